@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(Quantlens VERSION 0.1.0 LANGUAGES C CXX)
+
+option(QUANTLENS_WINDOW "Build the window, which needs Qt and Qwt" ON)
+option(QUANTLENS_TESTS "Build the tests, which need the window" ${QUANTLENS_WINDOW})
+option(QUANTLENS_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_library(quantlens_options INTERFACE)
+target_include_directories(quantlens_options INTERFACE ${PROJECT_SOURCE_DIR})
+if(NOT MSVC)
+  # No contraction: a fused chain of element-wise operators must round exactly as its nodes do one by one.
+  target_compile_options(quantlens_options INTERFACE
+    -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
+    $<$<BOOL:${QUANTLENS_WERROR}>:-Werror>)
+endif()
+
+add_subdirectory(kernels)
+
+# The time of a run is spent in the kernels. The rest compiles much sooner at -O1.
+if(NOT MSVC)
+  add_compile_options($<$<CONFIG:Release>:-O1>)
+endif()
+add_subdirectory(core)
+if(QUANTLENS_WINDOW)
+  find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets)
+  add_subdirectory(views)
+endif()
+add_subdirectory(app)
+if(QUANTLENS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+find_package(CLI11 2.3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+add_compile_definitions(QUANTLENS_VERSION="${PROJECT_VERSION}")
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(quantlens-cli ${sources})
+target_link_libraries(quantlens-cli PRIVATE quantlens_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+if(QUANTLENS_WINDOW)
+  # A library, so that the tests drive the very window that users get.
+  file(GLOB sources CONFIGURE_DEPENDS gui/*.cpp gui/*.h)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(quantlens_gui STATIC ${sources})
+  set_target_properties(quantlens_gui PROPERTIES AUTOMOC ON)
+  target_link_libraries(quantlens_gui PUBLIC quantlens_views)
+  set(resources ${PROJECT_SOURCE_DIR}/resources)
+  qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources}
+    FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz)
+
+  add_executable(quantlens gui/main.cpp)
+  target_link_libraries(quantlens PRIVATE quantlens_gui)
+endif()

@@ -1,0 +1,61 @@
+#include "core/capture/capture.h"
+
+#include "app/cli/model_command.h"
+
+namespace ql::cli {
+namespace {
+
+class CaptureRun : public ModelCommand {
+public:
+    CaptureRun() : ModelCommand("The HDF5 file to write", true) {
+        name = "capture";
+        help = "Run the model on samples, and record its tensors in HDF5";
+        options.push_back({"--keep", &keep_,
+                           text("N or all: the feeds whose values are kept (default: the first that fit ",
+                                byteText(CaptureOptions().keepBudget), ")")});
+        options.push_back({"--tensors", &tensors_, "Only the tensors whose name matches this glob"});
+        options.push_back({"--shard", &shard_, "I/N, with I from 0: only feeds I, I+N, I+2N, …"});
+    }
+
+private:
+    CaptureOptions readOptions() const {
+        CaptureOptions chosen;
+        if (!keep_.empty()) chosen.keep = keep_ == "all" ? SIZE_MAX : parseCount(keep_, "--keep");
+        const size_t slash = shard_.find('/');
+        require(slash != std::string::npos, "--shard: '", shard_, "' is not of the form I/N");
+        chosen.shard = parseCount(shard_.substr(0, slash), "--shard");
+        chosen.shards = parseCount(shard_.substr(slash + 1), "--shard");
+        require(chosen.shard < chosen.shards, "--shard: I counts from 0, and must be below N");
+        return chosen;
+    }
+
+    void check() const override { readOptions(); }
+
+    void work(const Job& job, const Progress& progress, Report& report) override {
+        CaptureOptions chosen = readOptions();
+        chosen.file = job.output;
+        const std::vector<TensorId> tensors = activationsOf(*job.lowered.source, tensors_);
+        require(!tensors.empty(), "--tensors: '", tensors_, "' matches no activation");
+        chosen.tensors = tensors;
+        const Capture made = capture(job.lowered, *job.samples, job.engine, chosen, progress);
+        const uint64_t bytes = fileSize(job.output);
+        const std::string feeds = countText(static_cast<int64_t>(made.records.feeds), "feed");
+        if (made.wasCancelled)
+            fail(ErrorKind::Cancelled, "cancelled; ", job.output.string(), " holds the ", feeds, " that were done");
+        report.json.update(
+            {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
+        report.text +=
+            text("Captured ", countText(std::ssize(tensors), "tensor"), " over ", feeds, ", with the values of ",
+                 made.keptFeeds, ", in ", job.output.string(), " (", byteText(bytes), ")\n");
+    }
+
+    std::string keep_;
+    std::string tensors_ = "*";
+    std::string shard_ = "0/1";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> captureCommand() { return std::make_unique<CaptureRun>(); }
+
+}  // namespace ql::cli

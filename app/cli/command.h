@@ -1,0 +1,45 @@
+// A command's declaration, free of the parsing library, whose header is slow to compile.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <variant>
+
+#include "core/support/progress.h"
+
+namespace ql::cli {
+
+using Json = nlohmann::ordered_json;
+
+struct Option {
+    std::string names;  // `MODEL`, `--data` or `-o,--output`
+    std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*> value;
+    std::string help;
+    bool isRequired = false;
+};
+
+/// What a command found, for people and for scripts.
+struct Report {
+    std::string text;
+    Json json = Json::object();
+    int status = 0;
+};
+
+class Command {
+public:
+    virtual ~Command() = default;
+
+    virtual Report run(const Progress& progress) = 0;
+
+    std::string name;
+    std::string help;
+    std::vector<Option> options;
+};
+
+std::unique_ptr<Command> inspectCommand();
+std::unique_ptr<Command> runCommand();
+std::unique_ptr<Command> captureCommand();
+std::unique_ptr<Command> exportCommand();
+std::unique_ptr<Command> operatorsCommand();
+
+}  // namespace ql::cli

@@ -1,0 +1,106 @@
+#include "app/cli/command.h"
+#include "app/cli/terminal.h"
+#include "core/engine/support.h"
+#include "core/model/labels.h"
+#include "core/model/onnx_file.h"
+#include "core/model/summary.h"
+
+namespace ql::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+void reportTensors(const Model& model, const std::vector<TensorId>& tensors, const std::string& key,
+                   const std::string& title, Report& report) {
+    Rows rows;
+    report.json[key] = Json::array();
+    for (const TensorId id : tensors) {
+        const ValueType& type = model[id].type;
+        Json shape = type.dims ? Json::array() : Json();
+        for (const Dim& dim : type.dims.value_or(std::vector<Dim>()))
+            shape.push_back(dim.size >= 0 ? Json(dim.size) : dim.symbol.empty() ? Json() : Json(dim.symbol));
+        report.json[key].push_back({{"name", model[id].name}, {"type", dtypeName(type.element)}, {"shape", shape}});
+        rows.push_back({model[id].name, type.describe()});
+    }
+    report.text += text(title, "\n", table(rows));
+}
+
+void reportNodes(const Model& model, bool all, Report& report) {
+    const auto labels = nodeLabels(model);
+    const auto support = findSupport(model);
+    std::array<Rows, 3> bySupport;
+    Rows rows;
+    report.json["fallback"] = report.json["unsupported"] = Json::array();
+    for (const NodeId id : model.nodes.ids()) {
+        const Node& node = model[id];
+        Json entry{{"node", labels[id]}, {"op", node.qualifiedOp()}};
+        if (all) {
+            report.json["node_list"].push_back(entry);
+            rows.push_back(
+                {labels[id], node.qualifiedOp(), node.output().valid() ? model[node.output()].type.describe() : ""});
+        }
+        if (support[id].support == Support::Native) continue;
+        if (support[id].support == Support::None) entry["reason"] = support[id].problem;
+        report.json[support[id].support == Support::None ? "unsupported" : "fallback"].push_back(entry);
+        bySupport[static_cast<size_t>(support[id].support)].push_back(
+            {labels[id], node.qualifiedOp(), support[id].problem});
+    }
+    for (const auto& [title, listed] :
+         {std::pair("Nodes", &rows), {"Computed by ONNX Runtime", &bySupport[1]}, {"Cannot run", &bySupport[2]}})
+        if (!listed->empty()) report.text += text(title, "\n", table(*listed));
+}
+
+class Inspect : public Command {
+public:
+    Inspect() {
+        name = "inspect";
+        help = "Describe a model: inputs, outputs, operators, and what runs them";
+        options = {{"MODEL", &path_, "The ONNX model", true},
+                   {"--nodes", &listsNodes_, "List every node, by the name that --set matches"}};
+    }
+
+    Report run(const Progress& /*progress*/) override {
+        const ModelPtr loaded = loadModel(path_);
+        const Model& model = *loaded;
+        Report report{.json = {{"model", path_},
+                               {"producer", model.producer},
+                               {"ir_version", model.irVersion},
+                               {"nodes", model.nodes.size()},
+                               {"parameters", parameterCount(model)},
+                               {"weight_bytes", weightBytes(model)},
+                               {"metadata", Json::object()},
+                               {"operators", Json::object()}}};
+        std::vector<std::string> opsets;
+        for (const auto& [domain, version] : model.opsets) {
+            report.json["opsets"][domain.empty() ? "ai.onnx" : domain] = version;
+            opsets.push_back(text(domain.empty() ? "ai.onnx" : domain, " ", version));
+        }
+        for (const auto& [key, value] : model.metadata) report.json["metadata"][key] = value;
+        report.text =
+            text(path_, "\n",
+                 table({{"producer", model.producer},
+                        {"opsets", joinText(opsets)},
+                        {"nodes", text(model.nodes.size())},
+                        {"parameters", text(parameterCount(model), " (", byteText(weightBytes(model)), ")")}}));
+        reportTensors(model, model.inputs(), "inputs", "Inputs", report);
+        reportTensors(model, model.outputs(), "outputs", "Outputs", report);
+        Rows operators;
+        for (const auto& [op, count] : operatorCounts(model)) {
+            report.json["operators"][op] = count;
+            operators.push_back({op, text(count)});
+        }
+        report.text += "Operators\n" + table(operators);
+        reportNodes(model, listsNodes_, report);
+        return report;
+    }
+
+private:
+    std::string path_;
+    bool listsNodes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> inspectCommand() { return std::make_unique<Inspect>(); }
+
+}  // namespace ql::cli

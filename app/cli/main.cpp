@@ -1,0 +1,77 @@
+#include <CLI/CLI.hpp>
+
+#include "app/cli/command.h"
+#include "app/cli/terminal.h"
+
+namespace ql::cli {
+namespace {
+
+constexpr int kUnmet = 1;
+constexpr int kBadInput = 2;
+constexpr int kInterrupted = 130;
+
+void declare(CLI::App& app, const Command& command, bool& json) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.help);
+    for (const Option& option : command.options) {
+        std::visit(
+            [&]<class T>(T* value) {
+                if constexpr (std::is_same_v<T, bool>) {
+                    parser.add_flag(option.names, *value, option.help);
+                } else {
+                    CLI::Option* added =
+                        parser.add_option(option.names, *value, option.help)->required(option.isRequired);
+                    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+                        added->allow_extra_args(false);
+                    } else {
+                        added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+                    }
+                }
+            },
+            option.value);
+    }
+    parser.add_flag("--json", json, "Print one JSON document on standard output");
+}
+
+Report failure(Terminal& terminal, const std::string& message, int status) {
+    terminal.error(message);
+    return {.json = {{"error", message}}, .status = status};
+}
+
+int run(int argc, char** argv) {
+    CLI::App app("Inspect, run, calibrate and quantize ONNX models.", "quantlens-cli");
+    app.set_version_flag("--version", "quantlens-cli " QUANTLENS_VERSION);
+    app.require_subcommand(1);
+    bool json = false;
+    const std::array commands{inspectCommand(), runCommand(), captureCommand(), exportCommand(), operatorsCommand()};
+    for (const auto& command : commands) declare(app, *command, json);
+    Terminal terminal;
+    Report report;
+    try {
+        app.parse(argc, argv);
+        for (const auto& command : commands)
+            if (app.got_subcommand(command->name)) report = command->run(terminal.progress());
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0) return app.exit(error);
+        json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+        report =
+            failure(terminal, text(error.what(), "\nRun with --help for the commands and their options."), kBadInput);
+    } catch (const Error& error) {
+        report = failure(terminal, error.what(),
+                         error.kind() == ErrorKind::Unmet       ? kUnmet
+                         : error.kind() == ErrorKind::Cancelled ? kInterrupted
+                                                                : kBadInput);
+    } catch (const std::bad_alloc&) {
+        report = failure(terminal, "there is not enough memory", kBadInput);
+    } catch (const std::exception& error) {
+        report = failure(terminal, error.what(), kBadInput);
+    }
+    report.json["warnings"] = terminal.warnings();
+    const bool printed =
+        terminal.print(json ? report.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : report.text);
+    return printed ? report.status : kBadInput;
+}
+
+}  // namespace
+}  // namespace ql::cli
+
+int main(int argc, char** argv) { return ql::cli::run(argc, argv); }

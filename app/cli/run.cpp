@@ -1,0 +1,105 @@
+#include <chrono>
+
+#include "app/cli/model_command.h"
+#include "app/cli/terminal.h"
+#include "core/model/labels.h"
+#include "core/samples/npz.h"
+
+namespace ql::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The folder is replaced whole, so it must hold nothing but an earlier run's results.
+void refuseOtherContents(const Path& folder) {
+    if (!fs::exists(folder)) return;
+    require(fs::is_directory(folder), "this is a file; name a folder");
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        const std::string name = entry.path().filename().string();
+        require(name.ends_with(".npz") && name.size() >= 8 && name.find_first_not_of("0123456789") == name.size() - 4,
+                "the folder holds '", name, "', which is not a result; name a new or empty folder");
+    }
+}
+
+/// Of 16-bit nodes, the times are those of the emulation, and predict nothing.
+void reportProfile(const Session& session, const Lowered& lowered, size_t feeds, Report& report) {
+    const Model& model = session.model();
+    const auto labels = nodeLabels(*lowered.source);
+    const auto labelOf = [&](NodeId id) {
+        return labels.has(id) ? labels[id] : labels.has(model[id].origin) ? labels[model[id].origin] : model[id].name;
+    };
+    std::vector<StepProfile> steps = session.profile();
+    std::ranges::stable_sort(steps, std::greater(), &StepProfile::seconds);
+    std::vector<std::vector<std::string>> rows{{"ms", "node", "operators", "device", "kernel"}};
+    report.json["profile"] = Json::array();
+    for (const StepProfile& step : steps) {
+        std::vector<std::string> operators;
+        for (const NodeId id : step.nodes) operators.push_back(model[id].qualifiedOp());
+        const double milliseconds = 1e3 * step.seconds / static_cast<double>(feeds);
+        const bool isEmulated = isHalf(model.typeOf(model[step.subject].input(0))) &&
+                                step.kernel.find("bf16") == std::string::npos &&
+                                step.kernel.find("amx") == std::string::npos;
+        rows.push_back({fixedText(milliseconds, 3), labelOf(step.subject), joinText(operators, "+"), "cpu",
+                        step.kernel + (isEmulated ? " (emulated)" : "")});
+        report.json["profile"].push_back({{"node", labelOf(step.subject)},
+                                          {"operators", operators},
+                                          {"device", "cpu"},
+                                          {"kernel", step.kernel},
+                                          {"emulated", isEmulated},
+                                          {"ms", milliseconds}});
+    }
+    report.text += table(rows);
+}
+
+class Run : public ModelCommand {
+public:
+    Run() : ModelCommand("The folder for the results: 0000.npz, …, one for each feed, by output name", true) {
+        name = "run";
+        help = "Run the model on samples, and save its outputs";
+        options.push_back({"--profile", &profile_, "Give each node's time, and the kernel that ran it"});
+    }
+
+private:
+    void work(const Job& job, const Progress& progress, Report& report) override {
+        using Clock = std::chrono::steady_clock;
+        const Model& source = *job.lowered.source;
+        const Samples& samples = *job.samples;
+        concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
+        Session session(job.lowered.model, job.engine);
+        StagedOutput folder(job.output);
+        fs::create_directory(folder.path());
+        std::vector<double> times;
+        for (size_t index = 0; index < samples.count; ++index) {
+            progress.report("Running", index, samples.count);
+            const Feed feed = samples.read(index);
+            if (index == 1) session.resetProfile();  // the first feed also packs the weights
+            const auto start = Clock::now();
+            const std::vector<Tensor> outputs =
+                concerning(samples.describe(index), [&] { return session.run(feed, {}, progress); });
+            times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+            std::vector<std::pair<std::string, Tensor>> arrays;
+            for (size_t i = 0; i < outputs.size(); ++i)
+                arrays.emplace_back(source[source.outputs()[i]].name, outputs[i]);
+            const std::string number = text(index);
+            concerning(job.output.string(), [&] {
+                writeNpz(folder.path() / text(std::string(4 - std::min<size_t>(number.size(), 4), '0'), number, ".npz"),
+                         arrays);
+            });
+        }
+        concerning(job.output.string(), [&] { folder.commit(); });
+        std::ranges::sort(times);
+        if (profile_) reportProfile(session, job.lowered, std::max<size_t>(samples.count - 1, 1), report);
+        report.json["feeds"] = samples.count;
+        report.json["ms_per_feed"] = times[times.size() / 2];
+        report.text += text("Ran ", countText(std::ssize(times), "feed"), ", ", fixedText(times[times.size() / 2], 2),
+                            " ms each (median), into ", job.output.string(), "\n");
+    }
+
+    bool profile_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> runCommand() { return std::make_unique<Run>(); }
+
+}  // namespace ql::cli

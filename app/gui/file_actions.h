@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QFileDialog>
+
+#include "app/gui/document.h"
+
+namespace ql {
+
+/// Asks the user for files, and hands them to the document.
+class FileActions : public QObject {
+public:
+    FileActions(Document& document, QWidget* window);
+
+    static QStringList recent();
+
+    void open();
+    void openPath(const QString& path);
+    void openSample();
+    void chooseSamples(bool folder, bool thenRuns);
+    bool saveRecipe(bool asksForName);
+    void saveCapture();
+    void exportModel();
+
+    /// Asks, if the recipe has unsaved edits.
+    bool mayDiscard();
+
+private:
+    /// Empty if the user cancels. With a suffix, the file is one to write.
+    QString ask(const QString& title, const QString& start, const QString& filter, QFileDialog::FileMode mode,
+                const QString& suffix = {});
+
+    /// The model's name with another ending, beside the model; for the sample, in the home folder.
+    QString suggest(const QString& ending) const;
+
+    Document& document_;
+    QWidget* window_;
+    QString sampleFolder_;
+};
+
+}  // namespace ql

@@ -1,0 +1,109 @@
+#include "app/gui/jobs.h"
+
+#include <QElapsedTimer>
+
+#include "views/snapshot.h"
+
+namespace ql {
+
+Jobs::Jobs()
+    : thread_([this] {
+          while (runNext(true)) {
+          }
+      }) {}
+
+Jobs::~Jobs() {
+    // A file that is being saved is finished.
+    for (size_t lane = 0; lane < lanes_.size(); ++lane)
+        if (static_cast<Lane>(lane) != Lane::Save) drop(static_cast<Lane>(lane));
+    {
+        const std::scoped_lock lock(mutex_);
+        isClosing_ = true;
+    }
+    arrived_.notify_one();
+    thread_.join();
+}
+
+void Jobs::start(Lane lane, const QString& title, std::function<void(const Context&)> work) {
+    state(lane).newest = ++serial_;
+    ++state(lane).pending;
+    if (!title.isEmpty()) emit progressed(title, 0, 0);
+    const std::scoped_lock lock(mutex_);
+    (isLong(lane) ? long_ : short_).push_back({lane, serial_, title, std::move(work)});
+    hasShortJobs_ = !short_.empty();
+    arrived_.notify_one();
+}
+
+void Jobs::drop(Lane lane) { state(lane).newest = ++serial_; }
+void Jobs::cancel() { cancelledUpTo_ = serial_; }
+
+bool Jobs::isBusy() const {
+    return std::ranges::any_of(lanes_, [](const LaneState& lane) { return lane.pending > 0; });
+}
+
+bool Jobs::runNext(bool waits) {
+    std::unique_lock lock(mutex_);
+    if (waits) arrived_.wait(lock, [this] { return isClosing_ || !short_.empty() || !long_.empty(); });
+    std::deque<Job>& queue = short_.empty() && waits ? long_ : short_;
+    if (queue.empty()) return false;
+    const Job job = std::move(queue.front());
+    queue.pop_front();
+    hasShortJobs_ = !short_.empty();
+    lock.unlock();
+    run(job);
+    return true;
+}
+
+void Jobs::run(const Job& job) {
+    constexpr int kMillisecondsBetweenReports = 50;
+    // Two saves are two files: neither replaces the other.
+    const auto isCurrent = [this, lane = job.lane, serial = job.serial] {
+        return lane == Lane::Save || state(lane).newest == serial;
+    };
+    Context context;
+    context.post = [&](std::function<void()> action) {
+        QMetaObject::invokeMethod(
+            this,
+            [isCurrent, action = std::move(action)] {
+                if (isCurrent()) action();
+            },
+            Qt::QueuedConnection);
+    };
+    context.progress.cancelled = [&] {
+        while (isLong(job.lane) && hasShortJobs_ && runNext(false)) {
+        }
+        // Lowering is never cancelled: the badges must always show the recipe.
+        return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Lower);
+    };
+    QElapsedTimer sinceReport;
+    context.progress.advanced = [&](std::string_view, size_t done, size_t total) {
+        if (sinceReport.isValid() && sinceReport.elapsed() < kMillisecondsBetweenReports) return;
+        sinceReport.start();
+        context.post([this, title = job.title, done, total] {
+            emit progressed(title, static_cast<int>(done), static_cast<int>(total));
+        });
+    };
+    context.progress.warned = [&](const std::string& sentence) {
+        context.post([this, sentence] { emit warned(qt(sentence)); });
+    };
+    const auto report = [&](const QString& message) { context.post([this, message] { emit failed(message); }); };
+    try {
+        context.progress.stopIfCancelled();
+        job.work(context);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Cancelled) report(qt(error.what()));
+    } catch (const std::bad_alloc&) {
+        report("there is not enough memory");
+    } catch (const std::exception& error) {
+        report(qt(error.what()));
+    }
+    QMetaObject::invokeMethod(
+        this,
+        [this, lane = job.lane] {
+            --state(lane).pending;
+            if (!isBusy()) emit progressed({}, 0, 0);
+        },
+        Qt::QueuedConnection);
+}
+
+}  // namespace ql

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <QObject>
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+#include "core/support/progress.h"
+
+namespace ql {
+
+/// A job replaces the one before it in its lane: that one stops, and its results are dropped.
+enum class Lane : uint8_t { Open, Samples, Lower, Weight, Save, Run, Preview };
+
+/// The one thread that runs models and touches HDF5.
+///
+/// Run and Preview are long, and wait their turn. The others are short: they run between two steps of a long job, on
+/// top of it, so that an edit shows at once and the long job loses nothing.
+class Jobs : public QObject {
+    Q_OBJECT
+
+public:
+    /// What a job is given.
+    struct Context {
+        Progress progress;
+
+        /// Runs a function on the window's thread, unless the job has been replaced by then.
+        std::function<void(std::function<void()>)> post;
+    };
+
+    Jobs();
+    ~Jobs() override;
+
+    void start(Lane lane, const QString& title, std::function<void(const Context&)> work);
+
+    /// Stops the lane's job, and drops its results.
+    void drop(Lane lane);
+
+    /// Stops every job. What they still post is delivered: a run keeps the feeds that it has done.
+    void cancel();
+
+    bool isBusy() const;
+    bool isBusy(Lane lane) const { return state(lane).pending > 0; }
+
+signals:
+    /// An empty title when nothing runs any more.
+    void progressed(const QString& title, int done, int total);
+    void warned(const QString& sentence);
+    void failed(const QString& message);
+
+private:
+    struct Job {
+        Lane lane;
+        uint64_t serial;
+        QString title;
+        std::function<void(const Context&)> work;
+    };
+    struct LaneState {
+        std::atomic<uint64_t> newest = 0;  // the serial whose results count
+        int pending = 0;                   // on the window's thread only
+    };
+
+    LaneState& state(Lane lane) { return lanes_[static_cast<size_t>(lane)]; }
+    const LaneState& state(Lane lane) const { return lanes_[static_cast<size_t>(lane)]; }
+    static bool isLong(Lane lane) { return lane >= Lane::Run; }
+
+    /// False if there is no such job now; with `waits`, only when closing.
+    bool runNext(bool waits);
+    void run(const Job& job);
+
+    std::array<LaneState, 7> lanes_;
+    uint64_t serial_ = 0;
+    std::atomic<uint64_t> cancelledUpTo_ = 0;
+    std::atomic<bool> hasShortJobs_ = false;
+    std::mutex mutex_;
+    std::condition_variable arrived_;
+    std::deque<Job> short_, long_;
+    bool isClosing_ = false;
+    std::thread thread_;
+};
+
+}  // namespace ql

@@ -1,0 +1,59 @@
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QTimer>
+#include <iostream>
+
+#include "app/gui/main_window.h"
+
+namespace {
+
+constexpr int kBadInput = 2;
+
+/// Saves the window once all work has ended, then quits.
+void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
+    constexpr int kPollMilliseconds = 100;
+    auto* timer = new QTimer(&window);
+    QObject::connect(&window.document(), &ql::Document::failed, timer, [timer](const QString& message) {
+        std::cerr << "error: " << message.toStdString() << '\n';
+        timer->setProperty("status", kBadInput);
+    });
+    QObject::connect(timer, &QTimer::timeout, &window, [&window, timer, path] {
+        if (window.document().jobs().isBusy()) return;
+        const bool saved = window.grab().save(path);
+        if (!saved) std::cerr << "error: cannot write " << path.toStdString() << '\n';
+        QApplication::exit(saved ? timer->property("status").toInt() : kBadInput);
+    });
+    timer->start(kPollMilliseconds);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    QApplication app(argc, argv);
+    QApplication::setOrganizationName("quantlens");
+    QApplication::setApplicationName("window");
+    QApplication::setApplicationDisplayName("Quantlens");
+    QApplication::setApplicationVersion(QUANTLENS_VERSION);
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Inspect, calibrate and quantize ONNX models.");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    parser.addPositionalArgument("FILE", "A model (.onnx) or a recipe (.json).", "[FILE]");
+    parser.addOptions({{"data", "Samples to run at once: a .npz or .npy file, a folder, or random[:N].", "D"},
+                       {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
+    if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
+        (parser.isSet("data") && parser.positionalArguments().isEmpty())) {
+        std::cerr << "error: "
+                  << (parser.errorText().isEmpty() ? "name one model or recipe" : parser.errorText().toStdString())
+                  << '\n';
+        return kBadInput;
+    }
+    parser.process(app);
+
+    ql::MainWindow window;
+    window.show();
+    if (!parser.positionalArguments().isEmpty())
+        window.document().open(parser.positionalArguments().first(), parser.value("data"));
+    if (parser.isSet("screenshot")) scheduleScreenshot(window, parser.value("screenshot"));
+    return QApplication::exec();
+}

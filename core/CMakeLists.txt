@@ -1,0 +1,18 @@
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX 1.18 REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(HighFive 3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# ONNX Runtime is loaded at run time: only its header is needed to build.
+find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(quantlens_core STATIC ${sources})
+target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
+target_link_libraries(quantlens_core
+  PUBLIC quantlens_kernels
+  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
+          PkgConfig::zip PkgConfig::xxhash ${CMAKE_DL_LIBS})

@@ -1,0 +1,28 @@
+// From the stored histogram to the few even bins that a plot or a distance needs.
+#pragma once
+
+#include "core/calibration/ranges.h"
+
+namespace ql {
+
+struct Grid {
+    std::vector<double> edges;
+    bool ofMagnitudes = false;  // it bins |x|
+};
+
+/// About `bins` bins over the range. Rounded values lie on a comb: given its `step`, each bin holds equally many teeth.
+Grid linearGrid(Range range, int bins, double step = 0);
+
+/// Bins of |x| that are even on a logarithmic axis, between two positive magnitudes.
+Grid logarithmicGrid(Range magnitudes, int bins);
+
+/// The share of the finite values in each bin. Zeros are in none.
+std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics);
+
+/// The least and greatest non-zero magnitude, to the width of a bin. There must be one.
+Range magnitudesOf(const Statistics& statistics);
+
+/// The spacing of the values, if they look rounded to 8 bits or to BF16; else 0.
+double combStep(const Statistics& statistics);
+
+}  // namespace ql

@@ -1,0 +1,36 @@
+// What a run has shown about each tensor: all that calibration and the plots read.
+#pragma once
+
+#include "core/model/model.h"
+#include "kernels/statistics.h"
+
+namespace ql {
+
+struct TensorRecord {
+    bool isRecorded = false;  // with a count of 0 if no feed reached it
+    Statistics statistics;
+    int channelAxis = -1;  // -1 if it has no channels, or their number varies
+    ChannelRanges channels;
+
+    bool isReached() const { return statistics.count + statistics.nans + statistics.infs > 0; }
+    void merge(const TensorRecord& other);
+};
+
+/// Channels lie along axis 1 where `channelsFirst`, else along the last.
+TensorRecord recordOf(const Tensor& value, bool channelsFirst);
+
+struct Records {
+    IdVector<TensorId, TensorRecord> tensors;  // by the ids of the model as it was loaded
+    size_t feeds = 0;
+    bool isRandom = false;
+
+    /// Null unless the tensor was recorded.
+    const TensorRecord* find(TensorId id) const {
+        return tensors.has(id) && tensors[id].isRecorded ? &tensors[id] : nullptr;
+    }
+};
+
+/// The tensors around convolutions.
+IdVector<TensorId, bool> channelsFirstTensors(const Model& model);
+
+}  // namespace ql

@@ -1,0 +1,35 @@
+// Running a model over samples while recording its tensors.
+#pragma once
+
+#include "core/precision/lower.h"
+#include "core/samples/samples.h"
+
+namespace ql {
+
+struct CaptureOptions {
+    std::optional<std::vector<TensorId>> tensors;  // of the source; by default every activation
+    Path file;                                     // empty to keep only the records
+
+    std::optional<size_t> keep;               // feeds whose values go in the file; by default those that fit the budget
+    uint64_t keepBudget = uint64_t{1} << 28;  // the first feed is kept whatever its size
+
+    size_t shard = 0, shards = 1;  // only the feeds whose index leaves this remainder
+};
+
+struct Capture {
+    Records records;
+    size_t keptFeeds = 0;
+    bool wasCancelled = false;  // the records and the file then cover the feeds that were done
+};
+
+Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,
+                const Progress& progress = {});
+
+/// The records that lowering needs for this recipe, from a run of the source.
+Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
+                  const Progress& progress = {});
+
+/// The tensors that depend on an input, and the model's outputs, whose label matches the glob.
+std::vector<TensorId> activationsOf(const Model& model, std::string_view glob = "*");
+
+}  // namespace ql

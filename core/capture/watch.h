@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/precision/lower.h"
+
+namespace ql {
+
+/// A session of a lowered model that shows tensors as the source has them: under its ids, and in its types.
+class WatchedSession {
+public:
+    /// Tensors that lowering folded away are never shown.
+    WatchedSession(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine);
+
+    std::vector<Tensor> run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress);
+
+private:
+    SessionOptions watch(const Lowered& lowered, const std::vector<TensorId>& tensors);
+
+    IdVector<TensorId, TensorId> originals_;  // by carrier
+    Session session_;
+};
+
+}  // namespace ql

@@ -1,0 +1,67 @@
+#include "core/engine/fallback.h"
+
+#include "core/model/onnx_file.h"
+#include "core/model/schema.h"
+
+namespace ql {
+
+void Fallback::open(const std::vector<DType>& types) {
+    if (session_ && types == types_) return;
+    session_.reset();
+    const Node& node = model_[id_];
+    if (!node.subgraphs().empty()) unsupported("a node with a subgraph cannot be handed to ONNX Runtime");
+    std::vector<Value> inputs(types.size());
+    for (size_t i = 0; i < types.size(); ++i) {
+        if (!node.inputs[i].valid()) continue;
+        const Value& value = model_[node.inputs[i]];
+        inputs[i] = {.type = {.element = types[i], .opaque = value.type.opaque}, .weight = value.weight};
+    }
+    // The oldest opset with the same meaning, since ONNX Runtime may be older than the model.
+    const int since = definedSince(node);
+    session_.emplace(
+        singleNodeModel(model_, id_, inputs,
+                        since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0)));
+    types_ = types;
+}
+
+std::string Fallback::problem() {
+    std::vector<DType> types;
+    bool guessed = false;
+    for (const TensorId input : model_[id_].inputs) {
+        const bool isUnknown = input.valid() && model_.typeOf(input) == DType::Undefined;
+        types.push_back(isUnknown ? DType::Float32 : model_.typeOf(input));
+        guessed = guessed || isUnknown;
+    }
+    try {
+        open(types);
+        return "";
+    } catch (const Error& error) {
+        const std::string_view message = error.what();
+        if (message.find("not a registered function") != std::string::npos ||
+            message.find("No Op registered") != std::string::npos)
+            return "its operator is unknown";
+        return guessed && message.starts_with("ONNX Runtime says") ? "" : error.what();
+    }
+}
+
+void Fallback::run(Call& call) {
+    std::vector<DType> types;
+    std::vector<std::string> inputNames;
+    std::vector<Tensor> inputs;
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+        types.push_back(call.inputs[i].type());
+        if (!call.has(i) || model_[call.node.inputs[i]].weight) continue;
+        inputNames.push_back(text("i", i));
+        inputs.push_back(call[i]);
+    }
+    open(types);
+    std::vector<std::string> outputNames;
+    for (size_t i = 0; i < call.outputs.size(); ++i)
+        if (call.wants(i)) outputNames.push_back(text("o", i));
+    const std::vector<Tensor> outputs = session_->run(inputNames, inputs, outputNames);
+    for (size_t i = 0, next = 0; i < call.outputs.size(); ++i)
+        if (call.wants(i)) call.give(outputs[next++], i);
+    call.state.kernel = "onnxruntime";
+}
+
+}  // namespace ql

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/engine/call.h"
+#include "core/engine/ort.h"
+
+namespace ql {
+
+/// One node that ONNX Runtime computes.
+class Fallback {
+public:
+    Fallback(const Model& model, NodeId id) : model_(model), id_(id) {}
+
+    /// Why ONNX Runtime cannot run the node, as far as that is known before its inputs are; empty if it may.
+    std::string problem();
+
+    void run(Call& call);
+
+private:
+    void open(const std::vector<DType>& types);
+
+    const Model& model_;
+    NodeId id_;
+    std::vector<DType> types_;  // of the inputs that the session was made for
+    std::optional<ort::Session> session_;
+};
+
+}  // namespace ql

@@ -1,0 +1,155 @@
+#include "core/engine/formula.h"
+#include "kernels/movement.h"
+#include "kernels/pooling.h"
+#include "kernels/reduce.h"
+#include "kernels/rows.h"
+
+namespace ql {
+namespace {
+
+/// Before opset 13 a row is everything from the axis on; since then it is that axis alone.
+template <class Work>
+void overRows(Call& call, const Work& work) {
+    const Tensor& x = call[0];
+    require(isFloat(x.type()), "its input is ", x.type(), ", not a float");
+    const bool oneAxis = call.node.opset >= 13;
+    const size_t axis = call.axis(oneAxis ? -1 : 1);
+    if (x.size() == 0) return call.give(x);
+    if (!oneAxis) return call.give(work(x.plain(), sizeFrom(x.shape(), axis)));
+    Shape order = axisOrder(x.rank(), Layout::Plain);
+    std::swap(order[axis], order.back());
+    call.give(transpose(work(transpose(x, order), x.shape()[axis]), order));
+}
+
+template <bool Logarithm>
+void softmax(Call& call) {
+    overRows(call, [](const Tensor& x, int64_t length) {
+        return (x.type() == DType::Float32 ? cpu::softmaxRows : reference::softmaxRows)(x, length, Logarithm);
+    });
+}
+
+void hardmax(Call& call) {
+    overRows(call, [](const Tensor& x, int64_t length) {
+        const Shape best = rankAlong(x.reshaped({x.size() / length, length}), 1, 1, true).values<int64_t>();
+        const Tensor result = Tensor::zeros(DType::Bool, x.shape());
+        for (int64_t row = 0; row < std::ssize(best); ++row) result.data()[row * length + best[row]] = 1;
+        return result.to(x.type());
+    });
+}
+
+Tensor normalized(const Tensor& x, const RowNorm& norm) {
+    require(isFloat(x.type()), "its input is ", x.type(), ", not a float");
+    return x.size() == 0 ? x : (x.type() == DType::Float32 ? cpu::normalizeRows : reference::normalizeRows)(x, norm);
+}
+
+Tensor scaled(const Tensor& x, const Tensor& scale, const Tensor& bias) {
+    Program program;
+    const Expr product = load(program, x) * load(program, scale);
+    return evaluate(bias.valid() ? product + load(program, bias) : product, x.type());
+}
+
+double epsilonOf(const Node& node) { return node.real("epsilon", 1e-5F); }
+
+std::vector<bool> axesFrom(size_t axis, size_t rank) {
+    std::vector<bool> axes(axis, false);
+    axes.resize(rank, true);
+    return axes;
+}
+
+Tensor inverseRootMeanSquare(const Call& call, const Tensor& x) {
+    Program program;
+    const Expr mean = load(program, reduce(compute(Fn::Mul, x, x), axesFrom(call.axis(-1), x.rank()), Reduction::Mean));
+    return evaluate(1 / compute(Fn::Sqrt, mean + epsilonOf(call.node)), x.type());
+}
+
+void layerNorm(Call& call) {
+    const Tensor& x = call[0];
+    const size_t axis = call.axis(-1);
+    const Shape row(x.shape().begin() + static_cast<int64_t>(axis), x.shape().end());
+    RowNorm norm{elementCount(row), epsilonOf(call.node)};
+    if (call[1].shape() == row && (!call.has(2) || call[2].shape() == row)) {
+        norm.scale = call[1].to(x.type());
+        norm.bias = call.optional(2).to(x.type());
+        call.give(normalized(x, norm));
+    } else {
+        call.give(scaled(normalized(x, norm), call[1], call.optional(2)));
+    }
+    if (!call.wants(1) && !call.wants(2)) return;
+    const Tensor mean = reduce(x, axesFrom(axis, x.rank()), Reduction::Mean);
+    call.give(mean.to(DType::Float32), 1);
+    call.give(inverseRootMeanSquare(call, compute(Fn::Sub, x, mean)).to(DType::Float32), 2);
+}
+
+void rmsNorm(Call& call) {
+    call.give(scaled(compute(Fn::Mul, call[0], inverseRootMeanSquare(call, call[0])), call[1], {}));
+}
+
+/// Scale and bias are for each channel, or (GroupNormalization before opset 21) for each group.
+void groupNorm(Call& call, int64_t groups) {
+    const Tensor& x = call[0];
+    const int64_t parts = call[1].size();
+    require(groups > 0 && x.dim(1) % groups == 0 && (parts == groups || parts == x.dim(1)), groups, " groups with ",
+            parts, " scales do not fit shape ", x.shape());
+    const int64_t image = sizeFrom(x.shape(), 1);
+    const Tensor unit = normalized(x, {image / groups, epsilonOf(call.node)});
+    if (x.size() == 0) return call.give(x);
+    call.give(scaled(unit.reshaped({x.dim(0), parts, image / parts}), call[1].reshaped({parts, 1}),
+                     call[2].reshaped({parts, 1}))
+                  .reshaped(x.shape()));
+}
+
+Expr batchNorm(Formula& f) {
+    const DType type = f.arithmetic == DType::Float64 ? DType::Float64 : DType::Float32;
+    Program program;
+    const Tensor factor =
+        evaluate(load(program, f.tensor(1)) / compute(Fn::Sqrt, load(program, f.tensor(4)) + epsilonOf(f.node)), type);
+    return (f[0] - f.along(f.tensor(3), 1)) * f.along(factor, 1) + f.along(f.tensor(2), 1);
+}
+
+bool isInference(const Node& node) {
+    return !node.flag("training_mode") && node.flag("spatial", true) && !node.output(1).valid();
+}
+
+void lpNorm(Call& call) {
+    const Tensor& x = call[0];
+    std::vector<bool> axes(x.rank());
+    axes[call.axis(-1)] = true;
+    const bool squares = call.node.integer("p", 2) == 2;
+    const Tensor sums = reduce(squares ? compute(Fn::Mul, x, x) : compute(Fn::Abs, x), axes, Reduction::Sum);
+    Program program;
+    const Expr norm = load(program, squares ? compute(Fn::Sqrt, sums) : sums);
+    call.give(evaluate(where(norm, load(program, x) / norm, 0), x.type()));
+}
+
+void localResponse(Call& call) {
+    const Tensor& x = call[0];
+    const int64_t size = call.node.need<int64_t>("size");
+    require(size > 0 && size < 65536, "a size of ", size, " is out of range");
+    const Shape plane{x.dim(1), sizeFrom(x.shape(), 2)};
+    const Window window{plane, plane, {size, 1}, {1, 1}, {1, 1}, {(size - 1) / 2, 0}, {size / 2, 0}};
+    const Tensor means = reference::pool({PoolKind::AveragePadded, window},
+                                         compute(Fn::Mul, x, x).reshaped({x.dim(0), 1, plane[0], plane[1]}));
+    Program program;
+    const Expr base =
+        load(program, means.reshaped(x.shape())) * call.node.real("alpha", 1e-4F) + call.node.real("bias", 1);
+    call.give(evaluate(load(program, x) / compute(Fn::Pow, base, call.node.real("beta", 0.75F)), x.type()));
+}
+
+}  // namespace
+
+Operators normOperators() {
+    return {
+        {.name = "BatchNormalization", .formula = batchNorm, .accepts = isInference},
+        {"GroupNormalization", [](Call& call) { groupNorm(call, call.node.need<int64_t>("num_groups")); }, kWidens},
+        {"Hardmax", hardmax, kWidens},
+        {"InstanceNormalization", [](Call& call) { groupNorm(call, call[0].dim(1)); }, kWidens},
+        {"LRN", localResponse, kWidens},
+        {"LayerNormalization", layerNorm, kWidens},
+        {"LogSoftmax", softmax<true>, kWidens | kAnyLayout},
+        {"LpNormalization", lpNorm, kWidens},
+        {"RMSNormalization", rmsNorm, kWidens},
+        {"Softmax", softmax<false>, kWidens | kAnyLayout},
+    };
+}
+
+}  // namespace ql

@@ -1,0 +1,141 @@
+#include "core/engine/plan.h"
+
+#include <set>
+
+#include "core/engine/fusion.h"
+
+namespace ql {
+namespace {
+
+class Planner {
+public:
+    Planner(const Model& model, const Demand& demand)
+        : model_(model),
+          demand_(demand),
+          uses_(model),
+          given_(model.values.size()),
+          wanted_(demand.observed),
+          needed_(model.values.size()),
+          held_(model.values.size()),
+          holdsObserved_(model.nodes.size()) {
+        plan_.graphs.resize(model.graphs.size());
+        plan_.constant = constantTensors(model);
+        for (const TensorId id : demand.inputs) given_[id] = true;
+        for (const TensorId id : demand.outputs) wanted_[id] = true;
+        for (const TensorId id : model.values.ids()) {
+            if (!demand.observed[id]) continue;
+            needed_[id] = true;
+            for (NodeId owner = model[model[id].graph].owner; owner.valid(); owner = model[model[owner].graph].owner)
+                holdsObserved_[owner] = true;
+            if (plan_.constant[id] || given_[id] || !model[id].producer.valid())
+                plan_.graphs[model[id].graph].observedAtStart.push_back(id);
+        }
+    }
+
+    Plan finish() {
+        planGraph(kMainGraph, demand_.outputs);
+        return std::move(plan_);
+    }
+
+private:
+    bool isNeeded(NodeId id) const {
+        return holdsObserved_[id] || std::ranges::any_of(model_[id].outputs, [&](TensorId output) {
+                   return output.valid() && needed_[output] && !given_[output] && !model_[output].weight;
+               });
+    }
+
+    Step chooseStep(NodeId id) const {
+        const FusionSite site{model_, uses_, plan_.constant, given_, wanted_};
+        if (site.maker(model_[id].output()).valid())
+            for (const auto fuser : {fuseIntegerProduct, fuseFloatProduct, fuseIntegerMovement, fuseElementwise})
+                if (std::optional<Step> step = fuser(site, id)) return std::move(*step);
+        return stepFor(model_, id);
+    }
+
+    /// Returns what the graph reads from outside.
+    std::set<TensorId> planGraph(GraphId graph, const std::vector<TensorId>& outputs) {
+        GraphPlan& plan = plan_.graphs[graph];
+        plan.outputs = outputs;
+        std::set<TensorId> outer;
+        const auto need = [&](const std::vector<TensorId>& tensors) {
+            for (const TensorId id : tensors) {
+                if (!id.valid()) continue;
+                needed_[id] = true;
+                if (model_[id].graph != graph) outer.insert(id);
+            }
+        };
+        need(outputs);
+        for (auto id = model_[graph].nodes.rbegin(); id != model_[graph].nodes.rend(); ++id) {
+            if (!isNeeded(*id)) continue;
+            Step step = chooseStep(*id);
+            for (const GraphId inner : model_[*id].subgraphs())
+                for (const TensorId read : planGraph(inner, model_[inner].outputs)) step.captures.push_back(read);
+            need(step.inputs);
+            need(step.captures);
+            const bool isConstant = std::ranges::any_of(
+                step.outputs, [&](TensorId output) { return output.valid() && plan_.constant[output]; });
+            (isConstant ? plan.constants : plan.steps).push_back(std::move(step));
+        }
+        findLastUses(graph, plan);
+        std::ranges::reverse(plan.constants);
+        std::ranges::reverse(plan.steps);
+        return outer;
+    }
+
+    /// The steps are still in reverse, so the first that mentions a tensor is the last to use it.
+    void findLastUses(GraphId graph, GraphPlan& plan) {
+        const auto claim = [&](const std::vector<TensorId>& tensors, bool constantsToo,
+                               std::vector<TensorId>& dropped) {
+            for (const TensorId id : tensors) {
+                if (!id.valid() || model_[id].graph != graph || held_[id]) continue;
+                held_[id] = true;
+                if (!plan_.constant[id] || (constantsToo && !wanted_[id])) dropped.push_back(id);
+            }
+        };
+        claim(plan.outputs, false, plan.deadAtEnd);
+        for (std::vector<Step>* steps : {&plan.steps, &plan.constants}) {
+            for (Step& step : *steps) {
+                claim(step.outputs, steps == &plan.constants, step.dead);
+                claim(step.captures, false, step.dead);
+                claim(step.inputs, steps == &plan.constants, step.lastInputs);
+            }
+        }
+        claim(graph == kMainGraph ? demand_.inputs : model_[graph].inputs, false, plan.deadAtEnd);
+    }
+
+    const Model& model_;
+    const Demand& demand_;
+    Uses uses_;
+    Plan plan_;
+    IdVector<TensorId, bool> given_, wanted_, needed_, held_;
+    IdVector<NodeId, bool> holdsObserved_;
+};
+
+}  // namespace
+
+NodeId FusionSite::maker(TensorId tensor) const {
+    if (!tensor.valid() || constant[tensor] || given[tensor]) return {};
+    const NodeId id = model[tensor].producer;
+    return id.valid() && nativeOperator(model, model[id]) != nullptr ? id : NodeId();
+}
+
+NodeId FusionSite::dequantizer(TensorId tensor) const {
+    const NodeId id = tensor.valid() && !given[tensor] ? model[tensor].producer : NodeId();
+    if (!id.valid() || !model[id].is("DequantizeLinear")) return {};
+    const Node& node = model[id];
+    const bool isPlain = isByte(model.typeOf(node.input(0))) && model.typeOf(tensor) == DType::Float32 &&
+                         node.integer("block_size", 0) == 0;
+    return isPlain ? id : NodeId();
+}
+
+Step stepFor(const Model& model, NodeId id) {
+    return {.subject = id,
+            .nodes = {id},
+            .inputs = model[id].inputs,
+            .outputs = model[id].outputs,
+            .op = nativeOperator(model, model[id])};
+}
+
+Plan makePlan(const Model& model, const Demand& demand) { return Planner(model, demand).finish(); }
+
+}  // namespace ql

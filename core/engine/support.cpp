@@ -1,0 +1,64 @@
+#include "core/engine/support.h"
+
+#include "core/engine/fallback.h"
+#include "core/engine/registry.h"
+#include "core/model/editor.h"
+#include "core/model/schema.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+/// Gives a body to each node that needs one. Returns whether there was any.
+bool defineMissingOperators(Model& model) {
+    bool any = false;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if (node.body.valid() || nativeOperator(model, node) != nullptr || !arityProblem(node).empty()) continue;
+        any = expandFunction(model, id) || any;
+    }
+    return any;
+}
+
+/// `owners` receives, for each node that a function brought in, the node that called the function.
+void expand(Model& model, IdVector<NodeId, NodeId>& owners) {
+    const auto flatten = [&] {
+        for (size_t i = owners.size(); i < model.nodes.size(); ++i) owners.add(model[model.nodes.at(i).graph].owner);
+        inlineFunctions(model);
+        owners.resize(model.nodes.size());
+    };
+    flatten();
+    while (defineMissingOperators(model)) {
+        flatten();
+        inferTypes(model);
+    }
+}
+
+}  // namespace
+
+void expandFunctions(Model& model) {
+    IdVector<NodeId, NodeId> owners;
+    expand(model, owners);
+}
+
+IdVector<NodeId, NodeSupport> findSupport(const Model& original) {
+    Model model = original;
+    IdVector<NodeId, NodeId> owners;
+    expand(model, owners);
+    IdVector<NodeId, NodeSupport> found(model.nodes.size());
+    for (const NodeId id : liveNodes(model)) {
+        std::string problem = arityProblem(model[id]);
+        if (problem.empty() && nativeOperator(model, model[id]) != nullptr) continue;
+        if (problem.empty()) problem = Fallback(model, id).problem();
+        const NodeSupport support{problem.empty() ? Support::Fallback : Support::None, problem};
+        found[id] = support;
+        for (NodeId each = id; !original.nodes.has(each) && owners[each].valid();) {
+            each = owners[each];
+            if (found[each].support < support.support) found[each] = support;
+        }
+    }
+    found.resize(original.nodes.size());
+    return found;
+}
+
+}  // namespace ql

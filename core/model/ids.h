@@ -1,0 +1,56 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+namespace ql {
+
+/// Names in real files are missing or repeated, so everything is known by its index.
+template <class Tag>
+struct Id {
+    int32_t index = -1;
+
+    bool valid() const { return index >= 0; }
+    auto operator<=>(const Id&) const = default;
+};
+
+using NodeId = Id<struct NodeTag>;
+using TensorId = Id<struct TensorTag>;
+using GraphId = Id<struct GraphTag>;
+
+/// A vector that only its own kind of id can index.
+template <class I, class T>
+class IdVector : public std::vector<T> {
+    using Base = std::vector<T>;
+
+public:
+    using Base::Base;
+
+    Base::reference operator[](I id) { return Base::operator[](id.index); }
+    Base::const_reference operator[](I id) const { return Base::operator[](id.index); }
+    bool has(I id) const { return id.valid() && id.index < this->size(); }
+
+    I add(T value) {
+        this->push_back(std::move(value));
+        return {static_cast<int32_t>(this->size()) - 1};
+    }
+
+    /// Those that exist now: adding more while looping is safe.
+    auto ids() const {
+        struct Cursor {
+            I id;
+            I operator*() const { return id; }
+            void operator++() { ++id.index; }
+            bool operator==(const Cursor&) const = default;
+        };
+        struct Cursors {
+            int32_t count;
+            Cursor begin() const { return {{0}}; }
+            Cursor end() const { return {{count}}; }
+        };
+        return Cursors{static_cast<int32_t>(this->size())};
+    }
+};
+
+}  // namespace ql

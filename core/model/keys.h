@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ql {
+
+/// Of what the node computes from its inputs: its operator and attributes, but no name. Not for nodes with subgraphs.
+Key operatorKey(const Node& node);
+
+}  // namespace ql

@@ -1,0 +1,55 @@
+#include "core/model/labels.h"
+
+#include <unordered_map>
+
+#include "core/model/editor.h"
+
+namespace ql {
+namespace {
+
+std::string byOutput(const Model& model, const Node& node) {
+    const auto output = std::ranges::find_if(node.outputs, &TensorId::valid);
+    return text(node.name.empty() ? node.op : node.name, "@", output != node.outputs.end() ? model[*output].name : "");
+}
+
+}  // namespace
+
+IdVector<NodeId, std::string> nodeLabels(const Model& model) {
+    std::unordered_map<std::string_view, int> counts;
+    for (const Node& node : model.nodes) ++counts[node.name];
+    const auto isUnique = [&](const Node& node) { return !node.name.empty() && counts[node.name] == 1; };
+    NameTable taken;
+    for (const Node& node : model.nodes)
+        if (isUnique(node)) taken.reserve(node.name);
+    IdVector<NodeId, std::string> labels;
+    for (const Node& node : model.nodes) labels.add(isUnique(node) ? node.name : taken.fresh(byOutput(model, node)));
+    return labels;
+}
+
+IdVector<GraphId, std::string> scopeLabels(const Model& model) {
+    IdVector<GraphId, std::string> scopes(model.graphs.size());
+    if (scopes.size() == 1) return scopes;
+    const auto labels = nodeLabels(model);
+    for (const NodeId id : model.nodes.ids()) {
+        if (model[id].body.valid()) scopes[model[id].body] = labels[id] + ".function";
+        for (const Attribute& attribute : model[id].attributes)
+            if (const auto* graph = std::get_if<GraphId>(&attribute.value))
+                scopes[*graph] = labels[id] + "." + attribute.name;
+    }
+    return scopes;
+}
+
+IdVector<TensorId, std::string> tensorLabels(const Model& model) {
+    const auto scopes = scopeLabels(model);
+    IdVector<TensorId, std::string> labels;
+    for (const Value& value : model.values)
+        labels.add(value.graph == kMainGraph ? value.name : text(scopes[value.graph], ":", value.name));
+    return labels;
+}
+
+std::string describeNode(const Model& model, NodeId id) {
+    const Node& node = model[id];
+    return text(node.qualifiedOp(), " node '", node.name.empty() ? byOutput(model, node) : node.name, "'");
+}
+
+}  // namespace ql

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ql {
+
+/// A name for each node that no other has: its own where that is so, else `name@output`, or `Op@output` without a
+/// name. Recipes, messages and captures know nodes by these.
+IdVector<NodeId, std::string> nodeLabels(const Model& model);
+
+/// For each subgraph, its owner's label and the attribute that holds it: `If_3.then_branch`. Empty for the main graph.
+IdVector<GraphId, std::string> scopeLabels(const Model& model);
+
+/// Each tensor's name, after its scope's label and a colon if it is in a subgraph, where siblings reuse names.
+IdVector<TensorId, std::string> tensorLabels(const Model& model);
+
+/// `Conv node 'stem'`, for messages.
+std::string describeNode(const Model& model, NodeId id);
+
+}  // namespace ql

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/model/node.h"
+
+namespace ql {
+
+struct Dim {
+    int64_t size = -1;  // -1 if it is not fixed
+    std::string symbol;
+};
+
+struct ValueType {
+    DType element = DType::Undefined;
+    std::optional<std::vector<Dim>> dims;  // absent if even the rank is unknown
+    std::string opaque;                    // the serialised TypeProto of an Opaque value
+
+    static ValueType of(DType element, const Shape& shape);
+
+    int rank() const { return dims ? static_cast<int>(dims->size()) : -1; }
+    Shape sizes() const;            // -1 where not fixed
+    std::string shapeText() const;  // batch×3×224×224
+    std::string describe() const;   // float32 batch×3×224×224
+};
+
+/// A tensor of the graph.
+struct Value {
+    std::string name;
+    GraphId graph;
+    NodeId producer;   // invalid for an input or an initializer
+    ValueType type;    // as declared and inferred
+    WeightPtr weight;  // of an initializer, or of a Constant node's output
+    std::string info;  // the serialised ValueInfoProto, if the file has one
+
+    bool isInitializer() const { return weight && !producer.valid(); }
+};
+
+struct Graph {
+    std::string name;
+    NodeId owner;                  // invalid for the main graph
+    std::vector<NodeId> nodes;     // producers before consumers
+    std::vector<TensorId> inputs;  // with the initializers that the file lists there
+    std::vector<TensorId> outputs;
+    std::vector<TensorId> initializers;
+    std::string extras;
+};
+
+constexpr GraphId kMainGraph{0};
+
+/// An ONNX model, with every graph's nodes and tensors in the same flat tables. A subgraph reads outer tensors by
+/// their ids.
+///
+/// A pass works on a copy, which shares the weights. It only appends to the tables, and removes a node by taking it
+/// out of its graph's list, so an id means the same thing in the original and in everything made from it.
+struct Model {
+    IdVector<NodeId, Node> nodes;
+    IdVector<TensorId, Value> values;
+    IdVector<GraphId, Graph> graphs;
+
+    int64_t irVersion = 0;
+    std::map<std::string, int> opsets;  // by domain
+    std::string producer;
+    std::string description;
+    std::vector<std::pair<std::string, std::string>> metadata;
+    std::string extras;
+    std::string functions;  // a serialised ModelProto of the local functions, until they are inlined
+
+    std::string path;  // where it was read, if anywhere
+    uint64_t fileBytes = 0;
+    Key fileKey;
+    std::vector<WeightPtr> externalWeights;
+    std::set<std::string> dataFiles;  // that hold them
+
+    const Node& operator[](NodeId id) const { return nodes[id]; }
+    const Value& operator[](TensorId id) const { return values[id]; }
+    const Graph& operator[](GraphId id) const { return graphs[id]; }
+    Node& operator[](NodeId id) { return nodes[id]; }
+    Value& operator[](TensorId id) { return values[id]; }
+    Graph& operator[](GraphId id) { return graphs[id]; }
+
+    int opset() const;
+    DType typeOf(TensorId id) const { return id.valid() ? values[id].type.element : DType::Undefined; }
+    const Weight* weightOf(TensorId id) const { return id.valid() ? values[id].weight.get() : nullptr; }
+
+    /// What a feed must hold.
+    std::vector<TensorId> inputs() const;
+    const std::vector<TensorId>& outputs() const { return graphs[kMainGraph].outputs; }
+
+    /// Of the content, external data included, which this reads.
+    Key hash() const;
+};
+
+using ModelPtr = std::shared_ptr<const Model>;
+
+}  // namespace ql

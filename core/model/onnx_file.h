@@ -1,0 +1,28 @@
+// Reading and writing ONNX files. Protobuf stays behind this header, because its own are slow to compile.
+#pragma once
+
+#include "core/model/model.h"
+#include "core/support/files.h"
+
+namespace ql {
+
+/// Reads the graph and infers its types and shapes. External weights are read when first needed.
+ModelPtr loadModel(const Path& path);
+
+/// Likewise from bytes. External data is looked for beside `path`.
+ModelPtr parseModel(std::string_view bytes, const Path& path = {});
+
+/// Reads a file of one TensorProto.
+Tensor loadTensor(const Path& path);
+
+/// Writes `path`, and for weights over `embeddedLimit` bytes in all, `path`.data. Returns the bytes written.
+uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = 1'900'000'000);
+
+/// Returns what ONNX's checker objects to, or nothing.
+std::string checkModelFile(const Path& path);
+
+/// A model of one node, with inputs i0, i1, … of these types and outputs o0, o1, …. An input with a weight here
+/// becomes an initializer.
+std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Value>& inputs, int opset);
+
+}  // namespace ql

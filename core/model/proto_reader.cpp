@@ -1,0 +1,286 @@
+#include <unordered_map>
+
+#include "core/model/labels.h"
+#include "core/model/proto.h"
+#include "core/model/schema.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+constexpr int kMaxNesting = 64;
+constexpr size_t kMaxNodes = 5'000'000;  // functions that call each other can multiply a small file
+
+using Opsets = std::map<std::string, int>;
+
+std::string domainOf(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+void readOpsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports, Opsets& opsets) {
+    for (const auto& import : imports)
+        opsets[domainOf(import.domain())] = static_cast<int>(std::clamp<int64_t>(import.version(), 0, INT32_MAX));
+}
+
+template <class Message>
+std::string functionKey(const Message& message, const std::string& name) {
+    return text(domainOf(message.domain()), "\n", name, "\n", message.overload());
+}
+
+/// The names that a graph's nodes can use.
+struct Scope {
+    GraphId graph;
+    const Scope* outer = nullptr;
+    const Opsets* opsets = nullptr;
+    const Node* call = nullptr;  // inside a function: where attribute references lead
+    int depth = 0;
+    std::unordered_map<std::string, TensorId> names;
+};
+
+WeightPtr constantOf(const Node& node) {
+    if (!node.is("Constant") || node.attributes.size() != 1) return nullptr;
+    return std::visit(
+        []<class T>(const T& value) -> WeightPtr {
+            if constexpr (std::is_same_v<T, WeightPtr>) {
+                return value;
+            } else if constexpr (std::is_arithmetic_v<T>) {
+                return makeWeight(Tensor::scalar(value));
+            } else if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, std::vector<float>>) {
+                return makeWeight(Tensor::of(value));
+            }
+            return nullptr;
+        },
+        node.attributes.front().value);
+}
+
+/// Fills a model from protobuf's messages, which it empties of their data on the way.
+class Reader {
+public:
+    explicit Reader(Model& model) : model_(model) {}
+
+    void readModel(onnx::ModelProto& proto) {
+        model_.irVersion = proto.ir_version();
+        readOpsets(proto.opset_import(), model_.opsets);
+        model_.producer =
+            text(proto.producer_name(), proto.producer_version().empty() ? "" : " ", proto.producer_version());
+        model_.description = proto.doc_string();
+        for (const auto& entry : proto.metadata_props()) model_.metadata.emplace_back(entry.key(), entry.value());
+        onnx::ModelProto library;
+        library.mutable_functions()->Swap(proto.mutable_functions());
+        model_.functions = library.SerializeAsString();
+        for (const auto& function : library.functions()) functions_[functionKey(function, function.name())] = &function;
+        readGraph(*proto.mutable_graph(), {.opsets = &model_.opsets}, {});
+        proto.clear_graph();
+        proto.clear_opset_import();
+        model_.extras = proto.SerializeAsString();
+    }
+
+    void instantiate(NodeId id, onnx::FunctionProto function, const Scope& caller) {
+        Node call = model_[id];
+        require(call.inputs.size() <= function.input_size() && call.outputs.size() <= function.output_size(),
+                "it has more inputs or outputs than the function that it calls");
+        Opsets opsets = *caller.opsets;
+        readOpsets(function.opset_import(), opsets);
+        Scope scope{addGraph(function.name(), id, caller), nullptr, &opsets, &call, caller.depth + 1};
+        for (auto& fallback : *function.mutable_attribute_proto())
+            if (call.find(fallback.name()) == nullptr) call.set(fallback.name(), readAttribute(fallback, scope, id));
+        for (int i = 0; i < function.input_size(); ++i) scope.names[function.input(i)] = call.input(i);
+        for (auto& node : *function.mutable_node())
+            if (!call.name.empty())
+                node.set_name(call.name + "/" + (node.name().empty() ? node.op_type() : node.name()));
+        readNodes(*function.mutable_node(), scope);
+        for (size_t i = 0; i < call.outputs.size(); ++i) {
+            if (!call.outputs[i].valid()) continue;
+            const TensorId output = resolve(function.output(static_cast<int>(i)), scope);
+            require(output.valid(), "the function does not compute its output ", i);
+            model_[scope.graph].outputs.push_back(output);
+        }
+        model_[id].body = scope.graph;
+    }
+
+private:
+    GraphId addGraph(const std::string& name, NodeId owner, const Scope& outer) {
+        require(outer.depth < kMaxNesting, "graphs and functions are nested more than ", kMaxNesting,
+                " deep, or a function calls itself");
+        return model_.graphs.add({name, owner});
+    }
+
+    TensorId declare(const std::string& name, Scope& scope, NodeId producer = {}) {
+        const TensorId id = model_.values.add({name, scope.graph, producer});
+        require(scope.names.try_emplace(name, id).second, "tensor '", name, "' is defined twice");
+        return id;
+    }
+
+    static TensorId resolve(const std::string& name, const Scope& scope) {
+        if (name.empty()) return {};
+        for (const Scope* each = &scope; each != nullptr; each = each->outer)
+            if (const auto found = each->names.find(name); found != each->names.end()) return found->second;
+        invalid("tensor '", name, "' is read, but nothing defines it");
+    }
+
+    void setWeight(TensorId id, WeightPtr weight) {
+        model_[id].type = ValueType::of(weight->type(), weight->shape());
+        model_[id].weight = std::move(weight);
+    }
+
+    WeightPtr takeWeight(onnx::TensorProto& proto) {
+        WeightPtr weight = readWeight(proto, model_.path);
+        if (!weight->isLoaded()) model_.externalWeights.push_back(weight);
+        for (const auto& entry : proto.external_data())
+            if (entry.key() == "location")
+                model_.dataFiles.insert((Path(model_.path).parent_path() / entry.value()).string());
+        return weight;
+    }
+
+    void annotate(const onnx::ValueInfoProto& info, const Scope& scope) {
+        const auto found = scope.names.find(info.name());
+        if (found == scope.names.end()) return;
+        Value& value = model_[found->second];
+        if (!value.info.empty()) return;
+        value.info = info.SerializeAsString();
+        if (!value.weight) value.type = readType(info.type());
+    }
+
+    GraphId readGraph(onnx::GraphProto& proto, const Scope& outer, NodeId owner) {
+        const GraphId id = addGraph(proto.name(), owner, outer);
+        Scope scope{id, &outer, outer.opsets, outer.call, outer.depth + 1};
+        for (const auto& input : proto.input()) model_[id].inputs.push_back(declare(input.name(), scope));
+        const auto initialize = [&](const std::string& name, WeightPtr weight) {
+            const auto listed = scope.names.find(name);
+            const TensorId tensor =
+                listed != scope.names.end() && !model_[listed->second].weight ? listed->second : declare(name, scope);
+            setWeight(tensor, std::move(weight));
+            model_[id].initializers.push_back(tensor);
+        };
+        for (auto& tensor : *proto.mutable_initializer()) initialize(tensor.name(), takeWeight(tensor));
+        for (auto& sparse : *proto.mutable_sparse_initializer())
+            initialize(sparse.values().name(), readWeight(sparse, model_.path));
+        readNodes(*proto.mutable_node(), scope);
+        for (const auto& output : proto.output()) {
+            const TensorId tensor = resolve(output.name(), scope);
+            require(tensor.valid(), "an output of graph '", proto.name(), "' has no name");
+            model_[id].outputs.push_back(tensor);
+        }
+        for (const auto* infos : {&proto.input(), &proto.output(), &proto.value_info()})
+            for (const auto& info : *infos) annotate(info, scope);
+        proto.clear_node();
+        proto.clear_initializer();
+        proto.clear_sparse_initializer();
+        proto.clear_input();
+        proto.clear_output();
+        proto.clear_value_info();
+        model_[id].extras = proto.SerializeAsString();
+        return id;
+    }
+
+    /// Declares every output first, since files do not always put producers before consumers.
+    void readNodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos, Scope& scope) {
+        require(model_.nodes.size() + protos.size() <= kMaxNodes, "there are more than ", kMaxNodes, " nodes");
+        std::vector<NodeId> ids;
+        for (const auto& proto : protos) {
+            const std::string domain = domainOf(proto.domain());
+            const auto opset = scope.opsets->find(domain);
+            const NodeId id = model_.nodes.add({.name = proto.name(),
+                                                .op = proto.op_type(),
+                                                .domain = domain,
+                                                .opset = opset != scope.opsets->end() ? opset->second : 0,
+                                                .graph = scope.graph});
+            for (const std::string& name : proto.output()) {
+                const TensorId output = name.empty() ? TensorId() : declare(name, scope, id);
+                model_[id].outputs.push_back(output);
+            }
+            ids.push_back(id);
+        }
+        for (int i = 0; i < protos.size(); ++i) {
+            try {
+                readNode(protos[i], ids[i], scope);
+            } catch (const Error& error) {
+                throw scope.depth > 3 ? error : error.about(describeNode(model_, ids[i]));
+            }
+        }
+        model_[scope.graph].nodes = std::move(ids);
+        sortGraph(model_, scope.graph);
+    }
+
+    void readNode(onnx::NodeProto& proto, NodeId id, const Scope& scope) {
+        for (const std::string& name : proto.input()) model_[id].inputs.push_back(resolve(name, scope));
+        for (auto& attribute : *proto.mutable_attribute()) {
+            if (attribute.ref_attr_name().empty()) {
+                Attribute::Value value = readAttribute(attribute, scope, id);
+                model_[id].set(attribute.name(), std::move(value));
+            } else if (const Attribute* given =
+                           scope.call != nullptr ? scope.call->find(attribute.ref_attr_name()) : nullptr) {
+                model_[id].set(attribute.name(), given->value);
+            }
+        }
+        if (WeightPtr weight = constantOf(model_[id]); weight && model_[id].output().valid())
+            setWeight(model_[id].output(), std::move(weight));
+        if (const auto function = functions_.find(functionKey(proto, proto.op_type())); function != functions_.end())
+            instantiate(id, *function->second, scope);
+        proto.clear_name();
+        proto.clear_op_type();
+        proto.clear_domain();
+        proto.clear_input();
+        proto.clear_output();
+        proto.clear_attribute();
+        model_[id].extras = proto.SerializeAsString();
+    }
+
+    Attribute::Value readAttribute(onnx::AttributeProto& proto, const Scope& scope, NodeId owner) {
+        using Proto = onnx::AttributeProto;
+        switch (proto.type()) {
+            case Proto::INT: return proto.i();
+            case Proto::FLOAT: return proto.f();
+            case Proto::STRING: return proto.s();
+            case Proto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
+            case Proto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
+            case Proto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+            case Proto::TENSOR: return takeWeight(*proto.mutable_t());
+            case Proto::GRAPH: return readGraph(*proto.mutable_g(), scope, owner);
+            default: return RawAttribute{proto.SerializeAsString()};
+        }
+    }
+
+    Model& model_;
+    std::unordered_map<std::string, const onnx::FunctionProto*> functions_;
+};
+
+/// An ONNX file starts with its IR version, field 1.
+std::string whyUnreadable(std::string_view bytes) {
+    if (bytes.starts_with("version https://git-lfs"))
+        return "this is a Git LFS pointer, not the model; fetch it with `git lfs pull`";
+    if (bytes.starts_with("PK"))
+        return "this is a zip archive, such as a PyTorch checkpoint, not an ONNX model; export it to ONNX first";
+    if (bytes.size() > 2 && bytes[0] == 8 && bytes[1] > 0 && bytes[1] < 64)
+        return "this ONNX model is truncated or damaged; copy or export it again";
+    return "this is not an ONNX model";
+}
+
+}  // namespace
+
+void instantiateFunction(Model& model, NodeId call, const onnx::FunctionProto& function) {
+    Opsets opsets = model.opsets;
+    opsets[model[call].domain] = model[call].opset;
+    Reader(model).instantiate(call, function, {.opsets = &opsets});
+}
+
+ModelPtr parseModel(std::string_view bytes, const Path& path) {
+    require(!bytes.empty(), "the file is empty");
+    onnx::ModelProto proto;
+    if (!proto.ParseFromString(bytes) || !proto.has_graph()) invalid(whyUnreadable(bytes));
+    require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
+    const auto model = std::make_shared<Model>();
+    model->path = path.string();
+    model->fileBytes = bytes.size();
+    model->fileKey = Key().with(bytes);
+    Reader(*model).readModel(proto);
+    inferTypes(*model);
+    return model;
+}
+
+ModelPtr loadModel(const Path& path) {
+    return concerning(path.string(), [&] {
+        require(fileSize(path) <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
+        return parseModel(readFile(path), path);
+    });
+}
+
+}  // namespace ql

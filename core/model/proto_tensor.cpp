@@ -1,0 +1,206 @@
+#include <charconv>
+#include <cstring>
+
+#include "core/model/proto.h"
+#include "kernels/movement.h"
+
+static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Takes over `bytes`, whose length the caller has checked.
+Tensor fromRaw(DType type, const Shape& shape, std::string bytes) {
+    const int bits = storedBits(type);
+    if (bits >= 8 && bytes.size() >= 1024 && type != DType::Bool) {  // then on the heap, which aligns to 16
+        const auto owner = std::make_shared<std::string>(std::move(bytes));
+        return {type, shape, std::shared_ptr<void>(owner, owner->data())};
+    }
+    Tensor tensor(type, shape);
+    if (bits >= 8) {
+        std::memcpy(tensor.data(), bytes.data(), tensor.byteSize());
+        if (type == DType::Bool)
+            for (uint8_t& value : tensor.span<uint8_t>()) value = value != 0 ? 1 : 0;
+        return tensor;
+    }
+    const bool isSigned = type == DType::Int4 || type == DType::Int2;
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+        const auto high = static_cast<uint8_t>(static_cast<uint8_t>(bytes[i * bits / 8]) << (8 - bits - i * bits % 8));
+        tensor.data<uint8_t>()[i] = isSigned ? static_cast<int8_t>(high) >> (8 - bits) : high >> (8 - bits);
+    }
+    return tensor;
+}
+
+/// The low `width` bytes of each value.
+template <class Field>
+std::string fieldBytes(const Field& field, size_t width = sizeof(typename Field::value_type)) {
+    std::string bytes(field.size() * width, '\0');
+    for (int i = 0; i < field.size(); ++i) std::memcpy(bytes.data() + i * width, field.data() + i, width);
+    return bytes;
+}
+
+std::string takeBytes(onnx::TensorProto& proto, DType type) {
+    if (proto.has_raw_data()) return std::move(*proto.mutable_raw_data());
+    switch (type) {
+        case DType::Float32:
+        case DType::Complex64: return fieldBytes(proto.float_data());
+        case DType::Float64:
+        case DType::Complex128: return fieldBytes(proto.double_data());
+        case DType::Int64: return fieldBytes(proto.int64_data());
+        case DType::UInt32:
+        case DType::UInt64: return fieldBytes(proto.uint64_data(), elementSize(type));
+        default: return fieldBytes(proto.int32_data(), elementSize(type));
+    }
+}
+
+bool isInside(const Path& file, const Path& folder) {
+    const Path relative = file.lexically_relative(folder);
+    return !relative.empty() && *relative.begin() != "..";
+}
+
+/// A link may lead out of the folder only to where the model's own link leads, as in a Hugging Face cache.
+Path resolveExternal(const std::string& location, const Path& modelPath) {
+    const Path folder = fs::absolute(modelPath).parent_path();
+    std::error_code ignored;
+    Path file = fs::weakly_canonical(folder / location, ignored);
+    require(isInside(file, fs::weakly_canonical(folder, ignored)) ||
+                isInside(file, fs::weakly_canonical(modelPath, ignored).parent_path()),
+            "its external data '", location, "' is a link that leaves the model's folder");
+    return file;
+}
+
+WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape& shape, const Path& modelPath) {
+    const uint64_t length = ceilDiv(elementCount(shape) * storedBits(type), 8);
+    std::string location;
+    uint64_t offset = 0;
+    for (const auto& entry : proto.external_data()) {
+        const std::string& value = entry.value();
+        if (entry.key() == "location") location = value;
+        if (entry.key() != "offset" && entry.key() != "length") continue;
+        uint64_t number = 0;
+        require(std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc(), "its external ",
+                entry.key(), " '", value, "' is not a number");
+        require(entry.key() == "offset" || number == length, "its external data has ", number,
+                " bytes, but its shape needs ", length);
+        if (entry.key() == "offset") offset = number;
+    }
+    require(!location.empty() && !modelPath.empty(), "its data is external, but there is no file to look in");
+    require(!Path(location).has_root_path() && isInside(Path(location).lexically_normal(), "."), "its external data '",
+            location, "' lies outside the model's folder");
+    const Path file = resolveExternal(location, modelPath);
+    std::error_code missing;
+    const fs::file_time_type written = fs::last_write_time(file, missing);
+    return std::make_shared<const Weight>(type, shape, [=, name = proto.name(), wasMissing = bool(missing)] {
+        return concerning(text("weight '", name, "' in ", file.string()), [&] {
+            const uint64_t size = fileSize(file);
+            std::error_code ignored;
+            if (wasMissing || fs::last_write_time(file, ignored) != written)
+                fail(ErrorKind::Io, "the file changed after the model was opened; open the model again");
+            require(offset <= size && length <= size - offset, "the file is truncated: it ends at byte ", size);
+            std::string bytes(length, '\0');
+            readRange(file, offset, length, bytes.data());
+            return fromRaw(type, shape, std::move(bytes));
+        });
+    });
+}
+
+}  // namespace
+
+WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath) {
+    return concerning(text("tensor '", proto.name(), "'"), [&] {
+        const DType type = dtypeFromCode(proto.data_type());
+        require(type != DType::Undefined, "it has no element type");
+        const Shape shape(proto.dims().begin(), proto.dims().end());
+        const int64_t count = elementCount(shape);
+        if (type == DType::String) {
+            require(proto.string_data_size() == count, "it has ", proto.string_data_size(),
+                    " strings, but its shape is ", shape);
+            Tensor strings(type, shape);
+            std::ranges::copy(proto.string_data(), strings.data<std::string>());
+            return makeWeight(std::move(strings));
+        }
+        if (proto.data_location() == onnx::TensorProto::EXTERNAL) return externalWeight(proto, type, shape, modelPath);
+        std::string bytes = takeBytes(proto, type);
+        const int64_t needed = ceilDiv(count * storedBits(type), 8);
+        require(std::ssize(bytes) == needed, "it has ", bytes.size(), " bytes of data, but ", type, " ", shape,
+                " needs ", needed);
+        return makeWeight(fromRaw(type, shape, std::move(bytes)));
+    });
+}
+
+WeightPtr readWeight(onnx::SparseTensorProto& proto, const Path& modelPath) {
+    const WeightPtr values = readWeight(*proto.mutable_values(), modelPath);
+    const WeightPtr indices = readWeight(*proto.mutable_indices(), modelPath);
+    const Shape shape(proto.dims().begin(), proto.dims().end());
+    const int64_t count = elementCount(shape);
+    return std::make_shared<const Weight>(values->type(), shape, [=, name = proto.values().name()] {
+        const Shape positions = indices->value().values<int64_t>();
+        const Shape limits = indices->shape().size() == 2 ? shape : Shape{count};
+        require(positions.size() == values->size() * limits.size(), "sparse tensor '", name,
+                "' has not one index for each value");
+        const Tensor source = values->value();
+        Tensor dense = Tensor::zeros(source.type(), shape);
+        for (int64_t i = 0; i < source.size(); ++i) {
+            int64_t offset = 0;
+            for (size_t axis = 0; axis < limits.size(); ++axis) {
+                const int64_t position = positions[i * limits.size() + axis];
+                require(position >= 0 && position < limits[axis], "sparse tensor '", name,
+                        "' has an index out of range");
+                offset = offset * limits[axis] + position;
+            }
+            copyElements(source, i, dense, offset, 1);
+        }
+        return dense;
+    });
+}
+
+std::string rawBytes(const Tensor& tensor) {
+    const Tensor plain = tensor.plain();
+    const int bits = storedBits(tensor.type());
+    if (bits >= 8) return {plain.data(), plain.byteSize()};
+    std::string bytes(ceilDiv(tensor.size() * bits, 8), '\0');
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+        char& byte = bytes[i * bits / 8];
+        byte = static_cast<char>(byte | (plain.data<uint8_t>()[i] & ((1 << bits) - 1)) << (i * bits % 8));
+    }
+    return bytes;
+}
+
+ValueType readType(const onnx::TypeProto& proto) {
+    if (proto.value_case() == onnx::TypeProto::VALUE_NOT_SET) return {};
+    if (!proto.has_tensor_type()) return {.element = DType::Opaque, .opaque = proto.SerializeAsString()};
+    ValueType type{dtypeFromCode(proto.tensor_type().elem_type())};
+    if (!proto.tensor_type().has_shape()) return type;
+    std::vector<Dim>& dims = type.dims.emplace();
+    for (const auto& dim : proto.tensor_type().shape().dim()) {
+        const bool invented = dim.dim_param().starts_with("unk__");  // by shape inference
+        dims.push_back(
+            {dim.has_dim_value() ? std::max<int64_t>(dim.dim_value(), -1) : -1, invented ? "" : dim.dim_param()});
+    }
+    return type;
+}
+
+void writeType(const ValueType& type, onnx::TypeProto& proto) {
+    if (type.element == DType::Undefined) return;
+    if (type.element == DType::Opaque) return require(proto.ParseFromString(type.opaque), "a type is damaged");
+    proto.mutable_tensor_type()->set_elem_type(static_cast<int>(type.element));
+    if (!type.dims) return;
+    auto* shape = proto.mutable_tensor_type()->mutable_shape();
+    for (const Dim& dim : *type.dims) {
+        auto* written = shape->add_dim();
+        if (dim.size >= 0) written->set_dim_value(dim.size);
+        if (dim.size < 0 && !dim.symbol.empty()) written->set_dim_param(dim.symbol);
+    }
+}
+
+Tensor loadTensor(const Path& path) {
+    return concerning(path.string(), [&] {
+        onnx::TensorProto proto;
+        require(proto.ParseFromString(readFile(path)), "this is not an ONNX tensor");
+        return readWeight(proto, path)->value();
+    });
+}
+
+}  // namespace ql

@@ -1,0 +1,29 @@
+// From a recipe to one decision for each node.
+#pragma once
+
+#include "core/calibration/records.h"
+#include "core/precision/recipe.h"
+
+namespace ql {
+
+struct Decision {
+    Precision precision = Precision::Fp32;  // what the node gets
+    Precision asked = Precision::Fp32;
+    bool isExplicit = false;  // by a rule
+    bool computes = false;    // on float32 activations, so that a precision means something for it
+    std::string note;         // why it did not get what was asked; or if it did, what the risk is
+
+    bool isLeftOut() const { return computes && precision != asked; }
+};
+
+/// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Model& source, const Recipe& recipe,
+                                            const Records* records);
+
+/// The rules that name no node, as happens after a model is exported again.
+std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);
+
+/// The opset whose definitions say which nodes can compute in this 16-bit type.
+int opsetForTypes(const Model& model, DType type);
+
+}  // namespace ql

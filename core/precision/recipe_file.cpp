@@ -1,0 +1,170 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/precision/recipe.h"
+
+namespace ql {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+/// Reads an object's fields, and refuses those that nobody asked for: a misspelt one would silently change the result.
+class Fields {
+public:
+    explicit Fields(const Json& object) : object_(object) {
+        require(object.is_object(), "expected an object in braces, but found ", object.type_name());
+    }
+
+    /// Calls `use` with the field's value, if there is one.
+    template <class Use>
+    void with(const std::string& key, const Use& use) {
+        known_.push_back(key);
+        if (!object_.contains(key) || object_[key].is_null()) return;
+        concerning(text("\"", key, "\""), [&] {
+            try {
+                use(object_[key]);
+            } catch (const Json::type_error&) {
+                invalid("a value of type ", object_[key].type_name(), " does not fit here");
+            }
+        });
+    }
+
+    void refuseOthers() const {
+        for (const auto& [key, value] : object_.items())
+            require(std::ranges::count(known_, key) > 0, "\"", key,
+                    "\" is not a known field; these are: ", joinText(known_));
+    }
+
+private:
+    const Json& object_;
+    std::vector<std::string> known_;
+};
+
+Rule readRule(const Json& object) {
+    Fields fields(object);
+    std::vector<Rule> found;
+    for (size_t i = 0; i < kRuleKeys.size(); ++i)
+        fields.with(std::string(kRuleKeys[i]),
+                    [&](const Json& value) { found.push_back({static_cast<Rule::By>(i), value.get<std::string>()}); });
+    std::optional<Precision> precision;
+    fields.with("precision", [&](const Json& value) { precision = parsePrecision(value.get<std::string>()); });
+    fields.refuseOthers();
+    if (found.size() != 1 || !precision)
+        invalid("a rule needs \"precision\" and exactly one of: ", joinText({kRuleKeys.begin(), kRuleKeys.end()}));
+    found[0].precision = *precision;
+    return found[0];
+}
+
+Range readRange(const Json& pair) {
+    require(pair.is_array() && pair.size() == 2 && pair[0].is_number() && pair[1].is_number() && pair[0] < pair[1],
+            "a range is [low, high], with low below high");
+    return {pair[0].get<double>(), pair[1].get<double>()};
+}
+
+Json parseStrictly(std::string_view json) {
+    constexpr int kDeepest = 16;
+    std::vector<std::set<std::string>> keys;
+    const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+        require(depth < kDeepest, "this is nested too deeply to be a recipe");
+        if (event == Json::parse_event_t::object_start) keys.emplace_back();
+        if (event == Json::parse_event_t::object_end) keys.pop_back();
+        if (event == Json::parse_event_t::key)
+            require(keys.back().insert(parsed.get<std::string>()).second, parsed.dump(), " is given twice");
+        return true;
+    };
+    require(!json.empty(), "the file is empty");
+    require(!json.starts_with("\xFF\xFE") && !json.starts_with("\xFE\xFF"), "the file is in UTF-16; save it as UTF-8");
+    try {
+        return Json::parse(json, check, true, true);
+    } catch (const Json::exception& error) {
+        const std::string_view message = error.what();
+        invalid("this is not valid JSON: ", message.substr(message.find("] ") + 2));
+    }
+}
+
+bool isFile(const std::string& source) {
+    return !source.empty() && source != "random" && !source.starts_with("random:");
+}
+
+}  // namespace
+
+std::string recipeText(const Recipe& recipe, const Path& folder) {
+    Json json{{"format_version", kFormatVersion}};
+    for (const auto& [key, source] : {std::pair("model", recipe.model), std::pair("samples", recipe.samples)}) {
+        if (source.empty()) continue;
+        json[key] =
+            isFile(source) && !folder.empty() ? std::filesystem::proximate(source, folder).generic_string() : source;
+    }
+    json["precision"] = nameOf(recipe.base);
+    json["target"] = nameOf(recipe.target);
+    json["method"] = nameOf(recipe.calibration.method);
+    json["percentile"] = recipe.calibration.percentile;
+    json["per_channel"] = recipe.perChannel;
+    json["symmetric"] = recipe.symmetric;
+    json["weight_bits"] = kWeightBitsNames[static_cast<size_t>(recipe.weightBits)];
+    json["rules"] = Json::array();
+    for (const Rule& rule : recipe.rules)
+        json["rules"].push_back(
+            {{kRuleKeys[static_cast<size_t>(rule.by)], rule.pattern}, {"precision", nameOf(rule.precision)}});
+    json["ranges"] = Json::object();
+    for (const auto& [tensor, range] : recipe.ranges) json["ranges"][tensor] = {range.low, range.high};
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Recipe parseRecipe(std::string_view json, const Path& folder) {
+    const Json root = parseStrictly(json);
+    Fields fields(root);
+    require(root.contains("format_version"), "this is not a recipe: it has no \"format_version\"");
+    fields.with("format_version", [](const Json& value) {
+        require(value.is_number() && value >= 1, "it must be a number from 1");
+        if (value > kFormatVersion)
+            unsupported("version ", value.dump(), " is from a newer Quantlens; this one reads up to ", kFormatVersion);
+    });
+    Recipe recipe;
+    const auto readPath = [&](const Json& value) {
+        const auto source = value.get<std::string>();
+        return isFile(source) ? (folder / source).lexically_normal().string() : source;
+    };
+    fields.with("model", [&](const Json& value) { recipe.model = readPath(value); });
+    fields.with("samples", [&](const Json& value) { recipe.samples = readPath(value); });
+    fields.with("precision", [&](const Json& value) { recipe.base = parsePrecision(value.get<std::string>()); });
+    fields.with("target", [&](const Json& value) { recipe.target = parseTarget(value.get<std::string>()); });
+    fields.with("method",
+                [&](const Json& value) { recipe.calibration.method = parseMethod(value.get<std::string>()); });
+    fields.with("percentile", [&](const Json& value) {
+        require(value.is_number() && value > 50 && value <= 100, "it must be a number above 50, and at most 100");
+        recipe.calibration.percentile = value.get<double>();
+    });
+    fields.with("per_channel", [&](const Json& value) { recipe.perChannel = value.get<bool>(); });
+    fields.with("symmetric", [&](const Json& value) { recipe.symmetric = value.get<bool>(); });
+    fields.with("weight_bits", [&](const Json& value) {
+        recipe.weightBits = parseWeightBits(value.is_string() ? value.get<std::string>() : value.dump());
+    });
+    fields.with("rules", [&](const Json& rules) {
+        require(rules.is_array(), "expected a list in brackets");
+        for (const Json& rule : rules)
+            recipe.rules.push_back(concerning(text("rule ", recipe.rules.size() + 1), [&] { return readRule(rule); }));
+    });
+    fields.with("ranges", [&](const Json& ranges) {
+        require(ranges.is_object(), "expected an object in braces");
+        for (const auto& entry : ranges.items())
+            recipe.ranges[entry.key()] = concerning(entry.key(), [&] { return readRange(entry.value()); });
+    });
+    fields.refuseOthers();
+    return recipe;
+}
+
+Recipe loadRecipe(const Path& path) {
+    return concerning(path.string(),
+                      [&] { return parseRecipe(readFile(path), std::filesystem::absolute(path).parent_path()); });
+}
+
+void saveRecipe(const Recipe& recipe, const Path& path) {
+    refuseOverwriting(path, recipe.model);
+    refuseOverwriting(path, recipe.samples);
+    writeFile(path, recipeText(recipe, std::filesystem::absolute(path).parent_path()));
+}
+
+}  // namespace ql

@@ -1,0 +1,66 @@
+#include "core/samples/fit.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+bool fits(const Shape& shape, const ValueType& type) {
+    return !type.dims || std::ranges::equal(shape, type.sizes(),
+                                            [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
+}
+
+std::string shapeRemedy(const Shape& shape, const ValueType& type) {
+    if (shape.size() == 4 && fits({shape[0], shape[3], shape[1], shape[2]}, type))
+        return "; it looks channels-last (NHWC), so save array.transpose(0, 3, 1, 2)";
+    if (shape.size() == 4 && fits({shape[0], shape[2], shape[3], shape[1]}, type))
+        return "; it looks channels-first (NCHW), so save array.transpose(0, 2, 3, 1)";
+    return std::ssize(shape) + 1 == type.rank() ? "; an axis is missing, often the batch" : "";
+}
+
+bool holdsNan(const Tensor& given) {
+    const Tensor values = given.to(DType::Float32);
+    return std::ranges::any_of(values.span<const float>(), [](float value) { return std::isnan(value); });
+}
+
+}  // namespace
+
+std::vector<Array> arraysForInputs(const Model& model, const std::vector<Array>& arrays) {
+    const std::vector<TensorId> inputs = model.inputs();
+    std::vector<Array> chosen;
+    for (const TensorId input : inputs) {
+        auto found = std::ranges::find(arrays, model[input].name, &Array::name);
+        if (found == arrays.end() && inputs.size() == 1)
+            found = arrays.size() == 1 ? arrays.begin() : std::ranges::find(arrays, "arr_0", &Array::name);
+        if (found == arrays.end()) {
+            std::vector<std::string> names;
+            for (const Array& array : arrays)
+                names.push_back(array.name.empty() ? "one unnamed array" : text("'", array.name, "'"));
+            invalid("no array is named after input '", model[input].name, "' (", model[input].type.describe(),
+                    "); the file has ", joinText(names), ". Save a .npz with one array for each input");
+        }
+        require(found->problem.empty(), "the array for input '", model[input].name,
+                "' cannot be used: ", found->problem);
+        chosen.push_back(*found);
+    }
+    return chosen;
+}
+
+Tensor fitInput(const Value& input, const Tensor& given) {
+    const DType wanted = input.type.element == DType::Undefined ? given.type() : input.type.element;
+    const auto refuse = [&](const auto&... why) {
+        invalid("input '", input.name, "' takes ", input.type.describe(), ", but the sample ", why...);
+    };
+    if (!fits(given.shape(), input.type)) refuse("has shape ", given.shape(), shapeRemedy(given.shape(), input.type));
+    if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or mend the preprocessing");
+    if (given.type() == wanted) return given;
+    if (!isNumeric(wanted) || !isNumeric(given.type())) refuse("is ", given.type());
+    if (isFloat(wanted) && given.type() == DType::UInt8)
+        refuse("is uint8; scale the bytes as the model was trained (often to 0-1), and save them as floats");
+    const Tensor converted = given.to(wanted);
+    if (!isFloat(wanted) && converted.values<double>() != given.values<double>())
+        refuse("holds ", given.type(), " values that ", wanted, " cannot");
+    return converted;
+}
+
+}  // namespace ql

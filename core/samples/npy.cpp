@@ -1,0 +1,121 @@
+#include "core/samples/npy.h"
+
+#include <array>
+#include <charconv>
+
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+constexpr auto kCodes = std::to_array<std::pair<std::string_view, DType>>({
+    {"f2", DType::Float16},
+    {"f4", DType::Float32},
+    {"f8", DType::Float64},
+    {"i1", DType::Int8},
+    {"i2", DType::Int16},
+    {"i4", DType::Int32},
+    {"i8", DType::Int64},
+    {"u1", DType::UInt8},
+    {"u2", DType::UInt16},
+    {"u4", DType::UInt32},
+    {"u8", DType::UInt64},
+    {"b1", DType::Bool},
+});
+
+/// The header is a Python dictionary. Returns what follows a key's colon.
+std::string_view fieldOf(std::string_view header, std::string_view key) {
+    const size_t colon = header.find(':', header.find(key));
+    const size_t start = colon == std::string_view::npos ? colon : header.find_first_not_of(' ', colon + 1);
+    require(start != std::string_view::npos, "the array's header is damaged");
+    return header.substr(start);
+}
+
+Shape parseShape(std::string_view field) {
+    require(field.starts_with('(') && field.find(')') != std::string_view::npos, "the array's header is damaged");
+    field = field.substr(0, field.find(')'));
+    Shape shape;
+    for (size_t at = field.find_first_of("-0123456789"); at != std::string_view::npos;
+         at = field.find_first_of("-0123456789", at)) {
+        const auto [end, failure] = std::from_chars(&field[at], field.data() + field.size(), shape.emplace_back());
+        require(failure == std::errc() && shape.size() <= 64, "the array's header is damaged");
+        at = end - field.data();
+    }
+    return shape;
+}
+
+Tensor readElements(const ByteReader& read, uint64_t offset, DType type, Shape shape, bool bigEndian) {
+    Tensor values(type, std::move(shape));
+    read(offset, values.byteSize(), values.data());
+    const size_t size = elementSize(type);
+    for (size_t at = 0; bigEndian && at < values.byteSize(); at += size)
+        std::reverse(values.data() + at, values.data() + at + size);
+    return type == DType::Bool ? values.reinterpreted(DType::UInt8).to(DType::Bool) : values;
+}
+
+}  // namespace
+
+Array openNpy(const ByteReader& read, uint64_t fileSize) {
+    std::array<char, 12> start{};
+    require(fileSize > 0, "the file is empty");
+    read(0, std::min<uint64_t>(fileSize, 8), start.data());
+    require(std::string_view(start.data(), kMagic.size()) == kMagic, "this is not a NumPy array");
+    const uint64_t lengthBytes = start[6] == 1 ? 2 : 4;
+    uint32_t length = 0;
+    read(8, lengthBytes, &length);
+    const uint64_t offset = 8 + lengthBytes + length;
+    require(offset <= fileSize && length < (1U << 20), "the array's header is truncated or damaged");
+    std::string header(length, '\0');
+    read(8 + lengthBytes, length, header.data());
+
+    Array array{.shape = parseShape(fieldOf(header, "shape"))};
+    const std::string_view description = fieldOf(header, "descr");
+    const std::string_view code = description.substr(1, description.find_first_of("'\"", 1) - 1);
+    for (const auto& [known, type] : kCodes)
+        if (code.size() == 3 && code.ends_with(known)) array.type = type;
+    if (array.type == DType::Undefined) {
+        array.problem = code.ends_with('O') ? "it holds pickled Python objects; save a numeric array, or for samples "
+                                              "of unequal shapes, a folder of .npz files"
+                                            : text("its element type '", code, "' is not a number");
+        return array;
+    }
+    require(elementCount(array.shape) * elementSize(array.type) <= fileSize - offset, "the array is truncated");
+    const bool isFortran = fieldOf(header, "fortran_order").starts_with("True") && array.shape.size() > 1;
+    array.rows = [read, offset, isFortran, type = array.type, whole = array.shape, bigEndian = code.starts_with('>'),
+                  all = Tensor()](int64_t first, int64_t count) mutable {
+        if (isFortran) {  // rows are scattered over the whole file
+            Shape order = axisOrder(whole.size(), Layout::Plain);
+            std::ranges::reverse(order);
+            if (!all.valid())
+                all = transpose(readElements(read, offset, type, {whole.rbegin(), whole.rend()}, bigEndian), order);
+            return narrow(all, 0, first, count);
+        }
+        Shape shape = whole;
+        if (shape.empty()) return readElements(read, offset, type, shape, bigEndian);
+        shape[0] = count;
+        return readElements(read, offset + first * sizeFrom(shape, 1) * elementSize(type), type, shape, bigEndian);
+    };
+    return array;
+}
+
+std::string npyBytes(const Tensor& tensor) {
+    if (!isNumeric(tensor.type())) unsupported(tensor.type(), " values cannot be saved as a NumPy array");
+    const auto codeOf = [](DType type) {
+        return std::ranges::find(kCodes, type, &std::pair<std::string_view, DType>::second);
+    };
+    const DType type = codeOf(tensor.type()) != kCodes.end() ? tensor.type()
+                       : isFloat(tensor.type())              ? DType::Float32
+                                                             : DType::Int8;
+    std::string header = text("{'descr': '<", codeOf(type)->first, "', 'fortran_order': False, 'shape': (");
+    for (const int64_t size : tensor.shape()) header += text(size, ",");
+    header += ")}";
+    header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
+    std::string bytes(kMagic);
+    bytes += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
+    const Tensor values = tensor.plain().to(type);
+    return bytes.append(header).append(values.data(), values.byteSize());
+}
+
+}  // namespace ql

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/samples/npy.h"
+#include "core/support/files.h"
+
+namespace ql {
+
+/// The arrays of a .npz file, or the one unnamed array of a .npy file. Nothing but their headers is read yet.
+std::vector<Array> openArrays(const Path& path);
+
+void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays);
+
+}  // namespace ql

@@ -1,0 +1,76 @@
+#include "core/samples/random.h"
+
+#include <cmath>
+#include <numbers>
+#include <random>
+
+namespace ql {
+namespace {
+
+Shape chooseShape(const Value& input, const std::map<std::string, int64_t>& dims) {
+    require(input.type.dims && isNumeric(input.type.element), "no noise can be made for input '", input.name,
+            "', which is ", input.type.describe(), "; give real samples");
+    Shape shape;
+    for (const Dim& dim : *input.type.dims) {
+        const auto given = dims.find(dim.symbol);
+        const int64_t usual = shape.empty() || dim.symbol.find("batch") != std::string::npos ? 1
+                              : input.type.rank() == 4                                       ? 224
+                                                                                             : 64;
+        shape.push_back(dim.size >= 0 ? dim.size : given != dims.end() ? given->second : usual);
+    }
+    return shape;
+}
+
+/// Integers are drawn from [least, least + count).
+struct IntegerRange {
+    int64_t least, count;
+};
+
+IntegerRange validIntegers(const Model& model, TensorId input) {
+    if (model[input].name.find("mask") != std::string::npos || model[input].type.rank() == 0) return {1, 1};
+    int64_t rows = INT64_MAX;
+    for (const Node& node : model.nodes) {
+        const Weight* table = node.is("Gather") && node.input(1) == input ? model.weightOf(node.input(0)) : nullptr;
+        if (table != nullptr)
+            rows = std::min(rows, table->shape()[normalAxis(node.integer("axis", 0), table->shape().size())]);
+    }
+    return {0, rows != INT64_MAX ? std::max<int64_t>(rows, 1) : model.typeOf(input) == DType::UInt8 ? 256 : 2};
+}
+
+/// The standard's distributions differ between libraries; its generators do not.
+Tensor noise(const Model& model, TensorId input, const Shape& shape, std::mt19937_64& generator) {
+    const auto uniform = [&] { return std::ldexp(static_cast<double>(generator() >> 11), -53); };
+    const IntegerRange integers = validIntegers(model, input);
+    const bool isNormal = isFloat(model.typeOf(input)) && model[input].name.find("mask") == std::string::npos;
+    const Tensor values(DType::Float64, shape);
+    for (double& value : values.span<double>()) {
+        const double first = uniform();
+        value = isNormal
+                    ? std::sqrt(-2 * std::log1p(-first)) * std::cos(2 * std::numbers::pi * uniform())
+                    : static_cast<double>(integers.least) + std::floor(first * static_cast<double>(integers.count));
+    }
+    return values.to(model.typeOf(input));
+}
+
+}  // namespace
+
+Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::string, int64_t>& dims) {
+    std::vector<Shape> shapes;
+    for (const TensorId input : model->inputs()) shapes.push_back(chooseShape((*model)[input], dims));
+    for (const auto& [symbol, size] : dims) {
+        const auto hasSymbol = [&](TensorId input) {
+            return std::ranges::count(*(*model)[input].type.dims, symbol, &Dim::symbol) > 0;
+        };
+        require(std::ranges::any_of(model->inputs(), hasSymbol), "no input has a dimension named '", symbol, "'");
+    }
+    const auto read = [model, shapes](size_t index) {
+        std::mt19937_64 generator(index);
+        Feed feed;
+        for (const TensorId input : model->inputs())
+            feed.push_back(noise(*model, input, shapes[feed.size()], generator));
+        return feed;
+    };
+    return {count, read, [](size_t index) { return text("random[", index, "]"); }, true};
+}
+
+}  // namespace ql

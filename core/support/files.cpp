@@ -1,0 +1,141 @@
+#include "core/support/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <vector>
+
+#include "kernels/error.h"
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void failWith(std::string_view action, std::error_code cause = {errno, std::generic_category()}) {
+    fail(ErrorKind::Io, "cannot ", action, ": ", cause.message());
+}
+
+class Descriptor {
+public:
+    Descriptor(const Path& path, int flags) : handle_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+        if (handle_ < 0) failWith((flags & O_WRONLY) != 0 ? "write" : "read");
+    }
+    ~Descriptor() { ::close(handle_); }
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+
+    int get() const { return handle_; }
+
+private:
+    int handle_;
+};
+
+void move(const Path& from, const Path& to) {
+    std::error_code cause;
+    fs::rename(from, to, cause);
+    if (cause) failWith("write", cause);
+}
+
+}  // namespace
+
+uint64_t fileSize(const Path& path) {
+    std::error_code cause;
+    const fs::file_status status = fs::status(path, cause);
+    if (status.type() == fs::file_type::not_found) fail(ErrorKind::Io, "no such file");
+    if (cause) failWith("read", cause);
+    if (!fs::is_regular_file(status))
+        fail(ErrorKind::Io, fs::is_directory(status) ? "is a folder, not a file" : "is not a regular file");
+    const uint64_t size = fs::file_size(path, cause);
+    if (cause) failWith("read", cause);
+    return size;
+}
+
+void readRange(const Path& path, uint64_t offset, uint64_t size, void* out) {
+    const Descriptor file(path, O_RDONLY);
+    for (uint64_t done = 0; done < size;) {
+        const ssize_t count =
+            ::pread(file.get(), static_cast<char*>(out) + done, size - done, static_cast<off_t>(offset + done));
+        if (count < 0 && errno != EINTR) failWith("read");
+        if (count == 0) fail(ErrorKind::Io, "the file is truncated: it ends before byte ", offset + size);
+        done += std::max<ssize_t>(count, 0);
+    }
+}
+
+std::string readFile(const Path& path) {
+    std::string bytes(fileSize(path), '\0');
+    readRange(path, 0, bytes.size(), bytes.data());
+    return bytes;
+}
+
+void appendToFile(const Path& path, std::string_view bytes) {
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
+        if (count < 0 && errno != EINTR) failWith("write");
+        bytes.remove_prefix(std::max<ssize_t>(count, 0));
+    }
+}
+
+std::string extensionOf(const Path& path) {
+    std::string extension = path.extension().string();
+    for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return extension;
+}
+
+void refuseOverwriting(const Path& output, const Path& input) {
+    std::error_code missing;
+    require(!fs::equivalent(output, input, missing), output.string(),
+            ": this is one of the inputs; choose another name for the output");
+}
+
+StagedOutput::StagedOutput(const Path& destination) {
+    require(!destination.empty(), "the output has no name");
+    std::error_code cause;
+    destination_ = fs::weakly_canonical(fs::absolute(destination), cause);  // a link keeps pointing to the output
+    if (cause) failWith("write", cause);
+    if (!destination_.has_filename()) destination_ = destination_.parent_path();
+    if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
+    std::string pattern = (destination_.parent_path() / ".quantlens-XXXXXX").string();
+    if (::mkdtemp(pattern.data()) == nullptr) failWith("write in " + destination_.parent_path().string());
+    folder_ = pattern;
+}
+
+StagedOutput::~StagedOutput() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+}
+
+void StagedOutput::commit() {
+    std::vector<Path> companions;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+        // On disk before it has its name: otherwise a power cut could leave an empty file there.
+        if (entry.is_regular_file() && ::fsync(Descriptor(entry.path(), O_RDONLY).get()) != 0) failWith("write");
+        if (entry.path() != path()) companions.push_back(entry.path());
+    }
+    for (const Path& companion : companions) move(companion, destination_.parent_path() / companion.filename());
+    if (fs::is_directory(path()) && fs::is_directory(destination_)) move(destination_, path().string() + ".old");
+    move(path(), destination_);
+}
+
+void copyFile(const Path& from, const Path& to) {
+    concerning(to.string(), [&] {
+        StagedOutput output(to);
+        std::error_code cause;
+        if (!fs::copy_file(from, output.path(), cause)) failWith("write", cause);
+        output.commit();
+    });
+}
+
+void writeFile(const Path& path, std::string_view bytes) {
+    concerning(path.string(), [&] {
+        StagedOutput output(path);
+        appendToFile(output.path(), bytes);
+        output.commit();
+    });
+}
+
+}  // namespace ql

@@ -1,0 +1,46 @@
+// File access. Everything that depends on the operating system's files is behind this header.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace ql {
+
+using Path = std::filesystem::path;
+
+/// Errors name the cause but not the file, which the caller adds.
+uint64_t fileSize(const Path& path);
+void readRange(const Path& path, uint64_t offset, uint64_t size, void* out);
+std::string readFile(const Path& path);
+void appendToFile(const Path& path, std::string_view bytes);
+
+/// In lower case, with the dot.
+std::string extensionOf(const Path& path);
+
+/// Refuses to write `output` over `input`.
+void refuseOverwriting(const Path& output, const Path& input);
+
+/// Makes an output appear whole or not at all. Write to path(), a file or a folder, and to any companions beside it,
+/// then commit. Without a commit nothing remains, and an earlier output is untouched.
+class StagedOutput {
+public:
+    explicit StagedOutput(const Path& destination);
+    ~StagedOutput();
+    StagedOutput(const StagedOutput&) = delete;
+    StagedOutput& operator=(const StagedOutput&) = delete;
+
+    Path path() const { return folder_ / destination_.filename(); }
+    void commit();
+
+private:
+    Path destination_;
+    Path folder_;
+};
+
+/// Through a StagedOutput. Errors name the file.
+void writeFile(const Path& path, std::string_view bytes);
+void copyFile(const Path& from, const Path& to);
+
+}  // namespace ql

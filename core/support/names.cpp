@@ -1,0 +1,63 @@
+#include "core/support/names.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ql {
+namespace {
+
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+/// The position after the UTF-8 character at `at`.
+size_t afterCharacter(std::string_view name, size_t at) {
+    for (++at; at < name.size() && (name[at] & 0xC0) == 0x80;) ++at;
+    return at;
+}
+
+/// Removes the leading number from `rest`, and returns it without its leading zeros.
+std::string_view takeNumber(std::string_view& rest) {
+    const std::string_view digits = rest.substr(0, std::ranges::find_if_not(rest, isDigit) - rest.begin());
+    rest.remove_prefix(digits.size());
+    return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+}
+
+}  // namespace
+
+bool globMatches(std::string_view pattern, std::string_view name) {
+    size_t p = 0;
+    size_t star = std::string_view::npos;
+    size_t resume = 0;
+    for (size_t n = 0; n < name.size();) {
+        if (p < pattern.size() && pattern[p] == '*') {
+            star = ++p;
+            resume = n;
+        } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == name[n])) {
+            n = pattern[p++] == '?' ? afterCharacter(name, n) : n + 1;
+        } else if (star != std::string_view::npos) {
+            p = star;
+            n = resume = afterCharacter(name, resume);
+        } else {
+            return false;
+        }
+    }
+    return pattern.find_first_not_of('*', p) == std::string_view::npos;
+}
+
+bool naturalLess(std::string_view a, std::string_view b) {
+    const bool tieBreak = a < b;
+    while (!a.empty() && !b.empty()) {
+        if (isDigit(a.front()) && isDigit(b.front())) {
+            const std::string_view x = takeNumber(a);
+            const std::string_view y = takeNumber(b);
+            if (x != y) return std::pair(x.size(), x) < std::pair(y.size(), y);
+        } else if (a.front() != b.front()) {
+            return a < b;
+        } else {
+            a.remove_prefix(1);
+            b.remove_prefix(1);
+        }
+    }
+    return a.empty() && b.empty() ? tieBreak : a.empty();
+}
+
+}  // namespace ql

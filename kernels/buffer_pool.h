@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace ql {
+
+/// Uninitialised memory, aligned to 64 bytes. Large buffers return to a bounded, thread-safe pool, so that a run
+/// reuses pages that are already mapped and often still in cache.
+std::shared_ptr<void> allocateBuffer(size_t bytes);
+
+}  // namespace ql

@@ -1,0 +1,68 @@
+#include "kernels/cpu/product.h"
+
+#include "kernels/cpu/integer_product.h"
+#include "kernels/cpu/onednn.h"
+#include "kernels/reference/product.h"
+
+namespace ql::cpu {
+namespace {
+
+bool isEmpty(const Operands& operands) { return operands.x.size() == 0 || operands.w.size() == 0; }
+bool isTunedFloat(DType type) { return type == DType::Float32 || isHalf(type); }
+
+/// oneDNN wants symmetric int8 weights, and passes even bare sums through float32.
+bool suitsOneDnnIntegers(const Operands& operands) {
+    return operands.w.type() == DType::Int8 && operands.result != DType::Int32 &&
+           std::ranges::all_of(operands.wZero, [](int zero) { return zero == 0; });
+}
+
+/// For products so small that creating a oneDNN primitive takes longer than thousands of runs.
+Tensor multiplySmall(const MatMulShape& shape, const Operands& operands) {
+    const Tensor x = operands.x.plain().to(DType::Float32);
+    const Tensor w = operands.w.plain().to(DType::Float32);
+    const Tensor bias = operands.bias.to(DType::Float32);
+    const Tensor residual = operands.residual.plain();
+    Tensor result(DType::Float32, shape.resultShape());
+    const int64_t depthStride = shape.transposed ? 1 : shape.columns;
+    const int64_t columnStride = shape.transposed ? shape.depth : 1;
+    for (int64_t i = 0; i < result.size(); ++i) {
+        const float* row = x.data<float>() + i / shape.columns * shape.depth;
+        const float* column = w.data<float>() + i % shape.columns * columnStride;
+        float sum = 0;
+        for (int64_t k = 0; k < shape.depth; ++k) sum += row[k] * column[k * depthStride];
+        if (bias.valid()) sum += bias.data<float>()[i % shape.columns];
+        if (residual.valid()) sum += residual.data<float>()[i];
+        result.data<float>()[i] = std::min(std::max(sum, operands.low), operands.high);
+    }
+    return result;
+}
+
+}  // namespace
+
+NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
+    const DType type = operands.x.type();
+    if (!isEmpty(operands)) {
+        // Without VNNI, oneDNN sums pairs of 8-bit products in 16 bits, which saturates; its depthwise kernel does not.
+        const bool depthwise = shape.groups > 1 && shape.groups == shape.inChannels &&
+                               shape.groups == shape.outChannels && shape.window.rank() == 2 && type == DType::UInt8;
+        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && (onednn::hasVnni() || depthwise)))
+            if (NamedProduct product = onednn::makeConvolution(shape, operands); product.run) return product;
+        if (isByte(type) && !shape.transposed) return {makeIntegerConvolution(shape), "highway int8"};
+    }
+    return {[shape](Operands& given) { return reference::convolve(shape, given); }, "reference"};
+}
+
+NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
+    constexpr int64_t kSmall = 2048;
+    const DType type = operands.x.type();
+    if (!isEmpty(operands)) {
+        if (isTunedFloat(type) && operands.w.rank() == 2 && operands.x.size() <= kSmall / shape.columns)
+            return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
+        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni()))
+            if (NamedProduct product = onednn::makeMatMul(shape, operands); product.run) return product;
+        if (isByte(type)) return {makeIntegerMatMul(shape), "highway int8"};
+    }
+    return {[shape](Operands& given) { return reference::multiply(shape, given); }, "reference"};
+}
+
+}  // namespace ql::cpu

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace ql {
+
+/// The size of the calling thread's OpenMP team, which oneDNN shares.
+int threadCount();
+void setThreadCount(int count);
+
+/// Splits [0, count) into one range a thread, using fewer threads where a range would be shorter than `grain`.
+/// An exception in any range is thrown again in the caller.
+void parallelFor(int64_t count, int64_t grain, const std::function<void(int64_t first, int64_t last)>& work);
+
+/// The grain for items that each cost about as much as copying `elements` values.
+constexpr int64_t grainFor(int64_t elements) { return 1 + 8192 / (1 + elements); }
+
+}  // namespace ql

@@ -1,0 +1,25 @@
+// Kernels over the rows of a plain float tensor: its last `length` elements, again and again.
+#pragma once
+
+#include "kernels/tensor.h"
+
+namespace ql {
+
+struct RowNorm {
+    int64_t length;
+    double epsilon;
+    Tensor scale;  // optional, `length` values of x's type
+    Tensor bias;   // likewise
+};
+
+namespace cpu {  // float32
+Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
+}  // namespace cpu
+
+namespace reference {
+Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
+}  // namespace reference
+
+}  // namespace ql

@@ -1,0 +1,40 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+find_package(Python REQUIRED COMPONENTS Interpreter)
+set(CMAKE_AUTOMOC ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('onnx').submodule_search_locations[0])"
+  OUTPUT_VARIABLE onnx_package OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
+set(environment QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
+  QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
+  PYTHONDONTWRITEBYTECODE=1)
+
+add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp)
+target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
+
+# A program for each file, linked with the library of the folder that it mirrors.
+foreach(folder kernels core views app)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/test_*.cpp)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE quantlens_test_support Qt6::Test
+      $<$<STREQUAL:${folder},views>:quantlens_views> $<$<STREQUAL:${folder},app>:quantlens_gui>)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+  endforeach()
+endforeach()
+
+# The tuned kernels again, as a CPU without VNNI runs them.
+add_test(NAME test_products_avx2 COMMAND test_products)
+set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+
+# ONNX Runtime and h5py judge the command line, and the files that the window test leaves.
+add_test(NAME interop COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/interop)
+set_tests_properties(interop PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
+set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
+
+add_executable(session-memory bench/session_memory.cpp)
+target_link_libraries(session-memory PRIVATE quantlens_core)

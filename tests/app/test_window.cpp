@@ -1,0 +1,251 @@
+// Drives the real main window with clicks and keys. tests/interop judges the files that it leaves.
+#include <qwt_plot.h>
+#include <qwt_plot_curve.h>
+#include <qwt_scale_map.h>
+
+#include <QApplication>
+#include <QDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSettings>
+#include <QTableView>
+#include <QTest>
+#include <QTimer>
+#include <QTreeWidget>
+
+#include "app/gui/main_window.h"
+#include "core/model/onnx_file.h"
+#include "tests/support/builder.h"
+#include "views/graph/graph_view.h"
+
+namespace ql::testing {
+
+class TestWindow : public QObject {
+    Q_OBJECT
+
+    const QString sample_ = qEnvironmentVariable("QUANTLENS_SOURCE") + "/resources/sample/";
+    const QDir files_{qEnvironmentVariable("QUANTLENS_WINDOW_FILES")};
+    QTemporaryDir home_;
+    std::unique_ptr<MainWindow> window_;
+
+    template <class T = QWidget>
+    T* find(const char* name) const {
+        return window_->findChild<T*>(name);
+    }
+    QString textOf(const char* name) const {
+        return find<QLabel>(name)->isVisible() ? find<QLabel>(name)->text() : QString();
+    }
+    const Snapshot& snapshot() const { return window_->document().snapshot(); }
+
+    void settle() { QTRY_VERIFY_WITH_TIMEOUT(!window_->document().jobs().isBusy(), 120000); }
+
+    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+        window_->activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(window_.get()));
+        QTest::keyClick(window_->focusWidget() != nullptr ? window_->focusWidget() : window_.get(), key, modifiers);
+    }
+
+    /// Presses a shortcut, and types the path into the dialog that it opens.
+    void answer(Qt::Key key, Qt::KeyboardModifiers modifiers, const QString& path) {
+        QTimer typist;
+        connect(&typist, &QTimer::timeout, [&] {
+            QWidget* dialog = QApplication::activeModalWidget();
+            if (dialog == nullptr) return;
+            typist.stop();
+            auto* field =
+                dialog->findChild<QLineEdit*>(dialog->inherits("QFileDialog") ? "fileNameEdit" : "exportPath");
+            field->clear();
+            QTest::keyClicks(field, path);
+            QTest::keyClick(field, Qt::Key_Return);
+        });
+        typist.start(10);
+        press(key, modifiers);
+        QVERIFY2(!typist.isActive(), "no dialog opened");
+        settle();
+    }
+
+    NodeId nodeOf(std::string_view op, int which = 0) const {
+        for (const NodeId id : snapshot().model()[kMainGraph].nodes)
+            if (snapshot().model()[id].op == op && which-- == 0) return id;
+        return {};
+    }
+
+    void click(NodeId node, Qt::KeyboardModifiers modifiers = {}) {
+        auto* graph = find<GraphView>("graph");
+        QVERIFY(graph->rect().contains(graph->rectOf(node).center()));
+        QTest::mouseClick(graph, Qt::LeftButton, modifiers, graph->rectOf(node).center());
+    }
+
+    int64_t curvesShown() const {
+        const auto* plot = find<QwtPlot>("histogram");
+        return plot->isVisible()
+                   ? std::ranges::count_if(plot->itemList(QwtPlotItem::Rtti_PlotCurve), &QwtPlotItem::isVisible)
+                   : 0;
+    }
+
+    void trySample() {
+        QTest::mouseClick(find("trySample"), Qt::LeftButton);
+        settle();
+    }
+
+private slots:
+    void initTestCase() {
+        QVERIFY(files_.dirName() == "window-files" && QDir(files_).removeRecursively() && QDir().mkpath(files_.path()));
+        for (const char* variable : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME"})
+            qputenv(variable, home_.path().toLocal8Bit());
+        QApplication::setOrganizationName("quantlens-test");
+        QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    }
+
+    void init() {
+        window_ = std::make_unique<MainWindow>();
+        window_->resize(1366, 768);
+        window_->show();
+        QVERIFY(QTest::qWaitForWindowExposed(window_.get()));
+    }
+
+    void cleanup() { window_.reset(); }
+
+    void theWholeJob() {
+        answer(Qt::Key_O, Qt::ControlModifier, sample_ + "model.onnx");
+        answer(Qt::Key_D, Qt::ControlModifier, sample_ + "images.npz");
+        click(nodeOf("Conv"));
+        QCOMPARE(textOf("inspectorTitle"), "Conv");
+        QVERIFY(textOf("histogramHint").startsWith("Run"));
+
+        press(Qt::Key_R, Qt::ControlModifier);
+        settle();
+        QVERIFY(textOf("figures").contains("256 feeds captured"));
+        QCOMPARE(curvesShown(), 1);
+
+        click(nodeOf("Conv", 1), Qt::ControlModifier);
+        QCOMPARE(find<QTableView>("layers")->selectionModel()->selectedRows().size(), 2);
+        press(Qt::Key_4);
+        settle();
+        QCOMPARE(snapshot().decisionOf(nodeOf("Conv", 1)).precision, Precision::Int8);
+        QCOMPARE(snapshot().decisionOf(nodeOf("Conv", 2)).precision, Precision::Fp32);
+        QCOMPARE(curvesShown(), 2);
+        QVERIFY(textOf("rangeCost").startsWith("INT8 range"));
+        const QString figures = textOf("figures");
+        QVERIFY2(figures.startsWith("output ") && figures.contains("on 256 feeds"), qPrintable(figures));
+
+        press(Qt::Key_Z, Qt::ControlModifier);
+        settle();
+        QCOMPARE(curvesShown(), 1);
+        QVERIFY(textOf("figures").startsWith("FP32"));
+        press(Qt::Key_Y, Qt::ControlModifier);
+        settle();
+        QCOMPARE(textOf("figures"), figures);
+
+        answer(Qt::Key_E, Qt::ControlModifier, files_.filePath("export.onnx"));
+        QVERIFY(textOf("message").startsWith("Exported"));
+        answer(Qt::Key_H, Qt::ControlModifier | Qt::ShiftModifier, files_.filePath("capture.h5"));
+        answer(Qt::Key_S, Qt::ControlModifier, files_.filePath("recipe.json"));
+        QVERIFY(!window_->isWindowModified());
+        writeFile(nativePath(files_.filePath("figures.txt")), figures.toStdString());
+
+        init();
+        answer(Qt::Key_O, Qt::ControlModifier, files_.filePath("recipe.json"));
+        QCOMPARE(textOf("figures"), figures);
+    }
+
+    void theSampleIsOneClickFromAHistogram() {
+        trySample();
+        QCOMPARE(curvesShown(), 1);
+    }
+
+    void weightsPlotWithoutARun() {
+        answer(Qt::Key_O, Qt::ControlModifier, sample_ + "model.onnx");
+        click(nodeOf("Conv"));
+        auto* properties = find<QTreeWidget>("properties");
+        QTest::mouseClick(properties->viewport(), Qt::LeftButton, {},
+                          properties->visualItemRect(properties->findItems("  W", Qt::MatchExactly).at(0)).center());
+        settle();
+        QCOMPARE(curvesShown(), 1);
+        const auto weights =
+            snapshot().model().weightOf(snapshot().model()[nodeOf("Conv")].input(1))->value().values<float>();
+        QVERIFY(textOf("statistics").contains(QString::number(std::ranges::max(weights), 'g', 4)));
+    }
+
+    void draggingARangeIsAnUndoableEdit() {
+        trySample();
+        press(Qt::Key_4);
+        settle();
+        const TensorId tensor = window_->document().selection().tensor;
+        const double high = snapshot().lowered->quantizers.at(tensor).span().high;
+        auto* plot = find<QwtPlot>("histogram");
+        const auto at = [&](double value) {
+            return QPoint(static_cast<int>(plot->canvasMap(QwtAxis::XBottom).transform(value)), 30);
+        };
+        QTest::mousePress(plot->canvas(), Qt::LeftButton, {}, at(high));
+        QTest::mouseMove(plot->canvas(), at(high / 2));
+        QTest::mouseRelease(plot->canvas(), Qt::LeftButton, {}, at(high / 2));
+        settle();
+        QCOMPARE_LT(std::abs(snapshot().lowered->quantizers.at(tensor).span().high / high - 0.5), 0.02);
+        press(Qt::Key_Z, Qt::ControlModifier);
+        settle();
+        QCOMPARE(snapshot().lowered->quantizers.at(tensor).span().high, high);
+    }
+
+    void theNewestEditWins() {
+        trySample();
+        for (const Qt::Key key : {Qt::Key_4, Qt::Key_2, Qt::Key_5, Qt::Key_3}) press(key);
+        settle();
+        const QString hurried = textOf("figures");
+        for (const Qt::Key key : {Qt::Key_1, Qt::Key_3}) {
+            press(key);
+            settle();
+        }
+        QCOMPARE(textOf("figures"), hurried);
+    }
+
+    void cancelKeepsTheFeedsThatAreDone() {
+        window_->document().open(sample_ + "model.onnx", "random:100000000");
+        int done = 0;
+        connect(&window_->document().jobs(), &Jobs::progressed, window_.get(),
+                [&](const QString&, int count) { done = std::max(done, count); });
+        QTRY_VERIFY_WITH_TIMEOUT(done > 0, 60000);
+        QTest::mouseClick(find("cancel"), Qt::LeftButton);
+        settle();
+        QVERIFY(textOf("message").contains("cancelled"));
+        QCOMPARE_GE(snapshot().records->feeds, done);
+        window_.reset();  // before `done` goes
+    }
+
+    void badFilesLeaveTheWindowUsable() {
+        trySample();
+        const std::string whole = readFile(nativePath(sample_ + "model.onnx"));
+        for (const auto& [bytes, cause] : {std::pair<std::string, QString>("", "empty"),
+                                           {whole.substr(0, 5000), "truncated"},
+                                           {"plain text", "not an ONNX model"}}) {
+            writeFile(nativePath(home_.filePath("bad.onnx")), bytes);
+            answer(Qt::Key_O, Qt::ControlModifier, home_.filePath("bad.onnx"));
+            QVERIFY2(textOf("message").contains("bad.onnx") && textOf("message").contains(cause),
+                     qPrintable(textOf("message")));
+        }
+        answer(Qt::Key_D, Qt::ControlModifier, sample_ + "labels.npy");
+        QVERIFY(textOf("message").contains("input 'image' takes"));
+        answer(Qt::Key_E, Qt::ControlModifier, home_.filePath("missing/out.onnx"));
+        QVERIFY(textOf("message").contains("No such file"));
+        QCOMPARE(curvesShown(), 1);
+    }
+
+    void anUnknownOperatorStillDraws() {
+        Builder net;
+        const ModelPtr model =
+            net.finish({net.node("Relu", {net.node("<b>Odd</b>", {net.input({1, 4})}, {}, "made.up")})});
+        writeModel(*model, nativePath(home_.filePath("odd.onnx")));
+        answer(Qt::Key_O, Qt::ControlModifier, home_.filePath("odd.onnx"));
+        QVERIFY(textOf("message").contains("its operator is unknown"));
+        click(NodeId{0});
+        QCOMPARE(textOf("inspectorTitle"), "made.up.<b>Odd</b>");
+        press(Qt::Key_Down);
+        QCOMPARE(textOf("inspectorTitle"), "Relu");
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_MAIN(ql::testing::TestWindow)
+#include "test_window.moc"

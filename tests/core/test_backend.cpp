@@ -1,0 +1,95 @@
+// ONNX's own node tests, read from the onnx package. Each case passes, or is refused by name.
+#include <QTest>
+
+#include "core/engine/session.h"
+#include "core/model/onnx_file.h"
+#include "tests/support/tensors.h"
+
+namespace ql::testing {
+namespace {
+
+struct Tally {
+    int plain = 0;   // cases whose inputs and outputs are all tensors of the types that NumPy has
+    int passed = 0;  // of those
+    std::vector<std::string> faults;
+};
+
+bool isPlain(DType type) { return type <= DType::UInt64 && isNumeric(type); }
+
+std::vector<Tensor> loadAll(const Path& folder, std::string_view role, size_t count) {
+    std::vector<Tensor> tensors;
+    while (tensors.size() < count)
+        tensors.push_back(loadTensor(folder / "test_data_set_0" / text(role, "_", tensors.size(), ".pb")));
+    return tensors;
+}
+
+/// ONNX's tolerances, and two steps of BF16, which is coarser than they are.
+std::string judge(const std::vector<Tensor>& got, const std::vector<Tensor>& expected) {
+    for (size_t i = 0; i < got.size(); ++i) {
+        const DType type = expected[i].type();
+        if (const std::string problem = mismatch(got[i], expected[i], isFloat(type) ? 1e-5 : 0,
+                                                 type == DType::BFloat16 ? 0x1p-6
+                                                 : isFloat(type)         ? 1e-3
+                                                                         : 0);
+            !problem.empty())
+            return text("output ", i, ": ", problem);
+    }
+    return "";
+}
+
+void runCase(const Path& folder, const Engine& engine, Tally& tally) {
+    const ModelPtr model = loadModel(folder / "model.onnx");
+    std::vector<DType> types;
+    for (const std::vector<TensorId>& tensors : {model->inputs(), model->outputs()})
+        for (const TensorId id : tensors) types.push_back(model->typeOf(id));
+    if (std::ranges::count(types, DType::Opaque) > 0) return;
+    const int weight = std::ranges::all_of(types, isPlain) ? 1 : 0;
+    tally.plain += weight;
+    std::vector<Tensor> outputs;
+    const std::string refusal =
+        errorOf([&] { outputs = Session(*model, engine).run(loadAll(folder, "input", model->inputs().size())); });
+    const std::string name = folder.filename().string();
+    if (!refusal.empty()) {
+        if (refusal.find(" node '") == std::string::npos)
+            tally.faults.push_back(text(name, ": refused without a node's name: ", refusal));
+        if (weight > 0 && engine.allowFallback) qInfo("%s: %.200s", name.c_str(), refusal.c_str());
+        return;
+    }
+    const std::string problem = judge(outputs, loadAll(folder, "output", outputs.size()));
+    if (problem.empty()) {
+        tally.passed += weight;
+    } else if (std::ranges::none_of(model->nodes, isRandom)) {
+        tally.faults.push_back(text(name, ": ", problem));
+    }
+}
+
+}  // namespace
+
+class TestBackend : public QObject {
+    Q_OBJECT
+
+private slots:
+    void nodeCases_data() {
+        QTest::addColumn<bool>("allowFallback");
+        QTest::addColumn<int>("least");
+        QTest::newRow("with ONNX Runtime") << true << 1401;
+        QTest::newRow("native only") << false << 1100;
+    }
+
+    void nodeCases() {
+        QFETCH(bool, allowFallback);
+        QFETCH(int, least);
+        Tally tally;
+        for (const auto& entry : std::filesystem::directory_iterator(qgetenv("ONNX_NODE_TESTS").toStdString()))
+            runCase(entry.path(), {allowFallback}, tally);
+        qInfo("%d of %d cases with plain types pass", tally.passed, tally.plain);
+        for (const std::string& fault : tally.faults) qWarning("%s", fault.c_str());
+        QVERIFY(tally.faults.empty());
+        QCOMPARE_GE(tally.passed, least);
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_APPLESS_MAIN(ql::testing::TestBackend)
+#include "test_backend.moc"

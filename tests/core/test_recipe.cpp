@@ -1,0 +1,100 @@
+#include <QTest>
+
+#include "core/model/labels.h"
+#include "core/precision/edits.h"
+#include "core/precision/lower.h"
+#include "tests/support/builder.h"
+#include "tests/support/tensors.h"
+
+namespace ql::testing {
+namespace {
+
+/// Conv0, Relu1, Sigmoid2, Conv3.
+ModelPtr smallNet() {
+    Builder net;
+    const TensorId weight = net.constant(Dice(1).tensor({4, 4, 1, 1}));
+    const TensorId x = net.node("Sigmoid", {net.node("Relu", {net.node("Conv", {net.input({1, 4, 2, 2}), weight})})});
+    return net.finish({net.node("Conv", {x, weight})});
+}
+
+std::string precisionsUnder(const Recipe& recipe) {
+    std::vector<std::string> names;
+    for (const Decision& decision : lower(smallNet(), recipe, nullptr, {}).decisions)
+        names.emplace_back(nameOf(decision.precision));
+    return joinText(names, " ");
+}
+
+}  // namespace
+
+class TestRecipe : public QObject {
+    Q_OBJECT
+
+private slots:
+    void survivesItsText() {
+        const Recipe recipe{
+            Precision::Int8,
+            {Rule::parse("op:Conv=FP16"), Rule::parse("a=b*=bf16"), {Rule::By::Node, "层\"", Precision::Int8Dynamic}},
+            Target::Simulate,
+            {Method::Percentile, 99.9},
+            {{"x", {-0.1, 1.0 / 3}}},
+            false,
+            true,
+            WeightBits::Seven,
+            "/models/m.onnx",
+            "random:3"};
+        QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
+        QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
+    }
+
+    void refusesWhatItCannotTrust_data() {
+        QTest::addColumn<QString>("json");
+        QTest::addColumn<QString>("cause");
+        QTest::newRow("empty") << "" << "empty";
+        QTest::newRow("truncated") << R"({"format_version": 1)" << "not valid JSON";
+        QTest::newRow("other JSON") << R"({"a": 1})" << "not a recipe";
+        QTest::newRow("newer") << R"({"format_version": 2, "new": 1})" << "newer Quantlens";
+        QTest::newRow("misspelt") << R"({"format_version": 1, "precison": "int8"})" << "precison";
+        QTest::newRow("twice") << R"({"format_version": 1, "method": "mse", "method": "minmax"})" << "twice";
+        QTest::newRow("type") << R"({"format_version": 1, "symmetric": "yes"})" << "symmetric";
+        QTest::newRow("rule") << R"({"format_version": 1, "rules": [{"op": "Conv", "precision": "int4"}]})" << "rule 1";
+        QTest::newRow("range") << R"({"format_version": 1, "ranges": {"x": [2, 1]}})" << "low below high";
+    }
+
+    void refusesWhatItCannotTrust() {
+        QFETCH(QString, json);
+        QFETCH(QString, cause);
+        VERIFY_ERROR(parseRecipe(json.toStdString()), cause.toStdString());
+    }
+
+    void theLaterRuleWinsForAWholeUnit() {
+        QCOMPARE(precisionsUnder(
+                     {.base = Precision::Bf16, .rules = {Rule::parse("op:Conv=fp16"), Rule::parse("Relu?=fp32")}}),
+                 "fp32 fp32 bf16 fp16");
+    }
+
+    void pointingKeepsOneRuleForEachUnit() {
+        const ModelPtr model = smallNet();
+        const auto set = [&](const Recipe& recipe, int node, Precision precision) {
+            return withNodes(recipe, {NodeId{node}}, precision, Units(*model), nodeLabels(*model));
+        };
+        const Recipe recipe = set(set({}, 0, Precision::Bf16), 1, Precision::Fp16);
+        QCOMPARE(recipe.rules.size(), 1U);
+        QCOMPARE(precisionsUnder(recipe), "fp16 fp16 fp32 fp32");
+        QVERIFY(set(recipe, 0, Precision::Fp32) == Recipe());
+    }
+
+    void theOpsetRisesOnlyAsFarAsNeeded() {
+        const auto opsetUnder = [](const Recipe& recipe) {
+            return lower(smallNet(), recipe, nullptr, {}).model.opset();
+        };
+        QCOMPARE(opsetUnder({.base = Precision::Fp16}), 17);
+        QCOMPARE(opsetUnder({.rules = {Rule::parse("Sigmoid2=bf16")}}), 17);
+        QCOMPARE(opsetUnder({.base = Precision::Bf16, .target = Target::Simulate}), 17);
+        QCOMPARE(opsetUnder({.base = Precision::Bf16}), 22);
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_APPLESS_MAIN(ql::testing::TestRecipe)
+#include "test_recipe.moc"

@@ -1,0 +1,156 @@
+"""Fetch and export real models, and check that the native kernels alone match ONNX Runtime on real inputs.
+
+    check_models.py CLI FOLDER [NAME ...]
+
+Not part of the default test run: it downloads about 1 GB, and needs the packages in environment.yml beside it.
+Each model is kept in FOLDER/NAME, as model.onnx with a samples folder.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime as ort
+
+SENTENCES = [
+    "A man is playing a guitar on a street corner.",
+    "Quantization stores each weight in eight bits instead of thirty-two.",
+    "It rained.",
+    "The committee postponed its decision until the auditors had finished their report on last year's accounts.",
+]
+
+
+def photographs():
+    from skimage import data, transform
+
+    pictures = (data.astronaut(), data.chelsea(), data.coffee())
+    return [(transform.resize(p, (224, 224)).transpose(2, 0, 1)[None].astype(np.float32) - 0.45) / 0.25 for p in pictures]
+
+
+def tokens(repository):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(repository)
+    return [dict(tokenizer(sentence, return_tensors="np")) for sentence in SENTENCES]
+
+
+def speech():
+    """Log-mel features of the sentences, as eSpeak NG says them."""
+    from scipy import signal
+    from transformers import WhisperFeatureExtractor
+
+    extractor = WhisperFeatureExtractor.from_pretrained("openai/whisper-tiny")
+    for sentence in SENTENCES[:2]:
+        wave = np.frombuffer(subprocess.check_output(["espeak-ng", "--stdout", sentence])[44:], np.int16) / 32768
+        yield dict(extractor(signal.resample_poly(wave, 320, 441), sampling_rate=16000, return_tensors="np"))
+
+
+def export(module, feeds, path, dynamo, dynamic=False):
+    import torch
+
+    names = list(feeds[0])
+
+    class Wrapper(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = module
+
+        def forward(self, *inputs):
+            result = self.model(**dict(zip(names, inputs, strict=True)))
+            return result if torch.is_tensor(result) else result[0]
+
+    options = {}
+    if dynamic and dynamo:
+        options["dynamic_shapes"] = (tuple({1: torch.export.Dim.DYNAMIC} for _ in names),)
+    elif dynamic:
+        options["dynamic_axes"] = {name: {1: "length"} for name in names}
+    inputs = tuple(torch.from_numpy(feeds[0][name]) for name in names)
+    torch.onnx.export(Wrapper().eval(), inputs, path, input_names=names, dynamo=dynamo, **options)
+    return feeds
+
+
+def minilm(file):
+    def fetch(path):
+        from huggingface_hub import hf_hub_download
+
+        shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"), path)
+        return tokens("sentence-transformers/all-MiniLM-L6-v2")
+
+    return fetch
+
+
+def resnet50(path):
+    import timm
+
+    return export(timm.create_model("resnet50.a1_in1k", pretrained=True), [{"x": p} for p in photographs()], path, False)
+
+
+def vit(path):
+    from transformers import AutoModelForImageClassification
+
+    module = AutoModelForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    return export(module, [{"pixel_values": p} for p in photographs()], path, True)
+
+
+def distilgpt2(path):
+    from transformers import AutoModelForCausalLM
+
+    module = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", use_cache=False)
+    return export(module, tokens("distilbert/distilgpt2"), path, True, dynamic=True)
+
+
+def whisper(path):
+    from transformers import WhisperModel
+
+    return export(WhisperModel.from_pretrained("openai/whisper-tiny").encoder, list(speech()), path, False)
+
+
+MODELS = {
+    "minilm": minilm("model.onnx"),
+    "minilm-quantized": minilm("model_quantized.onnx"),
+    "resnet50": resnet50,
+    "vit": vit,
+    "distilgpt2": distilgpt2,
+    "whisper-encoder": whisper,
+}
+
+
+def sqnr(wanted, got):
+    a, b = (np.concatenate([np.ravel(part) for part in parts]).astype(np.float64) for parts in (wanted, got))
+    return 10 * np.log10((a @ a) / max((a - b) @ (a - b), 1e-300))
+
+
+def run_ort(folder, optimise):
+    options = ort.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not optimise:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = ort.InferenceSession(folder / "model.onnx", options)
+    results = [session.run(None, dict(np.load(path)))[0] for path in sorted((folder / "samples").iterdir())]
+    return session.get_outputs()[0].name, results
+
+
+def check(cli, folder):
+    if not (folder / "samples").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        feeds = MODELS[folder.name](folder / "model.onnx")
+        (folder / "samples").mkdir()
+        for index, feed in enumerate(feeds):
+            np.savez(folder / "samples" / f"{index}.npz", **feed)
+    words = [cli, "run", folder / "model.onnx", "--data", folder / "samples", "--no-fallback"]
+    subprocess.run([*words, "-o", folder / "results"], check=True)
+    name, wanted = run_ort(folder, False)
+    ours = sqnr(wanted, [np.load(path)[name] for path in sorted((folder / "results").iterdir())])
+    # A quantized graph turns a last-bit difference into a whole step, so ONNX Runtime does not match itself either.
+    itself = sqnr(wanted, run_ort(folder, True)[1])
+    print(f"{folder.name}: {ours:.1f} dB from ONNX Runtime, whose optimised run is {itself:.1f} dB from its plain one")
+    return ours >= min(70, itself - 3)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    verdicts = [check(sys.argv[1], Path(sys.argv[2], name)) for name in sys.argv[3:] or MODELS]
+    sys.exit(0 if all(verdicts) else 1)

@@ -1,0 +1,185 @@
+#include "views/panels/inspector.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFileInfo>
+#include <QHeaderView>
+#include <QLabel>
+#include <QTreeWidget>
+
+#include "core/model/schema.h"
+#include "core/model/summary.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+constexpr int kTensorRole = Qt::UserRole;
+constexpr size_t kMostListed = 200;
+
+template <class T>
+std::string valueText(const T& value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+        return text(value);
+    } else if constexpr (std::is_same_v<T, WeightPtr>) {
+        return ValueType::of(value->type(), value->shape()).describe();
+    } else if constexpr (std::is_same_v<T, GraphId>) {
+        return "a graph";
+    } else if constexpr (std::is_same_v<T, RawAttribute>) {
+        return byteText(value.bytes.size());
+    } else {
+        std::vector<std::string> parts;
+        for (size_t i = 0; i < std::min(value.size(), kMostListed); ++i) parts.push_back(text(value[i]));
+        return joinText(parts) + (value.size() > kMostListed ? ", …" : "");
+    }
+}
+
+}  // namespace
+
+Inspector::Inspector()
+    : title_(plainLabel()), note_(plainLabel({}, true)), precision_(new QComboBox), rows_(new QTreeWidget) {
+    QFont heading = font();
+    heading.setBold(true);
+    heading.setPointSizeF(heading.pointSizeF() * 1.15);
+    title_->setFont(heading);
+    title_->setObjectName("inspectorTitle");
+    title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    note_->setObjectName("inspectorNote");
+    note_->setForegroundRole(QPalette::PlaceholderText);
+    precision_->setAccessibleName("Precision");
+    precision_->setPlaceholderText("mixed");
+    for (size_t i = 0; i < kPrecisionNames.size(); ++i) precision_->addItem(precisionText(static_cast<Precision>(i)));
+    rows_->setObjectName("properties");
+    rows_->setAccessibleName("Properties");
+    rows_->setColumnCount(2);
+    rows_->setHeaderHidden(true);
+    rows_->setRootIsDecorated(false);
+    rows_->setTextElideMode(Qt::ElideMiddle);
+    rows_->setColumnWidth(0, 14 * fontMetrics().horizontalAdvance('0'));
+
+    auto* top = new QHBoxLayout;
+    top->addWidget(title_, 1);
+    top->addWidget(precision_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(8, 4, 8, 0);
+    column->setSpacing(4);
+    column->addLayout(top);
+    column->addWidget(note_);
+    column->addWidget(rows_, 1);
+
+    connect(precision_, &QComboBox::activated, this,
+            [this](int index) { emit precisionChosen(static_cast<Precision>(index)); });
+    connect(rows_, &QTreeWidget::currentItemChanged, this, [this](const QTreeWidgetItem* item) {
+        if (item != nullptr && item->data(0, kTensorRole).isValid())
+            emit tensorChosen({item->data(0, kTensorRole).toInt()});
+    });
+}
+
+void Inspector::addHeading(const QString& title) {
+    auto* item = new QTreeWidgetItem(rows_, {title});
+    QFont bold = font();
+    bold.setBold(true);
+    item->setFont(0, bold);
+    item->setFlags(Qt::ItemIsEnabled);
+    item->setFirstColumnSpanned(true);
+}
+
+QTreeWidgetItem* Inspector::addRow(const QString& key, const QString& value) {
+    constexpr int kLongest = 2000;
+    auto* item = new QTreeWidgetItem(rows_, {"  " + key, value.left(kLongest).simplified()});
+    item->setFlags(Qt::ItemIsEnabled);
+    item->setToolTip(0, plainTooltip(key));
+    item->setToolTip(1, plainTooltip(value.left(kLongest)));
+    return item;
+}
+
+void Inspector::addTensor(const QString& key, TensorId tensor) {
+    if (!tensor.valid() || rows_->topLevelItemCount() > kMostListed) return;
+    const Value& value = snapshot_.model()[tensor];
+    QTreeWidgetItem* item =
+        addRow(key, qt(value.type.describe()) + (snapshot_.open->constant[tensor] ? ", constant" : ""));
+    item->setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable);
+    item->setData(0, kTensorRole, tensor.index);
+    item->setToolTip(1, plainTooltip(qt(value.name) + "\nClick for its histogram"));
+}
+
+void Inspector::listModel() {
+    const Model& model = snapshot_.model();
+    title_->setText(QFileInfo(qt(model.path)).fileName());
+    for (const auto& [title, tensors] : {std::pair("Inputs", model.inputs()), {"Outputs", model.outputs()}}) {
+        addHeading(title);
+        for (const TensorId id : tensors) addTensor(qt(model[id].name), id);
+    }
+    addHeading("Model");
+    addRow("nodes", QLocale().toString(std::ssize(model.nodes) + 0LL));
+    addRow("parameters",
+           QLocale().toString(parameterCount(model) + 0LL) + qt(text(" (", byteText(weightBytes(model)), ")")));
+    for (const auto& [domain, version] : model.opsets)
+        addRow("opset", qt(text(domain.empty() ? "ai.onnx" : domain, " ", version)));
+    if (!model.producer.empty()) addRow("producer", qt(model.producer));
+    for (const auto& [key, value] : model.metadata) addRow(qt(key), qt(value));
+    addHeading("Operators");
+    for (const auto& [op, count] : operatorCounts(model)) addRow(qt(op), QString::number(count));
+}
+
+void Inspector::listNode(NodeId id) {
+    const Model& model = snapshot_.model();
+    const Node& node = model[id];
+    const size_t others = selection_.nodes.size() - 1;
+    title_->setText(qt(text(node.qualifiedOp(), others > 0 ? text(" and ", others, " more") : "")));
+    addRow("name", qt(snapshot_.open->labels[id]));
+    addHeading("Inputs");
+    for (size_t i = 0; i < node.inputs.size(); ++i) addTensor(qt(inputName(node, i)), node.inputs[i]);
+    addHeading("Outputs");
+    for (size_t i = 0; i < node.outputs.size(); ++i) addTensor(qt(outputName(node, i)), node.outputs[i]);
+    if (const NodeId last = snapshot_.open->units.of(id).back(); last != id)
+        addTensor("after " + qt(model[last].op), model[last].output());
+    if (!node.attributes.empty()) addHeading("Attributes");
+    for (const Attribute& attribute : node.attributes)
+        addRow(qt(attribute.name), qt(std::visit([](const auto& value) { return valueText(value); }, attribute.value)));
+}
+
+void Inspector::describePrecision() {
+    if (selection_.nodes.empty()) {
+        precision_->setCurrentIndex(snapshot_.recipe.rules.empty() ? static_cast<int>(snapshot_.recipe.base) : -1);
+        note_->hide();
+        return;
+    }
+    const NodeId id = selection_.nodes.back();
+    const Decision decision = snapshot_.decisionOf(id);
+    const bool isSame = std::ranges::all_of(
+        selection_.nodes, [&](NodeId each) { return snapshot_.decisionOf(each).precision == decision.precision; });
+    precision_->setCurrentIndex(isSame ? static_cast<int>(decision.precision) : -1);
+    QStringList notes;
+    const NodeSupport& support = snapshot_.open->support[id];
+    if (support.support != Support::Native)
+        notes << (support.support == Support::None ? "This node cannot run: " + qt(support.problem) + "."
+                                                   : "ONNX Runtime computes this node.");
+    if (!decision.note.empty())
+        notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
+                     qt(decision.note) + ".";
+    std::vector<std::string> unit;
+    for (const NodeId member : snapshot_.open->units.of(id)) unit.push_back(snapshot_.model()[member].op);
+    if (unit.size() > 1) notes << qt(joinText(unit, " + ")) + " share one precision.";
+    note_->setText(notes.join("\n"));
+    note_->setVisible(!notes.isEmpty());
+}
+
+void Inspector::show(const Snapshot& snapshot, const Selection& selection) {
+    const bool isNew = snapshot.open != snapshot_.open || selection.nodes != selection_.nodes;
+    const bool isOtherTensor = isNew || selection.tensor != selection_.tensor;
+    snapshot_ = snapshot;
+    selection_ = selection;
+    const QSignalBlocker quiet(rows_);
+    if (isNew) {
+        rows_->clear();
+        selection.nodes.empty() ? listModel() : listNode(selection.nodes.back());
+    }
+    for (int row = 0; row < rows_->topLevelItemCount() && isOtherTensor; ++row) {
+        QTreeWidgetItem* item = rows_->topLevelItem(row);
+        item->setSelected(item->data(0, kTensorRole) == selection.tensor.index);
+    }
+    describePrecision();
+}
+
+}  // namespace ql

@@ -1,0 +1,90 @@
+#include "views/panels/status_strip.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+
+#include "core/model/summary.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+QString feedsText(size_t count) { return qt(countText(static_cast<int64_t>(count), "feed")); }
+
+QString figuresOf(const Snapshot& snapshot) {
+    const uint64_t before = weightBytes(snapshot.model());
+    if (!snapshot.lowered || !snapshot.lowered->changesAnything()) {
+        const QString next = snapshot.recipe.samples.empty() ? "Choose samples, then Run."
+                             : !snapshot.records ? "Press Run."
+                                                 : "Choose a precision for the model, or select nodes first.";
+        return "FP32 · weights " + qt(byteText(before)) +
+               (snapshot.records ? " · " + feedsText(snapshot.records->feeds) + " captured" : "") + " · " + next;
+    }
+    QStringList parts;
+    if (const Preview* preview = snapshot.preview.get()) {
+        if (const std::optional<double> sqnr = preview->outputSqnr()) parts << "output " + sqnrText(*sqnr);
+        if (const std::optional<double> agreement = preview->agreement())
+            parts << "top-1 agrees " + shareText(*agreement);
+        parts << "on " + feedsText(preview->feeds) +
+                     (snapshot.records && snapshot.records->isRandom ? " of noise" : "");
+    }
+    const uint64_t after = weightBytes(snapshot.lowered->model);
+    const qint64 change =
+        std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
+    parts << QString("weights %1 (%2%3%)").arg(qt(byteText(after)), change > 0 ? "+" : "−").arg(std::abs(change));
+    if (!snapshot.records) parts << "Run on samples to see what this costs.";
+    if (snapshot.isStale && snapshot.preview) parts << "out of date";
+    return parts.join(" · ");
+}
+
+}  // namespace
+
+StatusStrip::StatusStrip()
+    : figures_(plainLabel()),
+      store_(plainLabel()),
+      stage_(plainLabel()),
+      progress_(new QProgressBar),
+      cancel_(new QPushButton("Cancel")) {
+    figures_->setObjectName("figures");
+    figures_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    figures_->setToolTip("The output's SQNR is that of the worst floating-point output, against FP32");
+    store_->setForegroundRole(QPalette::PlaceholderText);
+    store_->setToolTip("Lowered and packed weights, shared by every run");
+    cancel_->setObjectName("cancel");
+    progress_->setFixedSize(170, fontMetrics().height() + 2);
+    progress_->setFormat("%v / %m");
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(6, 0, 0, 0);
+    row->addWidget(figures_, 1);
+    for (QWidget* widget : std::array<QWidget*, 4>{store_, stage_, progress_, cancel_}) row->addWidget(widget);
+    setMinimumHeight(cancel_->sizeHint().height());
+    connect(cancel_, &QPushButton::clicked, this, &StatusStrip::cancelWanted);
+    showProgress({}, 0, 0);
+}
+
+void StatusStrip::show(const Snapshot& snapshot) {
+    figures_->setText(figuresOf(snapshot));
+    QFont font = this->font();
+    font.setBold(snapshot.preview && !snapshot.isStale);
+    figures_->setFont(font);
+    figures_->setForegroundRole(snapshot.isStale && snapshot.preview ? QPalette::PlaceholderText
+                                                                     : QPalette::WindowText);
+}
+
+void StatusStrip::showStore(const WeightStore::Usage& usage) {
+    store_->setText(usage.entries == 0 ? ""
+                                       : qt(text("weight store ", byteText(usage.bytes), ", ",
+                                                 countText(static_cast<int64_t>(usage.hits), "hit"))));
+}
+
+void StatusStrip::showProgress(const QString& stage, int done, int total) {
+    stage_->setText(stage);
+    progress_->setRange(0, total);
+    progress_->setValue(done);
+    store_->setVisible(stage.isEmpty());
+    for (QWidget* widget : std::array<QWidget*, 3>{stage_, progress_, cancel_}) widget->setVisible(!stage.isEmpty());
+}
+
+}  // namespace ql
