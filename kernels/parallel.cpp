@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 
 namespace ql {
@@ -26,6 +27,18 @@ void parallelFor(int64_t count, int64_t grain, const std::function<void(int64_t,
         }
     }
     if (failure) std::rethrow_exception(failure);
+}
+
+void parallelForBalanced(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& work) {
+    std::atomic<int64_t> next = 0;
+    const int64_t shares = int64_t{2} * threadCount();
+    parallelFor(count, grain, [&](int64_t, int64_t) {
+        for (int64_t first = next; first < count; first = next) {
+            const int64_t last =
+                std::min(count, first + std::max(grain, (count - first) / shares));  // shorter towards the end
+            if (int64_t expected = first; next.compare_exchange_strong(expected, last)) work(first, last);
+        }
+    });
 }
 
 }  // namespace ql

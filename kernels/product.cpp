@@ -1,6 +1,7 @@
 #include "kernels/product.h"
 
 #include "kernels/movement.h"
+#include "kernels/parallel.h"
 
 namespace ql {
 
@@ -32,15 +33,18 @@ Tensor forEachMatrix(const MatMulShape& shape, const Operands& operands, const P
     const Tensor x = flat(operands.x);
     const Tensor w = flat(operands.w);
     const Tensor residual = operands.residual.valid() ? flat(operands.residual) : Tensor();
-    Operands one = operands;
-    one.packer = nullptr;
-    for (int64_t i = 0; i < count; ++i) {
-        one.x = select(x, 0, i);
-        one.w = select(w, 0, i);
-        if (residual.valid()) one.residual = select(residual, 0, i);
-        const Tensor matrix = plain(one);
-        copyElements(matrix, 0, result, i * matrix.size(), matrix.size());
-    }
+    // One matrix, or a few large ones, are better divided among the threads inside the product.
+    parallelFor(count, count < 4 * threadCount() ? count + 1 : 1, [&](int64_t first, int64_t last) {
+        Operands one = operands;
+        one.packer = nullptr;
+        for (int64_t i = first; i < last; ++i) {
+            one.x = select(x, 0, i);
+            one.w = select(w, 0, i);
+            if (residual.valid()) one.residual = select(residual, 0, i);
+            const Tensor matrix = plain(one);
+            copyElements(matrix, 0, result, i * matrix.size(), matrix.size());
+        }
+    });
     return result;
 }
 

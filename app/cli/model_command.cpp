@@ -161,9 +161,10 @@ Report ModelCommand::run(const Progress& progress) {
     const Recipe recipe = readRecipe();
     const ModelPtr model = loadModel(model_);
     refuseOverwritingModel(output_, *model);
-    for (const std::string& input : {data_, recipe_, ranges_}) refuseOverwriting(output_, input);
+    for (const std::string& input : {recipe_, ranges_}) refuseOverwriting(output_, input);
     concerning(output_, [&] { StagedOutput{output_}; });  // finds a bad place before the work, not after it
     const Samples samples = data_.empty() ? Samples() : openSamples(model, sampleOptions(), progress);
+    samples.refuseOverwritingWith(output_);
     const Samples* given = data_.empty() ? nullptr : &samples;
     const Job job{lowerModel(model, recipe, given, engine, progress), given, engine, output_};
     refuseIdleRecipe(job.lowered);

@@ -70,7 +70,7 @@ Document::Document() : scratch_(cacheFolder() + "/run-XXXXXX") {
 void Document::open(const QString& path, const QString& samples) {
     load(
         path,
-        [file = std::filesystem::absolute(nativePath(path.isEmpty() ? "." : path)), source = nativePath(samples),
+        [file = Path(nativePath(QFileInfo(path).absoluteFilePath())), source = nativePath(samples),
          current = snapshot_.recipe] {
             Recipe recipe = extensionOf(file) == ".json" ? loadRecipe(file) : Recipe{.model = file.string()};
             if (recipe.model.empty()) {
@@ -280,21 +280,21 @@ bool Document::saveRecipe(const QString& path) {
 }
 
 void Document::saveCapture(const QString& path) {
-    jobs_.start(
-        Lane::Save, "Saving the capture",
-        [this, path, now = snapshot_, from = nativePath(scratch_.filePath("capture.h5"))](const Jobs::Context& job) {
-            refuseOverwritingModel(nativePath(path), now.model());
-            refuseOverwriting(nativePath(path), now.recipe.samples);
-            copyFile(from, nativePath(path));
-            job.post([this, path] { emit succeeded("Saved " + path); });
-        });
+    jobs_.start(Lane::Save, "Saving the capture",
+                [this, path, now = snapshot_, samples = samples_,
+                 from = nativePath(scratch_.filePath("capture.h5"))](const Jobs::Context& job) {
+                    refuseOverwritingModel(nativePath(path), now.model());
+                    samples->refuseOverwritingWith(nativePath(path));
+                    copyFile(from, nativePath(path));
+                    job.post([this, path] { emit succeeded("Saved " + path); });
+                });
 }
 
 void Document::exportModel(const QString& path) {
-    jobs_.start(Lane::Save, "Exporting", [this, path, now = snapshot_](const Jobs::Context& job) {
+    jobs_.start(Lane::Save, "Exporting", [this, path, now = snapshot_, samples = samples_](const Jobs::Context& job) {
         require(now.records || !now.recipe.mentions(Precision::Int8),
                 "INT8 needs ranges: choose samples, and let the run finish, before you export");
-        refuseOverwriting(nativePath(path), now.recipe.samples);
+        if (samples) samples->refuseOverwritingWith(nativePath(path));
         const Lowered lowered = lower(now.open->model, now.recipe, now.records.get(), engine_);
         std::vector<std::string> notes = lowered.warnings;
         const uint64_t bytes =

@@ -45,7 +45,7 @@ MainWindow::MainWindow()
     connectDocument();
     connectViews();
     if (!restoreGeometry(settings.value("geometry").toByteArray()))
-        resize(QSize(1440, 920).boundedTo(screen()->availableSize()));
+        resize(QSize(1440, 920).boundedTo(screen()->availableSize() - QSize(16, 48)));
     updateActions();
 }
 

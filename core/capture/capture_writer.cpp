@@ -109,7 +109,7 @@ public:
         return std::filesystem::space(output_.path(), unknown).available;
     }
 
-    void commit(const Records& records) {
+    void finish(const Records& records) {
         for (const auto& [id, iterations] : kept_) file_->unlink(samplePath(id));
         writeHeader(records);
         for (const TensorId id : tensors_) {
@@ -123,8 +123,9 @@ public:
         }
         file_->flush();
         file_.reset();
-        output_.commit();
     }
+
+    void commit() { output_.commit(); }
 
     Path path;
 
@@ -171,7 +172,8 @@ void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
 void CaptureWriter::endFeed(const std::string& source, const Key& hash) { file_->endFeed(source, hash); }
 uint64_t CaptureWriter::freeBytes() const { return file_->freeBytes(); }
 void CaptureWriter::commit(const Records& records) {
-    withHdf5(file_->path, [&] { file_->commit(records); });
+    withHdf5(file_->path, [&] { file_->finish(records); });
+    withHdf5(file_->path, [&] { file_->commit(); });
 }
 
 }  // namespace ql

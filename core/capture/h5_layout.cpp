@@ -1,5 +1,7 @@
 #include "core/capture/h5_layout.h"
 
+#include <highfive/H5Utility.hpp>
+
 #include "core/model/labels.h"
 
 namespace ql {
@@ -24,20 +26,29 @@ IdVector<TensorId, std::string> groupPaths(const Model& model) {
 }
 
 void withHdf5(const Path& path, const std::function<void()>& work) {
-    // Closing at exit a file whose disk was full would crash inside the library.
-    static const bool kIsReady = H5dont_atexit() >= 0;
-    std::ignore = kIsReady;
+    // Closing writes too. HighFive only logs its failures, as it closes in destructors.
+    static bool closingFailed = false;
+    [[maybe_unused]] static const bool kIsReady = [] {
+        HighFive::register_logging_callback(
+            [](HighFive::LogSeverity severity, const std::string&, const std::string&, int) {
+                closingFailed = closingFailed || severity >= HighFive::LogSeverity::Error;
+            });
+        return H5dont_atexit() >= 0;  // closing at exit a file whose disk was full would crash inside the library
+    }();
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-    concerning(path.string(), [&] {
-        try {
-            errno = 0;
-            work();
-        } catch (const HighFive::Exception& failure) {
-            fail(ErrorKind::Io, errno == ENOSPC || errno == EDQUOT || errno == EFBIG
-                                    ? "cannot write: " + std::generic_category().message(errno)
-                                    : failure.what());
-        }
-    });
+    std::string problem;
+    errno = 0;
+    closingFailed = false;
+    try {
+        concerning(path.string(), work);
+        if (!closingFailed) return;
+        problem = "cannot write: HDF5 could not close it";
+    } catch (const HighFive::Exception& failure) {
+        problem = failure.what();
+    }
+    const bool isFull = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    fail(ErrorKind::Io, path.string(), ": ",
+         isFull ? "cannot write: " + std::generic_category().message(errno) : problem);
 }
 
 }  // namespace ql

@@ -16,11 +16,13 @@ void Fallback::open(const std::vector<DType>& types) {
         const Value& value = model_[node.inputs[i]];
         inputs[i] = {.type = {.element = types[i], .opaque = value.type.opaque}, .weight = value.weight};
     }
-    // The oldest opset with the same meaning, since ONNX Runtime may be older than the model.
+    // The oldest opset with the same meaning, since ONNX Runtime may be older than the model. Opset 22 only added
+    // BF16 to the operators that it changed, and ONNX Runtime has no kernel under that number for several.
+    constexpr int kOnlyAddedBFloat16 = 22;
     const int since = definedSince(node);
-    session_.emplace(
-        singleNodeModel(model_, id_, inputs,
-                        since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0)));
+    int opset = since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0);
+    if (node.domain.empty() && opset == kOnlyAddedBFloat16) --opset;
+    session_.emplace(singleNodeModel(model_, id_, inputs, opset));
     types_ = types;
 }
 

@@ -33,6 +33,8 @@ void check(OrtStatus* status) {
     std::string message = api().GetErrorMessage(status);
     api().ReleaseStatus(status);
     std::ranges::replace(message, '\n', ' ');
+    if (message.find("ValidateOpsetForDomain") != std::string::npos)
+        message = text("its opset is newer than version ", version(), " knows");
     unsupported("ONNX Runtime says: ", message);
 }
 

@@ -18,9 +18,10 @@ bool covers(const Operator& op, DType type) {
 const Operator* findOperator(std::string_view name) {
     static const auto kByName = [] {
         std::unordered_map<std::string_view, Operator> byName;
-        for (const auto family : {controlOperators, einsumOperators, elementwiseOperators, generatorOperators,
-                                  indexingOperators, linearOperators, movementOperators, normOperators, poolOperators,
-                                  quantizeOperators, recurrentOperators, reduceOperators, resizeOperators})
+        for (const auto family :
+             {controlOperators, einsumOperators, elementwiseOperators, generatorOperators, indexingOperators,
+              linearOperators, movementOperators, normOperators, poolOperators, quantizeOperators, recurrentOperators,
+              reduceOperators, resizeOperators, signalOperators})
             for (const Operator& op : family()) byName.emplace(op.name, op);
         return byName;
     }();

@@ -38,6 +38,7 @@ Operators quantizeOperators();
 Operators recurrentOperators();
 Operators reduceOperators();
 Operators resizeOperators();
+Operators signalOperators();
 
 /// Null if no row has this name.
 const Operator* findOperator(std::string_view name);

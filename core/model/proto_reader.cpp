@@ -215,7 +215,7 @@ private:
             setWeight(model_[id].output(), std::move(weight));
         if (const auto function = functions_.find(functionKey(proto, proto.op_type())); function != functions_.end())
             instantiate(id, *function->second, scope);
-        proto.clear_name();
+        if (!proto.name().empty()) proto.clear_name();
         proto.clear_op_type();
         proto.clear_domain();
         proto.clear_input();

@@ -174,9 +174,9 @@ private:
         IdVector<NodeId, bool> joins(model_.nodes.size());
         const auto isInt8 = [&](NodeId id) { return decisions_[units_.head[id]].precision == Precision::Int8; };
         const auto isQuantized = [&](TensorId id) {
-            const NodeId maker = model_[id].producer;
-            return maker.valid() && (joins[maker] || (isInt8(maker) && (model_[units_.head[maker]].is("Conv") ||
-                                                                        !isWeighted(model_[units_.head[maker]]))));
+            if (!model_[id].producer.valid()) return false;
+            const NodeId head = units_.head[model_[id].producer];
+            return joins[head] || (isInt8(head) && (model_[head].is("Conv") || !isWeighted(model_[head])));
         };
         const auto hasQuantizedInputs = [&](const Node& node) {
             return std::ranges::all_of(std::span(node.inputs).first(picksElements(node) ? 1 : node.inputs.size()),
@@ -193,11 +193,11 @@ private:
                         hazardOf(id, Precision::Int8).empty();
         }
         for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-            joins[*id] = joins[*id] && std::ranges::any_of(model_[*id].outputs, [&](TensorId output) {
-                             return output.valid() && std::ranges::any_of(uses_.readers[output], [&](NodeId reader) {
-                                        return joins[reader] || isInt8(reader);
-                                    });
-                         });
+            const auto readsInt8 = [&](NodeId reader) { return joins[reader] || isInt8(reader); };
+            const auto leadsOn = [&](TensorId output) {
+                return output.valid() && std::ranges::any_of(uses_.readers[output], readsInt8);
+            };
+            joins[*id] = joins[*id] && std::ranges::any_of(model_[units_.of(*id).back()].outputs, leadsOn);
         }
         for (const NodeId id : order_) {
             if (!joins[id]) continue;

@@ -2,7 +2,6 @@
 #include "core/precision/lowering.h"
 #include "core/precision/weights.h"
 #include "kernels/expression.h"
-#include "kernels/movement.h"
 
 namespace ql {
 namespace {
@@ -47,7 +46,8 @@ private:
     GraphId graph() const { return model_[at_].graph; }
     std::string nameOf(TensorId id, std::string_view suffix) const { return text(model_[id].name, suffix); }
 
-    /// In the node's own graph: ONNX Runtime half fuses a Relu with a Q whose parameters are outside, and then fails.
+    /// In the node's own graph, like the weights. With them outside, ONNX Runtime's fused Conv drops its bias, or
+    /// fails.
     TensorId constant(const std::string& name, Tensor value) {
         return lowering_.addWeight(name, makeWeight(std::move(value)), graph());
     }
@@ -112,45 +112,30 @@ private:
     }
 
     Tensor scalesOf(const Weight& weight, int64_t axis, int bits) const {
-        return lowering_
-            .derive(weight.key().with(text("scales ", axis, " ", bits)),
-                    [&] { return weightScales(weight.value(), axis, bits); })
-            ->value();
+        return lowering_.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
+                                           [&] { return weightScales(weight.value(), axis, bits); });
     }
 
     Tensor productScales(const Node& product, const Weight& weight, int64_t axis) const {
         const Shape& shape = weight.shape();
         const bool isDepthwise =
             product.is("Conv") && shape.size() > 2 && shape[1] == 1 && shape[0] == product.integer("group", 1);
-        const bool runsInFloat =
-            product.is("ConvTranspose") || (product.is("Conv") && lowering_.precisionOf(at_) == Precision::Int8Dynamic);
-        if (recipe_.weightBits != WeightBits::Auto || recipe_.target == Target::TensorRt || isDepthwise ||
-            runsInFloat || weight.size() == 0)
+        const bool maySaturate =
+            recipe_.target != Target::TensorRt && !isDepthwise && !product.is("ConvTranspose") && weight.size() > 0;
+        if (recipe_.weightBits != WeightBits::Auto || !maySaturate)
             return scalesOf(weight, axis, recipe_.weightBits == WeightBits::Seven ? 7 : 8);
         if (shape.size() < 2) return scalesOf(weight, axis, 7);
         const bool channelsFirst = product.is("Conv") || product.flag("transB");
-        return lowering_
-            .derive(
-                weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last")),
-                [&] {
-                    // A convolution sums channels-last; a matrix product down its columns.
-                    const int64_t depth = channelsFirst ? sizeFrom(shape, 1) : shape[shape.size() - 2];
-                    const Shape blocks = channelsFirst
-                                             ? Shape{shape[0], shape[1], sizeFrom(shape, 2)}
-                                             : Shape{weight.size() / (depth * shape.back()), depth, shape.back()};
-                    return unsaturatingScales(
-                        transpose(weight.value().reshaped(blocks), {0, 2, 1}).reshaped({weight.size() / depth, depth}),
-                        axis >= 0);
-                })
-            ->value();
+        const Key key = weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last"));
+        return lowering_.engine.store->get(
+            key, [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
     }
 
     TensorId addLevels(TensorId id, const Tensor& scales, int64_t axis, DType type) {
         const WeightPtr weight = model_[id].weight;
+        const auto round = [&] { return quantizeWeights(weight->value(), scales, axis, type); };
         return lowering_.addWeight(nameOf(id, "_quantized"),
-                                   lowering_.derive(weight->key().with(text(type, axis)).with(scales), [&] {
-                                       return quantizeWeights(weight->value(), scales, axis, type);
-                                   }));
+                                   lowering_.derive(weight->key().with(text(type, axis)).with(scales), round), graph());
     }
 
     TensorId readWeight(TensorId id, const Tensor& scales, int64_t axis, DType type) {

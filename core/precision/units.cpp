@@ -45,11 +45,12 @@ Units::Units(const Model& model) : head(model.nodes.size()), members(model.nodes
     for (const NodeId id : model.nodes.ids()) head[id] = id;
     for (const NodeId id : liveNodes(model)) {
         const Node& product = model[id];
-        if (!isProduct(product) || product.inputs.size() < 2 || !product.input(1).valid() ||
-            !product.output().valid() || constant[product.output()])
+        const bool isResidual = product.is("Add") && head[id] == id;
+        if (!(isProduct(product) || isResidual) || !product.input(1).valid() || !product.output().valid() ||
+            constant[product.output()])
             continue;
         members[id] = {id};
-        bool folds = constant[product.input(1)] && hasFoldableBias(model, product, constant);
+        bool folds = !isResidual && constant[product.input(1)] && hasFoldableBias(model, product, constant);
         for (TensorId output = product.output(); uses.soleReader(model, output).valid();) {
             const NodeId next = uses.soleReader(model, output);
             const bool ends = model[next].input(0) == output && clipBounds(model, model[next]).has_value();

@@ -5,8 +5,8 @@
 
 namespace ql {
 
-/// A product with what folds into its weights, its bias and its activation. They are selected, lowered and ranked
-/// together. Every other node is a unit by itself.
+/// A product with what folds into its weights, its bias and its activation; or an Add with its activation.
+/// They are selected, lowered and ranked together. Every other node is a unit by itself.
 struct Units {
     explicit Units(const Model& model);
 

@@ -1,6 +1,7 @@
 #include "core/precision/weights.h"
 
 #include "kernels/expression.h"
+#include "kernels/movement.h"
 #include "kernels/statistics.h"
 
 namespace ql {
@@ -16,8 +17,12 @@ Tensor weightScales(const Tensor& weights, int64_t axis, int bits) {
     return axis < 0 ? Tensor::scalar(scales[0]) : Tensor::of(scales);
 }
 
-Tensor unsaturatingScales(const Tensor& byChannel, bool perChannel) {
-    const int64_t depth = byChannel.dim(1);
+Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perChannel) {
+    const Shape& shape = weights.shape();
+    const int64_t depth = channelsFirst ? sizeFrom(shape, 1) : weights.dim(-2);
+    const Shape blocks = channelsFirst ? Shape{shape[0], shape[1], sizeFrom(shape, 2)}
+                                       : Shape{weights.size() / (depth * shape.back()), depth, shape.back()};
+    const Tensor byChannel = transpose(weights.reshaped(blocks), {0, 2, 1}).reshaped({weights.size() / depth, depth});
     const Tensor sizes(DType::Float32, {byChannel.dim(0), 1});
     for (int64_t channel = 0; channel < sizes.size(); ++channel) {
         const float* row = byChannel.data<float>() + channel * depth;

@@ -8,9 +8,10 @@ namespace ql {
 /// Symmetric scales: one for each index of `axis`, or for axis -1, a single one.
 Tensor weightScales(const Tensor& weights, int64_t axis, int bits);
 
-/// The least scales at which no two neighbours in a sum, of the same sign, pass 128 together: 255 times that still fits
-/// in 16 bits. `byChannel` has a row for each output channel, in the order in which a runtime sums it.
-Tensor unsaturatingScales(const Tensor& byChannel, bool perChannel);
+/// The least scales at which no two neighbours in a sum pass 128 together: 255 times that still fits in 16 bits. With
+/// `channelsFirst` the output channels are on axis 0, as a Conv's are, and sums run channels-last; else they are the
+/// columns of a matrix product.
+Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perChannel);
 
 /// Raises the scales at which a bias, in units of `inputScale` times the scale, would not leave room in int32 for the
 /// sums that are added to it.

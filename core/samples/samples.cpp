@@ -59,8 +59,11 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
         for (const Stack& stack : stacks) feed.push_back(stack.read(static_cast<int64_t>(index)));
         return feed;
     };
-    return {static_cast<size_t>(count.value_or(1)), read,
-            [path](size_t index) { return text(path.string(), "[", index, "]"); }};
+    return {static_cast<size_t>(count.value_or(1)),
+            read,
+            [path](size_t index) { return text(path.string(), "[", index, "]"); },
+            false,
+            {path.string()}};
 }
 
 Feed readFeedFile(const Model& model, const Path& path) {
@@ -87,7 +90,7 @@ Samples folderSamples(const ModelPtr& model, const Path& folder) {
             cause ? cause.message() : "the folder holds no .npz or .npy file, and no test_data_set_N folder");
     std::ranges::sort(paths, naturalLess);
     return {paths.size(), [model, paths](size_t index) { return readFeedFile(*model, paths[index]); },
-            [paths](size_t index) { return paths[index]; }};
+            [paths](size_t index) { return paths[index]; }, false, paths};
 }
 
 Samples findSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
@@ -124,6 +127,13 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     };
     samples.read(0);
     return samples;
+}
+
+void Samples::refuseOverwritingWith(const Path& output) const {
+    for (size_t i = 0; i < files.size() && std::filesystem::exists(output); ++i) {
+        refuseOverwriting(output, files[i]);
+        refuseOverwriting(output, std::filesystem::absolute(files[i]).parent_path());
+    }
 }
 
 Key feedKey(const Feed& feed) {

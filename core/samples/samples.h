@@ -22,6 +22,10 @@ struct Samples {
     std::function<Feed(size_t index)> read;  // already checked against the model's inputs
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
+    std::vector<std::string> files;
+
+    /// Refuses an output that is one of the files, or the folder that holds one.
+    void refuseOverwritingWith(const Path& output) const;
 };
 
 /// Reads the first feed too, so that samples which do not fit are refused at once.

@@ -159,7 +159,7 @@ struct Source {
 
 /// Short enough that a dozen registers stay in L1, and whole rows where a per-channel vector repeats along them.
 int64_t blockLength(const std::vector<Source>& sources, int64_t total) {
-    constexpr int64_t kBlock = 512;
+    constexpr int64_t kBlock = 768;
     for (const Source& source : sources) {
         const int64_t row = source.walk.sizes.back();
         if (source.walk.sizes.size() == 2 && source.walk.strides[0] == 0 && row <= 4 * kBlock)

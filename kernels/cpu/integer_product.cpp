@@ -1,5 +1,8 @@
 #include "kernels/cpu/integer_product.h"
 
+#include <cstring>
+#include <numeric>
+
 #include "kernels/cpu/integer_tile.h"
 #include "kernels/movement.h"
 #include "kernels/parallel.h"
@@ -11,28 +14,64 @@ namespace {
 struct Sizes {
     int64_t groups, rows, depth, columns;
 
-    int64_t evenDepth() const { return ceilDiv(depth, 2) * 2; }
+    int64_t words(bool inBytes) const { return ceilDiv(depth, inBytes ? 4 : 2); }
     int64_t panels() const { return ceilDiv(columns, panelWidth()); }
 };
 
-/// Writes one row of the left matrix, centred.
-using RowReader = std::function<void(int64_t group, int64_t row, int16_t* out)>;
+/// Fills one row of the left matrix, piece by piece.
+struct RowWriter {
+    const Operands& operands;
+    bool inBytes;
+    char* out;
 
-/// `w` is [groups × columns, depth].
-Tensor packPanels(const Sizes& sizes, const Tensor& w, const std::vector<int32_t>& zeros) {
+    void copy(const char* from, int64_t count) {
+        if (inBytes) {
+            std::memcpy(out, from, count);
+        } else {
+            centreBytes(from, operands.x.type(), operands.xZero, count, reinterpret_cast<int16_t*>(out));
+        }
+        out += inBytes ? count : 2 * count;
+    }
+
+    void pad(int64_t count) {
+        out = std::fill_n(out, inBytes ? count : 2 * count, static_cast<char>(inBytes ? operands.xZero : 0));
+    }
+};
+
+using RowReader = std::function<void(int64_t group, int64_t row, RowWriter writer)>;
+
+/// Whether 255 times each pair of neighbours fits in 16 bits, as it does for the weights that lowering makes.
+bool cannotSaturate(const Tensor& w, int64_t depth) {
+    int worst = 0;
+    for (const int8_t* row = w.data<int8_t>(); row != w.data<int8_t>() + w.size() && worst <= 128; row += depth)
+        for (int64_t k = 0; k + 1 < depth; k += 2) worst = std::max(worst, std::abs(row[k] + row[k + 1]));
+    return worst <= 128;
+}
+
+/// `w` is [groups × columns, depth]. The result is int8 if its words hold bytes, else int16.
+Tensor packPanels(const Sizes& sizes, const Tensor& w, const Operands& operands) {
+    const bool inBytes = operands.x.type() == DType::UInt8 && w.type() == DType::Int8 && operands.wZero.empty() &&
+                         cannotSaturate(w, sizes.depth);
     const int64_t width = panelWidth();
-    const int64_t depth = sizes.evenDepth();
+    const int64_t words = sizes.words(inBytes);
     const int64_t panels = sizes.panels();
-    Tensor packed = Tensor::zeros(DType::Int16, {sizes.groups * panels, depth / 2, width, 2});
-    parallelFor(sizes.groups * sizes.columns, grainFor(depth), [&](int64_t first, int64_t last) {
-        std::vector<int16_t> centred(depth);
+    Tensor packed =
+        Tensor::zeros(inBytes ? DType::Int8 : DType::Int16, {sizes.groups * panels, words + 1, width, inBytes ? 4 : 2});
+    parallelFor(sizes.groups * sizes.columns, grainFor(sizes.depth), [&](int64_t first, int64_t last) {
+        const Tensor row = Tensor::zeros(DType::Int32, {words + 1});
         for (int64_t channel = first; channel < last; ++channel) {
+            const int8_t* from = w.data<int8_t>() + channel * sizes.depth;
+            if (inBytes) {
+                std::memcpy(row.data(), from, sizes.depth);
+                row.data<int32_t>()[words] = std::accumulate(from, from + sizes.depth, 0);
+            } else {
+                centreBytes(from, w.type(), operands.wZero.empty() ? 0 : operands.wZero[channel], sizes.depth,
+                            row.data<int16_t>());
+            }
             const int64_t column = channel % sizes.columns;
-            centreBytes(w.data() + channel * sizes.depth, w.type(), zeros.empty() ? 0 : zeros[channel], sizes.depth,
-                        centred.data());
-            int16_t* out = packed.data<int16_t>() +
-                           (channel / sizes.columns * panels + column / width) * depth * width + column % width * 2;
-            for (int64_t k = 0; k < depth; k += 2) std::copy_n(centred.data() + k, 2, out + k * width);
+            int32_t* out = packed.data<int32_t>() +
+                           (channel / sizes.columns * panels + column / width) * (words + 1) * width + column % width;
+            for (int64_t word = 0; word <= words; ++word) std::memcpy(out + word * width, row.data() + 4 * word, 4);
         }
     });
     return packed;
@@ -43,12 +82,11 @@ class PackedWeights {
 public:
     Tensor get(const Sizes& sizes, const Operands& operands, std::string_view order,
                const std::function<Tensor()>& byChannel) {
-        const auto pack = [&] { return packPanels(sizes, byChannel(), operands.wZero); };
+        const auto pack = [&] { return packPanels(sizes, byChannel(), operands); };
         if (!operands.packer) return pack();
-        if (!packed_.valid()) {
-            const Shape zeros(operands.wZero.begin(), operands.wZero.end());
-            packed_ = operands.packer(text("int16 panels ", panelWidth(), order, sizes.groups, zeros), pack);
-        }
+        if (!packed_.valid())
+            packed_ =
+                operands.packer(text("panels ", panelWidth(), order, sizes.groups, " for ", operands.x.type()), pack);
         return packed_;
     }
 
@@ -58,40 +96,44 @@ private:
 
 void multiply(const Sizes& sizes, const RowReader& readRow, const Tensor& packed, const Operands& operands,
               const Tensor& result) {
-    constexpr int64_t kBlockValues = 96 << 10;  // a block of rows stays in L2 beside the panel that streams past it
-    const int64_t depth = sizes.evenDepth();
+    constexpr int64_t kBlockWords = 48 << 10;  // a block of rows stays in L2 beside the panel that streams past it
+    const bool inBytes = packed.type() == DType::Int8;
+    const int64_t words = sizes.words(inBytes);
     const int64_t width = panelWidth();
     const int64_t panels = sizes.panels();
-    const int64_t tiles = ceilDiv(sizes.rows, kTileRows);
-    const int64_t blockRows = std::clamp<int64_t>(kBlockValues / depth / kTileRows, 1, 16) * kTileRows;
+    const int64_t blockRows = std::clamp<int64_t>(kBlockWords / words / kTileRows, 1, 16) * kTileRows;
     // Threads divide whichever operand is larger, and each reads the whole of the other.
     const bool byPanels = sizes.columns > sizes.rows;
-    const int64_t parts = byPanels ? panels : tiles;
-    const int64_t partCost = depth * (byPanels ? width * sizes.rows : kTileRows * sizes.columns) / 64;
+    const int64_t parts = byPanels ? panels : ceilDiv(sizes.rows, kTileRows);
+    const int64_t partCost = sizes.depth * (byPanels ? width * sizes.rows : kTileRows * sizes.columns) / 64;
     const Tensor bias = operands.bias.to(DType::Float32);
     const auto fromChannel = [](const Tensor& values, int64_t channel) {
         return values.valid() ? values.data<float>() + channel : nullptr;
     };
-    parallelFor(parts, grainFor(partCost * sizes.groups), [&](int64_t first, int64_t last) {
-        const Tensor block(DType::Int16, {blockRows, depth});
-        int16_t* rows = block.data<int16_t>();
+    // Each range by panels gathers the rows again, and each by rows streams the weights again.
+    const int64_t grain = std::max(grainFor(partCost * sizes.groups),
+                                   byPanels ? 1 : std::min<int64_t>(4, ceilDiv(parts, 2 * threadCount())));
+    (byPanels ? parallelFor : parallelForBalanced)(parts, grain, [&](int64_t first, int64_t last) {
+        const Tensor block(DType::Int32, {blockRows, words});
+        auto* rows = block.data<int32_t>();
         const int64_t rowEnd = byPanels ? sizes.rows : std::min(sizes.rows, last * kTileRows);
         for (int64_t group = 0; group < sizes.groups; ++group) {
             for (int64_t row = byPanels ? 0 : first * kTileRows; row < rowEnd; row += blockRows) {
                 const int64_t count = std::min(blockRows, rowEnd - row);
                 for (int64_t i = 0; i < count; ++i) {
-                    rows[(i + 1) * depth - 1] = 0;
-                    readRow(group, row + i, rows + i * depth);
+                    std::memset(rows + (i + 1) * words - 1, 0, 4);
+                    readRow(group, row + i, {operands, inBytes, block.data() + 4 * i * words});
                 }
-                std::fill(rows + count * depth, rows + ceilDiv(count, kTileRows) * kTileRows * depth, 0);
+                std::fill(rows + count * words, rows + ceilDiv(count, kTileRows) * kTileRows * words, 0);
                 for (int64_t panel = byPanels ? first : 0; panel < (byPanels ? last : panels); ++panel) {
                     const int64_t channel = group * sizes.columns + panel * width;
                     const int64_t pitch = sizes.groups * sizes.columns;
-                    multiplyPanel({rows, packed.data<int16_t>() + (group * panels + panel) * depth * width, count,
-                                   depth, std::min(width, sizes.columns - panel * width),
-                                   fromChannel(operands.scales, channel), fromChannel(bias, channel),
-                                   result.data() + (row * pitch + channel) * elementSize(result.type()), pitch},
-                                  operands);
+                    multiplyPanel(
+                        {inBytes, rows, packed.data<int32_t>() + (group * panels + panel) * (words + 1) * width, count,
+                         words, std::min(width, sizes.columns - panel * width), fromChannel(operands.scales, channel),
+                         fromChannel(bias, channel),
+                         result.data() + (row * pitch + channel) * elementSize(result.type()), pitch},
+                        operands);
                 }
             }
         }
@@ -141,18 +183,16 @@ Product makeIntegerConvolution(const ConvShape& shape) {
             return transpose(operands.w.reshaped({shape.outChannels, channels, tapCount}), {0, 2, 1});
         });
         const Tensor x = operands.x.inLayout(Layout::ChannelsLast);
-        const auto readPatch = [&](int64_t group, int64_t row, int16_t* out) {
+        const auto readPatch = [&](int64_t group, int64_t row, RowWriter writer) {
             const char* image = x.data() + row / outSize * inSize * shape.inChannels + group * channels;
             const int64_t position = row % outSize;
             for (size_t i = patches.starts[position]; i < patches.starts[position + 1]; ++i) {
                 const TapRun run = patches.runs[i];
                 if (run.position < 0) {
-                    std::fill_n(out, run.length * channels, 0);
+                    writer.pad(run.length * channels);
                 } else {
-                    centreBytes(image + run.position * shape.inChannels, x.type(), operands.xZero,
-                                run.length * channels, out);
+                    writer.copy(image + run.position * shape.inChannels, run.length * channels);
                 }
-                out += run.length * channels;
             }
         };
         Tensor result(operands.result, shape.resultShape(), Layout::ChannelsLast);
@@ -171,8 +211,8 @@ Product makeIntegerMatMul(const MatMulShape& shape) {
         Shape resultShape = x.shape();
         resultShape.back() = shape.columns;
         Tensor result(operands.result, resultShape);
-        const auto readRow = [&](int64_t, int64_t row, int16_t* out) {
-            centreBytes(x.data() + row * shape.depth, x.type(), operands.xZero, shape.depth, out);
+        const auto readRow = [&](int64_t, int64_t row, RowWriter writer) {
+            writer.copy(x.data() + row * shape.depth, shape.depth);
         };
         multiply(sizes, readRow, packed, operands, result);
         return result;

@@ -1,7 +1,5 @@
 #include "kernels/cpu/integer_tile.h"
 
-#include <cstring>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/integer_tile.cpp"
 #include <hwy/foreach_target.h>
@@ -33,73 +31,102 @@ void centre(const T* from, int zero, int64_t count, int16_t* to) {
     convert(count - lanes);
 }
 
-HWY_INLINE void accumulate(const int16_t* row, Pairs left, Pairs right, Sums& leftSums, Sums& rightSums) {
-    int32_t pair = 0;
-    std::memcpy(&pair, row, sizeof pair);
-    const Pairs both = hn::BitCast(kShorts, hn::Set(kInts, pair));
-    leftSums = hn::Add(leftSums, hn::WidenMulPairwiseAdd(kInts, both, left));
-    rightSums = hn::Add(rightSums, hn::WidenMulPairwiseAdd(kInts, both, right));
+template <bool InBytes>
+HWY_INLINE Sums dot(Sums x, Sums w) {
+    if constexpr (InBytes) {
+        const Pairs sums = hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(hn::ScalableTag<uint8_t>(), x),
+                                                      hn::BitCast(hn::ScalableTag<int8_t>(), w));
+        return hn::WidenMulPairwiseAdd(kInts, sums, hn::Set(kShorts, 1));
+    } else {
+        return hn::WidenMulPairwiseAdd(kInts, hn::BitCast(kShorts, x), hn::BitCast(kShorts, w));
+    }
 }
 
-/// kTileRows rows by two vectors: twelve sums, two weights, one pair and one product fill AVX2's sixteen registers.
-HWY_NOINLINE void sumTile(const int16_t* rows, const int16_t* panel, int64_t depth, int32_t* sums) {
+/// kTileRows rows by two vectors: twelve sums and their operands fill AVX2's sixteen registers.
+template <bool InBytes>
+HWY_NOINLINE void sumTile(const int32_t* rows, const int32_t* panel, int64_t words, int xZero, int32_t* sums) {
     const size_t lanes = hn::Lanes(kInts);
+    const auto start = [&](size_t half) HWY_ATTR {
+        return hn::Mul(hn::Load(kInts, panel + (2 * words + half) * lanes), hn::Set(kInts, -xZero));
+    };
     // clang-format off
-    Sums a0 = hn::Zero(kInts), a1 = a0, b0 = a0, b1 = a0, c0 = a0, c1 = a0;
-    Sums d0 = a0, d1 = a0, e0 = a0, e1 = a0, f0 = a0, f1 = a0;
+    Sums a0 = start(0), b0 = a0, c0 = a0, d0 = a0, e0 = a0, f0 = a0;
+    Sums a1 = start(1), b1 = a1, c1 = a1, d1 = a1, e1 = a1, f1 = a1;
     // clang-format on
-    for (const int16_t* const end = rows + depth; rows != end; rows += 2, panel += 4 * lanes) {
-        const Pairs left = hn::Load(kShorts, panel);
-        const Pairs right = hn::Load(kShorts, panel + 2 * lanes);
-        accumulate(rows, left, right, a0, a1);
-        accumulate(rows + depth, left, right, b0, b1);
-        accumulate(rows + 2 * depth, left, right, c0, c1);
-        accumulate(rows + 3 * depth, left, right, d0, d1);
-        accumulate(rows + 4 * depth, left, right, e0, e1);
-        accumulate(rows + 5 * depth, left, right, f0, f1);
+    for (const int32_t* const end = rows + words; rows != end; ++rows, panel += 2 * lanes) {
+        const auto accumulate = [&](int64_t row, Sums& left, Sums& right) HWY_ATTR {
+            const Sums x = hn::Set(kInts, rows[row * words]);
+            left = hn::Add(left, dot<InBytes>(x, hn::Load(kInts, panel)));
+            right = hn::Add(right, dot<InBytes>(x, hn::Load(kInts, panel + lanes)));
+        };
+        accumulate(0, a0, a1);
+        accumulate(1, b0, b1);
+        accumulate(2, c0, c1);
+        accumulate(3, d0, d1);
+        accumulate(4, e0, e1);
+        accumulate(5, f0, f1);
     }
     const auto put = [&](auto... vectors) HWY_ATTR { ((hn::Store(vectors, kInts, sums), sums += lanes), ...); };
     put(a0, a1, b0, b1, c0, c1, d0, d1, e0, e1, f0, f1);
 }
 
+/// Stores a row's two vectors, or the first `count` of their values.
+template <class T, class V>
+HWY_INLINE void storeRow(V left, V right, size_t count, T* out) {
+    const hn::ScalableTag<T> tag;
+    const size_t lanes = hn::Lanes(tag);
+    if (count == 2 * lanes) {
+        hn::StoreU(left, tag, out);
+        hn::StoreU(right, tag, out + lanes);
+    } else {
+        hn::StoreN(left, tag, out, count);
+        if (count > lanes) hn::StoreN(right, tag, out + lanes, count - lanes);
+    }
+}
+
 template <class T>
 void multiplyAs(const PanelTask& task, const Operands& operands) {
-    const auto lanes = static_cast<int64_t>(hn::Lanes(kInts));
+    const size_t lanes = hn::Lanes(kInts);
+    const auto count = static_cast<size_t>(task.columns);
     HWY_ALIGN int32_t sums[kTileRows * 2 * hn::MaxLanes(kInts)];
-    const hn::Rebind<T, Floats> tag;
-    Vec low = splat(operands.low);
-    Vec high = splat(operands.high);
-    const Vec inverse = splat(1 / operands.resultScale);
-    const Sums zero = hn::Set(kInts, operands.resultZero);
-    if constexpr (sizeof(T) == 1) {  // beyond this, the conversion to int32 would overflow before it saturates
-        low = hn::Max(hn::Mul(low, inverse), splat(-512));
-        high = hn::Clamp(hn::Mul(high, inverse), splat(-512), splat(512));
-    }
+    // A quantized result is computed in its own steps, and kept where the conversion to int32 cannot overflow.
+    const float inverse = sizeof(T) == 1 ? 1 / operands.resultScale : 1;
+    const auto limit = [&](float value) HWY_ATTR {
+        return splat(sizeof(T) == 1 ? std::clamp(value * inverse, -512.0F, 512.0F) : value);
+    };
+    const auto factors = [&](const float* values, size_t half) HWY_ATTR {
+        return values == nullptr || count <= half * lanes
+                   ? splat(0)
+                   : hn::Mul(hn::LoadN(kF, values + half * lanes, count - half * lanes), splat(inverse));
+    };
+    const Vec low = limit(operands.low);
+    const Vec high = limit(operands.high);
+    const Vec leftScale = factors(task.scales, 0);
+    const Vec rightScale = factors(task.scales, 1);
+    const Vec leftBias = factors(task.bias, 0);
+    const Vec rightBias = factors(task.bias, 1);
+    const Pairs zero = hn::Set(kShorts, static_cast<int16_t>(operands.resultZero));
+    const int64_t pitch = task.resultPitch;
+    T* out = static_cast<T*>(task.result);
     for (int64_t row = 0; row < task.rowCount; row += kTileRows) {
-        sumTile(task.rows + row * task.depth, task.panel, task.depth, sums);
-        const int64_t rowCount = std::min(kTileRows, task.rowCount - row);
-        for (int64_t column = 0; column < task.columns; column += lanes) {
-            const auto count = static_cast<size_t>(task.columns - column);
-            const Vec scale = task.scales != nullptr ? hn::LoadN(kF, task.scales + column, count) : splat(1);
-            const Vec bias = task.bias != nullptr ? hn::LoadN(kF, task.bias + column, count) : splat(0);
-            T* out = static_cast<T*>(task.result) + row * task.resultPitch + column;
-            for (int64_t i = 0; i < rowCount; ++i, out += task.resultPitch) {
-                const Sums sum = hn::Load(kInts, sums + i * 2 * lanes + column);
-                const Vec real = hn::MulAdd(hn::ConvertTo(kF, sum), scale, bias);
-                hn::Vec<decltype(tag)> value;
-                if constexpr (std::is_same_v<T, int32_t>) {
-                    value = sum;
-                } else if constexpr (std::is_same_v<T, float>) {
-                    value = clip(real, low, high);
-                } else {
-                    const Vec level = hn::Round(hn::Min(hn::Max(hn::Mul(real, inverse), low), high));
-                    value = hn::DemoteTo(tag, hn::Add(hn::ConvertInRangeTo(kInts, level), zero));
-                }
-                if (count >= lanes) {
-                    hn::StoreU(value, tag, out);
-                } else {
-                    hn::StoreN(value, tag, out, count);
-                }
+        (task.inBytes ? sumTile<true> : sumTile<false>)(task.rows + row * task.words, task.panel, task.words,
+                                                        task.inBytes ? operands.xZero : 0, sums);
+        const int32_t* const end = sums + std::min(kTileRows, task.rowCount - row) * 2 * lanes;
+        for (const int32_t* sum = sums; sum != end; sum += 2 * lanes, out += pitch) {
+            const Vec left = hn::MulAdd(hn::ConvertTo(kF, hn::Load(kInts, sum)), leftScale, leftBias);
+            const Vec right = hn::MulAdd(hn::ConvertTo(kF, hn::Load(kInts, sum + lanes)), rightScale, rightBias);
+            if constexpr (std::is_same_v<T, int32_t>) {
+                storeRow(hn::Load(kInts, sum), hn::Load(kInts, sum + lanes), count, out);
+            } else if constexpr (std::is_same_v<T, float>) {
+                storeRow(clip(left, low, high), clip(right, low, high), count, out);
+            } else {
+                const auto level = [&](Vec real) HWY_ATTR {
+                    return hn::ConvertInRangeTo(kInts, hn::Round(hn::Min(hn::Max(real, low), high)));
+                };
+                const hn::Rebind<T, decltype(kShorts)> bytes;
+                const auto levels =
+                    hn::DemoteTo(bytes, hn::Add(hn::OrderedDemote2To(kShorts, level(left), level(right)), zero));
+                count == 2 * lanes ? hn::StoreU(levels, bytes, out) : hn::StoreN(levels, bytes, out, count);
             }
         }
     }

@@ -55,9 +55,9 @@ class TestWindow : public QObject {
             typist.stop();
             auto* field =
                 dialog->findChild<QLineEdit*>(dialog->inherits("QFileDialog") ? "fileNameEdit" : "exportPath");
-            field->clear();
-            QTest::keyClicks(field, path);
+            field->setText(path);  // typing would open the completer, which takes the Return
             QTest::keyClick(field, Qt::Key_Return);
+            if (dialog->isVisible()) dialog->close();
         });
         typist.start(10);
         press(key, modifiers);
@@ -227,7 +227,7 @@ private slots:
         answer(Qt::Key_D, Qt::ControlModifier, sample_ + "labels.npy");
         QVERIFY(textOf("message").contains("input 'image' takes"));
         answer(Qt::Key_E, Qt::ControlModifier, home_.filePath("missing/out.onnx"));
-        QVERIFY(textOf("message").contains("No such file"));
+        QVERIFY(textOf("message").contains("cannot write"));
         QCOMPARE(curvesShown(), 1);
     }
 

@@ -1,6 +1,5 @@
 // Opens N sessions of a model, runs each once, and prints the process's peak memory in bytes.
-#include <sys/resource.h>
-
+#include <fstream>
 #include <iostream>
 #include <list>
 
@@ -18,7 +17,8 @@ int main(int argc, char** argv) {
     const ql::Engine engine;
     std::list<ql::Session> sessions;
     for (int count = std::stoi(argv[2]); count > 0; --count) sessions.emplace_back(*model, engine).run(feed);
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    std::cout << usage.ru_maxrss * 1024 << '\n';
+    // Not getrusage, whose peak starts at the parent process's.
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;)
+        if (word == "VmHWM:" && status >> word) std::cout << std::stoll(word) * 1024 << '\n';
 }

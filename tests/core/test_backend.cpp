@@ -52,7 +52,6 @@ void runCase(const Path& folder, const Engine& engine, Tally& tally) {
     if (!refusal.empty()) {
         if (refusal.find(" node '") == std::string::npos)
             tally.faults.push_back(text(name, ": refused without a node's name: ", refusal));
-        if (weight > 0 && engine.allowFallback) qInfo("%s: %.200s", name.c_str(), refusal.c_str());
         return;
     }
     const std::string problem = judge(outputs, loadAll(folder, "output", outputs.size()));

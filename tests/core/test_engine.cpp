@@ -74,7 +74,7 @@ private slots:
         const uint64_t before = engine.store->usage().misses;
         recipe.rules = {Rule::parse("Conv0=bf16")};
         runOnce(lowerTo(model, recipe, engine).model, engine);
-        QCOMPARE(engine.store->usage().misses, before + 2);  // converted, then packed
+        QCOMPARE(engine.store->usage().misses, before + 3);  // its weights and bias converted, its weights packed
     }
 
     void idleEntriesKeepToTheBudget() {

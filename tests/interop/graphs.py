@@ -111,7 +111,7 @@ class Case:
 
     def model(self, graph: Graph) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", self.opset)]
-        ir_version = max(helper.find_min_ir_version_for(opsets), 8) if self.opset > 11 else 3
+        ir_version = max(helper.find_min_ir_version_for(opsets), 8) if self.opset > 9 else 3
         if ir_version == 3:  # which requires every initializer to be an input too
             for weight in graph.weights:
                 graph.declare(weight.name, list(weight.dims), weight.data_type)

@@ -316,7 +316,7 @@ def lstm(g: Graph) -> None:
 
 @case()
 def activation_in_a_branch(g: Graph) -> None:
-    """ONNX Runtime fails on a Conv and Relu in a branch if their Q's parameters lie outside it."""
+    """ONNX Runtime fuses a Conv in a branch wrongly if its bias, or its Q's parameters, lie outside the branch."""
     x = g.input("x", [1, 8, 6, 6])
     branches = g.body(), g.body()
     for branch in branches:

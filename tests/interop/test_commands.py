@@ -83,7 +83,7 @@ def test_samples_that_do_not_fit(command, arrays, cause, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "No such file"), (b"", "empty"), (MODEL.read_bytes()[:9999], "truncated"), (b"hello", "not an ONNX")],
+    [(None, "no such file"), (b"", "empty"), (MODEL.read_bytes()[:9999], "truncated"), (b"hello", "not an ONNX")],
     ids=["missing", "empty", "truncated", "text"],
 )
 def test_bad_models(content, cause, tmp_path):

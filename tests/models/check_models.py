@@ -26,7 +26,9 @@ def photographs():
     from skimage import data, transform
 
     pictures = (data.astronaut(), data.chelsea(), data.coffee())
-    return [(transform.resize(p, (224, 224)).transpose(2, 0, 1)[None].astype(np.float32) - 0.45) / 0.25 for p in pictures]
+    return [
+        (transform.resize(p, (224, 224)).transpose(2, 0, 1)[None].astype(np.float32) - 0.45) / 0.25 for p in pictures
+    ]
 
 
 def tokens(repository):
@@ -84,7 +86,9 @@ def minilm(file):
 def resnet50(path):
     import timm
 
-    return export(timm.create_model("resnet50.a1_in1k", pretrained=True), [{"x": p} for p in photographs()], path, False)
+    return export(
+        timm.create_model("resnet50.a1_in1k", pretrained=True), [{"x": p} for p in photographs()], path, False
+    )
 
 
 def vit(path):

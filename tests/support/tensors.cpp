@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/expression.h"
+
 namespace ql::testing {
 
 Tensor Dice::tensor(const Shape& shape, DType type) {
@@ -20,6 +22,13 @@ std::string mismatch(const Tensor& got, const Tensor& expected, double absolute,
         return text(got.type(), " ", got.shape(), ", not ", expected.type(), " ", expected.shape());
     if (got.type() == DType::String)
         return std::ranges::equal(got.span<std::string>(), expected.span<std::string>()) ? "" : "the strings differ";
+    if (got.type() == DType::Float8E5M2) {  // the upper byte of a float16, and so with several NaNs
+        const auto widened = [](const Tensor& bytes) {
+            return compute(Fn::Mul, bytes.reinterpreted(DType::UInt8).to(DType::UInt16), Tensor::scalar<int32_t>(256))
+                .reinterpreted(DType::Float16);
+        };
+        return mismatch(widened(got), widened(expected), 0);
+    }
     if (!isNumeric(got.type()))
         return std::equal(got.data(), got.data() + got.byteSize(), expected.data()) ? "" : "the bytes differ";
     const std::vector<double> values = got.values<double>();

@@ -47,7 +47,6 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     browse->setAutoDefault(false);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     accept_ = buttons->addButton("Export", QDialogButtonBox::AcceptRole);
-    accept_->setDefault(true);
 
     auto* file = new QHBoxLayout;
     file->addWidget(path_, 1);
@@ -63,6 +62,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
             row, snapshot.recipe.mentions(Precision::Int8) || snapshot.recipe.mentions(Precision::Int8Dynamic));
     form->addRow(advice_);
     form->addRow(buttons);
+    accept_->setDefault(true);
 
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);

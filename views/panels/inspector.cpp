@@ -55,7 +55,7 @@ Inspector::Inspector()
     rows_->setHeaderHidden(true);
     rows_->setRootIsDecorated(false);
     rows_->setTextElideMode(Qt::ElideMiddle);
-    rows_->setColumnWidth(0, 14 * fontMetrics().horizontalAdvance('0'));
+    rows_->setColumnWidth(0, 18 * fontMetrics().horizontalAdvance('0'));
 
     auto* top = new QHBoxLayout;
     top->addWidget(title_, 1);

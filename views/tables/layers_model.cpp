@@ -11,7 +11,9 @@ bool isNumber(int column) {
     return column == LayersModel::kMin || column == LayersModel::kMax || column == LayersModel::kAccumulated;
 }
 QVariant alignmentOf(int column) {
-    return static_cast<int>((isNumber(column) ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
+    return static_cast<int>(
+        (column == LayersModel::kMin || column == LayersModel::kMax ? Qt::AlignRight : Qt::AlignLeft) |
+        Qt::AlignVCenter);
 }
 
 }  // namespace
@@ -101,8 +103,8 @@ QVariant LayersModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant LayersModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array<const char*, kColumns> kTitles{"Node", "Operator",     "Precision",   "Min",
-                                                        "Max",  "Distribution", "Accumulated", "Note"};
+    constexpr std::array<const char*, kColumns> kTitles{"Node", "Operator",       "Precision",   "Min",
+                                                        "Max",  "  Distribution", "Accumulated", "Note"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return alignmentOf(section);
     if (role == Qt::ToolTipRole && section == kAccumulated) return "SQNR of the node's output against the FP32 run";

@@ -188,6 +188,8 @@ Operators elementwiseOperators() {
         row("Xor", [](Formula& f) { return negation(compute(Fn::Equal, f[0], f[1])); }),
         {"Cast", [](Call& call) { call.give(cast(call[0], dtypeFromCode(call.node.need<int64_t>("to")))); }, kAnyLayout,
          converted},
+        {"BitCast", [](Call& call) { call.give(call[0].reinterpreted(dtypeFromCode(call.node.need<int64_t>("to")))); },
+         kAnyLayout},
         {"CastLike", [](Call& call) { call.give(cast(call[0], call[1].type())); }, kAnyLayout},
         {"Dropout", dropout, kAnyLayout},
         {"Identity", [](Call& call) { call.give(call[0]); }, kAnyLayout | kAnyType | kPassesOpaque},

@@ -1,6 +1,7 @@
 #include "core/engine/ops/windows.h"
 #include "core/engine/registry.h"
 #include "kernels/cpu/onednn.h"
+#include "kernels/movement.h"
 
 namespace ql {
 namespace {
@@ -40,11 +41,42 @@ void lpPool(Call& call) {
     pool(call, pooling);
 }
 
+/// Whether the index, into the flattened `shape`, lies in the window of the pool's result at `position`.
+bool liesInWindow(int64_t index, const Shape& position, const Shape& shape, const Window& window) {
+    for (size_t axis = window.rank(); axis-- > 0; index /= shape[axis + 2]) {
+        const int64_t tap = index % shape[axis + 2] - window.coordinate(axis, position[axis + 2], 0);
+        if (tap < 0 || tap >= window.extent(axis)) return false;
+    }
+    return true;
+}
+
+void maxUnpool(Call& call) {
+    const Tensor& x = call[0];
+    const Window window = spreadingWindow(call.node, x.shape(), call.node.need<Shape>("kernel_shape"));
+    const Shape usual = window.resultShape(x.dim(0), x.dim(1));
+    const Tensor result = Tensor::zeros(x.type(), call.has(2) ? call[2].values<int64_t>() : usual);
+    require(call[1].shape() == x.shape() && result.rank() == x.rank(),
+            "its indices or its output shape do not fit shape ", x.shape());
+    Shape position(x.rank());
+    for (int64_t i = 0; const int64_t index : call[1].values<int64_t>()) {
+        require(index >= 0 && index < result.size(), "index ", index, " lies outside shape ", result.shape());
+        require(result.shape() == usual || liesInWindow(index, position, result.shape(), window),
+                "its indices do not come from pooling a tensor of its output shape, and runtimes disagree on what they "
+                "then mean");
+        copyElements(x, i++, result, index, 1);
+        nextIndex(position, x.shape());
+    }
+    call.give(result);
+}
+
 }  // namespace
 
 Operators poolOperators() {
     constexpr unsigned kTraits = kAnyLayout | kWidens;
-    return {{"AveragePool", averagePool, kTraits}, {"LpPool", lpPool, kTraits}, {"MaxPool", maxPool, kTraits}};
+    return {{"AveragePool", averagePool, kTraits},
+            {"LpPool", lpPool, kTraits},
+            {"MaxPool", maxPool, kTraits},
+            {"MaxUnpool", maxUnpool}};
 }
 
 }  // namespace ql
