@@ -3,6 +3,7 @@ project(Quantlens VERSION 0.1.0 LANGUAGES C CXX)
 
 option(QUANTLENS_WINDOW "Build the window, which needs Qt and Qwt" ON)
 option(QUANTLENS_TESTS "Build the tests, which need the window" ${QUANTLENS_WINDOW})
+option(QUANTLENS_CUDA "Build the GPU module, if CUDA 13 and cuDNN 9 are found" ON)
 option(QUANTLENS_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,9 +20,9 @@ add_library(quantlens_options INTERFACE)
 target_include_directories(quantlens_options INTERFACE ${PROJECT_SOURCE_DIR})
 if(NOT MSVC)
   # No contraction: a fused chain of element-wise operators must round exactly as its nodes do one by one.
-  target_compile_options(quantlens_options INTERFACE
-    -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
+  set(flags -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
     $<$<BOOL:${QUANTLENS_WERROR}>:-Werror>)
+  target_compile_options(quantlens_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endif()
 
 add_subdirectory(kernels)

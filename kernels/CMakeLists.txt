@@ -3,7 +3,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(dnnl 3 REQUIRED)
 find_package(hwy 1.2 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp reference/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp reference/*.cpp)
 add_library(quantlens_kernels STATIC ${sources})
 target_link_libraries(quantlens_kernels
   PUBLIC quantlens_options
@@ -11,3 +11,7 @@ target_link_libraries(quantlens_kernels
 # On x86 this leaves SSE2, AVX2 and AVX-512. Each further target compiles every vector kernel once more.
 target_compile_definitions(quantlens_kernels PRIVATE EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SCALAR|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+if(QUANTLENS_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -38,8 +38,8 @@ void Difference::add(const Tensor& reference, const Tensor& values) {
         return;
     }
     const DType type = fitsFloat32(reference.type()) && fitsFloat32(values.type()) ? DType::Float32 : DType::Float64;
-    const Tensor expected = reference.to(type);
-    const Tensor got = values.to(type).inLayout(expected.layout());
+    const Tensor expected = reference.on(nullptr).to(type);
+    const Tensor got = values.on(nullptr).to(type).inLayout(expected.layout());
     if (type == DType::Float32) return addValues(expected.data<float>(), got.data<float>(), got.size(), *this);
     addValues(expected.data<double>(), got.data<double>(), got.size(), *this);
 }

@@ -1,6 +1,7 @@
 #include "kernels/expression.h"
 
 #include "kernels/cpu/elementwise.h"
+#include "kernels/device/kernels.h"
 #include "kernels/reference/elementwise.h"
 
 namespace ql {
@@ -31,6 +32,11 @@ Tensor evaluate(Expr expression, DType arithmetic, DType result) {
     Program& program = *expression.program;
     program.finish(expression.index);
     const bool inFloat32 = arithmetic == DType::Float32 || isHalf(arithmetic) || arithmetic == DType::Bool;
+    for (const Tensor& input : program.inputs()) {
+        if (input.device() == nullptr) continue;
+        if (!inFloat32) unsupported("a device has no arithmetic in ", arithmetic);
+        return device::evaluate(program, result, *input.device());
+    }
     return inFloat32 ? cpu::evaluate(program, result) : reference::evaluate(program, arithmetic, result);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/device/kernels.h"
 #include "kernels/parallel.h"
 #include "kernels/strided.h"
 
@@ -53,7 +54,10 @@ struct AroundAxis {
 }  // namespace
 
 void copyElements(const Tensor& from, int64_t fromOffset, const Tensor& to, int64_t toOffset, int64_t count) {
-    if (from.type() == DType::String) {
+    if (from.device() != nullptr || to.device() != nullptr) {
+        if (from.device() != to.device()) unsupported("elements cannot be copied between a device and the CPU");
+        device::copy({count}, {from, {1}, fromOffset}, {to, {1}, toOffset});
+    } else if (from.type() == DType::String) {
         std::copy_n(from.data<std::string>() + fromOffset, count, to.data<std::string>() + toOffset);
     } else {
         const size_t size = elementSize(from.type());
@@ -62,8 +66,12 @@ void copyElements(const Tensor& from, int64_t fromOffset, const Tensor& to, int6
 }
 
 Tensor gatherStrided(const Tensor& x, const Shape& shape, const Shape& strides, int64_t offset) {
-    Tensor result(x.type(), shape);
+    Tensor result(x.type(), shape, Layout::Plain, x.device());
     if (result.size() == 0) return result;
+    if (x.device() != nullptr) {
+        device::copy(shape, {x, strides, offset}, {result, result.strides()});
+        return result;
+    }
     const StridedWalk walk(shape, strides);
     const size_t rank = walk.sizes.size();
     withStorage(x.type(), [&]<class T>(T*) {
@@ -125,16 +133,20 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
                 " and ", part.type(), " ", part.shape(), " along axis ", axis);
         shape[along] += expected[along];
     }
-    Tensor result(head.type(), shape, head.layout());
+    Tensor result(head.type(), shape, head.layout(), head.device());
     const AroundAxis to(result, along);
     int64_t position = 0;
     for (const Tensor& part : parts) {
-        const Tensor source = part.inLayout(result.layout());
         const int64_t run = part.shape()[along] * to.inner;
-        parallelFor(to.outer, grainFor(run), [&](int64_t first, int64_t last) {
-            for (int64_t i = first; i < last; ++i)
-                copyElements(source, i * run, result, i * to.length * to.inner + position, run);
-        });
+        const Tensor source = part.on(result.device()).inLayout(result.layout());
+        if (result.device() != nullptr) {
+            device::copy({to.outer, run}, {source, {run, 1}}, {result, {to.length * to.inner, 1}, position});
+        } else {
+            parallelFor(to.outer, grainFor(run), [&](int64_t first, int64_t last) {
+                for (int64_t i = first; i < last; ++i)
+                    copyElements(source, i * run, result, i * to.length * to.inner + position, run);
+            });
+        }
         position += run;
     }
     return result;
@@ -152,8 +164,12 @@ Tensor stack(std::vector<Tensor> parts, int64_t axis) {
 Tensor take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler) {
     Shape shape = x.shape();
     shape[axis] = std::ssize(indices);
-    Tensor result(x.type(), shape, x.layout());
+    Tensor result(x.type(), shape, x.layout(), x.device());
     const Tensor source = x.inLayout(result.layout());
+    if (x.device() != nullptr) {
+        device::take(source, axis, indices, filler, result);
+        return result;
+    }
     const AroundAxis to(result, axis);
     const int64_t length = x.shape()[axis];
     withStorage(x.type(), [&]<class T>(T*) {

@@ -59,6 +59,11 @@ struct MatMulShape {
 /// A kernel made for operands of given shapes, types, clipping and optional parts, which it can run many times.
 using Product = std::function<Tensor(Operands&)>;
 
+struct NamedProduct {
+    Product run;
+    std::string name;  // of the code that runs, for profiles
+};
+
 /// Runs `plain` once for each matrix of a broadcast batch.
 Tensor forEachMatrix(const MatMulShape& shape, const Operands& operands, const Product& plain);
 

@@ -21,11 +21,11 @@ void Program::finish(int value) {
     if (value + 1 != code_.size()) add(Instruction(code_[value]));
 }
 
-Tensor Program::allocateResult(DType type) const {
+Tensor Program::allocateResult(DType type, Device* device) const {
     const bool channelsLast = std::ranges::any_of(inputs_, [&](const Tensor& input) {
         return input.layout() == Layout::ChannelsLast && input.shape() == shape_;
     });
-    return {type, shape_, channelsLast ? Layout::ChannelsLast : Layout::Plain};
+    return {type, shape_, channelsLast ? Layout::ChannelsLast : Layout::Plain, device};
 }
 
 StridedWalk walkAlong(const Tensor& input, const Tensor& result) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "kernels/device/kernels.h"
 #include "kernels/movement.h"
 #include "kernels/parallel.h"
 
@@ -81,6 +82,7 @@ Tensor sumRows(const Tensor& x, const Lanes& lanes, double divisor, const Shape&
 }
 
 Tensor reduceLanes(const Tensor& x, const Lanes& lanes, Reduction reduction, const Shape& shape) {
+    if (x.device() != nullptr) return device::reduce(x, lanes.length, lanes.inner, reduction, shape);
     const double divisor = reduction == Reduction::Mean ? static_cast<double>(lanes.length) : 1;
     if (x.type() == DType::Float32 && lanes.inner > 1 && reduction <= Reduction::Mean)
         return sumRows(x, lanes, divisor, shape);

@@ -2,15 +2,11 @@
 
 #include <cmath>
 
+#include "kernels/device/kernels.h"
 #include "kernels/parallel.h"
 
 namespace ql {
 namespace {
-
-struct Tap {
-    int64_t index;
-    double weight;
-};
 
 double weightAt(const Filter& filter, double distance) {
     if (!filter.cubic) return std::max(0.0, 1 - distance);
@@ -38,9 +34,13 @@ template <class T>
 Tensor resampleAs(const Tensor& x, size_t axis, const std::vector<std::vector<Tap>>& taps) {
     Shape shape = x.shape();
     const int64_t count = shape[axis] = std::ssize(taps);
-    Tensor result(x.type(), shape, x.layout());
+    Tensor result(x.type(), shape, x.layout(), x.device());
     if (result.size() == 0) return result;
     const Tensor source = x.inLayout(result.layout());
+    if (x.device() != nullptr) {
+        device::resample(source, axis, taps, result);
+        return result;
+    }
     const int64_t inner = result.strides()[axis];
     parallelFor(result.size() / inner, grainFor(inner * 2), [&](int64_t first, int64_t last) {
         for (int64_t row = first; row < last; ++row) {

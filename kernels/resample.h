@@ -12,6 +12,11 @@ struct Filter {
     bool excludeOutside = false;  // else the edge repeats
 };
 
+struct Tap {
+    int64_t index;
+    double weight;
+};
+
 /// Replaces `axis` by values interpolated at `coordinates`, in which element i lies at i.
 Tensor resample(const Tensor& x, size_t axis, const std::vector<double>& coordinates, const Filter& filter);
 

@@ -12,6 +12,10 @@ struct RowNorm {
     Tensor bias;   // likewise
 };
 
+/// With the kernel that suits the tensor's type and place.
+Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
+
 namespace cpu {  // float32
 Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm);

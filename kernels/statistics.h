@@ -50,6 +50,7 @@ struct ChannelRanges {
 namespace cpu {
 Statistics summarize(const Tensor& x);
 ChannelRanges channelRanges(const Tensor& x, size_t axis);
+bool isAllFinite(const Tensor& x);                     // of float32
 std::pair<float, float> finiteRange(const Tensor& x);  // as of one channel
 }  // namespace cpu
 

@@ -5,6 +5,7 @@
 
 #include "kernels/buffer_pool.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/device/kernels.h"
 #include "kernels/movement.h"
 #include "kernels/reference/cast.h"
 
@@ -31,8 +32,11 @@ Shape axisOrder(size_t rank, Layout layout) {
     return order;
 }
 
-Tensor::Tensor(DType type, Shape shape, Layout layout) : Tensor(type, std::move(shape), nullptr) {
-    buffer_ = allocateElements(type, size_);
+Tensor::Tensor(DType type, Shape shape, Layout layout, Device* device) : Tensor(type, std::move(shape), nullptr) {
+    if (device != nullptr && (!isNumeric(type) || size_ > INT32_MAX))
+        unsupported("a device cannot hold ", type, " ", shape_);
+    buffer_ = device != nullptr ? device->allocate(byteSize()) : allocateElements(type, size_);
+    device_ = device;
     if (layout != Layout::Plain && !layoutsCoincide(shape_)) layout_ = layout;
 }
 
@@ -61,6 +65,13 @@ Shape Tensor::strides() const {
     return result;
 }
 
+Tensor Tensor::on(Device* device) const {
+    if (device == device_ || !valid()) return *this;
+    Tensor result(type_, shape_, layout_, device);
+    device::transfer(device != nullptr ? on(nullptr) : *this, result);
+    return result;
+}
+
 Tensor Tensor::inLayout(Layout layout) const {
     if (layout == layout_ || layoutsCoincide(shape_)) return *this;
     Tensor result = transpose(*this, axisOrder(rank(), layout));
@@ -78,6 +89,7 @@ Tensor Tensor::reshaped(Shape shape) const {
 
 Tensor Tensor::to(DType type) const {
     if (type == type_ || !valid()) return *this;
+    if (device_ != nullptr) return device::cast(*this, type);
     constexpr int64_t kWorthVectors = 64;
     if (size_ >= kWorthVectors && fitsFloat32(type_) && (type == DType::Float32 || isHalf(type))) {
         Program copy;
@@ -97,7 +109,7 @@ Tensor Tensor::reinterpreted(DType type) const {
 }
 
 Tensor Tensor::clone() const {
-    Tensor result(type_, shape_, layout_);
+    Tensor result(type_, shape_, layout_, device_);
     copyElements(*this, 0, result, 0, size_);
     return result;
 }

@@ -15,11 +15,14 @@ enum class Layout : uint8_t {
     ChannelsLast,  // axis 1 varies fastest: what convolutions make and prefer
 };
 
-/// A typed, dense array. Copies share the buffer, so only its maker writes to it.
+class Device;
+
+/// A typed, dense array. Copies share the buffer, so only its maker writes to it. It may be on a device: the general
+/// kernels then work there, or throw Unsupported, and data() is not the CPU's to read.
 class Tensor {
 public:
-    Tensor() = default;                                              // no value
-    Tensor(DType type, Shape shape, Layout layout = Layout::Plain);  // uninitialised
+    Tensor() = default;                                                                        // no value
+    Tensor(DType type, Shape shape, Layout layout = Layout::Plain, Device* device = nullptr);  // uninitialised
     Tensor(DType type, Shape shape, std::shared_ptr<void> buffer);
     Tensor(const Tensor&);
     Tensor(Tensor&&) noexcept;
@@ -48,6 +51,7 @@ public:
     bool valid() const { return buffer_ != nullptr; }
     DType type() const { return type_; }
     Layout layout() const { return layout_; }
+    Device* device() const { return device_; }  // null for the CPU
     const Shape& shape() const { return shape_; }
     size_t rank() const { return shape_.size(); }
     int64_t dim(int64_t axis) const { return shape_[normalAxis(axis, rank())]; }
@@ -66,6 +70,7 @@ public:
     }
 
     // Each of these returns the same buffer when there is nothing to do.
+    Tensor on(Device* device) const;
     Tensor inLayout(Layout layout) const;
     Tensor plain() const { return inLayout(Layout::Plain); }
     Tensor reshaped(Shape shape) const;
@@ -78,19 +83,20 @@ public:
     /// The elements in ONNX's order, converted.
     template <class T>
     std::vector<T> values() const {
-        const Tensor converted = plain().to(kDTypeOf<T>);
+        const Tensor converted = on(nullptr).plain().to(kDTypeOf<T>);
         return {converted.data<T>(), converted.data<T>() + size_};
     }
     template <class T>
     T item() const {
         require(size_ == 1, "expected one value, but the shape is ", shape_);
-        return *to(kDTypeOf<T>).template data<T>();
+        return *on(nullptr).to(kDTypeOf<T>).template data<T>();
     }
 
 private:
     std::shared_ptr<void> buffer_;
     Shape shape_;
     int64_t size_ = 0;
+    Device* device_ = nullptr;  // the buffer keeps it alive
     DType type_ = DType::Undefined;
     Layout layout_ = Layout::Plain;
 };

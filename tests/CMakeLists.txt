@@ -1,7 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 set(CMAKE_AUTOMOC ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 execute_process(
   COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('onnx').submodule_search_locations[0])"
@@ -11,7 +10,7 @@ set(environment QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
   PYTHONDONTWRITEBYTECODE=1)
 
-add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp)
+add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp)
 target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
 
 # A program for each file, linked with the library of the folder that it mirrors.

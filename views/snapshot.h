@@ -30,10 +30,13 @@ struct Snapshot {
     std::shared_ptr<const Records> records;  // of the FP32 run
     std::shared_ptr<const Lowered> lowered;
     std::shared_ptr<const Preview> preview;
-    bool isStale = false;  // the preview is of an earlier recipe
+    std::shared_ptr<const std::set<NodeId>> onCpu;  // in a run on a GPU
+    bool isStale = false;                           // the preview is of an earlier recipe
 
     const Model& model() const { return *open->model; }
     Decision decisionOf(NodeId id) const { return lowered ? lowered->decisions[id] : Decision(); }
+
+    bool isLeftToCpu(NodeId id) const { return onCpu && onCpu->contains(id); }
 
     /// Null if no run gave the tensor a value.
     const Statistics* statisticsOf(TensorId id) const;

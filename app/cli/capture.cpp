@@ -44,9 +44,10 @@ private:
             fail(ErrorKind::Cancelled, "cancelled; ", job.output.string(), " holds the ", feeds, " that were done");
         report.json.update(
             {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
+        const std::string median = reportMedian(made.milliseconds, report);
         report.text +=
-            text("Captured ", countText(std::ssize(tensors), "tensor"), " over ", feeds, ", with the values of ",
-                 made.keptFeeds, ", in ", job.output.string(), " (", byteText(bytes), ")\n");
+            text("Captured ", countText(std::ssize(tensors), "tensor"), " over ", feeds, ", ", median,
+                 ", with the values of ", made.keptFeeds, ", in ", job.output.string(), " (", byteText(bytes), ")\n");
     }
 
     std::string keep_;

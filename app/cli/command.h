@@ -41,5 +41,6 @@ std::unique_ptr<Command> runCommand();
 std::unique_ptr<Command> captureCommand();
 std::unique_ptr<Command> exportCommand();
 std::unique_ptr<Command> operatorsCommand();
+std::unique_ptr<Command> doctorCommand();
 
 }  // namespace ql::cli

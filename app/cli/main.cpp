@@ -42,7 +42,8 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "quantlens-cli " QUANTLENS_VERSION);
     app.require_subcommand(1);
     bool json = false;
-    const std::array commands{inspectCommand(), runCommand(), captureCommand(), exportCommand(), operatorsCommand()};
+    const std::array commands{inspectCommand(), runCommand(),       captureCommand(),
+                              exportCommand(),  operatorsCommand(), doctorCommand()};
     for (const auto& command : commands) declare(app, *command, json);
     Terminal terminal;
     Report report;

@@ -5,6 +5,7 @@
 #include "app/cli/terminal.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_file.h"
+#include "core/engine/devices.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/precision/export.h"
@@ -61,6 +62,13 @@ void refuseIdleRecipe(const Lowered& lowered) {
 
 }  // namespace
 
+std::string reportMedian(std::vector<double> milliseconds, Report& report) {
+    std::ranges::sort(milliseconds);
+    const double median = milliseconds[milliseconds.size() / 2];
+    report.json["ms_per_feed"] = median;
+    return text(fixedText(median, 2), " ms each (median)");
+}
+
 int64_t parseCount(std::string_view digits, std::string_view what) {
     int64_t count = -1;
     const char* end = digits.data() + digits.size();
@@ -89,7 +97,8 @@ ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) {
         {"--per-tensor", &perTensor_, "One INT8 scale for each weight, not for each output channel"},
         {"--symmetric", &symmetric_, "Activations in int8 around zero, not in uint8 with a zero point"},
         {"--weight-bits", &weightBits_, "auto (default: as many as cannot saturate on a CPU without VNNI), 8 or 7"},
-        {"--device", &device_, "cpu"},
+        {"--device", &device_, "cpu (default) or cuda[:N]"},
+        {"--tf32", &allowsTf32_, "Let a GPU multiply FP32 operands in TF32, which is faster and has FP16's precision"},
         {"--threads", &threads_, "CPU threads (default: one for each core)"},
         {"--no-fallback", &noFallback_, "Refuse nodes that ONNX Runtime would compute"},
     };
@@ -123,15 +132,15 @@ SampleOptions ModelCommand::sampleOptions() const {
     return chosen;
 }
 
-Engine ModelCommand::makeEngine() const {
+Engine ModelCommand::makeEngine(const Progress& progress) const {
     constexpr int64_t kMostThreads = 1024;
-    if (device_.starts_with("cuda")) unsupported("--device ", device_, ": this build has no GPU support");
-    require(device_ == "cpu", "--device: '", device_, "' is not a device; choose cpu");
     if (threads_ != INT64_MIN) {
         require(threads_ > 0 && threads_ <= kMostThreads, "--threads must be from 1 to ", kMostThreads);
         setThreadCount(static_cast<int>(threads_));
     }
-    return {.allowFallback = !noFallback_};
+    const std::shared_ptr<Device> device = concerning("--device", [&] { return openDevice(device_, allowsTf32_); });
+    if (device) turnOffFaultyKernels(*device, progress);
+    return {.allowFallback = !noFallback_, .device = device};
 }
 
 Lowered ModelCommand::lowerModel(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
@@ -157,7 +166,7 @@ Lowered ModelCommand::lowerModel(const ModelPtr& model, const Recipe& recipe, co
 
 Report ModelCommand::run(const Progress& progress) {
     check();
-    const Engine engine = makeEngine();
+    const Engine engine = makeEngine(progress);
     const Recipe recipe = readRecipe();
     const ModelPtr model = loadModel(model_);
     refuseOverwritingModel(output_, *model);

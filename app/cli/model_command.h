@@ -30,7 +30,7 @@ protected:
 private:
     Recipe readRecipe() const;
     SampleOptions sampleOptions() const;
-    Engine makeEngine() const;
+    Engine makeEngine(const Progress& progress) const;
     Lowered lowerModel(const ModelPtr& model, const Recipe& recipe, const Samples* samples, const Engine& engine,
                        const Progress& progress) const;
 
@@ -39,8 +39,11 @@ private:
     std::vector<std::string> settings_, dims_;
     int64_t samples_ = INT64_MAX, batch_ = 1, threads_ = INT64_MIN;
     double percentile_ = -HUGE_VAL;
-    bool perTensor_ = false, symmetric_ = false, noFallback_ = false;
+    bool perTensor_ = false, symmetric_ = false, noFallback_ = false, allowsTf32_ = false;
 };
+
+/// Adds the median to the JSON, and returns words for it.
+std::string reportMedian(std::vector<double> milliseconds, Report& report);
 
 /// Refuses anything but digits. `what` names the option.
 int64_t parseCount(std::string_view digits, std::string_view what);

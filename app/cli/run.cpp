@@ -36,14 +36,14 @@ void reportProfile(const Session& session, const Lowered& lowered, size_t feeds,
         std::vector<std::string> operators;
         for (const NodeId id : step.nodes) operators.push_back(model[id].qualifiedOp());
         const double milliseconds = 1e3 * step.seconds / static_cast<double>(feeds);
-        const bool isEmulated = isHalf(model.typeOf(model[step.subject].input(0))) &&
+        const bool isEmulated = step.device == "cpu" && isHalf(model.typeOf(model[step.subject].input(0))) &&
                                 step.kernel.find("bf16") == std::string::npos &&
                                 step.kernel.find("amx") == std::string::npos;
-        rows.push_back({fixedText(milliseconds, 3), labelOf(step.subject), joinText(operators, "+"), "cpu",
+        rows.push_back({fixedText(milliseconds, 3), labelOf(step.subject), joinText(operators, "+"), step.device,
                         step.kernel + (isEmulated ? " (emulated)" : "")});
         report.json["profile"].push_back({{"node", labelOf(step.subject)},
                                           {"operators", operators},
-                                          {"device", "cpu"},
+                                          {"device", step.device},
                                           {"kernel", step.kernel},
                                           {"emulated", isEmulated},
                                           {"ms", milliseconds}});
@@ -65,7 +65,7 @@ private:
         const Model& source = *job.lowered.source;
         const Samples& samples = *job.samples;
         concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
-        Session session(job.lowered.model, job.engine);
+        Session session(job.lowered.model, job.engine, {.timesSteps = profile_});
         StagedOutput folder(job.output);
         fs::create_directory(folder.path());
         std::vector<double> times;
@@ -87,12 +87,11 @@ private:
             });
         }
         concerning(job.output.string(), [&] { folder.commit(); });
-        std::ranges::sort(times);
         if (profile_) reportProfile(session, job.lowered, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
-        report.json["ms_per_feed"] = times[times.size() / 2];
-        report.text += text("Ran ", countText(std::ssize(times), "feed"), ", ", fixedText(times[times.size() / 2], 2),
-                            " ms each (median), into ", job.output.string(), "\n");
+        const std::string median = reportMedian(times, report);
+        report.text +=
+            text("Ran ", countText(std::ssize(times), "feed"), ", ", median, ", into ", job.output.string(), "\n");
     }
 
     bool profile_ = false;

@@ -5,6 +5,7 @@
 #include <QStandardPaths>
 
 #include "core/capture/capture.h"
+#include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "core/precision/edits.h"
 #include "core/precision/export.h"
@@ -132,9 +133,33 @@ void Document::chooseSamples(const QString& source, bool thenRuns) {
                 });
 }
 
+void Document::findGpus() {
+    jobs_.start(Lane::Gpus, {}, [this](const Jobs::Context& job) {
+        const Gpus gpus = ql::findGpus();
+        QStringList descriptions;
+        for (const std::string& description : gpus.descriptions) descriptions << qt(description);
+        job.post([=, this] { emit gpusFound(descriptions, qt(gpus.problem)); });
+    });
+}
+
+void Document::chooseDevice(const QString& name) {
+    for (const Lane lane : {Lane::Run, Lane::Preview}) jobs_.drop(lane);
+    jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
+        const std::shared_ptr<Device> device = openDevice(name.toStdString());
+        if (device) turnOffFaultyKernels(*device, job.progress);
+        engine_.device = device;
+        job.post([this, name] {
+            deviceName_ = name;
+            emit deviceChanged();
+            run();
+        });
+    });
+}
+
 void Document::forgetRun() {
     jobs_.drop(Lane::Run);
     snapshot_.records.reset();
+    snapshot_.onCpu.reset();
     snapshot_.preview.reset();
     relower();
 }
@@ -150,7 +175,9 @@ void Document::run() {
                     if (made.wasCancelled)
                         job.progress.warn(text("the run was cancelled: histograms and ranges rest on ",
                                                made.records.feeds, " of ", samples->count, " feeds"));
-                    job.post([this, records = std::make_shared<const Records>(std::move(made.records))] {
+                    job.post([this, records = std::make_shared<const Records>(std::move(made.records)),
+                              onCpu = std::make_shared<const std::set<NodeId>>(made.onCpu)] {
+                        snapshot_.onCpu = onCpu;
                         snapshot_.records = records;
                         relower();
                         emit ran();
@@ -231,24 +258,24 @@ void Document::measure() {
         snapshot_.preview.reset();
         return;
     }
-    jobs_.start(Lane::Preview, "Measuring",
-                [this, lowered = snapshot_.lowered, samples = *samples_,
-                 feeds = snapshot_.records->feeds](const Jobs::Context& job) mutable {
-                    samples.count = feeds;  // both histograms then cover the same feeds
-                    QElapsedTimer sinceFigure;
-                    preview(*lowered, samples, engine_, activationsOf(*lowered->source), job.progress,
-                            [&](const Preview& soFar) {
-                                if (soFar.feeds < feeds && sinceFigure.isValid() &&
-                                    sinceFigure.elapsed() < kMillisecondsBetweenFigures)
-                                    return;
-                                sinceFigure.start();
-                                job.post([this, shown = std::make_shared<const Preview>(soFar)] {
-                                    snapshot_.preview = shown;
-                                    snapshot_.isStale = false;
-                                    emit changed();
-                                });
-                            });
+    jobs_.start(
+        Lane::Preview, "Measuring",
+        [this, lowered = snapshot_.lowered, samples = *samples_,
+         feeds = snapshot_.records->feeds](const Jobs::Context& job) mutable {
+            samples.count = feeds;  // both histograms then cover the same feeds
+            QElapsedTimer sinceFigure;
+            const auto publish = [&](const Preview& soFar) {
+                if (soFar.feeds < feeds && sinceFigure.isValid() && sinceFigure.elapsed() < kMillisecondsBetweenFigures)
+                    return;
+                sinceFigure.start();
+                job.post([this, shown = std::make_shared<const Preview>(soFar)] {
+                    snapshot_.preview = shown;
+                    snapshot_.isStale = false;
+                    emit changed();
                 });
+            };
+            preview(*lowered, samples, engine_, {activationsOf(*lowered->source), publish}, job.progress);
+        });
 }
 
 void Document::select(const Selection& selection) {

@@ -24,6 +24,11 @@ public:
     void chooseSamples(const QString& source, bool thenRuns = false);
     void run();
 
+    /// Answers with gpusFound. Loading NVIDIA's libraries is slow, so it waits until the user asks.
+    void findGpus();
+    void chooseDevice(const QString& name);
+    QString deviceName() const { return deviceName_; }
+
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
     void setPrecision(Precision precision);
     void setMethod(Method method);
@@ -52,6 +57,8 @@ signals:
     void changed();
     void selectionChanged();
     void ran();
+    void gpusFound(const QStringList& descriptions, const QString& problem);
+    void deviceChanged();
     void weightMeasured(ql::TensorId tensor, const ql::Statistics& statistics);
     void succeeded(const QString& message);
     void warned(const QString& message);
@@ -70,7 +77,8 @@ private:
 
     Snapshot snapshot_;
     Selection selection_;
-    Engine engine_;
+    Engine engine_;  // only the jobs' thread touches its device
+    QString deviceName_ = "cpu";
     std::shared_ptr<const Samples> samples_;  // read only on the jobs' thread
     QString recipePath_;
     QTemporaryDir scratch_;  // holds the capture

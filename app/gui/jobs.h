@@ -12,12 +12,12 @@
 namespace ql {
 
 /// A job replaces the one before it in its lane: that one stops, and its results are dropped.
-enum class Lane : uint8_t { Open, Samples, Lower, Weight, Save, Run, Preview };
+enum class Lane : uint8_t { Open, Samples, Lower, Weight, Save, Gpus, Device, Run, Preview };
 
 /// The one thread that runs models and touches HDF5.
 ///
-/// Run and Preview are long, and wait their turn. The others are short: they run between two steps of a long job, on
-/// top of it, so that an edit shows at once and the long job loses nothing.
+/// Device, Run and Preview are long, and wait their turn. The others are short: they run between two steps of a long
+/// job, on top of it, so that an edit shows at once and the long job loses nothing.
 class Jobs : public QObject {
     Q_OBJECT
 
@@ -64,13 +64,13 @@ private:
 
     LaneState& state(Lane lane) { return lanes_[static_cast<size_t>(lane)]; }
     const LaneState& state(Lane lane) const { return lanes_[static_cast<size_t>(lane)]; }
-    static bool isLong(Lane lane) { return lane >= Lane::Run; }
+    static bool isLong(Lane lane) { return lane >= Lane::Device; }
 
     /// False if there is no such job now; with `waits`, only when closing.
     bool runNext(bool waits);
     void run(const Job& job);
 
-    std::array<LaneState, 7> lanes_;
+    std::array<LaneState, static_cast<size_t>(Lane::Preview) + 1> lanes_;
     uint64_t serial_ = 0;
     std::atomic<uint64_t> cancelledUpTo_ = 0;
     std::atomic<bool> hasShortJobs_ = false;

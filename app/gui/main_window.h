@@ -48,7 +48,7 @@ private:
     void buildFileMenu(QMenu* menu);
     void buildEditMenu(QMenu* menu);
     void buildViewMenu(QMenu* menu);
-    void buildToolBar(QMenu* samples);
+    void buildToolBar(QMenu* samples, QMenu* devices);
     void updateActions();
 
     Document document_;

@@ -9,6 +9,7 @@
 #include <QToolBar>
 #include <QToolButton>
 
+#include "app/gui/device_menu.h"
 #include "app/gui/file_actions.h"
 #include "app/gui/main_window.h"
 #include "views/graph/graph_panel.h"
@@ -111,6 +112,8 @@ void MainWindow::buildActions() {
     addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
     running->addActions(samples->actions());
     running->addSeparator();
+    auto* devices = new DeviceMenu(document_, this);
+    running->addMenu(devices);
     run_ = addCommand(running, "&Run", QKeySequence("Ctrl+R"),
                       [this] { document_.sampleCount() > 0 ? document_.run() : files_->chooseSamples(false, true); });
     addCommand(running, "&Cancel", QKeySequence("Ctrl+."), [this] { document_.jobs().cancel(); }, false);
@@ -123,10 +126,10 @@ void MainWindow::buildActions() {
                                    "\n\nThe sample was trained on Fashion-MNIST, by Zalando Research (MIT licence).");
         },
         false);
-    buildToolBar(samples);
+    buildToolBar(samples, devices);
 }
 
-void MainWindow::buildToolBar(QMenu* samples) {
+void MainWindow::buildToolBar(QMenu* samples, QMenu* devices) {
     QToolBar* bar = addToolBar("Tools");
     bar->setObjectName("tools");
     bar->setMovable(false);
@@ -141,6 +144,13 @@ void MainWindow::buildToolBar(QMenu* samples) {
     scope_->setMinimumWidth(fontMetrics().horizontalAdvance("   Whole model: "));
     bar->addAction(open_);
     bar->addWidget(samples_);
+    auto* device = new QToolButton;
+    device->setMenu(devices);
+    device->setPopupMode(QToolButton::InstantPopup);
+    const auto nameDevice = [this, device] { device->setText("Device: " + document_.deviceName().toUpper() + "   "); };
+    connect(&document_, &Document::deviceChanged, device, nameDevice);
+    nameDevice();
+    bar->addWidget(device);
     bar->addAction(run_);
     bar->addSeparator();
     bar->addWidget(scope_);

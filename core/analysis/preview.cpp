@@ -38,13 +38,13 @@ std::optional<double> Preview::agreement() const {
     return rows > 0 ? std::optional(static_cast<double>(agreeing) / static_cast<double>(rows)) : std::nullopt;
 }
 
-Preview preview(const Lowered& lowered, const Samples& samples, const Engine& engine,
-                const std::vector<TensorId>& watched, const Progress& progress,
-                const std::function<void(const Preview&)>& partial) {
+Preview preview(const Lowered& lowered, const Samples& samples, const Engine& engine, const PreviewOptions& options,
+                const Progress& progress) {
     const Model& source = *lowered.source;
-    std::vector<TensorId> tensors = watched;
+    std::vector<TensorId> tensors = options.watched;
     std::erase_if(tensors, [&](TensorId id) { return !lowered.carriers[id].valid(); });
-    WatchedSession baseline(lower(lowered.source, {}, nullptr, engine), tensors, engine);
+    const Engine baselineEngine{engine.allowFallback, engine.store, options.isBaselineOnCpu ? nullptr : engine.device};
+    WatchedSession baseline(lower(lowered.source, {}, nullptr, engine), tensors, baselineEngine);
     WatchedSession variant(lowered, tensors, engine);
     const IdVector<TensorId, bool> channelsFirst = channelsFirstTensors(source);
     Preview result{.outputs = std::vector<Difference>(source.outputs().size())};
@@ -67,7 +67,7 @@ Preview preview(const Lowered& lowered, const Samples& samples, const Engine& en
             compareOutputs(expected, variant.run(feed, compare, progress), result);
         });
         result.feeds = result.records.feeds = index + 1;
-        if (partial) partial(result);
+        if (options.partial) options.partial(result);
     }
     return result;
 }

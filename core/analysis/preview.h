@@ -22,9 +22,13 @@ struct Preview {
     std::optional<double> agreement() const;
 };
 
-/// `partial`, if given, sees the figures so far after each feed.
+struct PreviewOptions {
+    std::vector<TensorId> watched;
+    std::function<void(const Preview&)> partial;  // sees the figures so far after each feed
+    bool isBaselineOnCpu = false;                 // else on the engine's device, like the lowered model
+};
+
 Preview preview(const Lowered& lowered, const Samples& samples, const Engine& engine,
-                const std::vector<TensorId>& watched = {}, const Progress& progress = {},
-                const std::function<void(const Preview&)>& partial = {});
+                const PreviewOptions& options = {}, const Progress& progress = {});
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 #include "core/calibration/records.h"
 
 #include "core/model/topology.h"
+#include "kernels/device/kernels.h"
 
 namespace ql {
 
@@ -20,15 +21,20 @@ void TensorRecord::merge(const TensorRecord& other) {
     }
 }
 
-TensorRecord recordOf(const Tensor& value, bool channelsFirst) {
+TensorRecord recordOf(const Tensor& value, bool channelsFirst) { return startRecord(value, channelsFirst)(); }
+
+std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst) {
+    const int axis = channelsFirst && value.rank() > 1 ? 1 : static_cast<int>(value.rank()) - 1;
+    if (device::canSummarize(value) && axis >= 0)
+        return [axis, statistics = device::summarize(value), channels = device::channelRanges(value, axis)] {
+            return TensorRecord{true, statistics(), axis, channels()};
+        };
     TensorRecord record{.isRecorded = true};
-    if (!isNumeric(value.type())) return record;
-    const Tensor values = fitsFloat32(value.type()) ? value.to(DType::Float32) : value;
-    record.statistics = cpu::summarize(values);
-    if (value.rank() == 0) return record;
-    record.channelAxis = channelsFirst && value.rank() > 1 ? 1 : static_cast<int>(value.rank()) - 1;
-    record.channels = cpu::channelRanges(values, record.channelAxis);
-    return record;
+    if (isNumeric(value.type())) {
+        const Tensor values = fitsFloat32(value.type()) ? value.on(nullptr).to(DType::Float32) : value.on(nullptr);
+        record = {true, cpu::summarize(values), axis, axis >= 0 ? cpu::channelRanges(values, axis) : ChannelRanges()};
+    }
+    return [record = std::move(record)] { return record; };
 }
 
 IdVector<TensorId, bool> channelsFirstTensors(const Model& model) {

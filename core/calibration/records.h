@@ -19,6 +19,9 @@ struct TensorRecord {
 /// Channels lie along axis 1 where `channelsFirst`, else along the last.
 TensorRecord recordOf(const Tensor& value, bool channelsFirst);
 
+/// Likewise, without waiting for the device that the tensor may be on.
+std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);
+
 struct Records {
     IdVector<TensorId, TensorRecord> tensors;  // by the ids of the model as it was loaded
     size_t feeds = 0;

@@ -1,14 +1,42 @@
 #include "core/capture/capture.h"
 
+#include <chrono>
+#include <deque>
+
 #include "core/capture/capture_file.h"
 #include "core/capture/watch.h"
 #include "core/model/labels.h"
 #include "core/model/topology.h"
 #include "core/precision/export.h"
 #include "core/support/names.h"
+#include "kernels/device/device.h"
 
 namespace ql {
 namespace {
+
+/// Work on observed tensors that waits, so that a device can go on computing meanwhile.
+class Backlog {
+public:
+    void add(const Tensor& value, std::function<void()> work, bool holdsValue) {
+        constexpr uint64_t kMostHeld = uint64_t{256} << 20;
+        constexpr uint64_t kHistogramBytes = kBinKeys * sizeof(uint32_t);
+        heldBytes_ +=
+            waiting_.emplace_back(std::move(work), kHistogramBytes + (holdsValue ? value.byteSize() : 0)).second;
+        finish(value.device() != nullptr || waiting_.size() > 1 ? kMostHeld : 0);
+    }
+
+    /// Does the oldest work, until the rest holds no more than so many bytes.
+    void finish(uint64_t leaving = 0) {
+        for (; heldBytes_ > leaving; waiting_.pop_front()) {
+            waiting_.front().first();
+            heldBytes_ -= waiting_.front().second;
+        }
+    }
+
+private:
+    std::deque<std::pair<std::function<void()>, uint64_t>> waiting_;
+    uint64_t heldBytes_ = 0;
+};
 
 class Recorder {
 public:
@@ -17,7 +45,8 @@ public:
         : options_(options), session_(lowered, tensors, engine), channelsFirst_(channelsFirstTensors(*lowered.source)) {
         result_.records.tensors.resize(lowered.source->values.size());
         for (const TensorId id : tensors) result_.records.tensors[id].isRecorded = lowered.carriers[id].valid();
-        if (!options.file.empty()) writer_.emplace(options.file, lowered, tensors);
+        if (!options.file.empty())
+            writer_.emplace(options.file, lowered, tensors, engine.device ? engine.device->name() : "cpu");
     }
 
     /// A feed counts whole or not at all.
@@ -26,19 +55,25 @@ public:
         const bool keeps = keepsNext();
         std::map<TensorId, TensorRecord> seen;
         uint64_t bytes = 0;
-        if (writer_) writer_->beginFeed(index);
-        concerning(samples.describe(index), [&] {
-            session_.run(
-                feed,
-                [&](TensorId id, const Tensor& value) {
-                    seen[id].merge(recordOf(value, channelsFirst_[id]));
-                    if (!keeps) return;
-                    writer_->keep(id, value);
-                    bytes += value.byteSize();
+        const auto start = std::chrono::steady_clock::now();
+        Backlog backlog;
+        const auto observe = [&](TensorId id, const Tensor& value) {
+            backlog.add(
+                value,
+                [&, id, record = startRecord(value, channelsFirst_[id]),
+                 copy = keeps ? startDownload(value) : nullptr] {
+                    seen[id].merge(record());
+                    if (copy) writer_->keep(id, copy());
                 },
-                progress);
-        });
+                keeps);
+            bytes += keeps ? value.byteSize() : 0;
+        };
+        if (writer_) writer_->beginFeed(index);
+        concerning(samples.describe(index), [&] { session_.run(feed, observe, progress); });
+        backlog.finish();
         for (const auto& [id, record] : seen) result_.records.tensors[id].merge(record);
+        result_.milliseconds.push_back(
+            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
         if (writer_) writer_->endFeed(samples.describe(index), feedKey(feed));
         ++result_.records.feeds;
         result_.keptFeeds += keeps ? 1 : 0;
@@ -48,6 +83,7 @@ public:
     Capture finish(bool isRandom, bool wasCancelled) {
         result_.records.isRandom = isRandom;
         result_.wasCancelled = wasCancelled;
+        result_.onCpu = session_.nodesOnCpu();
         if (writer_) writer_->commit(result_.records);
         return std::move(result_);
     }

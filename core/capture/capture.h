@@ -19,7 +19,9 @@ struct CaptureOptions {
 struct Capture {
     Records records;
     size_t keptFeeds = 0;
-    bool wasCancelled = false;  // the records and the file then cover the feeds that were done
+    std::vector<double> milliseconds;  // of each feed, without reading it
+    std::set<NodeId> onCpu;            // the nodes that a device left to the CPU
+    bool wasCancelled = false;         // the records and the file then cover the feeds that were done
 };
 
 Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,

@@ -8,7 +8,8 @@ namespace ql {
 /// The file appears at commit, whole; until then an earlier one is untouched.
 class CaptureWriter {
 public:
-    CaptureWriter(const Path& path, const Lowered& lowered, const std::vector<TensorId>& tensors);
+    CaptureWriter(const Path& path, const Lowered& lowered, const std::vector<TensorId>& tensors,
+                  const std::string& device);
     ~CaptureWriter();
 
     /// What is kept of a feed that never ends is dropped.

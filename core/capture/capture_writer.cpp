@@ -67,7 +67,7 @@ void writeRecord(HighFive::Group& group, const TensorRecord& record) {
 
 class CaptureWriter::File {
 public:
-    File(const Path& destination, const Lowered& lowered, std::vector<TensorId> tensors)
+    File(const Path& destination, const Lowered& lowered, std::vector<TensorId> tensors, const std::string& device)
         : path(destination),
           lowered_(lowered),
           source_(*lowered.source),
@@ -78,8 +78,11 @@ public:
         HighFive::FileAccessProps access;
         access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18,
                                                H5F_LIBVER_V18));  // compact groups, long attributes, old readers
+        // Buffered values would be written when their dataset closes, and a failure there leaves the library to crash.
+        H5Pset_sieve_buf_size(access.getId(), 0);
         file_ = std::make_unique<HighFive::File>(output_.path().string(), HighFive::File::Truncate, access);
         file_->createGroup("tensors");
+        file_->createAttribute("device", device);
     }
 
     void beginFeed(size_t index) { feed_ = index; }
@@ -139,7 +142,6 @@ private:
         file_->createAttribute("model", source_.path);
         file_->createAttribute("model_hash", source_.hash().hex());
         file_->createAttribute("recipe", recipeText(lowered_.recipe));
-        file_->createAttribute("device", std::string("cpu"));
         file_->createAttribute("random", records.isRandom ? 1 : 0);
         HighFive::Group feeds = file_->createGroup("feeds");
         feeds.createDataSet("index", indices_);
@@ -159,8 +161,9 @@ private:
     std::vector<std::string> sources_, hashes_;
 };
 
-CaptureWriter::CaptureWriter(const Path& path, const Lowered& lowered, const std::vector<TensorId>& tensors) {
-    withHdf5(path, [&] { file_ = std::make_unique<File>(path, lowered, tensors); });
+CaptureWriter::CaptureWriter(const Path& path, const Lowered& lowered, const std::vector<TensorId>& tensors,
+                             const std::string& device) {
+    withHdf5(path, [&] { file_ = std::make_unique<File>(path, lowered, tensors, device); });
 }
 
 CaptureWriter::~CaptureWriter() = default;

@@ -3,7 +3,9 @@
 namespace ql {
 
 WatchedSession::WatchedSession(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine)
-    : originals_(lowered.model.values.size()), session_(lowered.model, engine, watch(lowered, tensors)) {}
+    : originals_(lowered.model.values.size()),
+      session_(lowered.model, engine, watch(lowered, tensors)),
+      hasDevice_(engine.device != nullptr) {}
 
 SessionOptions WatchedSession::watch(const Lowered& lowered, const std::vector<TensorId>& tensors) {
     SessionOptions options;
@@ -24,6 +26,14 @@ std::vector<Tensor> WatchedSession::run(const std::vector<Tensor>& feed, const O
             if (isNumeric(value.type())) observer(id, id != carrier ? value.to(DType::Float32) : value);
         },
         progress);
+}
+
+std::set<NodeId> WatchedSession::nodesOnCpu() const {
+    std::set<NodeId> nodes;
+    if (!hasDevice_) return nodes;
+    for (const StepProfile& step : session_.profile())
+        if (step.device == "cpu" && !session_.model()[step.subject].origin.valid()) nodes.insert(step.subject);
+    return nodes;
 }
 
 }  // namespace ql

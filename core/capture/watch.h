@@ -12,11 +12,15 @@ public:
 
     std::vector<Tensor> run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress);
 
+    /// The source's nodes that the device left to the CPU in the runs so far. Empty without a device.
+    std::set<NodeId> nodesOnCpu() const;
+
 private:
     SessionOptions watch(const Lowered& lowered, const std::vector<TensorId>& tensors);
 
     IdVector<TensorId, TensorId> originals_;  // by carrier
     Session session_;
+    bool hasDevice_;
 };
 
 }  // namespace ql

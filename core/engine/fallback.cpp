@@ -5,6 +5,16 @@
 
 namespace ql {
 
+namespace {
+
+/// ONNX Runtime has no BF16 arithmetic: such a node is widened, and its results are rounded once.
+bool widens(const Node& node, DType type) {
+    return type == DType::BFloat16 && !node.isAny({"Cast", "CastLike"}) && !node.op.starts_with("Sequence") &&
+           !node.op.starts_with("Optional");
+}
+
+}  // namespace
+
 void Fallback::open(const std::vector<DType>& types) {
     if (session_ && types == types_) return;
     session_.reset();
@@ -15,6 +25,9 @@ void Fallback::open(const std::vector<DType>& types) {
         if (!node.inputs[i].valid()) continue;
         const Value& value = model_[node.inputs[i]];
         inputs[i] = {.type = {.element = types[i], .opaque = value.type.opaque}, .weight = value.weight};
+        if (!widens(node, types[i])) continue;
+        inputs[i].type.element = DType::Float32;
+        if (value.weight) inputs[i].weight = makeWeight(value.weight->value().to(DType::Float32));
     }
     // The oldest opset with the same meaning, since ONNX Runtime may be older than the model. Opset 22 only added
     // BF16 to the operators that it changed, and ONNX Runtime has no kernel under that number for several.
@@ -54,15 +67,18 @@ void Fallback::run(Call& call) {
         types.push_back(call.inputs[i].type());
         if (!call.has(i) || model_[call.node.inputs[i]].weight) continue;
         inputNames.push_back(text("i", i));
-        inputs.push_back(call[i]);
+        inputs.push_back(widens(call.node, call[i].type()) ? call[i].to(DType::Float32) : call[i]);
     }
     open(types);
     std::vector<std::string> outputNames;
     for (size_t i = 0; i < call.outputs.size(); ++i)
         if (call.wants(i)) outputNames.push_back(text("o", i));
     const std::vector<Tensor> outputs = session_->run(inputNames, inputs, outputNames);
-    for (size_t i = 0, next = 0; i < call.outputs.size(); ++i)
-        if (call.wants(i)) call.give(outputs[next++], i);
+    for (size_t i = 0, next = 0; i < call.outputs.size(); ++i) {
+        if (!call.wants(i)) continue;
+        const Tensor& output = outputs[next++];
+        call.give(model_.typeOf(call.node.output(i)) == DType::BFloat16 ? output.to(DType::BFloat16) : output, i);
+    }
     call.state.kernel = "onnxruntime";
 }
 

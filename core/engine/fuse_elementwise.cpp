@@ -114,11 +114,12 @@ std::optional<Step> fuseElementwise(const FusionSite& site, NodeId last) {
         Program program;
         for (const Member& member : members) {
             std::vector<Term> operands;
+            operands.reserve(member.slots.size());
             for (const int slot : member.slots) operands.push_back(slot >= 0 ? terms[slot] : Term());
             terms.push_back(Formula(*member.node, program, std::move(operands)).write(*member.op));
         }
         call.give(evaluate({program, terms.back().instruction}, DType::Float32, terms.back().type));
-        call.state.kernel = "highway fused";
+        call.state.kernel = "fused element-wise";
         return true;
     };
     return step;

@@ -7,6 +7,17 @@
 
 namespace ql {
 
+struct Placement {
+    enum Kind : uint8_t {
+        OnHost,     // every input comes to the CPU
+        Untouched,  // it never reads its inputs' elements itself
+        OnDevice,   // the first `count` inputs go to the device; a product's kernel takes its weights there itself
+    };
+
+    Kind kind = OnHost;
+    size_t count = 0;
+};
+
 struct Step {
     NodeId subject;             // the node that its Call is about
     std::vector<NodeId> nodes;  // all that it computes, in order
@@ -22,6 +33,10 @@ struct Step {
 
     std::vector<TensorId> lastInputs;  // dropped before it runs, so that it may overwrite them
     std::vector<TensorId> dead;        // dropped after it has run
+
+    bool hidesNan = false;  // oneDNN's fused Relu and Clip turn NaN into a bound
+    Placement placement;
+    bool ranOnDevice = false;
 
     StepState state;
     double seconds = 0;

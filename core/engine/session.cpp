@@ -4,12 +4,16 @@
 #include <set>
 #include <utility>
 
+#include "core/engine/placement.h"
 #include "core/engine/plan.h"
 #include "core/engine/support.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
+#include "kernels/device/device.h"
+#include "kernels/statistics.h"
 
 namespace ql {
 namespace {
@@ -24,7 +28,7 @@ void refuseNodes(const std::vector<std::string>& problems) {
 class Session::Executor final : public Runner {
 public:
     Executor(Model model, Engine engine, const SessionOptions& options)
-        : model_(std::move(model)), engine_(std::move(engine)) {
+        : model_(std::move(model)), engine_(std::move(engine)), timesSteps_(options.timesSteps) {
         expandFunctions(model_);
         demand_ = {options.inputs.value_or(model_.inputs()), options.outputs.value_or(model_.outputs()),
                    IdVector<TensorId, bool>(model_.values.size())};
@@ -36,7 +40,10 @@ public:
                 problems.push_back(text(describeNode(model_, id), ": ", problem));
         refuseNodes(problems);
         plan_ = makePlan(model_, demand_);
+        const IdVector<TensorId, bool> isShape = engine_.device ? shapeTensors(model_) : IdVector<TensorId, bool>();
         forEachStep([&](Step& step) {
+            if (engine_.device) step.placement = placementOf(model_, step, isShape);
+            if (step.hidesNan) isChecked_.resize(model_.values.size());
             if (step.op != nullptr || step.fused) return;
             step.fallback = std::make_shared<Fallback>(model_, step.subject);
             const std::string problem = engine_.allowFallback
@@ -51,6 +58,7 @@ public:
     ~Executor() override {
         plan_ = {};
         frame_.clear();
+        onDevice_.clear();
         engine_.store->trim();
     }
 
@@ -59,8 +67,9 @@ public:
                 countText(std::ssize(demand_.inputs), "input"), ", not ", inputs.size());
         observer_ = &observer;
         progress_ = &progress;
+        sawNonFinite_ = false;
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
-        for (Tensor& output : outputs) output = output.plain();
+        for (Tensor& output : outputs) output = output.plain().on(nullptr);
         return outputs;
     }
 
@@ -70,6 +79,7 @@ public:
             for (std::vector<Step>* steps : {&graph.constants, &graph.steps}) std::ranges::for_each(*steps, work);
     }
 
+    const Engine& engine() const { return engine_; }
     const Model& model() const override { return model_; }
 
     std::vector<Tensor> runGraph(GraphId graph, std::vector<Tensor> inputs) override {
@@ -91,7 +101,7 @@ public:
         std::array<TensorId, 2> ids;  // small enough that the function holds it without allocating
         std::ranges::copy(sources, ids.begin());
         return [this, ids](const std::string& layout, const std::function<Tensor()>& pack) {
-            return engine_.store->get(keyWith(Key().with("cpu").with(layout), ids), pack);
+            return engine_.store->get(keyWith(Key().with(layout), ids), pack);
         };
     }
 
@@ -140,6 +150,7 @@ private:
         const auto start = Clock::now();
         try {
             compute(step);
+            if (timesSteps_ && step.ranOnDevice) engine_.device->synchronize();
         } catch (const Error& error) {
             throw error.about(describeNode(model_, step.subject));
         } catch (const std::bad_alloc&) {
@@ -167,13 +178,64 @@ private:
                 return call.outputs[0];
             }));
             keys_[step.outputs[0]] = *key;
-        } else if (!step.fused) {
-            computeNode(step, call);
-        } else if (!step.fused(call)) {
+        } else if (!computePlaced(step, call)) {
             return computeApart(step, call);
         }
         for (size_t i = 0; i < step.outputs.size(); ++i)
             if (step.outputs[i].valid()) frame_[step.outputs[i]] = std::move(call.outputs[i]);
+    }
+
+    /// False if a fused step must run apart. A step that the device cannot do goes to the CPU for good.
+    bool computePlaced(Step& step, Call& call) {
+        if (step.placement.kind == Placement::OnDevice) {
+            const std::vector<Tensor> given = call.inputs;
+            try {
+                for (size_t i = 0; i < step.placement.count; ++i)
+                    call.inputs[i] = toDevice(step.inputs[i], given[i], i == 0);
+                step.ranOnDevice = true;
+                if (step.fused) return step.fused(call);
+                runOperator(*step.op, call);
+                return true;
+            } catch (const Error& error) {
+                if (error.kind() != ErrorKind::Unsupported) throw;
+            }
+            call.inputs = given;
+            step.placement = {};
+            step.state = {};
+        }
+        step.ranOnDevice =
+            step.placement.kind == Placement::Untouched && call.node.is("Identity") && call[0].device() != nullptr;
+        for (Tensor& input : call.inputs)
+            if (step.placement.kind == Placement::OnHost && input.device() != nullptr) input = input.on(nullptr);
+        watchForNonFinite(step, call);
+        if (step.fused) return !(step.hidesNan && sawNonFinite_) && step.fused(call);
+        computeNode(step, call);
+        return true;
+    }
+
+    /// A constant goes once, through the store. One value stays, since a kernel takes that as an argument.
+    Tensor toDevice(TensorId id, const Tensor& value, bool isFirst) {
+        if (!id.valid() || (value.size() == 1 && !isFirst)) return value;
+        if (!plan_.constant[id]) return value.on(engine_.device.get());
+        if (value.size() == 1) return value;
+        Tensor& kept = onDevice_[id];
+        if (!kept.valid())
+            kept = engine_.store->get(Key().with(engine_.device->name()).with(value),
+                                      [&] { return value.on(engine_.device.get()); });
+        return kept;
+    }
+
+    /// Once a product has met NaN or an infinity, no step of the run may hide it. What one product hands to the next
+    /// needs no look, and a weight only one.
+    void watchForNonFinite(const Step& step, const Call& call) {
+        if (isChecked_.empty() || !isProduct(call.node)) return;
+        for (size_t i = 0; i < call.inputs.size(); ++i) {
+            if (call.inputs[i].type() != DType::Float32 || isChecked_[step.inputs[i]]) continue;
+            const bool isFinite = cpu::isAllFinite(call.inputs[i]);
+            isChecked_[step.inputs[i]] = isFinite && plan_.constant[step.inputs[i]];
+            sawNonFinite_ = sawNonFinite_ || !isFinite;
+        }
+        isChecked_[step.outputs[0]] = !engine_.device;
     }
 
     /// Large constants, such as widened weights, go through the store.
@@ -202,8 +264,10 @@ private:
     void computeApart(Step& step, Call& call) {
         for (size_t i = 0; i < step.inputs.size(); ++i)
             if (step.inputs[i].valid()) frame_[step.inputs[i]] = std::move(call.inputs[i]);
-        for (size_t i = step.apart.size(); i < step.nodes.size(); ++i)
-            step.apart.push_back(stepFor(model_, step.nodes[i]));
+        for (size_t i = step.apart.size(); i < step.nodes.size(); ++i) {
+            Step& part = step.apart.emplace_back(stepFor(model_, step.nodes[i]));
+            if (step.placement.kind == Placement::OnDevice) part.placement = placementOf(model_, part, plan_.constant);
+        }
         std::vector<TensorId> inner;
         for (Step& part : step.apart) {
             const TensorId output = part.outputs[0];
@@ -219,10 +283,14 @@ private:
 
     Model model_;
     Engine engine_;
+    bool timesSteps_;
     Demand demand_;
     Plan plan_;
     IdVector<TensorId, Tensor> frame_;
-    std::map<TensorId, Key> keys_;  // of constants
+    std::map<TensorId, Key> keys_;         // of constants
+    std::map<TensorId, Tensor> onDevice_;  // likewise
+    IdVector<TensorId, bool> isChecked_;   // empty unless a step may hide NaN
+    bool sawNonFinite_ = false;
     std::set<std::string> warned_;
     double secondsInside_ = 0;  // spent in the steps that the current one has run
     const Observer* observer_ = nullptr;
@@ -259,11 +327,11 @@ std::vector<StepProfile> Session::profile() const {
     executor_->forEachStep([&](const Step& step) {
         if (step.runs == 0) return;
         const bool isFormula = step.op != nullptr && step.op->formula != nullptr;
-        steps.push_back({step.subject, step.nodes,
-                         !step.state.kernel.empty() ? step.state.kernel
-                         : isFormula                ? "element-wise"
-                                                    : "native",
-                         step.seconds, step.runs});
+        const std::string kernel = !step.state.kernel.empty() ? step.state.kernel
+                                   : isFormula                ? "element-wise"
+                                                              : "native";
+        steps.push_back({step.subject, step.nodes, step.ranOnDevice ? executor_->engine().device->name() : "cpu",
+                         kernel, step.seconds, step.runs});
     });
     return steps;
 }

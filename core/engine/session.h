@@ -10,21 +10,24 @@ namespace ql {
 struct Engine {
     bool allowFallback = true;  // to ONNX Runtime, for nodes with no native kernel
     std::shared_ptr<WeightStore> store = std::make_shared<WeightStore>();
+    std::shared_ptr<Device> device;  // null for the CPU, which also runs what the device cannot
 };
 
 struct SessionOptions {
     std::optional<std::vector<TensorId>> inputs;   // in place of the model's own; nothing before them runs
     std::optional<std::vector<TensorId>> outputs;  // likewise; both are tensors of the main graph
     std::vector<TensorId> observed;                // in any graph
+    bool timesSteps = false;  // waits for the device after each step, so that the profile's times are true
 };
 
-/// Sees each observed tensor as it is made, in whatever layout; inside a loop, once for each iteration.
+/// Sees each observed tensor as it is made, in whatever layout and on whatever device; inside a loop, once for each
+/// iteration.
 using Observer = std::function<void(TensorId, const Tensor&)>;
 
 struct StepProfile {
     NodeId subject;
     std::vector<NodeId> nodes;  // all that it computed
-    std::string kernel;
+    std::string device, kernel;
     double seconds;  // in all runs; for a node with a subgraph, without the steps inside
     int64_t runs;
 };
@@ -39,7 +42,7 @@ public:
     Session(const Model& model, const Engine& engine, const SessionOptions& options = {});
     ~Session();
 
-    /// One tensor for each input. The results are plain.
+    /// One tensor for each input. The results are plain, and on the CPU.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
 

@@ -213,6 +213,10 @@ private:
         }
         if (WeightPtr weight = constantOf(model_[id]); weight && model_[id].output().valid())
             setWeight(model_[id].output(), std::move(weight));
+        if (model_[id].is("Constant") && model_[id].output().valid() && proto.attribute_size() == 1 &&
+            proto.attribute(0).has_sparse_tensor())
+            setWeight(model_[id].output(),
+                      readWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor(), model_.path));
         if (const auto function = functions_.find(functionKey(proto, proto.op_type())); function != functions_.end())
             instantiate(id, *function->second, scope);
         if (!proto.name().empty()) proto.clear_name();

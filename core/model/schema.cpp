@@ -7,6 +7,7 @@
 
 #include "core/model/editor.h"
 #include "core/model/proto.h"
+#include "core/model/topology.h"
 
 namespace ql {
 namespace {
@@ -63,6 +64,44 @@ bool inferOn(const Model& flat, Model& model) {
     }
     readInferred(proto.graph(), model);
     return complete;
+}
+
+void inferWithOnnx(Model& model) {
+    // Inference indexes a node's inputs without checking that they exist.
+    const auto isMalformed = [&](const Node& node) { return !arityProblem(node).empty(); };
+    const bool hasCalls = std::ranges::any_of(model.nodes, [](const Node& node) { return node.body.valid(); });
+    if (!hasCalls && std::ranges::none_of(model.nodes, isMalformed) && inferOn(model, model)) return;
+    Model flat = model;
+    inlineFunctions(flat);
+    for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return isMalformed(flat[id]); });
+    if (inferOn(flat, model)) return;
+    for (Value& value : flat.values) {  // a declared shape contradicts the graph, as happens after editing by hand
+        if (!value.producer.valid()) continue;
+        value.info.clear();
+        value.type.dims.reset();
+    }
+    inferOn(flat, model);
+}
+
+/// Inference stops at an operator that it does not know. The nodes after one still share types among their tensors.
+void shareTypes(Model& model) {
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        const onnx::OpSchema* schema =
+            model.typeOf(node.output()) == DType::Undefined ? schemaOf(node, node.opset) : nullptr;
+        if (schema == nullptr) continue;
+        std::multimap<std::string, TensorId> byVariable;
+        for (const auto& [tensors, formals] :
+             {std::pair(&node.inputs, &schema->inputs()), {&node.outputs, &schema->outputs()}})
+            for (size_t i = 0; i < tensors->size() && !formals->empty(); ++i)
+                if ((*tensors)[i].valid() && parameter(*formals, i).GetIsHomogeneous())
+                    byVariable.emplace(parameter(*formals, i).GetTypeStr(), (*tensors)[i]);
+        for (const auto& [variable, known] : byVariable)
+            for (auto [other, end] = byVariable.equal_range(variable); other != end && isNumeric(model.typeOf(known));
+                 ++other)
+                if (model.typeOf(other->second) == DType::Undefined)
+                    model[other->second].type.element = model.typeOf(known);
+    }
 }
 
 /// The newest version of the function that the node's opset allows; 0 if there is none.
@@ -126,25 +165,19 @@ std::optional<TypedSlots> slotsComputingIn(const Model& model, const Node& node,
     const std::string wanted = text("tensor(", type, ")");
     if (std::ranges::none_of(formal.GetTypes(), [&](onnx::DataType each) { return *each == wanted; }))
         return std::nullopt;
+    if (node.isAny({"Attention", "RMSNormalization"})) {  // these name several types, which runtimes need to be one
+        TypedSlots all{{}, std::vector<bool>(node.outputs.size(), true)};
+        for (const TensorId input : node.inputs) all.inputs.push_back(model.typeOf(input) == DType::Float32);
+        return all;
+    }
+    if (node.isAny({"EyeLike", "MeanVarianceNormalization"})) return std::nullopt;  // defined, but runtimes refuse them
     return TypedSlots{slotsOfType(schema->inputs(), node.inputs.size(), formal.GetTypeStr()),
                       slotsOfType(schema->outputs(), node.outputs.size(), formal.GetTypeStr())};
 }
 
 void inferTypes(Model& model) {
-    // Inference indexes a node's inputs without checking that they exist.
-    const auto isMalformed = [&](const Node& node) { return !arityProblem(node).empty(); };
-    const bool hasCalls = std::ranges::any_of(model.nodes, [](const Node& node) { return node.body.valid(); });
-    if (!hasCalls && std::ranges::none_of(model.nodes, isMalformed) && inferOn(model, model)) return;
-    Model flat = model;
-    inlineFunctions(flat);
-    for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return isMalformed(flat[id]); });
-    if (inferOn(flat, model)) return;
-    for (Value& value : flat.values) {  // a declared shape contradicts the graph, as happens after editing by hand
-        if (!value.producer.valid()) continue;
-        value.info.clear();
-        value.type.dims.reset();
-    }
-    inferOn(flat, model);
+    inferWithOnnx(model);
+    shareTypes(model);
 }
 
 bool hasFunctionDefinition(const Node& node) {

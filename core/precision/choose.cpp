@@ -140,7 +140,7 @@ private:
     std::string integerObstacle(NodeId id, const Decision& decision) const {
         const Node& node = model_[id];
         if (isDequantized(node)) return "it is already quantized";
-        if (!node.domain.empty() || (node.outputs.size() > 1 && !node.is("Split")))
+        if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
         if (decision.asked == Precision::Int8Dynamic) {
             if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
@@ -159,6 +159,9 @@ private:
     std::string hazardOf(NodeId head, Precision asked) const {
         std::string hazard;
         if (isInteger(asked)) {
+            hazard = hazards_.forReaders(resultOf(head), false);
+            if (const TensorId bias = model_[head].input(2); hazard.empty() && isProduct(model_[head]) && bias.valid())
+                hazard = hazards_.inInteger(bias);
             for (const TensorId tensor : quantizedBy(head, asked))
                 if (hazard.empty()) hazard = hazards_.inInteger(tensor);
         } else {

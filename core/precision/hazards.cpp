@@ -18,11 +18,11 @@ bool dividesBy(const Node& node, size_t input) {
 }  // namespace
 
 Hazards::Hazards(const Model& model, const Records* records)
-    : model_(model), records_(records), inferred_(model.values.size()) {
+    : model_(model), records_(records), inferred_(model.values.size()), uses_(model.values.size()) {
     const Uses uses(model);
-    const auto isWeighted = [&](NodeId reader) { return isProduct(model[reader]); };
     for (const TensorId id : model.values.ids()) {
         const Weight* weight = model.weightOf(id);
+        const auto isWeighted = [&](NodeId reader) { return isProduct(model[reader]) && model[reader].input(2) != id; };
         // A product's weights are clamped instead.
         if (weight == nullptr || weight->type() != DType::Float32 || std::ranges::all_of(uses.readers[id], isWeighted))
             continue;
@@ -47,6 +47,41 @@ Hazards::Hazards(const Model& model, const Records* records)
             extent.isWhole = extent.isWhole || (picksElements(node) && inferred_[input].isWhole);
         }
     }
+    findUses();
+}
+
+Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
+    constexpr double kSeveralTurns = 16;
+    if (node.is("Log")) return Use::Logarithm;
+    if (node.isAny({"Sin", "Cos", "Tan"}))
+        return seen(node.input(0)) == nullptr || seen(node.input(0))->magnitude() > kSeveralTurns ? Use::Position
+                                                                                                  : Use::Plain;
+    const DType result = model_.typeOf(node.output());
+    if (node.is("Cast") && isInteger(result) && !isByte(result)) return Use::Position;
+    return input > 0 && node.isAny({"GridSample", "Resize", "RoiAlign", "Upsample"}) ? Use::Position : Use::Plain;
+}
+
+/// A use reaches back through plain arithmetic and moves, as far as the node that makes the values.
+void Hazards::findUses() {
+    const std::vector<NodeId> nodes = liveNodes(model_);
+    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
+        const Node& node = model_[*id];
+        const bool passes = picksElements(node) || node.isAny({"Add", "Cast", "Ceil", "Clip", "Concat", "Div", "Floor",
+                                                               "Max", "Min", "Mul", "Neg", "Relu", "Round", "Sub"});
+        const Use inherited = passes && node.output().valid() ? uses_[node.output()] : Use::Plain;
+        for (size_t i = 0; i < node.inputs.size(); ++i)
+            if (model_.typeOf(node.inputs[i]) == DType::Float32 && !model_[node.inputs[i]].weight)
+                uses_[node.inputs[i]] = std::max({uses_[node.inputs[i]], inherited, useBy(node, i)});
+    }
+}
+
+std::string Hazards::forReaders(TensorId tensor, bool keepsSmallValues) const {
+    if (uses_[tensor] == Use::Position)
+        return text("'", model_[tensor].name,
+                    "' becomes an index, a coordinate or an angle, which rounding would move");
+    if (uses_[tensor] == Use::Logarithm && !keepsSmallValues)
+        return text("'", model_[tensor].name, "' goes into a logarithm, which needs its smallest values");
+    return "";
 }
 
 const Statistics* Hazards::seen(TensorId tensor) const {
@@ -71,6 +106,7 @@ std::string Hazards::inHalf(const Node& node, DType type) const {
         for (size_t i = 0; i < tensors->size(); ++i) {
             const TensorId id = (*tensors)[i];
             if (model_.typeOf(id) != DType::Float32) continue;
+            if (std::string hazard = forReaders(id, !isFloat16); !hazard.empty()) return hazard;
             const Extent extent = extentOf(id);
             const auto about = [&](const auto&... parts) { return text("'", model_[id].name, "' ", parts...); };
             // Other inputs may go further than the samples did, so an activation needs room to double.

@@ -15,6 +15,9 @@ public:
     /// Of quantizing the tensor to 8 bits.
     std::string inInteger(TensorId tensor) const;
 
+    /// Of rounding it, or what it is computed from, for the sake of a later node.
+    std::string forReaders(TensorId tensor, bool keepsSmallValues) const;
+
     /// Null if no feed gave the tensor a value.
     const Statistics* seen(TensorId tensor) const;
 
@@ -26,11 +29,16 @@ private:
         bool isWhole = false;     // it was cast from integers
     };
 
+    enum class Use : uint8_t { Plain, Logarithm, Position };
+
     Extent extentOf(TensorId tensor) const;
+    Use useBy(const Node& node, size_t input) const;
+    void findUses();
 
     const Model& model_;
     const Records* records_;
     IdVector<TensorId, Extent> inferred_;  // from the constants that reach each tensor
+    IdVector<TensorId, Use> uses_;
 };
 
 }  // namespace ql

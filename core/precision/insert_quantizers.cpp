@@ -105,7 +105,8 @@ private:
         if (!isDynamic && quantizer == lowering_.result.quantizers.end()) return id;
         TensorId& read = dequantized_[{id, graph(), isDynamic}];
         if (read.valid()) return read;
-        const auto made = results_.find(id);
+        // Not from an outer graph: ONNX Runtime optimises that Q away without seeing that a branch reads it.
+        const auto made = model_[id].graph == graph() ? results_.find(id) : results_.end();
         return read = dequantize(id, isDynamic                ? quantizeDynamically(id)
                                      : made != results_.end() ? made->second
                                                               : quantizeStatically(id, id, quantizer->second));

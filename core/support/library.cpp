@@ -13,4 +13,6 @@ void* loadSymbol(const std::string& library, const char* symbol) {
     return address;
 }
 
+std::filesystem::path programFolder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
 }  // namespace ql

@@ -99,8 +99,8 @@ void multiplyAs(const PanelTask& task, const Operands& operands) {
                    ? splat(0)
                    : hn::Mul(hn::LoadN(kF, values + half * lanes, count - half * lanes), splat(inverse));
     };
-    const Vec low = limit(operands.low);
-    const Vec high = limit(operands.high);
+    const Vec low = limit(inverse < 0 ? operands.high : operands.low);
+    const Vec high = limit(inverse < 0 ? operands.low : operands.high);
     const Vec leftScale = factors(task.scales, 0);
     const Vec rightScale = factors(task.scales, 1);
     const Vec leftBias = factors(task.bias, 0);

@@ -1,10 +1,12 @@
 #include "kernels/cpu/onednn.h"
 
 #include <array>
+#include <cfloat>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <utility>
 
 #include "kernels/buffer_pool.h"
+#include "kernels/statistics.h"
 
 namespace ql::cpu::onednn {
 namespace {
@@ -80,6 +82,15 @@ dnnl::primitive_attr attributesFor(const Operands& operands, int channelMask) {
     return attributes;
 }
 
+/// Not by its blob, whose padding bytes differ between equal descriptors; only an opaque format has nothing else.
+std::string describe(Desc desc) {
+    if (desc.get_format_kind() == dnnl::memory::format_kind::blocked)
+        return text(static_cast<int>(desc.get_data_type()), desc.get_dims(), desc.get_strides(), desc.get_inner_blks(),
+                    desc.get_inner_idxs(), desc.get_size(), " ");
+    const std::vector<uint8_t> blob = desc.get_blob();
+    return {blob.begin(), blob.end()};
+}
+
 /// A convolution or matrix product, with its packed weights.
 class Primitive {
 public:
@@ -110,12 +121,12 @@ public:
     }
 
 private:
-    template <class Describe>
-    void bind(int argument, const void* data, const Describe& describe) {
+    template <class MakeDesc>
+    void bind(int argument, const void* data, const MakeDesc& makeDesc) {
         if (const auto found = arguments_.find(argument); found != arguments_.end()) {
             found->second.set_data_handle(const_cast<void*>(data));
         } else {
-            arguments_.emplace(argument, memoryOf(describe(), data));
+            arguments_.emplace(argument, memoryOf(makeDesc(), data));
         }
     }
 
@@ -142,9 +153,9 @@ private:
             return packed;
         };
         if (!operands.packer) return reorder();
-        std::string layout = "onednn";
-        for (Desc desc : {given_, wanted})
-            for (const uint8_t byte : desc.get_blob()) layout += static_cast<char>(byte);
+        // Integer weights are followed by sums that depend on the input's sign and zero point.
+        const std::string layout = text("onednn ", describe(given_), describe(wanted), operands.x.type(),
+                                        operands.xZero != 0 ? " shifted" : "");
         return operands.packer(layout, reorder);
     }
 
@@ -249,7 +260,10 @@ Tensor pool(const Pooling& pooling, const Tensor& x) {
     const Tensor input = x.inLayout(Layout::ChannelsLast);
     execute(dnnl::pooling_forward(desc), {{DNNL_ARG_SRC, memoryOf(desc.src_desc(), input.data())},
                                           {DNNL_ARG_DST, memoryOf(desc.dst_desc(), result.data())}});
-    return result;
+    // oneDNN gives the lowest finite value for a window of only -inf or NaN.
+    const bool isDoubtful =
+        pooling.kind == PoolKind::Max && x.type() == DType::Float32 && finiteRange(result).first == -FLT_MAX;
+    return isDoubtful ? Tensor() : result;
 }
 
 }  // namespace ql::cpu::onednn

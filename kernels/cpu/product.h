@@ -4,11 +4,6 @@
 
 namespace ql::cpu {
 
-struct NamedProduct {
-    Product run;
-    std::string name;  // of the code that runs, for profiles
-};
-
 /// The fastest kernel that is right for these operands on this CPU.
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);

@@ -75,6 +75,10 @@ bool summarizeChunk(const float* x, int64_t count, Counts& counts, Statistics& r
     return true;
 }
 
+bool isAllFinite(const float* x, int64_t count) {
+    return sumOf(x, count, [](Vec v) HWY_ATTR { return hn::Sub(v, v); }) == 0;
+}
+
 /// x is [rows, channels, inner].
 void widenRanges(const float* x, int64_t rows, int64_t channels, int64_t inner, float* min, float* max) {
     for (int64_t row = 0; row < rows && inner == 1; ++row, x += channels) {
@@ -101,6 +105,7 @@ namespace {
 
 HWY_EXPORT(summarizeChunk);
 HWY_EXPORT(widenRanges);
+HWY_EXPORT(isAllFinite);
 
 /// Empties the counters into bins.
 std::vector<Bin> drain(Counts& counts) {
@@ -165,6 +170,8 @@ ChannelRanges channelRanges(const Tensor& x, size_t axis) {
     });
     return ranges;
 }
+
+bool isAllFinite(const Tensor& x) { return HWY_DYNAMIC_DISPATCH(isAllFinite)(x.data<float>(), x.size()); }
 
 std::pair<float, float> finiteRange(const Tensor& x) {
     const Tensor values = x.to(DType::Float32);

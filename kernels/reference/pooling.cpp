@@ -43,7 +43,7 @@ Tensor pool(const Pooling& pooling, const Tensor& x, Tensor* positions) {
                 const double element = input.data<double>()[plane + tap];
                 if (pooling.kind != PoolKind::Max) {
                     value += pooling.kind == PoolKind::Norm ? std::pow(std::abs(element), pooling.power) : element;
-                } else if (element > value || best < 0) {
+                } else if (element > value || best < 0 || std::isnan(value)) {
                     value = element;
                     best = plane + tap;
                 }

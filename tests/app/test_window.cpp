@@ -7,6 +7,7 @@
 #include <QDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMenu>
 #include <QPushButton>
 #include <QSettings>
 #include <QTableView>
@@ -15,6 +16,7 @@
 #include <QTreeWidget>
 
 #include "app/gui/main_window.h"
+#include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "tests/support/builder.h"
 #include "views/graph/graph_view.h"
@@ -229,6 +231,21 @@ private slots:
         answer(Qt::Key_E, Qt::ControlModifier, home_.filePath("missing/out.onnx"));
         QVERIFY(textOf("message").contains("cannot write"));
         QCOMPARE(curvesShown(), 1);
+    }
+
+    void theDeviceMenuListsGpusOrSaysWhatIsMissing() {
+        trySample();
+        auto* menu = find<QMenu>("devices");
+        menu->popup({});
+        settle();
+        const Gpus gpus = findGpus();
+        QVERIFY(menu->actions().last()->text().endsWith(
+            qt(gpus.descriptions.empty() ? gpus.problem : gpus.descriptions.back())));
+        menu->hide();
+        window_->document().chooseDevice("cuda:99");
+        settle();
+        QVERIFY(textOf("message").contains("there is no GPU for cuda:99"));
+        QCOMPARE(window_->document().deviceName(), "cpu");
     }
 
     void anUnknownOperatorStillDraws() {

@@ -80,7 +80,7 @@ class Bench:
         self.compare("wide50k, load, plan and one feed, s", ours, peer, ("process_seconds", "seconds"))
 
     def memory(self) -> None:
-        program: list[str | Path] = [self.build / "tests/session-memory", models.write("resnet50", self.cache)[0]]
+        program: list[str | Path] = [self.build / "bin/session-memory", models.write("resnet50", self.cache)[0]]
         one, eight = (int(subprocess.check_output([*program, str(count)])) / 1e6 for count in (1, 8))
         print(f"\nresnet50, peak memory: {one:.0f} MB with one session, {eight:.0f} MB with 8: {eight / one:.2f}x")
 

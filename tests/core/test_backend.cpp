@@ -4,6 +4,7 @@
 #include "core/engine/session.h"
 #include "core/model/onnx_file.h"
 #include "tests/support/tensors.h"
+#include "tests/support/test_device.h"
 
 namespace ql::testing {
 namespace {
@@ -70,17 +71,21 @@ class TestBackend : public QObject {
 private slots:
     void nodeCases_data() {
         QTest::addColumn<bool>("allowFallback");
+        QTest::addColumn<bool>("onDevice");
         QTest::addColumn<int>("least");
-        QTest::newRow("with ONNX Runtime") << true << 1401;
-        QTest::newRow("native only") << false << 1100;
+        QTest::newRow("with ONNX Runtime") << true << false << 1498;
+        QTest::newRow("native only") << false << false << 1433;
+        QTest::newRow("on the test device") << true << true << 1498;
     }
 
     void nodeCases() {
         QFETCH(bool, allowFallback);
         QFETCH(int, least);
+        QFETCH(bool, onDevice);
+        const Engine engine{.allowFallback = allowFallback, .device = onDevice ? makeTestDevice() : nullptr};
         Tally tally;
         for (const auto& entry : std::filesystem::directory_iterator(qgetenv("ONNX_NODE_TESTS").toStdString()))
-            runCase(entry.path(), {allowFallback}, tally);
+            runCase(entry.path(), engine, tally);
         qInfo("%d of %d cases with plain types pass", tally.passed, tally.plain);
         for (const std::string& fault : tally.faults) qWarning("%s", fault.c_str());
         QVERIFY(tally.faults.empty());

@@ -331,3 +331,51 @@ def saturating_pairs(g: Graph) -> None:
     x = g.input("x", [1, 16, 6, 6], lambda _: g.uniform(1, 16, 6, 6, low=0.8, high=1))
     g.output(g.op("Conv", x, g.uniform(16, 16, 3, 3, low=0.8, high=1)))
     g.output(g.op("MatMul", g.op("Flatten", x), g.uniform(576, 16, low=0.8, high=1)))
+
+
+@case()
+def quantized_tensor_read_in_a_branch(g: Graph) -> None:
+    """ONNX Runtime drops the Q after an Identity, even if a branch reads it."""
+    x = g.op("Identity", g.conv(g.input("x", [1, 8, 6, 6]), 8, 8))
+    branches = g.body(), g.body()
+    for branch in branches:
+        branch.output(branch.conv(x, 8, 16))
+    choice = g.input("choice", [], lambda k: np.array(k % 2 == 0))
+    g.output(g.op("If", choice, then_branch=branches[0].proto("then"), else_branch=branches[1].proto("else")))
+
+
+@case()
+def rotary_positions(g: Graph) -> None:
+    """Positions times frequencies are angles of many turns, which any rounding scrambles."""
+    positions = g.input("positions", [12, 1], lambda _: g.rng.integers(0, 200, (12, 1), np.int64))
+    angles = g.op("MatMul", g.op("Cast", positions, to=FLOAT), g.uniform(1, 32, low=0.1, high=1))
+    g.output(g.op("Mul", g.dense(g.input("x", [12, 32]), 32, 32), g.op("Cos", angles)))
+
+
+@case()
+def computed_indices(g: Graph) -> None:
+    """Floats become indices, which rounding would move to other rows."""
+    indices = g.op("Cast", g.op("Mul", g.input("share", [12], lambda _: g.uniform(12, low=0, high=1)), 499.0), to=INT64)
+    g.output(g.dense(g.op("Gather", g.normal(500, 16), indices), 16, 16))
+
+
+@case()
+def log_of_a_product(g: Graph) -> None:
+    """A mel filter bank spans many decades, and a logarithm reads it."""
+    power = g.input("power", [12, 8], lambda _: g.uniform(12, 8) * 10 ** g.uniform(12, 1, low=-8, high=1))
+    g.output(g.dense(g.op("Log", g.op("Clip", g.op("MatMul", power, g.uniform(8, 16)), 1e-10)), 16, 64))
+
+
+@case()
+def mask_in_a_bias(g: Graph) -> None:
+    """A Gemm's bias forbids one class with -inf."""
+    bias = g.normal(4, std=0.1)
+    bias[1] = -np.inf
+    g.output(g.op("Softmax", g.op("Gemm", g.dense(g.input("x", [8, 48]), 48, 32), g.matrix(32, 4), bias)))
+
+
+@case(opset=23)
+def attention_and_rms_norm(g: Graph) -> None:
+    """Each of these operators names two float types, and runtimes need them equal."""
+    x = g.op("RMSNormalization", g.dense(g.input("x", [1, 2, 6, 32]), 32, 32), g.uniform(32))
+    g.output(g.dense(g.op("Attention", x, x, x), 32, 32))

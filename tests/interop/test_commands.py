@@ -99,7 +99,7 @@ def test_bad_models(content, cause, tmp_path):
         (["--precision", "int4"], 2, "not a precision"),
         (["--set", "nothing*=fp16"], 2, "matches no node"),
         (["--precision", "int8"], 2, "--data or --ranges"),
-        (["--precision", "fp16", "--device", "cuda"], 2, "GPU"),
+        (["--precision", "fp16", "--device", "cuda:99"], 2, "GPU"),
         (["--set", "op:Add=int8-dynamic"], 1, "no node was lowered"),
         ([], 2, "--precision"),
     ],
@@ -123,11 +123,20 @@ def test_inputs_and_other_files_are_never_replaced(tmp_path):
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
-@pytest.mark.parametrize("command", ["export", "capture"])
-def test_a_failed_write_leaves_the_earlier_file(command, tmp_path):
+@pytest.mark.parametrize(
+    ("command", "limit", "options"),
+    [
+        ("export", 20000, []),
+        ("capture", 20000, []),
+        ("capture", 900000, []),
+        ("capture", 100, ["--keep", 0]),
+        ("capture", 90000, ["--keep", 0]),
+    ],
+)
+def test_a_failed_write_leaves_the_earlier_file(command, limit, options, tmp_path):
     (tmp_path / "out").write_text("earlier")
-    words = [command, MODEL, "--data", "random", "--precision", "fp16", "-o", tmp_path / "out"]
-    report = cli(*words, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
+    words = [command, MODEL, "--data", "random", "--precision", "fp16", *options, "-o", tmp_path / "out"]
+    report = cli(*words, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert "cannot write" in report["error"]
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 

@@ -58,7 +58,7 @@ def test_export(folder, precision):
         assert abs(deployed - preview) <= judge.PREVIEW_DB
 
 
-@pytest.mark.parametrize("name", ["gemm_options", "intermediate_output", "local_function", "batch_norm_and_groups"])
+@pytest.mark.parametrize("name", ["gemm_options", "intermediate_output", "local_function", "shared_bias"])
 def test_real_bf16_runs_in_the_reference_evaluator(name, tmp_path):
     folder = CASES[name].write(tmp_path)
     evaluator = ReferenceEvaluator(str(judge.on_case(folder, "export", "out.onnx", "--precision", "bf16")))

@@ -64,7 +64,7 @@ Operands randomOperands(Dice& dice, DType type, const Shape& x, const Shape& w, 
 
 /// Bare integer sums are exact, and a quantized result may fall on the other side of a tie. Float32 rounds each of
 /// `depth` partial sums, whose size is about √depth.
-std::string compare(const cpu::NamedProduct& tuned, const Operands& operands, const Tensor& expected, int64_t depth) {
+std::string compare(const NamedProduct& tuned, const Operands& operands, const Tensor& expected, int64_t depth) {
     const double absolute = operands.result == DType::Int32 ? 0
                             : isByte(operands.result)       ? 1
                                                             : 16 * 0x1p-24 * static_cast<double>(depth + 8);
@@ -108,7 +108,7 @@ private slots:
                 w.push_back(shape.window.kernel[axis]);
             }
             const Operands operands = randomOperands(dice, type, x, w, shape.resultShape(), shape.outChannels);
-            const cpu::NamedProduct product = cpu::makeConvolution(shape, operands);
+            const NamedProduct product = cpu::makeConvolution(shape, operands);
             tuned += product.name != "reference" ? 1 : 0;
             const std::string problem =
                 compare(product, operands, reference::convolve(shape, operands), elementCount(w) / shape.outChannels);

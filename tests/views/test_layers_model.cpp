@@ -31,7 +31,7 @@ private slots:
 
         snapshot.lowered =
             std::make_shared<Lowered>(lower(model, {.base = Precision::Bf16}, snapshot.records.get(), {}));
-        snapshot.preview = std::make_shared<Preview>(preview(*snapshot.lowered, samples, {}, {output}));
+        snapshot.preview = std::make_shared<Preview>(preview(*snapshot.lowered, samples, {}, {.watched = {output}}));
         layers.show(snapshot);
         QCOMPARE(cell(LayersModel::kPrecision), "BF16");
         QCOMPARE(cell(LayersModel::kAccumulated), sqnrText(snapshot.preview->accumulated[output].sqnr()));

@@ -155,6 +155,7 @@ void Inspector::describePrecision() {
     if (support.support != Support::Native)
         notes << (support.support == Support::None ? "This node cannot run: " + qt(support.problem) + "."
                                                    : "ONNX Runtime computes this node.");
+    if (snapshot_.isLeftToCpu(id)) notes << "It ran on the CPU, not on the GPU.";
     if (!decision.note.empty())
         notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
                      qt(decision.note) + ".";

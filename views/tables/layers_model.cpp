@@ -59,7 +59,9 @@ QString LayersModel::textAt(NodeId node, int column) const {
             if (decision.computes && !decision.note.empty())
                 return (decision.isLeftOut() ? "not " + precisionText(decision.asked) + ": " : "risk: ") +
                        qt(decision.note);
-            return support.support == Support::Fallback ? "computed by ONNX Runtime" : "";
+            return support.support == Support::Fallback ? "computed by ONNX Runtime"
+                   : snapshot_.isLeftToCpu(node)        ? "ran on the CPU"
+                                                        : "";
         default: return {};
     }
 }

@@ -39,10 +39,14 @@ void loop(Call& call) {
     const int64_t trips = call.has(0) ? call[0].item<int64_t>() : INT64_MAX;
     const bool isConditional = call.has(1) || !call.has(0);
     Tensors state(call.inputs.begin() + 1, call.inputs.end());  // the condition, then the carried values
-    if (!call.has(1)) state[0] = Tensor::scalar<int64_t>(1).to(DType::Bool);
+    const Model& model = call.runner.model();
+    const auto asDeclared = [&](size_t input, int64_t value) {
+        return Tensor::of(Shape{value}, Shape(std::max(model[model[body].inputs[input]].type.rank(), 0), 1));
+    };
+    if (!call.has(1)) state[0] = asDeclared(1, 1).to(DType::Bool);
     std::vector<Tensors> scans(call.outputs.size() - carried);
     for (int64_t trip = 0; trip < trips && (!isConditional || state[0].item<int64_t>() != 0); ++trip) {
-        state.insert(state.begin(), Tensor::scalar(trip));
+        state.insert(state.begin(), asDeclared(0, trip));
         state = call.runner.runGraph(body, std::move(state));
         for (size_t i = 0; i < scans.size(); ++i) scans[i].push_back(state[1 + carried + i]);
         state.resize(1 + carried);

@@ -53,17 +53,18 @@ Expr clipped(Formula& f) {
 }
 
 Expr power(Formula& f) {
-    if (!isFloat(f.arithmetic)) f.arithmetic = DType::Float64;
     const Tensor& exponent = f.term(1).tensor;
     const double given =
         exponent.valid() && exponent.size() == 1 && exponent.rank() <= f.term(0).rank ? exponent.item<double>() : 0;
     if (given == 2) return f[0] * f[0];
-    return given == 3 ? f[0] * f[0] * f[0] : compute(Fn::Pow, f[0], f[1]);
+    if (given == 3) return f[0] * f[0] * f[0];
+    if (!isFloat(f.arithmetic)) f.arithmetic = DType::Float64;
+    return compute(Fn::Pow, f[0], f[1]);
 }
 
 Expr isInfinite(Formula& f) {
     const auto equals = [&](const char* attribute, double infinity) {
-        return f.node.flag(attribute, true) ? compute(Fn::Equal, f[0], infinity) : f[0] < f[0];
+        return f.node.flag(attribute, true) ? compute(Fn::Equal, f[0], infinity) : f[0] < -HUGE_VAL;
     };
     return truth(f, equals("detect_positive", HUGE_VAL) + equals("detect_negative", -HUGE_VAL));
 }
@@ -104,7 +105,7 @@ Operator row(std::string_view name, Expr (*formula)(Formula&)) { return {.name =
 
 }  // namespace
 
-Operators elementwiseOperators() {
+Operators elementwiseOperators() {  // NOLINT(readability-function-size): a table
     return {
         row("Abs", unary<Fn::Abs>),
         row("Acos", unary<Fn::Acos>),

@@ -18,7 +18,9 @@ void constantOfShape(Call& call) {
 }
 
 void range(Call& call) {
-    const double steps = std::ceil((call[1].item<double>() - call[0].item<double>()) / call[2].item<double>());
+    const auto span = isFloat(call[0].type()) ? call[1].item<double>() - call[0].item<double>()
+                                              : compute(Fn::Sub, call[1].to(DType::Int64), call[0]).item<double>();
+    const double steps = std::ceil(span / call[2].item<double>());
     require(steps <= kMaxElements, "the range has no end, or too many values");
     withWideType(call[0].type(), [&]<class T>(T) {
         const Tensor result(kDTypeOf<T>, {static_cast<int64_t>(std::max(steps, 0.0))});
@@ -59,14 +61,13 @@ void oneHot(Call& call) {
 
 Operators generatorOperators() {
     return {
-        // A Constant's value is a weight of the model, unless it is of a rare kind: sparse, or written as strings.
+        // A Constant's value is a weight of the model, unless it is written as strings.
         {.name = "Constant",
          .run = constant,
          .traits = kAnyType,
          .accepts =
              [](const Node& node) {
-                 return node.attributes.size() == 1 && node.attributes[0].name.starts_with("value") &&
-                        !node.attributes[0].name.starts_with("value_string");
+                 return node.attributes.size() == 1 && !node.attributes[0].name.starts_with("value_string");
              }},
         {"ConstantOfShape", constantOfShape, kAnyType},
         {"EyeLike", eyeLike},

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/engine/ops/windows.h"
+#include "kernels/device/kernels.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"
@@ -33,7 +34,7 @@ Shape signatureOf(const Operands& o) {
     for (const bool holds : {o.bias.valid(), o.residual.valid(), o.xZero != 0, o.resultZero != 0, symmetric})
         signature.push_back(holds ? 1 : 0);
     for (const DType type : {o.x.type(), o.w.type(), o.result}) signature.push_back(static_cast<int64_t>(type));
-    signature.push_back(static_cast<int64_t>(o.x.rank()));
+    signature.insert(signature.end(), {static_cast<int64_t>(o.x.rank()), o.x.device() != nullptr ? 1 : 0});
     return signature;
 }
 
@@ -79,13 +80,21 @@ bool Linear::isChannelVector(const Shape& shape) const {
 
 /// Integers wider than a byte, which float64 cannot multiply exactly.
 Tensor Linear::multiplyWide(const Operands& operands) const {
-    if (convolution_ != nullptr) unsupported("there is no native convolution of ", operands.x.type());
+    if (convolution_ != nullptr || operands.x.device() != nullptr)
+        unsupported("there is no such kernel for ", operands.x.type());
     const MatMulShape& shape = std::get<MatMulShape>(shape_);
     return forEachMatrix(shape, operands, [&](const Operands& one) {
         const Tensor w = shape.transposed ? one.w : transpose(one.w, {1, 0});
         const Tensor products = compute(Fn::Mul, one.x.reshaped({shape.rows, 1, shape.depth}), w);
         return reduce(products, {false, false, true}, Reduction::Sum);
     });
+}
+
+NamedProduct Linear::makeProduct(const Operands& operands) const {
+    const bool isOnDevice = operands.x.device() != nullptr;
+    if (const auto* conv = std::get_if<ConvShape>(&shape_))
+        return (isOnDevice ? device::makeConvolution : cpu::makeConvolution)(*conv, operands);
+    return (isOnDevice ? device::makeMatMul : cpu::makeMatMul)(std::get<MatMulShape>(shape_), operands);
 }
 
 Tensor Linear::run(Operands operands) {
@@ -107,13 +116,11 @@ Tensor Linear::run(Operands operands) {
     if (!isFloat(type) && !isByte(type)) return multiplyWide(operands).reshaped(result_);
 
     const Shape signature = signatureOf(operands);
-    auto found = std::ranges::find(products_, signature, &std::pair<Shape, cpu::NamedProduct>::first);
+    auto found = std::ranges::find(products_, signature, &std::pair<Shape, NamedProduct>::first);
     if (found == products_.end()) {
         constexpr size_t kMostKept = 16;
         if (products_.size() == kMostKept) products_.pop_back();
-        found = products_.emplace(products_.begin(), signature,
-                                  convolution_ != nullptr ? cpu::makeConvolution(std::get<ConvShape>(shape_), operands)
-                                                          : cpu::makeMatMul(std::get<MatMulShape>(shape_), operands));
+        found = products_.emplace(products_.begin(), signature, makeProduct(operands));
     }
     kernel_ = found->second.name;
     const Tensor result = found->second.run(operands);
@@ -130,14 +137,14 @@ bool setIntegerParameters(const Linear& linear, const IntegerParameters& paramet
         !fitsChannels(parameters.wZero))
         return false;
     operands.xZero = parameters.xZero.valid() ? parameters.xZero.item<int32_t>() : 0;
-    if (const Tensor& zero = parameters.wZero;
+    if (const Tensor zero = parameters.wZero.on(nullptr);
         zero.valid() && std::ranges::any_of(std::span(zero.data(), zero.byteSize()), std::identity())) {
         operands.wZero = zero.values<int32_t>();
         operands.wZero.resize(channels, operands.wZero.front());
     }
     if (!parameters.xScale.valid()) return true;
     const auto xScale = parameters.xScale.item<float>();
-    const Tensor wScales = parameters.wScale.to(DType::Float32);
+    const Tensor wScales = parameters.wScale.on(nullptr).to(DType::Float32);
     operands.scales = Tensor(DType::Float32, {channels});
     for (int64_t i = 0; i < channels; ++i)
         operands.scales.data<float>()[i] = xScale * wScales.data<float>()[wScales.size() == 1 ? 0 : i];

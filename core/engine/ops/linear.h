@@ -24,11 +24,12 @@ public:
     /// Whether adding a tensor of this shape to the result adds one value to each output channel.
     bool isChannelVector(const Shape& shape) const;
 
-    /// Of 16-bit operands, the result is float32 and not yet rounded.
+    /// Of 16-bit operands, the result may be float32 and not yet rounded.
     Tensor run(Operands operands);
     const std::string& kernel() const { return kernel_; }
 
 private:
+    NamedProduct makeProduct(const Operands& operands) const;
     Tensor multiplyWide(const Operands& operands) const;
 
     const Node* convolution_ = nullptr;
@@ -37,7 +38,7 @@ private:
 
     Shape x_, w_, result_;
     std::variant<std::monostate, ConvShape, MatMulShape> shape_;
-    std::vector<std::pair<Shape, cpu::NamedProduct>> products_;  // by what the operands look like
+    std::vector<std::pair<Shape, NamedProduct>> products_;  // by what the operands look like
     std::string kernel_;
 };
 

@@ -150,8 +150,9 @@ void pad(Call& call) {
     const Shape axes = call.has(3) ? call[3].values<int64_t>() : axisOrder(x.rank(), Layout::Plain);
     require(pads.size() == 2 * axes.size(), "pads ", pads, " do not fit ", axes.size(), " axes");
     const std::string mode = call.node.word("mode", "constant");
-    const Tensor filler =
-        (call.has(2) && call[2].size() > 0 ? call[2] : Tensor::scalar(call.node.real("value", 0))).to(x.type());
+    const Tensor filler = (call.has(2) && call[2].size() > 0 ? call[2] : Tensor::scalar(call.node.real("value", 0)))
+                              .on(nullptr)
+                              .to(x.type());
     for (size_t i = 0; i < axes.size(); ++i) {
         const size_t axis = normalAxis(axes[i], x.rank());
         const int64_t before = bounded(pads[i]);

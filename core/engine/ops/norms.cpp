@@ -23,9 +23,7 @@ void overRows(Call& call, const Work& work) {
 
 template <bool Logarithm>
 void softmax(Call& call) {
-    overRows(call, [](const Tensor& x, int64_t length) {
-        return (x.type() == DType::Float32 ? cpu::softmaxRows : reference::softmaxRows)(x, length, Logarithm);
-    });
+    overRows(call, [](const Tensor& x, int64_t length) { return softmaxRows(x, length, Logarithm); });
 }
 
 void hardmax(Call& call) {
@@ -39,7 +37,7 @@ void hardmax(Call& call) {
 
 Tensor normalized(const Tensor& x, const RowNorm& norm) {
     require(isFloat(x.type()), "its input is ", x.type(), ", not a float");
-    return x.size() == 0 ? x : (x.type() == DType::Float32 ? cpu::normalizeRows : reference::normalizeRows)(x, norm);
+    return x.size() == 0 ? x : normalizeRows(x, norm);
 }
 
 Tensor scaled(const Tensor& x, const Tensor& scale, const Tensor& bias) {

@@ -1,6 +1,7 @@
 #include "core/engine/ops/windows.h"
 #include "core/engine/registry.h"
 #include "kernels/cpu/onednn.h"
+#include "kernels/device/kernels.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -11,6 +12,7 @@ Pooling poolingOf(const Call& call, PoolKind kind) {
 }
 
 void pool(Call& call, const Pooling& pooling) {
+    if (call[0].device() != nullptr) return call.give(device::pool(pooling, call[0]));
     const Tensor tuned = cpu::onednn::pool(pooling, call[0]);
     call.state.kernel = tuned.valid() ? "onednn" : "reference";
     call.give(tuned.valid() ? tuned : reference::pool(pooling, call[0]));

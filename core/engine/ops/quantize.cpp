@@ -1,4 +1,5 @@
 #include "core/engine/formula.h"
+#include "kernels/device/kernels.h"
 #include "kernels/movement.h"
 #include "kernels/statistics.h"
 
@@ -43,8 +44,14 @@ Expr dequantized(Formula& f) {
     return compute(Fn::Dequantize, f[0], parameter(f, 1), parameter(f, 2));
 }
 
+std::pair<float, float> rangeOf(const Tensor& x) {
+    if (!device::canSummarize(x)) return cpu::finiteRange(x.on(nullptr));
+    const ChannelRanges ranges = device::channelRanges(x.reshaped({1, x.size()}), 0)();
+    return {ranges.min[0], ranges.max[0]};
+}
+
 void quantizeDynamically(Call& call) {
-    const auto [least, greatest] = cpu::finiteRange(call[0]);
+    const auto [least, greatest] = rangeOf(call[0]);
     const float low = std::min(least, 0.0F);
     const float high = std::max(greatest, 0.0F);
     const float scale = high > low ? (high - low) / 255 : 1;

@@ -49,7 +49,9 @@ Window slidingWindow(const Node& node, const Shape& x, const Shape& kernel) {
         }
         const int64_t room = input + window.padBegin[axis] + window.padEnd[axis] - window.extent(axis);
         const bool roundsUp = node.flag("ceil_mode");
-        require(room > (roundsUp ? -stride : -1), "a kernel of ", kernel, " is larger than the padded input of ", x);
+        // Runtimes give a pool that overhangs by less than a stride one position.
+        require(room > (node.op.ends_with("Pool") ? -stride : -1), "a kernel of ", kernel,
+                " is larger than the padded input of ", x);
         int64_t& output = window.output[axis];
         output = (roundsUp ? ceilDiv(room, stride) : room / stride) + 1;
         if (roundsUp && (output - 1) * stride >= input + window.padBegin[axis])

@@ -1,0 +1,92 @@
+#include "app/cli/command.h"
+#include "app/cli/terminal.h"
+#include "core/analysis/devices.h"
+#include "core/engine/devices.h"
+#include "core/engine/ort.h"
+#include "core/model/onnx_file.h"
+#include "kernels/cpu/onednn.h"
+#include "kernels/device/checks.h"
+#include "kernels/parallel.h"
+
+namespace ql::cli {
+namespace {
+
+std::string fallbackVersion() {
+    try {
+        return ort::version();
+    } catch (const Error& error) {
+        return error.what();
+    }
+}
+
+void reportKernels(Device& device, Report& report) {
+    constexpr int64_t kScale = 4;
+    std::vector<std::vector<std::string>> rows{{"kernel", "ms", "against the reference"}};
+    for (const KernelCheck& check : checkKernels(device, kScale)) {
+        rows.push_back({check.name, fixedText(check.milliseconds, 3),
+                        check.problem.empty() ? "agrees" : "FAILS: " + check.problem});
+        report.json["kernels"].push_back({{"name", check.name},
+                                          {"ms", check.milliseconds},
+                                          {"agrees", check.problem.empty()},
+                                          {"problem", check.problem}});
+        if (!check.problem.empty()) report.status = 1;
+    }
+    report.text += text("Kernels on ", device.name(), "\n", table(rows));
+}
+
+void reportActivations(const ModelPtr& model, const Samples& samples, const Engine& engine, const Progress& progress,
+                       Report& report) {
+    constexpr double kLeastDecibels = 70;
+    const DeviceAgreement agreement = compareWithCpu(model, samples, engine, progress);
+    require(agreement.tensors > 0, "the model has no floating-point activation to compare");
+    const std::string& worst = (*model)[agreement.worst].name;
+    report.json["activations"] = {
+        {"count", agreement.tensors}, {"worst", worst}, {"sqnr", std::min(agreement.sqnr, 999.0)}};
+    report.text += text("Of ", countText(agreement.tensors, "activation"), ", the furthest from the CPU's is '", worst,
+                        "', at ", fixedText(agreement.sqnr, 1), " dB; ", kLeastDecibels, " is needed\n");
+    if (agreement.sqnr < kLeastDecibels) report.status = 1;
+}
+
+class Doctor : public Command {
+public:
+    Doctor() {
+        name = "doctor";
+        help = "Say what this machine can run, and what is missing";
+        options = {{"--device", &device_, "cuda[:N]: compare each of its kernels with the reference, and time it"},
+                   {"--model", &model_, "Also compare each of this model's activations on the device with the CPU's"},
+                   {"--data", &data_, "Samples for --model (default: random)"}};
+    }
+
+    Report run(const Progress& progress) override {
+        const Gpus gpus = findGpus();
+        Report report{.json = {{"version", QUANTLENS_VERSION},
+                               {"threads", threadCount()},
+                               {"vnni", cpu::onednn::hasVnni()},
+                               {"onnxruntime", fallbackVersion()},
+                               {"gpus", gpus.descriptions},
+                               {"gpu_problem", gpus.problem}}};
+        std::vector<std::vector<std::string>> rows{
+            {"cpu",
+             text(countText(threadCount(), "thread"), cpu::onednn::hasVnni() ? ", with VNNI" : ", without VNNI")},
+            {"ONNX Runtime", fallbackVersion()}};
+        for (const std::string& description : gpus.descriptions)
+            rows.push_back({text("cuda:", rows.size() - 2), description});
+        if (gpus.descriptions.empty()) rows.push_back({"cuda", "none: " + gpus.problem});
+        report.text = "Quantlens " QUANTLENS_VERSION "\n" + table(rows);
+        const Engine engine{.device = openDevice(device_)};
+        if (engine.device) reportKernels(*engine.device, report);
+        if (model_.empty()) return report;
+        const ModelPtr model = loadModel(model_);
+        reportActivations(model, openSamples(model, {data_}, progress), engine, progress, report);
+        return report;
+    }
+
+private:
+    std::string device_ = "cpu", model_, data_ = "random";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> doctorCommand() { return std::make_unique<Doctor>(); }
+
+}  // namespace ql::cli

@@ -1,0 +1,62 @@
+#include "core/engine/devices.h"
+
+#include <charconv>
+
+#include "core/support/library.h"
+#include "kernels/device/checks.h"
+#include "kernels/device/driver.h"
+
+namespace ql {
+namespace {
+
+const device::Module& cudaModule() {
+    const std::filesystem::path path = programFolder() / "libquantlens-cuda.so";
+    if (!std::filesystem::exists(path))
+        unsupported("the GPU module, ", path.string(),
+                    ", is missing: it is built only where CUDA 13 and cuDNN 9 are found");
+    using Entry = const device::Module* (*)();
+    const device::Module& module = *concerning("the GPU module needs CUDA 13 and cuDNN 9", [&] {
+        return reinterpret_cast<Entry>(loadSymbol(path.string(), "quantlensCuda"))();
+    });
+    if (module.interface != device::Module::kInterface)
+        unsupported(path.string(), " is from another build of Quantlens");
+    return module;
+}
+
+}  // namespace
+
+Gpus findGpus() {
+    try {
+        const std::vector<std::string> descriptions = cudaModule().list();
+        return {descriptions, descriptions.empty() ? "the NVIDIA driver finds no GPU" : ""};
+    } catch (const std::runtime_error& failure) {
+        return {{}, failure.what()};
+    }
+}
+
+std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
+    if (name == "cpu") return nullptr;
+    unsigned index = 0;
+    const char* end = std::to_address(name.end());
+    const auto isIndexed = [&] {
+        return name.starts_with("cuda:") && name.size() > 5 && name.size() < 10 &&
+               std::from_chars(&name[5], end, index).ptr == end;
+    };
+    require(name == "cuda" || isIndexed(), "'", name, "' is not a device; choose cpu, cuda or cuda:N");
+    const Gpus gpus = findGpus();
+    if (index >= gpus.descriptions.size())
+        unsupported("there is no GPU for ", name, ": ",
+                    gpus.problem.empty() ? text("the last is cuda:", gpus.descriptions.size() - 1) : gpus.problem);
+    return std::make_shared<Device>(text("cuda:", index), cudaModule().open(static_cast<int>(index), allowsTf32));
+}
+
+void turnOffFaultyKernels(Device& device, const Progress& progress) {
+    for (const KernelCheck& check : checkKernels(device, 1)) {
+        if (check.problem.empty() || !device.has(check.kernel)) continue;
+        device.turnOff(check.kernel);
+        progress.warn(text(device.name(), " failed its check of ", check.name, ": ", check.problem,
+                           ". Kernels of that kind are turned off, and the CPU does their work"));
+    }
+}
+
+}  // namespace ql

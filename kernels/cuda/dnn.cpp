@@ -1,0 +1,115 @@
+#include <cudnn.h>
+
+#include <array>
+
+#include "kernels/cuda/libraries.h"
+
+namespace ql::cuda {
+namespace {
+
+constexpr size_t kMostWorkspace = size_t{1} << 30;
+
+void check(cudnnStatus_t status) {
+    if (status != CUDNN_STATUS_SUCCESS)
+        throw std::runtime_error(std::string("cuDNN failed: ") + cudnnGetErrorString(status));
+}
+
+/// False if cuDNN only declines.
+bool accepts(cudnnStatus_t status) {
+    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
+    check(status);
+    return true;
+}
+
+/// cuDNN takes two spatial axes or three. It is given the last two where the first does nothing.
+struct Descriptors {
+    Descriptors(const device::LibraryConvolution& given, cudnnMathType_t math)
+        : slide(given.slide),
+          skipped(slide.input[0] == 1 && slide.kernel[0] == 1 && slide.padBegin[0] == 0 ? 1 : 0),
+          type(given.type == DType::Float16    ? CUDNN_DATA_HALF
+               : given.type == DType::BFloat16 ? CUDNN_DATA_BFLOAT16
+                                               : CUDNN_DATA_FLOAT),
+          format(given.channelsLast ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW) {
+        isAccepted =
+            accepts(cudnnSetTensorNdDescriptorEx(x.get(), format, type, 5 - skipped,
+                                                 sizes(given.batch, given.inChannels, slide.input).data())) &&
+            accepts(cudnnSetTensorNdDescriptorEx(y.get(), format, type, 5 - skipped,
+                                                 sizes(given.batch, given.outChannels, slide.output).data())) &&
+            accepts(cudnnSetFilterNdDescriptor(
+                w.get(), type, format, 5 - skipped,
+                sizes(given.outChannels, given.inChannels / given.groups, slide.kernel).data())) &&
+            accepts(cudnnSetConvolutionNdDescriptor(operation.get(), 3 - skipped, slide.padBegin + skipped,
+                                                    slide.strides + skipped, slide.dilations + skipped,
+                                                    CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)) &&
+            accepts(cudnnSetConvolutionGroupCount(operation.get(), given.groups)) &&
+            accepts(cudnnSetConvolutionMathType(operation.get(), math));
+    }
+
+    /// In ONNX's order, whatever the format.
+    std::array<int, 5> sizes(int first, int second, const int32_t* spatial) const {
+        std::array<int, 5> all{first, second};
+        std::copy(spatial + skipped, spatial + 3, all.begin() + 2);
+        return all;
+    }
+
+    static std::shared_ptr<cudnnTensorStruct> tensor() {
+        return owned(cudnnDestroyTensorDescriptor, [](auto* made) { check(cudnnCreateTensorDescriptor(made)); });
+    }
+
+    device::Slide slide;
+    int skipped;
+    cudnnDataType_t type;
+    cudnnTensorFormat_t format;
+    std::shared_ptr<cudnnTensorStruct> x = tensor(), y = tensor();
+    std::shared_ptr<cudnnFilterStruct> w =
+        owned(cudnnDestroyFilterDescriptor, [](auto* made) { check(cudnnCreateFilterDescriptor(made)); });
+    std::shared_ptr<cudnnConvolutionStruct> operation =
+        owned(cudnnDestroyConvolutionDescriptor, [](auto* made) { check(cudnnCreateConvolutionDescriptor(made)); });
+    bool isAccepted = false;
+};
+
+/// Transforms of 16-bit operands would round them on the way.
+bool multipliesDirectly(cudnnConvolutionFwdAlgo_t algorithm) {
+    return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
+           algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
+           algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
+}
+
+}  // namespace
+
+Dnn::Dnn(cudaStream_t stream, bool allowsTf32)
+    : allowsTf32_(allowsTf32), handle_(owned(cudnnDestroy, [](auto* made) { check(cudnnCreate(made)); })) {
+    check(cudnnSetStream(handle_.get(), stream));
+}
+
+device::LibraryKernel Dnn::prepare(const device::LibraryConvolution& convolution) const {
+    const bool isHalfPrecision = convolution.type != DType::Float32;
+    // For float32, the default math allows TF32, and only FMA math rules it out.
+    const Descriptors d(convolution, isHalfPrecision ? CUDNN_TENSOR_OP_MATH
+                                     : allowsTf32_   ? CUDNN_DEFAULT_MATH
+                                                     : CUDNN_FMA_MATH);
+    std::array<cudnnConvolutionFwdAlgoPerf_t, size_t{2} * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> candidates{};
+    int count = 0;
+    if (!d.isAccepted ||
+        !accepts(cudnnGetConvolutionForwardAlgorithm_v7(handle_.get(), d.x.get(), d.w.get(), d.operation.get(),
+                                                        d.y.get(), candidates.size(), &count, candidates.data())))
+        return {};
+    for (int i = 0; i < count; ++i) {
+        const cudnnConvolutionFwdAlgo_t algorithm = candidates[i].algo;
+        size_t bytes = 0;
+        if (candidates[i].status != CUDNN_STATUS_SUCCESS || (isHalfPrecision && !multipliesDirectly(algorithm)) ||
+            !accepts(cudnnGetConvolutionForwardWorkspaceSize(handle_.get(), d.x.get(), d.w.get(), d.operation.get(),
+                                                             d.y.get(), algorithm, &bytes)) ||
+            bytes > kMostWorkspace)
+            continue;
+        return {bytes, [=, handle = handle_, kept = convolution.adds ? 1.0F : 0.0F](const void* x, const void* w,
+                                                                                    void* result, void* workspace) {
+                    const float one = 1;
+                    check(cudnnConvolutionForward(handle.get(), &one, d.x.get(), x, d.w.get(), w, d.operation.get(),
+                                                  algorithm, workspace, bytes, &kept, d.y.get(), result));
+                }};
+    }
+    return {};
+}
+
+}  // namespace ql::cuda

@@ -1,0 +1,162 @@
+// The CUDA module's entry, memory and streams.
+#include <bit>
+#include <map>
+
+#include "kernels/cuda/libraries.h"
+
+namespace ql::cuda {
+namespace {
+
+std::string describeGpu(int index) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "to describe the GPU");
+    return std::string(properties.name) + ", " + std::to_string(properties.totalGlobalMem >> 20) + " MiB, sm_" +
+           std::to_string(properties.major * 10 + properties.minor);
+}
+
+std::vector<std::string> listGpus() {
+    int version = 0;
+    check(cudaDriverGetVersion(&version), "to find the driver");
+    if (version == 0) throw std::runtime_error("no NVIDIA driver is installed");
+    if (version / 1000 < CUDART_VERSION / 1000)
+        throw std::runtime_error("the NVIDIA driver supports CUDA " + std::to_string(version / 1000) + ", but " +
+                                 std::to_string(CUDART_VERSION / 1000) + " is needed");
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "to find a GPU");
+    std::vector<std::string> gpus;
+    while (std::ssize(gpus) < count) gpus.push_back(describeGpu(static_cast<int>(gpus.size())));
+    return gpus;
+}
+
+std::shared_ptr<CUstream_st> makeStream() {
+    return owned(cudaStreamDestroy, [](auto* made) {
+        check(cudaStreamCreateWithFlags(made, cudaStreamNonBlocking), "to create a stream");
+    });
+}
+
+/// Page-locked memory, which alone the GPU can fill while it computes. Locking is slow, so it is reused.
+class PinnedPool {
+public:
+    struct Buffer {
+        std::shared_ptr<void> memory;
+        std::shared_ptr<CUevent_st> event;
+    };
+
+    /// Its release waits for the event.
+    std::shared_ptr<Buffer> take(size_t bytes) {
+        const size_t size = std::bit_ceil(std::max<size_t>(bytes, 4096));
+        auto pooled = idle_->extract(size);
+        const auto giveBack = [idle = idle_, size](Buffer* buffer) {
+            const std::unique_ptr<Buffer> released(buffer);
+            if (cudaEventSynchronize(buffer->event.get()) == cudaSuccess) idle->emplace(size, *buffer);
+        };
+        return {new Buffer(pooled ? pooled.mapped() : make(size)), giveBack};
+    }
+
+private:
+    static Buffer make(size_t size) {
+        return {owned(cudaFreeHost,
+                      [&](void** made) { check(cudaMallocHost(made, size), "to allocate page-locked memory"); }),
+                owned(cudaEventDestroy, [](auto* made) {
+                    check(cudaEventCreateWithFlags(made, cudaEventDisableTiming), "to create an event");
+                })};
+    }
+
+    std::shared_ptr<std::multimap<size_t, Buffer>> idle_ = std::make_shared<std::multimap<size_t, Buffer>>();
+};
+
+class CudaDriver final : public device::Driver {
+public:
+    CudaDriver(int index, bool allowsTf32)
+        : index_(index), allowsTf32_(allowsTf32), blas_(work_.get(), allowsTf32), dnn_(work_.get(), allowsTf32) {}
+
+    std::string description() const override { return describeGpu(index_); }
+
+    bool allowsTf32() const override { return allowsTf32_; }
+
+    void* allocate(size_t bytes) override {
+        select();
+        void* memory = nullptr;
+        const cudaError_t status = cudaMalloc(&memory, bytes);
+        if (status != cudaErrorMemoryAllocation) check(status, "to allocate memory");
+        cudaGetLastError();
+        return status == cudaSuccess ? memory : nullptr;
+    }
+
+    /// This waits for the GPU. If it fails, so has other work, which reports it.
+    void release(void* memory) noexcept override { std::ignore = cudaFree(memory); }
+
+    void zero(void* memory, size_t bytes) override {
+        check(cudaMemsetAsync(memory, 0, bytes, select()), "to clear memory");
+    }
+
+    /// From pageable memory, the call returns once it has copied the bytes aside.
+    void upload(const void* from, void* to, size_t bytes) override {
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, select()), "to copy to the GPU");
+    }
+
+    void download(const void* from, void* to, size_t bytes) override {
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, select()), "to copy from the GPU");
+        synchronize();
+    }
+
+    std::function<void(void*)> startDownload(const void* from, size_t bytes) override {
+        select();
+        const auto buffer = pinned_.take(bytes);
+        check(cudaEventRecord(buffer->event.get(), work_.get()), "to record an event");
+        check(cudaStreamWaitEvent(copies_.get(), buffer->event.get(), 0), "to order a copy");
+        check(cudaMemcpyAsync(buffer->memory.get(), from, bytes, cudaMemcpyDeviceToHost, copies_.get()),
+              "to copy from the GPU");
+        check(cudaEventRecord(buffer->event.get(), copies_.get()), "to record an event");
+        return [buffer, bytes](void* to) {
+            check(cudaEventSynchronize(buffer->event.get()), "to copy from the GPU");
+            std::memcpy(to, buffer->memory.get(), bytes);
+        };
+    }
+
+    void launch(const device::Task& task) override { cuda::launch(task, select()); }
+
+    device::LibraryKernel prepare(const device::LibraryProduct& product) override {
+        select();
+        return blas_.prepare(product);
+    }
+
+    device::LibraryKernel prepare(const device::LibraryConvolution& convolution) override {
+        select();
+        return dnn_.prepare(convolution);
+    }
+
+    void synchronize() override { check(cudaStreamSynchronize(select()), "to run its kernels"); }
+
+private:
+    /// The current GPU belongs to the calling thread.
+    cudaStream_t select() const {
+        check(cudaSetDevice(index_), "to select the GPU");
+        return work_.get();
+    }
+
+    int index_;
+    bool allowsTf32_;
+    std::shared_ptr<CUstream_st> work_ = makeStream(), copies_ = makeStream();
+    PinnedPool pinned_;
+    Blas blas_;
+    Dnn dnn_;
+};
+
+std::unique_ptr<device::Driver> openGpu(int index, bool allowsTf32) {
+    constexpr int kOldestArchitecture = 75;
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "to describe the GPU");
+    if (properties.major * 10 + properties.minor < kOldestArchitecture)
+        throw std::runtime_error(describeGpu(index) + " is older than sm_75");
+    check(cudaSetDevice(index), "to select the GPU");
+    return std::make_unique<CudaDriver>(index, allowsTf32);
+}
+
+}  // namespace
+}  // namespace ql::cuda
+
+extern "C" [[gnu::visibility("default")]] const ql::device::Module* quantlensCuda() {
+    static const ql::device::Module kModule{ql::device::Module::kInterface, ql::cuda::listGpus, ql::cuda::openGpu};
+    return &kModule;
+}

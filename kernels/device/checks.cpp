@@ -1,0 +1,276 @@
+#include "kernels/device/checks.h"
+
+#include <chrono>
+#include <random>
+
+#include "kernels/device/driver.h"
+#include "kernels/device/kernels.h"
+#include "kernels/difference.h"
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+#include "kernels/reference/elementwise.h"
+#include "kernels/reference/product.h"
+
+namespace ql {
+namespace {
+
+constexpr double kExact = HUGE_VAL;
+constexpr double kFloat32Decibels = 100;
+constexpr double kLibraryDecibels = 80;  // Winograd and FFT convolutions lose some; TF32 would give under 70
+
+class Checker {
+public:
+    Checker(Device& device, int64_t scale) : device_(device), scale_(scale) {}
+
+    std::vector<KernelCheck> run() {
+        checkMovement();
+        checkPrograms();
+        checkRows();
+        checkWindows();
+        checkStatistics();
+        for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8}) {
+            checkMatrixProducts(type);
+            checkConvolutions(type);
+        }
+        return std::move(results_);
+    }
+
+private:
+    using Work = std::function<Tensor(const Tensor&)>;
+
+    Tensor noise(const Shape& shape, DType type = DType::Float32) {
+        const Tensor values(DType::Float32, shape);
+        for (float& value : values.span<float>())
+            value = isByte(type) ? static_cast<float>(generator_() % 256) - (type == DType::Int8 ? 128.0F : 0.0F)
+                                 : std::normal_distribution<float>()(generator_);
+        return values.to(type);
+    }
+
+    Tensor image(DType type = DType::Float32) { return noise({2, 6 * scale_, 9 * scale_, 7 * scale_}, type); }
+
+    /// `work` runs on x twice, and the second is timed. Without a reference, the CPU runs the same work.
+    void check(DeviceKernel kernel, const std::string& name, const Tensor& x, double leastDecibels, const Work& work,
+               const Work& reference = {}) {
+        using Clock = std::chrono::steady_clock;
+        KernelCheck& result = results_.emplace_back(kernel, name);
+        try {
+            const Tensor expected = (reference ? reference : work)(x);
+            const Tensor moved = x.on(&device_);
+            work(moved);
+            device_.synchronize();
+            const auto start = Clock::now();
+            const Tensor got = work(moved);
+            device_.synchronize();
+            result.milliseconds = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+            Difference difference;
+            difference.add(expected.to(got.type()), got);
+            if (!(difference.sqnr() >= leastDecibels))
+                result.problem = text("it is only ", fixedText(difference.sqnr(), 1), " dB from the reference");
+        } catch (const std::exception& failure) {
+            result.problem = failure.what();
+        }
+    }
+
+    void checkMovement() {
+        for (const DType type : {DType::UInt8, DType::Float16, DType::Float32, DType::Int64}) {
+            check(DeviceKernel::Movement, text("transpose, concat and take, ", type), image(DType::UInt8).to(type),
+                  kExact, [](const Tensor& x) {
+                      const Tensor joined = concat({x.inLayout(Layout::ChannelsLast), narrow(x, 1, 1, 3)}, 1);
+                      return transpose(take(joined, 2, {4, -1, 0, 0, 8}, Tensor::scalar(7.0F).to(x.type())),
+                                       {3, 0, 2, 1});
+                  });
+        }
+    }
+
+    void checkProgram(const std::string& name, const Tensor& x, DType result, double leastDecibels,
+                      const std::function<Expr(Expr)>& write) {
+        const auto run = [&](const Tensor& input, DType arithmetic) {
+            Program program;
+            return evaluate(write(load(program, input)), arithmetic, result);
+        };
+        check(
+            DeviceKernel::Elementwise, name, x, leastDecibels,
+            [&](const Tensor& input) { return run(input, DType::Float32); },
+            [&](const Tensor& input) { return run(input, DType::Float64); });
+    }
+
+    void checkPrograms() {
+        const Tensor other = noise({6 * scale_, 1, 7 * scale_});
+        for (Fn fn = Fn::Abs; fn <= Fn::LessEqual; fn = static_cast<Fn>(static_cast<int>(fn) + 1)) {
+            if (fn == Fn::BitNot) continue;
+            checkProgram(text("element-wise function ", static_cast<int>(fn)), image(), DType::Float32,
+                         kFloat32Decibels, [&](Expr x) { return compute(fn, x, load(*x.program, other)); });
+        }
+        for (const DType type : {DType::Float16, DType::BFloat16})
+            checkProgram(text("rounding to ", type), image(), type, kExact,
+                         [](Expr x) { return x * where(x < 0, 0x1p-18, 0x1p12); });
+        checkProgram("dequantize, clip and quantize", image(DType::UInt8), DType::Int8, kExact, [](Expr x) {
+            return quantize(clip(compute(Fn::Dequantize, x, 0.25, 99), -9, 33), 0.5, 70, DType::Int8);
+        });
+    }
+
+    void checkRows() {
+        const int64_t length = 77 * scale_;
+        const Tensor x = noise({37 * scale_, length});
+        for (const bool logarithm : {false, true})
+            check(
+                DeviceKernel::Softmax, logarithm ? "log softmax" : "softmax", x, kFloat32Decibels,
+                [&](const Tensor& rows) { return softmaxRows(rows, length, logarithm); },
+                [&](const Tensor& rows) { return reference::softmaxRows(rows, length, logarithm); });
+        const RowNorm norm{length, 1e-5, noise({length}), noise({length})};
+        check(
+            DeviceKernel::Normalization, "normalization", x, kFloat32Decibels,
+            [&](const Tensor& rows) { return normalizeRows(rows, norm); },
+            [&](const Tensor& rows) { return reference::normalizeRows(rows, norm); });
+        for (const auto& [reduction, name] :
+             {std::pair(Reduction::Mean, "mean"), {Reduction::Max, "max"}, {Reduction::Min, "min"}}) {
+            for (const bool ofRows : {false, true}) {
+                const Work work = [&](const Tensor& values) { return reduce(values, {!ofRows, ofRows}, reduction); };
+                check(DeviceKernel::Reduction, text(name, ofRows ? " of rows" : " of columns"), x, kFloat32Decibels,
+                      work, [&](const Tensor& values) { return work(values.to(DType::Float64)); });
+            }
+        }
+    }
+
+    /// Three taps, two apart, over image().
+    Window window(int64_t padBegin, int64_t padEnd) const {
+        const auto positions = [&](int64_t size) { return (size + padBegin + padEnd - 3) / 2 + 1; };
+        return {{9 * scale_, 7 * scale_},
+                {positions(9 * scale_), positions(7 * scale_)},
+                {3, 3},
+                {2, 2},
+                {1, 1},
+                {padBegin, padBegin},
+                {padEnd, padEnd}};
+    }
+
+    void checkWindows() {
+        for (const auto& [kind, name] : {std::pair(PoolKind::Max, "max"),
+                                         {PoolKind::Average, "average"},
+                                         {PoolKind::AveragePadded, "padded average"}}) {
+            const Pooling pooling{kind, window(1, 2)};
+            check(
+                DeviceKernel::Pooling, text(name, " pool"),
+                image().inLayout(kind == PoolKind::Average ? Layout::Plain : Layout::ChannelsLast), kFloat32Decibels,
+                [&](const Tensor& x) { return device::pool(pooling, x); },
+                [&](const Tensor& x) { return reference::pool(pooling, x); });
+        }
+        check(DeviceKernel::Resampling, "cubic resampling", image(), kFloat32Decibels,
+              [](const Tensor& x) { return resample(x, 2, {-0.3, 0.5, 2.25, 7.9}, {.cubic = true}); });
+    }
+
+    void checkStatistics() {
+        // Past the window on both sides, with zeros, subnormals and non-finite values.
+        Program program;
+        const Expr spread = load(program, noise({3, 5, 3000 * scale_}));
+        const Tensor x = evaluate(where(spread < -2, 0, compute(Fn::Sinh, spread * 6) * 0.01), DType::Float32);
+        std::ranges::copy(std::array{0.5F, NAN, -HUGE_VALF, 1e-40F, -3e7F}, x.data<float>());
+        const auto counts = [](const Statistics& found) {
+            std::vector<double> all{static_cast<double>(found.count),
+                                    static_cast<double>(found.zeros),
+                                    static_cast<double>(found.nans),
+                                    static_cast<double>(found.infs),
+                                    found.min,
+                                    found.max};
+            for (const Bin& bin : found.bins)
+                all.insert(all.end(), {static_cast<double>(bin.key), static_cast<double>(bin.count)});
+            return Tensor::of(all);
+        };
+        const auto moments = [](const Statistics& found) {
+            return Tensor::of<double>({found.mean, found.deviation()});
+        };
+        const auto both = [](const ChannelRanges& found) {
+            return concat({Tensor::of(found.min), Tensor::of(found.max)}, 0);
+        };
+        const Statistics expected = reference::summarize(x.values<double>());
+        check(
+            DeviceKernel::Statistics, "histogram", x, kExact,
+            [&](const Tensor& values) { return counts(device::summarize(values)()); },
+            [&](const Tensor&) { return counts(expected); });
+        check(
+            DeviceKernel::Statistics, "mean and deviation", x, kFloat32Decibels,
+            [&](const Tensor& values) { return moments(device::summarize(values)()); },
+            [&](const Tensor&) { return moments(expected); });
+        for (const Layout layout : {Layout::Plain, Layout::ChannelsLast})
+            check(
+                DeviceKernel::Statistics, layout == Layout::Plain ? "channel ranges" : "channel ranges, channels last",
+                x.inLayout(layout), kExact,
+                [&](const Tensor& values) { return both(device::channelRanges(values, 1)()); },
+                [&](const Tensor& values) { return both(cpu::channelRanges(values, 1)); });
+    }
+
+    template <class Geometry>
+    void checkProduct(DeviceKernel kernel, const std::string& name, const Geometry& shape, const Tensor& x,
+                      const Shape& w, int64_t channels, NamedProduct (*make)(const Geometry&, const Operands&),
+                      Tensor (*reference)(const Geometry&, const Operands&)) {
+        const DType type = x.type();
+        Operands operands{.w = noise(w, isByte(type) ? DType::Int8 : type),
+                          .packer = [](const std::string&, const std::function<Tensor()>& pack) { return pack(); }};
+        operands.bias = noise({channels}, isByte(type) ? DType::Float32 : type);
+        if (isByte(type)) {
+            operands.xZero = 17;
+            operands.scales = broadcastTo(Tensor::scalar(0x1p-12F), {channels});
+        } else if (type == DType::Float32) {
+            operands.residual = noise(shape.resultShape());
+            operands.low = 0;
+        }
+        const auto with = [&](const Tensor& input) {
+            Operands given = operands;
+            given.x = input;
+            return given;
+        };
+        NamedProduct product;
+        // A 16-bit result that is rounded once differs only where a sum lies on a tie; one summed in 16 bits is far
+        // off.
+        const double least = type == DType::BFloat16 || (type == DType::Float32 && device_.driver().allowsTf32()) ? 60
+                             : type == DType::Float16 ? 72
+                                                      : kLibraryDecibels;
+        check(
+            kernel, text(name, ", ", type), x, least,
+            [&](const Tensor& input) {
+                Operands given = with(input);
+                if (!product.run) product = make(shape, given);
+                return product.run(given);
+            },
+            [&](const Tensor& input) { return reference(shape, with(input)); });
+        results_.back().name += text(" (", product.name, ")");
+    }
+
+    void checkMatrixProducts(DType type) {
+        const int64_t depth = 45 * scale_;
+        const int64_t columns = 21 * scale_;
+        const Tensor x = noise({3, 11 * scale_, depth}, type);
+        for (const auto& [name, w] : {std::pair<std::string, Shape>("matrix product", {depth, columns}),
+                                      {"transposed product", {columns, depth}},
+                                      {"batched product", {3, depth, columns}}})
+            checkProduct(DeviceKernel::MatrixProduct, name, MatMulShape(x.shape(), w, w[0] == columns), x, w, columns,
+                         device::makeMatMul, reference::multiply);
+    }
+
+    void checkConvolutions(DType type) {
+        const int64_t in = 6 * scale_;
+        const auto convolve = [&](const std::string& name, const ConvShape& shape) {
+            const Shape w = shape.transposed ? Shape{in, shape.outChannels / shape.groups, 3, 3}
+                                             : Shape{shape.outChannels, in / shape.groups, 3, 3};
+            checkProduct(DeviceKernel::Convolution, name, shape, image(type), w, shape.outChannels,
+                         device::makeConvolution, reference::convolve);
+        };
+        convolve("convolution", {2, in, 10 * scale_, 1, window(1, 1)});
+        convolve("unevenly padded convolution", {2, in, 10 * scale_, 1, window(0, 1)});
+        convolve("depthwise convolution", {2, in, in, in, window(1, 1)});
+        Window spreading = window(1, 0);
+        spreading.output = {18 * scale_, 14 * scale_};
+        if (!isByte(type)) convolve("transposed convolution", {2, in, 4, 2, spreading, true});
+    }
+
+    Device& device_;
+    int64_t scale_;
+    std::mt19937_64 generator_{1};
+    std::vector<KernelCheck> results_;
+};
+
+}  // namespace
+
+std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) { return Checker(device, scale).run(); }
+
+}  // namespace ql

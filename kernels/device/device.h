@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "kernels/tensor.h"
+
+namespace ql {
+
+namespace device {
+class Driver;
+}
+
+/// The families of kernels that can be checked, and turned off, one by one.
+enum class DeviceKernel : uint8_t {
+    Elementwise,
+    Movement,
+    Resampling,
+    Pooling,
+    Reduction,
+    Softmax,
+    Normalization,
+    Statistics,
+    MatrixProduct,
+    Convolution
+};
+
+/// An accelerator, with a pool of its memory. Tensors on it keep it alive.
+class Device : public std::enable_shared_from_this<Device> {
+public:
+    Device(std::string name, std::unique_ptr<device::Driver> driver);
+    ~Device();
+
+    const std::string& name() const { return name_; }  // cuda:0
+    std::string description() const;
+    device::Driver& driver() const { return *driver_; }
+
+    /// Running out is an error from which the device recovers.
+    std::shared_ptr<void> allocate(size_t bytes);
+    void synchronize() const;
+
+    void turnOff(DeviceKernel kernel) { off_.insert(kernel); }
+
+    /// Throws Unsupported if the kernel is off, which sends its node to the CPU.
+    void need(DeviceKernel kernel) const;
+    bool has(DeviceKernel kernel) const { return !off_.contains(kernel); }
+
+private:
+    void emptyPool();
+
+    std::string name_;
+    std::unique_ptr<device::Driver> driver_;
+    std::mutex mutex_;
+    std::multimap<size_t, void*> pool_;
+    std::set<DeviceKernel> off_;
+};
+
+/// A result that the device may still be working on. Calling it waits.
+template <class T>
+using Pending = std::function<T()>;
+
+/// The tensor on the CPU, copied beside the device's later work.
+Pending<Tensor> startDownload(const Tensor& x);
+
+}  // namespace ql

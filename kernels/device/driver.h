@@ -1,0 +1,80 @@
+// What an accelerator must provide. The CUDA module implements this, and so does a device that exists only in tests.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "kernels/device/product_tasks.h"
+#include "kernels/device/team_tasks.h"
+
+namespace ql::device {
+
+using Task = std::variant<ProgramTask, CopyTask, TakeTask, ResampleTask, PoolTask, ReduceColumnsTask, ReduceRowsTask,
+                          SoftmaxTask, NormalizeTask, HistogramTask, ChannelRangeTask, FinishTask, PatchTask,
+                          DirectConvolutionTask, DirectProductTask>;
+
+/// Accumulates in float32, or for int8 in int32, and writes those sums. With int8 the weights are transposed, and the
+/// depth and the columns are multiples of 16.
+struct LibraryProduct {
+    DType type;
+    Matrices sizes;
+};
+
+/// Not transposed, and padded equally on both sides. x, w and the result are all of `type`, and all plain or all
+/// channels-last. It accumulates in float32, and may add to what the result holds before it rounds.
+struct LibraryConvolution {
+    DType type;
+    bool channelsLast, adds;
+    int32_t batch, inChannels, outChannels, groups;
+    Slide slide;
+};
+
+/// A library's kernel, chosen once for a shape. `run` is empty if the library has none.
+struct LibraryKernel {
+    size_t workspaceBytes = 0;
+    std::function<void(const void* x, const void* w, void* result, void* workspace)> run;
+};
+
+/// Work runs in the order in which it is given, so memory may be used again as soon as its last use has been given.
+/// A failure throws std::runtime_error. One thread at a time may give work; any may release memory.
+class Driver {
+public:
+    virtual ~Driver() = default;
+
+    virtual std::string description() const = 0;
+    virtual bool allowsTf32() const { return false; }
+
+    /// Aligned to 256 bytes; null if there is no room.
+    virtual void* allocate(size_t bytes) = 0;
+    virtual void release(void* memory) noexcept = 0;
+
+    virtual void zero(void* memory, size_t bytes) = 0;
+
+    /// `from` may change as soon as this returns.
+    virtual void upload(const void* from, void* to, size_t bytes) = 0;
+
+    /// Waits for all work so far.
+    virtual void download(const void* from, void* to, size_t bytes) = 0;
+
+    /// Copies beside later work. The function that it returns waits for the bytes, and writes them; `from` must stay
+    /// allocated until that function has been called or destroyed.
+    virtual std::function<void(void* to)> startDownload(const void* from, size_t bytes) = 0;
+
+    virtual void launch(const Task& task) = 0;
+    virtual LibraryKernel prepare(const LibraryProduct& product) = 0;
+    virtual LibraryKernel prepare(const LibraryConvolution& convolution) = 0;
+    virtual void synchronize() = 0;
+};
+
+/// What the CUDA module exports, as `quantlensCuda`. Both functions throw, with what is missing.
+struct Module {
+    static constexpr size_t kInterface = 100000 + sizeof(Task);  // a module from another build is refused
+
+    size_t interface;
+    std::vector<std::string> (*list)();
+    std::unique_ptr<Driver> (*open)(int index, bool allowsTf32);
+};
+
+}  // namespace ql::device

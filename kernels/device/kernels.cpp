@@ -1,0 +1,184 @@
+#include "kernels/device/launch.h"
+
+namespace ql::device {
+namespace {
+
+int32_t signedNarrowed(int64_t value) { return static_cast<int32_t>(narrowed(std::abs(value))) * (value < 0 ? -1 : 1); }
+
+void needFloat32(const Tensor& x, DeviceKernel kernel) {
+    x.device()->need(kernel);
+    if (x.type() != DType::Float32) unsupported("a device has no such kernel for ", x.type());
+}
+
+int movableBytes(const Tensor& x) {
+    x.device()->need(DeviceKernel::Movement);
+    if (elementSize(x.type()) > sizeof(uint64_t)) unsupported("a device cannot move ", x.type());
+    return static_cast<int>(elementSize(x.type()));
+}
+
+AxisChange changeOf(const Tensor& x, const Tensor& result, size_t axis) {
+    return {narrowed(x.shape()[axis]), narrowed(result.shape()[axis]), narrowed(result.strides()[axis])};
+}
+
+/// A single value that is still on the CPU becomes a constant of the task.
+ProgramTask::Step addInput(const Tensor& input, const Tensor& result, ProgramTask& task, std::vector<Tensor>& held) {
+    if (input.device() == nullptr && input.size() == 1) return {.fn = Fn::Constant, .low = input.item<float>()};
+    if (!canLoad(input.type()) || held.size() == ProgramTask::kMostInputs)
+        unsupported("a device's program cannot read this ", input.type(), " input");
+    const Tensor& moved = held.emplace_back(input.on(result.device()));
+    task.inputs[held.size() - 1] = {moved.data(), moved.type(), walkOf(walkAlong(moved, result))};
+    return {.fn = Fn::Load, .a = static_cast<uint8_t>(held.size() - 1)};
+}
+
+}  // namespace
+
+uint32_t narrowed(int64_t size) {
+    if (size > INT32_MAX) unsupported("a device cannot index ", size, " elements");
+    return static_cast<uint32_t>(size);
+}
+
+Walk walkOf(const StridedWalk& walk) {
+    if (walk.sizes.size() > Walk::kMostAxes) unsupported("a device cannot walk more than ", Walk::kMostAxes, " axes");
+    Walk result{static_cast<int>(walk.sizes.size())};
+    std::ranges::transform(walk.sizes, result.sizes, narrowed);
+    std::ranges::transform(walk.strides, result.strides, signedNarrowed);
+    return result;
+}
+
+Slide slideOf(const Window& window, bool transposed) {
+    if (window.rank() > 3) unsupported("a device has no windows over more than three axes");
+    Slide slide{.transposed = transposed};
+    const auto fill = [&](int32_t* to, const Shape& values, int32_t neutral) {
+        std::ranges::transform(values, std::fill_n(to, 3 - window.rank(), neutral), signedNarrowed);
+    };
+    fill(slide.input, window.input, 1);
+    fill(slide.output, window.output, 1);
+    fill(slide.kernel, window.kernel, 1);
+    fill(slide.strides, window.strides, 1);
+    fill(slide.dilations, window.dilations, 1);
+    fill(slide.padBegin, window.padBegin, 0);
+    fill(slide.padEnd, window.padEnd, 0);
+    narrowed(elementCount(window.kernel));
+    for (size_t axis = 0; axis < window.rank(); ++axis)
+        narrowed(window.input[axis] * window.strides[axis] + window.extent(axis) + window.padEnd[axis]);
+    return slide;
+}
+
+void transfer(const Tensor& from, const Tensor& to) {
+    if (from.size() == 0) return;
+    if (to.device() != nullptr) return to.device()->driver().upload(from.data(), to.data(), from.byteSize());
+    from.device()->driver().download(from.data(), to.data(), from.byteSize());
+}
+
+Tensor evaluate(const Program& program, DType type, Device& device) {
+    device.need(DeviceKernel::Elementwise);
+    if (!canStore(type) || program.code().size() > ProgramTask::kMostSteps)
+        unsupported("a device cannot run this program");
+    Tensor result = program.allocateResult(type, &device);
+    if (result.size() == 0) return result;
+    ProgramTask task{result.size(), result.data(), type, 0};
+    std::vector<Tensor> held;
+    for (const Instruction& step : program.code()) {
+        const auto [a, b, c] = step.operands;
+        if (!canCompute(step.fn)) unsupported("a device has no integer arithmetic");
+        task.steps[task.stepCount++] = step.fn == Fn::Load ? addInput(program.inputs()[a], result, task, held)
+                                                           : ProgramTask::Step{step.fn,
+                                                                               static_cast<uint8_t>(a),
+                                                                               static_cast<uint8_t>(b),
+                                                                               static_cast<uint8_t>(c),
+                                                                               static_cast<float>(step.low),
+                                                                               static_cast<float>(step.high)};
+    }
+    launch(result, task);
+    return result;
+}
+
+Tensor cast(const Tensor& x, DType type) {
+    if (isInteger(type)) unsupported("a device does not convert to ", type);
+    Program copy;
+    copy.load(x);
+    return evaluate(copy, type, *x.device());
+}
+
+void copy(const Shape& shape, const View& from, const View& to) {
+    if (elementCount(shape) == 0) return;
+    const int bytes = movableBytes(to.tensor);
+    launch(to.tensor,
+           CopyTask{elementCount(shape), bytes, from.tensor.data() + from.offset * bytes,
+                    to.tensor.data() + to.offset * bytes, walkOf({shape, from.strides}), walkOf({shape, to.strides})});
+}
+
+void take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler,
+          const Tensor& result) {
+    const Tensor places = Tensor::of(std::vector<int32_t>(indices.begin(), indices.end())).on(x.device());
+    TakeTask task{result.size(), movableBytes(x),        x.data(),
+                  result.data(), places.data<int32_t>(), changeOf(x, result, axis)};
+    if (filler.valid()) std::memcpy(&task.filler, filler.on(nullptr).data(), task.bytes);
+    launch(result, task);
+}
+
+void resample(const Tensor& x, size_t axis, const std::vector<std::vector<Tap>>& taps, const Tensor& result) {
+    needFloat32(x, DeviceKernel::Resampling);
+    std::vector<int32_t> starts{0};
+    std::vector<int32_t> indices;
+    std::vector<float> weights;
+    for (const std::vector<Tap>& position : taps) {
+        for (const Tap& tap : position) {
+            indices.push_back(static_cast<int32_t>(tap.index));
+            weights.push_back(static_cast<float>(tap.weight));
+        }
+        starts.push_back(signedNarrowed(std::ssize(indices)));
+    }
+    const std::array tables{Tensor::of(starts).on(x.device()), Tensor::of(indices).on(x.device()),
+                            Tensor::of(weights).on(x.device())};
+    launch(result, ResampleTask{result.size(), x.data<float>(), result.data<float>(), tables[0].data<int32_t>(),
+                                tables[1].data<int32_t>(), tables[2].data<float>(), changeOf(x, result, axis)});
+}
+
+Tensor reduce(const Tensor& x, int64_t length, int64_t inner, Reduction reduction, const Shape& shape) {
+    needFloat32(x, DeviceKernel::Reduction);
+    Tensor result(DType::Float32, shape, Layout::Plain, x.device());
+    const Fold::Kind kind = reduction == Reduction::Max    ? Fold::kMax
+                            : reduction == Reduction::Min  ? Fold::kMin
+                            : reduction == Reduction::Prod ? Fold::kProduct
+                                                           : Fold::kSum;
+    const Fold fold{x.data<float>(), narrowed(length), narrowed(inner), kind};
+    const double divisor = reduction == Reduction::Mean ? static_cast<double>(length) : 1;
+    if (inner == 1) {
+        launch(result, ReduceRowsTask{result.size(), fold, divisor, result.data<float>()});
+    } else {
+        launch(result, ReduceColumnsTask{result.size(), fold, divisor, result.data<float>()});
+    }
+    return result;
+}
+
+Tensor pool(const Pooling& pooling, const Tensor& x) {
+    x.device()->need(DeviceKernel::Pooling);
+    const bool isMax = pooling.kind == PoolKind::Max;
+    if (pooling.kind == PoolKind::Norm || (x.type() != DType::Float32 && !(isMax && isByte(x.type()))))
+        unsupported("a device has no such pool");
+    Tensor result(x.type(), pooling.window.resultShape(x.dim(0), x.dim(1)), x.layout(), x.device());
+    launch(result, PoolTask{result.size(), x.data(), result.data(), x.type(),
+                            x.layout() == Layout::Plain ? 1 : narrowed(x.dim(1)), slideOf(pooling.window), isMax,
+                            pooling.kind == PoolKind::AveragePadded});
+    return result;
+}
+
+Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm) {
+    needFloat32(x, DeviceKernel::Softmax);
+    Tensor result(DType::Float32, x.shape(), Layout::Plain, x.device());
+    launch(result, SoftmaxTask{x.size() / length, x.data<float>(), result.data<float>(), narrowed(length), logarithm});
+    return result;
+}
+
+Tensor normalizeRows(const Tensor& x, const RowNorm& norm) {
+    needFloat32(x, DeviceKernel::Normalization);
+    const Tensor scale = norm.scale.on(x.device());
+    const Tensor bias = norm.bias.on(x.device());
+    Tensor result(DType::Float32, x.shape(), Layout::Plain, x.device());
+    launch(result, NormalizeTask{x.size() / norm.length, x.data<float>(), result.data<float>(), narrowed(norm.length),
+                                 norm.epsilon, dataOrNull<float>(scale), dataOrNull<float>(bias)});
+    return result;
+}
+
+}  // namespace ql::device

@@ -1,0 +1,51 @@
+// The kernels for tensors that are on a device. The general functions in kernels/ call these; each brings the other
+// operands over itself, and throws Unsupported for what only the CPU can do.
+#pragma once
+
+#include "kernels/device/device.h"
+#include "kernels/pooling.h"
+#include "kernels/product.h"
+#include "kernels/program.h"
+#include "kernels/reduce.h"
+#include "kernels/resample.h"
+#include "kernels/rows.h"
+#include "kernels/statistics.h"
+
+namespace ql::device {
+
+/// Copies between a device and the CPU.
+void transfer(const Tensor& from, const Tensor& to);
+
+Tensor evaluate(const Program& program, DType type, Device& device);
+Tensor cast(const Tensor& x, DType type);
+
+/// Where a copy reads or writes, in elements.
+struct View {
+    const Tensor& tensor;
+    Shape strides;
+    int64_t offset = 0;
+};
+void copy(const Shape& shape, const View& from, const View& to);
+
+/// These fill `result`, which is x with another length on `axis`, in the same layout.
+void take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler,
+          const Tensor& result);
+void resample(const Tensor& x, size_t axis, const std::vector<std::vector<Tap>>& taps, const Tensor& result);
+
+/// The middle axis of x's memory, seen as [outer, length, inner].
+Tensor reduce(const Tensor& x, int64_t length, int64_t inner, Reduction reduction, const Shape& shape);
+
+Tensor pool(const Pooling& pooling, const Tensor& x);
+Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
+
+/// Whether the next two can work on the tensor where it is.
+bool canSummarize(const Tensor& x);
+Pending<Statistics> summarize(const Tensor& x);
+Pending<ChannelRanges> channelRanges(const Tensor& x, size_t axis);
+
+/// A convolution of 16-bit operands may give its result already rounded.
+NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
+NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);
+
+}  // namespace ql::device

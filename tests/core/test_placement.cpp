@@ -1,0 +1,196 @@
+// Placement, transfers and fallback, against a device that exists only in tests.
+#include <QTest>
+
+#include "core/analysis/devices.h"
+#include "core/analysis/preview.h"
+#include "core/capture/capture.h"
+#include "core/engine/devices.h"
+#include "core/model/onnx_file.h"
+#include "kernels/device/checks.h"
+#include "tests/support/builder.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_device.h"
+
+namespace ql::testing {
+namespace {
+
+const std::string kSample = qgetenv("QUANTLENS_SOURCE").toStdString() + "/resources/sample/";
+
+/// One BERT layer, with its mask and its shape arithmetic.
+ModelPtr transformer() {
+    Dice dice(1);
+    Builder net;
+    const auto ints = [&](const Shape& values) { return net.constant(Tensor::of(values)); };
+    const auto real = [&](float value) { return net.constant(Tensor::scalar(value)); };
+    const auto dense = [&](TensorId x) {
+        return net.node(
+            "Add", {net.node("MatMul", {x, net.constant(dice.tensor({16, 16}))}), net.constant(dice.tensor({16}))});
+    };
+    const auto norm = [&](TensorId x) {
+        return net.node("LayerNormalization", {x, net.constant(dice.tensor({16})), net.constant(dice.tensor({16}))});
+    };
+    const TensorId tokens = net.input({1, 6}, DType::Int64);
+    const TensorId x = norm(net.node("Gather", {net.constant(dice.tensor({50, 16})), tokens}));
+    const TensorId split =
+        net.node("Concat", {net.node("Shape", {x}, {{"end", int64_t{2}}}), ints({2, 8})}, {{"axis", int64_t{0}}});
+    const auto heads = [&](const Shape& order) {
+        return net.node("Transpose", {net.node("Reshape", {dense(x), split})}, {{"perm", order}});
+    };
+    const TensorId keep = net.node("Cast", {net.node("Unsqueeze", {net.input({1, 6}, DType::Int64), ints({1, 2})})},
+                                   {{"to", int64_t{1}}});
+    const TensorId scores = net.node("Div", {net.node("MatMul", {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})}), real(40)});
+    const TensorId shares = net.node(
+        "Softmax", {net.node("Add", {scores, net.node("Mul", {net.node("Sub", {real(1), keep}), real(-3e38F)})})});
+    const TensorId mixed =
+        net.node("Transpose", {net.node("MatMul", {shares, heads({0, 2, 1, 3})})}, {{"perm", Shape{0, 2, 1, 3}}});
+    const TensorId y = dense(net.node("Reshape", {mixed, ints({0, 0, 16})}));
+    return net.finish({norm(net.node("Add", {x, net.node("Mul", {y, net.node("Erf", {y})})}))});
+}
+
+const Feed kTokens{Tensor::of<int64_t>({3, 1, 4, 15, 9, 49}, {1, 6}), Tensor::of<int64_t>({1, 1, 1, 1, 0, 0}, {1, 6})};
+
+/// The operators of the steps that ran on the CPU, but for those that ran only once.
+std::string operatorsOnCpu(const Model& model, const Engine& engine, const Feed& feed) {
+    Session session(model, engine);
+    session.run(feed);
+    session.resetProfile();
+    session.run(feed);
+    std::set<std::string> operators;
+    for (const StepProfile& step : session.profile())
+        if (step.device == "cpu") operators.insert(session.model()[step.subject].op);
+    return joinText({operators.begin(), operators.end()});
+}
+
+std::string faultsOf(Device& device, int64_t scale) {
+    std::vector<std::string> faults;
+    for (const KernelCheck& check : checkKernels(device, scale))
+        if (!check.problem.empty()) faults.push_back(text(check.name, ": ", check.problem));
+    return joinText(faults, "\n");
+}
+
+}  // namespace
+
+class TestPlacement : public QObject {
+    Q_OBJECT
+
+    const ModelPtr sample_ = loadModel(kSample + "model.onnx");
+    const Samples images_ = openSamples(sample_, {.source = kSample + "images.npz", .batch = 2, .limit = 2});
+    std::shared_ptr<DeviceControls> controls_;
+
+    Engine onDevice() const { return {.device = makeTestDevice(controls_)}; }
+
+private slots:
+    void init() { controls_ = std::make_shared<DeviceControls>(); }
+
+    void everyKernelAgreesWithItsReference() {
+        controls_->lanes = 3;
+        VERIFY_EMPTY(faultsOf(*makeTestDevice(controls_), 1));
+        *controls_ = {.hasLibraries = false};
+        VERIFY_EMPTY(faultsOf(*makeTestDevice(controls_), 2));
+    }
+
+    void everyKernelAgreesOnARealGpu() {
+        if (const Gpus gpus = findGpus(); gpus.descriptions.empty()) QSKIP(("no GPU: " + gpus.problem).c_str());
+        VERIFY_EMPTY(faultsOf(*openDevice("cuda"), 4));
+    }
+
+    void aGpuThatIsNotThereIsAnError() {
+        VERIFY_ERROR(openDevice("cuda:99"), "there is no GPU for cuda:99: ");
+        VERIFY_ERROR(openDevice("cuda:x"), "not a device");
+    }
+
+    void networksStayOnTheDeviceUnderEveryRecipe() {
+        for (const ModelPtr& model : {sample_, transformer()}) {
+            const Samples samples = model == sample_
+                                        ? images_
+                                        : Samples{1, [](size_t) { return kTokens; }, [](size_t) { return "tokens"; }};
+            for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
+                const Recipe recipe{.base = static_cast<Precision>(i)};
+                const Records records = calibrate(model, recipe, samples, onDevice());
+                const Lowered lowered = lower(model, recipe, &records, {});
+                QCOMPARE(operatorsOnCpu(lowered.model, onDevice(), samples.read(0)),
+                         model == sample_ ? "" : "Concat, Shape");
+                // Rounding makes whole steps of last bits, so the two devices agree in what a recipe costs.
+                const double expected = std::min(*preview(lowered, samples, {}).outputSqnr(), 200.0);
+                QCOMPARE_LT(std::abs(std::min(*preview(lowered, samples, onDevice()).outputSqnr(), 200.0) - expected),
+                            3);
+            }
+            QCOMPARE_GT(compareWithCpu(model, samples, onDevice()).sqnr, 100);
+        }
+    }
+
+    void onlyInputsAndOutputsCrossTheBus() {
+        const Engine engine = onDevice();
+        const Feed feed = images_.read(0);
+        Session session(*sample_, engine);
+        for (int run = 0; run < 2; ++run) session.run(feed);  // in the first, weights take buffers from the pool
+        const DeviceControls before = *controls_;
+        const Tensor output = session.run(feed)[0];
+        QCOMPARE(controls_->uploaded - before.uploaded, feed[0].byteSize());
+        QCOMPARE(controls_->downloaded - before.downloaded, output.byteSize());
+        QCOMPARE(controls_->allocations, before.allocations);
+
+        const uint64_t misses = engine.store->usage().misses;
+        Session(*sample_, engine).run(feed);
+        QCOMPARE(engine.store->usage().misses, misses);
+    }
+
+    void aCaptureHasTheSameStatistics() {
+        const QTemporaryDir folder;
+        const Lowered lowered = lower(sample_, {}, nullptr, {});
+        const Records expected = capture(lowered, images_, {}, {}).records;
+        const Capture made =
+            capture(lowered, images_, onDevice(), {.file = folder.filePath("run.h5").toStdString(), .keep = 1});
+        QVERIFY(made.onCpu.empty());
+        QVERIFY(made.records.tensors[sample_->inputs()[0]].statistics.bins ==
+                expected.tensors[sample_->inputs()[0]].statistics.bins);
+        for (const TensorId id : activationsOf(*sample_)) {
+            const auto figures = [&](const Records& records) {
+                const TensorRecord& record = records.tensors[id];
+                std::vector<double> all{static_cast<double>(record.statistics.count), record.statistics.min,
+                                        record.statistics.max, record.statistics.mean, record.statistics.deviation()};
+                all.insert(all.end(), record.channels.max.begin(), record.channels.max.end());
+                return Tensor::of(all);
+            };
+            VERIFY_EMPTY(mismatch(figures(made.records), figures(expected), 1e-4));
+        }
+    }
+
+    void otherNodesRunOnTheCpu() {
+        Builder net;
+        const TensorId x = net.node("Relu", {net.input({3, 3})});
+        const TensorId whole =
+            net.node("Cast", {net.node("CumSum", {x, net.constant(Tensor::scalar<int64_t>(0))})}, {{"to", int64_t{7}}});
+        const TensorId doubled = net.node("Cast", {net.node("Add", {whole, whole})}, {{"to", int64_t{1}}});
+        const ModelPtr model = net.finish({net.node("Mul", {doubled, net.node("Det", {net.node("Exp", {x})})})});
+        const Feed feed{Dice(1).tensor({3, 3})};
+        QCOMPARE(operatorsOnCpu(*model, onDevice(), feed), "Add, Cast, CumSum, Det");
+        VERIFY_EMPTY(mismatch(Session(*model, onDevice()).run(feed)[0], Session(*model, {}).run(feed)[0], 1e-5, 1e-5));
+    }
+
+    void aKernelThatDisagreesIsTurnedOff() {
+        controls_->spoilsSoftmax = true;
+        const Engine engine = onDevice();
+        std::vector<std::string> warnings;
+        turnOffFaultyKernels(*engine.device,
+                             {.warned = [&](const std::string& sentence) { warnings.push_back(sentence); }});
+        QCOMPARE(warnings.size(), 1U);
+        QVERIFY(warnings[0].find("softmax") != std::string::npos);
+        QCOMPARE(operatorsOnCpu(*transformer(), engine, kTokens), "Concat, Shape, Softmax");
+        VERIFY_EMPTY(mismatch(Session(*transformer(), engine).run(kTokens)[0],
+                              Session(*transformer(), {}).run(kTokens)[0], 1e-4));
+    }
+
+    void runningOutOfMemoryNamesTheNodeAndTheNextRunWorks() {
+        controls_->capacity = 600'000;
+        Session session(*sample_, onDevice());
+        VERIFY_ERROR(session.run({Dice(1).tensor({32, 1, 28, 28})}),
+                     "/block1/expand/conv/Conv': test is out of memory");
+        VERIFY_EMPTY(mismatch(session.run(images_.read(0))[0], Session(*sample_, {}).run(images_.read(0))[0], 1e-4));
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_APPLESS_MAIN(ql::testing::TestPlacement)
+#include "test_placement.moc"

@@ -1,0 +1,225 @@
+#include "tests/support/test_device.h"
+
+#include <sys/mman.h>
+
+#include <barrier>
+#include <thread>
+
+#include "kernels/device/driver.h"
+#include "kernels/reference/product.h"
+
+namespace ql::testing {
+namespace {
+
+using namespace device;
+
+struct Team {
+    uint32_t lane, size;
+    uint32_t* window;
+    double* values;
+    std::barrier<>* barrier;
+
+    void wait() const { barrier->arrive_and_wait(); }
+
+    template <class Function>
+    double combine(double value, const Function& function) const {
+        values[lane] = value;
+        wait();
+        double total = values[0];
+        for (uint32_t other = 1; other < size; ++other) total = function(total, values[other]);
+        wait();
+        return total;
+    }
+};
+
+template <class T>
+void runByTeam(const T& task, uint32_t lanes) {
+    std::vector<uint32_t> window(HistogramTask::kWindow, 0xDEAD);
+    std::vector<double> values(lanes);
+    std::barrier<> barrier(lanes);
+    const auto runLane = [&](uint32_t lane) {
+        Team team{lane, lanes, window.data(), values.data(), &barrier};
+        for (uint32_t piece = 0; piece < task.count; ++piece) task(piece, team);
+    };
+    std::vector<std::jthread> others;
+    for (uint32_t lane = 1; lane < lanes; ++lane) others.emplace_back(runLane, lane);
+    runLane(0);
+}
+
+Tensor copyOf(const void* memory, DType type, const Shape& shape, Layout layout = Layout::Plain) {
+    Tensor tensor(type, shape, layout);
+    std::memcpy(tensor.data(), memory, tensor.byteSize());
+    return tensor;
+}
+
+Shape sized(int64_t first, int64_t second, const int32_t* spatial) {
+    return {first, second, spatial[0], spatial[1], spatial[2]};
+}
+
+class TestDriver final : public Driver {
+public:
+    explicit TestDriver(std::shared_ptr<DeviceControls> controls) : controls_(std::move(controls)) {}
+    ~TestDriver() override { munmap(arena_, kArena); }
+
+    std::string description() const override { return "a test device"; }
+
+    /// A guard follows each buffer, and is checked when the buffer is released.
+    void* allocate(size_t bytes) override {
+        if (bytes > controls_->capacity - controls_->allocated || used_ + bytes + kGuard > kArena) return nullptr;
+        char* memory = arena_ + used_;
+        used_ += (bytes + 2 * kGuard - 1) / kGuard * kGuard;
+        const Access access(*this);
+        std::memset(memory, kGarbage, bytes + kGuard);
+        controls_->allocated += sizes_[memory] = bytes;
+        ++controls_->allocations;
+        return memory;
+    }
+
+    void release(void* memory) noexcept override {
+        const Access access(*this);
+        const char* guard = static_cast<char*>(memory) + sizes_[memory];
+        if (std::count(guard, guard + kGuard, kGarbage) != kGuard) std::abort();
+        controls_->allocated -= sizes_[memory];
+    }
+
+    void zero(void* memory, size_t bytes) override {
+        const Access access(*this, {memory});
+        std::memset(memory, 0, bytes);
+    }
+
+    void upload(const void* from, void* to, size_t bytes) override {
+        const Access access(*this, {to});
+        std::memcpy(to, from, bytes);
+        controls_->uploaded += bytes;
+    }
+
+    void download(const void* from, void* to, size_t bytes) override {
+        const Access access(*this, {from});
+        std::memcpy(to, from, bytes);
+        controls_->downloaded += bytes;
+    }
+
+    /// As late as can be, so that a source that is reused too soon gives wrong values.
+    std::function<void(void*)> startDownload(const void* from, size_t bytes) override {
+        return [=, this](void* to) { download(from, to, bytes); };
+    }
+
+    void launch(const Task& task) override {
+        std::visit(
+            [&]<class T>(const T& chosen) {
+                const Access access(*this, pointersOf(chosen));
+                if constexpr (kIsByTeam<T>) {
+                    runByTeam(chosen, controls_->lanes);
+                } else {
+                    for (auto i = static_cast<uint32_t>(chosen.count); i-- > 0;) chosen(i);  // in no particular order
+                }
+                if constexpr (std::is_same_v<T, SoftmaxTask>) chosen.result[0] += controls_->spoilsSoftmax ? 1 : 0;
+            },
+            task);
+    }
+
+    LibraryKernel prepare(const LibraryProduct& product) override {
+        const Matrices sizes = product.sizes;
+        const bool isInteger = product.type == DType::Int8;
+        require(!isInteger || (sizes.transposed && sizes.depth % 16 == 0 && sizes.columns % 16 == 0),
+                "the integer product breaks the library's rules");
+        if (!controls_->hasLibraries) return {};
+        return {64, [=, this](const void* x, const void* w, void* result, void* workspace) {
+                    const Access access(*this, {x, w, result, workspace});
+                    const Operands operands{.x = copyOf(x, product.type, {sizes.batch, sizes.rows, sizes.depth}),
+                                            .w = copyOf(w, product.type,
+                                                        {sizes.wStride == 0 ? 1 : sizes.batch,
+                                                         sizes.transposed ? sizes.columns : sizes.depth,
+                                                         sizes.transposed ? sizes.depth : sizes.columns}),
+                                            .result = isInteger ? DType::Int32 : DType::Float32};
+                    const Tensor sums = reference::multiply(
+                        MatMulShape(operands.x.shape(), operands.w.shape(), sizes.transposed), operands);
+                    std::memcpy(result, sums.data(), sums.byteSize());
+                }};
+    }
+
+    LibraryKernel prepare(const LibraryConvolution& given) override {
+        if (!controls_->hasLibraries) return {};
+        const Slide& slide = given.slide;
+        const auto three = [](const int32_t* values) { return Shape(values, values + 3); };
+        const ConvShape shape{given.batch,
+                              given.inChannels,
+                              given.outChannels,
+                              given.groups,
+                              {three(slide.input), three(slide.output), three(slide.kernel), three(slide.strides),
+                               three(slide.dilations), three(slide.padBegin), three(slide.padBegin)}};
+        for (size_t axis = 0; axis < 3; ++axis)
+            require(slide.output[axis] == (slide.input[axis] + 2 * slide.padBegin[axis] - shape.window.extent(axis)) /
+                                                  slide.strides[axis] +
+                                              1,
+                    "the convolution breaks the library's rules");
+        const Layout layout = given.channelsLast ? Layout::ChannelsLast : Layout::Plain;
+        return {64, [=, this](const void* x, const void* w, void* result, void* workspace) {
+                    const Access access(*this, {x, w, result, workspace});
+                    const Tensor sums = reference::convolve(
+                        shape,
+                        {.x = copyOf(x, given.type, sized(given.batch, given.inChannels, slide.input), layout),
+                         .w = copyOf(w, given.type,
+                                     sized(given.outChannels, given.inChannels / given.groups, slide.kernel), layout),
+                         .residual = given.adds ? copyOf(result, given.type, shape.resultShape(), layout) : Tensor(),
+                         .result = given.type});
+                    std::memcpy(result, sums.inLayout(layout).data(), sums.byteSize());
+                }};
+    }
+
+    void synchronize() override {}
+
+private:
+    static constexpr size_t kArena = size_t{1} << 31;
+    static constexpr size_t kGuard = 256;
+    static constexpr char kGarbage = 0x7F;
+    using Pointers = std::vector<const void*>;
+
+    /// Opens the memory for one call, after checking that the call's pointers lead into it.
+    class Access {
+    public:
+        explicit Access(const TestDriver& driver, const Pointers& pointers = {}) : driver_(driver) {
+            for (const void* pointer : pointers)
+                if (pointer != nullptr && (pointer < driver.arena_ || pointer >= driver.arena_ + driver.used_))
+                    throw std::runtime_error("a kernel was given the CPU's memory");
+            mprotect(driver.arena_, driver.used_, PROT_READ | PROT_WRITE);
+        }
+        ~Access() { mprotect(driver_.arena_, driver_.used_, PROT_NONE); }
+
+    private:
+        const TestDriver& driver_;
+    };
+
+    template <class T>
+    static Pointers pointersOf(const T& task) {
+        Pointers pointers;
+        if constexpr (requires { task.x; }) pointers.push_back(task.x);
+        if constexpr (requires { task.result; }) pointers.push_back(task.result);
+        if constexpr (requires { task.bias; }) pointers.push_back(task.bias);
+        if constexpr (requires { task.scale; }) pointers.push_back(task.scale);
+        if constexpr (requires { task.indices; }) pointers.push_back(task.indices);
+        if constexpr (requires { task.fold; }) pointers.push_back(task.fold.x);
+        if constexpr (requires { task.summer; })
+            pointers = {task.summer.x, task.summer.w, task.summer.wZero, task.summer.sums};
+        if constexpr (std::is_same_v<T, CopyTask>) pointers = {task.from, task.to};
+        if constexpr (std::is_same_v<T, FinishTask>)
+            pointers.insert(pointers.end(), {task.sums, task.weightTotals, task.scales, task.residual});
+        if constexpr (std::is_same_v<T, ProgramTask>)
+            for (const ProgramTask::Input& input : task.inputs) pointers.push_back(input.data);
+        return pointers;
+    }
+
+    std::shared_ptr<DeviceControls> controls_;
+    char* arena_ =
+        static_cast<char*>(mmap(nullptr, kArena, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    size_t used_ = 0;
+    std::map<void*, size_t> sizes_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> makeTestDevice(const std::shared_ptr<DeviceControls>& controls) {
+    return std::make_shared<Device>("test", std::make_unique<TestDriver>(controls));
+}
+
+}  // namespace ql::testing

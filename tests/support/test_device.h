@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernels/device/device.h"
+
+namespace ql::testing {
+
+/// How the test device behaves, and what it has seen.
+struct DeviceControls {
+    int lanes = 1;             // of a team; each is a thread
+    bool hasLibraries = true;  // else it declines every product and convolution
+    bool spoilsSoftmax = false;
+    size_t capacity = SIZE_MAX;
+
+    size_t allocated = 0, uploaded = 0, downloaded = 0;  // bytes
+    int allocations = 0;
+};
+
+/// A device that runs the GPU's own tasks on the CPU, with the reference kernels standing in for its libraries. Its
+/// memory starts as garbage, and cannot be touched outside its calls: code that forgets a transfer crashes.
+std::shared_ptr<Device> makeTestDevice(
+    const std::shared_ptr<DeviceControls>& controls = std::make_shared<DeviceControls>());
+
+}  // namespace ql::testing
