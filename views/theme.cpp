@@ -68,11 +68,11 @@ QColor precisionColour(Precision precision) {
 }
 
 QColor errorColour(double sqnr) {
-    constexpr std::array<QRgb, 5> kViridis{0x440154, 0x3B528B, 0x21918C, 0x5EC962, 0xFDE725};
+    constexpr std::array<QRgb, 5> kPlasma{0x0D0887, 0x7E03A8, 0xCC4778, 0xF89540, 0xF0F921};
     const double position =
-        std::clamp((kErrorScale.high - sqnr) / (kErrorScale.high - kErrorScale.low), 0.0, 1.0) * (kViridis.size() - 1);
-    const size_t index = std::min(static_cast<size_t>(position), kViridis.size() - 2);
-    return mixed(kViridis[index], kViridis[index + 1], static_cast<float>(position - static_cast<double>(index)));
+        std::clamp((kErrorScale.high - sqnr) / (kErrorScale.high - kErrorScale.low), 0.0, 1.0) * (kPlasma.size() - 1);
+    const size_t index = std::min(static_cast<size_t>(position), kPlasma.size() - 2);
+    return mixed(kPlasma[index], kPlasma[index + 1], static_cast<float>(position - static_cast<double>(index)));
 }
 
 QColor textColourOn(const QColor& background) { return qGray(background.rgb()) > 140 ? Qt::black : Qt::white; }

@@ -34,6 +34,7 @@ void reportProfile(const Session& session, const Lowered& lowered, size_t feeds,
     report.json["profile"] = Json::array();
     for (const StepProfile& step : steps) {
         std::vector<std::string> operators;
+        operators.reserve(step.nodes.size());
         for (const NodeId id : step.nodes) operators.push_back(model[id].qualifiedOp());
         const double milliseconds = 1e3 * step.seconds / static_cast<double>(feeds);
         const bool isEmulated = step.device == "cpu" && isHalf(model.typeOf(model[step.subject].input(0))) &&
@@ -78,6 +79,7 @@ private:
                 concerning(samples.describe(index), [&] { return session.run(feed, {}, progress); });
             times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
             std::vector<std::pair<std::string, Tensor>> arrays;
+            arrays.reserve(outputs.size());
             for (size_t i = 0; i < outputs.size(); ++i)
                 arrays.emplace_back(source[source.outputs()[i]].name, outputs[i]);
             const std::string number = text(index);

@@ -34,7 +34,7 @@ struct Step {
     std::vector<TensorId> lastInputs;  // dropped before it runs, so that it may overwrite them
     std::vector<TensorId> dead;        // dropped after it has run
 
-    bool hidesNan = false;  // oneDNN's fused Relu and Clip turn NaN into a bound
+    bool hidesNan = false;  // see NanWatch
     Placement placement;
     bool ranOnDevice = false;
 

@@ -4,16 +4,15 @@
 #include <set>
 #include <utility>
 
+#include "core/engine/nan_watch.h"
 #include "core/engine/placement.h"
 #include "core/engine/plan.h"
 #include "core/engine/support.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
-#include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
 #include "kernels/device/device.h"
-#include "kernels/statistics.h"
 
 namespace ql {
 namespace {
@@ -43,7 +42,7 @@ public:
         const IdVector<TensorId, bool> isShape = engine_.device ? shapeTensors(model_) : IdVector<TensorId, bool>();
         forEachStep([&](Step& step) {
             if (engine_.device) step.placement = placementOf(model_, step, isShape);
-            if (step.hidesNan) isChecked_.resize(model_.values.size());
+            if (step.hidesNan) nanWatch_.enable(plan_, !engine_.device);
             if (step.op != nullptr || step.fused) return;
             step.fallback = std::make_shared<Fallback>(model_, step.subject);
             const std::string problem = engine_.allowFallback
@@ -67,7 +66,7 @@ public:
                 countText(std::ssize(demand_.inputs), "input"), ", not ", inputs.size());
         observer_ = &observer;
         progress_ = &progress;
-        sawNonFinite_ = false;
+        nanWatch_.startRun();
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
         for (Tensor& output : outputs) output = output.plain().on(nullptr);
         return outputs;
@@ -207,8 +206,8 @@ private:
             step.placement.kind == Placement::Untouched && call.node.is("Identity") && call[0].device() != nullptr;
         for (Tensor& input : call.inputs)
             if (step.placement.kind == Placement::OnHost && input.device() != nullptr) input = input.on(nullptr);
-        watchForNonFinite(step, call);
-        if (step.fused) return !(step.hidesNan && sawNonFinite_) && step.fused(call);
+        if (!nanWatch_.allows(step, call)) return false;
+        if (step.fused) return step.fused(call);
         computeNode(step, call);
         return true;
     }
@@ -223,19 +222,6 @@ private:
             kept = engine_.store->get(Key().with(engine_.device->name()).with(value),
                                       [&] { return value.on(engine_.device.get()); });
         return kept;
-    }
-
-    /// Once a product has met NaN or an infinity, no step of the run may hide it. What one product hands to the next
-    /// needs no look, and a weight only one.
-    void watchForNonFinite(const Step& step, const Call& call) {
-        if (isChecked_.empty() || !isProduct(call.node)) return;
-        for (size_t i = 0; i < call.inputs.size(); ++i) {
-            if (call.inputs[i].type() != DType::Float32 || isChecked_[step.inputs[i]]) continue;
-            const bool isFinite = cpu::isAllFinite(call.inputs[i]);
-            isChecked_[step.inputs[i]] = isFinite && plan_.constant[step.inputs[i]];
-            sawNonFinite_ = sawNonFinite_ || !isFinite;
-        }
-        isChecked_[step.outputs[0]] = !engine_.device;
     }
 
     /// Large constants, such as widened weights, go through the store.
@@ -289,8 +275,7 @@ private:
     IdVector<TensorId, Tensor> frame_;
     std::map<TensorId, Key> keys_;         // of constants
     std::map<TensorId, Tensor> onDevice_;  // likewise
-    IdVector<TensorId, bool> isChecked_;   // empty unless a step may hide NaN
-    bool sawNonFinite_ = false;
+    NanWatch nanWatch_;
     std::set<std::string> warned_;
     double secondsInside_ = 0;  // spent in the steps that the current one has run
     const Observer* observer_ = nullptr;

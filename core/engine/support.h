@@ -16,6 +16,6 @@ struct NodeSupport {
 };
 
 /// A node that expands into others has the support of the least supported.
-IdVector<NodeId, NodeSupport> findSupport(const Model& model);
+IdVector<NodeId, NodeSupport> findSupport(const Model& original);
 
 }  // namespace ql

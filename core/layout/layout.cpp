@@ -9,6 +9,8 @@
 // Sorting bounds phases 1, 2 and 4. Phase 3 costs each chain's length in rows.
 #include "core/layout/layout.h"
 
+#include <ranges>
+
 #include <algorithm>
 #include <cmath>
 #include <queue>
@@ -104,8 +106,8 @@ private:
         std::vector<int> before(sizes_.size());  // boxes on the longest path to each box
         std::vector<int> after(sizes_.size());
         for (const Edge& edge : ordered) before[edge.to] = std::max(before[edge.to], before[edge.from] + 1);
-        for (auto edge = ordered.rbegin(); edge != ordered.rend(); ++edge)
-            after[edge->from] = std::max(after[edge->from], after[edge->to] + 1);
+        for (const Edge& edge : std::views::reverse(ordered))
+            after[edge.from] = std::max(after[edge.from], after[edge.to] + 1);
         std::ranges::stable_sort(ordered, std::greater(),
                                  [&](const Edge& edge) { return before[edge.from] + after[edge.to]; });
         const auto link = [&](int upper, int lower) {
@@ -135,6 +137,7 @@ private:
         left_.assign(rows_, HUGE_VAL);
         right_.assign(rows_, -HUGE_VAL);
         std::vector<std::pair<int, int>> starts;  // by rows, the longest first
+        starts.reserve(chains_.size());
         for (int chain = 0; chain < std::ssize(chains_); ++chain) starts.emplace_back(-chains_[chain].rows, chain);
         std::ranges::sort(starts);
         std::priority_queue<std::pair<int, int>, std::vector<std::pair<int, int>>, std::greater<>> touching;

@@ -1,5 +1,7 @@
 #include "core/model/editor.h"
 
+#include <ranges>
+
 #include <utility>
 
 #include "core/model/topology.h"
@@ -116,11 +118,11 @@ void removeOrphans(Model& model, const Model& original) {
     };
     IdVector<NodeId, bool> removed(model.nodes.size());
     const std::vector<NodeId> nodes = liveNodes(model);
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-        const Node& node = model[*id];
-        removed[*id] = std::ranges::all_of(node.outputs, isUnread) && std::ranges::any_of(node.outputs, isOrphan);
+    for (const NodeId id : std::views::reverse(nodes)) {
+        const Node& node = model[id];
+        removed[id] = std::ranges::all_of(node.outputs, isUnread) && std::ranges::any_of(node.outputs, isOrphan);
         for (const TensorId input : node.inputs)
-            if (removed[*id] && input.valid()) --readers[input];
+            if (removed[id] && input.valid()) --readers[input];
     }
     for (Graph& graph : model.graphs) {
         std::erase_if(graph.nodes, [&](NodeId id) { return removed[id]; });

@@ -26,6 +26,9 @@ Key Weight::key() const {
     return *key_;
 }
 
-WeightPtr makeWeight(Tensor value) { return std::make_shared<const Weight>(std::move(value).plain()); }
+WeightPtr makeWeight(Tensor value) {
+    value = value.plain();
+    return std::make_shared<const Weight>(std::move(value));
+}
 
 }  // namespace ql

@@ -1,5 +1,7 @@
 #include "core/precision/choose.h"
 
+#include <ranges>
+
 #include <unordered_map>
 
 #include "core/model/labels.h"
@@ -195,12 +197,12 @@ private:
             joins[id] = integerObstacle(id, {.asked = Precision::Int8, .isExplicit = true}).empty() &&
                         hazardOf(id, Precision::Int8).empty();
         }
-        for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
+        for (const NodeId id : std::views::reverse(order_)) {
             const auto readsInt8 = [&](NodeId reader) { return joins[reader] || isInt8(reader); };
             const auto leadsOn = [&](TensorId output) {
                 return output.valid() && std::ranges::any_of(uses_.readers[output], readsInt8);
             };
-            joins[*id] = joins[*id] && std::ranges::any_of(model_[units_.of(*id).back()].outputs, leadsOn);
+            joins[id] = joins[id] && std::ranges::any_of(model_[units_.of(id).back()].outputs, leadsOn);
         }
         for (const NodeId id : order_) {
             if (!joins[id]) continue;

@@ -1,5 +1,7 @@
 #include "core/precision/hazards.h"
 
+#include <ranges>
+
 #include "core/model/operators.h"
 #include "core/model/topology.h"
 
@@ -64,8 +66,8 @@ Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
 /// A use reaches back through plain arithmetic and moves, as far as the node that makes the values.
 void Hazards::findUses() {
     const std::vector<NodeId> nodes = liveNodes(model_);
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-        const Node& node = model_[*id];
+    for (const NodeId id : std::views::reverse(nodes)) {
+        const Node& node = model_[id];
         const bool passes = picksElements(node) || node.isAny({"Add", "Cast", "Ceil", "Clip", "Concat", "Div", "Floor",
                                                                "Max", "Min", "Mul", "Neg", "Relu", "Round", "Sub"});
         const Use inherited = passes && node.output().valid() ? uses_[node.output()] : Use::Plain;

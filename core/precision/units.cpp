@@ -13,9 +13,8 @@ bool isPerChannel(const Model& model, const Node& product, const Node& node, Ten
     if (node.is("BatchNormalization"))
         return !product.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && !node.output(1).valid() &&
                !node.flag("training_mode") && node.flag("spatial", true);
-    if (node.inputs.size() != 2 || node.find("axis") != nullptr ||
-        !(node.is("Add") || (node.is("Mul") && !product.is("MatMul"))))
-        return false;
+    const bool isAffine = node.is("Add") || (node.is("Mul") && !product.is("MatMul"));
+    if (!isAffine || node.inputs.size() != 2 || node.find("axis") != nullptr) return false;
     const ValueType& other = model[node.input(node.input(0) == input ? 1 : 0)].type;
     const ValueType& weight = model[product.input(1)].type;
     if (!other.dims || weight.rank() < 2 ||

@@ -34,6 +34,7 @@ std::vector<Array> arraysForInputs(const Model& model, const std::vector<Array>&
             found = arrays.size() == 1 ? arrays.begin() : std::ranges::find(arrays, "arr_0", &Array::name);
         if (found == arrays.end()) {
             std::vector<std::string> names;
+            names.reserve(arrays.size());
             for (const Array& array : arrays)
                 names.push_back(array.name.empty() ? "one unnamed array" : text("'", array.name, "'"));
             invalid("no array is named after input '", model[input].name, "' (", model[input].type.describe(),

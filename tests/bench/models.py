@@ -5,6 +5,7 @@ Random weights time like trained ones and need no download. They say nothing abo
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -30,7 +31,7 @@ class Net:
     def normal(self, shape: tuple[int, ...], std: float) -> str:
         return self.constant((self.rng.standard_normal(shape) * std).astype(np.float32))
 
-    def op(self, kind: str, *inputs: str, **attributes: object) -> str:
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"{self.scope}/{kind}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, inputs, [name + "_out"], name, **attributes))
         return name + "_out"
@@ -161,5 +162,5 @@ def write(name: str, folder: Path) -> tuple[Path, Path]:
         folder.mkdir(parents=True, exist_ok=True)
         model, samples = MODELS[name]()
         onnx.save(model, paths[0])
-        np.savez(paths[1], **samples)
+        np.savez(paths[1], allow_pickle=False, **samples)
     return paths

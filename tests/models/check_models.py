@@ -11,7 +11,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 SENTENCES = [
@@ -123,17 +125,43 @@ MODELS = {
 
 def sqnr(wanted, got):
     a, b = (np.concatenate([np.ravel(part) for part in parts]).astype(np.float64) for parts in (wanted, got))
-    return 10 * np.log10((a @ a) / max((a - b) @ (a - b), 1e-300))
+    return 10 * np.log10((a @ a) / max((a - b) @ (a - b), 1e-30 * (a @ a)))
+
+
+def open_ort(model, optimise):
+    options = ort.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")  # else it saturates on a CPU without VNNI
+    if not optimise:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return ort.InferenceSession(model, options)
 
 
 def run_ort(folder, optimise):
-    options = ort.SessionOptions()
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    if not optimise:
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = ort.InferenceSession(folder / "model.onnx", options)
+    session = open_ort(folder / "model.onnx", optimise)
     results = [session.run(None, dict(np.load(path)))[0] for path in sorted((folder / "samples").iterdir())]
     return session.get_outputs()[0].name, results
+
+
+def worst_node(cli, folder):
+    """ONNX Runtime computes each node from the inputs that Quantlens captured for it. Returns the least SQNR."""
+    words = [cli, "capture", folder / "model.onnx", "--data", folder / "samples", "--samples", "1", "--no-fallback"]
+    subprocess.run([*words, "-o", folder / "run.h5"], check=True)
+    with h5py.File(folder / "run.h5") as capture:
+        ours = {t.attrs["name"]: np.asarray(t["samples/0"][()]) for t in capture["tensors"].values() if "samples" in t}
+    graph = (model := onnx.load(folder / "model.onnx")).graph
+    made = [name for node in graph.node for name in node.output if name in ours]
+    for node in graph.node:
+        node.input[:] = [f"given {name}" if name in ours else name for name in node.input]
+    feed = {f"given {name}": value for name, value in ours.items()}
+    for field in ("input", "output", "value_info"):
+        graph.ClearField(field)
+    for name, value in feed.items():
+        graph.input.append(
+            onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+        )
+    graph.output.extend(onnx.ValueInfoProto(name=name) for name in made)
+    theirs = open_ort(model.SerializeToString(), False).run(None, feed)
+    return min(sqnr([wanted], [ours[name]]) for name, wanted in zip(made, theirs, strict=True) if wanted.any())
 
 
 def check(cli, folder):
@@ -147,10 +175,13 @@ def check(cli, folder):
     subprocess.run([*words, "-o", folder / "results"], check=True)
     name, wanted = run_ort(folder, False)
     ours = sqnr(wanted, [np.load(path)[name] for path in sorted((folder / "results").iterdir())])
-    # A quantized graph turns a last-bit difference into a whole step, so ONNX Runtime does not match itself either.
     itself = sqnr(wanted, run_ort(folder, True)[1])
     print(f"{folder.name}: {ours:.1f} dB from ONNX Runtime, whose optimised run is {itself:.1f} dB from its plain one")
-    return ours >= min(70, itself - 3)
+    if "quantized" in folder.name:
+        # Quantizing turns a last-bit difference into a whole step, so ONNX Runtime does not match even itself.
+        ours = worst_node(cli, folder)
+        print(f"{folder.name}: node by node, at worst {ours:.1f} dB")
+    return ours >= 70
 
 
 if __name__ == "__main__":

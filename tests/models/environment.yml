@@ -6,4 +6,4 @@ dependencies:
   - pytorch-cpu
   - torchvision
   - pip
-  - pip: [timm, transformers, onnx, onnxscript, onnxruntime==1.26.0, scikit-image]
+  - pip: [h5py, timm, transformers, onnx, onnxscript, onnxruntime==1.26.0, scikit-image]
