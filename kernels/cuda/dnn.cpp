@@ -30,19 +30,16 @@ struct Descriptors {
                : given.type == DType::BFloat16 ? CUDNN_DATA_BFLOAT16
                                                : CUDNN_DATA_FLOAT),
           format(given.channelsLast ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW) {
-        isAccepted =
-            accepts(cudnnSetTensorNdDescriptorEx(x.get(), format, type, 5 - skipped,
-                                                 sizes(given.batch, given.inChannels, slide.input).data())) &&
-            accepts(cudnnSetTensorNdDescriptorEx(y.get(), format, type, 5 - skipped,
-                                                 sizes(given.batch, given.outChannels, slide.output).data())) &&
-            accepts(cudnnSetFilterNdDescriptor(
-                w.get(), type, format, 5 - skipped,
-                sizes(given.outChannels, given.inChannels / given.groups, slide.kernel).data())) &&
-            accepts(cudnnSetConvolutionNdDescriptor(operation.get(), 3 - skipped, slide.padBegin + skipped,
-                                                    slide.strides + skipped, slide.dilations + skipped,
-                                                    CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)) &&
-            accepts(cudnnSetConvolutionGroupCount(operation.get(), given.groups)) &&
-            accepts(cudnnSetConvolutionMathType(operation.get(), math));
+        isAccepted = describe(x.get(), sizes(given.batch, given.inChannels, slide.input)) &&
+                     describe(y.get(), sizes(given.batch, given.outChannels, slide.output)) &&
+                     accepts(cudnnSetFilterNdDescriptor(
+                         w.get(), type, format, 5 - skipped,
+                         sizes(given.outChannels, given.inChannels / given.groups, slide.kernel).data())) &&
+                     accepts(cudnnSetConvolutionNdDescriptor(operation.get(), 3 - skipped, slide.padBegin + skipped,
+                                                             slide.strides + skipped, slide.dilations + skipped,
+                                                             CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)) &&
+                     accepts(cudnnSetConvolutionGroupCount(operation.get(), given.groups)) &&
+                     accepts(cudnnSetConvolutionMathType(operation.get(), math));
     }
 
     /// In ONNX's order, whatever the format.
@@ -50,6 +47,17 @@ struct Descriptors {
         std::array<int, 5> all{first, second};
         std::copy(spatial + skipped, spatial + 3, all.begin() + 2);
         return all;
+    }
+
+    bool describe(cudnnTensorDescriptor_t descriptor, const std::array<int, 5>& all) const {
+        const int rank = 5 - skipped;
+        const bool isChannelsLast = format == CUDNN_TENSOR_NHWC;
+        std::array<int, 5> strides{};
+        int stride = isChannelsLast ? all[1] : 1;
+        for (int axis = rank - 1; axis >= 2; stride *= all[axis--]) strides[axis] = stride;
+        strides[1] = isChannelsLast ? 1 : stride;
+        strides[0] = isChannelsLast ? stride : stride * all[1];
+        return accepts(cudnnSetTensorNdDescriptor(descriptor, type, rank, all.data(), strides.data()));
     }
 
     static std::shared_ptr<cudnnTensorStruct> tensor() {
