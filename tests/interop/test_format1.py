@@ -1,0 +1,22 @@
+"""A recipe and a capture of format version 1, which every later release must open. Never write them again."""
+
+from pathlib import Path
+
+import h5py
+import judge
+import onnx
+import pytest
+
+FILES = Path(__file__).with_name("format1")
+
+
+def test_the_recipe_and_the_capture_keep_their_meaning(tmp_path):
+    words = ["--recipe", FILES / "recipe.json", "--ranges", FILES / "capture.h5", "-o", tmp_path / "out.onnx"]
+    report = judge.cli("export", judge.SAMPLE / "model.onnx", *words)
+    assert report["precisions"] == {"fp32": 24, "fp16": 2, "bf16": 1, "int8": 2, "int8-dynamic": 1}
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    scales = [float(constants[node.input[1]]) for node in graph.node if node.op_type == "QuantizeLinear"]
+    with h5py.File(FILES / "capture.h5") as capture:
+        captured = judge.group_of(capture, "/block1/expand/act/Relu_output_0").attrs["max"]
+    assert scales == pytest.approx([captured / 255, 5.1 / 255])
