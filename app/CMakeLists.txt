@@ -16,7 +16,8 @@ if(QUANTLENS_WINDOW)
   target_link_libraries(quantlens_gui PUBLIC quantlens_views)
   set(resources ${PROJECT_SOURCE_DIR}/resources)
   qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources}
-    FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz)
+    FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz
+      ${resources}/sample/labels.npy)
 
   add_executable(quantlens gui/main.cpp)
   target_link_libraries(quantlens PRIVATE quantlens_gui)

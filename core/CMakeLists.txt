@@ -3,6 +3,9 @@ find_package(ONNX 1.18 REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(HighFive 3 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
@@ -15,4 +18,4 @@ target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core
   PUBLIC quantlens_kernels
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
-          PkgConfig::zip PkgConfig::xxhash ${CMAKE_DL_LIBS})
+          JPEG::JPEG PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash ${CMAKE_DL_LIBS})

@@ -1,32 +1,37 @@
 #include "kernels/difference.h"
 
+#include <array>
 #include <cmath>
+
+#include "kernels/parallel.h"
 
 namespace ql {
 namespace {
 
 template <class T>
-void addValues(const T* reference, const T* values, int64_t count, Difference& total) {
+Difference differenceOf(const T* reference, const T* values, int64_t count) {
     double signal = 0;
     double noise = 0;
-#pragma omp simd reduction(+ : signal, noise)
+    double power = 0;
+    double largest = 0;
+#pragma omp simd reduction(+ : signal, noise, power) reduction(max : largest)
     for (int64_t i = 0; i < count; ++i) {
         const double expected = reference[i];
-        const double error = expected - values[i];
+        const double got = values[i];
         signal += expected * expected;
-        noise += error * error;
+        noise += (expected - got) * (expected - got);
+        power += got * got;
+        largest = largest > std::abs(expected - got) ? largest : std::abs(expected - got);
     }
-    if (!std::isfinite(signal + noise)) {
-        signal = noise = 0;
-        for (int64_t i = 0; i < count; ++i) {
-            const double expected = reference[i];
-            if (!std::isfinite(expected)) continue;
-            signal += expected * expected;
-            noise += std::isfinite(values[i]) ? (expected - values[i]) * (expected - values[i]) : HUGE_VAL;
-        }
+    if (std::isfinite(signal + noise)) return {signal, noise, power, largest};
+    Difference total;
+    for (int64_t i = 0; i < count; ++i) {
+        const double expected = reference[i];
+        if (!std::isfinite(expected)) continue;
+        const double got = std::isfinite(values[i]) ? values[i] : HUGE_VAL;
+        total.merge({expected * expected, (expected - got) * (expected - got), got * got, std::abs(expected - got)});
     }
-    total.signal += signal;
-    total.noise += noise;
+    return total;
 }
 
 }  // namespace
@@ -34,16 +39,58 @@ void addValues(const T* reference, const T* values, int64_t count, Difference& t
 void Difference::add(const Tensor& reference, const Tensor& values) {
     count += reference.size();
     if (reference.shape() != values.shape()) {
-        noise = HUGE_VAL;
+        noise = largest = HUGE_VAL;
         return;
     }
     const DType type = fitsFloat32(reference.type()) && fitsFloat32(values.type()) ? DType::Float32 : DType::Float64;
     const Tensor expected = reference.on(nullptr).to(type);
     const Tensor got = values.on(nullptr).to(type).inLayout(expected.layout());
-    if (type == DType::Float32) return addValues(expected.data<float>(), got.data<float>(), got.size(), *this);
-    addValues(expected.data<double>(), got.data<double>(), got.size(), *this);
+    merge(type == DType::Float32 ? differenceOf(expected.data<float>(), got.data<float>(), got.size())
+                                 : differenceOf(expected.data<double>(), got.data<double>(), got.size()));
+}
+
+std::vector<Difference> differenceByChannel(const Tensor& reference, const Tensor& values, size_t axis) {
+    std::vector<Difference> channels(reference.shape()[axis]);
+    if (reference.size() == 0) return channels;
+    const Tensor expected = reference.on(nullptr).to(DType::Float32);
+    const Tensor got = values.on(nullptr).to(DType::Float32).inLayout(expected.layout());
+    const int64_t count = std::ssize(channels);
+    const int64_t inner = expected.strides()[axis];
+    const int64_t rows = expected.size() / (count * inner);
+    // Where channels vary fastest, a few rows at a time are turned round, so that each channel's values lie together.
+    constexpr int64_t kRows = 64;
+    parallelFor(count, grainFor(rows * inner), [&](int64_t first, int64_t last) {
+        std::array<float, kRows> a{};
+        std::array<float, kRows> b{};
+        for (int64_t row = 0; row < rows; row += inner == 1 ? kRows : 1) {
+            const int64_t length = inner == 1 ? std::min(kRows, rows - row) : inner;
+            for (int64_t channel = first; channel < last; ++channel) {
+                const float* x = expected.data<float>() + (row * count + channel) * inner;
+                const float* y = got.data<float>() + (row * count + channel) * inner;
+                for (int64_t i = 0; i < length && inner == 1; ++i)
+                    std::tie(a[i], b[i]) = std::pair(x[i * count], y[i * count]);
+                channels[channel].merge(differenceOf(inner == 1 ? a.data() : x, inner == 1 ? b.data() : y, length));
+                channels[channel].count += length;
+            }
+        }
+    });
+    return channels;
+}
+
+void Difference::merge(const Difference& other) {
+    signal += other.signal;
+    noise += other.noise;
+    power += other.power;
+    largest = std::max(largest, other.largest);
+    count += other.count;
 }
 
 double Difference::sqnr() const { return noise == 0 ? HUGE_VAL : 10 * std::log10(signal / noise); }
+
+double Difference::cosine() const {
+    if (noise == 0) return 1;
+    if (!std::isfinite(noise) || signal == 0 || power == 0) return 0;
+    return std::clamp((signal + power - noise) / (2 * std::sqrt(signal) * std::sqrt(power)), -1.0, 1.0);
+}
 
 }  // namespace ql

@@ -35,5 +35,7 @@ add_test(NAME interop COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovi
 set_tests_properties(interop PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
 set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
 
+add_executable(window-bench bench/window_bench.cpp)
+target_link_libraries(window-bench PRIVATE quantlens_gui)
 add_executable(session-memory bench/session_memory.cpp)
 target_link_libraries(session-memory PRIVATE quantlens_core)

@@ -1,30 +1,39 @@
 #include "views/snapshot.h"
 
-#include "core/model/editor.h"
+#include <QFile>
+
 #include "core/model/labels.h"
+#include "core/model/prefixes.h"
+#include "core/model/summary.h"
+#include "core/precision/work.h"
 
 namespace ql {
 namespace {
 
-Units unitsOf(Model model) {
-    inlineFunctions(model);
-    return Units(model);
-}
-
-const Statistics* reached(const Records& records, TensorId id) {
-    const TensorRecord* record = records.find(id);
-    return record != nullptr && record->isReached() ? &record->statistics : nullptr;
+std::optional<double> sqnrOf(const TensorComparison* row, Difference TensorComparison::* which) {
+    return row != nullptr && (row->*which).count > 0 ? std::optional((row->*which).sqnr()) : std::nullopt;
 }
 
 }  // namespace
 
-OpenModel::OpenModel(ModelPtr loaded)
+OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
     : model(std::move(loaded)),
+      hasWeights(withWeights),
       labels(nodeLabels(*model)),
       tensorLabels(ql::tensorLabels(*model)),
-      support(findSupport(*model)),
+      support(withWeights ? findSupport(*model) : IdVector<NodeId, NodeSupport>(model->nodes.size())),
       constant(constantTensors(*model)),
-      units(unitsOf(*model)) {}
+      units(unitsOf(*model)),
+      uses(*model),
+      scopes(*model),
+      layers(liveNodes(*model)),
+      macs(macsOf(*model, nullptr)),
+      operators(operatorCounts(*model)),
+      parameters(parameterCount(*model)),
+      weightBytes(ql::weightBytes(*model)),
+      wrapperPrefix(ql::wrapperPrefix(*model)) {
+    std::erase_if(layers, [&](NodeId id) { return !scopes.of[id].valid(); });
+}
 
 TensorId OpenModel::resultOf(NodeId id) const {
     const std::vector<TensorId>& outputs = (*model)[units.of(id).back()].outputs;
@@ -32,14 +41,44 @@ TensorId OpenModel::resultOf(NodeId id) const {
     return found != outputs.end() ? *found : TensorId();
 }
 
-const Statistics* Snapshot::statisticsOf(TensorId id) const { return records ? reached(*records, id) : nullptr; }
-const Statistics* Snapshot::loweredStatisticsOf(TensorId id) const {
-    return preview ? reached(preview->records, id) : nullptr;
+uint64_t OpenModel::weightBytesOf(NodeId id) const {
+    uint64_t bytes = 0;
+    for (TensorId input : (*model)[id].inputs) {
+        while (input.valid() && constant[input] && !(*model)[input].weight && (*model)[input].producer.valid())
+            input = (*model)[(*model)[input].producer].input(0);  // through a DQ, a Cast or a Transpose
+        if (const Weight* weight = model->weightOf(input)) bytes += weight->storedBytes();
+    }
+    return bytes;
+}
+
+const Decision& Snapshot::decisionOf(NodeId id) const {
+    static const Decision kNone;
+    return outcome ? outcome->lowered.decisions[id] : kNone;
+}
+
+const TensorRecord* Snapshot::recordOf(TensorId id) const {
+    const TensorRecord* record = run ? run->records->find(id) : nullptr;
+    return record != nullptr && record->isReached() ? record : nullptr;
 }
 
 std::optional<double> Snapshot::accumulatedSqnr(TensorId id) const {
-    if (!preview || !preview->accumulated.has(id) || preview->accumulated[id].count == 0) return std::nullopt;
-    return preview->accumulated[id].sqnr();
+    return sqnrOf(comparisonOf(id), &TensorComparison::accumulated);
 }
+std::optional<double> Snapshot::localSqnr(TensorId id) const {
+    return sqnrOf(comparisonOf(id), &TensorComparison::local);
+}
+
+Selection Selection::of(std::vector<NodeId> chosen, const OpenModel& open) {
+    const TensorId result = chosen.empty() ? TensorId() : open.resultOf(chosen.back());
+    return {std::move(chosen), result};
+}
+
+Selection Selection::of(TensorId chosen, const OpenModel& open) {
+    const std::vector<NodeId>& readers = open.uses.readers[chosen];
+    const NodeId node = open.constant[chosen] && !readers.empty() ? readers.front() : (*open.model)[chosen].producer;
+    return {node.valid() ? std::vector{node} : std::vector<NodeId>(), chosen};
+}
+
+std::string nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
 
 }  // namespace ql

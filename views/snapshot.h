@@ -3,58 +3,119 @@
 
 #include <QString>
 
-#include "core/analysis/preview.h"
+#include "core/analysis/findings.h"
+#include "core/analysis/sensitivity.h"
+#include "core/analysis/tune.h"
+#include "core/compare/comparison.h"
 #include "core/engine/support.h"
+#include "core/model/scopes.h"
 #include "core/precision/units.h"
 
 namespace ql {
 
 /// A model, with what is worked out once when it opens.
 struct OpenModel {
-    explicit OpenModel(ModelPtr loaded);
+    explicit OpenModel(ModelPtr loaded, bool withWeights = true);
 
     /// What the unit that holds this node hands on: the tensor that INT8 rounds.
     TensorId resultOf(NodeId id) const;
+    /// Of the weights that the node reads.
+    uint64_t weightBytesOf(NodeId id) const;
 
     ModelPtr model;
+    bool hasWeights;  // false for the graph that a capture holds
     IdVector<NodeId, std::string> labels;
     IdVector<TensorId, std::string> tensorLabels;
     IdVector<NodeId, NodeSupport> support;
     IdVector<TensorId, bool> constant;
     Units units;
+    Uses uses;
+    Scopes scopes;
+    std::vector<NodeId> layers;  // the nodes that work on activations, in the order in which they run
+    IdVector<NodeId, double> macs;
+    std::vector<std::pair<std::string, int>> operators;
+    int64_t parameters;
+    uint64_t weightBytes;
+    std::string wrapperPrefix;
+};
+
+/// What one run over the samples showed.
+struct RunResult {
+    std::shared_ptr<const Records> records;
+    std::shared_ptr<const Records> withoutSetAside;  // null if there were too few feeds
+    bool isLowered = false;                          // a capture made under a recipe, which gives no ranges
+    std::string file;                                // the capture
+    std::vector<uint64_t> keptFeeds;
+    std::set<NodeId> onCpu;                 // in a run on a GPU
+    IdVector<NodeId, double> milliseconds;  // of each node in one feed; empty if they were not measured
+};
+
+/// What follows from the recipe at once.
+struct Outcome {
+    Lowered lowered;
+    std::vector<Finding> findings;
+    uint64_t weightBytes = 0;
+    std::array<double, kPrecisionNames.size()> macShares{};
 };
 
 struct Snapshot {
     std::shared_ptr<const OpenModel> open;
     Recipe recipe;
-    std::shared_ptr<const Records> records;  // of the FP32 run
-    std::shared_ptr<const Lowered> lowered;
-    std::shared_ptr<const Preview> preview;
-    std::shared_ptr<const std::set<NodeId>> onCpu;  // in a run on a GPU
-    bool isStale = false;                           // the preview is of an earlier recipe
+    size_t feeds = 0;  // in the chosen samples
+    std::shared_ptr<const RunResult> run;
+    std::shared_ptr<const Outcome> outcome;
+
+    std::shared_ptr<const Score> score;
+    std::shared_ptr<const Score> unseenScore;  // on the feeds set aside, with ranges from the others
+    bool isScoreStale = false;                 // it is of an earlier recipe
+    std::shared_ptr<const Comparison> comparison;
+    bool isComparisonStale = false;
+    std::shared_ptr<const Sensitivity> sensitivity;
+    std::shared_ptr<const Tuning> tuning;
 
     const Model& model() const { return *open->model; }
-    Decision decisionOf(NodeId id) const { return lowered ? lowered->decisions[id] : Decision(); }
-
-    bool isLeftToCpu(NodeId id) const { return onCpu && onCpu->contains(id); }
-
+    const Lowered* lowered() const { return outcome ? &outcome->lowered : nullptr; }
+    /// Of an FP32 run: those that ranges may come from.
+    const Records* records() const { return run && !run->isLowered ? run->records.get() : nullptr; }
+    /// Whether recipes can be run and scored.
+    bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
+    const Decision& decisionOf(NodeId id) const;
+    bool isLeftToCpu(NodeId id) const { return run && run->onCpu.contains(id); }
     /// Null if no run gave the tensor a value.
-    const Statistics* statisticsOf(TensorId id) const;
-    const Statistics* loweredStatisticsOf(TensorId id) const;
-
-    /// Against FP32, in dB.
+    const TensorRecord* recordOf(TensorId id) const;
+    const TensorComparison* comparisonOf(TensorId id) const { return comparison ? comparison->find(id) : nullptr; }
+    /// In dB; nothing unless both runs had its values.
     std::optional<double> accumulatedSqnr(TensorId id) const;
+    std::optional<double> localSqnr(TensorId id) const;
+
+    bool operator==(const Snapshot&) const = default;
 };
 
 struct Selection {
     std::vector<NodeId> nodes;  // the last is the one that the inspector shows
     TensorId tensor;            // the one that is plotted
 
+    /// With the result of the last.
+    static Selection of(std::vector<NodeId> chosen, const OpenModel& open);
+    /// With the node that makes it, or for a weight, one that reads it.
+    static Selection of(TensorId chosen, const OpenModel& open);
     bool operator==(const Selection&) const = default;
+};
+
+/// A weight, or one kept feed's value of an activation.
+struct TensorValues {
+    TensorId tensor;
+    uint64_t feed = 0;
+    Tensor values;        // plain; invalid if there are none
+    TensorRecord record;  // of a weight
+    std::string problem;
 };
 
 inline QString qt(std::string_view words) {
     return QString::fromUtf8(words.data(), static_cast<qsizetype>(words.size()));
 }
+
+/// For paths, which need not be UTF-8.
+std::string nativePath(const QString& path);
 
 }  // namespace ql

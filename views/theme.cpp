@@ -48,18 +48,29 @@ void applyTheme(bool dark) {
     QApplication::setPalette(palette);
 }
 
-QColor familyColour(const Node& node) {
+Family familyOf(const Node& node) {
     const auto has = [&](std::string_view part) { return node.op.find(part) != std::string::npos; };
-    if (has("Quantize") || node.is("Cast")) return 0x7A5C99;
+    if (has("Quantize") || node.is("Cast")) return Family::Conversion;
     if (has("Conv") || has("MatMul") || node.isAny({"Gemm", "Einsum", "LSTM", "GRU", "RNN", "Attention"}))
-        return 0x335C99;
+        return Family::Product;
     if (has("Relu") || has("Sigmoid") || has("Swish") || has("Softmax") ||
         node.isAny({"Clip", "Tanh", "Gelu", "Erf", "Elu", "Selu", "Mish"}))
-        return 0x94473A;
-    if (has("Pool") || has("Reduce") || node.isAny({"Resize", "Upsample"})) return 0x3A7350;
-    if (has("Norm")) return 0x2F7278;
-    if (picksElements(node) || node.isAny({"Concat", "Shape", "Pad"})) return 0x7A6648;
-    return node.subgraphs().empty() ? 0x4D5560 : 0x8A4A7A;
+        return Family::Activation;
+    if (has("Pool") || has("Reduce") || node.isAny({"Resize", "Upsample"})) return Family::Pooling;
+    if (has("Norm")) return Family::Norm;
+    if (picksElements(node) || node.isAny({"Concat", "Shape", "Pad"})) return Family::Movement;
+    return node.subgraphs().empty() ? Family::Other : Family::Control;
+}
+
+QString familyName(Family family) {
+    return std::array{"product", "activation", "pooling", "norm", "movement", "conversion", "control", "other", "block"}
+        [static_cast<size_t>(family)];
+}
+
+QColor familyColour(Family family) {
+    constexpr auto kColours =
+        std::to_array<QRgb>({0x335C99, 0x94473A, 0x3A7350, 0x2F7278, 0x7A6648, 0x7A5C99, 0x8A4A7A, 0x4D5560, 0x46508F});
+    return kColours[static_cast<size_t>(family)];
 }
 
 QColor precisionColour(Precision precision) {
@@ -67,13 +78,18 @@ QColor precisionColour(Precision precision) {
     return kColours[static_cast<size_t>(precision)];
 }
 
-QColor errorColour(double sqnr) {
-    constexpr std::array<QRgb, 5> kPlasma{0x0D0887, 0x7E03A8, 0xCC4778, 0xF89540, 0xF0F921};
-    const double position =
-        std::clamp((kErrorScale.high - sqnr) / (kErrorScale.high - kErrorScale.low), 0.0, 1.0) * (kPlasma.size() - 1);
-    const size_t index = std::min(static_cast<size_t>(position), kPlasma.size() - 2);
-    return mixed(kPlasma[index], kPlasma[index + 1], static_cast<float>(position - static_cast<double>(index)));
+QRgb heatColour(double share) {
+    static const std::array<QRgb, 256> kScale = [] {
+        constexpr std::array<QRgb, 5> kPlasma{0x0D0887, 0x7E03A8, 0xCC4778, 0xF89540, 0xF0F921};
+        std::array<QRgb, 256> scale{};
+        for (size_t i = 0; i < scale.size(); ++i)
+            scale[i] = mixed(kPlasma[i / 64], kPlasma[i / 64 + 1], static_cast<float>(i % 64) / 63).rgb();
+        return scale;
+    }();
+    return kScale[share > 0 ? static_cast<size_t>(std::min(share, 1.0) * 255) : 0];
 }
+
+QColor errorColour(double sqnr) { return heatColour((kErrorScale.high - sqnr) / (kErrorScale.high - kErrorScale.low)); }
 
 QColor textColourOn(const QColor& background) { return qGray(background.rgb()) > 140 ? Qt::black : Qt::white; }
 

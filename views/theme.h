@@ -19,11 +19,17 @@ const Theme& theme();
 /// Restyles the whole application.
 void applyTheme(bool dark);
 
+enum class Family : uint8_t { Product, Activation, Pooling, Norm, Movement, Conversion, Control, Other, Block };
+Family familyOf(const Node& node);
+QString familyName(Family family);
+
 /// White text is legible on each of these.
-QColor familyColour(const Node& node);
+QColor familyColour(Family family);
 QColor precisionColour(Precision precision);
 
-/// A colour-blind-safe scale from little error (dark) to much (bright), over kErrorScale.
+/// A colour-blind-safe scale from 0 (dark) to 1 (bright).
+QRgb heatColour(double share);
+/// On that scale, from little error to much, over kErrorScale.
 constexpr Range kErrorScale{10, 50};
 QColor errorColour(double sqnr);
 

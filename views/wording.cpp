@@ -1,7 +1,5 @@
 #include "views/wording.h"
 
-#include <QLabel>
-
 namespace ql {
 
 QString precisionText(Precision precision) {
@@ -10,9 +8,16 @@ QString precisionText(Precision precision) {
 
 QString numberText(double number) { return QString::number(number + 0.0, 'g', 4); }  // adding 0 drops the sign of -0
 
-QString sqnrText(double decibels) {
-    if (std::isfinite(decibels)) return QString::number(decibels, 'f', 1) + " dB";
-    return decibels > 0 ? "exact" : "broken";
+QString sqnrText(double decibels) { return qt(decibelText(decibels)); }
+QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }
+QString indexText(double index) {
+    return index >= 0 && index == std::floor(index) ? QString::number(index, 'f', 0) : "";
+}
+
+QString scoreText(const Score& score) {
+    std::vector<std::string> parts = scoreFigures(score);
+    parts.push_back("on " + countText(static_cast<int64_t>(score.feeds()), "feed"));
+    return qt(joinText(parts, " · "));
 }
 
 QString shareText(double share) {
@@ -25,15 +30,6 @@ QString shareText(double share) {
 
 QString plainTooltip(const QString& words) {
     return words.isEmpty() ? words : "<p style='white-space:pre-wrap'>" + words.toHtmlEscaped() + "</p>";
-}
-
-QLabel* plainLabel(const QString& words, bool wraps) {
-    auto* label = new QLabel;
-    label->setTextFormat(Qt::PlainText);
-    label->setText(words);
-    label->setWordWrap(wraps);
-    if (wraps) label->setMinimumWidth(60);  // else one long name would widen the whole panel
-    return label;
 }
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 #include "core/capture/capture.h"
 
 #include "app/cli/model_command.h"
+#include "app/cli/reports.h"
 
 namespace ql::cli {
 namespace {
@@ -34,10 +35,11 @@ private:
     void work(const Job& job, const Progress& progress, Report& report) override {
         CaptureOptions chosen = readOptions();
         chosen.file = job.output;
-        const std::vector<TensorId> tensors = activationsOf(*job.lowered.source, tensors_);
+        const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
         require(!tensors.empty(), "--tensors: '", tensors_, "' matches no activation");
         chosen.tensors = tensors;
-        const Capture made = capture(job.lowered, *job.samples, job.engine, chosen, progress);
+        const Lowered lowered = lowerAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        const Capture made = capture(lowered, *job.samples, job.engine, chosen, progress);
         const uint64_t bytes = fileSize(job.output);
         const std::string feeds = countText(static_cast<int64_t>(made.records.feeds), "feed");
         if (made.wasCancelled)

@@ -40,6 +40,11 @@ std::unique_ptr<Command> inspectCommand();
 std::unique_ptr<Command> runCommand();
 std::unique_ptr<Command> captureCommand();
 std::unique_ptr<Command> exportCommand();
+std::unique_ptr<Command> verifyCommand();
+std::unique_ptr<Command> compareCommand();
+std::unique_ptr<Command> sensitivityCommand();
+std::unique_ptr<Command> tuneCommand();
+std::unique_ptr<Command> mergeCommand();
 std::unique_ptr<Command> operatorsCommand();
 std::unique_ptr<Command> doctorCommand();
 

@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/terminal.h"
-#include "core/analysis/devices.h"
+#include "core/compare/devices.h"
 #include "core/engine/devices.h"
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"

@@ -1,7 +1,9 @@
 #include "core/precision/export.h"
 
 #include "app/cli/model_command.h"
-#include "core/analysis/preview.h"
+#include "app/cli/reports.h"
+#include "core/analysis/what_if.h"
+#include "core/precision/range_files.h"
 
 namespace ql::cli {
 namespace {
@@ -11,32 +13,59 @@ public:
     Export() : ModelCommand("The ONNX file to write", false) {
         name = "export";
         help = "Write the model with the chosen precisions";
-        options.push_back({"--measure", &measure_, "Also run the result on --data, and give its output SQNR"});
+        options.insert(
+            options.end(),
+            {{"--measure", &measure_, "Also run the result on --data, and give its output SQNR"},
+             {"--ranges-json", &rangesPath_, "Also write every activation's range, scale and zero point"},
+             {"--calibration-cache", &cachePath_, "Also write TensorRT's calibration cache for the FP32 model"}});
     }
 
 private:
+    bool writesRanges() const { return !rangesPath_.empty() || !cachePath_.empty(); }
+
     void check() const override {
-        require(asksForPrecision(), "say what to export with --precision, --set or --recipe");
+        const bool hasData = !sampleFlags.data.empty();
+        require(recipeFlags.asksForPrecision() || !recipeFlags.read().stripPrefix.empty(),
+                "say what to export with --precision, --set or --recipe");
+        require(hasData || !measure_, "--measure needs --data");
+        require(hasData || !recipeFlags.ranges.empty() || !writesRanges(), "writing ranges needs --data or --ranges");
+    }
+
+    static void measure(const Job& job, const Lowered& lowered, const Progress& progress, Report& report) {
+        const Score score = WhatIf(job.model, *job.samples, job.engine, ActivationCache(0))
+                                .score(lowered, firstFeeds(job.samples->count), progress);
+        report.json.update(scoreJson(score));
+        report.text += text("Against FP32: ", scoreText(score), "\n");
     }
 
     void work(const Job& job, const Progress& progress, Report& report) override {
-        if (measure_) {
-            require(job.samples != nullptr, "--measure needs --data");
-            const Preview measured = preview(job.lowered, *job.samples, job.engine, {}, progress);
-            if (const std::optional<double> sqnr = measured.outputSqnr()) {
-                report.json["output_sqnr"] = std::isfinite(*sqnr) ? Json(*sqnr) : Json(text(*sqnr));
-                report.text += text("Output SQNR: ", fixedText(*sqnr, 1), " dB on ",
-                                    countText(static_cast<int64_t>(measured.feeds), "feed"), "\n");
-            }
+        std::set<Path> outputs{std::filesystem::weakly_canonical(std::filesystem::absolute(job.output))};
+        for (const std::string& path : {rangesPath_, cachePath_}) {
+            if (path.empty()) continue;
+            checkOutput(path, job);
+            require(outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second, path,
+                    ": two outputs have this name");
         }
-        const uint64_t bytes = exportModel(job.lowered, job.output, progress);
-        report.json.update(
-            {{"bytes", bytes}, {"opset", job.lowered.model.opset()}, {"target", nameOf(job.lowered.recipe.target)}});
+        const auto records = recordsFor(job, job.recipe, progress, writesRanges());
+        const Lowered lowered = lowerAndReport(job, records.get(), progress, report);
+        reportFindings(lowered, records.get(), report);
+        if (measure_) measure(job, lowered, progress, report);
+        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(*job.model, job.recipe, *records);
+        const uint64_t bytes = exportModel(lowered, job.output, progress);
+        if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(*job.model, job.recipe, *records));
+        if (!cachePath_.empty()) writeFile(cachePath_, cache);
+        report.json.update({{"bytes", bytes},
+                            {"opset", lowered.model.opset()},
+                            {"target", nameOf(job.recipe.target)},
+                            {"renamed", lowered.renamed}});
+        if (!job.recipe.stripPrefix.empty())
+            report.text += text("Stripped a prefix from ", countText(lowered.renamed, "weight"), "\n");
         report.text +=
-            text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", job.lowered.model.opset(), ")\n");
+            text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", lowered.model.opset(), ")\n");
     }
 
     bool measure_ = false;
+    std::string rangesPath_, cachePath_;
 };
 
 }  // namespace

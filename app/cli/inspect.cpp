@@ -1,9 +1,13 @@
+#include <numeric>
+
 #include "app/cli/command.h"
 #include "app/cli/terminal.h"
 #include "core/engine/support.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
+#include "core/model/prefixes.h"
 #include "core/model/summary.h"
+#include "core/precision/work.h"
 
 namespace ql::cli {
 namespace {
@@ -62,12 +66,17 @@ public:
     Report run(const Progress& /*progress*/) override {
         const ModelPtr loaded = loadModel(path_);
         const Model& model = *loaded;
+        const auto macs = macsOf(model, nullptr);
+        const double totalMacs = std::accumulate(macs.begin(), macs.end(), 0.0);
+        const std::string prefix = wrapperPrefix(model);
         Report report{.json = {{"model", path_},
                                {"producer", model.producer},
                                {"ir_version", model.irVersion},
                                {"nodes", model.nodes.size()},
                                {"parameters", parameterCount(model)},
                                {"weight_bytes", weightBytes(model)},
+                               {"macs", totalMacs},
+                               {"wrapper_prefix", prefix},
                                {"metadata", Json::object()},
                                {"operators", Json::object()}}};
         std::vector<std::string> opsets;
@@ -76,12 +85,15 @@ public:
             opsets.push_back(text(domain.empty() ? "ai.onnx" : domain, " ", version));
         }
         for (const auto& [key, value] : model.metadata) report.json["metadata"][key] = value;
-        report.text =
-            text(path_, "\n",
-                 table({{"producer", model.producer},
-                        {"opsets", joinText(opsets)},
-                        {"nodes", text(model.nodes.size())},
-                        {"parameters", text(parameterCount(model), " (", byteText(weightBytes(model)), ")")}}));
+        report.text = text(path_, "\n",
+                           table({{"producer", model.producer},
+                                  {"opsets", joinText(opsets)},
+                                  {"nodes", text(model.nodes.size())},
+                                  {"parameters", text(parameterCount(model), " (", byteText(weightBytes(model)), ")")},
+                                  {"MACs", macText(totalMacs, model)}}));
+        if (!prefix.empty())
+            report.text += text("The weights' names start with a wrapper's '", prefix,
+                                "'; `export --strip-prefix auto` removes it\n");
         reportTensors(model, model.inputs(), "inputs", "Inputs", report);
         reportTensors(model, model.outputs(), "outputs", "Outputs", report);
         Rows operators;

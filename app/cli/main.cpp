@@ -21,7 +21,7 @@ void declare(CLI::App& app, const Command& command, bool& json) {
                     CLI::Option* added =
                         parser.add_option(option.names, *value, option.help)->required(option.isRequired);
                     if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-                        added->allow_extra_args(false);
+                        added->allow_extra_args(!option.names.starts_with('-'));
                     } else {
                         added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
                     }
@@ -42,8 +42,9 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "quantlens-cli " QUANTLENS_VERSION);
     app.require_subcommand(1);
     bool json = false;
-    const std::array commands{inspectCommand(), runCommand(),       captureCommand(),
-                              exportCommand(),  operatorsCommand(), doctorCommand()};
+    const std::array commands{inspectCommand(), runCommand(),       captureCommand(), mergeCommand(),
+                              exportCommand(),  verifyCommand(),    compareCommand(), sensitivityCommand(),
+                              tuneCommand(),    operatorsCommand(), doctorCommand()};
     for (const auto& command : commands) declare(app, *command, json);
     Terminal terminal;
     Report report;

@@ -1,51 +1,43 @@
 #pragma once
 
-#include "app/cli/command.h"
-#include "core/precision/lower.h"
-#include "core/samples/samples.h"
+#include "app/cli/flags.h"
 
 namespace ql::cli {
 
-/// A command that takes a model, samples and precisions, and writes one output.
+/// A command that takes one model, samples and precisions.
 class ModelCommand : public Command {
 public:
     Report run(const Progress& progress) final;
 
 protected:
+    /// With help for it, the command takes an output.
     ModelCommand(const std::string& outputHelp, bool needsData);
 
     struct Job {
-        Lowered lowered;
-        const Samples* samples;  // null without --data
-        const Engine& engine;
+        Engine engine;
+        Recipe recipe;
+        ModelPtr model;
+        std::shared_ptr<const Samples> samples;  // null without --data
         Path output;
     };
 
-    /// Adds its own findings to the report.
+    virtual void check() const {}
+    /// Adds its own results to the report.
     virtual void work(const Job& job, const Progress& progress, Report& report) = 0;
 
-    bool asksForPrecision() const { return !precision_.empty() || !settings_.empty() || !recipe_.empty(); }
-    virtual void check() const {}
+    /// Finds an output that is an input, or in a bad place, before the work and not after it.
+    void checkOutput(const Path& output, const Job& job) const;
+    std::shared_ptr<const Records> recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
+                                              bool ofEveryTensor = false) const;
+    /// Under the job's recipe, which must lower something if it asks to.
+    static Lowered lowerAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
+
+    SampleFlags sampleFlags;
+    RecipeFlags recipeFlags;
 
 private:
-    Recipe readRecipe() const;
-    SampleOptions sampleOptions() const;
-    Engine makeEngine(const Progress& progress) const;
-    Lowered lowerModel(const ModelPtr& model, const Recipe& recipe, const Samples* samples, const Engine& engine,
-                       const Progress& progress) const;
-
-    std::string model_, output_, data_, precision_, recipe_, method_, ranges_, target_, weightBits_;
-    std::string device_ = "cpu";
-    std::vector<std::string> settings_, dims_;
-    int64_t samples_ = INT64_MAX, batch_ = 1, threads_ = INT64_MIN;
-    double percentile_ = -HUGE_VAL;
-    bool perTensor_ = false, symmetric_ = false, noFallback_ = false, allowsTf32_ = false;
+    EngineFlags engineFlags_;
+    std::string model_, output_;
 };
-
-/// Adds the median to the JSON, and returns words for it.
-std::string reportMedian(std::vector<double> milliseconds, Report& report);
-
-/// Refuses anything but digits. `what` names the option.
-int64_t parseCount(std::string_view digits, std::string_view what);
 
 }  // namespace ql::cli

@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "app/cli/model_command.h"
+#include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
 #include "core/samples/npz.h"
@@ -63,10 +64,11 @@ public:
 private:
     void work(const Job& job, const Progress& progress, Report& report) override {
         using Clock = std::chrono::steady_clock;
-        const Model& source = *job.lowered.source;
+        const Model& source = *job.model;
         const Samples& samples = *job.samples;
         concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
-        Session session(job.lowered.model, job.engine, {.timesSteps = profile_});
+        const Lowered lowered = lowerAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        Session session(lowered.model, job.engine, {.timesSteps = profile_});
         StagedOutput folder(job.output);
         fs::create_directory(folder.path());
         std::vector<double> times;
@@ -89,7 +91,7 @@ private:
             });
         }
         concerning(job.output.string(), [&] { folder.commit(); });
-        if (profile_) reportProfile(session, job.lowered, std::max<size_t>(samples.count - 1, 1), report);
+        if (profile_) reportProfile(session, lowered, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);
         report.text +=

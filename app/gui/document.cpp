@@ -1,26 +1,22 @@
 #include "app/gui/document.h"
 
-#include <QDir>
-#include <QElapsedTimer>
-#include <QStandardPaths>
+#include <QFileInfo>
 
+#include "app/gui/places.h"
 #include "core/capture/capture.h"
+#include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/edits.h"
-#include "core/precision/export.h"
-#include "views/wording.h"
+#include "core/samples/npz.h"
+#include "core/samples/picture_folder.h"
+#include "kernels/movement.h"
 
 namespace ql {
 namespace {
 
-/// Not the temporary folder, which is often in memory.
-QString cacheFolder() {
-    const QString folder = QStandardPaths::writableLocation(QStandardPaths::CacheLocation);
-    return QDir().mkpath(folder) && QFileInfo(folder).isWritable() ? folder : QDir::tempPath();
+std::string absolutePath(const QString& source) {
+    return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
 }
-
-QString fileNameOf(const QString& path) { return QFileInfo(path).fileName(); }
 
 void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& progress) {
     std::vector<std::string> problems;
@@ -33,104 +29,166 @@ void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& p
     if (!problems.empty()) progress.warn(joinText(problems, "\n"));
 }
 
-}  // namespace
-
-std::string nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
-
-QString unpackSample() {
-    const QString folder = cacheFolder() + "/sample";
-    QDir().mkpath(folder);
-    for (const QFileInfo& entry : QDir(":/sample").entryInfoList()) {
-        QFile embedded(entry.filePath());
-        require(embedded.open(QIODevice::ReadOnly), "the sample is missing from this build");
-        const std::string bytes = embedded.readAll().toStdString();
-        const Path path = nativePath(folder + "/" + entry.fileName());
-        if (!std::filesystem::exists(path) || readFile(path) != bytes) writeFile(path, bytes);
+std::shared_ptr<const RunResult> runOf(const CaptureReader& reader) {
+    RunResult run{.records = std::make_shared<const Records>(reader.records()),
+                  .isLowered = reader.isLowered(),
+                  .file = reader.path().string()};
+    for (const TensorId id : run.records->tensors.ids()) {
+        if (!run.keptFeeds.empty() || !run.records->tensors[id].isReached()) continue;
+        for (const CapturedFeed& feed : reader.header().feeds)
+            if (reader.keeps(id, feed.index)) run.keptFeeds.push_back(feed.index);
+        break;
     }
-    return folder;
+    return std::make_shared<const RunResult>(std::move(run));
 }
 
-class Document::Edit : public QUndoCommand {
-public:
-    Edit(Document& document, const QString& title, Recipe recipe)
-        : QUndoCommand(title), document_(document), other_(std::move(recipe)) {}
+std::shared_ptr<const RunResult> runOf(Capture made, const Path& file) {
+    RunResult run{.records = std::make_shared<const Records>(std::move(made.records)),
+                  .file = file.string(),
+                  .onCpu = std::move(made.onCpu),
+                  .milliseconds = std::move(made.nodeMilliseconds)};
+    if (made.withoutSetAside && run.records->feeds >= kEnoughToSetAside)
+        run.withoutSetAside = std::make_shared<const Records>(std::move(*made.withoutSetAside));
+    for (uint64_t feed = 0; feed < made.keptFeeds; ++feed) run.keptFeeds.push_back(feed);
+    return std::make_shared<const RunResult>(std::move(run));
+}
 
-    void redo() override { document_.applyRecipe(std::exchange(other_, document_.snapshot_.recipe)); }
-    void undo() override { redo(); }
-
-private:
-    Document& document_;
-    Recipe other_;
-};
+}  // namespace
 
 Document::Document() : scratch_(cacheFolder() + "/run-XXXXXX") {
     connect(&jobs_, &Jobs::warned, this, &Document::warned);
     connect(&jobs_, &Jobs::failed, this, &Document::failed);
 }
 
-void Document::open(const QString& path, const QString& samples) {
+void Document::open(const QString& path, const QString& samples, const QString& labels) {
+    if (isHdf5(nativePath(path))) return openCapture(path, samples);
     load(
         path,
-        [file = Path(nativePath(QFileInfo(path).absoluteFilePath())), source = nativePath(samples),
-         current = snapshot_.recipe] {
+        [file = Path(nativePath(QFileInfo(path).absoluteFilePath())), source = absolutePath(samples),
+         classes = absolutePath(labels), current = snapshot_.recipe] {
             Recipe recipe = extensionOf(file) == ".json" ? loadRecipe(file) : Recipe{.model = file.string()};
             if (recipe.model.empty()) {
                 require(!current.model.empty(), file.string(), ": this recipe names no model; open the model first");
                 recipe.model = current.model;
-                if (recipe.samples.empty()) recipe.samples = current.samples;
+                if (recipe.samples.empty())
+                    std::tie(recipe.samples, recipe.labels) = std::pair(current.samples, current.labels);
+                if (!recipe.preprocessing) recipe.preprocessing = current.preprocessing;
             }
-            if (!source.empty()) recipe.samples = source;
+            if (!source.empty()) std::tie(recipe.samples, recipe.labels) = std::pair(source, classes);
             return recipe;
         },
         false, !samples.isEmpty());
 }
 
 void Document::reload() {
-    load(
-        qt(snapshot_.recipe.model), [recipe = snapshot_.recipe] { return recipe; }, true, snapshot_.records != nullptr);
+    load(qt(snapshot_.recipe.model), [recipe = snapshot_.recipe] { return recipe; }, true, snapshot_.run != nullptr);
 }
 
 void Document::load(const QString& path, const std::function<Recipe()>& read, bool keepsHistory, bool thenRuns) {
-    jobs_.start(Lane::Open, "Opening " + fileNameOf(path), [=, this](const Jobs::Context& job) {
+    jobs_.start(Lane::Open, "Opening " + QFileInfo(path).fileName(), [=, this](const Jobs::Context& job) {
         const Recipe recipe = read();
         const auto open = std::make_shared<const OpenModel>(loadModel(recipe.model));
         job.progress.stopIfCancelled();
         job.post([=, this] {
-            if (!keepsHistory) {
-                undo_.clear();
-                recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
-            }
-            adopt(open, keepsHistory ? snapshot_.recipe : recipe);
-            emit opened(QFileInfo(path).absoluteFilePath());
-            if (!recipe.samples.empty()) chooseSamples(qt(recipe.samples), thenRuns || recipe.lowersAnything());
+            adopt(path, open, keepsHistory ? snapshot_.recipe : recipe, keepsHistory);
+            if (!recipe.samples.empty())
+                openSamples({.source = recipe.samples, .labels = recipe.labels, .preprocessing = recipe.preprocessing},
+                            thenRuns);
         });
         warnAboutFit(*open, recipe, job.progress);
     });
 }
 
-void Document::adopt(const std::shared_ptr<const OpenModel>& open, const Recipe& recipe) {
-    for (const Lane lane : {Lane::Samples, Lane::Weight, Lane::Run, Lane::Preview}) jobs_.drop(lane);
-    snapshot_ = {open, recipe};
-    snapshot_.recipe.samples.clear();  // until they are known to fit
-    samples_.reset();
-    selection_ = {};
-    relower();
-    emit selectionChanged();
+void Document::openCapture(const QString& path, const QString& samples) {
+    jobs_.start(
+        Lane::Open, "Opening " + QFileInfo(path).fileName(),
+        [=, this, known = snapshot_.open](const Jobs::Context& job) {
+            const CaptureReader bare(absolutePath(path));
+            std::shared_ptr<const OpenModel> open = known;
+            if (!known || !known->hasWeights || !bare.isOf(*known->model)) {
+                const ModelPtr found = bare.findModel();
+                open = std::make_shared<const OpenModel>(found ? found : bare.model(), found != nullptr);
+            }
+            Recipe recipe = parseRecipe(bare.header().recipe);
+            recipe.model = open->hasWeights ? open->model->path : bare.header().model;
+            job.post([=, this, run = runOf(CaptureReader(bare.path(), open->hasWeights ? open->model : nullptr))] {
+                adopt(path, open, run->isLowered ? Recipe{.model = recipe.model} : recipe, false);
+                setRun(run);
+                if (!samples.isEmpty())
+                    openSamples({.source = absolutePath(samples), .preprocessing = recipe.preprocessing}, false,
+                                !run->isLowered);
+            });
+            if (!open->hasWeights)
+                job.progress.warn(text(recipe.model,
+                                       " has moved or changed, so there are no weights to run, lower or export. Open "
+                                       "the model first, and then the capture."));
+            if (bare.isLowered())
+                job.progress.warn(
+                    "this capture was made under a recipe: it shows the lowered values, and gives no ranges.");
+        });
 }
 
-void Document::chooseSamples(const QString& source, bool thenRuns) {
-    jobs_.start(Lane::Samples, "Reading the samples",
-                [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
-                    const std::string name =
-                        nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
-                    const auto samples = std::make_shared<const Samples>(openSamples(model, {name}, job.progress));
-                    job.post([=, this] {
-                        samples_ = samples;
-                        snapshot_.recipe.samples = name;
-                        forgetRun();
-                        if (thenRuns || snapshot_.recipe.lowersAnything()) run();
-                    });
+void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
+                     bool keepsHistory) {
+    for (const Lane lane : {Lane::Samples, Lane::Values, Lane::Run, Lane::Search}) jobs_.drop(lane);
+    if (!keepsHistory) {
+        undo_.clear();
+        recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
+    }
+    auto before = std::make_shared<const Snapshot>(std::exchange(snapshot_, {open, recipe}));
+    snapshot_.recipe.samples = snapshot_.recipe.labels = "";  // until they are known to fit
+    samples_.reset();
+    selection_ = {};
+    counterpart_ = {};
+    toExplain_.clear();
+    resetBench();
+    relower();
+    emit opened(QFileInfo(path).absoluteFilePath());
+    jobs_.dispose(std::move(before));
+}
+
+void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
+    const SampleOptions options{.source = absolutePath(source), .preprocessing = snapshot_.recipe.preprocessing};
+    if (!asks) return openSamples(options, thenRuns);
+    jobs_.start(Lane::Samples, "Reading the samples", [=, this](const Jobs::Context& job) {
+        job.post([=, this, files = picturesAt(options.source, {job.progress.cancelled})] {
+            if (files.empty()) return openSamples(options, thenRuns);
+            emit picturesFound(source, files);
+        });
+    });
+}
+
+void Document::choosePictures(const QString& source, const Preprocessing& steps) {
+    const std::string folder = absolutePath(source);
+    openSamples({.source = folder,
+                 .labels = folder == snapshot_.recipe.samples ? snapshot_.recipe.labels : "",
+                 .preprocessing = steps},
+                true);
+    undo_.resetClean();
+}
+
+void Document::chooseLabels(const QString& path) {
+    openSamples({.source = snapshot_.recipe.samples,
+                 .labels = absolutePath(path),
+                 .preprocessing = snapshot_.recipe.preprocessing},
+                false, true);
+}
+
+void Document::openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun) {
+    jobs_.start(
+        Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
+            job.post(
+                [=, this, samples = std::make_shared<const Samples>(ql::openSamples(model, options, job.progress))] {
+                    jobs_.dispose(std::exchange(samples_, samples));
+                    snapshot_.recipe.samples = options.source;
+                    snapshot_.recipe.labels = options.labels;
+                    snapshot_.recipe.preprocessing = options.preprocessing;
+                    snapshot_.feeds = samples->count;
+                    if (!keepsRun) jobs_.drop(Lane::Run);
+                    setRun(keepsRun ? snapshot_.run : nullptr);
+                    if (!snapshot_.run && (thenRuns || snapshot_.recipe.lowersAnything())) run();
                 });
+        });
 }
 
 void Document::findGpus() {
@@ -143,194 +201,79 @@ void Document::findGpus() {
 }
 
 void Document::chooseDevice(const QString& name) {
-    for (const Lane lane : {Lane::Run, Lane::Preview}) jobs_.drop(lane);
+    for (const Lane lane : {Lane::Run, Lane::Score, Lane::Compare, Lane::Search}) jobs_.drop(lane);
     jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
         const std::shared_ptr<Device> device = openDevice(name.toStdString());
         if (device) turnOffFaultyKernels(*device, job.progress);
         engine_.device = device;
         job.post([this, name] {
             deviceName_ = name;
+            resetBench();
             emit deviceChanged();
             run();
         });
     });
 }
 
-void Document::forgetRun() {
-    jobs_.drop(Lane::Run);
-    snapshot_.records.reset();
-    snapshot_.onCpu.reset();
-    snapshot_.preview.reset();
+void Document::setRun(std::shared_ptr<const RunResult> run) {
+    jobs_.drop(Lane::Search);
+    snapshot_ = {snapshot_.open, snapshot_.recipe, snapshot_.feeds, std::move(run), snapshot_.outcome};
+    resetBench();
     relower();
+    if (snapshot_.run) emit ran();
 }
 
 void Document::run() {
     if (!samples_) return;
-    jobs_.drop(Lane::Preview);
+    for (const Lane lane : {Lane::Score, Lane::Compare, Lane::Search}) jobs_.drop(lane);
     const Path file = nativePath(scratch_.filePath("capture.h5"));
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
-                    Capture made =
-                        capture(lower(model, {}, nullptr, engine_), *samples, engine_, {.file = file}, job.progress);
+                    Capture made = capture(lower(model, {}, nullptr, engine_), *samples, engine_,
+                                           {.file = file, .setsAside = true}, job.progress);
                     if (made.wasCancelled)
                         job.progress.warn(text("the run was cancelled: histograms and ranges rest on ",
                                                made.records.feeds, " of ", samples->count, " feeds"));
-                    job.post([this, records = std::make_shared<const Records>(std::move(made.records)),
-                              onCpu = std::make_shared<const std::set<NodeId>>(made.onCpu)] {
-                        snapshot_.onCpu = onCpu;
-                        snapshot_.records = records;
-                        relower();
-                        emit ran();
-                    });
+                    job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
                 });
-}
-
-void Document::edit(const QString& title, const Recipe& recipe) {
-    if (recipe != snapshot_.recipe) undo_.push(new Edit(*this, title, recipe));
-}
-
-void Document::applyRecipe(Recipe recipe) {
-    recipe.model = snapshot_.recipe.model;  // choosing these is not an edit
-    recipe.samples = snapshot_.recipe.samples;
-    snapshot_.recipe = std::move(recipe);
-    relower();
-    if (snapshot_.recipe.lowersAnything() && !snapshot_.records && !jobs_.isBusy(Lane::Run)) run();
-}
-
-bool Document::selectsWholeModel() const {
-    const Model& model = snapshot_.model();
-    const auto isDrawn = [&](NodeId id) {
-        return model[id].graph == kMainGraph &&
-               !(model[id].output().valid() && snapshot_.open->constant[model[id].output()]);
-    };
-    const auto drawn = std::ranges::count_if(model[kMainGraph].nodes, isDrawn);
-    return selection_.nodes.empty() || (drawn > 1 && std::ranges::count_if(selection_.nodes, isDrawn) == drawn);
-}
-
-void Document::setPrecision(Precision precision) {
-    const OpenModel& open = *snapshot_.open;
-    edit("Set " + precisionText(precision),
-         selectsWholeModel() ? withBase(snapshot_.recipe, precision)
-                             : withNodes(snapshot_.recipe, selection_.nodes, precision, open.units, open.labels));
-}
-
-void Document::setMethod(Method method) {
-    Recipe recipe = snapshot_.recipe;
-    recipe.calibration.method = method;
-    edit("Change Method", recipe);
-}
-
-void Document::setRange(TensorId tensor, std::optional<Range> range) {
-    Recipe recipe = snapshot_.recipe;
-    const std::string& label = snapshot_.open->tensorLabels[tensor];
-    recipe.ranges.erase(label);
-    if (range) recipe.ranges[label] = *range;
-    edit(range ? "Set Range" : "Reset Range", recipe);
-}
-
-void Document::relower() {
-    jobs_.drop(Lane::Preview);
-    snapshot_.isStale = true;
-    jobs_.start(Lane::Lower, {}, [this, now = snapshot_](const Jobs::Context& job) {
-        std::shared_ptr<const Lowered> lowered;
-        const auto publish = [&] {
-            job.post([this, lowered] {
-                snapshot_.lowered = lowered;
-                measure();
-                emit changed();
-            });
-        };
-        try {
-            lowered = std::make_shared<const Lowered>(lower(now.open->model, now.recipe, now.records.get(), engine_));
-        } catch (...) {
-            publish();  // so that no badge or figure of an earlier recipe remains
-            throw;
-        }
-        publish();
-        if (now.records && !lowered->warnings.empty()) job.progress.warn(joinText(lowered->warnings, "\n"));
-    });
-    emit changed();
-}
-
-void Document::measure() {
-    constexpr int kMillisecondsBetweenFigures = 400;
-    if (!snapshot_.records || !snapshot_.lowered || !snapshot_.lowered->changesAnything()) {
-        snapshot_.preview.reset();
-        return;
-    }
-    jobs_.start(
-        Lane::Preview, "Measuring",
-        [this, lowered = snapshot_.lowered, samples = *samples_,
-         feeds = snapshot_.records->feeds](const Jobs::Context& job) mutable {
-            samples.count = feeds;  // both histograms then cover the same feeds
-            QElapsedTimer sinceFigure;
-            const auto publish = [&](const Preview& soFar) {
-                if (soFar.feeds < feeds && sinceFigure.isValid() && sinceFigure.elapsed() < kMillisecondsBetweenFigures)
-                    return;
-                sinceFigure.start();
-                job.post([this, shown = std::make_shared<const Preview>(soFar)] {
-                    snapshot_.preview = shown;
-                    snapshot_.isStale = false;
-                    emit changed();
-                });
-            };
-            preview(*lowered, samples, engine_, {activationsOf(*lowered->source), publish}, job.progress);
-        });
 }
 
 void Document::select(const Selection& selection) {
     if (std::exchange(selection_, selection) != selection) emit selectionChanged();
 }
 
-void Document::measureWeight(TensorId tensor) {
-    jobs_.start(Lane::Weight, {}, [this, tensor, model = snapshot_.open->model](const Jobs::Context& job) {
-        const Weight* weight = model->weightOf(tensor);
-        const Tensor values =
-            weight != nullptr ? weight->value() : evaluateConstants(*model, {tensor}, engine_).front();
-        job.post([this, tensor, statistics = recordOf(values, true).statistics] {
-            emit weightMeasured(tensor, statistics);
+void Document::readValues(TensorId tensor, uint64_t feed) {
+    jobs_.start(
+        Lane::Values, {}, [this, tensor, feed, open = snapshot_.open, run = snapshot_.run](const Jobs::Context& job) {
+            TensorValues read{tensor, feed};
+            const Model& model = *open->model;
+            try {
+                if (open->constant[tensor]) {
+                    require(open->hasWeights || (model[tensor].weight && model[tensor].weight->isLoaded()),
+                            "A capture holds no weights.");
+                    read.values = model[tensor].weight ? model[tensor].weight->value()
+                                                       : evaluateConstants(model, {tensor}, engine_).front();
+                    const std::vector<NodeId>& readers = open->uses.readers[tensor];
+                    const bool isMatrix = !readers.empty() && model[readers[0]].isAny({"MatMul", "Gemm"}) &&
+                                          !model[readers[0]].flag("transB");
+                    read.record =
+                        recordAlong(read.values,
+                                    isMatrix || read.values.rank() == 0 ? static_cast<int>(read.values.rank()) - 1 : 0);
+                } else if (run) {
+                    const std::vector<Tensor> iterations =
+                        CaptureReader(run->file, open->hasWeights ? open->model : nullptr).values(tensor, feed);
+                    require(!iterations.empty(), "This feed's values were not kept, or it never reached the tensor.");
+                    const auto isAlike = [&](const Tensor& each) { return each.shape() == iterations[0].shape(); };
+                    read.values = iterations.size() > 1 && std::ranges::all_of(iterations, isAlike)
+                                      ? stack(iterations, 0)
+                                      : iterations.back();
+                }
+                require(isNumeric(read.values.type()), "It holds no numbers.");
+            } catch (const Error& error) {
+                read = {.tensor = tensor, .feed = feed, .problem = error.what()};
+            }
+            job.post([this, read] { emit valuesRead(read); });
         });
-    });
-}
-
-bool Document::saveRecipe(const QString& path) {
-    try {
-        ql::saveRecipe(snapshot_.recipe, nativePath(path));
-    } catch (const std::exception& error) {
-        emit failed(qt(error.what()));
-        return false;
-    }
-    recipePath_ = path;
-    undo_.setClean();
-    emit succeeded("Saved " + path);
-    return true;
-}
-
-void Document::saveCapture(const QString& path) {
-    jobs_.start(Lane::Save, "Saving the capture",
-                [this, path, now = snapshot_, samples = samples_,
-                 from = nativePath(scratch_.filePath("capture.h5"))](const Jobs::Context& job) {
-                    refuseOverwritingModel(nativePath(path), now.model());
-                    samples->refuseOverwritingWith(nativePath(path));
-                    copyFile(from, nativePath(path));
-                    job.post([this, path] { emit succeeded("Saved " + path); });
-                });
-}
-
-void Document::exportModel(const QString& path) {
-    jobs_.start(Lane::Save, "Exporting", [this, path, now = snapshot_, samples = samples_](const Jobs::Context& job) {
-        require(now.records || !now.recipe.mentions(Precision::Int8),
-                "INT8 needs ranges: choose samples, and let the run finish, before you export");
-        if (samples) samples->refuseOverwritingWith(nativePath(path));
-        const Lowered lowered = lower(now.open->model, now.recipe, now.records.get(), engine_);
-        std::vector<std::string> notes = lowered.warnings;
-        const uint64_t bytes =
-            ql::exportModel(lowered, nativePath(path),
-                            {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
-        notes.insert(notes.begin(), text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ",
-                                         lowered.model.opset(), ")"));
-        job.post([this, notes] { emit succeeded(qt(joinText(notes, "\nNote: "))); });
-    });
 }
 
 }  // namespace ql

@@ -4,9 +4,18 @@
 #include <QUndoStack>
 
 #include "app/gui/jobs.h"
+#include "core/analysis/verify.h"
 #include "views/snapshot.h"
 
 namespace ql {
+
+/// What the open model's FP32 run, or its open capture, is compared with.
+struct Counterpart {
+    enum class Kind : uint8_t { Recipe, File, Samples, Cpu };
+
+    Kind kind = Kind::Recipe;
+    std::string path;  // of a model, a recipe or a capture; or of samples
+};
 
 /// The open model, its samples and its recipe, and all that was measured of them. Slow work goes to the jobs' thread.
 class Document : public QObject {
@@ -15,38 +24,57 @@ class Document : public QObject {
 public:
     Document();
 
-    /// A model, or a recipe that names one or that fits the open one. `samples`, if given, are run at once.
-    void open(const QString& path, const QString& samples = {});
+    // Opening and running, in document.cpp.
 
+    /// A model, a capture, or a recipe that names a model or fits the open one. `samples`, if given, are run at once.
+    void open(const QString& path, const QString& samples = {}, const QString& labels = {});
     /// Reads the model again, and keeps the recipe.
     void reload();
-
-    void chooseSamples(const QString& source, bool thenRuns = false);
+    /// With the recipe's preprocessing. For pictures, `asks` emits picturesFound and opens nothing.
+    void chooseSamples(const QString& source, bool thenRuns = false, bool asks = false);
+    void choosePictures(const QString& source, const Preprocessing& steps);
+    void chooseLabels(const QString& path);
     void run();
-
     /// Answers with gpusFound. Loading NVIDIA's libraries is slow, so it waits until the user asks.
     void findGpus();
     void chooseDevice(const QString& name);
-    QString deviceName() const { return deviceName_; }
+    void select(const Selection& selection);
+    /// Answers with valuesRead.
+    void readValues(TensorId tensor, uint64_t feed);
+
+    // Editing, in document_edits.cpp.
 
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
     void setPrecision(Precision precision);
     void setMethod(Method method);
     void setRange(TensorId tensor, std::optional<Range> range);
+    void applyRemedy(const Finding& finding);
+    /// The files that the recipe names stay as they are.
     void edit(const QString& title, const Recipe& recipe);
+    bool selectsWholeModel() const;
 
-    void select(const Selection& selection);
-    void measureWeight(TensorId tensor);
+    // Measuring, in document_analysis.cpp.
+
+    void compareWith(Counterpart counterpart);
+    void rankSensitivity(Precision precision);
+    void tune(const TuneOptions& options);
+
+    // Writing, in document_files.cpp.
 
     /// False, after `failed`, if the file could not be written.
     bool saveRecipe(const QString& path);
     void saveCapture(const QString& path);
-    void exportModel(const QString& path);
+    /// With a library, which is empty for the bundled one, it then answers with `verified`.
+    void exportModel(const QString& path, const std::optional<QString>& library = {});
+    /// As JSON, or for any other ending as TensorRT's calibration cache.
+    void exportRanges(const QString& path);
+    /// `make` runs on the jobs' thread.
+    void saveFile(const QString& path, const std::function<std::string()>& make);
 
     const Snapshot& snapshot() const { return snapshot_; }
     const Selection& selection() const { return selection_; }
-    bool selectsWholeModel() const;
-    size_t sampleCount() const { return samples_ ? samples_->count : 0; }
+    bool hasPictures() const { return samples_ && samples_->arePictures; }
+    QString deviceName() const { return deviceName_; }
     QString recipePath() const { return recipePath_; }
     WeightStore::Usage storeUsage() const { return engine_.store->usage(); }
     QUndoStack& undoStack() { return undo_; }
@@ -57,39 +85,49 @@ signals:
     void changed();
     void selectionChanged();
     void ran();
+    void picturesFound(const QString& source, const std::vector<std::string>& files);
     void gpusFound(const QStringList& descriptions, const QString& problem);
     void deviceChanged();
-    void weightMeasured(ql::TensorId tensor, const ql::Statistics& statistics);
+    void valuesRead(const ql::TensorValues& values);
+    void verified(const QString& path, const ql::Verification& result);
     void succeeded(const QString& message);
     void warned(const QString& message);
     void failed(const QString& message);
 
 private:
     class Edit;
+    class Bench;
 
     /// `read` runs on the jobs' thread, and gives the recipe that names the model.
     void load(const QString& path, const std::function<Recipe()>& read, bool keepsHistory, bool thenRuns);
-    void adopt(const std::shared_ptr<const OpenModel>& open, const Recipe& recipe);
-    void applyRecipe(Recipe recipe);
-    void forgetRun();
+    void openCapture(const QString& path, const QString& samples);
+    void adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
+               bool keepsHistory);
+    void openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun = false);
+    void setRun(std::shared_ptr<const RunResult> run);
+
+    void applyRecipe(const Recipe& recipe);
     void relower();
+
     void measure();
+    void compare();
+    /// A long search goes before the comparison, which then starts again.
+    void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
+    void resetBench();
 
     Snapshot snapshot_;
     Selection selection_;
     Engine engine_;  // only the jobs' thread touches its device
     QString deviceName_ = "cpu";
     std::shared_ptr<const Samples> samples_;  // read only on the jobs' thread
+    std::shared_ptr<Bench> bench_;            // likewise
+    Counterpart counterpart_;
+    Recipe pinned_;                  // as it was before the last search
+    std::vector<NodeId> toExplain_;  // nodes that were just given a precision
     QString recipePath_;
     QTemporaryDir scratch_;  // holds the capture
     QUndoStack undo_;
     Jobs jobs_;  // last, so that its thread ends first
 };
-
-/// For paths, which need not be UTF-8.
-std::string nativePath(const QString& path);
-
-/// Copies the built-in sample's files to the cache, and returns their folder.
-QString unpackSample();
 
 }  // namespace ql

@@ -3,11 +3,20 @@
 #include <QMessageBox>
 #include <QSettings>
 
+#include "app/gui/places.h"
 #include "views/dialogs/export_dialog.h"
+#include "views/dialogs/preprocessing_dialog.h"
 
 namespace ql {
 
+namespace {
+
+constexpr const char* kSampleFilters = "Arrays (*.npz *.npy *.h5 *.hdf5);;All files (*)";
+
+}  // namespace
+
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
+    connect(&document, &Document::picturesFound, this, &FileActions::askForPreprocessing);
     connect(&document, &Document::opened, this, [this](const QString& path) {
         constexpr int kMostRecent = 6;
         if (QFileInfo(path).path() == sampleFolder_) return;
@@ -24,20 +33,24 @@ QString FileActions::ask(const QString& title, const QString& start, const QStri
     QFileDialog dialog(window_, title, start, filter);
     dialog.setFileMode(mode);
     dialog.setDefaultSuffix(suffix);
+    connect(&dialog, &QFileDialog::filterSelected, &dialog, [&](const QString& chosen) {
+        if (!suffix.isEmpty()) dialog.setDefaultSuffix(chosen.section("*.", 1).chopped(1));
+    });
     dialog.setAcceptMode(suffix.isEmpty() ? QFileDialog::AcceptOpen : QFileDialog::AcceptSave);
     return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : QString();
 }
 
 QString FileActions::suggest(const QString& ending) const {
-    const QFileInfo model(qt(document_.snapshot().model().path));
+    const QFileInfo model(qt(document_.snapshot().recipe.model));
     return (model.path() == sampleFolder_ ? QDir::homePath() + "/sample"
                                           : model.dir().filePath(model.completeBaseName())) +
            ending;
 }
 
 void FileActions::open() {
-    const QString path = ask("Open", QFileInfo(recent().value(0)).path(),
-                             "Models and recipes (*.onnx *.json);;All files (*)", QFileDialog::ExistingFile);
+    const QString path =
+        ask("Open", QFileInfo(recent().value(0)).path(),
+            "Models, recipes and captures (*.onnx *.json *.h5 *.hdf5);;All files (*)", QFileDialog::ExistingFile);
     if (!path.isEmpty()) openPath(path);
 }
 
@@ -49,17 +62,58 @@ void FileActions::openSample() {
     if (!mayDiscard()) return;
     try {
         sampleFolder_ = unpackSample();
-        document_.open(sampleFolder_ + "/model.onnx", sampleFolder_ + "/images.npz");
+        document_.open(sampleFolder_ + "/model.onnx", sampleFolder_ + "/images.npz", sampleFolder_ + "/labels.npy");
     } catch (const std::exception& error) {
         emit document_.failed(qt(error.what()));
     }
 }
 
 void FileActions::chooseSamples(bool folder, bool thenRuns) {
+    const QString path = ask("Choose Samples", QFileInfo(suggest({})).path(), folder ? "" : kSampleFilters,
+                             folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
+    if (!path.isEmpty()) document_.chooseSamples(path, thenRuns, true);
+}
+
+void FileActions::askForPreprocessing(const QString& source, const std::vector<std::string>& files) {
+    const Snapshot& snapshot = document_.snapshot();
+    auto* dialog = new PreprocessingDialog(snapshot.open->model, files,
+                                           snapshot.recipe.preprocessing.value_or(Preprocessing()), window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this,
+            [this, dialog, source] { document_.choosePictures(source, dialog->steps()); });
+    dialog->open();
+}
+
+void FileActions::chooseLabels() {
+    const QString path = ask("Choose Labels", QFileInfo(qt(document_.snapshot().recipe.samples)).path(),
+                             "Labels (*.txt *.csv *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
+    if (!path.isEmpty()) document_.chooseLabels(path);
+}
+
+void FileActions::chooseCounterpart(Counterpart::Kind kind, bool folder) {
+    const QString filter = folder ? ""
+                           : kind == Counterpart::Kind::Samples
+                               ? kSampleFilters
+                               : "Models, recipes and captures (*.onnx *.json *.h5 *.hdf5)";
+    const QString path = ask("Compare With", QFileInfo(suggest({})).path(), filter,
+                             folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
+    if (!path.isEmpty()) document_.compareWith({kind, nativePath(path)});
+}
+
+void FileActions::exportRanges() {
+    const QString path = ask("Export Ranges", suggest(".ranges.json"),
+                             "JSON (*.json);;TensorRT calibration cache (*.cache)", QFileDialog::AnyFile, "json");
+    if (!path.isEmpty()) document_.exportRanges(path);
+}
+
+void FileActions::saveOffer(const FileOffer& offer) {
     const QString path =
-        ask("Choose Samples", QFileInfo(suggest({})).path(), folder ? "" : "NumPy arrays (*.npz *.npy);;All files (*)",
-            folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
-    if (!path.isEmpty()) document_.chooseSamples(path, thenRuns);
+        ask(offer.title, suggest(offer.ending), offer.filters, QFileDialog::AnyFile, offer.ending.section('.', -1));
+    try {
+        if (!path.isEmpty()) document_.saveFile(path, offer.prepare(path));
+    } catch (const std::exception& error) {
+        emit document_.failed(qt(error.what()));
+    }
 }
 
 bool FileActions::saveRecipe(bool asksForName) {
@@ -78,10 +132,12 @@ void FileActions::saveCapture() {
 void FileActions::exportModel() {
     const Recipe& recipe = document_.snapshot().recipe;
     ExportDialog dialog(document_.snapshot(),
-                        suggest(qt(text(".", recipe.rules.empty() ? nameOf(recipe.base) : "mixed", ".onnx"))), window_);
+                        suggest(qt(text(".", recipe.rules.empty() ? nameOf(recipe.base) : "mixed", ".onnx"))),
+                        QSettings().value("onnxruntime").toString(), window_);
     if (dialog.exec() != QDialog::Accepted) return;
     document_.edit("Change Export Options", dialog.recipe());
-    document_.exportModel(dialog.path());
+    QSettings().setValue("onnxruntime", dialog.library());
+    document_.exportModel(dialog.path(), dialog.verifies() ? std::optional(dialog.library()) : std::nullopt);
 }
 
 bool FileActions::mayDiscard() {

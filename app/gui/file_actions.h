@@ -3,6 +3,7 @@
 #include <QFileDialog>
 
 #include "app/gui/document.h"
+#include "views/panels/panel.h"
 
 namespace ql {
 
@@ -17,14 +18,20 @@ public:
     void openPath(const QString& path);
     void openSample();
     void chooseSamples(bool folder, bool thenRuns);
+    void chooseLabels();
+    /// Another model, recipe or capture, or other samples.
+    void chooseCounterpart(Counterpart::Kind kind, bool folder = false);
     bool saveRecipe(bool asksForName);
     void saveCapture();
     void exportModel();
+    void exportRanges();
+    void saveOffer(const FileOffer& offer);
 
     /// Asks, if the recipe has unsaved edits.
     bool mayDiscard();
 
 private:
+    void askForPreprocessing(const QString& source, const std::vector<std::string>& files);
     /// Empty if the user cancels. With a suffix, the file is one to write.
     QString ask(const QString& title, const QString& start, const QString& filter, QFileDialog::FileMode mode,
                 const QString& suffix = {});

@@ -25,13 +25,18 @@ Jobs::~Jobs() {
 }
 
 void Jobs::start(Lane lane, const QString& title, std::function<void(const Context&)> work) {
+    const bool isBusyBefore = lane >= Lane::Compare && isBusy(Lane::Score);  // whose progress is showing
     state(lane).newest = ++serial_;
     ++state(lane).pending;
-    if (!title.isEmpty()) emit progressed(title, 0, 0);
+    if (!title.isEmpty() && !isBusyBefore) emit progressed(title, 0, 0);
     const std::scoped_lock lock(mutex_);
     (isLong(lane) ? long_ : short_).push_back({lane, serial_, title, std::move(work)});
     hasShortJobs_ = !short_.empty();
     arrived_.notify_one();
+}
+
+void Jobs::dispose(std::shared_ptr<const void> thing) {
+    if (thing) start(Lane::Dispose, {}, [held = std::move(thing)](const Context&) {});
 }
 
 void Jobs::drop(Lane lane) { state(lane).newest = ++serial_; }

@@ -12,11 +12,25 @@
 namespace ql {
 
 /// A job replaces the one before it in its lane: that one stops, and its results are dropped.
-enum class Lane : uint8_t { Open, Samples, Lower, Weight, Save, Gpus, Device, Run, Preview };
+enum class Lane : uint8_t {
+    Open,
+    Samples,
+    Lower,
+    Values,
+    Save,
+    Gpus,
+    Dispose,
+    Device,
+    Run,
+    Score,
+    Compare,
+    Search,
+    Verify
+};
 
 /// The one thread that runs models and touches HDF5.
 ///
-/// Device, Run and Preview are long, and wait their turn. The others are short: they run between two steps of a long
+/// The lanes from Device on are long, and wait their turn. The others are short: they run between two steps of a long
 /// job, on top of it, so that an edit shows at once and the long job loses nothing.
 class Jobs : public QObject {
     Q_OBJECT
@@ -35,6 +49,8 @@ public:
 
     void start(Lane lane, const QString& title, std::function<void(const Context&)> work);
 
+    /// Lets go of something on the jobs' thread, since freeing a large graph takes a while.
+    void dispose(std::shared_ptr<const void> thing);
     /// Stops the lane's job, and drops its results.
     void drop(Lane lane);
 
@@ -70,7 +86,7 @@ private:
     bool runNext(bool waits);
     void run(const Job& job);
 
-    std::array<LaneState, static_cast<size_t>(Lane::Preview) + 1> lanes_;
+    std::array<LaneState, static_cast<size_t>(Lane::Verify) + 1> lanes_;
     uint64_t serial_ = 0;
     std::atomic<uint64_t> cancelledUpTo_ = 0;
     std::atomic<bool> hasShortJobs_ = false;

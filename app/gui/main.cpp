@@ -18,7 +18,7 @@ void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
         timer->setProperty("status", kBadInput);
     });
     QObject::connect(timer, &QTimer::timeout, &window, [&window, timer, path] {
-        if (window.document().jobs().isBusy()) return;
+        if (window.isBusy()) return;
         const bool saved = window.grab().save(path);
         if (!saved) std::cerr << "error: cannot write " << path.toStdString() << '\n';
         QApplication::exit(saved ? timer->property("status").toInt() : kBadInput);
@@ -38,13 +38,14 @@ int main(int argc, char** argv) {
     parser.setApplicationDescription("Inspect, calibrate and quantize ONNX models.");
     parser.addHelpOption();
     parser.addVersionOption();
-    parser.addPositionalArgument("FILE", "A model (.onnx) or a recipe (.json).", "[FILE]");
-    parser.addOptions({{"data", "Samples to run at once: a .npz or .npy file, a folder, or random[:N].", "D"},
+    parser.addPositionalArgument("FILE", "A model (.onnx), a recipe (.json) or a capture (.h5).", "[FILE]");
+    parser.addOptions({{"data", "Samples to run at once: a .npz, .npy or .h5 file, a folder, or random[:N].", "D"},
                        {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
     if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
         (parser.isSet("data") && parser.positionalArguments().isEmpty())) {
         std::cerr << "error: "
-                  << (parser.errorText().isEmpty() ? "name one model or recipe" : parser.errorText().toStdString())
+                  << (parser.errorText().isEmpty() ? "name one model, recipe or capture"
+                                                   : parser.errorText().toStdString())
                   << '\n';
         return kBadInput;
     }

@@ -11,30 +11,43 @@
 #include <QStackedWidget>
 #include <QStatusBar>
 #include <QStyleHints>
+#include <QToolButton>
 
 #include "app/gui/file_actions.h"
 #include "core/model/operators.h"
+#include "views/controls.h"
+#include "views/dialogs/verify_dialog.h"
 #include "views/graph/graph_panel.h"
 #include "views/panels/banner.h"
+#include "views/panels/compare_panel.h"
+#include "views/panels/findings_panel.h"
 #include "views/panels/inspector.h"
+#include "views/panels/outline.h"
+#include "views/panels/sensitivity_panel.h"
 #include "views/panels/status_strip.h"
+#include "views/panels/tensor_panel.h"
+#include "views/panels/tune_panel.h"
 #include "views/panels/welcome.h"
-#include "views/plots/histogram_panel.h"
+#include "views/plots/histogram_page.h"
 #include "views/tables/layers_table.h"
 #include "views/theme.h"
 
 namespace ql {
+namespace {
+
+constexpr int kDockLayoutVersion = 2;
+
+}  // namespace
 
 MainWindow::MainWindow()
     : files_(new FileActions(document_, this)),
       banner_(new Banner),
       welcome_(new Welcome),
       graph_(new GraphPanel),
-      inspector_(new Inspector),
-      histogram_(new HistogramPanel),
-      layers_(new LayersTable),
       status_(new StatusStrip),
-      pages_(new QStackedWidget) {
+      pages_(new QStackedWidget),
+      samples_(menuButton({})),
+      device_(menuButton({})) {
     const QSettings settings;
     applyTheme(settings.value("dark", QGuiApplication::styleHints()->colorScheme() == Qt::ColorScheme::Dark).toBool());
     setWindowIcon(QIcon(":/quantlens.svg"));
@@ -45,11 +58,44 @@ MainWindow::MainWindow()
     connectDocument();
     connectViews();
     if (!restoreGeometry(settings.value("geometry").toByteArray()))
-        resize(QSize(1440, 920).boundedTo(screen()->availableSize() - QSize(16, 48)));
+        resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(16, 48)));
     updateActions();
 }
 
-MainWindow::~MainWindow() { document_.undoStack().disconnect(); }  // it signals as it clears itself
+MainWindow::~MainWindow() {
+    document_.undoStack().disconnect();            // it signals as it clears itself
+    for (QDockWidget* each : docks_) delete each;  // hiding one shows the next, which would ask the document
+}
+
+bool MainWindow::isBusy() { return document_.jobs().isBusy() || graph_->isBusy(); }
+
+template <class T>
+T* MainWindow::addPanel(const QString& title, Qt::DockWidgetArea area) {
+    auto* panel = new T;
+    auto* added = new QDockWidget(title);
+    added->setObjectName(title);
+    added->setWidget(panel);
+    addDockWidget(area, added);
+    if (area == Qt::BottomDockWidgetArea) {
+        added->setTitleBarWidget(new QWidget);  // its tab names it, and height is short
+        if (dock("Layers") != added) tabifyDockWidget(docks_.back(), added);
+    }
+    added->hide();
+    docks_ << added;
+    panels_ << panel;
+    connect(panel, &Panel::selected, &document_, &Document::select);
+    connect(panel, &Panel::fileOffered, files_, &FileActions::saveOffer);
+    return panel;
+}
+
+QDockWidget* MainWindow::dock(const QString& title) const {
+    return findChild<QDockWidget*>(title, Qt::FindDirectChildrenOnly);
+}
+
+void MainWindow::raisePanel(const QString& title) {
+    dock(title)->show();
+    dock(title)->raise();
+}
 
 void MainWindow::buildPanels() {
     pages_->addWidget(welcome_);
@@ -63,65 +109,95 @@ void MainWindow::buildPanels() {
     column->addWidget(pages_, 1);
     setCentralWidget(centre);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    for (const auto& [title, widget] :
-         {std::pair<QString, QWidget*>("Properties", inspector_), {"Histogram", histogram_}, {"Layers", layers_}}) {
-        auto* dock = new QDockWidget(title);
-        dock->setObjectName(title);
-        dock->setWidget(widget);
-        addDockWidget(widget == layers_ ? Qt::BottomDockWidgetArea : Qt::RightDockWidgetArea, dock);
-        dock->hide();
-        docks_ << dock;
-    }
+    setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     statusBar()->addWidget(status_, 1);
+
+    outline_ = addPanel<Outline>("Outline", Qt::LeftDockWidgetArea);
+    auto* inspector = addPanel<Inspector>("Properties", Qt::RightDockWidgetArea);
+    auto* tensor = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
+    addPanel<LayersTable>("Layers", Qt::BottomDockWidgetArea);
+    auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
+    compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
+    auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
+    auto* findings = addPanel<FindingsPanel>("Findings", Qt::BottomDockWidgetArea);
+    connect(inspector, &Inspector::precisionChosen, &document_, &Document::setPrecision);
+    connect(tensor, &TensorPanel::valuesWanted, &document_, &Document::readValues);
+    connect(&document_, &Document::valuesRead, tensor, &TensorPanel::takeValues);
+    connect(&tensor->histogram(), &HistogramPage::methodChosen, &document_, &Document::setMethod);
+    connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
+    connect(sensitivity, &SensitivityPanel::rankingWanted, &document_, &Document::rankSensitivity);
+    connect(tune, &TunePanel::tuningWanted, &document_, &Document::tune);
+    connect(tune, &TunePanel::recipeChosen, this,
+            [this](const Recipe& recipe) { document_.edit("Apply Recipe", recipe); });
+    connect(findings, &FindingsPanel::remedyChosen, this, [this](const Finding& finding) {
+        finding.wantsOtherSamples ? samples_->showMenu() : document_.applyRemedy(finding);
+    });
 }
 
 /// The docks appear with the first model.
 void MainWindow::showPanels() {
     if (pages_->currentWidget() == graph_) return;
     pages_->setCurrentWidget(graph_);
-    for (QDockWidget* dock : docks_) dock->show();
-    if (restoreState(QSettings().value("docks").toByteArray())) return;
-    resizeDocks({docks_[0]}, {std::max(380, width() * 3 / 10)}, Qt::Horizontal);
-    resizeDocks(docks_, {height() * 2 / 5, height() / 2, height() / 4}, Qt::Vertical);
+    for (QDockWidget* each : docks_) each->show();
+    if (!restoreState(QSettings().value("docks").toByteArray(), kDockLayoutVersion)) {
+        raisePanel("Layers");
+        resizeDocks({dock("Outline"), dock("Tensor")}, {std::max(200, width() / 7), std::max(380, width() * 27 / 100)},
+                    Qt::Horizontal);
+        resizeDocks({dock("Properties"), dock("Tensor"), dock("Layers")},
+                    {height() * 3 / 10, height() * 6 / 10, height() * 26 / 100}, Qt::Vertical);
+    }
+    layout()->activate();  // so that the graph knows its room before it places its camera
+    centralWidget()->layout()->activate();
 }
 
 void MainWindow::connectDocument() {
     connect(&document_, &Document::changed, this, &MainWindow::showDocument);
     connect(&document_, &Document::selectionChanged, this, &MainWindow::showSelection);
-    connect(&document_, &Document::weightMeasured, histogram_, &HistogramPanel::showWeight);
-    connect(&document_, &Document::succeeded, this,
-            [this](const QString& message) { banner_->say(Banner::Kind::Done, message); });
-    connect(&document_, &Document::warned, this,
-            [this](const QString& message) { banner_->say(Banner::Kind::Warning, message); });
-    connect(&document_, &Document::failed, this,
-            [this](const QString& message) { banner_->say(Banner::Kind::Error, message); });
+    for (const auto& [signal, kind] : {std::pair(&Document::succeeded, Banner::Kind::Done),
+                                       {&Document::warned, Banner::Kind::Warning},
+                                       {&Document::failed, Banner::Kind::Error}})
+        connect(&document_, signal, this, [this, kind](const QString& message) { banner_->say(kind, message); });
     connect(&document_.jobs(), &Jobs::progressed, this, [this](const QString& title, int done, int total) {
         status_->showProgress(title, done, total);
         status_->showStore(document_.storeUsage());
     });
     connect(&document_.undoStack(), &QUndoStack::cleanChanged, this,
             [this](bool isClean) { setWindowModified(!isClean); });
+    connect(&document_, &Document::verified, this, [this](const QString& path, const Verification& result) {
+        auto* dialog = new VerifyDialog(path, result, this);
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        dialog->show();
+    });
     connect(&document_, &Document::opened, this, [this] {
-        const QString model = qt(document_.snapshot().model().path);
-        setWindowTitle(QFileInfo(model).fileName() + "[*] – Quantlens");
+        const Snapshot& snapshot = document_.snapshot();
+        setWindowTitle(QFileInfo(qt(snapshot.recipe.model)).fileName() + "[*] – Quantlens");
         banner_->hide();
-        showPanels();
         graph_->view().setFocus();
         if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-        watcher_.addPath(model);
+        if (snapshot.open->hasWeights) watcher_.addPath(qt(snapshot.recipe.model));
+        if (snapshot.open->wrapperPrefix.empty() || !snapshot.recipe.stripPrefix.empty()) return;
+        banner_->say(Banner::Kind::Done,
+                     qt(text("The weights' names start with a wrapper's '", snapshot.open->wrapperPrefix, "'.")),
+                     "Strip it on export", [this] {
+                         Recipe recipe = document_.snapshot().recipe;
+                         recipe.stripPrefix = "auto";
+                         document_.edit("Strip Prefix", recipe);
+                     });
     });
     connect(&document_, &Document::ran, this, [this] {  // a run should end in a histogram
-        const Model& model = document_.snapshot().model();
-        const auto first =
-            std::ranges::find_if(model[kMainGraph].nodes, [&](NodeId id) { return isProduct(model[id]); });
-        if (document_.selection() != Selection() || model.outputs().empty()) return;
-        document_.select({{},
-                          first != model[kMainGraph].nodes.end() ? document_.snapshot().open->resultOf(*first)
-                                                                 : model.outputs().front()});
+        const Snapshot& snapshot = document_.snapshot();
+        if (document_.selection() != Selection()) return;
+        TensorId shown;
+        for (const TensorId id : snapshot.model().values.ids())
+            if (!shown.valid() && snapshot.recordOf(id) != nullptr) shown = id;
+        const auto first = std::ranges::find_if(snapshot.open->layers, [&](NodeId id) {
+            return isProduct(snapshot.model()[id]) && snapshot.recordOf(snapshot.open->resultOf(id)) != nullptr;
+        });
+        document_.select({{}, first != snapshot.open->layers.end() ? snapshot.open->resultOf(*first) : shown});
     });
     connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
-        banner_->say(Banner::Kind::Warning,
-                     "the model's file has changed on disk. Reload it with F5; the recipe is kept.");
+        banner_->say(Banner::Kind::Warning, "the model's file has changed on disk. Reloading keeps the recipe.",
+                     "Reload", [this] { document_.reload(); });
     });
 }
 
@@ -130,30 +206,23 @@ void MainWindow::connectViews() {
     connect(welcome_, &Welcome::sampleWanted, files_, &FileActions::openSample);
     connect(welcome_, &Welcome::recentWanted, files_, &FileActions::openPath);
     connect(&graph_->view(), &GraphView::selected, &document_, &Document::select);
-    connect(layers_, &LayersTable::selected, &document_, &Document::select);
-    connect(inspector_, &Inspector::precisionChosen, &document_, &Document::setPrecision);
-    connect(inspector_, &Inspector::tensorChosen, this,
-            [this](TensorId tensor) { document_.select({document_.selection().nodes, tensor}); });
-    connect(histogram_, &HistogramPanel::weightWanted, &document_, &Document::measureWeight);
-    connect(histogram_, &HistogramPanel::methodChosen, &document_, &Document::setMethod);
-    connect(histogram_, &HistogramPanel::rangeChosen, &document_, &Document::setRange);
     connect(status_, &StatusStrip::cancelWanted, &document_.jobs(), &Jobs::cancel);
 }
 
 void MainWindow::showDocument() {
     const Snapshot& snapshot = document_.snapshot();
+    showPanels();
     graph_->show(snapshot);
-    layers_->show(snapshot);
     status_->show(snapshot);
+    const qint64 findings =
+        snapshot.outcome ? std::ranges::count(snapshot.outcome->findings, false, &Finding::isAvoided) : 0;
+    dock("Findings")->setWindowTitle(findings > 0 ? QString("Findings (%1)").arg(findings) : "Findings");
     showSelection();
 }
 
 void MainWindow::showSelection() {
-    const Selection& selection = document_.selection();
-    graph_->view().select(selection);
-    layers_->select(selection);
-    inspector_->show(document_.snapshot(), selection);
-    histogram_->show(document_.snapshot(), selection.tensor);
+    graph_->select(document_.selection());
+    for (Panel* panel : panels_) panel->present(document_.snapshot(), document_.selection());
     updateActions();
 }
 
@@ -161,7 +230,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     if (!files_->mayDiscard()) return event->ignore();
     QSettings settings;
     settings.setValue("geometry", saveGeometry());
-    if (document_.snapshot().open) settings.setValue("docks", saveState());
+    if (document_.snapshot().open) settings.setValue("docks", saveState(kDockLayoutVersion));
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -170,8 +239,9 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) {
     const QFileInfo file(event->mimeData()->urls().first().toLocalFile());
-    const bool isSamples = file.isDir() || file.suffix().toLower() == "npz" || file.suffix().toLower() == "npy";
-    if (isSamples && document_.snapshot().open) return document_.chooseSamples(file.filePath());
+    const bool isSamples =
+        file.isDir() || QStringList{"npz", "npy", "jpg", "jpeg", "png"}.contains(file.suffix().toLower());
+    if (isSamples && document_.snapshot().open) return document_.chooseSamples(file.filePath(), false, true);
     files_->openPath(file.filePath());
 }
 

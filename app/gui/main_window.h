@@ -12,11 +12,11 @@ class QToolButton;
 namespace ql {
 
 class Banner;
+class ComparePanel;
 class FileActions;
 class GraphPanel;
-class HistogramPanel;
-class Inspector;
-class LayersTable;
+class Outline;
+class Panel;
 class StatusStrip;
 class Welcome;
 
@@ -27,6 +27,8 @@ public:
     ~MainWindow() override;
 
     Document& document() { return document_; }
+    /// Whether anything is still to be computed or drawn.
+    bool isBusy();
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -34,12 +36,16 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
+    template <class T>
+    T* addPanel(const QString& title, Qt::DockWidgetArea area);
     void buildPanels();
     void connectDocument();
     void connectViews();
     void showDocument();
     void showSelection();
     void showPanels();
+    void raisePanel(const QString& title);
+    QDockWidget* dock(const QString& title) const;
 
     // In main_window_actions.cpp.
     QAction* addCommand(QMenu* menu, const QString& title, const QKeySequence& keys, const std::function<void()>& act,
@@ -48,7 +54,9 @@ private:
     void buildFileMenu(QMenu* menu);
     void buildEditMenu(QMenu* menu);
     void buildViewMenu(QMenu* menu);
-    void buildToolBar(QMenu* samples, QMenu* devices);
+    void buildRunMenu(QMenu* menu);
+    void buildAnalysisMenu(QMenu* menu);
+    void buildToolBar();
     void updateActions();
 
     Document document_;
@@ -58,16 +66,17 @@ private:
     Banner* banner_;
     Welcome* welcome_;
     GraphPanel* graph_;
-    Inspector* inspector_;
-    HistogramPanel* histogram_;
-    LayersTable* layers_;
     StatusStrip* status_;
     QStackedWidget* pages_;
+    Outline* outline_ = nullptr;
+    ComparePanel* compare_ = nullptr;
+    QList<Panel*> panels_;
     QList<QDockWidget*> docks_;
 
-    QList<QAction*> needingModel_, precisions_;
-    QAction *open_ = nullptr, *run_ = nullptr, *export_ = nullptr, *saveCapture_ = nullptr;
-    QToolButton* samples_ = nullptr;
+    QList<QAction*> needingModel_, needingRun_, needingNodes_, precisions_;
+    QAction *open_ = nullptr, *run_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
+    QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr;
+    QToolButton *samples_, *device_;
     QLabel* scope_ = nullptr;
 };
 

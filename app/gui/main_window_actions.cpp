@@ -12,8 +12,12 @@
 #include "app/gui/device_menu.h"
 #include "app/gui/file_actions.h"
 #include "app/gui/main_window.h"
+#include "core/model/tracing.h"
+#include "views/controls.h"
 #include "views/graph/graph_panel.h"
-#include "views/tables/layers_table.h"
+#include "views/graph/scene_painter.h"
+#include "views/panels/compare_panel.h"
+#include "views/panels/outline.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -41,9 +45,18 @@ void MainWindow::buildFileMenu(QMenu* menu) {
     menu->addSeparator();
     addCommand(menu, "&Save Recipe", QKeySequence::Save, [this] { files_->saveRecipe(false); });
     addCommand(menu, "Save Recipe &As…", QKeySequence("Ctrl+Shift+S"), [this] { files_->saveRecipe(true); });
-    saveCapture_ =
-        addCommand(menu, "Save &Capture…", QKeySequence("Ctrl+Shift+H"), [this] { files_->saveCapture(); }, false);
+    needingRun_ << addCommand(
+        menu, "Save &Capture…", QKeySequence("Ctrl+Shift+H"), [this] { files_->saveCapture(); }, false);
+    addCommand(menu, "Save the &Graph as a Picture…", QKeySequence("Ctrl+Shift+G"), [this] {
+        if (!graph_->view().scene()) return;
+        files_->saveOffer({"Save the Graph", ".svg", "SVG drawings (*.svg);;PNG pictures (*.png)",
+                           [scene = graph_->view().scene(), tint = graph_->view().tint()](const QString& path) {
+                               return [=] { return sceneFile(*scene, tint, path); };
+                           }});
+    });
+    menu->addSeparator();
     export_ = addCommand(menu, "&Export…", QKeySequence("Ctrl+E"), [this] { files_->exportModel(); });
+    needingRun_ << addCommand(menu, "Export Ra&nges…", {}, [this] { files_->exportRanges(); }, false);
     menu->addSeparator();
     addCommand(menu, "&Quit", QKeySequence("Ctrl+Q"), [this] { close(); }, false);
 }
@@ -55,11 +68,48 @@ void MainWindow::buildEditMenu(QMenu* menu) {
     redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
     menu->addActions({undo, redo});
     menu->addSeparator();
-    addCommand(menu, "Select &All", QKeySequence::SelectAll, [this] { graph_->view().selectAll(); });
+    addCommand(menu, "Select &All", QKeySequence::SelectAll, [this] {
+        if (!graph_->view().scene()) return;
+        const OpenModel& open = *document_.snapshot().open;
+        std::vector<NodeId> nodes = open.scopes.nodesIn(Scopes::rootOf(graph_->view().scene()->options.diagram.graph));
+        std::ranges::reverse(nodes);
+        document_.select(Selection::of(std::move(nodes), open));
+    });
     addCommand(menu, "Select &None", QKeySequence("Ctrl+Shift+A"), [this] { document_.select({}); });
+    const auto choose = [this](std::vector<NodeId> nodes) {
+        if (!nodes.empty()) document_.select(Selection::of(std::move(nodes), *document_.snapshot().open));
+    };
+    for (const auto& [title, keys, how] : {std::tuple("Select &Producers", "Ctrl+Up", Trace::Producers),
+                                           {"Select &Consumers", "Ctrl+Down", Trace::Consumers},
+                                           {"Select Everything Up&stream", "Ctrl+Shift+Up", Trace::Upstream},
+                                           {"Select Everything &Downstream", "Ctrl+Shift+Down", Trace::Downstream},
+                                           {"Select the Same &Operator", "Ctrl+T", Trace::SameOperator}}) {
+        needingNodes_ << addCommand(
+            menu, title, QKeySequence(keys),
+            [this, choose, how] {
+                const OpenModel& open = *document_.snapshot().open;
+                choose(trace(*open.model, open.uses, open.constant, document_.selection().nodes, how));
+            },
+            false);
+    }
+    needingNodes_ << addCommand(
+        menu, "Select the &Block", QKeySequence("Ctrl+G"),
+        [this, choose] {
+            const Scopes& scopes = document_.snapshot().open->scopes;
+            const std::vector<NodeId>& nodes = document_.selection().nodes;
+            ScopeId scope = scopes.of[nodes.back()];
+            while (scope.valid() && scopes[scope].size <= std::ssize(nodes) && scopes[scope].parent.valid())
+                scope = scopes[scope].parent;
+            if (!scope.valid()) return;
+            std::vector<NodeId> block = scopes.nodesIn(scope);
+            std::ranges::stable_partition(block,
+                                          [&](NodeId id) { return id != nodes.back(); });  // the view stays there
+            choose(std::move(block));
+        },
+        false);
     addCommand(menu, "&Find…", QKeySequence::Find, [this] {
-        layers_->parentWidget()->show();
-        layers_->startSearch();
+        raisePanel("Outline");
+        outline_->startSearch();
     });
     menu->addSeparator();
     for (int i = 0; i < std::ssize(kPrecisionNames); ++i) {
@@ -70,7 +120,10 @@ void MainWindow::buildEditMenu(QMenu* menu) {
         });
         precisions_.back()->setCheckable(true);
     }
-    graph_->view().addActions(precisions_);
+    for (const QList<QAction*>& group : {precisions_, needingNodes_, graph_->viewActions().mid(2, 2)}) {
+        graph_->view().addActions(group);
+        graph_->view().addAction(QString())->setSeparator(true);
+    }
     graph_->view().setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
@@ -81,9 +134,11 @@ void MainWindow::buildViewMenu(QMenu* menu) {
     addCommand(menu, "Zoom &Out", QKeySequence::ZoomOut, [this] { graph_->view().zoomBy(0.8); });
     addCommand(menu, "&Fit", QKeySequence("Ctrl+0"), [this] { graph_->view().fit(); });
     menu->addSeparator();
-    for (const QDockWidget* dock : docks_) {
-        menu->addAction(dock->toggleViewAction());
-        needingModel_ << dock->toggleViewAction();
+    menu->addActions(graph_->viewActions());
+    menu->addSeparator();
+    for (const QDockWidget* each : docks_) {
+        menu->addAction(each->toggleViewAction());
+        needingModel_ << each->toggleViewAction();
     }
     menu->addSeparator();
     QAction* dark = addCommand(
@@ -98,26 +153,64 @@ void MainWindow::buildViewMenu(QMenu* menu) {
     dark->setChecked(theme().isDark);
 }
 
+void MainWindow::buildRunMenu(QMenu* menu) {
+    QMenu* samples = samples_->menu();
+    addCommand(samples, "Samples from a &File…", QKeySequence("Ctrl+D"),
+               [this] { files_->chooseSamples(false, false); });
+    addCommand(samples, "Samples or Pictures from a Fol&der…", QKeySequence("Ctrl+Shift+D"),
+               [this] { files_->chooseSamples(true, false); });
+    addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
+    preprocessing_ = addCommand(
+        samples, "&Preprocessing…", {},
+        [this] { document_.chooseSamples(qt(document_.snapshot().recipe.samples), true, true); }, false);
+    labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(); }, false);
+    menu->addActions(samples->actions());
+    menu->addSeparator();
+    device_->setMenu(new DeviceMenu(document_, this));
+    menu->addMenu(device_->menu());
+    run_ = addCommand(menu, "&Run", QKeySequence("Ctrl+R"), [this] {
+        document_.snapshot().feeds > 0 ? document_.run() : files_->chooseSamples(false, true);
+    });
+    addCommand(menu, "&Cancel", QKeySequence("Ctrl+."), [this] { document_.jobs().cancel(); }, false);
+}
+
+void MainWindow::buildAnalysisMenu(QMenu* menu) {
+    using Kind = Counterpart::Kind;
+    const auto inPanel = [this](const QString& title, const std::function<void()>& act) {
+        return [=, this] {
+            raisePanel(title);
+            act();
+        };
+    };
+    QMenu* against = compare_->menu();
+    against->setTitle("&Compare With");
+    addCommand(against, "This &Recipe", {}, inPanel("Compare", [this] { document_.compareWith({}); }));
+    addCommand(against, "Another &Model, Recipe or Capture…", QKeySequence("Ctrl+Shift+O"),
+               inPanel("Compare", [this] { files_->chooseCounterpart(Kind::File); }));
+    addCommand(against, "Other Samples from a &File…", {},
+               inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples); }));
+    addCommand(against, "Other Samples from a Fol&der…", {},
+               inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples, true); }));
+    againstCpu_ =
+        addCommand(against, "The &CPU", {}, inPanel("Compare", [this] { document_.compareWith({Kind::Cpu}); }), false);
+    menu->addMenu(against);
+    addCommand(menu, "&Jump to the First Difference", QKeySequence("Ctrl+J"),
+               inPanel("Compare", [this] { compare_->jump(); }));
+    addCommand(menu, "Rank by &Sensitivity", QKeySequence("Ctrl+Shift+R"), inPanel("Sensitivity", [this] {
+                   const Precision base = document_.snapshot().recipe.base;
+                   document_.rankSensitivity(base == Precision::Fp32 ? Precision::Int8 : base);
+               }));
+    tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"),
+                       inPanel("Tune", [this] { dock("Tune")->findChild<QWidget*>("limit")->setFocus(); }));
+    addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
+}
+
 void MainWindow::buildActions() {
     buildFileMenu(menuBar()->addMenu("&File"));
     buildEditMenu(menuBar()->addMenu("&Edit"));
     buildViewMenu(menuBar()->addMenu("&View"));
-
-    QMenu* running = menuBar()->addMenu("&Run");
-    auto* samples = new QMenu(this);
-    addCommand(samples, "Samples from a &File…", QKeySequence("Ctrl+D"),
-               [this] { files_->chooseSamples(false, false); });
-    addCommand(samples, "Samples from a Fol&der…", QKeySequence("Ctrl+Shift+D"),
-               [this] { files_->chooseSamples(true, false); });
-    addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
-    running->addActions(samples->actions());
-    running->addSeparator();
-    auto* devices = new DeviceMenu(document_, this);
-    running->addMenu(devices);
-    run_ = addCommand(running, "&Run", QKeySequence("Ctrl+R"),
-                      [this] { document_.sampleCount() > 0 ? document_.run() : files_->chooseSamples(false, true); });
-    addCommand(running, "&Cancel", QKeySequence("Ctrl+."), [this] { document_.jobs().cancel(); }, false);
-
+    buildRunMenu(menuBar()->addMenu("&Run"));
+    buildAnalysisMenu(menuBar()->addMenu("&Analyse"));
     addCommand(
         menuBar()->addMenu("&Help"), "&About Quantlens", {},
         [this] {
@@ -126,51 +219,56 @@ void MainWindow::buildActions() {
                                    "\n\nThe sample was trained on Fashion-MNIST, by Zalando Research (MIT licence).");
         },
         false);
-    buildToolBar(samples, devices);
+    buildToolBar();
 }
 
-void MainWindow::buildToolBar(QMenu* samples, QMenu* devices) {
+void MainWindow::buildToolBar() {
     QToolBar* bar = addToolBar("Tools");
     bar->setObjectName("tools");
     bar->setMovable(false);
     bar->toggleViewAction()->setVisible(false);
-    bar->setToolButtonStyle(Qt::ToolButtonTextOnly);
-    samples_ = new QToolButton;
-    samples_->setMenu(samples);
-    samples_->setPopupMode(QToolButton::InstantPopup);
+    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    bar->setIconSize({16, 16});
+    for (const auto& [action, which] :
+         {std::pair(open_, Icon::Open), {run_, Icon::Run}, {tune_, Icon::Tune}, {export_, Icon::Export}})
+        action->setIcon(icon(which));
+    for (const auto& [button, which] : {std::pair(samples_, Icon::Samples), {device_, Icon::Device}}) {
+        button->setIcon(icon(which));
+        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    }
     scope_ = plainLabel();
     scope_->setForegroundRole(QPalette::PlaceholderText);
     scope_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     scope_->setMinimumWidth(fontMetrics().horizontalAdvance("   Whole model: "));
     bar->addAction(open_);
     bar->addWidget(samples_);
-    auto* device = new QToolButton;
-    device->setMenu(devices);
-    device->setPopupMode(QToolButton::InstantPopup);
-    const auto nameDevice = [this, device] { device->setText("Device: " + document_.deviceName().toUpper() + "   "); };
-    connect(&document_, &Document::deviceChanged, device, nameDevice);
-    nameDevice();
-    bar->addWidget(device);
+    bar->addWidget(device_);
+    connect(&document_, &Document::deviceChanged, this, &MainWindow::updateActions);
     bar->addAction(run_);
     bar->addSeparator();
     bar->addWidget(scope_);
     bar->addActions(precisions_);
     bar->addSeparator();
-    bar->addAction(export_);
+    bar->addActions({tune_, export_});
+    for (QAction* action : precisions_)
+        static_cast<QToolButton*>(bar->widgetForAction(action))->setToolButtonStyle(Qt::ToolButtonTextOnly);
     for (QToolButton* button : bar->findChildren<QToolButton*>()) button->setMinimumSize(58, 28);
 }
 
 void MainWindow::updateActions() {
     const Snapshot& snapshot = document_.snapshot();
     for (QAction* action : needingModel_) action->setEnabled(snapshot.open != nullptr);
-    saveCapture_->setEnabled(snapshot.records != nullptr);
+    for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
+    for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
+    labels_->setEnabled(snapshot.feeds > 0);
+    preprocessing_->setEnabled(document_.hasPictures());
+    againstCpu_->setEnabled(document_.deviceName() != "cpu");
+    device_->setText(document_.deviceName().toUpper() + " ▾");
     samples_->setEnabled(snapshot.open != nullptr);
     const QString source = fontMetrics()
                                .elidedText(QFileInfo(qt(snapshot.recipe.samples)).fileName(), Qt::ElideMiddle, 200)
                                .replace("&", "&&");
-    samples_->setText(document_.sampleCount() == 0
-                          ? "Choose samples   "
-                          : QString("Samples: %1 (%2)   ").arg(source).arg(document_.sampleCount()));
+    samples_->setText(snapshot.feeds == 0 ? "Choose samples ▾" : QString("%1 (%2) ▾").arg(source).arg(snapshot.feeds));
     if (!snapshot.open) return;
     const std::vector<NodeId>& nodes = document_.selection().nodes;
     const bool isWhole = document_.selectsWholeModel();

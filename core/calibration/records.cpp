@@ -21,6 +21,19 @@ void TensorRecord::merge(const TensorRecord& other) {
     }
 }
 
+void Records::merge(const Records& other) {
+    tensors.resize(other.tensors.size());
+    for (const TensorId id : tensors.ids()) tensors[id].merge(other.tensors[id]);
+    feeds += other.feeds;
+    isRandom = isRandom || other.isRandom;
+}
+
+TensorRecord recordAlong(const Tensor& value, int axis) {
+    if (!isNumeric(value.type())) return {.isRecorded = true};
+    const Tensor values = fitsFloat32(value.type()) ? value.to(DType::Float32) : value;
+    return {true, cpu::summarize(values), axis, axis >= 0 ? cpu::channelRanges(values, axis) : ChannelRanges()};
+}
+
 TensorRecord recordOf(const Tensor& value, bool channelsFirst) { return startRecord(value, channelsFirst)(); }
 
 std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst) {
@@ -29,12 +42,7 @@ std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirs
         return [axis, statistics = device::summarize(value), channels = device::channelRanges(value, axis)] {
             return TensorRecord{true, statistics(), axis, channels()};
         };
-    TensorRecord record{.isRecorded = true};
-    if (isNumeric(value.type())) {
-        const Tensor values = fitsFloat32(value.type()) ? value.on(nullptr).to(DType::Float32) : value.on(nullptr);
-        record = {true, cpu::summarize(values), axis, axis >= 0 ? cpu::channelRanges(values, axis) : ChannelRanges()};
-    }
-    return [record = std::move(record)] { return record; };
+    return [record = recordAlong(value.on(nullptr), axis)] { return record; };
 }
 
 IdVector<TensorId, bool> channelsFirstTensors(const Model& model) {

@@ -19,7 +19,9 @@ struct TensorRecord {
 /// Channels lie along axis 1 where `channelsFirst`, else along the last.
 TensorRecord recordOf(const Tensor& value, bool channelsFirst);
 
-/// Likewise, without waiting for the device that the tensor may be on.
+/// Likewise along any axis, of a tensor on the CPU.
+TensorRecord recordAlong(const Tensor& value, int axis);
+/// As recordOf, without waiting for the device that the tensor may be on.
 std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);
 
 struct Records {
@@ -27,6 +29,7 @@ struct Records {
     size_t feeds = 0;
     bool isRandom = false;
 
+    void merge(const Records& other);  // of the same model
     /// Null unless the tensor was recorded.
     const TensorRecord* find(TensorId id) const {
         return tensors.has(id) && tensors[id].isRecorded ? &tensors[id] : nullptr;

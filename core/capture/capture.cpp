@@ -3,11 +3,12 @@
 #include <chrono>
 #include <deque>
 
-#include "core/capture/capture_file.h"
+#include "core/capture/capture_writer.h"
 #include "core/capture/watch.h"
 #include "core/model/labels.h"
 #include "core/model/topology.h"
 #include "core/precision/export.h"
+#include "core/precision/work.h"
 #include "core/support/names.h"
 #include "kernels/device/device.h"
 
@@ -41,12 +42,41 @@ private:
 class Recorder {
 public:
     Recorder(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine,
-             const CaptureOptions& options)
-        : options_(options), session_(lowered, tensors, engine), channelsFirst_(channelsFirstTensors(*lowered.source)) {
+             const CaptureOptions& options, bool isRandom)
+        : options_(options),
+          nodes_(lowered.source->nodes.size()),
+          session_(lowered, tensors, engine),
+          channelsFirst_(channelsFirstTensors(*lowered.source)) {
         result_.records.tensors.resize(lowered.source->values.size());
+        result_.records.isRandom = isRandom;
         for (const TensorId id : tensors) result_.records.tensors[id].isRecorded = lowered.carriers[id].valid();
-        if (!options.file.empty())
-            writer_.emplace(options.file, lowered, tensors, engine.device ? engine.device->name() : "cpu");
+        if (options.setsAside) setAside_.tensors.resize(lowered.source->values.size());
+        if (options.file.empty()) return;
+        const Model& source = *lowered.source;
+        for (const TensorId id : tensors)
+            if (lowered.foldedInto[id].valid()) foldedInto_[id] = source[lowered.foldedInto[id]].name;
+        for (const TensorId id : tensors) {
+            result_.records.tensors[id].isRecorded = !foldedInto_.contains(id);
+            if (source[id].graph == kMainGraph && isNumeric(source.typeOf(id)) && !foldedInto_.contains(id))
+                leastFeedBytes_ +=
+                    elementsOf(source, id, nullptr) * static_cast<double>(elementSize(source.typeOf(id)));
+        }
+        writer_.emplace(options.file, lowered.source,
+                        CaptureHeader{source.path, source.hash().hex(), recipeText(lowered.recipe),
+                                      engine.device ? engine.device->name() : "cpu", isRandom});
+    }
+
+    /// Before the work, from the shapes that are known; and again once a feed has shown its size.
+    void checkRoom(size_t total) const {
+        if (!writer_ || !options_.keep) return;
+        const size_t kept = result_.keptFeeds;
+        const size_t left = std::min(*options_.keep, total) - kept;
+        const double each = kept > 0 ? static_cast<double>(keptBytes_) / static_cast<double>(kept) : leastFeedBytes_;
+        const double needed = std::min(each * static_cast<double>(left), 1e18);
+        if (needed > static_cast<double>(writer_->freeBytes()))
+            fail(ErrorKind::Io, options_.file.string(), ": keeping ", countText(static_cast<int64_t>(left), "feed"),
+                 " takes about ", byteText(static_cast<uint64_t>(needed)), ", but the disk has ",
+                 byteText(writer_->freeBytes()), " free; keep fewer");
     }
 
     /// A feed counts whole or not at all.
@@ -68,47 +98,56 @@ public:
                 keeps);
             bytes += keeps ? value.byteSize() : 0;
         };
-        if (writer_) writer_->beginFeed(index);
+        if (writer_) writer_->beginFeed({index, samples.describe(index), feedKey(feed).hex()});
         concerning(samples.describe(index), [&] { session_.run(feed, observe, progress); });
         backlog.finish();
-        for (const auto& [id, record] : seen) result_.records.tensors[id].merge(record);
+        Records& records = options_.setsAside && isSetAside(index) ? setAside_ : result_.records;
+        for (const auto& [id, record] : seen) records.tensors[id].merge(record);
         result_.milliseconds.push_back(
             std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
-        if (writer_) writer_->endFeed(samples.describe(index), feedKey(feed));
-        ++result_.records.feeds;
+        if (writer_) writer_->endFeed();
+        ++records.feeds;
         result_.keptFeeds += keeps ? 1 : 0;
         keptBytes_ += bytes;
+        if (feeds() == 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);  // which include packing the weights
     }
 
-    Capture finish(bool isRandom, bool wasCancelled) {
-        result_.records.isRandom = isRandom;
+    Capture finish(bool wasCancelled) {
+        if (feeds() > 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);
+        for (double& time : result_.nodeMilliseconds)
+            time *= 1e3 / static_cast<double>(std::max<size_t>(feeds() - 1, 1));
+        if (setAside_.feeds > 0) {
+            result_.withoutSetAside = result_.records;
+            result_.records.merge(setAside_);
+        }
         result_.wasCancelled = wasCancelled;
         result_.onCpu = session_.nodesOnCpu();
-        if (writer_) writer_->commit(result_.records);
+        if (writer_) writer_->commit(result_.records, foldedInto_);
         return std::move(result_);
     }
 
-    size_t feeds() const { return result_.records.feeds; }
+    size_t feeds() const { return result_.records.feeds + setAside_.feeds; }
 
 private:
     bool keepsNext() const {
         const size_t kept = result_.keptFeeds;
         if (!writer_ || kept < feeds()) return false;
         const uint64_t next = kept > 0 ? keptBytes_ / kept : 0;
-        if (options_.keep ? kept >= *options_.keep : keptBytes_ + next > options_.keepBudget) return false;
-        if (writer_->freeBytes() > 2 * next) return true;
-        if (options_.keep)
-            fail(ErrorKind::Io, options_.file.string(), ": the disk has no room for feed ", kept + 1,
-                 ", which takes about ", byteText(next), "; keep fewer");
-        return false;
+        if (options_.keep) return kept < *options_.keep;
+        const uint64_t room = writer_->freeBytes() / 2;
+        return keptBytes_ + next <= options_.keepBudget && next < room && leastFeedBytes_ < static_cast<double>(room);
     }
 
     const CaptureOptions& options_;
+    size_t nodes_;
     WatchedSession session_;
     IdVector<TensorId, bool> channelsFirst_;
     std::optional<CaptureWriter> writer_;
     Capture result_;
+    Records setAside_;
+    std::map<TensorId, std::string> foldedInto_;
     uint64_t keptBytes_ = 0;
+    double leastFeedBytes_ = 0;
 };
 
 }  // namespace
@@ -118,17 +157,19 @@ Capture capture(const Lowered& lowered, const Samples& samples, const Engine& en
     require(options.shard < options.shards && options.shard < samples.count, "shard ", options.shard, " of ",
             options.shards, " holds none of the ", countText(static_cast<int64_t>(samples.count), "feed"));
     refuseOverwritingModel(options.file, *lowered.source);
-    Recorder recorder(lowered, options.tensors ? *options.tensors : activationsOf(*lowered.source), engine, options);
+    Recorder recorder(lowered, options.tensors ? *options.tensors : activationsOf(*lowered.source), engine, options,
+                      samples.isRandom);
     const size_t total = (samples.count - options.shard - 1) / options.shards + 1;
     try {
         while (recorder.feeds() < total) {
             progress.report("Running", recorder.feeds(), total);
+            if (recorder.feeds() < 2) recorder.checkRoom(total);
             recorder.record(samples, options.shard + recorder.feeds() * options.shards, progress);
         }
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled || recorder.feeds() == 0) throw;
     }
-    return recorder.finish(samples.isRandom, recorder.feeds() < total);
+    return recorder.finish(recorder.feeds() < total);
 }
 
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,

@@ -14,14 +14,17 @@ struct CaptureOptions {
     uint64_t keepBudget = uint64_t{1} << 28;  // the first feed is kept whatever its size
 
     size_t shard = 0, shards = 1;  // only the feeds whose index leaves this remainder
+    bool setsAside = false;        // also gives the records without the feeds that isSetAside() names
 };
 
 struct Capture {
     Records records;
+    std::optional<Records> withoutSetAside;
     size_t keptFeeds = 0;
-    std::vector<double> milliseconds;  // of each feed, without reading it
-    std::set<NodeId> onCpu;            // the nodes that a device left to the CPU
-    bool wasCancelled = false;         // the records and the file then cover the feeds that were done
+    std::vector<double> milliseconds;           // of each feed, without reading it
+    IdVector<NodeId, double> nodeMilliseconds;  // in one feed, on the CPU; empty on a device
+    std::set<NodeId> onCpu;                     // the nodes that a device left to the CPU
+    bool wasCancelled = false;                  // the records and the file then cover the feeds that were done
 };
 
 Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,

@@ -1,5 +1,8 @@
-#include "core/capture/capture_file.h"
-#include "core/capture/h5_layout.h"
+#include "core/capture/capture_reader.h"
+
+#include "core/model/onnx_file.h"
+#include "core/precision/recipe.h"
+#include "core/support/hdf5.h"
 
 namespace ql {
 namespace {
@@ -13,7 +16,7 @@ T attribute(const Object& object, const std::string& name) {
 template <class T>
 std::vector<T> vectorAt(const HighFive::Group& group, const std::string& name) {
     constexpr size_t kLongest = 1 << 26;
-    const HighFive::DataSet data = group.getDataSet(name);
+    const HighFive::DataSet data = hdf5::dataAt(group, name);
     require(data.getElementCount() <= kLongest, "the capture is damaged: '", name, "' is too long");
     return data.read<std::vector<T>>();
 }
@@ -34,11 +37,21 @@ TensorRecord readRecord(const HighFive::Group& group) {
     const auto upper = vectorAt<double>(group, "histogram/upper");
     const auto counts = vectorAt<uint64_t>(group, "histogram/counts");
     require(lower.size() == counts.size() && upper.size() == counts.size() && std::ranges::is_sorted(lower) &&
-                statistics.min <= statistics.max,
+                statistics.min <= statistics.max && std::isfinite(statistics.max - statistics.min) &&
+                statistics.zeros <= statistics.count,
             "the capture is damaged: a histogram does not hold together");
     for (size_t i = 0; i < counts.size(); ++i)
         statistics.bins.push_back({binKey(static_cast<float>((lower[i] + upper[i]) / 2)), counts[i]});
-    if (!group.exist("channels")) return record;
+    uint64_t total = statistics.zeros;
+    for (size_t i = 0; i < counts.size(); ++i) {
+        const Bin& bin = statistics.bins[i];
+        require(bin.count > 0 && bin.count <= statistics.count && bin.lower() == lower[i] &&
+                    (i == 0 || lower[i - 1] < lower[i]),
+                "the capture is damaged: a histogram has a bin that cannot be");
+        total += bin.count;
+    }
+    require(total == statistics.count, "the capture is damaged: a histogram's counts do not add up");
+    if (!hdf5::holds(group, "channels")) return record;
     record.channelAxis = attribute<int>(group.getGroup("channels"), "axis");
     record.channels = {vectorAt<float>(group, "channels/min"), vectorAt<float>(group, "channels/max")};
     require(record.channels.min.size() == record.channels.max.size(),
@@ -46,29 +59,122 @@ TensorRecord readRecord(const HighFive::Group& group) {
     return record;
 }
 
+CaptureHeader readHeader(const HighFive::Group& root) {
+    require(root.hasAttribute("model_hash"), "this HDF5 file is not a capture");
+    if (const int version = attribute<int>(root, "format_version"); version > kCaptureVersion)
+        unsupported("capture format ", version, " is from a newer Quantlens; this one reads up to ", kCaptureVersion);
+    CaptureHeader header{attribute<std::string>(root, "model"), attribute<std::string>(root, "model_hash"),
+                         attribute<std::string>(root, "recipe"), attribute<std::string>(root, "device"),
+                         attribute<int>(root, "random") != 0};
+    const auto indices = vectorAt<uint64_t>(root, "feeds/index");
+    const auto sources = vectorAt<std::string>(root, "feeds/source");
+    const auto hashes = vectorAt<std::string>(root, "feeds/hash");
+    require(sources.size() == indices.size() && hashes.size() == indices.size(),
+            "the capture is damaged: its feeds differ in number");
+    for (size_t i = 0; i < indices.size(); ++i) header.feeds.push_back({indices[i], sources[i], hashes[i]});
+    return header;
+}
+
+/// For a capture that holds no graph: a model with each of the main graph's tensors as an input.
+ModelPtr modelOfTensors(const HighFive::Group& root) {
+    Model model;
+    model.graphs.add({});
+    require(hdf5::holds(root, "tensors"), "the capture is damaged: it has no tensors");
+    const HighFive::Group tensors = root.getGroup("tensors");
+    for (const std::string& name : tensors.listObjectNames())
+        if (hdf5::holds(tensors, name) && tensors.getGroup(name).hasAttribute("name"))
+            model[kMainGraph].inputs.push_back(model.values.add(
+                {attribute<std::string>(tensors.getGroup(name), "name"), kMainGraph, {}, {DType::Float32}}));
+    return std::make_shared<const Model>(std::move(model));
+}
+
 }  // namespace
 
-Records readRecords(const Path& path, const Model& model) {
-    Records records;
-    withHdf5(path, [&] {
-        require(fileSize(path) > 0 && H5Fis_accessible(path.c_str(), H5P_DEFAULT) > 0, "this is not an HDF5 file");
-        const HighFive::File file(path.string(), HighFive::File::ReadOnly);
-        require(file.hasAttribute("model_hash"), "this HDF5 file is not a capture");
-        if (const int version = attribute<int>(file, "format_version"); version > kCaptureVersion)
-            unsupported("capture format ", version, " is from a newer Quantlens; this one reads up to ",
-                        kCaptureVersion);
-        require(attribute<std::string>(file, "model_hash") == model.hash().hex(),
-                "this is a capture of another model, ", attribute<std::string>(file, "model"),
-                ", or of another version of it");
-        require(!parseRecipe(attribute<std::string>(file, "recipe")).lowersAnything(),
-                "this capture was made under a recipe; ranges need one made in FP32");
-        records.feeds = attribute<uint64_t>(file, "samples");
-        records.isRandom = attribute<int>(file, "random") != 0;
-        for (const std::string& name : groupPaths(model))
-            records.tensors.add(H5Lexists(file.getId(), name.c_str(), H5P_DEFAULT) > 0 ? readRecord(file.getGroup(name))
-                                                                                       : TensorRecord());
+struct CaptureReader::File {
+    HighFive::Group root;
+};
+
+CaptureReader::CaptureReader(Path path, ModelPtr model) : path_(std::move(path)), model_(std::move(model)) {
+    hdf5::on(path_, [&] {
+        file_ = std::make_unique<File>(hdf5::openToRead(path_).getGroup("/"));
+        header_ = readHeader(file_->root);
+        if (model_) {
+            require(isOf(*model_), "this is a capture of another model, ", header_.model,
+                    ", or of another version of it");
+        } else if (hdf5::holds(file_->root, "graph")) {
+            const Tensor bytes = hdf5::read(hdf5::dataAt(file_->root, "graph"));
+            model_ = parseModel({bytes.data(), bytes.byteSize()}, path_);
+        } else if (model_ = findModel(); !model_) {
+            model_ = modelOfTensors(file_->root);
+        }
+    });
+    paths_ = groupPaths(*model_);
+}
+
+CaptureReader::~CaptureReader() = default;
+
+bool CaptureReader::isOf(const Model& model) const { return header_.modelHash == model.hash().hex(); }
+
+bool CaptureReader::isLowered() const {
+    return concerning(path_.string(), [&] { return parseRecipe(header_.recipe).lowersAnything(); });
+}
+
+ModelPtr CaptureReader::findModel() const {
+    const Path named = header_.model;
+    for (const Path& place : {named, path_.parent_path() / named, path_.parent_path() / named.filename()}) {
+        try {
+            if (ModelPtr model = loadModel(std::filesystem::absolute(place)); isOf(*model)) return model;
+        } catch (const std::exception&) {
+            continue;  // it has moved, or is no model any more
+        }
+    }
+    return nullptr;
+}
+
+Records CaptureReader::records() const {
+    Records records{.feeds = header_.feeds.size(), .isRandom = header_.isRandom};
+    hdf5::on(path_, [&] {
+        for (const std::string& name : paths_) {
+            const bool isThere =
+                hdf5::holds(file_->root, name) && !file_->root.getGroup(name).hasAttribute("folded_into");
+            records.tensors.add(isThere ? readRecord(file_->root.getGroup(name)) : TensorRecord());
+        }
     });
     return records;
+}
+
+std::map<TensorId, std::string> CaptureReader::foldedInto() const {
+    std::map<TensorId, std::string> folded;
+    hdf5::on(path_, [&] {
+        for (const TensorId id : paths_.ids())
+            if (hdf5::holds(file_->root, paths_[id]) && file_->root.getGroup(paths_[id]).hasAttribute("folded_into"))
+                folded[id] = attribute<std::string>(file_->root.getGroup(paths_[id]), "folded_into");
+    });
+    return folded;
+}
+
+bool CaptureReader::keeps(TensorId tensor, uint64_t feed) const {
+    return hdf5::on(path_, [&] { return hdf5::holds(file_->root, text(paths_[tensor], "/samples/", feed)); });
+}
+
+std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const {
+    std::vector<Tensor> values;
+    hdf5::on(path_, [&] {
+        const std::string name = text(paths_[tensor], "/samples/", feed);
+        const bool iterates = (*model_)[tensor].graph != kMainGraph;
+        do {
+            const std::string next = iterates ? text(name, "/", values.size()) : name;
+            if (!hdf5::holds(file_->root, next)) break;
+            values.push_back(hdf5::read(hdf5::dataAt(file_->root, next)));
+        } while (iterates);
+    });
+    return values;
+}
+
+Records readRecords(const Path& path, const ModelPtr& model) {
+    const CaptureReader reader(path, model);
+    require(!reader.isLowered(), path.string(), ": this capture was made under a recipe; ranges need one made in FP32");
+    return reader.records();
 }
 
 }  // namespace ql

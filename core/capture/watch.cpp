@@ -28,6 +28,17 @@ std::vector<Tensor> WatchedSession::run(const std::vector<Tensor>& feed, const O
         progress);
 }
 
+IdVector<NodeId, double> WatchedSession::takeSeconds(size_t nodes) {
+    if (hasDevice_) return {};
+    IdVector<NodeId, double> seconds(nodes);
+    for (const StepProfile& step : session_.profile())
+        if (const NodeId id = seconds.has(step.subject) ? step.subject : session_.model()[step.subject].origin;
+            seconds.has(id))
+            seconds[id] += step.seconds;
+    session_.resetProfile();
+    return seconds;
+}
+
 std::set<NodeId> WatchedSession::nodesOnCpu() const {
     std::set<NodeId> nodes;
     if (!hasDevice_) return nodes;

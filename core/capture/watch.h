@@ -15,6 +15,10 @@ public:
     /// The source's nodes that the device left to the CPU in the runs so far. Empty without a device.
     std::set<NodeId> nodesOnCpu() const;
 
+    /// The time of each of the source's nodes in the runs since the last call. Empty with a device, which is not waited
+    /// for.
+    IdVector<NodeId, double> takeSeconds(size_t nodes);
+
 private:
     SessionOptions watch(const Lowered& lowered, const std::vector<TensorId>& tensors);
 

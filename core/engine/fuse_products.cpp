@@ -24,7 +24,9 @@ template <class Back>
 std::optional<Chain> chainTo(const FusionSite& site, NodeId id, bool withResidual, const Back& back) {
     const Model& model = site.model;
     Chain chain;
-    const auto isAdd = [&](NodeId each) { return each.valid() && model[each].is("Add"); };
+    const auto isAdd = [&](NodeId each) {
+        return each.valid() && model[each].isAny({"Add", "Sum"}) && model[each].inputs.size() == 2;
+    };
     const auto constantSide = [&](NodeId add) {
         return site.constant[model[add].input(1)] ? 1 : site.constant[model[add].input(0)] ? 0 : -1;
     };

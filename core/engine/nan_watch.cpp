@@ -11,6 +11,10 @@ void NanWatch::enable(const Plan& plan, bool trustsProducts) {
     isTrusted_.resize(plan.constant.size());
 }
 
+void NanWatch::distrust(const Step& step) {
+    if (plan_ != nullptr && !step.outputs.empty() && step.outputs[0].valid()) isTrusted_[step.outputs[0]] = false;
+}
+
 bool NanWatch::allows(const Step& step, const Call& call) {
     if (plan_ == nullptr || !isProduct(call.node)) return true;
     for (size_t i = 0; i < call.inputs.size(); ++i) {

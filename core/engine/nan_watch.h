@@ -13,6 +13,9 @@ public:
 
     void startRun() { hasSeen_ = false; }
 
+    /// For a result that comes from a cache: nothing saw how it was made.
+    void distrust(const Step& step);
+
     /// Looks at the inputs of a step on the CPU. False if it must not run fused.
     bool allows(const Step& step, const Call& call);
 

@@ -4,51 +4,71 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "core/support/library.h"
+#include "kernels/parallel.h"
 
 namespace ql::ort {
-namespace {
 
 using ValuePtr = std::shared_ptr<OrtValue>;
 
-const OrtApiBase& base() {
-    static const OrtApiBase* const kBase = concerning("ONNX Runtime is not available", [] {
+/// One build of ONNX Runtime. Several may be loaded, and none is ever unloaded.
+class Library {
+public:
+    static const Library& at(std::string path) {
+        static std::mutex mutex;
+        static std::map<std::string, Library> loaded;
         const char* chosen = std::getenv("QUANTLENS_ONNXRUNTIME");
-        return reinterpret_cast<decltype(&OrtGetApiBase)>(
-            loadSymbol(chosen != nullptr ? chosen : "libonnxruntime.so.1", "OrtGetApiBase"))();
-    });
-    return *kBase;
-}
+        if (path.empty()) path = chosen != nullptr ? chosen : "libonnxruntime.so.1";
+        const std::scoped_lock lock(mutex);
+        return *concerning("ONNX Runtime is not available",
+                           [&] { return &loaded.try_emplace(path, path).first->second; });
+    }
 
-const OrtApi& api() {
-    constexpr uint32_t kOldestApi = 17;  // has all that this file calls
-    static const OrtApi* const kApi = base().GetApi(kOldestApi);
-    if (kApi == nullptr) unsupported("ONNX Runtime ", version(), " is too old; 1.17 or later is needed");
-    return *kApi;
-}
+    explicit Library(const std::string& path)
+        : base_(reinterpret_cast<decltype(&OrtGetApiBase)>(loadSymbol(path, "OrtGetApiBase"))()) {
+        constexpr uint32_t kOldestApi = 17;  // has all that this file calls
+        api_ = base_->GetApi(kOldestApi);
+        if (api_ == nullptr) unsupported("version ", version(), " is too old; 1.17 or later is needed");
+        check(api_->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantlens", &environment_));
+        check(api_->DisableTelemetryEvents(environment_));
+    }
 
-void check(OrtStatus* status) {
-    if (status == nullptr) return;
-    std::string message = api().GetErrorMessage(status);
-    api().ReleaseStatus(status);
-    std::ranges::replace(message, '\n', ' ');
-    if (message.find("ValidateOpsetForDomain") != std::string::npos)
-        message = text("its opset is newer than version ", version(), " knows");
-    unsupported("ONNX Runtime says: ", message);
-}
+    std::string version() const { return base_->GetVersionString(); }
+    const OrtApi& api() const { return *api_; }
+    OrtEnv* environment() const { return environment_; }
 
-OrtEnv* environment() {
-    static OrtEnv* const kEnvironment = [] {
-        OrtEnv* made = nullptr;
-        check(api().CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantlens", &made));
-        check(api().DisableTelemetryEvents(made));
-        return made;
-    }();
-    return kEnvironment;
-}
+    void check(OrtStatus* status) const {
+        if (status == nullptr) return;
+        std::string message = api().GetErrorMessage(status);
+        api().ReleaseStatus(status);
+        std::ranges::replace(message, '\n', ' ');
+        if (message.find("ValidateOpsetForDomain") != std::string::npos)
+            message = text("its opset is newer than version ", version(), " knows");
+        unsupported("ONNX Runtime says: ", message);
+    }
 
-ValuePtr toValue(const Tensor& given) {
+    std::shared_ptr<OrtSessionOptions> makeOptions(int threads, GraphOptimizationLevel level) const {
+        OrtSessionOptions* made = nullptr;
+        check(api().CreateSessionOptions(&made));
+        std::shared_ptr<OrtSessionOptions> options(made, api().ReleaseSessionOptions);
+        check(api().SetIntraOpNumThreads(made, threads));
+        check(api().SetSessionGraphOptimizationLevel(made, level));
+        return options;
+    }
+
+    ValuePtr toValue(const Tensor& given) const;
+    Tensor toTensor(const ValuePtr& value) const;
+
+private:
+    const OrtApiBase* base_;
+    const OrtApi* api_ = nullptr;
+    OrtEnv* environment_ = nullptr;
+};
+
+ValuePtr Library::toValue(const Tensor& given) const {
     if (given.type() == DType::Opaque) return {std::make_shared<Tensor>(given), given.data<OrtValue>()};
     if (given.type() != DType::String && storedBits(given.type()) < 8)
         unsupported(given.type(), " activations cannot be passed to ONNX Runtime");
@@ -70,7 +90,7 @@ ValuePtr toValue(const Tensor& given) {
     return value;
 }
 
-Tensor toTensor(const ValuePtr& value) {
+Tensor Library::toTensor(const ValuePtr& value) const {
     int isTensor = 0;
     int hasValue = 0;
     check(api().IsTensor(value.get(), &isTensor));
@@ -104,6 +124,8 @@ Tensor toTensor(const ValuePtr& value) {
     return tensor;
 }
 
+namespace {
+
 std::vector<const char*> pointersTo(const std::vector<std::string>& names) {
     std::vector<const char*> pointers(names.size());
     std::ranges::transform(names, pointers.begin(), &std::string::c_str);
@@ -112,34 +134,63 @@ std::vector<const char*> pointersTo(const std::vector<std::string>& names) {
 
 }  // namespace
 
-std::string version() { return base().GetVersionString(); }
+std::string version(const std::string& library) { return Library::at(library).version(); }
 
-Session::Session(std::string_view modelBytes) {
-    OrtSessionOptions* made = nullptr;
-    check(api().CreateSessionOptions(&made));
-    const std::shared_ptr<OrtSessionOptions> options(made, api().ReleaseSessionOptions);
-    check(api().SetIntraOpNumThreads(made, 1));
-    check(api().SetSessionGraphOptimizationLevel(made, ORT_DISABLE_ALL));
-    check(api().DisableCpuMemArena(made));
+Session::Session(std::string_view modelBytes) : library_(&Library::at({})) {
+    const OrtApi& api = library_->api();
+    const auto options = library_->makeOptions(1, ORT_DISABLE_ALL);
+    library_->check(api.DisableCpuMemArena(options.get()));
     OrtSession* session = nullptr;
-    check(api().CreateSessionFromArray(environment(), modelBytes.data(), modelBytes.size(), made, &session));
-    session_.reset(session, api().ReleaseSession);
+    library_->check(api.CreateSessionFromArray(library_->environment(), modelBytes.data(), modelBytes.size(),
+                                               options.get(), &session));
+    session_.reset(session, api.ReleaseSession);
+}
+
+Session::Session(const Path& model, const Deployment& deployment) : library_(&Library::at(deployment.library)) {
+    const OrtApi& api = library_->api();
+    const bool saves = !deployment.optimisedModel.empty();
+    const auto options = library_->makeOptions(threadCount(), saves ? ORT_ENABLE_EXTENDED : ORT_ENABLE_ALL);
+    const auto configure = [&](const char* key, const char* value) {
+        library_->check(api.AddSessionConfigEntry(options.get(), key, value));
+    };
+    configure("session.force_spinning_stop", "1");  // between runs, the cores are another session's
+    if (saves) {
+        library_->check(api.SetOptimizedModelFilePath(options.get(), deployment.optimisedModel.c_str()));
+        // Only where it must: it then writes a subgraph's weights twice.
+        if (deployment.isLarge) configure("session.optimized_model_external_initializers_file_name", "weights.bin");
+    }
+    if (!deployment.profile.empty()) library_->check(api.EnableProfiling(options.get(), deployment.profile.c_str()));
+    OrtSession* session = nullptr;
+    library_->check(api.CreateSession(library_->environment(), model.c_str(), options.get(), &session));
+    session_.reset(session, api.ReleaseSession);
 }
 
 std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, const std::vector<Tensor>& inputs,
                                  const std::vector<std::string>& outputNames) const {
+    const OrtApi& api = library_->api();
     std::vector<ValuePtr> owned(inputs.size());
-    std::ranges::transform(inputs, owned.begin(), toValue);
+    std::ranges::transform(inputs, owned.begin(), [&](const Tensor& input) { return library_->toValue(input); });
     std::vector<const OrtValue*> given(inputs.size());
     std::ranges::transform(owned, given.begin(), &ValuePtr::get);
     std::vector<OrtValue*> made(outputNames.size());
-    check(api().Run(session_.get(), nullptr, pointersTo(inputNames).data(), given.data(), given.size(),
-                    pointersTo(outputNames).data(), made.size(), made.data()));
+    library_->check(api.Run(session_.get(), nullptr, pointersTo(inputNames).data(), given.data(), given.size(),
+                            pointersTo(outputNames).data(), made.size(), made.data()));
     owned.clear();
-    for (OrtValue* value : made) owned.emplace_back(value, api().ReleaseValue);
+    for (OrtValue* value : made) owned.emplace_back(value, api.ReleaseValue);
     std::vector<Tensor> outputs(made.size());
-    std::ranges::transform(owned, outputs.begin(), toTensor);
+    std::ranges::transform(owned, outputs.begin(), [&](const ValuePtr& value) { return library_->toTensor(value); });
     return outputs;
+}
+
+Path Session::endProfile() const {
+    const OrtApi& api = library_->api();
+    OrtAllocator* allocator = nullptr;
+    library_->check(api.GetAllocatorWithDefaultOptions(&allocator));
+    char* name = nullptr;
+    library_->check(api.SessionEndProfiling(session_.get(), allocator, &name));
+    Path file = name;
+    library_->check(api.AllocatorFree(allocator, name));
+    return file;
 }
 
 }  // namespace ql::ort

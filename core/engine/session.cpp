@@ -7,6 +7,7 @@
 #include "core/engine/nan_watch.h"
 #include "core/engine/placement.h"
 #include "core/engine/plan.h"
+#include "core/engine/resumption.h"
 #include "core/engine/support.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
@@ -61,15 +62,25 @@ public:
         engine_.store->trim();
     }
 
-    std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer, const Progress& progress) {
+    std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer, const Progress& progress,
+                            const Resumption* resumption = nullptr) {
         require(inputs.size() == demand_.inputs.size(), "the model takes ",
                 countText(std::ssize(demand_.inputs), "input"), ", not ", inputs.size());
         observer_ = &observer;
         progress_ = &progress;
+        resumption_ = resumption;
         nanWatch_.startRun();
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
         for (Tensor& output : outputs) output = output.plain().on(nullptr);
         return outputs;
+    }
+
+    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
+        if (stepKeys_.empty()) stepKeys_ = keysOfSteps(model_, plan_, demand_);
+        Key feed = Key().with(engine_.device ? engine_.device->name() : "cpu");
+        for (const Tensor& input : inputs) feed = feed.with(input);
+        const Resumption resumption(plan_.graphs[kMainGraph], stepKeys_, feed, reuse);
+        return run(inputs, {}, progress, &resumption);
     }
 
     template <class Work>
@@ -89,7 +100,15 @@ public:
         for (size_t i = 0; i < plan.constants.size() && !plan.isPrepared; ++i) runStep(plan.constants[i]);
         plan.isPrepared = true;
         for (const TensorId id : plan.observedAtStart) observe(id);
-        for (Step& step : plan.steps) runStep(step);
+        const Resumption* resumption = graph == kMainGraph ? resumption_ : nullptr;
+        for (size_t i = 0; i < plan.steps.size(); ++i) {
+            if (resumption != nullptr && resumption->restore(i, frame_)) {
+                nanWatch_.distrust(plan.steps[i]);
+                continue;
+            }
+            runStep(plan.steps[i]);
+            if (resumption != nullptr) resumption->keep(i, frame_);
+        }
         std::vector<Tensor> outputs = read(plan.outputs);
         drop(plan.deadAtEnd);
         return outputs;
@@ -280,6 +299,8 @@ private:
     double secondsInside_ = 0;  // spent in the steps that the current one has run
     const Observer* observer_ = nullptr;
     const Progress* progress_ = nullptr;
+    const Resumption* resumption_ = nullptr;
+    StepKeys stepKeys_;  // once a run has resumed
 };
 
 std::vector<Tensor> evaluateConstants(Model model, const std::vector<TensorId>& tensors, const Engine& engine) {
@@ -303,6 +324,10 @@ Session::~Session() = default;
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs, const Observer& observer,
                                  const Progress& progress) {
     return executor_->run(inputs, observer, progress);
+}
+
+std::vector<Tensor> Session::resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
+    return executor_->resume(inputs, reuse, progress);
 }
 
 const Model& Session::model() const { return executor_->model(); }

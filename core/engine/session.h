@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/engine/activation_cache.h"
 #include "core/engine/weight_store.h"
 #include "core/model/model.h"
 #include "core/support/progress.h"
@@ -45,6 +46,8 @@ public:
     /// One tensor for each input. The results are plain, and on the CPU.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
+    /// Likewise, and with the same bits, but runs only the steps that the cache cannot answer for.
+    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress = {});
 
     /// The given model with its functions expanded, to which the profile's ids belong.
     const Model& model() const;

@@ -1,11 +1,168 @@
 #include "core/layout/diagram.h"
 
-#include <set>
-
+#include "core/layout/blocks.h"
+#include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
 
 namespace ql {
+namespace {
+
+class Drafter {
+public:
+    Drafter(const Model& model, const Scopes* scopes, const DiagramOptions& options, Diagram& diagram)
+        : model_(model),
+          scopes_(scopes),
+          options_(options),
+          diagram_(diagram),
+          constant_(constantTensors(model)),
+          hidden_(options.hidesShapes ? shapeTensors(model) : constant_),
+          roots_(model.values.size()),
+          makers_(model.values.size(), -1) {
+        for (const TensorId id : model.values.ids()) roots_[id] = id;
+        diagram.boxOf.assign(model.nodes.size(), -1);
+    }
+
+    void draft() {
+        const Graph& graph = model_[options_.graph];
+        for (const TensorId input : graph.inputs)
+            if (!constant_[input]) makerOf(input);
+        std::vector<NodeId> conversions;
+        std::vector<NodeId> nodes;
+        for (const NodeId id : graph.nodes) {
+            const Node& node = model_[id];
+            if (node.output().valid() && hidden_[node.output()]) continue;
+            const bool folds = options_.foldsConversions && onlyConverts(model_, node) &&
+                               !node.isAny({"Identity", "Sum"}) && !hidden_[node.input(0)];
+            (folds ? conversions : nodes).push_back(id);
+            for (const TensorId output : node.outputs)
+                if (folds && output.valid()) roots_[output] = roots_[node.input(0)];
+        }
+        for (const std::vector<NodeId>& block : blocksOf(nodes)) addBlock(block);
+        for (const NodeId id : conversions) addConversion(id);
+        for (const TensorId output : graph.outputs) {
+            const int source = hidden_[output] ? -1 : makerOf(output);
+            if (source >= 0) diagram_.edges.push_back({source, static_cast<int>(diagram_.boxes.size())});
+            diagram_.boxes.push_back({.tensor = output, .title = model_[output].name});
+        }
+    }
+
+private:
+    /// An input gets its box when it is first read, as does a tensor from an outer graph.
+    int makerOf(TensorId id) {
+        int& maker = makers_[roots_[id]];
+        if (maker >= 0) return maker;
+        diagram_.boxes.push_back({.tensor = roots_[id], .title = model_[roots_[id]].name});
+        return maker = static_cast<int>(diagram_.boxes.size()) - 1;
+    }
+
+    /// The outermost folded scope around the node, if any.
+    ScopeId foldAround(NodeId id) const {
+        ScopeId fold;
+        for (ScopeId scope = scopes_->of[id]; scope.valid() && (*scopes_)[scope].parent.valid();
+             scope = (*scopes_)[scope].parent)
+            if (!options_.unfolded.contains(scope)) fold = scope;
+        return fold;
+    }
+
+    std::vector<std::vector<NodeId>> blocksOf(const std::vector<NodeId>& nodes) const {
+        std::vector<std::vector<NodeId>> blocks;
+        if (!options_.foldsScopes) {
+            for (const NodeId id : nodes) blocks.push_back({id});
+            return blocks;
+        }
+        IdVector<NodeId, int> items(model_.nodes.size(), -1);
+        std::vector<std::vector<int>> sources(nodes.size());
+        std::vector<int> groups(nodes.size());
+        for (int item = 0; const NodeId id : nodes) {
+            for (const TensorId read : readsOf(model_, id))
+                if (const NodeId maker = model_[roots_[read]].producer; maker.valid() && items[maker] >= 0)
+                    sources[item].push_back(items[maker]);
+            const ScopeId fold = foldAround(id);
+            groups[item] = fold.valid() ? static_cast<int>(nodes.size()) + fold.index : item;
+            items[id] = item++;
+        }
+        for (const std::vector<int>& block : layout::gatherBlocks(sources, groups))
+            std::ranges::transform(block, std::back_inserter(blocks.emplace_back()),
+                                   [&](int item) { return nodes[item]; });
+        return blocks;
+    }
+
+    DType typeRead(const Node& node) const {
+        if (node.op.starts_with("QLinear") || node.op.ends_with("Integer")) return DType::Int8;
+        if (onlyConverts(model_, node) || !node.input(0).valid()) return DType::Undefined;
+        const auto isDequantized = [&](TensorId id) {
+            return id.valid() && model_[id].producer.valid() && model_[model_[id].producer].op == "DequantizeLinear";
+        };
+        if (isDequantized(node.input(0)) && (!isProduct(node) || isDequantized(node.input(1)))) return DType::Int8;
+        return isHalf(model_.typeOf(node.input(0))) ? model_.typeOf(node.input(0)) : DType::Undefined;
+    }
+
+    void describeNode(const Node& node, Diagram::Box& box) const {
+        constexpr size_t kMostLines = 6;
+        box.title = node.op;
+        box.reads = typeRead(node);
+        for (size_t input = 0; input < node.inputs.size() && box.lines.size() < kMostLines; ++input)
+            if (node.inputs[input].valid() && constant_[node.inputs[input]])
+                box.lines.push_back(describeConstant(model_, node, input));
+        for (const GraphId body : node.subgraphs())
+            box.lines.push_back(
+                text("▸ ", bodyName(model_, body), ", ", countText(std::ssize(model_[body].nodes), "node")));
+    }
+
+    void describeBlock(Diagram::Box& box) const {
+        box.scope = foldAround(box.nodes.front());
+        box.title = (*scopes_)[box.scope].title;
+        std::map<std::string_view, int> counts;
+        for (const NodeId id : box.nodes) counts[model_[id].op] += isProduct(model_[id]) ? 1 << 20 : 1;
+        const auto [op, weight] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+        box.lines = {
+            text(countText(std::ssize(box.nodes), "node"), ", ", weight >= 1 << 20 ? weight >> 20 : weight, " ", op)};
+    }
+
+    void addBlock(const std::vector<NodeId>& nodes) {
+        Diagram::Box box{nodes, {}, model_[nodes.back()].output()};
+        nodes.size() == 1 ? describeNode(model_[nodes.front()], box) : describeBlock(box);
+        constexpr int kThisBox = INT32_MAX;
+        std::set<int> sources;
+        for (const NodeId id : nodes) {
+            for (const TensorId read : readsOf(model_, id))
+                if (!hidden_[read]) sources.insert(makerOf(read));
+            for (const TensorId output : model_[id].outputs)
+                if (output.valid()) makers_[output] = kThisBox;
+        }
+        sources.erase(kThisBox);
+        const int index = static_cast<int>(diagram_.boxes.size());
+        diagram_.boxes.push_back(std::move(box));
+        for (const int source : sources) diagram_.edges.push_back({source, index});
+        for (const NodeId id : nodes) {
+            diagram_.boxOf[id] = index;
+            for (const TensorId output : model_[id].outputs)
+                if (output.valid()) makers_[output] = index;
+        }
+    }
+
+    void addConversion(NodeId id) {
+        const Node& node = model_[id];
+        diagram_.boxOf[id] = makerOf(node.input(0));
+        Diagram::Box& box = diagram_.boxes[diagram_.boxOf[id]];
+        if (box.scope.valid() && roots_[node.input(0)] != box.tensor) return;
+        const std::string mark = node.is("Cast") ? "Cast" : node.op.starts_with("Deq") ? "DQ" : "Q";
+        if (text("·", box.conversions, "·").find(text("·", mark, "·")) == std::string::npos)
+            box.conversions += (box.conversions.empty() ? "" : "·") + mark;
+    }
+
+    const Model& model_;
+    const Scopes* scopes_;
+    const DiagramOptions& options_;
+    Diagram& diagram_;
+    IdVector<TensorId, bool> constant_, hidden_;
+    IdVector<TensorId, TensorId> roots_;  // the tensor that each is a folded conversion of
+    IdVector<TensorId, int> makers_;
+};
+
+}  // namespace
 
 std::string describeConstant(const Model& model, const Node& node, size_t input) {
     constexpr int64_t kMostShown = 4;
@@ -20,42 +177,18 @@ std::string describeConstant(const Model& model, const Node& node, size_t input)
     return text(name, " = ", joinText(numbers));
 }
 
-Diagram::Diagram(const Model& model, GraphId graph) {
-    constexpr size_t kMostLines = 6;
-    const IdVector<TensorId, bool> constant = constantTensors(model);
-    IdVector<TensorId, int> makers(model.values.size(), -1);
-    const auto addBox = [&](Box box) {
-        boxes.push_back(std::move(box));
-        return static_cast<int>(boxes.size()) - 1;
-    };
-    // An input gets its box when it is first read, as does a tensor from an outer graph.
-    const auto makerOf = [&](TensorId id) {
-        return makers[id] >= 0 ? makers[id] : makers[id] = addBox({{}, id, model[id].name});
-    };
-    for (const TensorId input : model[graph].inputs)
-        if (!constant[input]) makerOf(input);
-    for (const NodeId id : model[graph].nodes) {
-        const Node& node = model[id];
-        if (node.output().valid() && constant[node.output()]) continue;
-        Box box{id, node.output(), node.op};
-        for (size_t input = 0; input < node.inputs.size() && box.lines.size() < kMostLines; ++input)
-            if (node.inputs[input].valid() && constant[node.inputs[input]])
-                box.lines.push_back(describeConstant(model, node, input));
-        for (const GraphId inner : node.subgraphs())
-            box.lines.push_back(text("▸ ", countText(std::ssize(model[inner].nodes), "node")));
-        std::set<int> sources;
-        for (const TensorId read : readsOf(model, id))
-            if (!constant[read]) sources.insert(makerOf(read));
-        const int index = addBox(std::move(box));
-        for (const int source : sources) edges.push_back({source, index});
-        for (const TensorId output : node.outputs)
-            if (output.valid()) makers[output] = index;
-    }
-    for (const TensorId output : model[graph].outputs) {
-        const int source = constant[output] ? -1 : makerOf(output);
-        const int index = addBox({{}, output, model[output].name});
-        if (source >= 0) edges.push_back({source, index});
-    }
+DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {
+    constexpr int64_t kLarge = 250;
+    const int64_t size = scopes[Scopes::rootOf(graph)].size;
+    DiagramOptions options{graph, size > kLarge && !scopes[Scopes::rootOf(graph)].children.empty()};
+    for (const ScopeId id : scopes.all.ids())
+        if (scopes[id].graph == graph && 2 * scopes[id].size > size && !scopes[id].children.empty())
+            options.unfolded.insert(id);
+    return options;
+}
+
+Diagram::Diagram(const Model& model, const Scopes* scopes, const DiagramOptions& options) {
+    Drafter(model, scopes, options, *this).draft();
 }
 
 }  // namespace ql

@@ -2,23 +2,42 @@
 #pragma once
 
 #include "core/layout/layout.h"
-#include "core/model/model.h"
+#include "core/model/scopes.h"
 
 namespace ql {
 
+struct DiagramOptions {
+    GraphId graph = kMainGraph;
+    bool foldsScopes = false;
+    std::set<ScopeId> unfolded;
+    bool foldsConversions = true;  // Q, DQ and Cast nodes become marks on the box before them
+    bool hidesShapes = false;      // the nodes that compute only with shapes
+
+    /// A large graph is folded, but for the scopes that hold most of it.
+    static DiagramOptions suiting(const Scopes& scopes, GraphId graph);
+    bool operator==(const DiagramOptions&) const = default;
+};
+
 struct Diagram {
     struct Box {
-        NodeId node;      // invalid for an input or an output
-        TensorId tensor;  // that input or output, or the node's first result
+        std::vector<NodeId> nodes;  // none for an input or an output
+        ScopeId scope;              // of a folded block
+        TensorId tensor;            // that input or output, or the last node's first result
         std::string title;
-        std::vector<std::string> lines;  // its constants
+        std::vector<std::string> lines;  // its constants and then its subgraphs, or a block's contents
+        std::string conversions;         // of its result, such as `Q·DQ`
+        DType reads = DType::Undefined;  // Int8 or a 16-bit type, where the file has it compute in that
+
+        /// Invalid unless it is a single node.
+        NodeId node() const { return nodes.size() == 1 ? nodes.front() : NodeId(); }
     };
 
-    Diagram() = default;
-    Diagram(const Model& model, GraphId graph);
+    /// `scopes` may be null if none are folded.
+    Diagram(const Model& model, const Scopes* scopes, const DiagramOptions& options);
 
     std::vector<Box> boxes;
     std::vector<layout::Edge> edges;
+    IdVector<NodeId, int> boxOf;  // -1 for a node that is not drawn
 };
 
 /// `W 64×3×3×3`, or for a few values, `max = 6`.

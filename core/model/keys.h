@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// Of what the node computes from its inputs: its operator and attributes, but no name. Not for nodes with subgraphs.
+/// Of what the node computes from its inputs: its operator and attributes, but no name. It leaves out what is inside
+/// its subgraphs.
 Key operatorKey(const Node& node);
 
 }  // namespace ql

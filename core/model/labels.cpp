@@ -26,16 +26,19 @@ IdVector<NodeId, std::string> nodeLabels(const Model& model) {
     return labels;
 }
 
+std::string bodyName(const Model& model, GraphId graph) {
+    for (const Attribute& attribute : model[model[graph].owner].attributes)
+        if (const auto* inner = std::get_if<GraphId>(&attribute.value); inner != nullptr && *inner == graph)
+            return attribute.name;
+    return "function";
+}
+
 IdVector<GraphId, std::string> scopeLabels(const Model& model) {
     IdVector<GraphId, std::string> scopes(model.graphs.size());
     if (scopes.size() == 1) return scopes;
     const auto labels = nodeLabels(model);
-    for (const NodeId id : model.nodes.ids()) {
-        if (model[id].body.valid()) scopes[model[id].body] = labels[id] + ".function";
-        for (const Attribute& attribute : model[id].attributes)
-            if (const auto* graph = std::get_if<GraphId>(&attribute.value))
-                scopes[*graph] = labels[id] + "." + attribute.name;
-    }
+    for (const NodeId id : model.nodes.ids())
+        for (const GraphId graph : model[id].subgraphs()) scopes[graph] = text(labels[id], ".", bodyName(model, graph));
     return scopes;
 }
 

@@ -8,6 +8,9 @@ namespace ql {
 /// name. Recipes, messages and captures know nodes by these.
 IdVector<NodeId, std::string> nodeLabels(const Model& model);
 
+/// The attribute that holds a subgraph, such as `then_branch`; or `function`.
+std::string bodyName(const Model& model, GraphId graph);
+
 /// For each subgraph, its owner's label and the attribute that holds it: `If_3.then_branch`. Empty for the main graph.
 IdVector<GraphId, std::string> scopeLabels(const Model& model);
 

@@ -31,6 +31,7 @@ struct Node {
     GraphId graph;
     GraphId body;        // of the function that it calls, copied for this call
     NodeId origin;       // the node that a pass made it for; invalid for one from the file
+    std::string scope;   // the modules that it came from, joined by slashes, where the exporter recorded them
     std::string extras;  // the fields that only pass through, serialised
 
     bool is(std::string_view type) const { return op == type && domain.empty(); }

@@ -18,6 +18,9 @@ Tensor loadTensor(const Path& path);
 /// Writes `path`, and for weights over `embeddedLimit` bytes in all, `path`.data. Returns the bytes written.
 uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = 1'900'000'000);
 
+/// The model's bytes without the values of its larger weights. It parses and draws, but does not run.
+std::string skeletonOf(const Model& model);
+
 /// Returns what ONNX's checker objects to, or nothing.
 std::string checkModelFile(const Path& path);
 

@@ -21,6 +21,12 @@ bool picksElements(const Node& node) {
                        "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
 }
 
+bool onlyConverts(const Model& model, const Node& node) {
+    return node.input(0).valid() &&
+           (node.op.ends_with("uantizeLinear") || node.is("Identity") || (node.is("Sum") && node.inputs.size() == 1) ||
+            (node.is("Cast") && isFloat(model.typeOf(node.input(0))) && isFloat(model.typeOf(node.output()))));
+}
+
 std::optional<Bounds> clipBounds(const Model& model, const Node& node) {
     if (node.is("Relu")) return Bounds{0, HUGE_VALF};
     if (!node.is("Clip")) return std::nullopt;

@@ -14,6 +14,9 @@ int64_t outputChannels(const Node& product, const Shape& weights);
 /// Whether each element of each output is one of its first input's, so that quantizing before or after is the same.
 bool picksElements(const Node& node);
 
+/// Q, DQ, Cast between floats, and Identity: their result stands for their input.
+bool onlyConverts(const Model& model, const Node& node);
+
 struct Bounds {
     float low, high;
 };

@@ -3,6 +3,7 @@
 #include "core/model/labels.h"
 #include "core/model/proto.h"
 #include "core/model/schema.h"
+#include "core/model/scopes.h"
 #include "core/model/topology.h"
 
 namespace ql {
@@ -219,6 +220,8 @@ private:
                       readWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor(), model_.path));
         if (const auto function = functions_.find(functionKey(proto, proto.op_type())); function != functions_.end())
             instantiate(id, *function->second, scope);
+        for (const auto& entry : proto.metadata_props())
+            if (entry.key() == "namespace") model_[id].scope = scopeFromNamespace(entry.value());
         if (!proto.name().empty()) proto.clear_name();
         proto.clear_op_type();
         proto.clear_domain();

@@ -124,6 +124,16 @@ void addOpset(const std::string& domain, int version, onnx::ModelProto& proto) {
     import->set_version(version);
 }
 
+void makeExternal(const Weight& weight, const std::string& file, uint64_t offset, onnx::TensorProto& tensor) {
+    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] :
+         {std::pair("location", file), {"offset", text(offset)}, {"length", text(weight.storedBytes())}}) {
+        auto* entry = tensor.add_external_data();
+        entry->set_key(key);
+        entry->set_value(value);
+    }
+}
+
 }  // namespace
 
 void writeProto(const Model& model, const ProtoOptions& options, onnx::ModelProto& proto) {
@@ -147,14 +157,7 @@ uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit
     if (weightBytes(model) > embeddedLimit) {
         options.divert = [&](const Weight& weight, onnx::TensorProto& tensor) {
             if (weight.storedBytes() < kSmallestExternal) return false;
-            tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-            for (const auto& [key, value] :
-                 {std::pair("location", dataPath.filename().string()), std::pair("offset", text(dataBytes)),
-                  std::pair("length", text(weight.storedBytes()))}) {
-                auto* entry = tensor.add_external_data();
-                entry->set_key(key);
-                entry->set_value(value);
-            }
+            makeExternal(weight, dataPath.filename().string(), dataBytes, tensor);
             const uint64_t padding = (kPage - weight.storedBytes() % kPage) % kPage;
             appendToFile(dataPath, rawBytes(weight.value()));
             appendToFile(dataPath, std::string(padding, '\0'));
@@ -168,6 +171,19 @@ uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit
     require(proto.SerializeToString(&bytes), "the graph is too large for one ONNX file");
     appendToFile(path, bytes);
     return bytes.size() + dataBytes;
+}
+
+std::string skeletonOf(const Model& model) {
+    constexpr uint64_t kLargestKept = 128;  // shapes, axes and scalars
+    ProtoOptions options;
+    options.divert = [](const Weight& weight, onnx::TensorProto& tensor) {
+        if (weight.storedBytes() <= kLargestKept && weight.isLoaded()) return false;
+        makeExternal(weight, "(a capture holds no weights)", 0, tensor);
+        return true;
+    };
+    onnx::ModelProto proto;
+    writeProto(model, options, proto);
+    return proto.SerializeAsString();
 }
 
 std::string checkModelFile(const Path& path) {

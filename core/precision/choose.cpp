@@ -4,11 +4,11 @@
 
 #include <unordered_map>
 
+#include "core/model/editor.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/precision/hazards.h"
-#include "core/precision/units.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -62,11 +62,11 @@ bool hasIntegerKernel(const Node& node) {
 
 class Chooser {
 public:
-    Chooser(const Model& model, const Recipe& recipe, const Records* records)
+    Chooser(const Model& model, const Units& units, const Recipe& recipe, const Records* records)
         : model_(model),
           recipe_(recipe),
           records_(records),
-          units_(model),
+          units_(units),
           uses_(model),
           constant_(constantTensors(model)),
           shapes_(shapeTensors(model)),
@@ -108,6 +108,7 @@ private:
                                            : halfObstacle(id, asked);
         if (!decision.note.empty()) return decision;
         decision.note = hazardOf(id, asked);
+        decision.isHazard = !decision.note.empty();
         if (decision.note.empty() || isExplicit) decision.precision = asked;
         return decision;
     }
@@ -230,7 +231,7 @@ private:
     const Model& model_;
     const Recipe& recipe_;
     const Records* records_;
-    Units units_;
+    const Units& units_;
     Uses uses_;
     IdVector<TensorId, bool> constant_, shapes_;
     Hazards hazards_;
@@ -240,10 +241,18 @@ private:
 
 }  // namespace
 
-IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Model& source, const Recipe& recipe,
-                                            const Records* records) {
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+                                            const Recipe& recipe, const Records* records) {
     std::vector<Rule> unmatched;
-    return Chooser(model, recipe, records).decide(applyRules(source, recipe, unmatched));
+    return Chooser(model, units, recipe, records).decide(applyRules(source, recipe, unmatched));
+}
+
+IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records) {
+    Model flat = source;
+    inlineFunctions(flat);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, Units(flat), source, recipe, records);
+    decisions.resize(source.nodes.size());
+    return decisions;
 }
 
 std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe) {

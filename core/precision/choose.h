@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/calibration/records.h"
-#include "core/precision/recipe.h"
+#include "core/precision/units.h"
 
 namespace ql {
 
@@ -13,12 +13,17 @@ struct Decision {
     bool computes = false;    // on float32 activations, so that a precision means something for it
     std::string note;         // why it did not get what was asked; or if it did, what the risk is
 
+    bool isHazard = false;  // the note is of a risk to the numbers, not of a rule
+
     bool isLeftOut() const { return computes && precision != asked; }
 };
 
 /// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.
-IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Model& source, const Recipe& recipe,
-                                            const Records* records);
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+                                            const Recipe& recipe, const Records* records);
+
+/// Likewise from the model as it was loaded, and for its own nodes.
+IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
 
 /// The rules that name no node, as happens after a model is exported again.
 std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);

@@ -1,5 +1,6 @@
 #include "core/model/operators.h"
 #include "core/precision/lowering.h"
+#include "core/precision/rounding.h"
 #include "core/precision/weights.h"
 #include "kernels/expression.h"
 
@@ -29,6 +30,7 @@ public:
                 continue;
             }
             if (head == id) lowerInputs();
+            if (head != id && model_[head].is("MatMul") && model_[id].is("Add")) keepFromGemm(head);
             if (lowering_.precisionOf(id) == Precision::Int8 && quantizesResult(model_, model_[head], recipe_))
                 lowerOutputs(model_[lowering_.units.of(id).back()].outputs);
         }
@@ -134,9 +136,15 @@ private:
 
     TensorId addLevels(TensorId id, const Tensor& scales, int64_t axis, DType type) {
         const WeightPtr weight = model_[id].weight;
-        const auto round = [&] { return quantizeWeights(weight->value(), scales, axis, type); };
-        return lowering_.addWeight(nameOf(id, "_quantized"),
-                                   lowering_.derive(weight->key().with(text(type, axis)).with(scales), round), graph());
+        const bool isBalanced = recipe_.rounding == WeightRounding::Balanced && type == DType::Int8 &&
+                                model_[at_].is("Conv") && weight->shape().size() > 2;
+        const int limit = recipe_.weightBits == WeightBits::Seven ? 63 : 127;
+        const auto round = [&] {
+            return isBalanced ? roundBalanced(weight->value(), scales, limit)
+                              : quantizeWeights(weight->value(), scales, axis, type);
+        };
+        const Key key = weight->key().with(text(type, axis, " ", isBalanced ? limit : 0)).with(scales);
+        return lowering_.addWeight(nameOf(id, "_quantized"), lowering_.derive(key, round), graph());
     }
 
     TensorId readWeight(TensorId id, const Tensor& scales, int64_t axis, DType type) {
@@ -223,6 +231,14 @@ private:
         const TensorId rowScales =
             add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
         editor_.addNode("Mul", {widened, rowScales}, output, at_);
+    }
+
+    /// Where it knows the shapes, ONNX Runtime first joins a MatMul and its bias into a Gemm, which it then leaves in
+    /// float. It does not look for a Sum.
+    void keepFromGemm(NodeId product) {
+        const ValueType& type = model_[model_[product].input(0)].type;
+        if (recipe_.target != Target::TensorRt && (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0))
+            model_[at_].op = "Sum";
     }
 
     /// ONNX Runtime quantizes a float product that it finds after a DQ. A Sum of one input hides the DQ; Identity,

@@ -1,6 +1,7 @@
 #include "core/precision/lower.h"
 
 #include "core/model/labels.h"
+#include "core/model/prefixes.h"
 #include "core/model/schema.h"
 #include "core/precision/lowering.h"
 #include "core/precision/raise_opset.h"
@@ -104,14 +105,17 @@ Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* recor
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
     result.foldedInto.resize(source->values.size());
 
-    Model flat = *source;
+    if (!recipe.stripPrefix.empty()) result.renamed = stripPrefix(result.model, recipe.stripPrefix);
+    Model flat = result.model;
     inlineFunctions(flat);
-    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, *source, recipe, records);
+    Units units(flat);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, units, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
     if (!result.changesAnything()) return result;
 
     result.model = flat;
-    Lowering lowering{result, result.model, Editor(result.model), records, engine, Units(flat), std::move(decisions)};
+    Lowering lowering{result, result.model,     Editor(result.model), records,
+                      engine, std::move(units), std::move(decisions)};
     raiseOpset(lowering.editor, neededOpset(lowering));
     for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts}) {
         pass(lowering);
@@ -128,9 +132,7 @@ std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& reci
     IdVector<TensorId, bool> skipped = constantTensors(source);
     if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16)) {
         // Inside a unit nothing is quantized, so the run may stay fused there.
-        Model flat = source;
-        inlineFunctions(flat);
-        const Units units(flat);
+        const Units units = unitsOf(source);
         for (const NodeId id : source.nodes.ids())
             if (units.of(id).back() != id) skipped[source[id].output()] = true;
     }

@@ -13,6 +13,7 @@ struct Lowered {
 
     IdVector<NodeId, Decision> decisions;  // for the source's nodes
     std::vector<std::string> warnings;
+    int64_t renamed = 0;  // weights that lost a prefix
 
     /// For each tensor of the source, the one that holds its value after its producer's own rounding; invalid if it
     /// was folded away.

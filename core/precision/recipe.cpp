@@ -1,20 +1,8 @@
 #include "core/precision/recipe.h"
 
+#include "core/support/choices.h"
+
 namespace ql {
-namespace {
-
-template <class Choice, size_t Count>
-Choice parseChoice(std::string_view name, const std::array<std::string_view, Count>& names, std::string_view what) {
-    const auto isSameLetter = [](char given, char known) {
-        return given == known || (given >= 'A' && given <= 'Z' && given - 'A' + 'a' == known);
-    };
-    const auto found = std::ranges::find_if(
-        names, [&](std::string_view known) { return std::ranges::equal(name, known, isSameLetter); });
-    require(found != names.end(), "'", name, "' is not a ", what, "; choose ", joinText({names.begin(), names.end()}));
-    return static_cast<Choice>(found - names.begin());
-}
-
-}  // namespace
 
 Precision parsePrecision(std::string_view name) { return parseChoice<Precision>(name, kPrecisionNames, "precision"); }
 Target parseTarget(std::string_view name) { return parseChoice<Target>(name, kTargetNames, "target"); }
@@ -35,6 +23,13 @@ Rule Rule::parse(std::string_view setting) {
 
 bool Recipe::mentions(Precision precision) const {
     return base == precision || std::ranges::count(rules, precision, &Rule::precision) > 0;
+}
+
+Recipe Recipe::withFilesOf(const Recipe& other) const {
+    Recipe recipe = *this;
+    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.preprocessing) =
+        std::tie(other.model, other.samples, other.labels, other.preprocessing);
+    return recipe;
 }
 
 bool Recipe::lowersAnything() const {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "core/calibration/ranges.h"
+#include "core/samples/preprocessing.h"
 #include "core/support/files.h"
 
 namespace ql {
@@ -18,6 +20,10 @@ constexpr std::array<std::string_view, 3> kTargetNames{"onnxruntime", "tensorrt"
 /// finest scale at which they cannot, so that the export gives the same numbers on every x86 CPU.
 enum class WeightBits : uint8_t { Auto, Eight, Seven };
 constexpr std::array<std::string_view, 3> kWeightBitsNames{"auto", "8", "7"};
+
+/// Of a Conv's weights. See rounding.h.
+enum class WeightRounding : uint8_t { Balanced, Nearest };
+constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
 
 /// In any letter case. The error lists the names.
 Precision parsePrecision(std::string_view name);
@@ -68,13 +74,23 @@ struct Recipe {
     bool perChannel = true;
     bool symmetric = false;  // of activations; TensorRT's always are
     WeightBits weightBits = WeightBits::Auto;
+    WeightRounding rounding = WeightRounding::Balanced;
+    std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
+    std::string outputs = "*";  // a glob over the outputs that count in a score
 
     std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
     std::string samples;
+    std::string labels;
+    std::optional<Preprocessing> preprocessing;  // of pictures
 
     bool isSymmetric() const { return symmetric || target == Target::TensorRt; }
     bool mentions(Precision precision) const;
     bool lowersAnything() const;
+    /// With another's model, samples, labels and preprocessing, which are no choice of precision.
+    Recipe withFilesOf(const Recipe& other) const;
+    bool makesSameChoices(const Recipe& other) const {
+        return rules.size() == other.rules.size() && withFilesOf(other) == other;
+    }
     bool operator==(const Recipe&) const = default;
 };
 

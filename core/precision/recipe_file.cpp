@@ -2,6 +2,7 @@
 #include <set>
 
 #include "core/precision/recipe.h"
+#include "core/support/choices.h"
 
 namespace ql {
 namespace {
@@ -63,6 +64,55 @@ Range readRange(const Json& pair) {
     return {pair[0].get<double>(), pair[1].get<double>()};
 }
 
+Json jsonOf(const Preprocessing& steps) {
+    return {{"width", steps.width},
+            {"height", steps.height},
+            {"fit", nameIn(kFitNames, steps.fit)},
+            {"crop_share", steps.cropShare},
+            {"pad", steps.pad},
+            {"filter", nameIn(kFilterNames, steps.filter)},
+            {"channels", nameIn(kChannelsNames, steps.channels)},
+            {"layout", nameIn(kOrderNames, steps.order)},
+            {"scale", steps.scale},
+            {"mean", steps.mean},
+            {"std", steps.deviation}};
+}
+
+Preprocessing readPreprocessing(const Json& object) {
+    Fields fields(object);
+    Preprocessing steps;
+    const auto number = [&]<class T>(const char* key, T& field) {
+        fields.with(key, [&](const Json& value) {
+            require(value.is_number() && std::abs(value.get<double>()) < 1e9, "expected a number");
+            field = value.get<T>();
+            require(static_cast<double>(field) == value.get<double>(), "expected a whole number");
+        });
+    };
+    const auto choice = [&]<class T>(const char* key, const auto& names, T& field) {
+        fields.with(key, [&](const Json& value) { field = parseChoice<T>(value.get<std::string>(), names, key); });
+    };
+    const auto numbers = [&](const char* key, std::vector<double>& field) {
+        fields.with(key, [&](const Json& value) {
+            field = value.is_array() ? value.get<std::vector<double>>() : std::vector{value.get<double>()};
+        });
+    };
+    fields.with("preset", [&](const Json& value) { steps = presetNamed(value.get<std::string>()); });
+    number("width", steps.width);
+    number("height", steps.height);
+    choice("fit", kFitNames, steps.fit);
+    number("crop_share", steps.cropShare);
+    number("pad", steps.pad);
+    choice("filter", kFilterNames, steps.filter);
+    choice("channels", kChannelsNames, steps.channels);
+    choice("layout", kOrderNames, steps.order);
+    number("scale", steps.scale);
+    numbers("mean", steps.mean);
+    numbers("std", steps.deviation);
+    fields.refuseOthers();
+    steps.check();
+    return steps;
+}
+
 Json parseStrictly(std::string_view json) {
     constexpr int kDeepest = 16;
     std::vector<std::set<std::string>> keys;
@@ -92,11 +142,13 @@ bool isFile(const std::string& source) {
 
 std::string recipeText(const Recipe& recipe, const Path& folder) {
     Json json{{"format_version", kFormatVersion}};
-    for (const auto& [key, source] : {std::pair("model", recipe.model), std::pair("samples", recipe.samples)}) {
+    for (const auto& [key, source] :
+         {std::pair("model", recipe.model), {"samples", recipe.samples}, {"labels", recipe.labels}}) {
         if (source.empty()) continue;
         json[key] =
             isFile(source) && !folder.empty() ? std::filesystem::proximate(source, folder).generic_string() : source;
     }
+    if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
     json["method"] = nameOf(recipe.calibration.method);
@@ -104,6 +156,9 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     json["per_channel"] = recipe.perChannel;
     json["symmetric"] = recipe.symmetric;
     json["weight_bits"] = kWeightBitsNames[static_cast<size_t>(recipe.weightBits)];
+    if (recipe.rounding != WeightRounding::Balanced) json["rounding"] = nameIn(kRoundingNames, recipe.rounding);
+    if (!recipe.stripPrefix.empty()) json["strip_prefix"] = recipe.stripPrefix;
+    if (recipe.outputs != "*") json["outputs"] = recipe.outputs;
     json["rules"] = Json::array();
     for (const Rule& rule : recipe.rules)
         json["rules"].push_back(
@@ -129,6 +184,13 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     };
     fields.with("model", [&](const Json& value) { recipe.model = readPath(value); });
     fields.with("samples", [&](const Json& value) { recipe.samples = readPath(value); });
+    fields.with("labels", [&](const Json& value) { recipe.labels = readPath(value); });
+    fields.with("preprocessing", [&](const Json& value) { recipe.preprocessing = readPreprocessing(value); });
+    fields.with("rounding", [&](const Json& value) {
+        recipe.rounding = parseChoice<WeightRounding>(value.get<std::string>(), kRoundingNames, "rounding");
+    });
+    fields.with("strip_prefix", [&](const Json& value) { recipe.stripPrefix = value.get<std::string>(); });
+    fields.with("outputs", [&](const Json& value) { recipe.outputs = value.get<std::string>(); });
     fields.with("precision", [&](const Json& value) { recipe.base = parsePrecision(value.get<std::string>()); });
     fields.with("target", [&](const Json& value) { recipe.target = parseTarget(value.get<std::string>()); });
     fields.with("method",
@@ -162,8 +224,7 @@ Recipe loadRecipe(const Path& path) {
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path) {
-    refuseOverwriting(path, recipe.model);
-    refuseOverwriting(path, recipe.samples);
+    for (const std::string& input : {recipe.model, recipe.samples, recipe.labels}) refuseOverwriting(path, input);
     writeFile(path, recipeText(recipe, std::filesystem::absolute(path).parent_path()));
 }
 

@@ -1,5 +1,6 @@
 #include "core/precision/units.h"
 
+#include "core/model/editor.h"
 #include "core/model/operators.h"
 
 namespace ql {
@@ -63,6 +64,13 @@ Units::Units(const Model& model) : head(model.nodes.size()), members(model.nodes
     }
     for (const NodeId id : model.nodes.ids())
         if (head[id] == id && members[id].empty()) members[id] = {id};
+}
+
+Units unitsOf(const Model& source) {
+    if (source.functions.empty()) return Units(source);
+    Model flat = source;
+    inlineFunctions(flat);
+    return Units(flat);
 }
 
 bool foldsInto(const Node& product, const Node& member) {

@@ -17,6 +17,9 @@ struct Units {
     IdVector<NodeId, std::vector<NodeId>> members;  // of a head
 };
 
+/// Of a model whose functions are not inlined yet.
+Units unitsOf(const Model& source);
+
 /// Whether a member of the unit that starts with `product` becomes part of its weights and bias.
 bool foldsInto(const Node& product, const Node& member);
 

@@ -4,6 +4,8 @@
 
 #include <list>
 
+#include "core/samples/data_sets.h"
+
 namespace ql {
 namespace {
 
@@ -58,9 +60,16 @@ private:
 
 }  // namespace
 
+bool isHdf5(const Path& path) { return extensionOf(path) == ".h5" || extensionOf(path) == ".hdf5"; }
+
+bool holdsArrays(const Path& path) {
+    return extensionOf(path) == ".npz" || extensionOf(path) == ".npy" || isHdf5(path);
+}
+
 std::vector<Array> openArrays(const Path& path) {
     const uint64_t size = fileSize(path);
     require(size > 0, "the file is empty");
+    if (isHdf5(path)) return openDataSets(path);
     if (extensionOf(path) == ".npy")
         return {
             openNpy([path](uint64_t offset, uint64_t count, void* out) { readRange(path, offset, count, out); }, size)};

@@ -5,7 +5,11 @@
 
 namespace ql {
 
-/// The arrays of a .npz file, or the one unnamed array of a .npy file. Nothing but their headers is read yet.
+/// By the file's extension.
+bool holdsArrays(const Path& path);
+bool isHdf5(const Path& path);
+
+/// The arrays of a .npz or .h5 file, or the one unnamed array of a .npy file. Nothing but their headers is read yet.
 std::vector<Array> openArrays(const Path& path);
 
 void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays);

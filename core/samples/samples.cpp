@@ -4,8 +4,11 @@
 
 #include "core/model/onnx_file.h"
 #include "core/samples/fit.h"
+#include "core/samples/labels.h"
 #include "core/samples/npz.h"
+#include "core/samples/picture_folder.h"
 #include "core/samples/random.h"
+#include "core/samples/read_ahead.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -36,10 +39,7 @@ Stack stackOf(const Value& input, const Array& array, int64_t batch, const Progr
     if (fixed <= 0) return {array, batch, false, ceilDiv(length, batch)};
     require(length >= fixed, "input '", input.name, "' takes ", input.type.describe(), ", but the array has shape ",
             array.shape);
-    if (length % fixed != 0)
-        progress.warn(text("the last ", countText(length % fixed, "sample"), " cannot fill a batch of ", fixed,
-                           " and will not be used"));
-    return {array, fixed, false, length / fixed};
+    return {array, fixed, false, batchesOf(length, fixed, true, progress)};
 }
 
 Samples stackedSamples(const Model& model, const Path& path, int64_t batch, const Progress& progress) {
@@ -78,17 +78,9 @@ Feed readFeedFile(const Model& model, const Path& path) {
 }
 
 Samples folderSamples(const ModelPtr& model, const Path& folder) {
-    std::vector<std::string> paths;
-    std::error_code cause;
-    for (const auto& entry : std::filesystem::directory_iterator(folder, cause)) {
-        const std::string name = entry.path().filename().string();
-        const bool isFeed = entry.is_directory(cause) ? name.starts_with("test_data_set_")
-                                                      : extensionOf(name) == ".npz" || extensionOf(name) == ".npy";
-        if (isFeed && !name.starts_with('.')) paths.push_back(entry.path().string());
-    }
+    const std::vector<std::string> paths = feedFilesIn(folder);
     require(!paths.empty(),
-            cause ? cause.message() : "the folder holds no .npz or .npy file, and no test_data_set_N folder");
-    std::ranges::sort(paths, naturalLess);
+            "the folder holds no .npz or .npy file, no test_data_set_N folder, and no JPEG or PNG picture");
     return {paths.size(), [model, paths](size_t index) { return readFeedFile(*model, paths[index]); },
             [paths](size_t index) { return paths[index]; }, false, paths};
 }
@@ -103,21 +95,85 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
                 "write random:N with a positive number of feeds");
         return randomSamples(model, count, options.dims);
     }
-    std::error_code ignored;
-    if (std::filesystem::is_directory(source, ignored)) return folderSamples(model, source);
+    if (const auto pictures = picturesAt(source, progress); !pictures.empty())
+        return pictureSamples(*model, pictures, options, progress);
+    if (std::error_code ignored; std::filesystem::is_directory(source, ignored)) return folderSamples(model, source);
     fileSize(source);  // a missing file is the likelier fault, and is named first
-    require(extensionOf(source) == ".npz" || extensionOf(source) == ".npy",
-            "samples must be a .npz or .npy file, a folder of them, or `random`");
+    require(holdsArrays(source),
+            "samples must be a .npz, .npy or .h5 file, a folder of .npz files or of pictures, or `random`");
     return stackedSamples(*model, source, options.batch, progress);
 }
 
+/// Labels come one for each feed, or one for each row of the first input.
+void addLabels(Samples& samples, const SampleOptions& options, size_t rows, const Progress& progress) {
+    const bool isByFile = samples.arePictures || (samples.files.size() == samples.count && samples.count > 1);
+    std::vector<int64_t> labels;
+    if (!options.labels.empty()) {
+        labels = readLabels(options.labels, isByFile ? samples.files : std::vector<std::string>(), progress);
+        samples.files.push_back(options.labels);
+    } else if (samples.arePictures) {
+        labels = labelsOfFolders(options.source, samples.files);
+    }
+    if (labels.empty() && options.labels.empty()) return;
+    if (labels.size() == samples.count) rows = 1;
+    require(labels.size() > (samples.count - 1) * rows && labels.size() < (samples.count + 1) * rows, "there are ",
+            countText(std::ssize(labels), "label"), " for ", countText(static_cast<int64_t>(samples.count), "feed"),
+            rows > 1 ? text(" of ", rows, " samples") : "");
+    samples.labelsOf = [labels, rows](size_t index) {
+        const auto part = std::span(labels).subspan(index * rows, std::min(rows, labels.size() - index * rows));
+        return std::vector(part.begin(), part.end());
+    };
+}
+
 }  // namespace
+
+std::vector<std::string> feedFilesIn(const Path& folder) {
+    std::vector<std::string> paths;
+    std::error_code cause;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, cause)) {
+        const std::string name = entry.path().filename().string();
+        const bool isFeed = entry.is_directory(cause) ? name.starts_with("test_data_set_")
+                                                      : extensionOf(name) == ".npz" || extensionOf(name) == ".npy";
+        if (isFeed && !name.starts_with('.')) paths.push_back(entry.path().string());
+    }
+    if (cause) fail(ErrorKind::Io, "cannot read: ", cause.message());
+    std::ranges::sort(paths, naturalLess);
+    return paths;
+}
+
+int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress) {
+    if (!isFixed) return ceilDiv(samples, batch);
+    if (samples % batch != 0)
+        progress.warn(text("the last ", countText(samples % batch, "sample"), " cannot fill a batch of ", batch,
+                           " and will not be used"));
+    return samples / batch;
+}
+
+Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
+    const std::vector<TensorId> given = model.inputs();
+    const std::vector<TensorId> wanted = other->inputs();
+    std::vector<size_t> places;
+    for (const TensorId input : wanted) {
+        const auto found = std::ranges::find(given, (*other)[input].name, [&](TensorId id) { return model[id].name; });
+        require(found != given.end() || given.size() == wanted.size(), other->path, ": its input '",
+                (*other)[input].name, "' is not one of ", model.path, "'s");
+        places.push_back(found != given.end() ? found - given.begin() : places.size());
+    }
+    samples.read = [other, wanted, places, read = samples.read](size_t index) {
+        const Feed feed = read(index);
+        Feed fitted;
+        for (const size_t place : places)
+            fitted.push_back(
+                concerning(other->path, [&] { return fitInput((*other)[wanted[fitted.size()]], feed[place]); }));
+        return fitted;
+    };
+    return samples;
+}
 
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     require(options.batch > 0 && options.batch <= kMaxElements, "the batch size must be positive");
     Samples samples = concerning(options.source, [&] { return findSamples(model, options, progress); });
     require(samples.count > 0, options.source, ": there are no samples in it");
-    if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);
     samples.read = [model, inputs = model->inputs(), read = samples.read, describe = samples.describe](size_t index) {
         return concerning(describe(index), [&] {
             Feed feed = read(index);
@@ -125,7 +181,16 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
             return feed;
         });
     };
-    samples.read(0);
+    const Feed first = samples.read(0);
+    const int64_t rows = first.empty() || first[0].rank() == 0 ? 1 : std::max<int64_t>(first[0].dim(0), 1);
+    concerning(options.labels, [&] { addLabels(samples, options, rows, progress); });
+    if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);
+    // HDF5 belongs to one thread, and a thread costs more than a small array does.
+    constexpr size_t kWorthAThread = 1 << 16;
+    const bool isLarge =
+        std::ranges::any_of(first, [](const Tensor& input) { return input.byteSize() >= kWorthAThread; });
+    if (samples.arePictures || (isLarge && !isHdf5(options.source)))
+        samples.read = readingAhead(samples.read, samples.count);
     return samples;
 }
 

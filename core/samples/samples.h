@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/samples/preprocessing.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
 
@@ -14,6 +15,8 @@ struct SampleOptions {
     int64_t batch = 1;                    // samples in a feed, where the model leaves that open
     int64_t limit = 0;                    // only so many feeds; 0 for all
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for random samples
+    std::string labels;                   // a file; without one, pictures have their subfolders
+    std::optional<Preprocessing> preprocessing;
 };
 
 /// Feeds for one model, read when asked for. One thread at a time may use them.
@@ -23,6 +26,9 @@ struct Samples {
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
     std::vector<std::string> files;
+    bool arePictures = false;
+    std::function<std::vector<int64_t>(size_t index)>
+        labelsOf;  // one for each sample of the feed; empty without labels
 
     /// Refuses an output that is one of the files, or the folder that holds one.
     void refuseOverwritingWith(const Path& output) const;
@@ -30,6 +36,20 @@ struct Samples {
 
 /// Reads the first feed too, so that samples which do not fit are refused at once.
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress = {});
+
+/// The .npz and .npy files and the test_data_set_N folders directly in a folder, in natural order.
+std::vector<std::string> feedFilesIn(const Path& folder);
+
+/// How many feeds so many samples make. Where the batch size is fixed, a last short one is dropped, with a warning.
+int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress);
+
+/// The same feeds for another model, whose inputs are matched by name, or else by position.
+Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples);
+
+/// With this many feeds or more, a quarter can be spared to score on.
+constexpr size_t kEnoughToSetAside = 16;
+/// Every fourth feed, but not in step with samples that alternate.
+constexpr bool isSetAside(size_t index) { return (index + index / 4) % 4 == 3; }
 
 Key feedKey(const Feed& feed);
 

@@ -1,13 +1,16 @@
 #include "core/support/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <vector>
 
+#include "core/support/names.h"
 #include "kernels/error.h"
 
 namespace ql {
@@ -38,6 +41,29 @@ void move(const Path& from, const Path& to) {
     std::error_code cause;
     fs::rename(from, to, cause);
     if (cause) failWith("write", cause);
+}
+
+constexpr std::string_view kStagePrefix = ".quantlens-";
+
+/// A stage gets this file once it is locked. It names the machine, since a lock may not reach across a shared disk.
+std::string stageMark() {
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    return text(".locked-on-", host.data());
+}
+
+/// A stage that this machine marked, and that is not locked, has lost its owner.
+void removeAbandonedStages(const Path& folder) {
+    std::error_code ignored;
+    for (fs::directory_iterator entry(folder, ignored), end; entry != end; entry.increment(ignored)) {
+        const std::string name = entry->path().filename().string();
+        if (!name.starts_with(kStagePrefix) || name.size() != kStagePrefix.size() + 6) continue;
+        const int handle = ::open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (handle < 0) continue;
+        if (fs::exists(entry->path() / stageMark(), ignored) && ::flock(handle, LOCK_EX | LOCK_NB) == 0)
+            fs::remove_all(entry->path(), ignored);
+        ::close(handle);
+    }
 }
 
 }  // namespace
@@ -80,11 +106,7 @@ void appendToFile(const Path& path, std::string_view bytes) {
     }
 }
 
-std::string extensionOf(const Path& path) {
-    std::string extension = path.extension().string();
-    for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    return extension;
-}
+std::string extensionOf(const Path& path) { return lowerCase(path.extension().string()); }
 
 void refuseOverwriting(const Path& output, const Path& input) {
     std::error_code missing;
@@ -99,14 +121,25 @@ StagedOutput::StagedOutput(const Path& destination) {
     if (cause) failWith("write", cause);
     if (!destination_.has_filename()) destination_ = destination_.parent_path();
     if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
-    std::string pattern = (destination_.parent_path() / ".quantlens-XXXXXX").string();
+    removeAbandonedStages(destination_.parent_path());
+    std::string pattern = (destination_.parent_path() / text(kStagePrefix, "XXXXXX")).string();
     if (::mkdtemp(pattern.data()) == nullptr) failWith("write in " + destination_.parent_path().string());
     folder_ = pattern;
+    lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (::flock(lock_, LOCK_EX | LOCK_NB) == 0)
+        ::close(::open((folder_ / stageMark()).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 }
 
 StagedOutput::~StagedOutput() {
     std::error_code ignored;
     fs::remove_all(folder_, ignored);
+    ::close(lock_);
+}
+
+void StagedOutput::startFlushing() const {
+#ifdef __linux__
+    ::sync_file_range(Descriptor(path(), O_RDONLY).get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
 }
 
 void StagedOutput::commit() {
@@ -114,7 +147,7 @@ void StagedOutput::commit() {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
         // On disk before it has its name: otherwise a power cut could leave an empty file there.
         if (entry.is_regular_file() && ::fsync(Descriptor(entry.path(), O_RDONLY).get()) != 0) failWith("write");
-        if (entry.path() != path()) companions.push_back(entry.path());
+        if (entry.path() != path() && entry.path().filename() != stageMark()) companions.push_back(entry.path());
     }
     for (const Path& companion : companions) move(companion, destination_.parent_path() / companion.filename());
     if (fs::is_directory(path()) && fs::is_directory(destination_)) move(destination_, path().string() + ".old");

@@ -23,7 +23,8 @@ std::string extensionOf(const Path& path);
 void refuseOverwriting(const Path& output, const Path& input);
 
 /// Makes an output appear whole or not at all. Write to path(), a file or a folder, and to any companions beside it,
-/// then commit. Without a commit nothing remains, and an earlier output is untouched.
+/// then commit. Without a commit nothing remains, and an earlier output is untouched. What a killed
+/// process left in the same folder is removed.
 class StagedOutput {
 public:
     explicit StagedOutput(const Path& destination);
@@ -32,11 +33,14 @@ public:
     StagedOutput& operator=(const StagedOutput&) = delete;
 
     Path path() const { return folder_ / destination_.filename(); }
+    /// Has the disk take what is written so far, without waiting, so that the commit has less to wait for.
+    void startFlushing() const;
     void commit();
 
 private:
     Path destination_;
     Path folder_;
+    int lock_ = -1;  // on the folder, while this lives
 };
 
 /// Through a StagedOutput. Errors name the file.

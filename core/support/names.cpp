@@ -43,6 +43,12 @@ bool globMatches(std::string_view pattern, std::string_view name) {
     return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
+std::string lowerCase(std::string_view name) {
+    std::string lower(name);
+    for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return lower;
+}
+
 bool naturalLess(std::string_view a, std::string_view b) {
     const bool tieBreak = a < b;
     while (!a.empty() && !b.empty()) {

@@ -1,90 +1,22 @@
 // Drives the real main window with clicks and keys. tests/interop judges the files that it leaves.
-#include <qwt_plot.h>
-#include <qwt_plot_curve.h>
 #include <qwt_scale_map.h>
 
-#include <QApplication>
-#include <QDialog>
-#include <QLabel>
-#include <QLineEdit>
+#include <QDir>
 #include <QMenu>
-#include <QPushButton>
-#include <QSettings>
 #include <QTableView>
-#include <QTest>
-#include <QTimer>
 #include <QTreeWidget>
 
-#include "app/gui/main_window.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
+#include "tests/app/window_driver.h"
 #include "tests/support/builder.h"
-#include "views/graph/graph_view.h"
 
 namespace ql::testing {
 
-class TestWindow : public QObject {
+class TestWindow : public WindowDriver {
     Q_OBJECT
 
-    const QString sample_ = qEnvironmentVariable("QUANTLENS_SOURCE") + "/resources/sample/";
     const QDir files_{qEnvironmentVariable("QUANTLENS_WINDOW_FILES")};
-    QTemporaryDir home_;
-    std::unique_ptr<MainWindow> window_;
-
-    template <class T = QWidget>
-    T* find(const char* name) const {
-        return window_->findChild<T*>(name);
-    }
-    QString textOf(const char* name) const {
-        return find<QLabel>(name)->isVisible() ? find<QLabel>(name)->text() : QString();
-    }
-    const Snapshot& snapshot() const { return window_->document().snapshot(); }
-
-    void settle() { QTRY_VERIFY_WITH_TIMEOUT(!window_->document().jobs().isBusy(), 120000); }
-
-    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
-        window_->activateWindow();
-        QVERIFY(QTest::qWaitForWindowActive(window_.get()));
-        QTest::keyClick(window_->focusWidget() != nullptr ? window_->focusWidget() : window_.get(), key, modifiers);
-    }
-
-    /// Presses a shortcut, and types the path into the dialog that it opens.
-    void answer(Qt::Key key, Qt::KeyboardModifiers modifiers, const QString& path) {
-        QTimer typist;
-        connect(&typist, &QTimer::timeout, [&] {
-            QWidget* dialog = QApplication::activeModalWidget();
-            if (dialog == nullptr) return;
-            typist.stop();
-            auto* field =
-                dialog->findChild<QLineEdit*>(dialog->inherits("QFileDialog") ? "fileNameEdit" : "exportPath");
-            field->setText(path);  // typing would open the completer, which takes the Return
-            QTest::keyClick(field, Qt::Key_Return);
-            if (dialog->isVisible()) dialog->close();
-        });
-        typist.start(10);
-        press(key, modifiers);
-        QVERIFY2(!typist.isActive(), "no dialog opened");
-        settle();
-    }
-
-    NodeId nodeOf(std::string_view op, int which = 0) const {
-        for (const NodeId id : snapshot().model()[kMainGraph].nodes)
-            if (snapshot().model()[id].op == op && which-- == 0) return id;
-        return {};
-    }
-
-    void click(NodeId node, Qt::KeyboardModifiers modifiers = {}) {
-        auto* graph = find<GraphView>("graph");
-        QVERIFY(graph->rect().contains(graph->rectOf(node).center()));
-        QTest::mouseClick(graph, Qt::LeftButton, modifiers, graph->rectOf(node).center());
-    }
-
-    int64_t curvesShown() const {
-        const auto* plot = find<QwtPlot>("histogram");
-        return plot->isVisible()
-                   ? std::ranges::count_if(plot->itemList(QwtPlotItem::Rtti_PlotCurve), &QwtPlotItem::isVisible)
-                   : 0;
-    }
 
     void trySample() {
         QTest::mouseClick(find("trySample"), Qt::LeftButton);
@@ -94,19 +26,9 @@ class TestWindow : public QObject {
 private slots:
     void initTestCase() {
         QVERIFY(files_.dirName() == "window-files" && QDir(files_).removeRecursively() && QDir().mkpath(files_.path()));
-        for (const char* variable : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME"})
-            qputenv(variable, home_.path().toLocal8Bit());
-        QApplication::setOrganizationName("quantlens-test");
-        QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     }
 
-    void init() {
-        window_ = std::make_unique<MainWindow>();
-        window_->resize(1366, 768);
-        window_->show();
-        QVERIFY(QTest::qWaitForWindowExposed(window_.get()));
-    }
-
+    void init() { start(); }
     void cleanup() { window_.reset(); }
 
     void theWholeJob() {
@@ -128,7 +50,7 @@ private slots:
         QCOMPARE(snapshot().decisionOf(nodeOf("Conv", 1)).precision, Precision::Int8);
         QCOMPARE(snapshot().decisionOf(nodeOf("Conv", 2)).precision, Precision::Fp32);
         QCOMPARE(curvesShown(), 2);
-        QVERIFY(textOf("rangeCost").startsWith("INT8 range"));
+        QVERIFY(textOf("rangeCost").startsWith("INT8 clips"));
         const QString figures = textOf("figures");
         QVERIFY2(figures.startsWith("output ") && figures.contains("on 256 feeds"), qPrintable(figures));
 
@@ -142,12 +64,13 @@ private slots:
 
         answer(Qt::Key_E, Qt::ControlModifier, files_.filePath("export.onnx"));
         QVERIFY(textOf("message").startsWith("Exported"));
+        find("verification")->close();
         answer(Qt::Key_H, Qt::ControlModifier | Qt::ShiftModifier, files_.filePath("capture.h5"));
         answer(Qt::Key_S, Qt::ControlModifier, files_.filePath("recipe.json"));
         QVERIFY(!window_->isWindowModified());
         writeFile(nativePath(files_.filePath("figures.txt")), figures.toStdString());
 
-        init();
+        start();
         answer(Qt::Key_O, Qt::ControlModifier, files_.filePath("recipe.json"));
         QCOMPARE(textOf("figures"), figures);
     }
@@ -174,20 +97,20 @@ private slots:
         trySample();
         press(Qt::Key_4);
         settle();
-        const TensorId tensor = window_->document().selection().tensor;
-        const double high = snapshot().lowered->quantizers.at(tensor).span().high;
+        const TensorId tensor = document().selection().tensor;
+        const double high = snapshot().lowered()->quantizers.at(tensor).span().high;
         auto* plot = find<QwtPlot>("histogram");
         const auto at = [&](double value) {
-            return QPoint(static_cast<int>(plot->canvasMap(QwtAxis::XBottom).transform(value)), 30);
+            return QPoint(static_cast<int>(plot->canvasMap(QwtAxis::XBottom).transform(value)), 80);
         };
         QTest::mousePress(plot->canvas(), Qt::LeftButton, {}, at(high));
         QTest::mouseMove(plot->canvas(), at(high / 2));
         QTest::mouseRelease(plot->canvas(), Qt::LeftButton, {}, at(high / 2));
         settle();
-        QCOMPARE_LT(std::abs(snapshot().lowered->quantizers.at(tensor).span().high / high - 0.5), 0.02);
+        QCOMPARE_LT(std::abs(snapshot().lowered()->quantizers.at(tensor).span().high / high - 0.5), 0.02);
         press(Qt::Key_Z, Qt::ControlModifier);
         settle();
-        QCOMPARE(snapshot().lowered->quantizers.at(tensor).span().high, high);
+        QCOMPARE(snapshot().lowered()->quantizers.at(tensor).span().high, high);
     }
 
     void theNewestEditWins() {
@@ -203,15 +126,15 @@ private slots:
     }
 
     void cancelKeepsTheFeedsThatAreDone() {
-        window_->document().open(sample_ + "model.onnx", "random:100000000");
+        document().open(sample_ + "model.onnx", "random:100000000");
         int done = 0;
-        connect(&window_->document().jobs(), &Jobs::progressed, window_.get(),
+        connect(&document().jobs(), &Jobs::progressed, window_.get(),
                 [&](const QString&, int count) { done = std::max(done, count); });
         QTRY_VERIFY_WITH_TIMEOUT(done > 0, 60000);
         QTest::mouseClick(find("cancel"), Qt::LeftButton);
         settle();
         QVERIFY(textOf("message").contains("cancelled"));
-        QCOMPARE_GE(snapshot().records->feeds, done);
+        QCOMPARE_GE(snapshot().records()->feeds, done);
         window_.reset();  // before `done` goes
     }
 
@@ -242,10 +165,10 @@ private slots:
         QVERIFY(menu->actions().last()->text().endsWith(
             qt(gpus.descriptions.empty() ? gpus.problem : gpus.descriptions.back())));
         menu->hide();
-        window_->document().chooseDevice("cuda:99");
+        document().chooseDevice("cuda:99");
         settle();
         QVERIFY(textOf("message").contains("there is no GPU for cuda:99"));
-        QCOMPARE(window_->document().deviceName(), "cpu");
+        QCOMPARE(document().deviceName(), "cpu");
     }
 
     void anUnknownOperatorStillDraws() {

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import models
 
@@ -17,11 +19,21 @@ FEEDS = 64
 Words = list[str | Path | int]
 
 
-def measure(words: Words) -> dict[str, float]:
-    """The program's JSON, and the seconds that the whole process took."""
+def measure(words: Words, may_fail: bool = False) -> dict[str, Any]:
+    """The program's JSON, with the whole process's seconds and peak memory."""
     start = time.perf_counter()
-    done = subprocess.run([str(word) for word in words], stdout=subprocess.PIPE, check=True)
-    return {**json.loads(done.stdout), "process_seconds": time.perf_counter() - start}
+    quiet = subprocess.DEVNULL if may_fail else None
+    with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE, stderr=quiet) as process:
+        output = process.stdout.read() if process.stdout else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0 and not may_fail:
+        sys.exit(f"{words} failed")
+    cost = {"process_seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+    return {**json.loads(output), **cost} if status == 0 else {}
+
+
+def row(title: str, mine: float, theirs: float) -> None:
+    print(f"| {title} | {mine:.2f} | {theirs:.2f} | {mine / theirs:.2f} |", flush=True)
 
 
 class Bench:
@@ -58,7 +70,7 @@ class Bench:
         """The two take turns, so that a change in the machine's speed touches both."""
         rounds = [(measure(ours)[keys[0]], measure(peer)[keys[1]]) for _ in range(self.rounds)]
         mine, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
-        print(f"| {title} | {mine:.2f} | {theirs:.2f} | {mine / theirs:.2f} |", flush=True)
+        row(title, mine, theirs)
 
     def speed(self) -> None:
         for name in NETWORKS:
@@ -82,11 +94,89 @@ class Bench:
     def memory(self) -> None:
         program: list[str | Path] = [self.build / "bin/session-memory", models.write("resnet50", self.cache)[0]]
         one, eight = (int(subprocess.check_output([*program, str(count)])) / 1e6 for count in (1, 8))
-        print(f"\nresnet50, peak memory: {one:.0f} MB with one session, {eight:.0f} MB with 8: {eight / one:.2f}x")
+        row("resnet50, peak MB with eight sessions, against one", eight, one)
+
+    def calibration(self) -> None:
+        for name in NETWORKS:
+            ours = measure(self.ours("export", name, "--precision", "int8"))
+            for method in ("percentile", "minmax"):  # the first fails on an attention mask
+                if peer := measure(self.peer(method, name, FEEDS, self.scratch / "peer.onnx"), may_fail=True):
+                    row(
+                        f"{name}, calibrate and export, against its {method}, s",
+                        ours["process_seconds"],
+                        peer["seconds"],
+                    )
+                    row(f"{name}, the same, peak MB", ours["peak_mb"], peer["peak_mb"])
+                    break
+
+    def capture(self) -> None:
+        statistics_only = self.ours("capture", "resnet50", "--keep", 0)
+        self.compare(
+            "resnet50, with every tensor's statistics, against its plain run, ms a feed",
+            statistics_only,
+            self.ours("run", "resnet50"),
+        )
+        rates = []
+        for _ in range(self.rounds):
+            (self.scratch / "capture").unlink()
+            without, kept = (
+                measure(self.ours("capture", "resnet50", "--samples", 16, "--keep", k)) for k in (0, "all")
+            )
+            extra = kept["process_seconds"] - without["process_seconds"]
+            rates.append((kept["bytes"] / 1e6 / extra, plain_write_rate(self.scratch / "plain", kept["bytes"])))
+        row(
+            "resnet50, keeping every activation, against a plain write, MB/s",
+            *map(statistics.median, zip(*rates, strict=True)),
+        )
+
+    def streaming(self) -> None:
+        many, few = (
+            measure(self.ours("export", "resnet50", "--precision", "int8", "--data", f"random:{n}")) for n in (640, 64)
+        )
+        row("resnet50, peak MB to calibrate on 640 samples, against 64", many["peak_mb"], few["peak_mb"])
+
+    def sensitivity(self) -> None:
+        ours = measure([*self.ours("sensitivity", "resnet50", "--precision", "int8", "--samples", 8)[:-3], "--json"])
+        peer = measure(self.peer("sweep", "resnet50", 8, self.scratch / "peer.onnx"))
+        row(
+            f"resnet50, sensitivity of {len(ours['nodes'])} nodes on 8 feeds, s",
+            ours["process_seconds"],
+            peer["sweep_seconds"],
+        )
+
+    def window(self) -> None:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        program = self.build / "bin/window-bench"
+        print("\n| model | open to drawn, ms | flatten, ms | flat layout, ms | frame, ms | longest stall, ms |")
+        print("| --- | --- | --- | --- | --- | --- |")
+        for name in ("resnet50", "wide5k", "wide50k", "chain50k", "fan5k"):
+            rounds = [measure([program, "graph", models.write(name, self.cache)[0]]) for _ in range(self.rounds)]
+            keys = ("open_ms", "flatten_ms", "layout_ms", "frame_ms", "stall_ms")
+            cells = [f"{statistics.median(each[key] for each in rounds):.1f}" for key in keys]
+            print(f"| {name} | {' | '.join(cells)} ({rounds[0]['stall_in']}) |", flush=True)
+        edits = measure([program, "edits", *models.write("resnet50", self.cache)])
+        print(
+            f"\nresnet50, from an edit to its first figure: {edits['edit_ms']:.0f} ms, at most {edits['slowest_edit_ms']:.0f}"
+        )
+        print(f"resnet50, from a change of method to every tensor's new range: at most {edits['method_ms']:.0f} ms")
+
+
+def plain_write_rate(path: Path, size: int) -> float:
+    """In MB/s, until it is on the disk, as a capture is before it gets its name."""
+    block = os.urandom(1 << 20)
+    start = time.perf_counter()
+    with path.open("wb", buffering=0) as file:
+        for _ in range(size >> 20):
+            file.write(block)
+        os.fsync(file.fileno())
+    rate = size / 1e6 / (time.perf_counter() - start)
+    path.unlink()
+    return rate
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (Bench.speed, Bench.exports, Bench.wide, Bench.memory)
+    name: getattr(Bench, name)
+    for name in ("speed", "exports", "wide", "memory", "calibration", "capture", "streaming", "sensitivity", "window")
 }
 
 
@@ -97,8 +187,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many")
     arguments = parser.parse_args()
-    print("| case | Quantlens | ONNX Runtime | ratio |\n| --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as scratch:
+    print("| case | Quantlens | peer | ratio |\n| --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory(dir=arguments.cache.parent) as scratch:
         for part in arguments.only:
             PARTS[part](Bench(arguments.build, arguments.cache, Path(scratch), arguments.rounds))
 

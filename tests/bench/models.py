@@ -138,20 +138,38 @@ def encoder() -> tuple[onnx.ModelProto, Samples]:
     return net.model(inputs, x, ["batch", "seq", width]), samples
 
 
-def wide50k() -> tuple[onnx.ModelProto, Samples]:
-    """50,000 small nodes with skip connections and one tensor that every block reads: a layout and planning load."""
+def wide(blocks: int) -> tuple[onnx.ModelProto, Samples]:
+    """Blocks of eight small nodes with skip connections and one tensor that every block reads: a layout and planning load."""
     net = Net()
     x, shared = "input", net.op("Sigmoid", "input")
-    for block in range(6250):
+    for block in range(blocks):
         net.scope = f"/stage.{block // 100}/block.{block % 100}"
         left, right = net.op("Relu", net.linear(x, 8, 8)), net.op("Mul", net.linear(x, 8, 8), shared)
         x = net.op("Tanh", net.op("Sum", x, left, right))
+    return narrow_model(net, x)
+
+
+def chain50k() -> tuple[onnx.ModelProto, Samples]:
+    net, x = Net(), "input"
+    for _ in range(50000):
+        x = net.op("Tanh", x)
+    return narrow_model(net, x)
+
+
+def fan5k() -> tuple[onnx.ModelProto, Samples]:
+    net = Net()
+    return narrow_model(net, net.op("Sum", *(net.op("Tanh", "input") for _ in range(5000))))
+
+
+def narrow_model(net: Net, output: str) -> tuple[onnx.ModelProto, Samples]:
     inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["batch", 8])]
-    return net.model(inputs, x, ["batch", 8]), {"input": net.rng.standard_normal((64, 8), dtype=np.float32)}
+    return net.model(inputs, output, ["batch", 8]), {"input": net.rng.standard_normal((64, 8), dtype=np.float32)}
 
 
 MODELS: dict[str, Callable[[], tuple[onnx.ModelProto, Samples]]] = {
-    build.__name__: build for build in (resnet50, mobilenetv2, encoder, wide50k)
+    **{build.__name__: build for build in (resnet50, mobilenetv2, encoder, chain50k, fan5k)},
+    "wide5k": lambda: wide(625),
+    "wide50k": lambda: wide(6250),
 }
 
 

@@ -2,6 +2,7 @@
 
     peer.py infer MODEL SAMPLES.npz COUNT
     peer.py minmax|percentile MODEL SAMPLES.npz COUNT OUT.onnx
+    peer.py sweep MODEL SAMPLES.npz COUNT OUT.onnx
 
 `seconds` leaves Python's imports out.
 """
@@ -13,6 +14,7 @@ import sys
 import time
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 from onnxruntime import quantization
 
@@ -38,6 +40,29 @@ def infer(model: str, feeds: list[Feed]) -> float:
     return float(np.median(times)) * 1e3
 
 
+def quantize(model: str, output: str, feeds: list[Feed], method: str, nodes: list[str] | None = None) -> None:
+    methods = {"minmax": quantization.CalibrationMethod.MinMax, "percentile": quantization.CalibrationMethod.Percentile}
+    quantization.quantize_static(
+        model,
+        output,
+        Reader(feeds),
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
+        calibrate_method=methods[method],
+        nodes_to_quantize=nodes,
+    )
+
+
+def sweep(model: str, output: str, feeds: list[Feed]) -> float:
+    """The seconds to quantize each weighted node alone and run the result, from every ninth of them."""
+    names = [node.name for node in onnx.load(model).graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
+    start = time.perf_counter()
+    for name in names[4::9]:
+        quantize(model, output, feeds, "minmax", [name])
+        infer(output, feeds)
+    return (time.perf_counter() - start) * len(names) / len(names[4::9])
+
+
 def main() -> None:
     job, model, data, count, *output = sys.argv[1:]
     logging.disable(logging.WARNING)
@@ -49,19 +74,10 @@ def main() -> None:
     with contextlib.redirect_stdout(sys.stderr):
         if job == "infer":
             result["ms_per_feed"] = infer(model, feeds)
+        elif job == "sweep":
+            result["sweep_seconds"] = sweep(model, output[0], feeds)
         else:
-            methods = {
-                "minmax": quantization.CalibrationMethod.MinMax,
-                "percentile": quantization.CalibrationMethod.Percentile,
-            }
-            quantization.quantize_static(
-                model,
-                output[0],
-                Reader(feeds),
-                per_channel=True,
-                activation_type=quantization.QuantType.QUInt8,
-                calibrate_method=methods[job],
-            )
+            quantize(model, output[0], feeds, job)
     print(json.dumps({**result, "seconds": time.perf_counter() - start}))
 
 

@@ -1,9 +1,9 @@
 // Placement, transfers and fallback, against a device that exists only in tests.
 #include <QTest>
 
-#include "core/analysis/devices.h"
-#include "core/analysis/preview.h"
+#include "core/analysis/what_if.h"
 #include "core/capture/capture.h"
+#include "core/compare/devices.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "kernels/device/checks.h"
@@ -111,9 +111,11 @@ private slots:
                 QCOMPARE(operatorsOnCpu(lowered.model, onDevice(), samples.read(0)),
                          model == sample_ ? "" : "Concat, Shape");
                 // Rounding makes whole steps of last bits, so the two devices agree in what a recipe costs.
-                const double expected = std::min(*preview(lowered, samples, {}).outputSqnr(), 200.0);
-                QCOMPARE_LT(std::abs(std::min(*preview(lowered, samples, onDevice()).outputSqnr(), 200.0) - expected),
-                            3);
+                const auto sqnrOn = [&](const Engine& engine) {
+                    const Score score = WhatIf(model, samples, engine).score(lowered, firstFeeds(samples.count));
+                    return std::min(score.outputSqnr().value_or(NAN), 200.0);
+                };
+                QCOMPARE_LT(std::abs(sqnrOn(onDevice()) - sqnrOn({})), 3);
             }
             QCOMPARE_GT(compareWithCpu(model, samples, onDevice()).sqnr, 100);
         }

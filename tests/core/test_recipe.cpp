@@ -40,8 +40,13 @@ private slots:
             false,
             true,
             WeightBits::Seven,
+            WeightRounding::Nearest,
+            "auto",
+            "logits*",
             "/models/m.onnx",
-            "random:3"};
+            "random:3",
+            "/labels.txt",
+            presetNamed("imagenet")};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
     }

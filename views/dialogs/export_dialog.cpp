@@ -8,58 +8,82 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QToolButton>
 
+#include "views/controls.h"
 #include "views/wording.h"
 
 namespace ql {
 namespace {
 
 QString countsOf(const Snapshot& snapshot) {
+    if (!snapshot.outcome) return {};
     QStringList parts;
-    for (size_t i = 0; i < kPrecisionNames.size() && snapshot.lowered; ++i)
-        if (const qint64 count = snapshot.lowered->countIn(static_cast<Precision>(i)); count > 0)
-            parts << QString::number(count) + " " + precisionText(static_cast<Precision>(i));
-    return parts.join(", ");
+    for (size_t i = 0; i < kPrecisionNames.size(); ++i)
+        if (const qint64 count = snapshot.lowered()->countIn(static_cast<Precision>(i)); count > 0)
+            parts << QString("%1 %2 (%3 of the MACs)")
+                         .arg(count)
+                         .arg(precisionText(static_cast<Precision>(i)), shareText(snapshot.outcome->macShares[i]));
+    const qint64 leftOut = std::ranges::count_if(snapshot.lowered()->decisions, &Decision::isLeftOut);
+    return parts.join(", ") +
+           (leftOut > 0 ? QString("\n%1 left out; the Note column of Layers says why.").arg(leftOut) : "");
+}
+
+QHBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) {
+    auto* row = new QHBoxLayout;
+    row->addWidget(field, 1);
+    row->addWidget(textButton("Browse…", "browse", field, [field, ask] {
+        if (const QString chosen = ask(); !chosen.isEmpty()) field->setText(chosen);
+    }));
+    return row;
 }
 
 }  // namespace
 
-ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, QWidget* parent)
+ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, const QString& library,
+                           QWidget* parent)
     : QDialog(parent),
       snapshot_(snapshot),
       path_(new QLineEdit(suggestedPath)),
+      library_(new QLineEdit(library)),
       target_(new QComboBox),
       weightBits_(new QComboBox),
       perChannel_(new QCheckBox("One scale for each output channel")),
+      balanced_(new QCheckBox("Round a Conv's weights so that the errors cancel")),
+      symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
+      strip_(new QCheckBox),
+      verify_(new QCheckBox("Then run it in ONNX Runtime, for its accuracy, speed and kernels")),
       advice_(plainLabel({}, true)) {
     setWindowTitle("Export");
-    setMinimumWidth(560);
+    setMinimumWidth(600);
     path_->setObjectName("exportPath");
     path_->selectAll();
+    library_->setPlaceholderText("The bundled ONNX Runtime, or the path of your own library");
     target_->addItems({"ONNX Runtime", "TensorRT", "Simulate 16 bits in FP32, for any CPU runtime"});
     target_->setCurrentIndex(static_cast<int>(snapshot.recipe.target));
-    perChannel_->setChecked(snapshot.recipe.perChannel);
-    weightBits_->addItems(
-        {"The most bits that are safe on every x86 CPU", "8 bits, which can saturate on a CPU without VNNI", "7 bits"});
-    weightBits_->setCurrentIndex(static_cast<int>(snapshot.recipe.weightBits));
+    const std::string& given = snapshot.recipe.stripPrefix;
+    const QString prefix = qt(given.empty() || given == "auto" ? snapshot.open->wrapperPrefix : given);
+    strip_->setText("Strip '" + QString(prefix).replace("&", "&&") + "' from the weights' names");
+    strip_->setChecked(!given.empty());
+    verify_->setChecked(true);
     advice_->setForegroundRole(QPalette::PlaceholderText);
-    auto* browse = new QPushButton("&Browse…");
-    browse->setAutoDefault(false);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     accept_ = buttons->addButton("Export", QDialogButtonBox::AcceptRole);
 
-    auto* file = new QHBoxLayout;
-    file->addWidget(path_, 1);
-    file->addWidget(browse);
     auto* form = new QFormLayout(this);
-    form->addRow("File", file);
+    form->addRow("File", withBrowser(path_, [this] {
+                     return QFileDialog::getSaveFileName(this, "Export", path(), "ONNX models (*.onnx)", nullptr,
+                                                         QFileDialog::DontConfirmOverwrite);
+                 }));
     form->addRow("&Target", target_);
-    form->addRow("Nodes", plainLabel(countsOf(snapshot)));
-    form->addRow("INT8 &weights", weightBits_);
-    form->addRow("", perChannel_);
-    for (QWidget* row : std::array<QWidget*, 2>{weightBits_, perChannel_})
-        form->setRowVisible(
-            row, snapshot.recipe.mentions(Precision::Int8) || snapshot.recipe.mentions(Precision::Int8Dynamic));
+    form->addRow("Nodes", plainLabel(countsOf(snapshot), true));
+    addWeightRows(form);
+    form->addRow("&Names", strip_);
+    form->setRowVisible(strip_, !prefix.isEmpty());
+    form->addRow("&Verify", verify_);
+    form->addRow("", withBrowser(library_, [this] {
+                     return QFileDialog::getOpenFileName(this, "ONNX Runtime Library", this->library());
+                 }));
     form->addRow(advice_);
     form->addRow(buttons);
     accept_->setDefault(true);
@@ -68,34 +92,56 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
     connect(target_, &QComboBox::currentIndexChanged, this, &ExportDialog::refresh);
-    connect(browse, &QPushButton::clicked, this, [this] {
-        const QString chosen = QFileDialog::getSaveFileName(this, "Export", path(), "ONNX models (*.onnx)", nullptr,
-                                                            QFileDialog::DontConfirmOverwrite);
-        if (!chosen.isEmpty()) path_->setText(chosen);
-    });
+    connect(verify_, &QCheckBox::toggled, this, &ExportDialog::refresh);
     refresh();
 }
 
+void ExportDialog::addWeightRows(QFormLayout* form) {
+    const Recipe& given = snapshot_.recipe;
+    weightBits_->addItems(
+        {"The most bits that are safe on every x86 CPU", "8 bits, which can saturate on a CPU without VNNI", "7 bits"});
+    weightBits_->setCurrentIndex(static_cast<int>(given.weightBits));
+    perChannel_->setChecked(given.perChannel);
+    balanced_->setChecked(given.rounding == WeightRounding::Balanced);
+    symmetric_->setChecked(given.symmetric);
+    for (const auto& [title, widget] : {std::pair<const char*, QWidget*>("INT8 &weights", weightBits_),
+                                        {"", perChannel_},
+                                        {"", balanced_},
+                                        {"INT8 &activations", symmetric_}}) {
+        form->addRow(title, widget);
+        form->setRowVisible(widget, given.mentions(Precision::Int8) || given.mentions(Precision::Int8Dynamic));
+    }
+}
+
 QString ExportDialog::path() const { return path_->text().trimmed(); }
+QString ExportDialog::library() const { return library_->text().trimmed(); }
+bool ExportDialog::verifies() const { return verify_->isEnabled() && verify_->isChecked(); }
 
 Recipe ExportDialog::recipe() const {
     Recipe chosen = snapshot_.recipe;
     chosen.target = static_cast<Target>(target_->currentIndex());
     chosen.perChannel = perChannel_->isChecked();
+    chosen.symmetric = symmetric_->isChecked();
     chosen.weightBits = static_cast<WeightBits>(weightBits_->currentIndex());
+    chosen.rounding = balanced_->isChecked() ? WeightRounding::Balanced : WeightRounding::Nearest;
+    chosen.stripPrefix = !strip_->isChecked() ? "" : chosen.stripPrefix.empty() ? "auto" : chosen.stripPrefix;
     return chosen;
 }
 
 void ExportDialog::refresh() {
     const bool exists = QFileInfo(path()).isFile();
+    const bool isRefused = recipe().target != Target::Simulate && snapshot_.recipe.mentions(Precision::Bf16);
     accept_->setEnabled(!path().isEmpty());
     accept_->setText(exists ? "Replace" : "Export");
+    verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
+    library_->setEnabled(verifies());
+    symmetric_->setEnabled(recipe().target != Target::TensorRt);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
-    if (!snapshot_.lowered || !snapshot_.lowered->changesAnything())
-        advice << "Every node is in FP32, so the export will be the same model.";
-    if (recipe().target == Target::OnnxRuntime && snapshot_.recipe.mentions(Precision::Bf16))
+    if (!snapshot_.recipe.lowersAnything()) advice << "Every node is in FP32, so the export will compute the same.";
+    if (isRefused)
         advice << "ONNX Runtime's CPU provider loads no BF16 arithmetic. To run the file on a CPU, choose Simulate.";
+    if (snapshot_.feeds == 0) advice << "Verifying needs samples.";
     advice_->setText(advice.join("\n"));
 }
 

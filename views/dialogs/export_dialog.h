@@ -6,6 +6,7 @@
 
 class QCheckBox;
 class QComboBox;
+class QFormLayout;
 class QLabel;
 class QLineEdit;
 
@@ -13,22 +14,25 @@ namespace ql {
 
 class ExportDialog : public QDialog {
 public:
-    ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, QWidget* parent);
+    ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, const QString& library, QWidget* parent);
 
     QString path() const;
-
     /// The snapshot's, with the choices made here.
     Recipe recipe() const;
+    bool verifies() const;
+    /// Of ONNX Runtime; empty for the bundled one.
+    QString library() const;
 
 private:
+    void addWeightRows(QFormLayout* form);
     void refresh();
 
     Snapshot snapshot_;
-    QLineEdit* path_;
+    QLineEdit *path_, *library_;
     QComboBox *target_, *weightBits_;
-    QCheckBox* perChannel_;
+    QCheckBox *perChannel_, *balanced_, *symmetric_, *strip_, *verify_;
     QLabel* advice_;
-    QPushButton* accept_;
+    QPushButton* accept_ = nullptr;
 };
 
 }  // namespace ql

@@ -8,40 +8,65 @@
 
 namespace ql {
 
+QString GraphView::describe(int box) const {
+    const Diagram::Box& shown = scene_->diagram.boxes[box];
+    if (shown.scope.valid()) return qt(scene_->open->scopes.pathOf(shown.scope)) + "\nDouble-click to unfold";
+    if (shown.nodes.empty()) return qt(shown.title + "\n" + scene_->model()[shown.tensor].type.describe());
+    return qt(scene_->open->labels.has(shown.node()) ? scene_->open->labels[shown.node()]
+                                                     : scene_->model()[shown.node()].name);
+}
+
 bool GraphView::event(QEvent* event) {
-    if (event->type() == QEvent::PaletteChange) minimap_ = {};
+    if (!scene_) return event->isInputEvent() || QWidget::event(event);
     if (event->type() == QEvent::Resize) {
-        const auto* resize = static_cast<QResizeEvent*>(event);  // the top edge stays where it is
-        moveTo(centre_ + QPointF(0, resize->oldSize().isValid() ? (height() - resize->oldSize().height()) / (2 * zoom_)
-                                                                : -centre_.y()));
+        const QSize old = static_cast<QResizeEvent*>(event)->oldSize();  // the edge where the graph starts stays put
+        const QPointF growth((width() - old.width()) * flow().x(), (height() - old.height()) * flow().y());
+        moveTo(camera_.centre + (old.isValid() ? growth / (2 * camera_.zoom) : QPointF()));
     } else if (event->type() == QEvent::NativeGesture) {
         const auto* gesture = static_cast<QNativeGestureEvent*>(event);
         if (gesture->gestureType() == Qt::ZoomNativeGesture)
-            zoomAt(gesture->position(), zoom_ * (1 + gesture->value()));
+            zoomAt(gesture->position(), camera_.zoom * (1 + gesture->value()));
+        if (gesture->gestureType() == Qt::PanNativeGesture) moveTo(camera_.centre - gesture->delta() / camera_.zoom);
     } else if (event->type() == QEvent::ToolTip) {
         const auto* help = static_cast<QHelpEvent*>(event);
-        QString words;
-        if (const int index = boxAt(help->pos()); index >= 0) {
-            const Diagram::Box& box = scene_.diagram().boxes[index];
-            words = box.node.valid()
-                        ? qt(snapshot_.open->labels[box.node] + "\n" + snapshot_.decisionOf(box.node).note).trimmed()
-                        : qt(box.title + "\n" + snapshot_.model()[box.tensor].type.describe());
-        }
-        QToolTip::showText(help->globalPos(), plainTooltip(words), this);
+        const int box = boxAt(help->pos());
+        QToolTip::showText(help->globalPos(), box >= 0 ? plainTooltip(describe(box)) : "", this);
         return true;
     }
     return QWidget::event(event);
 }
 
+void GraphView::choose(const std::vector<int>& boxes, bool toggles) {
+    std::vector<NodeId> nodes = toggles ? selection_.nodes : std::vector<NodeId>();
+    TensorId tensor;
+    for (const int index : boxes) {
+        const Diagram::Box& box = scene_->diagram.boxes[index];
+        if (box.nodes.empty() && scene_->open->constant.has(box.tensor)) tensor = box.tensor;
+        if (toggles && marked_[index]) {
+            if (boxes.size() == 1) std::erase_if(nodes, [&](NodeId id) { return scene_->boxOf(id) == index; });
+            continue;
+        }
+        for (const NodeId id : box.nodes)
+            if (scene_->sourceOf(id).valid()) nodes.push_back(scene_->sourceOf(id));
+    }
+    const Selection next = nodes.empty() ? Selection{{}, tensor} : Selection::of(std::move(nodes), *scene_->open);
+    select(next);
+    emit selected(next);
+}
+
 void GraphView::mousePressEvent(QMouseEvent* event) {
     pressed_ = pointer_ = event->position();
+    if (event->button() == Qt::BackButton || event->button() == Qt::ForwardButton) {
+        emit historyWanted(event->button() == Qt::BackButton ? -1 : 1);
+        return;
+    }
     if (event->button() == Qt::RightButton) {
         if (const int box = boxAt(pressed_); box >= 0 && !marked_[box]) choose({box}, false);
         return;
     }
-    drag_ = minimapRect().contains(pressed_)    ? Drag::Minimap
-            : event->button() == Qt::LeftButton ? Drag::Undecided
-                                                : Drag::Pan;
+    drag_ = minimapRect().contains(pressed_.toPoint()) ? Drag::Minimap
+            : event->button() == Qt::LeftButton        ? Drag::Undecided
+                                                       : Drag::Pan;
     mouseMoveEvent(event);
 }
 
@@ -50,7 +75,7 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
         if ((event->position() - pressed_).manhattanLength() < QApplication::startDragDistance()) return;
         drag_ = event->modifiers().testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier) ? Drag::Band : Drag::Pan;
     }
-    if (drag_ == Drag::Pan) moveTo(centre_ - (event->position() - pointer_) / zoom_);
+    if (drag_ == Drag::Pan) moveTo(camera_.centre - (event->position() - pointer_) / camera_.zoom);
     if (drag_ == Drag::Minimap && !minimapRect().isEmpty())
         moveTo(minimapTransform().inverted().map(event->position() - minimapRect().topLeft()));
     pointer_ = event->position();
@@ -59,68 +84,75 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {
     const Drag drag = std::exchange(drag_, Drag::None);
-    std::vector<int> boxes;
     if (drag == Drag::Band) {
-        const QRectF band = transform().inverted().mapRect(QRectF(pressed_, event->position()).normalized());
-        for (int box = 0; box < scene_.boxCount(); ++box)
-            if (scene_.rectOf(box).intersects(band)) boxes.push_back(box);
+        std::vector<int> boxes =
+            scene_->boxesIn(transform().inverted().mapRect(QRectF(pressed_, event->position()).normalized()));
+        std::ranges::sort(boxes, std::greater());
         choose(boxes, event->modifiers().testFlag(Qt::ControlModifier));
-    } else if (drag == Drag::Undecided) {
-        if (boxAt(pressed_) >= 0) boxes.push_back(boxAt(pressed_));
-        choose(boxes, event->modifiers().testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier));
+    } else if (const int box = boxAt(pressed_); drag == Drag::Undecided) {
+        choose(box >= 0 ? std::vector{box} : std::vector<int>(),
+               event->modifiers().testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier));
     }
 }
 
 void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
     const int box = boxAt(event->position());
-    const NodeId node = box >= 0 ? scene_.diagram().boxes[box].node : NodeId();
-    if (!node.valid() || snapshot_.model()[node].subgraphs().empty()) return mousePressEvent(event);
-    const std::vector<GraphId> inner = snapshot_.model()[node].subgraphs();
-    openGraph(scene_.rectOf(box).bottom() - transform().inverted().map(event->position()).y() < 18
-                  ? inner.back()
-                  : inner.front());  // its last line, or any other place
+    if (box < 0 || event->button() != Qt::LeftButton || event->modifiers() != Qt::NoModifier)
+        return mousePressEvent(event);
+    const double below =
+        transform().inverted().map(event->position()).y() - scene_->rects[box].top() - Scene::kHeader - 3;
+    emit activated(box, below < 0 ? -1 : static_cast<int>(below / Scene::kLine));
 }
 
 void GraphView::wheelEvent(QWheelEvent* event) {
     if (event->modifiers().testFlag(Qt::ControlModifier))
-        return zoomAt(event->position(), zoom_ * std::pow(1.2, event->angleDelta().y() / 120.0));
-    const QPointF delta = event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta();
-    moveTo(centre_ - (event->modifiers().testFlag(Qt::ShiftModifier) ? delta.transposed() : delta) / zoom_);
+        return zoomAt(event->position(), camera_.zoom * std::pow(1.2, event->angleDelta().y() / 120.0));
+    // A wheel runs along the flow; a touchpad goes where the fingers do.
+    const bool isWheel = event->pixelDelta().isNull();
+    const QPointF delta = isWheel ? event->angleDelta() : event->pixelDelta();
+    const bool turns = event->modifiers().testFlag(Qt::ShiftModifier) != (isWheel && scene_->options.isLeftToRight);
+    moveTo(camera_.centre - (turns ? delta.transposed() : delta) / camera_.zoom);
 }
 
-/// Up and down follow edges; left and right stay in the row.
-void GraphView::step(int key) {
+/// Along the flow it follows edges; across, it stays in the row.
+void GraphView::step(QPointF direction) {
+    if (scene_->boxCount() == 0) return;
     std::vector<int> candidates;
-    const QRectF from = current_ >= 0 ? scene_.rectOf(current_) : QRectF();
-    for (const layout::Edge& edge : scene_.diagram().edges) {
-        if (key == Qt::Key_Down && edge.from == current_) candidates.push_back(edge.to);
-        if (key == Qt::Key_Up && edge.to == current_) candidates.push_back(edge.from);
+    const QRectF from = scene_->rects[std::max(current_, 0)];
+    const double along = QPointF::dotProduct(direction, flow());
+    for (const layout::Edge& edge : scene_->diagram.edges)
+        if (along != 0 && (along > 0 ? edge.from : edge.to) == current_)
+            candidates.push_back(along > 0 ? edge.to : edge.from);
+    for (int box = 0; box < scene_->boxCount() && along == 0; ++box) {
+        const QPointF offset = scene_->rects[box].topLeft() - from.topLeft();
+        if (QPointF::dotProduct(offset, flow()) == 0 && QPointF::dotProduct(offset, direction) > 0)
+            candidates.push_back(box);
     }
-    for (int box = 0; box < scene_.boxCount(); ++box) {
-        const QRectF rect = scene_.rectOf(box);
-        const bool isBeside = rect.top() == from.top() && ((key == Qt::Key_Left && rect.left() < from.left()) ||
-                                                           (key == Qt::Key_Right && rect.left() > from.left()));
-        if (current_ < 0 ? box == 0 : isBeside) candidates.push_back(box);
-    }
+    if (current_ < 0) candidates = {0};
     if (candidates.empty()) return;
     const int nearest = std::ranges::min(
-        candidates, {}, [&](int box) { return (scene_.rectOf(box).center() - from.center()).manhattanLength(); });
+        candidates, {}, [&](int box) { return (scene_->rects[box].center() - from.center()).manhattanLength(); });
+    reveal(nearest);
     choose({nearest}, false);
     current_ = nearest;
-    reveal(nearest);
 }
 
 void GraphView::keyPressEvent(QKeyEvent* event) {
+    const QPointF page = QPointF(width() * flow().x(), height() * flow().y()) * 0.8 / camera_.zoom;
     switch (event->key()) {
-        case Qt::Key_Up:
-        case Qt::Key_Down:
-        case Qt::Key_Left:
-        case Qt::Key_Right: return step(event->key());
-        case Qt::Key_PageUp: return moveTo(centre_ - QPointF(0, 0.8 * height() / zoom_));
-        case Qt::Key_PageDown: return moveTo(centre_ + QPointF(0, 0.8 * height() / zoom_));
-        case Qt::Key_Home: return moveTo({0, -HUGE_VAL});
-        case Qt::Key_End: return moveTo({0, HUGE_VAL});
+        case Qt::Key_Up: return step({0, -1});
+        case Qt::Key_Down: return step({0, 1});
+        case Qt::Key_Left: return step({-1, 0});
+        case Qt::Key_Right: return step({1, 0});
+        case Qt::Key_PageUp: return moveTo(camera_.centre - page);
+        case Qt::Key_PageDown: return moveTo(camera_.centre + page);
+        case Qt::Key_Home: return moveTo(flow() * -1e12);
+        case Qt::Key_End: return moveTo(flow() * 1e12);
         case Qt::Key_Escape: return choose({}, false);
+        case Qt::Key_Return:
+        case Qt::Key_Enter:
+            if (current_ >= 0) emit activated(current_, -1);
+            return;
         default: return QWidget::keyPressEvent(event);
     }
 }

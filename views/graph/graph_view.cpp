@@ -1,10 +1,9 @@
 #include "views/graph/graph_view.h"
 
 #include <QPainter>
-#include <numeric>
 
+#include "views/graph/scene_painter.h"
 #include "views/theme.h"
-#include "views/wording.h"
 
 namespace ql {
 
@@ -13,149 +12,123 @@ GraphView::GraphView() {
     setAccessibleName("Graph");
     setFocusPolicy(Qt::StrongFocus);
     setAttribute(Qt::WA_OpaquePaintEvent);
-    setMinimumSize(240, 160);
+    setMinimumSize(240, 140);
 }
 
-void GraphView::show(const Snapshot& snapshot) {
-    const bool isNew = snapshot.open != snapshot_.open;
-    snapshot_ = snapshot;
+void GraphView::setScene(ScenePtr scene, Tint tint) {
+    if (!scene || !scene_ || scene->open != scene_->open) selection_ = {};
+    scene_ = std::move(scene);
+    drag_ = Drag::None;
+    setTint(std::move(tint));
+    if (!scene_) return;
+    select(selection_);
+    // A graph that nearly fits is shown whole.
+    constexpr double kLeastLegible = 0.65;
+    fit();
+    if (camera_.zoom >= kLeastLegible || scene_->boxCount() == 0) return;
+    const bool fitsAcross =
+        scene_->options.isLeftToRight ? scene_->bounds.height() <= height() : scene_->bounds.width() <= width();
+    setCamera({fitsAcross ? scene_->bounds.center() - flow() * 1e12 : scene_->rects[0].center(), 1});
+}
+
+void GraphView::setTint(Tint tint) {
+    tint_ = std::move(tint);
     minimap_ = {};
-    if (isNew) {
-        selection_ = {};
-        openGraph(kMainGraph);
-    }
-    update();
-}
-
-void GraphView::openGraph(GraphId graph) {
-    graph_ = graph;
-    scene_ = Scene(snapshot_.model(), graph, font());
-    minimap_ = {};
-    zoom_ = 1;
-    markSelection();
-    moveTo({scene_.boxCount() > 0 ? scene_.rectOf(0).center().x() : 0, -HUGE_VAL});
-    emit graphOpened();
-}
-
-void GraphView::markSelection() {
-    marked_.assign(scene_.boxCount(), false);
-    current_ = -1;
-    for (const NodeId node : selection_.nodes)
-        if (scene_.boxOf(node) >= 0) marked_[current_ = scene_.boxOf(node)] = true;
-    for (int box = 0; box < scene_.boxCount() && selection_.nodes.empty(); ++box)
-        if (!scene_.diagram().boxes[box].node.valid() && scene_.diagram().boxes[box].tensor == selection_.tensor)
-            marked_[current_ = box] = true;
     update();
 }
 
 void GraphView::select(const Selection& selection) {
-    const bool isNew = selection.nodes != selection_.nodes;
     selection_ = selection;
-    if (isNew && !selection.nodes.empty() && snapshot_.model()[selection.nodes.back()].graph != graph_)
-        openGraph(snapshot_.model()[selection.nodes.back()].graph);
-    markSelection();
-    if (isNew && current_ >= 0) reveal(current_);
-}
-
-void GraphView::choose(const std::vector<int>& boxes, bool toggles) {
-    Selection next{toggles ? selection_.nodes : std::vector<NodeId>()};
-    for (const int index : boxes) {
-        const Diagram::Box& box = scene_.diagram().boxes[index];
-        if (!box.node.valid()) {
-            next.tensor = box.tensor;
-        } else if (!toggles || !marked_[index]) {
-            next.nodes.push_back(box.node);
-        } else if (boxes.size() == 1) {
-            std::erase(next.nodes, box.node);
-        }
-    }
-    if (!next.nodes.empty()) next.tensor = snapshot_.open->resultOf(next.nodes.back());
-    selection_ = next;
-    markSelection();
-    emit selected(next);
-}
-
-void GraphView::selectAll() {
-    std::vector<int> boxes(scene_.boxCount());
-    std::iota(boxes.rbegin(), boxes.rend(), 0);
-    choose(boxes, false);
-}
-
-void GraphView::setColouring(Colouring colouring) {
-    colouring_ = colouring;
-    minimap_ = {};
+    if (!scene_) return;
+    marked_.assign(scene_->boxCount(), false);
+    current_ = -1;
+    for (const NodeId node : selection_.nodes)
+        if (scene_->boxOf(node) >= 0) marked_[current_ = scene_->boxOf(node)] = true;
+    for (int box = 0; box < scene_->boxCount() && selection_.nodes.empty() && selection_.tensor.valid(); ++box)
+        if (scene_->diagram.boxes[box].nodes.empty() && scene_->diagram.boxes[box].tensor == selection_.tensor)
+            marked_[current_ = box] = true;
     update();
 }
 
 QTransform GraphView::transform() const {
     // Whole pixels keep lines and text sharp.
-    return {zoom_,
+    const auto& [centre, zoom] = camera_;
+    return {zoom,
             0,
             0,
-            zoom_,
-            std::round(width() / 2.0 - centre_.x() * zoom_),
-            std::round(height() / 2.0 - centre_.y() * zoom_)};
+            zoom,
+            std::round(width() / 2.0 - centre.x() * zoom),
+            std::round(height() / 2.0 - centre.y() * zoom)};
 }
 
 QRect GraphView::rectOf(NodeId node) const {
-    return scene_.boxOf(node) < 0 ? QRect() : transform().mapRect(scene_.rectOf(scene_.boxOf(node))).toRect();
+    return !scene_ || scene_->boxOf(node) < 0 ? QRect()
+                                              : transform().mapRect(scene_->rects[scene_->boxOf(node)]).toRect();
 }
 
+/// Along the flow, the graph's ends stay at the view's edges; across it, they may come to the middle.
 void GraphView::moveTo(QPointF centre) {
-    const QRectF bounds = scene_.bounds();
-    const double margin = std::min(height() / zoom_, bounds.height()) / 2;
-    centre_ = {std::clamp(centre.x(), bounds.left(), bounds.right()),
-               std::max(bounds.top() + margin, std::min(centre.y(), bounds.bottom() - margin))};
+    if (!scene_) return;
+    const QRectF bounds = scene_->bounds;
+    const QSizeF half = (QSizeF(size()) / camera_.zoom).boundedTo(bounds.size()) / 2;
+    const QPointF margin(half.width() * flow().x(), half.height() * flow().y());
+    camera_.centre = {std::max(bounds.left() + margin.x(), std::min(centre.x(), bounds.right() - margin.x())),
+                      std::max(bounds.top() + margin.y(), std::min(centre.y(), bounds.bottom() - margin.y()))};
     update();
 }
 
-void GraphView::zoomAt(QPointF position, double zoom) {
+void GraphView::setCamera(Camera camera) {
     constexpr double kClosest = 4;
-    const double whole = std::min({1.0, width() / scene_.bounds().width(), height() / scene_.bounds().height()});
+    if (!scene_) return;
+    const double whole = std::min({1.0, width() / scene_->bounds.width(), height() / scene_->bounds.height()});
+    camera_.zoom = std::clamp(camera.zoom, whole, kClosest);
+    moveTo(camera.centre);
+}
+
+void GraphView::zoomAt(QPointF position, double zoom) {
     const QPointF offset = position - QRectF(rect()).center();
-    const QPointF fixed = centre_ + offset / zoom_;
-    zoom_ = std::clamp(zoom, whole, kClosest);
-    moveTo(fixed - offset / zoom_);
+    const QPointF fixed = camera_.centre + offset / camera_.zoom;
+    setCamera({fixed, zoom});
+    moveTo(fixed - offset / camera_.zoom);
 }
 
 void GraphView::fit() {
-    zoomAt({}, 0);
-    moveTo(scene_.bounds().center());
+    if (scene_) setCamera({scene_->bounds.center(), 0});
 }
 
 void GraphView::reveal(int box) {
-    if (!visibleRect().contains(scene_.rectOf(box))) moveTo(scene_.rectOf(box).center());
+    if (!isInView(box)) moveTo(scene_->rects[box].center());
 }
 
-QRectF GraphView::minimapRect() const {
-    if (visibleRect().adjusted(-2 / zoom_, -2 / zoom_, 2 / zoom_, 2 / zoom_).contains(scene_.bounds())) return {};
-    const QSizeF size =
-        scene_.bounds().size().scaled(150, height() - 20, Qt::KeepAspectRatio).expandedTo({44, 44}).toSize();
-    return {QPointF(width() - size.width() - 10, 10), size};
+QRect GraphView::minimapRect() const {
+    const double slack = 2 / camera_.zoom;
+    if (visibleRect().adjusted(-slack, -slack, slack, slack).contains(scene_->bounds)) return {};
+    const QSizeF room =
+        scene_->options.isLeftToRight ? QSizeF(width() - 20, 70) : QSizeF(std::min(130, width() / 6), height() - 20);
+    const QSize size = scene_->bounds.size().scaled(room, Qt::KeepAspectRatio).toSize().expandedTo({40, 40});
+    return {QPoint(width() - size.width() - 10, 10), size};
 }
 
 /// A deep, narrow graph is stretched sideways, or it would be a line.
 QTransform GraphView::minimapTransform() const {
-    const QRectF bounds = scene_.bounds();
-    const QRectF map = minimapRect();
+    const QRectF bounds = scene_->bounds;
+    const QRect map = minimapRect();
     return QTransform::fromTranslate(-bounds.left(), -bounds.top()) *
            QTransform::fromScale(map.width() / bounds.width(), map.height() / bounds.height());
 }
 
 void GraphView::paintMinimap(QPainter& painter) {
-    const QRectF map = minimapRect();
+    const QRect map = minimapRect();
     if (map.isEmpty()) return;
     const QTransform scale = minimapTransform();
-    if (minimap_.size() != (map.size() * devicePixelRatioF()).toSize()) {
-        minimap_ = QPixmap((map.size() * devicePixelRatioF()).toSize());
-        minimap_.setDevicePixelRatio(devicePixelRatioF());
+    if (const QSize pixels = map.size() * devicePixelRatioF(); minimap_.size() != pixels) {
+        minimap_ = QPixmap(pixels);
         minimap_.fill(theme().base);
         QPainter inner(&minimap_);
-        inner.setTransform(scale);
-        scene_.paint(inner, scene_.bounds(), std::min(scale.m22(), 0.3),
-                     {snapshot_, std::vector<bool>(marked_.size()), colouring_});
+        ScenePainter{*scene_, tint_, std::vector<bool>(marked_.size())}.paint(
+            inner, scale * QTransform::fromScale(devicePixelRatioF(), devicePixelRatioF()), minimap_.rect());
     }
-    painter.drawPixmap(map.topLeft(), minimap_);
+    painter.drawPixmap(map, minimap_);
     painter.setBrush(Qt::NoBrush);
     painter.setPen(theme().border);
     painter.drawRect(map);
@@ -163,41 +136,23 @@ void GraphView::paintMinimap(QPainter& painter) {
     painter.setPen(tint);
     tint.setAlpha(40);
     painter.setBrush(tint);
-    painter.drawRect(scale.mapRect(visibleRect()).translated(map.topLeft()) & map);
-}
-
-void GraphView::paintLegend(QPainter& painter) const {
-    if (colouring_ != Colouring::Error) return;
-    const int line = fontMetrics().height();
-    const QString title = snapshot_.preview ? "SQNR against FP32" : "Run, then lower a node";
-    const QRect frame(10, height() - 2 * line - 38, fontMetrics().horizontalAdvance(title) + 44, 2 * line + 28);
-    painter.setPen(theme().border);
-    painter.setBrush(theme().base);
-    painter.drawRect(frame);
-    const QRect inside = frame.adjusted(8, 6, -8, -6);
-    for (int x = 0; x < inside.width(); ++x)
-        painter.fillRect(inside.left() + x, inside.top() + line + 3, 1, 10,
-                         errorColour(std::lerp(kErrorScale.low, kErrorScale.high, 1.0 * x / inside.width())));
-    painter.setPen(theme().text);
-    painter.drawText(inside, Qt::AlignTop | Qt::AlignLeft, title);
-    painter.drawText(inside, Qt::AlignBottom | Qt::AlignLeft, "≤ " + numberText(kErrorScale.low) + " dB");
-    painter.drawText(inside, Qt::AlignBottom | Qt::AlignRight, "≥ " + numberText(kErrorScale.high) + " dB");
+    painter.drawRect(scale.mapRect(visibleRect()).translated(map.topLeft()) & QRectF(map));
 }
 
 void GraphView::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), theme().canvas);
-    if (!snapshot_.open) return;
-    painter.save();
-    painter.setTransform(transform());
-    scene_.paint(painter, visibleRect(), zoom_, {snapshot_, marked_, colouring_});
-    painter.restore();
+    if (!scene_) {
+        painter.setPen(theme().faint);
+        painter.drawText(rect(), Qt::AlignCenter, "Laying the graph out…");
+        return;
+    }
+    ScenePainter{*scene_, tint_, marked_}.paint(painter, transform(), rect());
     if (drag_ == Drag::Band) {
         painter.setPen(QPen(theme().accent, 1, Qt::DashLine));
         painter.drawRect(QRectF(pressed_, pointer_).normalized());
     }
     paintMinimap(painter);
-    paintLegend(painter);
 }
 
 }  // namespace ql

@@ -2,35 +2,48 @@
 
 #include <QWidget>
 
-#include "views/graph/scene.h"
+#include "views/graph/colouring.h"
 
 namespace ql {
 
-/// Pans, zooms and selects in one graph of the model.
+/// Pans, zooms and selects in one scene.
 class GraphView : public QWidget {
     Q_OBJECT
 
 public:
+    struct Camera {
+        QPointF centre;
+        double zoom = 1;
+    };
+
     GraphView();
 
-    void show(const Snapshot& snapshot);
+    /// Null while there is none yet. The camera goes to its start.
+    void setScene(ScenePtr scene, Tint tint);
+    void setTint(Tint tint);
+    const ScenePtr& scene() const { return scene_; }
+    const Tint& tint() const { return tint_; }
 
-    /// Scrolls to the selection, in whichever graph it is, unless it was made here.
+    /// Only marks it.
     void select(const Selection& selection);
+    /// The box that the arrow keys start from; -1 if there is none.
+    int current() const { return current_; }
 
-    void openGraph(GraphId graph);
-    GraphId graph() const { return graph_; }
-    void setColouring(Colouring colouring);
-    void zoomBy(double factor) { zoomAt(QRectF(rect()).center(), zoom_ * factor); }
+    Camera camera() const { return camera_; }
+    void setCamera(Camera camera);
+    void zoomBy(double factor) { zoomAt(QRectF(rect()).center(), camera_.zoom * factor); }
     void fit();
-    void selectAll();
-
+    bool isInView(int box) const { return visibleRect().contains(scene_->rects[box]); }
+    void reveal(int box);
     /// Where the node is drawn now, in the widget's coordinates.
     QRect rectOf(NodeId node) const;
 
 signals:
     void selected(const ql::Selection& selection);
-    void graphOpened();
+    /// By a double click or Enter. `line` is the one under the pointer, or -1.
+    void activated(int box, int line);
+    /// -1 for the mouse's back button, and 1 for its forward button.
+    void historyWanted(int step);
 
 protected:
     bool event(QEvent* event) override;
@@ -47,31 +60,28 @@ private:
 
     QTransform transform() const;
     QRectF visibleRect() const { return transform().inverted().mapRect(QRectF(rect())); }
-    int boxAt(QPointF position) const { return scene_.boxAt(transform().inverted().map(position)); }
+    QPointF flow() const { return scene_->options.isLeftToRight ? QPointF(1, 0) : QPointF(0, 1); }
+    int boxAt(QPointF position) const { return scene_->boxAt(transform().inverted().map(position)); }
     void moveTo(QPointF centre);
     void zoomAt(QPointF position, double zoom);
-    void reveal(int box);
-    void markSelection();
-    void choose(const std::vector<int>& boxes, bool toggles);
-    void step(int key);
 
     /// Empty while the whole graph is in view.
-    QRectF minimapRect() const;
+    QRect minimapRect() const;
     QTransform minimapTransform() const;
     void paintMinimap(QPainter& painter);
-    void paintLegend(QPainter& painter) const;
 
-    Snapshot snapshot_;
+    // In graph_input.cpp.
+    QString describe(int box) const;
+    void choose(const std::vector<int>& boxes, bool toggles);
+    void step(QPointF direction);
+
+    ScenePtr scene_;
+    Tint tint_;
     Selection selection_;
-    GraphId graph_;
-    Scene scene_;
     std::vector<bool> marked_;
-    int current_ = -1;  // the box that the arrow keys start from
-    Colouring colouring_ = Colouring::Family;
+    int current_ = -1;
     QPixmap minimap_;  // null when out of date
-
-    QPointF centre_;
-    double zoom_ = 1;
+    Camera camera_;
     Drag drag_ = Drag::None;
     QPointF pressed_, pointer_;
 };

@@ -1,23 +1,13 @@
 #include "views/graph/scene.h"
 
 #include <QFontMetricsF>
-#include <QPainter>
-#include <QPainterPath>
 #include <unordered_map>
-
-#include "views/theme.h"
-#include "views/wording.h"
 
 namespace ql {
 namespace {
 
-constexpr double kHeader = 24;
-constexpr double kLine = 15;
-constexpr double kPad = 8;
-constexpr double kBadgeRoom = 44;  // always reserved, so that a precision edit moves nothing
-constexpr double kWidest = 240;
-constexpr double kRadius = 5;
-constexpr double kLeastZoomForText = 0.35;
+constexpr double kWidestText = 224;
+constexpr double kWidestShape = 130;
 
 QFont sized(QFont font, int pixels, bool bold) {
     font.setPixelSize(pixels);
@@ -29,211 +19,113 @@ QFont sized(QFont font, int pixels, bool bold) {
 /// A large graph repeats few strings, and measuring is slow.
 class Ruler {
 public:
-    explicit Ruler(const QFont& font) : metrics_(font) {}
+    Ruler(const QFont& font, double widest) : metrics_(font), widest_(widest) {}
 
-    double operator()(const std::string& words) {
-        const auto [entry, isNew] = widths_.try_emplace(words);
-        if (isNew) entry->second = std::ceil(metrics_.horizontalAdvance(qt(words)));
-        return entry->second;
+    /// The words on one line, cut to fit, and their width.
+    const std::pair<QString, double>& operator()(const std::string& words) {
+        constexpr qsizetype kLongest = 120;
+        const auto [entry, isNew] = known_.try_emplace(words);
+        if (!isNew) return entry->second;
+        QString line = qt(words).replace('\n', ' ');
+        if (line.size() > kLongest) line = line.left(kLongest / 2) + line.right(kLongest / 2);
+        double width = metrics_.horizontalAdvance(line);
+        if (width > widest_)
+            width = metrics_.horizontalAdvance(line = metrics_.elidedText(line, Qt::ElideMiddle, widest_));
+        return entry->second = {line, std::ceil(width)};
     }
 
 private:
     QFontMetricsF metrics_;
-    std::unordered_map<std::string, double> widths_;
+    double widest_;
+    std::unordered_map<std::string, std::pair<QString, double>> known_;
 };
 
-void drawWords(QPainter& painter, const QRectF& rect, const QString& words, Qt::Alignment alignment = Qt::AlignLeft) {
-    painter.drawText(rect, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextSingleLine,
-                     QFontMetricsF(painter.font()).elidedText(words, Qt::ElideMiddle, rect.width() + 1));
-}
-
-/// Far ends are pulled in to the view: a rasteriser loses precision on very long lines.
-QPainterPath pathOf(const std::vector<layout::Point>& route, const QRectF& visible) {
-    QPainterPath path;
-    for (size_t i = 1; i < route.size(); ++i) {
-        const layout::Point from = route[i - 1];
-        const layout::Point to = route[i];
-        if (to.y < visible.top() || from.y > visible.bottom()) continue;
-        if (from.x == to.x) {
-            path.moveTo(from.x, std::max(from.y, visible.top()));
-            path.lineTo(to.x, std::min(to.y, visible.bottom()));
-        } else {
-            const double end = to.y - (i + 1 == route.size() ? 5 : 0);  // leaves the arrowhead upright
-            path.moveTo(from.x, from.y);
-            path.cubicTo(from.x, (from.y + end) / 2 + 4, to.x, (from.y + end) / 2 - 4, to.x, end);
-        }
-    }
-    return path;
-}
-
-bool isVisible(const std::vector<layout::Point>& route, const QRectF& visible) {
-    if (route.back().y < visible.top() || route.front().y > visible.bottom()) return false;
-    const auto [left, right] = std::ranges::minmax(route, {}, &layout::Point::x);
-    return right.x >= visible.left() && left.x <= visible.right();
-}
+layout::Rect plainRect(const QRectF& rect) { return {rect.x(), rect.y(), rect.width(), rect.height()}; }
 
 }  // namespace
 
-Scene::Scene(const Model& model, GraphId graph, const QFont& font)
-    : diagram_(model, graph),
-      boxes_(model.nodes.size(), -1),
-      title_(sized(font, 12, true)),
-      small_(sized(font, 11, false)),
-      badge_(sized(font, 9, true)) {
-    Ruler titleWidth(title_);
-    Ruler lineWidth(small_);
+Scene::Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const QFont& font)
+    : open(std::move(source)),
+      options(std::move(chosen)),
+      titleFont(sized(font, 12, true)),
+      smallFont(sized(font, 11, false)),
+      badgeFont(sized(font, 9, true)),
+      diagram(model(), &open->scopes,
+              options.exported ? DiagramOptions{.graph = options.diagram.graph,
+                                                .foldsConversions = false,
+                                                .hidesShapes = options.diagram.hidesShapes}
+                               : options.diagram) {
+    // Left to right is top down, mirrored in the diagonal, with room after each box for its label.
+    const bool turns = options.isLeftToRight;
+    const std::vector<layout::Size> sizes = measure();
+    std::vector<layout::Size> taken = sizes;
+    for (size_t i = 0; i < sizes.size() && turns; ++i)
+        taken[i] = {sizes[i].height,
+                    sizes[i].width + std::max(std::max(words[i].shapeWidth, words[i].conversionsWidth) - 8, 0.0)};
+    layout::Drawing drawing = layout::arrange(taken, diagram.edges);
+    for (size_t i = 0; i < diagram.edges.size() && turns; ++i)
+        drawing.routes[i].front().y = drawing.boxes[diagram.edges[i].from].y + sizes[diagram.edges[i].from].width;
+    strokes = layout::strokesOf(drawing, diagram.edges);
+
+    std::vector<layout::Rect> areas;
+    areas.reserve(strokes.size());
+    for (size_t i = 0; i < sizes.size(); ++i) {
+        const layout::Rect& box = drawing.boxes[i];
+        areas.push_back(plainRect(
+            rects.emplace_back(turns ? box.y : box.x, turns ? box.x : box.y, sizes[i].width, sizes[i].height)));
+    }
+    boxIndex_ = layout::SpatialIndex(areas);
+    areas.clear();
+    for (layout::Stroke& stroke : strokes) {
+        if (turns)
+            std::tie(stroke.from, stroke.to) =
+                std::pair<layout::Point, layout::Point>({stroke.from.y, stroke.from.x}, {stroke.to.y, stroke.to.x});
+        areas.push_back(
+            plainRect(QRectF(QPointF(stroke.from.x, stroke.from.y), QPointF(stroke.to.x, stroke.to.y)).normalized()));
+    }
+    strokeIndex_ = layout::SpatialIndex(areas);
+    const layout::Rect& all = drawing.bounds;
+    bounds = turns ? QRectF(all.y, all.x, all.height, all.width).adjusted(-24, -24, 40, 24)
+                   : QRectF(all.x, all.y, all.width, all.height).adjusted(-70, -24, 70, 24);
+}
+
+std::vector<layout::Size> Scene::measure() {
+    Ruler title(titleFont, kWidestText - kBadgeRoom);
+    Ruler line(smallFont, kWidestText);
+    Ruler shape(smallFont, kWidestShape);
+    Ruler mark(badgeFont, kWidestShape);
     std::vector<layout::Size> sizes;
-    for (const Diagram::Box& box : diagram_.boxes) {
-        if (box.node.valid()) boxes_[box.node] = static_cast<int>(sizes.size());
-        double width = titleWidth(box.title) + (box.node.valid() ? kBadgeRoom : kPad);
-        for (const std::string& line : box.lines) width = std::max(width, lineWidth(line));
-        sizes.push_back({std::min(2 * std::ceil(width / 2) + 2 * kPad, kWidest),
+    sizes.reserve(diagram.boxes.size());
+    for (const Diagram::Box& box : diagram.boxes) {
+        Words& fitted = words.emplace_back(title(box.title).first);
+        double width = title(box.title).second + (box.nodes.empty() ? kPad : kBadgeRoom);
+        for (const std::string& each : box.lines) {
+            fitted.lines.push_back(line(each).first);
+            width = std::max(width, line(each).second);
+        }
+        if (box.tensor.valid()) std::tie(fitted.shape, fitted.shapeWidth) = shape(model()[box.tensor].type.shapeText());
+        std::tie(fitted.conversions, fitted.conversionsWidth) = mark(box.conversions);
+        sizes.push_back({2 * std::ceil(width / 2) + 2 * kPad,
                          kHeader + (box.lines.empty() ? 0 : static_cast<double>(box.lines.size()) * kLine + 6)});
     }
-    drawing_ = layout::arrange(sizes, diagram_.edges);
+    return sizes;
 }
 
-QRectF Scene::rectOf(int box) const {
-    const layout::Rect& rect = drawing_.boxes[box];
-    return {rect.x, rect.y, rect.width, rect.height};
-}
-
-QRectF Scene::bounds() const {
-    const layout::Rect& rect = drawing_.bounds;
-    return QRectF(rect.x, rect.y, rect.width, rect.height).adjusted(-50, -24, 50, 24);
+NodeId Scene::sourceOf(NodeId id) const {
+    const NodeId origin = open->model->nodes.has(id) ? id : model()[id].origin;
+    return open->model->nodes.has(origin) ? origin : NodeId();
 }
 
 int Scene::boxAt(QPointF point) const {
-    for (int box = 0; box < boxCount(); ++box)
-        if (rectOf(box).contains(point)) return box;
-    return -1;
+    const std::vector<int> found = boxIndex_.find({point.x(), point.y()});
+    return found.empty() ? -1 : found.front();
 }
 
-QColor Scene::colourOf(int index, const Look& look) const {
-    const Diagram::Box& box = diagram_.boxes[index];
-    if (look.colouring == Colouring::Error) {
-        const std::optional<double> sqnr =
-            look.snapshot.accumulatedSqnr(box.node.valid() ? look.snapshot.open->resultOf(box.node) : box.tensor);
-        return sqnr && *sqnr != HUGE_VAL ? errorColour(*sqnr) : theme().border;
-    }
-    if (!box.node.valid()) return theme().border;
-    return look.colouring == Colouring::Precision ? precisionColour(look.snapshot.decisionOf(box.node).precision)
-                                                  : familyColour(look.snapshot.model()[box.node]);
+std::vector<int> Scene::boxesIn(const QRectF& area, double grain) const {
+    return boxIndex_.find(plainRect(area), grain);
 }
-
-void Scene::paintEdges(QPainter& painter, const QRectF& visible, double zoom, const Look& look) const {
-    const bool isDetailed = zoom >= kLeastZoomForText;
-    std::vector<QLineF> lines;
-    for (const bool highlighted : {false, true}) {
-        const QColor colour = highlighted ? theme().accent : theme().faint;
-        painter.setPen(QPen(colour, !isDetailed ? 0 : highlighted ? 1.8 : 1.1, Qt::SolidLine, Qt::FlatCap));
-        lines.clear();
-        for (size_t i = 0; i < diagram_.edges.size(); ++i) {
-            const std::vector<layout::Point>& route = drawing_.routes[i];
-            if (!isVisible(route, visible) ||
-                highlighted != (look.selected[diagram_.edges[i].from] || look.selected[diagram_.edges[i].to]))
-                continue;
-            if (!isDetailed) {
-                for (size_t k = 1; k < route.size() && (route.back().y - route.front().y) * zoom >= 1; ++k)
-                    lines.emplace_back(route[k - 1].x, route[k - 1].y, route[k].x, route[k].y);
-                continue;
-            }
-            painter.strokePath(pathOf(route, visible), painter.pen());
-            const QPointF tip(route.back().x, route.back().y);
-            QPainterPath arrow;
-            arrow.addPolygon(QPolygonF{tip, tip + QPointF(-3.5, -7), tip + QPointF(3.5, -7)});
-            painter.fillPath(arrow, colour);
-        }
-        painter.drawLines(lines.data(), static_cast<int>(lines.size()));
-    }
-}
-
-void Scene::paintHeader(QPainter& painter, int index, const Look& look) const {
-    const Diagram::Box& box = diagram_.boxes[index];
-    const QRectF rect = rectOf(index);
-    const QRectF header(rect.left() + kPad, rect.top(), rect.width() - 2 * kPad, kHeader);
-    const QColor ink = textColourOn(colourOf(index, look));
-    painter.setFont(title_);
-    painter.setPen(ink);
-    if (!box.node.valid()) return drawWords(painter, header, qt(box.title), Qt::AlignHCenter);
-    drawWords(painter, header.adjusted(0, 0, -kBadgeRoom, 0), qt(box.title));
-
-    const Decision decision = look.snapshot.decisionOf(box.node);
-    const Support support = look.snapshot.open->support[box.node].support;
-    const bool isLowered = decision.precision != Precision::Fp32;
-    const QString words = support == Support::None       ? "?"
-                          : isLowered                    ? precisionText(decision.precision).replace(" dyn", "d")
-                          : support == Support::Fallback ? "ORT"
-                          : decision.computes            ? "FP32"
-                                                         : "";
-    const QRectF badge(header.right() - 35, header.top() + 5, 38, kHeader - 10);
-    painter.setFont(badge_);
-    if (isLowered || support != Support::Native) {
-        painter.setPen(Qt::NoPen);
-        painter.setBrush(Qt::white);
-        painter.drawRoundedRect(badge, 3, 3);
-        painter.setPen(support == Support::None ? QColor(0xC62828) : precisionColour(decision.precision));
-    } else {
-        painter.setPen(QColor(ink.red(), ink.green(), ink.blue(), 170));
-    }
-    painter.drawText(badge, Qt::AlignCenter, words);
-}
-
-void Scene::paintBox(QPainter& painter, int index, const Look& look) const {
-    const Diagram::Box& box = diagram_.boxes[index];
-    const QRectF rect = rectOf(index);
-    const double radius = box.node.valid() ? kRadius : kHeader / 2;
-    if (!box.lines.empty()) {
-        painter.setPen(theme().border);
-        painter.setBrush(theme().isDark ? theme().window : theme().base);
-        painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
-        painter.fillRect(QRectF(rect.left(), rect.top() + kHeader / 2, rect.width(), kHeader / 2),
-                         colourOf(index, look));
-    }
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(colourOf(index, look));
-    painter.drawRoundedRect(QRectF(rect.topLeft(), QSizeF(rect.width(), kHeader)), radius, radius);
-    if (look.selected[index]) {
-        painter.setPen(QPen(theme().accent, 2.5));
-        painter.setBrush(Qt::NoBrush);
-        painter.drawRoundedRect(rect.adjusted(-2.5, -2.5, 2.5, 2.5), radius + 2, radius + 2);
-    }
-    paintHeader(painter, index, look);
-    painter.setFont(small_);
-    painter.setPen(theme().text);
-    QRectF line(rect.left() + kPad, rect.top() + kHeader + 3, rect.width() - 2 * kPad, kLine);
-    for (const std::string& words : box.lines) {
-        drawWords(painter, line, qt(words));
-        line.translate(0, kLine);
-    }
-    if (!box.tensor.valid()) return;
-    const QString shape =
-        QFontMetricsF(small_).elidedText(qt(look.snapshot.model()[box.tensor].type.shapeText()), Qt::ElideMiddle, 130);
-    const double width = QFontMetricsF(small_).horizontalAdvance(shape);
-    const QRectF label(rect.center().x() - 5 - width, rect.bottom() + 4, width, 13);
-    painter.fillRect(label, theme().canvas);
-    painter.setPen(theme().faint);
-    drawWords(painter, label, shape);
-}
-
-void Scene::paint(QPainter& painter, const QRectF& visible, double zoom, const Look& look) const {
-    const bool isDetailed = zoom >= kLeastZoomForText;
-    painter.setRenderHint(QPainter::Antialiasing, isDetailed);
-    paintEdges(painter, visible, zoom, look);
-    const QRectF reach = visible.adjusted(-20, -20, 130, 20);  // with each box's label
-    QPointF last(HUGE_VAL, HUGE_VAL);
-    for (int box = 0; box < boxCount(); ++box) {
-        QRectF rect = rectOf(box);
-        if (!rect.intersects(reach)) continue;
-        if (isDetailed) {
-            paintBox(painter, box, look);
-        } else if (look.selected[box] ||
-                   (rect.center() - last).manhattanLength() * zoom >= 1) {  // else it is on the same pixel
-            last = rect.center();
-            rect.setSize(rect.size().expandedTo(QSizeF(2, 1) / zoom));
-            painter.fillRect(rect, look.selected[box] ? theme().accent : colourOf(box, look));
-        }
-    }
+std::vector<int> Scene::strokesIn(const QRectF& area, double grain) const {
+    return strokeIndex_.find(plainRect(area), grain);
 }
 
 }  // namespace ql

@@ -4,47 +4,61 @@
 #include <QRectF>
 
 #include "core/layout/diagram.h"
+#include "core/layout/spatial_index.h"
+#include "core/layout/strokes.h"
 #include "views/snapshot.h"
-
-class QPainter;
 
 namespace ql {
 
-enum class Colouring : uint8_t { Family, Precision, Error };
+struct SceneOptions {
+    DiagramOptions diagram;
+    bool isLeftToRight = false;
+    std::shared_ptr<const Outcome> exported;  // to draw the graph as it will be exported, not the source
 
-/// One graph, laid out, in its own coordinates. It paints any part of itself, with less detail the smaller it is.
+    bool operator==(const SceneOptions&) const = default;
+};
+
+/// One graph, laid out, with its texts cut to fit. Any thread may make one.
 class Scene {
 public:
-    Scene() = default;
-    Scene(const Model& model, GraphId graph, const QFont& font);
+    static constexpr double kHeader = 24, kLine = 15, kPad = 8;
+    static constexpr double kBadgeRoom = 44;  // always reserved, so that a precision edit moves nothing
 
-    struct Look {
-        const Snapshot& snapshot;
-        const std::vector<bool>& selected;  // for each box
-        Colouring colouring;
+    struct Words {
+        QString title, shape, conversions;
+        std::vector<QString> lines;
+        double shapeWidth = 0, conversionsWidth = 0;
     };
 
-    void paint(QPainter& painter, const QRectF& visible, double zoom, const Look& look) const;
+    Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const QFont& font);
 
-    const Diagram& diagram() const { return diagram_; }
-    int boxCount() const { return static_cast<int>(diagram_.boxes.size()); }
-    QRectF rectOf(int box) const;
-    QRectF bounds() const;
-
+    /// The source or its export: the one whose ids the diagram has.
+    const Model& model() const { return options.exported ? options.exported->lowered.model : *open->model; }
+    /// The source's node that one of the diagram's stands for; invalid if there is none.
+    NodeId sourceOf(NodeId id) const;
+    int boxCount() const { return static_cast<int>(diagram.boxes.size()); }
     /// -1 if there is none.
+    int boxOf(NodeId node) const { return diagram.boxOf.has(node) ? diagram.boxOf[node] : -1; }
     int boxAt(QPointF point) const;
-    int boxOf(NodeId node) const { return boxes_.has(node) ? boxes_[node] : -1; }
+    /// Of those in a cluster smaller than `grain`, only one.
+    std::vector<int> boxesIn(const QRectF& area, double grain = 0) const;
+    std::vector<int> strokesIn(const QRectF& area, double grain = 0) const;
+
+    const std::shared_ptr<const OpenModel> open;
+    const SceneOptions options;
+    const QFont titleFont, smallFont, badgeFont;
+    const Diagram diagram;
+    std::vector<Words> words;
+    std::vector<QRectF> rects;
+    std::vector<layout::Stroke> strokes;
+    QRectF bounds;
 
 private:
-    void paintEdges(QPainter& painter, const QRectF& visible, double zoom, const Look& look) const;
-    void paintBox(QPainter& painter, int index, const Look& look) const;
-    void paintHeader(QPainter& painter, int index, const Look& look) const;
-    QColor colourOf(int index, const Look& look) const;
+    std::vector<layout::Size> measure();
 
-    Diagram diagram_;
-    layout::Drawing drawing_;
-    IdVector<NodeId, int> boxes_;
-    QFont title_, small_, badge_;
+    layout::SpatialIndex boxIndex_, strokeIndex_;
 };
+
+using ScenePtr = std::shared_ptr<const Scene>;
 
 }  // namespace ql

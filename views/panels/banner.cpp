@@ -4,12 +4,16 @@
 #include <QLabel>
 #include <QToolButton>
 
+#include "views/controls.h"
 #include "views/theme.h"
-#include "views/wording.h"
 
 namespace ql {
 
-Banner::Banner() : label_(plainLabel({}, true)) {
+Banner::Banner()
+    : label_(plainLabel({}, true)), offer_(textButton({}, "offer", this, [this] {
+          hide();
+          std::exchange(act_, {})();
+      })) {
     setObjectName("banner");
     label_->setObjectName("message");
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -20,15 +24,19 @@ Banner::Banner() : label_(plainLabel({}, true)) {
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(12, 4, 4, 4);
     row->addWidget(label_, 1);
+    row->addWidget(offer_, 0, Qt::AlignTop);
     row->addWidget(close, 0, Qt::AlignTop);
     hide();
 }
 
-void Banner::say(Kind kind, const QString& message) {
+void Banner::say(Kind kind, const QString& message, const QString& offer, std::function<void()> act) {
     constexpr int kMostLines = 8;
     constexpr int kLongestLine = 600;
     if (kind == Kind::Warning && kind_ == Kind::Error && !isHidden()) return;
     kind_ = kind;
+    act_ = std::move(act);
+    offer_->setText(offer);
+    offer_->setVisible(!offer.isEmpty());
     QStringList lines = message.split('\n');
     if (lines.size() > kMostLines)
         lines = lines.first(kMostLines - 1) << QString("… and %1 more").arg(lines.size() - kMostLines + 1);

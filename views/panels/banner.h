@@ -1,8 +1,10 @@
 #pragma once
 
 #include <QFrame>
+#include <functional>
 
 class QLabel;
+class QToolButton;
 
 namespace ql {
 
@@ -14,10 +16,13 @@ public:
     Banner();
 
     /// An error stays until it is closed, or until another error or a success replaces it.
-    void say(Kind kind, const QString& message);
+    /// With an `offer`, a button does `act`.
+    void say(Kind kind, const QString& message, const QString& offer = {}, std::function<void()> act = {});
 
 private:
     QLabel* label_;
+    QToolButton* offer_;
+    std::function<void()> act_;
     Kind kind_ = Kind::Done;
 };
 

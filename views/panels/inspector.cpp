@@ -6,9 +6,11 @@
 #include <QHeaderView>
 #include <QLabel>
 #include <QTreeWidget>
+#include <numeric>
 
 #include "core/model/schema.h"
-#include "core/model/summary.h"
+#include "core/precision/work.h"
+#include "views/controls.h"
 #include "views/wording.h"
 
 namespace ql {
@@ -37,13 +39,12 @@ std::string valueText(const T& value) {
 }  // namespace
 
 Inspector::Inspector()
-    : title_(plainLabel()), note_(plainLabel({}, true)), precision_(new QComboBox), rows_(new QTreeWidget) {
+    : title_(elidingLabel()), note_(plainLabel({}, true)), precision_(new QComboBox), rows_(new QTreeWidget) {
     QFont heading = font();
     heading.setBold(true);
     heading.setPointSizeF(heading.pointSizeF() * 1.15);
     title_->setFont(heading);
     title_->setObjectName("inspectorTitle");
-    title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     note_->setObjectName("inspectorNote");
     note_->setForegroundRole(QPalette::PlaceholderText);
     precision_->setAccessibleName("Precision");
@@ -71,7 +72,19 @@ Inspector::Inspector()
             [this](int index) { emit precisionChosen(static_cast<Precision>(index)); });
     connect(rows_, &QTreeWidget::currentItemChanged, this, [this](const QTreeWidgetItem* item) {
         if (item != nullptr && item->data(0, kTensorRole).isValid())
-            emit tensorChosen({item->data(0, kTensorRole).toInt()});
+            emit selected({selection().nodes, {item->data(0, kTensorRole).toInt()}});
+    });
+    connect(rows_, &QTreeWidget::itemActivated, this, [this](const QTreeWidgetItem* item) {
+        if (!item->data(0, kTensorRole).isValid()) return;
+        const TensorId tensor{item->data(0, kTensorRole).toInt()};
+        const NodeId maker = snapshot().model()[tensor].producer;
+        const bool isOwn = !maker.valid() || (!selection().nodes.empty() && maker == selection().nodes.back());
+        const std::vector<NodeId> next =
+            isOwn || snapshot().open->constant[tensor] ? snapshot().open->uses.readers[tensor] : std::vector{maker};
+        // Later, since this row goes when the selection changes.
+        if (!next.empty())
+            QMetaObject::invokeMethod(
+                this, [this, chosen = Selection{next, tensor}] { emit selected(chosen); }, Qt::QueuedConnection);
     });
 }
 
@@ -95,44 +108,47 @@ QTreeWidgetItem* Inspector::addRow(const QString& key, const QString& value) {
 
 void Inspector::addTensor(const QString& key, TensorId tensor) {
     if (!tensor.valid() || rows_->topLevelItemCount() > kMostListed) return;
-    const Value& value = snapshot_.model()[tensor];
+    const Value& value = snapshot().model()[tensor];
     QTreeWidgetItem* item =
-        addRow(key, qt(value.type.describe()) + (snapshot_.open->constant[tensor] ? ", constant" : ""));
+        addRow(key, qt(value.type.describe()) + (snapshot().open->constant[tensor] ? ", constant" : ""));
     item->setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable);
     item->setData(0, kTensorRole, tensor.index);
-    item->setToolTip(1, plainTooltip(qt(value.name) + "\nClick for its histogram"));
+    item->setToolTip(1, plainTooltip(qt(value.name) + "\nClick for its histogram; double-click to follow it"));
 }
 
 void Inspector::listModel() {
-    const Model& model = snapshot_.model();
-    title_->setText(QFileInfo(qt(model.path)).fileName());
+    const Model& model = snapshot().model();
+    title_->setText(QFileInfo(qt(snapshot().recipe.model)).fileName());
     for (const auto& [title, tensors] : {std::pair("Inputs", model.inputs()), {"Outputs", model.outputs()}}) {
         addHeading(title);
         for (const TensorId id : tensors) addTensor(qt(model[id].name), id);
     }
     addHeading("Model");
     addRow("nodes", QLocale().toString(std::ssize(model.nodes) + 0LL));
-    addRow("parameters",
-           QLocale().toString(parameterCount(model) + 0LL) + qt(text(" (", byteText(weightBytes(model)), ")")));
+    addRow("parameters", QLocale().toString(snapshot().open->parameters + 0LL) +
+                             qt(text(" (", byteText(snapshot().open->weightBytes), ")")));
+    addRow("MACs",
+           qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));
     for (const auto& [domain, version] : model.opsets)
         addRow("opset", qt(text(domain.empty() ? "ai.onnx" : domain, " ", version)));
     if (!model.producer.empty()) addRow("producer", qt(model.producer));
     for (const auto& [key, value] : model.metadata) addRow(qt(key), qt(value));
     addHeading("Operators");
-    for (const auto& [op, count] : operatorCounts(model)) addRow(qt(op), QString::number(count));
+    for (const auto& [op, count] : snapshot().open->operators) addRow(qt(op), QString::number(count));
 }
 
 void Inspector::listNode(NodeId id) {
-    const Model& model = snapshot_.model();
+    const Model& model = snapshot().model();
     const Node& node = model[id];
-    const size_t others = selection_.nodes.size() - 1;
+    const size_t others = selection().nodes.size() - 1;
     title_->setText(qt(text(node.qualifiedOp(), others > 0 ? text(" and ", others, " more") : "")));
-    addRow("name", qt(snapshot_.open->labels[id]));
+    addRow("name", qt(snapshot().open->labels[id]));
+    if (!node.scope.empty()) addRow("module", qt(node.scope));
     addHeading("Inputs");
     for (size_t i = 0; i < node.inputs.size(); ++i) addTensor(qt(inputName(node, i)), node.inputs[i]);
     addHeading("Outputs");
     for (size_t i = 0; i < node.outputs.size(); ++i) addTensor(qt(outputName(node, i)), node.outputs[i]);
-    if (const NodeId last = snapshot_.open->units.of(id).back(); last != id)
+    if (const NodeId last = snapshot().open->units.of(id).back(); last != id)
         addTensor("after " + qt(model[last].op), model[last].output());
     if (!node.attributes.empty()) addHeading("Attributes");
     for (const Attribute& attribute : node.attributes)
@@ -140,45 +156,41 @@ void Inspector::listNode(NodeId id) {
 }
 
 void Inspector::describePrecision() {
-    if (selection_.nodes.empty()) {
-        precision_->setCurrentIndex(snapshot_.recipe.rules.empty() ? static_cast<int>(snapshot_.recipe.base) : -1);
+    if (selection().nodes.empty()) {
+        precision_->setCurrentIndex(snapshot().recipe.rules.empty() ? static_cast<int>(snapshot().recipe.base) : -1);
         note_->hide();
         return;
     }
-    const NodeId id = selection_.nodes.back();
-    const Decision decision = snapshot_.decisionOf(id);
+    const NodeId id = selection().nodes.back();
+    const Decision& decision = snapshot().decisionOf(id);
     const bool isSame = std::ranges::all_of(
-        selection_.nodes, [&](NodeId each) { return snapshot_.decisionOf(each).precision == decision.precision; });
+        selection().nodes, [&](NodeId each) { return snapshot().decisionOf(each).precision == decision.precision; });
     precision_->setCurrentIndex(isSame ? static_cast<int>(decision.precision) : -1);
     QStringList notes;
-    const NodeSupport& support = snapshot_.open->support[id];
+    const NodeSupport& support = snapshot().open->support[id];
     if (support.support != Support::Native)
         notes << (support.support == Support::None ? "This node cannot run: " + qt(support.problem) + "."
                                                    : "ONNX Runtime computes this node.");
-    if (snapshot_.isLeftToCpu(id)) notes << "It ran on the CPU, not on the GPU.";
+    if (snapshot().isLeftToCpu(id)) notes << "It ran on the CPU, not on the GPU.";
     if (!decision.note.empty())
         notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
                      qt(decision.note) + ".";
     std::vector<std::string> unit;
-    for (const NodeId member : snapshot_.open->units.of(id)) unit.push_back(snapshot_.model()[member].op);
+    for (const NodeId member : snapshot().open->units.of(id)) unit.push_back(snapshot().model()[member].op);
     if (unit.size() > 1) notes << qt(joinText(unit, " + ")) + " share one precision.";
     note_->setText(notes.join("\n"));
     note_->setVisible(!notes.isEmpty());
 }
 
-void Inspector::show(const Snapshot& snapshot, const Selection& selection) {
-    const bool isNew = snapshot.open != snapshot_.open || selection.nodes != selection_.nodes;
-    const bool isOtherTensor = isNew || selection.tensor != selection_.tensor;
-    snapshot_ = snapshot;
-    selection_ = selection;
+void Inspector::refresh(Change change) {
     const QSignalBlocker quiet(rows_);
-    if (isNew) {
+    if (change.nodes) {
         rows_->clear();
-        selection.nodes.empty() ? listModel() : listNode(selection.nodes.back());
+        selection().nodes.empty() ? listModel() : listNode(selection().nodes.back());
     }
-    for (int row = 0; row < rows_->topLevelItemCount() && isOtherTensor; ++row) {
+    for (int row = 0; row < rows_->topLevelItemCount() && (change.nodes || change.tensor); ++row) {
         QTreeWidgetItem* item = rows_->topLevelItem(row);
-        item->setSelected(item->data(0, kTensorRole) == selection.tensor.index);
+        item->setSelected(item->data(0, kTensorRole) == selection().tensor.index);
     }
     describePrecision();
 }

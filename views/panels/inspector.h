@@ -1,8 +1,6 @@
 #pragma once
 
-#include <QWidget>
-
-#include "views/snapshot.h"
+#include "views/panels/panel.h"
 
 class QComboBox;
 class QLabel;
@@ -12,19 +10,17 @@ class QTreeWidgetItem;
 namespace ql {
 
 /// The selected node's precision, tensors and attributes; with no node selected, the model's.
-class Inspector : public QWidget {
+class Inspector : public Panel {
     Q_OBJECT
 
 public:
     Inspector();
 
-    void show(const Snapshot& snapshot, const Selection& selection);
-
 signals:
     void precisionChosen(ql::Precision precision);
-    void tensorChosen(ql::TensorId tensor);
 
 private:
+    void refresh(Change change) override;
     void listModel();
     void listNode(NodeId id);
     void describePrecision();
@@ -32,8 +28,6 @@ private:
     QTreeWidgetItem* addRow(const QString& key, const QString& value);
     void addTensor(const QString& key, TensorId tensor);
 
-    Snapshot snapshot_;
-    Selection selection_;
     QLabel *title_, *note_;
     QComboBox* precision_;
     QTreeWidget* rows_;

@@ -5,51 +5,52 @@
 #include <QProgressBar>
 #include <QPushButton>
 
-#include "core/model/summary.h"
+#include "views/controls.h"
 #include "views/wording.h"
 
 namespace ql {
 namespace {
 
-QString feedsText(size_t count) { return qt(countText(static_cast<int64_t>(count), "feed")); }
-
 QString figuresOf(const Snapshot& snapshot) {
-    const uint64_t before = weightBytes(snapshot.model());
-    if (!snapshot.lowered || !snapshot.lowered->changesAnything()) {
-        const QString next = snapshot.recipe.samples.empty() ? "Choose samples, then Run."
-                             : !snapshot.records ? "Press Run."
-                                                 : "Choose a precision for the model, or select nodes first.";
+    const uint64_t before = snapshot.open->weightBytes;
+    if (snapshot.lowered() == nullptr || !snapshot.lowered()->changesAnything()) {
+        const QString next = !snapshot.open->hasWeights ? "A capture without its model."
+                             : snapshot.records() != nullptr
+                                 ? "Choose a precision for the model, or select nodes first."
+                             : snapshot.feeds == 0 ? "Choose samples, then Run."
+                                                   : "Press Run.";
         return "FP32 · weights " + qt(byteText(before)) +
-               (snapshot.records ? " · " + feedsText(snapshot.records->feeds) + " captured" : "") + " · " + next;
+               (snapshot.run ? qt(text(" · ", countText(static_cast<int64_t>(snapshot.run->records->feeds), "feed"),
+                                       " captured"))
+                             : "") +
+               " · " + next;
     }
     QStringList parts;
-    if (const Preview* preview = snapshot.preview.get()) {
-        if (const std::optional<double> sqnr = preview->outputSqnr()) parts << "output " + sqnrText(*sqnr);
-        if (const std::optional<double> agreement = preview->agreement())
-            parts << "top-1 agrees " + shareText(*agreement);
-        parts << "on " + feedsText(preview->feeds) +
-                     (snapshot.records && snapshot.records->isRandom ? " of noise" : "");
-    }
-    const uint64_t after = weightBytes(snapshot.lowered->model);
+    if (snapshot.score)
+        parts << scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
+    if (const std::optional<double> unseen = snapshot.unseenScore ? snapshot.unseenScore->outputSqnr() : std::nullopt)
+        parts << QString("%1 on %2 unseen").arg(sqnrText(*unseen)).arg(snapshot.unseenScore->feeds());
+    const uint64_t after = snapshot.outcome->weightBytes;
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
     parts << QString("weights %1 (%2%3%)").arg(qt(byteText(after)), change > 0 ? "+" : "−").arg(std::abs(change));
-    if (!snapshot.records) parts << "Run on samples to see what this costs.";
-    if (snapshot.isStale && snapshot.preview) parts << "out of date";
+    if (!snapshot.canMeasure()) parts << "Run on samples to see what this costs.";
+    if (snapshot.isScoreStale && snapshot.score) parts << "out of date";
     return parts.join(" · ");
 }
 
 }  // namespace
 
 StatusStrip::StatusStrip()
-    : figures_(plainLabel()),
+    : figures_(elidingLabel()),
       store_(plainLabel()),
       stage_(plainLabel()),
       progress_(new QProgressBar),
       cancel_(new QPushButton("Cancel")) {
     figures_->setObjectName("figures");
-    figures_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    figures_->setToolTip("The output's SQNR is that of the worst floating-point output, against FP32");
+    figures_->setToolTip(
+        "The output's SQNR is that of the worst floating-point output, against FP32.\n"
+        "Unseen: a quarter of the feeds, scored with ranges from the others alone.");
     store_->setForegroundRole(QPalette::PlaceholderText);
     store_->setToolTip("Lowered and packed weights, shared by every run");
     cancel_->setObjectName("cancel");
@@ -67,10 +68,10 @@ StatusStrip::StatusStrip()
 void StatusStrip::show(const Snapshot& snapshot) {
     figures_->setText(figuresOf(snapshot));
     QFont font = this->font();
-    font.setBold(snapshot.preview && !snapshot.isStale);
+    font.setBold(snapshot.score && !snapshot.isScoreStale);
     figures_->setFont(font);
-    figures_->setForegroundRole(snapshot.isStale && snapshot.preview ? QPalette::PlaceholderText
-                                                                     : QPalette::WindowText);
+    figures_->setForegroundRole(snapshot.isScoreStale && snapshot.score ? QPalette::PlaceholderText
+                                                                        : QPalette::WindowText);
 }
 
 void StatusStrip::showStore(const WeightStore::Usage& usage) {

@@ -4,7 +4,7 @@
 #include <QLabel>
 #include <QPushButton>
 
-#include "views/wording.h"
+#include "views/controls.h"
 
 namespace ql {
 namespace {
@@ -54,7 +54,8 @@ Welcome::Welcome() : recent_(new QVBoxLayout) {
     column->addLayout(buttons);
     column->addSpacing(6);
     column->addWidget(centred(
-        "Or drop a model or a recipe here. The sample is a small image classifier with 256 test images.", 1, true));
+        "Or drop a model, a recipe or a capture here. The sample is a small image classifier with 256 test images.", 1,
+        true));
     column->addSpacing(24);
     column->addLayout(recent_);
     column->addStretch(3);

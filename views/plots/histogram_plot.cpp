@@ -1,18 +1,10 @@
 #include "views/plots/histogram_plot.h"
 
-#include <qwt_plot_canvas.h>
-#include <qwt_plot_curve.h>
-#include <qwt_plot_grid.h>
-#include <qwt_plot_layout.h>
-#include <qwt_plot_marker.h>
-#include <qwt_scale_draw.h>
-#include <qwt_scale_engine.h>
 #include <qwt_scale_map.h>
-#include <qwt_scale_widget.h>
-#include <qwt_symbol.h>
-#include <qwt_text.h>
 
 #include <QMouseEvent>
+#include <QPainter>
+#include <format>
 
 #include "views/theme.h"
 #include "views/wording.h"
@@ -21,29 +13,9 @@ namespace ql {
 namespace {
 
 constexpr int kBins = 96;
-
-class Labels : public QwtScaleDraw {
-public:
-    explicit Labels(bool areShares) : areShares_(areShares) {}
-    QwtText label(double value) const override {
-        return areShares_ ? numberText(100 * value) + "%" : numberText(value);
-    }
-
-private:
-    bool areShares_;
-};
-
-Grid gridFor(const HistogramPlot::Content& content) {
-    const Statistics& baseline = *content.baseline;
-    const bool overlays = content.lowered != nullptr && !content.lowered->bins.empty();
-    const Statistics& other = overlays ? *content.lowered : baseline;
-    if (content.logX)
-        return logarithmicGrid({std::min(magnitudesOf(baseline).low, magnitudesOf(other).low),
-                                std::max(baseline.magnitude(), other.magnitude())},
-                               kBins);
-    return linearGrid({std::min(baseline.min, other.min), std::max(baseline.max, other.max)}, kBins,
-                      std::max({content.step, combStep(baseline), content.step > 0 ? 0 : combStep(other)}));
-}
+constexpr int kMarkHeight = 11;
+constexpr double kLeastNormalHalf = 0x1p-14;
+constexpr double kLeastHalf = 0x1p-24;
 
 QPolygonF outline(const Grid& grid, const std::vector<double>& shares, double floor) {
     QPolygonF points{{grid.edges.front(), floor}};
@@ -53,130 +25,182 @@ QPolygonF outline(const Grid& grid, const std::vector<double>& shares, double fl
     return points << QPointF(grid.edges.back(), floor);
 }
 
-QwtScaleEngine* engineFor(bool logarithmic) {
-    return logarithmic ? static_cast<QwtScaleEngine*>(new QwtLogScaleEngine) : new QwtLinearScaleEngine;
+double zeroShare(const Statistics& statistics) {
+    return static_cast<double>(statistics.zeros) / static_cast<double>(statistics.count);
 }
 
 }  // namespace
 
-HistogramPlot::HistogramPlot() : grid_(new QwtPlotGrid) {
-    setObjectName("histogram");
-    setAccessibleName("Histogram");
-    static_cast<QwtPlotCanvas*>(canvas())->setFrameStyle(QFrame::NoFrame);
-    canvas()->setMouseTracking(true);
-    canvas()->setCursor(Qt::ArrowCursor);
-    plotLayout()->setAlignCanvasToScales(true);
-    QFont small = font();
-    small.setPointSizeF(small.pointSizeF() * 0.88);
-    for (const int axis : {QwtAxis::XBottom, QwtAxis::YLeft}) {
-        setAxisScaleDraw(axis, new Labels(axis == QwtAxis::YLeft));
-        setAxisFont(axis, small);
-        setAxisMaxMajor(axis, 5);
-        setAxisMaxMinor(axis, 0);
-        axisScaleDraw(axis)->setTickLength(QwtScaleDiv::MajorTick, 4);
-        axisWidget(axis)->setMargin(0);
-    }
-    grid_->attach(this);
-    for (QwtPlotCurve*& curve : curves_) {
-        curve = new QwtPlotCurve;
-        curve->attach(this);
-    }
-    for (QwtPlotMarker*& marker : markers_) {
-        marker = new QwtPlotMarker;
-        marker->setLineStyle(QwtPlotMarker::VLine);
-        marker->attach(this);
-    }
+void HistogramPlot::setHistograms(Histograms histograms, bool keepsZoom) {
+    if (dragged_ >= 0 && keepsZoom) return;
+    dragged_ = -1;
+    keepsZoom = keepsZoom && histograms.logX == shown_.logX;
+    shown_ = std::move(histograms);
+    if (shown_.second && shown_.second->bins.empty()) shown_.second.reset();
+    plot(keepsZoom);
 }
 
-void HistogramPlot::restyle() {
-    setCanvasBackground(theme().base);
-    QColor faint = theme().border;
-    faint.setAlpha(90);
-    grid_->setPen(faint);
-    QColor fill = theme().baseline;
-    curves_[0]->setPen(fill);
-    fill.setAlpha(130);
-    curves_[0]->setBrush(fill);
-    curves_[1]->setPen(theme().lowered, 1.5);
-    for (QwtPlotMarker* marker : markers_) {
-        marker->setLinePen(theme().range, 2);
-        marker->setSymbol(isEditable_ ? new QwtSymbol(QwtSymbol::Rect, theme().range, QPen(theme().base), QSize(8, 18))
-                                      : nullptr);
-    }
+Range HistogramPlot::wholeRange() const {
+    const Statistics& first = shown_.first;
+    const Statistics& second = shown_.second ? *shown_.second : first;
+    if (!shown_.logX) return {std::min(first.min, second.min), std::max(first.max, second.max)};
+    return {std::min(magnitudesOf(first).low, magnitudesOf(second).low),
+            std::max(first.magnitude(), second.magnitude())};
 }
 
-void HistogramPlot::show(const Content& content) {
-    if (dragged_ >= 0) return;
-    const Grid grid = gridFor(content);
-    std::array<std::vector<double>, 2> shares{sharesOn(grid, *content.baseline)};
-    if (content.lowered != nullptr) shares[1] = sharesOn(grid, *content.lowered);
-    const double lone = 1 / static_cast<double>(content.baseline->count);
-    double top = lone;
+void HistogramPlot::plot(bool keepsZoom) {
+    const Statistics& first = shown_.first;
+    const double step =
+        std::max(combStep(first), shown_.step > 0 || !shown_.second ? shown_.step : combStep(*shown_.second));
+    const auto gridOver = [&](Range range) {
+        return shown_.logX ? logarithmicGrid(range, kBins) : linearGrid(range, kBins, step);
+    };
+    const Grid whole = gridOver(wholeRange());
+    grid_ = keepsZoom && zoom() ? gridOver(zoom().value_or(Range())) : whole;
+    shares_ = {sharesOn(grid_, first), shown_.second ? sharesOn(grid_, *shown_.second) : std::vector<double>()};
+
+    const double lone = 1 / static_cast<double>(first.count);
+    const double zeros = shown_.logX ? 0 : zeroShare(first);
+    double top = std::max(lone, shown_.logY ? zeros : 0);
     double least = 1;
-    for (const std::vector<double>& each : shares) {
+    for (const std::vector<double>& each : shares_) {
         for (const double share : each) {
             top = std::max(top, share);
             if (share > 0) least = std::min(least, std::max(share, lone));
         }
     }
-    const double floor = content.logY ? std::min(least, top / 10) / 2 : 0;
-    for (size_t i = 0; i < curves_.size(); ++i) {
-        curves_[i]->setVisible(!shares[i].empty());
-        curves_[i]->setBaseline(floor);
-        curves_[i]->setSamples(outline(grid, shares[i], floor));
-    }
-    range_ = content.range.value_or(Range{grid.edges.front(), grid.edges.back()});
-    logX_ = content.logX;
-    isEditable_ = content.isEditable && content.range && !logX_;
-    for (QwtPlotMarker* marker : markers_) {
-        marker->setVisible(content.range.has_value());
-        marker->setYValue(content.logY ? std::sqrt(floor * top * 2) : top / 2);
-    }
-    setAxisScaleEngine(QwtAxis::XBottom, engineFor(content.logX));
-    setAxisScaleEngine(QwtAxis::YLeft, engineFor(content.logY));
-    setAxisScale(QwtAxis::YLeft, floor, top * (content.logY ? 2 : 1.06));
-    const Range shown{std::min(grid.edges.front(), range_.low), std::max(grid.edges.back(), range_.high)};
-    const double margin = (shown.high - shown.low) * 0.04;
-    setAxisScale(QwtAxis::XBottom, logX_ ? grid.edges.front() / 1.5 : shown.low - margin,
-                 logX_ ? grid.edges.back() * 1.5 : shown.high + margin);
-    restyle();
-    placeMarkers();
+    const double floor = shown_.logY ? std::min(least, top / 10) / 2 : 0;
+    const double headroom = 1.06 + 0.075 * static_cast<double>(shown_.marks.size());
+    const double ceiling = shown_.logY ? floor * std::pow(top / floor, headroom) : top * headroom;
+
+    Range span{whole.edges.front(), whole.edges.back()};
+    if (shown_.logX && shown_.showsHalfLimits)
+        span = {std::min(span.low, kLeastHalf), std::max<double>(span.high, kFloat16Max)};
+    if (!shown_.logX && shown_.range)
+        span = {std::min(span.low, shown_.range->low), std::max(span.high, shown_.range->high)};
+    const double margin = (span.high - span.low) * 0.04;
+    Content content{
+        {{},
+         shown_.logX,
+         shown_.logX ? Range{span.low / 1.5, span.high * 1.5} : Range{span.low - margin, span.high + margin}},
+        {{}, shown_.logY, Range{floor, ceiling}, [](double share) { return numberText(100 * share) + "%"; }},
+        {{"first", theme().baseline, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
+    if (shown_.second)
+        content.series.push_back({"second", theme().lowered, Series::Style::Line, outline(grid_, shares_[1], floor)});
+    if (zeros > floor)
+        content.series.push_back({"zeros", theme().text, Series::Style::Dots, {{0, std::min(zeros, top)}}});
+    setContent(std::move(content), keepsZoom);
 }
 
-void HistogramPlot::placeMarkers() {
-    markers_[0]->setXValue(logX_ ? std::max(-range_.low, 1e-100) : range_.low);
-    markers_[1]->setXValue(logX_ ? std::max(range_.high, 1e-100) : range_.high);
-    replot();
+void HistogramPlot::drawItems(QPainter* painter, const QRectF& area,
+                              const QwtScaleMap maps[QwtAxis::AxisPositions]) const {
+    Plot::drawItems(painter, area, maps);
+    const auto xOf = [&](double value) {
+        return std::clamp(maps[QwtAxis::XBottom].transform(placeOf(value)), area.left() - 50, area.right() + 50);
+    };
+    painter->save();
+    QFont tiny = font();
+    tiny.setPixelSize(kMarkHeight - 1);
+    painter->setFont(tiny);
+    for (double y = area.top() + 1; const Mark& mark : shown_.marks) {
+        QRectF bar(QPointF(xOf(shown_.logX ? 0 : mark.range.low), y),
+                   QPointF(xOf(shown_.logX ? std::max(-mark.range.low, mark.range.high) : mark.range.high),
+                           y + kMarkHeight - 1));
+        painter->fillRect(bar, QColor(theme().range.red(), theme().range.green(), theme().range.blue(), 45));
+        painter->setPen(theme().faint);
+        painter->drawText(QPointF(std::max(bar.left(), area.left()) + 8, bar.bottom() - 1.5), mark.title);
+        y += kMarkHeight;
+    }
+    if (shown_.showsHalfLimits) {
+        for (const auto& [limit, title] : {std::pair<double, QString>(kFloat16Max, "FP16 overflows"),
+                                           {kLeastNormalHalf, "FP16 loses digits"},
+                                           {kLeastHalf, "FP16 rounds to 0"}}) {
+            painter->setPen(QPen(theme().error, 1, Qt::DashLine));
+            for (const double value : {-limit, limit})
+                painter->drawLine(QLineF(xOf(value), area.top(), xOf(value), area.bottom()));
+            const QTransform before = painter->transform();
+            painter->translate(xOf(limit) + (limit > 1 ? -3 : kMarkHeight), area.bottom() - 4);
+            painter->rotate(-90);
+            if (shown_.logX || limit != kLeastHalf) painter->drawText(QPointF(), title);
+            painter->setTransform(before);
+        }
+    }
+    for (const double end : shown_.range ? std::vector{shown_.range->low, shown_.range->high} : std::vector<double>()) {
+        painter->fillRect(QRectF(xOf(end) - 1, area.top(), 2, area.height()), theme().range);
+        if (shown_.isEditable && !shown_.logX)
+            painter->fillRect(QRectF(xOf(end) - 4, area.center().y() - 9, 8, 18), theme().range);
+    }
+    painter->restore();
 }
 
-int HistogramPlot::handleAt(double x) const {
+int HistogramPlot::handleAt(QPointF position) const {
     constexpr double kReach = 8;
-    const double toLow = std::abs(canvasMap(QwtAxis::XBottom).transform(range_.low) - x);
-    const double toHigh = std::abs(canvasMap(QwtAxis::XBottom).transform(range_.high) - x);
-    return !isEditable_ || std::min(toLow, toHigh) > kReach ? -1 : toLow < toHigh ? 0 : 1;
+    if (!shown_.isEditable || !shown_.range || shown_.logX) return -1;
+    const double toLow = std::abs(canvasMap(QwtAxis::XBottom).transform(shown_.range->low) - position.x());
+    const double toHigh = std::abs(canvasMap(QwtAxis::XBottom).transform(shown_.range->high) - position.x());
+    return std::min(toLow, toHigh) > kReach ? -1 : toLow < toHigh ? 0 : 1;
+}
+
+const HistogramPlot::Mark* HistogramPlot::markAt(QPointF position) const {
+    const auto row = static_cast<size_t>(std::max(position.y() - 1, 0.0) / kMarkHeight);
+    return row < shown_.marks.size() && handleAt(position) < 0 ? &shown_.marks[row] : nullptr;
+}
+
+QString HistogramPlot::readOutAt(QPointF position) const {
+    if (const Mark* mark = markAt(position))
+        return QString("%1: %2 to %3; click to use it here")
+            .arg(mark->title, numberText(mark->range.low), numberText(mark->range.high));
+    const auto bin = std::ranges::upper_bound(grid_.edges, canvasMap(QwtAxis::XBottom).invTransform(position.x())) -
+                     grid_.edges.begin() - 1;
+    if (bin < 0 || bin >= std::ssize(shares_[0])) return {};
+    return QString("%1 to %2: %3")
+               .arg(numberText(grid_.edges[bin]), numberText(grid_.edges[bin + 1]), shareText(shares_[0][bin])) +
+           (shown_.second ? ", then " + shareText(shares_[1][bin]) : "");
+}
+
+std::string HistogramPlot::csv() const {
+    std::string lines = shown_.second ? "lower,upper,share,other share\n" : "lower,upper,share\n";
+    const auto add = [&](double lower, double upper, double share, double other) {
+        lines += std::format("{},{},{}{}\n", lower, upper, share, shown_.second ? std::format(",{}", other) : "");
+    };
+    add(0, 0, zeroShare(shown_.first), shown_.second ? zeroShare(*shown_.second) : 0);
+    for (size_t i = 0; i < shares_[0].size(); ++i)
+        add(grid_.edges[i], grid_.edges[i + 1], shares_[0][i], shown_.second ? shares_[1][i] : 0);
+    return lines;
 }
 
 bool HistogramPlot::eventFilter(QObject* watched, QEvent* event) {
-    if (const auto* mouse = watched == canvas() ? dynamic_cast<QMouseEvent*>(event) : nullptr) {
-        const double x = mouse->position().x();
-        if (event->type() == QEvent::MouseButtonPress && mouse->button() == Qt::LeftButton) {
-            dragged_ = handleAt(x);
-            hasMoved_ = false;
-        } else if (event->type() == QEvent::MouseMove && dragged_ >= 0) {
-            // A range always includes zero.
-            const double value = canvasMap(QwtAxis::XBottom).invTransform(std::clamp<double>(x, 0, canvas()->width()));
-            const Range moved =
-                dragged_ == 0 ? Range{std::min(value, 0.0), range_.high} : Range{range_.low, std::max(value, 0.0)};
-            if (moved.low < moved.high) range_ = moved;
-            hasMoved_ = true;
-            placeMarkers();
-            emit rangeDragged(range_);
-        } else if (event->type() == QEvent::MouseButtonRelease && std::exchange(dragged_, -1) >= 0 && hasMoved_) {
-            emit rangeChosen(range_);
+    const auto* mouse = watched == canvas() ? dynamic_cast<QMouseEvent*>(event) : nullptr;
+    if (mouse == nullptr || !shown_.range) return Plot::eventFilter(watched, event);
+    const QPointF position = mouse->position();
+    canvas()->setCursor(dragged_ >= 0 || handleAt(position) >= 0 ? Qt::SizeHorCursor
+                        : markAt(position) != nullptr            ? Qt::PointingHandCursor
+                                                                 : Qt::ArrowCursor);
+    if (event->type() == QEvent::MouseButtonPress && mouse->button() == Qt::LeftButton) {
+        dragged_ = handleAt(position);
+        hasMoved_ = false;
+        if (const Mark* mark = markAt(position)) {
+            emit rangeChosen(Range(mark->range));
+            return true;
         }
-        canvas()->setCursor(dragged_ >= 0 || handleAt(x) >= 0 ? Qt::SizeHorCursor : Qt::ArrowCursor);
     }
-    return QwtPlot::eventFilter(watched, event);
+    if (dragged_ < 0) return Plot::eventFilter(watched, event);
+    Range& range = *shown_.range;
+    if (event->type() == QEvent::MouseMove) {
+        // A range always includes zero.
+        const double value =
+            canvasMap(QwtAxis::XBottom).invTransform(std::clamp<double>(position.x(), 0, canvas()->width()));
+        const Range moved =
+            dragged_ == 0 ? Range{std::min(value, 0.0), range.high} : Range{range.low, std::max(value, 0.0)};
+        if (moved.low < moved.high) range = moved;
+        hasMoved_ = true;
+        canvas()->update();
+        emit rangeDragged(range);
+    } else if (event->type() == QEvent::MouseButtonRelease) {
+        dragged_ = -1;
+        if (hasMoved_) emit rangeChosen(range);
+    }
+    return true;
 }
 
 }  // namespace ql

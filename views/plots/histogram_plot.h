@@ -1,36 +1,35 @@
 #pragma once
 
-#include <qwt_plot.h>
-
 #include "core/calibration/rebin.h"
-
-class QwtPlotCurve;
-class QwtPlotGrid;
-class QwtPlotMarker;
+#include "views/plots/plot.h"
 
 namespace ql {
 
-/// A tensor's FP32 histogram, the lowered one over it, and a range whose ends can be dragged.
-class HistogramPlot : public QwtPlot {
+/// A tensor's histogram, another run's over it, and a range whose ends can be dragged. Zooming bins it anew.
+class HistogramPlot : public Plot {
     Q_OBJECT
 
 public:
-    struct Content {
-        const Statistics* baseline = nullptr;  // with at least one bin
-        const Statistics* lowered = nullptr;
-        double step = 0;  // between the lowered values, if that is known
+    struct Mark {
+        QString title;
+        Range range;
+    };
+    struct Histograms {
+        Statistics first;  // with at least one bin
+        std::optional<Statistics> second;
+        double step = 0;  // between the second's values, if that is known
         std::optional<Range> range;
         bool isEditable = false;
-        bool logX = false, logY = false;
+        std::vector<Mark> marks;  // a bar for each, which a click takes as the range
+        bool logX = false, logY = false, showsHalfLimits = false;
     };
 
-    HistogramPlot();
+    HistogramPlot() : Plot("histogram") {}
 
-    /// Keeps nothing that the content points to.
-    void show(const Content& content);
+    void setHistograms(Histograms histograms, bool keepsZoom);
 
-    QSize sizeHint() const override { return {320, 220}; }
-    QSize minimumSizeHint() const override { return {200, 130}; }
+    void drawItems(QPainter* painter, const QRectF& area,
+                   const QwtScaleMap maps[QwtAxis::AxisPositions]) const override;
 
 signals:
     void rangeDragged(ql::Range range);
@@ -40,18 +39,21 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    void restyle();
-    void placeMarkers();
+    void zoomChanged() override { plot(true); }
+    QString readOutAt(QPointF position) const override;
+    std::string csv() const override;
 
+    Range wholeRange() const;
+    void plot(bool keepsZoom);
+    /// Where a value lies on the axis: on a logarithmic one, its magnitude.
+    double placeOf(double value) const { return shown_.logX ? std::max(std::abs(value), 1e-100) : value; }
     /// 0 for the low end, 1 for the high, -1 if the position is at neither.
-    int handleAt(double x) const;
+    int handleAt(QPointF position) const;
+    const Mark* markAt(QPointF position) const;
 
-    QwtPlotGrid* grid_;
-    std::array<QwtPlotCurve*, 2> curves_{};
-    std::array<QwtPlotMarker*, 2> markers_{};
-    Range range_;
-    bool isEditable_ = false;
-    bool logX_ = false;
+    Histograms shown_;
+    Grid grid_;
+    std::array<std::vector<double>, 2> shares_;
     int dragged_ = -1;
     bool hasMoved_ = false;
 };

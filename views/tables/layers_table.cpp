@@ -1,130 +1,127 @@
 #include "views/tables/layers_table.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
-#include <QLineEdit>
-#include <QPainter>
-#include <QScopedValueRollback>
-#include <QSortFilterProxyModel>
-#include <QStyledItemDelegate>
-#include <QTableView>
+#include <QToolButton>
 
-#include "views/tables/layers_model.h"
+#include "core/calibration/rebin.h"
+#include "views/controls.h"
+#include "views/tables/node_search.h"
 #include "views/theme.h"
+#include "views/wording.h"
 
 namespace ql {
 namespace {
 
-class BarsDelegate : public QStyledItemDelegate {
-public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        QStyledItemDelegate::paint(painter, option, index);
-        const auto bars = index.data(LayersModel::kBarsRole).value<QList<double>>();
-        const QRectF area = option.rect.adjusted(8, 3, -6, -3);
-        const QColor colour =
-            option.state.testFlag(QStyle::State_Selected) ? option.palette.highlightedText().color() : theme().baseline;
-        const double width = area.width() / static_cast<double>(bars.size());
-        for (int i = 0; i < bars.size(); ++i) {
-            const double height = bars[i] > 0 ? std::max(1.0, bars[i] * area.height()) : 0;
-            painter->fillRect(QRectF(area.left() + i * width, area.bottom() - height, width, height), colour);
-        }
-    }
-};
+QList<double> barsOf(const TensorRecord* record) {
+    constexpr int kBars = 40;
+    if (record == nullptr || record->statistics.bins.empty()) return {};
+    const Statistics& statistics = record->statistics;
+    const std::vector<double> shares =
+        sharesOn(linearGrid({statistics.min, statistics.max}, kBars, combStep(statistics)), statistics);
+    const double greatest = std::max(std::ranges::max(shares), 1e-300);
+    QList<double> bars;
+    for (const double share : shares) bars << std::sqrt(share / greatest);  // so that tails show
+    return bars;
+}
 
 }  // namespace
 
-LayersTable::LayersTable()
-    : model_(new LayersModel(this)),
-      proxy_(new QSortFilterProxyModel(this)),
-      search_(new QLineEdit),
-      table_(new QTableView) {
-    proxy_->setSourceModel(model_);
-    proxy_->setSortRole(LayersModel::kSortRole);
-    proxy_->setFilterRole(LayersModel::kSearchRole);
-    proxy_->setFilterCaseSensitivity(Qt::CaseInsensitive);
-    search_->setObjectName("search");
-    search_->setPlaceholderText("Search layers by name or operator (Ctrl+F); Enter selects them all");
-    search_->setClearButtonEnabled(true);
-    table_->setObjectName("layers");
-    table_->setAccessibleName("Layers");
-    table_->setModel(proxy_);
-    table_->setItemDelegateForColumn(LayersModel::kDistribution, new BarsDelegate(this));
-    table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-    table_->setAlternatingRowColors(true);
-    table_->setShowGrid(false);
-    table_->setWordWrap(false);
-    table_->setTabKeyNavigation(false);
-    table_->setTextElideMode(Qt::ElideMiddle);
-    table_->setIconSize({10, 10});
-    table_->setFrameShape(QFrame::NoFrame);
-    table_->verticalHeader()->hide();
-    table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
-    table_->horizontalHeader()->setStretchLastSection(true);
-    table_->horizontalHeader()->setHighlightSections(false);
-    table_->sortByColumn(LayersModel::kNode, Qt::AscendingOrder);
-    table_->setSortingEnabled(true);
-    for (int column = 0; const int digits : {28, 17, 10, 9, 9, 13, 14})
-        table_->setColumnWidth(column++, digits * fontMetrics().horizontalAdvance('0'));
+RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
+                             const std::function<std::optional<double>(int)>& sqnrOf,
+                             const std::function<bool()>& isStale) {
+    const auto look = [sqnrOf, isStale](int item, int role) -> QVariant {
+        if (isStale()) return role == Qt::ForegroundRole ? theme().faint : QVariant();
+        const std::optional<double> sqnr = role == Qt::DecorationRole ? sqnrOf(item) : std::nullopt;
+        return sqnr && *sqnr != HUGE_VAL ? errorColour(*sqnr) : QVariant();
+    };
+    return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
+}
 
+QWidget* csvButton(Panel* panel, const RowsView* table, const QString& ending) {
+    return iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
+        emit panel->fileOffered({"Save Table", ending, "CSV files (*.csv)",
+                                 [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});
+    });
+}
+
+LayersTable::LayersTable() : table_(new NodeTable("layers", columns())) {
+    auto* search = new NodeSearch("filter", "Filter by name, operator or tensor");
+    table_->filterBy(search);
+    auto* top = new QHBoxLayout;
+    top->addWidget(search, 1);
+    top->addWidget(csvButton(this, table_, ".layers.csv"));
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(4, 2, 0, 0);
     column->setSpacing(3);
-    column->addWidget(search_);
+    column->addLayout(top);
     column->addWidget(table_);
-
-    connect(search_, &QLineEdit::textChanged, this, [this](const QString& words) {
-        const QScopedValueRollback following(isFollowing_, true);
-        proxy_->setFilterFixedString(words);
-    });
-    connect(search_, &QLineEdit::returnPressed, this, [this] {
-        if (proxy_->rowCount() == 0) return;  // an empty selection would mean the whole model
-        table_->selectAll();
-        table_->setFocus();
-        announce();
-    });
-    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &LayersTable::announce);
+    connect(table_, &NodeTable::selected, this, &Panel::selected);
 }
 
-void LayersTable::show(const Snapshot& snapshot) {
-    const QScopedValueRollback following(isFollowing_, true);
-    open_ = snapshot.open;
-    model_->show(snapshot);
+std::vector<RowsModel::Column> LayersTable::columns() {
+    const auto endOf = [this](double Statistics::* end) {
+        return [this, end](int item) {
+            const TensorRecord* record = snapshot().recordOf(outputOf(item));
+            return record != nullptr && record->statistics.count > 0 ? std::optional(record->statistics.*end)
+                                                                     : std::nullopt;
+        };
+    };
+    const auto precision = [this](int item) {
+        const Decision& decision = snapshot().decisionOf(table_->nodeOf(item));
+        return decision.computes ? precisionText(decision.precision) : "";
+    };
+    const auto time = [this](int item) {
+        const NodeId id = table_->nodeOf(item);
+        return snapshot().run && snapshot().run->milliseconds.has(id) ? std::optional(snapshot().run->milliseconds[id])
+                                                                      : std::nullopt;
+    };
+    const auto isStale = [this] { return snapshot().isComparisonStale; };
+    return {
+        {"Node", 26, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
+        {"Operator", 13, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
+        {"Precision", 10, precision},
+        {"Min", 9, {}, endOf(&Statistics::min), numberText},
+        {"Max", 9, {}, endOf(&Statistics::max), numberText},
+        {.title = "  Distribution",
+         .digits = 13,
+         .look =
+             [this](int item, int role) {
+                 return role == RowsModel::kBarsRole ? QVariant::fromValue(barsOf(snapshot().recordOf(outputOf(item))))
+                                                     : QVariant();
+             }},
+        sqnrColumn(
+            "Local", "SQNR of rounding the node's output, by itself",
+            [this](int item) { return snapshot().localSqnr(outputOf(item)); }, isStale),
+        sqnrColumn(
+            "Accumulated", "SQNR of the node's output against the reference run",
+            [this](int item) { return snapshot().accumulatedSqnr(outputOf(item)); }, isStale),
+        {"ms",
+         7,
+         {},
+         time,
+         [](double figure) { return QString::number(figure, 'f', 3); },
+         "In one feed of the FP32 run, with no nodes fused"},
+        {.title = "  Note",
+         .digits = 12,
+         .text = [this](int item) { return noteOf(table_->nodeOf(item)); },
+         .look = [](int, int role) { return role == Qt::ForegroundRole ? theme().faint : QVariant(); }},
+    };
 }
 
-void LayersTable::startSearch() {
-    search_->setFocus();
-    search_->selectAll();
+QString LayersTable::noteOf(NodeId node) const {
+    const Decision& decision = snapshot().decisionOf(node);
+    const NodeSupport& support = snapshot().open->support[node];
+    if (support.support == Support::None) return "cannot run: " + qt(support.problem);
+    if (decision.computes && !decision.note.empty())
+        return (decision.isLeftOut() ? "not " + precisionText(decision.asked) + ": " : "risk: ") + qt(decision.note);
+    return support.support == Support::Fallback ? "computed by ONNX Runtime"
+           : snapshot().isLeftToCpu(node)       ? "ran on the CPU"
+                                                : "";
 }
 
-void LayersTable::announce() {
-    if (isFollowing_) return;
-    Selection next;
-    for (const QItemSelectionRange& range : table_->selectionModel()->selection())
-        for (int row = range.bottom(); row >= range.top(); --row)
-            next.nodes.push_back(model_->nodeAt(proxy_->mapToSource(proxy_->index(row, 0)).row()));
-    if (!next.nodes.empty()) next.tensor = open_->resultOf(next.nodes.back());
-    selection_ = next;
-    emit selected(next);
-}
-
-void LayersTable::select(const Selection& selection) {
-    if (std::exchange(selection_, selection).nodes == selection.nodes) return;
-    const QScopedValueRollback following(isFollowing_, true);
-    const auto indexOf = [&](NodeId node) { return proxy_->mapFromSource(model_->index(model_->rowOf(node), 0)); };
-    std::vector<int> rows;
-    for (const NodeId node : selection.nodes)
-        if (indexOf(node).isValid()) rows.push_back(indexOf(node).row());
-    std::ranges::sort(rows);
-    QItemSelection ranges;
-    for (size_t first = 0, last = 0; first < rows.size(); first = ++last) {
-        while (last + 1 < rows.size() && rows[last + 1] == rows[last] + 1) ++last;
-        ranges.select(proxy_->index(rows[first], 0), proxy_->index(rows[last], LayersModel::kColumns - 1));
-    }
-    table_->selectionModel()->select(ranges, QItemSelectionModel::ClearAndSelect);
-    if (!selection.nodes.empty())
-        table_->selectionModel()->setCurrentIndex(indexOf(selection.nodes.back()), QItemSelectionModel::NoUpdate);
+void LayersTable::refresh(Change change) {
+    if (change.snapshot) table_->setNodes(snapshot().open, snapshot().open->layers);
+    table_->select(selection());
 }
 
 }  // namespace ql

@@ -1,41 +1,30 @@
 #pragma once
 
-#include <QWidget>
-
-#include "views/snapshot.h"
-
-class QLineEdit;
-class QSortFilterProxyModel;
-class QTableView;
+#include "views/panels/panel.h"
+#include "views/tables/node_table.h"
 
 namespace ql {
 
-class LayersModel;
-
-/// The sortable table of nodes, under a search field.
-class LayersTable : public QWidget {
-    Q_OBJECT
-
+/// A row for each node that works on activations, in the order in which they run.
+class LayersTable : public Panel {
 public:
     LayersTable();
 
-    void show(const Snapshot& snapshot);
-    void select(const Selection& selection);
-    void startSearch();
-
-signals:
-    void selected(const ql::Selection& selection);
-
 private:
-    void announce();
+    void refresh(Change change) override;
+    std::vector<RowsModel::Column> columns();
+    TensorId outputOf(int item) const { return snapshot().model()[table_->nodeOf(item)].output(); }
+    QString noteOf(NodeId node) const;
 
-    LayersModel* model_;
-    QSortFilterProxyModel* proxy_;
-    QLineEdit* search_;
-    QTableView* table_;
-    std::shared_ptr<const OpenModel> open_;
-    Selection selection_;
-    bool isFollowing_ = false;  // a change that the user did not make here
+    NodeTable* table_;
 };
+
+/// A column of SQNR, with a swatch of the error's colour.
+RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
+                             const std::function<std::optional<double>(int)>& sqnrOf,
+                             const std::function<bool()>& isStale);
+
+/// A button that offers the table's rows as a CSV file.
+QWidget* csvButton(Panel* panel, const RowsView* table, const QString& ending);
 
 }  // namespace ql

@@ -1,0 +1,70 @@
+// Options that several commands share. Each group declares itself, and reads what the user gave.
+#pragma once
+
+#include "app/cli/command.h"
+#include "core/precision/lower.h"
+#include "core/samples/samples.h"
+#include "core/support/numbers.h"
+
+namespace ql::cli {
+
+class EngineFlags {
+public:
+    void declare(std::vector<Option>& options);
+    Engine open(const Progress& progress) const { return openOn(device, progress); }
+    Engine openOn(const std::string& name, const Progress& progress) const;
+
+    std::string device = "cpu";
+
+private:
+    int64_t threads_ = INT64_MIN;
+    bool noFallback_ = false, allowsTf32_ = false;
+};
+
+class SampleFlags {
+public:
+    void declare(std::vector<Option>& options, bool needsData);
+    /// Puts the preprocessing, the labels and the counted outputs on top of the recipe's.
+    void applyTo(Recipe& recipe) const;
+    /// With the preprocessing and the labels of a recipe that applyTo has seen.
+    Samples open(const ModelPtr& model, const Recipe& recipe, const Progress& progress) const {
+        return openAt(data, model, recipe, progress);
+    }
+    Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
+                   const Progress& progress) const;
+
+    std::string data;
+
+private:
+    std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
+
+    std::string labels_, outputs_;
+    std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
+    std::vector<std::string> dims_;
+    int64_t limit_ = INT64_MAX, batch_ = 1;
+};
+
+class RecipeFlags {
+public:
+    void declare(std::vector<Option>& options);
+    bool asksForPrecision() const { return !precision.empty() || !settings_.empty() || !file.empty(); }
+    Recipe read() const { return over(file.empty() ? Recipe() : loadRecipe(file)); }
+    Recipe over(Recipe recipe) const;
+    /// A typed rule that matches no node is an error, and one from a file a warning.
+    void checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const;
+    /// From --ranges, or from a run on the samples that records what `recipe` needs. Null if it needs nothing, or if
+    /// there are neither.
+    std::shared_ptr<const Records> records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
+                                           const Engine& engine, const Progress& progress,
+                                           bool ofEveryTensor = false) const;
+
+    std::string precision, file, ranges;
+
+private:
+    std::string method_, target_, weightBits_, rounding_, stripPrefix_;
+    std::vector<std::string> settings_;
+    double percentile_ = -HUGE_VAL;
+    bool perTensor_ = false, symmetric_ = false;
+};
+
+}  // namespace ql::cli

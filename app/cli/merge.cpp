@@ -1,0 +1,34 @@
+#include "core/capture/merge.h"
+
+#include "app/cli/command.h"
+
+namespace ql::cli {
+namespace {
+
+class Merge : public Command {
+public:
+    Merge() {
+        name = "merge";
+        help = "Join the shards of a capture";
+        options = {{"CAPTURES", &shards_, "Captures of one model and recipe, over different feeds", true},
+                   {"-o,--output", &output_, "The HDF5 file to write", true}};
+    }
+
+    Report run(const Progress& progress) override {
+        const auto feeds = static_cast<int64_t>(mergeCaptures({shards_.begin(), shards_.end()}, output_, progress));
+        const uint64_t bytes = fileSize(output_);
+        return {text("Merged ", countText(std::ssize(shards_), "capture"), " of ", countText(feeds, "feed"),
+                     " in all into ", output_, " (", byteText(bytes), ")\n"),
+                {{"output", output_}, {"feeds", feeds}, {"bytes", bytes}}};
+    }
+
+private:
+    std::vector<std::string> shards_;
+    std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> mergeCommand() { return std::make_unique<Merge>(); }
+
+}  // namespace ql::cli

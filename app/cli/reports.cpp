@@ -1,0 +1,105 @@
+#include "app/cli/reports.h"
+
+#include "app/cli/terminal.h"
+#include "core/analysis/findings.h"
+#include "core/model/labels.h"
+#include "core/precision/work.h"
+
+namespace ql::cli {
+namespace {
+
+void reportLeftOut(const Lowered& lowered, const Progress& progress, Report& report) {
+    const Model& model = *lowered.source;
+    const auto labels = nodeLabels(model);
+    std::map<std::string, std::vector<std::string>> byReason;
+    report.json["left_out"] = Json::array();
+    for (const NodeId id : model.nodes.ids()) {
+        const Decision& decision = lowered.decisions[id];
+        if (decision.isLeftOut()) {
+            byReason[decision.note].push_back(labels[id]);
+            report.json["left_out"].push_back({{"node", labels[id]},
+                                               {"op", model[id].op},
+                                               {"asked", nameOf(decision.asked)},
+                                               {"reason", decision.note}});
+        } else if (decision.computes && !decision.note.empty()) {
+            progress.warn(
+                text(describeNode(model, id), " is ", nameOf(decision.precision), " as asked, but ", decision.note));
+        }
+    }
+    for (const auto& [reason, nodes] : byReason)
+        report.text += text("Left in FP32, since ", reason, ":\n", table({{someOf(nodes)}}));
+}
+
+}  // namespace
+
+Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(text(number)); }
+
+std::string someOf(std::vector<std::string> names) {
+    constexpr size_t kShown = 4;
+    const size_t count = names.size();
+    names.resize(std::min(count, kShown));
+    return joinText(names) + (count > kShown ? text(" and ", count - kShown, " more") : "");
+}
+
+Json scoreJson(const Score& score) {
+    Json json{{"feeds", score.feeds()}};
+    for (const auto& [key, figure] : {std::pair("output_sqnr", score.outputSqnr()),
+                                      {"cosine", score.cosine()},
+                                      {"agreement", score.agreement()},
+                                      {"accuracy", score.accuracy()},
+                                      {"reference_accuracy", score.referenceAccuracy()}})
+        if (figure) json[key] = numberJson(*figure);
+    return json;
+}
+
+std::string scoreText(const Score& score) {
+    return text(joinText(scoreFigures(score)), ", on ", countText(static_cast<int64_t>(score.feeds()), "feed"));
+}
+
+void reportDecisions(const Lowered& lowered, const Records* records, const Progress& progress, Report& report) {
+    const auto shares = macShares(lowered, macsOf(*lowered.source, records));
+    std::vector<std::string> counts;
+    for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
+        const int64_t count = lowered.countIn(static_cast<Precision>(i));
+        report.json["precisions"][kPrecisionNames[i]] = count;
+        report.json["mac_shares"][kPrecisionNames[i]] = shares[i];
+        if (count > 0)
+            counts.push_back(text(count, " ", kPrecisionNames[i],
+                                  i > 0 ? text(" (", fixedText(100 * shares[i], 1), "% of the MACs)") : ""));
+    }
+    if (lowered.recipe.lowersAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
+    reportLeftOut(lowered, progress, report);
+    for (const std::string& warning : lowered.warnings) progress.warn(warning);
+}
+
+void reportFindings(const Lowered& lowered, const Records* records, Report& report) {
+    constexpr int kShown = 5;
+    int count = 0;
+    report.json["findings"] = Json::array();
+    for (const Finding& finding : findingsOf(lowered, records)) {
+        report.json["findings"].push_back(
+            {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
+        if (finding.kind != "hazard" && count++ < kShown)
+            report.text += "Finding:" + table({{finding.sentence}}).substr(1);
+    }
+    if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
+}
+
+void failBelow(double least, const Score& score, Report& report) {
+    if (least == -HUGE_VAL) return;
+    const std::optional<double> sqnr = score.outputSqnr();
+    if (!sqnr)
+        invalid("--fail-below: there is no output SQNR, which needs a floating-point output's values on equal feeds");
+    if (*sqnr >= least) return;
+    report.status = 1;
+    report.text += text("The output SQNR is below ", least, " dB.\n");
+}
+
+std::string reportMedian(std::vector<double> milliseconds, Report& report) {
+    std::ranges::sort(milliseconds);
+    const double median = milliseconds[milliseconds.size() / 2];
+    report.json["ms_per_feed"] = median;
+    return text(fixedText(median, 2), " ms each (median)");
+}
+
+}  // namespace ql::cli

@@ -1,0 +1,25 @@
+// Parts of a report that several commands give.
+#pragma once
+
+#include "app/cli/command.h"
+#include "core/analysis/score.h"
+#include "core/precision/lower.h"
+
+namespace ql::cli {
+
+/// JSON has no infinity, so that is the text "inf" or "-inf".
+Json numberJson(double number);
+Json scoreJson(const Score& score);
+std::string scoreText(const Score& score);
+/// The first few, and how many more there are.
+std::string someOf(std::vector<std::string> names);
+
+/// What each node got, what was left out, and the warnings.
+void reportDecisions(const Lowered& lowered, const Records* records, const Progress& progress, Report& report);
+void reportFindings(const Lowered& lowered, const Records* records, Report& report);
+/// Sets the status to 1 if the output SQNR is below `least`, which is minus infinity if the user gave none.
+void failBelow(double least, const Score& score, Report& report);
+/// Adds the median to the JSON, and returns words for it.
+std::string reportMedian(std::vector<double> milliseconds, Report& report);
+
+}  // namespace ql::cli

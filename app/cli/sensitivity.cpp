@@ -1,0 +1,59 @@
+#include "core/analysis/sensitivity.h"
+
+#include <numeric>
+
+#include "app/cli/model_command.h"
+#include "app/cli/reports.h"
+#include "app/cli/terminal.h"
+#include "core/model/labels.h"
+#include "core/precision/work.h"
+
+namespace ql::cli {
+namespace {
+
+class RankSensitivity : public ModelCommand {
+public:
+    RankSensitivity() : ModelCommand("", true) {
+        name = "sensitivity";
+        help = "Lower each node alone, and rank them by the damage to the outputs";
+    }
+
+private:
+    void check() const override {
+        require(recipeFlags.read().base != Precision::Fp32, "give a --precision below fp32");
+    }
+
+    void work(const Job& job, const Progress& progress, Report& report) override {
+        const auto records = recordsFor(job, job.recipe, progress);
+        WhatIf whatIf(job.model, *job.samples, job.engine);
+        const Sensitivity result = rankSensitivity(whatIf, job.recipe, records.get(), job.recipe.base,
+                                                   firstFeeds(job.samples->count), {}, progress);
+        if (result.ranked.empty())
+            fail(ErrorKind::Unmet, "no node of this model can be lowered to ", nameOf(result.precision));
+        if (job.samples->isRandom)
+            progress.warn("the ranking rests on random noise, which says little about real inputs");
+
+        const auto labels = nodeLabels(*job.model);
+        const auto macs = macsOf(*job.model, records.get());
+        const double total = std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
+        std::vector<std::vector<std::string>> rows{{"node", "operator", "output", "MACs"}};
+        report.json.update({{"precision", nameOf(result.precision)}, {"feeds", result.feeds}});
+        for (const Damage& damage : result.ranked) {
+            const std::string& op = (*job.model)[damage.node].op;
+            rows.push_back({labels[damage.node], op, decibelText(damage.sqnr()),
+                            fixedText(100 * macs[damage.node] / total, 1) + "%"});
+            Json entry{{"node", labels[damage.node]}, {"op", op}, {"macs", macs[damage.node]}};
+            entry.update(scoreJson(damage.score));
+            report.json["nodes"].push_back(entry);
+        }
+        report.text =
+            text("Each node alone in ", nameOf(result.precision), ", on ",
+                 countText(static_cast<int64_t>(result.feeds), "feed"), ", the most harmful first\n", table(rows));
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> sensitivityCommand() { return std::make_unique<RankSensitivity>(); }
+
+}  // namespace ql::cli

@@ -1,0 +1,88 @@
+#include "core/analysis/verify.h"
+
+#include "app/cli/flags.h"
+#include "app/cli/reports.h"
+#include "app/cli/terminal.h"
+#include "core/model/onnx_file.h"
+
+namespace ql::cli {
+namespace {
+
+void reportKernels(const Verification& result, Report& report) {
+    std::map<std::string, std::vector<std::string>> integers;
+    std::map<std::string, std::vector<std::string>> floats;
+    report.json["nodes"] = Json::array();
+    for (const KernelUsed& used : result.kernels) {
+        (used.isInteger ? integers[used.kernel] : floats[used.reason]).push_back(used.node);
+        report.json["nodes"].push_back({{"node", used.node},
+                                        {"op", used.op},
+                                        {"kernel", used.kernel},
+                                        {"integer", used.isInteger},
+                                        {"reason", used.reason}});
+    }
+    std::vector<std::string> counts;
+    counts.reserve(integers.size());
+    for (const auto& [kernel, nodes] : integers) counts.push_back(text(nodes.size(), " ", kernel));
+    report.text += text("Integer kernels: ", counts.empty() ? "none" : joinText(counts), "\n");
+    for (const auto& [reason, nodes] : floats)
+        report.text += text("In float, since ", reason, ":\n", table({{someOf(nodes)}}));
+
+    std::vector<std::string> times;
+    report.json["time_shares"] = Json::object();
+    for (const auto& [op, share] : result.timeByOperator) {
+        report.json["time_shares"][op] = share;
+        if (share >= 0.03) times.push_back(text(op, " ", fixedText(100 * share, 0), "%"));
+    }
+    report.text += text("Its time: ", joinText(times), "\n");
+}
+
+class Verify : public Command {
+public:
+    Verify() {
+        name = "verify";
+        help = "Run an export in ONNX Runtime: its accuracy, size and speed, and which nodes became integer kernels";
+        options = {{"MODEL", &model_, "The source model", true},
+                   {"EXPORT", &export_, "Its export", true},
+                   {"--onnxruntime", &library_, "Your own ONNX Runtime library, 1.17 or later"},
+                   {"--fail-below", &least_, "Exit 1 if the output SQNR in ONNX Runtime is below so many dB"}};
+        samples_.declare(options, true);
+        engine_.declare(options);
+    }
+
+    Report run(const Progress& progress) override {
+        const Engine engine = engine_.open(progress);
+        Recipe recipe;
+        samples_.applyTo(recipe);
+        const ModelPtr model = loadModel(model_);
+        const Verification result = verify(model, export_, samples_.open(model, recipe, progress), engine,
+                                           {library_, recipe.outputs}, progress);
+        Report report{.json = {{"model", model_}, {"export", export_}, {"onnxruntime", result.runtime}}};
+        report.json.update(scoreJson(result.deployed));
+        report.json.update({{"preview", scoreJson(result.preview)},
+                            {"bytes", result.bytes},
+                            {"source_bytes", result.sourceBytes},
+                            {"ms_per_feed", result.milliseconds},
+                            {"source_ms_per_feed", result.sourceMilliseconds},
+                            {"conversions", result.conversions},
+                            {"remarks", result.remarks()}});
+        std::vector<std::vector<std::string>> rows;
+        for (const auto& [title, figures] : result.summary()) rows.push_back({title, figures});
+        report.text = text(export_, "\n", table(rows));
+        reportKernels(result, report);
+        for (const std::string& remark : result.remarks()) report.text += remark + "\n";
+        failBelow(least_, result.deployed, report);
+        return report;
+    }
+
+private:
+    std::string model_, export_, library_;
+    double least_ = -HUGE_VAL;
+    SampleFlags samples_;
+    EngineFlags engine_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verifyCommand() { return std::make_unique<Verify>(); }
+
+}  // namespace ql::cli

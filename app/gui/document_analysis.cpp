@@ -1,0 +1,212 @@
+// What a Document measures by running its recipes.
+#include <QElapsedTimer>
+
+#include "app/gui/document.h"
+#include "core/capture/capture.h"
+#include "core/model/onnx_file.h"
+#include "core/samples/npz.h"
+
+namespace ql {
+namespace {
+
+/// Says when a figure that is being refined is due to be shown again. The first always is.
+class Pace {
+public:
+    explicit Pace(int milliseconds) : milliseconds_(milliseconds) {}
+
+    bool isDue() {
+        if (since_.isValid() && since_.elapsed() < milliseconds_) return false;
+        since_.start();
+        return true;
+    }
+
+private:
+    int milliseconds_;
+    QElapsedTimer since_;
+};
+
+std::string fileNameOf(const std::string& path) { return Path(path).filename().string(); }
+
+/// A model, a recipe or a capture.
+std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, const std::optional<Samples>& samples,
+                               const Engine& engine, const Progress& progress) {
+    const ModelPtr& own = now.open->model;
+    if (isHdf5(path)) return savedRun(path, now.open->hasWeights ? own : nullptr);
+    if (!samples) invalid("running ", fileNameOf(path), " needs samples");
+    const Recipe recipe = extensionOf(path) == ".json" ? loadRecipe(path) : Recipe{.model = path};
+    std::error_code missing;
+    const ModelPtr model = recipe.model.empty() || std::filesystem::equivalent(recipe.model, own->path, missing)
+                               ? own
+                               : loadModel(recipe.model);
+    const Samples fitted = samplesFor(model, *own, *samples);
+    const Records records =
+        recipe.lowersAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
+    return liveRun(
+        fileNameOf(path),
+        std::make_shared<const Lowered>(lower(model, recipe, model == own ? now.records() : &records, engine)), fitted,
+        engine);
+}
+
+}  // namespace
+
+/// The cached activations of one model on one set of samples and one device.
+class Document::Bench {
+public:
+    WhatIf& whatIf(const Snapshot& now, Samples samples, const Engine& engine) {
+        samples.count = std::min(samples.count, now.run->records->feeds);  // a cancelled run has fewer
+        return whatIf_ ? *whatIf_ : whatIf_.emplace(now.open->model, std::move(samples), engine);
+    }
+
+private:
+    std::optional<WhatIf> whatIf_;
+};
+
+void Document::resetBench() { jobs_.dispose(std::exchange(bench_, std::make_shared<Bench>())); }
+
+void Document::measure() {
+    if (!snapshot_.canMeasure() || snapshot_.lowered() == nullptr || !snapshot_.lowered()->changesAnything()) {
+        snapshot_.score = snapshot_.unseenScore = nullptr;
+    } else {
+        jobs_.start(Lane::Score, "Measuring",
+                    [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                        WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
+                        const size_t feeds = whatIf.samples().count;
+                        const auto publish = [&, pace = Pace(300)](const Score& soFar) mutable {
+                            if (!pace.isDue() && soFar.feeds() < feeds) return;
+                            job.post([this, score = std::make_shared<const Score>(soFar)] {
+                                std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) =
+                                    std::tuple(score, nullptr, false);
+                                emit changed();
+                            });
+                        };
+                        whatIf.score(*now.lowered(), firstFeeds(feeds), {publish}, job.progress);
+                        if (!now.run->withoutSetAside || now.lowered()->quantizers.empty() || feeds < kEnoughToSetAside)
+                            return;
+                        const Lowered blind =
+                            lower(now.open->model, now.recipe, now.run->withoutSetAside.get(), engine_);
+                        job.post([this, score = std::make_shared<const Score>(whatIf.score(
+                                            blind, feedsSetAside(feeds), {.remembers = false}, job.progress))] {
+                            snapshot_.unseenScore = score;
+                            emit changed();
+                        });
+                    });
+    }
+    const Comparison* shown = snapshot_.comparison.get();
+    if (shown == nullptr || !shown->isComplete || snapshot_.isComparisonStale) compare();
+}
+
+void Document::compareWith(Counterpart counterpart) {
+    counterpart_ = std::move(counterpart);
+    snapshot_.isComparisonStale = true;
+    if (!snapshot_.run && counterpart_.kind != Counterpart::Kind::Recipe && !jobs_.isBusy(Lane::Run))
+        samples_ ? run() : emit failed("comparing needs a run: choose samples, or open a capture");
+    compare();
+    emit changed();
+}
+
+void Document::compare() {
+    using Kind = Counterpart::Kind;
+    const bool hasRecipe =
+        snapshot_.canMeasure() && snapshot_.lowered() != nullptr && snapshot_.lowered()->changesAnything();
+    if (!snapshot_.run || (counterpart_.kind == Kind::Recipe && !hasRecipe)) {
+        jobs_.drop(Lane::Compare);
+        snapshot_.comparison.reset();
+        return;
+    }
+    jobs_.start(Lane::Compare, "Comparing",
+                [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
+                    std::optional<Samples> samples;
+                    if (given) samples.emplace(*given).count = std::min(given->count, now.run->records->feeds);
+                    const auto plain = std::make_shared<const Lowered>(lower(now.open->model, {}, nullptr, engine_));
+                    const auto lowered = hasRecipe ? std::shared_ptr<const Lowered>(now.outcome, now.lowered()) : plain;
+                    const Engine cpu{engine_.allowFallback, engine_.store};
+                    const bool isLive = samples && now.canMeasure();
+                    require(isLive || other.kind == Kind::File,
+                            "this comparison runs the model, which needs its file and samples");
+
+                    // Another recipe is compared with this one; all else with the FP32 run.
+                    const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
+                    const std::unique_ptr<Run> first =
+                        isLive
+                            ? liveRun(areRecipes                ? "this recipe"
+                                      : other.kind == Kind::Cpu ? "the CPU"
+                                                                : "FP32",
+                                      areRecipes ? lowered : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
+                            : savedRun(now.run->file, now.open->hasWeights ? now.open->model : nullptr);
+                    if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
+                        first->records = now.run->records;
+                    const std::unique_ptr<Run> second =
+                        other.kind == Kind::File ? runOfFile(other.path, now, samples, engine_, job.progress)
+                        : other.kind == Kind::Samples
+                            ? liveRun(fileNameOf(other.path), plain,
+                                      ql::openSamples(now.open->model,
+                                                      {.source = other.path, .preprocessing = now.recipe.preprocessing},
+                                                      job.progress),
+                                      engine_)
+                            : liveRun(other.kind == Kind::Cpu ? "The GPU" : "This recipe",
+                                      other.kind == Kind::Cpu ? plain : lowered, *given, engine_);
+                    if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
+
+                    Pace pace(1500);
+                    const auto publish = [&](Comparison soFar) {
+                        job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
+                            auto before = std::exchange(snapshot_.comparison, comparison);
+                            snapshot_.isComparisonStale = false;
+                            emit changed();
+                            jobs_.dispose(std::move(before));
+                        });
+                    };
+                    const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
+                    publish(compareRuns(*first, *second, engine_,
+                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish},
+                                        job.progress));
+                });
+}
+
+void Document::search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work) {
+    if (!snapshot_.canMeasure()) return emit failed("choose samples, and let the run finish, first");
+    const bool wasComparing = jobs_.isBusy(Lane::Compare);
+    jobs_.start(Lane::Search, title,
+                [this, work, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                    work(bench->whatIf(now, *samples, engine_), job);
+                });
+    if (wasComparing) compare();
+}
+
+void Document::rankSensitivity(Precision precision) {
+    search("Ranking", [this, precision, now = snapshot_](WhatIf& whatIf, const Jobs::Context& job) {
+        constexpr size_t kMostFeeds = 32;
+        const auto publish = [&](const Sensitivity& soFar) {
+            job.post([this, ranking = std::make_shared<const Sensitivity>(soFar)] {
+                snapshot_.sensitivity = ranking;
+                emit changed();
+            });
+        };
+        const auto refine = [&, pace = Pace(200)](const Sensitivity& soFar) mutable {
+            if (pace.isDue()) publish(soFar);
+        };
+        publish(ql::rankSensitivity(whatIf, now.recipe, now.records(), precision,
+                                    firstFeeds(std::min(kMostFeeds, whatIf.samples().count)), refine, job.progress));
+    });
+}
+
+void Document::tune(const TuneOptions& options) {
+    // What an earlier search chose is not the user's own choice, and so is not pinned.
+    const Tuning* earlier = snapshot_.tuning.get();
+    const auto isApplied = [&](const Trial& trial) { return trial.recipe.makesSameChoices(snapshot_.recipe); };
+    if (earlier == nullptr ||
+        !((earlier->best && isApplied(*earlier->best)) || std::ranges::any_of(earlier->frontier, isApplied)))
+        pinned_ = snapshot_.recipe;
+    search("Tuning", [this, options, pinned = pinned_, now = snapshot_](WhatIf& whatIf, const Jobs::Context& job) {
+        const auto publish = [&](const Tuning& soFar) {
+            job.post([this, tuning = std::make_shared<const Tuning>(soFar), before = now.recipe] {
+                snapshot_.tuning = tuning;
+                if (tuning->best && snapshot_.recipe.makesSameChoices(before)) edit("Tune", tuning->best->recipe);
+                emit changed();
+            });
+        };
+        publish(ql::tune(whatIf, pinned, now.records(), options, publish, job.progress));
+    });
+}
+
+}  // namespace ql

@@ -1,0 +1,123 @@
+// How a Document's recipe changes, and what follows at once.
+#include "app/gui/document.h"
+#include "core/model/summary.h"
+#include "core/precision/edits.h"
+#include "core/precision/work.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+std::shared_ptr<const Outcome> outcomeOf(const Snapshot& now, const Engine& engine) {
+    Outcome outcome{lower(now.open->model, now.recipe, now.records(), engine)};
+    outcome.findings = findingsOf(outcome.lowered, now.records());
+    outcome.weightBytes = weightBytes(outcome.lowered.model);
+    outcome.macShares = macShares(outcome.lowered, macsOf(now.model(), now.records()));
+    return std::make_shared<const Outcome>(std::move(outcome));
+}
+
+/// Why some of the nodes did not take the precision that they were given; empty if all that compute did.
+QString refusalOf(const std::vector<NodeId>& nodes, const Snapshot& now) {
+    std::vector<NodeId> refused = nodes;
+    std::erase_if(refused, [&](NodeId id) {
+        const Decision& decision = now.decisionOf(id);
+        return decision.precision == decision.asked || (!decision.computes && nodes.size() > 1);
+    });
+    if (refused.empty()) return {};
+    const Decision& last = now.decisionOf(refused.back());
+    return qt(text(
+        now.open->labels[refused.back()], " cannot take ", nameOf(last.asked), ": ", last.note, ".",
+        refused.size() > 1 ? text(" Nor can ", refused.size() - 1, " more; the Note column of Layers says why.") : ""));
+}
+
+}  // namespace
+
+class Document::Edit : public QUndoCommand {
+public:
+    Edit(Document& document, const QString& title, Recipe recipe)
+        : QUndoCommand(title), document_(document), other_(std::move(recipe)) {}
+
+    void redo() override { document_.applyRecipe(std::exchange(other_, document_.snapshot_.recipe)); }
+    void undo() override { redo(); }
+
+private:
+    Document& document_;
+    Recipe other_;
+};
+
+void Document::edit(const QString& title, const Recipe& recipe) {
+    if (!recipe.makesSameChoices(snapshot_.recipe)) undo_.push(new Edit(*this, title, recipe));
+}
+
+void Document::applyRecipe(const Recipe& recipe) {
+    snapshot_.recipe = recipe.withFilesOf(snapshot_.recipe);
+    relower();
+    if (snapshot_.recipe.lowersAnything() && snapshot_.records() == nullptr && !jobs_.isBusy(Lane::Run)) run();
+}
+
+bool Document::selectsWholeModel() const {
+    const Scopes& scopes = snapshot_.open->scopes;
+    const int64_t drawn = scopes[Scopes::rootOf(kMainGraph)].size;
+    const auto isDrawn = [&](NodeId id) { return scopes.of[id].valid() && scopes[scopes.of[id]].graph == kMainGraph; };
+    return selection_.nodes.empty() || (drawn > 1 && std::ranges::count_if(selection_.nodes, isDrawn) == drawn);
+}
+
+void Document::setPrecision(Precision precision) {
+    const OpenModel& open = *snapshot_.open;
+    toExplain_ = selectsWholeModel() ? std::vector<NodeId>() : selection_.nodes;
+    edit("Set " + precisionText(precision),
+         selectsWholeModel() ? withBase(snapshot_.recipe, precision)
+                             : withNodes(snapshot_.recipe, selection_.nodes, precision, open.units, open.labels));
+}
+
+void Document::setMethod(Method method) {
+    Recipe recipe = snapshot_.recipe;
+    recipe.calibration.method = method;
+    edit("Change Method", recipe);
+}
+
+void Document::setRange(TensorId tensor, std::optional<Range> range) {
+    Recipe recipe = snapshot_.recipe;
+    const std::string& label = snapshot_.open->tensorLabels[tensor];
+    recipe.ranges.erase(label);
+    if (range) recipe.ranges[label] = *range;
+    edit(range ? "Set Range" : "Reset Range", recipe);
+}
+
+void Document::applyRemedy(const Finding& finding) {
+    edit(qt(finding.remedy), remedied(snapshot_.recipe, finding, snapshot_.open->units, snapshot_.open->labels));
+}
+
+void Document::relower() {
+    jobs_.drop(Lane::Score);
+    jobs_.drop(Lane::Compare);
+    snapshot_.isScoreStale = true;
+    snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe;
+    jobs_.start(Lane::Lower, {}, [this, now = snapshot_](const Jobs::Context& job) {
+        std::shared_ptr<const Outcome> outcome;
+        const auto publish = [&] {
+            job.post([this, outcome] {
+                auto before = std::exchange(snapshot_.outcome, outcome);
+                measure();
+                emit changed();
+                jobs_.dispose(std::move(before));
+                if (jobs_.isBusy(Lane::Run)) return;  // which may bring what INT8 lacks
+                if (const QString refusal = refusalOf(std::exchange(toExplain_, {}), snapshot_); !refusal.isEmpty())
+                    emit warned(refusal);
+            });
+        };
+        try {
+            require(now.open->hasWeights || !now.recipe.lowersAnything(),
+                    "a capture holds no weights to lower; open the model first, and then the capture");
+            outcome = outcomeOf(now, engine_);
+        } catch (...) {
+            publish();  // so that no badge or figure of an earlier recipe remains
+            throw;
+        }
+        publish();
+        if (now.run && !outcome->lowered.warnings.empty()) job.progress.warn(joinText(outcome->lowered.warnings, "\n"));
+    });
+    emit changed();
+}
+
+}  // namespace ql

@@ -1,0 +1,86 @@
+// The files that a Document writes.
+#include "app/gui/document.h"
+#include "core/precision/export.h"
+#include "core/precision/range_files.h"
+
+namespace ql {
+namespace {
+
+void refuseOverwritingInputs(const Path& path, const Snapshot& now, const Samples* samples) {
+    refuseOverwritingModel(path, now.model());
+    if (now.run) refuseOverwriting(path, now.run->file);
+    if (samples != nullptr) samples->refuseOverwritingWith(path);
+}
+
+}  // namespace
+
+bool Document::saveRecipe(const QString& path) {
+    try {
+        refuseOverwritingInputs(nativePath(path), snapshot_, samples_.get());
+        ql::saveRecipe(snapshot_.recipe, nativePath(path));
+    } catch (const std::exception& error) {
+        emit failed(qt(error.what()));
+        return false;
+    }
+    recipePath_ = path;
+    undo_.setClean();
+    emit succeeded("Saved " + path);
+    return true;
+}
+
+void Document::saveFile(const QString& path, const std::function<std::string()>& make) {
+    jobs_.start(Lane::Save, "Saving",
+                [this, path, make, now = snapshot_, samples = samples_](const Jobs::Context& job) {
+                    refuseOverwritingInputs(nativePath(path), now, samples.get());
+                    writeFile(nativePath(path), make());
+                    job.post([this, path] { emit succeeded("Saved " + path); });
+                });
+}
+
+void Document::saveCapture(const QString& path) {
+    jobs_.start(Lane::Save, "Saving the capture",
+                [this, path, now = snapshot_, samples = samples_](const Jobs::Context& job) {
+                    refuseOverwritingInputs(nativePath(path), now, samples.get());
+                    copyFile(now.run->file, nativePath(path));
+                    job.post([this, path] { emit succeeded("Saved " + path); });
+                });
+}
+
+void Document::exportRanges(const QString& path) {
+    saveFile(path, [now = snapshot_, isJson = extensionOf(nativePath(path)) == ".json"] {
+        require(now.records() != nullptr, "ranges need a run in FP32");
+        return (isJson ? rangesJson : tensorRtCache)(now.model(), now.recipe, *now.records());
+    });
+}
+
+void Document::exportModel(const QString& path, const std::optional<QString>& library) {
+    const auto check = [this, path, library, now = snapshot_, samples = samples_](const Jobs::Context& job) {
+        Samples some = *samples;
+        if (now.run) some.count = std::min(some.count, now.run->records->feeds);
+        const VerifyOptions options{nativePath(library.value_or("")), now.recipe.outputs};
+        job.post(
+            [this, path, result = verify(now.open->model, nativePath(path), some, engine_, options, job.progress)] {
+                emit verified(path, result);
+            });
+    };
+    jobs_.start(Lane::Save, "Exporting", [=, this, now = snapshot_, samples = samples_](const Jobs::Context& job) {
+        require(now.open->hasWeights,
+                "a capture holds no weights to export; open the model first, and then the capture");
+        require(now.records() != nullptr || !now.recipe.mentions(Precision::Int8),
+                "INT8 needs ranges: choose samples, and let the run finish, before you export");
+        refuseOverwritingInputs(nativePath(path), now, samples.get());
+        const Lowered lowered = lower(now.open->model, now.recipe, now.records(), engine_);
+        std::vector<std::string> notes = lowered.warnings;
+        const uint64_t bytes =
+            ql::exportModel(lowered, nativePath(path),
+                            {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
+        notes.insert(notes.begin(), text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ",
+                                         lowered.model.opset(), ")"));
+        job.post([=, this] {
+            emit succeeded(qt(joinText(notes, "\nNote: ")));
+            if (library && samples) jobs_.start(Lane::Verify, "Verifying", check);
+        });
+    });
+}
+
+}  // namespace ql

@@ -1,0 +1,28 @@
+#include "app/gui/places.h"
+
+#include <QDir>
+#include <QStandardPaths>
+
+#include "views/snapshot.h"
+
+namespace ql {
+
+QString cacheFolder() {
+    const QString folder = QStandardPaths::writableLocation(QStandardPaths::CacheLocation);
+    return QDir().mkpath(folder) && QFileInfo(folder).isWritable() ? folder : QDir::tempPath();
+}
+
+QString unpackSample() {
+    const QString folder = cacheFolder() + "/sample";
+    QDir().mkpath(folder);
+    for (const QFileInfo& entry : QDir(":/sample").entryInfoList()) {
+        QFile embedded(entry.filePath());
+        require(embedded.open(QIODevice::ReadOnly), "the sample is missing from this build");
+        const std::string bytes = embedded.readAll().toStdString();
+        const Path path = nativePath(folder + "/" + entry.fileName());
+        if (!std::filesystem::exists(path) || readFile(path) != bytes) writeFile(path, bytes);
+    }
+    return folder;
+}
+
+}  // namespace ql

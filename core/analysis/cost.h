@@ -1,0 +1,36 @@
+// What a recipe costs to run or to store, as a share of FP32's.
+#pragma once
+
+#include "core/precision/lower.h"
+
+namespace ql {
+
+enum class Cost : uint8_t { Time, Size };
+constexpr std::array<std::string_view, 2> kCostNames{"time", "size"};
+
+/// A multiply-accumulate's time in this precision, against FP32's, on hardware that has instructions for it.
+double relativeTime(Precision precision);
+
+class CostModel {
+public:
+    CostModel(const Model& source, const Records* records, Cost cost);
+
+    /// Time is an estimate: each node's MACs at its precision's rate, plus each conversion between precisions.
+    double of(const Lowered& lowered) const;
+    /// About what raising this node adds to that cost, on any scale.
+    double weightOf(NodeId id) const;
+    const IdVector<NodeId, double>& macs() const { return macs_; }
+
+private:
+    double conversions(const Lowered& lowered) const;
+
+    const Model& source_;
+    const Records* records_;
+    Cost cost_;
+    Units units_;
+    Uses uses_;
+    IdVector<TensorId, bool> isShape_;
+    IdVector<NodeId, double> macs_;
+};
+
+}  // namespace ql

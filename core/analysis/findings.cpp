@@ -1,0 +1,193 @@
+#include "core/analysis/findings.h"
+
+#include <format>
+
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/precision/edits.h"
+
+namespace ql {
+namespace {
+
+std::string numberOf(double value) {
+    return value >= 100 && value < 1e6 ? fixedText(value, 0) : std::format("{:.3g}", value);
+}
+
+class Finder {
+public:
+    Finder(const Lowered& lowered, const Records* records)
+        : lowered_(lowered), model_(*lowered.source), records_(records), uses_(model_), units_(unitsOf(model_)) {}
+
+    std::vector<Finding> run() {
+        for (const NodeId id : liveNodes(model_)) {
+            if (units_.head[id] != id) continue;
+            checkHazard(id);
+            if (model_[id].is("Concat")) checkConcat(id);
+        }
+        checkDepthwise();
+        checkSamples();
+        for (const auto& [id, quantizer] : lowered_.quantizers) checkOutliers(id);
+        for (const NodeId id : liveNodes(model_))
+            if (isProduct(model_[id])) checkDead(id);
+        std::ranges::stable_sort(findings_, {}, &Finding::isAvoided);
+        return std::move(findings_);
+    }
+
+private:
+    const TensorRecord* seen(TensorId id) const {
+        const TensorRecord* record = records_ != nullptr ? records_->find(id) : nullptr;
+        return record != nullptr && record->statistics.count > 0 ? record : nullptr;
+    }
+
+    /// The nodes that make the tensor INT8: its maker if that quantizes it, and its INT8 readers.
+    std::vector<NodeId> quantizersOf(TensorId id) const {
+        std::vector<NodeId> nodes = uses_.readers[id];
+        if (const NodeId maker = model_[id].producer;
+            maker.valid() && quantizesResult(model_, model_[units_.head[maker]], lowered_.recipe))
+            nodes.push_back(maker);
+        std::erase_if(nodes, [&](NodeId node) { return lowered_.decisions[node].precision != Precision::Int8; });
+        return nodes;
+    }
+
+    /// Masks and overflow, which lowering knows of. Nodes with one cause make one finding.
+    void checkHazard(NodeId id) {
+        const Decision& decision = lowered_.decisions[id];
+        if (!decision.isHazard) return;
+        const bool isAvoided = decision.isLeftOut();
+        const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
+        if (isNew)
+            findings_.push_back({.kind = "hazard",
+                                 .sentence = text(describeNode(model_, id),
+                                                  isAvoided ? " stays in FP32, since "
+                                                            : text(" is ", nameOf(decision.precision), ", but "),
+                                                  decision.note, "."),
+                                 .node = id,
+                                 .remedy = isAvoided ? "" : "Keep in FP32",
+                                 .isAvoided = isAvoided});
+        if (!isAvoided) findings_[entry->second].toRaise.push_back(id);
+    }
+
+    void checkConcat(NodeId id) {
+        constexpr double kUnequal = 16;  // the narrow part keeps 4 bits
+        const TensorId output = model_[id].output();
+        if (!lowered_.quantizers.contains(output)) return;
+        Range sizes{HUGE_VAL, 0};
+        for (const TensorId input : model_[id].inputs)
+            if (const TensorRecord* record = seen(input); record != nullptr && record->statistics.magnitude() > 0)
+                sizes = {std::min(sizes.low, record->statistics.magnitude()),
+                         std::max(sizes.high, record->statistics.magnitude())};
+        if (sizes.high < kUnequal * sizes.low) return;
+        reported_.insert(output);
+        findings_.push_back(
+            {"mixed-concat",
+             text(describeNode(model_, id), " joins values up to ", numberOf(sizes.high), " with values up to ",
+                  numberOf(sizes.low), ". One INT8 range leaves the small ones about ",
+                  countText(std::llround(255 * sizes.low / sizes.high) + 1, "level"), "."),
+             id, output, "Keep in FP32", quantizersOf(output)});
+    }
+
+    void checkDepthwise() {
+        if (lowered_.recipe.perChannel) return;
+        std::vector<NodeId> nodes = liveNodes(model_);
+        std::erase_if(nodes, [&](NodeId id) {
+            return !isInteger(lowered_.decisions[id].precision) || !model_[id].is("Conv") ||
+                   model_[id].integer("group", 1) == 1;
+        });
+        if (nodes.empty()) return;
+        findings_.push_back(
+            {.kind = "per-tensor-depthwise",
+             .sentence = text("The weights of ", countText(std::ssize(nodes), "depthwise or grouped Conv node"),
+                              " share one scale each, though such channels differ widely in size."),
+             .node = nodes.front(),
+             .remedy = "Scale each channel",
+             .wantsPerChannel = true});
+    }
+
+    void checkSamples() {
+        constexpr double kEnough = 16;
+        if (records_ == nullptr || lowered_.quantizers.empty()) return;
+        // A feed may be a batch.
+        auto samples = static_cast<double>(records_->feeds);
+        for (const TensorId input : model_.inputs()) {
+            const Shape sizes = model_[input].type.sizes();
+            if (sizes.size() < 2 || std::ranges::min(std::span(sizes).subspan(1)) <= 0 || seen(input) == nullptr)
+                continue;
+            samples = std::max(
+                samples, static_cast<double>(seen(input)->statistics.count) / static_cast<double>(sizeFrom(sizes, 1)));
+        }
+        if (!records_->isRandom && samples >= kEnough) return;
+        findings_.push_back(
+            {.kind = records_->isRandom ? "random-samples" : "few-samples",
+             .sentence = records_->isRandom
+                             ? "The INT8 ranges come from random noise, which says little about real inputs."
+                             : text("The INT8 ranges rest on ", countText(std::llround(samples), "sample"),
+                                    ", so other inputs are likely to be clipped."),
+             .remedy = "Choose samples…",
+             .wantsOtherSamples = true});
+    }
+
+    void checkOutliers(TensorId id) {
+        constexpr double kApart = 16;
+        const TensorRecord* record = seen(id);
+        if (record == nullptr || record->channels.min.size() < 8 || reported_.contains(id)) return;
+        std::vector<double> sizes;
+        for (size_t i = 0; i < record->channels.min.size(); ++i)
+            if (const double size = std::max(-record->channels.min[i], record->channels.max[i]); size > 0)
+                sizes.push_back(size);
+        if (sizes.size() < 4) return;
+        std::ranges::sort(sizes);
+        const double typical = sizes[sizes.size() / 2];
+        const Range span = lowered_.quantizers.at(id).span();
+        if (std::max(-span.low, span.high) < kApart * typical) return;
+        const int64_t wide = std::ranges::count_if(sizes, [&](double size) { return size > kApart / 2 * typical; });
+        if (wide == 0) return;  // the range is wide for another reason
+        findings_.push_back({"outlier-channels",
+                             text("In '", model_[id].name, "', ", wide, " of ", record->channels.min.size(),
+                                  " channels reach up to ", numberOf(sizes.back()), " while half stay within ",
+                                  numberOf(typical), ". The few take most of the INT8 range."),
+                             model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
+    }
+
+    void checkDead(NodeId id) {
+        const TensorId result = model_[units_.of(id).back()].output();
+        const TensorRecord* record = seen(result);
+        if (record == nullptr || record->channels.min.size() < 4 || records_->isRandom) return;
+        const size_t channels = record->channels.min.size();
+        int64_t dead = 0;
+        for (size_t i = 0; i < channels; ++i)
+            dead += record->channels.min[i] == 0 && record->channels.max[i] == 0 ? 1 : 0;
+        if (dead * 10 < channels || record->statistics.count < 32 * channels) return;
+        findings_.push_back({.kind = "dead-channels",
+                             .sentence = text("After ", describeNode(model_, id), ", ", dead, " of ", channels,
+                                              " channels are zero in every sample. They are dead, or the samples or "
+                                              "their preprocessing never wake them."),
+                             .node = id,
+                             .tensor = result,
+                             .remedy = "Choose samples…",
+                             .wantsOtherSamples = true});
+    }
+
+    const Lowered& lowered_;
+    const Model& model_;
+    const Records* records_;
+    Uses uses_;
+    Units units_;
+    std::map<std::pair<std::string, bool>, size_t> byNote_;
+    std::set<TensorId> reported_;
+    std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> findingsOf(const Lowered& lowered, const Records* records) {
+    return Finder(lowered, records).run();
+}
+
+Recipe remedied(const Recipe& recipe, const Finding& finding, const Units& units,
+                const IdVector<NodeId, std::string>& labels) {
+    Recipe result = withNodes(recipe, finding.toRaise, Precision::Fp32, units, labels);
+    result.perChannel = result.perChannel || finding.wantsPerChannel;
+    return result;
+}
+
+}  // namespace ql

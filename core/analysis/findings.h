@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/precision/lower.h"
+
+namespace ql {
+
+/// Something that is likely to cost accuracy, in plain words.
+struct Finding {
+    std::string kind;  // for scripts, such as `outlier-channels`
+    std::string sentence;
+    NodeId node;
+    TensorId tensor;
+    std::string remedy;              // what to do, as a button says it
+    std::vector<NodeId> toRaise;     // the remedy: these go back to FP32,
+    bool wantsPerChannel = false;    // or weights get a scale for each channel,
+    bool wantsOtherSamples = false;  // or the user chooses other samples
+    bool isAvoided = false;          // the recipe already steers clear of it
+};
+
+/// The gravest first. Without records, only what the graph shows.
+std::vector<Finding> findingsOf(const Lowered& lowered, const Records* records);
+
+/// With the finding's remedy.
+Recipe remedied(const Recipe& recipe, const Finding& finding, const Units& units,
+                const IdVector<NodeId, std::string>& labels);
+
+}  // namespace ql

@@ -1,0 +1,132 @@
+#include "core/analysis/kernels_used.h"
+
+#include <unordered_map>
+
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+bool isIntegerKernel(const Node& node) {
+    return node.op.starts_with("QLinear") || node.op.find("Integer") != std::string::npos ||
+           (node.op.starts_with("DynamicQuantize") && node.op != "DynamicQuantizeLinear") || node.op == "QGemm" ||
+           node.op == "QAttention" || node.op == "MatMulNBits";
+}
+
+bool multiplies(const Node& node) {
+    return std::ranges::any_of(std::array{"Conv", "MatMul", "Gemm", "Attention"},
+                               [&](const char* part) { return node.op.find(part) != std::string::npos; });
+}
+
+bool isDequantized(const Model& model, TensorId id) {
+    return id.valid() && model[id].producer.valid() && model[model[id].producer].op == "DequantizeLinear";
+}
+
+class Tracer {
+public:
+    Tracer(const Model& exported, const Model& optimised)
+        : exported_(exported), optimised_(optimised), uses_(exported) {
+        for (const TensorId id : optimised.values.ids())
+            if (optimised[id].producer.valid()) made_.emplace(optimised[id].name, id);
+        for (const NodeId id : optimised.nodes.ids()) named_.emplace(optimised[id].name, id);
+    }
+
+    /// The Q that follows the node, or its activation.
+    NodeId quantizerAfter(NodeId id) const {
+        NodeId next = nextOf(id);
+        if (next.valid() && exported_[next].isAny({"Relu", "Clip"})) next = nextOf(next);
+        return next.valid() && exported_[next].is("QuantizeLinear") ? next : NodeId();
+    }
+
+    /// Fusion keeps the name of a chain's last tensor. So go forward to the first name that is still there, and from
+    /// its maker back to a node of the same family.
+    NodeId successorOf(NodeId id) const {
+        constexpr int kLongestChain = 16;
+        const Node& node = exported_[id];
+        const auto isKin = [&](const Node& other) {
+            return multiplies(node) ? multiplies(other) : other.op.find(node.op) != std::string::npos;
+        };
+        if (const auto same = named_.find(node.name);
+            !node.name.empty() && named_.count(node.name) == 1 && isKin(optimised_[same->second]))
+            return same->second;
+        NodeId at = id;
+        for (int step = 0; at.valid() && step < kLongestChain; ++step, at = nextOf(at)) {
+            const auto found =
+                exported_[at].output().valid() ? made_.find(exported_[exported_[at].output()].name) : made_.end();
+            if (found == made_.end()) continue;
+            NodeId maker = optimised_[found->second].producer;
+            for (int back = 0; maker.valid() && back <= step + 1 && !isKin(optimised_[maker]); ++back)
+                maker = optimised_[maker].input(0).valid() ? optimised_[optimised_[maker].input(0)].producer : NodeId();
+            return maker.valid() && isKin(optimised_[maker]) ? maker : NodeId();
+        }
+        return {};
+    }
+
+    std::string reasonFor(NodeId id) const {
+        const Node& node = exported_[id];
+        const bool isProductOfBytes =
+            isDequantized(exported_, node.input(0)) && isDequantized(exported_, node.input(1));
+        if (isHalf(exported_.typeOf(node.input(0))))
+            return "it is in 16 bits, which ONNX Runtime's CPU provider widens to FP32";
+        if (multiplies(node) && !isProductOfBytes) return "the export leaves it in float";
+        if (node.is("ConvTranspose")) return "ONNX Runtime has no integer ConvTranspose";
+        const Node& dequantizer = exported_[exported_[node.input(0)].producer];
+        if (node.isAny({"Conv", "Gemm"}) && exported_.weightOf(dequantizer.input(1)) == nullptr)
+            return "ONNX Runtime fuses a dynamic range only with MatMul; static INT8 would be fused";
+        if (node.is("Conv") && !quantizerAfter(id).valid())
+            return "ONNX Runtime needs a Q after a Conv, and there is none";
+        if (node.is("Conv") && node.input(2).valid() && !isDequantized(exported_, node.input(2)))
+            return "its bias is not int32";
+        if (exported_.typeOf(dequantizer.input(0)) == DType::Int8 &&
+            exported_.weightOf(dequantizer.input(0)) == nullptr)
+            return "its activations are symmetric int8, which ONNX Runtime fuses on x86 only with one reader and no "
+                   "Relu after";
+        if (node.is("MaxPool") && node.opset >= 22) return "ONNX Runtime keeps MaxPool in float from opset 22";
+        return multiplies(node) ? "its scales or attributes do not fit ONNX Runtime's integer kernel"
+                                : "ONNX Runtime has no integer kernel for it in this form";
+    }
+
+private:
+    NodeId nextOf(NodeId id) const {
+        const TensorId output = exported_[id].output();
+        return output.valid() && !uses_.readers[output].empty() ? uses_.readers[output].front() : NodeId();
+    }
+
+    const Model& exported_;
+    const Model& optimised_;
+    Uses uses_;
+    std::unordered_map<std::string_view, TensorId> made_;
+    std::unordered_multimap<std::string_view, NodeId> named_;
+};
+
+}  // namespace
+
+std::vector<KernelUsed> kernelsUsed(const Model& exported, const Model& optimised) {
+    const Tracer tracer(exported, optimised);
+    const auto labels = nodeLabels(exported);
+    const IdVector<TensorId, bool> constant = constantTensors(exported);
+    std::vector<KernelUsed> kernels;
+    for (const NodeId id : liveNodes(exported)) {
+        const Node& node = exported[id];
+        const bool isWrapped =
+            isDequantized(exported, node.input(0)) && !node.is("QuantizeLinear") && tracer.quantizerAfter(id).valid();
+        if (!node.output().valid() || constant[node.output()] ||
+            !(multiplies(node) || isWrapped || isIntegerKernel(node)))
+            continue;
+        const NodeId successor = tracer.successorOf(id);
+        if (!successor.valid()) {
+            if (multiplies(node))
+                kernels.push_back({labels[id], node.op, "", false, "it was not found in the optimised graph"});
+            continue;
+        }
+        const Node& kernel = optimised[successor];
+        const bool isInteger =
+            isIntegerKernel(kernel) || (picksElements(node) && !isDequantized(optimised, kernel.input(0)));
+        kernels.push_back({labels[id], node.op, kernel.op, isInteger, isInteger ? "" : tracer.reasonFor(id)});
+    }
+    return kernels;
+}
+
+}  // namespace ql

@@ -1,0 +1,125 @@
+#include "core/analysis/score.h"
+
+#include <cmath>
+
+#include "core/support/names.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+std::optional<double> shareOf(uint64_t part, uint64_t whole) {
+    return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
+}
+
+/// [samples, classes], perhaps with axes of 1 after it.
+bool holdsClassScores(const Tensor& value) {
+    return value.rank() >= 2 && value.dim(1) >= 2 && sizeFrom(value.shape(), 2) == 1;
+}
+
+Shape bestClasses(const Tensor& scores) { return rankAlong(scores, 1, 1, true).values<int64_t>(); }
+
+void addClasses(Score& score, const Tensor& expected, const Tensor& got, const std::vector<int64_t>& labels) {
+    const Shape wanted = bestClasses(expected);
+    const Shape chosen = got.shape() == expected.shape() ? bestClasses(got) : Shape(wanted.size(), -1);
+    const std::vector<float> values = got.values<float>();
+    require(labels.empty() || labels.size() == wanted.size(), "the feed has ", countText(std::ssize(labels), "label"),
+            ", but the output has ", countText(std::ssize(wanted), "row"));
+    for (size_t row = 0; row < wanted.size(); ++row) {
+        const bool isNumber = chosen[row] >= 0 && !std::isnan(values[row * expected.dim(1) + chosen[row]]);
+        ++score.rows;
+        score.agreeing += isNumber && chosen[row] == wanted[row] ? 1 : 0;
+        if (labels.empty()) continue;
+        require(labels[row] < expected.dim(1), "label ", labels[row], " is not one of the output's ", expected.dim(1),
+                " classes, which count from 0");
+        ++score.labelled;
+        score.right += isNumber && chosen[row] == labels[row] ? 1 : 0;
+        score.rightInReference += wanted[row] == labels[row] ? 1 : 0;
+    }
+}
+
+}  // namespace
+
+std::optional<size_t> Score::worstOutput() const {
+    std::optional<size_t> worst;
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (outputs[i].count > 0 && (!worst || outputs[i].sqnr() < outputs[*worst].sqnr())) worst = i;
+    return worst;
+}
+
+std::optional<double> Score::outputSqnr() const {
+    const std::optional<size_t> worst = worstOutput();
+    return worst ? std::optional(outputs[*worst].sqnr()) : std::nullopt;
+}
+
+std::optional<double> Score::cosine() const {
+    const std::optional<size_t> worst = worstOutput();
+    return worst ? std::optional(outputs[*worst].cosine()) : std::nullopt;
+}
+
+std::optional<double> Score::agreement() const { return shareOf(agreeing, rows); }
+std::optional<double> Score::accuracy() const { return shareOf(right, labelled); }
+std::optional<double> Score::referenceAccuracy() const { return shareOf(rightInReference, labelled); }
+
+void Score::merge(const Score& other) {
+    outputs.resize(std::max(outputs.size(), other.outputs.size()));
+    for (size_t i = 0; i < other.outputs.size(); ++i) outputs[i].merge(other.outputs[i]);
+    byFeed.insert(byFeed.end(), other.byFeed.begin(), other.byFeed.end());
+    for (uint64_t Score::* count :
+         {&Score::rows, &Score::agreeing, &Score::labelled, &Score::right, &Score::rightInReference})
+        this->*count += other.*count;
+}
+
+std::string decibelText(double sqnr) {
+    return std::isfinite(sqnr) ? fixedText(sqnr, 1) + " dB" : sqnr > 0 ? "exact" : "broken";
+}
+
+std::vector<std::string> scoreFigures(const Score& score) {
+    // Only a perfect share reads 100%.
+    const auto percent = [](double share) {
+        return share == 1 ? "100%" : fixedText(std::min(100 * share, 99.9), 1) + "%";
+    };
+    std::vector<std::string> figures;
+    if (const std::optional<double> sqnr = score.outputSqnr()) figures.push_back("output " + decibelText(*sqnr));
+    if (const std::optional<double> agreement = score.agreement()) {
+        figures.push_back("top-1 agrees " + percent(*agreement));
+    } else if (const std::optional<double> cosine = score.cosine()) {
+        figures.push_back("cosine " + fixedText(*cosine, 5));
+    }
+    if (const std::optional<double> accuracy = score.accuracy())
+        figures.push_back(
+            text("accuracy ", percent(*accuracy), " (was ", percent(score.referenceAccuracy().value_or(0)), ")"));
+    return figures;
+}
+
+Scorer::Scorer(const Model& model, const std::string& glob) {
+    std::vector<std::string> names;
+    for (const TensorId id : model.outputs()) {
+        const std::string name = lowerCase(names.emplace_back(model[id].name));
+        const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+        counts_.push_back(globMatches(glob, model[id].name));
+        isEmbedding_.push_back(says("embed") || says("feature") || says("hidden") || says("pool") || says("state") ||
+                               (model[id].producer.valid() && model[model[id].producer].is("LpNormalization")));
+    }
+    require(glob == "*" || std::ranges::count(counts_, true) > 0, "'", glob,
+            "' matches no output; these are: ", joinText(names));
+}
+
+void Scorer::add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
+                 const std::vector<int64_t>& labels) const {
+    Score one{.outputs = std::vector<Difference>(expected.size())};
+    std::vector<size_t> counted;
+    for (size_t i = 0; i < expected.size(); ++i) {
+        if (!counts_[i] || !isFloat(expected[i].type()) || !got[i].valid()) continue;
+        one.outputs[i].add(expected[i], got[i]);
+        counted.push_back(i);
+    }
+    const auto classes =
+        std::ranges::find_if(counted, [&](size_t i) { return holdsClassScores(expected[i]) && !isEmbedding_[i]; });
+    if (classes != counted.end() && (counted.size() == 1 || !labels.empty()))
+        addClasses(one, expected[*classes], got[*classes], labels);
+    one.byFeed = {{feed, one.outputSqnr().value_or(HUGE_VAL)}};
+    score.merge(one);
+}
+
+}  // namespace ql

@@ -1,0 +1,47 @@
+// How a run's outputs compare with the reference's.
+#pragma once
+
+#include "core/model/model.h"
+#include "kernels/difference.h"
+
+namespace ql {
+
+struct Score {
+    std::vector<Difference> outputs;                // with a count of 0 for those that do not count
+    std::vector<std::pair<size_t, double>> byFeed;  // each feed's index, and its own output SQNR
+    uint64_t rows = 0, agreeing = 0;  // of a classifier: samples, and those whose greatest value kept its place
+    uint64_t labelled = 0, right = 0, rightInReference = 0;
+
+    size_t feeds() const { return byFeed.size(); }
+    /// The counted output with the least SQNR, if there is any.
+    std::optional<size_t> worstOutput() const;
+    std::optional<double> outputSqnr() const;
+    std::optional<double> cosine() const;  // of that output
+    // Shares, from 0 to 1.
+    std::optional<double> agreement() const;
+    std::optional<double> accuracy() const;
+    std::optional<double> referenceAccuracy() const;
+
+    void merge(const Score& other);
+};
+
+/// `output 31.2 dB, top-1 agrees 99.2%`: the figures that fit the model.
+std::vector<std::string> scoreFigures(const Score& score);
+std::string decibelText(double sqnr);  // 31.2 dB, exact or broken
+
+/// Knows which of a model's outputs count, and whether one of them holds class scores.
+class Scorer {
+public:
+    /// The floating-point outputs that match the glob count. One that matches no output is refused.
+    Scorer(const Model& model, const std::string& glob);
+
+    /// `labels` has one for each sample of the feed, or none.
+    void add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
+             const std::vector<int64_t>& labels = {}) const;
+
+private:
+    std::vector<bool> counts_;
+    std::vector<bool> isEmbedding_;
+};
+
+}  // namespace ql

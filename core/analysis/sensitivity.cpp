@@ -1,0 +1,44 @@
+#include "core/analysis/sensitivity.h"
+
+#include <ranges>
+
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/precision/edits.h"
+
+namespace ql {
+
+Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
+                            const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial,
+                            const Progress& progress) {
+    require(precision != Precision::Fp32, "sensitivity needs a precision below fp32");
+    const ModelPtr& source = whatIf.source();
+    const Units units = unitsOf(*source);
+    const auto labels = nodeLabels(*source);
+    const auto decisions = decide(*source, withBase(recipe, precision), records);
+    std::vector<NodeId> heads = liveNodes(*source);
+    std::erase_if(heads, [&](NodeId id) {
+        const Node& node = (*source)[id];
+        return units.head[id] != id || decisions[id].precision != precision ||
+               (isInteger(precision) && !isProduct(node) && !isEmbedding(*source, node));
+    });
+
+    Sensitivity result{precision, feeds.size(), heads.size()};
+    // From the end: those are the quickest, and the first leaves all that comes before it in the cache, in the opset
+    // that the others need too.
+    for (const NodeId id : std::views::reverse(heads)) {
+        progress.report("Ranking", result.ranked.size(), heads.size());
+        Recipe alone = withBase(recipe, Precision::Fp32);
+        alone.rules = {{Rule::By::Node, labels[id], precision}};
+        Damage damage{id,
+                      whatIf.score(lower(source, alone, records, whatIf.engine()), feeds,
+                                   {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
+        require(damage.score.outputSqnr().has_value(), "the model has no floating-point output to score");
+        const auto place = std::ranges::lower_bound(result.ranked, damage.sqnr(), {}, &Damage::sqnr);
+        result.ranked.insert(place, std::move(damage));
+        if (partial) partial(result);
+    }
+    return result;
+}
+
+}  // namespace ql

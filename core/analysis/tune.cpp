@@ -1,0 +1,292 @@
+#include "core/analysis/tune.h"
+
+#include "core/analysis/sensitivity.h"
+#include "core/model/labels.h"
+#include "core/precision/edits.h"
+#include "core/precision/work.h"
+
+namespace ql {
+namespace {
+
+double sqnrOf(const Trial& trial) { return trial.score.outputSqnr().value_or(HUGE_VAL); }
+
+class Search {
+public:
+    Search(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options, Feeds feeds,
+           const std::function<void(const Tuning&)>& partial, const Progress& progress)
+        : whatIf_(whatIf),
+          source_(*whatIf.source()),
+          pins_(pinned.rules),
+          records_(records),
+          feeds_(std::move(feeds)),
+          partial_(partial),
+          progress_(progress),
+          costs_(source_, records, options.cost),
+          labels_(nodeLabels(source_)),
+          settings_(pinned),
+          result_{options} {}
+
+    Tuning run() {
+        std::vector<Precision> ladder = result_.options.allowed;
+        std::ranges::sort(ladder, {}, relativeTime);
+        settings_.base = ladder.front();
+        Trial start = attempt({});
+        if (isMet(start)) return finish(start);
+        if (!plain_) {
+            plain_ = settings_;
+            if (settings_.base != Precision::Fp32) ranked_ = rank();
+            if (settings_.base == Precision::Int8) start = mendRanges(start, ranked_);
+        }
+        if (isMet(start)) return finish(start);
+
+        std::vector<NodeId> order(ranked_.size());
+        std::ranges::transform(ranked_, order.begin(), &Damage::node);
+        for (const Precision higher : std::span(ladder).subspan(1)) {
+            higher_ = higher;
+            safeWhenRaised_ = decide(source_, withBase(settings_, higher), records_);
+            if (isMet(attempt(order))) return finish(mix(order, ranked_, *plain_));
+            settings_.base = higher;  // the nodes that were never ranked may be what hurts
+            if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
+            settings_.base = ladder.front();
+        }
+        return finish(result_.frontier.back());
+    }
+
+    /// Keeps the ranking and the ranges.
+    Tuning runAgainOn(Feeds feeds) {
+        feeds_ = std::move(feeds);
+        result_ = {.options = result_.options, .trials = result_.trials};
+        settings_ = mended_.value_or(settings_);
+        return run();
+    }
+
+private:
+    bool isMet(const Trial& trial) const { return result_.options.goal.marginOf(trial.score) >= -1e-9; }
+
+    Trial attempt(const std::vector<NodeId>& raised) {
+        progress_.report("Trying recipes", result_.trials++, 0);
+        Trial trial{settings_};
+        trial.raised = raised;
+        trial.recipe.rules.clear();
+        for (const NodeId id : raised)
+            trial.recipe.rules.push_back(
+                {Rule::By::Node, labels_[id], safeWhenRaised_[id].precision == higher_ ? higher_ : Precision::Fp32});
+        trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
+        const Lowered lowered = lower(whatIf_.source(), trial.recipe, records_, whatIf_.engine());
+        trial.score = whatIf_.score(lowered, feeds_, {.remembers = result_.frontier.empty()},
+                                    {progress_.cancelled, {}, progress_.warned});
+        trial.cost = costs_.of(lowered);
+        trial.share = macShares(lowered, costs_.macs())[static_cast<size_t>(trial.recipe.base)];
+        addToFrontier(trial);
+        return trial;
+    }
+
+    void addToFrontier(const Trial& trial) {
+        const auto beats = [&](const Trial& a, const Trial& b) {
+            return a.cost <= b.cost && result_.options.goal.marginOf(a.score) >= result_.options.goal.marginOf(b.score);
+        };
+        std::vector<Trial>& frontier = result_.frontier;
+        if (std::ranges::any_of(frontier, [&](const Trial& other) { return beats(other, trial); })) return;
+        std::erase_if(frontier, [&](const Trial& other) { return beats(trial, other); });
+        frontier.insert(std::ranges::lower_bound(frontier, trial.cost, {}, &Trial::cost), trial);
+        if (partial_) partial_(result_);
+    }
+
+    /// The units that may be raised, the most harmful first.
+    std::vector<Damage> rank() {
+        constexpr size_t kMostFeeds = 32;
+        const Feeds some(feeds_.begin(), feeds_.begin() + static_cast<int64_t>(std::min(kMostFeeds, feeds_.size())));
+        std::vector<Damage> ranked =
+            rankSensitivity(whatIf_, settings_, records_, settings_.base, some, {}, progress_).ranked;
+        const auto decisions = decide(source_, settings_, records_);
+        std::erase_if(ranked, [&](const Damage& damage) { return decisions[damage.node].isExplicit; });
+        return ranked;
+    }
+
+    /// Tries each method for all tensors, and then for each tensor of the most harmful units.
+    Trial mendRanges(Trial best, const std::vector<Damage>& ranked) {
+        constexpr size_t kUnitsTried = 6;
+        const auto consider = [&](const Recipe& settings) {
+            constexpr double kLeastGain = 0.2;  // less is chance
+            const Recipe before = std::exchange(settings_, settings);
+            const Trial trial = attempt({});
+            if (isMet(trial) || sqnrOf(trial) > sqnrOf(best) + kLeastGain) {
+                best = trial;
+            } else {
+                settings_ = before;
+            }
+        };
+        const Method given = settings_.calibration.method;
+        for (const Method method : {Method::Mse, Method::Percentile, Method::MinMax, Method::Entropy}) {
+            Recipe settings = settings_;
+            settings.calibration.method = method;
+            if (method != given && !isMet(best)) consider(settings);
+        }
+        for (const TensorId id : freeRangesOf(std::span(ranked).first(std::min(kUnitsTried, ranked.size())))) {
+            const Statistics& statistics = records_->find(id)->statistics;
+            std::vector tried{chooseRange(statistics, settings_.calibration, settings_.isSymmetric())};
+            for (const Calibration& other : {Calibration{Method::MinMax}, {Method::Mse}, {Method::Percentile, 99.99}}) {
+                const Range range = chooseRange(statistics, other, settings_.isSymmetric());
+                const auto isNear = [&](Range each) {
+                    return std::abs(each.low - range.low) + std::abs(each.high - range.high) <=
+                           0.1 * (each.high - each.low);
+                };
+                if (isMet(best) || std::ranges::any_of(tried, isNear)) continue;
+                Recipe settings = settings_;
+                settings.ranges[tensorLabels_[id]] = tried.emplace_back(range);
+                consider(settings);
+            }
+        }
+        return best;
+    }
+
+    /// The tensors that these units quantize, but for those whose range the user chose.
+    std::set<TensorId> freeRangesOf(std::span<const Damage> damages) {
+        tensorLabels_ = tensorLabels(source_);
+        const Units units = unitsOf(source_);
+        const Lowered lowered = lower(whatIf_.source(), settings_, records_, whatIf_.engine());
+        std::set<TensorId> tensors;
+        for (const Damage& damage : damages)
+            for (const TensorId id : {source_[damage.node].input(0), source_[damage.node].input(1),
+                                      source_[units.of(damage.node).back()].output()})
+                if (lowered.quantizers.contains(id) && !settings_.ranges.contains(tensorLabels_[id]))
+                    tensors.insert(id);
+        return tensors;
+    }
+
+    /// The shortest start of `order` that meets the goal when raised. A long order is taken several units at a time.
+    Trial raiseInOrder(const std::vector<NodeId>& order) {
+        const size_t stride = 1 + order.size() / 64;
+        for (size_t count = stride;; count += stride) {
+            Trial trial = attempt({order.begin(), order.begin() + static_cast<int64_t>(std::min(count, order.size()))});
+            if (isMet(trial) || count >= order.size()) return trial;
+        }
+    }
+
+    /// Likewise in fewer trials, by bisection: raising more seldom does harm.
+    Trial raiseEnoughOf(const std::vector<NodeId>& order) {
+        std::optional<Trial> best;
+        for (size_t low = 1, high = order.size(); low < high;) {
+            const size_t count = low + (high - low) / 3;
+            Trial trial = attempt({order.begin(), order.begin() + static_cast<int64_t>(count)});
+            std::tie(low, high) = isMet(trial) ? std::pair(low, count) : std::pair(count + 1, high);
+            if (isMet(trial)) best = std::move(trial);
+        }
+        return best ? *best : attempt(order);
+    }
+
+    /// Lowers again each raised unit that the goal can spare, the dearest first.
+    Trial prune(Trial best) {
+        constexpr size_t kMostTried = 64;
+        std::vector<NodeId> candidates = best.raised;
+        std::ranges::stable_sort(candidates, std::greater(), [&](NodeId id) { return costs_.weightOf(id); });
+        for (const NodeId id : std::span(candidates).first(std::min(kMostTried, candidates.size()))) {
+            std::vector<NodeId> fewer = best.raised;
+            std::erase(fewer, id);
+            if (Trial trial = attempt(fewer); isMet(trial)) best = std::move(trial);
+        }
+        return best;
+    }
+
+    Trial mix(const std::vector<NodeId>& order, std::vector<Damage> ranked, const Recipe& plain) {
+        // Ranges that helped with every unit low may not help once the worst are raised.
+        mended_ = std::exchange(settings_, plain);
+        std::vector found{raiseInOrder(order)};
+        if (isMet(found.front())) result_.plainShare = found.front().share;
+        settings_ = *mended_;
+        if (settings_ != plain)
+            if (Trial other = raiseEnoughOf(order); !isMet(found[0]) || other.raised.size() <= found[0].raised.size())
+                found[0] = std::move(other);
+
+        // Noises add up, so the units that remove the most noise for their cost may do better.
+        std::ranges::stable_sort(ranked, {}, [&](const Damage& damage) {
+            return damage.sqnr() + 10 * std::log10(costs_.weightOf(damage.node));
+        });
+        std::vector<NodeId> byValue(ranked.size());
+        std::ranges::transform(ranked, byValue.begin(), &Damage::node);
+        if (byValue != order) found.push_back(raiseEnoughOf(byValue));
+        std::erase_if(found, [&](const Trial& trial) { return !isMet(trial); });
+        for (Trial& trial : found) {
+            settings_ = trial.recipe;
+            trial = prune(trial);
+        }
+        return choose(found);
+    }
+
+    /// An estimate of time is rough. It never justifies fewer MACs in the low precision than the plain way keeps, and
+    /// of two recipes that it puts near each other, the one with fewer exceptions is likelier to hold on other samples.
+    Trial choose(std::vector<Trial> found) const {
+        constexpr double kNear = 1.1;
+        if (result_.options.cost == Cost::Size) return std::ranges::min(found, {}, &Trial::cost);
+        const double leastShare =
+            std::min(result_.plainShare.value_or(0), std::ranges::max(found, {}, &Trial::share).share);
+        std::erase_if(found, [&](const Trial& trial) { return trial.share < leastShare; });
+        const double least = std::ranges::min(found, {}, &Trial::cost).cost;
+        return std::ranges::min(found, {}, [&](const Trial& trial) {
+            return std::tuple(trial.cost > kNear * least, trial.raised.size(), trial.cost);
+        });
+    }
+
+    Tuning finish(const Trial& best) {
+        result_.best = best;
+        result_.isMet = isMet(best);
+        return result_;
+    }
+
+    WhatIf& whatIf_;
+    const Model& source_;
+    std::vector<Rule> pins_;
+    const Records* records_;
+    Feeds feeds_;
+    const std::function<void(const Tuning&)>& partial_;
+    const Progress& progress_;
+    CostModel costs_;
+    IdVector<NodeId, std::string> labels_;
+    IdVector<TensorId, std::string> tensorLabels_;
+    Recipe settings_;                       // all of the next trial's recipe but its rules
+    std::optional<Recipe> plain_, mended_;  // the settings before and after the ranges were mended
+    std::vector<Damage> ranked_;
+    Precision higher_ = Precision::Fp32;
+    IdVector<NodeId, Decision> safeWhenRaised_;
+    Tuning result_;
+};
+
+}  // namespace
+
+double Goal::figureOf(const Score& score) const {
+    const std::optional<double> accuracy = score.accuracy();
+    const std::optional<double> figure = kind == Kind::Sqnr        ? score.outputSqnr()
+                                         : kind == Kind::Agreement ? score.agreement()
+                                         : accuracy ? std::optional(score.referenceAccuracy().value_or(0) - *accuracy)
+                                                    : std::nullopt;
+    if (!figure)
+        invalid(kind == Kind::Sqnr ? "the model has no floating-point output to score"
+                : kind == Kind::Agreement
+                    ? "agreement needs one output of class scores, shaped [samples, classes]"
+                    : "accuracy needs labels, and an output of class scores, shaped [samples, classes]");
+    return kind == Kind::Sqnr ? *figure : 100 * *figure;
+}
+
+Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const TuneOptions& options,
+            const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    require(!options.allowed.empty(), "no precision is allowed");
+    const size_t count = whatIf.samples().count;
+    const Feeds spare = feedsSetAside(count);
+    Search search(whatIf, recipe, records, options, feedsSetAside(count, false), partial, progress);
+    Tuning tuning = search.run();
+    if (spare.empty() || !tuning.best) {
+        progress.warn(text("with fewer than ", kEnoughToSetAside,
+                           " feeds, none can be kept from the search to check its result"));
+        return tuning;
+    }
+    Score all = whatIf.score(lower(whatIf.source(), tuning.best->recipe, records, whatIf.engine()), spare, progress);
+    tuning.unseen = all;
+    all.merge(tuning.best->score);
+    if (!tuning.isMet || options.goal.marginOf(all) >= 0) return tuning;
+    Tuning again = search.runAgainOn(firstFeeds(count));
+    again.unseen = tuning.unseen;
+    again.wasRepeated = true;
+    return again;
+}
+
+}  // namespace ql

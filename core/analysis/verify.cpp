@@ -1,0 +1,200 @@
+#include "core/analysis/verify.h"
+
+#include <chrono>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/engine/ort.h"
+#include "core/model/onnx_file.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {
+    std::vector<std::string> names(tensors.size());
+    std::ranges::transform(tensors, names.begin(), [&](TensorId id) { return model[id].name; });
+    return names;
+}
+
+/// The export's outputs in the source's order: by name, or else by position.
+std::vector<TensorId> outputsLike(const Model& source, const Model& exported) {
+    const std::vector<std::string> names = namesOf(exported, exported.outputs());
+    std::vector<TensorId> outputs;
+    for (const std::string& name : namesOf(source, source.outputs())) {
+        const auto found = std::ranges::find(names, name);
+        require(found != names.end() || names.size() == source.outputs().size(), exported.path, ": it has no output '",
+                name, "'");
+        outputs.push_back(exported.outputs()[found != names.end() ? found - names.begin() : outputs.size()]);
+    }
+    return outputs;
+}
+
+uint64_t bytesOnDisk(const Model& model) {
+    uint64_t bytes = model.fileBytes;
+    for (const std::string& file : model.dataFiles) bytes += concerning(file, [&] { return fileSize(file); });
+    return bytes;
+}
+
+class Deployed {
+public:
+    Deployed(const Model& model, const std::vector<TensorId>& outputs, const ort::Deployment& deployment)
+        : path_(model.path),
+          session_(concerning(path_, [&] { return ort::Session(path_, deployment); })),
+          inputs_(namesOf(model, model.inputs())),
+          outputs_(namesOf(model, outputs)) {}
+
+    std::vector<Tensor> run(const Feed& feed) {
+        const auto start = std::chrono::steady_clock::now();
+        std::vector<Tensor> results = concerning(path_, [&] { return session_.run(inputs_, feed, outputs_); });
+        times_.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        return results;
+    }
+
+    double medianMilliseconds() {
+        std::ranges::sort(times_);
+        return times_[times_.size() / 2];
+    }
+    const ort::Session& session() const { return session_; }
+
+private:
+    std::string path_;
+    ort::Session session_;
+    std::vector<std::string> inputs_, outputs_;
+    std::vector<double> times_;
+};
+
+/// The first run, which also allocates and packs, is left out. So are the nodes that own subgraphs.
+std::vector<std::pair<std::string, double>> timeByOperator(const Path& profile) {
+    const auto events = nlohmann::json::parse(readFile(profile), nullptr, false);
+    std::map<std::string, double> times;
+    double total = 0;
+    bool isWarm = false;
+    for (const auto& event : events) {
+        if (!event.is_object()) continue;
+        isWarm = isWarm || event.value("name", "") == "model_run";
+        const std::string op = event.value("/args/op_name"_json_pointer, "");
+        if (!isWarm || op.empty() || op == "If" || op == "Loop" || op == "Scan") continue;
+        times[op] += event.value("dur", 0.0);
+        total += event.value("dur", 0.0);
+    }
+    std::vector<std::pair<std::string, double>> shares(times.begin(), times.end());
+    for (auto& [op, time] : shares) time /= std::max(total, 1.0);
+    std::ranges::stable_sort(shares, std::greater(), &std::pair<std::string, double>::second);
+    return shares;
+}
+
+void inspectKernels(const Model& exported, const Feed& feed, const std::string& library, Verification& result) {
+    constexpr int kProfiledRuns = 4;
+    constexpr uint64_t kLargestWhole = 500'000'000;  // folding may widen its weights to four times the size
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "optimised.onnx");
+    try {
+        Deployed(exported, {}, {library, scratch.path(), bytesOnDisk(exported) > kLargestWhole});
+    } catch (const Error& error) {
+        fail(ErrorKind::Unmet, error.what());
+    }
+    const ModelPtr optimised = loadModel(scratch.path());
+    result.kernels = kernelsUsed(exported, *optimised);
+    const IdVector<TensorId, bool> isShape = shapeTensors(*optimised);
+    for (const NodeId id : liveNodes(*optimised)) {
+        const Node& node = (*optimised)[id];
+        if (node.isAny({"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "Cast"}) &&
+            !isShape[node.output()])
+            ++result.conversions;
+    }
+    Deployed profiled(exported, exported.outputs(), {.library = library, .profile = scratch.path()});
+    for (int run = 0; run < kProfiledRuns; ++run) profiled.run(feed);
+    result.timeByOperator = timeByOperator(profiled.session().endProfile());
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> Verification::summary() const {
+    const auto ratioText = [](double part, double whole) {
+        return text(", ", fixedText(part / whole, 2), "× the source's ");
+    };
+    return {{"ONNX Runtime " + runtime, text(joinText(scoreFigures(deployed)), ", on ",
+                                             countText(static_cast<int64_t>(deployed.feeds()), "feed"))},
+            {"preview", joinText(scoreFigures(preview))},
+            {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
+                         byteText(sourceBytes)},
+            {"latency", text(fixedText(milliseconds, 2), " ms", ratioText(milliseconds, sourceMilliseconds),
+                             fixedText(sourceMilliseconds, 2), " ms")},
+            {"kernels", text(integerKernels(), " integer, ", std::ssize(kernels) - integerKernels(), " float, and ",
+                             countText(conversions, "conversion"))}};
+}
+
+std::vector<std::string> Verification::remarks() const {
+    constexpr double kNear = 3;
+    constexpr double kExact = 70;
+    std::vector<std::string> sentences;
+    const double got = std::min(deployed.outputSqnr().value_or(kExact), kExact);
+    const double promised = std::min(preview.outputSqnr().value_or(kExact), kExact);
+    if (got < promised - kNear)
+        sentences.emplace_back(
+            "ONNX Runtime is less accurate than the preview. On an x86 CPU without VNNI, full 8-bit weights and "
+            "products of symmetric activations saturate; weight bits `auto` and asymmetric activations avoid that.");
+    if (got > promised + kNear)
+        sentences.emplace_back(
+            "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 nodes in FP32, which hides "
+            "their rounding and overflow; real FP16 hardware will give the preview's figure.");
+    if (milliseconds <= sourceMilliseconds || timeByOperator.empty()) return sentences;
+    double converting = 0;
+    for (const auto& [op, share] : timeByOperator)
+        converting += op.ends_with("uantizeLinear") || op == "Cast" || op == "Transpose" ? share : 0;
+    sentences.push_back(text(
+        "The export is no faster than the source here. Converting types and layouts takes ",
+        fixedText(100 * converting, 0), "% of its time, and ", std::ssize(kernels) - integerKernels(), " of ",
+        countText(std::ssize(kernels), "node"), " stayed in float.",
+        integerKernels() > 0 ? " Integer kernels gain least on small and depthwise layers, and on CPUs without VNNI."
+                             : ""));
+    return sentences;
+}
+
+Verification verify(const ModelPtr& source, const Path& exported, const Samples& samples, const Engine& engine,
+                    const VerifyOptions& options, const Progress& progress) {
+    constexpr size_t kLeastTimedRuns = 9;
+    const ModelPtr model = loadModel(exported);
+    const std::vector<TensorId> outputs = outputsLike(*source, *model);
+    const Scorer scorer(*source, options.outputs);
+    Verification result{
+        .runtime = ort::version(options.library), .bytes = bytesOnDisk(*model), .sourceBytes = bytesOnDisk(*source)};
+    Feed feed;
+    Samples current = samples;
+    current.read = [&](size_t) { return feed; };
+    const auto refit = samplesFor(model, *source, current).read;
+    feed = samples.read(0);
+    progress.report("Loading in ONNX Runtime", 0, 0);
+    inspectKernels(*model, refit(0), options.library, result);
+
+    const auto scoreWith = [&](std::string_view stage, size_t runs, Score& score, const auto& runSource,
+                               const auto& runExport) {
+        for (size_t index = 0; index < runs; ++index) {
+            progress.report(stage, index, runs);
+            feed = samples.read(index % samples.count);
+            const std::vector<Tensor> expected = runSource(feed);
+            const std::vector<Tensor> got = runExport(refit(0));
+            if (index < samples.count)
+                scorer.add(score, index, expected, got,
+                           samples.labelsOf ? samples.labelsOf(index) : std::vector<int64_t>());
+        }
+    };
+    {
+        // The two take turns, so that a change in the machine's speed touches both.
+        Deployed before(*source, source->outputs(), {options.library});
+        Deployed after(*model, outputs, {options.library});
+        scoreWith(
+            "Running in ONNX Runtime", std::max(samples.count, kLeastTimedRuns), result.deployed,
+            [&](const Feed& each) { return before.run(each); }, [&](const Feed& each) { return after.run(each); });
+        result.sourceMilliseconds = before.medianMilliseconds();
+        result.milliseconds = after.medianMilliseconds();
+    }
+    Session before(*source, engine);
+    Session after(*model, engine, {.outputs = outputs});
+    scoreWith(
+        "Previewing", samples.count, result.preview, [&](const Feed& each) { return before.run(each, {}, progress); },
+        [&](const Feed& each) { return after.run(each, {}, progress); });
+    return result;
+}
+
+}  // namespace ql

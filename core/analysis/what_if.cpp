@@ -1,0 +1,64 @@
+#include "core/analysis/what_if.h"
+
+#include <numeric>
+
+namespace ql {
+
+Feeds firstFeeds(size_t count) {
+    Feeds feeds(count);
+    std::iota(feeds.begin(), feeds.end(), 0);
+    return feeds;
+}
+
+Feeds feedsSetAside(size_t count, bool areSetAside) {
+    Feeds feeds = firstFeeds(count);
+    std::erase_if(feeds,
+                  [&](size_t index) { return (count >= kEnoughToSetAside && isSetAside(index)) != areSetAside; });
+    return feeds;
+}
+
+WhatIf::WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache cache)
+    : source_(std::move(source)),
+      samples_(std::move(samples)),
+      engine_(std::move(engine)),
+      cache_(std::move(cache)),
+      baseline_(*source_, engine_) {}
+
+Feed WhatIf::feedAt(size_t index) {
+    Feed feed(source_->inputs().size());
+    for (size_t i = 0; i < feed.size(); ++i) feed[i] = cache_.find({index, i});
+    if (std::ranges::all_of(feed, &Tensor::valid)) return feed;
+    feed = samples_.read(index);
+    for (size_t i = 0; i < feed.size(); ++i) cache_.keep({index, i}, feed[i]);
+    return feed;
+}
+
+std::vector<Tensor> WhatIf::reference(size_t index, const Feed& feed, const Progress& progress) {
+    // Room for the FP32 run, and as much again for the recipes.
+    const uint64_t each = roomyBytes_ / std::max<size_t>(roomy_.size(), 1);
+    const bool isNew = roomyBytes_ + each <= cache_.budget() / 2 && roomy_.insert(index).second;
+    const uint64_t before = cache_.bytesOffered();
+    std::vector<Tensor> outputs = baseline_.resume(feed, {&cache_, roomy_.contains(index)}, progress);
+    if (isNew) roomyBytes_ += cache_.bytesOffered() - before;
+    return outputs;
+}
+
+Score WhatIf::score(const Lowered& lowered, const Feeds& feeds, const Options& options, const Progress& progress) {
+    const Scorer scorer(*source_, lowered.recipe.outputs);
+    Session session(lowered.model, engine_);
+    Score score;
+    for (const size_t index : feeds) {
+        progress.report("Measuring", score.feeds(), feeds.size());
+        const Feed feed = feedAt(index);
+        concerning(samples_.describe(index), [&] {
+            const std::vector<Tensor> expected = reference(index, feed, progress);
+            const Reuse reuse{&cache_, options.remembers && roomy_.contains(index)};
+            scorer.add(score, index, expected, session.resume(feed, reuse, progress),
+                       samples_.labelsOf ? samples_.labelsOf(index) : std::vector<int64_t>());
+        });
+        if (options.partial) options.partial(score);
+    }
+    return score;
+}
+
+}  // namespace ql

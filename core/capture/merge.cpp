@@ -1,0 +1,68 @@
+#include "core/capture/merge.h"
+
+#include "core/capture/capture_reader.h"
+#include "core/capture/capture_writer.h"
+#include "core/precision/recipe.h"
+
+namespace ql {
+namespace {
+
+std::vector<std::string> tensorsIn(const CaptureReader& reader, const Records& records) {
+    std::vector<std::string> names = groupPaths(*reader.model());
+    for (const TensorId id : records.tensors.ids())
+        if (records.find(id) == nullptr) names[id.index].clear();
+    return names;
+}
+
+}  // namespace
+
+size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const Progress& progress) {
+    require(!shards.empty(), "name the captures to merge");
+    const CaptureReader first(shards.front());
+    const std::vector<std::string> tensors = tensorsIn(first, first.records());
+    CaptureHeader header = first.header();
+    refuseOverwriting(output, header.model);
+    Records records;
+    std::map<uint64_t, std::pair<size_t, CapturedFeed>> feeds;  // with the shard that has each
+    for (size_t i = 0; i < shards.size(); ++i) {
+        progress.report("Reading", i, shards.size());
+        refuseOverwriting(output, shards[i]);
+        const CaptureReader shard(shards[i]);
+        const auto refuseUnless = [&](bool holds, std::string_view difference) {
+            require(holds, shards[i].string(), ": this capture ", difference, " than ", shards.front().string());
+        };
+        refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
+        refuseUnless(parseRecipe(shard.header().recipe).makesSameChoices(parseRecipe(header.recipe)),
+                     "was made under another recipe");
+        const Records part = shard.records();
+        refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
+        for (const CapturedFeed& feed : shard.header().feeds) {
+            const auto [other, isNew] = feeds.try_emplace(feed.index, i, feed);
+            require(isNew, shards[i].string(), ": it overlaps ", shards[other->second.first].string(),
+                    ": both hold feed ", feed.index);
+        }
+        if (header.device.find(shard.header().device) == std::string::npos)
+            header.device += ", " + shard.header().device;
+        records.merge(part);
+    }
+    header.isRandom = records.isRandom;
+    header.feeds.clear();
+
+    CaptureWriter writer(output, first.model(), header);
+    std::map<size_t, CaptureReader> open;
+    for (size_t done = 0; const auto& [index, owned] : feeds) {
+        progress.report("Merging", done++, feeds.size());
+        constexpr size_t kMostOpen = 256;  // a process may hold only so many files
+        if (open.size() >= kMostOpen && !open.contains(owned.first)) open.erase(std::prev(open.end()));
+        const CaptureReader& shard = open.try_emplace(owned.first, shards[owned.first]).first->second;
+        writer.beginFeed(owned.second);
+        for (const TensorId id : records.tensors.ids())
+            if (records.find(id) != nullptr)
+                for (const Tensor& value : shard.values(id, index)) writer.keep(id, value);
+        writer.endFeed();
+    }
+    writer.commit(records, first.foldedInto());
+    return feeds.size();
+}
+
+}  // namespace ql

@@ -1,0 +1,235 @@
+#include "core/compare/comparison.h"
+
+#include <deque>
+
+#include "core/compare/measures.h"
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+
+namespace ql {
+namespace {
+
+std::vector<std::string> unmatchedIn(const Run& run, const std::vector<Match>& matches, TensorId Match::* side) {
+    const Model& model = *run.model;
+    IdVector<TensorId, bool> isCovered(model.values.size());
+    for (const Match& match : matches) isCovered[match.*side] = true;
+    // What only converts a matched tensor, or is converted into one, is no news.
+    const std::vector<NodeId> nodes = liveNodes(model);
+    const auto spread = [&](NodeId id) {
+        if (!onlyConverts(model, model[id]) || !model[id].output().valid()) return;
+        if (!isCovered[model[id].input(0)] && !isCovered[model[id].output()]) return;
+        isCovered[model[id].input(0)] = true;
+        for (const TensorId output : model[id].outputs)
+            if (output.valid()) isCovered[output] = true;
+    };
+    std::for_each(nodes.rbegin(), nodes.rend(), spread);
+    std::ranges::for_each(nodes, spread);
+    const auto labels = tensorLabels(model);
+    std::vector<std::string> names;
+    for (const TensorId id : run.tensors)
+        if (!isCovered[id]) names.push_back(labels[id]);
+    return names;
+}
+
+class Comparer {
+public:
+    Comparer(Run& first, Run& second, const Engine& engine, const CompareOptions& options, const Progress& progress)
+        : first_(first),
+          second_(second),
+          model_(*first.model),
+          options_(options),
+          progress_(progress),
+          scorer_(model_, options.outputs),
+          channelsFirst_(channelsFirstTensors(model_)),
+          result_{.firstTitle = first.title,
+                  .secondTitle = second.title,
+                  .firstFeeds = first.feeds,
+                  .secondFeeds = second.feeds} {
+        std::vector<Match> matches = pairTensors(engine);
+        std::vector<TensorId> mine(matches.size());
+        std::vector<TensorId> theirs(matches.size());
+        std::ranges::transform(matches, mine.begin(), &Match::first);
+        std::ranges::transform(matches, theirs.begin(), &Match::second);
+        first.prepare(mine, false);
+        second.prepare(theirs, true);
+        addRows(matches);
+        if (first.graph() == nullptr || second.graph() == nullptr) return;
+        for (TensorComparison& row : compareWeights(*first.graph(), *second.graph(), matches, engine, progress)) {
+            if (result_.rows.has(row.id)) result_.rows[row.id] = static_cast<int>(result_.tensors.size());
+            result_.tensors.push_back(std::move(row));
+        }
+    }
+
+    Comparison run() {
+        std::vector<bool> firstDone(first_.feeds, first_.records != nullptr);
+        std::vector<bool> secondDone(second_.feeds, second_.records != nullptr);
+        const auto pairs = pairFeeds();
+        for (const auto& [mine, theirs] : pairs) {
+            progress_.report("Comparing", result_.equalFeeds, pairs.size());
+            compareFeed(mine, theirs);
+            firstDone[mine] = secondDone[theirs] = true;
+            if (options_.wantsPartial && options_.wantsPartial()) options_.partial(finished(result_));
+        }
+        for (const auto& [run, done] : {std::pair(&first_, &firstDone), {&second_, &secondDone}}) {
+            for (size_t feed = 0; feed < run->feeds; ++feed) {
+                if ((*done)[feed]) continue;
+                progress_.report("Running", feed, run->feeds);
+                const auto record = [&](TensorId id, const Tensor& value) { note(*run, id, value); };
+                run->replay(feed, {record, [](TensorId, const Tensor&, const Tensor&) {}}, progress_);
+            }
+        }
+        result_.isComplete = true;
+        return finished(std::move(result_));
+    }
+
+private:
+    std::vector<Match> pairTensors(const Engine& engine) {
+        std::vector<Match> matches;
+        if (first_.model == second_.model) {
+            std::vector<TensorId> both;
+            std::ranges::set_intersection(first_.tensors, second_.tensors, std::back_inserter(both));
+            for (const TensorId id : both) matches.push_back({id, id});
+        } else {
+            matches = matchActivations(model_, first_.tensors, *second_.model, second_.tensors, engine);
+        }
+        require(!matches.empty(), first_.title, " and ", second_.title, " have no tensor in common");
+        result_.onlyInFirst = unmatchedIn(first_, matches, &Match::first);
+        result_.onlyInSecond = unmatchedIn(second_, matches, &Match::second);
+        IdVector<NodeId, int> depth(model_.nodes.size());
+        for (int place = 0; const NodeId id : liveNodes(model_)) depth[id] = ++place;
+        std::ranges::stable_sort(matches, {}, [&](const Match& match) {
+            const NodeId maker = model_[match.first].producer.valid() ? model_[match.first].producer
+                                                                      : model_[model_[match.first].graph].owner;
+            return maker.valid() ? depth[maker] : 0;
+        });
+        return matches;
+    }
+
+    void addRows(const std::vector<Match>& matches) {
+        const auto labels = tensorLabels(model_);
+        const auto otherLabels = tensorLabels(*second_.model);
+        result_.rows.assign(model_.values.size(), -1);
+        secondRows_.assign(second_.model->values.size(), -1);
+        for (const Match& match : matches) {
+            const NodeId maker = model_[match.first].producer;
+            result_.rows[match.first] = secondRows_[match.second] = static_cast<int>(result_.tensors.size());
+            TensorComparison& row =
+                result_.tensors.emplace_back(match.first, labels[match.first], otherLabels[match.second],
+                                             maker.valid() ? model_[maker].op : "input", match.by);
+            if (first_.records) row.first = first_.records->tensors[match.first];
+            if (second_.records) row.second = second_.records->tensors[match.second];
+            quantizers_.push_back(second_.quantizerOf(match.second));
+        }
+    }
+
+    std::vector<std::pair<size_t, size_t>> pairFeeds() const {
+        std::vector<std::pair<size_t, size_t>> pairs;
+        std::multimap<std::string, size_t> offers;
+        for (size_t feed = 0; feed < second_.feeds; ++feed) {
+            progress_.stopIfCancelled();
+            if (options_.haveEqualFeeds) pairs.emplace_back(feed, feed);
+            if (!options_.haveEqualFeeds && second_.hasValues(feed)) offers.emplace(second_.hashOf(feed), feed);
+        }
+        for (size_t feed = 0; feed < first_.feeds && !offers.empty(); ++feed) {
+            progress_.stopIfCancelled();
+            if (!first_.hasValues(feed)) continue;
+            if (auto offer = offers.extract(first_.hashOf(feed))) pairs.emplace_back(feed, offer.mapped());
+        }
+        return pairs;
+    }
+
+    TensorComparison& note(const Run& run, TensorId id, const Tensor& value) {
+        const bool isFirst = &run == &first_;
+        TensorComparison& row = result_.tensors[isFirst ? result_.rows[id] : secondRows_[id]];
+        if (!run.records) (isFirst ? row.first : row.second).merge(recordOf(value, channelsFirst_[row.id]));
+        return row;
+    }
+
+    void compareFeed(size_t mine, size_t theirs) {
+        std::map<TensorId, std::deque<Tensor>> references;  // one for each iteration
+        std::vector<Tensor> expected(model_.outputs().size());
+        std::vector<Tensor> got(expected.size());
+        const auto hold = [&](TensorId id, const Tensor& value) {
+            references[note(first_, id, value).id].push_back(value);
+        };
+        const auto compare = [&](TensorId id, const Tensor& value) {
+            TensorComparison& row = note(second_, id, value);
+            std::deque<Tensor>& waiting = references[row.id];
+            if (waiting.empty()) return;
+            const Tensor reference = std::move(waiting.front());
+            waiting.pop_front();
+            addError(row, reference, value, channelsFirst_[row.id]);
+            if (const DType type = second_.storedTypeOf(id); isHalf(type) && type != first_.storedTypeOf(row.id))
+                row.local.add(reference, reference.to(type));
+            for (size_t i = 0; i < expected.size(); ++i)
+                if (model_.outputs()[i] == row.id)
+                    std::tie(expected[i], got[i]) = std::pair(reference.on(nullptr).plain(), value.on(nullptr).plain());
+        };
+        const auto round = [&](TensorId id, const Tensor& before, const Tensor& after) {
+            TensorComparison& row = result_.tensors[secondRows_[id]];
+            const NodeId maker = model_[row.id].producer;
+            addRounding(row, before, after, maker.valid() ? clipBounds(model_, model_[maker]) : std::nullopt);
+        };
+        first_.replay(mine, {hold}, progress_);
+        second_.replay(theirs, {compare, round}, progress_);
+        scorer_.add(result_.score, mine, expected, got,
+                    first_.labelsOf ? first_.labelsOf(mine) : std::vector<int64_t>());
+        ++result_.equalFeeds;
+    }
+
+    Comparison finished(Comparison comparison) const {
+        constexpr size_t kWorstShown = 10;
+        for (size_t i = 0; i < quantizers_.size(); ++i) addDistances(comparison.tensors[i], quantizers_[i]);
+        auto feeds = comparison.score.byFeed;
+        std::ranges::stable_sort(feeds, {}, &std::pair<size_t, double>::second);
+        for (const auto& [feed, sqnr] : std::span(feeds).first(std::min(kWorstShown, feeds.size())))
+            if (sqnr != HUGE_VAL) comparison.worstFeeds.emplace_back(first_.describe(feed), sqnr);
+        return comparison;
+    }
+
+    Run& first_;
+    Run& second_;
+    const Model& model_;
+    const CompareOptions& options_;
+    const Progress& progress_;
+    Scorer scorer_;
+    IdVector<TensorId, bool> channelsFirst_;
+    IdVector<TensorId, int> secondRows_;
+    std::vector<std::optional<Quantizer>> quantizers_;  // of the second, for each activation's row
+    Comparison result_;
+};
+
+}  // namespace
+
+bool TensorComparison::breaks() const {
+    return (second.statistics.nans > 0 && first.statistics.nans == 0) ||
+           (second.statistics.infs > 0 && first.statistics.infs == 0);
+}
+
+const TensorComparison* Comparison::firstParting() const {
+    constexpr double kSameDecibels = 80;
+    constexpr double kSameDistribution = 0.1;
+    const auto found = std::ranges::find_if(tensors, [&](const TensorComparison& row) {
+        if (row.isWeight) return false;
+        return row.accumulated.count > 0
+                   ? row.accumulated.sqnr() < kSameDecibels
+                   : row.breaks() || (row.distances && row.distances->jensenShannon > kSameDistribution);
+    });
+    return found != tensors.end() ? &*found : nullptr;
+}
+
+const TensorComparison* Comparison::firstNotFinite() const {
+    auto found = std::ranges::find_if(tensors, &TensorComparison::breaks);
+    if (found == tensors.end())
+        found = std::ranges::find_if(tensors, [](const TensorComparison& row) {
+            return row.first.statistics.nans + row.first.statistics.infs > 0;
+        });
+    return found != tensors.end() ? &*found : nullptr;
+}
+
+Comparison compareRuns(Run& first, Run& second, const Engine& engine, const CompareOptions& options,
+                       const Progress& progress) {
+    return Comparer(first, second, engine, options, progress).run();
+}
+
+}  // namespace ql

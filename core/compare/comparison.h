@@ -1,0 +1,62 @@
+// Two runs, tensor by tensor. The first is the reference.
+#pragma once
+
+#include "core/analysis/score.h"
+#include "core/compare/distances.h"
+#include "core/compare/matching.h"
+#include "core/compare/run.h"
+
+namespace ql {
+
+struct TensorComparison {
+    TensorId id;  // in the first run's model
+    std::string name, otherName, op;
+    MatchedBy by = MatchedBy::Name;
+    bool isWeight = false;
+    TensorRecord first, second;
+
+    // Over the feeds that are equal and have values on both sides; each with a count of 0 if there is none.
+    Difference accumulated;
+    Difference local;  // what the second run's rounding of this tensor adds
+    Difference qdq;    // DQ's result against Q's input, where a Relu that the quantizer dropped counts as error
+    std::vector<Difference> channels;  // accumulated, along the record's axis
+
+    std::optional<Distances> distances;
+    double step = 0;                // between the second's levels, if known
+    std::optional<double> clipped;  // the share of the first's values beyond the second's INT8 range
+
+    /// Whether the second has NaN or infinities that the first has not.
+    bool breaks() const;
+};
+
+struct Comparison {
+    std::string firstTitle, secondTitle;
+    std::vector<TensorComparison> tensors;  // activations in the order in which they are made, then weights
+    std::vector<std::string> onlyInFirst, onlyInSecond;
+    Score score;                                             // of the outputs, on the equal feeds
+    std::vector<std::pair<std::string, double>> worstFeeds;  // with their output SQNR, the worst first
+    size_t firstFeeds = 0, secondFeeds = 0, equalFeeds = 0;
+    bool isComplete = false;  // until then, it rests on the equal feeds so far
+
+    const TensorComparison* find(TensorId id) const {
+        return rows.has(id) && rows[id] >= 0 ? &tensors[rows[id]] : nullptr;
+    }
+    /// The first activation where the runs differ by more than float32's own rounding explains.
+    const TensorComparison* firstParting() const;
+    /// The first with NaN or an infinity that only the second has; failing that, that either has.
+    const TensorComparison* firstNotFinite() const;
+
+    IdVector<TensorId, int> rows;
+};
+
+struct CompareOptions {
+    std::string outputs = "*";
+    bool haveEqualFeeds = false;  // else feeds are paired by their hashes
+    std::function<bool()> wantsPartial;
+    std::function<void(Comparison)> partial;
+};
+
+Comparison compareRuns(Run& first, Run& second, const Engine& engine, const CompareOptions& options = {},
+                       const Progress& progress = {});
+
+}  // namespace ql

@@ -1,0 +1,119 @@
+#include "core/compare/measures.h"
+
+#include "core/calibration/distribution.h"
+#include "core/precision/units.h"
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+/// Each channel of `value` times the factor that brings it nearest to the reference's.
+Tensor rescaled(const Tensor& reference, const Tensor& value, size_t axis) {
+    std::vector<bool> others(value.rank(), true);
+    others[axis] = false;
+    const auto dot = [&](const Tensor& a, const Tensor& b) {
+        return reduce(compute(Fn::Mul, a, b), others, Reduction::Sum);
+    };
+    Program program;
+    const Expr power = load(program, dot(value, value));
+    return evaluate(load(program, value) * where(Expr(0) < power, load(program, dot(reference, value)) / power, 1),
+                    DType::Float32);
+}
+
+/// Whether something after the product, or a factor of its own, could be folded into its weights.
+bool hasFactor(const Model& model, const Units& units, NodeId product) {
+    return model[product].real("alpha", 1) != 1 || std::ranges::any_of(units.of(product), [&](NodeId id) {
+               return model[id].isAny({"BatchNormalization", "Mul"});
+           });
+}
+
+}  // namespace
+
+void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst) {
+    if (reference.rank() == 0 || reference.shape() != value.shape() || !fitsFloat32(reference.type()))
+        return row.accumulated.add(reference, value);
+    const std::vector<Difference> channels =
+        differenceByChannel(reference, value, channelsFirst && reference.rank() > 1 ? 1 : reference.rank() - 1);
+    if (row.accumulated.count == 0) row.channels.resize(channels.size());
+    if (row.channels.size() != channels.size()) row.channels.clear();  // their number varies
+    for (size_t i = 0; i < channels.size(); ++i) {
+        row.accumulated.merge(channels[i]);
+        if (!row.channels.empty()) row.channels[i].merge(channels[i]);
+    }
+}
+
+void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds) {
+    row.qdq.add(before, after);
+    Program program;
+    row.local.add(bounds ? evaluate(clip(load(program, before), bounds->low, bounds->high), before.type()) : before,
+                  after);
+}
+
+void addDistances(TensorComparison& row, const std::optional<Quantizer>& quantizer) {
+    const Statistics& first = row.first.statistics;
+    const Statistics& second = row.second.statistics;
+    row.step = quantizer ? quantizer->scale : 0;
+    row.distances = distancesBetween(first, second, row.step);
+    if (quantizer && first.count > 0) row.clipped = costOf(first, *quantizer).clipped;
+    // A capture holds no ranges, but 8-bit values show theirs.
+    constexpr size_t kLevels = 256;
+    if (const double step = combStep(second);
+        !quantizer && step > 0 && second.bins.size() <= kLevels && first.bins.size() > kLevels) {
+        const Distribution values(first);
+        row.clipped = (values.between(-HUGE_VAL, second.min - step / 2).count +
+                       values.between(second.max + step / 2, HUGE_VAL).count) /
+                      static_cast<double>(first.count);
+    }
+}
+
+std::vector<TensorComparison> compareWeights(const Model& first, const Model& second,
+                                             const std::vector<Match>& activations, const Engine& engine,
+                                             const Progress& progress) {
+    const Uses firstUses(first);
+    const Uses secondUses(second);
+    const Units firstUnits(first);
+    const Units secondUnits(second);
+    const auto productOf = [](const Model& model, const Uses& uses, TensorId weight) {
+        return *std::ranges::find_if(uses.readers[weight], [&](NodeId id) { return isProduct(model[id]); });
+    };
+    const std::vector<Match> matches = matchWeights(first, second, activations);
+    const auto valuesIn = [&](const Model& model, TensorId Match::* side) {
+        std::vector<TensorId> tensors(matches.size());
+        std::ranges::transform(matches, tensors.begin(), side);
+        return evaluateConstants(model, tensors, engine);
+    };
+    const std::vector<Tensor> references = valuesIn(first, &Match::first);
+    const std::vector<Tensor> values = valuesIn(second, &Match::second);
+    std::vector<TensorComparison> rows;
+    for (size_t i = 0; i < matches.size(); ++i) {
+        progress.stopIfCancelled();
+        const Match& match = matches[i];
+        const Tensor reference = references[i].to(DType::Float32);
+        Tensor value = values[i].to(DType::Float32);
+        if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;
+        const NodeId mine = productOf(first, firstUses, match.first);
+        const Node& product = first[mine];
+        const size_t axis = product.is("Conv") || product.flag("transB") ? 0
+                            : product.is("ConvTranspose")                ? 1
+                                                                         : reference.rank() - 1;
+        if (hasFactor(first, firstUnits, mine) !=
+            hasFactor(second, secondUnits, productOf(second, secondUses, match.second))) {
+            if (product.is("ConvTranspose") && product.integer("group", 1) != 1)
+                continue;  // its channels lie on two axes
+            value = rescaled(reference, value, axis);
+        }
+        TensorComparison& row = rows.emplace_back(match.first, first[match.first].name, second[match.second].name,
+                                                  product.op, match.by, true);
+        row.first = recordAlong(reference, static_cast<int>(axis));
+        row.second = recordAlong(value, static_cast<int>(axis));
+        row.channels = differenceByChannel(reference, value, axis);
+        for (const Difference& channel : row.channels) row.accumulated.merge(channel);
+        row.local = row.accumulated;
+        row.distances = distancesBetween(row.first.statistics, row.second.statistics);
+    }
+    return rows;
+}
+
+}  // namespace ql

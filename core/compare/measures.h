@@ -1,0 +1,22 @@
+// The figures of one row of a comparison.
+#pragma once
+
+#include "core/compare/comparison.h"
+#include "core/model/operators.h"
+
+namespace ql {
+
+/// Adds one pair of values to the accumulated error, in all and for each channel.
+void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst);
+/// `bounds` are those of the Relu or Clip that makes the tensor in the first run, which a quantizer may leave to the Q.
+void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds);
+/// From the two records.
+void addDistances(TensorComparison& row, const std::optional<Quantizer>& quantizer);
+
+/// Where only one side has folded a BatchNormalization or a factor into a weight, each channel's factor is undone
+/// first.
+std::vector<TensorComparison> compareWeights(const Model& first, const Model& second,
+                                             const std::vector<Match>& activations, const Engine& engine,
+                                             const Progress& progress);
+
+}  // namespace ql

@@ -1,0 +1,73 @@
+#include "core/compare/report.h"
+
+#include <format>
+
+#include "core/support/csv.h"
+
+namespace ql {
+
+std::vector<std::vector<std::string>> comparisonRows(const Comparison& comparison, bool isExact) {
+    std::vector<std::vector<std::string>> rows{{"tensor", "operator", "local dB", "accumulated dB", "cosine",
+                                                "largest error", "clipped", "JS", "KS", "Wasserstein"}};
+    if (isExact) rows[0].insert(rows[0].end(), {"kind", "other name", "matched by"});
+    const auto number = [&](double value) { return isExact ? std::format("{}", value) : std::format("{:.3g}", value); };
+    const auto decibels = [&](const Difference& difference) {
+        return difference.count == 0                          ? ""
+               : isExact || !std::isfinite(difference.sqnr()) ? number(difference.sqnr())
+                                                              : fixedText(difference.sqnr(), 1);
+    };
+    for (const TensorComparison& row : comparison.tensors) {
+        const bool hasValues = row.accumulated.count > 0;
+        std::vector<std::string>& cells = rows.emplace_back();
+        cells = {row.name,
+                 row.isWeight && !isExact ? row.op + " weights" : row.op,
+                 decibels(row.local),
+                 decibels(row.accumulated),
+                 !hasValues ? ""
+                 : isExact  ? number(row.accumulated.cosine())
+                            : fixedText(row.accumulated.cosine(), 5),
+                 hasValues ? number(row.accumulated.largest) : "",
+                 !row.clipped ? ""
+                 : isExact    ? number(*row.clipped)
+                              : number(100 * *row.clipped) + "%"};
+        for (double Distances::* distance :
+             {&Distances::jensenShannon, &Distances::kolmogorovSmirnov, &Distances::wasserstein})
+            cells.push_back(row.distances ? number(*row.distances.*distance) : "");
+        if (isExact)
+            cells.insert(cells.end(), {row.isWeight ? "weight" : "activation", row.otherName,
+                                       std::string(kMatchedByNames[static_cast<size_t>(row.by)])});
+    }
+    return rows;
+}
+
+std::string comparisonCsv(const Comparison& comparison) {
+    std::string lines;
+    for (const std::vector<std::string>& row : comparisonRows(comparison, true)) lines += csvLine(row);
+    return lines;
+}
+
+std::vector<std::string> comparisonSummary(const Comparison& comparison) {
+    const auto feeds = [](size_t count) { return countText(static_cast<int64_t>(count), "feed"); };
+    const std::vector<std::string> figures = scoreFigures(comparison.score);
+    std::vector<std::string> sentences{text(comparison.secondTitle, " against ", comparison.firstTitle,
+                                            figures.empty() ? "" : ": ", joinText(figures), ".")};
+    if (!comparison.isComplete) {
+        sentences.push_back(text("So far on ", comparison.equalFeeds, " of ", feeds(comparison.firstFeeds), "."));
+    } else if (comparison.equalFeeds == comparison.firstFeeds && comparison.equalFeeds == comparison.secondFeeds) {
+        sentences.push_back(text("On ", feeds(comparison.equalFeeds), "."));
+    } else {
+        sentences.push_back(
+            text(comparison.equalFeeds == 0 ? "No feed has equal inputs and values on both sides, so there is no SQNR"
+                                            : text("SQNR rests on the ", feeds(comparison.equalFeeds),
+                                                   " with equal inputs and values on both sides"),
+                 "; distances rest on ", comparison.firstFeeds, " and ", feeds(comparison.secondFeeds), "."));
+    }
+    if (const TensorComparison* row = comparison.firstParting())
+        sentences.push_back(text("The runs first part at '", row->name, "'."));
+    if (const TensorComparison* row = comparison.firstNotFinite())
+        sentences.push_back(
+            text("The first NaN or infinity is in '", row->name, "'", row->breaks() ? "." : ", in the reference too."));
+    return sentences;
+}
+
+}  // namespace ql

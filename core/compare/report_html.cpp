@@ -1,0 +1,161 @@
+#include <format>
+
+#include "core/compare/report.h"
+
+namespace ql {
+namespace {
+
+constexpr std::string_view kHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Quantlens comparison</title>
+<style>
+:root { color-scheme: light dark; --first: #4f8fdb; --second: #d96a00; --line: #8885 }
+body { font: 14px/1.45 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { padding: 2px 8px; border-bottom: 1px solid var(--line); text-align: right }
+td:nth-child(-n+2), th:nth-child(-n+2) { text-align: left; overflow-wrap: anywhere }
+figure { display: inline-block; width: 340px; margin: 0 16px 16px 0; vertical-align: top; overflow-wrap: anywhere }
+svg { width: 100% } svg text { font-size: 11px; fill: currentColor } svg line { stroke: var(--line) }
+polyline { fill: none; stroke-width: 1.5 } .first { color: var(--first) } .second { color: var(--second) }
+polyline, circle { stroke: currentColor } circle { fill: currentColor }
+</style>
+)";
+
+std::string escaped(std::string_view words) {
+    std::string safe;
+    for (const char c : words)
+        safe += std::string_view("<>&\"'").find(c) != std::string_view::npos
+                    ? text("&#", static_cast<int>(c), ";")
+                    : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
+    return safe;
+}
+
+/// An SVG with two linear axes.
+class Chart {
+public:
+    Chart(double width, double height, Range x, Range y) : width_(width), height_(height), x_(x), y_(y) {}
+
+    void addLevel(double y, const std::string& label) {
+        body_ += std::format(
+            R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
+            kLeft, width_, yOf(y), kLeft - 4, yOf(y) + 4, escaped(label));
+    }
+    void addEnds(const std::string& left, const std::string& right) {
+        body_ += std::format(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)",
+                             kLeft, height_ - 3, escaped(left), width_, escaped(right));
+    }
+    void addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points) {
+        body_ += std::format(R"(<polyline class="{}" points=")", kind);
+        for (const auto& [x, y] : points) body_ += std::format("{:.1f},{:.1f} ", xOf(x), yOf(y));
+        body_ += "\"/>";
+    }
+    void addDot(std::string_view kind, double x, double y, const std::string& title) {
+        body_ += std::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="2"><title>{}</title></circle>)", kind,
+                             xOf(x), yOf(y), escaped(title));
+    }
+    std::string svg() const {
+        return std::format("<svg viewBox=\"0 0 {} {}\" role=\"img\">{}</svg>\n", width_ + 4, height_, body_);
+    }
+
+private:
+    static constexpr double kLeft = 50;
+    static double shareIn(Range range, double value) {
+        return std::clamp((value - range.low) / (range.high - range.low), 0.0, 1.0);
+    }
+    double xOf(double x) const { return kLeft + shareIn(x_, x) * (width_ - kLeft); }
+    double yOf(double y) const { return height_ - 18 - shareIn(y_, y) * (height_ - 26); }
+
+    double width_, height_;
+    Range x_, y_;
+    std::string body_;
+};
+
+std::string depthChart(const std::vector<const TensorComparison*>& rows, bool hasValues) {
+    Chart chart(1060, 260, {-0.5, static_cast<double>(rows.size()) - 0.5}, {0, hasValues ? 80.0 : 1.0});
+    for (int level = 0; level <= 4; ++level)
+        chart.addLevel(level * (hasValues ? 20 : 0.25), hasValues ? text(20 * level, " dB") : text(level / 4.0));
+    chart.addEnds("inputs", "outputs");
+    std::vector<std::pair<double, double>> points;
+    for (double x = 0; const TensorComparison* row : rows) {
+        if (hasValues ? row->accumulated.count > 0 : row->distances.has_value()) {
+            const double y = hasValues ? row->accumulated.sqnr() : row->distances.value_or(Distances{}).jensenShannon;
+            chart.addDot("second", x, points.emplace_back(x, y).second, text(row->name, ": ", y));
+        }
+        if (row->local.count > 0)
+            chart.addDot("first", x, row->local.sqnr(), text(row->name, ": local ", decibelText(row->local.sqnr())));
+        ++x;
+    }
+    chart.addLine("second", points);
+    return chart.svg();
+}
+
+std::string histogramChart(const TensorComparison& row) {
+    constexpr int kDecades = 6;
+    const Grid grid = sharedGrid(row.first.statistics, row.second.statistics, 64, row.step);
+    Chart chart(340, 170, {grid.edges.front(), grid.edges.back()}, {-kDecades, 0});
+    for (int decade = 0; decade <= kDecades; decade += 2)
+        chart.addLevel(-decade, std::format("{:g}%", 100 * std::pow(10, -decade)));
+    chart.addEnds(std::format("{:.3g}", grid.edges.front()), std::format("{:.3g}", grid.edges.back()));
+    for (const auto& [kind, record] : {std::pair("first", &row.first), {"second", &row.second}}) {
+        std::vector<std::pair<double, double>> points;
+        for (size_t i = 0; const double share : sharesOn(grid, record->statistics)) {
+            points.emplace_back(grid.edges[i], std::log10(std::max(share, 1e-30)));
+            points.emplace_back(grid.edges[++i], points.back().second);
+        }
+        chart.addLine(kind, points);
+    }
+    return text("<figure><figcaption>", escaped(row.name),
+                row.accumulated.count > 0 ? ", " + decibelText(row.accumulated.sqnr()) : "", "</figcaption>",
+                chart.svg(), "</figure>");
+}
+
+std::string tableOf(const std::vector<std::vector<std::string>>& rows) {
+    std::string html = "<table>\n";
+    for (const std::vector<std::string>& row : rows) {
+        html += "<tr>";
+        for (const std::string& cell : row) html += text(&row == rows.data() ? "<th>" : "<td>", escaped(cell));
+        html += "\n";
+    }
+    return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string comparisonHtml(const Comparison& comparison) {
+    constexpr size_t kPlotted = 12;
+    std::string html =
+        text(kHead, "<h1>Comparison</h1>\n<p>", escaped(joinText(comparisonSummary(comparison), " ")), "</p>\n");
+    std::vector<const TensorComparison*> rows;
+    for (const TensorComparison& row : comparison.tensors)
+        if (!row.isWeight) rows.push_back(&row);
+    const bool hasValues = comparison.equalFeeds > 0;
+    html += text("<h2>Along the graph</h2>\n<p>",
+                 hasValues
+                     ? "<span class=second>Accumulated</span> and <span class=first>local</span> SQNR; lower is worse."
+                     : "Jensen–Shannon distance; higher is worse.",
+                 "</p>\n", depthChart(rows, hasValues));
+
+    std::erase_if(rows, [](const TensorComparison* row) { return !row->distances; });
+    std::ranges::stable_sort(rows, {}, [&](const TensorComparison* row) {
+        return hasValues ? row->accumulated.sqnr() : -row->distances.value_or(Distances{}).jensenShannon;
+    });
+    html += text(
+        "<h2>The tensors that differ most</h2>\n<p>The share of the non-zero values in each bin: <span class=first>",
+        escaped(comparison.firstTitle), "</span> and <span class=second>", escaped(comparison.secondTitle),
+        "</span>.</p>\n");
+    for (const TensorComparison* row : std::span(rows).first(std::min(kPlotted, rows.size())))
+        html += histogramChart(*row);
+
+    std::vector<std::vector<std::string>> feeds{{"feed", "output SQNR"}};
+    for (const auto& [feed, sqnr] : comparison.worstFeeds) feeds.push_back({feed, decibelText(sqnr)});
+    if (feeds.size() > 1) html += "<h2>The feeds that suffer most</h2>\n" + tableOf(feeds);
+    html += "<h2>Every tensor</h2>\n" + tableOf(comparisonRows(comparison, false));
+    for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
+                                       {&comparison.secondTitle, &comparison.onlyInSecond}})
+        if (!names->empty())
+            html += text("<h2>Only in ", escaped(*title), "</h2>\n<p>", escaped(joinText(*names)), "</p>\n");
+    return html + "</html>\n";
+}
+
+}  // namespace ql

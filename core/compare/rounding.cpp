@@ -1,0 +1,45 @@
+#include "core/compare/rounding.h"
+
+namespace ql {
+namespace {
+
+/// From the scale at input `slot`, and the zero point after it.
+std::optional<Quantizer> quantizerAt(const Model& model, const Node& node, size_t slot) {
+    const Weight* scale = model.weightOf(node.input(slot));
+    const Weight* zero = model.weightOf(node.input(slot + 1));
+    if (scale == nullptr || scale->size() != 1 || !isFloat(scale->type())) return std::nullopt;
+    if (!node.input(slot + 1).valid()) return Quantizer{DType::UInt8, scale->value().item<float>(), 0};
+    if (zero == nullptr || zero->size() != 1 || !isInteger(zero->type())) return std::nullopt;
+    return Quantizer{zero->type(), scale->value().item<float>(), zero->value().item<int32_t>()};
+}
+
+}  // namespace
+
+Rounding roundingOf(const Model& model, const Uses& uses, TensorId id) {
+    const auto readerOf = [&](TensorId tensor, std::string_view ending) {
+        for (const NodeId reader : tensor.valid() ? uses.readers[tensor] : std::vector<NodeId>())
+            if (model[reader].op.ends_with(ending) && model[reader].input(0) == tensor) return reader;
+        return NodeId();
+    };
+    const auto makerOf = [&](TensorId tensor, std::string_view ending) {
+        const NodeId maker = tensor.valid() ? model[tensor].producer : NodeId();
+        return maker.valid() && model[maker].op.ends_with(ending) ? maker : NodeId();
+    };
+    NodeId back = makerOf(id, "DequantizeLinear");
+    NodeId forth = back.valid() ? makerOf(model[back].input(0), "QuantizeLinear") : readerOf(id, "QuantizeLinear");
+    if (forth.valid() && !back.valid()) back = readerOf(model[forth].output(), "DequantizeLinear");
+    if (forth.valid() && back.valid())
+        return {model[forth].input(0), model[back].output(), quantizerAt(model, model[back], 1)};
+    if (isFloat(model.typeOf(id))) return {};
+
+    // QLinearConv and its kin take each operand's scale and zero point right after it.
+    for (const NodeId reader : uses.readers[id]) {
+        const Node& node = model[reader];
+        if (node.op.starts_with("QLinear") || node.op == "DequantizeLinear" || node.op == "QGemm")
+            return {.quantizer =
+                        quantizerAt(model, node, std::ranges::find(node.inputs, id) - node.inputs.begin() + 1)};
+    }
+    return {};
+}
+
+}  // namespace ql

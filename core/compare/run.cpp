@@ -1,0 +1,144 @@
+#include "core/compare/run.h"
+
+#include "core/capture/capture.h"
+#include "core/capture/capture_reader.h"
+#include "kernels/expression.h"
+
+namespace ql {
+namespace {
+
+class LiveRun final : public Run {
+public:
+    LiveRun(std::shared_ptr<const Lowered> lowered, Samples samples, Engine engine)
+        : lowered_(std::move(lowered)),
+          samples_(std::move(samples)),
+          engine_(std::move(engine)),
+          uses_(lowered_->model) {
+        model = lowered_->source;
+        feeds = samples_.count;
+        labelsOf = samples_.labelsOf;
+        tensors = activationsOf(*model);
+        const IdVector<TensorId, bool> isShape = shapeTensors(*model);
+        std::erase_if(tensors, [&](TensorId id) {
+            if (!lowered_->carriers[id].valid() || (isShape[id] && !uses_.isOutput[id])) return true;
+            if (isFloat(model->typeOf(id))) return false;
+            const NodeId maker = (*model)[id].producer;  // integers that stand for floats count
+            if (!maker.valid() || (*model)[maker].op.ends_with("QuantizeLinear")) return true;
+            return !roundingOf(lowered_->model, uses_, id).quantizer && model->typeOf(id) != DType::Undefined;
+        });
+    }
+
+    void prepare(const std::vector<TensorId>& shown, bool showsRounding) override {
+        roles_.clear();
+        SessionOptions options;
+        for (const TensorId id : shown) {
+            TensorId value = lowered_->carriers[id];
+            const Rounding& rounding = roundings_[id] = roundingOf(lowered_->model, uses_, value);
+            // In a file that was quantized elsewhere, the name stays with the value before rounding.
+            if (!lowered_->changesAnything() && rounding.before == value &&
+                uses_.soleReader(lowered_->model, value).valid())
+                value = rounding.after;
+            if (showsRounding && rounding.before.valid()) {
+                roles_[rounding.before].emplace_back(id, Role::Before);
+                roles_[rounding.after].emplace_back(id, Role::After);
+            }
+            roles_[value].emplace_back(id, Role::Value);
+        }
+        for (const auto& [id, roles] : roles_) options.observed.push_back(id);
+        session_.emplace(lowered_->model, engine_, options);
+    }
+
+    std::string hashOf(size_t feed) const override { return feedKey(samples_.read(feed)).hex(); }
+    std::string describe(size_t feed) const override { return samples_.describe(feed); }
+
+    void replay(size_t feed, const Observers& observers, const Progress& progress) override {
+        std::map<TensorId, Tensor> unrounded;
+        const auto observe = [&](TensorId carrier, const Tensor& value) {
+            if (!isNumeric(value.type())) return;
+            for (const auto& [id, role] : roles_[carrier]) {
+                if (role == Role::Before) unrounded[id] = value;
+                if (role == Role::After && unrounded.contains(id))
+                    observers.rounding(id, unrounded.extract(id).mapped(), value);
+                if (role == Role::Value) observers.value(id, inFloat(id, value));
+            }
+        };
+        const Feed inputs = samples_.read(feed);
+        concerning(describe(feed), [&] {
+            session_.value().run(inputs, observe, progress);
+        });  // NOLINT(bugprone-unchecked-optional-access)
+    }
+
+    std::optional<Quantizer> quantizerOf(TensorId id) const override { return roundings_.at(id).quantizer; }
+    DType storedTypeOf(TensorId id) const override { return lowered_->model.typeOf(lowered_->carriers[id]); }
+    const Model* graph() const override { return &lowered_->model; }
+
+private:
+    enum class Role : uint8_t { Before, After, Value };
+
+    Tensor inFloat(TensorId id, const Tensor& value) const {
+        const std::optional<Quantizer> quantizer = quantizerOf(id);
+        if (isFloat(value.type()) || !quantizer) return isHalf(value.type()) ? value.to(DType::Float32) : value;
+        Program program;
+        return evaluate((load(program, value.to(DType::Float32)) - quantizer->zero) * quantizer->scale, DType::Float32);
+    }
+
+    std::shared_ptr<const Lowered> lowered_;
+    Samples samples_;
+    Engine engine_;
+    Uses uses_;
+    std::map<TensorId, Rounding> roundings_;
+    std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;  // by the tensor that is observed
+    std::optional<Session> session_;
+};
+
+class SavedRun final : public Run {
+public:
+    SavedRun(const Path& path, const ModelPtr& known)
+        : reader_(path, known && CaptureReader(path).isOf(*known) ? known : nullptr) {
+        title = path.filename().string();
+        model = reader_.model();
+        feeds = reader_.header().feeds.size();
+        records = std::make_shared<const Records>(reader_.records());
+        const IdVector<TensorId, bool> isShape = shapeTensors(*model);
+        for (const TensorId id : model->values.ids())
+            if (records->find(id) != nullptr && !isShape[id] &&
+                (isFloat(model->typeOf(id)) || model->typeOf(id) == DType::Undefined))
+                tensors.push_back(id);
+    }
+
+    void prepare(const std::vector<TensorId>& shown, bool /*showsRounding*/) override { shown_ = shown; }
+    std::string hashOf(size_t feed) const override { return reader_.header().feeds[feed].hash; }
+    std::string describe(size_t feed) const override { return reader_.header().feeds[feed].source; }
+
+    bool hasValues(size_t feed) const override {
+        return std::ranges::any_of(shown_,
+                                   [&](TensorId id) { return reader_.keeps(id, reader_.header().feeds[feed].index); });
+    }
+
+    void replay(size_t feed, const Observers& observers, const Progress& progress) override {
+        for (const TensorId id : shown_) {
+            progress.stopIfCancelled();
+            for (const Tensor& value : reader_.values(id, reader_.header().feeds[feed].index))
+                observers.value(id, value);
+        }
+    }
+
+private:
+    CaptureReader reader_;
+    std::vector<TensorId> shown_;
+};
+
+}  // namespace
+
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Lowered> lowered, Samples samples,
+                             Engine engine) {
+    auto run = std::make_unique<LiveRun>(std::move(lowered), std::move(samples), std::move(engine));
+    run->title = std::move(title);
+    return run;
+}
+
+std::unique_ptr<Run> savedRun(const Path& capture, const ModelPtr& model) {
+    return std::make_unique<SavedRun>(capture, model);
+}
+
+}  // namespace ql

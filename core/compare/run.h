@@ -1,0 +1,45 @@
+// One side of a comparison: a model that is run now, or a saved capture.
+#pragma once
+
+#include "core/compare/rounding.h"
+#include "core/precision/lower.h"
+#include "core/samples/samples.h"
+
+namespace ql {
+
+class Run {
+public:
+    struct Observers {
+        Observer value;  // in float, and for a rounded tensor, after its rounding
+        std::function<void(TensorId, const Tensor& before, const Tensor& after)> rounding;
+    };
+
+    virtual ~Run() = default;
+
+    /// Makes ready to show these tensors, and if asked, how each is rounded.
+    virtual void prepare(const std::vector<TensorId>& tensors, bool showsRounding) = 0;
+    /// Equal for equal feeds.
+    virtual std::string hashOf(size_t feed) const = 0;
+    virtual std::string describe(size_t feed) const = 0;
+    virtual bool hasValues(size_t /*feed*/) const { return true; }
+    virtual void replay(size_t feed, const Observers& observers, const Progress& progress) = 0;
+
+    /// What is known once it is prepared.
+    virtual std::optional<Quantizer> quantizerOf(TensorId /*id*/) const { return std::nullopt; }
+    virtual DType storedTypeOf(TensorId id) const { return model->typeOf(id); }
+    /// The graph as it runs, for its weights; null for a capture.
+    virtual const Model* graph() const { return nullptr; }
+
+    std::string title;
+    ModelPtr model;                 // whose ids it uses
+    std::vector<TensorId> tensors;  // that it can show
+    size_t feeds = 0;
+    std::shared_ptr<const Records> records;  // over all its feeds, if those are known without running
+    std::function<std::vector<int64_t>(size_t)> labelsOf;
+};
+
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Lowered> lowered, Samples samples, Engine engine);
+/// In the ids of `model`, if it is a capture of that.
+std::unique_ptr<Run> savedRun(const Path& capture, const ModelPtr& model = {});
+
+}  // namespace ql

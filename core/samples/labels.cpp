@@ -1,0 +1,143 @@
+#include "core/samples/labels.h"
+
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/samples/npz.h"
+#include "core/support/csv.h"
+#include "core/support/names.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+bool namesLabels(std::string_view title) {
+    static const std::set<std::string> kTitles{"label",  "labels",  "class", "classes",  "class_id", "label_id",
+                                               "target", "targets", "y",     "category", "y_test",   "y_true"};
+    return kTitles.contains(lowerCase(title));
+}
+
+std::optional<double> numberIn(std::string_view field) {
+    double number = 0;
+    const char* end = field.data() + field.size();
+    const auto [stop, failure] = std::from_chars(std::to_address(field.begin()), end, number);
+    return failure == std::errc() && stop == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+int64_t classOf(double number) {
+    require(number >= 0 && number < 1e9 && number == std::floor(number), "label ", number,
+            " is not a whole number from 0");
+    return static_cast<int64_t>(number);
+}
+
+/// Numbers stand for themselves. Names are numbered in sorted order, as training code usually does.
+std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNumbers) {
+    std::map<std::string, int64_t> numbers;
+    for (const std::string& name : names) numbers[name];
+    for (int64_t next = 0; auto& [name, number] : numbers)
+        number = areNumbers ? classOf(numberIn(name).value_or(-1)) : next++;
+    std::vector<int64_t> classes(names.size());
+    std::ranges::transform(names, classes.begin(), [&](const std::string& name) { return numbers[name]; });
+    return classes;
+}
+
+bool isNumber(const std::string& field) { return numberIn(field).has_value(); }
+
+std::vector<int64_t> labelsOfArray(const Path& path) {
+    const std::vector<Array> arrays = openArrays(path);
+    const auto found = arrays.size() == 1 ? arrays.begin() : std::ranges::find_if(arrays, namesLabels, &Array::name);
+    require(found != arrays.end(), "no array is named 'labels'");
+    require(found->problem.empty(), found->problem);
+    Tensor values = found->whole();
+    if (values.rank() == 2 && values.dim(1) > 1) values = rankAlong(values.to(DType::Float32), 1, 1, true);  // one-hot
+    require(values.rank() > 0 && values.size() == values.dim(0),
+            "labels are one number for each sample, but the array has shape ", values.shape());
+    std::vector<int64_t> classes;
+    for (const double value : values.values<double>()) classes.push_back(classOf(value));
+    return classes;
+}
+
+/// For each file, the row that names it: by the longest end of its path that any row has, with or without the
+/// extension.
+std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std::vector<std::string>& files) {
+    std::map<std::string, size_t> rows;
+    for (size_t row = 0; row < names.size(); ++row) {
+        std::string name = names[row];
+        std::ranges::replace(name, '\\', '/');
+        require(rows.emplace(Path(name).lexically_normal().generic_string(), row).second, "'", name,
+                "' is listed twice");
+    }
+    std::vector<size_t> chosen;
+    for (const std::string& file : files) {
+        const std::string whole = std::filesystem::absolute(file).lexically_normal().generic_string();
+        auto found = rows.end();
+        for (size_t start = 0; found == rows.end() && start < whole.size();
+             start = std::min(whole.find('/', start), whole.size()) + 1) {
+            found = rows.find(whole.substr(start));
+            if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
+        }
+        require(found != rows.end(), "no row names ", file);
+        chosen.push_back(found->second);
+    }
+    return chosen;
+}
+
+std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
+    std::vector<std::vector<std::string>> rows = parseCsv(readFile(path));
+    require(!rows.empty(), "the file holds no labels");
+    for (std::vector<std::string>& row : rows)  // `name 7`
+        if (const size_t space = row[0].rfind(' ');
+            row.size() == 1 && space != std::string::npos &&
+            (isNumber(row[0].substr(space + 1)) || namesLabels(row[0].substr(space + 1))))
+            row = {row[0].substr(0, row[0].find_last_not_of(' ', space) + 1), row[0].substr(space + 1)};
+    const size_t width = rows[0].size();
+    const auto titled = static_cast<size_t>(std::ranges::find_if(rows[0], namesLabels) - rows[0].begin());
+    const size_t column = std::min(titled, width - 1);
+    const bool hasHeader = titled < width || (rows.size() > 1 && !isNumber(rows[0].back()) && isNumber(rows[1].back()));
+    std::vector<std::string> names;
+    std::vector<std::string> labels;
+    for (size_t i = hasHeader ? 1 : 0; i < rows.size(); ++i) {
+        require(rows[i].size() == width, "row ", i + 1, " has ", countText(std::ssize(rows[i]), "field"),
+                ", but the first has ", width);
+        require(!rows[i][column].empty(), "row ", i + 1, " has no label");
+        labels.push_back(rows[i][column]);
+        if (width > 1) names.push_back(rows[i][column == 0 || (width > 2 && rows[0][0].empty()) ? 1 : 0]);
+    }
+    const auto word = std::ranges::find_if_not(labels, isNumber);
+    if (word != labels.end() && std::ranges::any_of(labels, isNumber))
+        invalid("label '", *word, "' is not a number, as others are");
+    if (word != labels.end())
+        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
+    const std::vector<int64_t> classes = classesOf(labels, word == labels.end());
+    const bool areRowNumbers =
+        std::ranges::all_of(names, [row = 0](const std::string& name) mutable { return name == text(row++); });
+    if (files.empty() || areRowNumbers) return classes;
+    std::vector<int64_t> matched;
+    for (const size_t row : rowsOfFiles(names, files)) matched.push_back(classes[row]);
+    return matched;
+}
+
+}  // namespace
+
+std::vector<int64_t> readLabels(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
+    return holdsArrays(path) ? labelsOfArray(path) : labelsOfText(path, files, progress);
+}
+
+std::vector<int64_t> labelsOfFolders(const Path& root, const std::vector<std::string>& files) {
+    std::vector<std::string> folders;
+    for (const std::string& file : files) {
+        const Path relative = Path(file).lexically_relative(root);
+        if (!relative.has_parent_path()) return {};
+        folders.push_back(relative.begin()->string());
+    }
+    if (std::ranges::count(folders, folders.front()) == std::ssize(folders)) return {};
+    const auto isDigits = [](const std::string& name) {
+        return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;
+    };
+    return classesOf(folders, std::ranges::all_of(folders, isDigits));
+}
+
+}  // namespace ql

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/samples/samples.h"
+
+namespace ql {
+
+/// The JPEG and PNG files in a folder and below it, in natural order, but for hidden ones; or the one that is named.
+/// None for a folder of feeds.
+std::vector<std::string> picturesAt(const Path& source, const Progress& progress = {});
+
+Samples pictureSamples(const Model& model, const std::vector<std::string>& files, const SampleOptions& options,
+                       const Progress& progress);
+
+}  // namespace ql

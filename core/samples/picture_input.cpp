@@ -1,0 +1,143 @@
+#include "core/samples/picture_input.h"
+
+#include <cmath>
+
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+using Filter = Preprocessing::Filter;
+using Channels = Preprocessing::Channels;
+
+double weightAt(Filter filter, double x) {
+    if (filter == Filter::Bilinear) return std::max(1 - x, 0.0);
+    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;  // Catmull-Rom
+}
+
+/// Indices [first, first + count) of axis 0, once that is resized to `length`. The filter widens as the picture
+/// shrinks.
+Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t count, Filter filter) {
+    if (length == bytes.dim(0)) return narrow(bytes, 0, first, count);
+    const double step = static_cast<double>(bytes.dim(0)) / static_cast<double>(length);
+    const double spread = std::max(step, 1.0);
+    const double reach = spread * (filter == Filter::Bilinear ? 1 : 2);
+    const int64_t width = sizeFrom(bytes.shape(), 1);
+    const Tensor result(DType::UInt8, {count, bytes.dim(1), bytes.dim(2)});
+    std::vector<float> sums(width);
+    for (int64_t row = 0; row < count; ++row) {
+        const double centre = (static_cast<double>(first + row) + 0.5) * step;
+        const int64_t end = std::min<int64_t>(std::llround(centre + reach), bytes.dim(0));
+        std::ranges::fill(sums, 0.0F);
+        float total = 0;
+        for (int64_t source = std::max<int64_t>(std::llround(centre - reach), 0); source < end; ++source) {
+            const auto weight =
+                static_cast<float>(weightAt(filter, std::abs(static_cast<double>(source) + 0.5 - centre) / spread));
+            const uint8_t* values = bytes.data<uint8_t>() + source * width;
+            float* sum = sums.data();
+            for (int64_t i = 0; i < width; ++i) sum[i] += weight * static_cast<float>(values[i]);
+            total += weight;
+        }
+        uint8_t* out = result.data<uint8_t>() + row * width;
+        for (int64_t i = 0; i < width; ++i)
+            out[i] = static_cast<uint8_t>(std::clamp(sums[i] / total + 0.5F, 0.0F, 255.0F));
+    }
+    return result;
+}
+
+Tensor inChannels(const Tensor& rgb, Channels channels) {
+    if (channels != Channels::Grey) return channels == Channels::Bgr ? take(rgb, 2, {2, 1, 0}) : rgb;
+    const Tensor grey(DType::UInt8, {rgb.dim(0), rgb.dim(1), 1});
+    for (int64_t i = 0; i < grey.size(); ++i) {
+        const uint8_t* pixel = rgb.data<uint8_t>() + 3 * i;
+        grey.data<uint8_t>()[i] = static_cast<uint8_t>((299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000);
+    }
+    return grey;
+}
+
+/// The picture's height and width once resized, before it is cropped or padded.
+std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& steps) {
+    if (steps.fit == Preprocessing::Fit::Stretch) return {steps.height, steps.width};
+    const bool crops = steps.fit == Preprocessing::Fit::Crop;
+    const auto ratioOf = [&](int64_t wanted, int64_t axis) {
+        return std::floor(static_cast<double>(wanted) / (crops ? steps.cropShare : 1)) /
+               static_cast<double>(picture.dim(axis));
+    };
+    const double ratio = crops ? std::max(ratioOf(steps.height, 0), ratioOf(steps.width, 1))
+                               : std::min(ratioOf(steps.height, 0), ratioOf(steps.width, 1));
+    const auto scaled = [&](int64_t axis) {
+        const double size = ratio * static_cast<double>(picture.dim(axis));
+        return std::max<int64_t>(static_cast<int64_t>(crops ? size + 1e-6 : std::nearbyint(size)), 1);
+    };
+    return {scaled(0), scaled(1)};
+}
+
+}  // namespace
+
+PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std::move(steps)) {
+    using Order = Preprocessing::Order;
+    steps_.check();
+    require(model.inputs().size() == 1, "pictures can feed a model of one input, and this has ", model.inputs().size(),
+            "; save a .npz with one array for each");
+    const Value& input = model[model.inputs().front()];
+    const auto refuse = [&](const auto&... why) {
+        invalid("input '", input.name, "' takes ", input.type.describe(), why...);
+    };
+    Shape sizes = input.type.dims ? input.type.sizes() : Shape(4, -1);
+    type_ = input.type.element;
+    hasBatchAxis_ = sizes.size() == 4;
+    if ((sizes.size() != 3 && sizes.size() != 4) || !isNumeric(type_)) refuse(", which is not a picture");
+    if (hasBatchAxis_) sizes.erase(sizes.begin());
+
+    const auto areChannels = [](int64_t size) { return size == 1 || size == 3; };
+    if (steps_.order == Order::Auto)
+        steps_.order = !areChannels(sizes[0]) && areChannels(sizes[2]) ? Order::Nhwc : Order::Nchw;
+    if (steps_.order == Order::Nchw) std::ranges::rotate(sizes, sizes.begin() + 1);
+    if (steps_.channels == Channels::Auto) steps_.channels = sizes[2] == 1 ? Channels::Grey : Channels::Rgb;
+    const int64_t channels = steps_.channels == Channels::Grey ? 1 : 3;
+    if (sizes[2] >= 0 && sizes[2] != channels)
+        refuse(", but the pictures would have ", countText(channels, "channel"),
+               steps_.order == Order::Nchw ? " first" : " last");
+    if (std::max(std::ssize(steps_.mean), std::ssize(steps_.deviation)) > channels)
+        refuse(", so mean and std each take one number");
+    if (steps_.width == 0 && (sizes[0] > 0) != (sizes[1] > 0)) refuse("; give the pictures' width and height");
+    if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
+    if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
+        refuse(", but the pictures would be ", steps_.width, " wide and ", steps_.height, " high");
+}
+
+Tensor PictureInput::fit(const Tensor& picture) const {
+    Tensor bytes = inChannels(picture, steps_.channels);
+    if (steps_.width == 0) return bytes;
+    const std::array<int64_t, 2> resized = resizedSize(picture, steps_);
+    const Tensor grey = Tensor::scalar(static_cast<uint8_t>(steps_.pad));
+    for (const size_t axis : {1, 0}) {  // across first, and each pass rounds to bytes, as in Pillow
+        const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
+        const int64_t excess = resized[axis] - wanted;
+        const auto first = static_cast<int64_t>(std::nearbyint(static_cast<double>(std::max<int64_t>(excess, 0)) / 2));
+        bytes = resizeRows(transpose(bytes, {1, 0, 2}), resized[axis], first, std::min(wanted, resized[axis]),
+                           steps_.filter);
+    }
+    for (const size_t axis : {0, 1}) {
+        std::vector<int64_t> indices(axis == 0 ? steps_.height : steps_.width, -1);
+        const int64_t length = bytes.shape()[axis];
+        for (int64_t i = 0; i < length; ++i) indices[(std::ssize(indices) - length) / 2 + i] = i;
+        if (length < std::ssize(indices)) bytes = take(bytes, axis, indices, grey);
+    }
+    return bytes;
+}
+
+Tensor PictureInput::normalize(const Tensor& fitted) const {
+    const bool isPlanar = steps_.order == Preprocessing::Order::Nchw;
+    const Tensor bytes = isPlanar ? transpose(fitted, {2, 0, 1}) : fitted;
+    if (!isFloat(type_)) return bytes;
+    Program program;
+    const auto byChannel = [&](const std::vector<double>& values) {
+        return load(program, Tensor::of(values, alongAxis(std::ssize(values), isPlanar ? 0 : 2, 3)).to(DType::Float32));
+    };
+    const Expr scaled = load(program, bytes.to(DType::Float32)) * steps_.scale;
+    return evaluate((scaled - byChannel(steps_.mean)) / byChannel(steps_.deviation), DType::Float32);
+}
+
+}  // namespace ql

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/model/model.h"
+#include "core/samples/preprocessing.h"
+
+namespace ql {
+
+/// Turns pictures into a model's input.
+class PictureInput {
+public:
+    /// Settles what the steps leave to the model, and refuses what does not fit it.
+    PictureInput(const Model& model, Preprocessing steps);
+
+    /// From RGB bytes to bytes of the input's size and channels, as [height, width, channels]. Resizing is antialiased,
+    /// and agrees with Pillow's.
+    Tensor fit(const Tensor& picture) const;
+    /// From those to the input's type and layout, without the batch axis.
+    Tensor normalize(const Tensor& fitted) const;
+
+    const Preprocessing& steps() const { return steps_; }  // with no Auto
+    bool hasBatchAxis() const { return hasBatchAxis_; }
+
+private:
+    Preprocessing steps_;
+    DType type_;
+    bool hasBatchAxis_;
+};
+
+}  // namespace ql

@@ -1,0 +1,41 @@
+// How a picture becomes a model's input.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace ql {
+
+struct Preprocessing {
+    enum class Fit : uint8_t { Stretch, Crop, Letterbox };
+    enum class Filter : uint8_t { Bilinear, Bicubic };
+    enum class Channels : uint8_t { Auto, Rgb, Bgr, Grey };
+    enum class Order : uint8_t { Auto, Nchw, Nhwc };
+
+    int64_t width = 0, height = 0;  // 0 for the model's; where that is open too, the picture's own
+    Fit fit = Fit::Stretch;
+    double cropShare = 1;  // of the resized picture's shorter side, what the crop keeps
+    int64_t pad = 114;     // the grey of a letterbox's bars
+    Filter filter = Filter::Bilinear;
+    Channels channels = Channels::Auto;
+    Order order = Order::Auto;
+    // A float input gets (byte × scale − mean) / deviation; an integer input gets the bytes.
+    double scale = 1.0 / 255;
+    std::vector<double> mean{0}, deviation{1};  // one for all channels, or one for each in the model's order
+
+    /// Refuses values that make no sense.
+    void check() const;
+    bool operator==(const Preprocessing&) const = default;
+};
+
+constexpr std::array<std::string_view, 3> kFitNames{"stretch", "crop", "letterbox"};
+constexpr std::array<std::string_view, 2> kFilterNames{"bilinear", "bicubic"};
+constexpr std::array<std::string_view, 4> kChannelsNames{"auto", "rgb", "bgr", "grey"};
+constexpr std::array<std::string_view, 3> kOrderNames{"auto", "nchw", "nhwc"};
+constexpr std::array<std::string_view, 5> kPresetNames{"unit", "imagenet", "yolo", "signed", "bytes"};
+
+Preprocessing presetNamed(std::string_view name);
+
+}  // namespace ql

@@ -1,0 +1,250 @@
+// Each panel and dialog of the real main window.
+#include <qwt_scale_map.h>
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDialog>
+#include <QDoubleSpinBox>
+#include <QTabBar>
+#include <QTreeView>
+
+#include "core/model/onnx_file.h"
+#include "core/samples/npz.h"
+#include "tests/app/window_driver.h"
+#include "tests/support/builder.h"
+#include "tests/support/tensors.h"
+#include "views/plots/plot.h"
+#include "views/tables/rows_view.h"
+
+namespace ql::testing {
+
+class TestPanels : public WindowDriver {
+    Q_OBJECT
+
+    static constexpr Qt::KeyboardModifiers kCtrlShift = Qt::ControlModifier | Qt::ShiftModifier;
+
+    QString pathOf(const char* name) const { return home_.filePath(name); }
+    std::string contentOf(const char* name) const { return readFile(nativePath(pathOf(name))); }
+
+    void openSample() {
+        document().open(sample_ + "model.onnx", pathOf("images.npy"));
+        settle();
+    }
+    void lowerSample() {
+        openSample();
+        press(Qt::Key_4);
+        settle();
+    }
+    void openBuilt(const Model& model, const char* name, const QString& samples = {}) {
+        writeModel(model, nativePath(pathOf(name)));
+        document().open(pathOf(name), samples);
+        settle();
+    }
+    void clickPoint(Plot* plot, QPointF point) {
+        QTest::mouseClick(
+            plot->canvas(), Qt::LeftButton, {},
+            QwtScaleMap::transform(plot->canvasMap(QwtAxis::XBottom), plot->canvasMap(QwtAxis::YLeft), point)
+                .toPoint());
+    }
+
+private slots:
+    void initTestCase() {
+        writeFile(nativePath(pathOf("images.npy")),
+                  npyBytes(openArrays(nativePath(sample_ + "images.npz"))[0].rows(0, 16)));
+    }
+    void init() { start(); }
+    void cleanup() { window_.reset(); }
+
+    void aTypedRangeAndAMethodsBarAreEdits() {
+        lowerSample();
+        const TensorId tensor = document().selection().tensor;
+        const auto high = [&] { return snapshot().lowered()->quantizers.at(tensor).span().high; };
+        find<QLineEdit>("high")->selectAll();
+        QTest::keyClicks(find("high"), "2,5\r");
+        settle();
+        QCOMPARE_LT(std::abs(high() - 2.5), 1e-5);
+        QTest::mouseClick(find<Plot>("histogram")->canvas(), Qt::LeftButton, {}, {60, 5});
+        settle();
+        QCOMPARE_LT(std::abs(high() - snapshot().recordOf(tensor)->statistics.max), 1e-5);
+    }
+
+    void plotsAndValuesSave() {
+        openSample();
+        for (const char* name : {"h.csv", "h.svg", "h.png"}) answer([&] { push("saveTensor"); }, pathOf(name));
+        double total = 0;
+        for (const QString& line : qt(contentOf("h.csv")).split('\n')) total += line.section(',', 2).toDouble();
+        QCOMPARE_LT(std::abs(total - 1), 1e-9);
+        QVERIFY(contentOf("h.svg").find("<polyline") != std::string::npos && QImage(pathOf("h.png")).width() > 1000);
+
+        document().select({{}, snapshot().model().inputs()[0]});
+        find<QTabBar>("tensorTabs")->setCurrentIndex(2);
+        settle();
+        QVERIFY(find("heatMap")->isVisible());
+        answer([&] { push("saveTensor"); }, pathOf("v.npy"));
+        const Tensor first = openArrays(nativePath(pathOf("images.npy")))[0].rows(0, 1);
+        VERIFY_EMPTY(mismatch(openArrays(nativePath(pathOf("v.npy")))[0].whole(), first, 0));
+        find<QCheckBox>("asTable")->click();
+        QCOMPARE(find<QTableView>("values")->model()->index(14, 9).data().toFloat(),
+                 first.values<float>()[14 * 28 + 9]);
+        find<QTabBar>("tensorTabs")->setCurrentIndex(1);
+        QCOMPARE(find<Plot>("channels")->content().series[0].points.at(0).y(),
+                 snapshot().recordOf(document().selection().tensor)->statistics.max);
+    }
+
+    void aCaptureOpensWithItsModelOrWithout() {
+        QVERIFY(QFile::copy(sample_ + "model.onnx", pathOf("moving.onnx")));
+        document().open(pathOf("moving.onnx"), pathOf("images.npy"));
+        settle();
+        const QString statistics = textOf("statistics");
+        answer(Qt::Key_H, kCtrlShift, pathOf("run.h5"));
+        for (const bool hasModel : {true, false}) {
+            start();
+            answer(Qt::Key_O, Qt::ControlModifier, pathOf("run.h5"));
+            QCOMPARE(textOf("statistics"), statistics);
+            QCOMPARE(snapshot().run->keptFeeds.size(), 16U);
+            press(Qt::Key_4);
+            settle();
+            QCOMPARE(snapshot().decisionOf(nodeOf("Conv")).precision == Precision::Int8, hasModel);
+            QCOMPARE(textOf("message").contains("no weights"), !hasModel);
+            QFile::remove(pathOf("moving.onnx"));
+        }
+    }
+
+    void picturesAskForTheirPreprocessing() {
+        for (const char* name : {"pictures/3/a.png", "pictures/7/b.png"}) {
+            QImage picture(50, 40, QImage::Format_RGB32);
+            picture.fill(Qt::white);
+            QVERIFY(QDir().mkpath(QFileInfo(pathOf(name)).path()) && picture.save(pathOf(name)));
+        }
+        answer(Qt::Key_O, Qt::ControlModifier, sample_ + "model.onnx");
+        answer(Qt::Key_D, kCtrlShift, pathOf("pictures"));
+        QTRY_VERIFY(textOf("caption").endsWith("1×28×28, grey, from 1 to 1"));
+        QTest::keyClick(find("preset"), Qt::Key_Down);
+        QTRY_VERIFY(textOf("caption").contains("one number"));
+        QTest::keyClick(find("preset"), Qt::Key_End);
+        QTRY_VERIFY(textOf("caption").endsWith("from 255 to 255"));
+        QTest::keyClick(find("preprocessing"), Qt::Key_Return);
+        settle();
+        QCOMPARE(snapshot().recordOf(snapshot().model().inputs()[0])->statistics.max, 255.0);
+        QCOMPARE(snapshot().recipe.preprocessing, presetNamed("bytes"));
+        press(Qt::Key_2);
+        settle();
+        QVERIFY(textOf("figures").contains("accuracy"));
+    }
+
+    void rankingAndTuningLeadToRecipes() {
+        lowerSample();
+        QVERIFY(textOf("figures").contains("on 4 unseen"));
+        const double goal = std::round(snapshot().score->outputSqnr().value_or(0)) + 6;
+        press(Qt::Key_R, kCtrlShift);
+        settle();
+        auto* ranking = find<RowsView>("sensitivity");
+        QTest::mouseClick(ranking->viewport(), Qt::LeftButton, {},
+                          ranking->visualRect(ranking->rows().index(0, 0)).center());
+        QVERIFY(document().selection().nodes == std::vector{snapshot().sensitivity->ranked.front().node});
+
+        press(Qt::Key_T, kCtrlShift);
+        find<QDoubleSpinBox>("limit")->setValue(goal);
+        push("tune");
+        settle();
+        QVERIFY(textOf("tuneResult").startsWith("Met"));
+        QCOMPARE_GE(snapshot().score->outputSqnr().value_or(0), goal);
+        clickPoint(find<Plot>("frontier"), find<Plot>("frontier")->content().series[0].points.back());
+        QVERIFY(snapshot().recipe.makesSameChoices(snapshot().tuning->frontier.back().recipe));
+        find<QDoubleSpinBox>("limit")->setValue(5);  // the search's own rules are not pins
+        push("tune");
+        settle();
+        QVERIFY(snapshot().recipe.rules.empty());
+    }
+
+    void otherRunsCompare() {
+        lowerSample();
+        const double sqnr = snapshot().score->outputSqnr().value_or(0);
+        answer(Qt::Key_E, Qt::ControlModifier, pathOf("int8.onnx"));
+        QVERIFY(find("verification")->isVisible() && find<RowsView>("kernels")->rows().rowCount({}) > 5);
+        find("verification")->close();
+        answer(Qt::Key_O, kCtrlShift, pathOf("int8.onnx"));
+        QVERIFY(textOf("comparisonSummary").startsWith("int8.onnx against FP32"));
+        QCOMPARE_LT(std::abs(snapshot().comparison->score.outputSqnr().value_or(0) - sqnr), 0.5);
+        press(Qt::Key_J, Qt::ControlModifier);
+        QCOMPARE(document().selection().tensor, snapshot().model().inputs()[0]);
+        for (int page = 0; page < 3; ++page) {
+            find<QTabBar>("compareTabs")->setCurrentIndex(page);
+            QVERIFY(!find<Plot>("comparisonPlot")->content().series[0].points.empty());
+        }
+        answer([&] { push("saveComparison"); }, pathOf("report.html"));
+        QVERIFY(contentOf("report.html").starts_with("<!doctype html>"));
+
+        document().compareWith({Counterpart::Kind::Samples, "random:3"});
+        settle();
+        QVERIFY(textOf("comparisonSummary").contains("no SQNR; distances rest on 16 and 3 feeds"));
+    }
+
+    void aFindingMendsWithOneClick() {
+        Builder net;
+        const TensorId large = net.node("Mul", {net.input({8, 8}), net.constant(Tensor::scalar(1000.0F))});
+        openBuilt(*net.finish({net.node("Sqrt", {net.node("Mul", {large, large})})}), "overflow.onnx", "random");
+        click(nodeOf("Mul", 1));
+        press(Qt::Key_2);
+        settle();
+        QVERIFY(textOf("figures").contains("broken"));
+        document().select({});
+        press(Qt::Key_J, Qt::ControlModifier);
+        QVERIFY(document().selection().nodes == std::vector{nodeOf("Mul", 1)});
+        press(Qt::Key_F, kCtrlShift);
+        QTRY_VERIFY(find("remedy") != nullptr && find("remedy")->isVisible());
+        push("remedy");
+        settle();
+        QVERIFY(textOf("figures").startsWith("FP32"));
+        click(nodeOf("Sqrt"));
+        press(Qt::Key_5);
+        settle();
+        QVERIFY(textOf("message").contains("cannot take int8-dynamic: only products"));
+    }
+
+    void aWrapperPrefixIsOffered() {
+        Builder net;
+        const TensorId weight = net.constant(Dice(1).tensor({4, 4}));
+        Model model = *net.finish({net.node("MatMul", {net.input({1, 4}), weight})});
+        model[weight].name = "module.fc.weight";
+        openBuilt(model, "wrapped.onnx");
+        push("offer");
+        answer(Qt::Key_E, Qt::ControlModifier, pathOf("stripped.onnx"));
+        QVERIFY(contentOf("stripped.onnx").find("module.") == std::string::npos &&
+                contentOf("stripped.onnx").find("fc.weight") != std::string::npos);
+    }
+
+    void blocksFoldAndTheViewsShareOneSelection() {
+        lowerSample();
+        const int flat = graph().scene()->boxCount();
+        press(Qt::Key_B, Qt::ControlModifier);
+        const int folded = graph().scene()->boxCount();
+        QCOMPARE_LT(folded, flat / 3);
+        click(nodeOf("Conv"));
+        QCOMPARE(find<QTreeView>("outline")->currentIndex().data().toString(), "stem");
+        QCOMPARE(find<RowsView>("layers")->selectionModel()->selectedRows().size(),
+                 std::ssize(document().selection().nodes));
+        QTest::mouseDClick(&graph(), Qt::LeftButton, {}, graph().rectOf(nodeOf("Conv")).center());
+        QCOMPARE_GT(graph().scene()->boxCount(), folded);
+        press(Qt::Key_Left, Qt::AltModifier);
+        QCOMPARE(graph().scene()->boxCount(), folded);
+
+        press(Qt::Key_F, Qt::ControlModifier);
+        QTest::keyClicks(find("search"), "op:Gemm\r");
+        QVERIFY(graph().rect().contains(graph().rectOf(nodeOf("Gemm"))) &&
+                graph().scene()->diagram.boxes[graph().current()].node().valid());
+        graph().setFocus();
+        press(Qt::Key_Up, kCtrlShift);
+        QVERIFY(document().selectsWholeModel());
+
+        press(Qt::Key_L, Qt::ControlModifier);
+        QVERIFY(std::ranges::count(graph().scene()->diagram.boxes, "QuantizeLinear", &Diagram::Box::title) > 5);
+        answer(Qt::Key_G, kCtrlShift, pathOf("graph.svg"));
+        QVERIFY(contentOf("graph.svg").find("QuantizeLinear") != std::string::npos);
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_MAIN(ql::testing::TestPanels)
+#include "test_panels.moc"

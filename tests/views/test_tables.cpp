@@ -1,0 +1,84 @@
+#include <QAbstractItemModelTester>
+#include <QLineEdit>
+#include <QTest>
+
+#include "core/capture/capture.h"
+#include "core/model/onnx_file.h"
+#include "views/tables/layers_table.h"
+#include "views/wording.h"
+
+namespace ql::testing {
+
+class TestTables : public QObject {
+    Q_OBJECT
+
+private slots:
+    void rowsSortFilterAndKeepTheirMarks() {
+        const std::vector<std::optional<double>> figures{3, std::nullopt, -1.25, 2};
+        const QStringList names{"=a", "b,\"c\"", "d", "e"};
+        RowsView view("rows", {{"Name", 9, [&](int item) { return names[item]; }},
+                               {"Figure", 9, {}, [&](int item) { return figures[item]; }, numberText}});
+        const QAbstractItemModelTester tester(&view.rows());
+        view.rows().setCount(4);
+        view.markItems({3});
+        view.sortByColumn(1, Qt::DescendingOrder);
+        QCOMPARE(view.rows().items(), (std::vector{0, 3, 2, 1}));
+        QCOMPARE(view.selectionModel()->selectedRows().at(0).row(), 1);
+        view.sortByColumn(1, Qt::AscendingOrder);
+        view.rows().setFilter([](int item) { return item != 3; });
+        QCOMPARE(view.rows().csv(), "Name,Figure\nd,-1.25\n'=a,3\n\"b,\"\"c\"\"\",\n");
+        view.rows().setCount(1);
+        QCOMPARE(view.rows().items(), std::vector{0});
+    }
+
+    void layersShowEachStageOfTheWork() {
+        const std::string folder = qgetenv("QUANTLENS_SOURCE").toStdString() + "/resources/sample/";
+        const ModelPtr model = loadModel(folder + "model.onnx");
+        const Samples samples = openSamples(model, {.source = folder + "images.npz", .limit = 4});
+        LayersTable layers;
+        layers.show();
+        RowsModel& rows = layers.findChild<RowsView*>()->rows();
+        const QAbstractItemModelTester tester(&rows);
+        const auto cell = [&](const char* title) {
+            const auto column =
+                std::ranges::find(rows.columns(), title, &RowsModel::Column::title) - rows.columns().begin();
+            return rows.index(1, static_cast<int>(column)).data().toString();
+        };
+
+        Snapshot snapshot{std::make_shared<OpenModel>(model)};
+        layers.present(snapshot, {});
+        QCOMPARE(cell("Max"), "");
+
+        const TensorId output = (*model)[snapshot.open->layers[1]].output();
+        const auto plain = std::make_shared<const Lowered>(lower(model, {}, nullptr, {}));
+        snapshot.run = std::make_shared<RunResult>(std::make_shared<Records>(capture(*plain, samples, {}, {}).records));
+        layers.present(snapshot, {});
+        QCOMPARE(cell("Max"), numberText(snapshot.records()->tensors[output].statistics.max));
+
+        const auto lowered =
+            std::make_shared<const Lowered>(lower(model, {.base = Precision::Bf16}, snapshot.records(), {}));
+        snapshot.outcome = std::make_shared<Outcome>(*lowered);
+        snapshot.comparison = std::make_shared<Comparison>(
+            compareRuns(*liveRun("a", plain, samples, {}), *liveRun("b", lowered, samples, {}), {}));
+        layers.present(snapshot, {});
+        QCOMPARE(cell("Precision"), "BF16");
+        QCOMPARE(cell("Accumulated"), sqnrText(snapshot.comparison->find(output)->accumulated.sqnr()));
+
+        for (const auto& [words, count] : {std::pair("op:gemm", 1),
+                                           {"op:Gem", 0},
+                                           {"tensor:logits", 1},
+                                           {"re:^/block[13]/Add$", 2},
+                                           {"re:(", 0},
+                                           {"/STEM/", 2}}) {
+            layers.findChild<QLineEdit*>()->setText(words);
+            QVERIFY2(rows.rowCount({}) == count, text(words, ": ", rows.rowCount({})).c_str());
+        }
+    }
+
+    void namesStayText() { QVERIFY(!plainTooltip("<img src=x>").contains("<img")); }
+};
+
+}  // namespace ql::testing
+
+QTEST_MAIN(ql::testing::TestTables)
+#include "test_tables.moc"

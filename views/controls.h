@@ -1,0 +1,33 @@
+// Small widgets, made the same way everywhere.
+#pragma once
+
+#include <functional>
+
+#include "views/icons.h"
+
+class QLabel;
+class QTabBar;
+class QToolButton;
+
+namespace ql {
+
+QFont smallerFont(QFont font);
+
+/// A label that never takes its text for markup.
+QLabel* plainLabel(const QString& words = {}, bool wraps = false);
+/// Likewise, on one line that takes whatever room is left.
+QLabel* elidingLabel();
+/// Fills an empty panel, to say what to do next.
+QLabel* hintLabel();
+/// Takes swatches.
+QLabel* legendLabel();
+QString swatch(const QColor& colour, const QString& mark, const QString& words);
+
+QTabBar* tabBar(const QString& name, const QStringList& titles);
+QToolButton* iconButton(Icon which, const QString& name, const QString& tip, QObject* context,
+                        const std::function<void()>& act);
+QToolButton* textButton(const QString& words, const QString& name, QObject* context, const std::function<void()>& act);
+/// With an empty menu of its own.
+QToolButton* menuButton(const QString& words);
+
+}  // namespace ql

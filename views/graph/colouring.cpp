@@ -1,0 +1,173 @@
+#include "views/graph/colouring.h"
+
+#include <unordered_map>
+
+#include "views/theme.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+constexpr double kNone = -HUGE_VAL;
+
+/// A figure for each node and for each input or output, where greater is hotter.
+struct Measure {
+    QString title, whenEmpty;
+    std::function<double(NodeId)> ofNode;
+    std::function<double(TensorId)> ofTensor;
+    std::function<QString(double)> text;
+    std::optional<Range> scale;  // else from the least figure to the greatest
+};
+
+Measure ofResults(Measure measure, const Snapshot& snapshot) {
+    measure.ofNode = [&snapshot, ofTensor = measure.ofTensor](NodeId id) {
+        return ofTensor(snapshot.open->resultOf(id));
+    };
+    return measure;
+}
+
+Measure errorMeasure(const Snapshot& snapshot) {
+    if (snapshot.comparison && snapshot.comparison->equalFeeds == 0) {
+        const auto distance = [&](TensorId id) {
+            const TensorComparison* row = snapshot.comparisonOf(id);
+            return row != nullptr && row->distances ? row->distances->jensenShannon : kNone;
+        };
+        return ofResults({"Jensen–Shannon distance", "", {}, distance, numberText, Range{0, 0.5}}, snapshot);
+    }
+    return ofResults({snapshot.isComparisonStale ? "Accumulated SQNR, out of date" : "Accumulated SQNR",
+                      "Run, then lower a node, to colour by error.",
+                      {},
+                      [&](TensorId id) { return -snapshot.accumulatedSqnr(id).value_or(HUGE_VAL); },
+                      [](double heat) { return numberText(-heat) + " dB"; },
+                      Range{-kErrorScale.high, -kErrorScale.low}},
+                     snapshot);
+}
+
+Measure sensitivityMeasure(const Snapshot& snapshot) {
+    std::map<NodeId, double> heats;
+    if (snapshot.sensitivity)
+        for (const Damage& damage : snapshot.sensitivity->ranked) heats[damage.node] = -damage.sqnr();
+    const auto ofNode = [&snapshot, heats](NodeId id) {
+        const auto found = heats.find(snapshot.open->units.head[id]);
+        return found != heats.end() ? found->second : kNone;
+    };
+    return {"Output SQNR with this alone lowered",
+            "Rank the nodes, in Sensitivity, to colour by it.",
+            ofNode,
+            {},
+            [](double heat) { return sqnrText(-heat); }};
+}
+
+Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
+    const auto magnitude = [&](TensorId id) {
+        const TensorRecord* record = snapshot.recordOf(id);
+        if (record == nullptr || !isFloat(snapshot.model().typeOf(id))) return kNone;
+        const double size = record->statistics.magnitude();
+        return record->statistics.infs + record->statistics.nans > 0 || size > 1e9 ? HUGE_VAL : std::log(size);
+    };
+    const auto time = [&](NodeId id) {
+        return snapshot.run && snapshot.run->milliseconds.has(id) ? std::sqrt(snapshot.run->milliseconds[id]) : kNone;
+    };
+    switch (colouring) {
+        case Colouring::Range:
+            return ofResults({"Greatest magnitude",
+                              "Run to colour by range.",
+                              {},
+                              magnitude,
+                              [](double heat) { return numberText(std::exp(heat)); }},
+                             snapshot);
+        case Colouring::Error: return errorMeasure(snapshot);
+        case Colouring::Sensitivity: return sensitivityMeasure(snapshot);
+        case Colouring::Time:
+            return {"FP32 time for one feed", "Run on the CPU to colour by time.", time, {}, [](double heat) {
+                        return millisecondsText(heat * heat);
+                    }};
+        default:
+            return {"Weights",
+                    "No node has weights.",
+                    [&](NodeId id) { return std::log(static_cast<double>(snapshot.open->weightBytesOf(id))); },
+                    {},
+                    [](double heat) { return qt(byteText(std::llround(std::exp(heat)))); }};
+    }
+}
+
+void colourByHeat(const Scene& scene, const Measure& measure, Tint& tint) {
+    std::vector<double> heats;
+    Range seen{HUGE_VAL, -HUGE_VAL};
+    for (const Diagram::Box& box : scene.diagram.boxes) {
+        double& heat = heats.emplace_back(kNone);
+        if (box.nodes.empty() && measure.ofTensor && scene.open->constant.has(box.tensor))
+            heat = measure.ofTensor(box.tensor);
+        for (const NodeId id : box.nodes)
+            if (scene.sourceOf(id).valid()) heat = std::max(heat, measure.ofNode(scene.sourceOf(id)));
+        if (std::isfinite(heat)) seen = {std::min(seen.low, heat), std::max(seen.high, heat)};
+    }
+    const Range scale = measure.scale.value_or(seen.low <= seen.high ? seen : Range{0, 1});
+    for (const double heat : heats)
+        tint.colours.push_back(heat == kNone ? theme().border.rgb()
+                                             : heatColour((heat - scale.low) / std::max(scale.high - scale.low, 1e-9)));
+    const bool isEmpty = std::ranges::count(heats, kNone) == std::ssize(heats);
+    tint.legend = isEmpty ? Legend{measure.whenEmpty}
+                          : Legend{measure.title, {}, measure.text(scale.low), measure.text(scale.high)};
+}
+
+Badge badgeOf(const Scene& scene, const Diagram::Box& box, const Snapshot& snapshot) {
+    using Kind = Badge::Kind;
+    if (box.reads != DType::Undefined)
+        return {Kind::Precision, box.reads == DType::Int8      ? Precision::Int8
+                                 : box.reads == DType::Float16 ? Precision::Fp16
+                                                               : Precision::Bf16};
+    Badge badge;
+    for (const NodeId id : box.nodes) {
+        if (!scene.open->support.has(id)) continue;
+        const Decision& decision = snapshot.decisionOf(id);
+        const Support support = scene.open->support[id].support;
+        if (support == Support::None) return {Kind::Broken};
+        if (support == Support::Fallback && box.nodes.size() == 1 && decision.precision == Precision::Fp32)
+            return {Kind::Fallback};
+        if (!decision.computes) continue;
+        const bool differs =
+            badge.kind == Kind::Mixed || (badge.kind != Kind::None && badge.precision != decision.precision);
+        badge = {differs                                 ? Kind::Mixed
+                 : decision.precision == Precision::Fp32 ? Kind::Faint
+                                                         : Kind::Precision,
+                 std::max(badge.precision, decision.precision)};
+    }
+    return badge;
+}
+
+void colourByFamily(const Scene& scene, Tint& tint) {
+    std::unordered_map<std::string_view, Family> known;
+    std::set<Family> shown;
+    for (const Diagram::Box& box : scene.diagram.boxes) {
+        Family family = Family::Block;
+        if (box.node().valid()) {
+            const auto [entry, isNew] = known.try_emplace(scene.model()[box.node()].op);
+            family = isNew ? entry->second = familyOf(scene.model()[box.node()]) : entry->second;
+        }
+        if (!box.nodes.empty()) shown.insert(family);
+        tint.colours.push_back((box.nodes.empty() ? theme().border : familyColour(family)).rgb());
+    }
+    for (const Family family : shown) tint.legend.entries.emplace_back(familyColour(family), familyName(family));
+}
+
+}  // namespace
+
+Tint::Tint(const Scene& scene, const Snapshot& snapshot, Colouring colouring) {
+    badges.reserve(scene.diagram.boxes.size());
+    for (const Diagram::Box& box : scene.diagram.boxes) badges.push_back(badgeOf(scene, box, snapshot));
+    if (colouring == Colouring::Family) {
+        colourByFamily(scene, *this);
+    } else if (colouring == Colouring::Precision) {
+        for (const Badge& badge : badges)
+            colours.push_back(
+                (badge.kind == Badge::Kind::None ? theme().border : precisionColour(badge.precision)).rgb());
+        for (size_t i = 0; i < kPrecisionNames.size(); ++i)
+            legend.entries.emplace_back(precisionColour(static_cast<Precision>(i)),
+                                        precisionText(static_cast<Precision>(i)));
+    } else {
+        colourByHeat(scene, measureOf(snapshot, colouring), *this);
+    }
+}
+
+}  // namespace ql

@@ -1,0 +1,29 @@
+// What a scene's boxes look like under a snapshot.
+#pragma once
+
+#include "views/graph/scene.h"
+#include "views/legend.h"
+
+namespace ql {
+
+enum class Colouring : uint8_t { Family, Precision, Range, Error, Sensitivity, Time, Weights };
+constexpr std::array<const char*, 7> kColouringNames{"operator",    "precision", "range",      "error",
+                                                     "sensitivity", "time",      "weight size"};
+
+struct Badge {
+    enum class Kind : uint8_t { None, Faint, Precision, Mixed, Fallback, Broken };
+    Kind kind = Kind::None;
+    Precision precision = Precision::Fp32;
+};
+
+/// A folded block has the colour of its worst member.
+struct Tint {
+    Tint() = default;
+    Tint(const Scene& scene, const Snapshot& snapshot, Colouring colouring);
+
+    std::vector<QRgb> colours;  // for each box
+    std::vector<Badge> badges;
+    Legend legend;
+};
+
+}  // namespace ql

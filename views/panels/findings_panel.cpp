@@ -1,0 +1,57 @@
+#include "views/panels/findings_panel.h"
+
+#include <QGridLayout>
+#include <QLabel>
+#include <QScrollArea>
+#include <QToolButton>
+
+#include "views/controls.h"
+
+namespace ql {
+
+FindingsPanel::FindingsPanel() : scroll_(new QScrollArea) {
+    scroll_->setWidgetResizable(true);
+    scroll_->setFrameShape(QFrame::NoFrame);
+    scroll_->setBackgroundRole(QPalette::Base);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->addWidget(scroll_);
+}
+
+void FindingsPanel::refresh(Change change) {
+    constexpr int kMostShown = 40;
+    if (!change.snapshot || (shown_ && shown_ == snapshot().outcome)) return;
+    shown_ = snapshot().outcome;
+    auto* list = new QWidget;
+    auto* grid = new QGridLayout(list);
+    grid->setColumnStretch(0, 1);
+    grid->setVerticalSpacing(4);
+    const int count = shown_ ? static_cast<int>(shown_->findings.size()) : 0;
+    for (int row = 0; row < std::min(count, kMostShown); ++row) {
+        const Finding& finding = shown_->findings[row];
+        QLabel* sentence = plainLabel(qt(finding.sentence).left(600), true);
+        if (finding.isAvoided) sentence->setForegroundRole(QPalette::PlaceholderText);
+        grid->addWidget(sentence, row, 0);
+        const Selection place = finding.tensor.valid() ? Selection::of(finding.tensor, *snapshot().open)
+                                : finding.node.valid() ? Selection::of({finding.node}, *snapshot().open)
+                                                       : Selection();
+        if (place != Selection())
+            grid->addWidget(textButton("Show", "show", this, [this, place] { emit selected(place); }), row, 1);
+        if (!finding.remedy.empty())
+            grid->addWidget(
+                textButton(qt(finding.remedy), "remedy", this, [this, finding] { emit remedyChosen(finding); }), row,
+                2);
+    }
+    QLabel* rest = hintLabel();
+    rest->setText(count > kMostShown ? QString("… and %1 more.").arg(count - kMostShown)
+                  : count > 0        ? ""
+                  : snapshot().run && snapshot().recipe.lowersAnything()
+                      ? "None of the known traps shows in this recipe."
+                      : "Run and choose a precision, to check the recipe for known traps.");
+    grid->addWidget(rest, grid->rowCount(), 0, 1, 3);
+    grid->setRowStretch(grid->rowCount() - 1, 1);
+    if (QWidget* old = scroll_->takeWidget()) old->deleteLater();  // one of its buttons may have caused this
+    scroll_->setWidget(list);
+}
+
+}  // namespace ql

@@ -1,0 +1,69 @@
+#include "views/panels/sensitivity_panel.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QToolButton>
+
+#include "views/controls.h"
+#include "views/tables/layers_table.h"
+#include "views/wording.h"
+
+namespace ql {
+
+SensitivityPanel::SensitivityPanel()
+    : precision_(new QComboBox),
+      start_(textButton("Rank the nodes", "rank", this,
+                        [this] { emit rankingWanted(static_cast<Precision>(precision_->currentIndex() + 1)); })),
+      basis_(elidingLabel()) {
+    const auto damageOf = [this](int item) -> const Damage& { return snapshot().sensitivity->ranked[item]; };
+    table_ = new NodeTable(
+        "sensitivity",
+        {{"Node, the most harmful first", 40,
+          [=, this](int item) { return qt(snapshot().open->labels[damageOf(item).node]); }},
+         {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[damageOf(item).node].op); }},
+         sqnrColumn(
+             "Output", "The output's SQNR with this node alone lowered",
+             [=](int item) { return damageOf(item).sqnr(); }, [] { return false; }),
+         {"Top-1 agrees", 13, {}, [=](int item) { return damageOf(item).score.agreement(); }, shareText},
+         {"  Now", 10,
+          [=, this](int item) { return "  " + precisionText(snapshot().decisionOf(damageOf(item).node).precision); }}});
+    for (size_t i = 1; i < kPrecisionNames.size(); ++i)
+        precision_->addItem("alone in " + precisionText(static_cast<Precision>(i)));
+    precision_->setCurrentIndex(static_cast<int>(Precision::Int8) - 1);
+    precision_->setAccessibleName("Precision to rank by");
+    basis_->setForegroundRole(QPalette::PlaceholderText);
+
+    auto* top = new QHBoxLayout;
+    top->addWidget(start_);
+    top->addWidget(precision_);
+    top->addWidget(basis_, 1);
+    top->addWidget(csvButton(this, table_, ".sensitivity.csv"));
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(4, 2, 0, 0);
+    column->setSpacing(3);
+    column->addLayout(top);
+    column->addWidget(table_);
+    connect(table_, &NodeTable::selected, this, &Panel::selected);
+}
+
+void SensitivityPanel::refresh(Change change) {
+    if (change.snapshot) {
+        const Sensitivity* ranking = snapshot().sensitivity.get();
+        std::vector<NodeId> nodes;
+        if (ranking != nullptr) std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &Damage::node);
+        basis_->setText(ranking == nullptr
+                            ? ""
+                            : qt(text(nodes.size(), " of ", ranking->units, " in ", nameOf(ranking->precision),
+                                      ", on the first ", countText(static_cast<int64_t>(ranking->feeds), "feed"))));
+        start_->setEnabled(snapshot().canMeasure());
+        table_->setHint(ranking != nullptr ? "No node can take this precision."
+                        : snapshot().canMeasure()
+                            ? "Rank the nodes to see which do the outputs most harm. A node's own error does not tell."
+                            : "Choose samples and Run first.");
+        table_->setNodes(snapshot().open, std::move(nodes));
+    }
+    table_->select(selection());
+}
+
+}  // namespace ql

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "views/panels/panel.h"
+
+class QComboBox;
+class QLabel;
+
+namespace ql {
+
+class NodeTable;
+
+/// The units, ranked by what lowering each alone does to the outputs.
+class SensitivityPanel : public Panel {
+    Q_OBJECT
+
+public:
+    SensitivityPanel();
+
+signals:
+    void rankingWanted(ql::Precision precision);
+
+private:
+    void refresh(Change change) override;
+
+    QComboBox* precision_;
+    QWidget* start_;
+    QLabel* basis_;
+    NodeTable* table_;
+};
+
+}  // namespace ql

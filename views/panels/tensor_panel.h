@@ -1,0 +1,52 @@
+#pragma once
+
+#include "views/panels/panel.h"
+
+class QLabel;
+class QStackedWidget;
+class QTabBar;
+
+namespace ql {
+
+class HistogramPage;
+class Plot;
+class ValuesPage;
+
+/// The selected tensor: its histogram, its channels' ranges, and its values.
+class TensorPanel : public Panel {
+    Q_OBJECT
+
+public:
+    TensorPanel();
+
+    HistogramPage& histogram() const { return *histogram_; }
+    /// The answer to valuesWanted.
+    void takeValues(const TensorValues& values);
+
+signals:
+    void valuesWanted(ql::TensorId tensor, uint64_t feed);
+
+private:
+    enum Page : uint8_t { kHistogram, kChannels, kValues, kHint };
+
+    void refresh(Change change) override;
+    void showPage();
+    void showChannels(const TensorRecord& record);
+    QString whyEmpty(const TensorRecord* record) const;
+    bool isWeight() const { return selection().tensor.valid() && snapshot().open->constant[selection().tensor]; }
+    void save();
+
+    std::optional<TensorValues>
+        values_;  // of the selected tensor; with no problem and no values while they are awaited
+    std::shared_ptr<const RunResult> valuesRun_;
+
+    QTabBar* tabs_;
+    QWidget* save_;
+    QLabel *name_, *summary_, *hint_;
+    HistogramPage* histogram_;
+    Plot* channels_;
+    ValuesPage* valuesPage_;
+    QStackedWidget* pages_;
+};
+
+}  // namespace ql

@@ -1,0 +1,145 @@
+#include "views/panels/tune_panel.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QLabel>
+#include <QToolButton>
+
+#include "views/controls.h"
+#include "views/plots/plot.h"
+#include "views/theme.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+struct GoalForm {
+    const char *title, *unit;
+    double usual, greatest;
+};
+constexpr std::array<GoalForm, 3> kGoals{{{"Output SQNR at least", " dB", 35, 150},
+                                          {"Top-1 agrees at least", " %", 99, 100},
+                                          {"Accuracy drops at most", " points", 1, 100}}};
+
+QString resultOf(const Tuning& tuning) {
+    if (!tuning.best) return QString("No result yet, after %1 trials.").arg(tuning.trials);
+    const Trial& best = *tuning.best;
+    QStringList lines{qt(text(tuning.isMet ? "Met" : "Out of reach; the nearest", " with ",
+                              countText(std::ssize(best.raised), "node"), " raised, and ")) +
+                          shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
+                      "In the search: " + scoreText(best.score)};
+    if (tuning.unseen)
+        lines << (tuning.wasRepeated ? "A first recipe, on feeds kept from it: " : "Kept from it: ") +
+                     scoreText(*tuning.unseen);
+    return lines.join('\n');
+}
+
+}  // namespace
+
+TunePanel::TunePanel()
+    : goal_(new QComboBox),
+      cost_(new QComboBox),
+      limit_(new QDoubleSpinBox),
+      start_(textButton("Search", "tune", this, [this] { start(); })),
+      result_(plainLabel({}, true)),
+      frontier_(new Plot("frontier")) {
+    for (const GoalForm& form : kGoals) goal_->addItem(form.title);
+    cost_->addItems({"least time", "least size"});
+    goal_->setAccessibleName("Goal");
+    cost_->setAccessibleName("Cost");
+    limit_->setObjectName("limit");
+    limit_->setAccessibleName("Limit");
+    limit_->setDecimals(1);
+    result_->setObjectName("tuneResult");
+    result_->setAlignment(Qt::AlignTop);
+    result_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    const auto formGoal = [this](int index) {
+        limit_->setRange(0, kGoals[index].greatest);
+        limit_->setSuffix(kGoals[index].unit);
+        limit_->setValue(kGoals[index].usual);
+    };
+    formGoal(0);
+
+    auto* goal = new QHBoxLayout;
+    for (QWidget* widget : std::array<QWidget*, 4>{goal_, limit_, cost_, start_}) goal->addWidget(widget);
+    auto* precisions = new QHBoxLayout;
+    for (size_t i = 0; i < allowed_.size(); ++i) {
+        const auto precision = static_cast<Precision>(i);
+        precisions->addWidget(allowed_[i] = new QCheckBox(precisionText(precision)));
+        allowed_[i]->setChecked(precision == Precision::Fp32 || precision == Precision::Int8);
+    }
+    precisions->addStretch();
+    precisions->addWidget(iconButton(Icon::Save, "saveFrontier", "Save the plot…", this,
+                                     [this] { emit fileOffered(frontier_->offer(".frontier")); }));
+    auto* left = new QVBoxLayout;
+    left->addLayout(goal);
+    left->addLayout(precisions);
+    left->addWidget(result_, 1);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(6, 4, 8, 2);
+    row->addLayout(left);
+    row->addWidget(frontier_, 1);
+    connect(goal_, &QComboBox::currentIndexChanged, this, formGoal);
+    connect(frontier_, &Plot::pointChosen, this, [this](int series, int point) {
+        if (series == 0) emit recipeChosen(Recipe(snapshot().tuning->frontier[point].recipe));
+    });
+}
+
+void TunePanel::start() {
+    TuneOptions options{{static_cast<Goal::Kind>(goal_->currentIndex()), limit_->value()},
+                        {},
+                        static_cast<Cost>(cost_->currentIndex())};
+    for (size_t i = 0; i < allowed_.size(); ++i)
+        if (allowed_[i]->isChecked()) options.allowed.push_back(static_cast<Precision>(i));
+    emit tuningWanted(options);
+}
+
+void TunePanel::refresh(Change change) {
+    if (!change.snapshot) return;
+    const Tuning* tuning = snapshot().tuning.get();
+    start_->setEnabled(snapshot().canMeasure());
+    result_->setForegroundRole(tuning != nullptr && tuning->best ? QPalette::WindowText : QPalette::PlaceholderText);
+    result_->setText(tuning != nullptr         ? resultOf(*tuning)
+                     : snapshot().canMeasure() ? "Search for the cheapest recipe that meets the goal. Nodes that you "
+                                                 "have set stay as they are. Click a point to apply its recipe."
+                                               : "Choose samples and Run first.");
+    tuning != nullptr ? plotFrontier(*tuning) : frontier_->setContent({{"cost"}, {"quality"}});
+}
+
+void TunePanel::plotFrontier(const Tuning& tuning) {
+    using Style = Plot::Series::Style;
+    const Goal& goal = tuning.options.goal;
+    const QString unit = kGoals[static_cast<size_t>(goal.kind)].unit;
+    Plot::Content content{{tuning.options.cost == Cost::Time ? "estimated time, of FP32's" : "size, of FP32's",
+                           false,
+                           {},
+                           [](double share) { return numberText(100 * share) + "%"; }},
+                          {unit.trimmed()},
+                          {{"frontier", theme().baseline, Style::LineAndDots},
+                           {"applied", theme().lowered, Style::Dots},
+                           {"goal", theme().range, Style::Guide}}};
+    const auto pointOf = [&](const Trial& trial) {
+        return QPointF(trial.cost, std::clamp(goal.figureOf(trial.score), -100.0, std::max(goal.limit + 20, 60.0)));
+    };
+    const auto isApplied = [&](const Trial& trial) { return trial.recipe.makesSameChoices(snapshot().recipe); };
+    for (const Trial& trial : tuning.frontier) {
+        content.series[0].points << pointOf(trial);
+        if (isApplied(trial)) content.series[1].points = {pointOf(trial)};
+    }
+    if (tuning.best && isApplied(*tuning.best)) content.series[1].points = {pointOf(*tuning.best)};
+    if (!tuning.frontier.empty())
+        content.series[2].points = {{tuning.frontier.front().cost, goal.limit},
+                                    {tuning.frontier.back().cost, goal.limit}};
+    content.describe = [held = snapshot().tuning, unit](int series, int point) {
+        if (series > 0) return QString("the recipe now");
+        const Trial& trial = held->frontier[point];
+        return QString("%1%2 with %3 raised; click to apply")
+            .arg(numberText(held->options.goal.figureOf(trial.score)), unit)
+            .arg(trial.raised.size());
+    };
+    frontier_->setContent(std::move(content));
+}
+
+}  // namespace ql

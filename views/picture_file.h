@@ -1,0 +1,18 @@
+#pragma once
+
+#include <QColor>
+#include <QSize>
+#include <QString>
+#include <functional>
+
+class QPainter;
+
+namespace ql {
+
+inline bool isSvg(const QString& path) { return path.endsWith(".svg", Qt::CaseInsensitive); }
+
+/// What `paint` draws, as the bytes of an SVG file if the path ends so, else of a PNG. Any thread may call it.
+std::string pictureBytes(const QString& path, QSize size, const QColor& background,
+                         const std::function<void(QPainter&)>& paint);
+
+}  // namespace ql

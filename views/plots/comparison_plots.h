@@ -1,0 +1,13 @@
+#pragma once
+
+#include "views/plots/plot.h"
+
+namespace ql {
+
+/// Each activation's error, at x = its row's number.
+Plot::Content depthPlot(const std::shared_ptr<const Comparison>& comparison, TensorId selected);
+/// The second run's quantiles against the first's, densest in the tails.
+Plot::Content quantilePlot(const Comparison& comparison, const TensorComparison& row);
+Plot::Content channelErrorPlot(const TensorComparison& row);
+
+}  // namespace ql

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QWidget>
+
+#include "views/snapshot.h"
+
+class QCheckBox;
+class QComboBox;
+class QLabel;
+class QLineEdit;
+class QToolButton;
+
+namespace ql {
+
+class HistogramPlot;
+
+/// A tensor's histogram, with its range and what that range costs.
+class HistogramPage : public QWidget {
+    Q_OBJECT
+
+public:
+    HistogramPage();
+
+    /// The statistics have at least one bin.
+    void present(const Snapshot& snapshot, TensorId tensor, const Statistics& statistics);
+    HistogramPlot& plot() const { return *plot_; }
+
+signals:
+    void methodChosen(ql::Method method);
+    void rangeChosen(ql::TensorId tensor, std::optional<ql::Range> range);  // nothing for the calibrated one
+
+private:
+    void refresh(bool keepsZoom);
+    Quantizer currentQuantizer() const;
+    void describeRange(const Quantizer& quantizer);
+    void takeTypedRange();
+
+    Snapshot snapshot_;
+    TensorId tensor_;
+    Statistics statistics_;
+
+    HistogramPlot* plot_;
+    QCheckBox *logX_, *logY_, *half_;
+    QLabel *legend_, *cost_;
+    QWidget* rangeRow_;
+    QLineEdit *low_, *high_;
+    QComboBox* method_;
+    QToolButton* reset_;
+};
+
+}  // namespace ql

@@ -1,0 +1,234 @@
+#include "views/plots/plot.h"
+
+#include <qwt_plot_canvas.h>
+#include <qwt_plot_curve.h>
+#include <qwt_plot_grid.h>
+#include <qwt_plot_layout.h>
+#include <qwt_plot_renderer.h>
+#include <qwt_scale_draw.h>
+#include <qwt_scale_engine.h>
+#include <qwt_scale_map.h>
+#include <qwt_scale_widget.h>
+#include <qwt_symbol.h>
+#include <qwt_text.h>
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <format>
+
+#include "core/support/csv.h"
+#include "views/controls.h"
+#include "views/picture_file.h"
+#include "views/theme.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+using Style = Plot::Series::Style;
+
+class Labels : public QwtScaleDraw {
+public:
+    explicit Labels(std::function<QString(double)> format) : format_(std::move(format)) {
+        setTickLength(QwtScaleDiv::MajorTick, 4);
+    }
+    QwtText label(double value) const override { return {format_(value), QwtText::PlainText}; }
+
+private:
+    std::function<QString(double)> format_;
+};
+
+Range fitted(const Plot::Content& content, bool isX) {
+    const Plot::Axis& axis = isX ? content.x : content.y;
+    if (axis.range) return *axis.range;
+    Range range{HUGE_VAL, -HUGE_VAL};
+    for (const Plot::Series& series : content.series)
+        for (const QPointF& point : series.points)
+            range = {std::min(range.low, isX ? point.x() : point.y()),
+                     std::max(range.high, isX ? point.x() : point.y())};
+    if (range.low > range.high) return {0, 1};
+    const double margin =
+        range.high > range.low ? (range.high - range.low) * 0.06 : std::max(std::abs(range.low) * 0.1, 1e-30);
+    return {range.low - margin, range.high + margin};
+}
+
+QwtPlotCurve* curveOf(const Plot::Series& series, double floor) {
+    auto* curve = new QwtPlotCurve(series.title);
+    curve->setSamples(series.points);
+    curve->setBaseline(floor);
+    curve->setPen(series.colour, series.style == Style::Line ? 1.5 : 1,
+                  series.style == Style::Guide ? Qt::DashLine : Qt::SolidLine);
+    curve->setStyle(series.style == Style::Dots ? QwtPlotCurve::NoCurve : QwtPlotCurve::Lines);
+    curve->setPaintAttribute(QwtPlotCurve::FilterPointsAggressive, series.points.size() > 2000);
+    if (series.style == Style::Area)
+        curve->setBrush(QColor(series.colour.red(), series.colour.green(), series.colour.blue(), 130));
+    const bool isCrowded = series.points.size() > 300;
+    if (series.style == Style::Dots || (series.style == Style::LineAndDots && !isCrowded))
+        curve->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, series.colour, Qt::NoPen,
+                                       isCrowded                   ? QSize(3, 3)
+                                       : series.points.size() == 1 ? QSize(11, 11)
+                                                                   : QSize(6, 6)));
+    curve->setRenderHint(QwtPlotItem::RenderAntialiased,
+                         !isCrowded && series.style != Style::Area && series.style != Style::Line);
+    return curve;
+}
+
+}  // namespace
+
+Plot::Plot(const QString& name) {
+    setObjectName(name);
+    setAccessibleName(name);
+    auto* surface = static_cast<QwtPlotCanvas*>(canvas());
+    surface->setFrameStyle(QFrame::NoFrame);
+    surface->setPaintAttribute(QwtPlotCanvas::BackingStore, false);
+    surface->setMouseTracking(true);
+    surface->setCursor(Qt::ArrowCursor);
+    plotLayout()->setAlignCanvasToScales(true);
+    for (const int axis : {QwtAxis::XBottom, QwtAxis::YLeft}) {
+        setAxisFont(axis, smallerFont(font()));
+        setAxisMaxMajor(axis, 5);
+        setAxisMaxMinor(axis, 0);
+        axisWidget(axis)->setMargin(0);
+    }
+}
+
+void Plot::setContent(Content content, bool keepsZoom) {
+    content_ = std::move(content);
+    if (!keepsZoom) zoom_.reset();
+    detachItems(QwtPlotItem::Rtti_PlotCurve);
+    detachItems(QwtPlotItem::Rtti_PlotGrid);
+    setCanvasBackground(theme().base);
+    auto* grid = new QwtPlotGrid;
+    grid->setPen(QColor(theme().border.red(), theme().border.green(), theme().border.blue(), 90));
+    grid->attach(this);
+    whole_ = fitted(content_, true);
+    const Range height = fitted(content_, false);
+    for (const Series& series : content_.series) curveOf(series, height.low)->attach(this);
+    for (const auto& [id, axis, range] :
+         {std::tuple(QwtAxis::XBottom, &content_.x, zoom_.value_or(whole_)), {QwtAxis::YLeft, &content_.y, height}}) {
+        if (!axis->format) axis->format = numberText;
+        QwtText title(axis->title, QwtText::PlainText);
+        title.setFont(smallerFont(font()));
+        title.setColor(theme().faint);
+        setAxisTitle(id, title);
+        setAxisScaleDraw(id, new Labels(axis->format));
+        setAxisScaleEngine(
+            id, axis->isLogarithmic ? static_cast<QwtScaleEngine*>(new QwtLogScaleEngine) : new QwtLinearScaleEngine);
+        setAxisScale(id, range.low, range.high);
+    }
+    replot();
+}
+
+void Plot::zoomChanged() {
+    setAxisScale(QwtAxis::XBottom, zoom_.value_or(whole_).low, zoom_.value_or(whole_).high);
+    replot();
+}
+
+/// In pixels: scales the view around `fixed`, then shifts it.
+void Plot::moveView(double fixed, double factor, double shift) {
+    const QwtScaleMap map = canvasMap(QwtAxis::XBottom);
+    double low = fixed + (map.p1() - fixed) * factor - shift;
+    double high = fixed + (map.p2() - fixed) * factor - shift;
+    const double back =
+        std::max(map.transform(whole_.low) - low, 0.0) - std::max(high - map.transform(whole_.high), 0.0);
+    low += back;
+    high += back;
+    const Range next{std::max(map.invTransform(low), whole_.low), std::min(map.invTransform(high), whole_.high)};
+    if (next.high - next.low < 1e-6 * std::max(std::abs(next.low), std::abs(next.high))) return;
+    zoom_ =
+        high - low >= map.transform(whole_.high) - map.transform(whole_.low) - 0.5 ? std::nullopt : std::optional(next);
+    zoomChanged();
+}
+
+std::pair<int, int> Plot::pointAt(QPointF position) const {
+    const QwtScaleMap x = canvasMap(QwtAxis::XBottom);
+    const QwtScaleMap y = canvasMap(QwtAxis::YLeft);
+    std::pair nearest(-1, -1);
+    double least = 20;
+    for (int index = 0; const Series& series : content_.series) {
+        for (int point = 0; point < series.points.size() && series.style != Style::Guide; ++point) {
+            const double distance = (QwtScaleMap::transform(x, y, series.points[point]) - position).manhattanLength();
+            if (distance < least) std::tie(least, nearest) = std::pair(distance, std::pair(index, point));
+        }
+        ++index;
+    }
+    return nearest;
+}
+
+QString Plot::readOutAt(QPointF position) const {
+    const auto [series, point] = pointAt(position);
+    if (series < 0) return {};
+    const QPointF value = content_.series[series].points[point];
+    return content_.describe ? content_.describe(series, point)
+                             : content_.series[series].title + ": " + content_.x.format(value.x()) + ", " +
+                                   content_.y.format(value.y());
+}
+
+void Plot::drawCanvas(QPainter* painter) {
+    QwtPlot::drawCanvas(painter);
+    if (readOut_.isEmpty()) return;
+    painter->setFont(smallerFont(font()));
+    const QString words = painter->fontMetrics().elidedText(readOut_, Qt::ElideLeft, canvas()->width() - 12);
+    QRect frame(QPoint(), painter->fontMetrics().size(Qt::TextSingleLine, words) + QSize(8, 2));
+    frame.moveBottomRight(canvas()->rect().bottomRight() - QPoint(2, 2));
+    painter->setPen(theme().border);
+    painter->setBrush(theme().base);
+    painter->drawRect(frame);
+    painter->setPen(theme().text);
+    painter->drawText(frame, Qt::AlignCenter | Qt::TextSingleLine, words);
+}
+
+bool Plot::eventFilter(QObject* watched, QEvent* event) {
+    const auto* pointer =
+        watched == canvas() && !content_.series.empty() ? dynamic_cast<QSinglePointEvent*>(event) : nullptr;
+    if (watched == canvas() && (pointer != nullptr || event->type() == QEvent::Leave)) {
+        const QString words = pointer != nullptr ? readOutAt(pointer->position()) : "";
+        if (std::exchange(readOut_, words) != words) canvas()->update();
+    }
+    if (pointer == nullptr) return QwtPlot::eventFilter(watched, event);
+    const double x = pointer->position().x();
+    if (event->type() == QEvent::Wheel) {
+        moveView(x, std::pow(0.8, static_cast<QWheelEvent*>(event)->angleDelta().y() / 120.0), 0);
+    } else if (event->type() == QEvent::MouseButtonDblClick) {
+        zoom_.reset();
+        zoomChanged();
+    } else if (event->type() == QEvent::MouseButtonPress && pointer->button() == Qt::LeftButton) {
+        pressed_ = x;
+        hasPanned_ = false;
+    } else if (event->type() == QEvent::MouseMove && pressed_ && zoom_ && (hasPanned_ || std::abs(x - *pressed_) > 4)) {
+        hasPanned_ = true;
+        moveView(0, 1, x - *pressed_);
+        pressed_ = x;
+    } else if (event->type() == QEvent::MouseButtonRelease && std::exchange(pressed_, std::nullopt) && !hasPanned_) {
+        if (const auto [series, point] = pointAt(pointer->position()); series >= 0) emit pointChosen(series, point);
+    }
+    return QwtPlot::eventFilter(watched, event);
+}
+
+std::string Plot::csv() const {
+    std::string lines = csvLine({"series", content_.x.title.isEmpty() ? "x" : content_.x.title.toStdString(),
+                                 content_.y.title.isEmpty() ? "y" : content_.y.title.toStdString()});
+    for (const Series& series : content_.series)
+        for (const QPointF& point : series.style == Style::Guide ? QPolygonF() : series.points)
+            lines += csvLine({series.title.toStdString(), std::format("{}", point.x()), std::format("{}", point.y())});
+    return lines;
+}
+
+FileOffer Plot::offer(const QString& ending) {
+    const auto draw = [this](const QString& path) {
+        const QSize size(720, 420);
+        const int scale = isSvg(path) ? 1 : 2;
+        return pictureBytes(path, size * scale, theme().base, [&](QPainter& painter) {
+            painter.scale(scale, scale);
+            QwtPlotRenderer renderer;
+            renderer.setDiscardFlag(QwtPlotRenderer::DiscardBackground);
+            renderer.render(this, &painter, QRect(QPoint(), size).adjusted(10, 10, -10, -10));
+        });
+    };
+    return {"Save Plot", ending + ".png", "PNG pictures (*.png);;SVG drawings (*.svg);;CSV files (*.csv)",
+            [this, draw](const QString& path) {
+                return [bytes = path.endsWith(".csv", Qt::CaseInsensitive) ? csv() : draw(path)] { return bytes; };
+            }};
+}
+
+}  // namespace ql

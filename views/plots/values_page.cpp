@@ -1,0 +1,157 @@
+#include "views/plots/values_page.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QSpinBox>
+#include <QStackedWidget>
+#include <QTableView>
+#include <format>
+
+#include "core/samples/npy.h"
+#include "kernels/movement.h"
+#include "views/controls.h"
+#include "views/picture_file.h"
+#include "views/plots/heat_map.h"
+#include "views/theme.h"
+#include "views/wording.h"
+
+namespace ql {
+
+class SliceModel : public QAbstractTableModel {
+public:
+    using QAbstractTableModel::QAbstractTableModel;
+
+    void setMatrix(const Tensor& matrix) {
+        beginResetModel();
+        matrix_ = matrix;
+        endResetModel();
+    }
+
+    static std::string cellText(const Tensor& matrix, int64_t row, int64_t column) {
+        const Tensor cell = gatherStrided(matrix, {}, {}, row * matrix.dim(1) + column);
+        return !isFloat(cell.type())      ? text(cell.item<int64_t>())
+               : fitsFloat32(cell.type()) ? std::format("{}", cell.item<float>())
+                                          : std::format("{}", cell.item<double>());
+    }
+
+    int rowCount(const QModelIndex& parent) const override { return lengthOf(0, parent); }
+    int columnCount(const QModelIndex& parent) const override { return lengthOf(1, parent); }
+    QVariant data(const QModelIndex& index, int role) const override {
+        if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
+        return role == Qt::DisplayRole && index.isValid() ? qt(cellText(matrix_, index.row(), index.column()))
+                                                          : QVariant();
+    }
+    QVariant headerData(int section, Qt::Orientation /*orientation*/, int role) const override {
+        return role == Qt::DisplayRole ? section : QVariant();
+    }
+
+private:
+    int lengthOf(int64_t axis, const QModelIndex& parent) const {
+        constexpr int64_t kLongest = 1 << 20;  // Qt's headers hold something for each
+        return parent.isValid() || !matrix_.valid() ? 0 : static_cast<int>(std::min(matrix_.dim(axis), kLongest));
+    }
+
+    Tensor matrix_;
+};
+
+ValuesPage::ValuesPage()
+    : feed_(new QComboBox),
+      slice_(new QSpinBox),
+      asTable_(new QCheckBox("Table")),
+      hint_(hintLabel()),
+      map_(new HeatMap),
+      table_(new SliceModel(this)),
+      pages_(new QStackedWidget) {
+    feed_->setAccessibleName("Feed");
+    feed_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    slice_->setObjectName("slice");
+    slice_->setAccessibleName("Slice");
+    slice_->setPrefix("slice ");
+    slice_->setToolTip("Counts through all axes but the last two; for a feature map, the channel");
+    asTable_->setObjectName("asTable");
+    auto* view = new QTableView;
+    view->setObjectName("values");
+    view->setModel(table_);
+    view->setFont(smallerFont(font()));
+    view->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 2);
+    view->horizontalHeader()->setDefaultSectionSize(12 * fontMetrics().horizontalAdvance('0'));
+    for (QWidget* page : std::array<QWidget*, 3>{hint_, map_, view}) pages_->addWidget(page);
+
+    auto* top = new QHBoxLayout;
+    top->addWidget(feed_);
+    top->addWidget(slice_);
+    top->addStretch();
+    top->addWidget(asTable_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(3);
+    column->addLayout(top);
+    column->addWidget(pages_, 1);
+    connect(feed_, &QComboBox::activated, this, &ValuesPage::feedChosen);
+    connect(slice_, &QSpinBox::valueChanged, this, &ValuesPage::showSlice);
+    connect(asTable_, &QCheckBox::toggled, this, &ValuesPage::showSlice);
+}
+
+void ValuesPage::setFeeds(const std::vector<uint64_t>& feeds) {
+    feed_->setVisible(!feeds.empty());
+    if (feeds.empty() || std::exchange(feeds_, feeds) == feeds) return;
+    QStringList titles;
+    for (const uint64_t feed : feeds) titles << QString("feed %1").arg(feed);
+    feed_->clear();
+    feed_->addItems(titles);
+}
+
+uint64_t ValuesPage::feed() const { return feeds_.empty() ? 0 : feeds_[feed_->currentIndex()]; }
+
+void ValuesPage::setValues(const Tensor& values, bool isWeight, const QString& whyNone) {
+    values_ = values;
+    slices_ = {};
+    hint_->setText(values.valid() ? "It has no elements." : whyNone);
+    if (values.valid() && values.size() > 0) {
+        Shape shape = values.shape();
+        std::erase(shape, 1);
+        while (shape.size() < 2) shape.insert(shape.begin(), 1);
+        slices_ =
+            values.reshaped(isWeight ? Shape{1, shape[0], sizeFrom(shape, 1)}
+                                     : Shape{sizeBetween(shape, 0, shape.size() - 2), shape.end()[-2], shape.back()});
+        const QSignalBlocker quiet(slice_);
+        slice_->setMaximum(static_cast<int>(std::min<int64_t>(slices_.dim(0) - 1, INT32_MAX)));
+        slice_->setSuffix(QString(" of 0–%1").arg(slice_->maximum()));
+    }
+    slice_->setVisible(slices_.valid() && slices_.dim(0) > 1);
+    showSlice();
+}
+
+void ValuesPage::showSlice() {
+    pages_->setCurrentIndex(!slices_.valid() ? 0 : asTable_->isChecked() ? 2 : 1);
+    if (!slices_.valid()) return;
+    const Tensor matrix = select(slices_, 0, slice_->value());
+    map_->setMatrix(matrix.to(DType::Float32));
+    table_->setMatrix(matrix);
+}
+
+FileOffer ValuesPage::offer(const QString& ending) const {
+    const auto prepare = [this](const QString& path) -> std::function<std::string()> {
+        require(slices_.valid(), "there are no values to save");
+        if (path.endsWith(".png", Qt::CaseInsensitive) || isSvg(path))
+            return [bytes = pictureBytes(path, {640, 662}, theme().base, [&](QPainter& painter) {
+                        map_->paintInto(painter, {0, 0, 640, 662});
+                    })] { return bytes; };
+        if (!path.endsWith(".csv", Qt::CaseInsensitive)) return [values = values_] { return npyBytes(values); };
+        return [matrix = select(slices_, 0, slice_->value())] {
+            std::string lines;
+            for (int64_t i = 0; i < matrix.size(); ++i)
+                lines += SliceModel::cellText(matrix, 0, i) + ((i + 1) % matrix.dim(1) == 0 ? "\n" : ",");
+            return lines;
+        };
+    };
+    return {"Save Values", ending + ".npy",
+            "The whole tensor (*.npy);;This slice's picture (*.png);;This slice's drawing (*.svg);;This slice's values "
+            "(*.csv)",
+            prepare};
+}
+
+}  // namespace ql
