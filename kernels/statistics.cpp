@@ -13,17 +13,20 @@ double edge(uint32_t key) {
     return (negative ? -1 : 1) * (std::isinf(magnitude) ? 0x1p128 : magnitude);
 }
 
-std::vector<Bin> mergedBins(const std::vector<Bin>& a, const std::vector<Bin>& b) {
-    std::vector<Bin> merged;
-    merged.reserve(std::max(a.size(), b.size()) + std::min(a.size(), b.size()) / 4);
-    auto other = b.begin();
-    for (const Bin& bin : a) {
-        while (other != b.end() && other->key < bin.key) merged.push_back(*other++);
-        merged.push_back(bin);
-        if (other != b.end() && other->key == bin.key) merged.back().count += other++->count;
+/// In place: after a few feeds, nearly every key is there already.
+void mergeBins(std::vector<Bin>& bins, const std::vector<Bin>& other) {
+    std::vector<Bin> missing;
+    auto at = bins.begin();
+    for (const Bin& bin : other) {
+        while (at != bins.end() && at->key < bin.key) ++at;
+        if (at != bins.end() && at->key == bin.key) {
+            at++->count += bin.count;
+        } else {
+            missing.push_back(bin);
+        }
     }
-    merged.insert(merged.end(), other, b.end());
-    return merged;
+    const auto middle = bins.insert(bins.end(), missing.begin(), missing.end());
+    std::ranges::inplace_merge(bins, middle, {}, &Bin::key);
 }
 
 }  // namespace
@@ -44,7 +47,7 @@ void Statistics::merge(const Statistics& other) {
     zeros += other.zeros;
     nans += other.nans;
     infs += other.infs;
-    if (!other.bins.empty()) bins = mergedBins(bins, other.bins);
+    if (!other.bins.empty()) mergeBins(bins, other.bins);
 }
 
 void ChannelRanges::merge(const ChannelRanges& other) {

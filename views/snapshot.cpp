@@ -1,6 +1,7 @@
 #include "views/snapshot.h"
 
 #include <QFile>
+#include <future>
 
 #include "core/model/labels.h"
 #include "core/model/prefixes.h"
@@ -17,22 +18,21 @@ std::optional<double> sqnrOf(const TensorComparison* row, Difference TensorCompa
 }  // namespace
 
 OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
-    : model(std::move(loaded)),
-      hasWeights(withWeights),
-      labels(nodeLabels(*model)),
-      tensorLabels(ql::tensorLabels(*model)),
-      support(withWeights ? findSupport(*model) : IdVector<NodeId, NodeSupport>(model->nodes.size())),
-      constant(constantTensors(*model)),
-      units(unitsOf(*model)),
-      uses(*model),
-      scopes(*model),
-      layers(liveNodes(*model)),
-      macs(macsOf(*model, nullptr)),
-      operators(operatorCounts(*model)),
-      parameters(parameterCount(*model)),
-      weightBytes(ql::weightBytes(*model)),
-      wrapperPrefix(ql::wrapperPrefix(*model)) {
+    : model(std::move(loaded)), hasWeights(withWeights), units(unitsOf(*model)), uses(*model), scopes(*model) {
+    auto found = std::async(std::launch::async, [this] {  // it takes as long as all the rest
+        return hasWeights ? findSupport(*model) : IdVector<NodeId, NodeSupport>(model->nodes.size());
+    });
+    labels = nodeLabels(*model);
+    tensorLabels = ql::tensorLabels(*model);
+    constant = constantTensors(*model);
+    layers = liveNodes(*model);
     std::erase_if(layers, [&](NodeId id) { return !scopes.of[id].valid(); });
+    macs = macsOf(*model, nullptr);
+    operators = operatorCounts(*model);
+    parameters = parameterCount(*model);
+    weightBytes = ql::weightBytes(*model);
+    wrapperPrefix = ql::wrapperPrefix(*model);
+    support = found.get();
 }
 
 TensorId OpenModel::resultOf(NodeId id) const {

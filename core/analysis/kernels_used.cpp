@@ -74,7 +74,7 @@ public:
         if (node.is("ConvTranspose")) return "ONNX Runtime has no integer ConvTranspose";
         const Node& dequantizer = exported_[exported_[node.input(0)].producer];
         if (node.isAny({"Conv", "Gemm"}) && exported_.weightOf(dequantizer.input(1)) == nullptr)
-            return "ONNX Runtime fuses a dynamic range only with MatMul; static INT8 would be fused";
+            return "ONNX Runtime has a kernel from a dynamic range to a float result only for MatMul; use static INT8";
         if (node.is("Conv") && !quantizerAfter(id).valid())
             return "ONNX Runtime needs a Q after a Conv, and there is none";
         if (node.is("Conv") && node.input(2).valid() && !isDequantized(exported_, node.input(2)))

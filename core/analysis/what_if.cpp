@@ -33,12 +33,14 @@ Feed WhatIf::feedAt(size_t index) {
     return feed;
 }
 
-std::vector<Tensor> WhatIf::reference(size_t index, const Feed& feed, const Progress& progress) {
-    // Room for the FP32 run, and as much again for the recipes.
+std::vector<Tensor> WhatIf::run(Session& session, size_t index, const Feed& feed, bool remembers,
+                                const Progress& progress) {
+    // Half of the budget for each feed's first recipe, and half for those after it.
     const uint64_t each = roomyBytes_ / std::max<size_t>(roomy_.size(), 1);
-    const bool isNew = roomyBytes_ + each <= cache_.budget() / 2 && roomy_.insert(index).second;
+    const bool isNew = remembers && roomyBytes_ + each <= cache_.budget() / 2 && roomy_.insert(index).second;
     const uint64_t before = cache_.bytesOffered();
-    std::vector<Tensor> outputs = baseline_.resume(feed, {&cache_, roomy_.contains(index)}, progress);
+    std::vector<Tensor> outputs =
+        session.resume(feed, {&cache_, {index}, remembers && roomy_.contains(index)}, progress);
     if (isNew) roomyBytes_ += cache_.bytesOffered() - before;
     return outputs;
 }
@@ -51,9 +53,8 @@ Score WhatIf::score(const Lowered& lowered, const Feeds& feeds, const Options& o
         progress.report("Measuring", score.feeds(), feeds.size());
         const Feed feed = feedAt(index);
         concerning(samples_.describe(index), [&] {
-            const std::vector<Tensor> expected = reference(index, feed, progress);
-            const Reuse reuse{&cache_, options.remembers && roomy_.contains(index)};
-            scorer.add(score, index, expected, session.resume(feed, reuse, progress),
+            const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
+            scorer.add(score, index, expected, run(session, index, feed, options.remembers, progress),
                        samples_.labelsOf ? samples_.labelsOf(index) : std::vector<int64_t>());
         });
         if (options.partial) options.partial(score);

@@ -35,7 +35,7 @@ public:
 
 private:
     Feed feedAt(size_t index);
-    std::vector<Tensor> reference(size_t index, const Feed& feed, const Progress& progress);
+    std::vector<Tensor> run(Session& session, size_t index, const Feed& feed, bool remembers, const Progress& progress);
 
     ModelPtr source_;
     Samples samples_;

@@ -5,11 +5,11 @@
 
 namespace ql {
 
-void TensorRecord::merge(const TensorRecord& other) {
+void TensorRecord::merge(TensorRecord other) {
     isRecorded = isRecorded || other.isRecorded;
     if (!other.isReached()) return;
     if (!isReached()) {
-        *this = other;
+        *this = std::move(other);
         return;
     }
     statistics.merge(other.statistics);
@@ -42,7 +42,7 @@ std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirs
         return [axis, statistics = device::summarize(value), channels = device::channelRanges(value, axis)] {
             return TensorRecord{true, statistics(), axis, channels()};
         };
-    return [record = recordAlong(value.on(nullptr), axis)] { return record; };
+    return [record = recordAlong(value.on(nullptr), axis)]() mutable { return std::move(record); };
 }
 
 IdVector<TensorId, bool> channelsFirstTensors(const Model& model) {

@@ -13,7 +13,7 @@ struct TensorRecord {
     ChannelRanges channels;
 
     bool isReached() const { return statistics.count + statistics.nans + statistics.infs > 0; }
-    void merge(const TensorRecord& other);
+    void merge(TensorRecord other);
 };
 
 /// Channels lie along axis 1 where `channelsFirst`, else along the last.
@@ -21,7 +21,7 @@ TensorRecord recordOf(const Tensor& value, bool channelsFirst);
 
 /// Likewise along any axis, of a tensor on the CPU.
 TensorRecord recordAlong(const Tensor& value, int axis);
-/// As recordOf, without waiting for the device that the tensor may be on.
+/// As recordOf, without waiting for the device that the tensor may be on. Call the result once.
 std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);
 
 struct Records {

@@ -11,6 +11,7 @@
 #include "core/precision/work.h"
 #include "core/support/names.h"
 #include "kernels/device/device.h"
+#include "kernels/parallel.h"
 
 namespace ql {
 namespace {
@@ -83,7 +84,7 @@ public:
     void record(const Samples& samples, size_t index, const Progress& progress) {
         const Feed feed = samples.read(index);
         const bool keeps = keepsNext();
-        std::map<TensorId, TensorRecord> seen;
+        IdVector<TensorId, TensorRecord> seen(result_.records.tensors.size());
         uint64_t bytes = 0;
         const auto start = std::chrono::steady_clock::now();
         Backlog backlog;
@@ -102,7 +103,10 @@ public:
         concerning(samples.describe(index), [&] { session_.run(feed, observe, progress); });
         backlog.finish();
         Records& records = options_.setsAside && isSetAside(index) ? setAside_ : result_.records;
-        for (const auto& [id, record] : seen) records.tensors[id].merge(record);
+        parallelForBalanced(std::ssize(seen), 4, [&](int64_t first, int64_t last) {
+            for (TensorId id{static_cast<int32_t>(first)}; id.index < last; ++id.index)
+                records.tensors[id].merge(std::move(seen[id]));
+        });
         result_.milliseconds.push_back(
             std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
         if (writer_) writer_->endFeed();

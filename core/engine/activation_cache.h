@@ -34,6 +34,7 @@ private:
 /// How one run uses a cache.
 struct Reuse {
     ActivationCache* cache = nullptr;
+    Key feed;                // stands for the inputs
     bool keepsInner = true;  // else only the results are kept
 };
 

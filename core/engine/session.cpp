@@ -77,8 +77,7 @@ public:
 
     std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
         if (stepKeys_.empty()) stepKeys_ = keysOfSteps(model_, plan_, demand_);
-        Key feed = Key().with(engine_.device ? engine_.device->name() : "cpu");
-        for (const Tensor& input : inputs) feed = feed.with(input);
+        const Key feed = reuse.feed.with(engine_.device ? engine_.device->name() : "cpu");
         const Resumption resumption(plan_.graphs[kMainGraph], stepKeys_, feed, reuse);
         return run(inputs, {}, progress, &resumption);
     }

@@ -1,6 +1,7 @@
 #include "core/precision/lower.h"
 
 #include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/model/prefixes.h"
 #include "core/model/schema.h"
 #include "core/precision/lowering.h"
@@ -74,6 +75,27 @@ void restoreNames(Lowered& result) {
     }
 }
 
+/// What goes into and comes out of each unit that may become INT8 or that multiplies. The run may stay fused elsewhere.
+IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe& recipe) {
+    // Real records can only rule out more nodes than these harmless ones do.
+    const Records harmless{.tensors = IdVector<TensorId, TensorRecord>(
+                               source.values.size(), {true, {.count = 1, .zeros = 1, .min = 0, .max = 0}})};
+    const auto decisions = decide(source, recipe, &harmless);
+    const Units units = unitsOf(source);
+    IdVector<TensorId, bool> matters(source.values.size());
+    for (const TensorId id : source.inputs()) matters[id] = true;
+    for (const NodeId id : source.nodes.ids()) {
+        const Node& node = source[id];
+        const bool counts = isInteger(decisions[id].precision) || isProduct(node) || node.graph != kMainGraph ||
+                            !node.subgraphs().empty() || node.isAny({"Sin", "Cos", "Tan", "LSTM", "GRU", "RNN"});
+        if (!counts || units.head[id] != id) continue;
+        for (const std::vector<TensorId>* tensors : {&node.inputs, &source[units.of(id).back()].outputs})
+            for (const TensorId tensor : *tensors)
+                if (tensor.valid()) matters[tensor] = true;
+    }
+    return matters;
+}
+
 }  // namespace
 
 Precision Lowering::precisionOf(NodeId id) const {
@@ -131,10 +153,8 @@ std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& reci
     if (!recipe.lowersAnything()) return {};
     IdVector<TensorId, bool> skipped = constantTensors(source);
     if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16)) {
-        // Inside a unit nothing is quantized, so the run may stay fused there.
-        const Units units = unitsOf(source);
-        for (const NodeId id : source.nodes.ids())
-            if (units.of(id).back() != id) skipped[source[id].output()] = true;
+        const IdVector<TensorId, bool> matters = tensorsAroundIntegers(source, recipe);
+        for (const TensorId id : source.values.ids()) skipped[id] = skipped[id] || !matters[id];
     }
     std::vector<TensorId> tensors;
     for (const TensorId id : source.values.ids())

@@ -1,6 +1,5 @@
 #include "kernels/statistics.h"
 
-#include <map>
 #include <mutex>
 
 #include "kernels/parallel.h"
@@ -16,6 +15,7 @@
 namespace ql::cpu {
 
 constexpr int64_t kChunk = 2048;
+constexpr int64_t kWholeVectors = 64;  // floats; a multiple of the widest vector
 
 /// One thread's counters, by leading bits. Only those between the two magnitudes are in use.
 struct Counts {
@@ -40,28 +40,45 @@ HWY_INLINE Vec finiteOr(Vec x, float other) { return hn::IfThenElse(hn::IsFinite
 
 }  // namespace
 
-/// Fills all of `result` but its bins, which go to `counts`. False, having counted nothing, where float32 sums would
-/// not do: NaN, infinities, or squares that overflow or vanish.
+/// `count` is a multiple of kWholeVectors. Fills all of `result` but its bins, which go to `counts`. False, having
+/// counted nothing, where float32 sums would not do: NaN, infinities, or squares that overflow or vanish.
 bool summarizeChunk(const float* x, int64_t count, Counts& counts, Statistics& result) {
-    const float min = leastOf(x, count, [](Vec v) HWY_ATTR { return v; });
-    const float max = -leastOf(x, count, [](Vec v) HWY_ATTR { return hn::Neg(v); });
+    const auto lanes = static_cast<int64_t>(hn::Lanes(kF));
+    Vec lows = splat(x[0]);
+    Vec highs = lows;
+    Vec sums = splat(0);
+    for (int64_t i = 0; i < count; i += lanes) {
+        const Vec v = hn::LoadU(kF, x + i);
+        lows = hn::Min(lows, v);
+        highs = hn::Max(highs, v);
+        sums = hn::Add(sums, v);
+    }
+    const float min = hn::ReduceMin(kF, lows);
+    const float max = hn::ReduceMax(kF, highs);
     const float magnitude = std::max(-min, max);
-    const float rough = sumOf(x, count) / static_cast<float>(count);
+    const float rough = hn::ReduceSum(kF, sums) / static_cast<float>(count);
     if (!std::isfinite(rough) || magnitude > 1e15F || (magnitude != 0 && magnitude < 1e-10F)) return false;
-    const double drift = sumOf(x, count, [rough](Vec v) HWY_ATTR { return hn::Sub(v, splat(rough)); });
 
     // Zeros are squeezed out first: after a Relu, half of all increments would wait on that one counter.
     const hn::RebindToUnsigned<Floats> u;
     HWY_ALIGN uint32_t leading[kChunk + hn::MaxLanes(kF)];
     size_t used = 0;
     auto least = hn::Set(u, UINT32_MAX);
-    forEachVector(count, [&](auto load, auto) HWY_ATTR {
-        const auto bits = hn::BitCast(u, load(kF, x));
+    Vec drifts = splat(0);
+    Vec squares = splat(0);
+    for (int64_t i = 0; i < count; i += lanes) {
+        const Vec v = hn::LoadU(kF, x + i);
+        const Vec distance = hn::Sub(v, splat(rough));
+        drifts = hn::Add(drifts, distance);
+        squares = hn::MulAdd(distance, distance, squares);
+        const auto bits = hn::BitCast(u, v);
         const auto size = hn::ShiftLeft<1>(bits);
         least = hn::Min(least, hn::Sub(size, hn::Set(u, 1)));  // zero wraps to the greatest
         used += hn::CompressStore(hn::ShiftRight<kBinShift>(bits), hn::Ne(size, hn::Zero(u)), u, leading + used);
-    });
+    }
+    const double drift = hn::ReduceSum(kF, drifts);
     uint32_t* byBits = counts.byBits.data();
+#pragma GCC unroll 4
     for (size_t i = 0; i < used; ++i) ++byBits[leading[i]];
     counts.least = std::min(counts.least, hn::ReduceMin(u, least) >> (kBinShift + 1));
     counts.greatest = std::max(counts.greatest, std::bit_cast<uint32_t>(std::abs(magnitude)) >> kBinShift);
@@ -71,7 +88,7 @@ bool summarizeChunk(const float* x, int64_t count, Counts& counts, Statistics& r
     result.min = min;
     result.max = max;
     result.mean = rough + drift / static_cast<double>(count);
-    result.squares = std::max(0.0, squaresAround(rough, x, count) - drift * drift / static_cast<double>(count));
+    result.squares = std::max(0.0, hn::ReduceSum(kF, squares) - drift * drift / static_cast<double>(count));
     return true;
 }
 
@@ -107,31 +124,71 @@ HWY_EXPORT(summarizeChunk);
 HWY_EXPORT(widenRanges);
 HWY_EXPORT(isAllFinite);
 
+/// Likewise for any values, in float64.
+Statistics summarizeSlowly(std::span<const float> values, Counts& counts) {
+    Statistics result;
+    for (const float value : values) {
+        if (!std::isfinite(value)) {
+            ++(std::isnan(value) ? result.nans : result.infs);
+            continue;
+        }
+        ++result.count;
+        result.mean += value;
+        result.min = std::min<double>(result.min, value);
+        result.max = std::max<double>(result.max, value);
+        result.zeros += value == 0 ? 1 : 0;
+        if (value == 0) continue;
+        const uint32_t bits = std::bit_cast<uint32_t>(value) >> kBinShift;
+        ++counts.byBits[bits];
+        counts.least = std::min(counts.least, bits % (kBinKeys / 2));
+        counts.greatest = std::max(counts.greatest, bits % (kBinKeys / 2));
+    }
+    result.mean /= static_cast<double>(std::max<uint64_t>(result.count, 1));
+    for (const float value : values)
+        if (std::isfinite(value)) result.squares += (value - result.mean) * (value - result.mean);
+    return result;
+}
+
 /// Empties the counters into bins.
-std::vector<Bin> drain(Counts& counts) {
-    std::vector<Bin> bins;
-    const auto take = [&](uint32_t bits) {
-        if (counts.byBits[bits] != 0) bins.push_back({binKeyOfBits(bits), std::exchange(counts.byBits[bits], 0)});
+std::vector<Bin> drain(std::span<Counts> all) {
+    const uint32_t least = std::ranges::min_element(all, {}, &Counts::least)->least;
+    const uint32_t greatest = std::ranges::max_element(all, {}, &Counts::greatest)->greatest;
+    if (least > greatest) return {};
+    const uint32_t length = greatest - least + 1;
+    uint32_t* total = all[0].byBits.data();
+    size_t occupied = 0;
+    for (const uint32_t start : {least, least + kBinKeys / 2}) {
+        for (Counts& counts : all.subspan(1)) {
+            uint32_t* part = counts.byBits.data() + start;
+            std::transform(part, part + length, total + start, total + start, std::plus());
+            std::fill_n(part, length, 0);
+        }
+        occupied += length - std::count(total + start, total + start + length, 0U);
+    }
+    std::vector<Bin> bins(occupied + 1);
+    Bin* next = bins.data();
+    const auto take = [&](uint32_t bits) {  // with no branch, which a sparse tail would mislead
+        *next = {binKeyOfBits(bits), std::exchange(total[bits], 0)};
+        next += next->count != 0 ? 1 : 0;
     };
-    for (uint32_t size = counts.greatest + 1; size-- > counts.least;) take(size + kBinKeys / 2);
-    for (uint32_t size = counts.least; size <= counts.greatest; ++size) take(size);
-    counts.least = kBinKeys;
-    counts.greatest = 0;
+    for (uint32_t size = greatest + 1; size-- > least;) take(size + kBinKeys / 2);
+    for (uint32_t size = least; size <= greatest; ++size) take(size);
+    bins.pop_back();
+    for (Counts& counts : all) std::tie(counts.least, counts.greatest) = std::pair(kBinKeys, 0);
     return bins;
 }
 
-Statistics summarizeRange(const float* x, int64_t first, int64_t last) {
-    constexpr int64_t kWorthCounters = 64;
-    constexpr int64_t kBeforeOverflow = int64_t{1} << 31;
-    thread_local Counts counts;
+/// All but the bins.
+Statistics summarizeRange(std::span<const float> values, Counts& counts) {
     Statistics total;
-    for (int64_t at = first; at < last; at += kChunk) {
-        const int64_t count = std::min(kChunk, last - at);
+    while (!values.empty()) {
+        const int64_t whole = std::min(kChunk, std::ssize(values)) / kWholeVectors * kWholeVectors;
+        const auto part = values.first(whole > 0 ? whole : values.size());
         Statistics chunk;
-        if (last - first < kWorthCounters || !HWY_DYNAMIC_DISPATCH(summarizeChunk)(x + at, count, counts, chunk))
-            chunk = reference::summarize(std::vector<double>(x + at, x + at + count));
-        if (at + count == last || (at + count - first) % kBeforeOverflow == 0) total.merge({.bins = drain(counts)});
+        if (whole == 0 || !HWY_DYNAMIC_DISPATCH(summarizeChunk)(part.data(), whole, counts, chunk))
+            chunk = summarizeSlowly(part, counts);
         total.merge(chunk);
+        values = values.subspan(part.size());
     }
     return total;
 }
@@ -139,17 +196,35 @@ Statistics summarizeRange(const float* x, int64_t first, int64_t last) {
 }  // namespace
 
 Statistics summarize(const Tensor& x) {
-    if (!fitsFloat32(x.type())) return reference::summarize(x.to(DType::Float64).span<const double>());
+    constexpr int64_t kWorthCounters = 64;
+    constexpr int64_t kBeforeOverflow = int64_t{1} << 31;
+    if (!fitsFloat32(x.type()) || x.size() < kWorthCounters)
+        return reference::summarize(x.to(DType::Float64).span<const double>());
     const Tensor values = x.to(DType::Float32);
-    std::mutex mutex;
-    std::map<int64_t, Statistics> parts;  // merged in order, so that the mean does not depend on which thread is first
-    parallelFor(x.size(), 8 * kChunk, [&](int64_t first, int64_t last) {
-        Statistics part = summarizeRange(values.data<float>(), first, last);
-        const std::scoped_lock lock(mutex);
-        parts.emplace(first, std::move(part));
-    });
+    const int64_t parts = std::clamp<int64_t>(x.size() / (8 * kChunk), 1, threadCount());
+    thread_local std::vector<Counts> kept;
+    kept.resize(std::max<size_t>(kept.size(), parts));
+    const std::span counts = std::span(kept).first(parts);
     Statistics total;
-    for (const auto& [first, part] : parts) total.merge(part);
+    for (int64_t at = 0; at < x.size(); at += kBeforeOverflow) {
+        const int64_t size = std::min(kBeforeOverflow, x.size() - at);
+        std::vector<Statistics> results(
+            parts);  // merged in order, so that the mean does not depend on which thread is first
+        parallelFor(parts, 1, [&](int64_t first, int64_t last) {
+            const auto startOf = [&](int64_t part) {
+                return at + (part == parts ? size : size * part / parts / kChunk * kChunk);
+            };
+            for (int64_t part = first; part < last; ++part)
+                results[part] = summarizeRange(
+                    values.span<const float>().subspan(startOf(part), startOf(part + 1) - startOf(part)), counts[part]);
+        });
+        for (const Statistics& result : results) total.merge(result);
+        if (at == 0) {
+            total.bins = drain(counts);
+        } else {
+            total.merge({.bins = drain(counts)});
+        }
+    }
     return total;
 }
 

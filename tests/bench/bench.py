@@ -145,7 +145,7 @@ class Bench:
         )
 
     def window(self) -> None:
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
         program = self.build / "bin/window-bench"
         print("\n| model | open to drawn, ms | flatten, ms | flat layout, ms | frame, ms | longest stall, ms |")
         print("| --- | --- | --- | --- | --- | --- |")

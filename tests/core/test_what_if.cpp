@@ -81,7 +81,7 @@ private slots:
         ActivationCache cache;
         const auto productsFor = [&](const Recipe& recipe, const Feed& inputs) {
             Session session(lower(model, recipe, nullptr, engine).model, engine);
-            session.resume(inputs, {&cache});
+            session.resume(inputs, {&cache, feedKey(inputs)});
             return productsRun(session);
         };
         const Recipe fifth{.rules = {{Rule::By::Node, "MatMul8", Precision::Fp16}}};

@@ -170,7 +170,7 @@ def test_macs_are_counted_by_hand(tmp_path):
 def test_verify_names_the_kernels_and_agrees_with_python(tmp_path):
     path = tmp_path / "out.onnx"
     convolutions = [node.name for node in onnx.load(MODEL).graph.node if node.op_type == "Conv"]
-    settings = ["--set", f"{convolutions[2]}=fp32", "--set", f"{convolutions[4]}=int8-dynamic"]
+    settings = ["--set", f"{convolutions[2]}=fp32", "--set", f"{convolutions[1]}=int8-dynamic"]
     cli("export", MODEL, *ON_SAMPLE, "--precision", "int8", *settings, "-o", path)
     report = cli("verify", MODEL, path, *ON_SAMPLE)
     feeds = [{"image": image[None]} for image in np.load(IMAGES)["image"][:16]]
@@ -179,8 +179,8 @@ def test_verify_names_the_kernels_and_agrees_with_python(tmp_path):
     assert report["preview"]["output_sqnr"] == pytest.approx(wanted, abs=judge.PREVIEW_DB)
     assert (report["bytes"], report["source_bytes"]) == (path.stat().st_size, MODEL.stat().st_size)
     floats = {node["node"]: node["reason"] for node in report["nodes"] if not node["integer"]}
-    assert floats.keys() == {convolutions[2], convolutions[4]}
-    assert "leaves it in float" in floats[convolutions[2]] and "dynamic" in floats[convolutions[4]]
+    assert floats.keys() == {convolutions[2], convolutions[1]}
+    assert "leaves it in float" in floats[convolutions[2]] and "dynamic" in floats[convolutions[1]]
     cli("verify", MODEL, path, *ON_SAMPLE, "--fail-below", 90, status=1)
     assert (
         "missing.so"
