@@ -1,8 +1,10 @@
 #include "views/theme.h"
 
 #include <QApplication>
+#include <QPainter>
 #include <QPalette>
-#include <QStyle>
+#include <QProxyStyle>
+#include <QStyleOption>
 
 #include "core/model/operators.h"
 
@@ -27,13 +29,29 @@ QColor mixed(const QColor& a, const QColor& b, float share) {
                             std::lerp(a.blueF(), b.blueF(), share));
 }
 
+/// Fusion outlines a check box in a darker shade of the window, which a dark window does not have.
+class Style : public QProxyStyle {
+public:
+    Style() : QProxyStyle("fusion") {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (element != PE_IndicatorCheckBox || !theme().isDark) return;
+        painter->save();
+        painter->setPen(theme().faint);
+        painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
+        painter->restore();
+    }
+};
+
 }  // namespace
 
 const Theme& theme() { return currentTheme(); }
 
 void applyTheme(bool dark) {
     const Theme& chosen = currentTheme() = makeTheme(dark);
-    if (QApplication::style()->name() != "fusion") QApplication::setStyle("fusion");
+    if (dynamic_cast<Style*>(QApplication::style()) == nullptr) QApplication::setStyle(new Style);
     QPalette palette(mixed(chosen.window, Qt::white, dark ? 0.07F : 0.4F), chosen.window);
     palette.setColor(QPalette::Base, chosen.base);
     palette.setColor(QPalette::AlternateBase, mixed(chosen.base, chosen.window, 0.6F));

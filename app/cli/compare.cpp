@@ -103,8 +103,8 @@ private:
         if (const std::string model = recipe.model; isSecond) {
             recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
             recipe.model = model.empty() && model_ ? model_->path : model;
-        } else if (!recipe_.file.empty() && !recipe.preprocessing) {
-            recipe.preprocessing = recipe_.read().preprocessing;
+        } else if (!recipe.preprocessing && !isHdf5(second_)) {
+            recipe.preprocessing = recipeOf(true).preprocessing;
         }
         samples_.applyTo(recipe);
         return recipe;
@@ -112,7 +112,7 @@ private:
 
     std::unique_ptr<Run> open(bool isSecond, const Engine& engine, const Progress& progress) {
         const std::string& path = isSecond ? second_ : first_;
-        const Recipe recipe = recipeOf(isSecond);
+        Recipe recipe = recipeOf(isSecond);
         if (recipe.outputs != "*") outputs_ = recipe.outputs;
         if (isHdf5(path)) {
             require(!isSecond || (!recipe_.asksForPrecision() && otherData_.empty() && otherDevice_.empty()), path,
@@ -126,10 +126,12 @@ private:
                                    ? model_
                                    : loadModel(recipe.model);
         refuseOverwritingModel(html_, *model);
-        Samples samples = model_ ? samplesFor(model, *model_, shared_) : samples_.open(model, recipe, progress);
-        if (!model_) std::tie(model_, shared_) = std::pair(model, samples);
+        const bool shares = model_ && (!recipe.preprocessing || recipe.preprocessing == preprocessing_);
+        Samples samples = shares ? samplesFor(model, *model_, shared_) : samples_.open(model, recipe, progress);
+        if (!model_) std::tie(model_, shared_, preprocessing_) = std::tuple(model, samples, recipe.preprocessing);
 
         (isSecond ? recipe_ : RecipeFlags()).checkRules(*model, recipe, progress);
+        recipe.preprocessing = recipe.preprocessing ? recipe.preprocessing : preprocessing_;
         const auto records =
             recipe.lowersAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
         auto lowered = std::make_shared<const Lowered>(lower(model, recipe, records.get(), engine));
@@ -153,6 +155,7 @@ private:
     EngineFlags engine_;
     ModelPtr model_;  // the first that was loaded, and its samples
     Samples shared_;
+    std::optional<Preprocessing> preprocessing_;
 };
 
 }  // namespace

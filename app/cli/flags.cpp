@@ -67,6 +67,7 @@ std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Prepro
         steps.height = cross == std::string::npos ? steps.width : parseCount(size_.substr(cross + 1), "--size");
     }
     if (!fit_.empty()) steps.fit = parseChoice<Preprocessing::Fit>(fit_, kFitNames, "fit");
+    if (!cropShare_.empty() && fit_.empty()) steps.fit = Preprocessing::Fit::Crop;
     if (!cropShare_.empty()) steps.cropShare = parseNumber(cropShare_, "--crop-share");
     if (!pad_.empty()) steps.pad = parseCount(pad_, "--pad");
     if (!filter_.empty()) steps.filter = parseChoice<Preprocessing::Filter>(filter_, kFilterNames, "filter");

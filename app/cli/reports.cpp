@@ -89,7 +89,9 @@ void failBelow(double least, const Score& score, Report& report) {
     if (least == -HUGE_VAL) return;
     const std::optional<double> sqnr = score.outputSqnr();
     if (!sqnr)
-        invalid("--fail-below: there is no output SQNR, which needs a floating-point output's values on equal feeds");
+        invalid(
+            "--fail-below: there is no output SQNR, which needs the values of every output that counts, on equal "
+            "feeds");
     if (*sqnr >= least) return;
     report.status = 1;
     report.text += text("The output SQNR is below ", least, " dB.\n");

@@ -104,6 +104,9 @@ private:
         reportDecisions(lower(job.model, recipe, records.get(), job.engine), records.get(), progress, report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
+        if (chosen.cost == Cost::Time && tuning.best->cost > 1)
+            progress.warn(
+                "its conversions are estimated to make this recipe slower than FP32; `verify` measures an export");
         saveRecipe(recipe, job.output);
         report.text += text("Wrote ", job.output.string(), "\n");
         report.status = tuning.isMet ? 0 : 1;

@@ -152,7 +152,7 @@ void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
     if (!asks) return openSamples(options, thenRuns);
     jobs_.start(Lane::Samples, "Reading the samples", [=, this](const Jobs::Context& job) {
         job.post([=, this, files = picturesAt(options.source, {job.progress.cancelled})] {
-            if (files.empty()) return openSamples(options, thenRuns);
+            if (files.empty()) return openSamples({options.source}, thenRuns);
             emit picturesFound(source, files);
         });
     });
@@ -182,7 +182,7 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
                     jobs_.dispose(std::exchange(samples_, samples));
                     snapshot_.recipe.samples = options.source;
                     snapshot_.recipe.labels = options.labels;
-                    snapshot_.recipe.preprocessing = options.preprocessing;
+                    if (samples->arePictures) snapshot_.recipe.preprocessing = options.preprocessing;
                     snapshot_.feeds = samples->count;
                     if (!keepsRun) jobs_.drop(Lane::Run);
                     setRun(keepsRun ? snapshot_.run : nullptr);

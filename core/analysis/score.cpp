@@ -114,8 +114,9 @@ void Scorer::add(Score& score, size_t feed, const std::vector<Tensor>& expected,
         one.outputs[i].add(expected[i], got[i]);
         counted.push_back(i);
     }
-    const auto classes =
-        std::ranges::find_if(counted, [&](size_t i) { return holdsClassScores(expected[i]) && !isEmbedding_[i]; });
+    const auto classes = std::ranges::find_if(counted, [&](size_t i) {
+        return holdsClassScores(expected[i]) && (!isEmbedding_[i] || (counted.size() == 1 && !labels.empty()));
+    });
     if (classes != counted.end() && (counted.size() == 1 || !labels.empty()))
         addClasses(one, expected[*classes], got[*classes], labels);
     one.byFeed = {{feed, one.outputSqnr().value_or(HUGE_VAL)}};

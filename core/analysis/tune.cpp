@@ -1,5 +1,7 @@
 #include "core/analysis/tune.h"
 
+#include <ranges>
+
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
 #include "core/precision/edits.h"
@@ -7,6 +9,33 @@
 
 namespace ql {
 namespace {
+
+/// Noises add up. So each next unit is the one that, for its weight, removes the most of what the outputs have too
+/// much. `least` is the SQNR that each output needs.
+std::vector<NodeId> orderByRelief(std::vector<Damage> left, double least,
+                                  const std::function<double(NodeId)>& weightOf) {
+    const auto noiseOf = [](const Damage& damage, size_t output) {
+        const Difference& error = damage.score.outputs[output];
+        return error.noise > 0 ? std::min(error.noise / error.signal, 1e6) : 0;
+    };
+    std::vector<double> noises(left.empty() ? 0 : left.front().score.outputs.size());
+    for (const Damage& damage : left)
+        for (size_t output = 0; output < noises.size(); ++output) noises[output] += noiseOf(damage, output);
+    std::vector<NodeId> order;
+    for (double allowed = std::pow(10, -least / 10); !left.empty();) {
+        allowed = std::min(allowed, 0.9 * std::ranges::max(noises));  // the sum is only an estimate, so go on past it
+        const auto next = std::ranges::max_element(left, {}, [&](const Damage& damage) {
+            double relief = 0;
+            for (size_t output = 0; output < noises.size(); ++output)
+                relief += std::clamp(noises[output] - allowed, 0.0, noiseOf(damage, output));
+            return relief / weightOf(damage.node);
+        });
+        for (size_t output = 0; output < noises.size(); ++output) noises[output] -= noiseOf(*next, output);
+        order.push_back(next->node);
+        left.erase(next);
+    }
+    return order;
+}
 
 double sqnrOf(const Trial& trial) { return trial.score.outputSqnr().value_or(HUGE_VAL); }
 
@@ -35,7 +64,7 @@ public:
         if (!plain_) {
             plain_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
-            if (settings_.base == Precision::Int8) start = mendRanges(start, ranked_);
+            if (settings_.base == Precision::Int8) start = mendRanges(tryMethods(start));
         }
         if (isMet(start)) return finish(start);
 
@@ -49,7 +78,7 @@ public:
             if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
             settings_.base = ladder.front();
         }
-        return finish(result_.frontier.back());
+        return finish(std::ranges::max(result_.frontier, {}, [&](const Trial& trial) { return marginOf(trial); }));
     }
 
     /// Keeps the ranking and the ranges.
@@ -61,7 +90,8 @@ public:
     }
 
 private:
-    bool isMet(const Trial& trial) const { return result_.options.goal.marginOf(trial.score) >= -1e-9; }
+    double marginOf(const Trial& trial) const { return result_.options.goal.marginOf(trial.score); }
+    bool isMet(const Trial& trial) const { return marginOf(trial) >= -1e-9; }
 
     Trial attempt(const std::vector<NodeId>& raised) {
         progress_.report("Trying recipes", result_.trials++, 0);
@@ -83,7 +113,9 @@ private:
 
     void addToFrontier(const Trial& trial) {
         const auto beats = [&](const Trial& a, const Trial& b) {
-            return a.cost <= b.cost && result_.options.goal.marginOf(a.score) >= result_.options.goal.marginOf(b.score);
+            // Where lowering is estimated to cost more than FP32, a user who lowers anyway still wants to see the
+            // choices.
+            return a.cost <= b.cost && marginOf(a) >= marginOf(b) && (b.cost < 1 || a.share >= b.share);
         };
         std::vector<Trial>& frontier = result_.frontier;
         if (std::ranges::any_of(frontier, [&](const Trial& other) { return beats(other, trial); })) return;
@@ -103,26 +135,32 @@ private:
         return ranked;
     }
 
-    /// Tries each method for all tensors, and then for each tensor of the most harmful units.
-    Trial mendRanges(Trial best, const std::vector<Damage>& ranked) {
-        constexpr size_t kUnitsTried = 6;
-        const auto consider = [&](const Recipe& settings) {
-            constexpr double kLeastGain = 0.2;  // less is chance
-            const Recipe before = std::exchange(settings_, settings);
-            const Trial trial = attempt({});
-            if (isMet(trial) || sqnrOf(trial) > sqnrOf(best) + kLeastGain) {
-                best = trial;
-            } else {
-                settings_ = before;
-            }
-        };
+    /// Takes the settings if they do clearly better, or are the first to meet the goal.
+    void consider(const Recipe& settings, Trial& best) {
+        constexpr double kLeastGain = 0.2;  // in dB; less is chance
+        const Recipe before = std::exchange(settings_, settings);
+        Trial trial = attempt({});
+        if (isMet(trial) || sqnrOf(trial) > sqnrOf(best) + kLeastGain) {
+            best = std::move(trial);
+        } else {
+            settings_ = before;
+        }
+    }
+
+    Trial tryMethods(Trial best) {
         const Method given = settings_.calibration.method;
         for (const Method method : {Method::Mse, Method::Percentile, Method::MinMax, Method::Entropy}) {
             Recipe settings = settings_;
             settings.calibration.method = method;
-            if (method != given && !isMet(best)) consider(settings);
+            if (method != given && !isMet(best)) consider(settings, best);
         }
-        for (const TensorId id : freeRangesOf(std::span(ranked).first(std::min(kUnitsTried, ranked.size())))) {
+        return best;
+    }
+
+    /// Tries other ranges for the tensors of the most harmful units.
+    Trial mendRanges(Trial best) {
+        constexpr size_t kUnitsTried = 6;
+        for (const TensorId id : freeRangesOf(std::span(ranked_).first(std::min(kUnitsTried, ranked_.size())))) {
             const Statistics& statistics = records_->find(id)->statistics;
             std::vector tried{chooseRange(statistics, settings_.calibration, settings_.isSymmetric())};
             for (const Calibration& other : {Calibration{Method::MinMax}, {Method::Mse}, {Method::Percentile, 99.99}}) {
@@ -134,7 +172,7 @@ private:
                 if (isMet(best) || std::ranges::any_of(tried, isNear)) continue;
                 Recipe settings = settings_;
                 settings.ranges[tensorLabels_[id]] = tried.emplace_back(range);
-                consider(settings);
+                consider(settings, best);
             }
         }
         return best;
@@ -176,11 +214,16 @@ private:
     }
 
     /// Lowers again each raised unit that the goal can spare, the dearest first.
-    Trial prune(Trial best) {
+    Trial prune(const Trial& best) {
         constexpr size_t kMostTried = 64;
         std::vector<NodeId> candidates = best.raised;
         std::ranges::stable_sort(candidates, std::greater(), [&](NodeId id) { return costs_.weightOf(id); });
-        for (const NodeId id : std::span(candidates).first(std::min(kMostTried, candidates.size()))) {
+        candidates.resize(std::min(kMostTried, candidates.size()));
+        return lowerAgain(best, candidates);
+    }
+
+    Trial lowerAgain(Trial best, const std::vector<NodeId>& candidates) {
+        for (const NodeId id : candidates) {
             std::vector<NodeId> fewer = best.raised;
             std::erase(fewer, id);
             if (Trial trial = attempt(fewer); isMet(trial)) best = std::move(trial);
@@ -188,7 +231,7 @@ private:
         return best;
     }
 
-    Trial mix(const std::vector<NodeId>& order, std::vector<Damage> ranked, const Recipe& plain) {
+    Trial mix(const std::vector<NodeId>& order, const std::vector<Damage>& ranked, const Recipe& plain) {
         // Ranges that helped with every unit low may not help once the worst are raised.
         mended_ = std::exchange(settings_, plain);
         std::vector found{raiseInOrder(order)};
@@ -198,17 +241,34 @@ private:
             if (Trial other = raiseEnoughOf(order); !isMet(found[0]) || other.raised.size() <= found[0].raised.size())
                 found[0] = std::move(other);
 
-        // Noises add up, so the units that remove the most noise for their cost may do better.
-        std::ranges::stable_sort(ranked, {}, [&](const Damage& damage) {
-            return damage.sqnr() + 10 * std::log10(costs_.weightOf(damage.node));
-        });
-        std::vector<NodeId> byValue(ranked.size());
-        std::ranges::transform(ranked, byValue.begin(), &Damage::node);
-        if (byValue != order) found.push_back(raiseEnoughOf(byValue));
+        const Goal& goal = result_.options.goal;
+        const double least = goal.kind == Goal::Kind::Sqnr ? goal.limit : sqnrOf(found.front());
+        const std::vector<NodeId> fewest = orderByRelief(ranked, least, [](NodeId) { return 1; });
+        const std::vector<NodeId> cheapest =
+            orderByRelief(ranked, least, [&](NodeId id) { return costs_.weightOf(id); });
+        if (fewest != order)
+            if (Trial other = raiseEnoughOf(fewest);
+                !isMet(found[0]) || (other.raised.size() < found[0].raised.size() && other.share >= result_.plainShare))
+                found[0] = std::move(other);
+        if (cheapest != order && cheapest != fewest) found.push_back(raiseEnoughOf(cheapest));
         std::erase_if(found, [&](const Trial& trial) { return !isMet(trial); });
         for (Trial& trial : found) {
             settings_ = trial.recipe;
             trial = prune(trial);
+        }
+        // One more of the harmful units may spare several of the milder.
+        constexpr size_t kTraded = 3;
+        const Trial chosen = choose(found);
+        settings_ = chosen.recipe;
+        const auto isRaised = [&](NodeId id) { return std::ranges::count(chosen.raised, id) > 0; };
+        std::vector<NodeId> mildest(fewest.rbegin(), fewest.rend());
+        std::erase_if(mildest, std::not_fn(isRaised));
+        mildest.resize(std::min(mildest.size(), 2 * kTraded));
+        for (const NodeId id : fewest | std::views::filter(std::not_fn(isRaised)) |
+                                   std::views::take(mildest.size() > kTraded ? kTraded : 0)) {
+            std::vector<NodeId> more = chosen.raised;
+            more.push_back(id);
+            if (Trial trial = attempt(more); isMet(trial)) found.push_back(lowerAgain(std::move(trial), mildest));
         }
         return choose(found);
     }

@@ -36,7 +36,7 @@ struct Trial {
 
 struct Tuning {
     TuneOptions options;
-    std::vector<Trial> frontier;  // the cheapest first, each better than the one before
+    std::vector<Trial> frontier;  // the cheapest first; none is both dearer and worse than another
     std::optional<Trial> best;    // once the search has ended: the cheapest that meets the goal, or else the nearest
     bool isMet = false;
     std::optional<Score> unseen;  // of the best, on the feeds that the search did not use

@@ -132,8 +132,11 @@ std::vector<std::string> Verification::remarks() const {
     const double promised = std::min(preview.outputSqnr().value_or(kExact), kExact);
     if (got < promised - kNear)
         sentences.emplace_back(
-            "ONNX Runtime is less accurate than the preview. On an x86 CPU without VNNI, full 8-bit weights and "
-            "products of symmetric activations saturate; weight bits `auto` and asymmetric activations avoid that.");
+            "ONNX Runtime is less accurate than the preview, so one of its fused kernels differs from the graph. On an "
+            "x86 CPU "
+            "without VNNI, full 8-bit weights and products of symmetric activations saturate. A Gemm whose alpha is "
+            "not "
+            "folded into its weights, or a wrong bias scale, also fuses wrongly.");
     if (got > promised + kNear)
         sentences.emplace_back(
             "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 nodes in FP32, which hides "

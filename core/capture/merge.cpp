@@ -34,6 +34,8 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
         refuseUnless(parseRecipe(shard.header().recipe).makesSameChoices(parseRecipe(header.recipe)),
                      "was made under another recipe");
+        refuseUnless(parseRecipe(shard.header().recipe).preprocessing == parseRecipe(header.recipe).preprocessing,
+                     "has other preprocessing");
         const Records part = shard.records();
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {
@@ -45,6 +47,9 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
             header.device += ", " + shard.header().device;
         records.merge(part);
     }
+    if (const uint64_t last = feeds.empty() ? 0 : feeds.rbegin()->first; last >= feeds.size())
+        progress.warn(text("of feeds 0 to ", last, ", ", last + 1 - feeds.size(),
+                           " are in none of the captures; a shard may be missing"));
     header.isRandom = records.isRandom;
     header.feeds.clear();
 

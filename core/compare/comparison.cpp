@@ -5,6 +5,7 @@
 #include "core/compare/measures.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
+#include "core/support/names.h"
 
 namespace ql {
 namespace {
@@ -53,6 +54,9 @@ public:
         first.prepare(mine, false);
         second.prepare(theirs, true);
         addRows(matches);
+        for (const TensorId id : model_.outputs())
+            if (isFloat(model_.typeOf(id)) && result_.rows[id] < 0 && globMatches(options.outputs, model_[id].name))
+                result_.unmatchedOutputs.push_back(model_[id].name);
         if (first.graph() == nullptr || second.graph() == nullptr) return;
         for (TensorComparison& row : compareWeights(*first.graph(), *second.graph(), matches, engine, progress)) {
             if (result_.rows.has(row.id)) result_.rows[row.id] = static_cast<int>(result_.tensors.size());
@@ -172,8 +176,10 @@ private:
         };
         first_.replay(mine, {hold}, progress_);
         second_.replay(theirs, {compare, round}, progress_);
-        scorer_.add(result_.score, mine, expected, got,
-                    first_.labelsOf ? first_.labelsOf(mine) : std::vector<int64_t>());
+        const std::vector<int64_t> labels = first_.labelsOf    ? first_.labelsOf(mine)
+                                            : second_.labelsOf ? second_.labelsOf(theirs)
+                                                               : std::vector<int64_t>();
+        if (result_.unmatchedOutputs.empty()) scorer_.add(result_.score, mine, expected, got, labels);
         ++result_.equalFeeds;
     }
 

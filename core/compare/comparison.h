@@ -33,6 +33,7 @@ struct Comparison {
     std::string firstTitle, secondTitle;
     std::vector<TensorComparison> tensors;  // activations in the order in which they are made, then weights
     std::vector<std::string> onlyInFirst, onlyInSecond;
+    std::vector<std::string> unmatchedOutputs;               // with any, there is no score
     Score score;                                             // of the outputs, on the equal feeds
     std::vector<std::pair<std::string, double>> worstFeeds;  // with their output SQNR, the worst first
     size_t firstFeeds = 0, secondFeeds = 0, equalFeeds = 0;

@@ -13,8 +13,9 @@ struct Match {
     MatchedBy by = MatchedBy::Name;
 };
 
-/// Pairs activations, each once: by name; then without wrappers' prefixes and quantizers' suffixes; then by what
-/// computes them from tensors that are already paired. Only the candidates are paired.
+/// Pairs activations, each once: the outputs; then by name; then without wrappers' prefixes and quantizers' suffixes;
+/// then by what computes them from tensors that are already paired. A name that is only a number counts last. Only the
+/// candidates are paired.
 std::vector<Match> matchActivations(const Model& first, const std::vector<TensorId>& firstCandidates,
                                     const Model& second, const std::vector<TensorId>& secondCandidates,
                                     const Engine& engine);

@@ -62,6 +62,9 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
                                                    " with equal inputs and values on both sides"),
                  "; distances rest on ", comparison.firstFeeds, " and ", feeds(comparison.secondFeeds), "."));
     }
+    if (!comparison.unmatchedOutputs.empty())
+        sentences.push_back(text("There is no output SQNR, since not both runs have the output ",
+                                 joinText(comparison.unmatchedOutputs), "."));
     if (const TensorComparison* row = comparison.firstParting())
         sentences.push_back(text("The runs first part at '", row->name, "'."));
     if (const TensorComparison* row = comparison.firstNotFinite())

@@ -3,6 +3,23 @@
 #include "core/precision/range_chooser.h"
 
 namespace ql {
+namespace {
+
+/// A rounded zero point can put an end up to half a step past a Clip's bound. ONNX Runtime then neither drops the Clip
+/// nor keeps it apart, and its optimiser makes a graph that does not load.
+Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
+    const std::optional<Bounds> bounds =
+        model[id].producer.valid() ? clipBounds(model, model[model[id].producer]) : std::nullopt;
+    if (!bounds || quantizer.type != DType::UInt8) return quantizer;
+    const Range span = quantizer.span();
+    const double step = quantizer.scale;
+    for (const auto& [end, bound] : {std::pair<double, double>(-span.low, -bounds->low), {span.high, bounds->high}})
+        if (bound > 0 && end > bound * (1 + 1e-6) && end < bound + step)
+            quantizer.scale = std::min(quantizer.scale, std::nextafter(static_cast<float>(step * bound / end), 0.0F));
+    return quantizer;
+}
+
+}  // namespace
 
 void assignRanges(Lowering& lowering) {
     if (lowering.records == nullptr) return;
@@ -18,7 +35,8 @@ void assignRanges(Lowering& lowering) {
     const auto assign = [&](TensorId id) {
         // One without a record was made by a pass, and stays in float.
         if (!quantizers.contains(id) && lowering.records->find(id) != nullptr)
-            quantizers.emplace(id, Quantizer::covering(chooser.rangeOf(id), recipe.isSymmetric()));
+            quantizers.emplace(id,
+                               keptWithin(Quantizer::covering(chooser.rangeOf(id), recipe.isSymmetric()), model, id));
     };
     for (const NodeId id : liveNodes(model)) {
         if (!lowering.units.head.has(id) || lowering.units.head[id] != id ||

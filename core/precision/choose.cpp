@@ -153,9 +153,11 @@ private:
         }
         if (!isWeighted(node) && !decision.isExplicit)
             return "it is not between INT8 nodes with an integer kernel of its own";
-        for (const TensorId tensor : quantizedBy(id, Precision::Int8))
-            if (hazards_.seen(tensor) == nullptr)
-                return records_ == nullptr ? "static INT8 needs samples to calibrate on" : "no sample reached it";
+        for (const TensorId tensor : quantizedBy(id, Precision::Int8)) {
+            if (records_ == nullptr) return "static INT8 needs samples to calibrate on";
+            if (records_->find(tensor) == nullptr) return "the run or the capture did not record its tensors";
+            if (hazards_.seen(tensor) == nullptr) return "no sample reached it";
+        }
         return "";
     }
 

@@ -50,7 +50,7 @@ double elementsOf(const Model& model, TensorId id, const Records* records) {
 IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
     const Uses uses(model);
     // Calibration records only the end of a unit, which has as many elements as its product's result.
-    const auto resultElements = [&](TensorId id) {
+    const auto resultElements = [&](TensorId id, int64_t axis, int64_t channels) {
         for (TensorId each = id; records != nullptr && each.valid();) {
             if (records->find(each) != nullptr) return elementsOf(model, each, records);
             const NodeId next = uses.soleReader(model, each);
@@ -58,7 +58,9 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
                        ? model[next].output()
                        : TensorId();
         }
-        return elementsOf(model, id, nullptr);
+        const Shape sizes = model[id].type.sizes();  // which may leave open what the weights tell
+        const bool isOpen = !model[id].type.dims || (sizes.size() > 1 && sizes[normalAxis(axis, sizes.size())] < 0);
+        return elementsOf(model, id, nullptr) * static_cast<double>(isOpen ? std::max<int64_t>(channels, 1) : 1);
     };
     IdVector<NodeId, double> macs(model.nodes.size());
     for (const NodeId id : liveNodes(model)) {
@@ -68,11 +70,14 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
         try {
             if (node.isAny({"LSTM", "GRU", "RNN"})) macs[id] = recurrentMacs(model, node, records);
             if (!node.output().valid()) continue;
-            const double kernel = product(model[weights].type.sizes(), 1);
+            const Shape w = model[weights].type.sizes();
+            const double kernel = product(w, 1);
             if (node.is("ConvTranspose")) macs[id] = elementsOf(model, node.input(0), records) * kernel;
-            if (node.isAny({"Conv", "ConvInteger", "QLinearConv"})) macs[id] = resultElements(node.output()) * kernel;
+            if (node.isAny({"Conv", "ConvInteger", "QLinearConv"}))
+                macs[id] = resultElements(node.output(), 1, w.empty() ? 1 : w[0]) * kernel;
             if (node.isAny({"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul"}))
-                macs[id] = resultElements(node.output()) * depthOf(model, node, weights, records);
+                macs[id] = resultElements(node.output(), -1, w.size() < 2 ? 1 : outputChannels(node, w)) *
+                           depthOf(model, node, weights, records);
         } catch (const Error&) {
             macs[id] = 0;  // an attribute of the wrong type, which a run reports
         }

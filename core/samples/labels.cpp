@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "core/samples/npz.h"
 #include "core/support/csv.h"
@@ -34,8 +35,10 @@ int64_t classOf(double number) {
 }
 
 /// Numbers stand for themselves. Names are numbered in sorted order, as training code usually does.
-std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNumbers) {
+std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNumbers,
+                               const std::vector<std::string>& unused = {}) {
     std::map<std::string, int64_t> numbers;
+    for (const std::string& name : unused) numbers[name];
     for (const std::string& name : names) numbers[name];
     for (int64_t next = 0; auto& [name, number] : numbers)
         number = areNumbers ? classOf(numberIn(name).value_or(-1)) : next++;
@@ -85,39 +88,95 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std
     return chosen;
 }
 
-std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
-    std::vector<std::vector<std::string>> rows = parseCsv(readFile(path));
-    require(!rows.empty(), "the file holds no labels");
+using Rows = std::vector<std::vector<std::string>>;
+
+bool namesSamples(std::string_view title) {
+    static const std::set<std::string> kTitles{"file",     "filename", "file_name", "id",   "image",
+                                               "image_id", "img",      "index",     "name", "path"};
+    return kTitles.contains(lowerCase(title));
+}
+
+/// Columns of 0 and 1, with one 1 in each row, become one column of its place. A column of names before them stays.
+bool joinOneHot(Rows& rows) {
+    for (const size_t first : {0, 1}) {
+        const auto isOneHot = [&](const std::vector<std::string>& row) {
+            const auto cells = std::span(row).subspan(first);
+            return cells.size() > 1 && std::ranges::count(cells, 1, numberIn) == 1 &&
+                   std::ranges::count(cells, 0, numberIn) + 1 == std::ssize(cells);
+        };
+        if (!std::ranges::all_of(rows, isOneHot)) continue;
+        for (std::vector<std::string>& row : rows) {
+            const auto cells = std::span(row).subspan(first);
+            row[first] = text(std::ranges::find(cells, 1, numberIn) - cells.begin());
+            row.resize(first + 1);
+        }
+        return true;
+    }
+    return false;
+}
+
+/// Each row as a name, which may be empty, and a label.
+Rows namesAndLabels(Rows rows) {
     for (std::vector<std::string>& row : rows)  // `name 7`
         if (const size_t space = row[0].rfind(' ');
             row.size() == 1 && space != std::string::npos &&
             (isNumber(row[0].substr(space + 1)) || namesLabels(row[0].substr(space + 1))))
             row = {row[0].substr(0, row[0].find_last_not_of(' ', space) + 1), row[0].substr(space + 1)};
-    const size_t width = rows[0].size();
-    const auto titled = static_cast<size_t>(std::ranges::find_if(rows[0], namesLabels) - rows[0].begin());
-    const size_t column = std::min(titled, width - 1);
-    const bool hasHeader = titled < width || (rows.size() > 1 && !isNumber(rows[0].back()) && isNumber(rows[1].back()));
+    const std::vector<std::string> top = rows[0];
+    for (size_t i = 0; i < rows.size(); ++i)
+        require(rows[i].size() == top.size(), "row ", i + 1, " has ", countText(std::ssize(rows[i]), "field"),
+                ", but the first has ", top.size());
+    const auto titled = static_cast<size_t>(std::ranges::find_if(top, namesLabels) - top.begin());
+    if (titled < top.size() || namesSamples(top[0]) ||
+        (rows.size() > 1 && !isNumber(top.back()) && isNumber(rows[1].back())))
+        rows.erase(rows.begin());
+    require(!rows.empty(), "the file holds no labels");
+    require(titled < top.size() || joinOneHot(rows) || top.size() <= 2, "there are ", top.size(),
+            " columns; give the one with the labels the title 'label'");
+    const size_t column = std::min(titled, rows[0].size() - 1);
+    const size_t named = column == 0 || (rows[0].size() > 2 && top[0].empty()) ? 1 : 0;
+    for (std::vector<std::string>& row : rows) row = {row.size() > 1 ? row[named] : "", row[column]};
+    return rows;
+}
+
+/// For each sample, its row, if the names are the numbers from 0 or from 1 in any order.
+std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
+    std::map<double, size_t> rows;
+    for (size_t row = 0; row < names.size(); ++row) rows.emplace(numberIn(names[row]).value_or(-1), row);
+    const double first = rows.begin()->first;
+    std::vector<size_t> chosen;
+    for (const auto& [number, row] : rows)
+        if ((first == 0 || first == 1) && number == first + static_cast<double>(chosen.size())) chosen.push_back(row);
+    return chosen.size() == names.size() ? chosen : std::vector<size_t>();
+}
+
+std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
+    const Rows rows = parseCsv(readFile(path));
+    require(!rows.empty(), "the file holds no labels");
     std::vector<std::string> names;
     std::vector<std::string> labels;
-    for (size_t i = hasHeader ? 1 : 0; i < rows.size(); ++i) {
-        require(rows[i].size() == width, "row ", i + 1, " has ", countText(std::ssize(rows[i]), "field"),
-                ", but the first has ", width);
-        require(!rows[i][column].empty(), "row ", i + 1, " has no label");
-        labels.push_back(rows[i][column]);
-        if (width > 1) names.push_back(rows[i][column == 0 || (width > 2 && rows[0][0].empty()) ? 1 : 0]);
+    for (const std::vector<std::string>& row : namesAndLabels(rows)) {
+        require(!row[1].empty(), "label ", labels.size() + 1, " is empty");
+        names.push_back(row[0]);
+        labels.push_back(row[1]);
     }
     const auto word = std::ranges::find_if_not(labels, isNumber);
     if (word != labels.end() && std::ranges::any_of(labels, isNumber))
         invalid("label '", *word, "' is not a number, as others are");
     if (word != labels.end())
         progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
-    const std::vector<int64_t> classes = classesOf(labels, word == labels.end());
-    const bool areRowNumbers =
-        std::ranges::all_of(names, [row = 0](const std::string& name) mutable { return name == text(row++); });
-    if (files.empty() || areRowNumbers) return classes;
-    std::vector<int64_t> matched;
-    for (const size_t row : rowsOfFiles(names, files)) matched.push_back(classes[row]);
-    return matched;
+    std::vector<int64_t> classes = classesOf(labels, word == labels.end());
+    if (names[0].empty()) return classes;
+
+    const bool namesFiles = !files.empty() && std::ranges::count(names, Path(files[0]).stem().string()) > 0;
+    std::vector<size_t> order = namesFiles ? std::vector<size_t>() : rowsByNumber(names);
+    if (order.empty() && !files.empty()) order = rowsOfFiles(names, files);
+    if (order.empty())
+        progress.warn(path.string() +
+                      ": the samples have no names to match, so the labels are taken in the file's order");
+    std::vector<int64_t> matched(order.size());
+    std::ranges::transform(order, matched.begin(), [&](size_t row) { return classes[row]; });
+    return order.empty() ? classes : matched;
 }
 
 }  // namespace
@@ -137,7 +196,13 @@ std::vector<int64_t> labelsOfFolders(const Path& root, const std::vector<std::st
     const auto isDigits = [](const std::string& name) {
         return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;
     };
-    return classesOf(folders, std::ranges::all_of(folders, isDigits));
+    std::vector<std::string> all;  // a class keeps its number though it has no picture
+    std::error_code unknown;
+    for (const auto& entry : std::filesystem::directory_iterator(root, unknown))
+        if (const std::string name = entry.path().filename().string();
+            entry.is_directory(unknown) && !name.starts_with('.') && name != "__MACOSX")
+            all.push_back(name);
+    return std::ranges::all_of(folders, isDigits) ? classesOf(folders, true) : classesOf(folders, false, all);
 }
 
 }  // namespace ql

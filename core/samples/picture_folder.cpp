@@ -58,6 +58,15 @@ Samples pictureSamples(const Model& model, const std::vector<std::string>& files
         progress.warn(
             "no preprocessing was given, so the pictures are stretched to fit and scaled to 0-1; choose the one "
             "that the model was trained with");
+    const Preprocessing& steps = input.steps();
+    if (steps.width == 0 && steps.fit != Preprocessing::Fit::Stretch)
+        progress.warn(
+            "the model leaves the size open, so the pictures are neither cropped nor padded; give a width and a "
+            "height");
+    if (steps.channels == Preprocessing::Channels::Bgr && steps.mean == presetNamed("imagenet").mean)
+        progress.warn(
+            "ImageNet's mean and std are in RGB order, but the channels are BGR; reverse them if the model expects "
+            "that");
     const int64_t fixed = !input.hasBatchAxis() ? 1 : type.dims ? type.sizes()[0] : -1;
     const int64_t batch = fixed > 0 ? fixed : options.batch;
     const auto read = [input, files, batch](size_t index) {

@@ -181,6 +181,9 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
             return feed;
         });
     };
+    if (options.preprocessing && !samples.arePictures)
+        progress.warn(options.source +
+                      ": preprocessing applies only to pictures, and these samples are used as they are");
     const Feed first = samples.read(0);
     const int64_t rows = first.empty() || first[0].rank() == 0 ? 1 : std::max<int64_t>(first[0].dim(0), 1);
     concerning(options.labels, [&] { addLabels(samples, options, rows, progress); });

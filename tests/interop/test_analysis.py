@@ -103,7 +103,7 @@ def test_tensors_are_matched_across_files(form, tmp_path):
     rows = by_name(report)
     assert {node.output[0] for node in onnx.load(MODEL).graph.node if node.op_type == "Relu"} <= rows.keys()
     assert all(float(row["accumulated_sqnr"]) > 12 for row in rows.values())
-    assert ("structure" in {row["matched_by"] for row in rows.values()}) == (form == "renamed")
+    assert ("structure" in {row["matched_by"] for row in rows.values()}) == (form in ("QOperator", "renamed"))
     wanted, got = (
         ([next(iter(feed.values())) for feed in judge.run_ort(model, FEEDS)] for model in (MODEL, path))
         if form != "renamed"
@@ -112,6 +112,51 @@ def test_tensors_are_matched_across_files(form, tmp_path):
     assert form == "renamed" or report["output_sqnr"] == pytest.approx(judge.sqnr(wanted, got), abs=0.5)
     weights = by_name(report, "weight")
     assert form == "QOperator" or (len(weights) > 5 and all(row["accumulated_sqnr"] > 30 for row in weights.values()))
+
+
+@pytest.mark.parametrize("shift", [1, 2])
+def test_numbers_that_shift_between_exports_mislead_nothing(shift, tmp_path):
+    def chain(start):
+        def build(g):
+            x = g.input("x", [4, 8])
+            for index in range(start, start + 6, 2):
+                x = g.op("Tanh", g.dense(x, 8, 8, out=str(index)), out=str(index + 1))
+            g.output(x)
+
+        return Case(build).write(tmp_path / str(start))
+
+    first, second = chain(10), chain(10 + shift)
+    rows = by_name(cli("compare", first / "model.onnx", second / "model.onnx", "--data", first / "samples"))
+    assert len(rows) == 7 and {row["accumulated_sqnr"] for row in rows.values()} == {"inf"}
+
+
+@pytest.mark.parametrize(("second", "status"), [("Tanh", 0), ("Softmax", 1), ("", 2)])
+def test_every_output_counts(second, status, tmp_path):
+    def model(name, op):
+        def build(g):
+            g.output(g.op("Relu", g.input("x", [4, 8]), out="a"))
+            if op:
+                g.output(g.op(op, g.op("Tanh", "x"), out="b") if op == "Softmax" else g.op(op, "x", out="b"))
+
+        return Case(build).write(tmp_path / name) / "model.onnx"
+
+    cli(
+        "compare",
+        model("a", "Tanh"),
+        model("b", second),
+        "--data",
+        tmp_path / "a/samples",
+        "--fail-below",
+        40,
+        status=status,
+    )
+
+
+def test_a_dropped_relu_misleads_in_neither_order(tmp_path):
+    quantized = quantize(tmp_path / "q.onnx", quant_format=quantization.QuantFormat.QOperator)
+    assert all(
+        float(row["accumulated_sqnr"]) > 12 for row in by_name(cli("compare", quantized, MODEL, *ON_SAMPLE)).values()
+    )
 
 
 def test_siblings_are_told_apart_by_their_weights(tmp_path):

@@ -147,6 +147,19 @@ def test_the_default_range_keeps_the_peaks_that_a_global_maximum_reads(tmp_path)
     assert paths[0].read_bytes() == paths[1].read_bytes()
 
 
+@pytest.mark.parametrize("bounds", [(-2.0, 5.0), (-0.1, 0.1), (-5.0, 2.0), (0.0, 6.0), (-0.3, 0.7)], ids=str)
+@pytest.mark.parametrize("options", [[], ["--symmetric"]], ids=str)
+def test_a_clip_that_the_values_reach_loads(bounds, options, tmp_path):
+    folder = Case(
+        lambda g: g.output(g.conv(g.op("Clip", g.conv(g.input("x", [1, 4, 8, 8]), 4, 4, 9), *bounds), 4, 4))
+    ).write(tmp_path)
+    path, feeds = (
+        judge.on_case(folder, "export", "out.onnx", "--precision", "int8", *options),
+        judge.read_feeds(folder / "samples"),
+    )
+    assert judge.output_sqnr(judge.run_ort(path, feeds), judge.run_ort(path, feeds, optimise=True)) > 30
+
+
 def test_macs_are_counted_by_hand(tmp_path):
     def counted(g):
         x = g.op(
@@ -165,6 +178,14 @@ def test_macs_are_counted_by_hand(tmp_path):
         "export", folder / "model.onnx", "--data", folder / "samples", "--set", "conv=int8", "-o", tmp_path / "out"
     )
     assert report["mac_shares"]["int8"] == pytest.approx(conv / (conv + gemm))
+
+
+def test_macs_where_only_the_weights_tell_a_size(tmp_path):
+    def reshaped(g):
+        x = g.op("Reshape", g.input("x", [1, 16]), g.input("shape", ["rank"], lambda _: np.array([1, 16])))
+        g.output(g.op("Relu", g.dense(x, 16, 10)), ["a", "b"])
+
+    assert cli("inspect", Case(reshaped).write(tmp_path) / "model.onnx")["macs"] == 160
 
 
 def test_verify_names_the_kernels_and_agrees_with_python(tmp_path):

@@ -145,6 +145,9 @@ LABEL_FILES = {
     "pandas.csv": ",image,class\n" + "".join(f"{39 - k},{k},{label}\n" for k, label in reversed(ROWS)),
     "excel.csv": "file;digit\r\n" + "".join(f"feeds\\{k}.npz;{label}\r\n" for k, label in reversed(ROWS)),
     "names.txt": "".join(f"class {chr(ord('a') + label)}\n" for label in LABELS),
+    "one-hot.csv": "filename,a,b,c,d,e,f,g,h,i,j\n"
+    + "".join(f"{k}.npz,{','.join('01'[int(c == label)] for c in range(10))}\n" for k, label in reversed(ROWS)),
+    "species.csv": "image,species\n" + "".join(f"{k},{'jklmnopqrs'[label]}\n" for k, label in ROWS),
     "plain.npy": LABELS[:, None].astype(np.float32),
     "one-hot.npy": np.eye(10)[LABELS],
 }
@@ -171,6 +174,46 @@ def test_label_forms(name, right, tmp_path):
     else:
         (tmp_path / name).write_bytes(LABEL_FILES[name].encode())
     assert accuracy(tmp_path, "--data", tmp_path / "feeds", "--labels", tmp_path / name) == right
+
+
+def test_numbered_rows_label_stacked_samples(right, tmp_path):
+    np.save(tmp_path / "x.npy", IMAGES)
+    (tmp_path / "labels.csv").write_text("id,label\n" + "".join(f"{k + 1},{label}\n" for k, label in reversed(ROWS)))
+    assert accuracy(tmp_path, "--data", tmp_path / "x.npy", "--labels", tmp_path / "labels.csv") == right
+
+
+def test_an_empty_subfolder_keeps_its_class(tmp_path):
+    (tmp_path / "pictures" / "a").mkdir(parents=True)
+    put(tmp_path, "b/1.png", Image.new("RGB", (2, 2), "green"))
+    put(tmp_path, "c/1.png", Image.new("RGB", (2, 2), "blue"))
+    model = (
+        Case(lambda g: g.output(g.op("GlobalAveragePool", g.input("x", [1, 3, 2, 2])))).write(tmp_path) / "model.onnx"
+    )
+    assert cli("compare", model, "--data", tmp_path / "pictures", "--precision", "fp16")["accuracy"] == 1
+    for preset in ("unit", "signed"):
+        (tmp_path / f"{preset}.json").write_text(
+            json.dumps({"format_version": 1, "model": "model.onnx", "preprocessing": {"preset": preset}})
+        )
+        cli(
+            "capture",
+            model,
+            "--data",
+            tmp_path / "pictures",
+            "--preset",
+            preset,
+            "--shard",
+            f"{int(preset == 'unit')}/2",
+            "-o",
+            tmp_path / f"{preset}.h5",
+        )
+    assert (
+        cli("compare", tmp_path / "unit.json", tmp_path / "signed.json", "--data", tmp_path / "pictures")["output_sqnr"]
+        < 3
+    )
+    assert (
+        "other preprocessing"
+        in cli("merge", tmp_path / "unit.h5", tmp_path / "signed.h5", "-o", tmp_path / "all.h5", status=2)["error"]
+    )
 
 
 def test_samples_and_labels_in_one_hdf5_file(right, tmp_path):

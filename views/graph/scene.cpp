@@ -40,6 +40,18 @@ private:
     std::unordered_map<std::string, std::pair<QString, double>> known_;
 };
 
+/// `batch×seq…×384`: a symbol only has to be told from the others.
+std::string briefShape(ValueType type) {
+    constexpr size_t kLongest = 5;
+    for (size_t i = 0; type.dims && i < type.dims->size(); ++i) {
+        std::string& symbol = (*type.dims)[i].symbol;
+        if (symbol.size() > kLongest + 1)
+            symbol = qt(symbol).left(symbol[kLongest] == '_' ? kLongest : 3).toStdString() +
+                     (symbol[kLongest] == '_' ? "" : "…");
+    }
+    return type.shapeText();
+}
+
 layout::Rect plainRect(const QRectF& rect) { return {rect.x(), rect.y(), rect.width(), rect.height()}; }
 
 }  // namespace
@@ -55,16 +67,28 @@ Scene::Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const
                                                 .foldsConversions = false,
                                                 .hidesShapes = options.diagram.hidesShapes}
                                : options.diagram) {
-    // Left to right is top down, mirrored in the diagonal, with room after each box for its label.
+    // Left to right is top down, mirrored in the diagonal, and either way each box takes room for its label.
     const bool turns = options.isLeftToRight;
     const std::vector<layout::Size> sizes = measure();
     std::vector<layout::Size> taken = sizes;
-    for (size_t i = 0; i < sizes.size() && turns; ++i)
-        taken[i] = {sizes[i].height,
-                    sizes[i].width + std::max(std::max(words[i].shapeWidth, words[i].conversionsWidth) - 8, 0.0)};
+    for (size_t i = 0; i < sizes.size(); ++i) {
+        const double label = std::max(words[i].shapeWidth, words[i].conversionsWidth);
+        taken[i] = turns ? layout::Size{sizes[i].height, sizes[i].width + std::max(label - 8, 0.0)}
+                         : layout::Size{std::max(sizes[i].width, 2 * label - 6), sizes[i].height};
+    }
     layout::Drawing drawing = layout::arrange(taken, diagram.edges);
-    for (size_t i = 0; i < diagram.edges.size() && turns; ++i)
-        drawing.routes[i].front().y = drawing.boxes[diagram.edges[i].from].y + sizes[diagram.edges[i].from].width;
+    for (size_t i = 0; i < sizes.size(); ++i) {
+        layout::Rect& box = drawing.boxes[i];
+        const layout::Size own = turns ? layout::Size{sizes[i].height, sizes[i].width} : sizes[i];
+        box = {box.x + (box.width - own.width) / 2, box.y, own.width, own.height};
+    }
+    for (size_t i = 0; i < diagram.edges.size(); ++i) {
+        const layout::Rect& from = drawing.boxes[diagram.edges[i].from];
+        const layout::Rect& to = drawing.boxes[diagram.edges[i].to];
+        drawing.routes[i].front().y = from.y + from.height;
+        drawing.routes[i].back().x =
+            std::clamp(drawing.routes[i].back().x, to.x + 0.2 * to.width, to.x + 0.8 * to.width);
+    }
     strokes = layout::strokesOf(drawing, diagram.edges);
 
     std::vector<layout::Rect> areas;
@@ -103,7 +127,7 @@ std::vector<layout::Size> Scene::measure() {
             fitted.lines.push_back(line(each).first);
             width = std::max(width, line(each).second);
         }
-        if (box.tensor.valid()) std::tie(fitted.shape, fitted.shapeWidth) = shape(model()[box.tensor].type.shapeText());
+        if (box.tensor.valid()) std::tie(fitted.shape, fitted.shapeWidth) = shape(briefShape(model()[box.tensor].type));
         std::tie(fitted.conversions, fitted.conversionsWidth) = mark(box.conversions);
         sizes.push_back({2 * std::ceil(width / 2) + 2 * kPad,
                          kHeader + (box.lines.empty() ? 0 : static_cast<double>(box.lines.size()) * kLine + 6)});

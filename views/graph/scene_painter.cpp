@@ -217,7 +217,7 @@ void ScenePainter::paint(QPainter& painter, const QTransform& toDevice, const QR
 std::string sceneFile(const Scene& scene, const Tint& tint, const QString& path) {
     constexpr double kLongestSide = 32000;
     constexpr double kMostPixels = 1e8;
-    constexpr int kLegendHeight = 28;
+    constexpr int kLegendHeight = 40;
     const QSizeF whole = scene.bounds.size();
     const double zoom = isSvg(path) ? 1
                                     : std::min({2.0, kLongestSide / std::max(whole.width(), whole.height()),
@@ -225,7 +225,10 @@ std::string sceneFile(const Scene& scene, const Tint& tint, const QString& path)
     const QSize size = (whole * zoom).toSize().expandedTo({640, 1});
     return pictureBytes(path, size + QSize(0, kLegendHeight), theme().canvas, [&](QPainter& painter) {
         painter.setFont(scene.smallFont);
-        tint.legend.paint(painter, {0, 0, size.width(), kLegendHeight});
+        painter.scale(std::max(zoom, 1.0), std::max(zoom, 1.0));
+        tint.legend.paint(
+            painter, QRectF(0, 0, size.width() / std::max(zoom, 1.0), kLegendHeight / std::max(zoom, 1.0)).toRect());
+        painter.resetTransform();
         const QTransform toDevice(zoom, 0, 0, zoom, size.width() / 2.0 - scene.bounds.center().x() * zoom,
                                   kLegendHeight - scene.bounds.top() * zoom);
         ScenePainter{scene, tint, std::vector<bool>(scene.boxCount()), true}.paint(painter, toDevice,

@@ -124,8 +124,8 @@ void Inspector::listModel() {
         for (const TensorId id : tensors) addTensor(qt(model[id].name), id);
     }
     addHeading("Model");
-    addRow("nodes", QLocale().toString(std::ssize(model.nodes) + 0LL));
-    addRow("parameters", QLocale().toString(snapshot().open->parameters + 0LL) +
+    addRow("nodes", QLocale(QLocale::English).toString(std::ssize(model.nodes) + 0LL));
+    addRow("parameters", QLocale(QLocale::English).toString(snapshot().open->parameters + 0LL) +
                              qt(text(" (", byteText(snapshot().open->weightBytes), ")")));
     addRow("MACs",
            qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));

@@ -33,6 +33,7 @@ QString resultOf(const Tuning& tuning) {
     if (tuning.unseen)
         lines << (tuning.wasRepeated ? "A first recipe, on feeds kept from it: " : "Kept from it: ") +
                      scoreText(*tuning.unseen);
+    if (tuning.options.cost == Cost::Time && best.cost > 1) lines << "Its conversions may make it slower than FP32.";
     return lines.join('\n');
 }
 
@@ -112,14 +113,16 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
     using Style = Plot::Series::Style;
     const Goal& goal = tuning.options.goal;
     const QString unit = kGoals[static_cast<size_t>(goal.kind)].unit;
-    Plot::Content content{{tuning.options.cost == Cost::Time ? "estimated time, of FP32's" : "size, of FP32's",
-                           false,
-                           {},
-                           [](double share) { return numberText(100 * share) + "%"; }},
-                          {unit.trimmed()},
-                          {{"frontier", theme().baseline, Style::LineAndDots},
-                           {"applied", theme().lowered, Style::Dots},
-                           {"goal", theme().range, Style::Guide}}};
+    Plot::Content content{
+        {tuning.options.cost == Cost::Time ? "estimated time, of FP32's" : "size, of FP32's",
+         false,
+         {},
+         [](double share) { return numberText(100 * share) + "%"; }},
+        {unit.trimmed()},
+        {{"frontier", theme().baseline,
+          tuning.frontier.empty() || tuning.frontier.back().cost > 1 ? Style::Dots : Style::LineAndDots},
+         {"applied", theme().lowered, Style::Dots},
+         {"goal", theme().range, Style::Guide}}};
     const auto pointOf = [&](const Trial& trial) {
         return QPointF(trial.cost, std::clamp(goal.figureOf(trial.score), -100.0, std::max(goal.limit + 20, 60.0)));
     };

@@ -77,7 +77,7 @@ std::vector<RowsModel::Column> LayersTable::columns() {
     };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     return {
-        {"Node", 26, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
+        {"Node", 24, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
         {"Operator", 13, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
         {"Precision", 10, precision},
         {"Min", 9, {}, endOf(&Statistics::min), numberText},
