@@ -1,5 +1,6 @@
 #include "kernels/buffer_pool.h"
 
+#include <atomic>
 #include <bit>
 #include <mutex>
 #include <new>
@@ -7,12 +8,17 @@
 #include <vector>
 
 #include "kernels/error.h"
+#include "kernels/memory_limit.h"
 
 namespace ql {
 namespace {
 
 constexpr std::align_val_t kAlignment{64};
+#ifdef QUANTLENS_SANITIZED  // a rounded or reused buffer would hide a read past its end
+constexpr size_t kSmallestPooled = SIZE_MAX;
+#else
 constexpr size_t kSmallestPooled = size_t{16} << 10;
+#endif
 constexpr size_t kIdleBudget = size_t{256} << 20;
 
 class Pool {
@@ -51,20 +57,35 @@ Pool& pool() {
     return *kPool;
 }
 
-void* allocate(size_t bytes) {
-    void* buffer = operator new(bytes, kAlignment, std::nothrow);
-    require(buffer != nullptr, "out of memory: ", byteText(bytes), " more are needed");
-    return buffer;
+std::atomic<uint64_t> bytesInUse = 0;
+
+/// With its owner's own size, so that a Loop which collects scalars for ever meets the limit too.
+constexpr size_t chargeFor(size_t bytes) { return bytes + 256; }
+
+size_t sizeClassOf(size_t bytes) {
+    const size_t step = bytes < kSmallestPooled ? 1 : std::bit_floor(bytes) / 8;  // eight for each power of two
+    return (bytes + step - 1) / step * step;
 }
 
 }  // namespace
 
+void requireMemory(uint64_t bytes) {
+    if (const uint64_t used = bytesInUse; used + bytes > memoryLimit())
+        invalid("there is not enough memory: ", byteText(bytes), " more is needed, with ", byteText(used), " of ",
+                byteText(memoryLimit()), " in use; try a smaller batch or input, or set QUANTLENS_MEMORY_MB");
+}
+
 std::shared_ptr<void> allocateBuffer(size_t bytes) {
-    if (bytes < kSmallestPooled) return {allocate(bytes), [](void* buffer) { operator delete(buffer, kAlignment); }};
-    const size_t step = std::bit_floor(bytes) / 8;  // eight size classes for each power of two
-    const size_t size = (bytes + step - 1) / step * step;
-    void* reused = pool().take(size);
-    return {reused != nullptr ? reused : allocate(size), [size](void* buffer) { pool().give(buffer, size); }};
+    requireMemory(bytes);
+    const size_t size = sizeClassOf(bytes);
+    void* buffer = size >= kSmallestPooled ? pool().take(size) : nullptr;
+    if (buffer == nullptr) buffer = operator new(size, kAlignment, std::nothrow);
+    if (buffer == nullptr) invalid("there is not enough memory: ", byteText(bytes), " more is needed");
+    bytesInUse += chargeFor(bytes);
+    return {buffer, [bytes, size](void* done) {
+                bytesInUse -= chargeFor(bytes);
+                size >= kSmallestPooled ? pool().give(done, size) : operator delete(done, kAlignment);
+            }};
 }
 
 }  // namespace ql

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace ql {
@@ -8,5 +8,8 @@ namespace ql {
 /// Uninitialised memory, aligned to 64 bytes. Large buffers return to a bounded, thread-safe pool, so that a run
 /// reuses pages that are already mapped and often still in cache.
 std::shared_ptr<void> allocateBuffer(size_t bytes);
+
+/// Refuses so many more bytes if they and the buffers in use would pass memoryLimit().
+void requireMemory(uint64_t bytes);
 
 }  // namespace ql

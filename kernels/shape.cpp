@@ -8,6 +8,8 @@
 namespace ql {
 
 int64_t elementCount(std::span<const int64_t> shape) {
+    constexpr size_t kMostAxes = 64;  // as in NumPy
+    if (shape.size() > kMostAxes) invalid("a shape has ", shape.size(), " axes; the limit is ", kMostAxes);
     int64_t count = 1;
     bool empty = false;
     for (const int64_t size : shape) {

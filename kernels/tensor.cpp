@@ -16,6 +16,7 @@ bool layoutsCoincide(const Shape& shape) { return shape.size() < 3 || shape[1] =
 
 std::shared_ptr<void> allocateElements(DType type, int64_t count) {
     if (type == DType::String) {
+        requireMemory(count * sizeof(std::string));
         const auto strings = std::make_shared<std::vector<std::string>>(std::max<int64_t>(count, 1));
         return {strings, strings->data()};
     }

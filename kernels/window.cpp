@@ -1,11 +1,14 @@
 #include "kernels/window.h"
 
+#include "kernels/buffer_pool.h"
+
 namespace ql {
 
 std::vector<int64_t> Window::taps() const {
     std::vector<int64_t> result;
     const int64_t count = elementCount(Shape{elementCount(output), elementCount(kernel)});
     if (count == 0) return result;
+    requireMemory(count * sizeof(int64_t));
     result.reserve(count);
     Shape position(rank(), 0);
     Shape tap(rank(), 0);

@@ -1,5 +1,8 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 find_package(Python REQUIRED COMPONENTS Interpreter)
+foreach(package Protobuf ONNX HighFive)  # for the fuzzers
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
 set(CMAKE_AUTOMOC ON)
 
 execute_process(
@@ -8,7 +11,7 @@ execute_process(
 set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
 set(environment QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
-  PYTHONDONTWRITEBYTECODE=1)
+  PYTHONDONTWRITEBYTECODE=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
 
 add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp)
 target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
@@ -39,3 +42,13 @@ add_executable(window-bench bench/window_bench.cpp)
 target_link_libraries(window-bench PRIVATE quantlens_gui)
 add_executable(session-memory bench/session_memory.cpp)
 target_link_libraries(session-memory PRIVATE quantlens_core)
+
+# Every build compiles the fuzzers, so that they keep up with the code. Only Clang has libFuzzer to link them with.
+foreach(name harness fuzz_arrays fuzz_capture fuzz_model fuzz_recipe)
+  add_library(${name}_object OBJECT fuzz/${name}.cpp)
+  target_link_libraries(${name}_object PRIVATE quantlens_core HighFive::HighFive ONNX::onnx_proto)
+  if(QUANTLENS_SANITIZE MATCHES fuzzer AND NOT name STREQUAL harness)
+    add_executable(${name} EXCLUDE_FROM_ALL)
+    target_link_libraries(${name} PRIVATE ${name}_object harness_object quantlens_core -fsanitize=fuzzer)
+  endif()
+endforeach()

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
+#include "app/cli/manual.h"
 #include "app/cli/terminal.h"
 
 namespace ql::cli {
@@ -46,6 +47,9 @@ int run(int argc, char** argv) {
                               exportCommand(),  verifyCommand(),    compareCommand(), sensitivityCommand(),
                               tuneCommand(),    operatorsCommand(), doctorCommand()};
     for (const auto& command : commands) declare(app, *command, json);
+    app.add_flag_callback(
+           "--man", [&] { throw CLI::CallForVersion(manualOf(commands), 0); }, "Print the man page, in roff")
+        ->trigger_on_parse();
     Terminal terminal;
     Report report;
     try {

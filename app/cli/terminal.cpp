@@ -1,10 +1,10 @@
 #include "app/cli/terminal.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <iostream>
+
+#include "core/support/process.h"
 
 namespace ql::cli {
 namespace {
@@ -20,7 +20,19 @@ void interrupt(int signal) {
 std::string printable(std::string words, bool keepsLines = true) {
     std::ranges::replace_if(
         words, [&](unsigned char c) { return (c < ' ' && (c != '\n' || !keepsLines)) || c == 127; }, '?');
+    for (size_t at = 0; at + 1 < words.size(); ++at)  // U+0080 to U+009F are controls too
+        if (words[at] == '\xC2' && (words[at + 1] & 0xE0) == 0x80) words[at] = words[at + 1] = '?';
     return words;
+}
+
+/// Its later lines are indented, so that a name with a line break cannot pass for another message.
+std::string oneMessage(std::string_view kind, const std::string& words) {
+    std::string lines(kind);
+    for (const char c : printable(words)) {
+        if (lines.ends_with('\n') && c != ' ') lines += "  ";
+        lines += c;
+    }
+    return lines + '\n';
 }
 
 size_t widthOf(const std::string& cell) {
@@ -29,10 +41,10 @@ size_t widthOf(const std::string& cell) {
 
 }  // namespace
 
-Terminal::Terminal() : isInteractive_(isatty(STDERR_FILENO) != 0) {
+Terminal::Terminal() : isInteractive_(errorsGoToTerminal()) {
     std::signal(SIGINT, interrupt);
     std::signal(SIGTERM, interrupt);
-    std::signal(SIGXFSZ, SIG_IGN);  // a write past the file size limit then fails like any other
+    surviveFileSizeLimit();
 }
 
 Progress Terminal::progress() {
@@ -46,7 +58,7 @@ Progress Terminal::progress() {
                 if (std::ranges::count(warnings_, sentence) > 0) return;
                 clearLine();
                 warnings_.push_back(sentence);
-                std::cerr << "warning: " << printable(sentence) << '\n';
+                std::cerr << oneMessage("warning: ", sentence);
             }};
 }
 
@@ -57,7 +69,7 @@ void Terminal::clearLine() {
 
 void Terminal::error(const std::string& message) {
     clearLine();
-    std::cerr << "error: " << printable(message) << '\n';
+    std::cerr << oneMessage("error: ", message);
 }
 
 bool Terminal::print(const std::string& report) {

@@ -2,7 +2,6 @@
 
 #include <QFileInfo>
 
-#include "app/gui/places.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
@@ -55,10 +54,15 @@ std::shared_ptr<const RunResult> runOf(Capture made, const Path& file) {
 
 }  // namespace
 
-Document::Document() : scratch_(cacheFolder() + "/run-XXXXXX") {
+Document::Document() {
+    connect(&undo_, &QUndoStack::cleanChanged, this, [this](bool isClean) {
+        if (isClean) backUp(false);
+    });
     connect(&jobs_, &Jobs::warned, this, &Document::warned);
     connect(&jobs_, &Jobs::failed, this, &Document::failed);
 }
+
+Document::~Document() { undo_.disconnect(); }  // it signals as it clears itself
 
 void Document::open(const QString& path, const QString& samples, const QString& labels) {
     if (isHdf5(nativePath(path))) return openCapture(path, samples);
@@ -184,6 +188,7 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
                     snapshot_.recipe.labels = options.labels;
                     if (samples->arePictures) snapshot_.recipe.preprocessing = options.preprocessing;
                     snapshot_.feeds = samples->count;
+                    if (!undo_.isClean()) backUp(true);
                     if (!keepsRun) jobs_.drop(Lane::Run);
                     setRun(keepsRun ? snapshot_.run : nullptr);
                     if (!snapshot_.run && (thenRuns || snapshot_.recipe.lowersAnything())) run();
@@ -226,7 +231,7 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
 void Document::run() {
     if (!samples_) return;
     for (const Lane lane : {Lane::Score, Lane::Compare, Lane::Search}) jobs_.drop(lane);
-    const Path file = nativePath(scratch_.filePath("capture.h5"));
+    const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
                     Capture made = capture(lower(model, {}, nullptr, engine_), *samples, engine_,

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <QTemporaryDir>
 #include <QUndoStack>
 
 #include "app/gui/jobs.h"
+#include "app/gui/workspace.h"
 #include "core/analysis/verify.h"
 #include "views/snapshot.h"
 
@@ -23,6 +23,7 @@ class Document : public QObject {
 
 public:
     Document();
+    ~Document() override;
 
     // Opening and running, in document.cpp.
 
@@ -115,6 +116,9 @@ private:
     void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
     void resetBench();
 
+    /// Keeps the recipe where it survives a crash, or removes that copy.
+    void backUp(bool isUnsaved);
+
     Snapshot snapshot_;
     Selection selection_;
     Engine engine_;  // only the jobs' thread touches its device
@@ -125,7 +129,7 @@ private:
     Recipe pinned_;                  // as it was before the last search
     std::vector<NodeId> toExplain_;  // nodes that were just given a precision
     QString recipePath_;
-    QTemporaryDir scratch_;  // holds the capture
+    Workspace workspace_;
     QUndoStack undo_;
     Jobs jobs_;  // last, so that its thread ends first
 };

@@ -51,6 +51,7 @@ void Document::edit(const QString& title, const Recipe& recipe) {
 
 void Document::applyRecipe(const Recipe& recipe) {
     snapshot_.recipe = recipe.withFilesOf(snapshot_.recipe);
+    backUp(true);  // before anything computes with it
     relower();
     if (snapshot_.recipe.lowersAnything() && snapshot_.records() == nullptr && !jobs_.isBusy(Lane::Run)) run();
 }

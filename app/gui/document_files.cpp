@@ -28,6 +28,14 @@ bool Document::saveRecipe(const QString& path) {
     return true;
 }
 
+void Document::backUp(bool isUnsaved) {
+    jobs_.start(Lane::Backup, {},
+                [isUnsaved, path = workspace_.backup(), recipe = snapshot_.recipe](const Jobs::Context&) {
+                    concerning("the recipe is not safe from a crash",
+                               [&] { isUnsaved ? ql::saveRecipe(recipe, path) : void(std::filesystem::remove(path)); });
+                });
+}
+
 void Document::saveFile(const QString& path, const std::function<std::string()>& make) {
     jobs_.start(Lane::Save, "Saving",
                 [this, path, make, now = snapshot_, samples = samples_](const Jobs::Context& job) {

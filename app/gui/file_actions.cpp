@@ -18,12 +18,15 @@ constexpr const char* kSampleFilters = "Arrays (*.npz *.npy *.h5 *.hdf5);;All fi
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
     connect(&document, &Document::picturesFound, this, &FileActions::askForPreprocessing);
     connect(&document, &Document::opened, this, [this](const QString& path) {
-        constexpr int kMostRecent = 6;
-        if (QFileInfo(path).path() == sampleFolder_) return;
-        QStringList paths = recent();
-        paths.removeAll(path);
-        QSettings().setValue("recent", (QStringList(path) + paths).mid(0, kMostRecent));
+        if (QFileInfo(path).path() != sampleFolder_) remember(path);
     });
+}
+
+void FileActions::remember(const QString& path) {
+    constexpr int kMostRecent = 6;
+    QStringList paths = recent();
+    paths.removeAll(path);
+    QSettings().setValue("recent", (QStringList(path) + paths).mid(0, kMostRecent));
 }
 
 QStringList FileActions::recent() { return QSettings().value("recent").toStringList(); }

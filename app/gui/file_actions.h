@@ -13,6 +13,7 @@ public:
     FileActions(Document& document, QWidget* window);
 
     static QStringList recent();
+    static void remember(const QString& path);
 
     void open();
     void openPath(const QString& path);

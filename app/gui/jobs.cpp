@@ -77,8 +77,8 @@ void Jobs::run(const Job& job) {
     context.progress.cancelled = [&] {
         while (isLong(job.lane) && hasShortJobs_ && runNext(false)) {
         }
-        // Lowering is never cancelled: the badges must always show the recipe.
-        return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Lower);
+        // Cancel spares two lanes: the badges must always show the recipe, and the backup must hold it.
+        return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Lower && job.lane != Lane::Backup);
     };
     QElapsedTimer sinceReport;
     context.progress.advanced = [&](std::string_view, size_t done, size_t total) {

@@ -18,6 +18,7 @@ enum class Lane : uint8_t {
     Lower,
     Values,
     Save,
+    Backup,
     Gpus,
     Dispose,
     Device,

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "app/gui/main_window.h"
+#include "core/support/process.h"
 
 namespace {
 
@@ -29,7 +30,9 @@ void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
 }  // namespace
 
 int main(int argc, char** argv) {
+    ql::surviveFileSizeLimit();
     QApplication app(argc, argv);
+    QApplication::setDesktopFileName("quantlens");
     QApplication::setOrganizationName("quantlens");
     QApplication::setApplicationName("window");
     QApplication::setApplicationDisplayName("Quantlens");

@@ -53,6 +53,8 @@ MainWindow::MainWindow()
     setWindowIcon(QIcon(":/quantlens.svg"));
     setWindowTitle("Quantlens");
     setAcceptDrops(true);
+    recovered_ = Workspace::salvage();
+    for (const QString& path : recovered_) FileActions::remember(path);
     buildPanels();
     buildActions();
     connectDocument();
@@ -60,11 +62,19 @@ MainWindow::MainWindow()
     if (!restoreGeometry(settings.value("geometry").toByteArray()))
         resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(16, 48)));
     updateActions();
+    offerRecovered();
 }
 
 MainWindow::~MainWindow() {
-    document_.undoStack().disconnect();            // it signals as it clears itself
     for (QDockWidget* each : docks_) delete each;  // hiding one shows the next, which would ask the document
+}
+
+void MainWindow::offerRecovered() {
+    if (recovered_.isEmpty()) return;
+    banner_->say(Banner::Kind::Warning,
+                 "Quantlens ended with a recipe unsaved. It is now among the recent files, as " +
+                     QFileInfo(recovered_.last()).fileName(),
+                 "Open it", [this, path = recovered_.last()] { files_->openPath(path); });
 }
 
 bool MainWindow::isBusy() { return document_.jobs().isBusy() || graph_->isBusy(); }
@@ -175,6 +185,8 @@ void MainWindow::connectDocument() {
         graph_->view().setFocus();
         if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
         if (snapshot.open->hasWeights) watcher_.addPath(qt(snapshot.recipe.model));
+        if (!recovered_.isEmpty() && !recovered_.contains(document_.recipePath())) offerRecovered();
+        recovered_.clear();
         if (snapshot.open->wrapperPrefix.empty() || !snapshot.recipe.stripPrefix.empty()) return;
         banner_->say(Banner::Kind::Done,
                      qt(text("The weights' names start with a wrapper's '", snapshot.open->wrapperPrefix, "'.")),

@@ -41,6 +41,7 @@ private:
     void buildPanels();
     void connectDocument();
     void connectViews();
+    void offerRecovered();
     void showDocument();
     void showSelection();
     void showPanels();
@@ -62,6 +63,7 @@ private:
     Document document_;
     FileActions* files_;
     QFileSystemWatcher watcher_;
+    QStringList recovered_;  // from a crash; offered at the start, and over the first file that opens
 
     Banner* banner_;
     Welcome* welcome_;

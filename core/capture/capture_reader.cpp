@@ -3,6 +3,7 @@
 #include "core/model/onnx_file.h"
 #include "core/precision/recipe.h"
 #include "core/support/hdf5.h"
+#include "kernels/buffer_pool.h"
 
 namespace ql {
 namespace {
@@ -15,9 +16,8 @@ T attribute(const Object& object, const std::string& name) {
 
 template <class T>
 std::vector<T> vectorAt(const HighFive::Group& group, const std::string& name) {
-    constexpr size_t kLongest = 1 << 26;
     const HighFive::DataSet data = hdf5::dataAt(group, name);
-    require(data.getElementCount() <= kLongest, "the capture is damaged: '", name, "' is too long");
+    requireMemory(data.getElementCount() * sizeof(T));
     return data.read<std::vector<T>>();
 }
 

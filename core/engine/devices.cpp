@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "core/support/library.h"
+#include "core/support/process.h"
 #include "kernels/device/checks.h"
 #include "kernels/device/driver.h"
 
@@ -10,7 +10,7 @@ namespace ql {
 namespace {
 
 const device::Module& cudaModule() {
-    const std::filesystem::path path = programFolder() / "libquantlens-cuda.so";
+    const std::filesystem::path path = programFolder().parent_path() / "lib/quantlens/libquantlens-cuda.so";
     if (!std::filesystem::exists(path))
         unsupported("the GPU module, ", path.string(),
                     ", is missing: it is built only where CUDA 13 and cuDNN 9 are found");

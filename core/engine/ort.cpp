@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/support/library.h"
+#include "core/support/process.h"
 #include "kernels/parallel.h"
 
 namespace ql::ort {

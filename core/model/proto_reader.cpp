@@ -5,12 +5,13 @@
 #include "core/model/schema.h"
 #include "core/model/scopes.h"
 #include "core/model/topology.h"
+#include "kernels/buffer_pool.h"
 
 namespace ql {
 namespace {
 
 constexpr int kMaxNesting = 64;
-constexpr size_t kMaxNodes = 5'000'000;  // functions that call each other can multiply a small file
+constexpr uint64_t kMaxNodes = 5'000'000;
 
 using Opsets = std::map<std::string, int>;
 
@@ -68,6 +69,7 @@ public:
         library.mutable_functions()->Swap(proto.mutable_functions());
         model_.functions = library.SerializeAsString();
         for (const auto& function : library.functions()) functions_[functionKey(function, function.name())] = &function;
+        requireMemory(extentOf(proto.graph().node(), 0).bytes);
         readGraph(*proto.mutable_graph(), {.opsets = &model_.opsets}, {});
         proto.clear_graph();
         proto.clear_opset_import();
@@ -98,9 +100,45 @@ public:
     }
 
 private:
-    GraphId addGraph(const std::string& name, NodeId owner, const Scope& outer) {
-        require(outer.depth < kMaxNesting, "graphs and functions are nested more than ", kMaxNesting,
+    struct Extent {
+        uint64_t nodes = 0, bytes = 0;  // the bytes of functions' bodies, once for each call
+    };
+
+    static void refuseNesting(int depth) {
+        require(depth < kMaxNesting, "graphs and functions are nested more than ", kMaxNesting,
                 " deep, or a function calls itself");
+    }
+
+    /// Functions that call each other can multiply a small file, so it is measured before anything is made of it.
+    Extent extentOf(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, int depth) {
+        refuseNesting(depth);
+        Extent total;
+        const auto add = [&](Extent part) {
+            total = {total.nodes + part.nodes, total.bytes + part.bytes};
+            require(total.nodes <= kMaxNodes, "there are more than ", kMaxNodes, " nodes");
+        };
+        add({static_cast<uint64_t>(nodes.size())});
+        for (const onnx::NodeProto& node : nodes) {
+            for (const auto& attribute : node.attribute())
+                if (attribute.has_g()) add(extentOf(attribute.g().node(), depth + 1));
+            const onnx::FunctionProto* function = calledBy(node);
+            if (function == nullptr) continue;
+            if (!extents_.contains(function)) {
+                const Extent body = extentOf(function->node(), depth + 1);
+                extents_[function] = {body.nodes, body.bytes + function->ByteSizeLong()};
+            }
+            add(extents_[function]);
+        }
+        return total;
+    }
+
+    const onnx::FunctionProto* calledBy(const onnx::NodeProto& node) const {
+        const auto found = functions_.empty() ? functions_.end() : functions_.find(functionKey(node, node.op_type()));
+        return found != functions_.end() ? found->second : nullptr;
+    }
+
+    GraphId addGraph(const std::string& name, NodeId owner, const Scope& outer) {
+        refuseNesting(outer.depth);
         return model_.graphs.add({name, owner});
     }
 
@@ -174,7 +212,6 @@ private:
 
     /// Declares every output first, since files do not always put producers before consumers.
     void readNodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos, Scope& scope) {
-        require(model_.nodes.size() + protos.size() <= kMaxNodes, "there are more than ", kMaxNodes, " nodes");
         std::vector<NodeId> ids;
         for (const auto& proto : protos) {
             const std::string domain = domainOf(proto.domain());
@@ -218,8 +255,7 @@ private:
             proto.attribute(0).has_sparse_tensor())
             setWeight(model_[id].output(),
                       readWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor(), model_.path));
-        if (const auto function = functions_.find(functionKey(proto, proto.op_type())); function != functions_.end())
-            instantiate(id, *function->second, scope);
+        if (const onnx::FunctionProto* function = calledBy(proto)) instantiate(id, *function, scope);
         for (const auto& entry : proto.metadata_props())
             if (entry.key() == "namespace") model_[id].scope = scopeFromNamespace(entry.value());
         if (!proto.name().empty()) proto.clear_name();
@@ -248,6 +284,7 @@ private:
 
     Model& model_;
     std::unordered_map<std::string, const onnx::FunctionProto*> functions_;
+    std::unordered_map<const onnx::FunctionProto*, Extent> extents_;
 };
 
 /// An ONNX file starts with its IR version, field 1.

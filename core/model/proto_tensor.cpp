@@ -99,6 +99,11 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
             if (wasMissing || fs::last_write_time(file, ignored) != written)
                 fail(ErrorKind::Io, "the file changed after the model was opened; open the model again");
             require(offset <= size && length <= size - offset, "the file is truncated: it ends at byte ", size);
+            if (storedBits(type) >= 8 && type != DType::Bool) {
+                Tensor values(type, shape);
+                readRange(file, offset, length, values.data());
+                return values;
+            }
             std::string bytes(length, '\0');
             readRange(file, offset, length, bytes.data());
             return fromRaw(type, shape, std::move(bytes));

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "core/samples/data_sets.h"
+#include "core/support/compression.h"
 
 namespace ql {
 namespace {
@@ -83,6 +84,7 @@ std::vector<Array> openArrays(const Path& path) {
         name.resize(name.size() - 4);
         const auto member = std::make_shared<Member>(archive, index);
         arrays.push_back(concerning(text("array '", name, "'"), [&] {
+            refuseInflating(std::min<uint64_t>(entry.comp_size, size), entry.size);
             return openNpy([member](uint64_t offset, uint64_t count, void* out) { member->read(offset, count, out); },
                            entry.size);
         }));

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/support/names.h"
+#include "kernels/buffer_pool.h"
 #include "kernels/error.h"
 
 namespace ql {
@@ -92,7 +93,9 @@ void readRange(const Path& path, uint64_t offset, uint64_t size, void* out) {
 }
 
 std::string readFile(const Path& path) {
-    std::string bytes(fileSize(path), '\0');
+    const uint64_t size = fileSize(path);
+    requireMemory(size);
+    std::string bytes(size, '\0');
     readRange(path, 0, bytes.size(), bytes.data());
     return bytes;
 }

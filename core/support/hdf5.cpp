@@ -4,6 +4,8 @@
 
 #include <highfive/H5Utility.hpp>
 
+#include "core/support/compression.h"
+
 namespace ql::hdf5 {
 namespace {
 
@@ -70,6 +72,18 @@ HighFive::DataSet dataAt(const HighFive::Group& group, const std::string& path) 
             path, "' keeps its values in other files, which are not followed");
     require(H5Pall_filters_avail(properties.getId()) > 0, "'", path,
             "' is compressed by a plug-in; save it with gzip, or with no compression");
+    concerning(text("'", path, "'"), [&] {
+        hsize_t fileBytes = 0;
+        H5Fget_filesize(data.getFile().getId(), &fileBytes);
+        std::array<hsize_t, H5S_MAX_RANK> chunk{};  // a read unpacks whole chunks, which may be larger than the dataset
+        const int rank = H5Pget_layout(properties.getId()) == H5D_CHUNKED
+                             ? std::max(H5Pget_chunk(properties.getId(), H5S_MAX_RANK, chunk.data()), 0)
+                             : 0;
+        const uint64_t elementBytes = data.getDataType().getSize();
+        require(elementBytes <= 1 << 20, "its elements are too large to be numbers or names");
+        for (const Shape& shape : {shapeOf(data), Shape(chunk.begin(), chunk.begin() + rank)})
+            refuseInflating(std::min(data.getStorageSize(), uint64_t{fileBytes}), elementCount(shape) * elementBytes);
+    });
     return data;
 }
 

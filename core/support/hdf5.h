@@ -30,7 +30,7 @@ auto on(const Path& path, const Work& work) {
 HighFive::File openToRead(const Path& path);
 /// Whether the path leads to an object through the file's own hard links. Links to other files are never followed.
 bool holds(const HighFive::Group& group, const std::string& path);
-/// Refuses one that is missing, or whose values lie in other files.
+/// Refuses one that is missing, whose values lie in other files, or that is far larger than what is stored of it.
 HighFive::DataSet dataAt(const HighFive::Group& group, const std::string& path);
 
 HighFive::DataType fileTypeOf(DType type);

@@ -1,4 +1,4 @@
-# The GPU module, which the programs load at run time from beside themselves. They start without it.
+# The GPU module, which the programs load at run time from ../lib/quantlens. They start without it.
 find_program(CMAKE_CUDA_COMPILER nvcc PATHS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "No nvcc: building without the GPU module")
@@ -30,10 +30,11 @@ endforeach()
 
 add_library(quantlens-cuda MODULE launch.cu blas.cpp dnn.cpp driver.cpp)
 set_target_properties(quantlens-cuda PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} LINKER_LANGUAGE CXX
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantlens LINKER_LANGUAGE CXX
   CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(quantlens-cuda SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cudnn)
 target_link_libraries(quantlens-cuda PRIVATE quantlens_options CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY})
 # No contraction, as on the CPU. Subnormals are kept, and division is exact: both are nvcc's defaults.
 target_compile_options(quantlens-cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false $<$<BOOL:${QUANTLENS_WERROR}>:--Werror=all-warnings>>)
+install(TARGETS quantlens-cuda LIBRARY DESTINATION lib/quantlens)

@@ -18,7 +18,7 @@ namespace ql::testing {
 class WindowDriver : public QObject {
 protected:
     WindowDriver() {
-        for (const char* variable : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME"})
+        for (const char* variable : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"})
             qputenv(variable, home_.path().toLocal8Bit());
         QApplication::setOrganizationName("quantlens-test");
         QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);

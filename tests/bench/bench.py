@@ -21,15 +21,11 @@ Words = list[str | Path | int]
 
 def measure(words: Words, may_fail: bool = False) -> dict[str, Any]:
     """The program's JSON, with the whole process's seconds and peak memory."""
-    start = time.perf_counter()
-    quiet = subprocess.DEVNULL if may_fail else None
-    with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE, stderr=quiet) as process:
-        output = process.stdout.read() if process.stdout else b""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0 and not may_fail:
-        sys.exit(f"{words} failed")
-    cost = {"process_seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
-    return {**json.loads(output), **cost} if status == 0 else {}
+    launcher = [sys.executable, str(Path(__file__).with_name("measure.py"))]
+    done = subprocess.run([*launcher, *map(str, words)], capture_output=True, text=True, check=False)
+    if done.returncode != 0 and not may_fail:
+        sys.exit(f"{words} failed:\n{done.stderr}")
+    return dict(json.loads(done.stdout)) if done.returncode == 0 else {}
 
 
 def row(title: str, mine: float, theirs: float) -> None:

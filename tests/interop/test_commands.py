@@ -142,7 +142,7 @@ def test_a_failed_write_leaves_the_earlier_file(command, limit, options, tmp_pat
 
 
 def test_ctrl_c_leaves_a_valid_capture(tmp_path):
-    words = [judge.CLI, "capture", MODEL, "--data", "random:100000000", "--keep", "all", "-o", tmp_path / "run.h5"]
+    words = [judge.CLI, "capture", MODEL, "--data", "random:100000000", "--keep", "2000", "-o", tmp_path / "run.h5"]
     with subprocess.Popen(words) as process:
         while process.poll() is None and not any(p.stat().st_size > 5e6 for p in tmp_path.glob(".*/run.h5")):
             time.sleep(0.01)

@@ -1,5 +1,6 @@
 """A recipe and a capture of format version 1, which every later release must open. Never write them again."""
 
+import shutil
 from pathlib import Path
 
 import h5py
@@ -20,3 +21,10 @@ def test_the_recipe_and_the_capture_keep_their_meaning(tmp_path):
     with h5py.File(FILES / "capture.h5") as capture:
         captured = judge.group_of(capture, "/block1/expand/act/Relu_output_0").attrs["max"]
     assert scales == pytest.approx([captured / 255, 5.1 / 255])
+
+
+def test_a_newer_capture_is_refused_by_name(tmp_path):
+    with h5py.File(shutil.copy(FILES / "capture.h5", tmp_path), "a") as capture:
+        capture.attrs["format_version"] = 2
+    error = judge.cli("compare", tmp_path / "capture.h5", FILES / "capture.h5", status=2)["error"]
+    assert "capture.h5: capture format 2 is from a newer Quantlens" in error

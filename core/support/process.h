@@ -1,4 +1,5 @@
-// Loading shared libraries at run time. What depends on the operating system for that is behind this header.
+// The running process and the libraries that it loads. What depends on the operating system for that is behind this
+// header.
 #pragma once
 
 #include <filesystem>
@@ -11,5 +12,10 @@ void* loadSymbol(const std::string& library, const char* symbol);
 
 /// Where the running program is.
 std::filesystem::path programFolder();
+
+bool errorsGoToTerminal();
+
+/// Makes a write past the limit on a file's size fail like any other, where it would end the process.
+void surviveFileSizeLimit();
 
 }  // namespace ql

@@ -1,6 +1,9 @@
-#include "core/support/library.h"
+#include "core/support/process.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
+
+#include <csignal>
 
 #include "kernels/error.h"
 
@@ -14,5 +17,9 @@ void* loadSymbol(const std::string& library, const char* symbol) {
 }
 
 std::filesystem::path programFolder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
+bool errorsGoToTerminal() { return isatty(STDERR_FILENO) != 0; }
+
+void surviveFileSizeLimit() { std::signal(SIGXFSZ, SIG_IGN); }
 
 }  // namespace ql

@@ -1,0 +1,21 @@
+# What `cmake --install` lays out. package.py adds the libraries.
+include(GNUInstallDirs)
+
+set(manual ${CMAKE_CURRENT_BINARY_DIR}/quantlens-cli.1)
+add_custom_command(OUTPUT ${manual} COMMAND quantlens-cli --man > ${manual} DEPENDS quantlens-cli)
+add_custom_target(manual ALL DEPENDS ${manual})
+
+install(TARGETS quantlens-cli)
+install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
+install(DIRECTORY ../resources/sample DESTINATION ${CMAKE_INSTALL_DATADIR}/quantlens PATTERN *.py EXCLUDE)
+
+if(QUANTLENS_WINDOW)
+  install(TARGETS quantlens)
+  install(FILES quantlens.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES quantlens.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+  install(FILES quantlens.mime.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages RENAME quantlens.xml)
+  install(FILES io.quantlens.Quantlens.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)
+  install(FILES ../resources/quantlens.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+endif()

@@ -1,0 +1,75 @@
+"""Copies the environment's libraries beside the programs, so that they run from any folder on any machine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+FALLBACK = "lib/libonnxruntime.so.1"  # loaded at run time, so that ldd does not see it
+HEADER_ONLY = ("cli11", "eigen", "highfive", "nlohmann_json")
+
+
+def libraries_of(program: Path, environment: Path) -> set[Path]:
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
+    paths = [Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(0x", listing)]
+    return {path for path in paths if path.is_relative_to(environment)}
+
+
+def with_system_paths(binary: bytes, environment: Path) -> bytes:
+    """Some libraries name the environment's folder for fonts and keyboards. They get the system's, at the same length."""
+
+    def rewrite(string: re.Match[bytes]) -> bytes:
+        outside_usr = re.sub(re.escape(bytes(environment)) + rb"(?=/(etc|var)\b)", b"", string[0])
+        return outside_usr.replace(bytes(environment), b"/usr").ljust(len(string[0]), b"\0")
+
+    return re.sub(re.escape(bytes(environment)) + rb"[^\0]*", rewrite, binary)
+
+
+def relocate(path: Path, libraries: Path, environment: Path) -> None:
+    relative = os.path.relpath(libraries, path.parent)
+    subprocess.run(["patchelf", "--set-rpath", f"$ORIGIN/{relative}", path], check=True)
+    path.write_bytes(with_system_paths(path.read_bytes(), environment))
+
+
+def copy_licences(files: set[Path], environment: Path, folder: Path) -> None:
+    """Of each package that one of the files is from, or that is compiled in."""
+    names = {str(file.relative_to(environment)) for file in files}
+    rows = ["Quantlens uses these, as conda-forge builds them. The libraries in lib/ can be replaced.", ""]
+    folder.mkdir(parents=True)
+    for record in sorted(environment.glob("conda-meta/*.json")):
+        package = json.loads(record.read_text())
+        if package["name"] not in HEADER_ONLY and names.isdisjoint(package["files"]):
+            continue
+        info = Path(package["extracted_package_dir"], "info")
+        if not info.exists():
+            raise SystemExit(
+                f"{package['name']}'s licence is gone from conda's cache; remove {environment} and try again"
+            )
+        home = json.loads((info / "about.json").read_text()).get("home", "")
+        rows.append(f"{package['name']} {package['version']}: {package['license']}, {home}")
+        if (info / "licenses").exists():
+            shutil.copytree(info / "licenses", folder / package["name"])
+    shutil.copytree(environment / "share/licenses", folder / "gcc")  # its packages keep theirs there
+    (folder / "README").write_text("\n".join(rows) + "\n")
+
+
+def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None:
+    """For the programs in root/bin and the module in root/lib/quantlens. NVIDIA's libraries and glibc stay outside."""
+    own = [*root.glob("bin/*"), *root.glob("lib/quantlens/*.so")]
+    loaded = {environment / name for name in (FALLBACK, *plugins)}
+    files = loaded.union(*(libraries_of(path, environment) for path in [*own, *loaded]))
+    for file in files:
+        own.append(root / file.relative_to(environment))
+        own[-1].parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, own[-1])
+    for path in own:
+        relocate(path, root / "lib", environment)
+    copy_licences(files, environment, root / "share/doc/quantlens/licenses")
+
+
+def archive(root: Path, path: Path) -> None:
+    words = ["tar", "-C", root.parent, "--owner=0", "--group=0", "-I", "xz -3 -T0", "-cf", path, root.name]
+    subprocess.run([str(word) for word in words], check=True)
+    print(f"{path}: {path.stat().st_size / 1e6:.1f} MB")

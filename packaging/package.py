@@ -1,0 +1,79 @@
+"""Make the relocatable archive and the Debian package.
+
+package.py BUILD_DIR ENVIRONMENT_DIR
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import libraries
+
+QT_PLUGINS = tuple(
+    f"lib/qt6/plugins/{name}.so"
+    for name in (
+        "iconengines/libqsvgicon",
+        "imageformats/libqsvg",
+        "platforminputcontexts/libcomposeplatforminputcontextplugin",
+        "platforms/libqoffscreen",
+        "platforms/libqxcb",
+        "platformthemes/libqxdgdesktopportal",
+    )
+)
+
+CONTROL = """Package: quantlens
+Version: {version}
+Architecture: amd64
+Maintainer: The Quantlens project
+Installed-Size: {kibibytes}
+Depends: libc6 (>= 2.34), fontconfig-config, fonts-dejavu-core, xkb-data, libx11-data
+Section: science
+Priority: optional
+Description: inspector and quantizer for ONNX models
+ Draws a model, runs it on samples, shows where INT8, FP16 or BF16 loses
+ precision, and exports a mix that is accurate enough.
+"""
+
+
+def stage(build: Path, environment: Path, root: Path) -> None:
+    subprocess.run(["cmake", "--install", build, "--prefix", root, "--strip"], check=True, stdout=subprocess.DEVNULL)
+    libraries.bundle(root, environment, QT_PLUGINS)
+    (root / "bin/qt.conf").write_text("[Paths]\nPrefix = ..\nPlugins = lib/qt6/plugins\n")
+
+
+def make_deb(root: Path, version: str, path: Path) -> None:
+    """The programs keep their libraries to themselves, in /usr/lib/quantlens. It uses up `root`."""
+    tree = root.with_name("deb")
+    for folder in ("DEBIAN", "usr/bin", "usr/lib"):
+        (tree / folder).mkdir(parents=True)
+    (root / "share").rename(tree / "usr/share")
+    root.rename(tree / "usr/lib/quantlens")
+    for program in ("quantlens", "quantlens-cli"):
+        (tree / "usr/bin" / program).symlink_to(f"../lib/quantlens/bin/{program}")
+    subprocess.run(["gzip", "-9n", *tree.glob("usr/share/man/man1/*")], check=True)
+    kibibytes = sum(file.lstat().st_size for file in tree.rglob("*")) // 1024
+    (tree / "DEBIAN/control").write_text(CONTROL.format(version=version, kibibytes=kibibytes))
+    words = ["dpkg-deb", "--root-owner-group", "-Zxz", "-z3", "--build", str(tree), str(path)]
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+
+def main() -> None:
+    build, environment = (Path(argument).absolute() for argument in sys.argv[1:])
+    os.umask(0o022)
+    version = subprocess.check_output([build / "bin/quantlens-cli", "--version"], text=True).split()[-1]
+    archive, deb = build / f"quantlens-{version}-linux-x86_64.tar.xz", build / f"quantlens_{version}_amd64.deb"
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, f"quantlens-{version}")
+        stage(build, environment, root)
+        libraries.archive(root, archive)
+        if not shutil.which("dpkg-deb"):
+            sys.exit("the .deb needs the program dpkg-deb")
+        make_deb(root, version, deb)
+    print(f"{deb}: {deb.stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+// Reads a model, lays it out, runs it, lowers it, and runs that.
+#include <onnx/onnx_pb.h>
+
+#include <random>
+
+#include "core/capture/capture.h"
+#include "core/engine/support.h"
+#include "core/layout/diagram.h"
+#include "core/model/onnx_file.h"
+#include "core/model/schema.h"
+#include "tests/fuzz/harness.h"
+
+namespace ql::fuzz {
+namespace {
+
+using Field = google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+/// Changes one field of a model. Changing its bytes would nearly always leave no protobuf at all.
+class Mutator {
+public:
+    Mutator(onnx::ModelProto& model, unsigned seed) : dice_(seed) { collect(model); }
+
+    void mutate() {
+        if (places_.empty()) return;
+        const auto [message, field, index] = pick(places_);
+        const auto& access = *message->GetReflection();
+        if (index >= 0 && dice_() % 4 == 0) return rearrange(*message, field, index);
+        switch (field->cpp_type()) {
+            case Field::CPPTYPE_INT64:
+                return index < 0 ? access.SetInt64(message, field, integer())
+                                 : access.SetRepeatedInt64(message, field, index, integer());
+            case Field::CPPTYPE_INT32:  // mostly an element type
+                return index < 0 ? access.SetInt32(message, field, static_cast<int>(dice_() % 27))
+                                 : access.SetRepeatedInt32(message, field, index, static_cast<int>(integer()));
+            case Field::CPPTYPE_FLOAT:
+                return index < 0 ? access.SetFloat(message, field, real())
+                                 : access.SetRepeatedFloat(message, field, index, real());
+            case Field::CPPTYPE_STRING:
+                return index < 0 ? access.SetString(message, field, words(*field, access.GetString(*message, field)))
+                                 : access.SetRepeatedString(message, field, index, pick(names_));
+            default: return access.ClearField(message, field);
+        }
+    }
+
+private:
+    struct Place {
+        Message* message;
+        const Field* field;
+        int index;  // -1 unless it is repeated
+    };
+
+    void collect(Message& message) {
+        const auto& access = *message.GetReflection();
+        std::vector<const Field*> fields;
+        access.ListFields(message, &fields);
+        for (const Field* field : fields) {
+            const int count = field->is_repeated() ? std::min(access.FieldSize(message, field), 32) : 0;
+            for (int i = field->is_repeated() ? 0 : -1; i < count; ++i) {
+                const bool isMessage = field->cpp_type() == Field::CPPTYPE_MESSAGE;
+                const int weight = isMessage || field->name() == "name" ? 1 : 4;
+                places_.insert(places_.end(), weight, {&message, field, i});
+                if (isMessage)
+                    collect(i < 0 ? *access.MutableMessage(&message, field)
+                                  : *access.MutableRepeatedMessage(&message, field, i));
+                if (field->type() == Field::TYPE_STRING && i >= 0)
+                    names_.push_back(access.GetRepeatedString(message, field, i));
+            }
+        }
+    }
+
+    /// Removes an element of a list, or adds one.
+    void rearrange(Message& message, const Field* field, int index) {
+        const auto& access = *message.GetReflection();
+        if (dice_() % 2 == 0) {
+            access.SwapElements(&message, field, index, access.FieldSize(message, field) - 1);
+            access.RemoveLast(&message, field);
+        } else if (field->cpp_type() == Field::CPPTYPE_MESSAGE) {
+            access.AddMessage(&message, field)->CopyFrom(access.GetRepeatedMessage(message, field, index));
+        } else if (field->cpp_type() == Field::CPPTYPE_INT64) {
+            access.AddInt64(&message, field, integer());
+        } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
+            access.AddString(&message, field, pick(names_));
+        }
+    }
+
+    std::string words(const Field& field, std::string before) {
+        static const std::vector<OperatorInfo> kOperators = allOperators();
+        if (field.name() == "op_type") return pick(kOperators).name;
+        if (field.type() != Field::TYPE_BYTES || before.empty()) return pick(names_);
+        LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(before.data()), before.size(), before.size());
+        return before;
+    }
+
+    int64_t integer() {
+        constexpr auto kEdges = std::to_array<int64_t>({0, 0, 1, -1, 1000, 1 << 20, INT32_MAX, INT32_MIN,
+                                                        int64_t{1} << 32, int64_t{1} << 39, INT64_MAX, INT64_MIN});
+        return dice_() % 2 == 0 ? pick(kEdges) : static_cast<int64_t>(dice_() % (dice_() % 2 == 0 ? 10 : 30)) - 4;
+    }
+
+    float real() {
+        return pick(std::to_array<float>({0, -1, 0.5F, 3, 1e-40F, 1e10F, -3e38F, INFINITY, -INFINITY, NAN}));
+    }
+
+    template <class List>
+    List::value_type pick(const List& list) {
+        return list[dice_() % list.size()];
+    }
+
+    std::mt19937 dice_;
+    std::vector<Place> places_;
+    std::vector<std::string> names_{""};
+};
+
+}  // namespace
+
+void tryBytes(std::string_view bytes) {
+    const ModelPtr model = parseModel(bytes);
+    const Scopes scopes(*model);
+    for (const GraphId graph : model->graphs.ids()) {
+        const Diagram diagram(*model, &scopes, {.graph = graph, .foldsScopes = true});
+        layout::arrange(std::vector<layout::Size>(diagram.boxes.size(), {80, 30}), diagram.edges);
+    }
+    const Samples samples = openSamples(model, {"random:1"});
+    const Engine engine = nativeEngine();
+    std::optional<Records> records;
+    attempt([&] { Session(*model, engine).run(samples.read(0), {}, impatient()); });
+    attempt([&] { records = capture(lower(model, {}, nullptr, engine), samples, engine, {}, impatient()).records; });
+    const Recipe recipe{.base = static_cast<Precision>(1 + bytes.size() % 4),
+                        .target = static_cast<Target>(bytes.size() % 3)};
+    lowerAndRun(model, recipe, records ? &*records : nullptr, samples);
+}
+
+}  // namespace ql::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls this
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
+    onnx::ModelProto model;
+    if (seed % 16 == 0 || !model.ParseFromArray(data, static_cast<int>(size)))
+        return LLVMFuzzerMutate(data, size, room);
+    for (unsigned i = 0; i <= seed / 16 % 3; ++i) ql::fuzz::Mutator(model, seed + i).mutate();
+    return model.SerializeToArray(data, static_cast<int>(room)) ? model.ByteSizeLong() : size;
+}

@@ -1,0 +1,18 @@
+// Reads a recipe, writes it again, and lowers a model by it.
+#include "core/capture/capture.h"
+#include "tests/fuzz/harness.h"
+
+namespace ql::fuzz {
+
+void tryBytes(std::string_view bytes) {
+    static const Samples kSamples = openSamples(seedModel(), {"random:2"});
+    static const Records kRecords = calibrate(seedModel(), {.base = Precision::Int8}, kSamples, nativeEngine());
+    const Recipe recipe = parseRecipe(bytes);
+    const std::string written = recipeText(recipe);
+    bool readsBack = false;
+    attempt([&] { readsBack = parseRecipe(written).makesSameChoices(recipe); });
+    if (!readsBack) std::abort();
+    lowerAndRun(seedModel(), recipe, &kRecords, kSamples);
+}
+
+}  // namespace ql::fuzz

@@ -1,0 +1,148 @@
+"""Files past the stated limits, too little memory, endless runs, and kills."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+import zipfile
+
+import h5py
+import judge
+import numpy as np
+import onnx
+import pytest
+from graphs import BOOL, FLOAT, INT64, Case
+from judge import SAMPLE, cli
+from onnx import helper
+
+MODEL = SAMPLE / "model.onnx"
+SMALL_MEMORY = os.environ | {"QUANTLENS_MEMORY_MB": "200"}
+
+
+def capped():
+    """A sanitizer reserves terabytes of addresses, so its build runs without the cap."""
+    if not os.environ.get("QUANTLENS_SANITIZE"):
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+
+
+def refusal(*words, env=SMALL_MEMORY):
+    return cli(*words, status=2, env=env | {"OMP_NUM_THREADS": "2"}, preexec_fn=capped)["error"]
+
+
+def value(name, kind=FLOAT, shape=()):
+    return helper.make_tensor_value_info(name, kind, shape)
+
+
+def save(folder, nodes, weights=(), functions=(), shape=(1,)):
+    graph = helper.make_graph(nodes, "g", [value("x", shape=shape)], [value("y", shape=None)], weights)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, functions=functions, ir_version=8), folder / "m.onnx")
+    return folder / "m.onnx"
+
+
+def calls(depth, width):
+    """Functions of which each calls the next so many times."""
+    functions = []
+    for level in range(depth):
+        op, domain = (f"F{level + 1}", "own") if level + 1 < depth else ("Relu", "")
+        nodes = [helper.make_node(op, [f"t{i}"], [f"t{i + 1}"], domain=domain) for i in range(width)]
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
+        functions.append(helper.make_function("own", f"F{level}", ["t0"], [f"t{width}"], nodes, opsets))
+    return {"nodes": [helper.make_node("F0", ["x"], ["y"], domain="own")], "functions": functions}
+
+
+def expand(*shape):
+    sizes = onnx.numpy_helper.from_array(np.array(shape), "sizes")
+    return {"nodes": [helper.make_node("Expand", ["x", "sizes"], ["y"])], "weights": [sizes]}
+
+
+def endless(collects):
+    outputs = [value("again", BOOL), value("next", shape=[1])] + [value("item", shape=[1])] * collects
+    nodes = [helper.make_node("Identity", *pair) for pair in [(["go"], ["again"]), (["now"], ["next"])]]
+    nodes += [helper.make_node("Neg", ["now"], ["item"])] * collects
+    body = helper.make_graph(nodes, "body", [value("i", INT64), value("go", BOOL), value("now", shape=[1])], outputs)
+    return {"nodes": [helper.make_node("Loop", ["", "", "x"], ["last"] * collects + ["y"], body=body)]}
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        (calls(70, 1), "nested more than 64 deep"),
+        (calls(40, 2), "more than 5000000 nodes"),
+        (expand(1 << 21, 1 << 21), "more than 2^40 elements"),
+        (expand(*[1] * 65), "65 axes; the limit is 64"),
+        (expand(1 << 15, 1 << 15), "not enough memory: 4.3 GB more"),
+        (endless(collects=True), "not enough memory"),
+        ({"nodes": [helper.make_node("Add", ["x", "z"], ["y"]), helper.make_node("Neg", ["y"], ["z"])]}, "cycle"),
+    ],
+    ids=["nesting", "nodes", "elements", "axes", "memory", "collecting", "cycle"],
+)
+def test_a_model_past_a_limit(parts, cause, tmp_path):
+    assert cause in refusal("run", save(tmp_path, **parts), "--data", "random:1", "-o", tmp_path / "out")
+
+
+def test_the_machines_own_memory_is_the_default_limit(tmp_path):
+    model = save(tmp_path, **expand(1 << 20, 1 << 20))
+    error = refusal("run", model, "--data", "random:1", "-o", tmp_path / "out", env=dict(os.environ))
+    assert "Expand" in error and "4.4 TB more is needed" in error and "in use" in error
+
+
+def test_arrays_that_unpack_too_far(tmp_path):
+    with (
+        zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_BZIP2) as archive,
+        archive.open("image.npy", "w") as member,
+    ):
+        np.save(member, np.zeros((10000, 1, 28, 28), np.float32))
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("image", (10**8, 1, 28, 28), np.float32, chunks=(1, 1, 28, 28))
+    for name in ("x.npz", "x.h5"):
+        assert "the limit is 1100 to 1" in refusal("run", MODEL, "--data", tmp_path / name, "-o", tmp_path / "out")
+    np.savez_compressed(tmp_path / "zeros.npz", np.zeros((10000, 1, 28, 28), np.float32))
+    cli("run", MODEL, "--data", tmp_path / "zeros.npz", "--samples", 1, "-o", tmp_path / "out")
+
+
+def test_a_plug_in_filter_is_not_loaded(tmp_path):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("image", data=np.ones((2, 1, 28, 28), np.float32), compression="lzf")
+    assert "plug-in" in refusal("run", MODEL, "--data", tmp_path / "x.h5", "-o", tmp_path / "out")
+
+
+def signal_once(words, number, is_due):
+    with subprocess.Popen([judge.CLI, *map(str, words)]) as process:
+        while process.poll() is None and not is_due():
+            time.sleep(0.001)
+        process.send_signal(number)
+    return process.returncode
+
+
+def test_ctrl_c_ends_an_endless_loop(tmp_path):
+    words = ["run", save(tmp_path, **endless(collects=False)), "--data", "random:1", "-o", tmp_path / "out"]
+    assert signal_once(words, signal.SIGINT, lambda: any(tmp_path.glob(".quantlens-*"))) == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_a_killed_export_leaves_the_earlier_file(tmp_path):
+    folder = Case(lambda g: g.output(g.dense(g.input("x", [1, 4096]), 4096, 4096))).write(tmp_path / "case")
+    (tmp_path / "out").write_text("earlier")
+    words = ["export", folder / "model.onnx", "--precision", "fp32", "-o", tmp_path / "out"]
+    assert signal_once(words, signal.SIGKILL, lambda: any(tmp_path.glob(".quantlens-*/out"))) == -signal.SIGKILL
+    assert (tmp_path / "out").read_text() == "earlier"
+    cli(*words)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["case", "out"]
+
+
+def test_a_recipe_that_cannot_be_written_leaves_the_earlier_one(tmp_path):
+    (tmp_path / "out").write_text("earlier")
+    words = ["tune", MODEL, "--data", "random:1", "--min-sqnr", 1, "-o", tmp_path / "out"]
+    report = cli(*words, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)))
+    assert "cannot write" in report["error"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_names_cannot_steer_the_terminal(tmp_path):
+    model = save(tmp_path, [helper.make_node("Odd\x1b[2J", ["x"], ["y"], "a\x9b2J\nerror: forged\r", domain="own")])
+    for words in (["inspect", model, "--nodes"], ["run", model, "--data", "random", "-o", tmp_path / "out"]):
+        done = subprocess.run([judge.CLI, *words], capture_output=True, check=False)
+        shown = (done.stdout + done.stderr).decode()
+        assert "forged" in shown and not any(part in shown for part in ("\x1b", "\x9b", "\r", "\nerror: forged"))
