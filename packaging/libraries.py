@@ -18,7 +18,7 @@ def libraries_of(program: Path, environment: Path) -> set[Path]:
 
 
 def with_system_paths(binary: bytes, environment: Path) -> bytes:
-    """Some libraries name the environment's folder for fonts and keyboards. They get the system's, at the same length."""
+    """Libraries that look for fonts and keyboards in the environment get the system's folders, at the same length."""
 
     def rewrite(string: re.Match[bytes]) -> bytes:
         outside_usr = re.sub(re.escape(bytes(environment)) + rb"(?=/(etc|var)\b)", b"", string[0])

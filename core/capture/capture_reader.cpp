@@ -8,17 +8,39 @@
 namespace ql {
 namespace {
 
-template <class T, class Object>
-T attribute(const Object& object, const std::string& name) {
-    require(object.hasAttribute(name), "the capture is damaged: attribute '", name, "' is missing");
-    return object.getAttribute(name).template read<T>();
+/// Of an attribute or a dataset.
+template <class T, class Stored>
+std::vector<T> elementsOf(const Stored& stored) {
+    const size_t count = stored.getSpace().getElementCount();
+    requireMemory(count * sizeof(T));
+    if constexpr (std::is_same_v<T, std::string>) {  // HighFive would follow the null of a string never written
+        const HighFive::DataType type = stored.getDataType();
+        require(type.isVariableStr(), "the capture is damaged: a name is not text");
+        std::vector<char*> strings(count);
+        if (count > 0) stored.read_raw(strings.data(), type);
+        std::vector<T> names(count);
+        for (size_t i = 0; i < count; ++i) {
+            if (strings[i] != nullptr) names[i] = strings[i];
+            H5free_memory(strings[i]);
+        }
+        return names;
+    } else {
+        std::vector<T> numbers(count);
+        if (count > 0) stored.read_raw(numbers.data());
+        return numbers;
+    }
+}
+
+template <class T>
+T attribute(const HighFive::Group& group, const std::string& name) {
+    const std::vector<T> values = group.hasAttribute(name) ? elementsOf<T>(group.getAttribute(name)) : std::vector<T>();
+    require(values.size() == 1, "the capture is damaged: attribute '", name, "' is missing");
+    return values.front();
 }
 
 template <class T>
 std::vector<T> vectorAt(const HighFive::Group& group, const std::string& name) {
-    const HighFive::DataSet data = hdf5::dataAt(group, name);
-    requireMemory(data.getElementCount() * sizeof(T));
-    return data.read<std::vector<T>>();
+    return elementsOf<T>(hdf5::dataAt(group, name));
 }
 
 TensorRecord readRecord(const HighFive::Group& group) {

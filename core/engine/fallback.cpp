@@ -1,7 +1,9 @@
 #include "core/engine/fallback.h"
 
+#include "core/model/keys.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
+#include "core/support/isolation.h"
 
 namespace ql {
 
@@ -11,6 +13,25 @@ namespace {
 bool widens(const Node& node, DType type) {
     return type == DType::BFloat16 && !node.isAny({"Cast", "CastLike"}) && !node.op.starts_with("Sequence") &&
            !node.op.starts_with("Optional");
+}
+
+/// ONNX Runtime crashes on some invalid nodes as it loads them, so each kind is first loaded apart.
+void refuseWhatCrashes(const Key& kind, const std::string& bytes) {
+    constexpr int kSeconds = 20;
+    thread_local std::set<Key> safe;
+    if (safe.contains(kind)) return;
+    ort::version();  // loads it here, once
+    const Isolated outcome = isolate(kSeconds, [&](const Note&) -> std::string {
+        try {
+            const ort::Session tried(bytes);
+            return "";
+        } catch (const std::exception& refusal) {
+            return refusal.what();
+        }
+    });
+    if (!outcome.survived) unsupported("ONNX Runtime crashes on it; its attributes or inputs are likely invalid");
+    if (!outcome.words.empty()) unsupported(outcome.words);
+    safe.insert(kind);
 }
 
 }  // namespace
@@ -35,7 +56,16 @@ void Fallback::open(const std::vector<DType>& types) {
     const int since = definedSince(node);
     int opset = since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0);
     if (node.domain.empty() && opset == kOnlyAddedBFloat16) --opset;
-    session_.emplace(singleNodeModel(model_, id_, inputs, opset));
+    const std::string bytes = singleNodeModel(model_, id_, inputs, opset);
+    Key kind = operatorKey(node);
+    for (const Value& input : inputs)  // small weights are axes and sizes
+        kind =
+            input.weight && input.weight->size() <= 64 && !isFloat(input.type.element) &&
+                    input.weight->shape().size() == 1
+                ? kind.with(input.weight->key())
+                : kind.with(input.weight ? text(input.type.element, input.weight->shape()) : text(input.type.element));
+    refuseWhatCrashes(kind, bytes);
+    session_.emplace(bytes);
     types_ = types;
 }
 

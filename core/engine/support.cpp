@@ -14,7 +14,7 @@ bool defineMissingOperators(Model& model) {
     bool any = false;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
-        if (node.body.valid() || nativeOperator(model, node) != nullptr || !arityProblem(node).empty()) continue;
+        if (node.body.valid() || nativeOperator(model, node) != nullptr || node.isMalformed) continue;
         any = expandFunction(model, id) || any;
     }
     return any;

@@ -11,7 +11,7 @@ T valueOr(const T* value, const T& otherwise) {
 }  // namespace
 
 bool Node::isAny(std::initializer_list<std::string_view> names) const {
-    return domain.empty() && std::ranges::find(names, op) != names.end();
+    return domain.empty() && !isMalformed && std::ranges::find(names, op) != names.end();
 }
 
 std::vector<GraphId> Node::subgraphs() const {

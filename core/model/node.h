@@ -34,7 +34,10 @@ struct Node {
     std::string scope;   // the modules that it came from, joined by slashes, where the exporter recorded them
     std::string extras;  // the fields that only pass through, serialised
 
-    bool is(std::string_view type) const { return op == type && domain.empty(); }
+    /// Its inputs or outputs do not fit its operator. It then `is` no operator, so that no pass trusts them.
+    bool isMalformed = false;
+
+    bool is(std::string_view type) const { return op == type && domain.empty() && !isMalformed; }
     bool isAny(std::initializer_list<std::string_view> names) const;
     std::string qualifiedOp() const { return domain.empty() ? op : domain + "." + op; }
     TensorId input(size_t i) const { return i < inputs.size() ? inputs[i] : TensorId(); }

@@ -240,6 +240,7 @@ private:
 
     void readNode(onnx::NodeProto& proto, NodeId id, const Scope& scope) {
         for (const std::string& name : proto.input()) model_[id].inputs.push_back(resolve(name, scope));
+        model_[id].isMalformed = !arityProblem(model_[id]).empty();
         for (auto& attribute : *proto.mutable_attribute()) {
             if (attribute.ref_attr_name().empty()) {
                 Attribute::Value value = readAttribute(attribute, scope, id);

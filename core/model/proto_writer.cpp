@@ -4,6 +4,7 @@
 
 #include "core/model/proto.h"
 #include "core/model/summary.h"
+#include "core/support/isolation.h"
 
 namespace ql {
 namespace {
@@ -187,12 +188,17 @@ std::string skeletonOf(const Model& model) {
 }
 
 std::string checkModelFile(const Path& path) {
-    try {
-        onnx::checker::check_model(path.string(), true);
-        return "";
-    } catch (const std::exception& objection) {
-        return objection.what();
-    }
+    constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
+    const Isolated outcome =
+        isolate(static_cast<int>(10 + fileSize(path) / kBytesASecond), [&](const Note&) -> std::string {
+            try {
+                onnx::checker::check_model(path.string(), true);
+                return "";
+            } catch (const std::exception& objection) {
+                return objection.what();
+            }
+        });
+    return outcome.survived ? outcome.words : "the checker itself crashes on it";
 }
 
 std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Value>& inputs, int opset) {

@@ -8,6 +8,7 @@
 #include "core/model/editor.h"
 #include "core/model/proto.h"
 #include "core/model/topology.h"
+#include "core/support/isolation.h"
 
 namespace ql {
 namespace {
@@ -45,6 +46,45 @@ void readInferred(const onnx::GraphProto& graph, Model& model) {
             if (attribute.has_g()) readInferred(attribute.g(), model);
 }
 
+/// Notes each operator that inference turns to, and does not know those that it has crashed on.
+class WatchedRegistry : public onnx::ISchemaRegistry {
+public:
+    WatchedRegistry(const std::set<std::string>& skipped, const Note& note) : skipped_(skipped), note_(note) {}
+
+    const onnx::OpSchema* GetSchema(const std::string& op, int opset, const std::string& domain) const override {
+        if (skipped_.contains(op)) return nullptr;
+        note_(op);
+        return onnx::OpSchemaRegistry::Schema(op, opset, domain);
+    }
+
+private:
+    const std::set<std::string>& skipped_;
+    const Note& note_;
+};
+
+/// ONNX's inference divides by attributes and follows null types, so it runs apart. False if it gave up on the way.
+bool inferApart(onnx::ModelProto& proto, size_t nodes) {
+    constexpr size_t kMostSkipped = 4;
+    constexpr size_t kNodesASecond = 5000;   // a twentieth of its speed
+    onnx::OpSchemaRegistry::Schema("Relu");  // loads them all, once
+    for (std::set<std::string> skipped; skipped.size() <= kMostSkipped;) {
+        const Isolated outcome = isolate(static_cast<int>(2 + nodes / kNodesASecond), [&](const Note& note) {
+            const WatchedRegistry registry(skipped, note);
+            char isComplete = 1;
+            try {
+                onnx::shape_inference::InferShapes(proto, &registry, onnx::ShapeInferenceOptions(false, 0, true));
+            } catch (const std::exception&) {
+                isComplete = 0;
+            }
+            return isComplete + proto.SerializeAsString();
+        });
+        if (outcome.survived)
+            return proto.ParseFromString(std::string_view(outcome.words).substr(1)) && outcome.words[0] != 0;
+        if (!skipped.insert(outcome.words).second) break;
+    }
+    return false;
+}
+
 /// Infers on `flat`, which has no calls, and stores in `model`. False if inference gave up part of the way.
 bool inferOn(const Model& flat, Model& model) {
     constexpr int64_t kLargestShapeData = 64;
@@ -55,25 +95,17 @@ bool inferOn(const Model& flat, Model& model) {
                                }};
     onnx::ModelProto proto;
     writeProto(flat, options, proto);
-    bool complete = true;
-    try {
-        onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(),
-                                           onnx::ShapeInferenceOptions(false, 0, true));
-    } catch (const std::exception&) {
-        complete = false;
-    }
+    const bool complete = inferApart(proto, flat.nodes.size());
     readInferred(proto.graph(), model);
     return complete;
 }
 
 void inferWithOnnx(Model& model) {
-    // Inference indexes a node's inputs without checking that they exist.
-    const auto isMalformed = [&](const Node& node) { return !arityProblem(node).empty(); };
     const bool hasCalls = std::ranges::any_of(model.nodes, [](const Node& node) { return node.body.valid(); });
-    if (!hasCalls && std::ranges::none_of(model.nodes, isMalformed) && inferOn(model, model)) return;
+    if (!hasCalls && std::ranges::none_of(model.nodes, &Node::isMalformed) && inferOn(model, model)) return;
     Model flat = model;
     inlineFunctions(flat);
-    for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return isMalformed(flat[id]); });
+    for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return flat[id].isMalformed; });
     if (inferOn(flat, model)) return;
     for (Value& value : flat.values) {  // a declared shape contradicts the graph, as happens after editing by hand
         if (!value.producer.valid()) continue;
@@ -129,6 +161,9 @@ int definedSince(const Node& node) {
 
 std::string arityProblem(const Node& node) {
     const onnx::OpSchema* schema = schemaOf(node, node.opset);
+    // ONNX Runtime writes some operators, such as LayerNormalization, in opsets that are older than they are.
+    for (int opset = 1; schema == nullptr && node.domain.empty() && opset <= newestOpset(); ++opset)
+        schema = schemaOf(node, opset);
     if (schema == nullptr) return "";
     if (std::ssize(node.inputs) < schema->min_input() || std::ssize(node.inputs) > schema->max_input())
         return text("its operator does not take ", countText(std::ssize(node.inputs), "input"));
@@ -136,7 +171,7 @@ std::string arityProblem(const Node& node) {
         return text("its operator does not have ", countText(std::ssize(node.outputs), "output"));
     for (size_t i = 0; i < node.inputs.size(); ++i) {
         const auto& formal = parameter(schema->inputs(), i);
-        if (!node.inputs[i].valid() && formal.GetOption() == onnx::OpSchema::Single && node.op != "Resize")
+        if (!node.inputs[i].valid() && formal.GetOption() != onnx::OpSchema::Optional && node.op != "Resize")
             return text("its input ", formal.GetName(), " is missing");
     }
     if (!node.output().valid() && !schema->outputs().empty() &&

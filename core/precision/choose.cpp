@@ -101,7 +101,7 @@ private:
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
                             node.subgraphs().empty() &&
                             !node.isAny({"Cast", "CastLike", "DequantizeLinear", "DynamicQuantizeLinear"}) &&
-                            arityProblem(node).empty();
+                            !node.isMalformed;
         if (asked == Precision::Fp32) return decision;
         decision.note = !decision.computes ? "it does no float32 arithmetic on activations"
                         : isInteger(asked) ? integerObstacle(id, decision)

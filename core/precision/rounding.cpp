@@ -26,7 +26,7 @@ public:
         }
         if (kernel_ == 1) sums_ = errors_;
         const double total = std::accumulate(sums_.begin(), sums_.end(), 0.0);
-        if (!(std::abs(total) > 0.5 && std::abs(total) < static_cast<double>(sums_.size()))) return;
+        if (std::isnan(total) || std::abs(total) <= 0.5 || std::abs(total) >= static_cast<double>(sums_.size())) return;
 
         // The kernels that are nearest to half a step lose the least by a flip.
         const int sign = total > 0 ? 1 : -1;

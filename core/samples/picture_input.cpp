@@ -130,7 +130,7 @@ Tensor PictureInput::fit(const Tensor& picture) const {
 
 Tensor PictureInput::normalize(const Tensor& fitted) const {
     const bool isPlanar = steps_.order == Preprocessing::Order::Nchw;
-    const Tensor bytes = isPlanar ? transpose(fitted, {2, 0, 1}) : fitted;
+    Tensor bytes = isPlanar ? transpose(fitted, {2, 0, 1}) : fitted;
     if (!isFloat(type_)) return bytes;
     Program program;
     const auto byChannel = [&](const std::vector<double>& values) {

@@ -5,6 +5,7 @@
 #include <highfive/H5Utility.hpp>
 
 #include "core/support/compression.h"
+#include "core/support/hdf5_trial.h"
 
 namespace ql::hdf5 {
 namespace {
@@ -50,6 +51,7 @@ void guard(const std::function<void()>& work) {
 
 HighFive::File openToRead(const Path& path) {
     require(fileSize(path) > 0 && H5Fis_accessible(path.c_str(), H5P_DEFAULT) > 0, "this is not an HDF5 file");
+    refuseIfFatal(path);
     return HighFive::File(path.string(), HighFive::File::ReadOnly);
 }
 

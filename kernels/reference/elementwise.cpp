@@ -85,7 +85,9 @@ Tensor evaluateIn(const Program& program) {
                 if (step.fn == Fn::Load) {
                     walks[a].gather(inputs[a].data<T>(), first, count, out);
                 } else if (step.fn == Fn::Constant) {
-                    std::fill_n(out, count, static_cast<T>(step.low));
+                    const double constant = step.low;
+                    cast(&constant, DType::Float64, out, kDTypeOf<T>, 1);
+                    std::fill_n(out, count, T{*out});
                 } else {
                     const T* r = registers.data();
                     for (int64_t i = 0; i < count; ++i)

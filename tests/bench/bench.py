@@ -151,9 +151,8 @@ class Bench:
             cells = [f"{statistics.median(each[key] for each in rounds):.1f}" for key in keys]
             print(f"| {name} | {' | '.join(cells)} ({rounds[0]['stall_in']}) |", flush=True)
         edits = measure([program, "edits", *models.write("resnet50", self.cache)])
-        print(
-            f"\nresnet50, from an edit to its first figure: {edits['edit_ms']:.0f} ms, at most {edits['slowest_edit_ms']:.0f}"
-        )
+        usual, slowest = edits["edit_ms"], edits["slowest_edit_ms"]
+        print(f"\nresnet50, from an edit to its first figure: {usual:.0f} ms, at most {slowest:.0f}")
         print(f"resnet50, from a change of method to every tensor's new range: at most {edits['method_ms']:.0f} ms")
 
 

@@ -139,7 +139,7 @@ def encoder() -> tuple[onnx.ModelProto, Samples]:
 
 
 def wide(blocks: int) -> tuple[onnx.ModelProto, Samples]:
-    """Blocks of eight small nodes with skip connections and one tensor that every block reads: a layout and planning load."""
+    """Blocks of eight small nodes with skip connections, and one tensor that all read: a load for layout and plans."""
     net = Net()
     x, shared = "input", net.op("Sigmoid", "input")
     for block in range(blocks):

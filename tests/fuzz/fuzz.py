@@ -99,15 +99,17 @@ def fuzz(build: Path, home: Path, seconds: int, replay: Path | None) -> bool:
             **os.environ,
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":alloc_dealloc_mismatch=0:detect_leaks=0",
             "OMP_NUM_THREADS": "1",
-            "QUANTLENS_MEMORY_MB": "32",
+            "QUANTLENS_MEMORY_MB": "8",
             "TMPDIR": scratch,
         }
         if replay:
             return subprocess.run([*words, str(replay.resolve())], cwd=home, env=settings, check=False).returncode == 0
+        settings["ASAN_OPTIONS"] += ":malloc_context_size=0:quarantine_size_mb=16:symbolize=0"  # for speed
         shutil.rmtree(home / "findings", ignore_errors=True)
         (home / "findings").mkdir()
         words += ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1", f"-max_len={LARGEST}"]
-        words += [f"-max_total_time={seconds}", "-artifact_prefix=findings/", "-report_slow_units=100", "corpus"]
+        words += [f"-max_total_time={seconds}", "-artifact_prefix=findings/", "-report_slow_units=100"]
+        words += ["-print_funcs=0", "corpus"]
         with (home / "log").open("w") as log:
             subprocess.run(words, cwd=home, env=settings, stdout=log, stderr=log, check=False)
     runs = re.findall(r"^#(\d+):", (home / "log").read_text(errors="replace"), re.MULTILINE)

@@ -1,5 +1,4 @@
 // Reads a capture, calibrates from it, and compares it with a sound one.
-#include <cstring>
 #include <random>
 
 #include "core/capture/capture_reader.h"
@@ -76,6 +75,6 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
         fuzz::attempt([&] { hdf5::guard([&] { fuzz::mutate(path, seed + i); }); });
     const std::string edited = readFile(path);
     if (edited.size() > room) return size;
-    std::memcpy(data, edited.data(), edited.size());
+    std::ranges::copy(edited, data);
     return edited.size();
 }

@@ -1,6 +1,8 @@
 // Reads a model, lays it out, runs it, lowers it, and runs that.
 #include <onnx/onnx_pb.h>
 
+#include <csetjmp>
+#include <csignal>
 #include <random>
 
 #include "core/capture/capture.h"
@@ -8,6 +10,8 @@
 #include "core/layout/diagram.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
+#include "core/precision/work.h"
+#include "core/support/isolation.h"
 #include "tests/fuzz/harness.h"
 
 namespace ql::fuzz {
@@ -121,7 +125,13 @@ void tryBytes(std::string_view bytes) {
         const Diagram diagram(*model, &scopes, {.graph = graph, .foldsScopes = true});
         layout::arrange(std::vector<layout::Size>(diagram.boxes.size(), {80, 30}), diagram.edges);
     }
-    const Samples samples = openSamples(model, {"random:1"});
+    SampleOptions options{"random:1"};
+    for (const TensorId input : model->inputs()) {  // large inputs take long, and reach no other code
+        for (const Dim& dim : (*model)[input].type.dims.value_or(std::vector<Dim>()))
+            if (!dim.symbol.empty()) options.dims[dim.symbol] = 2;
+        if (elementsOf(*model, input, nullptr) > 20'000) return;
+    }
+    const Samples samples = openSamples(model, options);
     const Engine engine = nativeEngine();
     std::optional<Records> records;
     attempt([&] { Session(*model, engine).run(samples.read(0), {}, impatient()); });
@@ -132,6 +142,21 @@ void tryBytes(std::string_view bytes) {
 }
 
 }  // namespace ql::fuzz
+
+// In place of the real one, whose fork would take nine tenths of a fuzzer's time. It outlives a fault, but not a hang.
+ql::Isolated ql::isolate(int /*seconds*/, const std::function<std::string(const Note&)>& work) {
+    static sigjmp_buf escape;
+    static Isolated outcome;
+    constexpr std::array kFaults{SIGSEGV, SIGFPE, SIGABRT};
+    std::array<struct sigaction, kFaults.size()> before{};
+    struct sigaction leave{};
+    leave.sa_handler = [](int) { siglongjmp(escape, 1); };
+    for (size_t i = 0; i < kFaults.size(); ++i) sigaction(kFaults[i], &leave, &before[i]);
+    outcome = {};
+    if (sigsetjmp(escape, 1) == 0) outcome = {true, work([](std::string_view note) { outcome.words = note; })};
+    for (size_t i = 0; i < kFaults.size(); ++i) sigaction(kFaults[i], &before[i], nullptr);
+    return outcome;
+}
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls this
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {

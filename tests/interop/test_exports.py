@@ -1,4 +1,4 @@
-"""What an export holds beside its numbers: names, bytes, TensorRT's rules, ranges, and what ONNX Runtime makes of it."""
+"""What an export holds beside its numbers: names, bytes, TensorRT's rules, ranges, and its kernels in ONNX Runtime."""
 
 import json
 import struct

@@ -1,0 +1,75 @@
+#include "core/support/hdf5_trial.h"
+
+#include <hdf5.h>
+
+#include <set>
+#include <vector>
+
+#include "core/support/isolation.h"
+#include "kernels/error.h"
+
+namespace ql::hdf5 {
+namespace {
+
+// Failures are ignored here, since the real reading reports them.
+
+/// Strings of variable length lie in a heap that has no checksum.
+void readStrings(hid_t type, hid_t space, const std::function<herr_t(void*)>& read) {
+    constexpr hssize_t kMost = 1 << 26;
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    if (H5Tis_variable_str(type) > 0 && count > 0 && count <= kMost) {
+        std::vector<char*> strings(count);
+        if (read(static_cast<void*>(strings.data())) >= 0)
+            H5Treclaim(type, space, H5P_DEFAULT, static_cast<void*>(strings.data()));
+    }
+    H5Sclose(space);
+    H5Tclose(type);
+}
+
+herr_t tryAttribute(hid_t object, const char* name, const H5A_info_t* /*info*/, void* /*unused*/) {
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    const hid_t type = H5Aget_type(attribute);
+    readStrings(type, H5Aget_space(attribute), [&](void* out) { return H5Aread(attribute, type, out); });
+    H5Aclose(attribute);
+    return 0;
+}
+
+void tryDataSet(hid_t data) {
+    const hid_t properties = H5Dget_create_plist(data);
+    if (H5Pget_layout(properties) != H5D_VIRTUAL && H5Pget_external_count(properties) == 0) {
+        H5Dget_storage_size(data);  // walks the index of its chunks
+        const hid_t type = H5Dget_type(data);
+        readStrings(type, H5Dget_space(data),
+                    [&](void* out) { return H5Dread(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out); });
+    }
+    H5Pclose(properties);
+}
+
+herr_t tryObject(hid_t file, const char* name, const H5O_info2_t* info, void* /*unused*/) {
+    const hid_t object = H5Oopen(file, name, H5P_DEFAULT);
+    H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, tryAttribute, nullptr);
+    if (info->type == H5O_TYPE_DATASET) tryDataSet(object);
+    H5Oclose(object);
+    return 0;
+}
+
+}  // namespace
+
+void refuseIfFatal(const Path& path) {
+    constexpr uint64_t kBytesASecond = 500'000;  // of a file that is all small objects
+    static std::set<std::tuple<Path, uint64_t, std::filesystem::file_time_type>> sound;
+    const std::tuple version(path, fileSize(path), std::filesystem::last_write_time(path));
+    if (sound.contains(version)) return;
+    const Isolated outcome =
+        isolate(static_cast<int>(std::min<uint64_t>(3 + fileSize(path) / kBytesASecond, 300)), [&](const Note&) {
+            const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+            const bool isWhole =
+                file < 0 || H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC) >= 0;
+            H5Fclose(file);
+            return isWhole ? "" : "broken";
+        });
+    require(outcome.survived && outcome.words.empty(), "this HDF5 file is damaged");
+    sound.insert(version);
+}
+
+}  // namespace ql::hdf5
