@@ -18,6 +18,10 @@ int64_t elementCount(std::span<const int64_t> shape) {
         if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements)
             invalid("shape ", Shape(shape.begin(), shape.end()), " has more than 2^40 elements");
     }
+    // No memory bounds an empty tensor's other sizes, and kernels still loop over them.
+    constexpr int64_t kLargestEmpty = int64_t{1} << 28;
+    if (empty && count > kLargestEmpty)
+        invalid("shape ", Shape(shape.begin(), shape.end()), " is empty, but its other sizes pass 2^28");
     return empty ? 0 : count;
 }
 

@@ -46,7 +46,7 @@ target_link_libraries(session-memory PRIVATE quantlens_core)
 # Every build compiles the fuzzers, so that they keep up with the code. Only Clang has libFuzzer to link them with.
 foreach(name harness fuzz_arrays fuzz_capture fuzz_model fuzz_recipe)
   add_library(${name}_object OBJECT fuzz/${name}.cpp)
-  target_link_libraries(${name}_object PRIVATE quantlens_core HighFive::HighFive ONNX::onnx_proto)
+  target_link_libraries(${name}_object PRIVATE quantlens_core HighFive::HighFive ONNX::onnx)
   if(QUANTLENS_SANITIZE MATCHES fuzzer AND NOT name STREQUAL harness)
     add_executable(${name} EXCLUDE_FROM_ALL)
     target_link_libraries(${name} PRIVATE ${name}_object harness_object quantlens_core -fsanitize=fuzzer)

@@ -44,6 +44,8 @@ def models(_: Path) -> Iterator[bytes]:
                 weight.name = given.name
                 model.graph.initializer.append(weight)
                 del model.graph.input[index]
+        for output in model.graph.output:
+            output.ClearField("type")  # which the mutator would only waste its time on
         if "expanded" not in case.name:
             yield model.SerializeToString()
     for hazard in hazards.CASES.values():

@@ -1,5 +1,5 @@
 // Reads a model, lays it out, runs it, lowers it, and runs that.
-#include <onnx/onnx_pb.h>
+#include <onnx/defs/schema.h>
 
 #include <csetjmp>
 #include <csignal>
@@ -23,10 +23,59 @@ using google::protobuf::Message;
 /// Changes one field of a model. Changing its bytes would nearly always leave no protobuf at all.
 class Mutator {
 public:
-    Mutator(onnx::ModelProto& model, unsigned seed) : dice_(seed) { collect(model); }
+    Mutator(onnx::ModelProto& model, unsigned seed) : graph_(*model.mutable_graph()), dice_(seed) { collect(model); }
 
     void mutate() {
-        if (places_.empty()) return;
+        const unsigned way = dice_() % 8;
+        if (way < 2) {
+            resize();
+        } else if (way < 4 && graph_.node_size() > 0) {
+            setAttribute(*graph_.mutable_node(static_cast<int>(dice_() % graph_.node_size())));
+        } else if (!places_.empty()) {
+            changeField();
+        }
+        for (onnx::TensorProto& weight : *graph_.mutable_initializer())
+            if (dice_() % 32 != 0) fitData(weight);
+    }
+
+private:
+    /// Changes a size wherever it occurs, so that the shapes still fit each other.
+    void resize() {
+        const auto from = static_cast<int64_t>(1 + dice_() % 8);
+        const int64_t to = pick(std::to_array<int64_t>({0, 0, 1, 2, 7, 33, 70}));
+        for (onnx::ValueInfoProto& input : *graph_.mutable_input())
+            for (auto& dim : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+                if (dim.dim_value() == from) dim.set_dim_value(to);
+        for (onnx::TensorProto& weight : *graph_.mutable_initializer())
+            if (weight.data_type() != onnx::TensorProto::INT64) std::ranges::replace(*weight.mutable_dims(), from, to);
+    }
+
+    /// One that the operator has.
+    void setAttribute(onnx::NodeProto& node) {
+        const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op_type());
+        if (schema == nullptr || schema->attributes().empty()) return;
+        const auto& formal = std::next(schema->attributes().begin(), dice_() % schema->attributes().size())->second;
+        onnx::AttributeProto& attribute = *node.add_attribute();
+        attribute.set_name(formal.name);
+        attribute.set_type(formal.type);
+        attribute.set_i(integer());
+        attribute.set_f(real());
+        for (unsigned count = dice_() % 5; count > 0; --count) attribute.add_ints(dice_() % 2 == 0 ? 1 : integer());
+    }
+
+    static void fitData(onnx::TensorProto& weight) {
+        attempt([&] {
+            const int64_t count = elementCount(Shape(weight.dims().begin(), weight.dims().end()));
+            if (count > 10'000) return;
+            if (weight.has_raw_data())
+                weight.mutable_raw_data()->resize(ceilDiv(count * storedBits(dtypeFromCode(weight.data_type())), 8),
+                                                  60);
+            if (weight.int64_data_size() > 0) weight.mutable_int64_data()->Resize(static_cast<int>(count), 1);
+            if (weight.float_data_size() > 0) weight.mutable_float_data()->Resize(static_cast<int>(count), 1);
+        });
+    }
+
+    void changeField() {
         const auto [message, field, index] = pick(places_);
         const auto& access = *message->GetReflection();
         if (index >= 0 && dice_() % 4 == 0) return rearrange(*message, field, index);
@@ -47,7 +96,6 @@ public:
         }
     }
 
-private:
     struct Place {
         Message* message;
         const Field* field;
@@ -111,6 +159,7 @@ private:
         return list[dice_() % list.size()];
     }
 
+    onnx::GraphProto& graph_;
     std::mt19937 dice_;
     std::vector<Place> places_;
     std::vector<std::string> names_{""};
