@@ -304,6 +304,7 @@ std::string whyUnreadable(std::string_view bytes) {
 void instantiateFunction(Model& model, NodeId call, const onnx::FunctionProto& function) {
     Opsets opsets = model.opsets;
     opsets[model[call].domain] = model[call].opset;
+    if (model[call].name.empty()) model[call].name = model[call].op;  // for the errors of the nodes inside
     Reader(model).instantiate(call, function, {.opsets = &opsets});
 }
 

@@ -1,4 +1,4 @@
-"""Files past the stated limits, too little memory, endless runs, and kills."""
+"""Damaged files, files past the stated limits, too little memory, endless runs, and kills."""
 
 import os
 import resource
@@ -34,6 +34,10 @@ def value(name, kind=FLOAT, shape=()):
     return helper.make_tensor_value_info(name, kind, shape)
 
 
+def ints(name, *values):
+    return onnx.numpy_helper.from_array(np.array(values, np.int64), name)
+
+
 def save(folder, nodes, weights=(), functions=(), shape=(1,)):
     graph = helper.make_graph(nodes, "g", [value("x", shape=shape)], [value("y", shape=None)], weights)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
@@ -53,8 +57,7 @@ def calls(depth, width):
 
 
 def expand(*shape):
-    sizes = onnx.numpy_helper.from_array(np.array(shape), "sizes")
-    return {"nodes": [helper.make_node("Expand", ["x", "sizes"], ["y"])], "weights": [sizes]}
+    return {"nodes": [helper.make_node("Expand", ["x", "sizes"], ["y"])], "weights": [ints("sizes", *shape)]}
 
 
 def endless(collects):
@@ -146,3 +149,70 @@ def test_names_cannot_steer_the_terminal(tmp_path):
         done = subprocess.run([judge.CLI, *words], capture_output=True, check=False)
         shown = (done.stdout + done.stderr).decode()
         assert "forged" in shown and not any(part in shown for part in ("\x1b", "\x9b", "\r", "\nerror: forged"))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "opset", "cause"),
+    [
+        ([helper.make_node("Relu", [""], ["y"])], 0, "its input X is missing"),
+        ([helper.make_node("Conv", ["x"], ["y"])], 0, "does not take 1 input"),
+        (
+            [helper.make_node("Conv", ["", "x"], ["z"]), helper.make_node("MatMul", ["x", "x"], ["y"])],
+            17,
+            "X is missing",
+        ),
+        ([helper.make_node("Sum", ["x", ""], ["y"])], 17, "is missing"),
+        ([helper.make_node("Attention", ["x"] * 3, ["y"], q_num_heads=0, kv_num_heads=0)], 23, "node 'Attention/"),
+    ],
+)
+@pytest.mark.parametrize("precision", ["fp32", "int8-dynamic"])
+def test_a_malformed_node_is_shown_but_not_run(nodes, opset, cause, precision, tmp_path):
+    model = onnx.load(path := save(tmp_path, nodes, shape=[1, 4, 4]))
+    model.opset_import[0].version = opset
+    model.graph.output.extend(value(node.output[0], shape=None) for node in nodes[:-1])
+    onnx.save(model, path)
+    assert cli("inspect", path)["nodes"] == len(nodes)
+    words = ["run", path, "--data", "random:1", "--precision", precision, "-o", tmp_path / "out"]
+    done = subprocess.run([judge.CLI, *words], capture_output=True, text=True, check=False)
+    assert (done.returncode == 2 and cause in done.stderr) or (done.returncode == 1 and precision != "fp32")
+
+
+def test_an_operator_that_crashes_onnx_on_an_unknown_type(tmp_path):
+    encoder = {"domain": "ai.onnx.ml", "keys_floats": [1.0], "values_floats": [2.0]}
+    nodes = [
+        helper.make_node("Odd", ["x"], ["z"], domain="own"),
+        helper.make_node("LabelEncoder", ["z"], ["w"], **encoder),
+    ]
+    model = onnx.load(path := save(tmp_path, [*nodes, helper.make_node("Neg", ["x"], ["y"])]))
+    model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 4))
+    onnx.save(model, path)
+    assert cli("inspect", path)["outputs"][0]["shape"] == [1]  # inferred after the crash
+
+
+def test_an_empty_tensor_of_absurd_sizes(tmp_path):
+    model = save(tmp_path, [helper.make_node("CumSum", ["x", "axis"], ["y"])], [ints("axis", 1)], shape=[5, 0, 2**31])
+    assert "other sizes pass 2^28" in refusal("run", model, "--data", "random:1", "-o", tmp_path / "out")
+
+
+def test_an_integer_is_never_infinite(tmp_path):
+    def build(g):
+        g.output(g.op("IsInf", g.input("x", [3]), out="y"), [3], BOOL)
+
+    model = onnx.load(path := Case(build).write(tmp_path) / "model.onnx")
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    onnx.save(model, path)
+    cli("run", path, "--data", "random:1", "-o", tmp_path / "out")
+    assert not judge.read_feeds(tmp_path / "out")[0]["y"].any()
+
+
+def test_damaged_strings_in_a_capture(tmp_path):
+    cli("capture", MODEL, "--data", "random:1", "--tensors", "logits", "-o", sound := tmp_path / "sound.h5")
+    data = bytearray(sound.read_bytes())
+    first = data.index(b"GCOL") + 16  # the heap of strings: an entry of no size never lets HDF5 move on
+    data[first : first + 16] = bytes(16)
+    (tmp_path / "endless.h5").write_bytes(data)
+    assert "endless.h5: this HDF5 file is damaged" in refusal("compare", tmp_path / "endless.h5", sound)
+    with h5py.File(sound, "a") as capture:
+        del capture["feeds/source"]
+        capture.create_dataset("feeds/source", (1,), h5py.string_dtype())  # never written, so null
+    assert cli("compare", sound, sound)["tensors"]
