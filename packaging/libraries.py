@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 
 FALLBACK = "lib/libonnxruntime.so.1"  # loaded at run time, so that ldd does not see it
-HEADER_ONLY = ("cli11", "eigen", "highfive", "nlohmann_json")
+# Header-only libraries, and the package that holds libfreetype's licence.
+ALSO_CREDITED = ("cli11", "eigen", "highfive", "nlohmann_json", "freetype")
 
 
 def libraries_of(program: Path, environment: Path) -> set[Path]:
@@ -36,11 +37,15 @@ def relocate(path: Path, libraries: Path, environment: Path) -> None:
 def copy_licences(files: set[Path], environment: Path, folder: Path) -> None:
     """Of each package that one of the files is from, or that is compiled in."""
     names = {str(file.relative_to(environment)) for file in files}
-    rows = ["Quantlens uses these, as conda-forge builds them. The libraries in lib/ can be replaced.", ""]
+    rows = ["Quantlens uses these, as conda-forge builds them. The libraries in lib/ can be replaced."]
+    rows += [
+        "It is based in part on the work of the Qwt project, the FreeType Team and the Independent JPEG Group.",
+        "",
+    ]
     folder.mkdir(parents=True)
     for record in sorted(environment.glob("conda-meta/*.json")):
         package = json.loads(record.read_text())
-        if package["name"] not in HEADER_ONLY and names.isdisjoint(package["files"]):
+        if package["name"] not in ALSO_CREDITED and names.isdisjoint(package["files"]):
             continue
         info = Path(package["extracted_package_dir"], "info")
         if not info.exists():

@@ -70,8 +70,8 @@ private:
             if (weight.has_raw_data())
                 weight.mutable_raw_data()->resize(ceilDiv(count * storedBits(dtypeFromCode(weight.data_type())), 8),
                                                   60);
-            if (weight.int64_data_size() > 0) weight.mutable_int64_data()->Resize(static_cast<int>(count), 1);
-            if (weight.float_data_size() > 0) weight.mutable_float_data()->Resize(static_cast<int>(count), 1);
+            if (weight.int64_data_size() > 0) weight.mutable_int64_data()->resize(static_cast<int>(count), 1);
+            if (weight.float_data_size() > 0) weight.mutable_float_data()->resize(static_cast<int>(count), 1);
         });
     }
 
