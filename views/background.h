@@ -1,16 +1,16 @@
 #pragma once
 
-#include <QObject>
-#include <QThreadPool>
+#include <condition_variable>
+#include <thread>
+
+#include "views/mailbox.h"
 
 namespace ql {
 
 /// Work that a view needs for itself, such as a layout, off the window's thread. The newest request wins.
-class Background : public QObject {
+class Background {
 public:
     using Delivery = std::function<void()>;
-
-    Background() { pool_.setMaxThreadCount(1); }
 
     /// `work` must not throw. What it returns runs on the window's thread, unless a newer request has come.
     void start(std::function<Delivery()> work);
@@ -18,9 +18,14 @@ public:
     bool isBusy() const { return delivered_ != newest_; }
 
 private:
-    std::atomic<uint64_t> newest_ = 0;
-    uint64_t delivered_ = 0;
-    QThreadPool pool_;  // last, so that its thread ends first
+    void serve(const std::stop_token& stop);
+
+    uint64_t newest_ = 0, delivered_ = 0;  // on the window's thread only
+    std::mutex mutex_;
+    std::condition_variable_any arrived_;
+    std::function<void()> next_;
+    Mailbox mailbox_;
+    std::jthread thread_{[this](const std::stop_token& stop) { serve(stop); }};  // last, so that it ends first
 };
 
 }  // namespace ql

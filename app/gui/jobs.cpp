@@ -67,12 +67,9 @@ void Jobs::run(const Job& job) {
     };
     Context context;
     context.post = [&](std::function<void()> action) {
-        QMetaObject::invokeMethod(
-            this,
-            [isCurrent, action = std::move(action)] {
-                if (isCurrent()) action();
-            },
-            Qt::QueuedConnection);
+        mailbox_.post([isCurrent, action = std::move(action)] {
+            if (isCurrent()) action();
+        });
     };
     context.progress.cancelled = [&] {
         while (isLong(job.lane) && hasShortJobs_ && runNext(false)) {
@@ -102,13 +99,10 @@ void Jobs::run(const Job& job) {
     } catch (const std::exception& error) {
         report(qt(error.what()));
     }
-    QMetaObject::invokeMethod(
-        this,
-        [this, lane = job.lane] {
-            --state(lane).pending;
-            if (!isBusy()) emit progressed({}, 0, 0);
-        },
-        Qt::QueuedConnection);
+    mailbox_.post([this, lane = job.lane] {
+        --state(lane).pending;
+        if (!isBusy()) emit progressed({}, 0, 0);
+    });
 }
 
 }  // namespace ql

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/support/progress.h"
+#include "views/mailbox.h"
 
 namespace ql {
 
@@ -95,6 +96,7 @@ private:
     std::condition_variable arrived_;
     std::deque<Job> short_, long_;
     bool isClosing_ = false;
+    Mailbox mailbox_;
     std::thread thread_;
 };
 

@@ -200,8 +200,9 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
                    const Precision base = document_.snapshot().recipe.base;
                    document_.rankSensitivity(base == Precision::Fp32 ? Precision::Int8 : base);
                }));
-    tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"),
-                       inPanel("Tune", [this] { dock("Tune")->findChild<QWidget*>("limit")->setFocus(); }));
+    tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"), inPanel("Tune", [this] {
+                           dock("Tune")->findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason);
+                       }));
     addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
 }
 
