@@ -33,8 +33,6 @@ struct Value {
     ValueType type;    // as declared and inferred
     WeightPtr weight;  // of an initializer, or of a Constant node's output
     std::string info;  // the serialised ValueInfoProto, if the file has one
-
-    bool isInitializer() const { return weight && !producer.valid(); }
 };
 
 struct Graph {
