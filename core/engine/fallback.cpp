@@ -58,12 +58,10 @@ void Fallback::open(const std::vector<DType>& types) {
     if (node.domain.empty() && opset == kOnlyAddedBFloat16) --opset;
     const std::string bytes = singleNodeModel(model_, id_, inputs, opset);
     Key kind = operatorKey(node);
-    for (const Value& input : inputs)  // small weights are axes and sizes
-        kind =
-            input.weight && input.weight->size() <= 64 && !isFloat(input.type.element) &&
-                    input.weight->shape().size() == 1
-                ? kind.with(input.weight->key())
-                : kind.with(input.weight ? text(input.type.element, input.weight->shape()) : text(input.type.element));
+    for (const Value& input : inputs) {
+        kind = kind.with(text(input.type.element, input.weight ? input.weight->shape() : Shape()));
+        if (input.weight && input.type.element == DType::Int64) kind = kind.with(input.weight->key());  // axes, sizes
+    }
     refuseWhatCrashes(kind, bytes);
     session_.emplace(bytes);
     types_ = types;

@@ -65,10 +65,11 @@ private:
 /// ONNX's inference divides by attributes and follows null types, so it runs apart. False if it gave up on the way.
 bool inferApart(onnx::ModelProto& proto, size_t nodes) {
     constexpr size_t kMostSkipped = 4;
-    constexpr size_t kNodesASecond = 5000;   // a twentieth of its speed
-    onnx::OpSchemaRegistry::Schema("Relu");  // loads them all, once
+    const auto seconds =
+        static_cast<int>(5 + nodes / 1000 + proto.ByteSizeLong() / 10'000'000);  // a hundredfold margin
+    onnx::OpSchemaRegistry::Schema("Relu");                                      // loads them all, once
     for (std::set<std::string> skipped; skipped.size() <= kMostSkipped;) {
-        const Isolated outcome = isolate(static_cast<int>(2 + nodes / kNodesASecond), [&](const Note& note) {
+        const Isolated outcome = isolate(seconds, [&](const Note& note) {
             const WatchedRegistry registry(skipped, note);
             char isComplete = 1;
             try {
