@@ -38,13 +38,7 @@ SensitivityPanel::SensitivityPanel()
     top->addWidget(start_);
     top->addWidget(precision_);
     top->addWidget(basis_, 1);
-    top->addWidget(csvButton(this, table_, ".sensitivity.csv"));
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
-    column->addWidget(table_);
-    connect(table_, &NodeTable::selected, this, &Panel::selected);
+    fillWithTable(this, top, table_, ".sensitivity.csv");
 }
 
 void SensitivityPanel::refresh(Change change) {

@@ -37,11 +37,17 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
     return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
 }
 
-QWidget* csvButton(Panel* panel, const RowsView* table, const QString& ending) {
-    return iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
-        emit panel->fileOffered({"Save Table", ending, "CSV files (*.csv)",
+void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding) {
+    top->addWidget(iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
+        emit panel->fileOffered({"Save Table", csvEnding, "CSV files (*.csv)",
                                  [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});
-    });
+    }));
+    auto* column = new QVBoxLayout(panel);
+    column->setContentsMargins(4, 2, 0, 0);
+    column->setSpacing(3);
+    column->addLayout(top);
+    column->addWidget(table);
+    QObject::connect(table, &NodeTable::selected, panel, &Panel::selected);
 }
 
 LayersTable::LayersTable() : table_(new NodeTable("layers", columns())) {
@@ -49,13 +55,7 @@ LayersTable::LayersTable() : table_(new NodeTable("layers", columns())) {
     table_->filterBy(search);
     auto* top = new QHBoxLayout;
     top->addWidget(search, 1);
-    top->addWidget(csvButton(this, table_, ".layers.csv"));
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
-    column->addWidget(table_);
-    connect(table_, &NodeTable::selected, this, &Panel::selected);
+    fillWithTable(this, top, table_, ".layers.csv");
 }
 
 std::vector<RowsModel::Column> LayersTable::columns() {

@@ -3,6 +3,8 @@
 #include "views/panels/panel.h"
 #include "views/tables/node_table.h"
 
+class QBoxLayout;
+
 namespace ql {
 
 /// A row for each node that works on activations, in the order in which they run.
@@ -24,7 +26,7 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
                              const std::function<std::optional<double>(int)>& sqnrOf,
                              const std::function<bool()>& isStale);
 
-/// A button that offers the table's rows as a CSV file.
-QWidget* csvButton(Panel* panel, const RowsView* table, const QString& ending);
+/// Lays the panel out: `top` with a button that saves the table, and the table below, whose selection it passes on.
+void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding);
 
 }  // namespace ql
