@@ -20,6 +20,6 @@ target_link_libraries(quantlens_core
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
           JPEG::JPEG PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash ${CMAKE_DL_LIBS})
 if(QUANTLENS_SANITIZE MATCHES thread)  # which gives protobuf's messages a field that its prebuilt library lacks
-  file(GLOB with_protobuf model/proto_*.cpp model/schema.cpp)
+  file(GLOB with_protobuf model/proto_*.cpp model/schema.cpp model/inference.cpp)
   set_source_files_properties(${with_protobuf} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -35,10 +34,8 @@ uint64_t findLimit() {
     const char* given = std::getenv("QUANTLENS_MEMORY_MB");
     if (given == nullptr || *given == 0)
         return std::min<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), containerLimit()) / 10 * 9;
-    const std::string_view words = given;
-    uint32_t megabytes = 0;
-    require(std::from_chars(given, given + words.size(), megabytes).ptr == given + words.size() && megabytes > 0,
-            "QUANTLENS_MEMORY_MB is '", words, "', not a whole number of megabytes");
+    const uint32_t megabytes = numberIn<uint32_t>(given).value_or(0);
+    require(megabytes > 0, "QUANTLENS_MEMORY_MB is '", given, "', not a whole number of megabytes");
     return uint64_t{megabytes} * 1'000'000;
 }
 

@@ -21,14 +21,17 @@ Shape MatMulShape::resultShape() const {
     return shape;
 }
 
+Tensor MatMulShape::stacked(const Tensor& operand) const {
+    Shape full = batch;
+    full.insert(full.end(), {operand.dim(-2), operand.dim(-1)});
+    return broadcastTo(operand, full);
+}
+
 Tensor forEachMatrix(const MatMulShape& shape, const Operands& operands, const Product& plain) {
     Tensor result(operands.result, shape.resultShape());
     const int64_t count = elementCount(shape.batch);
     const auto flat = [&](const Tensor& operand) {
-        Shape full = shape.batch;
-        full.push_back(operand.dim(-2));
-        full.push_back(operand.dim(-1));
-        return broadcastTo(operand, full).reshaped({count, operand.dim(-2), operand.dim(-1)});
+        return shape.stacked(operand).reshaped({count, operand.dim(-2), operand.dim(-1)});
     };
     const Tensor x = flat(operands.x);
     const Tensor w = flat(operands.w);

@@ -50,6 +50,8 @@ struct MatMulShape {
     MatMulShape(const Shape& x, const Shape& w, bool wTransposed);
 
     Shape resultShape() const;
+    /// Either operand, with a matrix for each index of the batch.
+    Tensor stacked(const Tensor& operand) const;
 
     Shape batch;  // broadcast
     int64_t rows, depth, columns;

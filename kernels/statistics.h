@@ -37,6 +37,7 @@ struct Statistics {
 
     double deviation() const { return count > 0 ? std::sqrt(squares / static_cast<double>(count)) : 0; }
     double magnitude() const { return count > 0 ? std::max(-min, max) : 0; }
+    double zeroShare() const { return count > 0 ? static_cast<double>(zeros) / static_cast<double>(count) : 0; }
     void merge(const Statistics& other);
 };
 

@@ -38,6 +38,4 @@ std::string joinText(const std::vector<std::string>& parts, std::string_view sep
     return out;
 }
 
-std::string countText(int64_t count, std::string_view noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
-
 }  // namespace ql

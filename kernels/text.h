@@ -1,7 +1,10 @@
 #pragma once
 
+#include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +33,17 @@ std::string byteText(uint64_t bytes);  // 6.1 MB
 std::string joinText(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
 /// "1 node", "2 nodes".
-std::string countText(int64_t count, std::string_view noun);
+std::string countText(std::integral auto count, std::string_view noun) {
+    return text(count, " ", noun, count == 1 ? "" : "s");
+}
+
+/// Nothing unless all of `words` is one number that fits the type.
+template <class T>
+std::optional<T> numberIn(std::string_view words) {
+    T number{};
+    const char* end = std::to_address(words.end());
+    const auto [stop, failure] = std::from_chars(std::to_address(words.begin()), end, number);
+    return failure == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace ql

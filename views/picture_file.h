@@ -10,6 +10,7 @@ class QPainter;
 namespace ql {
 
 inline bool isSvg(const QString& path) { return path.endsWith(".svg", Qt::CaseInsensitive); }
+inline bool isPicture(const QString& path) { return isSvg(path) || path.endsWith(".png", Qt::CaseInsensitive); }
 
 /// What `paint` draws, as the bytes of an SVG file if the path ends so, else of a PNG. Any thread may call it.
 std::string pictureBytes(const QString& path, QSize size, const QColor& background,

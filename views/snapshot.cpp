@@ -1,6 +1,5 @@
 #include "views/snapshot.h"
 
-#include <QFile>
 #include <future>
 
 #include "core/model/labels.h"
@@ -78,7 +77,5 @@ Selection Selection::of(TensorId chosen, const OpenModel& open) {
     const NodeId node = open.constant[chosen] && !readers.empty() ? readers.front() : (*open.model)[chosen].producer;
     return {node.valid() ? std::vector{node} : std::vector<NodeId>(), chosen};
 }
-
-std::string nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
 
 }  // namespace ql

@@ -1,8 +1,6 @@
 // What the views show. Every part is immutable, so the engine's thread can go on while they read it.
 #pragma once
 
-#include <QString>
-
 #include "core/analysis/findings.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
@@ -10,6 +8,7 @@
 #include "core/engine/support.h"
 #include "core/model/scopes.h"
 #include "core/precision/units.h"
+#include "views/strings.h"
 
 namespace ql {
 
@@ -17,6 +16,8 @@ namespace ql {
 struct OpenModel {
     explicit OpenModel(ModelPtr loaded, bool withWeights = true);
 
+    /// Null for the graph that a capture holds.
+    ModelPtr runnable() const { return hasWeights ? model : nullptr; }
     /// What the unit that holds this node hands on: the tensor that INT8 rounds.
     TensorId resultOf(NodeId id) const;
     /// Of the weights that the node reads.
@@ -77,6 +78,8 @@ struct Snapshot {
     const Lowered* lowered() const { return outcome ? &outcome->lowered : nullptr; }
     /// Of an FP32 run: those that ranges may come from.
     const Records* records() const { return run && !run->isLowered ? run->records.get() : nullptr; }
+    /// Of these samples, those that the run covers: a cancelled one has fewer.
+    Samples covered(const Samples& samples) const { return run ? samples.first(run->records->feeds) : samples; }
     /// Whether recipes can be run and scored.
     bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
     const Decision& decisionOf(NodeId id) const;
@@ -110,12 +113,5 @@ struct TensorValues {
     TensorRecord record;  // of a weight
     std::string problem;
 };
-
-inline QString qt(std::string_view words) {
-    return QString::fromUtf8(words.data(), static_cast<qsizetype>(words.size()));
-}
-
-/// For paths, which need not be UTF-8.
-std::string nativePath(const QString& path);
 
 }  // namespace ql

@@ -109,6 +109,11 @@ QRgb heatColour(double share) {
 
 QColor errorColour(double sqnr) { return heatColour((kErrorScale.high - sqnr) / (kErrorScale.high - kErrorScale.low)); }
 
+QColor translucent(QColor colour, int alpha) {
+    colour.setAlpha(alpha);
+    return colour;
+}
+
 QColor textColourOn(const QColor& background) { return qGray(background.rgb()) > 140 ? Qt::black : Qt::white; }
 
 }  // namespace ql

@@ -33,6 +33,7 @@ QRgb heatColour(double share);
 constexpr Range kErrorScale{10, 50};
 QColor errorColour(double sqnr);
 
+QColor translucent(QColor colour, int alpha);
 /// Black or white.
 QColor textColourOn(const QColor& background);
 

@@ -6,6 +6,8 @@ QString precisionText(Precision precision) {
     return precision == Precision::Int8Dynamic ? "INT8 dyn" : qt(nameOf(precision)).toUpper();
 }
 
+QString badgeText(Precision precision) { return precisionText(precision).replace(" dyn", "d"); }
+
 QString numberText(double number) { return QString::number(number + 0.0, 'g', 4); }  // adding 0 drops the sign of -0
 
 QString sqnrText(double decibels) { return qt(decibelText(decibels)); }
@@ -14,11 +16,7 @@ QString indexText(double index) {
     return index >= 0 && index == std::floor(index) ? QString::number(index, 'f', 0) : "";
 }
 
-QString scoreText(const Score& score) {
-    std::vector<std::string> parts = scoreFigures(score);
-    parts.push_back("on " + countText(static_cast<int64_t>(score.feeds()), "feed"));
-    return qt(joinText(parts, " · "));
-}
+QString scoreText(const Score& score) { return qt(scoreSentence(score, " · ")); }
 
 QString shareText(double share) {
     if (share > 0 && share < 1e-6) return "<0.0001%";

@@ -41,7 +41,7 @@ private:
         const Lowered lowered = lowerAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
         const Capture made = capture(lowered, *job.samples, job.engine, chosen, progress);
         const uint64_t bytes = fileSize(job.output);
-        const std::string feeds = countText(static_cast<int64_t>(made.records.feeds), "feed");
+        const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)
             fail(ErrorKind::Cancelled, "cancelled; ", job.output.string(), " holds the ", feeds, " that were done");
         report.json.update(

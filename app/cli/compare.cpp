@@ -53,7 +53,7 @@ Report reportOf(const Comparison& comparison) {
                                        {"Only in " + comparison.secondTitle, comparison.onlyInSecond},
                                        {"The feeds that suffer most", worst}})
         if (!names.empty()) report.text += text(title, ":\n", table({{someOf(names)}}));
-    for (const std::string& sentence : comparisonSummary(comparison)) report.text += table({{sentence}}).substr(2);
+    for (const std::string& sentence : comparisonSummary(comparison)) report.text += line(sentence);
     return report;
 }
 
@@ -99,7 +99,7 @@ public:
 private:
     Recipe recipeOf(bool isSecond) const {
         const std::string& path = isSecond ? second_ : first_;
-        Recipe recipe = extensionOf(path) == ".json" ? loadRecipe(path) : Recipe{.model = path};
+        Recipe recipe = recipeAt(path);
         if (const std::string model = recipe.model; isSecond) {
             recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
             recipe.model = model.empty() && model_ ? model_->path : model;

@@ -35,7 +35,7 @@ private:
         const Score score = WhatIf(job.model, *job.samples, job.engine, ActivationCache(0))
                                 .score(lowered, firstFeeds(job.samples->count), progress);
         report.json.update(scoreJson(score));
-        report.text += text("Against FP32: ", scoreText(score), "\n");
+        report.text += text("Against FP32: ", scoreSentence(score), "\n");
     }
 
     void work(const Job& job, const Progress& progress, Report& report) override {

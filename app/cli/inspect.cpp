@@ -81,8 +81,8 @@ public:
                                {"operators", Json::object()}}};
         std::vector<std::string> opsets;
         for (const auto& [domain, version] : model.opsets) {
-            report.json["opsets"][domain.empty() ? "ai.onnx" : domain] = version;
-            opsets.push_back(text(domain.empty() ? "ai.onnx" : domain, " ", version));
+            report.json["opsets"][domainName(domain)] = version;
+            opsets.push_back(text(domainName(domain), " ", version));
         }
         for (const auto& [key, value] : model.metadata) report.json["metadata"][key] = value;
         report.text = text(path_, "\n",

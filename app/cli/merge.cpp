@@ -15,7 +15,7 @@ public:
     }
 
     Report run(const Progress& progress) override {
-        const auto feeds = static_cast<int64_t>(mergeCaptures({shards_.begin(), shards_.end()}, output_, progress));
+        const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);
         const uint64_t bytes = fileSize(output_);
         return {text("Merged ", countText(std::ssize(shards_), "capture"), " of ", countText(feeds, "feed"),
                      " in all into ", output_, " (", byteText(bytes), ")\n"),

@@ -4,6 +4,7 @@
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
 #include "core/precision/work.h"
+#include "kernels/timing.h"
 
 namespace ql::cli {
 namespace {
@@ -52,10 +53,6 @@ Json scoreJson(const Score& score) {
     return json;
 }
 
-std::string scoreText(const Score& score) {
-    return text(joinText(scoreFigures(score)), ", on ", countText(static_cast<int64_t>(score.feeds()), "feed"));
-}
-
 void reportDecisions(const Lowered& lowered, const Records* records, const Progress& progress, Report& report) {
     const auto shares = macShares(lowered, macsOf(*lowered.source, records));
     std::vector<std::string> counts;
@@ -79,8 +76,7 @@ void reportFindings(const Lowered& lowered, const Records* records, Report& repo
     for (const Finding& finding : findingsOf(lowered, records)) {
         report.json["findings"].push_back(
             {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
-        if (finding.kind != "hazard" && count++ < kShown)
-            report.text += "Finding:" + table({{finding.sentence}}).substr(1);
+        if (finding.kind != "hazard" && count++ < kShown) report.text += line("Finding: " + finding.sentence);
     }
     if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
 }
@@ -97,9 +93,8 @@ void failBelow(double least, const Score& score, Report& report) {
     report.text += text("The output SQNR is below ", least, " dB.\n");
 }
 
-std::string reportMedian(std::vector<double> milliseconds, Report& report) {
-    std::ranges::sort(milliseconds);
-    const double median = milliseconds[milliseconds.size() / 2];
+std::string reportMedian(const std::vector<double>& milliseconds, Report& report) {
+    const double median = medianOf(milliseconds);
     report.json["ms_per_feed"] = median;
     return text(fixedText(median, 2), " ms each (median)");
 }

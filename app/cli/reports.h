@@ -10,7 +10,7 @@ namespace ql::cli {
 /// JSON has no infinity, so that is the text "inf" or "-inf".
 Json numberJson(double number);
 Json scoreJson(const Score& score);
-std::string scoreText(const Score& score);
+
 /// The first few, and how many more there are.
 std::string someOf(std::vector<std::string> names);
 
@@ -20,6 +20,6 @@ void reportFindings(const Lowered& lowered, const Records* records, Report& repo
 /// Sets the status to 1 if the output SQNR is below `least`, which is minus infinity if the user gave none.
 void failBelow(double least, const Score& score, Report& report);
 /// Adds the median to the JSON, and returns words for it.
-std::string reportMedian(std::vector<double> milliseconds, Report& report);
+std::string reportMedian(const std::vector<double>& milliseconds, Report& report);
 
 }  // namespace ql::cli

@@ -1,10 +1,10 @@
-#include <chrono>
 
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
 #include "core/samples/npz.h"
+#include "kernels/timing.h"
 
 namespace ql::cli {
 namespace {
@@ -27,7 +27,7 @@ void reportProfile(const Session& session, const Lowered& lowered, size_t feeds,
     const Model& model = session.model();
     const auto labels = nodeLabels(*lowered.source);
     const auto labelOf = [&](NodeId id) {
-        return labels.has(id) ? labels[id] : labels.has(model[id].origin) ? labels[model[id].origin] : model[id].name;
+        return labels.has(model.originOf(id)) ? labels[model.originOf(id)] : model[id].name;
     };
     std::vector<StepProfile> steps = session.profile();
     std::ranges::stable_sort(steps, std::greater(), &StepProfile::seconds);
@@ -63,7 +63,6 @@ public:
 
 private:
     void work(const Job& job, const Progress& progress, Report& report) override {
-        using Clock = std::chrono::steady_clock;
         const Model& source = *job.model;
         const Samples& samples = *job.samples;
         concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
@@ -76,10 +75,10 @@ private:
             progress.report("Running", index, samples.count);
             const Feed feed = samples.read(index);
             if (index == 1) session.resetProfile();  // the first feed also packs the weights
-            const auto start = Clock::now();
+            const Stopwatch watch;
             const std::vector<Tensor> outputs =
                 concerning(samples.describe(index), [&] { return session.run(feed, {}, progress); });
-            times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+            times.push_back(watch.milliseconds());
             std::vector<std::pair<std::string, Tensor>> arrays;
             arrays.reserve(outputs.size());
             for (size_t i = 0; i < outputs.size(); ++i)

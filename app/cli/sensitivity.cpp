@@ -46,9 +46,8 @@ private:
             entry.update(scoreJson(damage.score));
             report.json["nodes"].push_back(entry);
         }
-        report.text =
-            text("Each node alone in ", nameOf(result.precision), ", on ",
-                 countText(static_cast<int64_t>(result.feeds), "feed"), ", the most harmful first\n", table(rows));
+        report.text = text("Each node alone in ", nameOf(result.precision), ", on ", countText(result.feeds, "feed"),
+                           ", the most harmful first\n", table(rows));
     }
 };
 

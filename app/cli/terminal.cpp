@@ -79,6 +79,8 @@ bool Terminal::print(const std::string& report) {
     return false;
 }
 
+std::string line(const std::string& words) { return printable(words, false) + "\n"; }
+
 std::string table(const std::vector<std::vector<std::string>>& rows) {
     std::vector<size_t> widths;
     for (const auto& row : rows) {

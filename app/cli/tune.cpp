@@ -28,12 +28,12 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
                         {"search", trialJson(best)},
                         {"raised", raised}});
     for (const Trial& trial : tuning.frontier) report.json["frontier"].push_back(trialJson(trial));
-    std::vector<std::vector<std::string>> rows{{"in the search", scoreText(best.score)}};
+    std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
     if (tuning.unseen) {
         report.json["unseen"] = scoreJson(*tuning.unseen);
         rows.push_back(
             {"kept from it",
-             scoreText(*tuning.unseen) +
+             scoreSentence(*tuning.unseen) +
                  (tuning.wasRepeated ? "; that was for a first recipe, so the search went on with all feeds" : "")});
     }
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
@@ -49,7 +49,7 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
          {tuning.options.cost == Cost::Time ? "estimated time" : "weights' size",
           percentText(best.cost) + " of FP32's"}});
     report.text += text(tuning.isMet ? "The goal is met" : "The goal cannot be met; this is the nearest", ", after ",
-                        countText(static_cast<int64_t>(tuning.trials), "trial"), "\n", table(rows));
+                        countText(tuning.trials, "trial"), "\n", table(rows));
 }
 
 class Tune : public ModelCommand {

@@ -6,6 +6,7 @@
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
+#include "core/model/operators.h"
 #include "core/samples/npz.h"
 #include "core/samples/picture_folder.h"
 #include "kernels/movement.h"
@@ -70,7 +71,7 @@ void Document::open(const QString& path, const QString& samples, const QString& 
         path,
         [file = Path(nativePath(QFileInfo(path).absoluteFilePath())), source = absolutePath(samples),
          classes = absolutePath(labels), current = snapshot_.recipe] {
-            Recipe recipe = extensionOf(file) == ".json" ? loadRecipe(file) : Recipe{.model = file.string()};
+            Recipe recipe = recipeAt(file);
             if (recipe.model.empty()) {
                 require(!current.model.empty(), file.string(), ": this recipe names no model; open the model first");
                 recipe.model = current.model;
@@ -115,7 +116,7 @@ void Document::openCapture(const QString& path, const QString& samples) {
             }
             Recipe recipe = parseRecipe(bare.header().recipe);
             recipe.model = open->hasWeights ? open->model->path : bare.header().model;
-            job.post([=, this, run = runOf(CaptureReader(bare.path(), open->hasWeights ? open->model : nullptr))] {
+            job.post([=, this, run = runOf(CaptureReader(bare.path(), open->runnable()))] {
                 adopt(path, open, run->isLowered ? Recipe{.model = recipe.model} : recipe, false);
                 setRun(run);
                 if (!samples.isEmpty())
@@ -259,14 +260,12 @@ void Document::readValues(TensorId tensor, uint64_t feed) {
                     read.values = model[tensor].weight ? model[tensor].weight->value()
                                                        : evaluateConstants(model, {tensor}, engine_).front();
                     const std::vector<NodeId>& readers = open->uses.readers[tensor];
-                    const bool isMatrix = !readers.empty() && model[readers[0]].isAny({"MatMul", "Gemm"}) &&
-                                          !model[readers[0]].flag("transB");
-                    read.record =
-                        recordAlong(read.values,
-                                    isMatrix || read.values.rank() == 0 ? static_cast<int>(read.values.rank()) - 1 : 0);
+                    const bool isMultiplied = !readers.empty() && isProduct(model[readers[0]]);
+                    const size_t axis = isMultiplied ? weightChannelAxis(model[readers[0]], read.values.rank()) : 0;
+                    read.record = recordAlong(read.values, read.values.rank() > 0 ? static_cast<int>(axis) : -1);
                 } else if (run) {
                     const std::vector<Tensor> iterations =
-                        CaptureReader(run->file, open->hasWeights ? open->model : nullptr).values(tensor, feed);
+                        CaptureReader(run->file, open->runnable()).values(tensor, feed);
                     require(!iterations.empty(), "This feed's values were not kept, or it never reached the tensor.");
                     const auto isAlike = [&](const Tensor& each) { return each.shape() == iterations[0].shape(); };
                     read.values = iterations.size() > 1 && std::ranges::all_of(iterations, isAlike)

@@ -31,9 +31,9 @@ std::string fileNameOf(const std::string& path) { return Path(path).filename().s
 std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, const std::optional<Samples>& samples,
                                const Engine& engine, const Progress& progress) {
     const ModelPtr& own = now.open->model;
-    if (isHdf5(path)) return savedRun(path, now.open->hasWeights ? own : nullptr);
+    if (isHdf5(path)) return savedRun(path, now.open->runnable());
     if (!samples) invalid("running ", fileNameOf(path), " needs samples");
-    const Recipe recipe = extensionOf(path) == ".json" ? loadRecipe(path) : Recipe{.model = path};
+    const Recipe recipe = recipeAt(path);
     std::error_code missing;
     const ModelPtr model = recipe.model.empty() || std::filesystem::equivalent(recipe.model, own->path, missing)
                                ? own
@@ -52,9 +52,8 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
 /// The cached activations of one model on one set of samples and one device.
 class Document::Bench {
 public:
-    WhatIf& whatIf(const Snapshot& now, Samples samples, const Engine& engine) {
-        samples.count = std::min(samples.count, now.run->records->feeds);  // a cancelled run has fewer
-        return whatIf_ ? *whatIf_ : whatIf_.emplace(now.open->model, std::move(samples), engine);
+    WhatIf& whatIf(const Snapshot& now, const Samples& samples, const Engine& engine) {
+        return whatIf_ ? *whatIf_ : whatIf_.emplace(now.open->model, now.covered(samples), engine);
     }
 
 private:
@@ -115,8 +114,7 @@ void Document::compare() {
     }
     jobs_.start(Lane::Compare, "Comparing",
                 [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
-                    std::optional<Samples> samples;
-                    if (given) samples.emplace(*given).count = std::min(given->count, now.run->records->feeds);
+                    const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
                     const auto plain = std::make_shared<const Lowered>(lower(now.open->model, {}, nullptr, engine_));
                     const auto lowered = hasRecipe ? std::shared_ptr<const Lowered>(now.outcome, now.lowered()) : plain;
                     const Engine cpu{engine_.allowFallback, engine_.store};
@@ -126,13 +124,12 @@ void Document::compare() {
 
                     // Another recipe is compared with this one; all else with the FP32 run.
                     const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
-                    const std::unique_ptr<Run> first =
-                        isLive
-                            ? liveRun(areRecipes                ? "this recipe"
-                                      : other.kind == Kind::Cpu ? "the CPU"
-                                                                : "FP32",
-                                      areRecipes ? lowered : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
-                            : savedRun(now.run->file, now.open->hasWeights ? now.open->model : nullptr);
+                    const std::unique_ptr<Run> first = isLive ? liveRun(areRecipes                ? "this recipe"
+                                                                        : other.kind == Kind::Cpu ? "the CPU"
+                                                                                                  : "FP32",
+                                                                        areRecipes ? lowered : plain, *samples,
+                                                                        other.kind == Kind::Cpu ? cpu : engine_)
+                                                              : savedRun(now.run->file, now.open->runnable());
                     if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
                         first->records = now.run->records;
                     const std::unique_ptr<Run> second =

@@ -63,8 +63,7 @@ void Document::exportRanges(const QString& path) {
 
 void Document::exportModel(const QString& path, const std::optional<QString>& library) {
     const auto check = [this, path, library, now = snapshot_, samples = samples_](const Jobs::Context& job) {
-        Samples some = *samples;
-        if (now.run) some.count = std::min(some.count, now.run->records->feeds);
+        const Samples some = now.covered(*samples);
         const VerifyOptions options{nativePath(library.value_or("")), now.recipe.outputs};
         job.post(
             [this, path, result = verify(now.open->model, nativePath(path), some, engine_, options, job.progress)] {

@@ -15,7 +15,7 @@
 #include "core/model/tracing.h"
 #include "views/controls.h"
 #include "views/graph/graph_panel.h"
-#include "views/graph/scene_painter.h"
+#include "views/graph/scene_file.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/outline.h"
 #include "views/theme.h"

@@ -20,10 +20,6 @@ bool multiplies(const Node& node) {
                                [&](const char* part) { return node.op.find(part) != std::string::npos; });
 }
 
-bool isDequantized(const Model& model, TensorId id) {
-    return id.valid() && model[id].producer.valid() && model[model[id].producer].op == "DequantizeLinear";
-}
-
 class Tracer {
 public:
     Tracer(const Model& exported, const Model& optimised)

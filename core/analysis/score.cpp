@@ -92,6 +92,12 @@ std::vector<std::string> scoreFigures(const Score& score) {
     return figures;
 }
 
+std::string scoreSentence(const Score& score, std::string_view separator) {
+    std::vector<std::string> parts = scoreFigures(score);
+    parts.push_back("on " + countText(score.feeds(), "feed"));
+    return joinText(parts, separator);
+}
+
 Scorer::Scorer(const Model& model, const std::string& glob) {
     std::vector<std::string> names;
     for (const TensorId id : model.outputs()) {

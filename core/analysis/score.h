@@ -27,6 +27,8 @@ struct Score {
 
 /// `output 31.2 dB, top-1 agrees 99.2%`: the figures that fit the model.
 std::vector<std::string> scoreFigures(const Score& score);
+/// Those, and the number of feeds that they rest on.
+std::string scoreSentence(const Score& score, std::string_view separator = ", ");
 std::string decibelText(double sqnr);  // 31.2 dB, exact or broken
 
 /// Knows which of a model's outputs count, and whether one of them holds class scores.

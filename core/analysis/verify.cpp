@@ -1,12 +1,12 @@
 #include "core/analysis/verify.h"
 
-#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
 #include "core/model/topology.h"
+#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -45,16 +45,13 @@ public:
           outputs_(namesOf(model, outputs)) {}
 
     std::vector<Tensor> run(const Feed& feed) {
-        const auto start = std::chrono::steady_clock::now();
+        const Stopwatch watch;
         std::vector<Tensor> results = concerning(path_, [&] { return session_.run(inputs_, feed, outputs_); });
-        times_.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        times_.push_back(watch.milliseconds());
         return results;
     }
 
-    double medianMilliseconds() {
-        std::ranges::sort(times_);
-        return times_[times_.size() / 2];
-    }
+    double medianMilliseconds() const { return medianOf(times_); }
     const ort::Session& session() const { return session_; }
 
 private:
@@ -113,8 +110,7 @@ std::vector<std::pair<std::string, std::string>> Verification::summary() const {
     const auto ratioText = [](double part, double whole) {
         return text(", ", fixedText(part / whole, 2), "× the source's ");
     };
-    return {{"ONNX Runtime " + runtime, text(joinText(scoreFigures(deployed)), ", on ",
-                                             countText(static_cast<int64_t>(deployed.feeds()), "feed"))},
+    return {{"ONNX Runtime " + runtime, scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
@@ -177,9 +173,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
             feed = samples.read(index % samples.count);
             const std::vector<Tensor> expected = runSource(feed);
             const std::vector<Tensor> got = runExport(refit(0));
-            if (index < samples.count)
-                scorer.add(score, index, expected, got,
-                           samples.labelsOf ? samples.labelsOf(index) : std::vector<int64_t>());
+            if (index < samples.count) scorer.add(score, index, expected, got, samples.labelsAt(index));
         }
     };
     {

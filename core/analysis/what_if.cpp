@@ -55,7 +55,7 @@ Score WhatIf::score(const Lowered& lowered, const Feeds& feeds, const Options& o
         concerning(samples_.describe(index), [&] {
             const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
             scorer.add(score, index, expected, run(session, index, feed, options.remembers, progress),
-                       samples_.labelsOf ? samples_.labelsOf(index) : std::vector<int64_t>());
+                       samples_.labelsAt(index));
         });
         if (options.partial) options.partial(score);
     }

@@ -1,6 +1,5 @@
 #include "core/capture/capture.h"
 
-#include <chrono>
 #include <deque>
 
 #include "core/capture/capture_writer.h"
@@ -12,6 +11,7 @@
 #include "core/support/names.h"
 #include "kernels/device/device.h"
 #include "kernels/parallel.h"
+#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -75,9 +75,9 @@ public:
         const double each = kept > 0 ? static_cast<double>(keptBytes_) / static_cast<double>(kept) : leastFeedBytes_;
         const double needed = std::min(each * static_cast<double>(left), 1e18);
         if (needed > static_cast<double>(writer_->freeBytes()))
-            fail(ErrorKind::Io, options_.file.string(), ": keeping ", countText(static_cast<int64_t>(left), "feed"),
-                 " takes about ", byteText(static_cast<uint64_t>(needed)), ", but the disk has ",
-                 byteText(writer_->freeBytes()), " free; keep fewer");
+            fail(ErrorKind::Io, options_.file.string(), ": keeping ", countText(left, "feed"), " takes about ",
+                 byteText(static_cast<uint64_t>(needed)), ", but the disk has ", byteText(writer_->freeBytes()),
+                 " free; keep fewer");
     }
 
     /// A feed counts whole or not at all.
@@ -86,7 +86,7 @@ public:
         const bool keeps = keepsNext();
         IdVector<TensorId, TensorRecord> seen(result_.records.tensors.size());
         uint64_t bytes = 0;
-        const auto start = std::chrono::steady_clock::now();
+        const Stopwatch watch;
         Backlog backlog;
         const auto observe = [&](TensorId id, const Tensor& value) {
             backlog.add(
@@ -107,8 +107,7 @@ public:
             for (TensorId id{static_cast<int32_t>(first)}; id.index < last; ++id.index)
                 records.tensors[id].merge(std::move(seen[id]));
         });
-        result_.milliseconds.push_back(
-            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        result_.milliseconds.push_back(watch.milliseconds());
         if (writer_) writer_->endFeed();
         ++records.feeds;
         result_.keptFeeds += keeps ? 1 : 0;
@@ -159,7 +158,7 @@ private:
 Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,
                 const Progress& progress) {
     require(options.shard < options.shards && options.shard < samples.count, "shard ", options.shard, " of ",
-            options.shards, " holds none of the ", countText(static_cast<int64_t>(samples.count), "feed"));
+            options.shards, " holds none of the ", countText(samples.count, "feed"));
     refuseOverwritingModel(options.file, *lowered.source);
     Recorder recorder(lowered, options.tensors ? *options.tensors : activationsOf(*lowered.source), engine, options,
                       samples.isRandom);

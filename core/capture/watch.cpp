@@ -32,9 +32,7 @@ IdVector<NodeId, double> WatchedSession::takeSeconds(size_t nodes) {
     if (hasDevice_) return {};
     IdVector<NodeId, double> seconds(nodes);
     for (const StepProfile& step : session_.profile())
-        if (const NodeId id = seconds.has(step.subject) ? step.subject : session_.model()[step.subject].origin;
-            seconds.has(id))
-            seconds[id] += step.seconds;
+        if (const NodeId id = session_.model().originOf(step.subject); seconds.has(id)) seconds[id] += step.seconds;
     session_.resetProfile();
     return seconds;
 }

@@ -10,8 +10,7 @@ std::vector<double> sharesWithZeros(const Grid& grid, const Statistics& statisti
     open.edges.front() = -HUGE_VAL;
     open.edges.back() = HUGE_VAL;
     std::vector<double> shares = sharesOn(open, statistics);
-    shares[std::ranges::upper_bound(open.edges, 0.0) - open.edges.begin() - 1] +=
-        static_cast<double>(statistics.zeros) / static_cast<double>(statistics.count);
+    shares[std::ranges::upper_bound(open.edges, 0.0) - open.edges.begin() - 1] += statistics.zeroShare();
     return shares;
 }
 

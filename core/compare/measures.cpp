@@ -95,9 +95,7 @@ std::vector<TensorComparison> compareWeights(const Model& first, const Model& se
         if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;
         const NodeId mine = productOf(first, firstUses, match.first);
         const Node& product = first[mine];
-        const size_t axis = product.is("Conv") || product.flag("transB") ? 0
-                            : product.is("ConvTranspose")                ? 1
-                                                                         : reference.rank() - 1;
+        const size_t axis = weightChannelAxis(product, reference.rank());
         if (hasFactor(first, firstUnits, mine) !=
             hasFactor(second, secondUnits, productOf(second, secondUses, match.second))) {
             if (product.is("ConvTranspose") && product.integer("group", 1) != 1)

@@ -47,7 +47,7 @@ std::string comparisonCsv(const Comparison& comparison) {
 }
 
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {
-    const auto feeds = [](size_t count) { return countText(static_cast<int64_t>(count), "feed"); };
+    const auto feeds = [](size_t count) { return countText(count, "feed"); };
     const std::vector<std::string> figures = scoreFigures(comparison.score);
     std::vector<std::string> sentences{text(comparison.secondTitle, " against ", comparison.firstTitle,
                                             figures.empty() ? "" : ": ", joinText(figures), ".")};

@@ -1,7 +1,5 @@
 #include "core/engine/devices.h"
 
-#include <charconv>
-
 #include "core/support/process.h"
 #include "kernels/device/checks.h"
 #include "kernels/device/driver.h"
@@ -36,18 +34,13 @@ Gpus findGpus() {
 
 std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
     if (name == "cpu") return nullptr;
-    unsigned index = 0;
-    const char* end = std::to_address(name.end());
-    const auto isIndexed = [&] {
-        return name.starts_with("cuda:") && name.size() > 5 && name.size() < 10 &&
-               std::from_chars(&name[5], end, index).ptr == end;
-    };
-    require(name == "cuda" || isIndexed(), "'", name, "' is not a device; choose cpu, cuda or cuda:N");
+    const int index = name == "cuda" ? 0 : name.starts_with("cuda:") ? numberIn<int>(name.substr(5)).value_or(-1) : -1;
+    require(index >= 0, "'", name, "' is not a device; choose cpu, cuda or cuda:N");
     const Gpus gpus = findGpus();
-    if (index >= gpus.descriptions.size())
+    if (index >= std::ssize(gpus.descriptions))
         unsupported("there is no GPU for ", name, ": ",
                     gpus.problem.empty() ? text("the last is cuda:", gpus.descriptions.size() - 1) : gpus.problem);
-    return std::make_shared<Device>(text("cuda:", index), cudaModule().open(static_cast<int>(index), allowsTf32));
+    return std::make_shared<Device>(text("cuda:", index), cudaModule().open(index, allowsTf32));
 }
 
 void turnOffFaultyKernels(Device& device, const Progress& progress) {

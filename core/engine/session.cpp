@@ -1,6 +1,5 @@
 #include "core/engine/session.h"
 
-#include <chrono>
 #include <set>
 #include <utility>
 
@@ -14,6 +13,7 @@
 #include "core/model/schema.h"
 #include "core/model/topology.h"
 #include "kernels/device/device.h"
+#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -161,10 +161,9 @@ private:
     }
 
     void runStep(Step& step) {
-        using Clock = std::chrono::steady_clock;
         progress_->stopIfCancelled();
         const double outerInside = std::exchange(secondsInside_, 0);
-        const auto start = Clock::now();
+        const Stopwatch watch;
         try {
             compute(step);
             if (timesSteps_ && step.ranOnDevice) engine_.device->synchronize();
@@ -175,7 +174,7 @@ private:
         } catch (const std::exception& failure) {
             unsupported(describeNode(model_, step.subject), ": ", failure.what());
         }
-        const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+        const double seconds = watch.seconds();
         step.seconds += seconds - secondsInside_;
         secondsInside_ = outerInside + seconds;
         ++step.runs;

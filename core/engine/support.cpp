@@ -2,7 +2,8 @@
 
 #include "core/engine/fallback.h"
 #include "core/engine/registry.h"
-#include "core/model/editor.h"
+#include "core/model/inference.h"
+#include "core/model/inlining.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
 

@@ -92,10 +92,8 @@ private:
     DType typeRead(const Node& node) const {
         if (node.op.starts_with("QLinear") || node.op.ends_with("Integer")) return DType::Int8;
         if (onlyConverts(model_, node) || !node.input(0).valid()) return DType::Undefined;
-        const auto isDequantized = [&](TensorId id) {
-            return id.valid() && model_[id].producer.valid() && model_[model_[id].producer].op == "DequantizeLinear";
-        };
-        if (isDequantized(node.input(0)) && (!isProduct(node) || isDequantized(node.input(1)))) return DType::Int8;
+        if (isDequantized(model_, node.input(0)) && (!isProduct(node) || isDequantized(model_, node.input(1))))
+            return DType::Int8;
         return isHalf(model_.typeOf(node.input(0))) ? model_.typeOf(node.input(0)) : DType::Undefined;
     }
 

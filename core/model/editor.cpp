@@ -1,39 +1,11 @@
 #include "core/model/editor.h"
 
 #include <ranges>
-
 #include <utility>
 
 #include "core/model/topology.h"
 
 namespace ql {
-namespace {
-
-/// Moves a function's body into its caller's graph. The outputs pass through Identity nodes, so that the tensors on
-/// both sides of the call keep their ids.
-void splice(Editor& editor, NodeId call) {
-    Model& model = editor.model();
-    const GraphId graph = model[call].graph;
-    const Graph body = std::exchange(model[model[call].body], {});
-    for (const NodeId id : body.nodes) {
-        Node& node = model[id];
-        node.graph = graph;
-        model[graph].nodes.push_back(id);
-        int& opset = model.opsets[node.domain];
-        if (opset == 0) opset = node.opset;
-        for (const TensorId output : node.outputs) {
-            if (!output.valid()) continue;
-            model[output].graph = graph;
-            model[output].name = editor.freshValueName(text(model[call].name, "/", model[output].name));
-        }
-        node.name = editor.freshNodeName(node.name.empty() ? node.op : node.name + "/inlined");
-    }
-    std::vector<TensorId> outputs = model[call].outputs;
-    std::erase(outputs, TensorId());  // the body has only those that the call asks for
-    for (size_t i = 0; i < outputs.size(); ++i) editor.addNode("Identity", {body.outputs[i]}, outputs[i], call);
-}
-
-}  // namespace
 
 std::string NameTable::fresh(const std::string& wish) {
     const auto [entry, isNew] = taken_.try_emplace(wish, 0);
@@ -69,7 +41,7 @@ NodeId Editor::addNode(std::string op, std::vector<TensorId> inputs, TensorId ou
                                         .outputs = {output},
                                         .attributes = std::move(attributes),
                                         .graph = graph,
-                                        .origin = model_[origin].origin.valid() ? model_[origin].origin : origin});
+                                        .origin = model_.originOf(origin)});
     model_[output].producer = id;
     model_[graph].nodes.push_back(id);
     return id;
@@ -85,26 +57,9 @@ TensorId Editor::divertOutput(NodeId node, size_t slot, std::string_view suffix)
 void Editor::sort() {
     for (const GraphId graph : liveGraphs(model_)) {
         // Ids follow the file's order.
-        std::ranges::stable_sort(model_[graph].nodes, {},
-                                 [&](NodeId id) { return model_[id].origin.valid() ? model_[id].origin : id; });
+        std::ranges::stable_sort(model_[graph].nodes, {}, [&](NodeId id) { return model_.originOf(id); });
         sortGraph(model_, graph);
     }
-}
-
-bool inlineFunctions(Model& model) {
-    std::vector<NodeId> calls = liveNodes(model);  // inner calls come first
-    std::erase_if(calls, [&](NodeId id) { return !model[id].body.valid(); });
-    if (calls.empty()) return false;
-    Editor editor(model);
-    const auto isCall = [&](NodeId id) { return model[id].body.valid(); };
-    for (const NodeId call : calls) {
-        std::erase_if(model[model[call].body].nodes, isCall);
-        splice(editor, call);
-    }
-    for (Graph& graph : model.graphs) std::erase_if(graph.nodes, isCall);
-    model.functions.clear();
-    editor.sort();
-    return true;
 }
 
 void removeOrphans(Model& model, const Model& original) {

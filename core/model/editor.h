@@ -50,9 +50,6 @@ private:
     NameTable nodeNames_;
 };
 
-/// Replaces each call that has a body by the body's nodes. Returns whether there was any.
-bool inlineFunctions(Model& model);
-
 /// Removes the nodes and initializers that were read in `original`, or are new, and that nothing reads now.
 void removeOrphans(Model& model, const Model& original);
 

@@ -17,6 +17,9 @@ IdVector<GraphId, std::string> scopeLabels(const Model& model);
 /// Each tensor's name, after its scope's label and a colon if it is in a subgraph, where siblings reuse names.
 IdVector<TensorId, std::string> tensorLabels(const Model& model);
 
+/// ONNX's own domain is empty in a file.
+inline std::string domainName(const std::string& domain) { return domain.empty() ? "ai.onnx" : domain; }
+
 /// `Conv node 'stem'`, for messages.
 std::string describeNode(const Model& model, NodeId id);
 

@@ -82,6 +82,9 @@ struct Model {
     DType typeOf(TensorId id) const { return id.valid() ? values[id].type.element : DType::Undefined; }
     const Weight* weightOf(TensorId id) const { return id.valid() ? values[id].weight.get() : nullptr; }
 
+    /// The node that a pass made this one for, or else itself.
+    NodeId originOf(NodeId id) const { return nodes[id].origin.valid() ? nodes[id].origin : id; }
+
     /// What a feed must hold.
     std::vector<TensorId> inputs() const;
     const std::vector<TensorId>& outputs() const { return graphs[kMainGraph].outputs; }

@@ -2,14 +2,37 @@
 
 #include <cmath>
 
+#include "kernels/expression.h"
+
 namespace ql {
 
 bool isProduct(const Node& node) { return node.isAny({"Conv", "ConvTranspose", "MatMul", "Gemm"}); }
 
 int64_t outputChannels(const Node& product, const Shape& weights) {
     require(weights.size() >= 2, "its weights have shape ", weights);
-    if (!product.is("ConvTranspose")) return product.is("Conv") || product.flag("transB") ? weights[0] : weights.back();
-    return weights[1] * std::clamp<int64_t>(product.integer("group", 1), 1, 1 << 20);
+    const int64_t groups =
+        product.is("ConvTranspose") ? std::clamp<int64_t>(product.integer("group", 1), 1, 1 << 20) : 1;
+    return weights[weightChannelAxis(product, weights.size())] * groups;
+}
+
+size_t weightChannelAxis(const Node& product, size_t rank) {
+    if (rank < 2 || product.is("Conv") || product.flag("transB")) return 0;
+    return product.is("ConvTranspose") ? 1 : rank - 1;
+}
+
+bool isInference(const Node& batchNorm) {
+    return !batchNorm.flag("training_mode") && batchNorm.flag("spatial", true) && !batchNorm.output(1).valid();
+}
+
+double epsilonOf(const Node& norm) { return norm.real("epsilon", 1e-5F); }
+
+Tensor batchNormFactor(const Node& batchNorm, const Tensor& scale, const Tensor& variance, DType type) {
+    Program program;
+    return evaluate(load(program, scale) / compute(Fn::Sqrt, load(program, variance) + epsilonOf(batchNorm)), type);
+}
+
+bool isDequantized(const Model& model, TensorId id) {
+    return id.valid() && model[id].producer.valid() && model[model[id].producer].op == "DequantizeLinear";
 }
 
 bool picksElements(const Node& node) {

@@ -11,6 +11,18 @@ bool isProduct(const Node& node);
 /// Of a product whose weights have this shape, of two axes or more.
 int64_t outputChannels(const Node& product, const Shape& weights);
 
+/// The axis of a product's weights along which its output channels lie; for a grouped ConvTranspose, those of one
+/// group.
+size_t weightChannelAxis(const Node& product, size_t rank);
+
+/// Whether a BatchNormalization only applies its stored mean and variance to each channel.
+bool isInference(const Node& batchNorm);
+double epsilonOf(const Node& norm);
+/// What a BatchNormalization multiplies each channel by, computed in `type`.
+Tensor batchNormFactor(const Node& batchNorm, const Tensor& scale, const Tensor& variance, DType type);
+
+bool isDequantized(const Model& model, TensorId id);
+
 /// Whether each element of each output is one of its first input's, so that quantizing before or after is the same.
 bool picksElements(const Node& node);
 

@@ -1,5 +1,6 @@
 #include <unordered_map>
 
+#include "core/model/inference.h"
 #include "core/model/labels.h"
 #include "core/model/proto.h"
 #include "core/model/schema.h"

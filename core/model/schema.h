@@ -28,9 +28,6 @@ struct TypedSlots {
 /// Nothing if the operator, as `opset` defines it, cannot compute in `type`.
 std::optional<TypedSlots> slotsComputingIn(const Model& model, const Node& node, int opset, DType type);
 
-/// Completes each tensor's type and shape, as far as they can be known. Never fails.
-void inferTypes(Model& model);
-
 /// Whether ONNX defines the node's operator by a function of other operators.
 bool hasFunctionDefinition(const Node& node);
 

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "core/model/editor.h"
+#include "core/model/inlining.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/schema.h"
@@ -78,8 +78,7 @@ public:
         for (const NodeId id : order_) {
             if (units_.head[id] != id) continue;
             int rule = -1;
-            for (const NodeId member : units_.of(id))
-                rule = std::max(rule, rules[rules.has(member) ? member : model_[member].origin]);
+            for (const NodeId member : units_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
             decisions_[id] = decideUnit(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
         }
         if (recipe_.base == Precision::Int8) chooseNeighbours();
@@ -116,18 +115,15 @@ private:
     std::string halfObstacle(NodeId head, Precision asked) const {
         const DType type = halfTypeOf(asked);
         for (const NodeId id : units_.of(head)) {
-            if (isDequantized(model_[id])) return "it is already quantized";
+            if (readsDequantized(model_[id])) return "it is already quantized";
             if (!slotsComputingIn(model_, model_[id], opsetForTypes(model_, type), type))
                 return text("ONNX does not define ", model_[id].op, " for ", type);
         }
         return "";
     }
 
-    bool isDequantized(const Node& node) const {
-        return std::ranges::any_of(node.inputs, [&](TensorId input) {
-            return input.valid() && model_[input].producer.valid() &&
-                   model_[model_[input].producer].is("DequantizeLinear");
-        });
+    bool readsDequantized(const Node& node) const {
+        return std::ranges::any_of(node.inputs, [&](TensorId input) { return isDequantized(model_, input); });
     }
 
     /// The activations that INT8 would quantize.
@@ -142,7 +138,7 @@ private:
 
     std::string integerObstacle(NodeId id, const Decision& decision) const {
         const Node& node = model_[id];
-        if (isDequantized(node)) return "it is already quantized";
+        if (readsDequantized(node)) return "it is already quantized";
         if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
         if (decision.asked == Precision::Int8Dynamic) {

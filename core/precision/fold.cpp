@@ -59,11 +59,8 @@ Tensor channelVector(const Model& model, TensorId id, int64_t channels) {
 void absorb(const Model& model, const Node& node, Affine& affine) {
     const auto input = [&](size_t slot) { return channelVector(model, node.input(slot), affine.factor.size()); };
     if (node.is("BatchNormalization")) {
-        Program program;
         affine.shift = compute(Fn::Sub, affine.shift, input(3));
-        affine.scale(
-            evaluate(load(program, input(1)) / compute(Fn::Sqrt, load(program, input(4)) + node.real("epsilon", 1e-5F)),
-                     DType::Float64));
+        affine.scale(batchNormFactor(node, input(1), input(4), DType::Float64));
         affine.shift = compute(Fn::Add, affine.shift, input(2));
         return;
     }
@@ -74,9 +71,9 @@ void absorb(const Model& model, const Node& node, Affine& affine) {
 
 Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& factor) {
     const int64_t channels = factor.size();
-    if (product.is("Gemm") && !product.flag("transB")) return compute(Fn::Mul, weight, factor);
+    const size_t axis = weightChannelAxis(product, weight.rank());
     if (!product.is("ConvTranspose"))
-        return compute(Fn::Mul, weight, factor.reshaped(alongAxis(channels, 0, weight.rank())));
+        return compute(Fn::Mul, weight, factor.reshaped(alongAxis(channels, axis, weight.rank())));
     const int64_t groups = product.integer("group", 1);
     const Tensor grouped =
         weight.reshaped({groups, weight.dim(0) / groups, weight.dim(1), sizeFrom(weight.shape(), 2)});

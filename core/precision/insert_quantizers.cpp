@@ -9,9 +9,9 @@ namespace {
 
 /// The axis along which a product's weights may have a scale for each index; -1 for a single scale.
 int64_t scaleAxis(const Node& product, const Shape& weights) {
-    if (product.is("ConvTranspose")) return 1;
-    if (product.is("Conv") || product.flag("transB")) return 0;
-    return weights.size() == 2 ? 1 : -1;  // runtimes do not fuse a stack of matrices with a vector of scales
+    // Runtimes do not fuse a stack of matrices with a vector of scales.
+    if (weights.size() < 2 || (product.is("MatMul") && weights.size() > 2)) return -1;
+    return static_cast<int64_t>(weightChannelAxis(product, weights.size()));
 }
 
 class Inserter {
@@ -128,7 +128,7 @@ private:
         if (recipe_.weightBits != WeightBits::Auto || !maySaturate)
             return scalesOf(weight, axis, recipe_.weightBits == WeightBits::Seven ? 7 : 8);
         if (shape.size() < 2) return scalesOf(weight, axis, 7);
-        const bool channelsFirst = product.is("Conv") || product.flag("transB");
+        const bool channelsFirst = weightChannelAxis(product, shape.size()) == 0;
         const Key key = weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last"));
         return lowering_.engine.store->get(
             key, [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
@@ -172,8 +172,7 @@ private:
 
     void lowerProductWeights(const Node& product) {
         const WeightPtr weight = model_[product.input(1)].weight;
-        const int64_t axis =
-            recipe_.perChannel && weight->shape().size() >= 2 ? scaleAxis(product, weight->shape()) : -1;
+        const int64_t axis = recipe_.perChannel ? scaleAxis(product, weight->shape()) : -1;
         Tensor scales = productScales(product, *weight, axis);
         const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
         const auto input = lowering_.result.quantizers.find(product.input(0));

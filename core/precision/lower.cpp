@@ -1,5 +1,6 @@
 #include "core/precision/lower.h"
 
+#include "core/model/inlining.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"

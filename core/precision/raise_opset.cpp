@@ -1,6 +1,7 @@
 #include "core/precision/raise_opset.h"
 
 #include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
 #include "kernels/movement.h"
@@ -94,8 +95,7 @@ void softmaxOnOneAxis(const Site& site) {
 void dropoutWithInputs(const Site& site) { site.node().erase("ratio"); }  // which only training reads
 
 void batchNormForInference(const Site& site) {
-    if (!site.node().flag("spatial", true) || site.node().output(1).valid())
-        unsupported("its form for training has no equal in later opsets");
+    if (!isInference(site.node())) unsupported("its form for training has no equal in later opsets");
     site.node().erase("spatial");
     site.node().outputs.resize(1);
 }

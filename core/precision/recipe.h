@@ -6,6 +6,7 @@
 
 #include "core/calibration/ranges.h"
 #include "core/samples/preprocessing.h"
+#include "core/support/choices.h"
 #include "core/support/files.h"
 
 namespace ql {
@@ -31,9 +32,9 @@ Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
 
-inline std::string_view nameOf(Precision precision) { return kPrecisionNames[static_cast<size_t>(precision)]; }
-inline std::string_view nameOf(Target target) { return kTargetNames[static_cast<size_t>(target)]; }
-inline std::string_view nameOf(Method method) { return kMethodNames[static_cast<size_t>(method)]; }
+inline std::string_view nameOf(Precision precision) { return nameIn(kPrecisionNames, precision); }
+inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
+inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
 
 /// The 16-bit type; Undefined for the other precisions.
 inline DType halfTypeOf(Precision precision) {
@@ -99,6 +100,8 @@ std::string recipeText(const Recipe& recipe, const Path& folder = {});
 Recipe parseRecipe(std::string_view json, const Path& folder = {});
 
 Recipe loadRecipe(const Path& path);
+/// A recipe's file; or for any other, the recipe that leaves that model as it is.
+Recipe recipeAt(const Path& path);
 void saveRecipe(const Recipe& recipe, const Path& path);
 
 }  // namespace ql

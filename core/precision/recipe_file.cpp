@@ -2,6 +2,7 @@
 #include <set>
 
 #include "core/precision/recipe.h"
+#include "core/samples/samples.h"
 #include "core/support/choices.h"
 
 namespace ql {
@@ -134,9 +135,7 @@ Json parseStrictly(std::string_view json) {
     }
 }
 
-bool isFile(const std::string& source) {
-    return !source.empty() && source != "random" && !source.starts_with("random:");
-}
+bool isFile(const std::string& source) { return !source.empty() && !namesNoise(source); }
 
 }  // namespace
 
@@ -155,14 +154,13 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     json["percentile"] = recipe.calibration.percentile;
     json["per_channel"] = recipe.perChannel;
     json["symmetric"] = recipe.symmetric;
-    json["weight_bits"] = kWeightBitsNames[static_cast<size_t>(recipe.weightBits)];
+    json["weight_bits"] = nameIn(kWeightBitsNames, recipe.weightBits);
     if (recipe.rounding != WeightRounding::Balanced) json["rounding"] = nameIn(kRoundingNames, recipe.rounding);
     if (!recipe.stripPrefix.empty()) json["strip_prefix"] = recipe.stripPrefix;
     if (recipe.outputs != "*") json["outputs"] = recipe.outputs;
     json["rules"] = Json::array();
     for (const Rule& rule : recipe.rules)
-        json["rules"].push_back(
-            {{kRuleKeys[static_cast<size_t>(rule.by)], rule.pattern}, {"precision", nameOf(rule.precision)}});
+        json["rules"].push_back({{nameIn(kRuleKeys, rule.by), rule.pattern}, {"precision", nameOf(rule.precision)}});
     json["ranges"] = Json::object();
     for (const auto& [tensor, range] : recipe.ranges) json["ranges"][tensor] = {range.low, range.high};
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -221,6 +219,10 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
 Recipe loadRecipe(const Path& path) {
     return concerning(path.string(),
                       [&] { return parseRecipe(readFile(path), std::filesystem::absolute(path).parent_path()); });
+}
+
+Recipe recipeAt(const Path& path) {
+    return extensionOf(path) == ".json" ? loadRecipe(path) : Recipe{.model = path.string()};
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path) {

@@ -1,6 +1,6 @@
 #include "core/precision/units.h"
 
-#include "core/model/editor.h"
+#include "core/model/inlining.h"
 #include "core/model/operators.h"
 
 namespace ql {
@@ -12,8 +12,7 @@ bool isPerChannel(const Model& model, const Node& product, const Node& node, Ten
     const auto isInputOrConstant = [&](TensorId id) { return id.valid() && (id == input || constant[id]); };
     if (!std::ranges::all_of(node.inputs, isInputOrConstant)) return false;
     if (node.is("BatchNormalization"))
-        return !product.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && !node.output(1).valid() &&
-               !node.flag("training_mode") && node.flag("spatial", true);
+        return !product.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && isInference(node);
     const bool isAffine = node.is("Add") || (node.is("Mul") && !product.is("MatMul"));
     if (!isAffine || node.inputs.size() != 2 || node.find("axis") != nullptr) return false;
     const ValueType& other = model[node.input(node.input(0) == input ? 1 : 0)].type;

@@ -1,6 +1,5 @@
 #include "core/samples/labels.h"
 
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -21,11 +20,9 @@ bool namesLabels(std::string_view title) {
     return kTitles.contains(lowerCase(title));
 }
 
-std::optional<double> numberIn(std::string_view field) {
-    double number = 0;
-    const char* end = field.data() + field.size();
-    const auto [stop, failure] = std::from_chars(std::to_address(field.begin()), end, number);
-    return failure == std::errc() && stop == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
+std::optional<double> finiteIn(std::string_view field) {
+    const std::optional<double> number = numberIn<double>(field);
+    return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 int64_t classOf(double number) {
@@ -41,13 +38,13 @@ std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNu
     for (const std::string& name : unused) numbers[name];
     for (const std::string& name : names) numbers[name];
     for (int64_t next = 0; auto& [name, number] : numbers)
-        number = areNumbers ? classOf(numberIn(name).value_or(-1)) : next++;
+        number = areNumbers ? classOf(finiteIn(name).value_or(-1)) : next++;
     std::vector<int64_t> classes(names.size());
     std::ranges::transform(names, classes.begin(), [&](const std::string& name) { return numbers[name]; });
     return classes;
 }
 
-bool isNumber(const std::string& field) { return numberIn(field).has_value(); }
+bool isNumber(const std::string& field) { return finiteIn(field).has_value(); }
 
 std::vector<int64_t> labelsOfArray(const Path& path) {
     const std::vector<Array> arrays = openArrays(path);
@@ -101,18 +98,34 @@ bool joinOneHot(Rows& rows) {
     for (const size_t first : {0, 1}) {
         const auto isOneHot = [&](const std::vector<std::string>& row) {
             const auto cells = std::span(row).subspan(first);
-            return cells.size() > 1 && std::ranges::count(cells, 1, numberIn) == 1 &&
-                   std::ranges::count(cells, 0, numberIn) + 1 == std::ssize(cells);
+            return cells.size() > 1 && std::ranges::count(cells, 1, finiteIn) == 1 &&
+                   std::ranges::count(cells, 0, finiteIn) + 1 == std::ssize(cells);
         };
         if (!std::ranges::all_of(rows, isOneHot)) continue;
         for (std::vector<std::string>& row : rows) {
             const auto cells = std::span(row).subspan(first);
-            row[first] = text(std::ranges::find(cells, 1, numberIn) - cells.begin());
+            row[first] = text(std::ranges::find(cells, 1, finiteIn) - cells.begin());
             row.resize(first + 1);
         }
         return true;
     }
     return false;
+}
+
+/// A spreadsheet may have titles above its header, and empty columns beside it.
+void dropMargins(Rows& rows) {
+    const auto filled = [](const std::vector<std::string>& row) {
+        return std::ssize(row) - std::ranges::count(row, "");
+    };
+    const auto header = std::ranges::find_if(rows, [&](const auto& row) {
+        return std::ranges::any_of(row, namesLabels) || filled(row) >= filled(rows.back());
+    });
+    if (std::ranges::any_of(*header, namesLabels)) rows.erase(rows.begin(), header);
+    for (size_t column = rows[0].size(); column-- > 0 && rows[0].size() > 1;) {
+        if (!std::ranges::all_of(rows, [&](const auto& row) { return column < row.size() && row[column].empty(); }))
+            continue;
+        for (std::vector<std::string>& row : rows) row.erase(row.begin() + static_cast<int64_t>(column));
+    }
 }
 
 /// Each row as a name, which may be empty, and a label.
@@ -122,10 +135,12 @@ Rows namesAndLabels(Rows rows) {
             row.size() == 1 && space != std::string::npos &&
             (isNumber(row[0].substr(space + 1)) || namesLabels(row[0].substr(space + 1))))
             row = {row[0].substr(0, row[0].find_last_not_of(' ', space) + 1), row[0].substr(space + 1)};
+    dropMargins(rows);
     const std::vector<std::string> top = rows[0];
-    for (size_t i = 0; i < rows.size(); ++i)
-        require(rows[i].size() == top.size(), "row ", i + 1, " has ", countText(std::ssize(rows[i]), "field"),
-                ", but the first has ", top.size());
+    for (const std::vector<std::string>& row : rows)
+        if (row.size() != top.size())
+            invalid("the row '", joinText(row), "' has ", countText(row.size(), "field"), ", but the first, '",
+                    joinText(top), "', has ", top.size());
     const auto titled = static_cast<size_t>(std::ranges::find_if(top, namesLabels) - top.begin());
     if (titled < top.size() || namesSamples(top[0]) ||
         (rows.size() > 1 && !isNumber(top.back()) && isNumber(rows[1].back())))
@@ -142,7 +157,7 @@ Rows namesAndLabels(Rows rows) {
 /// For each sample, its row, if the names are the numbers from 0 or from 1 in any order.
 std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
     std::map<double, size_t> rows;
-    for (size_t row = 0; row < names.size(); ++row) rows.emplace(numberIn(names[row]).value_or(-1), row);
+    for (size_t row = 0; row < names.size(); ++row) rows.emplace(finiteIn(names[row]).value_or(-1), row);
     const double first = rows.begin()->first;
     std::vector<size_t> chosen;
     for (const auto& [number, row] : rows)
@@ -156,13 +171,14 @@ std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::strin
     std::vector<std::string> names;
     std::vector<std::string> labels;
     for (const std::vector<std::string>& row : namesAndLabels(rows)) {
-        require(!row[1].empty(), "label ", labels.size() + 1, " is empty");
+        require(!row[1].empty(), "the row for '", row[0],
+                "' has no label; the file may hold one header, and then only labelled samples");
         names.push_back(row[0]);
         labels.push_back(row[1]);
     }
     const auto word = std::ranges::find_if_not(labels, isNumber);
     if (word != labels.end() && std::ranges::any_of(labels, isNumber))
-        invalid("label '", *word, "' is not a number, as others are");
+        invalid("label '", *word, "' is not a number, as others are; only the first row may be a header");
     if (word != labels.end())
         progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
     std::vector<int64_t> classes = classesOf(labels, word == labels.end());
@@ -200,7 +216,7 @@ std::vector<int64_t> labelsOfFolders(const Path& root, const std::vector<std::st
     std::error_code unknown;
     for (const auto& entry : std::filesystem::directory_iterator(root, unknown))
         if (const std::string name = entry.path().filename().string();
-            entry.is_directory(unknown) && !name.starts_with('.') && name != "__MACOSX")
+            entry.is_directory(unknown) && !isHiddenName(name))
             all.push_back(name);
     return std::ranges::all_of(folders, isDigits) ? classesOf(folders, true) : classesOf(folders, false, all);
 }

@@ -25,7 +25,7 @@ std::vector<std::string> picturesIn(const Path& folder, const Progress& progress
         progress.stopIfCancelled();
         const std::string name = entry->path().filename().string();
         const std::string extension = extensionOf(name);
-        const bool isHidden = name.starts_with('.') || name == "__MACOSX";
+        const bool isHidden = isHiddenName(name);
         if (isHidden || entry.depth() >= kDeepest) entry.disable_recursion_pending();
         if (std::error_code unknown; isHidden || entry->is_directory(unknown)) continue;
         if (isPicture(name)) files.push_back(entry->path().string());

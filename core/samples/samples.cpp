@@ -1,7 +1,5 @@
 #include "core/samples/samples.h"
 
-#include <charconv>
-
 #include "core/model/onnx_file.h"
 #include "core/samples/fit.h"
 #include "core/samples/labels.h"
@@ -87,12 +85,9 @@ Samples folderSamples(const ModelPtr& model, const Path& folder) {
 
 Samples findSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     const std::string& source = options.source;
-    if (source == "random" || source.starts_with("random:")) {
-        size_t count = 8;
-        const char* end = source.data() + source.size();
-        require(source == "random" ||
-                    (std::from_chars(&source[7], end, count).ptr == end && source.size() > 7 && count > 0),
-                "write random:N with a positive number of feeds");
+    if (namesNoise(source)) {
+        const size_t count = source == "random" ? 8 : numberIn<size_t>(source.substr(source.find(':') + 1)).value_or(0);
+        require(count > 0, "write random:N with a positive number of feeds");
         return randomSamples(model, count, options.dims);
     }
     if (const auto pictures = picturesAt(source, progress); !pictures.empty())
@@ -117,7 +112,7 @@ void addLabels(Samples& samples, const SampleOptions& options, size_t rows, cons
     if (labels.empty() && options.labels.empty()) return;
     if (labels.size() == samples.count) rows = 1;
     require(labels.size() > (samples.count - 1) * rows && labels.size() < (samples.count + 1) * rows, "there are ",
-            countText(std::ssize(labels), "label"), " for ", countText(static_cast<int64_t>(samples.count), "feed"),
+            countText(std::ssize(labels), "label"), " for ", countText(samples.count, "feed"),
             rows > 1 ? text(" of ", rows, " samples") : "");
     samples.labelsOf = [labels, rows](size_t index) {
         const auto part = std::span(labels).subspan(index * rows, std::min(rows, labels.size() - index * rows));
@@ -134,7 +129,7 @@ std::vector<std::string> feedFilesIn(const Path& folder) {
         const std::string name = entry.path().filename().string();
         const bool isFeed = entry.is_directory(cause) ? name.starts_with("test_data_set_")
                                                       : extensionOf(name) == ".npz" || extensionOf(name) == ".npy";
-        if (isFeed && !name.starts_with('.')) paths.push_back(entry.path().string());
+        if (isFeed && !isHiddenName(name)) paths.push_back(entry.path().string());
     }
     if (cause) fail(ErrorKind::Io, "cannot read: ", cause.message());
     std::ranges::sort(paths, naturalLess);
@@ -195,6 +190,12 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     if (samples.arePictures || (isLarge && !isHdf5(options.source)))
         samples.read = readingAhead(samples.read, samples.count);
     return samples;
+}
+
+Samples Samples::first(size_t feeds) const {
+    Samples some = *this;
+    some.count = std::min(count, feeds);
+    return some;
 }
 
 void Samples::refuseOverwritingWith(const Path& output) const {

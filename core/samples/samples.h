@@ -30,9 +30,15 @@ struct Samples {
     std::function<std::vector<int64_t>(size_t index)>
         labelsOf;  // one for each sample of the feed; empty without labels
 
+    std::vector<int64_t> labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : std::vector<int64_t>(); }
+    /// At most so many feeds.
+    Samples first(size_t feeds) const;
     /// Refuses an output that is one of the files, or the folder that holds one.
     void refuseOverwritingWith(const Path& output) const;
 };
+
+/// Whether the source is `random` or `random:N`, and so no file.
+inline bool namesNoise(std::string_view source) { return source == "random" || source.starts_with("random:"); }
 
 /// Reads the first feed too, so that samples which do not fit are refused at once.
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress = {});

@@ -1,7 +1,7 @@
 #include "core/support/csv.h"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 
 #include "kernels/error.h"
 
@@ -25,10 +25,29 @@ std::string takeField(std::string_view& rest, char separator) {
     return field.append(plain.substr(0, plain.find_last_not_of(blanks) + 1));
 }
 
+std::string_view firstLine(std::string_view content) { return content.substr(0, content.find_first_of("\r\n")); }
+
+/// Excel writes `sep=;` to name the separator.
+bool holdsNoRow(std::string_view line) {
+    return line.starts_with('#') || (line.starts_with("sep=") && line.size() == 5) ||
+           line.find_first_not_of(" \t,;") == std::string_view::npos;
+}
+
+/// The one that comes first in the most lines, since a title may hold any.
+char separatorOf(std::string_view content) {
+    constexpr std::string_view kSeparators = ",;\t";
+    std::array<size_t, kSeparators.size()> votes{};
+    for (std::string_view line; !content.empty(); content.remove_prefix(std::min(line.size() + 1, content.size()))) {
+        line = firstLine(content);
+        const std::string_view trimmed = line.substr(0, line.find_last_not_of(" \t") + 1);
+        const size_t at = trimmed.find_first_of(kSeparators, trimmed.starts_with('"') ? trimmed.find('"', 1) : 0);
+        if (at != std::string_view::npos && !holdsNoRow(line)) ++votes[kSeparators.find(trimmed[at])];
+    }
+    return kSeparators[std::ranges::max_element(votes) - votes.begin()];
+}
+
 bool looksLikeFormula(const std::string& field) {
-    double number = 0;
-    const char* end = field.data() + field.size();
-    return field.find_first_of("=+-@\t\r") == 0 && std::from_chars(field.data(), end, number).ptr != end;
+    return field.find_first_of("=+-@\t\r") == 0 && !numberIn<double>(field);
 }
 
 }  // namespace
@@ -37,17 +56,12 @@ std::vector<std::vector<std::string>> parseCsv(std::string_view content) {
     require(content.find('\0') == std::string_view::npos, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
     std::vector<std::vector<std::string>> rows;
-    char separator = ',';
+    const char separator = separatorOf(content);
     for (; !content.empty(); content.remove_prefix(content.empty() ? 0 : 1)) {
-        std::string_view line = content.substr(0, content.find_first_of("\r\n"));
-        if (line.starts_with('#') || line.find_first_not_of(" \t,;") == std::string_view::npos) {
+        if (const std::string_view line = firstLine(content); holdsNoRow(line)) {
             content.remove_prefix(line.size());
             continue;
         }
-        line = line.substr(0, line.find_last_not_of(" \t") + 1);
-        if (const size_t at = line.find_first_of(",;\t", line.starts_with('"') ? line.find('"', 1) : 0);
-            rows.empty() && at != std::string_view::npos)
-            separator = line[at];
         std::vector<std::string>& row = rows.emplace_back(1, takeField(content, separator));
         while (content.starts_with(separator)) {
             content.remove_prefix(1);

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-/// Rows of trimmed fields, between commas, semicolons or tabs: whichever the first row has. A byte-order mark, blank
+/// Rows of trimmed fields, between commas, semicolons or tabs: whichever most rows have. A byte-order mark, blank
 /// lines and lines that start with # are skipped.
 std::vector<std::vector<std::string>> parseCsv(std::string_view content);
 

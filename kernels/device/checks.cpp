@@ -1,6 +1,5 @@
 #include "kernels/device/checks.h"
 
-#include <chrono>
 #include <random>
 
 #include "kernels/device/driver.h"
@@ -10,6 +9,7 @@
 #include "kernels/movement.h"
 #include "kernels/reference/elementwise.h"
 #include "kernels/reference/product.h"
+#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -51,17 +51,16 @@ private:
     /// `work` runs on x twice, and the second is timed. Without a reference, the CPU runs the same work.
     void check(DeviceKernel kernel, const std::string& name, const Tensor& x, double leastDecibels, const Work& work,
                const Work& reference = {}) {
-        using Clock = std::chrono::steady_clock;
         KernelCheck& result = results_.emplace_back(kernel, name);
         try {
             const Tensor expected = (reference ? reference : work)(x);
             const Tensor moved = x.on(&device_);
             work(moved);
             device_.synchronize();
-            const auto start = Clock::now();
+            const Stopwatch watch;
             const Tensor got = work(moved);
             device_.synchronize();
-            result.milliseconds = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+            result.milliseconds = watch.milliseconds();
             Difference difference;
             difference.add(expected.to(got.type()), got);
             if (!(difference.sqnr() >= leastDecibels))

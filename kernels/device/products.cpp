@@ -244,14 +244,9 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
                                      ? operands.x.device()->driver().prepare(LibraryProduct{operands.x.type(), sizes})
                                      : LibraryKernel();
     return {[=, kit = Kit()](Operands& given) mutable {
-                const auto stacked = [&](const Tensor& operand) {
-                    Shape full = shape.batch;
-                    full.insert(full.end(), {operand.dim(-2), operand.dim(-1)});
-                    return broadcastTo(operand, full);
-                };
-                const Tensor x = stacked(given.x);
+                const Tensor x = shape.stacked(given.x);
                 const Tensor kept = kit.weights(given, "plain", &Tensor::plain);
-                const Tensor w = isShared ? kept : stacked(kept);
+                const Tensor w = isShared ? kept : shape.stacked(kept);
                 const Tensor result = resultOf(given);
                 const Tensor sums = sumsFor(given, result);
                 kernel.run ? call(kernel, x, w, sums)

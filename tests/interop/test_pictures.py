@@ -148,6 +148,10 @@ LABEL_FILES = {
     "one-hot.csv": "filename,a,b,c,d,e,f,g,h,i,j\n"
     + "".join(f"{k}.npz,{','.join('01'[int(c == label)] for c in range(10))}\n" for k, label in reversed(ROWS)),
     "species.csv": "image,species\n" + "".join(f"{k},{'jklmnopqrs'[label]}\n" for k, label in ROWS),
+    "sep.csv": "sep=;\nfile;label\n" + "".join(f"{k}.npz;{label}\n" for k, label in reversed(ROWS)),
+    "titled.csv": "Test set, checked\nsheet 1;;;\n\n;file;label;\n"
+    + "".join(f";{k}.npz;{label};\n" for k, label in reversed(ROWS)),
+    "letters.csv": "".join(f"{k}.npz,{'qrstuvwxyz'[label]}\n" for k, label in sorted(ROWS, key=lambda row: row[1])),
     "plain.npy": LABELS[:, None].astype(np.float32),
     "one-hot.npy": np.eye(10)[LABELS],
 }
@@ -244,6 +248,9 @@ def test_subfolders_give_labels(right, tmp_path):
         ("-1\n" * 40, "whole number"),
         ("1\n" * 39 + "x\n", "'x'"),
         ("", "no labels"),
+        ("id,label\n7,\n", "the row for '7' has no label"),
+        ("id,label\nnumber,digit\n7,1\n", "only the first row may be a header"),
+        ("id,label\n7,1\n1 in all\n", "the row '1 in all' has 1 field"),
     ],
 )
 def test_labels_that_do_not_fit(content, cause, tmp_path):

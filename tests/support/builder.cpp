@@ -1,5 +1,6 @@
 #include "tests/support/builder.h"
 
+#include "core/model/inference.h"
 #include "core/model/schema.h"
 
 namespace ql::testing {

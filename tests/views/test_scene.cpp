@@ -5,7 +5,7 @@
 #include "core/model/tracing.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
-#include "views/graph/scene_painter.h"
+#include "views/graph/scene_file.h"
 #include "views/tables/outline_model.h"
 
 namespace ql::testing {

@@ -132,10 +132,8 @@ void GraphView::paintMinimap(QPainter& painter) {
     painter.setBrush(Qt::NoBrush);
     painter.setPen(theme().border);
     painter.drawRect(map);
-    QColor tint = theme().accent;
-    painter.setPen(tint);
-    tint.setAlpha(40);
-    painter.setBrush(tint);
+    painter.setPen(theme().accent);
+    painter.setBrush(translucent(theme().accent, 40));
     painter.drawRect(scale.mapRect(visibleRect()).translated(map.topLeft()) & QRectF(map));
 }
 

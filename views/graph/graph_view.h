@@ -60,7 +60,7 @@ private:
 
     QTransform transform() const;
     QRectF visibleRect() const { return transform().inverted().mapRect(QRectF(rect())); }
-    QPointF flow() const { return scene_->options.isLeftToRight ? QPointF(1, 0) : QPointF(0, 1); }
+    QPointF flow() const { return scene_->flow(); }
     int boxAt(QPointF position) const { return scene_->boxAt(transform().inverted().map(position)); }
     void moveTo(QPointF centre);
     void zoomAt(QPointF position, double zoom);

@@ -136,7 +136,7 @@ std::vector<layout::Size> Scene::measure() {
 }
 
 NodeId Scene::sourceOf(NodeId id) const {
-    const NodeId origin = open->model->nodes.has(id) ? id : model()[id].origin;
+    const NodeId origin = model().originOf(id);
     return open->model->nodes.has(origin) ? origin : NodeId();
 }
 

@@ -36,6 +36,8 @@ public:
     const Model& model() const { return options.exported ? options.exported->lowered.model : *open->model; }
     /// The source's node that one of the diagram's stands for; invalid if there is none.
     NodeId sourceOf(NodeId id) const;
+    /// The direction in which the edges lead.
+    QPointF flow() const { return options.isLeftToRight ? QPointF(1, 0) : QPointF(0, 1); }
     int boxCount() const { return static_cast<int>(diagram.boxes.size()); }
     /// -1 if there is none.
     int boxOf(NodeId node) const { return diagram.boxOf.has(node) ? diagram.boxOf[node] : -1; }

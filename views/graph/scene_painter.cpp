@@ -4,7 +4,6 @@
 #include <QPainterPath>
 #include <unordered_set>
 
-#include "views/picture_file.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -29,7 +28,7 @@ public:
         const bool lit = isLit(stroke, look_.selected);
         const QColor colour = lit ? theme().accent : theme().faint;
         const double width = lit ? 1.8 : 1.1;
-        const QPointF flow = scene_.options.isLeftToRight ? QPointF(1, 0) : QPointF(0, 1);
+        const QPointF flow = scene_.flow();
         const QPointF from(stroke.from.x, stroke.from.y);
         const QPointF tip(stroke.to.x, stroke.to.y);
         const QPointF to = tip - flow * (stroke.hasArrow ? 5 : 0);  // leaves the arrowhead upright
@@ -117,7 +116,7 @@ private:
         const QString words = badge.kind == Kind::Broken     ? "?"
                               : badge.kind == Kind::Fallback ? "ORT"
                               : badge.kind == Kind::Mixed    ? "mixed"
-                                                             : precisionText(badge.precision).replace(" dyn", "d");
+                                                             : badgeText(badge.precision);
         ink.setAlpha(170);
         if (badge.kind != Kind::Faint) {
             painter_.setPen(Qt::NoPen);
@@ -212,28 +211,6 @@ void ScenePainter::paint(QPainter& painter, const QTransform& toDevice, const QR
     for (const int index : boxes) detail.paintLabels(index);
     for (const int index : boxes) detail.paintBox(index);
     painter.restore();
-}
-
-std::string sceneFile(const Scene& scene, const Tint& tint, const QString& path) {
-    constexpr double kLongestSide = 32000;
-    constexpr double kMostPixels = 1e8;
-    constexpr int kLegendHeight = 40;
-    const QSizeF whole = scene.bounds.size();
-    const double zoom = isSvg(path) ? 1
-                                    : std::min({2.0, kLongestSide / std::max(whole.width(), whole.height()),
-                                                std::sqrt(kMostPixels / (whole.width() * whole.height()))});
-    const QSize size = (whole * zoom).toSize().expandedTo({640, 1});
-    return pictureBytes(path, size + QSize(0, kLegendHeight), theme().canvas, [&](QPainter& painter) {
-        painter.setFont(scene.smallFont);
-        painter.scale(std::max(zoom, 1.0), std::max(zoom, 1.0));
-        tint.legend.paint(
-            painter, QRectF(0, 0, size.width() / std::max(zoom, 1.0), kLegendHeight / std::max(zoom, 1.0)).toRect());
-        painter.resetTransform();
-        const QTransform toDevice(zoom, 0, 0, zoom, size.width() / 2.0 - scene.bounds.center().x() * zoom,
-                                  kLegendHeight - scene.bounds.top() * zoom);
-        ScenePainter{scene, tint, std::vector<bool>(scene.boxCount()), true}.paint(painter, toDevice,
-                                                                                   {QPoint(0, kLegendHeight), size});
-    });
 }
 
 }  // namespace ql

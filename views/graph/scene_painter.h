@@ -17,7 +17,4 @@ struct ScenePainter {
     void paint(QPainter& painter, const QTransform& toDevice, const QRect& area) const;
 };
 
-/// The whole scene and its legend, as SVG, or for any other ending as PNG, which is scaled down if it would be huge.
-std::string sceneFile(const Scene& scene, const Tint& tint, const QString& path);
-
 }  // namespace ql

@@ -17,10 +17,8 @@ Banner::Banner()
     setObjectName("banner");
     label_->setObjectName("message");
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    auto* close = new QToolButton;
-    close->setText("Close");
+    QToolButton* close = textButton("Close", "close", this, [this] { hide(); });
     close->setAutoRaise(true);
-    connect(close, &QToolButton::clicked, this, &QWidget::hide);
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(12, 4, 4, 4);
     row->addWidget(label_, 1);

@@ -10,8 +10,9 @@
 
 #include "core/compare/report.h"
 #include "views/controls.h"
+#include "views/picture_file.h"
 #include "views/plots/comparison_plots.h"
-#include "views/tables/layers_table.h"
+#include "views/tables/table_parts.h"
 #include "views/wording.h"
 
 namespace ql {
@@ -177,8 +178,7 @@ void ComparePanel::save() {
     const auto prepare = [this,
                           comparison = snapshot().comparison](const QString& path) -> std::function<std::string()> {
         if (path.endsWith(".csv", Qt::CaseInsensitive)) return [comparison] { return comparisonCsv(*comparison); };
-        if (path.endsWith(".png", Qt::CaseInsensitive) || path.endsWith(".svg", Qt::CaseInsensitive))
-            return plot_->offer({}).prepare(path);
+        if (isPicture(path)) return plot_->offer({}).prepare(path);
         return [comparison] { return comparisonHtml(*comparison); };
     };
     emit fileOffered(

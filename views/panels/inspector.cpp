@@ -8,6 +8,7 @@
 #include <QTreeWidget>
 #include <numeric>
 
+#include "core/model/labels.h"
 #include "core/model/schema.h"
 #include "core/precision/work.h"
 #include "views/controls.h"
@@ -129,8 +130,7 @@ void Inspector::listModel() {
                              qt(text(" (", byteText(snapshot().open->weightBytes), ")")));
     addRow("MACs",
            qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));
-    for (const auto& [domain, version] : model.opsets)
-        addRow("opset", qt(text(domain.empty() ? "ai.onnx" : domain, " ", version)));
+    for (const auto& [domain, version] : model.opsets) addRow("opset", qt(text(domainName(domain), " ", version)));
     if (!model.producer.empty()) addRow("producer", qt(model.producer));
     for (const auto& [key, value] : model.metadata) addRow(qt(key), qt(value));
     addHeading("Operators");

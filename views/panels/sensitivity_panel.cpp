@@ -6,7 +6,7 @@
 #include <QToolButton>
 
 #include "views/controls.h"
-#include "views/tables/layers_table.h"
+#include "views/tables/table_parts.h"
 #include "views/wording.h"
 
 namespace ql {
@@ -49,7 +49,7 @@ void SensitivityPanel::refresh(Change change) {
         basis_->setText(ranking == nullptr
                             ? ""
                             : qt(text(nodes.size(), " of ", ranking->units, " in ", nameOf(ranking->precision),
-                                      ", on the first ", countText(static_cast<int64_t>(ranking->feeds), "feed"))));
+                                      ", on the first ", countText(ranking->feeds, "feed"))));
         start_->setEnabled(snapshot().canMeasure());
         table_->setHint(ranking != nullptr ? "No node can take this precision."
                         : snapshot().canMeasure()

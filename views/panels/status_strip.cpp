@@ -20,9 +20,7 @@ QString figuresOf(const Snapshot& snapshot) {
                              : snapshot.feeds == 0 ? "Choose samples, then Run."
                                                    : "Press Run.";
         return "FP32 · weights " + qt(byteText(before)) +
-               (snapshot.run ? qt(text(" · ", countText(static_cast<int64_t>(snapshot.run->records->feeds), "feed"),
-                                       " captured"))
-                             : "") +
+               (snapshot.run ? qt(text(" · ", countText(snapshot.run->records->feeds, "feed"), " captured")) : "") +
                " · " + next;
     }
     QStringList parts;
@@ -75,9 +73,8 @@ void StatusStrip::show(const Snapshot& snapshot) {
 }
 
 void StatusStrip::showStore(const WeightStore::Usage& usage) {
-    store_->setText(usage.entries == 0 ? ""
-                                       : qt(text("weight store ", byteText(usage.bytes), ", ",
-                                                 countText(static_cast<int64_t>(usage.hits), "hit"))));
+    store_->setText(
+        usage.entries == 0 ? "" : qt(text("weight store ", byteText(usage.bytes), ", ", countText(usage.hits, "hit"))));
 }
 
 void StatusStrip::showProgress(const QString& stage, int done, int total) {

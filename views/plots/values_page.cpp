@@ -136,7 +136,7 @@ void ValuesPage::showSlice() {
 FileOffer ValuesPage::offer(const QString& ending) const {
     const auto prepare = [this](const QString& path) -> std::function<std::string()> {
         require(slices_.valid(), "there are no values to save");
-        if (path.endsWith(".png", Qt::CaseInsensitive) || isSvg(path))
+        if (isPicture(path))
             return [bytes = pictureBytes(path, {640, 662}, theme().base, [&](QPainter& painter) {
                         map_->paintInto(painter, {0, 0, 640, 662});
                     })] { return bytes; };

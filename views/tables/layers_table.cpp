@@ -1,11 +1,10 @@
 #include "views/tables/layers_table.h"
 
 #include <QBoxLayout>
-#include <QToolButton>
 
 #include "core/calibration/rebin.h"
-#include "views/controls.h"
 #include "views/tables/node_search.h"
+#include "views/tables/table_parts.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -25,30 +24,6 @@ QList<double> barsOf(const TensorRecord* record) {
 }
 
 }  // namespace
-
-RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
-                             const std::function<std::optional<double>(int)>& sqnrOf,
-                             const std::function<bool()>& isStale) {
-    const auto look = [sqnrOf, isStale](int item, int role) -> QVariant {
-        if (isStale()) return role == Qt::ForegroundRole ? theme().faint : QVariant();
-        const std::optional<double> sqnr = role == Qt::DecorationRole ? sqnrOf(item) : std::nullopt;
-        return sqnr && *sqnr != HUGE_VAL ? errorColour(*sqnr) : QVariant();
-    };
-    return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
-}
-
-void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding) {
-    top->addWidget(iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
-        emit panel->fileOffered({"Save Table", csvEnding, "CSV files (*.csv)",
-                                 [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});
-    }));
-    auto* column = new QVBoxLayout(panel);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
-    column->addWidget(table);
-    QObject::connect(table, &NodeTable::selected, panel, &Panel::selected);
-}
 
 LayersTable::LayersTable() : table_(new NodeTable("layers", columns())) {
     auto* search = new NodeSearch("filter", "Filter by name, operator or tensor");

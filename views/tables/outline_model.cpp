@@ -98,9 +98,7 @@ QVariant OutlineModel::data(const QModelIndex& index, int role) const {
     const auto precision = static_cast<Precision>(std::countr_zero(item.precisions));
     if (role == Qt::DisplayRole && index.column() == 0) return titleOf(item).replace('\n', ' ');
     if (role == Qt::DisplayRole)
-        return item.precisions == 0                   ? ""
-               : std::has_single_bit(item.precisions) ? precisionText(precision).replace(" dyn", "d")
-                                                      : "mixed";
+        return item.precisions == 0 ? "" : std::has_single_bit(item.precisions) ? badgeText(precision) : "mixed";
     if (role == Qt::ForegroundRole && index.column() == 1 && item.precisions == 1) return theme().faint;
     if (role != Qt::ToolTipRole) return {};
     return plainTooltip(

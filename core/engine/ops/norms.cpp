@@ -1,4 +1,5 @@
 #include "core/engine/formula.h"
+#include "core/model/operators.h"
 #include "kernels/movement.h"
 #include "kernels/pooling.h"
 #include "kernels/reduce.h"
@@ -45,8 +46,6 @@ Tensor scaled(const Tensor& x, const Tensor& scale, const Tensor& bias) {
     const Expr product = load(program, x) * load(program, scale);
     return evaluate(bias.valid() ? product + load(program, bias) : product, x.type());
 }
-
-double epsilonOf(const Node& node) { return node.real("epsilon", 1e-5F); }
 
 std::vector<bool> axesFrom(size_t axis, size_t rank) {
     std::vector<bool> axes(axis, false);
@@ -98,14 +97,8 @@ void groupNorm(Call& call, int64_t groups) {
 
 Expr batchNorm(Formula& f) {
     const DType type = f.arithmetic == DType::Float64 ? DType::Float64 : DType::Float32;
-    Program program;
-    const Tensor factor =
-        evaluate(load(program, f.tensor(1)) / compute(Fn::Sqrt, load(program, f.tensor(4)) + epsilonOf(f.node)), type);
+    const Tensor factor = batchNormFactor(f.node, f.tensor(1), f.tensor(4), type);
     return (f[0] - f.along(f.tensor(3), 1)) * f.along(factor, 1) + f.along(f.tensor(2), 1);
-}
-
-bool isInference(const Node& node) {
-    return !node.flag("training_mode") && node.flag("spatial", true) && !node.output(1).valid();
 }
 
 void lpNorm(Call& call) {

@@ -1,0 +1,21 @@
+// What the two files that read libonnx's definitions share. Its header is slow to compile.
+#pragma once
+
+#include <onnx/defs/schema.h>
+
+#include "core/model/node.h"
+
+namespace ql {
+
+using Parameters = std::vector<onnx::OpSchema::FormalParameter>;
+
+inline const onnx::OpSchema* schemaOf(const Node& node, int opset) {
+    return onnx::OpSchemaRegistry::Schema(node.op, opset, node.domain);
+}
+
+/// The last parameter may be variadic.
+inline const onnx::OpSchema::FormalParameter& parameter(const Parameters& parameters, size_t i) {
+    return parameters[std::min(i, parameters.size() - 1)];
+}
+
+}  // namespace ql

@@ -1,0 +1,36 @@
+#include "views/tables/table_parts.h"
+
+#include <QBoxLayout>
+#include <QToolButton>
+
+#include "views/controls.h"
+#include "views/theme.h"
+#include "views/wording.h"
+
+namespace ql {
+
+RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
+                             const std::function<std::optional<double>(int)>& sqnrOf,
+                             const std::function<bool()>& isStale) {
+    const auto look = [sqnrOf, isStale](int item, int role) -> QVariant {
+        if (isStale()) return role == Qt::ForegroundRole ? theme().faint : QVariant();
+        const std::optional<double> sqnr = role == Qt::DecorationRole ? sqnrOf(item) : std::nullopt;
+        return sqnr && *sqnr != HUGE_VAL ? errorColour(*sqnr) : QVariant();
+    };
+    return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
+}
+
+void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding) {
+    top->addWidget(iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
+        emit panel->fileOffered({"Save Table", csvEnding, "CSV files (*.csv)",
+                                 [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});
+    }));
+    auto* column = new QVBoxLayout(panel);
+    column->setContentsMargins(4, 2, 0, 0);
+    column->setSpacing(3);
+    column->addLayout(top);
+    column->addWidget(table);
+    QObject::connect(table, &NodeTable::selected, panel, &Panel::selected);
+}
+
+}  // namespace ql

@@ -1,0 +1,19 @@
+// What the panels that hold a table share.
+#pragma once
+
+#include "views/panels/panel.h"
+#include "views/tables/node_table.h"
+
+class QBoxLayout;
+
+namespace ql {
+
+/// A column of SQNR, with a swatch of the error's colour.
+RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
+                             const std::function<std::optional<double>(int)>& sqnrOf,
+                             const std::function<bool()>& isStale);
+
+/// Lays the panel out: `top` with a button that saves the table, and the table below, whose selection it passes on.
+void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding);
+
+}  // namespace ql
