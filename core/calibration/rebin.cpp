@@ -19,6 +19,17 @@ Grid linearGrid(Range range, int bins, double step) {
     return grid;
 }
 
+bool isNarrow(Range range) {
+    return range.low < range.high && range.high - range.low < std::max(-range.low, range.high) / 8;
+}
+
+Grid evenGrid(Range range, int bins) {
+    Grid grid;
+    for (int i = 0; i <= bins; ++i)
+        grid.edges.push_back(std::lerp(range.low, range.high, static_cast<double>(i) / bins));
+    return grid;
+}
+
 Grid logarithmicGrid(Range magnitudes, int bins) {
     const double ratio = std::max(magnitudes.high / magnitudes.low, 2.0);
     Grid grid{.ofMagnitudes = true};
@@ -37,6 +48,21 @@ std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics) {
             values.between(low, high).count + (grid.ofMagnitudes ? values.between(-high, -low).count : 0);
         shares.push_back(count / static_cast<double>(std::max<uint64_t>(statistics.count, 1)));
     }
+    return shares;
+}
+
+std::vector<double> sharesOn(const Grid& grid, const Tensor& values) {
+    std::vector<double> shares(grid.edges.size() - 1);
+    const double low = grid.edges.front();
+    const double density = static_cast<double>(shares.size()) / (grid.edges.back() - low);
+    const Tensor floats = values.to(DType::Float32);
+    double finite = 0;
+    for (const float value : floats.span<const float>()) {
+        finite += std::isfinite(value) ? 1 : 0;
+        if (value != 0 && value >= low && value <= grid.edges.back())
+            ++shares[std::min(static_cast<size_t>((value - low) * density), shares.size() - 1)];
+    }
+    for (double& share : shares) share /= std::max(finite, 1.0);
     return shares;
 }
 

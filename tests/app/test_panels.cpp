@@ -91,6 +91,25 @@ private slots:
                  snapshot().recordOf(document().selection().tensor)->statistics.max);
     }
 
+    void aNarrowBandIsCountedFromAKeptFeed() {
+        // Stored bins are 2 wide here, and the values span 1: 1001 a quarter of them, 1002 the rest.
+        std::vector<float> values(64, 2);
+        std::fill_n(values.begin(), 16, 1.0F);
+        writeFile(nativePath(pathOf("band.npy")), npyBytes(Tensor::of(values, {1, 64})));
+        Builder net;
+        openBuilt(*net.finish({net.node("Add", {net.input({1, 64}), net.constant(Tensor::scalar(1000.0F))})}),
+                  "band.onnx", pathOf("band.npy"));
+        click(nodeOf("Add"));
+        settle();
+        QCOMPARE(find<Plot>("histogram")->content().x.title, "feed 0 alone");
+        answer([&] { push("saveTensor"); }, pathOf("band.csv"));
+        std::map<double, double> shares;
+        for (const QString& line : qt(contentOf("band.csv")).split('\n'))
+            if (const double share = line.section(',', 2).toDouble(); share > 0)
+                shares[std::round(line.section(',', 0, 0).toDouble() * 10) / 10] = share;
+        QCOMPARE(shares, (std::map<double, double>{{1001, 0.25}, {1002, 0.75}}));
+    }
+
     void aCaptureOpensWithItsModelOrWithout() {
         QVERIFY(QFile::copy(sample_ + "model.onnx", pathOf("moving.onnx")));
         document().open(pathOf("moving.onnx"), pathOf("images.npy"));

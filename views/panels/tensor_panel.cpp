@@ -6,6 +6,7 @@
 #include <QTabBar>
 #include <QToolButton>
 
+#include "core/calibration/rebin.h"
 #include "views/controls.h"
 #include "views/plots/histogram_page.h"
 #include "views/plots/histogram_plot.h"
@@ -104,12 +105,15 @@ void TensorPanel::showPage() {
     const TensorId tensor = selection().tensor;
     const auto page = static_cast<Page>(tabs_->currentIndex());
     valuesPage_->setFeeds(isWeight() || !snapshot().run ? std::vector<uint64_t>() : snapshot().run->keptFeeds);
-    if (!values_ && (isWeight() || (page == kValues && snapshot().recordOf(tensor) != nullptr))) {
+    const TensorRecord* seen = snapshot().recordOf(tensor);
+    const bool needsValues =
+        seen != nullptr && (page == kValues || isNarrow({seen->statistics.min, seen->statistics.max}));
+    if (!values_ && (isWeight() || needsValues)) {
         values_ = {tensor, valuesPage_->feed()};
         valuesRun_ = snapshot().run;
         emit valuesWanted(tensor, valuesPage_->feed());
     }
-    const TensorRecord* record = !isWeight()                             ? snapshot().recordOf(tensor)
+    const TensorRecord* record = !isWeight()                             ? seen
                                  : values_ && values_->record.isRecorded ? &values_->record
                                                                          : nullptr;
     const QString name = tensor.valid() ? qt(snapshot().model()[tensor].name) : "";
@@ -124,7 +128,8 @@ void TensorPanel::showPage() {
     pages_->setCurrentIndex(isEmpty ? kHint : page);
     save_->setEnabled(!isEmpty);
     if (isEmpty) return;
-    if (page == kHistogram) histogram_->present(snapshot(), tensor, record->statistics);
+    if (page == kHistogram)
+        histogram_->present(snapshot(), tensor, record->statistics, values_.value_or(TensorValues()));
     if (page == kChannels) showChannels(*record);
     if (page == kValues && values_)
         valuesPage_->setValues(values_->values, isWeight(),

@@ -78,13 +78,15 @@ HistogramPage::HistogramPage()
             [this](Range dragged) { describeRange(Quantizer::covering(dragged, snapshot_.recipe.isSymmetric())); });
 }
 
-void HistogramPage::present(const Snapshot& snapshot, TensorId tensor, const Statistics& statistics) {
+void HistogramPage::present(const Snapshot& snapshot, TensorId tensor, const Statistics& statistics,
+                            const TensorValues& values) {
     const bool isSame = tensor == tensor_ && snapshot.open == snapshot_.open;
     if (!isSame)
         for (QLineEdit* field : {low_, high_}) field->setModified(false);
     snapshot_ = snapshot;
     tensor_ = tensor;
     statistics_ = statistics;
+    values_ = values;
     refresh(isSame);
 }
 
@@ -136,11 +138,14 @@ void HistogramPage::refresh(bool keepsZoom) {
     const bool hasRange =
         !snapshot_.open->constant[tensor_] && type == DType::Float32 && snapshot_.records() != nullptr;
     const TensorComparison* other = snapshot_.comparisonOf(tensor_);
-    HistogramPlot::Histograms shown{.first = statistics_,
-                                    .isEditable = hasRange,
-                                    .logX = logX_->isChecked(),
-                                    .logY = logY_->isChecked(),
-                                    .showsHalfLimits = half_->isChecked()};
+    HistogramPlot::Histograms shown{
+        .first = statistics_,
+        .values = fitsFloat32(values_.values.type()) ? values_.values : Tensor(),
+        .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("feed %1 alone").arg(values_.feed),
+        .isEditable = hasRange,
+        .logX = logX_->isChecked(),
+        .logY = logY_->isChecked(),
+        .showsHalfLimits = half_->isChecked()};
     QString legend =
         swatch(theme().baseline, "■",
                snapshot_.run && snapshot_.run->isLowered ? "captured" : qt(dtypeName(type)).replace("float32", "FP32"));
@@ -154,10 +159,7 @@ void HistogramPage::refresh(bool keepsZoom) {
                               : sqnr                      ? ", " + sqnrText(*sqnr)
                                                           : ""));
     }
-    if (statistics_.zeros > 0)
-        legend += swatch(
-            theme().text, "●",
-            shareText(static_cast<double>(statistics_.zeros) / static_cast<double>(statistics_.count)) + " zeros");
+    if (statistics_.zeros > 0) legend += swatch(theme().text, "●", shareText(statistics_.zeroShare()) + " zeros");
     legend_->setText(legend);
     rangeRow_->setVisible(hasRange);
     if (hasRange) {

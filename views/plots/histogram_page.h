@@ -21,8 +21,8 @@ class HistogramPage : public QWidget {
 public:
     HistogramPage();
 
-    /// The statistics have at least one bin.
-    void present(const Snapshot& snapshot, TensorId tensor, const Statistics& statistics);
+    /// The statistics have at least one bin. `values` may hold none.
+    void present(const Snapshot& snapshot, TensorId tensor, const Statistics& statistics, const TensorValues& values);
     HistogramPlot& plot() const { return *plot_; }
 
 signals:
@@ -38,6 +38,7 @@ private:
     Snapshot snapshot_;
     TensorId tensor_;
     Statistics statistics_;
+    TensorValues values_;
 
     HistogramPlot* plot_;
     QCheckBox *logX_, *logY_, *half_;

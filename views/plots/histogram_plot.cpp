@@ -25,10 +25,6 @@ QPolygonF outline(const Grid& grid, const std::vector<double>& shares, double fl
     return points << QPointF(grid.edges.back(), floor);
 }
 
-double zeroShare(const Statistics& statistics) {
-    return static_cast<double>(statistics.zeros) / static_cast<double>(statistics.count);
-}
-
 }  // namespace
 
 void HistogramPlot::setHistograms(Histograms histograms, bool keepsZoom) {
@@ -38,6 +34,14 @@ void HistogramPlot::setHistograms(Histograms histograms, bool keepsZoom) {
     shown_ = std::move(histograms);
     if (shown_.second && shown_.second->bins.empty()) shown_.second.reset();
     plot(keepsZoom);
+    if (const Range band{shown_.first.min, shown_.first.max}; !keepsZoom && !shown_.logX && isNarrow(band))
+        zoomTo(Range{std::lerp(band.low, band.high, -0.1), std::lerp(band.low, band.high, 1.1)});
+}
+
+QString HistogramPlot::placeText(double value) const {
+    const Range view = zoom().value_or(Range());
+    const double fineness = isNarrow(view) ? std::max(-view.low, view.high) / (view.high - view.low) : 1;
+    return QString::number(value + 0.0, 'g', 4 + static_cast<int>(std::log10(fineness)));
 }
 
 Range HistogramPlot::wholeRange() const {
@@ -56,11 +60,14 @@ void HistogramPlot::plot(bool keepsZoom) {
         return shown_.logX ? logarithmicGrid(range, kBins) : linearGrid(range, kBins, step);
     };
     const Grid whole = gridOver(wholeRange());
-    grid_ = keepsZoom && zoom() ? gridOver(zoom().value_or(Range())) : whole;
-    shares_ = {sharesOn(grid_, first), shown_.second ? sharesOn(grid_, *shown_.second) : std::vector<double>()};
+    const std::optional<Range> view = keepsZoom ? zoom() : std::nullopt;
+    const bool isCounted = view && isNarrow(*view) && !shown_.logX && shown_.values.valid();
+    grid_ = isCounted ? evenGrid(*view, kBins) : view ? gridOver(*view) : whole;
+    shares_ = {isCounted ? sharesOn(grid_, shown_.values) : sharesOn(grid_, first),
+               shown_.second ? sharesOn(grid_, *shown_.second) : std::vector<double>()};
 
     const double lone = 1 / static_cast<double>(first.count);
-    const double zeros = shown_.logX ? 0 : zeroShare(first);
+    const double zeros = shown_.logX ? 0 : first.zeroShare();
     double top = std::max(lone, shown_.logY ? zeros : 0);
     double least = 1;
     for (const std::vector<double>& each : shares_) {
@@ -80,9 +87,9 @@ void HistogramPlot::plot(bool keepsZoom) {
         span = {std::min(span.low, shown_.range->low), std::max(span.high, shown_.range->high)};
     const double margin = (span.high - span.low) * 0.04;
     Content content{
-        {{},
-         shown_.logX,
-         shown_.logX ? Range{span.low / 1.5, span.high * 1.5} : Range{span.low - margin, span.high + margin}},
+        {isCounted ? shown_.valuesTitle : "", shown_.logX,
+         shown_.logX ? Range{span.low / 1.5, span.high * 1.5} : Range{span.low - margin, span.high + margin},
+         [this](double value) { return placeText(value); }},
         {{}, shown_.logY, Range{floor, ceiling}, [](double share) { return numberText(100 * share) + "%"; }},
         {{"first", theme().baseline, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
     if (shown_.second)
@@ -106,7 +113,7 @@ void HistogramPlot::drawItems(QPainter* painter, const QRectF& area,
         QRectF bar(QPointF(xOf(shown_.logX ? 0 : mark.range.low), y),
                    QPointF(xOf(shown_.logX ? std::max(-mark.range.low, mark.range.high) : mark.range.high),
                            y + kMarkHeight - 1));
-        painter->fillRect(bar, QColor(theme().range.red(), theme().range.green(), theme().range.blue(), 45));
+        painter->fillRect(bar, translucent(theme().range, 45));
         painter->setPen(theme().faint);
         painter->drawText(QPointF(std::max(bar.left(), area.left()) + 8, bar.bottom() - 1.5), mark.title);
         y += kMarkHeight;
@@ -154,7 +161,7 @@ QString HistogramPlot::readOutAt(QPointF position) const {
                      grid_.edges.begin() - 1;
     if (bin < 0 || bin >= std::ssize(shares_[0])) return {};
     return QString("%1 to %2: %3")
-               .arg(numberText(grid_.edges[bin]), numberText(grid_.edges[bin + 1]), shareText(shares_[0][bin])) +
+               .arg(placeText(grid_.edges[bin]), placeText(grid_.edges[bin + 1]), shareText(shares_[0][bin])) +
            (shown_.second ? ", then " + shareText(shares_[1][bin]) : "");
 }
 
@@ -163,7 +170,7 @@ std::string HistogramPlot::csv() const {
     const auto add = [&](double lower, double upper, double share, double other) {
         lines += std::format("{},{},{}{}\n", lower, upper, share, shown_.second ? std::format(",{}", other) : "");
     };
-    add(0, 0, zeroShare(shown_.first), shown_.second ? zeroShare(*shown_.second) : 0);
+    add(0, 0, shown_.first.zeroShare(), shown_.second ? shown_.second->zeroShare() : 0);
     for (size_t i = 0; i < shares_[0].size(); ++i)
         add(grid_.edges[i], grid_.edges[i + 1], shares_[0][i], shown_.second ? shares_[1][i] : 0);
     return lines;

@@ -16,6 +16,8 @@ public:
     };
     struct Histograms {
         Statistics first;  // with at least one bin
+        Tensor values;     // of the first, or of a part of it; counted where the view is finer than its bins
+        QString valuesTitle;
         std::optional<Statistics> second;
         double step = 0;  // between the second's values, if that is known
         std::optional<Range> range;
@@ -45,6 +47,8 @@ private:
 
     Range wholeRange() const;
     void plot(bool keepsZoom);
+    /// With the digits that tell the view's ends apart.
+    QString placeText(double value) const;
     /// Where a value lies on the axis: on a logarithmic one, its magnitude.
     double placeOf(double value) const { return shown_.logX ? std::max(std::abs(value), 1e-100) : value; }
     /// 0 for the low end, 1 for the high, -1 if the position is at neither.

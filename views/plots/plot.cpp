@@ -60,8 +60,7 @@ QwtPlotCurve* curveOf(const Plot::Series& series, double floor) {
                   series.style == Style::Guide ? Qt::DashLine : Qt::SolidLine);
     curve->setStyle(series.style == Style::Dots ? QwtPlotCurve::NoCurve : QwtPlotCurve::Lines);
     curve->setPaintAttribute(QwtPlotCurve::FilterPointsAggressive, series.points.size() > 2000);
-    if (series.style == Style::Area)
-        curve->setBrush(QColor(series.colour.red(), series.colour.green(), series.colour.blue(), 130));
+    if (series.style == Style::Area) curve->setBrush(translucent(series.colour, 130));
     const bool isCrowded = series.points.size() > 300;
     if (series.style == Style::Dots || (series.style == Style::LineAndDots && !isCrowded))
         curve->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, series.colour, Qt::NoPen,
@@ -99,7 +98,7 @@ void Plot::setContent(Content content, bool keepsZoom) {
     detachItems(QwtPlotItem::Rtti_PlotGrid);
     setCanvasBackground(theme().base);
     auto* grid = new QwtPlotGrid;
-    grid->setPen(QColor(theme().border.red(), theme().border.green(), theme().border.blue(), 90));
+    grid->setPen(translucent(theme().border, 90));
     grid->attach(this);
     whole_ = fitted(content_, true);
     const Range height = fitted(content_, false);
@@ -119,6 +118,11 @@ void Plot::setContent(Content content, bool keepsZoom) {
     replot();
 }
 
+void Plot::zoomTo(std::optional<Range> view) {
+    zoom_ = view;
+    zoomChanged();
+}
+
 void Plot::zoomChanged() {
     setAxisScale(QwtAxis::XBottom, zoom_.value_or(whole_).low, zoom_.value_or(whole_).high);
     replot();
@@ -135,9 +139,8 @@ void Plot::moveView(double fixed, double factor, double shift) {
     high += back;
     const Range next{std::max(map.invTransform(low), whole_.low), std::min(map.invTransform(high), whole_.high)};
     if (next.high - next.low < 1e-6 * std::max(std::abs(next.low), std::abs(next.high))) return;
-    zoom_ =
-        high - low >= map.transform(whole_.high) - map.transform(whole_.low) - 0.5 ? std::nullopt : std::optional(next);
-    zoomChanged();
+    zoomTo(high - low >= map.transform(whole_.high) - map.transform(whole_.low) - 0.5 ? std::nullopt
+                                                                                      : std::optional(next));
 }
 
 std::pair<int, int> Plot::pointAt(QPointF position) const {
@@ -190,8 +193,7 @@ bool Plot::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Wheel) {
         moveView(x, std::pow(0.8, static_cast<QWheelEvent*>(event)->angleDelta().y() / 120.0), 0);
     } else if (event->type() == QEvent::MouseButtonDblClick) {
-        zoom_.reset();
-        zoomChanged();
+        zoomTo(std::nullopt);
     } else if (event->type() == QEvent::MouseButtonPress && pointer->button() == Qt::LeftButton) {
         pressed_ = x;
         hasPanned_ = false;

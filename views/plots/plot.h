@@ -52,6 +52,7 @@ protected:
 
     /// Nothing while all is shown.
     const std::optional<Range>& zoom() const { return zoom_; }
+    void zoomTo(std::optional<Range> view);
     virtual void zoomChanged();
     virtual QString readOutAt(QPointF position) const;
     virtual std::string csv() const;
