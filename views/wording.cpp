@@ -8,7 +8,10 @@ QString precisionText(Precision precision) {
 
 QString badgeText(Precision precision) { return precisionText(precision).replace(" dyn", "d"); }
 
-QString numberText(double number) { return QString::number(number + 0.0, 'g', 4); }  // adding 0 drops the sign of -0
+QString numberText(double number) {
+    const bool isWhole = std::abs(number) >= 9999.5 && std::abs(number) < 1e7;
+    return isWhole ? QString::number(number, 'f', 0) : QString::number(number + 0.0, 'g', 4);  // adding 0 unsigns -0
+}
 
 QString sqnrText(double decibels) { return qt(decibelText(decibels)); }
 QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }

@@ -7,7 +7,7 @@ namespace ql {
 
 QString precisionText(Precision precision);  // INT8
 QString badgeText(Precision precision);      // INT8d, where room is short
-QString numberText(double number);           // four significant digits
+QString numberText(double number);           // four significant digits, or all before the point up to ten million
 QString sqnrText(double decibels);           // 31.2 dB, or exact
 QString shareText(double share);             // 0.02%
 QString millisecondsText(double milliseconds);

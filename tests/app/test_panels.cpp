@@ -101,7 +101,7 @@ private slots:
                   "band.onnx", pathOf("band.npy"));
         click(nodeOf("Add"));
         settle();
-        QCOMPARE(find<Plot>("histogram")->content().x.title, "feed 0 alone");
+        QCOMPARE(find<Plot>("histogram")->content().x.title, "shaded: feed 0 alone");
         answer([&] { push("saveTensor"); }, pathOf("band.csv"));
         std::map<double, double> shares;
         for (const QString& line : qt(contentOf("band.csv")).split('\n'))

@@ -13,6 +13,13 @@ class TestTables : public QObject {
     Q_OBJECT
 
 private slots:
+    void numbersStayShort() {
+        QCOMPARE(numberText(-0.0), "0");
+        QCOMPARE(numberText(9999.7), "10000");
+        QCOMPARE(numberText(-27243.6), "-27244");
+        QCOMPARE(numberText(-3.4028e38), "-3.403e+38");
+    }
+
     void rowsSortFilterAndKeepTheirMarks() {
         const std::vector<std::optional<double>> figures{3, std::nullopt, -1.25, 2};
         const QStringList names{"=a", "b,\"c\"", "d", "e"};

@@ -141,7 +141,7 @@ void HistogramPage::refresh(bool keepsZoom) {
     HistogramPlot::Histograms shown{
         .first = statistics_,
         .values = fitsFloat32(values_.values.type()) ? values_.values : Tensor(),
-        .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("feed %1 alone").arg(values_.feed),
+        .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("shaded: feed %1 alone").arg(values_.feed),
         .isEditable = hasRange,
         .logX = logX_->isChecked(),
         .logY = logY_->isChecked(),

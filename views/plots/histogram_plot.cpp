@@ -40,8 +40,9 @@ void HistogramPlot::setHistograms(Histograms histograms, bool keepsZoom) {
 
 QString HistogramPlot::placeText(double value) const {
     const Range view = zoom().value_or(Range());
-    const double fineness = isNarrow(view) ? std::max(-view.low, view.high) / (view.high - view.low) : 1;
-    return QString::number(value + 0.0, 'g', 4 + static_cast<int>(std::log10(fineness)));
+    if (!isNarrow(view)) return numberText(value);
+    const double fineness = std::max(-view.low, view.high) / (view.high - view.low);
+    return QString::number(value, 'g', 4 + static_cast<int>(std::log10(fineness)));
 }
 
 Range HistogramPlot::wholeRange() const {

@@ -53,10 +53,10 @@ std::vector<RowsModel::Column> LayersTable::columns() {
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     return {
         {"Node", 24, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
-        {"Operator", 13, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
+        {"Operator", 12, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
         {"Precision", 10, precision},
-        {"Min", 9, {}, endOf(&Statistics::min), numberText},
-        {"Max", 9, {}, endOf(&Statistics::max), numberText},
+        {"Min", 10, {}, endOf(&Statistics::min), numberText},
+        {"Max", 10, {}, endOf(&Statistics::max), numberText},
         {.title = "  Distribution",
          .digits = 13,
          .look =
