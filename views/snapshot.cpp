@@ -55,6 +55,11 @@ const Decision& Snapshot::decisionOf(NodeId id) const {
     return outcome ? outcome->lowered.decisions[id] : kNone;
 }
 
+std::optional<double> Snapshot::millisecondsOf(NodeId id) const {
+    return run && run->milliseconds.has(id) && run->milliseconds[id] > 0 ? std::optional(run->milliseconds[id])
+                                                                         : std::nullopt;
+}
+
 const TensorRecord* Snapshot::recordOf(TensorId id) const {
     const TensorRecord* record = run ? run->records->find(id) : nullptr;
     return record != nullptr && record->isReached() ? record : nullptr;

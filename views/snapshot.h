@@ -86,6 +86,8 @@ struct Snapshot {
     bool isLeftToCpu(NodeId id) const { return run && run->onCpu.contains(id); }
     /// Null if no run gave the tensor a value.
     const TensorRecord* recordOf(TensorId id) const;
+    /// Nothing unless the node ran, and was timed.
+    std::optional<double> millisecondsOf(NodeId id) const;
     const TensorComparison* comparisonOf(TensorId id) const { return comparison ? comparison->find(id) : nullptr; }
     /// In dB; nothing unless both runs had its values.
     std::optional<double> accumulatedSqnr(TensorId id) const;

@@ -62,6 +62,14 @@ private slots:
         layers.present(snapshot, {});
         QCOMPARE(cell("Max"), numberText(snapshot.records()->tensors[output].statistics.max));
 
+        for (const auto& [milliseconds, shown] : {std::pair(0.25, "0.250"), {0.0, ""}}) {  // 0: it never ran
+            RunResult timed = *snapshot.run;
+            timed.milliseconds = IdVector<NodeId, double>(model->nodes.size(), milliseconds);
+            snapshot.run = std::make_shared<RunResult>(timed);
+            layers.present(snapshot, {});
+            QCOMPARE(cell("ms"), shown);
+        }
+
         const auto lowered =
             std::make_shared<const Lowered>(lower(model, {.base = Precision::Bf16}, snapshot.records(), {}));
         snapshot.outcome = std::make_shared<Outcome>(*lowered);

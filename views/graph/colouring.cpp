@@ -66,7 +66,8 @@ Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
         return record->statistics.infs + record->statistics.nans > 0 || size > 1e9 ? HUGE_VAL : std::log(size);
     };
     const auto time = [&](NodeId id) {
-        return snapshot.run && snapshot.run->milliseconds.has(id) ? std::sqrt(snapshot.run->milliseconds[id]) : kNone;
+        const std::optional<double> taken = snapshot.millisecondsOf(id);
+        return taken ? std::sqrt(*taken) : kNone;
     };
     switch (colouring) {
         case Colouring::Range:

@@ -89,6 +89,8 @@ Plot::Plot(const QString& name) {
         setAxisMaxMinor(axis, 0);
         axisWidget(axis)->setMargin(0);
     }
+    const int halfLabel = fontMetrics().height() / 2;  // else a label at the axis's very end is cut
+    axisWidget(QwtAxis::YLeft)->setMinBorderDist(halfLabel, halfLabel);
 }
 
 void Plot::setContent(Content content, bool keepsZoom) {

@@ -45,11 +45,7 @@ std::vector<RowsModel::Column> LayersTable::columns() {
         const Decision& decision = snapshot().decisionOf(table_->nodeOf(item));
         return decision.computes ? precisionText(decision.precision) : "";
     };
-    const auto time = [this](int item) {
-        const NodeId id = table_->nodeOf(item);
-        return snapshot().run && snapshot().run->milliseconds.has(id) ? std::optional(snapshot().run->milliseconds[id])
-                                                                      : std::nullopt;
-    };
+    const auto time = [this](int item) { return snapshot().millisecondsOf(table_->nodeOf(item)); };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     return {
         {"Node", 24, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
