@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/samples/npz.h"
+#include "core/samples/picture_folder.h"
 #include "core/support/csv.h"
 #include "core/support/names.h"
 #include "kernels/reduce.h"
@@ -179,6 +180,8 @@ std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::strin
     const auto word = std::ranges::find_if_not(labels, isNumber);
     if (word != labels.end() && std::ranges::any_of(labels, isNumber))
         invalid("label '", *word, "' is not a number, as others are; only the first row may be a header");
+    if (word != labels.end() && (holdsPicture(*word) || holdsArrays(*word)))
+        invalid("'", *word, "' is a file's name, not a label; put each file's label beside it");
     if (word != labels.end())
         progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
     std::vector<int64_t> classes = classesOf(labels, word == labels.end());

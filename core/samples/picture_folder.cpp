@@ -9,10 +9,6 @@ namespace ql {
 
 namespace {
 
-bool isPicture(const Path& path) {
-    return extensionOf(path) == ".jpg" || extensionOf(path) == ".jpeg" || extensionOf(path) == ".png";
-}
-
 std::vector<std::string> picturesIn(const Path& folder, const Progress& progress) {
     namespace fs = std::filesystem;
     constexpr int kDeepest = 8;  // a link may lead back up
@@ -28,7 +24,7 @@ std::vector<std::string> picturesIn(const Path& folder, const Progress& progress
         const bool isHidden = isHiddenName(name);
         if (isHidden || entry.depth() >= kDeepest) entry.disable_recursion_pending();
         if (std::error_code unknown; isHidden || entry->is_directory(unknown)) continue;
-        if (isPicture(name)) files.push_back(entry->path().string());
+        if (holdsPicture(name)) files.push_back(entry->path().string());
         skipped += others.contains(extension) ? 1 : 0;
     }
     if (cause) fail(ErrorKind::Io, "cannot read: ", cause.message());
@@ -41,9 +37,13 @@ std::vector<std::string> picturesIn(const Path& folder, const Progress& progress
 
 }  // namespace
 
+bool holdsPicture(const Path& path) {
+    return extensionOf(path) == ".jpg" || extensionOf(path) == ".jpeg" || extensionOf(path) == ".png";
+}
+
 std::vector<std::string> picturesAt(const Path& source, const Progress& progress) {
     if (std::error_code missing; !std::filesystem::is_directory(source, missing))
-        return isPicture(source) ? std::vector{source.string()} : std::vector<std::string>();
+        return holdsPicture(source) ? std::vector{source.string()} : std::vector<std::string>();
     // One array among pictures is likelier their labels than a feed.
     const size_t feeds = feedFilesIn(source).size();
     std::vector<std::string> pictures = feeds <= 1 ? picturesIn(source, progress) : std::vector<std::string>();

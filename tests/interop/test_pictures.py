@@ -248,6 +248,7 @@ def test_subfolders_give_labels(right, tmp_path):
         ("-1\n" * 40, "whole number"),
         ("1\n" * 39 + "x\n", "'x'"),
         ("", "no labels"),
+        ("file\n" + "a.png\nb.png\n" * 20, "'a.png' is a file's name"),
         ("id,label\n7,\n", "the row for '7' has no label"),
         ("id,label\nnumber,digit\n7,1\n", "only the first row may be a header"),
         ("id,label\n7,1\n1 in all\n", "the row '1 in all' has 1 field"),
