@@ -16,7 +16,7 @@ Grid linearGrid(Range range, int bins, double step = 0);
 /// Whether the range is so narrow, for its distance from zero, that it spans only a few stored bins.
 bool isNarrow(Range range);
 
-/// Exactly so, however fine: for values that are counted one by one.
+/// Exactly `bins` bins over the range, however fine: for values that are counted one by one.
 Grid evenGrid(Range range, int bins);
 
 /// Bins of |x| that are even on a logarithmic axis, between two positive magnitudes.
