@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <unordered_map>
@@ -67,6 +68,14 @@ size_t sizeClassOf(size_t bytes) {
     return (bytes + step - 1) / step * step;
 }
 
+/// With QUANTLENS_POISON set, a buffer starts as NaN in every float type, and as large numbers in the integer ones. A
+/// kernel that reads what nobody wrote then fails every time.
+void poison(void* buffer, size_t bytes) {
+    static const bool kIsAsked = std::getenv("QUANTLENS_POISON") != nullptr;
+    if (!kIsAsked) return;
+    for (size_t i = 0; i < bytes; ++i) static_cast<uint8_t*>(buffer)[i] = i % 2 == 0 ? 0xFF : 0x7F;
+}
+
 }  // namespace
 
 void requireMemory(uint64_t bytes) {
@@ -81,6 +90,7 @@ std::shared_ptr<void> allocateBuffer(size_t bytes) {
     void* buffer = size >= kSmallestPooled ? pool().take(size) : nullptr;
     if (buffer == nullptr) buffer = operator new(size, kAlignment, std::nothrow);
     if (buffer == nullptr) invalid("there is not enough memory: ", byteText(bytes), " more is needed");
+    poison(buffer, size);
     bytesInUse += chargeFor(bytes);
     return {buffer, [bytes, size](void* done) {
                 bytesInUse -= chargeFor(bytes);

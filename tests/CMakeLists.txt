@@ -9,12 +9,15 @@ execute_process(
   COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('onnx').submodule_search_locations[0])"
   OUTPUT_VARIABLE onnx_package OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
-set(environment QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
+# Memory that nobody wrote holds garbage, in the pool and from malloc.
+set(poison QUANTLENS_POISON=1 MALLOC_PERTURB_=165)
+set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
   PYTHONDONTWRITEBYTECODE=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
 
 add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp)
 target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
+add_dependencies(quantlens_test_support quantlens-helper)
 
 # A program for each file, linked with the library of the folder that it mirrors.
 foreach(folder kernels core views app)
@@ -31,7 +34,7 @@ endforeach()
 
 # The tuned kernels again, as a CPU without VNNI runs them.
 add_test(NAME test_products_avx2 COMMAND test_products)
-set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT "${poison};ONEDNN_MAX_CPU_ISA=AVX2")
 
 # ONNX Runtime and h5py judge the command line, and the files that the window test leaves.
 add_test(NAME interop COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/interop)

@@ -230,12 +230,14 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
     const Desc given(wSizes, typeOf(operandType(operands.w.type())), wStrides);
     Shape biasSizes(rank, 1);
     biasSizes.back() = shape.columns;
+    // With AMX, the kernel that reads plain integer weights gets some columns wrong.
+    const bool mustPack = isByte(operands.w.type()) && !shape.transposed && hasIsa(dnnl::cpu_isa::avx512_core_amx);
     const dnnl::matmul::primitive_desc desc(
         engine(), plain(xSizes, operandType(operands.x.type())),
-        operands.packer && rank == 2 ? Desc(wSizes, given.get_data_type(), Tag::any) : given,
+        mustPack || (operands.packer && rank == 2) ? Desc(wSizes, given.get_data_type(), Tag::any) : given,
         operands.bias.valid() ? plain(biasSizes, DType::Float32) : Desc(), plain(ySizes, operands.result),
         attributesFor(operands, 1 << (rank - 1)), true);
-    if (!isOptimised(desc)) return {};
+    if (!isOptimised(desc) || (mustPack && desc.weights_desc().get_inner_nblks() == 0)) return {};
     return {Primitive(desc, given, shape.resultShape(), Layout::Plain), text("onednn ", desc.impl_info_str())};
 }
 

@@ -16,6 +16,35 @@ bool suitsOneDnnIntegers(const Operands& operands) {
            std::ranges::all_of(operands.wZero, [](int zero) { return zero == 0; });
 }
 
+/// Whether the padding is so wide that a window can lie wholly in it. With a zero point, oneDNN's integer kernels then
+/// read corrections that they never computed.
+bool hasBlindWindows(const Window& window) {
+    for (size_t axis = 0; axis < window.rank(); ++axis)
+        if (std::max(window.padBegin[axis], window.padEnd[axis]) >= window.extent(axis) ||
+            (window.kernel[axis] > 1 && window.dilations[axis] > window.input[axis]))
+            return true;
+    return false;
+}
+
+/// Where a group has several blocks of output channels, oneDNN's integer kernels may take another group's corrections
+/// for the input's zero point.
+bool hasWideGroups(const ConvShape& shape) {
+    constexpr int64_t kBlock = 16;
+    return shape.groups > 1 && shape.outChannels / shape.groups > kBlock;
+}
+
+/// With AMX, oneDNN's transposed convolution of BF16 leaves out the bias where no input reaches the result.
+NamedProduct makeWidenedConvolution(const ConvShape& shape, Operands operands) {
+    const auto widen = [](Operands& given) -> Operands& {
+        given.x = given.x.to(DType::Float32);
+        given.w = given.w.to(DType::Float32);
+        return given;
+    };
+    NamedProduct product = makeConvolution(shape, widen(operands));
+    product.run = [widen, run = product.run](Operands& given) { return run(widen(given)); };
+    return product;
+}
+
 /// For products so small that creating a oneDNN primitive takes longer than thousands of runs.
 Tensor multiplySmall(const MatMulShape& shape, const Operands& operands) {
     const Tensor x = operands.x.plain().to(DType::Float32);
@@ -41,11 +70,13 @@ Tensor multiplySmall(const MatMulShape& shape, const Operands& operands) {
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     const DType type = operands.x.type();
+    if (type == DType::BFloat16 && shape.transposed) return makeWidenedConvolution(shape, operands);
     if (!isEmpty(operands)) {
         // Without VNNI, oneDNN sums pairs of 8-bit products in 16 bits, which saturates; its depthwise kernel does not.
         const bool depthwise = shape.groups > 1 && shape.groups == shape.inChannels &&
                                shape.groups == shape.outChannels && shape.window.rank() == 2 && type == DType::UInt8;
-        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && (onednn::hasVnni() || depthwise)))
+        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && (onednn::hasVnni() || depthwise) &&
+                                   !hasBlindWindows(shape.window) && !hasWideGroups(shape)))
             if (NamedProduct product = onednn::makeConvolution(shape, operands); product.run) return product;
         if (isByte(type) && !shape.transposed) return {makeIntegerConvolution(shape), "highway int8"};
     }

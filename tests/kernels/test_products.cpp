@@ -9,7 +9,15 @@
 namespace ql::testing {
 namespace {
 
-constexpr int kRounds = 150;
+constexpr int kRounds = 300;
+
+/// The first rounds, and later ones that show oneDNN's rarer faults: wide groups, a transposed convolution's bias in
+/// BF16, and unpacked integer weights.
+std::vector<int> seeds() {
+    std::vector<int> all{550, 877, 1361, 2447, 2730, 4092};
+    for (int seed = 0; seed < kRounds; ++seed) all.push_back(seed);
+    return all;
+}
 
 ConvShape randomConvolution(Dice& dice, bool mayTranspose) {
     const bool isDepthwise = dice.between(0, 3) == 0;
@@ -22,12 +30,14 @@ ConvShape randomConvolution(Dice& dice, bool mayTranspose) {
     const bool isUsual = dice.flip();  // one kernel size and stride for every axis, as tuned paths expect
     const int64_t kernel = dice.flip() ? 3 : 1;
     const int64_t stride = dice.between(1, 2);
+    const bool isWide = !shape.transposed && dice.between(0, 2) == 0;  // some windows then lie wholly in the padding
     for (int64_t axis = 0; axis < rank; ++axis) {
         window.kernel.push_back(isUsual ? kernel : dice.between(1, 4));
         window.strides.push_back(isUsual ? stride : dice.between(1, 3));
         window.dilations.push_back(isUsual ? 1 : dice.between(1, 2));
-        window.padBegin.push_back(isUsual ? kernel / 2 : dice.between(0, window.kernel[axis] - 1));
-        window.padEnd.push_back(isUsual ? kernel / 2 : dice.between(0, window.kernel[axis] - 1));
+        const int64_t widest = isWide ? window.extent(axis) + 2 : window.kernel[axis] - 1;
+        window.padBegin.push_back(isUsual && !isWide ? kernel / 2 : dice.between(0, widest));
+        window.padEnd.push_back(isUsual && !isWide ? kernel / 2 : dice.between(0, widest));
         window.input.push_back(window.extent(axis) + dice.between(0, rank == 3 ? 3 : 16));
         const int64_t overhang = window.extent(axis) - window.padBegin[axis] - window.padEnd[axis];
         window.output.push_back(shape.transposed ? (window.input[axis] - 1) * window.strides[axis] + overhang
@@ -97,7 +107,7 @@ private slots:
         QFETCH_GLOBAL(int, code);
         const auto type = static_cast<DType>(code);
         int tuned = 0;
-        for (int seed = 0; seed < kRounds; ++seed) {
+        for (const int seed : seeds()) {
             Dice dice(seed);
             const ConvShape shape = randomConvolution(dice, !isByte(type));
             Shape x{shape.batch, shape.inChannels};
@@ -119,7 +129,8 @@ private slots:
 
     void matrixProducts() {
         QFETCH_GLOBAL(int, code);
-        for (int seed = 0; seed < kRounds; ++seed) {
+        int tuned = 0;
+        for (const int seed : seeds()) {
             Dice dice(seed);
             const int64_t depth = dice.between(1, dice.flip() ? 12 : 700);
             const int64_t columns = dice.between(1, dice.flip() ? 12 : 150);
@@ -131,10 +142,12 @@ private slots:
             const MatMulShape shape(x, w, transposed);
             const Operands operands =
                 randomOperands(dice, static_cast<DType>(code), x, w, shape.resultShape(), columns);
-            const std::string problem =
-                compare(cpu::makeMatMul(shape, operands), operands, reference::multiply(shape, operands), depth);
+            const NamedProduct product = cpu::makeMatMul(shape, operands);
+            tuned += product.name != "reference" && product.name != "direct" ? 1 : 0;
+            const std::string problem = compare(product, operands, reference::multiply(shape, operands), depth);
             QVERIFY2(problem.empty(), text("seed ", seed, ", ", x, " * ", w, ", ", problem).c_str());
         }
+        QCOMPARE_GT(tuned, kRounds / 2);
     }
 };
 
