@@ -3,9 +3,13 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 add_compile_definitions(QUANTLENS_VERSION="${PROJECT_VERSION}")
 
+add_executable(quantlens-helper helper/main.cpp)
+target_link_libraries(quantlens-helper PRIVATE quantlens_core)
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(quantlens-cli ${sources})
 target_link_libraries(quantlens-cli PRIVATE quantlens_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_dependencies(quantlens-cli quantlens-helper)
 
 if(QUANTLENS_WINDOW)
   # A library, so that the tests drive the very window that users get.
@@ -14,6 +18,7 @@ if(QUANTLENS_WINDOW)
   add_library(quantlens_gui STATIC ${sources})
   set_target_properties(quantlens_gui PROPERTIES AUTOMOC ON)
   target_link_libraries(quantlens_gui PUBLIC quantlens_views)
+  add_dependencies(quantlens_gui quantlens-helper)
   set(resources ${PROJECT_SOURCE_DIR}/resources)
   qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources}
     FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz

@@ -5,7 +5,7 @@ set(manual ${CMAKE_CURRENT_BINARY_DIR}/quantlens-cli.1)
 add_custom_command(OUTPUT ${manual} COMMAND quantlens-cli --man > ${manual} DEPENDS quantlens-cli)
 add_custom_target(manual ALL DEPENDS ${manual})
 
-install(TARGETS quantlens-cli)
+install(TARGETS quantlens-cli quantlens-helper)
 install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)

@@ -39,7 +39,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "quantlens-gpu-bundle")
         sample = [ROOT / "resources/sample" / name for name in ("model.onnx", "images.npz", "LICENSE")]
-        for place, files in (("bin", [build / "bin/quantlens-cli"]), ("lib/quantlens", [module]), ("sample", sample)):
+        programs = [build / "bin/quantlens-cli", build / "bin/quantlens-helper"]
+        for place, files in (("bin", programs), ("lib/quantlens", [module]), ("sample", sample)):
             (folder / place).mkdir(parents=True)
             for file in files:
                 shutil.copy(file, folder / place)

@@ -76,7 +76,7 @@ public:
         const Engine engine{.device = openDevice(device_)};
         if (engine.device) reportKernels(*engine.device, report);
         if (model_.empty()) return report;
-        const ModelPtr model = loadModel(model_);
+        const ModelPtr model = loadModel(model_, progress);
         reportActivations(model, openSamples(model, {data_}, progress), engine, progress, report);
         return report;
     }

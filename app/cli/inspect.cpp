@@ -63,8 +63,8 @@ public:
                    {"--nodes", &listsNodes_, "List every node, by the name that --set matches"}};
     }
 
-    Report run(const Progress& /*progress*/) override {
-        const ModelPtr loaded = loadModel(path_);
+    Report run(const Progress& progress) override {
+        const ModelPtr loaded = loadModel(path_, progress);
         const Model& model = *loaded;
         const auto macs = macsOf(model, nullptr);
         const double totalMacs = std::accumulate(macs.begin(), macs.end(), 0.0);

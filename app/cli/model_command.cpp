@@ -48,7 +48,7 @@ Lowered ModelCommand::lowerAndReport(const Job& job, const Records* records, con
 
 Report ModelCommand::run(const Progress& progress) {
     check();
-    Job job{engineFlags_.open(progress), recipeFlags.read(), loadModel(model_), {}, output_};
+    Job job{engineFlags_.open(progress), recipeFlags.read(), loadModel(model_, progress), {}, output_};
     sampleFlags.applyTo(job.recipe);
     if (!sampleFlags.data.empty())
         job.samples = std::make_shared<const Samples>(sampleFlags.open(job.model, job.recipe, progress));

@@ -53,7 +53,7 @@ public:
         const Engine engine = engine_.open(progress);
         Recipe recipe;
         samples_.applyTo(recipe);
-        const ModelPtr model = loadModel(model_);
+        const ModelPtr model = loadModel(model_, progress);
         const Verification result = verify(model, export_, samples_.open(model, recipe, progress), engine,
                                            {library_, recipe.outputs}, progress);
         Report report{.json = {{"model", model_}, {"export", export_}, {"onnxruntime", result.runtime}}};

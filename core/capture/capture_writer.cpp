@@ -61,7 +61,7 @@ void writeHeader(HighFive::Group& root, const CaptureHeader& header) {
 struct CaptureWriter::File {
     explicit File(const Path& destination) : output(destination) {
         require(!std::filesystem::is_directory(destination), "this is a folder; name a file");
-        HighFive::FileAccessProps access;
+        HighFive::FileAccessProps access = hdf5::accessWithoutLocks();
         access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18,
                                                H5F_LIBVER_V18));  // compact groups, long attributes, old readers
         // Buffered values would be written when their dataset closes, and a failure there leaves the library to crash.

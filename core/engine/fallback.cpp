@@ -3,7 +3,6 @@
 #include "core/model/keys.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
-#include "core/support/isolation.h"
 
 namespace ql {
 
@@ -20,21 +19,22 @@ void refuseWhatCrashes(const Key& kind, const std::string& bytes) {
     constexpr int kSeconds = 20;
     thread_local std::set<Key> safe;
     if (safe.contains(kind)) return;
-    ort::version();  // loads it here, once
-    const Isolated outcome = isolate(kSeconds, [&](const Note&) -> std::string {
-        try {
-            const ort::Session tried(bytes);
-            return "";
-        } catch (const std::exception& refusal) {
-            return refusal.what();
-        }
-    });
+    const Isolated outcome = isolate(kLoadInOnnxRuntime, bytes, kSeconds);
     if (!outcome.survived) unsupported("ONNX Runtime crashes on it; its attributes or inputs are likely invalid");
     if (!outcome.words.empty()) unsupported(outcome.words);
     safe.insert(kind);
 }
 
 }  // namespace
+
+const IsolatedTask kLoadInOnnxRuntime{"load in ONNX Runtime", [](std::string_view bytes, const Note&) -> std::string {
+                                          try {
+                                              const ort::Session tried(bytes);
+                                              return "";
+                                          } catch (const std::exception& refusal) {
+                                              return refusal.what();
+                                          }
+                                      }};
 
 void Fallback::open(const std::vector<DType>& types) {
     if (session_ && types == types_) return;

@@ -2,6 +2,7 @@
 
 #include "core/engine/call.h"
 #include "core/engine/ort.h"
+#include "core/support/isolation.h"
 
 namespace ql {
 
@@ -23,5 +24,7 @@ private:
     std::vector<DType> types_;  // of the inputs that the session was made for
     std::optional<ort::Session> session_;
 };
+
+extern const IsolatedTask kLoadInOnnxRuntime;
 
 }  // namespace ql

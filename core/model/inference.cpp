@@ -6,7 +6,7 @@
 #include "core/model/proto.h"
 #include "core/model/schema_lookup.h"
 #include "core/model/topology.h"
-#include "core/support/isolation.h"
+#include "core/support/numbers.h"
 
 namespace ql {
 namespace {
@@ -41,32 +41,49 @@ private:
     const Note& note_;
 };
 
-/// ONNX's inference divides by attributes and follows null types, so it runs apart. False if it gave up on the way.
-bool inferApart(onnx::ModelProto& proto, size_t nodes) {
-    constexpr size_t kMostSkipped = 4;
-    const auto seconds =
-        static_cast<int>(5 + nodes / 1000 + proto.ByteSizeLong() / 10'000'000);  // a hundredfold margin
-    onnx::OpSchemaRegistry::Schema("Relu");                                      // loads them all, once
-    for (std::set<std::string> skipped; skipped.size() <= kMostSkipped;) {
-        const Isolated outcome = isolate(seconds, [&](const Note& note) {
-            const WatchedRegistry registry(skipped, note);
-            char isComplete = 1;
-            try {
-                onnx::shape_inference::InferShapes(proto, &registry, onnx::ShapeInferenceOptions(false, 0, true));
-            } catch (const std::exception&) {
-                isComplete = 0;
-            }
-            return isComplete + proto.SerializeAsString();
-        });
-        if (outcome.survived)
-            return proto.ParseFromString(std::string_view(outcome.words).substr(1)) && outcome.words[0] != 0;
-        if (!skipped.insert(outcome.words).second) break;
+/// The request is a line of the operators to skip, then a model. The answer is a line that says why inference gave up,
+/// or an empty one, then the model as far as it got.
+std::string inferShapes(std::string_view request, const Note& note) {
+    const size_t lineEnd = request.find('\n');
+    const std::vector<std::string> listed = splitAtCommas(request.substr(0, lineEnd));
+    const std::set<std::string> skipped(listed.begin(), listed.end());
+    const WatchedRegistry registry(skipped, note);
+    onnx::ModelProto proto;
+    std::string objection;
+    try {
+        require(proto.ParseFromString(request.substr(lineEnd + 1)), "its graphs are nested too deeply");
+        onnx::shape_inference::InferShapes(proto, &registry, onnx::ShapeInferenceOptions(false, 0, true));
+    } catch (const std::exception& failure) {
+        objection = failure.what();
+        std::ranges::replace(objection, '\n', ' ');
     }
-    return false;
+    return objection + "\n" + proto.SerializeAsString();
 }
 
-/// Infers on `flat`, which has no calls, and stores in `model`. False if inference gave up part of the way.
-bool inferOn(const Model& flat, Model& model) {
+struct Inference {
+    std::string objection;              // why it gave up on the way; empty if it did not
+    std::vector<std::string> crashers;  // the operators that it had to skip
+};
+
+/// ONNX's inference divides by attributes and follows null types, so it runs in the helper program.
+Inference inferIsolated(onnx::ModelProto& proto, size_t nodes) {
+    constexpr size_t kMostSkipped = 4;
+    const std::string bytes = proto.SerializeAsString();
+    const auto seconds = static_cast<int>(5 + nodes / 1000 + bytes.size() / 10'000'000);  // a hundredfold margin
+    std::vector<std::string> skipped;
+    while (skipped.size() <= kMostSkipped) {
+        const Isolated outcome = isolate(kInferShapes, joinText(skipped, ",") + "\n" + bytes, seconds);
+        if (const size_t lineEnd = outcome.words.find('\n');
+            outcome.survived && proto.ParseFromString(std::string_view(outcome.words).substr(lineEnd + 1)))
+            return {outcome.words.substr(0, lineEnd), skipped};
+        if (outcome.survived || std::ranges::count(skipped, outcome.words) > 0) break;
+        skipped.push_back(outcome.words);
+    }
+    return {"it crashes or hangs", skipped};
+}
+
+/// Infers on `flat`, which has no calls, and stores in `model`.
+Inference inferOn(const Model& flat, Model& model) {
     constexpr int64_t kLargestShapeData = 64;
     const ProtoOptions options{true, [](const Weight& weight, onnx::TensorProto& tensor) {
                                    if (weight.size() <= kLargestShapeData && weight.isLoaded()) return false;
@@ -75,24 +92,25 @@ bool inferOn(const Model& flat, Model& model) {
                                }};
     onnx::ModelProto proto;
     writeProto(flat, options, proto);
-    const bool complete = inferApart(proto, flat.nodes.size());
+    Inference inference = inferIsolated(proto, flat.nodes.size());
     readInferred(proto.graph(), model);
-    return complete;
+    return inference;
 }
 
-void inferWithOnnx(Model& model) {
+Inference inferWithOnnx(Model& model) {
     const bool hasCalls = std::ranges::any_of(model.nodes, [](const Node& node) { return node.body.valid(); });
-    if (!hasCalls && std::ranges::none_of(model.nodes, &Node::isMalformed) && inferOn(model, model)) return;
+    if (!hasCalls && std::ranges::none_of(model.nodes, &Node::isMalformed))
+        if (Inference inference = inferOn(model, model); inference.objection.empty()) return inference;
     Model flat = model;
     inlineFunctions(flat);
     for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return flat[id].isMalformed; });
-    if (inferOn(flat, model)) return;
+    if (Inference inference = inferOn(flat, model); inference.objection.empty()) return inference;
     for (Value& value : flat.values) {  // a declared shape contradicts the graph, as happens after editing by hand
         if (!value.producer.valid()) continue;
         value.info.clear();
         value.type.dims.reset();
     }
-    inferOn(flat, model);
+    return inferOn(flat, model);
 }
 
 /// Inference stops at an operator that it does not know. The nodes after one still share types among their tensors.
@@ -118,9 +136,16 @@ void shareTypes(Model& model) {
 
 }  // namespace
 
-void inferTypes(Model& model) {
-    inferWithOnnx(model);
+const IsolatedTask kInferShapes{"infer shapes", inferShapes};
+
+std::string inferTypes(Model& model) {
+    const Inference inference = inferWithOnnx(model);
     shareTypes(model);
+    if (inference.objection.empty() && inference.crashers.empty()) return "";
+    return text("ONNX's shape inference failed",
+                inference.crashers.empty() ? "" : " on " + joinText(inference.crashers),
+                inference.objection.empty() ? "" : " (" + inference.objection + ")",
+                ", so some types and shapes are unknown, MACs may be too low, and nodes may be left in FP32");
 }
 
 }  // namespace ql

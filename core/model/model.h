@@ -70,6 +70,7 @@ struct Model {
     Key fileKey;
     std::vector<WeightPtr> externalWeights;
     std::set<std::string> dataFiles;  // that hold them
+    std::string inferenceProblem;     // a sentence on why types and shapes are missing, if inference failed
 
     const Node& operator[](NodeId id) const { return nodes[id]; }
     const Value& operator[](TensorId id) const { return values[id]; }

@@ -3,11 +3,14 @@
 
 #include "core/model/model.h"
 #include "core/support/files.h"
+#include "core/support/isolation.h"
+#include "core/support/progress.h"
 
 namespace ql {
 
-/// Reads the graph and infers its types and shapes. External weights are read when first needed.
-ModelPtr loadModel(const Path& path);
+/// Reads the graph and infers its types and shapes. External weights are read when first needed. If
+/// inference fails, it warns.
+ModelPtr loadModel(const Path& path, const Progress& progress = {});
 
 /// Likewise from bytes. External data is looked for beside `path`.
 ModelPtr parseModel(std::string_view bytes, const Path& path = {});
@@ -23,6 +26,7 @@ std::string skeletonOf(const Model& model);
 
 /// Returns what ONNX's checker objects to, or nothing.
 std::string checkModelFile(const Path& path);
+extern const IsolatedTask kCheckModel;
 
 /// A model of one node, with inputs i0, i1, … of these types and outputs o0, o1, …. An input with a weight here
 /// becomes an initializer.

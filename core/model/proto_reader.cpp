@@ -319,14 +319,16 @@ ModelPtr parseModel(std::string_view bytes, const Path& path) {
     model->fileBytes = bytes.size();
     model->fileKey = Key().with(bytes);
     Reader(*model).readModel(proto);
-    inferTypes(*model);
+    model->inferenceProblem = inferTypes(*model);
     return model;
 }
 
-ModelPtr loadModel(const Path& path) {
+ModelPtr loadModel(const Path& path, const Progress& progress) {
     return concerning(path.string(), [&] {
         require(fileSize(path) <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
-        return parseModel(readFile(path), path);
+        ModelPtr model = parseModel(readFile(path), path);
+        if (!model->inferenceProblem.empty()) progress.warn(text(path.string(), ": ", model->inferenceProblem));
+        return model;
     });
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/model/proto.h"
 #include "core/model/summary.h"
-#include "core/support/isolation.h"
 
 namespace ql {
 namespace {
@@ -187,17 +186,19 @@ std::string skeletonOf(const Model& model) {
     return proto.SerializeAsString();
 }
 
+const IsolatedTask kCheckModel{"check model", [](std::string_view path, const Note&) -> std::string {
+                                   try {
+                                       onnx::checker::check_model(std::string(path), true);
+                                       return "";
+                                   } catch (const std::exception& objection) {
+                                       return objection.what();
+                                   }
+                               }};
+
 std::string checkModelFile(const Path& path) {
     constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
-    const Isolated outcome =
-        isolate(static_cast<int>(10 + fileSize(path) / kBytesASecond), [&](const Note&) -> std::string {
-            try {
-                onnx::checker::check_model(path.string(), true);
-                return "";
-            } catch (const std::exception& objection) {
-                return objection.what();
-            }
-        });
+    const Isolated outcome = isolate(kCheckModel, std::filesystem::absolute(path).string(),
+                                     static_cast<int>(10 + fileSize(path) / kBytesASecond));
     return outcome.survived ? outcome.words : "the checker itself crashes on it";
 }
 

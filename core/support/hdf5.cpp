@@ -21,6 +21,15 @@ public:
     }
 };
 
+/// Empty if the dataset is stored in one piece.
+Shape chunkShape(const HighFive::DataSet& data) {
+    const auto properties = data.getCreatePropertyList();
+    if (H5Pget_layout(properties.getId()) != H5D_CHUNKED) return {};
+    std::array<hsize_t, H5S_MAX_RANK> chunk{};
+    const int rank = std::max(H5Pget_chunk(properties.getId(), H5S_MAX_RANK, chunk.data()), 0);
+    return {chunk.begin(), chunk.begin() + rank};
+}
+
 }  // namespace
 
 void guard(const std::function<void()>& work) {
@@ -49,10 +58,18 @@ void guard(const std::function<void()>& work) {
     fail(ErrorKind::Io, isFull ? "cannot write: " + std::generic_category().message(errno) : problem);
 }
 
+HighFive::FileAccessProps accessWithoutLocks() {
+    HighFive::FileAccessProps access;
+    access.add(HighFive::MetadataBlockSize(2048));  // the default; until something is added, there is no list to change
+    H5Pset_file_locking(access.getId(), false, true);
+    return access;
+}
+
 HighFive::File openToRead(const Path& path) {
-    require(fileSize(path) > 0 && H5Fis_accessible(path.c_str(), H5P_DEFAULT) > 0, "this is not an HDF5 file");
+    const HighFive::FileAccessProps access = accessWithoutLocks();
+    require(fileSize(path) > 0 && H5Fis_accessible(path.c_str(), access.getId()) > 0, "this is not an HDF5 file");
     refuseIfFatal(path);
-    return HighFive::File(path.string(), HighFive::File::ReadOnly);
+    return HighFive::File(path.string(), HighFive::File::ReadOnly, access);
 }
 
 bool holds(const HighFive::Group& group, const std::string& path) {
@@ -77,13 +94,10 @@ HighFive::DataSet dataAt(const HighFive::Group& group, const std::string& path) 
     concerning(text("'", path, "'"), [&] {
         hsize_t fileBytes = 0;
         H5Fget_filesize(data.getFile().getId(), &fileBytes);
-        std::array<hsize_t, H5S_MAX_RANK> chunk{};  // a read unpacks whole chunks, which may be larger than the dataset
-        const int rank = H5Pget_layout(properties.getId()) == H5D_CHUNKED
-                             ? std::max(H5Pget_chunk(properties.getId(), H5S_MAX_RANK, chunk.data()), 0)
-                             : 0;
         const uint64_t elementBytes = data.getDataType().getSize();
         require(elementBytes <= 1 << 20, "its elements are too large to be numbers or names");
-        for (const Shape& shape : {shapeOf(data), Shape(chunk.begin(), chunk.begin() + rank)})
+        // A read unpacks whole chunks, which may be larger than the dataset.
+        for (const Shape& shape : {shapeOf(data), chunkShape(data)})
             refuseInflating(std::min(data.getStorageSize(), uint64_t{fileBytes}), elementCount(shape) * elementBytes);
     });
     return data;
@@ -123,6 +137,11 @@ DType typeOf(const HighFive::DataSet& data) {
 Shape shapeOf(const HighFive::DataSet& data) {
     const std::vector<size_t> sizes = data.getDimensions();
     return {sizes.begin(), sizes.end()};
+}
+
+int64_t chunkRows(const HighFive::DataSet& data) {
+    const Shape chunk = chunkShape(data);
+    return chunk.empty() ? 1 : std::max<int64_t>(chunk[0], 1);
 }
 
 Tensor read(const HighFive::DataSet& data) {

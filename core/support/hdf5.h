@@ -27,6 +27,8 @@ auto on(const Path& path, const Work& work) {
     });
 }
 
+/// Locking fails on some NFS mounts. Nothing here needs it: a file is written where no other program sees it.
+HighFive::FileAccessProps accessWithoutLocks();
 HighFive::File openToRead(const Path& path);
 /// Whether the path leads to an object through the file's own hard links. Links to other files are never followed.
 bool holds(const HighFive::Group& group, const std::string& path);
@@ -37,6 +39,8 @@ HighFive::DataType fileTypeOf(DType type);
 /// Undefined unless it holds numbers.
 DType typeOf(const HighFive::DataSet& data);
 Shape shapeOf(const HighFive::DataSet& data);
+/// How many indices of the first axis are stored, and compressed, together.
+int64_t chunkRows(const HighFive::DataSet& data);
 Tensor read(const HighFive::DataSet& data);
 /// Indices [first, first + count) of the first axis.
 Tensor readRows(const HighFive::DataSet& data, int64_t first, int64_t count);

@@ -2,10 +2,10 @@
 
 #include <hdf5.h>
 
+#include <H5PLpublic.h>
 #include <set>
 #include <vector>
 
-#include "core/support/isolation.h"
 #include "kernels/error.h"
 
 namespace ql::hdf5 {
@@ -53,22 +53,32 @@ herr_t tryObject(hid_t file, const char* name, const H5O_info2_t* info, void* /*
     return 0;
 }
 
+std::string walkFile(std::string_view path, const Note& /*note*/) {
+    H5PLset_loading_state(0);  // a file must not be able to have a plug-in loaded
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true);
+    const hid_t file = H5Fopen(std::string(path).c_str(), H5F_ACC_RDONLY, access);
+    const bool isWhole =
+        file < 0 || H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC) >= 0;
+    H5Fclose(file);
+    H5Pclose(access);
+    // What a failed walk leaves open would answer for the next file of this name.
+    if (!isWhole) std::abort();
+    return "";
+}
+
 }  // namespace
+
+const IsolatedTask kWalkFile{"walk HDF5 file", walkFile};
 
 void refuseIfFatal(const Path& path) {
     constexpr uint64_t kBytesASecond = 500'000;  // of a file that is all small objects
     static std::set<std::tuple<Path, uint64_t, std::filesystem::file_time_type>> sound;
     const std::tuple version(path, fileSize(path), std::filesystem::last_write_time(path));
     if (sound.contains(version)) return;
-    const Isolated outcome =
-        isolate(static_cast<int>(std::min<uint64_t>(3 + fileSize(path) / kBytesASecond, 300)), [&](const Note&) {
-            const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-            const bool isWhole =
-                file < 0 || H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC) >= 0;
-            H5Fclose(file);
-            return isWhole ? "" : "broken";
-        });
-    require(outcome.survived && outcome.words.empty(), "this HDF5 file is damaged");
+    const auto seconds = static_cast<int>(std::min<uint64_t>(3 + fileSize(path) / kBytesASecond, 300));
+    require(isolate(kWalkFile, std::filesystem::absolute(path).string(), seconds).survived,
+            "this HDF5 file is damaged");
     sound.insert(version);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,17 @@ struct Isolated {
 
 using Note = std::function<void(std::string_view)>;
 
-/// Runs `work` in a copy of the process, which may crash, or is ended after so many seconds of processor time. The work
-/// must use no other thread and let no exception out. It may leave short notes of where it is.
-Isolated isolate(int seconds, const std::function<std::string(const Note&)>& work);
+/// Work that the helper program does on request. It may leave short notes of where it is.
+struct IsolatedTask {
+    std::string_view name;
+    std::string (*work)(std::string_view request, const Note& note);
+};
+
+/// Has the helper program do the task. It may crash there, and is ended after so many seconds of processor time. The
+/// helper has its own working folder, so paths in the request must be absolute.
+Isolated isolate(const IsolatedTask& task, std::string_view request, int seconds);
+
+/// The helper program's whole life: it answers requests on its standard input until that closes. Returns its status.
+int serveIsolatedTasks(std::span<const IsolatedTask* const> tasks);
 
 }  // namespace ql

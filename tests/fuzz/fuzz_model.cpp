@@ -192,8 +192,8 @@ void tryBytes(std::string_view bytes) {
 
 }  // namespace ql::fuzz
 
-// In place of the real one, whose fork would take nine tenths of a fuzzer's time. It outlives a fault, but not a hang.
-ql::Isolated ql::isolate(int /*seconds*/, const std::function<std::string(const Note&)>& work) {
+// In place of the real one, whose helper would take most of a fuzzer's time. It outlives a fault, but not a hang.
+ql::Isolated ql::isolate(const IsolatedTask& task, std::string_view request, int /*seconds*/) {
     static sigjmp_buf escape;
     static Isolated outcome;
     constexpr std::array kFaults{SIGSEGV, SIGFPE, SIGABRT};
@@ -202,7 +202,8 @@ ql::Isolated ql::isolate(int /*seconds*/, const std::function<std::string(const 
     leave.sa_handler = [](int) { siglongjmp(escape, 1); };
     for (size_t i = 0; i < kFaults.size(); ++i) sigaction(kFaults[i], &leave, &before[i]);
     outcome = {};
-    if (sigsetjmp(escape, 1) == 0) outcome = {true, work([](std::string_view note) { outcome.words = note; })};
+    if (sigsetjmp(escape, 1) == 0)
+        outcome = {true, task.work(request, [](std::string_view note) { outcome.words = note; })};
     for (size_t i = 0; i < kFaults.size(); ++i) sigaction(kFaults[i], &before[i], nullptr);
     return outcome;
 }
