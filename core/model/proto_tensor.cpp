@@ -60,13 +60,26 @@ bool isInside(const Path& file, const Path& folder) {
     return !relative.empty() && *relative.begin() != "..";
 }
 
-/// A link may lead out of the folder only to where the model's own link leads, as in a Hugging Face cache.
+/// Whether the file is in the marked store that all repositories of a Hugging Face cache share, and the folder is in
+/// that cache.
+bool isInSharedStore(const Path& file, const Path& folder) {
+    std::error_code ignored;
+    for (Path cache = folder; cache.has_relative_path(); cache = cache.parent_path())
+        if (const Path store = cache.parent_path() / "blobs"; cache.filename().string().starts_with("models--") &&
+                                                              fs::exists(store / ".huggingface-shared-blobs", ignored))
+            return isInside(file, fs::weakly_canonical(store, ignored));
+    return false;
+}
+
+/// A link may lead out of the folder only as in a Hugging Face cache: to where the model's own link leads, or to the
+/// shared store. A small model's file stays in its repository, while its large data goes to the store.
 Path resolveExternal(const std::string& location, const Path& modelPath) {
     const Path folder = fs::absolute(modelPath).parent_path();
     std::error_code ignored;
     Path file = fs::weakly_canonical(folder / location, ignored);
-    require(isInside(file, fs::weakly_canonical(folder, ignored)) ||
-                isInside(file, fs::weakly_canonical(modelPath, ignored).parent_path()),
+    const Path home = fs::weakly_canonical(folder, ignored);
+    require(isInside(file, home) || isInside(file, fs::weakly_canonical(modelPath, ignored).parent_path()) ||
+                isInSharedStore(file, home),
             "its external data '", location, "' is a link that leaves the model's folder");
     return file;
 }
