@@ -48,6 +48,11 @@ void require(bool holds, const Parts&... parts) {
     if (!holds) invalid(parts...);
 }
 
+/// What to tell the user of any exception.
+inline std::string messageOf(const std::exception& failure) {
+    return dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ? "there is not enough memory" : failure.what();
+}
+
 /// Runs `work`, and names `subject` in any Error that it throws.
 template <class Work>
 auto concerning(std::string_view subject, const Work& work) {

@@ -1,13 +1,20 @@
 #include "views/background.h"
 
+#include "kernels/error.h"
 #include "kernels/parallel.h"
 
 namespace ql {
 
-void Background::start(std::function<Delivery()> work) {
+void Background::start(std::function<Delivery()> work, std::function<void(const std::string&)> failed) {
     const std::scoped_lock lock(mutex_);
-    next_ = [this, serial = ++newest_, work = std::move(work)] {
-        mailbox_.post([this, serial, deliver = work()] {
+    next_ = [this, serial = ++newest_, work = std::move(work), failed = std::move(failed)] {
+        Delivery deliver;
+        try {
+            deliver = work();
+        } catch (const std::exception& failure) {
+            deliver = [failed, message = messageOf(failure)] { failed(message); };
+        }
+        mailbox_.post([this, serial, deliver = std::move(deliver)] {
             if (serial != newest_) return;
             delivered_ = serial;
             deliver();

@@ -12,8 +12,9 @@ class Background {
 public:
     using Delivery = std::function<void()>;
 
-    /// `work` must not throw. What it returns runs on the window's thread, unless a newer request has come.
-    void start(std::function<Delivery()> work);
+    /// What `work` returns runs on the window's thread, unless a newer request has come. If it throws, `failed` is
+    /// given the message there instead.
+    void start(std::function<Delivery()> work, std::function<void(const std::string&)> failed);
     void drop() { delivered_ = ++newest_; }
     bool isBusy() const { return delivered_ != newest_; }
 

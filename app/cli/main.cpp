@@ -66,10 +66,8 @@ int run(int argc, char** argv) {
                          error.kind() == ErrorKind::Unmet       ? kUnmet
                          : error.kind() == ErrorKind::Cancelled ? kInterrupted
                                                                 : kBadInput);
-    } catch (const std::bad_alloc&) {
-        report = failure(terminal, "there is not enough memory", kBadInput);
     } catch (const std::exception& error) {
-        report = failure(terminal, error.what(), kBadInput);
+        report = failure(terminal, messageOf(error), kBadInput);
     }
     report.json["warnings"] = terminal.warnings();
     const bool printed =

@@ -94,10 +94,8 @@ void Jobs::run(const Job& job) {
         job.work(context);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled) report(qt(error.what()));
-    } catch (const std::bad_alloc&) {
-        report("there is not enough memory");
     } catch (const std::exception& error) {
-        report(qt(error.what()));
+        report(qt(messageOf(error)));
     }
     mailbox_.post([this, lane = job.lane] {
         --state(lane).pending;

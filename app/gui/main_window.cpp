@@ -218,6 +218,7 @@ void MainWindow::connectViews() {
     connect(welcome_, &Welcome::sampleWanted, files_, &FileActions::openSample);
     connect(welcome_, &Welcome::recentWanted, files_, &FileActions::openPath);
     connect(&graph_->view(), &GraphView::selected, &document_, &Document::select);
+    connect(graph_, &GraphPanel::failed, &document_, &Document::failed);
     connect(status_, &StatusStrip::cancelWanted, &document_.jobs(), &Jobs::cancel);
 }
 

@@ -159,9 +159,16 @@ void GraphPanel::request(const DiagramOptions& diagram, const std::function<void
             if (arrive) arrive();
         };
     };
-    if (snapshot_.model().nodes.size() > kQuick) return background_.start(build);
+    const auto report = [this](const std::string& message) {
+        emit failed(qt("the graph cannot be drawn: " + message));
+    };
+    if (snapshot_.model().nodes.size() > kQuick) return background_.start(build, report);
     background_.drop();
-    build()();
+    try {
+        build()();
+    } catch (const std::exception& failure) {
+        report(messageOf(failure));
+    }
 }
 
 void GraphPanel::rearrange(const DiagramOptions& diagram, NodeId anchor) {

@@ -24,6 +24,9 @@ public:
     /// Goes to the selection, in whichever graph or block it is, unless it was made here.
     void select(const Selection& selection);
 
+signals:
+    void failed(const QString& message);
+
 private:
     struct Place {
         DiagramOptions diagram;
