@@ -1,11 +1,49 @@
 #include "core/samples/data_sets.h"
 
 #include "core/support/hdf5.h"
+#include "kernels/movement.h"
 
 namespace ql {
 namespace {
 
-/// The file is opened for each read: an array may be dropped on any thread, and a handle may not.
+/// Reads a dataset a block of rows at a time, since HDF5 unpacks a whole chunk for any row of it. The file is opened
+/// for each block: an array may be dropped on any thread, and a handle may not.
+class BlockReader {
+public:
+    BlockReader(Path path, std::string name) : path_(std::move(path)), name_(std::move(name)) {}
+
+    Tensor operator()(int64_t first, int64_t count) {
+        if (!block_.valid() || (block_.rank() > 0 && (first < first_ || first + count > first_ + block_.dim(0))))
+            hdf5::guard([&] { readBlock(first, count); });
+        return block_.rank() > 0 ? narrow(block_, 0, first - first_, count) : block_;
+    }
+
+private:
+    void readBlock(int64_t first, int64_t count) {
+        constexpr int64_t kLeastBytes = 4 << 20;
+        constexpr int64_t kMostBytes = 256 << 20;
+        block_ = {};
+        const HighFive::DataSet data = hdf5::dataAt(hdf5::openToRead(path_).getGroup("/"), name_);
+        const Shape shape = hdf5::shapeOf(data);
+        if (shape.empty()) {
+            block_ = hdf5::read(data);
+            return;
+        }
+        const int64_t rowBytes = std::max<int64_t>(sizeFrom(shape, 1) * elementSize(hdf5::typeOf(data)), 1);
+        const int64_t chunkRows = hdf5::chunkRows(data);
+        const int64_t rows =
+            std::min(chunkRows * ceilDiv(kLeastBytes, chunkRows * rowBytes), ceilDiv(kMostBytes, rowBytes));
+        first_ = first / rows * rows;
+        const int64_t end = std::max(std::min(ceilDiv(first + count, rows) * rows, shape[0]), first + count);
+        block_ = hdf5::readRows(data, first_, end - first_);
+    }
+
+    Path path_;
+    std::string name_;
+    int64_t first_ = 0;
+    Tensor block_;
+};
+
 Array arrayAt(const Path& path, const HighFive::Group& root, const std::string& name) {
     Array array{name};
     try {
@@ -17,12 +55,7 @@ Array arrayAt(const Path& path, const HighFive::Group& root, const std::string& 
     } catch (const Error& error) {
         array.problem = error.what();
     }
-    array.rows = [path, name](int64_t first, int64_t count) {
-        Tensor rows;
-        hdf5::guard(
-            [&] { rows = hdf5::readRows(hdf5::dataAt(hdf5::openToRead(path).getGroup("/"), name), first, count); });
-        return rows;
-    };
+    array.rows = BlockReader(path, name);
     return array;
 }
 

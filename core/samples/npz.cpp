@@ -12,6 +12,8 @@ namespace {
 
 using Archive = std::shared_ptr<zip_t>;
 
+constexpr std::string_view kComment = "Written by Quantlens";
+
 Archive openArchive(const Path& path) {
     int code = 0;
     zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code);
@@ -30,21 +32,41 @@ public:
     Member(Archive archive, uint64_t index) : archive_(std::move(archive)), index_(index) {}
 
     void read(uint64_t offset, uint64_t size, void* out) {
-        if (!file_ || (offset < position_ && zip_file_is_seekable(file_.get()) != 1)) {
-            zip_file_t* file = zip_fopen_index(archive_.get(), index_, 0);
-            require(file != nullptr, "the archive cannot be read: ", zip_strerror(archive_.get()));
-            file_.reset(file, zip_fclose);
-            position_ = 0;
-        }
+        if (!file_ || (offset < position_ && zip_file_is_seekable(file_.get()) != 1)) open();
         if (offset != position_ && zip_file_is_seekable(file_.get()) == 1 &&
-            zip_fseek(file_.get(), static_cast<int64_t>(offset), SEEK_SET) == 0)
+            zip_fseek(file_.get(), static_cast<int64_t>(offset), SEEK_SET) == 0) {
             position_ = offset;
+            hasJumped_ = true;
+        }
         std::vector<char> skipped(std::min<uint64_t>(offset - position_, 1 << 20));
         while (position_ < offset) readNext(std::min<uint64_t>(offset - position_, skipped.size()), skipped.data());
         readNext(size, out);
     }
 
+    /// Reads on to the end, once. libzip compares the CRC only on the read after the last byte, and only if it has seen
+    /// every byte in order.
+    void verify() {
+        if (isVerified_) return;
+        if (!file_ || hasJumped_) open();
+        std::vector<char> rest(1 << 16);
+        int64_t count = 0;
+        while ((count = zip_fread(file_.get(), rest.data(), rest.size())) > 0) {
+        }
+        const std::string cause = count < 0 ? zip_file_strerror(file_.get()) : "";
+        file_.reset();
+        require(cause.empty(), "the archive is damaged: ", cause);
+        isVerified_ = true;
+    }
+
 private:
+    void open() {
+        zip_file_t* file = zip_fopen_index(archive_.get(), index_, 0);
+        require(file != nullptr, "the archive cannot be read: ", zip_strerror(archive_.get()));
+        file_.reset(file, zip_fclose);
+        position_ = 0;
+        hasJumped_ = false;
+    }
+
     void readNext(uint64_t size, void* out) {
         if (size > 0 && zip_fread(file_.get(), out, size) != size) {
             file_.reset();
@@ -57,6 +79,7 @@ private:
     uint64_t index_;
     std::shared_ptr<zip_file_t> file_;
     uint64_t position_ = 0;
+    bool hasJumped_ = false, isVerified_ = false;
 };
 
 }  // namespace
@@ -89,9 +112,20 @@ std::vector<Array> openArrays(const Path& path) {
                            entry.size);
         }));
         arrays.back().name = name;
+        arrays.back().rows = [member, read = arrays.back().rows](int64_t first, int64_t count) {
+            Tensor rows = read(first, count);
+            member->verify();
+            return rows;
+        };
     }
     require(!arrays.empty(), "the archive holds no NumPy array");
     return arrays;
+}
+
+bool isOwnNpz(const Path& path) {
+    const Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
+    const char* comment = archive ? zip_get_archive_comment(archive.get(), nullptr, ZIP_FL_ENC_RAW) : nullptr;
+    return comment != nullptr && comment == kComment;
 }
 
 void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays) {
@@ -110,6 +144,7 @@ void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>
         if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0)
             fail(ErrorKind::Io, "cannot write: ", zip_strerror(archive.get()));
     }
+    zip_set_archive_comment(archive.get(), kComment.data(), kComment.size());
     if (zip_close(archive.get()) != 0) fail(ErrorKind::Io, "cannot write: ", zip_strerror(archive.get()));
     std::ignore = archive.release();
 }
