@@ -1,5 +1,6 @@
 #include "core/samples/picture.h"
 
+#include <bit>
 #include <csetjmp>
 #include <cstdio>
 #include <cstring>
@@ -20,13 +21,15 @@ struct Decoding {
     Tensor pixels;
     std::string exif, problem;
 
-    void allocate(int64_t height, int64_t width, int64_t channels) {
+    void allocate(int64_t height, int64_t width, int64_t channels, DType type = DType::UInt8) {
         constexpr int64_t kMostPixels = int64_t{1} << 28;
         if (height * width > kMostPixels)
             unsupported("the picture has ", width, "×", height, " pixels; the limit is ", kMostPixels);
-        pixels = Tensor(DType::UInt8, {height, width, channels});
+        pixels = Tensor(type, {height, width, channels});
     }
-    uint8_t* row(int64_t y) const { return pixels.data<uint8_t>() + y * pixels.dim(1) * pixels.dim(2); }
+    uint8_t* row(int64_t y) const {
+        return pixels.data<uint8_t>() + y * pixels.dim(1) * pixels.dim(2) * elementSize(pixels.type());
+    }
 };
 
 struct Jpeg : jpeg_error_mgr {
@@ -112,11 +115,12 @@ void readPng(const Png& png, Decoding& decoding) {
         rest.remove_prefix(size);
     });
     png_read_info(png.reader, png.info);
-    for (const auto transform : {png_set_expand, png_set_scale_16, png_set_strip_alpha, png_set_gray_to_rgb})
-        transform(png.reader);
+    for (const auto transform : {png_set_expand, png_set_strip_alpha, png_set_gray_to_rgb}) transform(png.reader);
+    if (std::endian::native == std::endian::little) png_set_swap(png.reader);
     const int passes = png_set_interlace_handling(png.reader);
     png_read_update_info(png.reader, png.info);
-    decoding.allocate(png_get_image_height(png.reader, png.info), png_get_image_width(png.reader, png.info), 3);
+    decoding.allocate(png_get_image_height(png.reader, png.info), png_get_image_width(png.reader, png.info), 3,
+                      png_get_bit_depth(png.reader, png.info) == 16 ? DType::UInt16 : DType::UInt8);
     for (int pass = 0; pass < passes; ++pass)
         for (int64_t y = 0; y < decoding.pixels.dim(0); ++y) png_read_row(png.reader, decoding.row(y), nullptr);
     png_read_end(png.reader, png.info);
@@ -161,6 +165,13 @@ Tensor upright(const Tensor& pixels, uint64_t orientation) {
 }
 
 }  // namespace
+
+bool hasSixteenBits(const Path& picture) {
+    std::array<char, 25> start{};  // a PNG's signature, and its header up to the depth
+    if (fileSize(picture) < start.size()) return false;
+    readRange(picture, 0, start.size(), start.data());
+    return std::string_view(start.data(), 4) == "\x89PNG" && start.back() == 16;
+}
 
 Tensor decodePicture(std::string_view bytes) {
     Decoding decoding{bytes};

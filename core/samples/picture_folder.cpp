@@ -35,6 +35,19 @@ std::vector<std::string> picturesIn(const Path& folder, const Progress& progress
     return files;
 }
 
+void warnOfDepth(const std::vector<std::string>& files, DType input, const Progress& progress) {
+    const int64_t deep = std::ranges::count_if(files, [&](const std::string& file) {
+        progress.stopIfCancelled();
+        return extensionOf(file) == ".png" && concerning(file, [&] { return hasSixteenBits(file); });
+    });
+    if (deep == 0) return;
+    progress.warn(text(countText(deep, "16-bit picture"),
+                       isFloat(input)
+                           ? ": every level is kept, and 65535 counts as a byte's 255; for the stored numbers "
+                             "themselves, choose a scale of 257"
+                           : ": the input takes integers, so 0 to 65535 is rounded to 0 to 255"));
+}
+
 }  // namespace
 
 bool holdsPicture(const Path& path) {
@@ -67,6 +80,7 @@ Samples pictureSamples(const Model& model, const std::vector<std::string>& files
         progress.warn(
             "ImageNet's mean and std are in RGB order, but the channels are BGR; reverse them if the model expects "
             "that");
+    warnOfDepth(files, type.element, progress);
     const int64_t fixed = !input.hasBatchAxis() ? 1 : type.dims ? type.sizes()[0] : -1;
     const int64_t batch = fixed > 0 ? fixed : options.batch;
     const auto read = [input, files, batch](size_t index) {
@@ -83,7 +97,8 @@ Samples pictureSamples(const Model& model, const std::vector<std::string>& files
             .read = read,
             .describe = [files, batch](size_t index) { return files[index * batch]; },
             .files = files,
-            .arePictures = true};
+            .arePictures = true,
+            .spareRows = fixed > 0 ? files.size() % batch : 0};
 }
 
 }  // namespace ql

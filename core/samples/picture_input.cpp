@@ -11,6 +11,8 @@ namespace {
 using Filter = Preprocessing::Filter;
 using Channels = Preprocessing::Channels;
 
+constexpr int kLevelsInAByte = 257;  // of a 16-bit picture: 65535 stands for 255
+
 double weightAt(Filter filter, double x) {
     if (filter == Filter::Bilinear) return std::max(1 - x, 0.0);
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;  // Catmull-Rom
@@ -18,13 +20,14 @@ double weightAt(Filter filter, double x) {
 
 /// Indices [first, first + count) of axis 0, once that is resized to `length`. The filter widens as the picture
 /// shrinks.
+template <class Level>
 Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t count, Filter filter) {
     if (length == bytes.dim(0)) return narrow(bytes, 0, first, count);
     const double step = static_cast<double>(bytes.dim(0)) / static_cast<double>(length);
     const double spread = std::max(step, 1.0);
     const double reach = spread * (filter == Filter::Bilinear ? 1 : 2);
     const int64_t width = sizeFrom(bytes.shape(), 1);
-    const Tensor result(DType::UInt8, {count, bytes.dim(1), bytes.dim(2)});
+    const Tensor result(bytes.type(), {count, bytes.dim(1), bytes.dim(2)});
     std::vector<float> sums(width);
     for (int64_t row = 0; row < count; ++row) {
         const double centre = (static_cast<double>(first + row) + 0.5) * step;
@@ -34,24 +37,26 @@ Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t co
         for (int64_t source = std::max<int64_t>(std::llround(centre - reach), 0); source < end; ++source) {
             const auto weight =
                 static_cast<float>(weightAt(filter, std::abs(static_cast<double>(source) + 0.5 - centre) / spread));
-            const uint8_t* values = bytes.data<uint8_t>() + source * width;
+            const Level* values = bytes.data<Level>() + source * width;
             float* sum = sums.data();
             for (int64_t i = 0; i < width; ++i) sum[i] += weight * static_cast<float>(values[i]);
             total += weight;
         }
-        uint8_t* out = result.data<uint8_t>() + row * width;
+        Level* out = result.data<Level>() + row * width;
         for (int64_t i = 0; i < width; ++i)
-            out[i] = static_cast<uint8_t>(std::clamp(sums[i] / total + 0.5F, 0.0F, 255.0F));
+            out[i] =
+                static_cast<Level>(std::clamp<float>(sums[i] / total + 0.5F, 0, std::numeric_limits<Level>::max()));
     }
     return result;
 }
 
+template <class Level>
 Tensor inChannels(const Tensor& rgb, Channels channels) {
     if (channels != Channels::Grey) return channels == Channels::Bgr ? take(rgb, 2, {2, 1, 0}) : rgb;
-    const Tensor grey(DType::UInt8, {rgb.dim(0), rgb.dim(1), 1});
+    const Tensor grey(rgb.type(), {rgb.dim(0), rgb.dim(1), 1});
     for (int64_t i = 0; i < grey.size(); ++i) {
-        const uint8_t* pixel = rgb.data<uint8_t>() + 3 * i;
-        grey.data<uint8_t>()[i] = static_cast<uint8_t>((299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000);
+        const Level* pixel = rgb.data<Level>() + 3 * i;
+        grey.data<Level>()[i] = static_cast<Level>((299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000);
     }
     return grey;
 }
@@ -74,6 +79,13 @@ std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& s
 }
 
 }  // namespace
+
+Tensor inBytes(const Tensor& picture) {
+    if (picture.type() == DType::UInt8) return picture;
+    Program program;
+    return evaluate(quantize(load(program, picture.to(DType::Float32)), kLevelsInAByte, 0, DType::UInt8),
+                    DType::Float32, DType::UInt8);
+}
 
 PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std::move(steps)) {
     using Order = Preprocessing::Order;
@@ -108,16 +120,17 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
 }
 
 Tensor PictureInput::fit(const Tensor& picture) const {
-    Tensor bytes = inChannels(picture, steps_.channels);
+    const bool isDeep = picture.type() == DType::UInt16;
+    Tensor bytes = (isDeep ? inChannels<uint16_t> : inChannels<uint8_t>)(picture, steps_.channels);
     if (steps_.width == 0) return bytes;
     const std::array<int64_t, 2> resized = resizedSize(picture, steps_);
-    const Tensor grey = Tensor::scalar(static_cast<uint8_t>(steps_.pad));
+    const Tensor grey = Tensor::scalar(steps_.pad * (isDeep ? kLevelsInAByte : 1)).to(picture.type());
     for (const size_t axis : {1, 0}) {  // across first, and each pass rounds to bytes, as in Pillow
         const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
         const int64_t excess = resized[axis] - wanted;
         const auto first = static_cast<int64_t>(std::nearbyint(static_cast<double>(std::max<int64_t>(excess, 0)) / 2));
-        bytes = resizeRows(transpose(bytes, {1, 0, 2}), resized[axis], first, std::min(wanted, resized[axis]),
-                           steps_.filter);
+        bytes = (isDeep ? resizeRows<uint16_t> : resizeRows<uint8_t>)(transpose(bytes, {1, 0, 2}), resized[axis], first,
+                                                                      std::min(wanted, resized[axis]), steps_.filter);
     }
     for (const size_t axis : {0, 1}) {
         std::vector<int64_t> indices(axis == 0 ? steps_.height : steps_.width, -1);
@@ -131,12 +144,13 @@ Tensor PictureInput::fit(const Tensor& picture) const {
 Tensor PictureInput::normalize(const Tensor& fitted) const {
     const bool isPlanar = steps_.order == Preprocessing::Order::Nchw;
     Tensor bytes = isPlanar ? transpose(fitted, {2, 0, 1}) : fitted;
-    if (!isFloat(type_)) return bytes;
+    if (!isFloat(type_)) return inBytes(bytes);
     Program program;
     const auto byChannel = [&](const std::vector<double>& values) {
         return load(program, Tensor::of(values, alongAxis(std::ssize(values), isPlanar ? 0 : 2, 3)).to(DType::Float32));
     };
-    const Expr scaled = load(program, bytes.to(DType::Float32)) * steps_.scale;
+    const Expr scaled = load(program, bytes.to(DType::Float32)) *
+                        (steps_.scale / (fitted.type() == DType::UInt16 ? kLevelsInAByte : 1));
     return evaluate((scaled - byChannel(steps_.mean)) / byChannel(steps_.deviation), DType::Float32);
 }
 

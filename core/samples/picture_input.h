@@ -5,14 +5,17 @@
 
 namespace ql {
 
+/// Rounds a 16-bit picture to 8 bits.
+Tensor inBytes(const Tensor& picture);
+
 /// Turns pictures into a model's input.
 class PictureInput {
 public:
     /// Settles what the steps leave to the model, and refuses what does not fit it.
     PictureInput(const Model& model, Preprocessing steps);
 
-    /// From RGB bytes to bytes of the input's size and channels, as [height, width, channels]. Resizing is antialiased,
-    /// and agrees with Pillow's.
+    /// From RGB to the input's size and channels, at the same depth, as [height, width, channels]. Resizing is
+    /// antialiased, and agrees with Pillow's.
     Tensor fit(const Tensor& picture) const;
     /// From those to the input's type and layout, without the batch axis.
     Tensor normalize(const Tensor& fitted) const;

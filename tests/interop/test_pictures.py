@@ -110,6 +110,15 @@ def test_pictures_as_people_save_them(tmp_path):
         assert_within_a_level(ours[0], ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
 
 
+def test_a_16_bit_picture_keeps_its_levels(tmp_path):
+    levels = np.arange(1024, dtype=np.uint16).reshape(32, 32)
+    put(tmp_path, "scan.png", Image.fromarray(levels))
+    (got,) = seen(tmp_path, [1, 1, 32, 32], "--preset", "unit")
+    np.testing.assert_allclose(got[0, 0], levels / 65535, rtol=1e-6)
+    report = cli("run", tmp_path / "model/model.onnx", "--data", tmp_path / "pictures", "-o", tmp_path / "out")
+    assert any("16-bit" in warning and "65535" in warning for warning in report["warnings"])
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 @pytest.mark.parametrize("share", [0, 0.01, 0.6])
 def test_a_damaged_picture_is_named(kind, share, tmp_path):

@@ -46,7 +46,8 @@ std::pair<QImage, QString> previewOf(const Model& model, const Preprocessing& st
     const Tensor values = input.normalize(fitted);
     const auto [least, greatest] = cpu::finiteRange(values);
     const Preprocessing::Channels channels = input.steps().channels;
-    const QImage image(fitted.data<uchar>(), static_cast<int>(fitted.dim(1)), static_cast<int>(fitted.dim(0)),
+    const Tensor bytes = inBytes(fitted);
+    const QImage image(bytes.data<uchar>(), static_cast<int>(fitted.dim(1)), static_cast<int>(fitted.dim(0)),
                        sizeFrom(fitted.shape(), 1),
                        channels == Preprocessing::Channels::Grey  ? QImage::Format_Grayscale8
                        : channels == Preprocessing::Channels::Bgr ? QImage::Format_BGR888
@@ -187,12 +188,9 @@ void PreprocessingDialog::preview() {
         preset_->setCurrentIndex(preset != kPresetNames.end() ? static_cast<int>(preset - kPresetNames.begin()) : -1);
         background_.start(
             [present, chosen, model = model_, file = pictures_[index_->value() - 1]]() -> Background::Delivery {
-                try {
-                    return [present, made = previewOf(*model, chosen, file)] { present(made.first, made.second); };
-                } catch (const std::exception& error) {
-                    return [present, words = qt(error.what())] { present({}, words); };
-                }
-            });
+                return [present, made = previewOf(*model, chosen, file)] { present(made.first, made.second); };
+            },
+            [present](const std::string& message) { present({}, qt(message)); });
     } catch (const Error& error) {
         background_.drop();
         present({}, qt(error.what()));
