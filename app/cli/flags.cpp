@@ -41,6 +41,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples; repeatable"},
             {"--labels", &labels_,
              "Each sample's class: an array, or a text or CSV file (default: pictures' subfolders)"},
+            {"--label-column", &labelColumn_, "The column of --labels to read: its title, or its number from 1"},
             {"--outputs", &outputs_, "A glob over the outputs that count in the output SQNR (default: all)"},
             {"--preset", &preset_,
              "Pictures: unit (0 to 1; default), imagenet, yolo, signed (-1 to 1) or bytes (0 to 255)"},
@@ -86,13 +87,15 @@ void SampleFlags::applyTo(Recipe& recipe) const {
     if (!outputs_.empty()) recipe.outputs = outputs_;
     // A recipe's labels belong to its own samples.
     if (std::error_code missing; !labels_.empty() || !std::filesystem::equivalent(data, recipe.samples, missing))
-        recipe.labels = labels_;
+        std::tie(recipe.labels, recipe.labelColumn) = std::pair(labels_, "");
+    if (!labelColumn_.empty()) recipe.labelColumn = labelColumn_;
 }
 
 Samples SampleFlags::openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
                             const Progress& progress) const {
     require(limit_ > 0, "--samples must be positive");
-    SampleOptions chosen{source, batch_, limit_, {}, source == data ? recipe.labels : "", recipe.preprocessing};
+    SampleOptions chosen{.source = source, .batch = batch_, .limit = limit_, .preprocessing = recipe.preprocessing};
+    if (source == data) std::tie(chosen.labels, chosen.labelColumn) = std::tie(recipe.labels, recipe.labelColumn);
     for (const std::string& dim : dims_) {
         const size_t equals = dim.rfind('=');
         require(equals != std::string::npos, "--dim: '", dim, "' is not of the form NAME=SIZE");

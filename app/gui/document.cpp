@@ -76,10 +76,12 @@ void Document::open(const QString& path, const QString& samples, const QString& 
                 require(!current.model.empty(), file.string(), ": this recipe names no model; open the model first");
                 recipe.model = current.model;
                 if (recipe.samples.empty())
-                    std::tie(recipe.samples, recipe.labels) = std::pair(current.samples, current.labels);
+                    std::tie(recipe.samples, recipe.labels, recipe.labelColumn) =
+                        std::tie(current.samples, current.labels, current.labelColumn);
                 if (!recipe.preprocessing) recipe.preprocessing = current.preprocessing;
             }
-            if (!source.empty()) std::tie(recipe.samples, recipe.labels) = std::pair(source, classes);
+            if (!source.empty())
+                std::tie(recipe.samples, recipe.labels, recipe.labelColumn) = std::tuple(source, classes, "");
             return recipe;
         },
         false, !samples.isEmpty());
@@ -92,12 +94,15 @@ void Document::reload() {
 void Document::load(const QString& path, const std::function<Recipe()>& read, bool keepsHistory, bool thenRuns) {
     jobs_.start(Lane::Open, "Opening " + QFileInfo(path).fileName(), [=, this](const Jobs::Context& job) {
         const Recipe recipe = read();
-        const auto open = std::make_shared<const OpenModel>(loadModel(recipe.model));
+        const auto open = std::make_shared<const OpenModel>(loadModel(recipe.model, job.progress));
         job.progress.stopIfCancelled();
         job.post([=, this] {
             adopt(path, open, keepsHistory ? snapshot_.recipe : recipe, keepsHistory);
             if (!recipe.samples.empty())
-                openSamples({.source = recipe.samples, .labels = recipe.labels, .preprocessing = recipe.preprocessing},
+                openSamples({.source = recipe.samples,
+                             .labels = recipe.labels,
+                             .preprocessing = recipe.preprocessing,
+                             .labelColumn = recipe.labelColumn},
                             thenRuns);
         });
         warnAboutFit(*open, recipe, job.progress);
@@ -164,11 +169,10 @@ void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
 }
 
 void Document::choosePictures(const QString& source, const Preprocessing& steps) {
-    const std::string folder = absolutePath(source);
-    openSamples({.source = folder,
-                 .labels = folder == snapshot_.recipe.samples ? snapshot_.recipe.labels : "",
-                 .preprocessing = steps},
-                true);
+    SampleOptions options{.source = absolutePath(source), .preprocessing = steps};
+    if (const Recipe& recipe = snapshot_.recipe; options.source == recipe.samples)
+        std::tie(options.labels, options.labelColumn) = std::tie(recipe.labels, recipe.labelColumn);
+    openSamples(options, true);
     undo_.resetClean();
 }
 
@@ -187,6 +191,7 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
                     jobs_.dispose(std::exchange(samples_, samples));
                     snapshot_.recipe.samples = options.source;
                     snapshot_.recipe.labels = options.labels;
+                    snapshot_.recipe.labelColumn = options.labelColumn;
                     if (samples->arePictures) snapshot_.recipe.preprocessing = options.preprocessing;
                     snapshot_.feeds = samples->count;
                     if (!undo_.isClean()) backUp(true);

@@ -35,7 +35,7 @@ public:
     std::vector<TensorId> tensors;  // that it can show
     size_t feeds = 0;
     std::shared_ptr<const Records> records;  // over all its feeds, if those are known without running
-    std::function<std::vector<int64_t>(size_t)> labelsOf;
+    std::function<Labels(size_t)> labelsOf;
 };
 
 std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Lowered> lowered, Samples samples, Engine engine);

@@ -27,8 +27,8 @@ bool Recipe::mentions(Precision precision) const {
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {
     Recipe recipe = *this;
-    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.preprocessing) =
-        std::tie(other.model, other.samples, other.labels, other.preprocessing);
+    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.labelColumn, recipe.preprocessing) =
+        std::tie(other.model, other.samples, other.labels, other.labelColumn, other.preprocessing);
     return recipe;
 }
 

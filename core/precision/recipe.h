@@ -82,6 +82,7 @@ struct Recipe {
     std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
     std::string samples;
     std::string labels;
+    std::string labelColumn;
     std::optional<Preprocessing> preprocessing;  // of pictures
 
     bool isSymmetric() const { return symmetric || target == Target::TensorRt; }

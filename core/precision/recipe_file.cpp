@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 /// Reads an object's fields, and refuses those that nobody asked for: a misspelt one would silently change the result.
 class Fields {
@@ -147,6 +147,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
         json[key] =
             isFile(source) && !folder.empty() ? std::filesystem::proximate(source, folder).generic_string() : source;
     }
+    if (!recipe.labelColumn.empty()) json["label_column"] = recipe.labelColumn;
     if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
@@ -183,6 +184,9 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("model", [&](const Json& value) { recipe.model = readPath(value); });
     fields.with("samples", [&](const Json& value) { recipe.samples = readPath(value); });
     fields.with("labels", [&](const Json& value) { recipe.labels = readPath(value); });
+    fields.with("label_column", [&](const Json& value) {
+        recipe.labelColumn = value.is_number_unsigned() ? value.dump() : value.get<std::string>();
+    });
     fields.with("preprocessing", [&](const Json& value) { recipe.preprocessing = readPreprocessing(value); });
     fields.with("rounding", [&](const Json& value) {
         recipe.rounding = parseChoice<WeightRounding>(value.get<std::string>(), kRoundingNames, "rounding");

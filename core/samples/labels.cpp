@@ -2,29 +2,16 @@
 
 #include <cmath>
 #include <map>
-#include <optional>
 #include <set>
-#include <span>
 
+#include "core/samples/label_sheet.h"
 #include "core/samples/npz.h"
 #include "core/samples/picture_folder.h"
-#include "core/support/csv.h"
 #include "core/support/names.h"
 #include "kernels/reduce.h"
 
 namespace ql {
 namespace {
-
-bool namesLabels(std::string_view title) {
-    static const std::set<std::string> kTitles{"label",  "labels",  "class", "classes",  "class_id", "label_id",
-                                               "target", "targets", "y",     "category", "y_test",   "y_true"};
-    return kTitles.contains(lowerCase(title));
-}
-
-std::optional<double> finiteIn(std::string_view field) {
-    const std::optional<double> number = numberIn<double>(field);
-    return number && std::isfinite(*number) ? number : std::nullopt;
-}
 
 int64_t classOf(double number) {
     require(number >= 0 && number < 1e9 && number == std::floor(number), "label ", number,
@@ -33,8 +20,7 @@ int64_t classOf(double number) {
 }
 
 /// Numbers stand for themselves. Names are numbered in sorted order, as training code usually does.
-std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNumbers,
-                               const std::vector<std::string>& unused = {}) {
+Labels classesOf(const std::vector<std::string>& names, bool areNumbers, const std::vector<std::string>& unused = {}) {
     std::map<std::string, int64_t> numbers;
     for (const std::string& name : unused) numbers[name];
     for (const std::string& name : names) numbers[name];
@@ -42,15 +28,15 @@ std::vector<int64_t> classesOf(const std::vector<std::string>& names, bool areNu
         number = areNumbers ? classOf(finiteIn(name).value_or(-1)) : next++;
     std::vector<int64_t> classes(names.size());
     std::ranges::transform(names, classes.begin(), [&](const std::string& name) { return numbers[name]; });
-    return classes;
+    return {classes, areNumbers ? 0 : std::ssize(numbers)};
 }
 
-bool isNumber(const std::string& field) { return finiteIn(field).has_value(); }
-
-std::vector<int64_t> labelsOfArray(const Path& path) {
+Labels labelsOfArray(const Path& path, const std::string& name) {
     const std::vector<Array> arrays = openArrays(path);
-    const auto found = arrays.size() == 1 ? arrays.begin() : std::ranges::find_if(arrays, namesLabels, &Array::name);
-    require(found != arrays.end(), "no array is named 'labels'");
+    const auto found = !name.empty()        ? std::ranges::find(arrays, name, &Array::name)
+                       : arrays.size() == 1 ? arrays.begin()
+                                            : std::ranges::find_if(arrays, namesLabels, &Array::name);
+    require(found != arrays.end(), "no array is named '", name.empty() ? "labels" : name, "'");
     require(found->problem.empty(), found->problem);
     Tensor values = found->whole();
     if (values.rank() == 2 && values.dim(1) > 1) values = rankAlong(values.to(DType::Float32), 1, 1, true);  // one-hot
@@ -58,7 +44,7 @@ std::vector<int64_t> labelsOfArray(const Path& path) {
             "labels are one number for each sample, but the array has shape ", values.shape());
     std::vector<int64_t> classes;
     for (const double value : values.values<double>()) classes.push_back(classOf(value));
-    return classes;
+    return {classes};
 }
 
 /// For each file, the row that names it: by the longest end of its path that any row has, with or without the
@@ -72,6 +58,7 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std
                 "' is listed twice");
     }
     std::vector<size_t> chosen;
+    std::map<size_t, std::string> owners;
     for (const std::string& file : files) {
         const std::string whole = std::filesystem::absolute(file).lexically_normal().generic_string();
         auto found = rows.end();
@@ -81,78 +68,12 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std
             if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
         }
         require(found != rows.end(), "no row names ", file);
+        const auto [owner, isNew] = owners.emplace(found->second, file);
+        require(isNew, "the row '", names[found->second], "' fits both ", owner->second, " and ", file,
+                "; give more of each path");
         chosen.push_back(found->second);
     }
     return chosen;
-}
-
-using Rows = std::vector<std::vector<std::string>>;
-
-bool namesSamples(std::string_view title) {
-    static const std::set<std::string> kTitles{"file",     "filename", "file_name", "id",   "image",
-                                               "image_id", "img",      "index",     "name", "path"};
-    return kTitles.contains(lowerCase(title));
-}
-
-/// Columns of 0 and 1, with one 1 in each row, become one column of its place. A column of names before them stays.
-bool joinOneHot(Rows& rows) {
-    for (const size_t first : {0, 1}) {
-        const auto isOneHot = [&](const std::vector<std::string>& row) {
-            const auto cells = std::span(row).subspan(first);
-            return cells.size() > 1 && std::ranges::count(cells, 1, finiteIn) == 1 &&
-                   std::ranges::count(cells, 0, finiteIn) + 1 == std::ssize(cells);
-        };
-        if (!std::ranges::all_of(rows, isOneHot)) continue;
-        for (std::vector<std::string>& row : rows) {
-            const auto cells = std::span(row).subspan(first);
-            row[first] = text(std::ranges::find(cells, 1, finiteIn) - cells.begin());
-            row.resize(first + 1);
-        }
-        return true;
-    }
-    return false;
-}
-
-/// A spreadsheet may have titles above its header, and empty columns beside it.
-void dropMargins(Rows& rows) {
-    const auto filled = [](const std::vector<std::string>& row) {
-        return std::ssize(row) - std::ranges::count(row, "");
-    };
-    const auto header = std::ranges::find_if(rows, [&](const auto& row) {
-        return std::ranges::any_of(row, namesLabels) || filled(row) >= filled(rows.back());
-    });
-    if (std::ranges::any_of(*header, namesLabels)) rows.erase(rows.begin(), header);
-    for (size_t column = rows[0].size(); column-- > 0 && rows[0].size() > 1;) {
-        if (!std::ranges::all_of(rows, [&](const auto& row) { return column < row.size() && row[column].empty(); }))
-            continue;
-        for (std::vector<std::string>& row : rows) row.erase(row.begin() + static_cast<int64_t>(column));
-    }
-}
-
-/// Each row as a name, which may be empty, and a label.
-Rows namesAndLabels(Rows rows) {
-    for (std::vector<std::string>& row : rows)  // `name 7`
-        if (const size_t space = row[0].rfind(' ');
-            row.size() == 1 && space != std::string::npos &&
-            (isNumber(row[0].substr(space + 1)) || namesLabels(row[0].substr(space + 1))))
-            row = {row[0].substr(0, row[0].find_last_not_of(' ', space) + 1), row[0].substr(space + 1)};
-    dropMargins(rows);
-    const std::vector<std::string> top = rows[0];
-    for (const std::vector<std::string>& row : rows)
-        if (row.size() != top.size())
-            invalid("the row '", joinText(row), "' has ", countText(row.size(), "field"), ", but the first, '",
-                    joinText(top), "', has ", top.size());
-    const auto titled = static_cast<size_t>(std::ranges::find_if(top, namesLabels) - top.begin());
-    if (titled < top.size() || namesSamples(top[0]) ||
-        (rows.size() > 1 && !isNumber(top.back()) && isNumber(rows[1].back())))
-        rows.erase(rows.begin());
-    require(!rows.empty(), "the file holds no labels");
-    require(titled < top.size() || joinOneHot(rows) || top.size() <= 2, "there are ", top.size(),
-            " columns; give the one with the labels the title 'label'");
-    const size_t column = std::min(titled, rows[0].size() - 1);
-    const size_t named = column == 0 || (rows[0].size() > 2 && top[0].empty()) ? 1 : 0;
-    for (std::vector<std::string>& row : rows) row = {row.size() > 1 ? row[named] : "", row[column]};
-    return rows;
 }
 
 /// For each sample, its row, if the names are the numbers from 0 or from 1 in any order.
@@ -166,45 +87,69 @@ std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
     return chosen.size() == names.size() ? chosen : std::vector<size_t>();
 }
 
-std::vector<int64_t> labelsOfText(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
-    const Rows rows = parseCsv(readFile(path));
-    require(!rows.empty(), "the file holds no labels");
-    std::vector<std::string> names;
-    std::vector<std::string> labels;
-    for (const std::vector<std::string>& row : namesAndLabels(rows)) {
-        require(!row[1].empty(), "the row for '", row[0],
-                "' has no label; the file may hold one header, and then only labelled samples");
-        names.push_back(row[0]);
-        labels.push_back(row[1]);
+/// For each sample, its row. Empty if the rows are in the samples' order.
+std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const std::vector<std::string>& files, const Path& path,
+                                  const Progress& progress) {
+    if (sheet.keys.empty()) return {};
+    const std::vector<std::string>& best = sheet.keys.front();
+    if (!files.empty()) {
+        const std::string stem = Path(files[0]).stem().string();
+        for (const std::vector<std::string>& names : sheet.keys)
+            if (holdsPicture(names[0]) || holdsArrays(names[0]) || std::ranges::count(names, stem) > 0)
+                return rowsOfFiles(names, files);
+        std::vector<size_t> order = rowsByNumber(best);
+        return order.empty() ? rowsOfFiles(best, files) : order;
     }
-    const auto word = std::ranges::find_if_not(labels, isNumber);
-    if (word != labels.end() && std::ranges::any_of(labels, isNumber))
-        invalid("label '", *word, "' is not a number, as others are; only the first row may be a header");
-    if (word != labels.end() && (holdsPicture(*word) || holdsArrays(*word)))
-        invalid("'", *word, "' is a file's name, not a label; put each file's label beside it");
-    if (word != labels.end())
-        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
-    std::vector<int64_t> classes = classesOf(labels, word == labels.end());
-    if (names[0].empty()) return classes;
+    // The samples have no names, and were stacked either in the order of the rows or in that of some column.
+    const std::vector<size_t> order = rowsByNumber(best);
+    if (!order.empty()) return order;
+    const auto isSorted = [](const auto& names) {
+        return std::ranges::is_sorted(names, naturalLess) || std::ranges::is_sorted(names);
+    };
+    for (const std::vector<std::string>& names : sheet.keys)
+        require(
+            isSorted(names), "the rows name their samples ('", names[0],
+            "', …) in no sorted order, but the samples have no names to match, so a label could be another sample's; "
+            "list only the labels, in the samples' order");
+    progress.warn(path.string() + ": the samples have no names to match, so the labels are taken in the file's order");
+    return {};
+}
 
-    const bool namesFiles = !files.empty() && std::ranges::count(names, Path(files[0]).stem().string()) > 0;
-    std::vector<size_t> order = namesFiles ? std::vector<size_t>() : rowsByNumber(names);
-    if (order.empty() && !files.empty()) order = rowsOfFiles(names, files);
-    if (order.empty())
-        progress.warn(path.string() +
-                      ": the samples have no names to match, so the labels are taken in the file's order");
-    std::vector<int64_t> matched(order.size());
-    std::ranges::transform(order, matched.begin(), [&](size_t row) { return classes[row]; });
-    return order.empty() ? classes : matched;
+Labels labelsOfText(const Path& path, const std::string& column, const std::vector<std::string>& files,
+                    const Progress& progress) {
+    const LabelSheet sheet = readLabelSheet(readFile(path), column);
+    const std::vector<std::string>& cells = sheet.labels;
+    for (size_t row = 0; row < cells.size(); ++row)
+        require(!cells[row].empty(), "the row for '", sheet.keys.empty() ? "" : sheet.keys[0][row],
+                "' has no label; the file may hold one header, and then only labelled samples");
+    const auto word = std::ranges::find_if_not(cells, isNumber);
+    if (word != cells.end() && std::ranges::any_of(cells, isNumber))
+        invalid("label '", *word, "' is not a number, as others are; only the first row may be a header");
+    if (word != cells.end() && (holdsPicture(*word) || holdsArrays(*word)))
+        invalid("'", *word, "' is a file's name, not a label; put each file's label beside it");
+    if (word != cells.end())
+        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
+    const Labels labels = classesOf(cells, word == cells.end());
+    const std::vector<size_t> order = rowsOfSamples(sheet, files, path, progress);
+    Labels matched{std::vector<int64_t>(order.size()), labels.names};
+    std::ranges::transform(order, matched.classes.begin(), [&](size_t row) { return labels.classes[row]; });
+    return order.empty() ? labels : matched;
 }
 
 }  // namespace
 
-std::vector<int64_t> readLabels(const Path& path, const std::vector<std::string>& files, const Progress& progress) {
-    return holdsArrays(path) ? labelsOfArray(path) : labelsOfText(path, files, progress);
+std::string ambiguousNames(int64_t names, int64_t classes) {
+    return text(
+        "the labels have ", countText(names, "name"), " for the model's ", classes,
+        " classes, so their sorted order does not give the classes' numbers; label each sample with its number");
 }
 
-std::vector<int64_t> labelsOfFolders(const Path& root, const std::vector<std::string>& files) {
+Labels readLabels(const Path& path, const std::string& column, const std::vector<std::string>& files,
+                  const Progress& progress) {
+    return holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, progress);
+}
+
+Labels labelsOfFolders(const Path& root, const std::vector<std::string>& files) {
     std::vector<std::string> folders;
     for (const std::string& file : files) {
         const Path relative = Path(file).lexically_relative(root);

@@ -57,11 +57,14 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
         for (const Stack& stack : stacks) feed.push_back(stack.read(static_cast<int64_t>(index)));
         return feed;
     };
-    return {static_cast<size_t>(count.value_or(1)),
-            read,
-            [path](size_t index) { return text(path.string(), "[", index, "]"); },
-            false,
-            {path.string()}};
+    const auto rowsLeft = [](const Stack& stack) {
+        return stack.rows > 0 ? std::max<int64_t>(stack.array.shape[0] - stack.feeds * stack.rows, 0) : 0;
+    };
+    return {.count = static_cast<size_t>(count.value_or(1)),
+            .read = read,
+            .describe = [path](size_t index) { return text(path.string(), "[", index, "]"); },
+            .files = {path.string()},
+            .spareRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
 }
 
 Feed readFeedFile(const Model& model, const Path& path) {
@@ -99,24 +102,51 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
     return stackedSamples(*model, source, options.batch, progress);
 }
 
+size_t rowsOf(const Feed& feed) {
+    return feed.empty() || feed[0].rank() == 0 ? 1 : std::max<int64_t>(feed[0].dim(0), 1);
+}
+
+/// Subfolders may be classes, or only a way to keep pictures. Empty unless they could be the model's classes.
+Labels impliedLabels(const Model& model, const Samples& samples, const SampleOptions& options,
+                     const Progress& progress) {
+    Labels labels = labelsOfFolders(options.source, samples.files);
+    std::vector<int64_t> classes;
+    for (const TensorId id : model.outputs())
+        classes.push_back(model[id].type.rank() >= 2 ? model[id].type.sizes()[1] : model[id].type.dims ? 0 : -1);
+    if (labels.names == 0 || classes.empty() ||
+        std::ranges::count(classes, labels.names) + std::ranges::count(classes, -1) > 0)
+        return labels;
+    progress.warn(text(options.source, ": its subfolders are not taken as labels, since the model has no output of ",
+                       labels.names, " classes; name each after its class's number, or give a file of labels"));
+    return {};
+}
+
 /// Labels come one for each feed, or one for each row of the first input.
-void addLabels(Samples& samples, const SampleOptions& options, size_t rows, const Progress& progress) {
+void addLabels(const Model& model, Samples& samples, const SampleOptions& options, size_t rows,
+               const Progress& progress) {
     const bool isByFile = samples.arePictures || (samples.files.size() == samples.count && samples.count > 1);
-    std::vector<int64_t> labels;
+    require(options.labelColumn.empty() || !options.labels.empty(), "--label-column needs --labels");
+    Labels labels;
     if (!options.labels.empty()) {
-        labels = readLabels(options.labels, isByFile ? samples.files : std::vector<std::string>(), progress);
+        labels = readLabels(options.labels, options.labelColumn, isByFile ? samples.files : std::vector<std::string>(),
+                            progress);
         samples.files.push_back(options.labels);
     } else if (samples.arePictures) {
-        labels = labelsOfFolders(options.source, samples.files);
+        labels = impliedLabels(model, samples, options, progress);
     }
-    if (labels.empty() && options.labels.empty()) return;
-    if (labels.size() == samples.count) rows = 1;
-    require(labels.size() > (samples.count - 1) * rows && labels.size() < (samples.count + 1) * rows, "there are ",
-            countText(std::ssize(labels), "label"), " for ", countText(samples.count, "feed"),
-            rows > 1 ? text(" of ", rows, " samples") : "");
-    samples.labelsOf = [labels, rows](size_t index) {
-        const auto part = std::span(labels).subspan(index * rows, std::min(rows, labels.size() - index * rows));
-        return std::vector(part.begin(), part.end());
+    const size_t given = labels.classes.size();
+    if (given == 0 && options.labels.empty()) return;
+    const size_t used =
+        rows == 1 ? samples.count : (samples.count - 1) * rows + rowsOf(samples.read(samples.count - 1));
+    require(given == used || given == used + samples.spareRows || given == samples.count, "there are ",
+            countText(given, "label"), " for ", countText(samples.count, "feed"),
+            rows > 1 ? text(" of ", used + samples.spareRows, " samples in all") : "");
+    const bool isByRow = given == used || given == used + samples.spareRows;
+    samples.labelsOf = [labels, rows = isByRow ? rows : 1, count = samples.count,
+                        end = isByRow ? used : given](size_t index) {
+        const auto part =
+            std::span(labels.classes).first(index + 1 == count ? end : (index + 1) * rows).subspan(index * rows);
+        return Labels{{part.begin(), part.end()}, labels.names};
     };
 }
 
@@ -180,8 +210,8 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
         progress.warn(options.source +
                       ": preprocessing applies only to pictures, and these samples are used as they are");
     const Feed first = samples.read(0);
-    const int64_t rows = first.empty() || first[0].rank() == 0 ? 1 : std::max<int64_t>(first[0].dim(0), 1);
-    concerning(options.labels, [&] { addLabels(samples, options, rows, progress); });
+    concerning(options.labels.empty() ? options.source : options.labels,
+               [&] { addLabels(*model, samples, options, rowsOf(first), progress); });
     if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);
     // HDF5 belongs to one thread, and a thread costs more than a small array does.
     constexpr size_t kWorthAThread = 1 << 16;
@@ -195,6 +225,18 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
 Samples Samples::first(size_t feeds) const {
     Samples some = *this;
     some.count = std::min(count, feeds);
+    return some;
+}
+
+Samples Samples::withoutHoldout() const {
+    std::vector<size_t> kept;
+    for (size_t index = 0; index < count; ++index)
+        if (!isSetAside(index)) kept.push_back(index);
+    Samples some = *this;
+    some.count = kept.size();
+    some.read = [kept, all = read](size_t index) { return all(kept[index]); };
+    some.describe = [kept, all = describe](size_t index) { return all(kept[index]); };
+    some.labelsOf = nullptr;
     return some;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/samples/labels.h"
 #include "core/samples/preprocessing.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
@@ -17,6 +18,7 @@ struct SampleOptions {
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for random samples
     std::string labels;                   // a file; without one, pictures have their subfolders
     std::optional<Preprocessing> preprocessing;
+    std::string labelColumn;  // a title or a number from 1; empty to find it
 };
 
 /// Feeds for one model, read when asked for. One thread at a time may use them.
@@ -27,12 +29,14 @@ struct Samples {
     bool isRandom = false;
     std::vector<std::string> files;
     bool arePictures = false;
-    std::function<std::vector<int64_t>(size_t index)>
-        labelsOf;  // one for each sample of the feed; empty without labels
+    std::function<Labels(size_t index)> labelsOf;  // of the feed's samples; empty without labels
+    size_t spareRows = 0;                          // samples at the end that fill no feed
 
-    std::vector<int64_t> labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : std::vector<int64_t>(); }
+    Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
     /// At most so many feeds.
     Samples first(size_t feeds) const;
+    /// Without the feeds that are held out, and without labels.
+    Samples withoutHoldout() const;
     /// Refuses an output that is one of the files, or the folder that holds one.
     void refuseOverwritingWith(const Path& output) const;
 };

@@ -46,6 +46,7 @@ private slots:
             "/models/m.onnx",
             "random:3",
             "/labels.txt",
+            "digit",
             presetNamed("imagenet")};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
@@ -57,7 +58,7 @@ private slots:
         QTest::newRow("empty") << "" << "empty";
         QTest::newRow("truncated") << R"({"format_version": 1)" << "not valid JSON";
         QTest::newRow("other JSON") << R"({"a": 1})" << "not a recipe";
-        QTest::newRow("newer") << R"({"format_version": 2, "new": 1})" << "newer Quantlens";
+        QTest::newRow("newer") << R"({"format_version": 3, "new": 1})" << "newer Quantlens";
         QTest::newRow("misspelt") << R"({"format_version": 1, "precison": "int8"})" << "precison";
         QTest::newRow("twice") << R"({"format_version": 1, "method": "mse", "method": "minmax"})" << "twice";
         QTest::newRow("type") << R"({"format_version": 1, "symmetric": "yes"})" << "symmetric";

@@ -27,9 +27,9 @@ namespace {
 
 using Style = Plot::Series::Style;
 
-class Labels : public QwtScaleDraw {
+class TickLabels : public QwtScaleDraw {
 public:
-    explicit Labels(std::function<QString(double)> format) : format_(std::move(format)) {
+    explicit TickLabels(std::function<QString(double)> format) : format_(std::move(format)) {
         setTickLength(QwtScaleDiv::MajorTick, 4);
     }
     QwtText label(double value) const override { return {format_(value), QwtText::PlainText}; }
@@ -112,7 +112,7 @@ void Plot::setContent(Content content, bool keepsZoom) {
         title.setFont(smallerFont(font()));
         title.setColor(theme().faint);
         setAxisTitle(id, title);
-        setAxisScaleDraw(id, new Labels(axis->format));
+        setAxisScaleDraw(id, new TickLabels(axis->format));
         setAxisScaleEngine(
             id, axis->isLogarithmic ? static_cast<QwtScaleEngine*>(new QwtLogScaleEngine) : new QwtLinearScaleEngine);
         setAxisScale(id, range.low, range.high);

@@ -1,0 +1,158 @@
+#include "core/samples/label_sheet.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <span>
+
+#include "core/samples/npz.h"
+#include "core/samples/picture_folder.h"
+#include "core/support/csv.h"
+#include "core/support/names.h"
+
+namespace ql {
+namespace {
+
+using Row = std::vector<std::string>;
+using Rows = std::vector<Row>;
+using TitleTest = std::function<bool(std::string_view)>;
+
+bool namesFiles(std::string_view title) {
+    static const std::set<std::string> kTitles{"file", "filename", "file_name", "image", "img", "name", "path"};
+    return kTitles.contains(lowerCase(title));
+}
+
+bool namesSamples(std::string_view title) {
+    static const std::set<std::string> kTitles{"id", "image_id", "index"};
+    return namesFiles(title) || kTitles.contains(lowerCase(title));
+}
+
+/// Columns of 0 and 1, with one 1 in each row, become one column of its place. A column of names before them stays.
+bool joinOneHot(Rows& rows) {
+    for (const size_t first : {0, 1}) {
+        const auto isOneHot = [&](const std::vector<std::string>& row) {
+            const auto cells = std::span(row).subspan(first);
+            return cells.size() > 1 && std::ranges::count(cells, 1, finiteIn) == 1 &&
+                   std::ranges::count(cells, 0, finiteIn) + 1 == std::ssize(cells);
+        };
+        if (!std::ranges::all_of(rows, isOneHot)) continue;
+        for (std::vector<std::string>& row : rows) {
+            const auto cells = std::span(row).subspan(first);
+            row[first] = text(std::ranges::find(cells, 1, finiteIn) - cells.begin());
+            row.resize(first + 1);
+        }
+        return true;
+    }
+    return false;
+}
+
+/// A spreadsheet may have titles above its header.
+void dropTitles(Rows& rows, const TitleTest& isLabelTitle) {
+    const auto filled = [](const Row& row) { return std::ssize(row) - std::ranges::count(row, ""); };
+    const auto header = std::ranges::find_if(rows, [&](const Row& row) {
+        return std::ranges::any_of(row, isLabelTitle) || filled(row) >= filled(rows.back());
+    });
+    if (std::ranges::any_of(*header, isLabelTitle) || std::ranges::any_of(*header, namesSamples))
+        rows.erase(rows.begin(), header);
+}
+
+/// Returns the numbers, from 1, of the columns that are left.
+std::vector<size_t> dropEmptyColumns(Rows& rows) {
+    std::vector<size_t> kept;
+    for (size_t column = rows[0].size(); column-- > 0;) {
+        const auto isEmpty = [&](const Row& row) { return column < row.size() && row[column].empty(); };
+        if (rows[0].size() == 1 || !std::ranges::all_of(rows, isEmpty)) {
+            kept.insert(kept.begin(), column + 1);
+            continue;
+        }
+        for (Row& row : rows) row.erase(row.begin() + static_cast<int64_t>(column));
+    }
+    return kept;
+}
+
+/// The column's place, or the row's size if nothing says which it is.
+size_t labelColumn(const Row& top, const std::vector<size_t>& numbers, const std::string& given,
+                   const TitleTest& isLabelTitle) {
+    if (const std::optional<size_t> number = numberIn<size_t>(given)) {
+        const auto found = std::ranges::find(numbers, *number);
+        require(found != numbers.end(), "there is nothing in column ", *number, "; the first row is '", joinText(top),
+                "'");
+        return found - numbers.begin();
+    }
+    const int64_t count = std::ranges::count_if(top, isLabelTitle);
+    require(given.empty() || count > 0, "no column has the title '", given, "'; the first row is '", joinText(top),
+            "'");
+    require(count <= 1, "several of the columns '", joinText(top),
+            "' may hold the labels; choose one with --label-column");
+    return std::ranges::find_if(top, isLabelTitle) - top.begin();
+}
+
+Row columnOf(const Rows& rows, size_t column) {
+    Row cells(rows.size());
+    std::ranges::transform(rows, cells.begin(), [&](const Row& row) { return row[column]; });
+    return cells;
+}
+
+/// File names say the most of whose a label is, then a column with a sample's title, and the first column the least.
+std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
+    std::multimap<int, Row> keys;
+    for (size_t column = 0; column < rows[0].size(); ++column) {
+        const std::string& cell = rows[0][column];
+        const std::string title = column < titles.size() ? titles[column] : "";
+        const int rank =
+            holdsPicture(cell) || holdsArrays(cell)                                                           ? 0
+            : namesFiles(title)                                                                               ? 1
+            : namesSamples(title)                                                                             ? 2
+            : column == (labels == 0 || (rows[0].size() > 2 && !titles.empty() && titles[0].empty()) ? 1 : 0) ? 3
+                                                                                                              : -1;
+        if (column != labels && rank >= 0 && !cell.empty()) keys.emplace(rank, columnOf(rows, column));
+    }
+    std::vector<Row> columns;
+    for (auto& [rank, cells] : keys) columns.push_back(std::move(cells));
+    return columns;
+}
+
+}  // namespace
+
+bool namesLabels(std::string_view title) {
+    static const std::set<std::string> kTitles{"label",  "labels",  "class", "classes",  "class_id", "label_id",
+                                               "target", "targets", "y",     "category", "y_test",   "y_true"};
+    return kTitles.contains(lowerCase(title));
+}
+
+std::optional<double> finiteIn(std::string_view field) {
+    const std::optional<double> number = numberIn<double>(field);
+    return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+LabelSheet readLabelSheet(std::string_view content, const std::string& column) {
+    Rows rows = parseCsv(content);
+    require(!rows.empty(), "the file holds no labels");
+    const TitleTest isLabelTitle = [&](std::string_view title) {
+        return column.empty() || numberIn<size_t>(column) ? namesLabels(title) : lowerCase(title) == lowerCase(column);
+    };
+    for (Row& row : rows)  // `name 7`
+        if (const size_t space = row[0].rfind(' ');
+            row.size() == 1 && space != std::string::npos &&
+            (isNumber(row[0].substr(space + 1)) || isLabelTitle(row[0].substr(space + 1))))
+            row = {row[0].substr(0, row[0].find_last_not_of(' ', space) + 1), row[0].substr(space + 1)};
+    dropTitles(rows, isLabelTitle);
+    const std::vector<size_t> numbers = dropEmptyColumns(rows);
+    const Row top = rows[0];
+    for (const Row& row : rows)
+        if (row.size() != top.size())
+            invalid("the row '", joinText(row), "' has ", countText(row.size(), "field"), ", but the first, '",
+                    joinText(top), "', has ", top.size());
+    const size_t chosen = labelColumn(top, numbers, column, isLabelTitle);
+    const size_t likely = std::min(chosen, top.size() - 1);
+    const bool hasHeader = std::ranges::any_of(top, isLabelTitle) || namesSamples(top[0]) ||
+                           (rows.size() > 1 && !isNumber(top[likely]) && isNumber(rows[1][likely]));
+    if (hasHeader) rows.erase(rows.begin());
+    require(!rows.empty(), "the file holds no labels");
+    require(chosen < top.size() || joinOneHot(rows) || top.size() <= 2, "there are ", top.size(),
+            " columns; give the one with the labels the title 'label', or choose it with --label-column");
+    const size_t labels = std::min(chosen, rows[0].size() - 1);
+    return {columnOf(rows, labels), keysOf(rows, hasHeader ? top : Row(), labels)};
+}
+
+}  // namespace ql
