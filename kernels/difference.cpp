@@ -23,13 +23,16 @@ Difference differenceOf(const T* reference, const T* values, int64_t count) {
         power += got * got;
         largest = largest > std::abs(expected - got) ? largest : std::abs(expected - got);
     }
-    if (std::isfinite(signal + noise)) return {signal, noise, power, largest};
+    if (std::isfinite(signal + noise)) return {signal, noise, power, largest, static_cast<uint64_t>(count)};
     Difference total;
     for (int64_t i = 0; i < count; ++i) {
         const double expected = reference[i];
-        if (!std::isfinite(expected)) continue;
+        if (!std::isfinite(expected)) {
+            ++total.skipped;
+            continue;
+        }
         const double got = std::isfinite(values[i]) ? values[i] : HUGE_VAL;
-        total.merge({expected * expected, (expected - got) * (expected - got), got * got, std::abs(expected - got)});
+        total.merge({expected * expected, (expected - got) * (expected - got), got * got, std::abs(expected - got), 1});
     }
     return total;
 }
@@ -37,8 +40,8 @@ Difference differenceOf(const T* reference, const T* values, int64_t count) {
 }  // namespace
 
 void Difference::add(const Tensor& reference, const Tensor& values) {
-    count += reference.size();
     if (reference.shape() != values.shape()) {
+        count += reference.size();
         noise = largest = HUGE_VAL;
         return;
     }
@@ -70,7 +73,6 @@ std::vector<Difference> differenceByChannel(const Tensor& reference, const Tenso
                 for (int64_t i = 0; i < length && inner == 1; ++i)
                     std::tie(a[i], b[i]) = std::pair(x[i * count], y[i * count]);
                 channels[channel].merge(differenceOf(inner == 1 ? a.data() : x, inner == 1 ? b.data() : y, length));
-                channels[channel].count += length;
             }
         }
     });
@@ -83,6 +85,7 @@ void Difference::merge(const Difference& other) {
     power += other.power;
     largest = std::max(largest, other.largest);
     count += other.count;
+    skipped += other.skipped;
 }
 
 double Difference::sqnr() const { return noise == 0 ? HUGE_VAL : 10 * std::log10(signal / noise); }

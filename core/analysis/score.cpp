@@ -19,22 +19,30 @@ bool holdsClassScores(const Tensor& value) {
 
 Shape bestClasses(const Tensor& scores) { return rankAlong(scores, 1, 1, true).values<int64_t>(); }
 
-void addClasses(Score& score, const Tensor& expected, const Tensor& got, const std::vector<int64_t>& labels) {
+void addClasses(Score& score, const Tensor& expected, const Tensor& got, const Labels& given) {
+    const std::vector<int64_t>& labels = given.classes;
+    const int64_t classes = expected.dim(1);
     const Shape wanted = bestClasses(expected);
     const Shape chosen = got.shape() == expected.shape() ? bestClasses(got) : Shape(wanted.size(), -1);
+    const std::vector<float> references = expected.values<float>();
     const std::vector<float> values = got.values<float>();
     require(labels.empty() || labels.size() == wanted.size(), "the feed has ", countText(std::ssize(labels), "label"),
             ", but the output has ", countText(std::ssize(wanted), "row"));
+    require(given.names == 0 || given.names == classes, ambiguousNames(given.names, classes));
     for (size_t row = 0; row < wanted.size(); ++row) {
-        const bool isNumber = chosen[row] >= 0 && !std::isnan(values[row * expected.dim(1) + chosen[row]]);
+        const auto isNan = [](float value) { return std::isnan(value); };
+        if (std::ranges::any_of(std::span(references).subspan(row * classes, classes), isNan)) continue;
+        const bool isNumber = chosen[row] >= 0 && !std::isnan(values[row * classes + chosen[row]]);
         ++score.rows;
         score.agreeing += isNumber && chosen[row] == wanted[row] ? 1 : 0;
         if (labels.empty()) continue;
-        require(labels[row] < expected.dim(1), "label ", labels[row], " is not one of the output's ", expected.dim(1),
+        require(labels[row] < classes, "label ", labels[row], " is not one of the output's ", classes,
                 " classes, which count from 0");
+        const bool isRight = isNumber && chosen[row] == labels[row];
         ++score.labelled;
-        score.right += isNumber && chosen[row] == labels[row] ? 1 : 0;
+        score.right += isRight ? 1 : 0;
         score.rightInReference += wanted[row] == labels[row] ? 1 : 0;
+        score.lost += wanted[row] == labels[row] && !isRight ? 1 : 0;
     }
 }
 
@@ -66,7 +74,7 @@ void Score::merge(const Score& other) {
     for (size_t i = 0; i < other.outputs.size(); ++i) outputs[i].merge(other.outputs[i]);
     byFeed.insert(byFeed.end(), other.byFeed.begin(), other.byFeed.end());
     for (uint64_t Score::* count :
-         {&Score::rows, &Score::agreeing, &Score::labelled, &Score::right, &Score::rightInReference})
+         {&Score::rows, &Score::agreeing, &Score::labelled, &Score::right, &Score::rightInReference, &Score::lost})
         this->*count += other.*count;
 }
 
@@ -99,20 +107,20 @@ std::string scoreSentence(const Score& score, std::string_view separator) {
 }
 
 Scorer::Scorer(const Model& model, const std::string& glob) {
-    std::vector<std::string> names;
     for (const TensorId id : model.outputs()) {
-        const std::string name = lowerCase(names.emplace_back(model[id].name));
+        const std::string name = lowerCase(names_.emplace_back(model[id].name));
         const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };
         counts_.push_back(globMatches(glob, model[id].name));
         isEmbedding_.push_back(says("embed") || says("feature") || says("hidden") || says("pool") || says("state") ||
                                (model[id].producer.valid() && model[model[id].producer].is("LpNormalization")));
     }
     require(glob == "*" || std::ranges::count(counts_, true) > 0, "'", glob,
-            "' matches no output; these are: ", joinText(names));
+            "' matches no output; these are: ", joinText(names_));
 }
 
 void Scorer::add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
-                 const std::vector<int64_t>& labels) const {
+                 const Labels& labels) const {
+    const bool hasLabels = !labels.classes.empty();
     Score one{.outputs = std::vector<Difference>(expected.size())};
     std::vector<size_t> counted;
     for (size_t i = 0; i < expected.size(); ++i) {
@@ -121,12 +129,26 @@ void Scorer::add(Score& score, size_t feed, const std::vector<Tensor>& expected,
         counted.push_back(i);
     }
     const auto classes = std::ranges::find_if(counted, [&](size_t i) {
-        return holdsClassScores(expected[i]) && (!isEmbedding_[i] || (counted.size() == 1 && !labels.empty()));
+        return holdsClassScores(expected[i]) && (!isEmbedding_[i] || (counted.size() == 1 && hasLabels));
     });
-    if (classes != counted.end() && (counted.size() == 1 || !labels.empty()))
+    if (classes != counted.end() && (counted.size() == 1 || hasLabels))
         addClasses(one, expected[*classes], got[*classes], labels);
     one.byFeed = {{feed, one.outputSqnr().value_or(HUGE_VAL)}};
     score.merge(one);
+}
+
+void Scorer::checkReference(const Score& score, const Progress& progress) const {
+    for (size_t i = 0; i < score.outputs.size(); ++i) {
+        const Difference& output = score.outputs[i];
+        if (output.skipped == 0) continue;
+        require(
+            score.worstOutput().has_value(), "output '", names_[i],
+            "' is NaN or infinite throughout in the source model, so there is nothing to measure against; check the "
+            "samples and their preprocessing");
+        progress.warn(text("output '", names_[i], "' is NaN or infinite ",
+                           output.count > 0 ? "in places" : "throughout",
+                           " in the source model; those values do not count in any figure"));
+    }
 }
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/samples/labels.h"
 #include "kernels/difference.h"
 
 namespace ql {
@@ -11,6 +12,7 @@ struct Score {
     std::vector<std::pair<size_t, double>> byFeed;  // each feed's index, and its own output SQNR
     uint64_t rows = 0, agreeing = 0;  // of a classifier: samples, and those whose greatest value kept its place
     uint64_t labelled = 0, right = 0, rightInReference = 0;
+    uint64_t lost = 0;  // right in the reference only
 
     size_t feeds() const { return byFeed.size(); }
     /// The counted output with the least SQNR, if there is any.
@@ -39,9 +41,12 @@ public:
 
     /// `labels` has one for each sample of the feed, or none.
     void add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
-             const std::vector<int64_t>& labels = {}) const;
+             const Labels& labels = {}) const;
+    /// Warns of each output whose reference is not all finite, and refuses a score that has nothing else to rest on.
+    void checkReference(const Score& score, const Progress& progress) const;
 
 private:
+    std::vector<std::string> names_;
     std::vector<bool> counts_;
     std::vector<bool> isEmbedding_;
 };

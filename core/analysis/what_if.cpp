@@ -59,6 +59,7 @@ Score WhatIf::score(const Lowered& lowered, const Feeds& feeds, const Options& o
         });
         if (options.partial) options.partial(score);
     }
+    scorer.checkReference(score, progress);
     return score;
 }
 
