@@ -55,9 +55,10 @@ void Document::saveCapture(const QString& path) {
 }
 
 void Document::exportRanges(const QString& path) {
-    saveFile(path, [now = snapshot_, isJson = extensionOf(nativePath(path)) == ".json"] {
+    saveFile(path, [this, now = snapshot_, isJson = extensionOf(nativePath(path)) == ".json"] {
         require(now.records() != nullptr, "ranges need a run in FP32");
-        return (isJson ? rangesJson : tensorRtCache)(now.model(), now.recipe, *now.records());
+        const Lowered lowered = lower(now.open->model, now.recipe, now.records(), engine_);
+        return isJson ? rangesJson(lowered, *now.records()) : tensorRtCache(lowered, *now.records(), engine_);
     });
 }
 

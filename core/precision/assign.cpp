@@ -32,11 +32,12 @@ void assignRanges(Lowering& lowering) {
 
     const IdVector<TensorId, bool> constant = constantTensors(model);
     auto& quantizers = lowering.result.quantizers;
+    auto& ranges = lowering.result.ranges;
     const auto assign = [&](TensorId id) {
         // One without a record was made by a pass, and stays in float.
-        if (!quantizers.contains(id) && lowering.records->find(id) != nullptr)
-            quantizers.emplace(id,
-                               keptWithin(Quantizer::covering(chooser.rangeOf(id), recipe.isSymmetric()), model, id));
+        if (quantizers.contains(id) || lowering.records->find(id) == nullptr) return;
+        ranges[id] = chooser.rangeOf(id);
+        quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric()), model, id));
     };
     for (const NodeId id : liveNodes(model)) {
         if (!lowering.units.head.has(id) || lowering.units.head[id] != id ||
@@ -48,8 +49,10 @@ void assignRanges(Lowering& lowering) {
         if (!quantizesResult(model, node, recipe)) continue;
         for (const TensorId output : model[lowering.units.of(id).back()].outputs) {
             if (!output.valid()) continue;
-            if (picksElements(node) && quantizers.contains(node.input(0)) && !chooser.isOverridden(output))
+            if (picksElements(node) && quantizers.contains(node.input(0)) && !chooser.isOverridden(output)) {
                 quantizers.emplace(output, quantizers.at(node.input(0)));
+                ranges.emplace(output, ranges.at(node.input(0)));
+            }
             assign(output);
         }
     }

@@ -20,6 +20,7 @@ struct Lowered {
     IdVector<TensorId, TensorId> carriers;
     IdVector<TensorId, TensorId> foldedInto;
     std::map<TensorId, Quantizer> quantizers;  // of the source's tensors that have a fixed INT8 range
+    std::map<TensorId, Range> ranges;          // that those were made to cover
 
     int64_t countIn(Precision precision) const;
     bool changesAnything() const;
