@@ -70,7 +70,7 @@ public:
           uses_(model),
           constant_(constantTensors(model)),
           shapes_(shapeTensors(model)),
-          hazards_(model, records),
+
           order_(liveNodes(model)),
           decisions_(model.nodes.size()) {}
 
@@ -88,6 +88,9 @@ public:
     }
 
 private:
+    /// Made when first needed, since it reads weights, which the graph in a capture has not.
+    const Hazards& hazards() const { return hazards_ ? *hazards_ : hazards_.emplace(model_, records_); }
+
     bool isActivation(TensorId id) const { return model_.typeOf(id) == DType::Float32 && !shapes_[id]; }
     bool isWeighted(const Node& node) const { return isProduct(node) || isEmbedding(model_, node); }
     TensorId resultOf(NodeId head) const { return model_[units_.of(head).back()].output(); }
@@ -141,6 +144,8 @@ private:
         if (readsDequantized(node)) return "it is already quantized";
         if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
+        if (recipe_.target == Target::TensorRt && isEmbedding(model_, node))
+            return "TensorRT takes no int8 embedding table";
         if (decision.asked == Precision::Int8Dynamic) {
             if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
             return decision.isExplicit || constant_[node.input(0)] || constant_[node.input(1)]
@@ -152,7 +157,7 @@ private:
         for (const TensorId tensor : quantizedBy(id, Precision::Int8)) {
             if (records_ == nullptr) return "static INT8 needs samples to calibrate on";
             if (records_->find(tensor) == nullptr) return "the run or the capture did not record its tensors";
-            if (hazards_.seen(tensor) == nullptr) return "no sample reached it";
+            if (hazards().seen(tensor) == nullptr) return "no sample reached it";
         }
         return "";
     }
@@ -160,14 +165,14 @@ private:
     std::string hazardOf(NodeId head, Precision asked) const {
         std::string hazard;
         if (isInteger(asked)) {
-            hazard = hazards_.forReaders(resultOf(head), false);
+            hazard = hazards().forReaders(resultOf(head), false);
             if (const TensorId bias = model_[head].input(2); hazard.empty() && isProduct(model_[head]) && bias.valid())
-                hazard = hazards_.inInteger(bias);
+                hazard = hazards().inInteger(bias);
             for (const TensorId tensor : quantizedBy(head, asked))
-                if (hazard.empty()) hazard = hazards_.inInteger(tensor);
+                if (hazard.empty()) hazard = hazards().inInteger(tensor);
         } else {
             for (const NodeId id : units_.of(head))
-                if (hazard.empty()) hazard = hazards_.inHalf(model_[id], halfTypeOf(asked));
+                if (hazard.empty()) hazard = hazards().inHalf(model_[id], halfTypeOf(asked));
         }
         return hazard;
     }
@@ -232,7 +237,7 @@ private:
     const Units& units_;
     Uses uses_;
     IdVector<TensorId, bool> constant_, shapes_;
-    Hazards hazards_;
+    mutable std::optional<Hazards> hazards_;
     std::vector<NodeId> order_;
     IdVector<NodeId, Decision> decisions_;  // of heads, until the end
 };

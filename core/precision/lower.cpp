@@ -16,6 +16,12 @@ int opsetFor(const Model& model, const Node& node, Precision precision, const Re
     constexpr int kPerChannelAndBFloat16 = 13;
     constexpr int kPerTensor = 11;
     if (isInteger(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
+    // Until then a Pow's exponent has its base's type. In FP16, that breaks ONNX Runtime's fusion of a spelled-out
+    // norm.
+    constexpr int kOwnExponentType = 12;
+    if (precision == Precision::Fp16 && recipe.target == Target::OnnxRuntime && node.is("ReduceMean") &&
+        model[node.input(0)].producer.valid() && model[model[node.input(0)].producer].is("Pow"))
+        return kOwnExponentType;
     if (precision != Precision::Bf16) return 0;
     int opset = std::max(kPerChannelAndBFloat16, model.opset());
     while (recipe.target != Target::Simulate && opset < opsetForTypes(model, DType::BFloat16) &&
@@ -135,12 +141,15 @@ Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* recor
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, units, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
     if (!result.changesAnything()) return result;
+    require(
+        recipe.target != Target::TensorRt || result.countIn(Precision::Int8Dynamic) == 0,
+        "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, or another target");
 
     result.model = flat;
     Lowering lowering{result, result.model,     Editor(result.model), records,
                       engine, std::move(units), std::move(decisions)};
     raiseOpset(lowering.editor, neededOpset(lowering));
-    for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts}) {
+    for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts, avoidFaultyFusions}) {
         pass(lowering);
         lowering.editor.sort();
     }

@@ -39,4 +39,7 @@ void insertQuantizers(Lowering& lowering);
 /// Adds Casts at the borders of 16-bit regions, and converts weights.
 void insertCasts(Lowering& lowering);
 
+/// Blocks the fusions that ONNX Runtime gets wrong.
+void avoidFaultyFusions(Lowering& lowering);
+
 }  // namespace ql
