@@ -11,6 +11,7 @@ public:
     CaptureRun() : ModelCommand("The HDF5 file to write", true) {
         name = "capture";
         help = "Run the model on samples, and record its tensors in HDF5";
+        outputFlags.declare(options);
         options.push_back({"--keep", &keep_,
                            text("N or all: the feeds whose values are kept (default: the first that fit ",
                                 byteText(CaptureOptions().keepBudget), ")")});
@@ -34,6 +35,7 @@ private:
 
     void work(const Job& job, const Progress& progress, Report& report) override {
         CaptureOptions chosen = readOptions();
+        outputFlags.refuseReplacing(job.output, OutputKind::Capture);
         chosen.file = job.output;
         const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
         require(!tensors.empty(), "--tensors: '", tensors_, "' matches no activation");

@@ -13,6 +13,7 @@ public:
     Export() : ModelCommand("The ONNX file to write", false) {
         name = "export";
         help = "Write the model with the chosen precisions";
+        outputFlags.declare(options);
         options.insert(
             options.end(),
             {{"--measure", &measure_, "Also run the result on --data, and give its output SQNR"},
@@ -46,13 +47,16 @@ private:
             require(outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second, path,
                     ": two outputs have this name");
         }
+        outputFlags.refuseReplacingWithExport(job.output, *job.model);
+        outputFlags.refuseReplacing(rangesPath_, OutputKind::Ranges);
+        outputFlags.refuseReplacing(cachePath_, OutputKind::CalibrationCache);
         const auto records = recordsFor(job, job.recipe, progress, writesRanges());
         const Lowered lowered = lowerAndReport(job, records.get(), progress, report);
         reportFindings(lowered, records.get(), report);
         if (measure_) measure(job, lowered, progress, report);
-        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(*job.model, job.recipe, *records);
+        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(lowered, *records, job.engine);
         const uint64_t bytes = exportModel(lowered, job.output, progress);
-        if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(*job.model, job.recipe, *records));
+        if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(lowered, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);
         report.json.update({{"bytes", bytes},
                             {"opset", lowered.model.opset()},

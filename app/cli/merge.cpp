@@ -1,6 +1,7 @@
 #include "core/capture/merge.h"
 
 #include "app/cli/command.h"
+#include "app/cli/outputs.h"
 
 namespace ql::cli {
 namespace {
@@ -12,9 +13,11 @@ public:
         help = "Join the shards of a capture";
         options = {{"CAPTURES", &shards_, "Captures of one model and recipe, over different feeds", true},
                    {"-o,--output", &output_, "The HDF5 file to write", true}};
+        outputFlags_.declare(options);
     }
 
     Report run(const Progress& progress) override {
+        outputFlags_.refuseReplacing(output_, OutputKind::Capture);
         const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);
         const uint64_t bytes = fileSize(output_);
         return {text("Merged ", countText(std::ssize(shards_), "capture"), " of ", countText(feeds, "feed"),
@@ -25,6 +28,7 @@ public:
 private:
     std::vector<std::string> shards_;
     std::string output_;
+    OutputFlags outputFlags_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/flags.h"
+#include "app/cli/outputs.h"
 
 namespace ql::cli {
 
@@ -34,6 +35,7 @@ protected:
 
     SampleFlags sampleFlags;
     RecipeFlags recipeFlags;
+    OutputFlags outputFlags;
 
 private:
     EngineFlags engineFlags_;

@@ -17,8 +17,10 @@ void refuseOtherContents(const Path& folder) {
     require(fs::is_directory(folder), "this is a file; name a folder");
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const std::string name = entry.path().filename().string();
-        require(name.ends_with(".npz") && name.size() >= 8 && name.find_first_not_of("0123456789") == name.size() - 4,
-                "the folder holds '", name, "', which is not a result; name a new or empty folder");
+        const bool isNumbered =
+            name.ends_with(".npz") && name.size() >= 8 && name.find_first_not_of("0123456789") == name.size() - 4;
+        require(isNumbered && entry.is_regular_file() && isOwnNpz(entry.path()), "the folder holds '", name,
+                "', which is not marked as the result of a run; name a new or empty folder");
     }
 }
 
@@ -89,7 +91,10 @@ private:
                          arrays);
             });
         }
-        concerning(job.output.string(), [&] { folder.commit(); });
+        concerning(job.output.string(), [&] {
+            refuseOtherContents(job.output);  // a long run leaves time to put something there
+            folder.commit();
+        });
         if (profile_) reportProfile(session, lowered, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);

@@ -3,6 +3,19 @@
 #include "core/model/onnx_file.h"
 
 namespace ql {
+namespace {
+
+/// The user named only the model's file. The one beside it may go only if it belongs to the model that is replaced.
+void refuseReplacingData(const Path& path, const Model& source) {
+    const Path data = path.string() + ".data";
+    refuseOverwritingModel(data, source);
+    if (!std::filesystem::exists(data)) return;
+    const auto isData = [&](const std::string& file) { return file == std::filesystem::weakly_canonical(data); };
+    require(std::filesystem::exists(path) && std::ranges::any_of(loadModel(path)->dataFiles, isData), data.string(),
+            " would hold the weights, but is there already; move it, or choose another name");
+}
+
+}  // namespace
 
 void refuseOverwritingModel(const Path& output, const Model& model) {
     refuseOverwriting(output, model.path);
@@ -16,8 +29,7 @@ uint64_t exportModel(const Lowered& lowered, const Path& path, const Progress& p
         require(!std::filesystem::is_directory(path), "this is a folder; name a file");
         StagedOutput output(path);
         const uint64_t bytes = writeModel(lowered.model, output.path());
-        if (std::filesystem::exists(output.path().string() + ".data"))
-            refuseOverwritingModel(path.string() + ".data", source);
+        if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
         progress.stopIfCancelled();
         if (const std::string objection = checkModelFile(output.path()); !objection.empty()) {
             // Many files that run well fail the checker. That is no reason to refuse their exports.

@@ -86,12 +86,12 @@ def test_free_space_is_checked_first(tmp_path):
 def test_a_kill_leaves_the_earlier_capture(tmp_path):
     (tmp_path / "run.h5").write_text("earlier")
     words = [judge.CLI, "capture", SAMPLE / "model.onnx", "--data", "random:100000000", "-o", tmp_path / "run.h5"]
-    with subprocess.Popen(words) as process:
+    with subprocess.Popen([*words, "--overwrite"]) as process:
         while process.poll() is None and not any(p.stat().st_size > 1e6 for p in tmp_path.glob(".*/run.h5")):
             time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
     assert (tmp_path / "run.h5").read_text() == "earlier"
-    cli("capture", SAMPLE / "model.onnx", "--data", "random:1", "-o", tmp_path / "run.h5")
+    cli("capture", SAMPLE / "model.onnx", "--data", "random:1", "--overwrite", "-o", tmp_path / "run.h5")
     assert [path.name for path in tmp_path.iterdir()] == ["run.h5"]
 
 

@@ -135,7 +135,7 @@ def test_inputs_and_other_files_are_never_replaced(tmp_path):
 )
 def test_a_failed_write_leaves_the_earlier_file(command, limit, options, tmp_path):
     (tmp_path / "out").write_text("earlier")
-    words = [command, MODEL, "--data", "random", "--precision", "fp16", *options, "-o", tmp_path / "out"]
+    words = [command, MODEL, "--data", "random", "--precision", "fp16", *options, "--overwrite", "-o", tmp_path / "out"]
     report = cli(*words, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert "cannot write" in report["error"]
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

@@ -128,7 +128,7 @@ def test_ctrl_c_ends_an_endless_loop(tmp_path):
 def test_a_killed_export_leaves_the_earlier_file(tmp_path):
     folder = Case(lambda g: g.output(g.dense(g.input("x", [1, 4096]), 4096, 4096))).write(tmp_path / "case")
     (tmp_path / "out").write_text("earlier")
-    words = ["export", folder / "model.onnx", "--precision", "fp32", "-o", tmp_path / "out"]
+    words = ["export", folder / "model.onnx", "--precision", "fp32", "--overwrite", "-o", tmp_path / "out"]
     assert signal_once(words, signal.SIGKILL, lambda: any(tmp_path.glob(".quantlens-*/out"))) == -signal.SIGKILL
     assert (tmp_path / "out").read_text() == "earlier"
     cli(*words)
@@ -137,7 +137,7 @@ def test_a_killed_export_leaves_the_earlier_file(tmp_path):
 
 def test_a_recipe_that_cannot_be_written_leaves_the_earlier_one(tmp_path):
     (tmp_path / "out").write_text("earlier")
-    words = ["tune", MODEL, "--data", "random:1", "--min-sqnr", 1, "-o", tmp_path / "out"]
+    words = ["tune", MODEL, "--data", "random:1", "--min-sqnr", 1, "--overwrite", "-o", tmp_path / "out"]
     report = cli(*words, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)))
     assert "cannot write" in report["error"]
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
@@ -186,7 +186,9 @@ def test_an_operator_that_crashes_onnx_on_an_unknown_type(tmp_path):
     model = onnx.load(path := save(tmp_path, [*nodes, helper.make_node("Neg", ["x"], ["y"])]))
     model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 4))
     onnx.save(model, path)
-    assert cli("inspect", path)["outputs"][0]["shape"] == [1]  # inferred after the crash
+    report = cli("inspect", path)
+    assert report["outputs"][0]["shape"] == [1]  # inferred after the crash
+    assert any("shape inference failed" in warning and "LabelEncoder" in warning for warning in report["warnings"])
 
 
 def test_an_empty_tensor_of_absurd_sizes(tmp_path):

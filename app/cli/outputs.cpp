@@ -1,0 +1,77 @@
+#include "app/cli/outputs.h"
+
+#include "core/capture/capture_reader.h"
+#include "core/model/onnx_file.h"
+#include "core/precision/recipe.h"
+
+namespace ql::cli {
+namespace {
+
+bool beginningHolds(const Path& path, std::string_view words) {
+    std::string beginning(std::min<uint64_t>(fileSize(path), 1024), '\0');
+    readRange(path, 0, beginning.size(), beginning.data());
+    return beginning.find(words) != std::string::npos;
+}
+
+/// An export is not marked, so that its bytes depend on the model alone. But each node that it adds is named after its
+/// tensor, a slash and its operator, as no other tool's are.
+bool hasAddedConversions(const Model& model) {
+    return std::ranges::any_of(model.nodes, [&](const Node& node) {
+        const auto namesIt = [&](TensorId id) { return id.valid() && node.name == model[id].name + "/" + node.op; };
+        return node.isAny({"DequantizeLinear", "Cast"}) && (namesIt(node.output()) || namesIt(node.input(0)));
+    });
+}
+
+std::multiset<Key> weightKeys(const Model& model) {
+    std::multiset<Key> keys;
+    for (const Value& value : model.values)
+        if (value.weight) keys.insert(value.weight->key());
+    return keys;
+}
+
+}  // namespace
+
+void OutputFlags::declare(std::vector<Option>& options) {
+    options.push_back({"--overwrite", &overwrites_, "Replace a file even if it is not an earlier output of this kind"});
+}
+
+void OutputFlags::refuseUnless(const Path& path, std::string_view kind, const std::function<bool()>& isOwn) const {
+    if (std::error_code missing; overwrites_ || !std::filesystem::is_regular_file(path, missing) || fileSize(path) == 0)
+        return;
+    bool mayReplace = false;
+    try {
+        mayReplace = isOwn();
+    } catch (const Error&) {
+        mayReplace = false;  // it does not even read as one
+    }
+    require(mayReplace, path.string(), ": cannot write over this file, which is not ", kind,
+            " by Quantlens; choose another name, or give --overwrite");
+}
+
+void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {
+    switch (kind) {
+        case OutputKind::Capture:
+            return refuseUnless(path, "a capture", [&] { return CaptureReader(path).model() != nullptr; });
+        case OutputKind::Recipe:
+            return refuseUnless(path, "a recipe", [&] { return !recipeText(loadRecipe(path)).empty(); });
+        case OutputKind::Ranges:
+            return refuseUnless(path, "a file of ranges", [&] {
+                return beginningHolds(path, "\"format_version\"") && beginningHolds(path, "\"tensors\": [");
+            });
+        case OutputKind::CalibrationCache:
+            return refuseUnless(path, "a calibration cache",
+                                [&] { return beginningHolds(path, "TRT-8601-EntropyCalibration2\n"); });
+        case OutputKind::Report:
+            return refuseUnless(path, "a report", [&] { return beginningHolds(path, "<title>Quantlens "); });
+    }
+}
+
+void OutputFlags::refuseReplacingWithExport(const Path& path, const Model& source) const {
+    refuseUnless(path, "an export", [&] {
+        const ModelPtr found = loadModel(path);
+        return hasAddedConversions(*found) ||
+               (found->nodes.size() == source.nodes.size() && weightKeys(*found) == weightKeys(source));
+    });
+}
+
+}  // namespace ql::cli
