@@ -1,4 +1,5 @@
 #include "app/cli/flags.h"
+#include "app/cli/outputs.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/compare/report.h"
@@ -72,6 +73,7 @@ public:
         samples_.declare(options, false);
         recipe_.declare(options);
         engine_.declare(options);
+        outputFlags_.declare(options);
     }
 
     Report run(const Progress& progress) override {
@@ -83,6 +85,7 @@ public:
         other.store = engine.store;
         for (const std::string& input : {first_, second_, recipe_.file, recipe_.ranges})
             refuseOverwriting(html_, input);
+        outputFlags_.refuseReplacing(html_, OutputKind::Report);
         if (!html_.empty()) concerning(html_, [&] { StagedOutput{html_}; });
         const std::unique_ptr<Run> first = open(false, engine, progress);
         const std::unique_ptr<Run> second = open(true, other, progress);
@@ -124,7 +127,7 @@ private:
         std::error_code missing;
         const ModelPtr model = model_ && std::filesystem::equivalent(model_->path, recipe.model, missing)
                                    ? model_
-                                   : loadModel(recipe.model);
+                                   : loadModel(recipe.model, progress);
         refuseOverwritingModel(html_, *model);
         const bool shares = model_ && (!recipe.preprocessing || recipe.preprocessing == preprocessing_);
         Samples samples = shares ? samplesFor(model, *model_, shared_) : samples_.open(model, recipe, progress);
@@ -153,6 +156,7 @@ private:
     SampleFlags samples_;
     RecipeFlags recipe_;
     EngineFlags engine_;
+    OutputFlags outputFlags_;
     ModelPtr model_;  // the first that was loaded, and its samples
     Samples shared_;
     std::optional<Preprocessing> preprocessing_;

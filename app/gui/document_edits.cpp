@@ -93,7 +93,8 @@ void Document::relower() {
     jobs_.drop(Lane::Score);
     jobs_.drop(Lane::Compare);
     snapshot_.isScoreStale = true;
-    snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe;
+    snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
+                                  counterpart_.kind == Counterpart::Kind::Samples;
     jobs_.start(Lane::Lower, {}, [this, now = snapshot_](const Jobs::Context& job) {
         std::shared_ptr<const Outcome> outcome;
         const auto publish = [&] {

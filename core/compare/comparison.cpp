@@ -67,6 +67,7 @@ public:
     Comparison run() {
         std::vector<bool> firstDone(first_.feeds, first_.records != nullptr);
         std::vector<bool> secondDone(second_.feeds, second_.records != nullptr);
+        hasSameSamples_ = haveSameSamples();
         const auto pairs = pairFeeds();
         for (const auto& [mine, theirs] : pairs) {
             progress_.report("Comparing", result_.equalFeeds, pairs.size());
@@ -79,7 +80,8 @@ public:
                 if ((*done)[feed]) continue;
                 progress_.report("Running", feed, run->feeds);
                 const auto record = [&](TensorId id, const Tensor& value) { note(*run, id, value); };
-                run->replay(feed, {record, [](TensorId, const Tensor&, const Tensor&) {}}, progress_);
+                const auto round = [&](TensorId id, const Tensor& before, const Tensor&) { noteUnrounded(id, before); };
+                run->replay(feed, {record, round}, progress_);
             }
         }
         result_.isComplete = true;
@@ -124,6 +126,41 @@ private:
             if (second_.records) row.second = second_.records->tensors[match.second];
             quantizers_.push_back(second_.quantizerOf(match.second));
         }
+    }
+
+    bool haveSameSamples() const {
+        if (options_.haveEqualFeeds) return true;
+        if (first_.feeds != second_.feeds) return false;
+        std::multiset<std::string> hashes;
+        for (size_t feed = 0; feed < first_.feeds; ++feed) {
+            progress_.stopIfCancelled();
+            hashes.insert(first_.hashOf(feed));
+        }
+        for (size_t feed = 0; feed < second_.feeds; ++feed)
+            if (hashes.extract(second_.hashOf(feed)).empty()) return false;
+        return true;
+    }
+
+    std::optional<Bounds> boundsOf(const TensorComparison& row) const {
+        const NodeId maker = model_[row.id].producer;
+        return maker.valid() ? clipBounds(model_, model_[maker]) : std::nullopt;
+    }
+
+    void noteUnrounded(TensorId id, const Tensor& before) {
+        if (hasSameSamples_) return;
+        const int row = secondRows_[id];
+        unrounded_[row].merge(
+            recordAlong(withinBounds(before, boundsOf(result_.tensors[row])).on(nullptr), -1).statistics);
+    }
+
+    std::optional<double> clippedOnOtherSamples(const TensorComparison& row, int index) const {
+        const auto shareBeyond = [](const Statistics& values, const Quantizer& quantizer) {
+            return values.count > 0 ? std::optional(costOf(values, quantizer).clipped) : std::nullopt;
+        };
+        if (quantizers_[index])
+            return unrounded_.contains(index) ? shareBeyond(unrounded_.at(index), *quantizers_[index]) : std::nullopt;
+        return options_.ranges.contains(row.id) ? shareBeyond(row.second.statistics, options_.ranges.at(row.id))
+                                                : std::nullopt;
     }
 
     std::vector<std::pair<size_t, size_t>> pairFeeds() const {
@@ -171,21 +208,25 @@ private:
         };
         const auto round = [&](TensorId id, const Tensor& before, const Tensor& after) {
             TensorComparison& row = result_.tensors[secondRows_[id]];
-            const NodeId maker = model_[row.id].producer;
-            addRounding(row, before, after, maker.valid() ? clipBounds(model_, model_[maker]) : std::nullopt);
+            addRounding(row, before, after, boundsOf(row));
+            noteUnrounded(id, before);
         };
         first_.replay(mine, {hold}, progress_);
         second_.replay(theirs, {compare, round}, progress_);
-        const std::vector<int64_t> labels = first_.labelsOf    ? first_.labelsOf(mine)
-                                            : second_.labelsOf ? second_.labelsOf(theirs)
-                                                               : std::vector<int64_t>();
+        const Labels labels = first_.labelsOf    ? first_.labelsOf(mine)
+                              : second_.labelsOf ? second_.labelsOf(theirs)
+                                                 : Labels();
         if (result_.unmatchedOutputs.empty()) scorer_.add(result_.score, mine, expected, got, labels);
         ++result_.equalFeeds;
     }
 
     Comparison finished(Comparison comparison) const {
         constexpr size_t kWorstShown = 10;
-        for (size_t i = 0; i < quantizers_.size(); ++i) addDistances(comparison.tensors[i], quantizers_[i]);
+        for (int i = 0; i < std::ssize(quantizers_); ++i) {
+            TensorComparison& row = comparison.tensors[i];
+            addDistances(row, quantizers_[i]);
+            row.clipped = hasSameSamples_ ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
+        }
         auto feeds = comparison.score.byFeed;
         std::ranges::stable_sort(feeds, {}, &std::pair<size_t, double>::second);
         for (const auto& [feed, sqnr] : std::span(feeds).first(std::min(kWorstShown, feeds.size())))
@@ -202,6 +243,8 @@ private:
     IdVector<TensorId, bool> channelsFirst_;
     IdVector<TensorId, int> secondRows_;
     std::vector<std::optional<Quantizer>> quantizers_;  // of the second, for each activation's row
+    bool hasSameSamples_ = true;
+    std::map<int, Statistics> unrounded_;  // by row: what the second's Q read, on other samples
     Comparison result_;
 };
 

@@ -22,8 +22,10 @@ struct TensorComparison {
     std::vector<Difference> channels;  // accumulated, along the record's axis
 
     std::optional<Distances> distances;
-    double step = 0;                // between the second's levels, if known
-    std::optional<double> clipped;  // the share of the first's values beyond the second's INT8 range
+    double step = 0;  // between the second's levels, if known
+    /// The share of values beyond the INT8 range: of the first's on the same samples, and of the second's own, before
+    /// any rounding, on other samples.
+    std::optional<double> clipped;
 
     /// Whether the second has NaN or infinities that the first has not.
     bool breaks() const;
@@ -55,6 +57,7 @@ struct CompareOptions {
     bool haveEqualFeeds = false;  // else feeds are paired by their hashes
     std::function<bool()> wantsPartial;
     std::function<void(Comparison)> partial;
+    std::map<TensorId, Quantizer> ranges;  // by the first's ids: what would clip a second run that rounds nothing
 };
 
 Comparison compareRuns(Run& first, Run& second, const Engine& engine, const CompareOptions& options = {},

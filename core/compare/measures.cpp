@@ -44,28 +44,33 @@ void addError(TensorComparison& row, const Tensor& reference, const Tensor& valu
     }
 }
 
+Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds) {
+    Program program;
+    return bounds ? evaluate(clip(load(program, value), bounds->low, bounds->high), value.type()) : value;
+}
+
 void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds) {
     row.qdq.add(before, after);
-    Program program;
-    row.local.add(bounds ? evaluate(clip(load(program, before), bounds->low, bounds->high), before.type()) : before,
-                  after);
+    row.local.add(withinBounds(before, bounds), after);
 }
 
 void addDistances(TensorComparison& row, const std::optional<Quantizer>& quantizer) {
+    row.step = quantizer ? quantizer->scale : 0;
+    row.distances = distancesBetween(row.first.statistics, row.second.statistics, row.step);
+}
+
+std::optional<double> clippedOnSameSamples(const TensorComparison& row, const std::optional<Quantizer>& quantizer) {
     const Statistics& first = row.first.statistics;
     const Statistics& second = row.second.statistics;
-    row.step = quantizer ? quantizer->scale : 0;
-    row.distances = distancesBetween(first, second, row.step);
-    if (quantizer && first.count > 0) row.clipped = costOf(first, *quantizer).clipped;
+    if (quantizer) return first.count > 0 ? std::optional(costOf(first, *quantizer).clipped) : std::nullopt;
     // A capture holds no ranges, but 8-bit values show theirs.
     constexpr size_t kLevels = 256;
-    if (const double step = combStep(second);
-        !quantizer && step > 0 && second.bins.size() <= kLevels && first.bins.size() > kLevels) {
-        const Distribution values(first);
-        row.clipped = (values.between(-HUGE_VAL, second.min - step / 2).count +
-                       values.between(second.max + step / 2, HUGE_VAL).count) /
-                      static_cast<double>(first.count);
-    }
+    const double step = combStep(second);
+    if (step <= 0 || second.bins.size() > kLevels || first.bins.size() <= kLevels) return std::nullopt;
+    const Distribution values(first);
+    return (values.between(-HUGE_VAL, second.min - step / 2).count +
+            values.between(second.max + step / 2, HUGE_VAL).count) /
+           static_cast<double>(first.count);
 }
 
 std::vector<TensorComparison> compareWeights(const Model& first, const Model& second,

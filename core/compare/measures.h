@@ -12,6 +12,10 @@ void addError(TensorComparison& row, const Tensor& reference, const Tensor& valu
 void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds);
 /// From the two records.
 void addDistances(TensorComparison& row, const std::optional<Quantizer>& quantizer);
+/// The share of the first's values beyond the second's range, if it has one.
+std::optional<double> clippedOnSameSamples(const TensorComparison& row, const std::optional<Quantizer>& quantizer);
+/// Does the work of a Relu or Clip that a quantizer may have dropped.
+Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds);
 
 /// Where only one side has folded a BatchNormalization or a factor into a weight, each channel's factor is undone
 /// first.

@@ -252,6 +252,23 @@ def test_the_worst_feed_is_named_and_two_recipes_compare(tmp_path):
     )
 
 
+def test_the_clipped_share_is_the_other_datas(tmp_path):
+    def two_convs(g):
+        g.output(g.conv(g.op("Relu", g.conv(g.input("x", [1, 8, 16, 16]), 8, 8), out="inner"), 8, 8))
+
+    folder = Case(two_convs).write(tmp_path)
+    loud = [{"x": 3 * feed["x"]} for feed in judge.read_feeds(folder / "samples")]
+    np.save(folder / "loud.npy", [feed["x"] for feed in loud])
+    judge.on_case(folder, "export", "out.onnx", "--precision", "int8", "--ranges-json", folder / "ranges.json")
+    ranges = {row["name"]: row for row in json.loads((folder / "ranges.json").read_text())["tensors"]}
+    words = ["--data", "samples", "--other-data", "loud.npy", "--precision", "int8"]
+    rows = by_name(cli("compare", "model.onnx", *words, cwd=folder))
+    seen = judge.activations(onnx.load(folder / "out.onnx"), loud)
+    for name, values in (("x", [feed["x"] for feed in loud]), ("inner", [feed["inner_float"] for feed in seen])):
+        levels = np.round(np.array(values) / ranges[name]["scale"]) + ranges[name]["zero_point"]
+        assert rows[name]["clipped"] == pytest.approx(np.mean((levels < 0) | (levels > 255)), rel=0.05)
+
+
 def test_a_capture_without_a_graph_compares():
     capture = Path(__file__).with_name("format1") / "capture.h5"
     assert {row["jensen_shannon"] for row in cli("compare", capture, capture)["tensors"]} == {0}

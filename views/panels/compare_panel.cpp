@@ -112,7 +112,7 @@ std::vector<RowsModel::Column> ComparePanel::columns() {
          {},
          [this](int item) { return rowAt(item).clipped; },
          shareText,
-         "The share of the reference's values beyond the INT8 range"},
+         "The share of values beyond the INT8 range; with other samples, of theirs"},
         {"Cosine",
          9,
          {},
