@@ -5,6 +5,7 @@
 
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
+#include "core/model/operators.h"
 #include "core/model/topology.h"
 #include "kernels/timing.h"
 
@@ -121,7 +122,7 @@ std::vector<std::pair<std::string, std::string>> Verification::summary() const {
 }
 
 std::vector<std::string> Verification::remarks() const {
-    constexpr double kNear = 3;
+    constexpr double kNear = 1;
     constexpr double kExact = 70;
     std::vector<std::string> sentences;
     const double got = std::min(deployed.outputSqnr().value_or(kExact), kExact);
@@ -129,14 +130,17 @@ std::vector<std::string> Verification::remarks() const {
     if (got < promised - kNear)
         sentences.emplace_back(
             "ONNX Runtime is less accurate than the preview, so one of its fused kernels differs from the graph. On an "
-            "x86 CPU "
-            "without VNNI, full 8-bit weights and products of symmetric activations saturate. A Gemm whose alpha is "
-            "not "
-            "folded into its weights, or a wrong bias scale, also fuses wrongly.");
+            "x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
+            "between a "
+            "DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse wrongly.");
     if (got > promised + kNear)
-        sentences.emplace_back(
-            "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 nodes in FP32, which hides "
-            "their rounding and overflow; real FP16 hardware will give the preview's figure.");
+        sentences.emplace_back(hasFloat16
+                                   ? "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 "
+                                     "nodes in FP32, which hides "
+                                     "their rounding and overflow; real FP16 hardware will give the preview's figure."
+                                   : "ONNX Runtime is more accurate than the preview, so its optimiser has dropped or "
+                                     "merged some of the graph's "
+                                     "roundings. Other runtimes may give the preview's figure.");
     if (milliseconds <= sourceMilliseconds || timeByOperator.empty()) return sentences;
     double converting = 0;
     for (const auto& [op, share] : timeByOperator)
@@ -158,6 +162,9 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
     const Scorer scorer(*source, options.outputs);
     Verification result{
         .runtime = ort::version(options.library), .bytes = bytesOnDisk(*model), .sourceBytes = bytesOnDisk(*source)};
+    result.hasFloat16 = std::ranges::any_of(model->nodes, [&](const Node& node) {
+        return !onlyConverts(*model, node) && model->typeOf(node.output()) == DType::Float16;
+    });
     Feed feed;
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
@@ -175,6 +182,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
             const std::vector<Tensor> got = runExport(refit(0));
             if (index < samples.count) scorer.add(score, index, expected, got, samples.labelsAt(index));
         }
+        scorer.checkReference(score, progress);
     };
     {
         // The two take turns, so that a change in the machine's speed touches both.

@@ -14,6 +14,7 @@ struct Verification {
     Score preview;        // likewise in Quantlens's engine
     uint64_t bytes = 0, sourceBytes = 0;
     double milliseconds = 0, sourceMilliseconds = 0;  // the medians for one feed
+    bool hasFloat16 = false;                          // some node of the export computes in it
     std::vector<KernelUsed> kernels;
     int64_t conversions = 0;  // the Q, DQ and Cast nodes that fusion left on activations
     std::vector<std::pair<std::string, double>> timeByOperator;  // shares of the export's time, the greatest first

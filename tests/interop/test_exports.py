@@ -68,19 +68,18 @@ def test_the_same_input_gives_the_same_bytes(precision, tmp_path):
     assert {n.name for n in source.graph.node if n.op_type == "Conv"} <= {n.name for n in exported.graph.node}
 
 
-@pytest.mark.parametrize("precision", ["int8", "int8-dynamic"])
 @pytest.mark.parametrize("name", ["sample", "batch_norm_and_groups", "gemm_options", "if_branches", "shared_bias"])
-def test_tensorrt_rules(name, precision, tmp_path):
+def test_tensorrt_rules(name, tmp_path):
     folder = None if name == "sample" else CASES[name].write(tmp_path)
     source = [folder / "model.onnx", "--data", folder / "samples"] if folder else [MODEL, *ON_SAMPLE]
-    cli("export", *source, "--precision", precision, "--target", "tensorrt", "-o", tmp_path / "out.onnx")
+    cli("export", *source, "--precision", "int8", "--target", "tensorrt", "-o", tmp_path / "out.onnx")
     model = onnx.load(tmp_path / "out.onnx")
     constants, nodes = constants_of(model), judge.nodes_of(model)
     makers = {output: node for node in nodes for output in node.output}
     rounders = [node for node in nodes if node.op_type.endswith("uantizeLinear")]
     assert rounders and all(node.op_type != "DynamicQuantizeLinear" for node in rounders)
     for node in rounders:
-        zero, scale = constants[node.input[2]], constants.get(node.input[1], np.float32(1))
+        zero, scale = constants[node.input[2]], constants[node.input[1]]
         assert zero.dtype == np.int8 and not zero.any() and (scale > 0).all()
         assert node.input[0] in constants or scale.ndim == 0
         assert node.input[0] not in constants or constants[node.input[0]].min() >= -127
@@ -239,3 +238,49 @@ def test_verify_follows_branches(tmp_path):
     report = cli("verify", folder / "model.onnx", path, "--data", folder / "samples")
     assert sum(node["integer"] for node in report["nodes"]) >= 2
     assert all(node["kernel"] for node in report["nodes"])
+
+
+def test_verify_blames_fp16_only_where_there_is_some(tmp_path):
+    def rounded_twice(g):
+        """ONNX Runtime's optimiser merges the two roundings into one."""
+        x = g.input("x", [64, 64])
+        for scale in (0.05, 0.037):
+            parts = g.constant(scale), g.constant(np.array(128, np.uint8))
+            x = g.op("DequantizeLinear", g.op("QuantizeLinear", x, *parts), *parts)
+        g.output(g.op("Neg", x, out="y"))
+
+    source = Case(lambda g: g.output(g.op("Neg", g.input("x", [64, 64]), out="y"))).write(tmp_path / "source")
+    other = Case(rounded_twice).write(tmp_path / "other")
+    remarks = " ".join(
+        cli("verify", source / "model.onnx", other / "model.onnx", "--data", source / "samples")["remarks"]
+    )
+    assert "more accurate than the preview" in remarks and "FP16" not in remarks
+
+
+def test_range_files_hold_the_exports_scales(tmp_path):
+    def moved_and_clipped(g):
+        x = g.op("MaxPool", g.conv(g.input("x", [1, 8, 16, 16]), 8, 16), kernel_shape=[2, 2], strides=[2, 2])
+        x = g.op("Clip", g.conv(g.op("Reshape", x, [1, 16, 4, 16]), 16, 16, gain=4), -1.0, 6.0)
+        g.output(g.conv(x, 16, 8))
+
+    folder = Case(moved_and_clipped).write(tmp_path)
+    files = ["--precision", "int8", "--ranges-json", folder / "ranges.json", "--calibration-cache", folder / "cache"]
+    assert judge.check_range_files(judge.on_case(folder, "export", "out.onnx", *files), folder / "ranges.json") == 6
+    path = judge.on_case(folder, "export", "out.onnx", *files, "--symmetric")
+    assert judge.check_range_files(path, folder / "ranges.json", folder / "cache") == 6
+
+
+def test_tensorrt_gets_nothing_that_it_cannot_build(tmp_path):
+    def embedded(g):
+        g.output(
+            g.dense(g.op("Gather", g.normal(50, 16), g.input("ids", [12], lambda _: g.rng.integers(0, 50, 12))), 16, 16)
+        )
+
+    folder = Case(embedded).write(tmp_path)
+    words = ["export", "model.onnx", "--data", "samples", "--target", "tensorrt", "-o", "out.onnx", "--precision"]
+    assert "TensorRT cannot build int8-dynamic" in cli(*words, "int8-dynamic", status=2, cwd=folder)["error"]
+    assert not (folder / "out.onnx").exists()
+    assert [entry["op"] for entry in cli(*words, "int8", cwd=folder)["left_out"]] == ["Gather"]
+    graph = onnx.load(folder / "out.onnx").graph
+    (table,) = (node.input[0] for node in graph.node if node.op_type == "Gather")
+    assert [tensor.data_type for tensor in graph.initializer if tensor.name == table] == [onnx.TensorProto.FLOAT]
