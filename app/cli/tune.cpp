@@ -17,39 +17,53 @@ Json trialJson(const Trial& trial) {
     return json;
 }
 
+void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std::vector<std::string>>& rows,
+                        Report& report) {
+    const std::string_view method = nameOf(best.recipe.calibration.method);
+    report.json.update({{"method", method}, {"changed_ranges", Json::array()}});
+    rows.push_back(
+        {"ranges", text(method, tuning.methodBefore ? text(", in place of ", nameOf(*tuning.methodBefore)) : "")});
+    for (const auto& [tensor, before, after] : tuning.ranges) {
+        report.json["changed_ranges"].push_back({{"name", tensor},
+                                                 {"low", after.low},
+                                                 {"high", after.high},
+                                                 {"calibrated_low", before.low},
+                                                 {"calibrated_high", before.high}});
+        rows.push_back({"changed range", text(tensor, ": ", after.low, " to ", after.high, ", in place of ", before.low,
+                                              " to ", before.high)});
+    }
+}
+
 void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, Report& report) {
     const auto labels = nodeLabels(model);
     std::vector<std::string> raised;
     raised.reserve(best.raised.size());
     for (const NodeId id : best.raised) raised.push_back(labels[id]);
-    report.json.update({{"met", tuning.isMet},
+    report.json.update({{"met", tuning.verdict == Verdict::Met},
+                        {"verdict", nameIn(kVerdictNames, tuning.verdict)},
                         {"trials", tuning.trials},
                         {"repeated", tuning.wasRepeated},
                         {"search", trialJson(best)},
                         {"raised", raised}});
     for (const Trial& trial : tuning.frontier) report.json["frontier"].push_back(trialJson(trial));
     std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
-    if (tuning.unseen) {
-        report.json["unseen"] = scoreJson(*tuning.unseen);
-        rows.push_back(
-            {"kept from it",
-             scoreSentence(*tuning.unseen) +
-                 (tuning.wasRepeated ? "; that was for a first recipe, so the search went on with all feeds" : "")});
+    if (tuning.heldOut) {
+        report.json["unseen"] = scoreJson(*tuning.heldOut);
+        report.json["unseen"]["bound"] = numberJson(tuning.options.goal.boundOf(*tuning.heldOut));
+        rows.push_back({"held out", scoreSentence(*tuning.heldOut) +
+                                        (tuning.wasRepeated ? "; an earlier recipe missed the goal on them" : "")});
     }
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
     rows.insert(
         rows.end(),
         {{"raised", raised.empty() ? "nothing" : joinText(raised)},
-         {"ranges",
-          text(nameOf(best.recipe.calibration.method),
-               best.recipe.ranges.empty() ? "" : text(", and ", best.recipe.ranges.size(), " of the recipe's own"))},
          {text("MACs in ", nameOf(best.recipe.base)),
           percentText(best.share) +
               (tuning.plainShare ? text("; raising nodes one by one keeps ", percentText(*tuning.plainShare)) : "")},
          {tuning.options.cost == Cost::Time ? "estimated time" : "weights' size",
           percentText(best.cost) + " of FP32's"}});
-    report.text += text(tuning.isMet ? "The goal is met" : "The goal cannot be met; this is the nearest", ", after ",
-                        countText(tuning.trials, "trial"), "\n", table(rows));
+    reportRangeChanges(tuning, best, rows, report);
+    report.text += text(tuning.verdictSentence(), " (", countText(tuning.trials, "trial"), ")\n", table(rows));
 }
 
 class Tune : public ModelCommand {
@@ -57,6 +71,7 @@ public:
     Tune() : ModelCommand("The recipe to write", true) {
         name = "tune";
         help = "Find the cheapest recipe that is good enough; nodes chosen with --set or --recipe stay as they are";
+        outputFlags.declare(options);
         options.insert(
             options.end(),
             {{"--min-sqnr", &limits_.at(0), "The least output SQNR, in dB"},
@@ -87,11 +102,19 @@ private:
     void work(const Job& job, const Progress& progress, Report& report) override {
         const TuneOptions chosen = readOptions(job.recipe.base);
         require(chosen.goal.kind != Goal::Kind::Drop || job.samples->labelsOf, "--max-drop needs --labels");
-        Recipe needs = job.recipe;
-        for (const Precision precision : chosen.allowed) needs.rules.push_back({Rule::By::Name, "*", precision});
-        const auto records = recordsFor(job, needs, progress);
+        outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
+        const Recipe widest = widestRecipe(job.recipe, chosen);
+        const auto records = recordsFor(job, widest, progress);
+        std::shared_ptr<const Records> withoutHoldout;
+        if (!recipeFlags.ranges.empty()) {
+            progress.warn(
+                "the ranges are the capture's; if it was made from these samples, the held-out figure is too kind");
+        } else if (job.samples->count >= kEnoughToSetAside) {
+            const Samples others = job.samples->withoutHoldout();
+            withoutHoldout = recipeFlags.records(job.model, widest, &others, job.engine, progress);
+        }
         WhatIf whatIf(job.model, *job.samples, job.engine);
-        const Tuning tuning = tune(whatIf, job.recipe, records.get(), chosen, {}, progress);
+        const Tuning tuning = tune(whatIf, job.recipe, records.get(), withoutHoldout.get(), chosen, {}, progress);
         if (!tuning.best) return;
 
         Recipe recipe = tuning.best->recipe;
@@ -109,7 +132,7 @@ private:
                 "its conversions are estimated to make this recipe slower than FP32; `verify` measures an export");
         saveRecipe(recipe, job.output);
         report.text += text("Wrote ", job.output.string(), "\n");
-        report.status = tuning.isMet ? 0 : 1;
+        report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
     }
 
     std::array<double, 3> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind

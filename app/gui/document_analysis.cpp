@@ -37,7 +37,7 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
     std::error_code missing;
     const ModelPtr model = recipe.model.empty() || std::filesystem::equivalent(recipe.model, own->path, missing)
                                ? own
-                               : loadModel(recipe.model);
+                               : loadModel(recipe.model, progress);
     const Samples fitted = samplesFor(model, *own, *samples);
     const Records records =
         recipe.lowersAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
@@ -155,7 +155,8 @@ void Document::compare() {
                     };
                     const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
                     publish(compareRuns(*first, *second, engine_,
-                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish},
+                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
+                                         other.kind == Kind::Samples ? lowered->quantizers : plain->quantizers},
                                         job.progress));
                 });
 }
@@ -202,7 +203,8 @@ void Document::tune(const TuneOptions& options) {
                 emit changed();
             });
         };
-        publish(ql::tune(whatIf, pinned, now.records(), options, publish, job.progress));
+        publish(
+            ql::tune(whatIf, pinned, now.records(), now.run->withoutSetAside.get(), options, publish, job.progress));
     });
 }
 

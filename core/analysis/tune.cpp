@@ -5,6 +5,7 @@
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
 #include "core/precision/edits.h"
+#include "core/precision/range_chooser.h"
 #include "core/precision/work.h"
 
 namespace ql {
@@ -81,17 +82,23 @@ public:
         return finish(std::ranges::max(result_.frontier, {}, [&](const Trial& trial) { return marginOf(trial); }));
     }
 
-    /// Keeps the ranking and the ranges.
-    Tuning runAgainOn(Feeds feeds) {
-        feeds_ = std::move(feeds);
-        result_ = {.options = result_.options, .trials = result_.trials};
+    /// Searches again, for a recipe that also has this output SQNR. It keeps the ranking and the ranges.
+    Tuning runAgainFor(double leastSqnr) {
+        leastSqnr_ = leastSqnr;
+        result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
         settings_ = mended_.value_or(settings_);
         return run();
     }
 
 private:
-    double marginOf(const Trial& trial) const { return result_.options.goal.marginOf(trial.score); }
-    bool isMet(const Trial& trial) const { return marginOf(trial) >= -1e-9; }
+    double marginOf(const Trial& trial) const {
+        const Goal& goal = result_.options.goal;
+        return goal.marginOf(goal.figureOf(trial.score));
+    }
+    bool isMet(const Trial& trial) const {
+        const Goal& goal = result_.options.goal;
+        return goal.isReachedBy(goal.figureOf(trial.score)) && sqnrOf(trial) >= leastSqnr_;
+    }
 
     Trial attempt(const std::vector<NodeId>& raised) {
         progress_.report("Trying recipes", result_.trials++, 0);
@@ -242,7 +249,7 @@ private:
                 found[0] = std::move(other);
 
         const Goal& goal = result_.options.goal;
-        const double least = goal.kind == Goal::Kind::Sqnr ? goal.limit : sqnrOf(found.front());
+        const double least = goal.kind == Goal::Kind::Sqnr ? std::max(goal.limit, leastSqnr_) : sqnrOf(found.front());
         const std::vector<NodeId> fewest = orderByRelief(ranked, least, [](NodeId) { return 1; });
         const std::vector<NodeId> cheapest =
             orderByRelief(ranked, least, [&](NodeId id) { return costs_.weightOf(id); });
@@ -289,7 +296,7 @@ private:
 
     Tuning finish(const Trial& best) {
         result_.best = best;
-        result_.isMet = isMet(best);
+        result_.verdict = isMet(best) ? Verdict::Unconfirmed : Verdict::Missed;
         return result_;
     }
 
@@ -307,46 +314,85 @@ private:
     std::optional<Recipe> plain_, mended_;  // the settings before and after the ranges were mended
     std::vector<Damage> ranked_;
     Precision higher_ = Precision::Fp32;
+    double leastSqnr_ = -HUGE_VAL;
     IdVector<NodeId, Decision> safeWhenRaised_;
     Tuning result_;
 };
 
-}  // namespace
-
-double Goal::figureOf(const Score& score) const {
-    const std::optional<double> accuracy = score.accuracy();
-    const std::optional<double> figure = kind == Kind::Sqnr        ? score.outputSqnr()
-                                         : kind == Kind::Agreement ? score.agreement()
-                                         : accuracy ? std::optional(score.referenceAccuracy().value_or(0) - *accuracy)
-                                                    : std::nullopt;
-    if (!figure)
-        invalid(kind == Kind::Sqnr ? "the model has no floating-point output to score"
-                : kind == Kind::Agreement
-                    ? "agreement needs one output of class scores, shaped [samples, classes]"
-                    : "accuracy needs labels, and an output of class scores, shaped [samples, classes]");
-    return kind == Kind::Sqnr ? *figure : 100 * *figure;
+void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, const WhatIf& whatIf,
+                      const Records* records) {
+    if (found.calibration.method != given.calibration.method) tuning.methodBefore = given.calibration.method;
+    if (found.ranges == given.ranges) return;
+    Recipe calibrated = found;
+    calibrated.ranges = given.ranges;
+    const Model& source = *whatIf.source();
+    const RangeChooser chooser(source, source, calibrated, *records, *whatIf.engine().store);
+    const auto labels = tensorLabels(source);
+    for (const TensorId id : labels.ids())
+        if (found.ranges.contains(labels[id]) && !given.ranges.contains(labels[id]))
+            tuning.ranges.push_back({labels[id], chooser.rangeOf(id), found.ranges.at(labels[id])});
 }
 
-Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const TuneOptions& options,
-            const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+}  // namespace
+
+std::string Tuning::verdictSentence() const {
+    const Goal& goal = options.goal;
+    const auto figureText = [&](double figure) {
+        return goal.kind == Goal::Kind::Sqnr ? decibelText(figure)
+                                             : fixedText(figure, 1) + (goal.kind == Goal::Kind::Drop ? " points" : "%");
+    };
+    if (!best || !goal.isReachedBy(goal.figureOf(best->score)))
+        return "The goal is out of reach; this is the nearest recipe";
+    if (!heldOut)
+        return text("The search reached the goal, but under ", kEnoughToSetAside,
+                    " feeds are too few to hold any out and tell");
+    const std::string samples =
+        heldOut->rows > 0 ? countText(heldOut->rows, "held-out sample") : countText(heldOut->feeds(), "held-out feed");
+    if (verdict == Verdict::Met) return text("The goal is met: ", samples, " confirm it");
+    if (verdict == Verdict::Missed)
+        return text("The goal is missed: ", samples, " give ", figureText(goal.figureOf(*heldOut)));
+    return text("The search reached the goal, but ", samples, " are too few to tell: the true figure may be ",
+                figureText(goal.boundOf(*heldOut)));
+}
+
+Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
+    Recipe widest = recipe;
+    widest.base = Precision::Fp32;
+    // Each of these records all that those before it do.
+    for (const Precision precision : {Precision::Int8Dynamic, Precision::Int8, Precision::Bf16, Precision::Fp16})
+        if (std::ranges::count(options.allowed, precision) > 0) widest.base = precision;
+    return widest;
+}
+
+Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+            const TuneOptions& options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    constexpr int kMostSearches = 4;  // each look at the held-out feeds makes them a little less so
     require(!options.allowed.empty(), "no precision is allowed");
-    const size_t count = whatIf.samples().count;
-    const Feeds spare = feedsSetAside(count);
-    Search search(whatIf, recipe, records, options, feedsSetAside(count, false), partial, progress);
-    Tuning tuning = search.run();
-    if (spare.empty() || !tuning.best) {
-        progress.warn(text("with fewer than ", kEnoughToSetAside,
-                           " feeds, none can be kept from the search to check its result"));
-        return tuning;
+    const Goal& goal = options.goal;
+    const Feeds holdout = feedsSetAside(whatIf.samples().count);
+    const auto check = [&](Tuning found) {
+        if (holdout.empty() || !found.best) return found;
+        found.heldOut = whatIf.score(lower(whatIf.source(), found.best->recipe,
+                                           withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine()),
+                                     holdout, {.remembers = false}, progress);
+        if (found.verdict != Verdict::Missed) found.verdict = goal.verdictOn(*found.heldOut);
+        return found;
+    };
+    Search search(whatIf, recipe, records, options, feedsSetAside(whatIf.samples().count, false), partial, progress);
+    Tuning tuning = check(search.run());
+    for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
+                           tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
+         ++searches) {
+        // Half the noise; or for a goal in dB, what the held-out feeds lacked, and a little more.
+        const double gain = goal.kind == Goal::Kind::Sqnr
+                                ? 0.25 * searches - goal.marginOf(goal.figureOf(*tuning.heldOut))
+                                : 3.0 * searches;
+        Tuning again = search.runAgainFor(sqnrOf(*tuning.best) + gain);
+        if (again.verdict == Verdict::Missed) break;
+        tuning = check(std::move(again));
     }
-    Score all = whatIf.score(lower(whatIf.source(), tuning.best->recipe, records, whatIf.engine()), spare, progress);
-    tuning.unseen = all;
-    all.merge(tuning.best->score);
-    if (!tuning.isMet || options.goal.marginOf(all) >= 0) return tuning;
-    Tuning again = search.runAgainOn(firstFeeds(count));
-    again.unseen = tuning.unseen;
-    again.wasRepeated = true;
-    return again;
+    if (tuning.best) listRangeChanges(tuning, recipe, tuning.best->recipe, whatIf, records);
+    return tuning;
 }
 
 }  // namespace ql

@@ -2,23 +2,10 @@
 #pragma once
 
 #include "core/analysis/cost.h"
+#include "core/analysis/goal.h"
 #include "core/analysis/what_if.h"
 
 namespace ql {
-
-struct Goal {
-    enum class Kind : uint8_t { Sqnr, Agreement, Drop };
-
-    Kind kind = Kind::Sqnr;
-    double limit = 30;  // the least dB, the least percent, or the most points of accuracy
-
-    /// The score's figure of this kind. Refuses a score that has none.
-    double figureOf(const Score& score) const;
-    /// Negative if the score falls short.
-    double marginOf(const Score& score) const {
-        return kind == Kind::Drop ? limit - figureOf(score) : figureOf(score) - limit;
-    }
-};
 
 struct TuneOptions {
     Goal goal;
@@ -34,20 +21,35 @@ struct Trial {
     std::vector<NodeId> raised;
 };
 
+/// A range that the search put in place of the calibrated one.
+struct RangeChange {
+    std::string tensor;
+    Range before, after;
+};
+
 struct Tuning {
     TuneOptions options;
     std::vector<Trial> frontier;  // the cheapest first; none is both dearer and worse than another
     std::optional<Trial> best;    // once the search has ended: the cheapest that meets the goal, or else the nearest
-    bool isMet = false;
-    std::optional<Score> unseen;  // of the best, on the feeds that the search did not use
-    bool wasRepeated =
-        false;  // on all feeds, since those pulled the first recipe under the goal; `unseen` is that one's
+    Verdict verdict = Verdict::Missed;
+    std::optional<Score> heldOut;        // of the best, on feeds that neither the search nor its calibration saw
+    bool wasRepeated = false;            // with a higher aim, since an earlier recipe missed the goal on those
+    std::optional<Method> methodBefore;  // if the search chose another
+    std::vector<RangeChange> ranges;
     std::optional<double> plainShare;  // what raising units one by one, the most sensitive first, would have kept
     size_t trials = 0;
+
+    /// The verdict and its grounds, once the search has ended.
+    std::string verdictSentence() const;
 };
 
-/// The recipe's rules are pinned: they stay, and win. `partial` sees the frontier as it grows.
-Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const TuneOptions& options,
-            const std::function<void(const Tuning&)>& partial = {}, const Progress& progress = {});
+/// A recipe whose calibration records all that any trial of the search reads.
+Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
+
+/// The recipe's rules are pinned: they stay, and win. The held-out feeds are scored with `withoutHoldout`, or if that
+/// is null, with `records`. `partial` sees the frontier as it grows.
+Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+            const TuneOptions& options, const std::function<void(const Tuning&)>& partial = {},
+            const Progress& progress = {});
 
 }  // namespace ql

@@ -120,6 +120,8 @@ private slots:
             start();
             answer(Qt::Key_O, Qt::ControlModifier, pathOf("run.h5"));
             QCOMPARE(textOf("statistics"), statistics);
+            QVERIFY2(textOf("message").startsWith("Warning") || hasModel, qPrintable(textOf("message")));
+            QVERIFY(snapshot().lowered() != nullptr);
             QCOMPARE(snapshot().run->keptFeeds.size(), 16U);
             press(Qt::Key_4);
             settle();
@@ -166,7 +168,7 @@ private slots:
         find<QDoubleSpinBox>("limit")->setValue(goal);
         push("tune");
         settle();
-        QVERIFY(textOf("tuneResult").startsWith("Met"));
+        QVERIFY(textOf("tuneResult").startsWith("The search reached the goal"));
         QCOMPARE_GE(snapshot().score->outputSqnr().value_or(0), goal);
         clickPoint(find<Plot>("frontier"), find<Plot>("frontier")->content().series[0].points.back());
         QVERIFY(snapshot().recipe.makesSameChoices(snapshot().tuning->frontier.back().recipe));
@@ -197,6 +199,20 @@ private slots:
         document().compareWith({Counterpart::Kind::Samples, "random:3"});
         settle();
         QVERIFY(textOf("comparisonSummary").contains("no SQNR; distances rest on 16 and 3 feeds"));
+    }
+
+    void theClippedShareIsTheOtherSamples() {
+        lowerSample();
+        const Tensor images = openArrays(nativePath(pathOf("images.npy")))[0].whole();
+        for (const float loud : {0.0F, 0.25F}) {
+            std::vector<float> values(images.size());
+            std::fill_n(values.begin(), static_cast<size_t>(loud * static_cast<float>(values.size())), 100.0F);
+            const QString path = pathOf(loud > 0 ? "loud.npy" : "quiet.npy");
+            writeFile(nativePath(path), npyBytes(Tensor::of(values, images.shape())));
+            document().compareWith({Counterpart::Kind::Samples, nativePath(path)});
+            settle();
+            QCOMPARE(snapshot().comparison->tensors.front().clipped, std::optional<double>(loud));
+        }
     }
 
     void aFindingMendsWithOneClick() {

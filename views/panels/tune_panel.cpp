@@ -26,13 +26,15 @@ constexpr std::array<GoalForm, 3> kGoals{{{"Output SQNR at least", " dB", 35, 15
 QString resultOf(const Tuning& tuning) {
     if (!tuning.best) return QString("No result yet, after %1 trials.").arg(tuning.trials);
     const Trial& best = *tuning.best;
-    QStringList lines{qt(text(tuning.isMet ? "Met" : "Out of reach; the nearest", " with ",
-                              countText(std::ssize(best.raised), "node"), " raised, and ")) +
-                          shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
+    QStringList lines{qt(tuning.verdictSentence() + "."),
+                      qt(countText(std::ssize(best.raised), "node") + " raised, and ") + shareText(best.share) +
+                          " of the MACs in " + precisionText(best.recipe.base) + ".",
                       "In the search: " + scoreText(best.score)};
-    if (tuning.unseen)
-        lines << (tuning.wasRepeated ? "A first recipe, on feeds kept from it: " : "Kept from it: ") +
-                     scoreText(*tuning.unseen);
+    if (tuning.heldOut) lines << "Held out: " + scoreText(*tuning.heldOut);
+    if (tuning.methodBefore) lines << qt(text("Ranges are now by ", nameOf(best.recipe.calibration.method), "."));
+    for (const RangeChange& change : tuning.ranges)
+        lines << QString("%1: %2 to %3")
+                     .arg(qt("Range of " + change.tensor), numberText(change.after.low), numberText(change.after.high));
     if (tuning.options.cost == Cost::Time && best.cost > 1) lines << "Its conversions may make it slower than FP32.";
     return lines.join('\n');
 }
