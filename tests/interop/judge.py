@@ -13,7 +13,7 @@ import onnxruntime as ort
 CLI = os.environ["QUANTLENS_CLI"]
 SAMPLE = Path(os.environ["QUANTLENS_SOURCE"], "resources", "sample")
 SAME_DB = 70  # two FP32 implementations agree at least this well
-PREVIEW_DB = 3  # the preview predicts the deployed model's SQNR this closely
+PREVIEW_DB = 1  # the preview predicts the deployed model's SQNR this closely
 
 ort.set_default_logger_severity(4)
 
@@ -108,3 +108,17 @@ def check_capture(capture, wanted, kept):
         exact = [finite.min(), finite.max(), finite.mean(), finite.std()]
         np.testing.assert_allclose(got, exact, rtol=0, atol=1e-4 * np.abs(finite).max(), err_msg=name)
         np.testing.assert_allclose(np.abs(lower + upper) / 2 @ counts, np.abs(finite).sum(), rtol=2**-8, err_msg=name)
+
+
+def check_range_files(export, ranges, cache=None):
+    """Each Q that has a constant scale has the one that the files give for its tensor."""
+    model = onnx.load(export)
+    rows = {row["name"]: row for row in json.loads(ranges.read_text())["tensors"] if row["quantized"]}
+    cached = dict(line.rsplit(": ", 1) for line in cache.read_text().splitlines()[1:]) if cache else {}
+    values = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    quantizers = [node for node in model.graph.node if node.op_type == "QuantizeLinear" and node.input[1] in values]
+    for node in quantizers:
+        name = max((name for name in rows if node.output[0].startswith(name + "_")), key=len)
+        assert (np.float32(rows[name]["scale"]), rows[name]["zero_point"]) == tuple(values[v] for v in node.input[1:])
+        assert not cache or np.frombuffer(bytes.fromhex(cached[name]), ">f4")[0] == values[node.input[1]]
+    return len(quantizers)

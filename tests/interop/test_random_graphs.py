@@ -6,7 +6,7 @@ import onnx
 import pytest
 from graphs import Case
 
-SHAPE = [2, 8, 6, 6]
+SHAPE = [16, 8, 6, 6]
 
 
 def branch(g, x, _):
@@ -19,6 +19,34 @@ def branch(g, x, _):
 def gemm(g, x, _):
     product = g.op("Gemm", g.op("Flatten", x), g.matrix(288, 288), g.normal(288, std=0.2), alpha=0.7, transB=1)
     return g.op("Reshape", product, SHAPE)
+
+
+def padded(g, x, _):
+    kernel, padding = int(g.rng.choice([1, 3])), int(g.rng.integers(3, 6))
+    wide = g.op("Conv", x, g.kernel(8, 8, kernel, kernel), g.normal(8, std=0.2), pads=[padding] * 4)
+    return g.op("MaxPool", wide, kernel_shape=[2 * padding - kernel + 2] * 2)
+
+
+def pooled(g, x, _):
+    """Halves the picture, past its end or not, and doubles it again."""
+    attributes = (
+        {"pads": [1, 1, 0, 0], "count_include_pad": int(g.rng.integers(2))}
+        if g.rng.random() < 0.5
+        else {"ceil_mode": 1}
+    )
+    small = g.op("AveragePool", x, kernel_shape=[3, 3], strides=[2, 2], **attributes)
+    scales, mode = np.array([1, 1, 2, 2], np.float32), str(g.rng.choice(["nearest", "linear"]))
+    return g.op("Resize", small, np.zeros(0, np.float32), scales, mode=mode)
+
+
+def gated(g, x, _):
+    x = g.conv(x, 8, 8, 1.5)
+    return g.op("Mul", x, g.op(str(g.rng.choice(["Sigmoid", "HardSigmoid"])), x))
+
+
+def softmax(g, x, _):
+    scores = g.conv(x, 8, 8, float(g.rng.choice([0.05, 1])))
+    return g.conv(g.op("Softmax", scores, axis=-1), 8, 8, 4)
 
 
 LAYERS = [
@@ -39,6 +67,10 @@ LAYERS = [
     lambda g, x, y: g.conv(g.op("Concat", x, y, axis=1), 16, 8),
     branch,
     gemm,
+    padded,
+    pooled,
+    gated,
+    softmax,
 ]
 
 
@@ -61,17 +93,40 @@ def random_options(rng, model):
     return [*options, "--set", f"{model.graph.node[0].name}={rng.choice(precisions[1:])}"]
 
 
+def random_case(seed, folder):
+    rng = np.random.default_rng(seed)
+    Case(random_graph, opset=int(rng.choice([11, 13, 17, 21])), annotated=seed % 2 == 0, seed=seed).write(folder)
+    return rng
+
+
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_tune_the_export_its_range_files_and_onnx_runtime_agree(seed, tmp_path):
+    rng = random_case(seed, tmp_path)
+    source = [tmp_path / "model.onnx", "--data", tmp_path / "samples"]
+    goal = judge.cli("compare", *source, "--precision", "int8")["output_sqnr"] + rng.choice([-1, 1, 3])
+    allowed = ",".join(rng.permutation(["int8", "fp32"]))
+    tuned = judge.cli("tune", *source, "--min-sqnr", goal, "--allow", allowed, "-o", tmp_path / "r.json")["search"]
+    if tuned["output_sqnr"] == "inf":  # only FP32 will do
+        assert tuned["mac_share"] == 0
+        return
+    words = ["export", *source, "--recipe", tmp_path / "r.json", "--ranges-json", tmp_path / "ranges.json"]
+    assert judge.cli(*words, "--measure", "-o", tmp_path / "out.onnx")["output_sqnr"] == tuned["output_sqnr"]
+    judge.check_range_files(tmp_path / "out.onnx", tmp_path / "ranges.json")
+    feeds = judge.read_feeds(tmp_path / "samples")
+    deployed = judge.output_sqnr(judge.run_ort(source[0], feeds), judge.run_ort(tmp_path / "out.onnx", feeds, True))
+    assert abs(deployed - tuned["output_sqnr"]) <= judge.PREVIEW_DB
+
+    judge.cli(*words, "--target", "tensorrt", "--calibration-cache", tmp_path / "cache", "-o", tmp_path / "out.onnx")
+    judge.check_range_files(tmp_path / "out.onnx", tmp_path / "ranges.json", tmp_path / "cache")
+
+
 @pytest.mark.parametrize("seed", range(80))
 def test_random_recipe(seed, tmp_path):
-    rng = np.random.default_rng(seed)
-    folder = Case(random_graph, opset=int(rng.choice([11, 13, 17, 21])), annotated=seed % 2 == 0, seed=seed).write(
-        tmp_path
-    )
-    options = random_options(rng, onnx.load(folder / "model.onnx"))
-    for target in ("onnxruntime", "tensorrt"):
-        onnx.checker.check_model(
-            judge.on_case(folder, "export", "real.onnx", *options, "--target", target), full_check=True
-        )
+    folder = tmp_path
+    options = random_options(random_case(seed, folder), onnx.load(folder / "model.onnx"))
+    static = [word.replace("int8-dynamic", "int8") for word in options]
+    for words in (options, [*static, "--target", "tensorrt"]):
+        onnx.checker.check_model(judge.on_case(folder, "export", "real.onnx", *words), full_check=True)
     path = judge.on_case(folder, "export", "twin.onnx", *options, "--target", "simulate")
     feeds = judge.read_feeds(folder / "samples")
     reference = judge.run_ort(folder / "model.onnx", feeds)
