@@ -7,7 +7,7 @@
 #include "core/compare/comparison.h"
 #include "core/engine/support.h"
 #include "core/model/scopes.h"
-#include "core/precision/units.h"
+#include "core/quant/scheme/fused_groups.h"
 #include "views/strings.h"
 
 namespace ql {

@@ -3,7 +3,7 @@
 #include <QColor>
 
 #include "core/model/node.h"
-#include "core/precision/recipe.h"
+#include "core/quant/scheme/recipe.h"
 
 namespace ql {
 

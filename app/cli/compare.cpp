@@ -4,7 +4,7 @@
 #include "app/cli/terminal.h"
 #include "core/compare/report.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/export.h"
+#include "core/quant/emit/export.h"
 #include "core/samples/npz.h"
 #include "core/support/choices.h"
 

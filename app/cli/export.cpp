@@ -1,9 +1,9 @@
-#include "core/precision/export.h"
+#include "core/quant/emit/export.h"
 
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "core/analysis/what_if.h"
-#include "core/precision/range_files.h"
+#include "core/quant/emit/range_files.h"
 
 namespace ql::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/command.h"
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 #include "core/support/numbers.h"
 

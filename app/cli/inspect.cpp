@@ -7,7 +7,7 @@
 #include "core/model/onnx_file.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 
 namespace ql::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "app/cli/reports.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/export.h"
+#include "core/quant/emit/export.h"
 
 namespace ql::cli {
 namespace {

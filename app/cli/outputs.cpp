@@ -2,7 +2,7 @@
 
 #include "core/capture/capture_reader.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/recipe.h"
+#include "core/quant/scheme/recipe.h"
 
 namespace ql::cli {
 namespace {

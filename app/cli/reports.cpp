@@ -3,7 +3,7 @@
 #include "app/cli/terminal.h"
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 #include "kernels/timing.h"
 
 namespace ql::cli {

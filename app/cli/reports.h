@@ -3,7 +3,7 @@
 
 #include "app/cli/command.h"
 #include "core/analysis/score.h"
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 
 namespace ql::cli {
 

@@ -6,7 +6,7 @@
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 
 namespace ql::cli {
 namespace {

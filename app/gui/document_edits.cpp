@@ -1,8 +1,8 @@
 // How a Document's recipe changes, and what follows at once.
 #include "app/gui/document.h"
 #include "core/model/summary.h"
-#include "core/precision/edits.h"
-#include "core/precision/work.h"
+#include "core/quant/scheme/edits.h"
+#include "core/quant/work.h"
 #include "views/wording.h"
 
 namespace ql {

@@ -1,7 +1,7 @@
 // The files that a Document writes.
 #include "app/gui/document.h"
-#include "core/precision/export.h"
-#include "core/precision/range_files.h"
+#include "core/quant/emit/export.h"
+#include "core/quant/emit/range_files.h"
 
 namespace ql {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/analysis/cost.h"
 
 #include "core/model/summary.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 
 namespace ql {
 namespace {

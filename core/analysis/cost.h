@@ -1,7 +1,7 @@
 // What a recipe costs to run or to store, as a share of FP32's.
 #pragma once
 
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 
 namespace ql {
 

@@ -4,7 +4,7 @@
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
-#include "core/precision/edits.h"
+#include "core/quant/scheme/edits.h"
 
 namespace ql {
 

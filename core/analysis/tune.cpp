@@ -4,9 +4,9 @@
 
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
-#include "core/precision/edits.h"
-#include "core/precision/range_chooser.h"
-#include "core/precision/work.h"
+#include "core/quant/algorithms/range_chooser.h"
+#include "core/quant/scheme/edits.h"
+#include "core/quant/work.h"
 
 namespace ql {
 namespace {

@@ -1,7 +1,7 @@
 // Running a model over samples while recording its tensors.
 #pragma once
 
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 
 namespace ql {

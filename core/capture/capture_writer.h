@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/calibration/records.h"
 #include "core/capture/layout.h"
+#include "core/quant/statistics/records.h"
 #include "core/support/files.h"
 
 namespace ql {

@@ -2,7 +2,7 @@
 
 #include "core/capture/capture_reader.h"
 #include "core/capture/capture_writer.h"
-#include "core/precision/recipe.h"
+#include "core/quant/scheme/recipe.h"
 
 namespace ql {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 
 namespace ql {
 

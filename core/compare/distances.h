@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/calibration/rebin.h"
+#include "core/quant/statistics/rebin.h"
 
 namespace ql {
 

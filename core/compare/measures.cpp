@@ -1,7 +1,7 @@
 #include "core/compare/measures.h"
 
-#include "core/calibration/distribution.h"
-#include "core/precision/units.h"
+#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/statistics/distribution.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"

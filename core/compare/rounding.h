@@ -1,8 +1,8 @@
 // Where a graph rounds a tensor to integers.
 #pragma once
 
-#include "core/calibration/ranges.h"
 #include "core/model/topology.h"
+#include "core/quant/algorithms/ranges.h"
 
 namespace ql {
 

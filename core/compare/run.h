@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/compare/rounding.h"
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 
 namespace ql {

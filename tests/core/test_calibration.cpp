@@ -2,7 +2,7 @@
 #include <QTest>
 #include <numeric>
 
-#include "core/calibration/rebin.h"
+#include "core/quant/statistics/rebin.h"
 #include "kernels/difference.h"
 #include "kernels/expression.h"
 #include "tests/support/tensors.h"

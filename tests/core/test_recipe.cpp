@@ -1,8 +1,8 @@
 #include <QTest>
 
 #include "core/model/labels.h"
-#include "core/precision/edits.h"
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
+#include "core/quant/scheme/edits.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 

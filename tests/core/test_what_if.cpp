@@ -5,7 +5,7 @@
 #include "core/capture/capture.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/edits.h"
+#include "core/quant/scheme/edits.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 

@@ -10,7 +10,7 @@
 #include "core/layout/diagram.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 #include "core/support/isolation.h"
 #include "tests/fuzz/harness.h"
 

@@ -8,7 +8,7 @@
 #include "core/analysis/findings.h"
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 
 namespace ql::fuzz {
 

@@ -1,7 +1,7 @@
 // What the fuzzers share. A finding is a crash, a sanitizer's report or a hang; an error is the right answer.
 #pragma once
 
-#include "core/precision/lower.h"
+#include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's own mutation

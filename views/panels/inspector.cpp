@@ -10,7 +10,7 @@
 
 #include "core/model/labels.h"
 #include "core/model/schema.h"
-#include "core/precision/work.h"
+#include "core/quant/work.h"
 #include "views/controls.h"
 #include "views/wording.h"
 

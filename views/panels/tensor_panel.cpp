@@ -6,7 +6,7 @@
 #include <QTabBar>
 #include <QToolButton>
 
-#include "core/calibration/rebin.h"
+#include "core/quant/statistics/rebin.h"
 #include "views/controls.h"
 #include "views/plots/histogram_page.h"
 #include "views/plots/histogram_plot.h"

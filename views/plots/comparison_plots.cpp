@@ -1,6 +1,6 @@
 #include "views/plots/comparison_plots.h"
 
-#include "core/calibration/distribution.h"
+#include "core/quant/statistics/distribution.h"
 #include "views/theme.h"
 #include "views/wording.h"
 

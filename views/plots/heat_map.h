@@ -3,7 +3,7 @@
 #include <QImage>
 #include <QWidget>
 
-#include "core/calibration/ranges.h"
+#include "core/quant/algorithms/ranges.h"
 
 namespace ql {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/calibration/rebin.h"
+#include "core/quant/statistics/rebin.h"
 #include "views/plots/plot.h"
 
 namespace ql {

@@ -2,7 +2,7 @@
 
 #include <QBoxLayout>
 
-#include "core/calibration/rebin.h"
+#include "core/quant/statistics/rebin.h"
 #include "views/tables/node_search.h"
 #include "views/tables/table_parts.h"
 #include "views/theme.h"

@@ -1,0 +1,49 @@
+#include "core/quant/emit/export.h"
+
+#include "core/model/onnx_file.h"
+
+namespace ql {
+namespace {
+
+/// The user named only the model's file. The one beside it may go only if it belongs to the model that is replaced.
+void refuseReplacingData(const Path& path, const Model& source) {
+    const Path data = path.string() + ".data";
+    refuseOverwritingModel(data, source);
+    if (!std::filesystem::exists(data)) return;
+    const auto isData = [&](const std::string& file) { return file == std::filesystem::weakly_canonical(data); };
+    require(std::filesystem::exists(path) && std::ranges::any_of(loadModel(path)->dataFiles, isData), data.string(),
+            " would hold the weights, but is there already; move it, or choose another name");
+}
+
+}  // namespace
+
+void refuseOverwritingModel(const Path& output, const Model& model) {
+    refuseOverwriting(output, model.path);
+    for (const std::string& data : model.dataFiles) refuseOverwriting(output, data);
+}
+
+uint64_t exportModel(const Lowered& lowered, const Path& path, const Progress& progress) {
+    const Model& source = *lowered.source;
+    refuseOverwritingModel(path, source);
+    return concerning(path.string(), [&] {
+        require(!std::filesystem::is_directory(path), "this is a folder; name a file");
+        StagedOutput output(path);
+        const uint64_t bytes = writeModel(lowered.model, output.path());
+        if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
+        progress.stopIfCancelled();
+        if (const std::string objection = checkModelFile(output.path()); !objection.empty()) {
+            // Many files that run well fail the checker. That is no reason to refuse their exports.
+            if (source.path.empty() || checkModelFile(source.path).empty())
+                unsupported("ONNX's checker refuses the lowered model: ", objection);
+            progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
+        }
+        if (lowered.countIn(Precision::Bf16) > 0 && lowered.recipe.target == Target::OnnxRuntime)
+            progress.warn(
+                "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target `simulate` gives "
+                "the same numbers on any CPU");
+        output.commit();
+        return bytes;
+    });
+}
+
+}  // namespace ql

@@ -1,0 +1,115 @@
+#include "core/model/schema.h"
+#include "core/quant/passes.h"
+#include "kernels/expression.h"
+
+namespace ql {
+namespace {
+
+class Caster {
+public:
+    explicit Caster(Lowering& lowering)
+        : lowering_(lowering),
+          model_(lowering.model),
+          editor_(lowering.editor),
+          simulates_(lowering.result.recipe.target == Target::Simulate) {}
+
+    void run() {
+        for (const NodeId id : liveNodes(model_)) {
+            at_ = id;
+            const DType type = halfTypeOf(lowering_.precisionOf(id));
+            if (type != DType::Undefined) {
+                if (const auto slots = slotsComputingIn(
+                        model_, model_[id], simulates_ ? opsetForTypes(model_, type) : model_.opset(), type))
+                    lowerNode(*slots, type);
+            }
+            if (!model_[id].isAny({"Shape", "Size"})) continue;
+            if (const auto made = made_.find(model_[id].input(0)); made != made_.end())
+                model_[id].inputs[0] = made->second;
+        }
+    }
+
+private:
+    static std::string suffixOf(DType type) {
+        return type == DType::Float16 ? "_fp16" : type == DType::BFloat16 ? "_bf16" : "_fp32";
+    }
+
+    void addCast(TensorId from, TensorId to) {
+        editor_.addNode("Cast", {from}, to, at_, {{"to", static_cast<int64_t>(model_.typeOf(to))}});
+    }
+
+    /// Once for each graph that asks.
+    TensorId cast(TensorId id, DType type) {
+        const GraphId graph = model_[at_].graph;
+        TensorId& converted = casts_[{id, graph, type}];
+        if (!converted.valid()) {
+            converted = editor_.addValue(graph, model_[id].name + suffixOf(type), {type, model_[id].type.dims});
+            addCast(id, converted);
+        }
+        return converted;
+    }
+
+    TensorId convertWeight(TensorId id, DType type) {
+        const WeightPtr weight = model_[id].weight;
+        const std::string name = model_[id].name;
+        const double limit = type == DType::Float16 ? kFloat16Max : 3.3895313892515355e38;
+        const auto [least, greatest] = cpu::finiteRange(weight->value());
+        if (std::max(-least, greatest) > limit)
+            lowering_.result.warnings.push_back(text("weight '", name, "' reaches ", std::max(-least, greatest),
+                                                     " and was clamped to ", limit, ", the largest ", type));
+        return lowering_.addWeight(
+            name + suffixOf(type), lowering_.derive(weight->key().with(text("clamped ", type)), [&] {
+                Program program;
+                const Expr value = load(program, weight->value());
+                return evaluate(where(compute(Fn::Abs, value) < HUGE_VAL, clip(value, -limit, limit), value),
+                                DType::Float32, type);
+            }));
+    }
+
+    TensorId inHalf(TensorId id, DType type) {
+        if (const auto made = made_.find(id); made != made_.end() && model_.typeOf(made->second) == type)
+            return made->second;
+        if (!model_[id].weight) return cast(id, type);
+        TensorId& converted = casts_[{id, kMainGraph, type}];
+        if (!converted.valid()) converted = convertWeight(id, type);
+        return converted;
+    }
+
+    /// Each result keeps its FP32 tensor, behind a Cast that is dropped later if nothing reads it. Simulated, the node
+    /// itself stays in FP32 between Casts, and so computes exactly what it would in 16 bits.
+    void lowerNode(const TypedSlots& slots, DType type) {
+        for (size_t slot = 0; slot < slots.inputs.size(); ++slot) {
+            if (!slots.inputs[slot] || !model_[at_].inputs[slot].valid()) continue;
+            const TensorId half = inHalf(model_[at_].inputs[slot], type);
+            const TensorId input = simulates_ ? cast(half, DType::Float32) : half;
+            model_[at_].inputs[slot] = input;
+        }
+        for (size_t slot = 0; slot < slots.outputs.size(); ++slot) {
+            const TensorId output = model_[at_].outputs[slot];
+            if (!slots.outputs[slot] || !output.valid()) continue;
+            TensorId half = editor_.divertOutput(at_, slot, simulates_ ? "_exact" : suffixOf(type));
+            if (simulates_) {
+                half = cast(half, type);
+                casts_[{half, model_[at_].graph, DType::Float32}] = output;
+            }
+            model_[half].type.element = type;
+            model_[output].type.element = DType::Float32;
+            addCast(half, output);
+            made_[output] = half;
+            if (lowering_.result.carriers.has(output)) lowering_.result.carriers[output] = half;
+        }
+    }
+
+    Lowering& lowering_;
+    Model& model_;
+    Editor& editor_;
+    bool simulates_;
+    NodeId at_;                          // the node being lowered
+    std::map<TensorId, TensorId> made_;  // the 16-bit results
+    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> casts_;
+};
+
+}  // namespace
+
+void insertCasts(Lowering& lowering) { Caster(lowering).run(); }
+
+}  // namespace ql

@@ -1,0 +1,267 @@
+#include "core/model/operators.h"
+#include "core/quant/algorithms/balanced_rounding.h"
+#include "core/quant/algorithms/weight_scales.h"
+#include "core/quant/passes.h"
+#include "kernels/expression.h"
+
+namespace ql {
+namespace {
+
+/// The axis along which a product's weights may have a scale for each index; -1 for a single scale.
+int64_t scaleAxis(const Node& product, const Shape& weights) {
+    // Runtimes do not fuse a stack of matrices with a vector of scales.
+    if (weights.size() < 2 || (product.is("MatMul") && weights.size() > 2)) return -1;
+    return static_cast<int64_t>(weightChannelAxis(product, weights.size()));
+}
+
+class Inserter {
+public:
+    explicit Inserter(Lowering& lowering)
+        : lowering_(lowering), model_(lowering.model), editor_(lowering.editor), recipe_(lowering.result.recipe) {}
+
+    void run() {
+        const std::vector<NodeId> nodes = liveNodes(model_);
+        for (const NodeId id : nodes) {
+            at_ = id;
+            if (!lowering_.units.head.has(id) || !isInteger(lowering_.precisionOf(id))) continue;
+            const NodeId head = lowering_.units.head[id];
+            if (isEmbedding(model_, model_[id])) {
+                lowerEmbedding();
+                continue;
+            }
+            if (head == id) lowerInputs();
+            if (head != id && model_[head].is("MatMul") && model_[id].is("Add")) keepFromGemm(head);
+            if (lowering_.precisionOf(id) == Precision::Int8 && quantizesResult(model_, model_[head], recipe_))
+                lowerOutputs(model_[lowering_.units.of(id).back()].outputs);
+        }
+        for (const NodeId id : nodes) {
+            at_ = id;
+            if (recipe_.target != Target::TensorRt && isProduct(model_[id]) && !isInteger(lowering_.precisionOf(id)))
+                guard();
+        }
+    }
+
+private:
+    /// A tensor as integers, with its scale and zero point: the inputs of a DQ.
+    using Quantized = std::vector<TensorId>;
+
+    GraphId graph() const { return model_[at_].graph; }
+    std::string nameOf(TensorId id, std::string_view suffix) const { return text(model_[id].name, suffix); }
+
+    /// In the node's own graph, like the weights. With them outside, ONNX Runtime's fused Conv drops its bias, or
+    /// fails.
+    TensorId constant(const std::string& name, Tensor value) {
+        return lowering_.addWeight(name, makeWeight(std::move(value)), graph());
+    }
+
+    TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name, ValueType type,
+                 std::vector<Attribute> attributes = {}) {
+        const TensorId output = editor_.addValue(graph(), name, std::move(type));
+        editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
+        return output;
+    }
+
+    ValueType retyped(TensorId id, DType type) const { return {type, model_[id].type.dims}; }
+
+    TensorId dequantize(TensorId original, Quantized parts, std::vector<Attribute> attributes = {}) {
+        return add("DequantizeLinear", std::move(parts), nameOf(original, "_dequantized"),
+                   retyped(original, DType::Float32), std::move(attributes));
+    }
+
+    Quantized quantizeWith(TensorId original, TensorId value, TensorId scale, TensorId zero) {
+        return {add("QuantizeLinear", {value, scale, zero}, nameOf(original, "_quantized"),
+                    retyped(original, model_.typeOf(zero))),
+                scale, zero};
+    }
+
+    Quantized quantizeStatically(TensorId original, TensorId value, const Quantizer& quantizer) {
+        const TensorId scale = constant(nameOf(original, "_scale"), Tensor::scalar(quantizer.scale));
+        return quantizeWith(
+            original, value, scale,
+            constant(nameOf(original, "_zero_point"), Tensor::scalar(quantizer.zero).to(quantizer.type)));
+    }
+
+    Quantized quantizeDynamically(TensorId id) {
+        const ValueType scalar = ValueType::of(DType::Float32, {});
+        if (!recipe_.isSymmetric()) {
+            const TensorId values =
+                add("DynamicQuantizeLinear", {id}, nameOf(id, "_quantized"), retyped(id, DType::UInt8));
+            const TensorId scale = editor_.addValue(graph(), nameOf(id, "_scale"), scalar);
+            const TensorId zero = editor_.addValue(graph(), nameOf(id, "_zero_point"), ValueType::of(DType::UInt8, {}));
+            model_[scale].producer = model_[zero].producer = model_[values].producer;
+            return model_[model_[values].producer].outputs = {values, scale, zero};
+        }
+        const TensorId sizes = add("Abs", {id}, nameOf(id, "_abs"), model_[id].type);
+        const TensorId greatest = add("ReduceMax", {sizes}, nameOf(id, "_max"), scalar, {{"keepdims", int64_t{0}}});
+        const TensorId step =
+            add("Div", {greatest, constant("int8_levels", Tensor::scalar(127.0F))}, nameOf(id, "_step"), scalar);
+        const TensorId scale = add("Max", {step, constant("least_scale", Tensor::scalar(1e-20F))}, nameOf(id, "_scale"),
+                                   scalar);  // for all zeros
+        return quantizeWith(id, id, scale, constant("int8_zero_point", Tensor::zeros(DType::Int8, {})));
+    }
+
+    /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
+    TensorId readActivation(TensorId id) {
+        const bool isDynamic = lowering_.precisionOf(at_) == Precision::Int8Dynamic;
+        const auto quantizer = lowering_.result.quantizers.find(id);
+        if (!isDynamic && quantizer == lowering_.result.quantizers.end()) return id;
+        TensorId& read = dequantized_[{id, graph(), isDynamic}];
+        if (read.valid()) return read;
+        // Not from an outer graph: ONNX Runtime optimises that Q away without seeing that a branch reads it.
+        const auto made = model_[id].graph == graph() ? results_.find(id) : results_.end();
+        return read = dequantize(id, isDynamic                ? quantizeDynamically(id)
+                                     : made != results_.end() ? made->second
+                                                              : quantizeStatically(id, id, quantizer->second));
+    }
+
+    Tensor scalesOf(const Weight& weight, int64_t axis, int bits) const {
+        return lowering_.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
+                                           [&] { return weightScales(weight.value(), axis, bits); });
+    }
+
+    Tensor productScales(const Node& product, const Weight& weight, int64_t axis) const {
+        const Shape& shape = weight.shape();
+        const bool isDepthwise =
+            product.is("Conv") && shape.size() > 2 && shape[1] == 1 && shape[0] == product.integer("group", 1);
+        const bool maySaturate =
+            recipe_.target != Target::TensorRt && !isDepthwise && !product.is("ConvTranspose") && weight.size() > 0;
+        if (recipe_.weightBits != WeightBits::Auto || !maySaturate)
+            return scalesOf(weight, axis, recipe_.weightBits == WeightBits::Seven ? 7 : 8);
+        if (shape.size() < 2) return scalesOf(weight, axis, 7);
+        const bool channelsFirst = weightChannelAxis(product, shape.size()) == 0;
+        const Key key = weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last"));
+        return lowering_.engine.store->get(
+            key, [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
+    }
+
+    TensorId addLevels(TensorId id, const Tensor& scales, int64_t axis, DType type) {
+        const WeightPtr weight = model_[id].weight;
+        const bool isBalanced = recipe_.rounding == WeightRounding::Balanced && type == DType::Int8 &&
+                                model_[at_].is("Conv") && weight->shape().size() > 2;
+        const int limit = recipe_.weightBits == WeightBits::Seven ? 63 : 127;
+        const auto round = [&] {
+            return isBalanced ? roundBalanced(weight->value(), scales, limit)
+                              : quantizeWeights(weight->value(), scales, axis, type);
+        };
+        const Key key = weight->key().with(text(type, axis, " ", isBalanced ? limit : 0)).with(scales);
+        return lowering_.addWeight(nameOf(id, "_quantized"), lowering_.derive(key, round), graph());
+    }
+
+    TensorId readWeight(TensorId id, const Tensor& scales, int64_t axis, DType type) {
+        Quantized parts{addLevels(id, scales, axis, type)};
+        parts.push_back(constant(nameOf(id, "_scale"), scales));
+        if (isByte(type)) parts.push_back(constant(nameOf(id, "_zero_point"), Tensor::zeros(type, scales.shape())));
+        return dequantize(id, parts,
+                          scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
+    }
+
+    /// A constant that is not a product's second operand is quantized as an activation would be.
+    TensorId readConstant(TensorId id) {
+        const Tensor values = model_[id].weight->value();
+        const auto [low, high] = cpu::finiteRange(values);
+        const Quantizer quantizer = Quantizer::covering({low, high}, recipe_.isSymmetric());
+        Program program;
+        const Tensor levels = evaluate(quantize(load(program, values), quantizer.scale, quantizer.zero, quantizer.type),
+                                       DType::Float32, quantizer.type);
+        return dequantize(id, {constant(nameOf(id, "_quantized"), levels),
+                               constant(nameOf(id, "_scale"), Tensor::scalar(quantizer.scale)),
+                               constant(nameOf(id, "_zero_point"), Tensor::scalar(quantizer.zero).to(quantizer.type))});
+    }
+
+    void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
+
+    void lowerProductWeights(const Node& product) {
+        const WeightPtr weight = model_[product.input(1)].weight;
+        const int64_t axis = recipe_.perChannel ? scaleAxis(product, weight->shape()) : -1;
+        Tensor scales = productScales(product, *weight, axis);
+        const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
+        const auto input = lowering_.result.quantizers.find(product.input(0));
+        // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
+        if (bias && lowering_.precisionOf(at_) == Precision::Int8 && recipe_.target != Target::TensorRt &&
+            input != lowering_.result.quantizers.end() &&
+            bias->shape() == Shape{outputChannels(product, weight->shape())} && bias->size() > 0) {
+            scales = scalesWithRoomFor(bias->value(), input->second.scale, scales);
+            std::vector<float> biasScales = scales.values<float>();
+            for (float& scale : biasScales) scale *= input->second.scale;
+            while (axis >= 0 && biasScales.size() < bias->size())
+                biasScales.push_back(biasScales[biasScales.size() - scales.size()]);
+            setInput(2, readWeight(product.input(2), axis >= 0 ? Tensor::of(biasScales) : Tensor::scalar(biasScales[0]),
+                                   0, DType::Int32));
+        }
+        setInput(1, readWeight(product.input(1), scales, axis, DType::Int8));
+    }
+
+    void lowerInputs() {
+        const Node node = model_[at_];
+        for (const size_t slot : quantizedInputs(model_, node)) {
+            const TensorId input = node.inputs[slot];
+            if (model_[input].weight && isProduct(node) && slot == 1) {
+                lowerProductWeights(node);
+            } else {
+                setInput(slot, model_[input].weight ? readConstant(input) : readActivation(input));
+            }
+        }
+    }
+
+    /// The original tensor becomes the DQ's result, so that every reader sees the rounded value under the old name.
+    void lowerOutputs(
+        const std::vector<TensorId> unitOutputs) {  // NOLINT(performance-unnecessary-value-param): the table moves
+        for (size_t slot = 0; slot < unitOutputs.size(); ++slot) {
+            const TensorId output = unitOutputs[slot];
+            if (model_[at_].output(slot) != output || !lowering_.result.quantizers.contains(output)) continue;
+            const TensorId exact = editor_.divertOutput(at_, slot, "_float");
+            results_[output] = quantizeStatically(output, exact, lowering_.result.quantizers.at(output));
+            editor_.addNode("DequantizeLinear", results_[output], output, at_);
+            dequantized_[{output, graph(), false}] = output;
+        }
+    }
+
+    /// Rows are picked first and widened after, each with its own scale: a DQ before would widen the whole table.
+    void lowerEmbedding() {
+        const TensorId table = model_[at_].input(0);
+        const TensorId output = model_[at_].output();
+        const Tensor scales = scalesOf(*model_[table].weight, 0, 8);
+        setInput(0, addLevels(table, scales, 0, DType::Int8));
+        const TensorId levels = editor_.divertOutput(at_, 0, "_quantized");
+        model_[levels].type.element = DType::Int8;
+        const TensorId widened = add("Cast", {levels}, nameOf(output, "_levels"), model_[output].type,
+                                     {{"to", static_cast<int64_t>(DType::Float32)}});
+        const TensorId allScales = constant(nameOf(table, "_scale"), scales.reshaped({scales.size(), 1}));
+        const TensorId rowScales =
+            add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
+        editor_.addNode("Mul", {widened, rowScales}, output, at_);
+    }
+
+    /// Where it knows the shapes, ONNX Runtime first joins a MatMul and its bias into a Gemm, which it then leaves in
+    /// float. It does not look for a Sum.
+    void keepFromGemm(NodeId product) {
+        const ValueType& type = model_[model_[product].input(0)].type;
+        if (recipe_.target != Target::TensorRt && (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0))
+            model_[at_].op = "Sum";
+    }
+
+    /// ONNX Runtime quantizes a float product that it finds after a DQ. A Sum of one input hides the DQ; Identity,
+    /// Cast and Mul by 1 would be optimised away.
+    void guard() {
+        const TensorId input = model_[at_].input(0);
+        NodeId maker = model_[input].producer;
+        while (maker.valid() && picksElements(model_[maker])) maker = model_[model_[maker].input(0)].producer;
+        if (lowering_.precisionOf(at_) == Precision::Fp32 && maker.valid() && model_[maker].is("DequantizeLinear") &&
+            model_[maker].origin.valid())
+            setInput(0, add("Sum", {input}, nameOf(input, "_kept_float"), model_[input].type));
+    }
+
+    Lowering& lowering_;
+    Model& model_;
+    Editor& editor_;
+    const Recipe& recipe_;
+    NodeId at_;  // the node being lowered
+    std::map<TensorId, Quantized> results_;
+    std::map<std::tuple<TensorId, GraphId, bool>, TensorId> dequantized_;
+};
+
+}  // namespace
+
+void insertQuantizers(Lowering& lowering) { Inserter(lowering).run(); }
+
+}  // namespace ql

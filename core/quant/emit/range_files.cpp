@@ -1,0 +1,70 @@
+#include "core/quant/emit/range_files.h"
+
+#include <format>
+#include <nlohmann/json.hpp>
+
+#include "core/model/labels.h"
+#include "core/quant/algorithms/range_chooser.h"
+
+namespace ql {
+namespace {
+
+struct Entry {
+    Range range;
+    Quantizer quantizer;
+};
+
+std::map<TensorId, Entry> entriesOf(const Lowered& lowered, const Records& records) {
+    const Model& model = *lowered.source;
+    WeightStore store;
+    const RangeChooser chooser(model, model, lowered.recipe, records, store);
+    std::map<TensorId, Entry> entries;
+    for (const TensorId id : model.values.ids()) {
+        const TensorRecord* record = records.find(id);
+        if (record == nullptr || record->statistics.count == 0 || model.typeOf(id) != DType::Float32) continue;
+        const auto used = lowered.quantizers.find(id);
+        const Range range = used != lowered.quantizers.end() ? lowered.ranges.at(id) : chooser.rangeOf(id);
+        entries[id] = {range, used != lowered.quantizers.end()
+                                  ? used->second
+                                  : Quantizer::covering(range, lowered.recipe.isSymmetric())};
+    }
+    return entries;
+}
+
+}  // namespace
+
+std::string rangesJson(const Lowered& lowered, const Records& records) {
+    using Json = nlohmann::ordered_json;
+    const auto labels = tensorLabels(*lowered.source);
+    Json tensors = Json::array();
+    for (const auto& [id, entry] : entriesOf(lowered, records)) {
+        const auto& [range, quantizer] = entry;
+        tensors.push_back({{"name", labels[id]},
+                           {"low", range.low},
+                           {"high", range.high},
+                           {"type", dtypeName(quantizer.type)},
+                           {"scale", quantizer.scale},
+                           {"zero_point", quantizer.zero},
+                           {"quantized", lowered.quantizers.contains(id)}});
+    }
+    const Json json{{"format_version", 1},
+                    {"method", nameOf(lowered.recipe.calibration.method)},
+                    {"samples", records.feeds},
+                    {"tensors", tensors}};
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string tensorRtCache(const Lowered& lowered, const Records& records, const Engine& engine) {
+    Recipe symmetric = lowered.recipe;
+    symmetric.symmetric = true;
+    std::string lines = "TRT-8601-EntropyCalibration2\n";
+    for (const auto& [id, entry] : entriesOf(lower(lowered.source, symmetric, &records, engine), records)) {
+        const std::string& name = (*lowered.source)[id].name;
+        require(name.find_first_of("\r\n") == std::string::npos, "a calibration cache cannot hold the name '", name,
+                "', which has a line break");
+        lines += std::format("{}: {:08x}\n", name, std::bit_cast<uint32_t>(entry.quantizer.scale));
+    }
+    return lines;
+}
+
+}  // namespace ql

@@ -1,0 +1,142 @@
+#include "core/model/operators.h"
+#include "core/quant/passes.h"
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+/// Makes weights of the float constants that lowered nodes read through other nodes: Casts, Transposes, Slices.
+void materialize(Lowering& lowering) {
+    Model& model = lowering.model;
+    const IdVector<TensorId, bool> constant = constantTensors(model);
+    IdVector<TensorId, int64_t> sourceSize(model.values.size());  // the largest weight that a constant is made from
+    for (const TensorId id : model.values.ids()) sourceSize[id] = model[id].weight ? model[id].weight->size() : 0;
+    std::vector<TensorId> wanted;
+    std::vector<std::pair<NodeId, size_t>> readers;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+            const TensorId input = node.inputs[slot];
+            if (!input.valid() || !constant[input]) continue;
+            for (const TensorId output : node.outputs)
+                if (output.valid()) sourceSize[output] = std::max(sourceSize[output], sourceSize[input]);
+            const Precision precision = lowering.precisionOf(id);
+            if (precision == Precision::Fp32 || model[input].weight || !isFloat(model.typeOf(input))) continue;
+            wanted.push_back(input);
+            readers.emplace_back(id, slot);
+        }
+    }
+    if (wanted.empty()) return;
+    const std::vector<Tensor> values = evaluateConstants(model, wanted, lowering.engine);
+    for (size_t i = 0; i < wanted.size(); ++i) {
+        const auto [reader, slot] = readers[i];
+        // A constant that a few values expand to, such as a mask, would swell the file.
+        constexpr int64_t kSmall = 4096;
+        const bool isNeeded = !lowering.units.head.has(reader) || isProduct(model[lowering.units.head[reader]]) ||
+                              isInteger(lowering.precisionOf(reader));
+        if (!isNeeded && values[i].size() > std::max(kSmall, 8 * sourceSize[wanted[i]])) continue;
+        const TensorId weight = lowering.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
+        model[reader].inputs[slot] = weight;
+    }
+}
+
+/// y × factor + shift, for each output channel of a product, in float64.
+struct Affine {
+    Tensor factor, shift;
+
+    void scale(const Tensor& by) {
+        factor = compute(Fn::Mul, factor, by);
+        shift = compute(Fn::Mul, shift, by);
+    }
+};
+
+Tensor channelVector(const Model& model, TensorId id, int64_t channels) {
+    const Tensor values = model[id].weight->value().to(DType::Float64);
+    return broadcastTo(values.reshaped({values.size()}), {channels});
+}
+
+void absorb(const Model& model, const Node& node, Affine& affine) {
+    const auto input = [&](size_t slot) { return channelVector(model, node.input(slot), affine.factor.size()); };
+    if (node.is("BatchNormalization")) {
+        affine.shift = compute(Fn::Sub, affine.shift, input(3));
+        affine.scale(batchNormFactor(node, input(1), input(4), DType::Float64));
+        affine.shift = compute(Fn::Add, affine.shift, input(2));
+        return;
+    }
+    const Tensor values = input(model[node.input(1)].weight ? 1 : 0);
+    if (node.is("Mul")) return affine.scale(values);
+    affine.shift = compute(Fn::Add, affine.shift, values);
+}
+
+Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& factor) {
+    const int64_t channels = factor.size();
+    const size_t axis = weightChannelAxis(product, weight.rank());
+    if (!product.is("ConvTranspose"))
+        return compute(Fn::Mul, weight, factor.reshaped(alongAxis(channels, axis, weight.rank())));
+    const int64_t groups = product.integer("group", 1);
+    const Tensor grouped =
+        weight.reshaped({groups, weight.dim(0) / groups, weight.dim(1), sizeFrom(weight.shape(), 2)});
+    return compute(Fn::Mul, grouped, factor.reshaped({groups, 1, channels / groups, 1})).reshaped(weight.shape());
+}
+
+void foldUnit(Lowering& lowering, NodeId id, IdVector<NodeId, bool>& removed) {
+    Model& model = lowering.model;
+    const Node product = model[id];
+    const WeightPtr weight = model[product.input(1)].weight;
+    const Weight* bias = model.weightOf(product.input(2));
+    std::vector<NodeId> members = lowering.units.of(id);
+    std::erase_if(members, [&](NodeId member) { return !foldsInto(product, model[member]); });
+    const bool isOddGemm =
+        product.real("alpha", 1) != 1 || product.real("beta", 1) != 1 || (bias != nullptr && bias->shape().size() != 1);
+    if (!weight || product.is("MatMul") || (members.empty() && !isOddGemm)) return;
+
+    const int64_t channels = outputChannels(product, weight->shape());
+    const bool isVector =
+        bias != nullptr && (bias->size() == 1 || (bias->size() == channels && bias->shape().back() == channels));
+    const auto filled = [&](double value) { return broadcastTo(Tensor::scalar(value), {channels}); };
+    Affine affine{filled(product.real("alpha", 1)), filled(0)};
+    if (isVector)
+        affine.shift =
+            compute(Fn::Mul, channelVector(model, product.input(2), channels), filled(product.real("beta", 1)));
+    for (const NodeId member : members) absorb(model, model[member], affine);
+
+    const Tensor factor = affine.factor.to(DType::Float32);
+    const WeightPtr scaled = lowering.derive(
+        weight->key()
+            .with(text("scaled ", product.op, product.flag("transB") ? 1 : 0, " ", product.integer("group", 1)))
+            .with(factor),
+        [&] { return scaleChannels(product, weight->value(), factor); });
+    const std::string name = model[product.input(1)].name;
+    const TensorId newWeight = lowering.addWeight(name + "_folded", scaled);
+    model[id].inputs[1] = newWeight;
+    model[id].erase("alpha");
+    if (isVector || !members.empty()) {
+        const TensorId newBias = lowering.addWeight(name + "_bias", makeWeight(affine.shift.to(DType::Float32)));
+        model[id].inputs.resize(3);
+        model[id].inputs[2] = newBias;
+        model[id].erase("beta");
+    }
+    for (const NodeId member : members) {
+        if (const TensorId old = model[id].output(); lowering.result.carriers.has(old)) {
+            lowering.result.carriers[old] = {};
+            lowering.result.foldedInto[old] = model[members.back()].output();
+        }
+        model[id].outputs[0] = model[member].output();
+        model[model[id].output()].producer = id;
+        removed[member] = true;
+    }
+}
+
+}  // namespace
+
+void foldConstants(Lowering& lowering) {
+    materialize(lowering);
+    Model& model = lowering.model;
+    IdVector<NodeId, bool> removed(model.nodes.size());
+    for (const NodeId id : liveNodes(model))
+        if (isProduct(model[id]) && lowering.precisionOf(id) != Precision::Fp32) foldUnit(lowering, id, removed);
+    for (Graph& graph : model.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return removed[id]; });
+}
+
+}  // namespace ql

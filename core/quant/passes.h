@@ -1,0 +1,45 @@
+// The passes of lower(), and what they share.
+#pragma once
+
+#include "core/model/editor.h"
+#include "core/quant/pipeline.h"
+#include "core/quant/scheme/fused_groups.h"
+
+namespace ql {
+
+struct Lowering {
+    Lowered& result;
+    Model& model;
+    Editor editor;
+    const Records* records;
+    const Engine& engine;
+    Units units;
+    IdVector<NodeId, Decision> decisions;
+
+    /// A node that a pass made has the precision of the one that it was made for.
+    Precision precisionOf(NodeId id) const;
+
+    /// A weight made from others, through the store. `key` covers all that `make` reads.
+    WeightPtr derive(const Key& key, const std::function<Tensor()>& make) const;
+
+    /// The graph holds it once, however many nodes ask.
+    TensorId addWeight(const std::string& name, const WeightPtr& weight, GraphId graph = kMainGraph);
+    std::map<std::pair<Key, GraphId>, TensorId> addedWeights;
+};
+
+/// Chooses the range of each tensor that static INT8 quantizes.
+void assignRanges(Lowering& lowering);
+
+/// Gives the nodes being lowered their constants as plain weights, with BatchNormalization and Gemm's factors in them.
+void foldConstants(Lowering& lowering);
+
+/// Adds Q and DQ nodes, and quantizes weights.
+void insertQuantizers(Lowering& lowering);
+
+/// Adds Casts at the borders of 16-bit regions, and converts weights.
+void insertCasts(Lowering& lowering);
+
+/// Blocks the fusions that ONNX Runtime gets wrong.
+void avoidFaultyFusions(Lowering& lowering);
+
+}  // namespace ql

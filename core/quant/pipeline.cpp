@@ -1,0 +1,175 @@
+#include "core/quant/pipeline.h"
+
+#include "core/model/inlining.h"
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/model/prefixes.h"
+#include "core/model/schema.h"
+#include "core/quant/emit/raise_opset.h"
+#include "core/quant/passes.h"
+
+namespace ql {
+namespace {
+
+/// The least opset in which the node can have its precision.
+int opsetFor(const Model& model, const Node& node, Precision precision, const Recipe& recipe) {
+    constexpr int kPerChannelAndBFloat16 = 13;
+    constexpr int kPerTensor = 11;
+    if (isInteger(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
+    // Until then a Pow's exponent has its base's type. In FP16, that breaks ONNX Runtime's fusion of a spelled-out
+    // norm.
+    constexpr int kOwnExponentType = 12;
+    if (precision == Precision::Fp16 && recipe.target == Target::OnnxRuntime && node.is("ReduceMean") &&
+        model[node.input(0)].producer.valid() && model[model[node.input(0)].producer].is("Pow"))
+        return kOwnExponentType;
+    if (precision != Precision::Bf16) return 0;
+    int opset = std::max(kPerChannelAndBFloat16, model.opset());
+    while (recipe.target != Target::Simulate && opset < opsetForTypes(model, DType::BFloat16) &&
+           !slotsComputingIn(model, node, opset, DType::BFloat16))
+        ++opset;
+    return opset;
+}
+
+int neededOpset(const Lowering& lowering) {
+    int opset = lowering.model.opset();
+    for (const NodeId id : liveNodes(lowering.model)) {
+        const Node& node = lowering.model[id];
+        if (node.domain.empty())
+            opset = std::max(
+                {opset, node.opset, opsetFor(lowering.model, node, lowering.precisionOf(id), lowering.result.recipe)});
+    }
+    return opset;
+}
+
+void warnAboutEvidence(Lowered& result, const Records* records) {
+    const Model& source = *result.source;
+    if (records == nullptr) {
+        if (result.countIn(Precision::Fp16) > 0)
+            result.warnings.emplace_back("without samples, activations could not be checked for FP16 overflow");
+        return;
+    }
+    if (records->isRandom && result.countIn(Precision::Int8) > 0)
+        result.warnings.emplace_back(
+            "the INT8 ranges come from random noise; calibrate on real samples before you deploy this model");
+    IdVector<GraphId, int> seen(source.graphs.size());  // 1 if some tensor was recorded, 2 if one was reached too
+    for (const TensorId id : source.values.ids())
+        if (const TensorRecord* record = records->find(id))
+            seen[source[id].graph] = std::max(seen[source[id].graph], record->isReached() ? 2 : 1);
+    const auto scopes = scopeLabels(source);
+    std::vector<std::string> unreached;
+    for (const GraphId graph : source.graphs.ids())
+        if (graph != kMainGraph && seen[graph] == 1 && seen[source[source[graph].owner].graph] != 1)
+            unreached.push_back(scopes[graph]);
+    if (!unreached.empty())
+        result.warnings.push_back("no sample reached these branches, so nothing in them was calibrated or checked: " +
+                                  joinText(unreached));
+}
+
+/// Where a tensor's original is no longer needed, the one that stands for it takes its name.
+void restoreNames(Lowered& result) {
+    IdVector<TensorId, bool> isMade(result.model.values.size());
+    for (const NodeId id : liveNodes(result.model))
+        for (const TensorId output : result.model[id].outputs)
+            if (output.valid()) isMade[output] = true;
+    for (const TensorId id : result.carriers.ids()) {
+        TensorId& carrier = result.carriers[id];
+        if (!carrier.valid() || !result.model[carrier].producer.valid()) continue;
+        if (!isMade[carrier]) {
+            carrier = {};
+        } else if (!isMade[id]) {
+            std::swap(result.model[id].name, result.model[carrier].name);
+        }
+    }
+}
+
+/// What goes into and comes out of each unit that may become INT8 or that multiplies. The run may stay fused elsewhere.
+IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe& recipe) {
+    // Real records can only rule out more nodes than these harmless ones do.
+    const Records harmless{.tensors = IdVector<TensorId, TensorRecord>(
+                               source.values.size(), {true, {.count = 1, .zeros = 1, .min = 0, .max = 0}})};
+    const auto decisions = decide(source, recipe, &harmless);
+    const Units units = unitsOf(source);
+    IdVector<TensorId, bool> matters(source.values.size());
+    for (const TensorId id : source.inputs()) matters[id] = true;
+    for (const NodeId id : source.nodes.ids()) {
+        const Node& node = source[id];
+        const bool counts = isInteger(decisions[id].precision) || isProduct(node) || node.graph != kMainGraph ||
+                            !node.subgraphs().empty() || node.isAny({"Sin", "Cos", "Tan", "LSTM", "GRU", "RNN"});
+        if (!counts || units.head[id] != id) continue;
+        for (const std::vector<TensorId>* tensors : {&node.inputs, &source[units.of(id).back()].outputs})
+            for (const TensorId tensor : *tensors)
+                if (tensor.valid()) matters[tensor] = true;
+    }
+    return matters;
+}
+
+}  // namespace
+
+Precision Lowering::precisionOf(NodeId id) const {
+    return decisions[decisions.has(id) ? id : model[id].origin].precision;
+}
+
+WeightPtr Lowering::derive(const Key& key, const std::function<Tensor()>& make) const {
+    return std::make_shared<Weight>(engine.store->get(key, make), key);
+}
+
+TensorId Lowering::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {
+    TensorId& id = addedWeights[{weight->key(), graph}];
+    if (!id.valid()) id = editor.addInitializer(graph, name, weight);
+    return id;
+}
+
+int64_t Lowered::countIn(Precision precision) const {
+    return std::ranges::count_if(
+        decisions, [&](const Decision& decision) { return decision.computes && decision.precision == precision; });
+}
+
+bool Lowered::changesAnything() const {
+    return std::ranges::any_of(decisions,
+                               [](const Decision& decision) { return decision.precision != Precision::Fp32; });
+}
+
+Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine) {
+    Lowered result{.source = source, .recipe = recipe, .model = *source};
+    for (const TensorId id : source->values.ids()) result.carriers.add(id);
+    result.foldedInto.resize(source->values.size());
+
+    if (!recipe.stripPrefix.empty()) result.renamed = stripPrefix(result.model, recipe.stripPrefix);
+    Model flat = result.model;
+    inlineFunctions(flat);
+    Units units(flat);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, units, *source, recipe, records);
+    result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
+    if (!result.changesAnything()) return result;
+    require(
+        recipe.target != Target::TensorRt || result.countIn(Precision::Int8Dynamic) == 0,
+        "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, or another target");
+
+    result.model = flat;
+    Lowering lowering{result, result.model,     Editor(result.model), records,
+                      engine, std::move(units), std::move(decisions)};
+    raiseOpset(lowering.editor, neededOpset(lowering));
+    for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts, avoidFaultyFusions}) {
+        pass(lowering);
+        lowering.editor.sort();
+    }
+    removeOrphans(result.model, flat);
+    restoreNames(result);
+    warnAboutEvidence(result, records);
+    return result;
+}
+
+std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe) {
+    if (!recipe.lowersAnything()) return {};
+    IdVector<TensorId, bool> skipped = constantTensors(source);
+    if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16)) {
+        const IdVector<TensorId, bool> matters = tensorsAroundIntegers(source, recipe);
+        for (const TensorId id : source.values.ids()) skipped[id] = skipped[id] || !matters[id];
+    }
+    std::vector<TensorId> tensors;
+    for (const TensorId id : source.values.ids())
+        if (!skipped[id] && source.typeOf(id) == DType::Float32) tensors.push_back(id);
+    return tensors;
+}
+
+}  // namespace ql

@@ -1,0 +1,272 @@
+#include "core/quant/scheme/choose.h"
+
+#include <ranges>
+
+#include <unordered_map>
+
+#include "core/model/inlining.h"
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/model/schema.h"
+#include "core/quant/scheme/hazards.h"
+#include "core/support/names.h"
+
+namespace ql {
+namespace {
+
+bool matches(const Rule& rule, const Node& node, const std::string& label) {
+    switch (rule.by) {
+        case Rule::By::Name:
+            return globMatches(rule.pattern, label) || (!node.name.empty() && globMatches(rule.pattern, node.name));
+        case Rule::By::Operator:
+            return globMatches(rule.pattern, node.op) || globMatches(rule.pattern, node.qualifiedOp());
+        case Rule::By::Scope:
+            return node.name.starts_with(rule.pattern.ends_with('/') ? rule.pattern : rule.pattern + "/");
+        default: return rule.pattern == label;
+    }
+}
+
+/// For each node of the source, the last rule that names it or a node around it; -1 if none does.
+IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std::vector<Rule>& unmatched) {
+    IdVector<NodeId, int> chosen(source.nodes.size(), -1);
+    if (recipe.rules.empty()) return chosen;
+    const auto labels = nodeLabels(source);
+    std::unordered_map<std::string_view, NodeId> byLabel;
+    for (const NodeId id : source.nodes.ids()) byLabel[labels[id]] = id;
+    for (int index = 0; const Rule& rule : recipe.rules) {
+        bool any = false;
+        const auto test = [&](NodeId id) {
+            if (!matches(rule, source[id], labels[id])) return;
+            chosen[id] = index;
+            any = true;
+        };
+        if (rule.by != Rule::By::Node) {
+            for (const NodeId id : source.nodes.ids()) test(id);
+        } else if (const auto found = byLabel.find(rule.pattern); found != byLabel.end()) {
+            test(found->second);
+        }
+        if (!any) unmatched.push_back(rule);
+        ++index;
+    }
+    for (const NodeId id : source.nodes.ids())  // an owner comes before the nodes inside it
+        if (const NodeId owner = source[source[id].graph].owner; owner.valid())
+            chosen[id] = std::max(chosen[id], chosen[owner]);
+    return chosen;
+}
+
+/// Runtimes have an integer kernel for these, which saves converting to float and back.
+bool hasIntegerKernel(const Node& node) {
+    return picksElements(node) ||
+           node.isAny({"Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool", "Relu", "LeakyRelu", "Sigmoid"});
+}
+
+class Chooser {
+public:
+    Chooser(const Model& model, const Units& units, const Recipe& recipe, const Records* records)
+        : model_(model),
+          recipe_(recipe),
+          records_(records),
+          units_(units),
+          uses_(model),
+          constant_(constantTensors(model)),
+          shapes_(shapeTensors(model)),
+
+          order_(liveNodes(model)),
+          decisions_(model.nodes.size()) {}
+
+    IdVector<NodeId, Decision> decide(const IdVector<NodeId, int>& rules) {
+        for (const NodeId id : order_) {
+            if (units_.head[id] != id) continue;
+            int rule = -1;
+            for (const NodeId member : units_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
+            decisions_[id] = decideUnit(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
+        }
+        if (recipe_.base == Precision::Int8) chooseNeighbours();
+        leaveIdleHalves();
+        for (const NodeId id : order_) decisions_[id] = decisions_[units_.head[id]];
+        return std::move(decisions_);
+    }
+
+private:
+    /// Made when first needed, since it reads weights, which the graph in a capture has not.
+    const Hazards& hazards() const { return hazards_ ? *hazards_ : hazards_.emplace(model_, records_); }
+
+    bool isActivation(TensorId id) const { return model_.typeOf(id) == DType::Float32 && !shapes_[id]; }
+    bool isWeighted(const Node& node) const { return isProduct(node) || isEmbedding(model_, node); }
+    TensorId resultOf(NodeId head) const { return model_[units_.of(head).back()].output(); }
+
+    Decision decideUnit(NodeId id, Precision asked, bool isExplicit) const {
+        const Node& node = model_[id];
+        Decision decision{.asked = asked, .isExplicit = isExplicit};
+        const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
+        decision.computes = std::ranges::any_of(node.inputs, isFloat32) &&
+                            std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
+                            node.subgraphs().empty() &&
+                            !node.isAny({"Cast", "CastLike", "DequantizeLinear", "DynamicQuantizeLinear"}) &&
+                            !node.isMalformed;
+        if (asked == Precision::Fp32) return decision;
+        decision.note = !decision.computes ? "it does no float32 arithmetic on activations"
+                        : isInteger(asked) ? integerObstacle(id, decision)
+                                           : halfObstacle(id, asked);
+        if (!decision.note.empty()) return decision;
+        decision.note = hazardOf(id, asked);
+        decision.isHazard = !decision.note.empty();
+        if (decision.note.empty() || isExplicit) decision.precision = asked;
+        return decision;
+    }
+
+    std::string halfObstacle(NodeId head, Precision asked) const {
+        const DType type = halfTypeOf(asked);
+        for (const NodeId id : units_.of(head)) {
+            if (readsDequantized(model_[id])) return "it is already quantized";
+            if (!slotsComputingIn(model_, model_[id], opsetForTypes(model_, type), type))
+                return text("ONNX does not define ", model_[id].op, " for ", type);
+        }
+        return "";
+    }
+
+    bool readsDequantized(const Node& node) const {
+        return std::ranges::any_of(node.inputs, [&](TensorId input) { return isDequantized(model_, input); });
+    }
+
+    /// The activations that INT8 would quantize.
+    std::vector<TensorId> quantizedBy(NodeId head, Precision asked) const {
+        const Node& node = model_[head];
+        std::vector<TensorId> tensors;
+        for (const size_t slot : quantizedInputs(model_, node)) tensors.push_back(node.inputs[slot]);
+        if (asked == Precision::Int8 && quantizesResult(model_, node, recipe_)) tensors.push_back(resultOf(head));
+        std::erase_if(tensors, [&](TensorId id) { return model_.typeOf(id) != DType::Float32 || constant_[id]; });
+        return tensors;
+    }
+
+    std::string integerObstacle(NodeId id, const Decision& decision) const {
+        const Node& node = model_[id];
+        if (readsDequantized(node)) return "it is already quantized";
+        if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
+            return "its operator has no INT8 form";
+        if (recipe_.target == Target::TensorRt && isEmbedding(model_, node))
+            return "TensorRT takes no int8 embedding table";
+        if (decision.asked == Precision::Int8Dynamic) {
+            if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
+            return decision.isExplicit || constant_[node.input(0)] || constant_[node.input(1)]
+                       ? ""
+                       : "it has no constant weights";
+        }
+        if (!isWeighted(node) && !decision.isExplicit)
+            return "it is not between INT8 nodes with an integer kernel of its own";
+        for (const TensorId tensor : quantizedBy(id, Precision::Int8)) {
+            if (records_ == nullptr) return "static INT8 needs samples to calibrate on";
+            if (records_->find(tensor) == nullptr) return "the run or the capture did not record its tensors";
+            if (hazards().seen(tensor) == nullptr) return "no sample reached it";
+        }
+        return "";
+    }
+
+    std::string hazardOf(NodeId head, Precision asked) const {
+        std::string hazard;
+        if (isInteger(asked)) {
+            hazard = hazards().forReaders(resultOf(head), false);
+            if (const TensorId bias = model_[head].input(2); hazard.empty() && isProduct(model_[head]) && bias.valid())
+                hazard = hazards().inInteger(bias);
+            for (const TensorId tensor : quantizedBy(head, asked))
+                if (hazard.empty()) hazard = hazards().inInteger(tensor);
+        } else {
+            for (const NodeId id : units_.of(head))
+                if (hazard.empty()) hazard = hazards().inHalf(model_[id], halfTypeOf(asked));
+        }
+        return hazard;
+    }
+
+    /// A node joins where its inputs are quantized anyway, and its result is on the way to an INT8 product. It then
+    /// costs almost no accuracy. A Concat of boxes and scores, at the model's end, does not join.
+    void chooseNeighbours() {
+        IdVector<NodeId, bool> joins(model_.nodes.size());
+        const auto isInt8 = [&](NodeId id) { return decisions_[units_.head[id]].precision == Precision::Int8; };
+        const auto isQuantized = [&](TensorId id) {
+            if (!model_[id].producer.valid()) return false;
+            const NodeId head = units_.head[model_[id].producer];
+            return joins[head] || (isInt8(head) && (model_[head].is("Conv") || !isWeighted(model_[head])));
+        };
+        const auto hasQuantizedInputs = [&](const Node& node) {
+            return std::ranges::all_of(std::span(node.inputs).first(picksElements(node) ? 1 : node.inputs.size()),
+                                       isQuantized);
+        };
+        for (const NodeId id : order_) {
+            const Decision& decision = decisions_[id];
+            if (!decision.computes || decision.isExplicit || !hasIntegerKernel(model_[id]) || isWeighted(model_[id]) ||
+                !hasQuantizedInputs(model_[id]))
+                continue;
+            if (recipe_.target == Target::TensorRt && !model_[id].is("Add"))
+                continue;  // it moves Q across the others itself
+            joins[id] = integerObstacle(id, {.asked = Precision::Int8, .isExplicit = true}).empty() &&
+                        hazardOf(id, Precision::Int8).empty();
+        }
+        for (const NodeId id : std::views::reverse(order_)) {
+            const auto readsInt8 = [&](NodeId reader) { return joins[reader] || isInt8(reader); };
+            const auto leadsOn = [&](TensorId output) {
+                return output.valid() && std::ranges::any_of(uses_.readers[output], readsInt8);
+            };
+            joins[id] = joins[id] && std::ranges::any_of(model_[units_.of(id).back()].outputs, leadsOn);
+        }
+        for (const NodeId id : order_) {
+            if (!joins[id]) continue;
+            decisions_[id].precision = Precision::Int8;
+            decisions_[id].note.clear();
+        }
+    }
+
+    /// Rounding a tensor only to move it gains nothing.
+    void leaveIdleHalves() {
+        if (halfTypeOf(recipe_.base) == DType::Undefined) return;
+        const auto isSame = [&](NodeId id) {
+            return id.valid() && decisions_[units_.head[id]].precision == recipe_.base;
+        };
+        const auto isIdle = [&](NodeId id) {
+            return !decisions_[id].isExplicit && picksElements(model_[id]) && !isWeighted(model_[id]) && isSame(id);
+        };
+        for (const NodeId id : order_) {
+            if (!isIdle(id) || isSame(model_[model_[id].input(0)].producer)) continue;
+            decisions_[id].precision = Precision::Fp32;
+            decisions_[id].note = "it only moves a tensor that is still in FP32";
+        }
+    }
+
+    const Model& model_;
+    const Recipe& recipe_;
+    const Records* records_;
+    const Units& units_;
+    Uses uses_;
+    IdVector<TensorId, bool> constant_, shapes_;
+    mutable std::optional<Hazards> hazards_;
+    std::vector<NodeId> order_;
+    IdVector<NodeId, Decision> decisions_;  // of heads, until the end
+};
+
+}  // namespace
+
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+                                            const Recipe& recipe, const Records* records) {
+    std::vector<Rule> unmatched;
+    return Chooser(model, units, recipe, records).decide(applyRules(source, recipe, unmatched));
+}
+
+IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records) {
+    Model flat = source;
+    inlineFunctions(flat);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, Units(flat), source, recipe, records);
+    decisions.resize(source.nodes.size());
+    return decisions;
+}
+
+std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe) {
+    std::vector<Rule> unmatched;
+    applyRules(source, recipe, unmatched);
+    return unmatched;
+}
+
+int opsetForTypes(const Model& model, DType type) {
+    constexpr int kWithBFloat16Convolutions = 22;
+    return type == DType::BFloat16 ? std::max(model.opset(), kWithBFloat16Convolutions) : model.opset();
+}
+
+}  // namespace ql

@@ -1,0 +1,34 @@
+// From a recipe to one decision for each node.
+#pragma once
+
+#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/statistics/records.h"
+
+namespace ql {
+
+struct Decision {
+    Precision precision = Precision::Fp32;  // what the node gets
+    Precision asked = Precision::Fp32;
+    bool isExplicit = false;  // by a rule
+    bool computes = false;    // on float32 activations, so that a precision means something for it
+    std::string note;         // why it did not get what was asked; or if it did, what the risk is
+
+    bool isHazard = false;  // the note is of a risk to the numbers, not of a rule
+
+    bool isLeftOut() const { return computes && precision != asked; }
+};
+
+/// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+                                            const Recipe& recipe, const Records* records);
+
+/// Likewise from the model as it was loaded, and for its own nodes.
+IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
+
+/// The rules that name no node, as happens after a model is exported again.
+std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);
+
+/// The opset whose definitions say which nodes can compute in this 16-bit type.
+int opsetForTypes(const Model& model, DType type);
+
+}  // namespace ql

@@ -1,0 +1,26 @@
+#include "core/quant/scheme/edits.h"
+
+namespace ql {
+
+Recipe withBase(Recipe recipe, Precision precision) {
+    recipe.base = precision;
+    recipe.rules.clear();
+    return recipe;
+}
+
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const Units& units,
+                 const IdVector<NodeId, std::string>& labels) {
+    std::set<NodeId> heads;
+    std::set<std::string_view> members;
+    for (const NodeId id : nodes) {
+        heads.insert(units.head[id]);
+        for (const NodeId member : units.of(id)) members.insert(labels[member]);
+    }
+    std::erase_if(recipe.rules,
+                  [&](const Rule& rule) { return rule.by == Rule::By::Node && members.contains(rule.pattern); });
+    if (precision == Precision::Fp32 && !recipe.lowersAnything()) return recipe;  // which says so already
+    for (const NodeId head : heads) recipe.rules.push_back({Rule::By::Node, labels[head], precision});
+    return recipe;
+}
+
+}  // namespace ql

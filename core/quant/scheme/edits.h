@@ -1,0 +1,15 @@
+// The edits that a user makes to a recipe by pointing.
+#pragma once
+
+#include "core/quant/scheme/fused_groups.h"
+
+namespace ql {
+
+/// The whole model, wherever it is safe. Choices for single nodes are dropped.
+Recipe withBase(Recipe recipe, Precision precision);
+
+/// One rule for each unit that holds one of the nodes, in place of earlier rules for its members.
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const Units& units,
+                 const IdVector<NodeId, std::string>& labels);
+
+}  // namespace ql

@@ -1,0 +1,101 @@
+#include "core/quant/scheme/fused_groups.h"
+
+#include "core/model/inlining.h"
+#include "core/model/operators.h"
+
+namespace ql {
+namespace {
+
+/// Whether the node scales or shifts each channel of `input` by constants.
+bool isPerChannel(const Model& model, const Node& product, const Node& node, TensorId input,
+                  const IdVector<TensorId, bool>& constant) {
+    const auto isInputOrConstant = [&](TensorId id) { return id.valid() && (id == input || constant[id]); };
+    if (!std::ranges::all_of(node.inputs, isInputOrConstant)) return false;
+    if (node.is("BatchNormalization"))
+        return !product.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && isInference(node);
+    const bool isAffine = node.is("Add") || (node.is("Mul") && !product.is("MatMul"));
+    if (!isAffine || node.inputs.size() != 2 || node.find("axis") != nullptr) return false;
+    const ValueType& other = model[node.input(node.input(0) == input ? 1 : 0)].type;
+    const ValueType& weight = model[product.input(1)].type;
+    if (!other.dims || weight.rank() < 2 ||
+        other.rank() > (product.is("MatMul") ? std::max(model[input].type.rank(), 1) : weight.rank()))
+        return false;
+    Shape sizes = other.sizes();
+    const int fromEnd = product.isAny({"MatMul", "Gemm"}) ? 1 : weight.rank() - 1;
+    const int64_t channels = outputChannels(product, weight.sizes());
+    if (other.rank() >= fromEnd && channels > 0 && sizes[other.rank() - fromEnd] == channels)
+        sizes[other.rank() - fromEnd] = 1;
+    return std::ranges::count(sizes, 1) == other.rank();
+}
+
+/// A Gemm's C may be a whole matrix.
+bool hasFoldableBias(const Model& model, const Node& product, const IdVector<TensorId, bool>& constant) {
+    const TensorId bias = product.input(2);
+    if (!bias.valid()) return true;
+    const ValueType& type = model[bias].type;
+    return constant[bias] && type.dims && (type.rank() < 2 || type.sizes()[0] == 1);
+}
+
+}  // namespace
+
+Units::Units(const Model& model) : head(model.nodes.size()), members(model.nodes.size()) {
+    const Uses uses(model);
+    const IdVector<TensorId, bool> constant = constantTensors(model);
+    for (const NodeId id : model.nodes.ids()) head[id] = id;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& product = model[id];
+        const bool isResidual = product.is("Add") && head[id] == id;
+        if (!(isProduct(product) || isResidual) || !product.input(1).valid() || !product.output().valid() ||
+            constant[product.output()])
+            continue;
+        members[id] = {id};
+        bool folds = !isResidual && constant[product.input(1)] && hasFoldableBias(model, product, constant);
+        for (TensorId output = product.output(); uses.soleReader(model, output).valid();) {
+            const NodeId next = uses.soleReader(model, output);
+            const bool ends = model[next].input(0) == output && clipBounds(model, model[next]).has_value();
+            if (!ends && !(folds && isPerChannel(model, product, model[next], output, constant))) break;
+            members[id].push_back(next);
+            head[next] = id;
+            if (ends) break;
+            folds = !product.is("MatMul");
+            output = model[next].output();
+        }
+    }
+    for (const NodeId id : model.nodes.ids())
+        if (head[id] == id && members[id].empty()) members[id] = {id};
+}
+
+Units unitsOf(const Model& source) {
+    if (source.functions.empty()) return Units(source);
+    Model flat = source;
+    inlineFunctions(flat);
+    return Units(flat);
+}
+
+bool foldsInto(const Node& product, const Node& member) {
+    return !product.is("MatMul") && member.isAny({"BatchNormalization", "Add", "Mul"});
+}
+
+bool isEmbedding(const Model& model, const Node& node) {
+    constexpr int64_t kNarrowest = 8;  // each row keeps a float32 scale
+    const Weight* table = node.is("Gather") && node.integer("axis", 0) == 0 ? model.weightOf(node.input(0)) : nullptr;
+    return table != nullptr && table->type() == DType::Float32 && table->shape().size() == 2 &&
+           std::ranges::min(table->shape()) >= kNarrowest;
+}
+
+std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
+    const size_t count = isProduct(head) ? 2
+                         : head.isAny({"Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Concat", "Where", "Einsum"})
+                             ? head.inputs.size()
+                             : 1;
+    std::vector<size_t> slots;
+    for (size_t slot = 0; slot < count; ++slot)
+        if (model.typeOf(head.input(slot)) == DType::Float32) slots.push_back(slot);
+    return slots;
+}
+
+bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe) {
+    return recipe.target != Target::TensorRt && !isEmbedding(model, head) && (head.is("Conv") || !isProduct(head));
+}
+
+}  // namespace ql

@@ -1,0 +1,138 @@
+#include "core/quant/scheme/hazards.h"
+
+#include <ranges>
+
+#include "core/model/operators.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+constexpr double kFloat16LeastNormal = 6.1e-5;
+constexpr double kBFloat16Max = 3.38e38;
+constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
+
+/// Whether an input that rounds to zero makes the result infinite.
+bool dividesBy(const Node& node, size_t input) {
+    return node.is("Div") ? input == 1 : node.isAny({"Reciprocal", "Log", "Sqrt"});
+}
+
+}  // namespace
+
+Hazards::Hazards(const Model& model, const Records* records)
+    : model_(model), records_(records), inferred_(model.values.size()), uses_(model.values.size()) {
+    const Uses uses(model);
+    for (const TensorId id : model.values.ids()) {
+        const Weight* weight = model.weightOf(id);
+        const auto isWeighted = [&](NodeId reader) { return isProduct(model[reader]) && model[reader].input(2) != id; };
+        // A product's weights are clamped instead.
+        if (weight == nullptr || weight->type() != DType::Float32 || std::ranges::all_of(uses.readers[id], isWeighted))
+            continue;
+        const Statistics statistics = cpu::summarize(weight->value());
+        inferred_[id] = {.greatest = statistics.magnitude(), .isInfinite = statistics.infs > 0};
+    }
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if (!node.output().valid() || node.inputs.empty()) continue;
+        Extent& extent = inferred_[node.output()];
+        if (const auto* filler = node.is("ConstantOfShape") ? node.get<WeightPtr>("value") : nullptr;
+            filler != nullptr && isFloat((*filler)->type()))
+            extent.greatest = cpu::summarize((*filler)->value()).magnitude();
+        if (!picksElements(node) && !node.isAny({"Add", "Sub", "Mul", "Where", "Cast", "Concat", "Trilu", "Neg"}))
+            continue;
+        extent.isWhole = node.is("Cast") && isInteger(model.typeOf(node.input(0)));
+        for (const TensorId input : node.inputs) {
+            if (!input.valid()) continue;
+            if (inferred_[input].greatest > kFloat16Max)
+                extent.greatest = std::max(extent.greatest, inferred_[input].greatest);
+            extent.isInfinite = extent.isInfinite || inferred_[input].isInfinite;
+            extent.isWhole = extent.isWhole || (picksElements(node) && inferred_[input].isWhole);
+        }
+    }
+    findUses();
+}
+
+Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
+    constexpr double kSeveralTurns = 16;
+    if (node.is("Log")) return Use::Logarithm;
+    if (node.isAny({"Sin", "Cos", "Tan"}))
+        return seen(node.input(0)) == nullptr || seen(node.input(0))->magnitude() > kSeveralTurns ? Use::Position
+                                                                                                  : Use::Plain;
+    const DType result = model_.typeOf(node.output());
+    if (node.is("Cast") && isInteger(result) && !isByte(result)) return Use::Position;
+    return input > 0 && node.isAny({"GridSample", "Resize", "RoiAlign", "Upsample"}) ? Use::Position : Use::Plain;
+}
+
+/// A use reaches back through plain arithmetic and moves, as far as the node that makes the values.
+void Hazards::findUses() {
+    const std::vector<NodeId> nodes = liveNodes(model_);
+    for (const NodeId id : std::views::reverse(nodes)) {
+        const Node& node = model_[id];
+        const bool passes = picksElements(node) || node.isAny({"Add", "Cast", "Ceil", "Clip", "Concat", "Div", "Floor",
+                                                               "Max", "Min", "Mul", "Neg", "Relu", "Round", "Sub"});
+        const Use inherited = passes && node.output().valid() ? uses_[node.output()] : Use::Plain;
+        for (size_t i = 0; i < node.inputs.size(); ++i)
+            if (model_.typeOf(node.inputs[i]) == DType::Float32 && !model_[node.inputs[i]].weight)
+                uses_[node.inputs[i]] = std::max({uses_[node.inputs[i]], inherited, useBy(node, i)});
+    }
+}
+
+std::string Hazards::forReaders(TensorId tensor, bool keepsSmallValues) const {
+    if (uses_[tensor] == Use::Position)
+        return text("'", model_[tensor].name,
+                    "' becomes an index, a coordinate or an angle, which rounding would move");
+    if (uses_[tensor] == Use::Logarithm && !keepsSmallValues)
+        return text("'", model_[tensor].name, "' goes into a logarithm, which needs its smallest values");
+    return "";
+}
+
+const Statistics* Hazards::seen(TensorId tensor) const {
+    const TensorRecord* record = records_ != nullptr ? records_->find(tensor) : nullptr;
+    return record != nullptr && record->isReached() ? &record->statistics : nullptr;
+}
+
+Hazards::Extent Hazards::extentOf(TensorId tensor) const {
+    Extent extent = inferred_[tensor];
+    const Statistics* statistics = seen(tensor);
+    if (statistics == nullptr) return extent;
+    // Samples without padding never show a mask, so what the constants imply still counts.
+    extent.greatest = std::max(extent.greatest >= kMaskSize ? extent.greatest : 0, statistics->magnitude());
+    extent.isInfinite = extent.isInfinite || statistics->infs + statistics->nans > 0;
+    for (const Bin& bin : statistics->bins) extent.least = std::min(extent.least, std::abs(bin.centre()));
+    return extent;
+}
+
+std::string Hazards::inHalf(const Node& node, DType type) const {
+    const bool isFloat16 = type == DType::Float16;
+    for (const std::vector<TensorId>* tensors : {&node.inputs, &node.outputs}) {
+        for (size_t i = 0; i < tensors->size(); ++i) {
+            const TensorId id = (*tensors)[i];
+            if (model_.typeOf(id) != DType::Float32) continue;
+            if (std::string hazard = forReaders(id, !isFloat16); !hazard.empty()) return hazard;
+            const Extent extent = extentOf(id);
+            const auto about = [&](const auto&... parts) { return text("'", model_[id].name, "' ", parts...); };
+            // Other inputs may go further than the samples did, so an activation needs room to double.
+            if (extent.greatest > (isFloat16 ? kFloat16Max / (seen(id) != nullptr ? 2 : 1) : kBFloat16Max))
+                return about("reaches ", extent.greatest, ", too near or past the largest ", type);
+            if (extent.isWhole && extent.greatest > (isFloat16 ? 2048 : 256))
+                return about("holds integers that ", type, " would round");
+            const double small = tensors == &node.inputs && dividesBy(node, i) ? std::min(extent.least, extent.greatest)
+                                                                               : extent.greatest;
+            if (isFloat16 && small > 0 && small < kFloat16LeastNormal)
+                return about("is as small as ", small, ", which float16 loses");
+        }
+    }
+    return "";
+}
+
+std::string Hazards::inInteger(TensorId tensor) const {
+    const Extent extent = extentOf(tensor);
+    if (extent.isInfinite)
+        return text("'", model_[tensor].name, "' holds infinities or NaN, which no integer range covers");
+    if (extent.greatest >= kMaskSize)
+        return text("'", model_[tensor].name, "' reaches ", extent.greatest,
+                    ", as a mask does, which would take the whole range");
+    return "";
+}
+
+}  // namespace ql

@@ -1,0 +1,108 @@
+// Which precision each node gets, and how. The window edits one; the command line builds one from its options.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/quant/algorithms/ranges.h"
+#include "core/samples/preprocessing.h"
+#include "core/support/choices.h"
+#include "core/support/files.h"
+
+namespace ql {
+
+enum class Precision : uint8_t { Fp32, Fp16, Bf16, Int8, Int8Dynamic };
+constexpr std::array<std::string_view, 5> kPrecisionNames{"fp32", "fp16", "bf16", "int8", "int8-dynamic"};
+
+enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate };
+constexpr std::array<std::string_view, 3> kTargetNames{"onnxruntime", "tensorrt", "simulate"};
+
+/// Without VNNI, ONNX Runtime adds two neighbouring uint8 × int8 products in 16 bits, which saturate. Auto takes the
+/// finest scale at which they cannot, so that the export gives the same numbers on every x86 CPU.
+enum class WeightBits : uint8_t { Auto, Eight, Seven };
+constexpr std::array<std::string_view, 3> kWeightBitsNames{"auto", "8", "7"};
+
+/// Of a Conv's weights. See rounding.h.
+enum class WeightRounding : uint8_t { Balanced, Nearest };
+constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
+
+/// In any letter case. The error lists the names.
+Precision parsePrecision(std::string_view name);
+Target parseTarget(std::string_view name);
+Method parseMethod(std::string_view name);
+WeightBits parseWeightBits(std::string_view name);
+
+inline std::string_view nameOf(Precision precision) { return nameIn(kPrecisionNames, precision); }
+inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
+inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
+
+/// The 16-bit type; Undefined for the other precisions.
+inline DType halfTypeOf(Precision precision) {
+    return precision == Precision::Fp16   ? DType::Float16
+           : precision == Precision::Bf16 ? DType::BFloat16
+                                          : DType::Undefined;
+}
+inline bool isInteger(Precision precision) {
+    return precision == Precision::Int8 || precision == Precision::Int8Dynamic;
+}
+
+struct Rule {
+    enum class By : uint8_t {
+        Name,      // a glob over names and labels
+        Operator,  // a glob over operators
+        Scope,     // the nodes whose name starts with this and a slash
+        Node,      // one node's label, exactly
+    };
+
+    /// From `GLOB=P` or `op:GLOB=P`.
+    static Rule parse(std::string_view setting);
+
+    By by;
+    std::string pattern;
+    Precision precision;
+
+    bool operator==(const Rule&) const = default;
+};
+
+constexpr std::array<std::string_view, 4> kRuleKeys{"name", "op", "scope", "node"};
+
+struct Recipe {
+    Precision base = Precision::Fp32;  // wherever it is valid and safe
+    std::vector<Rule> rules;           // these win over safety, and the later over the earlier
+    Target target = Target::OnnxRuntime;
+    Calibration calibration;
+    std::map<std::string, Range> ranges;  // chosen by hand, by tensor label
+    bool perChannel = true;
+    bool symmetric = false;  // of activations; TensorRT's always are
+    WeightBits weightBits = WeightBits::Auto;
+    WeightRounding rounding = WeightRounding::Balanced;
+    std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
+    std::string outputs = "*";  // a glob over the outputs that count in a score
+
+    std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
+    std::string samples;
+    std::string labels;
+    std::string labelColumn;
+    std::optional<Preprocessing> preprocessing;  // of pictures
+
+    bool isSymmetric() const { return symmetric || target == Target::TensorRt; }
+    bool mentions(Precision precision) const;
+    bool lowersAnything() const;
+    /// With another's model, samples, labels and preprocessing, which are no choice of precision.
+    Recipe withFilesOf(const Recipe& other) const;
+    bool makesSameChoices(const Recipe& other) const {
+        return rules.size() == other.rules.size() && withFilesOf(other) == other;
+    }
+    bool operator==(const Recipe&) const = default;
+};
+
+/// Paths in the text are relative to `folder`.
+std::string recipeText(const Recipe& recipe, const Path& folder = {});
+Recipe parseRecipe(std::string_view json, const Path& folder = {});
+
+Recipe loadRecipe(const Path& path);
+/// A recipe's file; or for any other, the recipe that leaves that model as it is.
+Recipe recipeAt(const Path& path);
+void saveRecipe(const Recipe& recipe, const Path& path);
+
+}  // namespace ql

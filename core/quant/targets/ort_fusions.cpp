@@ -1,0 +1,103 @@
+// Keeps ONNX Runtime's optimiser from fusions that would change the numbers, or make a graph that does not load. The
+// barrier is a Sum of one input: Identity, Cast and Mul by 1 would be optimised away.
+#include "core/model/operators.h"
+#include "core/quant/passes.h"
+
+namespace ql {
+namespace {
+
+/// The optimiser moves Q and DQ across these, or removes them.
+bool isTransparent(const Node& node) { return picksElements(node) || node.isAny({"Relu", "Clip", "Dropout"}); }
+
+bool isAdded(const Node& node, std::string_view op) { return node.is(op) && node.origin.valid(); }
+
+bool followsAddedDequantizer(const Model& model, TensorId id) {
+    NodeId maker = model[id].producer;
+    while (maker.valid() && isTransparent(model[maker])) maker = model[model[maker].input(0)].producer;
+    return maker.valid() && isAdded(model[maker], "DequantizeLinear");
+}
+
+bool leadsToAddedQuantizer(const Model& model, const Uses& uses, TensorId id) {
+    for (std::vector<TensorId> pending{id}; !pending.empty();) {
+        const TensorId next = pending.back();
+        pending.pop_back();
+        for (const NodeId reader : next.valid() ? uses.readers[next] : std::vector<NodeId>()) {
+            if (isAdded(model[reader], "QuantizeLinear")) return true;
+            if (isTransparent(model[reader]) && model[reader].input(0) == next)
+                pending.insert(pending.end(), model[reader].outputs.begin(), model[reader].outputs.end());
+        }
+    }
+    return false;
+}
+
+/// Whether the integer kernel that would take the node's place, between a DQ and a Q, computes something else.
+bool hasFaultyIntegerKernel(const Node& node) {
+    if (node.is("Softmax")) return true;                 // its table overflows where the probabilities are small
+    if (node.is("Resize")) return !picksElements(node);  // it interpolates the levels, and truncates
+    if (!node.is("AveragePool")) return false;
+    return node.find("dilations") != nullptr || (node.flag("ceil_mode") && node.flag("count_include_pad"));
+}
+
+TensorId beforeCasts(const Model& model, TensorId id) {
+    while (id.valid() && model[id].producer.valid() && model[model[id].producer].is("Cast"))
+        id = model[model[id].producer].input(0);
+    return id;
+}
+
+/// The node that makes the tensor, past any Casts, if it has this operator.
+const Node* makerOf(const Model& model, TensorId id, std::string_view op) {
+    id = beforeCasts(model, id);
+    return id.valid() && model[id].producer.valid() && model[model[id].producer].is(op) ? &model[model[id].producer]
+                                                                                        : nullptr;
+}
+
+/// Whether the input ends a spelled-out LayerNorm that starts in another type than the node's. From opset 17, the
+/// optimiser drops the Casts between and makes a LayerNormalization of both types.
+bool endsNormOfOtherType(const Model& model, const Node& node, size_t slot) {
+    constexpr int kFirstAffected = 17;
+    const Node* quotient =
+        model.opset() >= kFirstAffected && node.is("Mul") ? makerOf(model, node.input(slot), "Div") : nullptr;
+    const Node* centred = quotient != nullptr && makerOf(model, quotient->input(1), "Sqrt") != nullptr
+                              ? makerOf(model, quotient->input(0), "Sub")
+                              : nullptr;
+    return centred != nullptr && model.typeOf(beforeCasts(model, centred->input(0))) != model.typeOf(node.input(slot));
+}
+
+/// The optimiser would copy the DQ's rounding to after this node, and then fail to connect the subgraph to it.
+bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
+    const auto isInside = [&](NodeId reader) { return model[reader].graph != node.graph; };
+    return picksElements(node) && node.output().valid() && std::ranges::any_of(uses.readers[node.output()], isInside) &&
+           followsAddedDequantizer(model, node.input(0));
+}
+
+}  // namespace
+
+void avoidFaultyFusions(Lowering& lowering) {
+    if (lowering.result.recipe.target == Target::TensorRt) return;
+    Model& model = lowering.model;
+    const Uses uses(model);
+    std::vector<std::pair<NodeId, size_t>> barriers;
+    for (const NodeId id : liveNodes(model)) {
+        Node& node = model[id];
+        for (const size_t slot : {0, 1})
+            if (endsNormOfOtherType(model, node, slot)) barriers.emplace_back(id, slot);
+        if (movesIntoSubgraph(model, uses, node)) barriers.emplace_back(id, 0);
+        if (!hasFaultyIntegerKernel(node) || !followsAddedDequantizer(model, node.input(0)) ||
+            !leadsToAddedQuantizer(model, uses, node.output()))
+            continue;
+        // QLinearAveragePool does not know the attribute, even at its default.
+        if (const Shape dilations = node.integers("dilations");
+            std::ranges::count(dilations, 1) == std::ssize(dilations))
+            node.erase("dilations");
+        if (hasFaultyIntegerKernel(node)) barriers.emplace_back(id, 0);
+    }
+    for (const auto& [id, slot] : barriers) {
+        const TensorId input = model[id].input(slot);
+        const TensorId hidden =
+            lowering.editor.addValue(model[id].graph, model[input].name + "_unfused", model[input].type);
+        lowering.editor.addNode("Sum", {input}, hidden, id);
+        model[id].inputs[slot] = hidden;
+    }
+}
+
+}  // namespace ql
