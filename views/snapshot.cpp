@@ -17,7 +17,7 @@ std::optional<double> sqnrOf(const TensorComparison* row, Difference TensorCompa
 }  // namespace
 
 OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
-    : model(std::move(loaded)), hasWeights(withWeights), units(unitsOf(*model)), uses(*model), scopes(*model) {
+    : model(std::move(loaded)), hasWeights(withWeights), groups(fusedGroupsOf(*model)), uses(*model), scopes(*model) {
     auto found = std::async(std::launch::async, [this] {  // it takes as long as all the rest
         return hasWeights ? findSupport(*model) : IdVector<NodeId, NodeSupport>(model->nodes.size());
     });
@@ -35,7 +35,7 @@ OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
 }
 
 TensorId OpenModel::resultOf(NodeId id) const {
-    const std::vector<TensorId>& outputs = (*model)[units.of(id).back()].outputs;
+    const std::vector<TensorId>& outputs = (*model)[groups.of(id).back()].outputs;
     const auto found = std::ranges::find_if(outputs, &TensorId::valid);
     return found != outputs.end() ? *found : TensorId();
 }
@@ -52,7 +52,7 @@ uint64_t OpenModel::weightBytesOf(NodeId id) const {
 
 const Decision& Snapshot::decisionOf(NodeId id) const {
     static const Decision kNone;
-    return outcome ? outcome->lowered.decisions[id] : kNone;
+    return outcome ? outcome->plan.decisions[id] : kNone;
 }
 
 std::optional<double> Snapshot::millisecondsOf(NodeId id) const {

@@ -18,7 +18,7 @@ struct OpenModel {
 
     /// Null for the graph that a capture holds.
     ModelPtr runnable() const { return hasWeights ? model : nullptr; }
-    /// What the unit that holds this node hands on: the tensor that INT8 rounds.
+    /// What the group that holds this node hands on: the tensor that INT8 rounds.
     TensorId resultOf(NodeId id) const;
     /// Of the weights that the node reads.
     uint64_t weightBytesOf(NodeId id) const;
@@ -29,7 +29,7 @@ struct OpenModel {
     IdVector<TensorId, std::string> tensorLabels;
     IdVector<NodeId, NodeSupport> support;
     IdVector<TensorId, bool> constant;
-    Units units;
+    FusedGroups groups;
     Uses uses;
     Scopes scopes;
     std::vector<NodeId> layers;  // the nodes that work on activations, in the order in which they run
@@ -43,9 +43,9 @@ struct OpenModel {
 /// What one run over the samples showed.
 struct RunResult {
     std::shared_ptr<const Records> records;
-    std::shared_ptr<const Records> withoutSetAside;  // null if there were too few feeds
-    bool isLowered = false;                          // a capture made under a recipe, which gives no ranges
-    std::string file;                                // the capture
+    std::shared_ptr<const Records> withoutHoldout;  // null if there were too few feeds
+    bool isQuantized = false;                       // a capture made under a recipe, which gives no ranges
+    std::string file;                               // the capture
     std::vector<uint64_t> keptFeeds;
     std::set<NodeId> onCpu;                 // in a run on a GPU
     IdVector<NodeId, double> milliseconds;  // of each node in one feed; empty if they were not measured
@@ -53,7 +53,7 @@ struct RunResult {
 
 /// What follows from the recipe at once.
 struct Outcome {
-    Lowered lowered;
+    Plan plan;
     std::vector<Finding> findings;
     uint64_t weightBytes = 0;
     std::array<double, kPrecisionNames.size()> macShares{};
@@ -67,7 +67,7 @@ struct Snapshot {
     std::shared_ptr<const Outcome> outcome;
 
     std::shared_ptr<const Score> score;
-    std::shared_ptr<const Score> unseenScore;  // on the feeds set aside, with ranges from the others
+    std::shared_ptr<const Score> unseenScore;  // on the feeds held out, with ranges from the others
     bool isScoreStale = false;                 // it is of an earlier recipe
     std::shared_ptr<const Comparison> comparison;
     bool isComparisonStale = false;
@@ -75,9 +75,9 @@ struct Snapshot {
     std::shared_ptr<const Tuning> tuning;
 
     const Model& model() const { return *open->model; }
-    const Lowered* lowered() const { return outcome ? &outcome->lowered : nullptr; }
+    const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }
     /// Of an FP32 run: those that ranges may come from.
-    const Records* records() const { return run && !run->isLowered ? run->records.get() : nullptr; }
+    const Records* records() const { return run && !run->isQuantized ? run->records.get() : nullptr; }
     /// Of these samples, those that the run covers: a cancelled one has fewer.
     Samples covered(const Samples& samples) const { return run ? samples.first(run->records->feeds) : samples; }
     /// Whether recipes can be run and scored.

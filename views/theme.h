@@ -10,7 +10,7 @@ namespace ql {
 struct Theme {
     bool isDark;
     QColor window, base, canvas, border, text, faint, accent;
-    QColor baseline, lowered, range;  // in plots
+    QColor baseline, quantized, range;  // in plots
     QColor error, warning;
 };
 

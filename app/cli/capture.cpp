@@ -40,8 +40,8 @@ private:
         const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
         require(!tensors.empty(), "--tensors: '", tensors_, "' matches no activation");
         chosen.tensors = tensors;
-        const Lowered lowered = lowerAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
-        const Capture made = capture(lowered, *job.samples, job.engine, chosen, progress);
+        const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        const Capture made = capture(plan, *job.samples, job.engine, chosen, progress);
         const uint64_t bytes = fileSize(job.output);
         const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)

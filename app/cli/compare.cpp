@@ -42,7 +42,7 @@ Report reportOf(const Comparison& comparison) {
                         {"only_in_second", comparison.onlyInSecond},
                         {"worst_feeds", Json::array()}});
     for (const auto& [key, row] :
-         {std::pair("first_parting", comparison.firstParting()), {"first_not_finite", comparison.firstNotFinite()}})
+         {std::pair("first_parting", comparison.firstDivergence()), {"first_not_finite", comparison.firstNotFinite()}})
         report.json[key] = row != nullptr ? Json(row->name) : Json();
     std::vector<std::string> worst;
     for (const auto& [feed, sqnr] : comparison.worstFeeds) {
@@ -64,7 +64,7 @@ public:
         name = "compare";
         help = "Compare two runs, tensor by tensor; the options for precision apply to the second";
         options = {{"A", &first_, "The reference: a model, a recipe that names one, or a capture", true},
-                   {"B", &second_, "Likewise (default: A again)"},
+                   {"B", &second_, "A model, a recipe or a capture (default: A again)"},
                    {"--other-data", &otherData_, "Samples for the second run, to see drift (default: --data)"},
                    {"--other-device", &otherDevice_, "Where the second run computes (default: --device)"},
                    {"--csv", &printsCsv_, "Print CSV, not a table"},
@@ -136,9 +136,9 @@ private:
         (isSecond ? recipe_ : RecipeFlags()).checkRules(*model, recipe, progress);
         recipe.preprocessing = recipe.preprocessing ? recipe.preprocessing : preprocessing_;
         const auto records =
-            recipe.lowersAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
-        auto lowered = std::make_shared<const Lowered>(lower(model, recipe, records.get(), engine));
-        for (const std::string& warning : lowered->warnings) progress.warn(warning);
+            recipe.quantizesAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
+        auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine));
+        for (const std::string& warning : plan->warnings) progress.warn(warning);
         std::string title = Path(path).filename().string();
         if (isSecond && recipe_.asksForPrecision())
             title += recipe.rules.empty() ? text(" in ", nameOf(recipe.base)) : " in mixed precision";
@@ -147,7 +147,7 @@ private:
         samples.refuseOverwritingWith(html_);
         if (isSecond && !otherData_.empty()) samples = samples_.openAt(otherData_, model, recipe, progress);
         samples.refuseOverwritingWith(html_);
-        return liveRun(title, std::move(lowered), samples, engine);
+        return liveRun(title, std::move(plan), samples, engine);
     }
 
     std::string first_, second_, otherData_, otherDevice_, html_, outputs_ = "*";

@@ -32,9 +32,9 @@ private:
         require(hasData || !recipeFlags.ranges.empty() || !writesRanges(), "writing ranges needs --data or --ranges");
     }
 
-    static void measure(const Job& job, const Lowered& lowered, const Progress& progress, Report& report) {
+    static void measure(const Job& job, const Plan& plan, const Progress& progress, Report& report) {
         const Score score = WhatIf(job.model, *job.samples, job.engine, ActivationCache(0))
-                                .score(lowered, firstFeeds(job.samples->count), progress);
+                                .score(plan, firstFeeds(job.samples->count), progress);
         report.json.update(scoreJson(score));
         report.text += text("Against FP32: ", scoreSentence(score), "\n");
     }
@@ -51,21 +51,21 @@ private:
         outputFlags.refuseReplacing(rangesPath_, OutputKind::Ranges);
         outputFlags.refuseReplacing(cachePath_, OutputKind::CalibrationCache);
         const auto records = recordsFor(job, job.recipe, progress, writesRanges());
-        const Lowered lowered = lowerAndReport(job, records.get(), progress, report);
-        reportFindings(lowered, records.get(), report);
-        if (measure_) measure(job, lowered, progress, report);
-        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(lowered, *records, job.engine);
-        const uint64_t bytes = exportModel(lowered, job.output, progress);
-        if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(lowered, *records));
+        const Plan plan = quantizeAndReport(job, records.get(), progress, report);
+        reportFindings(plan, records.get(), report);
+        if (measure_) measure(job, plan, progress, report);
+        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(plan, *records, job.engine);
+        const uint64_t bytes = exportModel(plan, job.output, progress);
+        if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(plan, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);
         report.json.update({{"bytes", bytes},
-                            {"opset", lowered.model.opset()},
+                            {"opset", plan.model.opset()},
                             {"target", nameOf(job.recipe.target)},
-                            {"renamed", lowered.renamed}});
+                            {"renamed", plan.renamed}});
         if (!job.recipe.stripPrefix.empty())
-            report.text += text("Stripped a prefix from ", countText(lowered.renamed, "weight"), "\n");
+            report.text += text("Stripped a prefix from ", countText(plan.renamed, "weight"), "\n");
         report.text +=
-            text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", lowered.model.opset(), ")\n");
+            text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")\n");
     }
 
     bool measure_ = false;

@@ -54,7 +54,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--layout", &layout_, "Pictures: nchw or nhwc"},
             {"--scale", &scale_, "Pictures: the input is (byte * scale - mean) / std; such as 1/255"},
             {"--mean", &mean_, "Pictures: one number, or three with commas"},
-            {"--std", &deviation_, "Pictures: likewise"},
+            {"--std", &deviation_, "Pictures: one number, or three with commas"},
         });
 }
 
@@ -158,8 +158,8 @@ std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const
     if (!ranges.empty()) return std::make_shared<const Records>(readRecords(ranges, model));
     require(samples != nullptr || !recipe.mentions(Precision::Int8),
             "int8 needs ranges: give --data or --ranges, or choose int8-dynamic, which needs neither");
-    if (samples == nullptr || !(recipe.lowersAnything() || ofEveryTensor)) return nullptr;
-    // Lowering to 16 bits looks at every tensor.
+    if (samples == nullptr || !(recipe.quantizesAnything() || ofEveryTensor)) return nullptr;
+    // Converting to 16 bits looks at every tensor.
     return std::make_shared<const Records>(
         calibrate(model, ofEveryTensor ? Recipe{Precision::Fp16} : recipe, *samples, engine, progress));
 }

@@ -7,12 +7,12 @@
 namespace ql::cli {
 namespace {
 
-void refuseIdleRecipe(const Lowered& lowered) {
-    if (!lowered.recipe.lowersAnything() || lowered.changesAnything()) return;
+void refuseIdleRecipe(const Plan& plan) {
+    if (!plan.recipe.quantizesAnything() || plan.changesAnything()) return;
     std::set<std::string> reasons;
-    for (const Decision& decision : lowered.decisions)
+    for (const Decision& decision : plan.decisions)
         if (decision.asked != Precision::Fp32 && reasons.size() < 5) reasons.insert(decision.note);
-    fail(ErrorKind::Unmet, "no node was lowered",
+    fail(ErrorKind::Unmet, "no node was quantized",
          reasons.empty() ? "" : "; of each that was asked for, one of these holds:\n  ",
          joinText({reasons.begin(), reasons.end()}, "\n  "));
 }
@@ -39,11 +39,11 @@ std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Re
     return recipeFlags.records(job.model, recipe, job.samples.get(), job.engine, progress, ofEveryTensor);
 }
 
-Lowered ModelCommand::lowerAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {
-    Lowered lowered = lower(job.model, job.recipe, records, job.engine);
-    refuseIdleRecipe(lowered);
-    reportDecisions(lowered, records, progress, report);
-    return lowered;
+Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {
+    Plan plan = quantizeModel(job.model, job.recipe, records, job.engine);
+    refuseIdleRecipe(plan);
+    reportDecisions(plan, records, progress, report);
+    return plan;
 }
 
 Report ModelCommand::run(const Progress& progress) {

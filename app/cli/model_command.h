@@ -30,8 +30,8 @@ protected:
     void checkOutput(const Path& output, const Job& job) const;
     std::shared_ptr<const Records> recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
                                               bool ofEveryTensor = false) const;
-    /// Under the job's recipe, which must lower something if it asks to.
-    static Lowered lowerAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
+    /// Under the job's recipe, which must quantize something if it asks to.
+    static Plan quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
 
     SampleFlags sampleFlags;
     RecipeFlags recipeFlags;

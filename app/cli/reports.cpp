@@ -9,13 +9,13 @@
 namespace ql::cli {
 namespace {
 
-void reportLeftOut(const Lowered& lowered, const Progress& progress, Report& report) {
-    const Model& model = *lowered.source;
+void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
+    const Model& model = *plan.source;
     const auto labels = nodeLabels(model);
     std::map<std::string, std::vector<std::string>> byReason;
     report.json["left_out"] = Json::array();
     for (const NodeId id : model.nodes.ids()) {
-        const Decision& decision = lowered.decisions[id];
+        const Decision& decision = plan.decisions[id];
         if (decision.isLeftOut()) {
             byReason[decision.note].push_back(labels[id]);
             report.json["left_out"].push_back({{"node", labels[id]},
@@ -53,27 +53,27 @@ Json scoreJson(const Score& score) {
     return json;
 }
 
-void reportDecisions(const Lowered& lowered, const Records* records, const Progress& progress, Report& report) {
-    const auto shares = macShares(lowered, macsOf(*lowered.source, records));
+void reportDecisions(const Plan& plan, const Records* records, const Progress& progress, Report& report) {
+    const auto shares = macShares(plan, macsOf(*plan.source, records));
     std::vector<std::string> counts;
     for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
-        const int64_t count = lowered.countIn(static_cast<Precision>(i));
+        const int64_t count = plan.countIn(static_cast<Precision>(i));
         report.json["precisions"][kPrecisionNames[i]] = count;
         report.json["mac_shares"][kPrecisionNames[i]] = shares[i];
         if (count > 0)
             counts.push_back(text(count, " ", kPrecisionNames[i],
                                   i > 0 ? text(" (", fixedText(100 * shares[i], 1), "% of the MACs)") : ""));
     }
-    if (lowered.recipe.lowersAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
-    reportLeftOut(lowered, progress, report);
-    for (const std::string& warning : lowered.warnings) progress.warn(warning);
+    if (plan.recipe.quantizesAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
+    reportLeftOut(plan, progress, report);
+    for (const std::string& warning : plan.warnings) progress.warn(warning);
 }
 
-void reportFindings(const Lowered& lowered, const Records* records, Report& report) {
+void reportFindings(const Plan& plan, const Records* records, Report& report) {
     constexpr int kShown = 5;
     int count = 0;
     report.json["findings"] = Json::array();
-    for (const Finding& finding : findingsOf(lowered, records)) {
+    for (const Finding& finding : findingsOf(plan, records)) {
         report.json["findings"].push_back(
             {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
         if (finding.kind != "hazard" && count++ < kShown) report.text += line("Finding: " + finding.sentence);

@@ -15,8 +15,8 @@ Json scoreJson(const Score& score);
 std::string someOf(std::vector<std::string> names);
 
 /// What each node got, what was left out, and the warnings.
-void reportDecisions(const Lowered& lowered, const Records* records, const Progress& progress, Report& report);
-void reportFindings(const Lowered& lowered, const Records* records, Report& report);
+void reportDecisions(const Plan& plan, const Records* records, const Progress& progress, Report& report);
+void reportFindings(const Plan& plan, const Records* records, Report& report);
 /// Sets the status to 1 if the output SQNR is below `least`, which is minus infinity if the user gave none.
 void failBelow(double least, const Score& score, Report& report);
 /// Adds the median to the JSON, and returns words for it.

@@ -25,9 +25,9 @@ void refuseOtherContents(const Path& folder) {
 }
 
 /// Of 16-bit nodes, the times are those of the emulation, and predict nothing.
-void reportProfile(const Session& session, const Lowered& lowered, size_t feeds, Report& report) {
+void reportProfile(const Session& session, const Plan& plan, size_t feeds, Report& report) {
     const Model& model = session.model();
-    const auto labels = nodeLabels(*lowered.source);
+    const auto labels = nodeLabels(*plan.source);
     const auto labelOf = [&](NodeId id) {
         return labels.has(model.originOf(id)) ? labels[model.originOf(id)] : model[id].name;
     };
@@ -68,8 +68,8 @@ private:
         const Model& source = *job.model;
         const Samples& samples = *job.samples;
         concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
-        const Lowered lowered = lowerAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
-        Session session(lowered.model, job.engine, {.timesSteps = profile_});
+        const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        Session session(plan.model, job.engine, {.timesSteps = profile_});
         StagedOutput folder(job.output);
         fs::create_directory(folder.path());
         std::vector<double> times;
@@ -95,7 +95,7 @@ private:
             refuseOtherContents(job.output);  // a long run leaves time to put something there
             folder.commit();
         });
-        if (profile_) reportProfile(session, lowered, std::max<size_t>(samples.count - 1, 1), report);
+        if (profile_) reportProfile(session, plan, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);
         report.text +=

@@ -15,7 +15,7 @@ class RankSensitivity : public ModelCommand {
 public:
     RankSensitivity() : ModelCommand("", true) {
         name = "sensitivity";
-        help = "Lower each node alone, and rank them by the damage to the outputs";
+        help = "Quantize each node alone, and rank them by the damage to the outputs";
     }
 
 private:
@@ -29,7 +29,7 @@ private:
         const Sensitivity result = rankSensitivity(whatIf, job.recipe, records.get(), job.recipe.base,
                                                    firstFeeds(job.samples->count), {}, progress);
         if (result.ranked.empty())
-            fail(ErrorKind::Unmet, "no node of this model can be lowered to ", nameOf(result.precision));
+            fail(ErrorKind::Unmet, "no node of this model can be quantized to ", nameOf(result.precision));
         if (job.samples->isRandom)
             progress.warn("the ranking rests on random noise, which says little about real inputs");
 
@@ -38,12 +38,12 @@ private:
         const double total = std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
         std::vector<std::vector<std::string>> rows{{"node", "operator", "output", "MACs"}};
         report.json.update({{"precision", nameOf(result.precision)}, {"feeds", result.feeds}});
-        for (const Damage& damage : result.ranked) {
-            const std::string& op = (*job.model)[damage.node].op;
-            rows.push_back({labels[damage.node], op, decibelText(damage.sqnr()),
-                            fixedText(100 * macs[damage.node] / total, 1) + "%"});
-            Json entry{{"node", labels[damage.node]}, {"op", op}, {"macs", macs[damage.node]}};
-            entry.update(scoreJson(damage.score));
+        for (const LayerSensitivity& layer : result.ranked) {
+            const std::string& op = (*job.model)[layer.node].op;
+            rows.push_back({labels[layer.node], op, decibelText(layer.sqnr()),
+                            fixedText(100 * macs[layer.node] / total, 1) + "%"});
+            Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
+            entry.update(scoreJson(layer.score));
             report.json["nodes"].push_back(entry);
         }
         report.text = text("Each node alone in ", nameOf(result.precision), ", on ", countText(result.feeds, "feed"),

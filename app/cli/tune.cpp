@@ -12,7 +12,7 @@ namespace {
 std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; }
 
 Json trialJson(const Trial& trial) {
-    Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.raised.size()}};
+    Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.excluded.size()}};
     json.update(scoreJson(trial.score));
     return json;
 }
@@ -36,15 +36,15 @@ void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std
 
 void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, Report& report) {
     const auto labels = nodeLabels(model);
-    std::vector<std::string> raised;
-    raised.reserve(best.raised.size());
-    for (const NodeId id : best.raised) raised.push_back(labels[id]);
+    std::vector<std::string> excluded;
+    excluded.reserve(best.excluded.size());
+    for (const NodeId id : best.excluded) excluded.push_back(labels[id]);
     report.json.update({{"met", tuning.verdict == Verdict::Met},
                         {"verdict", nameIn(kVerdictNames, tuning.verdict)},
                         {"trials", tuning.trials},
                         {"repeated", tuning.wasRepeated},
                         {"search", trialJson(best)},
-                        {"raised", raised}});
+                        {"raised", excluded}});
     for (const Trial& trial : tuning.frontier) report.json["frontier"].push_back(trialJson(trial));
     std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
     if (tuning.heldOut) {
@@ -56,10 +56,10 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
     rows.insert(
         rows.end(),
-        {{"raised", raised.empty() ? "nothing" : joinText(raised)},
+        {{"kept in higher precision", excluded.empty() ? "nothing" : joinText(excluded)},
          {text("MACs in ", nameOf(best.recipe.base)),
           percentText(best.share) +
-              (tuning.plainShare ? text("; raising nodes one by one keeps ", percentText(*tuning.plainShare)) : "")},
+              (tuning.plainShare ? text("; excluding nodes one by one keeps ", percentText(*tuning.plainShare)) : "")},
          {tuning.options.cost == Cost::Time ? "estimated time" : "weights' size",
           percentText(best.cost) + " of FP32's"}});
     reportRangeChanges(tuning, best, rows, report);
@@ -109,7 +109,7 @@ private:
         if (!recipeFlags.ranges.empty()) {
             progress.warn(
                 "the ranges are the capture's; if it was made from these samples, the held-out figure is too kind");
-        } else if (job.samples->count >= kEnoughToSetAside) {
+        } else if (job.samples->count >= kEnoughToHoldOut) {
             const Samples others = job.samples->withoutHoldout();
             withoutHoldout = recipeFlags.records(job.model, widest, &others, job.engine, progress);
         }
@@ -124,7 +124,7 @@ private:
         recipe.model = absolute(job.model->path);
         recipe.samples = absolute(sampleFlags.data);
         recipe.labels = absolute(recipe.labels);
-        reportDecisions(lower(job.model, recipe, records.get(), job.engine), records.get(), progress, report);
+        reportDecisions(quantizeModel(job.model, recipe, records.get(), job.engine), records.get(), progress, report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
         if (chosen.cost == Cost::Time && tuning.best->cost > 1)

@@ -31,7 +31,7 @@ void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& p
 
 std::shared_ptr<const RunResult> runOf(const CaptureReader& reader) {
     RunResult run{.records = std::make_shared<const Records>(reader.records()),
-                  .isLowered = reader.isLowered(),
+                  .isQuantized = reader.isQuantized(),
                   .file = reader.path().string()};
     for (const TensorId id : run.records->tensors.ids()) {
         if (!run.keptFeeds.empty() || !run.records->tensors[id].isReached()) continue;
@@ -47,8 +47,8 @@ std::shared_ptr<const RunResult> runOf(Capture made, const Path& file) {
                   .file = file.string(),
                   .onCpu = std::move(made.onCpu),
                   .milliseconds = std::move(made.nodeMilliseconds)};
-    if (made.withoutSetAside && run.records->feeds >= kEnoughToSetAside)
-        run.withoutSetAside = std::make_shared<const Records>(std::move(*made.withoutSetAside));
+    if (made.withoutHoldout && run.records->feeds >= kEnoughToHoldOut)
+        run.withoutHoldout = std::make_shared<const Records>(std::move(*made.withoutHoldout));
     for (uint64_t feed = 0; feed < made.keptFeeds; ++feed) run.keptFeeds.push_back(feed);
     return std::make_shared<const RunResult>(std::move(run));
 }
@@ -122,19 +122,20 @@ void Document::openCapture(const QString& path, const QString& samples) {
             Recipe recipe = parseRecipe(bare.header().recipe);
             recipe.model = open->hasWeights ? open->model->path : bare.header().model;
             job.post([=, this, run = runOf(CaptureReader(bare.path(), open->runnable()))] {
-                adopt(path, open, run->isLowered ? Recipe{.model = recipe.model} : recipe, false);
+                adopt(path, open, run->isQuantized ? Recipe{.model = recipe.model} : recipe, false);
                 setRun(run);
                 if (!samples.isEmpty())
                     openSamples({.source = absolutePath(samples), .preprocessing = recipe.preprocessing}, false,
-                                !run->isLowered);
+                                !run->isQuantized);
             });
             if (!open->hasWeights)
-                job.progress.warn(text(recipe.model,
-                                       " has moved or changed, so there are no weights to run, lower or export. Open "
-                                       "the model first, and then the capture."));
-            if (bare.isLowered())
                 job.progress.warn(
-                    "this capture was made under a recipe: it shows the lowered values, and gives no ranges.");
+                    text(recipe.model,
+                         " has moved or changed, so there are no weights to run, quantize or export. Open "
+                         "the model first, and then the capture."));
+            if (bare.isQuantized())
+                job.progress.warn(
+                    "this capture was made under a recipe: it shows the quantized values, and gives no ranges.");
         });
 }
 
@@ -152,7 +153,7 @@ void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>
     counterpart_ = {};
     toExplain_.clear();
     resetBench();
-    relower();
+    requantize();
     emit opened(QFileInfo(path).absoluteFilePath());
     jobs_.dispose(std::move(before));
 }
@@ -197,7 +198,7 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
                     if (!undo_.isClean()) backUp(true);
                     if (!keepsRun) jobs_.drop(Lane::Run);
                     setRun(keepsRun ? snapshot_.run : nullptr);
-                    if (!snapshot_.run && (thenRuns || snapshot_.recipe.lowersAnything())) run();
+                    if (!snapshot_.run && (thenRuns || snapshot_.recipe.quantizesAnything())) run();
                 });
         });
 }
@@ -230,7 +231,7 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
     jobs_.drop(Lane::Search);
     snapshot_ = {snapshot_.open, snapshot_.recipe, snapshot_.feeds, std::move(run), snapshot_.outcome};
     resetBench();
-    relower();
+    requantize();
     if (snapshot_.run) emit ran();
 }
 
@@ -240,8 +241,8 @@ void Document::run() {
     const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
-                    Capture made = capture(lower(model, {}, nullptr, engine_), *samples, engine_,
-                                           {.file = file, .setsAside = true}, job.progress);
+                    Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
+                                           {.file = file, .holdsOut = true}, job.progress);
                     if (made.wasCancelled)
                         job.progress.warn(text("the run was cancelled: histograms and ranges rest on ",
                                                made.records.feeds, " of ", samples->count, " feeds"));
@@ -265,7 +266,7 @@ void Document::readValues(TensorId tensor, uint64_t feed) {
                     read.values = model[tensor].weight ? model[tensor].weight->value()
                                                        : evaluateConstants(model, {tensor}, engine_).front();
                     const std::vector<NodeId>& readers = open->uses.readers[tensor];
-                    const bool isMultiplied = !readers.empty() && isProduct(model[readers[0]]);
+                    const bool isMultiplied = !readers.empty() && isConvOrMatMul(model[readers[0]]);
                     const size_t axis = isMultiplied ? weightChannelAxis(model[readers[0]], read.values.rank()) : 0;
                     read.record = recordAlong(read.values, read.values.rank() > 0 ? static_cast<int>(axis) : -1);
                 } else if (run) {

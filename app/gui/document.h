@@ -108,7 +108,7 @@ private:
     void setRun(std::shared_ptr<const RunResult> run);
 
     void applyRecipe(const Recipe& recipe);
-    void relower();
+    void requantize();
 
     void measure();
     void compare();

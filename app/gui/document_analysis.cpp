@@ -40,11 +40,11 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
                                : loadModel(recipe.model, progress);
     const Samples fitted = samplesFor(model, *own, *samples);
     const Records records =
-        recipe.lowersAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
+        recipe.quantizesAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
     return liveRun(
         fileNameOf(path),
-        std::make_shared<const Lowered>(lower(model, recipe, model == own ? now.records() : &records, engine)), fitted,
-        engine);
+        std::make_shared<const Plan>(quantizeModel(model, recipe, model == own ? now.records() : &records, engine)),
+        fitted, engine);
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ private:
 void Document::resetBench() { jobs_.dispose(std::exchange(bench_, std::make_shared<Bench>())); }
 
 void Document::measure() {
-    if (!snapshot_.canMeasure() || snapshot_.lowered() == nullptr || !snapshot_.lowered()->changesAnything()) {
+    if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !snapshot_.plan()->changesAnything()) {
         snapshot_.score = snapshot_.unseenScore = nullptr;
     } else {
         jobs_.start(Lane::Score, "Measuring",
@@ -78,13 +78,13 @@ void Document::measure() {
                                 emit changed();
                             });
                         };
-                        whatIf.score(*now.lowered(), firstFeeds(feeds), {publish}, job.progress);
-                        if (!now.run->withoutSetAside || now.lowered()->quantizers.empty() || feeds < kEnoughToSetAside)
+                        whatIf.score(*now.plan(), firstFeeds(feeds), {publish}, job.progress);
+                        if (!now.run->withoutHoldout || now.plan()->quantizers.empty() || feeds < kEnoughToHoldOut)
                             return;
-                        const Lowered blind =
-                            lower(now.open->model, now.recipe, now.run->withoutSetAside.get(), engine_);
+                        const Plan blind =
+                            quantizeModel(now.open->model, now.recipe, now.run->withoutHoldout.get(), engine_);
                         job.post([this, score = std::make_shared<const Score>(whatIf.score(
-                                            blind, feedsSetAside(feeds), {.remembers = false}, job.progress))] {
+                                            blind, heldOutFeeds(feeds), {.remembers = false}, job.progress))] {
                             snapshot_.unseenScore = score;
                             emit changed();
                         });
@@ -105,8 +105,7 @@ void Document::compareWith(Counterpart counterpart) {
 
 void Document::compare() {
     using Kind = Counterpart::Kind;
-    const bool hasRecipe =
-        snapshot_.canMeasure() && snapshot_.lowered() != nullptr && snapshot_.lowered()->changesAnything();
+    const bool hasRecipe = snapshot_.canMeasure() && snapshot_.plan() != nullptr && snapshot_.plan()->changesAnything();
     if (!snapshot_.run || (counterpart_.kind == Kind::Recipe && !hasRecipe)) {
         jobs_.drop(Lane::Compare);
         snapshot_.comparison.reset();
@@ -115,8 +114,9 @@ void Document::compare() {
     jobs_.start(Lane::Compare, "Comparing",
                 [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
                     const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
-                    const auto plain = std::make_shared<const Lowered>(lower(now.open->model, {}, nullptr, engine_));
-                    const auto lowered = hasRecipe ? std::shared_ptr<const Lowered>(now.outcome, now.lowered()) : plain;
+                    const auto plain =
+                        std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
+                    const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
                     const Engine cpu{engine_.allowFallback, engine_.store};
                     const bool isLive = samples && now.canMeasure();
                     require(isLive || other.kind == Kind::File,
@@ -124,12 +124,12 @@ void Document::compare() {
 
                     // Another recipe is compared with this one; all else with the FP32 run.
                     const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
-                    const std::unique_ptr<Run> first = isLive ? liveRun(areRecipes                ? "this recipe"
-                                                                        : other.kind == Kind::Cpu ? "the CPU"
-                                                                                                  : "FP32",
-                                                                        areRecipes ? lowered : plain, *samples,
-                                                                        other.kind == Kind::Cpu ? cpu : engine_)
-                                                              : savedRun(now.run->file, now.open->runnable());
+                    const std::unique_ptr<Run> first =
+                        isLive ? liveRun(areRecipes                ? "this recipe"
+                                         : other.kind == Kind::Cpu ? "the CPU"
+                                                                   : "FP32",
+                                         areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
+                               : savedRun(now.run->file, now.open->runnable());
                     if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
                         first->records = now.run->records;
                     const std::unique_ptr<Run> second =
@@ -141,7 +141,7 @@ void Document::compare() {
                                                       job.progress),
                                       engine_)
                             : liveRun(other.kind == Kind::Cpu ? "The GPU" : "This recipe",
-                                      other.kind == Kind::Cpu ? plain : lowered, *given, engine_);
+                                      other.kind == Kind::Cpu ? plain : plan, *given, engine_);
                     if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
 
                     Pace pace(1500);
@@ -156,7 +156,7 @@ void Document::compare() {
                     const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
                     publish(compareRuns(*first, *second, engine_,
                                         {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
-                                         other.kind == Kind::Samples ? lowered->quantizers : plain->quantizers},
+                                         other.kind == Kind::Samples ? plan->quantizers : plain->quantizers},
                                         job.progress));
                 });
 }
@@ -203,8 +203,7 @@ void Document::tune(const TuneOptions& options) {
                 emit changed();
             });
         };
-        publish(
-            ql::tune(whatIf, pinned, now.records(), now.run->withoutSetAside.get(), options, publish, job.progress));
+        publish(ql::tune(whatIf, pinned, now.records(), now.run->withoutHoldout.get(), options, publish, job.progress));
     });
 }
 

@@ -9,10 +9,10 @@ namespace ql {
 namespace {
 
 std::shared_ptr<const Outcome> outcomeOf(const Snapshot& now, const Engine& engine) {
-    Outcome outcome{lower(now.open->model, now.recipe, now.records(), engine)};
-    outcome.findings = findingsOf(outcome.lowered, now.records());
-    outcome.weightBytes = weightBytes(outcome.lowered.model);
-    outcome.macShares = macShares(outcome.lowered, macsOf(now.model(), now.records()));
+    Outcome outcome{quantizeModel(now.open->model, now.recipe, now.records(), engine)};
+    outcome.findings = findingsOf(outcome.plan, now.records());
+    outcome.weightBytes = weightBytes(outcome.plan.model);
+    outcome.macShares = macShares(outcome.plan, macsOf(now.model(), now.records()));
     return std::make_shared<const Outcome>(std::move(outcome));
 }
 
@@ -52,8 +52,8 @@ void Document::edit(const QString& title, const Recipe& recipe) {
 void Document::applyRecipe(const Recipe& recipe) {
     snapshot_.recipe = recipe.withFilesOf(snapshot_.recipe);
     backUp(true);  // before anything computes with it
-    relower();
-    if (snapshot_.recipe.lowersAnything() && snapshot_.records() == nullptr && !jobs_.isBusy(Lane::Run)) run();
+    requantize();
+    if (snapshot_.recipe.quantizesAnything() && snapshot_.records() == nullptr && !jobs_.isBusy(Lane::Run)) run();
 }
 
 bool Document::selectsWholeModel() const {
@@ -68,7 +68,7 @@ void Document::setPrecision(Precision precision) {
     toExplain_ = selectsWholeModel() ? std::vector<NodeId>() : selection_.nodes;
     edit("Set " + precisionText(precision),
          selectsWholeModel() ? withBase(snapshot_.recipe, precision)
-                             : withNodes(snapshot_.recipe, selection_.nodes, precision, open.units, open.labels));
+                             : withNodes(snapshot_.recipe, selection_.nodes, precision, open.groups, open.labels));
 }
 
 void Document::setMethod(Method method) {
@@ -86,16 +86,16 @@ void Document::setRange(TensorId tensor, std::optional<Range> range) {
 }
 
 void Document::applyRemedy(const Finding& finding) {
-    edit(qt(finding.remedy), remedied(snapshot_.recipe, finding, snapshot_.open->units, snapshot_.open->labels));
+    edit(qt(finding.remedy), remedied(snapshot_.recipe, finding, snapshot_.open->groups, snapshot_.open->labels));
 }
 
-void Document::relower() {
+void Document::requantize() {
     jobs_.drop(Lane::Score);
     jobs_.drop(Lane::Compare);
     snapshot_.isScoreStale = true;
     snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
                                   counterpart_.kind == Counterpart::Kind::Samples;
-    jobs_.start(Lane::Lower, {}, [this, now = snapshot_](const Jobs::Context& job) {
+    jobs_.start(Lane::Quantize, {}, [this, now = snapshot_](const Jobs::Context& job) {
         std::shared_ptr<const Outcome> outcome;
         const auto publish = [&] {
             job.post([this, outcome] {
@@ -109,15 +109,15 @@ void Document::relower() {
             });
         };
         try {
-            require(now.open->hasWeights || !now.recipe.lowersAnything(),
-                    "a capture holds no weights to lower; open the model first, and then the capture");
+            require(now.open->hasWeights || !now.recipe.quantizesAnything(),
+                    "a capture holds no weights to quantize; open the model first, and then the capture");
             outcome = outcomeOf(now, engine_);
         } catch (...) {
             publish();  // so that no badge or figure of an earlier recipe remains
             throw;
         }
         publish();
-        if (now.run && !outcome->lowered.warnings.empty()) job.progress.warn(joinText(outcome->lowered.warnings, "\n"));
+        if (now.run && !outcome->plan.warnings.empty()) job.progress.warn(joinText(outcome->plan.warnings, "\n"));
     });
     emit changed();
 }

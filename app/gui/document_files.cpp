@@ -57,8 +57,8 @@ void Document::saveCapture(const QString& path) {
 void Document::exportRanges(const QString& path) {
     saveFile(path, [this, now = snapshot_, isJson = extensionOf(nativePath(path)) == ".json"] {
         require(now.records() != nullptr, "ranges need a run in FP32");
-        const Lowered lowered = lower(now.open->model, now.recipe, now.records(), engine_);
-        return isJson ? rangesJson(lowered, *now.records()) : tensorRtCache(lowered, *now.records(), engine_);
+        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_);
+        return isJson ? rangesJson(plan, *now.records()) : tensorRtCache(plan, *now.records(), engine_);
     });
 }
 
@@ -77,13 +77,13 @@ void Document::exportModel(const QString& path, const std::optional<QString>& li
         require(now.records() != nullptr || !now.recipe.mentions(Precision::Int8),
                 "INT8 needs ranges: choose samples, and let the run finish, before you export");
         refuseOverwritingInputs(nativePath(path), now, samples.get());
-        const Lowered lowered = lower(now.open->model, now.recipe, now.records(), engine_);
-        std::vector<std::string> notes = lowered.warnings;
+        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_);
+        std::vector<std::string> notes = plan.warnings;
         const uint64_t bytes =
-            ql::exportModel(lowered, nativePath(path),
+            ql::exportModel(plan, nativePath(path),
                             {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
-        notes.insert(notes.begin(), text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ",
-                                         lowered.model.opset(), ")"));
+        notes.insert(notes.begin(),
+                     text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
         job.post([=, this] {
             emit succeeded(qt(joinText(notes, "\nNote: ")));
             if (library && samples) jobs_.start(Lane::Verify, "Verifying", check);

@@ -75,7 +75,7 @@ void Jobs::run(const Job& job) {
         while (isLong(job.lane) && hasShortJobs_ && runNext(false)) {
         }
         // Cancel spares two lanes: the badges must always show the recipe, and the backup must hold it.
-        return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Lower && job.lane != Lane::Backup);
+        return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Quantize && job.lane != Lane::Backup);
     };
     QElapsedTimer sinceReport;
     context.progress.advanced = [&](std::string_view, size_t done, size_t total) {

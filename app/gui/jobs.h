@@ -16,7 +16,7 @@ namespace ql {
 enum class Lane : uint8_t {
     Open,
     Samples,
-    Lower,
+    Quantize,
     Values,
     Save,
     Backup,

@@ -203,7 +203,7 @@ void MainWindow::connectDocument() {
         for (const TensorId id : snapshot.model().values.ids())
             if (!shown.valid() && snapshot.recordOf(id) != nullptr) shown = id;
         const auto first = std::ranges::find_if(snapshot.open->layers, [&](NodeId id) {
-            return isProduct(snapshot.model()[id]) && snapshot.recordOf(snapshot.open->resultOf(id)) != nullptr;
+            return isConvOrMatMul(snapshot.model()[id]) && snapshot.recordOf(snapshot.open->resultOf(id)) != nullptr;
         });
         document_.select({{}, first != snapshot.open->layers.end() ? snapshot.open->resultOf(*first) : shown});
     });

@@ -20,25 +20,26 @@ CostModel::CostModel(const Model& source, const Records* records, Cost cost)
     : source_(source),
       records_(records),
       cost_(cost),
-      units_(unitsOf(source)),
+      groups_(fusedGroupsOf(source)),
       uses_(source),
       isShape_(shapeTensors(source)),
       macs_(macsOf(source, records)) {}
 
-double CostModel::conversions(const Lowered& lowered) const {
+double CostModel::conversions(const Plan& plan) const {
     double cost = 0;
     for (const TensorId id : source_.values.ids()) {
         const NodeId maker = source_[id].producer;
-        if (source_.typeOf(id) != DType::Float32 || isShape_[id] || (maker.valid() && units_.of(maker).back() != maker))
+        if (source_.typeOf(id) != DType::Float32 || isShape_[id] ||
+            (maker.valid() && groups_.of(maker).back() != maker))
             continue;
-        Precision made = maker.valid() ? lowered.decisions[maker].precision : Precision::Fp32;
-        const NodeId head = maker.valid() ? units_.head[maker] : NodeId();
+        Precision made = maker.valid() ? plan.decisions[maker].precision : Precision::Fp32;
+        const NodeId head = maker.valid() ? groups_.head[maker] : NodeId();
         if (made == Precision::Int8Dynamic || (made == Precision::Int8 && !quantizesResult(source_, source_[head], {})))
             made = Precision::Fp32;
         std::set<Precision> wanted;
         if (uses_.isOutput[id]) wanted.insert(Precision::Fp32);
         for (const NodeId reader : uses_.readers[id])
-            if (lowered.decisions[reader].computes) wanted.insert(lowered.decisions[reader].precision);
+            if (plan.decisions[reader].computes) wanted.insert(plan.decisions[reader].precision);
         wanted.erase(made);
         // A dynamic range takes one more pass over the tensor.
         cost += conversionCost(elementsOf(source_, id, records_)) *
@@ -47,15 +48,15 @@ double CostModel::conversions(const Lowered& lowered) const {
     return cost;
 }
 
-double CostModel::of(const Lowered& lowered) const {
+double CostModel::of(const Plan& plan) const {
     if (cost_ == Cost::Size)
-        return static_cast<double>(weightBytes(lowered.model)) /
+        return static_cast<double>(weightBytes(plan.model)) /
                static_cast<double>(std::max<uint64_t>(weightBytes(source_), 1));
     double whole = 0;
-    double time = conversions(lowered);
+    double time = conversions(plan);
     for (const NodeId id : macs_.ids()) {
         whole += macs_[id];
-        time += macs_[id] * relativeTime(lowered.decisions[id].precision);
+        time += macs_[id] * relativeTime(plan.decisions[id].precision);
     }
     return time / std::max(whole, 1.0);
 }

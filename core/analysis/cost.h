@@ -16,18 +16,18 @@ public:
     CostModel(const Model& source, const Records* records, Cost cost);
 
     /// Time is an estimate: each node's MACs at its precision's rate, plus each conversion between precisions.
-    double of(const Lowered& lowered) const;
-    /// About what raising this node adds to that cost, on any scale.
+    double of(const Plan& plan) const;
+    /// About what excluding this node adds to that cost, on any scale.
     double weightOf(NodeId id) const;
     const IdVector<NodeId, double>& macs() const { return macs_; }
 
 private:
-    double conversions(const Lowered& lowered) const;
+    double conversions(const Plan& plan) const;
 
     const Model& source_;
     const Records* records_;
     Cost cost_;
-    Units units_;
+    FusedGroups groups_;
     Uses uses_;
     IdVector<TensorId, bool> isShape_;
     IdVector<NodeId, double> macs_;

@@ -15,20 +15,20 @@ std::string numberOf(double value) {
 
 class Finder {
 public:
-    Finder(const Lowered& lowered, const Records* records)
-        : lowered_(lowered), model_(*lowered.source), records_(records), uses_(model_), units_(unitsOf(model_)) {}
+    Finder(const Plan& plan, const Records* records)
+        : plan_(plan), model_(*plan.source), records_(records), uses_(model_), groups_(fusedGroupsOf(model_)) {}
 
     std::vector<Finding> run() {
         for (const NodeId id : liveNodes(model_)) {
-            if (units_.head[id] != id) continue;
+            if (groups_.head[id] != id) continue;
             checkHazard(id);
             if (model_[id].is("Concat")) checkConcat(id);
         }
         checkDepthwise();
         checkSamples();
-        for (const auto& [id, quantizer] : lowered_.quantizers) checkOutliers(id);
+        for (const auto& [id, quantizer] : plan_.quantizers) checkOutliers(id);
         for (const NodeId id : liveNodes(model_))
-            if (isProduct(model_[id])) checkDead(id);
+            if (isConvOrMatMul(model_[id])) checkDead(id);
         std::ranges::stable_sort(findings_, {}, &Finding::isAvoided);
         return std::move(findings_);
     }
@@ -43,15 +43,15 @@ private:
     std::vector<NodeId> quantizersOf(TensorId id) const {
         std::vector<NodeId> nodes = uses_.readers[id];
         if (const NodeId maker = model_[id].producer;
-            maker.valid() && quantizesResult(model_, model_[units_.head[maker]], lowered_.recipe))
+            maker.valid() && quantizesResult(model_, model_[groups_.head[maker]], plan_.recipe))
             nodes.push_back(maker);
-        std::erase_if(nodes, [&](NodeId node) { return lowered_.decisions[node].precision != Precision::Int8; });
+        std::erase_if(nodes, [&](NodeId node) { return plan_.decisions[node].precision != Precision::Int8; });
         return nodes;
     }
 
-    /// Masks and overflow, which lowering knows of. Nodes with one cause make one finding.
+    /// Masks and overflow, which the quantizer knows of. Nodes with one cause make one finding.
     void checkHazard(NodeId id) {
-        const Decision& decision = lowered_.decisions[id];
+        const Decision& decision = plan_.decisions[id];
         if (!decision.isHazard) return;
         const bool isAvoided = decision.isLeftOut();
         const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
@@ -64,13 +64,13 @@ private:
                                  .node = id,
                                  .remedy = isAvoided ? "" : "Keep in FP32",
                                  .isAvoided = isAvoided});
-        if (!isAvoided) findings_[entry->second].toRaise.push_back(id);
+        if (!isAvoided) findings_[entry->second].toKeepInFp32.push_back(id);
     }
 
     void checkConcat(NodeId id) {
         constexpr double kUnequal = 16;  // the narrow part keeps 4 bits
         const TensorId output = model_[id].output();
-        if (!lowered_.quantizers.contains(output)) return;
+        if (!plan_.quantizers.contains(output)) return;
         Range sizes{HUGE_VAL, 0};
         for (const TensorId input : model_[id].inputs)
             if (const TensorRecord* record = seen(input); record != nullptr && record->statistics.magnitude() > 0)
@@ -87,10 +87,10 @@ private:
     }
 
     void checkDepthwise() {
-        if (lowered_.recipe.perChannel) return;
+        if (plan_.recipe.perChannel) return;
         std::vector<NodeId> nodes = liveNodes(model_);
         std::erase_if(nodes, [&](NodeId id) {
-            return !isInteger(lowered_.decisions[id].precision) || !model_[id].is("Conv") ||
+            return !isInteger(plan_.decisions[id].precision) || !model_[id].is("Conv") ||
                    model_[id].integer("group", 1) == 1;
         });
         if (nodes.empty()) return;
@@ -105,7 +105,7 @@ private:
 
     void checkSamples() {
         constexpr double kEnough = 16;
-        if (records_ == nullptr || lowered_.quantizers.empty()) return;
+        if (records_ == nullptr || plan_.quantizers.empty()) return;
         // A feed may be a batch.
         auto samples = static_cast<double>(records_->feeds);
         for (const TensorId input : model_.inputs()) {
@@ -137,7 +137,7 @@ private:
         if (sizes.size() < 4) return;
         std::ranges::sort(sizes);
         const double typical = sizes[sizes.size() / 2];
-        const Range span = lowered_.quantizers.at(id).span();
+        const Range span = plan_.quantizers.at(id).span();
         if (std::max(-span.low, span.high) < kApart * typical) return;
         const int64_t wide = std::ranges::count_if(sizes, [&](double size) { return size > kApart / 2 * typical; });
         if (wide == 0) return;  // the range is wide for another reason
@@ -149,7 +149,7 @@ private:
     }
 
     void checkDead(NodeId id) {
-        const TensorId result = model_[units_.of(id).back()].output();
+        const TensorId result = model_[groups_.of(id).back()].output();
         const TensorRecord* record = seen(result);
         if (record == nullptr || record->channels.min.size() < 4 || records_->isRandom) return;
         const size_t channels = record->channels.min.size();
@@ -167,11 +167,11 @@ private:
                              .wantsOtherSamples = true});
     }
 
-    const Lowered& lowered_;
+    const Plan& plan_;
     const Model& model_;
     const Records* records_;
     Uses uses_;
-    Units units_;
+    FusedGroups groups_;
     std::map<std::pair<std::string, bool>, size_t> byNote_;
     std::set<TensorId> reported_;
     std::vector<Finding> findings_;
@@ -179,13 +179,11 @@ private:
 
 }  // namespace
 
-std::vector<Finding> findingsOf(const Lowered& lowered, const Records* records) {
-    return Finder(lowered, records).run();
-}
+std::vector<Finding> findingsOf(const Plan& plan, const Records* records) { return Finder(plan, records).run(); }
 
-Recipe remedied(const Recipe& recipe, const Finding& finding, const Units& units,
+Recipe remedied(const Recipe& recipe, const Finding& finding, const FusedGroups& groups,
                 const IdVector<NodeId, std::string>& labels) {
-    Recipe result = withNodes(recipe, finding.toRaise, Precision::Fp32, units, labels);
+    Recipe result = withNodes(recipe, finding.toKeepInFp32, Precision::Fp32, groups, labels);
     result.perChannel = result.perChannel || finding.wantsPerChannel;
     return result;
 }

@@ -13,14 +13,14 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
                             const Progress& progress) {
     require(precision != Precision::Fp32, "sensitivity needs a precision below fp32");
     const ModelPtr& source = whatIf.source();
-    const Units units = unitsOf(*source);
+    const FusedGroups groups = fusedGroupsOf(*source);
     const auto labels = nodeLabels(*source);
     const auto decisions = decide(*source, withBase(recipe, precision), records);
     std::vector<NodeId> heads = liveNodes(*source);
     std::erase_if(heads, [&](NodeId id) {
         const Node& node = (*source)[id];
-        return units.head[id] != id || decisions[id].precision != precision ||
-               (isInteger(precision) && !isProduct(node) && !isEmbedding(*source, node));
+        return groups.head[id] != id || decisions[id].precision != precision ||
+               (isInteger(precision) && !isConvOrMatMul(node) && !isEmbedding(*source, node));
     });
 
     Sensitivity result{precision, feeds.size(), heads.size()};
@@ -30,12 +30,12 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
         progress.report("Ranking", result.ranked.size(), heads.size());
         Recipe alone = withBase(recipe, Precision::Fp32);
         alone.rules = {{Rule::By::Node, labels[id], precision}};
-        Damage damage{id,
-                      whatIf.score(lower(source, alone, records, whatIf.engine()), feeds,
-                                   {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
-        require(damage.score.outputSqnr().has_value(), "the model has no floating-point output to score");
-        const auto place = std::ranges::lower_bound(result.ranked, damage.sqnr(), {}, &Damage::sqnr);
-        result.ranked.insert(place, std::move(damage));
+        LayerSensitivity layer{
+            id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine()), feeds,
+                             {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
+        require(layer.score.outputSqnr().has_value(), "the model has no floating-point output to score");
+        const auto place = std::ranges::lower_bound(result.ranked, layer.sqnr(), {}, &LayerSensitivity::sqnr);
+        result.ranked.insert(place, std::move(layer));
         if (partial) partial(result);
     }
     return result;

@@ -4,9 +4,9 @@
 
 namespace ql {
 
-/// What lowering one unit alone does to the model's outputs.
-struct Damage {
-    NodeId node;  // the unit's first
+/// What quantizing one layer alone does to the model's outputs.
+struct LayerSensitivity {
+    NodeId node;  // the layer's first
     Score score;
 
     double sqnr() const { return score.outputSqnr().value_or(HUGE_VAL); }
@@ -15,12 +15,12 @@ struct Damage {
 struct Sensitivity {
     Precision precision = Precision::Int8;
     size_t feeds = 0;
-    size_t units = 0;            // that will be ranked
-    std::vector<Damage> ranked;  // so far, the worst first
+    size_t groups = 0;                     // that will be ranked
+    std::vector<LayerSensitivity> ranked;  // so far, the worst first
 };
 
-/// Ranks the units that the whole model in `precision` would lower; for INT8, the weighted ones. The recipe gives the
-/// ranges and the form of INT8, but none of its rules count. `partial` sees the ranking after each unit.
+/// Ranks the layers that the whole model in `precision` would quantize; for INT8, the weighted ones. The recipe gives
+/// the ranges and the form of INT8, but none of its rules count. `partial` sees the ranking after each layer.
 Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
                             const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial = {},
                             const Progress& progress = {});

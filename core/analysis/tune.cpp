@@ -11,25 +11,25 @@
 namespace ql {
 namespace {
 
-/// Noises add up. So each next unit is the one that, for its weight, removes the most of what the outputs have too
+/// Noises add up. So each next layer is the one that, for its weight, removes the most of what the outputs have too
 /// much. `least` is the SQNR that each output needs.
-std::vector<NodeId> orderByRelief(std::vector<Damage> left, double least,
+std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, double least,
                                   const std::function<double(NodeId)>& weightOf) {
-    const auto noiseOf = [](const Damage& damage, size_t output) {
-        const Difference& error = damage.score.outputs[output];
+    const auto noiseOf = [](const LayerSensitivity& layer, size_t output) {
+        const Difference& error = layer.score.outputs[output];
         return error.noise > 0 ? std::min(error.noise / error.signal, 1e6) : 0;
     };
     std::vector<double> noises(left.empty() ? 0 : left.front().score.outputs.size());
-    for (const Damage& damage : left)
-        for (size_t output = 0; output < noises.size(); ++output) noises[output] += noiseOf(damage, output);
+    for (const LayerSensitivity& layer : left)
+        for (size_t output = 0; output < noises.size(); ++output) noises[output] += noiseOf(layer, output);
     std::vector<NodeId> order;
     for (double allowed = std::pow(10, -least / 10); !left.empty();) {
         allowed = std::min(allowed, 0.9 * std::ranges::max(noises));  // the sum is only an estimate, so go on past it
-        const auto next = std::ranges::max_element(left, {}, [&](const Damage& damage) {
+        const auto next = std::ranges::max_element(left, {}, [&](const LayerSensitivity& layer) {
             double relief = 0;
             for (size_t output = 0; output < noises.size(); ++output)
-                relief += std::clamp(noises[output] - allowed, 0.0, noiseOf(damage, output));
-            return relief / weightOf(damage.node);
+                relief += std::clamp(noises[output] - allowed, 0.0, noiseOf(layer, output));
+            return relief / weightOf(layer.node);
         });
         for (size_t output = 0; output < noises.size(); ++output) noises[output] -= noiseOf(*next, output);
         order.push_back(next->node);
@@ -65,15 +65,15 @@ public:
         if (!plain_) {
             plain_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
-            if (settings_.base == Precision::Int8) start = mendRanges(tryMethods(start));
+            if (settings_.base == Precision::Int8) start = refineRanges(tryMethods(start));
         }
         if (isMet(start)) return finish(start);
 
         std::vector<NodeId> order(ranked_.size());
-        std::ranges::transform(ranked_, order.begin(), &Damage::node);
+        std::ranges::transform(ranked_, order.begin(), &LayerSensitivity::node);
         for (const Precision higher : std::span(ladder).subspan(1)) {
             higher_ = higher;
-            safeWhenRaised_ = decide(source_, withBase(settings_, higher), records_);
+            safeWhenExcluded_ = decide(source_, withBase(settings_, higher), records_);
             if (isMet(attempt(order))) return finish(mix(order, ranked_, *plain_));
             settings_.base = higher;  // the nodes that were never ranked may be what hurts
             if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
@@ -86,7 +86,7 @@ public:
     Tuning runAgainFor(double leastSqnr) {
         leastSqnr_ = leastSqnr;
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
-        settings_ = mended_.value_or(settings_);
+        settings_ = refined_.value_or(settings_);
         return run();
     }
 
@@ -100,27 +100,27 @@ private:
         return goal.isReachedBy(goal.figureOf(trial.score)) && sqnrOf(trial) >= leastSqnr_;
     }
 
-    Trial attempt(const std::vector<NodeId>& raised) {
+    Trial attempt(const std::vector<NodeId>& excluded) {
         progress_.report("Trying recipes", result_.trials++, 0);
         Trial trial{settings_};
-        trial.raised = raised;
+        trial.excluded = excluded;
         trial.recipe.rules.clear();
-        for (const NodeId id : raised)
+        for (const NodeId id : excluded)
             trial.recipe.rules.push_back(
-                {Rule::By::Node, labels_[id], safeWhenRaised_[id].precision == higher_ ? higher_ : Precision::Fp32});
+                {Rule::By::Node, labels_[id], safeWhenExcluded_[id].precision == higher_ ? higher_ : Precision::Fp32});
         trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
-        const Lowered lowered = lower(whatIf_.source(), trial.recipe, records_, whatIf_.engine());
-        trial.score = whatIf_.score(lowered, feeds_, {.remembers = result_.frontier.empty()},
+        const Plan plan = quantizeModel(whatIf_.source(), trial.recipe, records_, whatIf_.engine());
+        trial.score = whatIf_.score(plan, feeds_, {.remembers = result_.frontier.empty()},
                                     {progress_.cancelled, {}, progress_.warned});
-        trial.cost = costs_.of(lowered);
-        trial.share = macShares(lowered, costs_.macs())[static_cast<size_t>(trial.recipe.base)];
+        trial.cost = costs_.of(plan);
+        trial.share = macShares(plan, costs_.macs())[static_cast<size_t>(trial.recipe.base)];
         addToFrontier(trial);
         return trial;
     }
 
     void addToFrontier(const Trial& trial) {
         const auto beats = [&](const Trial& a, const Trial& b) {
-            // Where lowering is estimated to cost more than FP32, a user who lowers anyway still wants to see the
+            // Where quantizing is estimated to cost more than FP32, a user who quantizes anyway still wants to see the
             // choices.
             return a.cost <= b.cost && marginOf(a) >= marginOf(b) && (b.cost < 1 || a.share >= b.share);
         };
@@ -131,14 +131,14 @@ private:
         if (partial_) partial_(result_);
     }
 
-    /// The units that may be raised, the most harmful first.
-    std::vector<Damage> rank() {
+    /// The layers that may be excluded, the most harmful first.
+    std::vector<LayerSensitivity> rank() {
         constexpr size_t kMostFeeds = 32;
         const Feeds some(feeds_.begin(), feeds_.begin() + static_cast<int64_t>(std::min(kMostFeeds, feeds_.size())));
-        std::vector<Damage> ranked =
+        std::vector<LayerSensitivity> ranked =
             rankSensitivity(whatIf_, settings_, records_, settings_.base, some, {}, progress_).ranked;
         const auto decisions = decide(source_, settings_, records_);
-        std::erase_if(ranked, [&](const Damage& damage) { return decisions[damage.node].isExplicit; });
+        std::erase_if(ranked, [&](const LayerSensitivity& layer) { return decisions[layer.node].isExplicit; });
         return ranked;
     }
 
@@ -164,10 +164,10 @@ private:
         return best;
     }
 
-    /// Tries other ranges for the tensors of the most harmful units.
-    Trial mendRanges(Trial best) {
-        constexpr size_t kUnitsTried = 6;
-        for (const TensorId id : freeRangesOf(std::span(ranked_).first(std::min(kUnitsTried, ranked_.size())))) {
+    /// Tries other ranges for the tensors of the most harmful layers.
+    Trial refineRanges(Trial best) {
+        constexpr size_t kLayersTried = 6;
+        for (const TensorId id : freeRangesOf(std::span(ranked_).first(std::min(kLayersTried, ranked_.size())))) {
             const Statistics& statistics = records_->find(id)->statistics;
             std::vector tried{chooseRange(statistics, settings_.calibration, settings_.isSymmetric())};
             for (const Calibration& other : {Calibration{Method::MinMax}, {Method::Mse}, {Method::Percentile, 99.99}}) {
@@ -185,22 +185,21 @@ private:
         return best;
     }
 
-    /// The tensors that these units quantize, but for those whose range the user chose.
-    std::set<TensorId> freeRangesOf(std::span<const Damage> damages) {
+    /// The tensors that these layers quantize, but for those whose range the user chose.
+    std::set<TensorId> freeRangesOf(std::span<const LayerSensitivity> layers) {
         tensorLabels_ = tensorLabels(source_);
-        const Units units = unitsOf(source_);
-        const Lowered lowered = lower(whatIf_.source(), settings_, records_, whatIf_.engine());
+        const FusedGroups groups = fusedGroupsOf(source_);
+        const Plan plan = quantizeModel(whatIf_.source(), settings_, records_, whatIf_.engine());
         std::set<TensorId> tensors;
-        for (const Damage& damage : damages)
-            for (const TensorId id : {source_[damage.node].input(0), source_[damage.node].input(1),
-                                      source_[units.of(damage.node).back()].output()})
-                if (lowered.quantizers.contains(id) && !settings_.ranges.contains(tensorLabels_[id]))
-                    tensors.insert(id);
+        for (const LayerSensitivity& layer : layers)
+            for (const TensorId id : {source_[layer.node].input(0), source_[layer.node].input(1),
+                                      source_[groups.of(layer.node).back()].output()})
+                if (plan.quantizers.contains(id) && !settings_.ranges.contains(tensorLabels_[id])) tensors.insert(id);
         return tensors;
     }
 
-    /// The shortest start of `order` that meets the goal when raised. A long order is taken several units at a time.
-    Trial raiseInOrder(const std::vector<NodeId>& order) {
+    /// The shortest start of `order` that meets the goal when excluded. A long order is taken several layers at a time.
+    Trial excludeInOrder(const std::vector<NodeId>& order) {
         const size_t stride = 1 + order.size() / 64;
         for (size_t count = stride;; count += stride) {
             Trial trial = attempt({order.begin(), order.begin() + static_cast<int64_t>(std::min(count, order.size()))});
@@ -208,8 +207,8 @@ private:
         }
     }
 
-    /// Likewise in fewer trials, by bisection: raising more seldom does harm.
-    Trial raiseEnoughOf(const std::vector<NodeId>& order) {
+    /// Like excludeInOrder() in fewer trials, by bisection: excluding more seldom does harm.
+    Trial excludeEnoughOf(const std::vector<NodeId>& order) {
         std::optional<Trial> best;
         for (size_t low = 1, high = order.size(); low < high;) {
             const size_t count = low + (high - low) / 3;
@@ -220,32 +219,33 @@ private:
         return best ? *best : attempt(order);
     }
 
-    /// Lowers again each raised unit that the goal can spare, the dearest first.
+    /// Quantizes again each excluded layer that the goal can spare, the dearest first.
     Trial prune(const Trial& best) {
         constexpr size_t kMostTried = 64;
-        std::vector<NodeId> candidates = best.raised;
+        std::vector<NodeId> candidates = best.excluded;
         std::ranges::stable_sort(candidates, std::greater(), [&](NodeId id) { return costs_.weightOf(id); });
         candidates.resize(std::min(kMostTried, candidates.size()));
-        return lowerAgain(best, candidates);
+        return quantizeAgain(best, candidates);
     }
 
-    Trial lowerAgain(Trial best, const std::vector<NodeId>& candidates) {
+    Trial quantizeAgain(Trial best, const std::vector<NodeId>& candidates) {
         for (const NodeId id : candidates) {
-            std::vector<NodeId> fewer = best.raised;
+            std::vector<NodeId> fewer = best.excluded;
             std::erase(fewer, id);
             if (Trial trial = attempt(fewer); isMet(trial)) best = std::move(trial);
         }
         return best;
     }
 
-    Trial mix(const std::vector<NodeId>& order, const std::vector<Damage>& ranked, const Recipe& plain) {
-        // Ranges that helped with every unit low may not help once the worst are raised.
-        mended_ = std::exchange(settings_, plain);
-        std::vector found{raiseInOrder(order)};
+    Trial mix(const std::vector<NodeId>& order, const std::vector<LayerSensitivity>& ranked, const Recipe& plain) {
+        // Ranges that helped with every layer quantized may not help once the worst are excluded.
+        refined_ = std::exchange(settings_, plain);
+        std::vector found{excludeInOrder(order)};
         if (isMet(found.front())) result_.plainShare = found.front().share;
-        settings_ = *mended_;
+        settings_ = *refined_;
         if (settings_ != plain)
-            if (Trial other = raiseEnoughOf(order); !isMet(found[0]) || other.raised.size() <= found[0].raised.size())
+            if (Trial other = excludeEnoughOf(order);
+                !isMet(found[0]) || other.excluded.size() <= found[0].excluded.size())
                 found[0] = std::move(other);
 
         const Goal& goal = result_.options.goal;
@@ -254,28 +254,29 @@ private:
         const std::vector<NodeId> cheapest =
             orderByRelief(ranked, least, [&](NodeId id) { return costs_.weightOf(id); });
         if (fewest != order)
-            if (Trial other = raiseEnoughOf(fewest);
-                !isMet(found[0]) || (other.raised.size() < found[0].raised.size() && other.share >= result_.plainShare))
+            if (Trial other = excludeEnoughOf(fewest);
+                !isMet(found[0]) ||
+                (other.excluded.size() < found[0].excluded.size() && other.share >= result_.plainShare))
                 found[0] = std::move(other);
-        if (cheapest != order && cheapest != fewest) found.push_back(raiseEnoughOf(cheapest));
+        if (cheapest != order && cheapest != fewest) found.push_back(excludeEnoughOf(cheapest));
         std::erase_if(found, [&](const Trial& trial) { return !isMet(trial); });
         for (Trial& trial : found) {
             settings_ = trial.recipe;
             trial = prune(trial);
         }
-        // One more of the harmful units may spare several of the milder.
+        // One more of the harmful layers may spare several of the milder.
         constexpr size_t kTraded = 3;
         const Trial chosen = choose(found);
         settings_ = chosen.recipe;
-        const auto isRaised = [&](NodeId id) { return std::ranges::count(chosen.raised, id) > 0; };
+        const auto isExcluded = [&](NodeId id) { return std::ranges::count(chosen.excluded, id) > 0; };
         std::vector<NodeId> mildest(fewest.rbegin(), fewest.rend());
-        std::erase_if(mildest, std::not_fn(isRaised));
+        std::erase_if(mildest, std::not_fn(isExcluded));
         mildest.resize(std::min(mildest.size(), 2 * kTraded));
-        for (const NodeId id : fewest | std::views::filter(std::not_fn(isRaised)) |
+        for (const NodeId id : fewest | std::views::filter(std::not_fn(isExcluded)) |
                                    std::views::take(mildest.size() > kTraded ? kTraded : 0)) {
-            std::vector<NodeId> more = chosen.raised;
+            std::vector<NodeId> more = chosen.excluded;
             more.push_back(id);
-            if (Trial trial = attempt(more); isMet(trial)) found.push_back(lowerAgain(std::move(trial), mildest));
+            if (Trial trial = attempt(more); isMet(trial)) found.push_back(quantizeAgain(std::move(trial), mildest));
         }
         return choose(found);
     }
@@ -290,7 +291,7 @@ private:
         std::erase_if(found, [&](const Trial& trial) { return trial.share < leastShare; });
         const double least = std::ranges::min(found, {}, &Trial::cost).cost;
         return std::ranges::min(found, {}, [&](const Trial& trial) {
-            return std::tuple(trial.cost > kNear * least, trial.raised.size(), trial.cost);
+            return std::tuple(trial.cost > kNear * least, trial.excluded.size(), trial.cost);
         });
     }
 
@@ -310,12 +311,12 @@ private:
     CostModel costs_;
     IdVector<NodeId, std::string> labels_;
     IdVector<TensorId, std::string> tensorLabels_;
-    Recipe settings_;                       // all of the next trial's recipe but its rules
-    std::optional<Recipe> plain_, mended_;  // the settings before and after the ranges were mended
-    std::vector<Damage> ranked_;
+    Recipe settings_;                        // all of the next trial's recipe but its rules
+    std::optional<Recipe> plain_, refined_;  // the settings before and after the ranges were refined
+    std::vector<LayerSensitivity> ranked_;
     Precision higher_ = Precision::Fp32;
     double leastSqnr_ = -HUGE_VAL;
-    IdVector<NodeId, Decision> safeWhenRaised_;
+    IdVector<NodeId, Decision> safeWhenExcluded_;
     Tuning result_;
 };
 
@@ -344,7 +345,7 @@ std::string Tuning::verdictSentence() const {
     if (!best || !goal.isReachedBy(goal.figureOf(best->score)))
         return "The goal is out of reach; this is the nearest recipe";
     if (!heldOut)
-        return text("The search reached the goal, but under ", kEnoughToSetAside,
+        return text("The search reached the goal, but under ", kEnoughToHoldOut,
                     " feeds are too few to hold any out and tell");
     const std::string samples =
         heldOut->rows > 0 ? countText(heldOut->rows, "held-out sample") : countText(heldOut->feeds(), "held-out feed");
@@ -369,16 +370,17 @@ Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const 
     constexpr int kMostSearches = 4;  // each look at the held-out feeds makes them a little less so
     require(!options.allowed.empty(), "no precision is allowed");
     const Goal& goal = options.goal;
-    const Feeds holdout = feedsSetAside(whatIf.samples().count);
+    const Feeds holdout = heldOutFeeds(whatIf.samples().count);
     const auto check = [&](Tuning found) {
         if (holdout.empty() || !found.best) return found;
-        found.heldOut = whatIf.score(lower(whatIf.source(), found.best->recipe,
-                                           withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine()),
-                                     holdout, {.remembers = false}, progress);
+        found.heldOut =
+            whatIf.score(quantizeModel(whatIf.source(), found.best->recipe,
+                                       withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine()),
+                         holdout, {.remembers = false}, progress);
         if (found.verdict != Verdict::Missed) found.verdict = goal.verdictOn(*found.heldOut);
         return found;
     };
-    Search search(whatIf, recipe, records, options, feedsSetAside(whatIf.samples().count, false), partial, progress);
+    Search search(whatIf, recipe, records, options, heldOutFeeds(whatIf.samples().count, false), partial, progress);
     Tuning tuning = check(search.run());
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));

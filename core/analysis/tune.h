@@ -18,7 +18,7 @@ struct Trial {
     Score score;       // on the search's feeds
     double cost = 1;   // as a share of FP32's
     double share = 0;  // of the MACs, those in the recipe's base precision
-    std::vector<NodeId> raised;
+    std::vector<NodeId> excluded;
 };
 
 /// A range that the search put in place of the calibrated one.
@@ -36,7 +36,7 @@ struct Tuning {
     bool wasRepeated = false;            // with a higher aim, since an earlier recipe missed the goal on those
     std::optional<Method> methodBefore;  // if the search chose another
     std::vector<RangeChange> ranges;
-    std::optional<double> plainShare;  // what raising units one by one, the most sensitive first, would have kept
+    std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
     size_t trials = 0;
 
     /// The verdict and its grounds, once the search has ended.

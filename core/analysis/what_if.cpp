@@ -10,10 +10,9 @@ Feeds firstFeeds(size_t count) {
     return feeds;
 }
 
-Feeds feedsSetAside(size_t count, bool areSetAside) {
+Feeds heldOutFeeds(size_t count, bool areHeldOut) {
     Feeds feeds = firstFeeds(count);
-    std::erase_if(feeds,
-                  [&](size_t index) { return (count >= kEnoughToSetAside && isSetAside(index)) != areSetAside; });
+    std::erase_if(feeds, [&](size_t index) { return (count >= kEnoughToHoldOut && isHeldOut(index)) != areHeldOut; });
     return feeds;
 }
 
@@ -45,9 +44,9 @@ std::vector<Tensor> WhatIf::run(Session& session, size_t index, const Feed& feed
     return outputs;
 }
 
-Score WhatIf::score(const Lowered& lowered, const Feeds& feeds, const Options& options, const Progress& progress) {
-    const Scorer scorer(*source_, lowered.recipe.outputs);
-    Session session(lowered.model, engine_);
+Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options, const Progress& progress) {
+    const Scorer scorer(*source_, plan.recipe.outputs);
+    Session session(plan.model, engine_);
     Score score;
     for (const size_t index : feeds) {
         progress.report("Measuring", score.feeds(), feeds.size());

@@ -8,9 +8,9 @@ namespace ql {
 
 using Feeds = std::vector<size_t>;
 
-/// The first so many feeds: all, those that are set aside, or the others.
+/// The first so many feeds: all, those that are held out, or the others.
 Feeds firstFeeds(size_t count);
-Feeds feedsSetAside(size_t count, bool areSetAside = true);
+Feeds heldOutFeeds(size_t count, bool areHeldOut = true);
 
 /// Scores recipes of one model against its FP32 run. It remembers activations, so a recipe that is like an earlier one
 /// reruns only what lies downstream of the difference. One thread at a time may use it.
@@ -23,9 +23,9 @@ public:
 
     WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache cache = ActivationCache());
 
-    Score score(const Lowered& lowered, const Feeds& feeds, const Options& options, const Progress& progress = {});
-    Score score(const Lowered& lowered, const Feeds& feeds, const Progress& progress = {}) {
-        return score(lowered, feeds, {{}, true}, progress);
+    Score score(const Plan& plan, const Feeds& feeds, const Options& options, const Progress& progress = {});
+    Score score(const Plan& plan, const Feeds& feeds, const Progress& progress = {}) {
+        return score(plan, feeds, {{}, true}, progress);
     }
 
     const ModelPtr& source() const { return source_; }

@@ -42,28 +42,28 @@ private:
 
 class Recorder {
 public:
-    Recorder(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine,
+    Recorder(const Plan& plan, const std::vector<TensorId>& tensors, const Engine& engine,
              const CaptureOptions& options, bool isRandom)
         : options_(options),
-          nodes_(lowered.source->nodes.size()),
-          session_(lowered, tensors, engine),
-          channelsFirst_(channelsFirstTensors(*lowered.source)) {
-        result_.records.tensors.resize(lowered.source->values.size());
+          nodes_(plan.source->nodes.size()),
+          session_(plan, tensors, engine),
+          channelsFirst_(channelsFirstTensors(*plan.source)) {
+        result_.records.tensors.resize(plan.source->values.size());
         result_.records.isRandom = isRandom;
-        for (const TensorId id : tensors) result_.records.tensors[id].isRecorded = lowered.carriers[id].valid();
-        if (options.setsAside) setAside_.tensors.resize(lowered.source->values.size());
+        for (const TensorId id : tensors) result_.records.tensors[id].isRecorded = plan.carriers[id].valid();
+        if (options.holdsOut) holdout_.tensors.resize(plan.source->values.size());
         if (options.file.empty()) return;
-        const Model& source = *lowered.source;
+        const Model& source = *plan.source;
         for (const TensorId id : tensors)
-            if (lowered.foldedInto[id].valid()) foldedInto_[id] = source[lowered.foldedInto[id]].name;
+            if (plan.foldedInto[id].valid()) foldedInto_[id] = source[plan.foldedInto[id]].name;
         for (const TensorId id : tensors) {
             result_.records.tensors[id].isRecorded = !foldedInto_.contains(id);
             if (source[id].graph == kMainGraph && isNumeric(source.typeOf(id)) && !foldedInto_.contains(id))
                 leastFeedBytes_ +=
                     elementsOf(source, id, nullptr) * static_cast<double>(elementSize(source.typeOf(id)));
         }
-        writer_.emplace(options.file, lowered.source,
-                        CaptureHeader{source.path, source.hash().hex(), recipeText(lowered.recipe),
+        writer_.emplace(options.file, plan.source,
+                        CaptureHeader{source.path, source.hash().hex(), recipeText(plan.recipe),
                                       engine.device ? engine.device->name() : "cpu", isRandom});
     }
 
@@ -102,7 +102,7 @@ public:
         if (writer_) writer_->beginFeed({index, samples.describe(index), feedKey(feed).hex()});
         concerning(samples.describe(index), [&] { session_.run(feed, observe, progress); });
         backlog.finish();
-        Records& records = options_.setsAside && isSetAside(index) ? setAside_ : result_.records;
+        Records& records = options_.holdsOut && isHeldOut(index) ? holdout_ : result_.records;
         parallelForBalanced(std::ssize(seen), 4, [&](int64_t first, int64_t last) {
             for (TensorId id{static_cast<int32_t>(first)}; id.index < last; ++id.index)
                 records.tensors[id].merge(std::move(seen[id]));
@@ -119,9 +119,9 @@ public:
         if (feeds() > 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);
         for (double& time : result_.nodeMilliseconds)
             time *= 1e3 / static_cast<double>(std::max<size_t>(feeds() - 1, 1));
-        if (setAside_.feeds > 0) {
-            result_.withoutSetAside = result_.records;
-            result_.records.merge(setAside_);
+        if (holdout_.feeds > 0) {
+            result_.withoutHoldout = result_.records;
+            result_.records.merge(holdout_);
         }
         result_.wasCancelled = wasCancelled;
         result_.onCpu = session_.nodesOnCpu();
@@ -129,7 +129,7 @@ public:
         return std::move(result_);
     }
 
-    size_t feeds() const { return result_.records.feeds + setAside_.feeds; }
+    size_t feeds() const { return result_.records.feeds + holdout_.feeds; }
 
 private:
     bool keepsNext() const {
@@ -147,7 +147,7 @@ private:
     IdVector<TensorId, bool> channelsFirst_;
     std::optional<CaptureWriter> writer_;
     Capture result_;
-    Records setAside_;
+    Records holdout_;
     std::map<TensorId, std::string> foldedInto_;
     uint64_t keptBytes_ = 0;
     double leastFeedBytes_ = 0;
@@ -155,12 +155,12 @@ private:
 
 }  // namespace
 
-Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,
+Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, const CaptureOptions& options,
                 const Progress& progress) {
     require(options.shard < options.shards && options.shard < samples.count, "shard ", options.shard, " of ",
             options.shards, " holds none of the ", countText(samples.count, "feed"));
-    refuseOverwritingModel(options.file, *lowered.source);
-    Recorder recorder(lowered, options.tensors ? *options.tensors : activationsOf(*lowered.source), engine, options,
+    refuseOverwritingModel(options.file, *plan.source);
+    Recorder recorder(plan, options.tensors ? *options.tensors : activationsOf(*plan.source), engine, options,
                       samples.isRandom);
     const size_t total = (samples.count - options.shard - 1) / options.shards + 1;
     try {
@@ -177,7 +177,7 @@ Capture capture(const Lowered& lowered, const Samples& samples, const Engine& en
 
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
                   const Progress& progress) {
-    Capture made = capture(lower(source, {}, nullptr, engine), samples, engine,
+    Capture made = capture(quantizeModel(source, {}, nullptr, engine), samples, engine,
                            {.tensors = tensorsToCalibrate(*source, recipe)}, progress);
     progress.stopIfCancelled();
     return std::move(made.records);

@@ -14,12 +14,12 @@ struct CaptureOptions {
     uint64_t keepBudget = uint64_t{1} << 28;  // the first feed is kept whatever its size
 
     size_t shard = 0, shards = 1;  // only the feeds whose index leaves this remainder
-    bool setsAside = false;        // also gives the records without the feeds that isSetAside() names
+    bool holdsOut = false;         // also gives the records without the feeds that isHeldOut() names
 };
 
 struct Capture {
     Records records;
-    std::optional<Records> withoutSetAside;
+    std::optional<Records> withoutHoldout;
     size_t keptFeeds = 0;
     std::vector<double> milliseconds;           // of each feed, without reading it
     IdVector<NodeId, double> nodeMilliseconds;  // in one feed, on the CPU; empty on a device
@@ -27,10 +27,10 @@ struct Capture {
     bool wasCancelled = false;                  // the records and the file then cover the feeds that were done
 };
 
-Capture capture(const Lowered& lowered, const Samples& samples, const Engine& engine, const CaptureOptions& options,
+Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, const CaptureOptions& options,
                 const Progress& progress = {});
 
-/// The records that lowering needs for this recipe, from a run of the source.
+/// The records that quantizing needs for this recipe, from a run of the source.
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
                   const Progress& progress = {});
 

@@ -137,8 +137,8 @@ CaptureReader::~CaptureReader() = default;
 
 bool CaptureReader::isOf(const Model& model) const { return header_.modelHash == model.hash().hex(); }
 
-bool CaptureReader::isLowered() const {
-    return concerning(path_.string(), [&] { return parseRecipe(header_.recipe).lowersAnything(); });
+bool CaptureReader::isQuantized() const {
+    return concerning(path_.string(), [&] { return parseRecipe(header_.recipe).quantizesAnything(); });
 }
 
 ModelPtr CaptureReader::findModel() const {
@@ -195,7 +195,8 @@ std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const 
 
 Records readRecords(const Path& path, const ModelPtr& model) {
     const CaptureReader reader(path, model);
-    require(!reader.isLowered(), path.string(), ": this capture was made under a recipe; ranges need one made in FP32");
+    require(!reader.isQuantized(), path.string(),
+            ": this capture was made under a recipe; ranges need one made in FP32");
     return reader.records();
 }
 

@@ -18,7 +18,7 @@ public:
     const CaptureHeader& header() const { return header_; }
     const ModelPtr& model() const { return model_; }
     bool isOf(const Model& model) const;
-    bool isLowered() const;
+    bool isQuantized() const;
     /// The captured model, if it is unchanged, and still where it was or beside the capture.
     ModelPtr findModel() const;
 

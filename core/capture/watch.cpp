@@ -2,17 +2,17 @@
 
 namespace ql {
 
-WatchedSession::WatchedSession(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine)
-    : originals_(lowered.model.values.size()),
-      session_(lowered.model, engine, watch(lowered, tensors)),
+WatchedSession::WatchedSession(const Plan& plan, const std::vector<TensorId>& tensors, const Engine& engine)
+    : originals_(plan.model.values.size()),
+      session_(plan.model, engine, watch(plan, tensors)),
       hasDevice_(engine.device != nullptr) {}
 
-SessionOptions WatchedSession::watch(const Lowered& lowered, const std::vector<TensorId>& tensors) {
+SessionOptions WatchedSession::watch(const Plan& plan, const std::vector<TensorId>& tensors) {
     SessionOptions options;
     for (const TensorId id : tensors) {
-        if (!lowered.carriers[id].valid()) continue;
-        originals_[lowered.carriers[id]] = id;
-        options.observed.push_back(lowered.carriers[id]);
+        if (!plan.carriers[id].valid()) continue;
+        originals_[plan.carriers[id]] = id;
+        options.observed.push_back(plan.carriers[id]);
     }
     return options;
 }

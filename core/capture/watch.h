@@ -4,11 +4,11 @@
 
 namespace ql {
 
-/// A session of a lowered model that shows tensors as the source has them: under its ids, and in its types.
+/// A session of a quantized model that shows tensors as the source has them: under its ids, and in its types.
 class WatchedSession {
 public:
-    /// Tensors that lowering folded away are never shown.
-    WatchedSession(const Lowered& lowered, const std::vector<TensorId>& tensors, const Engine& engine);
+    /// Tensors that quantizing folded away are never shown.
+    WatchedSession(const Plan& plan, const std::vector<TensorId>& tensors, const Engine& engine);
 
     std::vector<Tensor> run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress);
 
@@ -20,7 +20,7 @@ public:
     IdVector<NodeId, double> takeSeconds(size_t nodes);
 
 private:
-    SessionOptions watch(const Lowered& lowered, const std::vector<TensorId>& tensors);
+    SessionOptions watch(const Plan& plan, const std::vector<TensorId>& tensors);
 
     IdVector<TensorId, TensorId> originals_;  // by carrier
     Session session_;

@@ -255,7 +255,7 @@ bool TensorComparison::breaks() const {
            (second.statistics.infs > 0 && first.statistics.infs == 0);
 }
 
-const TensorComparison* Comparison::firstParting() const {
+const TensorComparison* Comparison::firstDivergence() const {
     constexpr double kSameDecibels = 80;
     constexpr double kSameDistribution = 0.1;
     const auto found = std::ranges::find_if(tensors, [&](const TensorComparison& row) {

@@ -45,7 +45,7 @@ struct Comparison {
         return rows.has(id) && rows[id] >= 0 ? &tensors[rows[id]] : nullptr;
     }
     /// The first activation where the runs differ by more than float32's own rounding explains.
-    const TensorComparison* firstParting() const;
+    const TensorComparison* firstDivergence() const;
     /// The first with NaN or an infinity that only the second has; failing that, that either has.
     const TensorComparison* firstNotFinite() const;
 

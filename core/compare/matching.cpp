@@ -182,7 +182,8 @@ private:
         const auto mayHold = [](const Node& whole, const Node& part) {
             return !whole.domain.empty() || whole.op.find(part.op) != std::string::npos ||
                    whole.isAny({"Gelu", "LayerNormalization", "HardSwish"}) ||
-                   ((isProduct(whole) || whole.op.starts_with("QLinear") || whole.isAny({"Sum", "Mul", "Reshape"})) &&
+                   ((isConvOrMatMul(whole) || whole.op.starts_with("QLinear") ||
+                     whole.isAny({"Sum", "Mul", "Reshape"})) &&
                     part.isAny({"Add", "Mul", "MatMul", "Gemm"}));
         };
         return mayHold(first_[x], second_[y]) || mayHold(second_[y], first_[x]);
@@ -240,7 +241,7 @@ std::map<TensorId, TensorId> weightsByResult(const Skeleton& side) {
     std::map<TensorId, TensorId> weights;
     for (const NodeId id : side.workers) {
         const Node& node = side.model[id];
-        const TensorId weight = isProduct(node) ? node.input(1) : TensorId();
+        const TensorId weight = isConvOrMatMul(node) ? node.input(1) : TensorId();
         if (weight.valid() && constant[weight] && isFloat(side.model.typeOf(weight))) weights[node.output()] = weight;
     }
     return weights;

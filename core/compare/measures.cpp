@@ -23,8 +23,8 @@ Tensor rescaled(const Tensor& reference, const Tensor& value, size_t axis) {
 }
 
 /// Whether something after the product, or a factor of its own, could be folded into its weights.
-bool hasFactor(const Model& model, const Units& units, NodeId product) {
-    return model[product].real("alpha", 1) != 1 || std::ranges::any_of(units.of(product), [&](NodeId id) {
+bool hasFactor(const Model& model, const FusedGroups& groups, NodeId product) {
+    return model[product].real("alpha", 1) != 1 || std::ranges::any_of(groups.of(product), [&](NodeId id) {
                return model[id].isAny({"BatchNormalization", "Mul"});
            });
 }
@@ -78,10 +78,10 @@ std::vector<TensorComparison> compareWeights(const Model& first, const Model& se
                                              const Progress& progress) {
     const Uses firstUses(first);
     const Uses secondUses(second);
-    const Units firstUnits(first);
-    const Units secondUnits(second);
+    const FusedGroups firstGroups(first);
+    const FusedGroups secondGroups(second);
     const auto productOf = [](const Model& model, const Uses& uses, TensorId weight) {
-        return *std::ranges::find_if(uses.readers[weight], [&](NodeId id) { return isProduct(model[id]); });
+        return *std::ranges::find_if(uses.readers[weight], [&](NodeId id) { return isConvOrMatMul(model[id]); });
     };
     const std::vector<Match> matches = matchWeights(first, second, activations);
     const auto valuesIn = [&](const Model& model, TensorId Match::* side) {
@@ -101,8 +101,8 @@ std::vector<TensorComparison> compareWeights(const Model& first, const Model& se
         const NodeId mine = productOf(first, firstUses, match.first);
         const Node& product = first[mine];
         const size_t axis = weightChannelAxis(product, reference.rank());
-        if (hasFactor(first, firstUnits, mine) !=
-            hasFactor(second, secondUnits, productOf(second, secondUses, match.second))) {
+        if (hasFactor(first, firstGroups, mine) !=
+            hasFactor(second, secondGroups, productOf(second, secondUses, match.second))) {
             if (product.is("ConvTranspose") && product.integer("group", 1) != 1)
                 continue;  // its channels lie on two axes
             value = rescaled(reference, value, axis);

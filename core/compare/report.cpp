@@ -65,8 +65,8 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
     if (!comparison.unmatchedOutputs.empty())
         sentences.push_back(text("There is no output SQNR, since not both runs have the output ",
                                  joinText(comparison.unmatchedOutputs), "."));
-    if (const TensorComparison* row = comparison.firstParting())
-        sentences.push_back(text("The runs first part at '", row->name, "'."));
+    if (const TensorComparison* row = comparison.firstDivergence())
+        sentences.push_back(text("First divergence: '", row->name, "'."));
     if (const TensorComparison* row = comparison.firstNotFinite())
         sentences.push_back(
             text("The first NaN or infinity is in '", row->name, "'", row->breaks() ? "." : ", in the reference too."));

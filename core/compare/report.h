@@ -11,7 +11,7 @@ std::string comparisonCsv(const Comparison& comparison);
 /// One file with its plots inside, and no script.
 std::string comparisonHtml(const Comparison& comparison);
 
-/// Sentences on the outputs, on what the figures rest on, and on where the runs part.
+/// Sentences on the outputs, on what the figures rest on, and on the first divergence.
 std::vector<std::string> comparisonSummary(const Comparison& comparison);
 
 }  // namespace ql

@@ -9,22 +9,19 @@ namespace {
 
 class LiveRun final : public Run {
 public:
-    LiveRun(std::shared_ptr<const Lowered> lowered, Samples samples, Engine engine)
-        : lowered_(std::move(lowered)),
-          samples_(std::move(samples)),
-          engine_(std::move(engine)),
-          uses_(lowered_->model) {
-        model = lowered_->source;
+    LiveRun(std::shared_ptr<const Plan> plan, Samples samples, Engine engine)
+        : plan_(std::move(plan)), samples_(std::move(samples)), engine_(std::move(engine)), uses_(plan_->model) {
+        model = plan_->source;
         feeds = samples_.count;
         labelsOf = samples_.labelsOf;
         tensors = activationsOf(*model);
         const IdVector<TensorId, bool> isShape = shapeTensors(*model);
         std::erase_if(tensors, [&](TensorId id) {
-            if (!lowered_->carriers[id].valid() || (isShape[id] && !uses_.isOutput[id])) return true;
+            if (!plan_->carriers[id].valid() || (isShape[id] && !uses_.isOutput[id])) return true;
             if (isFloat(model->typeOf(id))) return false;
             const NodeId maker = (*model)[id].producer;  // integers that stand for floats count
             if (!maker.valid() || (*model)[maker].op.ends_with("QuantizeLinear")) return true;
-            return !roundingOf(lowered_->model, uses_, id).quantizer && model->typeOf(id) != DType::Undefined;
+            return !roundingOf(plan_->model, uses_, id).quantizer && model->typeOf(id) != DType::Undefined;
         });
     }
 
@@ -32,11 +29,10 @@ public:
         roles_.clear();
         SessionOptions options;
         for (const TensorId id : shown) {
-            TensorId value = lowered_->carriers[id];
-            const Rounding& rounding = roundings_[id] = roundingOf(lowered_->model, uses_, value);
+            TensorId value = plan_->carriers[id];
+            const Rounding& rounding = roundings_[id] = roundingOf(plan_->model, uses_, value);
             // In a file that was quantized elsewhere, the name stays with the value before rounding.
-            if (!lowered_->changesAnything() && rounding.before == value &&
-                uses_.soleReader(lowered_->model, value).valid())
+            if (!plan_->changesAnything() && rounding.before == value && uses_.soleReader(plan_->model, value).valid())
                 value = rounding.after;
             if (showsRounding && rounding.before.valid()) {
                 roles_[rounding.before].emplace_back(id, Role::Before);
@@ -45,7 +41,7 @@ public:
             roles_[value].emplace_back(id, Role::Value);
         }
         for (const auto& [id, roles] : roles_) options.observed.push_back(id);
-        session_.emplace(lowered_->model, engine_, options);
+        session_.emplace(plan_->model, engine_, options);
     }
 
     std::string hashOf(size_t feed) const override { return feedKey(samples_.read(feed)).hex(); }
@@ -69,8 +65,8 @@ public:
     }
 
     std::optional<Quantizer> quantizerOf(TensorId id) const override { return roundings_.at(id).quantizer; }
-    DType storedTypeOf(TensorId id) const override { return lowered_->model.typeOf(lowered_->carriers[id]); }
-    const Model* graph() const override { return &lowered_->model; }
+    DType storedTypeOf(TensorId id) const override { return plan_->model.typeOf(plan_->carriers[id]); }
+    const Model* graph() const override { return &plan_->model; }
 
 private:
     enum class Role : uint8_t { Before, After, Value };
@@ -82,7 +78,7 @@ private:
         return evaluate((load(program, value.to(DType::Float32)) - quantizer->zero) * quantizer->scale, DType::Float32);
     }
 
-    std::shared_ptr<const Lowered> lowered_;
+    std::shared_ptr<const Plan> plan_;
     Samples samples_;
     Engine engine_;
     Uses uses_;
@@ -130,9 +126,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Lowered> lowered, Samples samples,
-                             Engine engine) {
-    auto run = std::make_unique<LiveRun>(std::move(lowered), std::move(samples), std::move(engine));
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine) {
+    auto run = std::make_unique<LiveRun>(std::move(plan), std::move(samples), std::move(engine));
     run->title = std::move(title);
     return run;
 }

@@ -38,7 +38,7 @@ public:
     std::function<Labels(size_t)> labelsOf;
 };
 
-std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Lowered> lowered, Samples samples, Engine engine);
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine);
 /// In the ids of `model`, if it is a capture of that.
 std::unique_ptr<Run> savedRun(const Path& capture, const ModelPtr& model = {});
 

@@ -16,7 +16,7 @@ struct Chain {
 };
 
 bool isPlainProduct(const Node& node) {
-    return isProduct(node) && node.real("alpha", 1) == 1 && node.real("beta", 1) == 1;
+    return isConvOrMatMul(node) && node.real("alpha", 1) == 1 && node.real("beta", 1) == 1;
 }
 
 /// Follows makers back from `id` to a product. `back` gives the node that may be absorbed before a tensor.

@@ -5,7 +5,7 @@
 
 namespace ql {
 
-void NanWatch::enable(const Plan& plan, bool trustsProducts) {
+void NanWatch::enable(const ExecutionPlan& plan, bool trustsProducts) {
     plan_ = &plan;
     trustsProducts_ = trustsProducts;
     isTrusted_.resize(plan.constant.size());
@@ -16,7 +16,7 @@ void NanWatch::distrust(const Step& step) {
 }
 
 bool NanWatch::allows(const Step& step, const Call& call) {
-    if (plan_ == nullptr || !isProduct(call.node)) return true;
+    if (plan_ == nullptr || !isConvOrMatMul(call.node)) return true;
     for (size_t i = 0; i < call.inputs.size(); ++i) {
         if (call.inputs[i].type() != DType::Float32 || isTrusted_[step.inputs[i]]) continue;
         const bool isFinite = cpu::isAllFinite(call.inputs[i]);

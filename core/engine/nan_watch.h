@@ -9,7 +9,7 @@ namespace ql {
 class NanWatch {
 public:
     /// Until this is called, nothing is looked at.
-    void enable(const Plan& plan, bool trustsProducts);
+    void enable(const ExecutionPlan& plan, bool trustsProducts);
 
     void startRun() { hasSeen_ = false; }
 
@@ -20,7 +20,7 @@ public:
     bool allows(const Step& step, const Call& call);
 
 private:
-    const Plan* plan_ = nullptr;
+    const ExecutionPlan* plan_ = nullptr;
     bool trustsProducts_ = false;  // not if some run on a device, where nobody looks at their inputs
     IdVector<TensorId, bool> isTrusted_;
     bool hasSeen_ = false;

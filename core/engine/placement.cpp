@@ -14,8 +14,8 @@ Placement placementOf(const Model& model, const Step& step, const IdVector<Tenso
                                               "LayerNormalization", "RMSNormalization"}))
         return {Placement::OnDevice, step.inputs.size()};
     const bool readsOne =
-        isProduct(node) || picksElements(node) || node.op.starts_with("Reduce") || node.op.starts_with("QLinear") ||
-        node.op.ends_with("Integer") ||
+        isConvOrMatMul(node) || picksElements(node) || node.op.starts_with("Reduce") ||
+        node.op.starts_with("QLinear") || node.op.ends_with("Integer") ||
         node.isAny({"AveragePool", "CastLike", "Dropout", "DynamicQuantizeLinear", "GlobalAveragePool", "GlobalMaxPool",
                     "LogSoftmax", "LpNormalization", "Pad", "Resize", "Softmax", "Upsample"});
     return readsOne ? Placement{Placement::OnDevice, 1} : Placement();

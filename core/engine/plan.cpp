@@ -32,7 +32,7 @@ public:
         }
     }
 
-    Plan finish() {
+    ExecutionPlan finish() {
         planGraph(kMainGraph, demand_.outputs);
         return std::move(plan_);
     }
@@ -106,7 +106,7 @@ private:
     const Model& model_;
     const Demand& demand_;
     Uses uses_;
-    Plan plan_;
+    ExecutionPlan plan_;
     IdVector<TensorId, bool> given_, wanted_, needed_, held_;
     IdVector<NodeId, bool> holdsObserved_;
 };
@@ -136,6 +136,6 @@ Step stepFor(const Model& model, NodeId id) {
             .op = nativeOperator(model, model[id])};
 }
 
-Plan makePlan(const Model& model, const Demand& demand) { return Planner(model, demand).finish(); }
+ExecutionPlan makePlan(const Model& model, const Demand& demand) { return Planner(model, demand).finish(); }
 
 }  // namespace ql

@@ -58,12 +58,12 @@ struct Demand {
     IdVector<TensorId, bool> observed;
 };
 
-struct Plan {
+struct ExecutionPlan {
     IdVector<GraphId, GraphPlan> graphs;
     IdVector<TensorId, bool> constant;
 };
 
-Plan makePlan(const Model& model, const Demand& demand);
+ExecutionPlan makePlan(const Model& model, const Demand& demand);
 
 /// The step that runs one node by itself.
 Step stepFor(const Model& model, NodeId id);

@@ -288,7 +288,7 @@ private:
     Engine engine_;
     bool timesSteps_;
     Demand demand_;
-    Plan plan_;
+    ExecutionPlan plan_;
     IdVector<TensorId, Tensor> frame_;
     std::map<TensorId, Key> keys_;         // of constants
     std::map<TensorId, Tensor> onDevice_;  // likewise

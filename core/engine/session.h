@@ -46,7 +46,7 @@ public:
     /// One tensor for each input. The results are plain, and on the CPU.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
-    /// Likewise, and with the same bits, but runs only the steps that the cache cannot answer for.
+    /// Like run(), but reuses cached activations. Results are bit-identical.
     std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress = {});
 
     /// The given model with its functions expanded, to which the profile's ids belong.

@@ -43,7 +43,7 @@ private:
 
 }  // namespace
 
-StepKeys keysOfSteps(const Model& model, const Plan& plan, const Demand& demand) {
+StepKeys keysOfSteps(const Model& model, const ExecutionPlan& plan, const Demand& demand) {
     Keyer keyer(model);
     keyer.addInputs(demand.inputs, 0);
     for (const NodeId id : model[kMainGraph].nodes)

@@ -8,7 +8,7 @@
 
 namespace ql {
 
-/// Weights that were lowered or packed, by the content that they were made from, for every session and thread. An
+/// Weights that were quantized or packed, by the content that they were made from, for every session and thread. An
 /// entry lives while anything holds its tensor, and after that while it is among the most recent within the budget.
 class WeightStore {
 public:

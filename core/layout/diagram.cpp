@@ -92,7 +92,7 @@ private:
     DType typeRead(const Node& node) const {
         if (node.op.starts_with("QLinear") || node.op.ends_with("Integer")) return DType::Int8;
         if (onlyConverts(model_, node) || !node.input(0).valid()) return DType::Undefined;
-        if (isDequantized(model_, node.input(0)) && (!isProduct(node) || isDequantized(model_, node.input(1))))
+        if (isDequantized(model_, node.input(0)) && (!isConvOrMatMul(node) || isDequantized(model_, node.input(1))))
             return DType::Int8;
         return isHalf(model_.typeOf(node.input(0))) ? model_.typeOf(node.input(0)) : DType::Undefined;
     }
@@ -113,7 +113,7 @@ private:
         box.scope = foldAround(box.nodes.front());
         box.title = (*scopes_)[box.scope].title;
         std::map<std::string_view, int> counts;
-        for (const NodeId id : box.nodes) counts[model_[id].op] += isProduct(model_[id]) ? 1 << 20 : 1;
+        for (const NodeId id : box.nodes) counts[model_[id].op] += isConvOrMatMul(model_[id]) ? 1 << 20 : 1;
         const auto [op, weight] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
         box.lines = {
             text(countText(std::ssize(box.nodes), "node"), ", ", weight >= 1 << 20 ? weight >> 20 : weight, " ", op)};

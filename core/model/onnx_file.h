@@ -12,7 +12,7 @@ namespace ql {
 /// inference fails, it warns.
 ModelPtr loadModel(const Path& path, const Progress& progress = {});
 
-/// Likewise from bytes. External data is looked for beside `path`.
+/// Like loadModel(), from bytes. External data is looked for beside `path`.
 ModelPtr parseModel(std::string_view bytes, const Path& path = {});
 
 /// Reads a file of one TensorProto.

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-bool isProduct(const Node& node) { return node.isAny({"Conv", "ConvTranspose", "MatMul", "Gemm"}); }
+bool isConvOrMatMul(const Node& node) { return node.isAny({"Conv", "ConvTranspose", "MatMul", "Gemm"}); }
 
 int64_t outputChannels(const Node& product, const Shape& weights) {
     require(weights.size() >= 2, "its weights have shape ", weights);

@@ -1,4 +1,4 @@
-// Facts about operators that both running and lowering need.
+// Facts about operators that both running and quantizing need.
 #pragma once
 
 #include "core/model/model.h"
@@ -6,7 +6,7 @@
 namespace ql {
 
 /// Conv, ConvTranspose, MatMul or Gemm.
-bool isProduct(const Node& node);
+bool isConvOrMatMul(const Node& node);
 
 /// Of a product whose weights have this shape, of two axes or more.
 int64_t outputChannels(const Node& product, const Shape& weights);

@@ -6,9 +6,9 @@
 namespace ql {
 namespace {
 
-/// Makes weights of the float constants that lowered nodes read through other nodes: Casts, Transposes, Slices.
-void materialize(Lowering& lowering) {
-    Model& model = lowering.model;
+/// Makes weights of the float constants that quantized nodes read through other nodes: Casts, Transposes, Slices.
+void materialize(PassContext& context) {
+    Model& model = context.model;
     const IdVector<TensorId, bool> constant = constantTensors(model);
     IdVector<TensorId, int64_t> sourceSize(model.values.size());  // the largest weight that a constant is made from
     for (const TensorId id : model.values.ids()) sourceSize[id] = model[id].weight ? model[id].weight->size() : 0;
@@ -21,22 +21,22 @@ void materialize(Lowering& lowering) {
             if (!input.valid() || !constant[input]) continue;
             for (const TensorId output : node.outputs)
                 if (output.valid()) sourceSize[output] = std::max(sourceSize[output], sourceSize[input]);
-            const Precision precision = lowering.precisionOf(id);
+            const Precision precision = context.precisionOf(id);
             if (precision == Precision::Fp32 || model[input].weight || !isFloat(model.typeOf(input))) continue;
             wanted.push_back(input);
             readers.emplace_back(id, slot);
         }
     }
     if (wanted.empty()) return;
-    const std::vector<Tensor> values = evaluateConstants(model, wanted, lowering.engine);
+    const std::vector<Tensor> values = evaluateConstants(model, wanted, context.engine);
     for (size_t i = 0; i < wanted.size(); ++i) {
         const auto [reader, slot] = readers[i];
         // A constant that a few values expand to, such as a mask, would swell the file.
         constexpr int64_t kSmall = 4096;
-        const bool isNeeded = !lowering.units.head.has(reader) || isProduct(model[lowering.units.head[reader]]) ||
-                              isInteger(lowering.precisionOf(reader));
+        const bool isNeeded = !context.groups.head.has(reader) || isConvOrMatMul(model[context.groups.head[reader]]) ||
+                              isInteger(context.precisionOf(reader));
         if (!isNeeded && values[i].size() > std::max(kSmall, 8 * sourceSize[wanted[i]])) continue;
-        const TensorId weight = lowering.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
+        const TensorId weight = context.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
         model[reader].inputs[slot] = weight;
     }
 }
@@ -80,12 +80,12 @@ Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& fa
     return compute(Fn::Mul, grouped, factor.reshaped({groups, 1, channels / groups, 1})).reshaped(weight.shape());
 }
 
-void foldUnit(Lowering& lowering, NodeId id, IdVector<NodeId, bool>& removed) {
-    Model& model = lowering.model;
+void foldGroup(PassContext& context, NodeId id, IdVector<NodeId, bool>& removed) {
+    Model& model = context.model;
     const Node product = model[id];
     const WeightPtr weight = model[product.input(1)].weight;
     const Weight* bias = model.weightOf(product.input(2));
-    std::vector<NodeId> members = lowering.units.of(id);
+    std::vector<NodeId> members = context.groups.of(id);
     std::erase_if(members, [&](NodeId member) { return !foldsInto(product, model[member]); });
     const bool isOddGemm =
         product.real("alpha", 1) != 1 || product.real("beta", 1) != 1 || (bias != nullptr && bias->shape().size() != 1);
@@ -102,25 +102,25 @@ void foldUnit(Lowering& lowering, NodeId id, IdVector<NodeId, bool>& removed) {
     for (const NodeId member : members) absorb(model, model[member], affine);
 
     const Tensor factor = affine.factor.to(DType::Float32);
-    const WeightPtr scaled = lowering.derive(
+    const WeightPtr scaled = context.derive(
         weight->key()
             .with(text("scaled ", product.op, product.flag("transB") ? 1 : 0, " ", product.integer("group", 1)))
             .with(factor),
         [&] { return scaleChannels(product, weight->value(), factor); });
     const std::string name = model[product.input(1)].name;
-    const TensorId newWeight = lowering.addWeight(name + "_folded", scaled);
+    const TensorId newWeight = context.addWeight(name + "_folded", scaled);
     model[id].inputs[1] = newWeight;
     model[id].erase("alpha");
     if (isVector || !members.empty()) {
-        const TensorId newBias = lowering.addWeight(name + "_bias", makeWeight(affine.shift.to(DType::Float32)));
+        const TensorId newBias = context.addWeight(name + "_bias", makeWeight(affine.shift.to(DType::Float32)));
         model[id].inputs.resize(3);
         model[id].inputs[2] = newBias;
         model[id].erase("beta");
     }
     for (const NodeId member : members) {
-        if (const TensorId old = model[id].output(); lowering.result.carriers.has(old)) {
-            lowering.result.carriers[old] = {};
-            lowering.result.foldedInto[old] = model[members.back()].output();
+        if (const TensorId old = model[id].output(); context.result.carriers.has(old)) {
+            context.result.carriers[old] = {};
+            context.result.foldedInto[old] = model[members.back()].output();
         }
         model[id].outputs[0] = model[member].output();
         model[model[id].output()].producer = id;
@@ -130,12 +130,12 @@ void foldUnit(Lowering& lowering, NodeId id, IdVector<NodeId, bool>& removed) {
 
 }  // namespace
 
-void foldConstants(Lowering& lowering) {
-    materialize(lowering);
-    Model& model = lowering.model;
+void foldConstants(PassContext& context) {
+    materialize(context);
+    Model& model = context.model;
     IdVector<NodeId, bool> removed(model.nodes.size());
     for (const NodeId id : liveNodes(model))
-        if (isProduct(model[id]) && lowering.precisionOf(id) != Precision::Fp32) foldUnit(lowering, id, removed);
+        if (isConvOrMatMul(model[id]) && context.precisionOf(id) != Precision::Fp32) foldGroup(context, id, removed);
     for (Graph& graph : model.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return removed[id]; });
 }
 

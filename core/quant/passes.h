@@ -1,4 +1,4 @@
-// The passes of lower(), and what they share.
+// The passes of quantizeModel(), and what they share.
 #pragma once
 
 #include "core/model/editor.h"
@@ -7,13 +7,13 @@
 
 namespace ql {
 
-struct Lowering {
-    Lowered& result;
+struct PassContext {
+    Plan& result;
     Model& model;
     Editor editor;
     const Records* records;
     const Engine& engine;
-    Units units;
+    FusedGroups groups;
     IdVector<NodeId, Decision> decisions;
 
     /// A node that a pass made has the precision of the one that it was made for.
@@ -28,18 +28,19 @@ struct Lowering {
 };
 
 /// Chooses the range of each tensor that static INT8 quantizes.
-void assignRanges(Lowering& lowering);
+void assignRanges(PassContext& context);
 
-/// Gives the nodes being lowered their constants as plain weights, with BatchNormalization and Gemm's factors in them.
-void foldConstants(Lowering& lowering);
+/// Gives the nodes being quantized their constants as plain weights, with BatchNormalization and Gemm's factors in
+/// them.
+void foldConstants(PassContext& context);
 
 /// Adds Q and DQ nodes, and quantizes weights.
-void insertQuantizers(Lowering& lowering);
+void insertQuantizers(PassContext& context);
 
 /// Adds Casts at the borders of 16-bit regions, and converts weights.
-void insertCasts(Lowering& lowering);
+void insertCasts(PassContext& context);
 
 /// Blocks the fusions that ONNX Runtime gets wrong.
-void avoidFaultyFusions(Lowering& lowering);
+void avoidFaultyFusions(PassContext& context);
 
 }  // namespace ql

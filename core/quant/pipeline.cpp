@@ -30,18 +30,18 @@ int opsetFor(const Model& model, const Node& node, Precision precision, const Re
     return opset;
 }
 
-int neededOpset(const Lowering& lowering) {
-    int opset = lowering.model.opset();
-    for (const NodeId id : liveNodes(lowering.model)) {
-        const Node& node = lowering.model[id];
+int neededOpset(const PassContext& context) {
+    int opset = context.model.opset();
+    for (const NodeId id : liveNodes(context.model)) {
+        const Node& node = context.model[id];
         if (node.domain.empty())
             opset = std::max(
-                {opset, node.opset, opsetFor(lowering.model, node, lowering.precisionOf(id), lowering.result.recipe)});
+                {opset, node.opset, opsetFor(context.model, node, context.precisionOf(id), context.result.recipe)});
     }
     return opset;
 }
 
-void warnAboutEvidence(Lowered& result, const Records* records) {
+void warnAboutEvidence(Plan& result, const Records* records) {
     const Model& source = *result.source;
     if (records == nullptr) {
         if (result.countIn(Precision::Fp16) > 0)
@@ -66,7 +66,7 @@ void warnAboutEvidence(Lowered& result, const Records* records) {
 }
 
 /// Where a tensor's original is no longer needed, the one that stands for it takes its name.
-void restoreNames(Lowered& result) {
+void restoreNames(Plan& result) {
     IdVector<TensorId, bool> isMade(result.model.values.size());
     for (const NodeId id : liveNodes(result.model))
         for (const TensorId output : result.model[id].outputs)
@@ -82,21 +82,22 @@ void restoreNames(Lowered& result) {
     }
 }
 
-/// What goes into and comes out of each unit that may become INT8 or that multiplies. The run may stay fused elsewhere.
+/// What goes into and comes out of each group that may become INT8 or that multiplies. The run may stay fused
+/// elsewhere.
 IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe& recipe) {
     // Real records can only rule out more nodes than these harmless ones do.
     const Records harmless{.tensors = IdVector<TensorId, TensorRecord>(
                                source.values.size(), {true, {.count = 1, .zeros = 1, .min = 0, .max = 0}})};
     const auto decisions = decide(source, recipe, &harmless);
-    const Units units = unitsOf(source);
+    const FusedGroups groups = fusedGroupsOf(source);
     IdVector<TensorId, bool> matters(source.values.size());
     for (const TensorId id : source.inputs()) matters[id] = true;
     for (const NodeId id : source.nodes.ids()) {
         const Node& node = source[id];
-        const bool counts = isInteger(decisions[id].precision) || isProduct(node) || node.graph != kMainGraph ||
+        const bool counts = isInteger(decisions[id].precision) || isConvOrMatMul(node) || node.graph != kMainGraph ||
                             !node.subgraphs().empty() || node.isAny({"Sin", "Cos", "Tan", "LSTM", "GRU", "RNN"});
-        if (!counts || units.head[id] != id) continue;
-        for (const std::vector<TensorId>* tensors : {&node.inputs, &source[units.of(id).back()].outputs})
+        if (!counts || groups.head[id] != id) continue;
+        for (const std::vector<TensorId>* tensors : {&node.inputs, &source[groups.of(id).back()].outputs})
             for (const TensorId tensor : *tensors)
                 if (tensor.valid()) matters[tensor] = true;
     }
@@ -105,40 +106,40 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
 
 }  // namespace
 
-Precision Lowering::precisionOf(NodeId id) const {
+Precision PassContext::precisionOf(NodeId id) const {
     return decisions[decisions.has(id) ? id : model[id].origin].precision;
 }
 
-WeightPtr Lowering::derive(const Key& key, const std::function<Tensor()>& make) const {
+WeightPtr PassContext::derive(const Key& key, const std::function<Tensor()>& make) const {
     return std::make_shared<Weight>(engine.store->get(key, make), key);
 }
 
-TensorId Lowering::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {
+TensorId PassContext::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {
     TensorId& id = addedWeights[{weight->key(), graph}];
     if (!id.valid()) id = editor.addInitializer(graph, name, weight);
     return id;
 }
 
-int64_t Lowered::countIn(Precision precision) const {
+int64_t Plan::countIn(Precision precision) const {
     return std::ranges::count_if(
         decisions, [&](const Decision& decision) { return decision.computes && decision.precision == precision; });
 }
 
-bool Lowered::changesAnything() const {
+bool Plan::changesAnything() const {
     return std::ranges::any_of(decisions,
                                [](const Decision& decision) { return decision.precision != Precision::Fp32; });
 }
 
-Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine) {
-    Lowered result{.source = source, .recipe = recipe, .model = *source};
+Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine) {
+    Plan result{.source = source, .recipe = recipe, .model = *source};
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
     result.foldedInto.resize(source->values.size());
 
     if (!recipe.stripPrefix.empty()) result.renamed = stripPrefix(result.model, recipe.stripPrefix);
     Model flat = result.model;
     inlineFunctions(flat);
-    Units units(flat);
-    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, units, *source, recipe, records);
+    FusedGroups groups(flat);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, groups, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
     if (!result.changesAnything()) return result;
     require(
@@ -146,12 +147,12 @@ Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* recor
         "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, or another target");
 
     result.model = flat;
-    Lowering lowering{result, result.model,     Editor(result.model), records,
-                      engine, std::move(units), std::move(decisions)};
-    raiseOpset(lowering.editor, neededOpset(lowering));
+    PassContext context{result, result.model,      Editor(result.model), records,
+                        engine, std::move(groups), std::move(decisions)};
+    raiseOpset(context.editor, neededOpset(context));
     for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts, avoidFaultyFusions}) {
-        pass(lowering);
-        lowering.editor.sort();
+        pass(context);
+        context.editor.sort();
     }
     removeOrphans(result.model, flat);
     restoreNames(result);
@@ -160,7 +161,7 @@ Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* recor
 }
 
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe) {
-    if (!recipe.lowersAnything()) return {};
+    if (!recipe.quantizesAnything()) return {};
     IdVector<TensorId, bool> skipped = constantTensors(source);
     if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16)) {
         const IdVector<TensorId, bool> matters = tensorsAroundIntegers(source, recipe);

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-struct Lowered {
+struct Plan {
     ModelPtr source;
     Recipe recipe;
     Model model;  // shares the source's ids
@@ -27,9 +27,9 @@ struct Lowered {
 };
 
 /// An all-FP32 recipe changes nothing. `records` come from a run of the source itself.
-Lowered lower(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine);
+Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine);
 
-/// The tensors whose records lowering reads; none if it reads no records at all.
+/// The tensors whose records quantizing reads; none if it reads no records at all.
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe);
 
 }  // namespace ql

@@ -49,7 +49,7 @@ double elementsOf(const Model& model, TensorId id, const Records* records) {
 
 IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
     const Uses uses(model);
-    // Calibration records only the end of a unit, which has as many elements as its product's result.
+    // Calibration records only the end of a group, which has as many elements as its product's result.
     const auto resultElements = [&](TensorId id, int64_t axis, int64_t channels) {
         for (TensorId each = id; records != nullptr && each.valid();) {
             if (records->find(each) != nullptr) return elementsOf(model, each, records);
@@ -94,10 +94,10 @@ std::string macText(double macs, const Model& model) {
                 std::array{"", " k", " M", " G", " T"}[thousands], isOpen ? ", with each open size as 1" : "");
 }
 
-std::array<double, kPrecisionNames.size()> macShares(const Lowered& lowered, const IdVector<NodeId, double>& macs) {
+std::array<double, kPrecisionNames.size()> macShares(const Plan& plan, const IdVector<NodeId, double>& macs) {
     std::array<double, kPrecisionNames.size()> shares{};
     for (const NodeId id : macs.ids())
-        if (lowered.decisions[id].computes) shares[static_cast<size_t>(lowered.decisions[id].precision)] += macs[id];
+        if (plan.decisions[id].computes) shares[static_cast<size_t>(plan.decisions[id].precision)] += macs[id];
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
     for (double& share : shares) share /= std::max(total, 1e-9);
     return shares;

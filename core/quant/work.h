@@ -13,9 +13,9 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records);
 std::string macText(double macs, const Model& model);
 
 /// Of the MACs of the source's nodes, the share in each precision; all 0 if it has none.
-std::array<double, kPrecisionNames.size()> macShares(const Lowered& lowered, const IdVector<NodeId, double>& macs);
+std::array<double, kPrecisionNames.size()> macShares(const Plan& plan, const IdVector<NodeId, double>& macs);
 
-/// The tensor's elements in one feed, counted likewise.
+/// The tensor's elements in one feed, counted as for macsOf().
 double elementsOf(const Model& model, TensorId id, const Records* records);
 
 }  // namespace ql

@@ -231,7 +231,7 @@ Samples Samples::first(size_t feeds) const {
 Samples Samples::withoutHoldout() const {
     std::vector<size_t> kept;
     for (size_t index = 0; index < count; ++index)
-        if (!isSetAside(index)) kept.push_back(index);
+        if (!isHeldOut(index)) kept.push_back(index);
     Samples some = *this;
     some.count = kept.size();
     some.read = [kept, all = read](size_t index) { return all(kept[index]); };

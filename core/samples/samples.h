@@ -57,9 +57,9 @@ int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& 
 Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples);
 
 /// With this many feeds or more, a quarter can be spared to score on.
-constexpr size_t kEnoughToSetAside = 16;
+constexpr size_t kEnoughToHoldOut = 16;
 /// Every fourth feed, but not in step with samples that alternate.
-constexpr bool isSetAside(size_t index) { return (index + index / 4) % 4 == 3; }
+constexpr bool isHeldOut(size_t index) { return (index + index / 4) % 4 == 3; }
 
 Key feedKey(const Feed& feed);
 

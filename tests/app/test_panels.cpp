@@ -30,7 +30,7 @@ class TestPanels : public WindowDriver {
         document().open(sample_ + "model.onnx", pathOf("images.npy"));
         settle();
     }
-    void lowerSample() {
+    void quantizeSample() {
         openSample();
         press(Qt::Key_4);
         settle();
@@ -56,9 +56,9 @@ private slots:
     void cleanup() { window_.reset(); }
 
     void aTypedRangeAndAMethodsBarAreEdits() {
-        lowerSample();
+        quantizeSample();
         const TensorId tensor = document().selection().tensor;
-        const auto high = [&] { return snapshot().lowered()->quantizers.at(tensor).span().high; };
+        const auto high = [&] { return snapshot().plan()->quantizers.at(tensor).span().high; };
         find<QLineEdit>("high")->selectAll();
         QTest::keyClicks(find("high"), "2,5\r");
         settle();
@@ -121,7 +121,7 @@ private slots:
             answer(Qt::Key_O, Qt::ControlModifier, pathOf("run.h5"));
             QCOMPARE(textOf("statistics"), statistics);
             QVERIFY2(textOf("message").startsWith("Warning") || hasModel, qPrintable(textOf("message")));
-            QVERIFY(snapshot().lowered() != nullptr);
+            QVERIFY(snapshot().plan() != nullptr);
             QCOMPARE(snapshot().run->keptFeeds.size(), 16U);
             press(Qt::Key_4);
             settle();
@@ -154,7 +154,7 @@ private slots:
     }
 
     void rankingAndTuningLeadToRecipes() {
-        lowerSample();
+        quantizeSample();
         QVERIFY(textOf("figures").contains("on 4 unseen"));
         const double goal = std::round(snapshot().score->outputSqnr().value_or(0)) + 6;
         press(Qt::Key_R, kCtrlShift);
@@ -179,7 +179,7 @@ private slots:
     }
 
     void otherRunsCompare() {
-        lowerSample();
+        quantizeSample();
         const double sqnr = snapshot().score->outputSqnr().value_or(0);
         answer(Qt::Key_E, Qt::ControlModifier, pathOf("int8.onnx"));
         QVERIFY(find("verification")->isVisible() && find<RowsView>("kernels")->rows().rowCount({}) > 5);
@@ -202,7 +202,7 @@ private slots:
     }
 
     void theClippedShareIsTheOtherSamples() {
-        lowerSample();
+        quantizeSample();
         const Tensor images = openArrays(nativePath(pathOf("images.npy")))[0].whole();
         for (const float loud : {0.0F, 0.25F}) {
             std::vector<float> values(images.size());
@@ -250,7 +250,7 @@ private slots:
     }
 
     void blocksFoldAndTheViewsShareOneSelection() {
-        lowerSample();
+        quantizeSample();
         const int flat = graph().scene()->boxCount();
         press(Qt::Key_B, Qt::ControlModifier);
         const int folded = graph().scene()->boxCount();

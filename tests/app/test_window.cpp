@@ -98,7 +98,7 @@ private slots:
         press(Qt::Key_4);
         settle();
         const TensorId tensor = document().selection().tensor;
-        const double high = snapshot().lowered()->quantizers.at(tensor).span().high;
+        const double high = snapshot().plan()->quantizers.at(tensor).span().high;
         auto* plot = find<QwtPlot>("histogram");
         const auto at = [&](double value) {
             return QPoint(static_cast<int>(plot->canvasMap(QwtAxis::XBottom).transform(value)), 80);
@@ -107,10 +107,10 @@ private slots:
         QTest::mouseMove(plot->canvas(), at(high / 2));
         QTest::mouseRelease(plot->canvas(), Qt::LeftButton, {}, at(high / 2));
         settle();
-        QCOMPARE_LT(std::abs(snapshot().lowered()->quantizers.at(tensor).span().high / high - 0.5), 0.02);
+        QCOMPARE_LT(std::abs(snapshot().plan()->quantizers.at(tensor).span().high / high - 0.5), 0.02);
         press(Qt::Key_Z, Qt::ControlModifier);
         settle();
-        QCOMPARE(snapshot().lowered()->quantizers.at(tensor).span().high, high);
+        QCOMPARE(snapshot().plan()->quantizers.at(tensor).span().high, high);
     }
 
     void theNewestEditWins() {

@@ -64,18 +64,18 @@ public:
         const Snapshot& now = document.snapshot();
         perform("open", [&] { document.open(model, samples); });
         const auto hasFigure = [&] { return now.score && !now.isScoreStale; };
-        const auto isLowered = [&] { return now.lowered()->recipe == now.recipe; };
+        const auto isQuantized = [&] { return now.plan()->recipe == now.recipe; };
         perform("INT8", [&] { document.setPrecision(Precision::Int8); }, hasFigure);
         std::vector<double> times;
         for (size_t i = 0; const NodeId id : now.open->layers) {
-            if (!isProduct(now.model()[id]) || i++ % 4 != 0) continue;
+            if (!isConvOrMatMul(now.model()[id]) || i++ % 4 != 0) continue;
             document.select(Selection::of({id}, *now.open));
             times.push_back(perform("edit", [&] { document.setPrecision(Precision::Fp32); }, hasFigure));
         }
         perform("INT8", [&] { document.edit("INT8", {Precision::Int8}); }, hasFigure);
         double slowest = 0;
         for (const Method method : {Method::Percentile, Method::Entropy, Method::MinMax, Method::Mse})
-            slowest = std::max(slowest, perform("method", [&] { document.setMethod(method); }, isLowered));
+            slowest = std::max(slowest, perform("method", [&] { document.setMethod(method); }, isQuantized));
         return {{"edit_ms", quantile(times, 0.5)}, {"slowest_edit_ms", quantile(times, 1)}, {"method_ms", slowest}};
     }
 

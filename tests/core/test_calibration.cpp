@@ -125,8 +125,8 @@ private slots:
     void roundedValuesPlotWithoutAComb() {
         const Tensor even = compute(Fn::Fmod, compute(Fn::Abs, compute(Fn::Mul, values_, Tensor::scalar(1000.0F))),
                                     Tensor::scalar(3.0F));
-        for (const Tensor& lowered : {rounded(even, Quantizer::covering({0, 3}, false)), even.to(DType::BFloat16)}) {
-            const Statistics statistics = cpu::summarize(lowered);
+        for (const Tensor& plan : {rounded(even, Quantizer::covering({0, 3}, false)), even.to(DType::BFloat16)}) {
+            const Statistics statistics = cpu::summarize(plan);
             const std::vector<double> shares = sharesOn(linearGrid({0, 3}, 96, combStep(statistics)), statistics);
             const auto [least, greatest] = std::ranges::minmax(std::span(shares).subspan(1, shares.size() - 2));
             QCOMPARE_LT(greatest / least, 1.35);  // bins of two and of three levels would differ by half

@@ -32,9 +32,9 @@ Samples noise(size_t count) {
             [](size_t index) { return text(index); }};
 }
 
-Lowered lowerTo(const ModelPtr& model, const Recipe& recipe, const Engine& engine) {
+Plan lowerTo(const ModelPtr& model, const Recipe& recipe, const Engine& engine) {
     const Records records = calibrate(model, recipe, noise(2), engine);
-    return lower(model, recipe, &records, engine);
+    return quantizeModel(model, recipe, &records, engine);
 }
 
 Tensor runOnce(const Model& model, const Engine& engine, const SessionOptions& options = {}) {
@@ -116,9 +116,9 @@ private slots:
 
     void observingNeverChangesLoweredArithmetic() {
         for (const Precision precision : {Precision::Int8, Precision::Bf16}) {
-            const Lowered lowered = lowerTo(residualNet(1), {.base = precision}, {});
-            VERIFY_EMPTY(mismatch(runOnce(lowered.model, {}, {.observed = allTensors(lowered.model)}),
-                                  runOnce(lowered.model, {}), 0));
+            const Plan plan = lowerTo(residualNet(1), {.base = precision}, {});
+            VERIFY_EMPTY(
+                mismatch(runOnce(plan.model, {}, {.observed = allTensors(plan.model)}), runOnce(plan.model, {}), 0));
         }
     }
 
@@ -180,7 +180,7 @@ private slots:
         int polls = 0;
         const Progress progress{[&] { return isCancelled && ++polls > 5; },
                                 [&](std::string_view, size_t done, size_t) { isCancelled = done == 2; }};
-        const Capture made = capture(lower(model, {}, nullptr, {}), noise(9), {}, {}, progress);
+        const Capture made = capture(quantizeModel(model, {}, nullptr, {}), noise(9), {}, {}, progress);
         QVERIFY(made.wasCancelled);
         QCOMPARE(made.records.feeds, 2U);
         QCOMPARE(made.records.tensors[model->inputs().front()].statistics.count, 2U * elementCount(kImage));

@@ -107,12 +107,12 @@ private slots:
             for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
                 const Recipe recipe{.base = static_cast<Precision>(i)};
                 const Records records = calibrate(model, recipe, samples, onDevice());
-                const Lowered lowered = lower(model, recipe, &records, {});
-                QCOMPARE(operatorsOnCpu(lowered.model, onDevice(), samples.read(0)),
+                const Plan plan = quantizeModel(model, recipe, &records, {});
+                QCOMPARE(operatorsOnCpu(plan.model, onDevice(), samples.read(0)),
                          model == sample_ ? "" : "Concat, Shape");
                 // Rounding makes whole steps of last bits, so the two devices agree in what a recipe costs.
                 const auto sqnrOn = [&](const Engine& engine) {
-                    const Score score = WhatIf(model, samples, engine).score(lowered, firstFeeds(samples.count));
+                    const Score score = WhatIf(model, samples, engine).score(plan, firstFeeds(samples.count));
                     return std::min(score.outputSqnr().value_or(NAN), 200.0);
                 };
                 QCOMPARE_LT(std::abs(sqnrOn(onDevice()) - sqnrOn({})), 3);
@@ -139,10 +139,10 @@ private slots:
 
     void aCaptureHasTheSameStatistics() {
         const QTemporaryDir folder;
-        const Lowered lowered = lower(sample_, {}, nullptr, {});
-        const Records expected = capture(lowered, images_, {}, {}).records;
+        const Plan plan = quantizeModel(sample_, {}, nullptr, {});
+        const Records expected = capture(plan, images_, {}, {}).records;
         const Capture made =
-            capture(lowered, images_, onDevice(), {.file = folder.filePath("run.h5").toStdString(), .keep = 1});
+            capture(plan, images_, onDevice(), {.file = folder.filePath("run.h5").toStdString(), .keep = 1});
         QVERIFY(made.onCpu.empty());
         QVERIFY(made.records.tensors[sample_->inputs()[0]].statistics.bins ==
                 expected.tensors[sample_->inputs()[0]].statistics.bins);

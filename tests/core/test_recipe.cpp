@@ -19,7 +19,7 @@ ModelPtr smallNet() {
 
 std::string precisionsUnder(const Recipe& recipe) {
     std::vector<std::string> names;
-    for (const Decision& decision : lower(smallNet(), recipe, nullptr, {}).decisions)
+    for (const Decision& decision : quantizeModel(smallNet(), recipe, nullptr, {}).decisions)
         names.emplace_back(nameOf(decision.precision));
     return joinText(names, " ");
 }
@@ -81,7 +81,7 @@ private slots:
     void pointingKeepsOneRuleForEachUnit() {
         const ModelPtr model = smallNet();
         const auto set = [&](const Recipe& recipe, int node, Precision precision) {
-            return withNodes(recipe, {NodeId{node}}, precision, Units(*model), nodeLabels(*model));
+            return withNodes(recipe, {NodeId{node}}, precision, FusedGroups(*model), nodeLabels(*model));
         };
         const Recipe recipe = set(set({}, 0, Precision::Bf16), 1, Precision::Fp16);
         QCOMPARE(recipe.rules.size(), 1U);
@@ -91,7 +91,7 @@ private slots:
 
     void theOpsetRisesOnlyAsFarAsNeeded() {
         const auto opsetUnder = [](const Recipe& recipe) {
-            return lower(smallNet(), recipe, nullptr, {}).model.opset();
+            return quantizeModel(smallNet(), recipe, nullptr, {}).model.opset();
         };
         QCOMPARE(opsetUnder({.base = Precision::Fp16}), 17);
         QCOMPARE(opsetUnder({.rules = {Rule::parse("Sigmoid2=bf16")}}), 17);

@@ -42,7 +42,7 @@ private slots:
     void anySequenceOfEditsScoresAsAColdRunDoes() {
         const Engine engine;
         const Records records = calibrate(sample_, {Precision::Fp16}, images_, engine);
-        const Units units = unitsOf(*sample_);
+        const FusedGroups groups = fusedGroupsOf(*sample_);
         const auto labels = nodeLabels(*sample_);
         const auto tensors = tensorLabels(*sample_);
         for (const uint64_t budget : {uint64_t{1} << 30, uint64_t{1} << 21, uint64_t{1} << 16}) {
@@ -59,15 +59,15 @@ private slots:
                         recipe.ranges[tensors[(*sample_)[node].output()]] = {-1,
                                                                              static_cast<double>(dice.between(1, 9))};
                         break;
-                    default: recipe = withNodes(recipe, {node}, precision, units, labels);
+                    default: recipe = withNodes(recipe, {node}, precision, groups, labels);
                 }
-                const Lowered lowered = lower(sample_, recipe, &records, engine);
+                const Plan plan = quantizeModel(sample_, recipe, &records, engine);
                 Session plain(*sample_, {});
-                Session cold(lower(sample_, recipe, &records, {}).model, {});
+                Session cold(quantizeModel(sample_, recipe, &records, {}).model, {});
                 Difference expected;
                 for (size_t feed = 0; feed < images_.count; ++feed)
                     expected.add(plain.run(images_.read(feed))[0], cold.run(images_.read(feed))[0]);
-                const Score got = warm.score(lowered, firstFeeds(images_.count));
+                const Score got = warm.score(plan, firstFeeds(images_.count));
                 QVERIFY2(got.outputs[0].noise == expected.noise, recipeText(recipe).c_str());
                 QCOMPARE_LE(warm.cache().bytes(), budget);
             }
@@ -80,7 +80,7 @@ private slots:
         const Engine engine;
         ActivationCache cache;
         const auto productsFor = [&](const Recipe& recipe, const Feed& inputs) {
-            Session session(lower(model, recipe, nullptr, engine).model, engine);
+            Session session(quantizeModel(model, recipe, nullptr, engine).model, engine);
             session.resume(inputs, {&cache, feedKey(inputs)});
             return productsRun(session);
         };
@@ -105,18 +105,18 @@ private slots:
         const Records records = calibrate(sample_, {Precision::Int8}, images_, {});
         const Recipe recipe{.base = Precision::Int8, .perChannel = false};
         const auto found = [&](const Recipe& each) {
-            const std::vector<Finding> findings = findingsOf(lower(sample_, each, &records, {}), &records);
+            const std::vector<Finding> findings = findingsOf(quantizeModel(sample_, each, &records, {}), &records);
             const auto at = std::ranges::find(findings, "per-tensor-depthwise", &Finding::kind);
             return at != findings.end() ? std::vector{*at} : std::vector<Finding>();
         };
         QCOMPARE(found(recipe).size(), 1U);
-        QVERIFY(found(remedied(recipe, found(recipe)[0], unitsOf(*sample_), nodeLabels(*sample_))).empty());
+        QVERIFY(found(remedied(recipe, found(recipe)[0], fusedGroupsOf(*sample_), nodeLabels(*sample_))).empty());
     }
 
     void aQuarterIsSetAsideOnlyFromEnough() {
-        QVERIFY(feedsSetAside(15).empty());
-        QCOMPARE(feedsSetAside(16), (Feeds{3, 6, 9, 12}));
-        QCOMPARE(feedsSetAside(64, false).size(), 48U);
+        QVERIFY(heldOutFeeds(15).empty());
+        QCOMPARE(heldOutFeeds(16), (Feeds{3, 6, 9, 12}));
+        QCOMPARE(heldOutFeeds(64, false).size(), 48U);
     }
 };
 

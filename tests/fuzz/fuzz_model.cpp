@@ -1,4 +1,4 @@
-// Reads a model, lays it out, runs it, lowers it, and runs that.
+// Reads a model, lays it out, runs it, quantizes it, and runs that.
 #include <onnx/defs/schema.h>
 
 #include <csetjmp>
@@ -184,7 +184,9 @@ void tryBytes(std::string_view bytes) {
     const Engine engine = nativeEngine();
     std::optional<Records> records;
     attempt([&] { Session(*model, engine).run(samples.read(0), {}, impatient()); });
-    attempt([&] { records = capture(lower(model, {}, nullptr, engine), samples, engine, {}, impatient()).records; });
+    attempt([&] {
+        records = capture(quantizeModel(model, {}, nullptr, engine), samples, engine, {}, impatient()).records;
+    });
     const Recipe recipe{.base = static_cast<Precision>(1 + bytes.size() % 4),
                         .target = static_cast<Target>(bytes.size() % 3)};
     lowerAndRun(model, recipe, records ? &*records : nullptr, samples);

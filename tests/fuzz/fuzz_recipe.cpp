@@ -1,4 +1,4 @@
-// Reads a recipe, writes it again, and lowers a model by it.
+// Reads a recipe, writes it again, and quantizes a model by it.
 #include "core/capture/capture.h"
 #include "tests/fuzz/harness.h"
 

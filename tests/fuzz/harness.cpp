@@ -37,11 +37,11 @@ Progress impatient() {
 
 void lowerAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples) {
     const Engine engine = nativeEngine();
-    const Lowered lowered = lower(model, recipe, records, engine);
-    findingsOf(lowered, records);
-    macShares(lowered, macsOf(*model, records));
-    skeletonOf(lowered.model);
-    Session(lowered.model, engine).run(samples.read(0), {}, impatient());
+    const Plan plan = quantizeModel(model, recipe, records, engine);
+    findingsOf(plan, records);
+    macShares(plan, macsOf(*model, records));
+    skeletonOf(plan.model);
+    Session(plan.model, engine).run(samples.read(0), {}, impatient());
 }
 
 }  // namespace ql::fuzz

@@ -24,7 +24,7 @@ const ModelPtr& seedModel();
 /// Cancels after some hundred steps, as a user does with an endless Loop.
 Progress impatient();
 
-/// Lowers the model, runs the result on the samples, and finds what the window would show of it.
+/// Quantizes the model, runs the result on the samples, and finds what the window would show of it.
 void lowerAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples);
 
 /// Without ONNX Runtime, whose code is not instrumented.

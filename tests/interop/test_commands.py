@@ -100,7 +100,7 @@ def test_bad_models(content, cause, tmp_path):
         (["--set", "nothing*=fp16"], 2, "matches no node"),
         (["--precision", "int8"], 2, "--data or --ranges"),
         (["--precision", "fp16", "--device", "cuda:99"], 2, "GPU"),
-        (["--set", "op:Add=int8-dynamic"], 1, "no node was lowered"),
+        (["--set", "op:Add=int8-dynamic"], 1, "no node was quantized"),
         ([], 2, "--precision"),
     ],
 )

@@ -57,7 +57,7 @@ private slots:
         QCOMPARE(cell("Max"), "");
 
         const TensorId output = (*model)[snapshot.open->layers[1]].output();
-        const auto plain = std::make_shared<const Lowered>(lower(model, {}, nullptr, {}));
+        const auto plain = std::make_shared<const Plan>(quantizeModel(model, {}, nullptr, {}));
         snapshot.run = std::make_shared<RunResult>(std::make_shared<Records>(capture(*plain, samples, {}, {}).records));
         layers.present(snapshot, {});
         QCOMPARE(cell("Max"), numberText(snapshot.records()->tensors[output].statistics.max));
@@ -70,11 +70,11 @@ private slots:
             QCOMPARE(cell("ms"), shown);
         }
 
-        const auto lowered =
-            std::make_shared<const Lowered>(lower(model, {.base = Precision::Bf16}, snapshot.records(), {}));
-        snapshot.outcome = std::make_shared<Outcome>(*lowered);
+        const auto plan =
+            std::make_shared<const Plan>(quantizeModel(model, {.base = Precision::Bf16}, snapshot.records(), {}));
+        snapshot.outcome = std::make_shared<Outcome>(*plan);
         snapshot.comparison = std::make_shared<Comparison>(
-            compareRuns(*liveRun("a", plain, samples, {}), *liveRun("b", lowered, samples, {}), {}));
+            compareRuns(*liveRun("a", plain, samples, {}), *liveRun("b", plan, samples, {}), {}));
         layers.present(snapshot, {});
         QCOMPARE(cell("Precision"), "BF16");
         QCOMPARE(cell("Accumulated"), sqnrText(snapshot.comparison->find(output)->accumulated.sqnr()));

@@ -20,11 +20,11 @@ QString countsOf(const Snapshot& snapshot) {
     if (!snapshot.outcome) return {};
     QStringList parts;
     for (size_t i = 0; i < kPrecisionNames.size(); ++i)
-        if (const qint64 count = snapshot.lowered()->countIn(static_cast<Precision>(i)); count > 0)
+        if (const qint64 count = snapshot.plan()->countIn(static_cast<Precision>(i)); count > 0)
             parts << QString("%1 %2 (%3 of the MACs)")
                          .arg(count)
                          .arg(precisionText(static_cast<Precision>(i)), shareText(snapshot.outcome->macShares[i]));
-    const qint64 leftOut = std::ranges::count_if(snapshot.lowered()->decisions, &Decision::isLeftOut);
+    const qint64 leftOut = std::ranges::count_if(snapshot.plan()->decisions, &Decision::isLeftOut);
     return parts.join(", ") +
            (leftOut > 0 ? QString("\n%1 left out; the Note column of Layers says why.").arg(leftOut) : "");
 }
@@ -138,7 +138,7 @@ void ExportDialog::refresh() {
     symmetric_->setEnabled(recipe().target != Target::TensorRt);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
-    if (!snapshot_.recipe.lowersAnything()) advice << "Every node is in FP32, so the export will compute the same.";
+    if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";
     if (isRefused)
         advice << "ONNX Runtime's CPU provider loads no BF16 arithmetic. To run the file on a CPU, choose Simulate.";
     if (snapshot_.feeds == 0) advice << "Verifying needs samples.";

@@ -35,7 +35,7 @@ Measure errorMeasure(const Snapshot& snapshot) {
         return ofResults({"Jensen–Shannon distance", "", {}, distance, numberText, Range{0, 0.5}}, snapshot);
     }
     return ofResults({snapshot.isComparisonStale ? "Accumulated SQNR, out of date" : "Accumulated SQNR",
-                      "Run, then lower a node, to colour by error.",
+                      "Run, then quantize a node, to colour by error.",
                       {},
                       [&](TensorId id) { return -snapshot.accumulatedSqnr(id).value_or(HUGE_VAL); },
                       [](double heat) { return numberText(-heat) + " dB"; },
@@ -46,12 +46,12 @@ Measure errorMeasure(const Snapshot& snapshot) {
 Measure sensitivityMeasure(const Snapshot& snapshot) {
     std::map<NodeId, double> heats;
     if (snapshot.sensitivity)
-        for (const Damage& damage : snapshot.sensitivity->ranked) heats[damage.node] = -damage.sqnr();
+        for (const LayerSensitivity& layer : snapshot.sensitivity->ranked) heats[layer.node] = -layer.sqnr();
     const auto ofNode = [&snapshot, heats](NodeId id) {
-        const auto found = heats.find(snapshot.open->units.head[id]);
+        const auto found = heats.find(snapshot.open->groups.head[id]);
         return found != heats.end() ? found->second : kNone;
     };
-    return {"Output SQNR with this alone lowered",
+    return {"Output SQNR with this alone quantized",
             "Rank the nodes, in Sensitivity, to colour by it.",
             ofNode,
             {},

@@ -33,7 +33,7 @@ public:
     Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const QFont& font);
 
     /// The source or its export: the one whose ids the diagram has.
-    const Model& model() const { return options.exported ? options.exported->lowered.model : *open->model; }
+    const Model& model() const { return options.exported ? options.exported->plan.model : *open->model; }
     /// The source's node that one of the diagram's stands for; invalid if there is none.
     NodeId sourceOf(NodeId id) const;
     /// The direction in which the edges lead.

@@ -47,7 +47,7 @@ ComparePanel::ComparePanel()
       pages_(new QStackedWidget) {
     summary_->setObjectName("comparisonSummary");
     table_->setSelectionMode(QAbstractItemView::SingleSelection);
-    table_->setHint("Run and lower some nodes, or choose what to compare with.");
+    table_->setHint("Run and quantize some nodes, or choose what to compare with.");
     tabs_->setTabToolTip(kDepth, "Accumulated (orange) and local (blue) SQNR, from the inputs to the outputs");
     tabs_->setTabToolTip(kFeeds, "The feeds that suffer most, and the tensors that have no match");
     notes_->setReadOnly(true);
@@ -135,9 +135,9 @@ void ComparePanel::jump() {
     const Comparison* comparison = snapshot().comparison.get();
     if (comparison == nullptr) return;
     const TensorComparison* broken = comparison->firstNotFinite();
-    const TensorComparison* row = broken != nullptr && (broken->breaks() || comparison->firstParting() == nullptr)
+    const TensorComparison* row = broken != nullptr && (broken->breaks() || comparison->firstDivergence() == nullptr)
                                       ? broken
-                                      : comparison->firstParting();
+                                      : comparison->firstDivergence();
     if (row != nullptr) choose(comparison->rows[row->id]);
 }
 
@@ -150,7 +150,7 @@ void ComparePanel::refresh(Change change) {
         summary_->setText(snapshot().isComparisonStale && comparison != nullptr ? "Out of date" : summary);
         summary_->setToolTip(plainTooltip(summary));
         jump_->setText(broken != nullptr && broken->breaks() ? "First NaN or infinity" : "First difference");
-        jump_->setEnabled(comparison != nullptr && (broken != nullptr || comparison->firstParting() != nullptr));
+        jump_->setEnabled(comparison != nullptr && (broken != nullptr || comparison->firstDivergence() != nullptr));
         save_->setEnabled(comparison != nullptr);
     }
     table_->markItems(snapshot().comparisonOf(selection().tensor) != nullptr

@@ -20,7 +20,7 @@ public:
 
     /// For the actions that choose what to compare.
     QMenu* menu() const;
-    /// Selects the first NaN or infinity, or else the first tensor where the runs part.
+    /// Selects the first NaN or infinity, or else the first divergence.
     void jump();
 
 private:

@@ -45,7 +45,7 @@ void FindingsPanel::refresh(Change change) {
     QLabel* rest = hintLabel();
     rest->setText(count > kMostShown ? QString("… and %1 more.").arg(count - kMostShown)
                   : count > 0        ? ""
-                  : snapshot().run && snapshot().recipe.lowersAnything()
+                  : snapshot().run && snapshot().recipe.quantizesAnything()
                       ? "None of the known traps shows in this recipe."
                       : "Run and choose a precision, to check the recipe for known traps.");
     grid->addWidget(rest, grid->rowCount(), 0, 1, 3);

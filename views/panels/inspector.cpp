@@ -148,7 +148,7 @@ void Inspector::listNode(NodeId id) {
     for (size_t i = 0; i < node.inputs.size(); ++i) addTensor(qt(inputName(node, i)), node.inputs[i]);
     addHeading("Outputs");
     for (size_t i = 0; i < node.outputs.size(); ++i) addTensor(qt(outputName(node, i)), node.outputs[i]);
-    if (const NodeId last = snapshot().open->units.of(id).back(); last != id)
+    if (const NodeId last = snapshot().open->groups.of(id).back(); last != id)
         addTensor("after " + qt(model[last].op), model[last].output());
     if (!node.attributes.empty()) addHeading("Attributes");
     for (const Attribute& attribute : node.attributes)
@@ -176,7 +176,7 @@ void Inspector::describePrecision() {
         notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
                      qt(decision.note) + ".";
     std::vector<std::string> unit;
-    for (const NodeId member : snapshot().open->units.of(id)) unit.push_back(snapshot().model()[member].op);
+    for (const NodeId member : snapshot().open->groups.of(id)) unit.push_back(snapshot().model()[member].op);
     if (unit.size() > 1) notes << qt(joinText(unit, " + ")) + " share one precision.";
     note_->setText(notes.join("\n"));
     note_->setVisible(!notes.isEmpty());

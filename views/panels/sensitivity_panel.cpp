@@ -16,14 +16,14 @@ SensitivityPanel::SensitivityPanel()
       start_(textButton("Rank the nodes", "rank", this,
                         [this] { emit rankingWanted(static_cast<Precision>(precision_->currentIndex() + 1)); })),
       basis_(elidingLabel()) {
-    const auto damageOf = [this](int item) -> const Damage& { return snapshot().sensitivity->ranked[item]; };
+    const auto damageOf = [this](int item) -> const LayerSensitivity& { return snapshot().sensitivity->ranked[item]; };
     table_ = new NodeTable(
         "sensitivity",
         {{"Node, the most harmful first", 40,
           [=, this](int item) { return qt(snapshot().open->labels[damageOf(item).node]); }},
          {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[damageOf(item).node].op); }},
          sqnrColumn(
-             "Output", "The output's SQNR with this node alone lowered",
+             "Output", "The output's SQNR with this node alone quantized",
              [=](int item) { return damageOf(item).sqnr(); }, [] { return false; }),
          {"Top-1 agrees", 13, {}, [=](int item) { return damageOf(item).score.agreement(); }, shareText},
          {"  Now", 10,
@@ -45,10 +45,11 @@ void SensitivityPanel::refresh(Change change) {
     if (change.snapshot) {
         const Sensitivity* ranking = snapshot().sensitivity.get();
         std::vector<NodeId> nodes;
-        if (ranking != nullptr) std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &Damage::node);
+        if (ranking != nullptr)
+            std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &LayerSensitivity::node);
         basis_->setText(ranking == nullptr
                             ? ""
-                            : qt(text(nodes.size(), " of ", ranking->units, " in ", nameOf(ranking->precision),
+                            : qt(text(nodes.size(), " of ", ranking->groups, " in ", nameOf(ranking->precision),
                                       ", on the first ", countText(ranking->feeds, "feed"))));
         start_->setEnabled(snapshot().canMeasure());
         table_->setHint(ranking != nullptr ? "No node can take this precision."

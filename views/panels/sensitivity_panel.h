@@ -9,7 +9,7 @@ namespace ql {
 
 class NodeTable;
 
-/// The units, ranked by what lowering each alone does to the outputs.
+/// The layers, ranked by what quantizing each alone does to the outputs.
 class SensitivityPanel : public Panel {
     Q_OBJECT
 

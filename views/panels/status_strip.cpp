@@ -13,7 +13,7 @@ namespace {
 
 QString figuresOf(const Snapshot& snapshot) {
     const uint64_t before = snapshot.open->weightBytes;
-    if (snapshot.lowered() == nullptr || !snapshot.lowered()->changesAnything()) {
+    if (snapshot.plan() == nullptr || !snapshot.plan()->changesAnything()) {
         const QString next = !snapshot.open->hasWeights ? "A capture without its model."
                              : snapshot.records() != nullptr
                                  ? "Choose a precision for the model, or select nodes first."
@@ -50,7 +50,7 @@ StatusStrip::StatusStrip()
         "The output's SQNR is that of the worst floating-point output, against FP32.\n"
         "Unseen: a quarter of the feeds, scored with ranges from the others alone.");
     store_->setForegroundRole(QPalette::PlaceholderText);
-    store_->setToolTip("Lowered and packed weights, shared by every run");
+    store_->setToolTip("Quantized and packed weights, shared by every run");
     cancel_->setObjectName("cancel");
     progress_->setFixedSize(170, fontMetrics().height() + 2);
     progress_->setFormat("%v / %m");

@@ -142,15 +142,14 @@ void TensorPanel::showChannels(const TensorRecord& record) {
     Plot::Content content{{QString("channel, on axis %1").arg(record.channelAxis), false,
                            Range{-0.5 - count / 50, count - 0.5 + count / 50}, indexText},
                           {},
-                          {{"max", theme().lowered, Style::Dots}, {"min", theme().baseline, Style::Dots}}};
+                          {{"max", theme().quantized, Style::Dots}, {"min", theme().baseline, Style::Dots}}};
     for (size_t channel = 0; channel < record.channels.min.size(); ++channel) {
         if (record.channels.min[channel] > record.channels.max[channel]) continue;  // it has no finite value
         content.series[0].points << QPointF(static_cast<double>(channel), record.channels.max[channel]);
         content.series[1].points << QPointF(static_cast<double>(channel), record.channels.min[channel]);
     }
-    if (const Lowered* lowered = snapshot().lowered();
-        lowered != nullptr && lowered->quantizers.contains(selection().tensor)) {
-        const Range span = lowered->quantizers.at(selection().tensor).span();
+    if (const Plan* plan = snapshot().plan(); plan != nullptr && plan->quantizers.contains(selection().tensor)) {
+        const Range span = plan->quantizers.at(selection().tensor).span();
         for (const double end : {span.low, span.high})
             content.series.push_back({"range", theme().range, Style::Guide, {{-0.5, end}, {count - 0.5, end}}});
     }

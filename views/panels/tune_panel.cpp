@@ -27,8 +27,8 @@ QString resultOf(const Tuning& tuning) {
     if (!tuning.best) return QString("No result yet, after %1 trials.").arg(tuning.trials);
     const Trial& best = *tuning.best;
     QStringList lines{qt(tuning.verdictSentence() + "."),
-                      qt(countText(std::ssize(best.raised), "node") + " raised, and ") + shareText(best.share) +
-                          " of the MACs in " + precisionText(best.recipe.base) + ".",
+                      qt(countText(std::ssize(best.excluded), "node") + " kept in higher precision, and ") +
+                          shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
                       "In the search: " + scoreText(best.score)};
     if (tuning.heldOut) lines << "Held out: " + scoreText(*tuning.heldOut);
     if (tuning.methodBefore) lines << qt(text("Ranges are now by ", nameOf(best.recipe.calibration.method), "."));
@@ -123,7 +123,7 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
         {unit.trimmed()},
         {{"frontier", theme().baseline,
           tuning.frontier.empty() || tuning.frontier.back().cost > 1 ? Style::Dots : Style::LineAndDots},
-         {"applied", theme().lowered, Style::Dots},
+         {"applied", theme().quantized, Style::Dots},
          {"goal", theme().range, Style::Guide}}};
     const auto pointOf = [&](const Trial& trial) {
         return QPointF(trial.cost, std::clamp(goal.figureOf(trial.score), -100.0, std::max(goal.limit + 20, 60.0)));
@@ -140,9 +140,9 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
     content.describe = [held = snapshot().tuning, unit](int series, int point) {
         if (series > 0) return QString("the recipe now");
         const Trial& trial = held->frontier[point];
-        return QString("%1%2 with %3 raised; click to apply")
+        return QString("%1%2 with %3 excluded; click to apply")
             .arg(numberText(held->options.goal.figureOf(trial.score)), unit)
-            .arg(trial.raised.size());
+            .arg(trial.excluded.size());
     };
     frontier_->setContent(std::move(content));
 }

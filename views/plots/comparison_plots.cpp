@@ -17,7 +17,7 @@ Plot::Content depthPlot(const std::shared_ptr<const Comparison>& comparison, Ten
     const bool hasValues = comparison->equalFeeds > 0;
     Plot::Content content{{{}, false, {}, indexText},
                           {hasValues ? "dB" : "JS distance"},
-                          {{hasValues ? "accumulated" : "Jensen–Shannon", theme().lowered, Style::LineAndDots},
+                          {{hasValues ? "accumulated" : "Jensen–Shannon", theme().quantized, Style::LineAndDots},
                            {"local", theme().baseline, Style::Dots},
                            {"selected", theme().range, Style::Dots}}};
     for (double x = 0; const TensorComparison& row : comparison->tensors) {
@@ -43,7 +43,7 @@ Plot::Content quantilePlot(const Comparison& comparison, const TensorComparison&
     constexpr int kEachSide = 60;
     Plot::Content content{{qt(comparison.firstTitle)},
                           {"the other"},
-                          {{"quantiles", theme().lowered, Style::Dots}, {"equal", theme().faint, Style::Guide}}};
+                          {{"quantiles", theme().quantized, Style::Dots}, {"equal", theme().faint, Style::Guide}}};
     if (!row.distances) return content;
     const Distribution first(row.first.statistics);
     const Distribution second(row.second.statistics);
@@ -59,7 +59,7 @@ Plot::Content quantilePlot(const Comparison& comparison, const TensorComparison&
 
 Plot::Content channelErrorPlot(const TensorComparison& row) {
     Plot::Content content{
-        {"channel", false, {}, indexText}, {"dB"}, {{"accumulated SQNR", theme().lowered, Style::Dots}}};
+        {"channel", false, {}, indexText}, {"dB"}, {{"accumulated SQNR", theme().quantized, Style::Dots}}};
     for (size_t i = 0; i < row.channels.size(); ++i)
         if (row.channels[i].noise > 0)
             content.series[0].points << QPointF(static_cast<double>(i), plotted(row.channels[i].sqnr()));

@@ -109,10 +109,10 @@ void HistogramPage::takeTypedRange() {
 
 Quantizer HistogramPage::currentQuantizer() const {
     const Recipe& recipe = snapshot_.recipe;
-    const Lowered* lowered = snapshot_.lowered();
-    if (lowered != nullptr && lowered->quantizers.contains(tensor_) && lowered->recipe.ranges == recipe.ranges &&
-        lowered->recipe.calibration == recipe.calibration)
-        return lowered->quantizers.at(tensor_);
+    const Plan* plan = snapshot_.plan();
+    if (plan != nullptr && plan->quantizers.contains(tensor_) && plan->recipe.ranges == recipe.ranges &&
+        plan->recipe.calibration == recipe.calibration)
+        return plan->quantizers.at(tensor_);
     const auto chosen = recipe.ranges.find(snapshot_.open->tensorLabels[tensor_]);
     return Quantizer::covering(chosen != recipe.ranges.end()
                                    ? chosen->second
@@ -122,7 +122,7 @@ Quantizer HistogramPage::currentQuantizer() const {
 
 void HistogramPage::describeRange(const Quantizer& quantizer) {
     const RangeCost cost = costOf(statistics_, quantizer);
-    const bool isApplied = snapshot_.lowered() != nullptr && snapshot_.lowered()->quantizers.contains(tensor_);
+    const bool isApplied = snapshot_.plan() != nullptr && snapshot_.plan()->quantizers.contains(tensor_);
     if (!low_->isModified() && !high_->isModified()) {
         low_->setText(numberText(quantizer.span().low));
         high_->setText(numberText(quantizer.span().high));
@@ -146,14 +146,14 @@ void HistogramPage::refresh(bool keepsZoom) {
         .logX = logX_->isChecked(),
         .logY = logY_->isChecked(),
         .showsHalfLimits = half_->isChecked()};
-    QString legend =
-        swatch(theme().baseline, "■",
-               snapshot_.run && snapshot_.run->isLowered ? "captured" : qt(dtypeName(type)).replace("float32", "FP32"));
+    QString legend = swatch(
+        theme().baseline, "■",
+        snapshot_.run && snapshot_.run->isQuantized ? "captured" : qt(dtypeName(type)).replace("float32", "FP32"));
     if (other != nullptr && !other->second.statistics.bins.empty()) {
         shown.second = other->second.statistics;
         shown.step = other->step;
         const std::optional<double> sqnr = snapshot_.accumulatedSqnr(tensor_);
-        legend += swatch(theme().lowered, "▬",
+        legend += swatch(theme().quantized, "▬",
                          fontMetrics().elidedText(qt(snapshot_.comparison->secondTitle), Qt::ElideMiddle, 110) +
                              (snapshot_.isComparisonStale ? ", out of date"
                               : sqnr                      ? ", " + sqnrText(*sqnr)

@@ -94,7 +94,7 @@ void HistogramPlot::plot(bool keepsZoom) {
         {{}, shown_.logY, Range{floor, ceiling}, [](double share) { return numberText(100 * share) + "%"; }},
         {{"first", theme().baseline, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
     if (shown_.second)
-        content.series.push_back({"second", theme().lowered, Series::Style::Line, outline(grid_, shares_[1], floor)});
+        content.series.push_back({"second", theme().quantized, Series::Style::Line, outline(grid_, shares_[1], floor)});
     if (zeros > floor)
         content.series.push_back({"zeros", theme().text, Series::Style::Dots, {{0, std::min(zeros, top)}}});
     setContent(std::move(content), keepsZoom);

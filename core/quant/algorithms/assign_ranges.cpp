@@ -21,33 +21,32 @@ Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
 
 }  // namespace
 
-void assignRanges(Lowering& lowering) {
-    if (lowering.records == nullptr) return;
-    const Model& model = lowering.model;
-    const Recipe& recipe = lowering.result.recipe;
-    const RangeChooser chooser(model, *lowering.result.source, recipe, *lowering.records, *lowering.engine.store);
+void assignRanges(PassContext& context) {
+    if (context.records == nullptr) return;
+    const Model& model = context.model;
+    const Recipe& recipe = context.result.recipe;
+    const RangeChooser chooser(model, *context.result.source, recipe, *context.records, *context.engine.store);
     for (const std::string& label : chooser.unmatched())
-        lowering.result.warnings.push_back(
+        context.result.warnings.push_back(
             text("the recipe has a range for '", label, "', but the model has no such tensor"));
 
     const IdVector<TensorId, bool> constant = constantTensors(model);
-    auto& quantizers = lowering.result.quantizers;
-    auto& ranges = lowering.result.ranges;
+    auto& quantizers = context.result.quantizers;
+    auto& ranges = context.result.ranges;
     const auto assign = [&](TensorId id) {
         // One without a record was made by a pass, and stays in float.
-        if (quantizers.contains(id) || lowering.records->find(id) == nullptr) return;
+        if (quantizers.contains(id) || context.records->find(id) == nullptr) return;
         ranges[id] = chooser.rangeOf(id);
         quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric()), model, id));
     };
     for (const NodeId id : liveNodes(model)) {
-        if (!lowering.units.head.has(id) || lowering.units.head[id] != id ||
-            lowering.precisionOf(id) != Precision::Int8)
+        if (!context.groups.head.has(id) || context.groups.head[id] != id || context.precisionOf(id) != Precision::Int8)
             continue;
         const Node& node = model[id];
         for (const size_t slot : quantizedInputs(model, node))
             if (!constant[node.inputs[slot]]) assign(node.inputs[slot]);
         if (!quantizesResult(model, node, recipe)) continue;
-        for (const TensorId output : model[lowering.units.of(id).back()].outputs) {
+        for (const TensorId output : model[context.groups.of(id).back()].outputs) {
             if (!output.valid()) continue;
             if (picksElements(node) && quantizers.contains(node.input(0)) && !chooser.isOverridden(output)) {
                 quantizers.emplace(output, quantizers.at(node.input(0)));

@@ -33,7 +33,7 @@ IdVector<TensorId, bool> findPeakFeeders(const Model& model) {
         for (const TensorId input : node.inputs) {
             if (!input.valid()) continue;
             direct[input] = direct[input] || picksPeaks || (isOnTheWay && passes);
-            feeds[input] = feeds[input] || direct[input] || (isOnTheWay && isProduct(node));
+            feeds[input] = feeds[input] || direct[input] || (isOnTheWay && isConvOrMatMul(node));
         }
     }
     return feeds;

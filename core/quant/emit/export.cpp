@@ -22,22 +22,22 @@ void refuseOverwritingModel(const Path& output, const Model& model) {
     for (const std::string& data : model.dataFiles) refuseOverwriting(output, data);
 }
 
-uint64_t exportModel(const Lowered& lowered, const Path& path, const Progress& progress) {
-    const Model& source = *lowered.source;
+uint64_t exportModel(const Plan& plan, const Path& path, const Progress& progress) {
+    const Model& source = *plan.source;
     refuseOverwritingModel(path, source);
     return concerning(path.string(), [&] {
         require(!std::filesystem::is_directory(path), "this is a folder; name a file");
         StagedOutput output(path);
-        const uint64_t bytes = writeModel(lowered.model, output.path());
+        const uint64_t bytes = writeModel(plan.model, output.path());
         if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
         progress.stopIfCancelled();
         if (const std::string objection = checkModelFile(output.path()); !objection.empty()) {
             // Many files that run well fail the checker. That is no reason to refuse their exports.
             if (source.path.empty() || checkModelFile(source.path).empty())
-                unsupported("ONNX's checker refuses the lowered model: ", objection);
+                unsupported("ONNX's checker refuses the quantized model: ", objection);
             progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
         }
-        if (lowered.countIn(Precision::Bf16) > 0 && lowered.recipe.target == Target::OnnxRuntime)
+        if (plan.countIn(Precision::Bf16) > 0 && plan.recipe.target == Target::OnnxRuntime)
             progress.warn(
                 "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target `simulate` gives "
                 "the same numbers on any CPU");

@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// Writes the lowered graph, has ONNX's checker read it, and only then moves it into place. Returns its bytes.
-uint64_t exportModel(const Lowered& lowered, const Path& path, const Progress& progress = {});
+/// Writes the quantized graph, has ONNX's checker read it, and only then moves it into place. Returns its bytes.
+uint64_t exportModel(const Plan& plan, const Path& path, const Progress& progress = {});
 
 /// Refuses an output that would replace the model's own file or its external data.
 void refuseOverwritingModel(const Path& output, const Model& model);

@@ -7,20 +7,20 @@ namespace {
 
 class Caster {
 public:
-    explicit Caster(Lowering& lowering)
-        : lowering_(lowering),
-          model_(lowering.model),
-          editor_(lowering.editor),
-          simulates_(lowering.result.recipe.target == Target::Simulate) {}
+    explicit Caster(PassContext& context)
+        : context_(context),
+          model_(context.model),
+          editor_(context.editor),
+          simulates_(context.result.recipe.target == Target::Simulate) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
             at_ = id;
-            const DType type = halfTypeOf(lowering_.precisionOf(id));
+            const DType type = halfTypeOf(context_.precisionOf(id));
             if (type != DType::Undefined) {
                 if (const auto slots = slotsComputingIn(
                         model_, model_[id], simulates_ ? opsetForTypes(model_, type) : model_.opset(), type))
-                    lowerNode(*slots, type);
+                    convertNode(*slots, type);
             }
             if (!model_[id].isAny({"Shape", "Size"})) continue;
             if (const auto made = made_.find(model_[id].input(0)); made != made_.end())
@@ -54,10 +54,10 @@ private:
         const double limit = type == DType::Float16 ? kFloat16Max : 3.3895313892515355e38;
         const auto [least, greatest] = cpu::finiteRange(weight->value());
         if (std::max(-least, greatest) > limit)
-            lowering_.result.warnings.push_back(text("weight '", name, "' reaches ", std::max(-least, greatest),
-                                                     " and was clamped to ", limit, ", the largest ", type));
-        return lowering_.addWeight(
-            name + suffixOf(type), lowering_.derive(weight->key().with(text("clamped ", type)), [&] {
+            context_.result.warnings.push_back(text("weight '", name, "' reaches ", std::max(-least, greatest),
+                                                    " and was clamped to ", limit, ", the largest ", type));
+        return context_.addWeight(
+            name + suffixOf(type), context_.derive(weight->key().with(text("clamped ", type)), [&] {
                 Program program;
                 const Expr value = load(program, weight->value());
                 return evaluate(where(compute(Fn::Abs, value) < HUGE_VAL, clip(value, -limit, limit), value),
@@ -76,7 +76,7 @@ private:
 
     /// Each result keeps its FP32 tensor, behind a Cast that is dropped later if nothing reads it. Simulated, the node
     /// itself stays in FP32 between Casts, and so computes exactly what it would in 16 bits.
-    void lowerNode(const TypedSlots& slots, DType type) {
+    void convertNode(const TypedSlots& slots, DType type) {
         for (size_t slot = 0; slot < slots.inputs.size(); ++slot) {
             if (!slots.inputs[slot] || !model_[at_].inputs[slot].valid()) continue;
             const TensorId half = inHalf(model_[at_].inputs[slot], type);
@@ -95,21 +95,21 @@ private:
             model_[output].type.element = DType::Float32;
             addCast(half, output);
             made_[output] = half;
-            if (lowering_.result.carriers.has(output)) lowering_.result.carriers[output] = half;
+            if (context_.result.carriers.has(output)) context_.result.carriers[output] = half;
         }
     }
 
-    Lowering& lowering_;
+    PassContext& context_;
     Model& model_;
     Editor& editor_;
     bool simulates_;
-    NodeId at_;                          // the node being lowered
+    NodeId at_;                          // the node being quantized
     std::map<TensorId, TensorId> made_;  // the 16-bit results
     std::map<std::tuple<TensorId, GraphId, DType>, TensorId> casts_;
 };
 
 }  // namespace
 
-void insertCasts(Lowering& lowering) { Caster(lowering).run(); }
+void insertCasts(PassContext& context) { Caster(context).run(); }
 
 }  // namespace ql

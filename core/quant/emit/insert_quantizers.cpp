@@ -16,28 +16,29 @@ int64_t scaleAxis(const Node& product, const Shape& weights) {
 
 class Inserter {
 public:
-    explicit Inserter(Lowering& lowering)
-        : lowering_(lowering), model_(lowering.model), editor_(lowering.editor), recipe_(lowering.result.recipe) {}
+    explicit Inserter(PassContext& context)
+        : context_(context), model_(context.model), editor_(context.editor), recipe_(context.result.recipe) {}
 
     void run() {
         const std::vector<NodeId> nodes = liveNodes(model_);
         for (const NodeId id : nodes) {
             at_ = id;
-            if (!lowering_.units.head.has(id) || !isInteger(lowering_.precisionOf(id))) continue;
-            const NodeId head = lowering_.units.head[id];
+            if (!context_.groups.head.has(id) || !isInteger(context_.precisionOf(id))) continue;
+            const NodeId head = context_.groups.head[id];
             if (isEmbedding(model_, model_[id])) {
-                lowerEmbedding();
+                quantizeEmbedding();
                 continue;
             }
-            if (head == id) lowerInputs();
+            if (head == id) quantizeInputs();
             if (head != id && model_[head].is("MatMul") && model_[id].is("Add")) keepFromGemm(head);
-            if (lowering_.precisionOf(id) == Precision::Int8 && quantizesResult(model_, model_[head], recipe_))
-                lowerOutputs(model_[lowering_.units.of(id).back()].outputs);
+            if (context_.precisionOf(id) == Precision::Int8 && quantizesResult(model_, model_[head], recipe_))
+                quantizeOutputs(model_[context_.groups.of(id).back()].outputs);
         }
         for (const NodeId id : nodes) {
             at_ = id;
-            if (recipe_.target != Target::TensorRt && isProduct(model_[id]) && !isInteger(lowering_.precisionOf(id)))
-                guard();
+            if (recipe_.target != Target::TensorRt && isConvOrMatMul(model_[id]) &&
+                !isInteger(context_.precisionOf(id)))
+                blockOrtRequantization();
         }
     }
 
@@ -51,7 +52,7 @@ private:
     /// In the node's own graph, like the weights. With them outside, ONNX Runtime's fused Conv drops its bias, or
     /// fails.
     TensorId constant(const std::string& name, Tensor value) {
-        return lowering_.addWeight(name, makeWeight(std::move(value)), graph());
+        return context_.addWeight(name, makeWeight(std::move(value)), graph());
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name, ValueType type,
@@ -102,9 +103,9 @@ private:
 
     /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
     TensorId readActivation(TensorId id) {
-        const bool isDynamic = lowering_.precisionOf(at_) == Precision::Int8Dynamic;
-        const auto quantizer = lowering_.result.quantizers.find(id);
-        if (!isDynamic && quantizer == lowering_.result.quantizers.end()) return id;
+        const bool isDynamic = context_.precisionOf(at_) == Precision::Int8Dynamic;
+        const auto quantizer = context_.result.quantizers.find(id);
+        if (!isDynamic && quantizer == context_.result.quantizers.end()) return id;
         TensorId& read = dequantized_[{id, graph(), isDynamic}];
         if (read.valid()) return read;
         // Not from an outer graph: ONNX Runtime optimises that Q away without seeing that a branch reads it.
@@ -115,8 +116,8 @@ private:
     }
 
     Tensor scalesOf(const Weight& weight, int64_t axis, int bits) const {
-        return lowering_.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
-                                           [&] { return weightScales(weight.value(), axis, bits); });
+        return context_.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
+                                          [&] { return weightScales(weight.value(), axis, bits); });
     }
 
     Tensor productScales(const Node& product, const Weight& weight, int64_t axis) const {
@@ -130,8 +131,8 @@ private:
         if (shape.size() < 2) return scalesOf(weight, axis, 7);
         const bool channelsFirst = weightChannelAxis(product, shape.size()) == 0;
         const Key key = weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last"));
-        return lowering_.engine.store->get(
-            key, [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
+        return context_.engine.store->get(key,
+                                          [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
     }
 
     TensorId addLevels(TensorId id, const Tensor& scales, int64_t axis, DType type) {
@@ -144,7 +145,7 @@ private:
                               : quantizeWeights(weight->value(), scales, axis, type);
         };
         const Key key = weight->key().with(text(type, axis, " ", isBalanced ? limit : 0)).with(scales);
-        return lowering_.addWeight(nameOf(id, "_quantized"), lowering_.derive(key, round), graph());
+        return context_.addWeight(nameOf(id, "_quantized"), context_.derive(key, round), graph());
     }
 
     TensorId readWeight(TensorId id, const Tensor& scales, int64_t axis, DType type) {
@@ -170,15 +171,15 @@ private:
 
     void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
 
-    void lowerProductWeights(const Node& product) {
+    void quantizeProductWeights(const Node& product) {
         const WeightPtr weight = model_[product.input(1)].weight;
         const int64_t axis = recipe_.perChannel ? scaleAxis(product, weight->shape()) : -1;
         Tensor scales = productScales(product, *weight, axis);
         const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
-        const auto input = lowering_.result.quantizers.find(product.input(0));
+        const auto input = context_.result.quantizers.find(product.input(0));
         // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
-        if (bias && lowering_.precisionOf(at_) == Precision::Int8 && recipe_.target != Target::TensorRt &&
-            input != lowering_.result.quantizers.end() &&
+        if (bias && context_.precisionOf(at_) == Precision::Int8 && recipe_.target != Target::TensorRt &&
+            input != context_.result.quantizers.end() &&
             bias->shape() == Shape{outputChannels(product, weight->shape())} && bias->size() > 0) {
             scales = scalesWithRoomFor(bias->value(), input->second.scale, scales);
             std::vector<float> biasScales = scales.values<float>();
@@ -191,12 +192,12 @@ private:
         setInput(1, readWeight(product.input(1), scales, axis, DType::Int8));
     }
 
-    void lowerInputs() {
+    void quantizeInputs() {
         const Node node = model_[at_];
         for (const size_t slot : quantizedInputs(model_, node)) {
             const TensorId input = node.inputs[slot];
-            if (model_[input].weight && isProduct(node) && slot == 1) {
-                lowerProductWeights(node);
+            if (model_[input].weight && isConvOrMatMul(node) && slot == 1) {
+                quantizeProductWeights(node);
             } else {
                 setInput(slot, model_[input].weight ? readConstant(input) : readActivation(input));
             }
@@ -204,20 +205,20 @@ private:
     }
 
     /// The original tensor becomes the DQ's result, so that every reader sees the rounded value under the old name.
-    void lowerOutputs(
-        const std::vector<TensorId> unitOutputs) {  // NOLINT(performance-unnecessary-value-param): the table moves
-        for (size_t slot = 0; slot < unitOutputs.size(); ++slot) {
-            const TensorId output = unitOutputs[slot];
-            if (model_[at_].output(slot) != output || !lowering_.result.quantizers.contains(output)) continue;
+    void quantizeOutputs(
+        const std::vector<TensorId> groupOutputs) {  // NOLINT(performance-unnecessary-value-param): the table moves
+        for (size_t slot = 0; slot < groupOutputs.size(); ++slot) {
+            const TensorId output = groupOutputs[slot];
+            if (model_[at_].output(slot) != output || !context_.result.quantizers.contains(output)) continue;
             const TensorId exact = editor_.divertOutput(at_, slot, "_float");
-            results_[output] = quantizeStatically(output, exact, lowering_.result.quantizers.at(output));
+            results_[output] = quantizeStatically(output, exact, context_.result.quantizers.at(output));
             editor_.addNode("DequantizeLinear", results_[output], output, at_);
             dequantized_[{output, graph(), false}] = output;
         }
     }
 
     /// Rows are picked first and widened after, each with its own scale: a DQ before would widen the whole table.
-    void lowerEmbedding() {
+    void quantizeEmbedding() {
         const TensorId table = model_[at_].input(0);
         const TensorId output = model_[at_].output();
         const Tensor scales = scalesOf(*model_[table].weight, 0, 8);
@@ -242,26 +243,26 @@ private:
 
     /// ONNX Runtime quantizes a float product that it finds after a DQ. A Sum of one input hides the DQ; Identity,
     /// Cast and Mul by 1 would be optimised away.
-    void guard() {
+    void blockOrtRequantization() {
         const TensorId input = model_[at_].input(0);
         NodeId maker = model_[input].producer;
         while (maker.valid() && picksElements(model_[maker])) maker = model_[model_[maker].input(0)].producer;
-        if (lowering_.precisionOf(at_) == Precision::Fp32 && maker.valid() && model_[maker].is("DequantizeLinear") &&
+        if (context_.precisionOf(at_) == Precision::Fp32 && maker.valid() && model_[maker].is("DequantizeLinear") &&
             model_[maker].origin.valid())
             setInput(0, add("Sum", {input}, nameOf(input, "_kept_float"), model_[input].type));
     }
 
-    Lowering& lowering_;
+    PassContext& context_;
     Model& model_;
     Editor& editor_;
     const Recipe& recipe_;
-    NodeId at_;  // the node being lowered
+    NodeId at_;  // the node being quantized
     std::map<TensorId, Quantized> results_;
     std::map<std::tuple<TensorId, GraphId, bool>, TensorId> dequantized_;
 };
 
 }  // namespace
 
-void insertQuantizers(Lowering& lowering) { Inserter(lowering).run(); }
+void insertQuantizers(PassContext& context) { Inserter(context).run(); }
 
 }  // namespace ql

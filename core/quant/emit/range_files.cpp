@@ -14,30 +14,29 @@ struct Entry {
     Quantizer quantizer;
 };
 
-std::map<TensorId, Entry> entriesOf(const Lowered& lowered, const Records& records) {
-    const Model& model = *lowered.source;
+std::map<TensorId, Entry> entriesOf(const Plan& plan, const Records& records) {
+    const Model& model = *plan.source;
     WeightStore store;
-    const RangeChooser chooser(model, model, lowered.recipe, records, store);
+    const RangeChooser chooser(model, model, plan.recipe, records, store);
     std::map<TensorId, Entry> entries;
     for (const TensorId id : model.values.ids()) {
         const TensorRecord* record = records.find(id);
         if (record == nullptr || record->statistics.count == 0 || model.typeOf(id) != DType::Float32) continue;
-        const auto used = lowered.quantizers.find(id);
-        const Range range = used != lowered.quantizers.end() ? lowered.ranges.at(id) : chooser.rangeOf(id);
-        entries[id] = {range, used != lowered.quantizers.end()
-                                  ? used->second
-                                  : Quantizer::covering(range, lowered.recipe.isSymmetric())};
+        const auto used = plan.quantizers.find(id);
+        const Range range = used != plan.quantizers.end() ? plan.ranges.at(id) : chooser.rangeOf(id);
+        entries[id] = {range, used != plan.quantizers.end() ? used->second
+                                                            : Quantizer::covering(range, plan.recipe.isSymmetric())};
     }
     return entries;
 }
 
 }  // namespace
 
-std::string rangesJson(const Lowered& lowered, const Records& records) {
+std::string rangesJson(const Plan& plan, const Records& records) {
     using Json = nlohmann::ordered_json;
-    const auto labels = tensorLabels(*lowered.source);
+    const auto labels = tensorLabels(*plan.source);
     Json tensors = Json::array();
-    for (const auto& [id, entry] : entriesOf(lowered, records)) {
+    for (const auto& [id, entry] : entriesOf(plan, records)) {
         const auto& [range, quantizer] = entry;
         tensors.push_back({{"name", labels[id]},
                            {"low", range.low},
@@ -45,21 +44,21 @@ std::string rangesJson(const Lowered& lowered, const Records& records) {
                            {"type", dtypeName(quantizer.type)},
                            {"scale", quantizer.scale},
                            {"zero_point", quantizer.zero},
-                           {"quantized", lowered.quantizers.contains(id)}});
+                           {"quantized", plan.quantizers.contains(id)}});
     }
     const Json json{{"format_version", 1},
-                    {"method", nameOf(lowered.recipe.calibration.method)},
+                    {"method", nameOf(plan.recipe.calibration.method)},
                     {"samples", records.feeds},
                     {"tensors", tensors}};
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string tensorRtCache(const Lowered& lowered, const Records& records, const Engine& engine) {
-    Recipe symmetric = lowered.recipe;
+std::string tensorRtCache(const Plan& plan, const Records& records, const Engine& engine) {
+    Recipe symmetric = plan.recipe;
     symmetric.symmetric = true;
     std::string lines = "TRT-8601-EntropyCalibration2\n";
-    for (const auto& [id, entry] : entriesOf(lower(lowered.source, symmetric, &records, engine), records)) {
-        const std::string& name = (*lowered.source)[id].name;
+    for (const auto& [id, entry] : entriesOf(quantizeModel(plan.source, symmetric, &records, engine), records)) {
+        const std::string& name = (*plan.source)[id].name;
         require(name.find_first_of("\r\n") == std::string::npos, "a calibration cache cannot hold the name '", name,
                 "', which has a line break");
         lines += std::format("{}: {:08x}\n", name, std::bit_cast<uint32_t>(entry.quantizer.scale));

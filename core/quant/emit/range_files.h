@@ -7,10 +7,10 @@ namespace ql {
 
 /// Each float32 activation that the records hold: its range, its scale and its zero point. Those that the export
 /// quantizes have the export's own.
-std::string rangesJson(const Lowered& lowered, const Records& records);
+std::string rangesJson(const Plan& plan, const Records& records);
 
 /// TensorRT's calibration cache: a header, then for each activation the float32 bits of its symmetric scale. Those are
 /// the scales of the recipe's export with symmetric activations.
-std::string tensorRtCache(const Lowered& lowered, const Records& records, const Engine& engine);
+std::string tensorRtCache(const Plan& plan, const Records& records, const Engine& engine);
 
 }  // namespace ql

@@ -62,11 +62,11 @@ bool hasIntegerKernel(const Node& node) {
 
 class Chooser {
 public:
-    Chooser(const Model& model, const Units& units, const Recipe& recipe, const Records* records)
+    Chooser(const Model& model, const FusedGroups& groups, const Recipe& recipe, const Records* records)
         : model_(model),
           recipe_(recipe),
           records_(records),
-          units_(units),
+          groups_(groups),
           uses_(model),
           constant_(constantTensors(model)),
           shapes_(shapeTensors(model)),
@@ -76,14 +76,14 @@ public:
 
     IdVector<NodeId, Decision> decide(const IdVector<NodeId, int>& rules) {
         for (const NodeId id : order_) {
-            if (units_.head[id] != id) continue;
+            if (groups_.head[id] != id) continue;
             int rule = -1;
-            for (const NodeId member : units_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
-            decisions_[id] = decideUnit(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
+            for (const NodeId member : groups_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
+            decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
         }
         if (recipe_.base == Precision::Int8) chooseNeighbours();
         leaveIdleHalves();
-        for (const NodeId id : order_) decisions_[id] = decisions_[units_.head[id]];
+        for (const NodeId id : order_) decisions_[id] = decisions_[groups_.head[id]];
         return std::move(decisions_);
     }
 
@@ -92,10 +92,10 @@ private:
     const Hazards& hazards() const { return hazards_ ? *hazards_ : hazards_.emplace(model_, records_); }
 
     bool isActivation(TensorId id) const { return model_.typeOf(id) == DType::Float32 && !shapes_[id]; }
-    bool isWeighted(const Node& node) const { return isProduct(node) || isEmbedding(model_, node); }
-    TensorId resultOf(NodeId head) const { return model_[units_.of(head).back()].output(); }
+    bool isWeighted(const Node& node) const { return isConvOrMatMul(node) || isEmbedding(model_, node); }
+    TensorId resultOf(NodeId head) const { return model_[groups_.of(head).back()].output(); }
 
-    Decision decideUnit(NodeId id, Precision asked, bool isExplicit) const {
+    Decision decideGroup(NodeId id, Precision asked, bool isExplicit) const {
         const Node& node = model_[id];
         Decision decision{.asked = asked, .isExplicit = isExplicit};
         const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
@@ -117,7 +117,7 @@ private:
 
     std::string halfObstacle(NodeId head, Precision asked) const {
         const DType type = halfTypeOf(asked);
-        for (const NodeId id : units_.of(head)) {
+        for (const NodeId id : groups_.of(head)) {
             if (readsDequantized(model_[id])) return "it is already quantized";
             if (!slotsComputingIn(model_, model_[id], opsetForTypes(model_, type), type))
                 return text("ONNX does not define ", model_[id].op, " for ", type);
@@ -166,12 +166,13 @@ private:
         std::string hazard;
         if (isInteger(asked)) {
             hazard = hazards().forReaders(resultOf(head), false);
-            if (const TensorId bias = model_[head].input(2); hazard.empty() && isProduct(model_[head]) && bias.valid())
+            if (const TensorId bias = model_[head].input(2);
+                hazard.empty() && isConvOrMatMul(model_[head]) && bias.valid())
                 hazard = hazards().inInteger(bias);
             for (const TensorId tensor : quantizedBy(head, asked))
                 if (hazard.empty()) hazard = hazards().inInteger(tensor);
         } else {
-            for (const NodeId id : units_.of(head))
+            for (const NodeId id : groups_.of(head))
                 if (hazard.empty()) hazard = hazards().inHalf(model_[id], halfTypeOf(asked));
         }
         return hazard;
@@ -181,10 +182,10 @@ private:
     /// costs almost no accuracy. A Concat of boxes and scores, at the model's end, does not join.
     void chooseNeighbours() {
         IdVector<NodeId, bool> joins(model_.nodes.size());
-        const auto isInt8 = [&](NodeId id) { return decisions_[units_.head[id]].precision == Precision::Int8; };
+        const auto isInt8 = [&](NodeId id) { return decisions_[groups_.head[id]].precision == Precision::Int8; };
         const auto isQuantized = [&](TensorId id) {
             if (!model_[id].producer.valid()) return false;
-            const NodeId head = units_.head[model_[id].producer];
+            const NodeId head = groups_.head[model_[id].producer];
             return joins[head] || (isInt8(head) && (model_[head].is("Conv") || !isWeighted(model_[head])));
         };
         const auto hasQuantizedInputs = [&](const Node& node) {
@@ -206,7 +207,7 @@ private:
             const auto leadsOn = [&](TensorId output) {
                 return output.valid() && std::ranges::any_of(uses_.readers[output], readsInt8);
             };
-            joins[id] = joins[id] && std::ranges::any_of(model_[units_.of(id).back()].outputs, leadsOn);
+            joins[id] = joins[id] && std::ranges::any_of(model_[groups_.of(id).back()].outputs, leadsOn);
         }
         for (const NodeId id : order_) {
             if (!joins[id]) continue;
@@ -219,7 +220,7 @@ private:
     void leaveIdleHalves() {
         if (halfTypeOf(recipe_.base) == DType::Undefined) return;
         const auto isSame = [&](NodeId id) {
-            return id.valid() && decisions_[units_.head[id]].precision == recipe_.base;
+            return id.valid() && decisions_[groups_.head[id]].precision == recipe_.base;
         };
         const auto isIdle = [&](NodeId id) {
             return !decisions_[id].isExplicit && picksElements(model_[id]) && !isWeighted(model_[id]) && isSame(id);
@@ -234,7 +235,7 @@ private:
     const Model& model_;
     const Recipe& recipe_;
     const Records* records_;
-    const Units& units_;
+    const FusedGroups& groups_;
     Uses uses_;
     IdVector<TensorId, bool> constant_, shapes_;
     mutable std::optional<Hazards> hazards_;
@@ -244,16 +245,16 @@ private:
 
 }  // namespace
 
-IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records) {
     std::vector<Rule> unmatched;
-    return Chooser(model, units, recipe, records).decide(applyRules(source, recipe, unmatched));
+    return Chooser(model, groups, recipe, records).decide(applyRules(source, recipe, unmatched));
 }
 
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records) {
     Model flat = source;
     inlineFunctions(flat);
-    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, Units(flat), source, recipe, records);
+    IdVector<NodeId, Decision> decisions = choosePrecisions(flat, FusedGroups(flat), source, recipe, records);
     decisions.resize(source.nodes.size());
     return decisions;
 }

@@ -19,10 +19,10 @@ struct Decision {
 };
 
 /// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.
-IdVector<NodeId, Decision> choosePrecisions(const Model& model, const Units& units, const Model& source,
+IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records);
 
-/// Likewise from the model as it was loaded, and for its own nodes.
+/// Like choosePrecisions(), from the model as it was loaded, and for its own nodes.
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
 
 /// The rules that name no node, as happens after a model is exported again.

@@ -8,8 +8,8 @@ namespace ql {
 /// The whole model, wherever it is safe. Choices for single nodes are dropped.
 Recipe withBase(Recipe recipe, Precision precision);
 
-/// One rule for each unit that holds one of the nodes, in place of earlier rules for its members.
-Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const Units& units,
+/// One rule for each group that holds one of the nodes, in place of earlier rules for its members.
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const FusedGroups& groups,
                  const IdVector<NodeId, std::string>& labels);
 
 }  // namespace ql

@@ -38,14 +38,14 @@ bool hasFoldableBias(const Model& model, const Node& product, const IdVector<Ten
 
 }  // namespace
 
-Units::Units(const Model& model) : head(model.nodes.size()), members(model.nodes.size()) {
+FusedGroups::FusedGroups(const Model& model) : head(model.nodes.size()), members(model.nodes.size()) {
     const Uses uses(model);
     const IdVector<TensorId, bool> constant = constantTensors(model);
     for (const NodeId id : model.nodes.ids()) head[id] = id;
     for (const NodeId id : liveNodes(model)) {
         const Node& product = model[id];
         const bool isResidual = product.is("Add") && head[id] == id;
-        if (!(isProduct(product) || isResidual) || !product.input(1).valid() || !product.output().valid() ||
+        if (!(isConvOrMatMul(product) || isResidual) || !product.input(1).valid() || !product.output().valid() ||
             constant[product.output()])
             continue;
         members[id] = {id};
@@ -65,11 +65,11 @@ Units::Units(const Model& model) : head(model.nodes.size()), members(model.nodes
         if (head[id] == id && members[id].empty()) members[id] = {id};
 }
 
-Units unitsOf(const Model& source) {
-    if (source.functions.empty()) return Units(source);
+FusedGroups fusedGroupsOf(const Model& source) {
+    if (source.functions.empty()) return FusedGroups(source);
     Model flat = source;
     inlineFunctions(flat);
-    return Units(flat);
+    return FusedGroups(flat);
 }
 
 bool foldsInto(const Node& product, const Node& member) {
@@ -84,7 +84,7 @@ bool isEmbedding(const Model& model, const Node& node) {
 }
 
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
-    const size_t count = isProduct(head) ? 2
+    const size_t count = isConvOrMatMul(head) ? 2
                          : head.isAny({"Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Concat", "Where", "Einsum"})
                              ? head.inputs.size()
                              : 1;
@@ -95,7 +95,7 @@ std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
 }
 
 bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe) {
-    return recipe.target != Target::TensorRt && !isEmbedding(model, head) && (head.is("Conv") || !isProduct(head));
+    return recipe.target != Target::TensorRt && !isEmbedding(model, head) && (head.is("Conv") || !isConvOrMatMul(head));
 }
 
 }  // namespace ql

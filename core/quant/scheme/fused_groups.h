@@ -6,11 +6,11 @@
 namespace ql {
 
 /// A product with what folds into its weights, its bias and its activation; or an Add with its activation.
-/// They are selected, lowered and ranked together. Every other node is a unit by itself.
-struct Units {
-    explicit Units(const Model& model);
+/// They are selected, quantized and ranked together. Every other node is a group by itself.
+struct FusedGroups {
+    explicit FusedGroups(const Model& model);
 
-    /// The nodes of the unit that `id` is in, from first to last.
+    /// The nodes of the group that `id` is in, from first to last.
     const std::vector<NodeId>& of(NodeId id) const { return members[head[id]]; }
 
     IdVector<NodeId, NodeId> head;
@@ -18,18 +18,18 @@ struct Units {
 };
 
 /// Of a model whose functions are not inlined yet.
-Units unitsOf(const Model& source);
+FusedGroups fusedGroupsOf(const Model& source);
 
-/// Whether a member of the unit that starts with `product` becomes part of its weights and bias.
+/// Whether a member of the group that starts with `product` becomes part of its weights and bias.
 bool foldsInto(const Node& product, const Node& member);
 
 /// A Gather of rows from a table of floats that the file holds.
 bool isEmbedding(const Model& model, const Node& node);
 
-/// The inputs that a unit's head reads quantized under INT8, but for a product's bias.
+/// The inputs that a group's head reads quantized under INT8, but for a product's bias.
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head);
 
-/// Whether a Q follows the unit under static INT8. ONNX Runtime needs one to run a Conv in integers, and none after a
+/// Whether a Q follows the group under static INT8. ONNX Runtime needs one to run a Conv in integers, and none after a
 /// matrix product; TensorRT wants none.
 bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe);
 

@@ -24,7 +24,9 @@ Hazards::Hazards(const Model& model, const Records* records)
     const Uses uses(model);
     for (const TensorId id : model.values.ids()) {
         const Weight* weight = model.weightOf(id);
-        const auto isWeighted = [&](NodeId reader) { return isProduct(model[reader]) && model[reader].input(2) != id; };
+        const auto isWeighted = [&](NodeId reader) {
+            return isConvOrMatMul(model[reader]) && model[reader].input(2) != id;
+        };
         // A product's weights are clamped instead.
         if (weight == nullptr || weight->type() != DType::Float32 || std::ranges::all_of(uses.readers[id], isWeighted))
             continue;

@@ -1,4 +1,4 @@
-// What would break if a node were lowered. Each function returns the reason, or nothing.
+// What would break if a node were quantized. Each function returns the reason, or nothing.
 #pragma once
 
 #include "core/quant/statistics/records.h"

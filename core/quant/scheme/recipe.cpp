@@ -32,7 +32,7 @@ Recipe Recipe::withFilesOf(const Recipe& other) const {
     return recipe;
 }
 
-bool Recipe::lowersAnything() const {
+bool Recipe::quantizesAnything() const {
     return base != Precision::Fp32 ||
            std::ranges::any_of(rules, [](const Rule& rule) { return rule.precision != Precision::Fp32; });
 }

@@ -87,7 +87,7 @@ struct Recipe {
 
     bool isSymmetric() const { return symmetric || target == Target::TensorRt; }
     bool mentions(Precision precision) const;
-    bool lowersAnything() const;
+    bool quantizesAnything() const;
     /// With another's model, samples, labels and preprocessing, which are no choice of precision.
     Recipe withFilesOf(const Recipe& other) const;
     bool makesSameChoices(const Recipe& other) const {

@@ -19,7 +19,7 @@ struct TensorRecord {
 /// Channels lie along axis 1 where `channelsFirst`, else along the last.
 TensorRecord recordOf(const Tensor& value, bool channelsFirst);
 
-/// Likewise along any axis, of a tensor on the CPU.
+/// The record with channels along `axis`, of a tensor on the CPU.
 TensorRecord recordAlong(const Tensor& value, int axis);
 /// As recordOf, without waiting for the device that the tensor may be on. Call the result once.
 std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);

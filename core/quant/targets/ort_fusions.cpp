@@ -72,9 +72,9 @@ bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
 
 }  // namespace
 
-void avoidFaultyFusions(Lowering& lowering) {
-    if (lowering.result.recipe.target == Target::TensorRt) return;
-    Model& model = lowering.model;
+void avoidFaultyFusions(PassContext& context) {
+    if (context.result.recipe.target == Target::TensorRt) return;
+    Model& model = context.model;
     const Uses uses(model);
     std::vector<std::pair<NodeId, size_t>> barriers;
     for (const NodeId id : liveNodes(model)) {
@@ -94,8 +94,8 @@ void avoidFaultyFusions(Lowering& lowering) {
     for (const auto& [id, slot] : barriers) {
         const TensorId input = model[id].input(slot);
         const TensorId hidden =
-            lowering.editor.addValue(model[id].graph, model[input].name + "_unfused", model[input].type);
-        lowering.editor.addNode("Sum", {input}, hidden, id);
+            context.editor.addValue(model[id].graph, model[input].name + "_unfused", model[input].type);
+        context.editor.addNode("Sum", {input}, hidden, id);
         model[id].inputs[slot] = hidden;
     }
 }
