@@ -6,7 +6,7 @@
 
 namespace ql {
 
-bool isConvOrMatMul(const Node& node) { return node.isAny({"Conv", "ConvTranspose", "MatMul", "Gemm"}); }
+bool isConvOrMatMul(const Node& node) { return hasTrait(node, OpTrait::Multiplies); }
 
 int64_t outputChannels(const Node& product, const Shape& weights) {
     require(weights.size() >= 2, "its weights have shape ", weights);
@@ -39,9 +39,7 @@ bool picksElements(const Node& node) {
     if (node.is("Resize"))
         return node.word("mode", "nearest") == "nearest" &&
                node.word("coordinate_transformation_mode", "") != "tf_crop_and_resize";
-    return (node.is("MaxPool") && !node.output(1).valid()) ||
-           node.isAny({"DepthToSpace", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "SpaceToDepth",
-                       "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
+    return (node.is("MaxPool") && !node.output(1).valid()) || hasTrait(node, OpTrait::Moves);
 }
 
 bool onlyConverts(const Model& model, const Node& node) {

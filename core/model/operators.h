@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/model/operator_traits.h"
 
 namespace ql {
 

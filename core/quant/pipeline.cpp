@@ -95,7 +95,8 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
     for (const NodeId id : source.nodes.ids()) {
         const Node& node = source[id];
         const bool counts = isInteger(decisions[id].precision) || isConvOrMatMul(node) || node.graph != kMainGraph ||
-                            !node.subgraphs().empty() || node.isAny({"Sin", "Cos", "Tan", "LSTM", "GRU", "RNN"});
+                            !node.subgraphs().empty() || hasTrait(node, OpTrait::Periodic) ||
+                            hasTrait(node, OpTrait::Recurrent);
         if (!counts || groups.head[id] != id) continue;
         for (const std::vector<TensorId>* tensors : {&node.inputs, &source[groups.of(id).back()].outputs})
             for (const TensorId tensor : *tensors)

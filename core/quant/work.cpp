@@ -68,7 +68,7 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
         const TensorId weights = node.input(node.op.starts_with("QLinear") ? 3 : 1);
         if (!node.input(0).valid() || !weights.valid()) continue;
         try {
-            if (node.isAny({"LSTM", "GRU", "RNN"})) macs[id] = recurrentMacs(model, node, records);
+            if (hasTrait(node, OpTrait::Recurrent)) macs[id] = recurrentMacs(model, node, records);
             if (!node.output().valid()) continue;
             const Shape w = model[weights].type.sizes();
             const double kernel = product(w, 1);

@@ -26,10 +26,8 @@ IdVector<TensorId, bool> findPeakFeeders(const Model& model) {
     for (const NodeId id : std::views::reverse(nodes)) {
         const Node& node = model[id];
         const bool isOnTheWay = node.output().valid() && direct[node.output()];
-        const bool passes =
-            picksElements(node) || node.isAny({"Add", "BatchNormalization", "Concat", "Div", "Elu", "Erf", "Gelu",
-                                               "HardSwish", "LeakyRelu", "Mul", "PRelu", "Relu", "Sub", "Tanh"});
-        const bool picksPeaks = node.isAny({"GlobalMaxPool", "ReduceMax", "TopK", "ArgMax"});
+        const bool passes = picksElements(node) || hasTrait(node, OpTrait::KeepsPeaks);
+        const bool picksPeaks = hasTrait(node, OpTrait::PicksPeaks);
         for (const TensorId input : node.inputs) {
             if (!input.valid()) continue;
             direct[input] = direct[input] || picksPeaks || (isOnTheWay && passes);

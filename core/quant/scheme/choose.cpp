@@ -55,10 +55,7 @@ IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std:
 }
 
 /// Runtimes have an integer kernel for these, which saves converting to float and back.
-bool hasIntegerKernel(const Node& node) {
-    return picksElements(node) ||
-           node.isAny({"Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool", "Relu", "LeakyRelu", "Sigmoid"});
-}
+bool hasIntegerKernel(const Node& node) { return picksElements(node) || hasTrait(node, OpTrait::IntegerKernel); }
 
 class Chooser {
 public:
@@ -101,9 +98,7 @@ private:
         const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
         decision.computes = std::ranges::any_of(node.inputs, isFloat32) &&
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
-                            node.subgraphs().empty() &&
-                            !node.isAny({"Cast", "CastLike", "DequantizeLinear", "DynamicQuantizeLinear"}) &&
-                            !node.isMalformed;
+                            node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed;
         if (asked == Precision::Fp32) return decision;
         decision.note = !decision.computes ? "it does no float32 arithmetic on activations"
                         : isInteger(asked) ? integerObstacle(id, decision)

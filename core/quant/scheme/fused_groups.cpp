@@ -73,7 +73,7 @@ FusedGroups fusedGroupsOf(const Model& source) {
 }
 
 bool foldsInto(const Node& product, const Node& member) {
-    return !product.is("MatMul") && member.isAny({"BatchNormalization", "Add", "Mul"});
+    return !product.is("MatMul") && hasTrait(member, OpTrait::Affine);
 }
 
 bool isEmbedding(const Model& model, const Node& node) {
@@ -84,10 +84,7 @@ bool isEmbedding(const Model& model, const Node& node) {
 }
 
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
-    const size_t count = isConvOrMatMul(head) ? 2
-                         : head.isAny({"Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Concat", "Where", "Einsum"})
-                             ? head.inputs.size()
-                             : 1;
+    const size_t count = isConvOrMatMul(head) ? 2 : hasTrait(head, OpTrait::JoinsOperands) ? head.inputs.size() : 1;
     std::vector<size_t> slots;
     for (size_t slot = 0; slot < count; ++slot)
         if (model.typeOf(head.input(slot)) == DType::Float32) slots.push_back(slot);

@@ -13,9 +13,7 @@ constexpr double kBFloat16Max = 3.38e38;
 constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
 
 /// Whether an input that rounds to zero makes the result infinite.
-bool dividesBy(const Node& node, size_t input) {
-    return node.is("Div") ? input == 1 : node.isAny({"Reciprocal", "Log", "Sqrt"});
-}
+bool dividesBy(const Node& node, size_t input) { return node.is("Div") ? input == 1 : hasTrait(node, OpTrait::Singular); }
 
 }  // namespace
 
@@ -40,8 +38,7 @@ Hazards::Hazards(const Model& model, const Records* records)
         if (const auto* filler = node.is("ConstantOfShape") ? node.get<WeightPtr>("value") : nullptr;
             filler != nullptr && isFloat((*filler)->type()))
             extent.greatest = cpu::summarize((*filler)->value()).magnitude();
-        if (!picksElements(node) && !node.isAny({"Add", "Sub", "Mul", "Where", "Cast", "Concat", "Trilu", "Neg"}))
-            continue;
+        if (!picksElements(node) && !hasTrait(node, OpTrait::KeepsMasks)) continue;
         extent.isWhole = node.is("Cast") && isInteger(model.typeOf(node.input(0)));
         for (const TensorId input : node.inputs) {
             if (!input.valid()) continue;
@@ -57,12 +54,12 @@ Hazards::Hazards(const Model& model, const Records* records)
 Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
     constexpr double kSeveralTurns = 16;
     if (node.is("Log")) return Use::Logarithm;
-    if (node.isAny({"Sin", "Cos", "Tan"}))
+    if (hasTrait(node, OpTrait::Periodic))
         return seen(node.input(0)) == nullptr || seen(node.input(0))->magnitude() > kSeveralTurns ? Use::Position
                                                                                                   : Use::Plain;
     const DType result = model_.typeOf(node.output());
     if (node.is("Cast") && isInteger(result) && !isByte(result)) return Use::Position;
-    return input > 0 && node.isAny({"GridSample", "Resize", "RoiAlign", "Upsample"}) ? Use::Position : Use::Plain;
+    return input > 0 && hasTrait(node, OpTrait::ReadsPositions) ? Use::Position : Use::Plain;
 }
 
 /// A use reaches back through plain arithmetic and moves, as far as the node that makes the values.
@@ -70,8 +67,7 @@ void Hazards::findUses() {
     const std::vector<NodeId> nodes = liveNodes(model_);
     for (const NodeId id : std::views::reverse(nodes)) {
         const Node& node = model_[id];
-        const bool passes = picksElements(node) || node.isAny({"Add", "Cast", "Ceil", "Clip", "Concat", "Div", "Floor",
-                                                               "Max", "Min", "Mul", "Neg", "Relu", "Round", "Sub"});
+        const bool passes = picksElements(node) || hasTrait(node, OpTrait::KeepsPositions);
         const Use inherited = passes && node.output().valid() ? uses_[node.output()] : Use::Plain;
         for (size_t i = 0; i < node.inputs.size(); ++i)
             if (model_.typeOf(node.inputs[i]) == DType::Float32 && !model_[node.inputs[i]].weight)

@@ -1,0 +1,81 @@
+#include "core/model/operator_traits.h"
+
+#include <unordered_map>
+
+namespace ql {
+
+bool hasTrait(const Node& node, OpTrait trait) {
+    using enum OpTrait;
+    static const std::unordered_map<std::string_view, std::vector<OpTrait>> kTraits{
+        {"Add", {IntegerKernel, JoinsOperands, KeepsPeaks, KeepsMasks, KeepsPositions, Affine}},
+        {"ArgMax", {PicksPeaks}},
+        {"AveragePool", {IntegerKernel}},
+        {"BatchNormalization", {KeepsPeaks, Affine}},
+        {"Cast", {KeepsMasks, KeepsPositions, Retypes}},
+        {"CastLike", {Retypes}},
+        {"Ceil", {KeepsPositions}},
+        {"Clip", {KeepsPositions}},
+        {"Concat", {IntegerKernel, JoinsOperands, KeepsPeaks, KeepsMasks, KeepsPositions}},
+        {"Conv", {Multiplies}},
+        {"ConvTranspose", {Multiplies}},
+        {"Cos", {Periodic}},
+        {"DepthToSpace", {Moves}},
+        {"DequantizeLinear", {Retypes}},
+        {"Div", {JoinsOperands, KeepsPeaks, KeepsPositions}},
+        {"DynamicQuantizeLinear", {Retypes}},
+        {"Einsum", {JoinsOperands}},
+        {"Elu", {KeepsPeaks}},
+        {"Erf", {KeepsPeaks}},
+        {"Expand", {Moves}},
+        {"Flatten", {Moves}},
+        {"Floor", {KeepsPositions}},
+        {"GRU", {Recurrent}},
+        {"Gather", {Moves}},
+        {"Gelu", {KeepsPeaks}},
+        {"Gemm", {Multiplies}},
+        {"GlobalAveragePool", {IntegerKernel}},
+        {"GlobalMaxPool", {PicksPeaks}},
+        {"GridSample", {ReadsPositions}},
+        {"HardSwish", {KeepsPeaks}},
+        {"Identity", {Moves}},
+        {"LSTM", {Recurrent}},
+        {"LeakyRelu", {IntegerKernel, KeepsPeaks}},
+        {"Log", {Singular}},
+        {"MatMul", {Multiplies}},
+        {"Max", {JoinsOperands, KeepsPositions}},
+        {"Min", {JoinsOperands, KeepsPositions}},
+        {"Mul", {IntegerKernel, JoinsOperands, KeepsPeaks, KeepsMasks, KeepsPositions, Affine}},
+        {"Neg", {KeepsMasks, KeepsPositions}},
+        {"PRelu", {KeepsPeaks}},
+        {"RNN", {Recurrent}},
+        {"Reciprocal", {Singular}},
+        {"ReduceMax", {PicksPeaks}},
+        {"Relu", {IntegerKernel, KeepsPeaks, KeepsPositions}},
+        {"Reshape", {Moves}},
+        {"Resize", {ReadsPositions}},
+        {"RoiAlign", {ReadsPositions}},
+        {"Round", {KeepsPositions}},
+        {"Sigmoid", {IntegerKernel}},
+        {"Sin", {Periodic}},
+        {"Slice", {Moves}},
+        {"SpaceToDepth", {Moves}},
+        {"Split", {Moves}},
+        {"Sqrt", {Singular}},
+        {"Squeeze", {Moves}},
+        {"Sub", {JoinsOperands, KeepsPeaks, KeepsMasks, KeepsPositions}},
+        {"Sum", {JoinsOperands}},
+        {"Tan", {Periodic}},
+        {"Tanh", {KeepsPeaks}},
+        {"Tile", {Moves}},
+        {"TopK", {PicksPeaks}},
+        {"Transpose", {Moves}},
+        {"Trilu", {KeepsMasks}},
+        {"Unsqueeze", {Moves}},
+        {"Upsample", {ReadsPositions}},
+        {"Where", {JoinsOperands, KeepsMasks}},
+    };
+    const auto found = kTraits.find(node.op);
+    return found != kTraits.end() && node.is(found->first) && std::ranges::count(found->second, trait) > 0;
+}
+
+}  // namespace ql
