@@ -91,10 +91,7 @@ QColor familyColour(Family family) {
     return kColours[static_cast<size_t>(family)];
 }
 
-QColor precisionColour(Precision precision) {
-    constexpr std::array<QRgb, kPrecisionNames.size()> kColours{0x69717D, 0x0072B2, 0x00805E, 0xC25400, 0xA84D85};
-    return kColours[static_cast<size_t>(precision)];
-}
+QColor precisionColour(Precision precision) { return presetOf(precision).colour; }
 
 QRgb heatColour(double share) {
     static const std::array<QRgb, 256> kScale = [] {

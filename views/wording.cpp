@@ -2,9 +2,7 @@
 
 namespace ql {
 
-QString precisionText(Precision precision) {
-    return precision == Precision::Int8Dynamic ? "INT8 dyn" : qt(nameOf(precision)).toUpper();
-}
+QString precisionText(Precision precision) { return qt(presetOf(precision).title); }
 
 QString badgeText(Precision precision) { return precisionText(precision).replace(" dyn", "d"); }
 

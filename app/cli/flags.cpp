@@ -156,7 +156,7 @@ std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const
                                                     const Engine& engine, const Progress& progress,
                                                     bool ofEveryTensor) const {
     if (!ranges.empty()) return std::make_shared<const Records>(readRecords(ranges, model));
-    require(samples != nullptr || !recipe.mentions(Precision::Int8),
+    require(samples != nullptr || !recipe.mentions(hasStaticRanges),
             "int8 needs ranges: give --data or --ranges, or choose int8-dynamic, which needs neither");
     if (samples == nullptr || !(recipe.quantizesAnything() || ofEveryTensor)) return nullptr;
     // Converting to 16 bits looks at every tensor.

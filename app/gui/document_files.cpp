@@ -74,7 +74,7 @@ void Document::exportModel(const QString& path, const std::optional<QString>& li
     jobs_.start(Lane::Save, "Exporting", [=, this, now = snapshot_, samples = samples_](const Jobs::Context& job) {
         require(now.open->hasWeights,
                 "a capture holds no weights to export; open the model first, and then the capture");
-        require(now.records() != nullptr || !now.recipe.mentions(Precision::Int8),
+        require(now.records() != nullptr || !now.recipe.mentions(hasStaticRanges),
                 "INT8 needs ranges: choose samples, and let the run finish, before you export");
         refuseOverwritingInputs(nativePath(path), now, samples.get());
         const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_);

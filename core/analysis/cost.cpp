@@ -11,11 +11,6 @@ double conversionCost(double elements) { return 4 * elements + 2e5; }
 
 }  // namespace
 
-double relativeTime(Precision precision) {
-    constexpr std::array<double, kPrecisionNames.size()> kRates{1, 0.55, 0.6, 0.3, 0.35};
-    return kRates[static_cast<size_t>(precision)];
-}
-
 CostModel::CostModel(const Model& source, const Records* records, Cost cost)
     : source_(source),
       records_(records),
@@ -34,7 +29,7 @@ double CostModel::conversions(const Plan& plan) const {
             continue;
         Precision made = maker.valid() ? plan.decisions[maker].precision : Precision::Fp32;
         const NodeId head = maker.valid() ? groups_.head[maker] : NodeId();
-        if (made == Precision::Int8Dynamic || (made == Precision::Int8 && !quantizesResult(source_, source_[head], {})))
+        if (hasDynamicRanges(made) || (hasStaticRanges(made) && !quantizesResult(source_, source_[head], {})))
             made = Precision::Fp32;
         std::set<Precision> wanted;
         if (uses_.isOutput[id]) wanted.insert(Precision::Fp32);
@@ -43,7 +38,7 @@ double CostModel::conversions(const Plan& plan) const {
         wanted.erase(made);
         // A dynamic range takes one more pass over the tensor.
         cost += conversionCost(elementsOf(source_, id, records_)) *
-                static_cast<double>(wanted.size() + wanted.count(Precision::Int8Dynamic));
+                static_cast<double>(wanted.size() + std::ranges::count_if(wanted, hasDynamicRanges));
     }
     return cost;
 }
@@ -56,7 +51,7 @@ double CostModel::of(const Plan& plan) const {
     double time = conversions(plan);
     for (const NodeId id : macs_.ids()) {
         whole += macs_[id];
-        time += macs_[id] * relativeTime(plan.decisions[id].precision);
+        time += macs_[id] * presetOf(plan.decisions[id].precision).relativeTime;
     }
     return time / std::max(whole, 1.0);
 }

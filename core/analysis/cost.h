@@ -8,9 +8,6 @@ namespace ql {
 enum class Cost : uint8_t { Time, Size };
 constexpr std::array<std::string_view, 2> kCostNames{"time", "size"};
 
-/// A multiply-accumulate's time in this precision, against FP32's, on hardware that has instructions for it.
-double relativeTime(Precision precision);
-
 class CostModel {
 public:
     CostModel(const Model& source, const Records* records, Cost cost);

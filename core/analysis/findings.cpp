@@ -45,7 +45,7 @@ private:
         if (const NodeId maker = model_[id].producer;
             maker.valid() && quantizesResult(model_, model_[groups_.head[maker]], plan_.recipe))
             nodes.push_back(maker);
-        std::erase_if(nodes, [&](NodeId node) { return plan_.decisions[node].precision != Precision::Int8; });
+        std::erase_if(nodes, [&](NodeId node) { return !hasStaticRanges(plan_.decisions[node].precision); });
         return nodes;
     }
 
@@ -90,7 +90,7 @@ private:
         if (plan_.recipe.perChannel) return;
         std::vector<NodeId> nodes = liveNodes(model_);
         std::erase_if(nodes, [&](NodeId id) {
-            return !isInteger(plan_.decisions[id].precision) || !model_[id].is("Conv") ||
+            return !hasIntegerWeights(plan_.decisions[id].precision) || !model_[id].is("Conv") ||
                    model_[id].integer("group", 1) == 1;
         });
         if (nodes.empty()) return;

@@ -20,7 +20,7 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     std::erase_if(heads, [&](NodeId id) {
         const Node& node = (*source)[id];
         return groups.head[id] != id || decisions[id].precision != precision ||
-               (isInteger(precision) && !isConvOrMatMul(node) && !isEmbedding(*source, node));
+               (hasIntegerWeights(precision) && !isConvOrMatMul(node) && !isEmbedding(*source, node));
     });
 
     Sensitivity result{precision, feeds.size(), heads.size()};

@@ -58,14 +58,14 @@ public:
 
     Tuning run() {
         std::vector<Precision> ladder = result_.options.allowed;
-        std::ranges::sort(ladder, {}, relativeTime);
+        std::ranges::sort(ladder, {}, [](Precision precision) { return presetOf(precision).relativeTime; });
         settings_.base = ladder.front();
         Trial start = attempt({});
         if (isMet(start)) return finish(start);
         if (!plain_) {
             plain_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
-            if (settings_.base == Precision::Int8) start = refineRanges(tryMethods(start));
+            if (hasStaticRanges(settings_.base)) start = refineRanges(tryMethods(start));
         }
         if (isMet(start)) return finish(start);
 

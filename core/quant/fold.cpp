@@ -34,7 +34,7 @@ void materialize(PassContext& context) {
         // A constant that a few values expand to, such as a mask, would swell the file.
         constexpr int64_t kSmall = 4096;
         const bool isNeeded = !context.groups.head.has(reader) || isConvOrMatMul(model[context.groups.head[reader]]) ||
-                              isInteger(context.precisionOf(reader));
+                              hasIntegerWeights(context.precisionOf(reader));
         if (!isNeeded && values[i].size() > std::max(kSmall, 8 * sourceSize[wanted[i]])) continue;
         const TensorId weight = context.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
         model[reader].inputs[slot] = weight;

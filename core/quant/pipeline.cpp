@@ -15,7 +15,7 @@ namespace {
 int opsetFor(const Model& model, const Node& node, Precision precision, const Recipe& recipe) {
     constexpr int kPerChannelAndBFloat16 = 13;
     constexpr int kPerTensor = 11;
-    if (isInteger(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
+    if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
     // Until then a Pow's exponent has its base's type. In FP16, that breaks ONNX Runtime's fusion of a spelled-out
     // norm.
     constexpr int kOwnExponentType = 12;
@@ -94,8 +94,8 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
     for (const TensorId id : source.inputs()) matters[id] = true;
     for (const NodeId id : source.nodes.ids()) {
         const Node& node = source[id];
-        const bool counts = isInteger(decisions[id].precision) || isConvOrMatMul(node) || node.graph != kMainGraph ||
-                            !node.subgraphs().empty() || hasTrait(node, OpTrait::Periodic) ||
+        const bool counts = hasIntegerWeights(decisions[id].precision) || isConvOrMatMul(node) ||
+                            node.graph != kMainGraph || !node.subgraphs().empty() || hasTrait(node, OpTrait::Periodic) ||
                             hasTrait(node, OpTrait::Recurrent);
         if (!counts || groups.head[id] != id) continue;
         for (const std::vector<TensorId>* tensors : {&node.inputs, &source[groups.of(id).back()].outputs})

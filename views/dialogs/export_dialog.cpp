@@ -109,7 +109,7 @@ void ExportDialog::addWeightRows(QFormLayout* form) {
                                         {"", balanced_},
                                         {"INT8 &activations", symmetric_}}) {
         form->addRow(title, widget);
-        form->setRowVisible(widget, given.mentions(Precision::Int8) || given.mentions(Precision::Int8Dynamic));
+        form->setRowVisible(widget, given.mentions(hasIntegerWeights));
     }
 }
 

@@ -40,7 +40,7 @@ void assignRanges(PassContext& context) {
         quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric()), model, id));
     };
     for (const NodeId id : liveNodes(model)) {
-        if (!context.groups.head.has(id) || context.groups.head[id] != id || context.precisionOf(id) != Precision::Int8)
+        if (!context.groups.head.has(id) || context.groups.head[id] != id || !hasStaticRanges(context.precisionOf(id)))
             continue;
         const Node& node = model[id];
         for (const size_t slot : quantizedInputs(model, node))

@@ -23,7 +23,7 @@ public:
         const std::vector<NodeId> nodes = liveNodes(model_);
         for (const NodeId id : nodes) {
             at_ = id;
-            if (!context_.groups.head.has(id) || !isInteger(context_.precisionOf(id))) continue;
+            if (!context_.groups.head.has(id) || !hasIntegerWeights(context_.precisionOf(id))) continue;
             const NodeId head = context_.groups.head[id];
             if (isEmbedding(model_, model_[id])) {
                 quantizeEmbedding();
@@ -31,13 +31,13 @@ public:
             }
             if (head == id) quantizeInputs();
             if (head != id && model_[head].is("MatMul") && model_[id].is("Add")) keepFromGemm(head);
-            if (context_.precisionOf(id) == Precision::Int8 && quantizesResult(model_, model_[head], recipe_))
+            if (hasStaticRanges(context_.precisionOf(id)) && quantizesResult(model_, model_[head], recipe_))
                 quantizeOutputs(model_[context_.groups.of(id).back()].outputs);
         }
         for (const NodeId id : nodes) {
             at_ = id;
             if (recipe_.target != Target::TensorRt && isConvOrMatMul(model_[id]) &&
-                !isInteger(context_.precisionOf(id)))
+                !hasIntegerWeights(context_.precisionOf(id)))
                 blockOrtRequantization();
         }
     }
@@ -103,7 +103,7 @@ private:
 
     /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
     TensorId readActivation(TensorId id) {
-        const bool isDynamic = context_.precisionOf(at_) == Precision::Int8Dynamic;
+        const bool isDynamic = hasDynamicRanges(context_.precisionOf(at_));
         const auto quantizer = context_.result.quantizers.find(id);
         if (!isDynamic && quantizer == context_.result.quantizers.end()) return id;
         TensorId& read = dequantized_[{id, graph(), isDynamic}];
@@ -178,7 +178,7 @@ private:
         const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
         const auto input = context_.result.quantizers.find(product.input(0));
         // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
-        if (bias && context_.precisionOf(at_) == Precision::Int8 && recipe_.target != Target::TensorRt &&
+        if (bias && hasStaticRanges(context_.precisionOf(at_)) && recipe_.target != Target::TensorRt &&
             input != context_.result.quantizers.end() &&
             bias->shape() == Shape{outputChannels(product, weight->shape())} && bias->size() > 0) {
             scales = scalesWithRoomFor(bias->value(), input->second.scale, scales);

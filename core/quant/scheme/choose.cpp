@@ -78,7 +78,7 @@ public:
             for (const NodeId member : groups_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
             decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
         }
-        if (recipe_.base == Precision::Int8) chooseNeighbours();
+        if (hasStaticRanges(recipe_.base)) chooseNeighbours();
         leaveIdleHalves();
         for (const NodeId id : order_) decisions_[id] = decisions_[groups_.head[id]];
         return std::move(decisions_);
@@ -100,9 +100,9 @@ private:
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
                             node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed;
         if (asked == Precision::Fp32) return decision;
-        decision.note = !decision.computes ? "it does no float32 arithmetic on activations"
-                        : isInteger(asked) ? integerObstacle(id, decision)
-                                           : halfObstacle(id, asked);
+        decision.note = !decision.computes         ? "it does no float32 arithmetic on activations"
+                        : hasIntegerWeights(asked) ? integerObstacle(id, decision)
+                                                   : halfObstacle(id, asked);
         if (!decision.note.empty()) return decision;
         decision.note = hazardOf(id, asked);
         decision.isHazard = !decision.note.empty();
@@ -129,7 +129,7 @@ private:
         const Node& node = model_[head];
         std::vector<TensorId> tensors;
         for (const size_t slot : quantizedInputs(model_, node)) tensors.push_back(node.inputs[slot]);
-        if (asked == Precision::Int8 && quantizesResult(model_, node, recipe_)) tensors.push_back(resultOf(head));
+        if (hasStaticRanges(asked) && quantizesResult(model_, node, recipe_)) tensors.push_back(resultOf(head));
         std::erase_if(tensors, [&](TensorId id) { return model_.typeOf(id) != DType::Float32 || constant_[id]; });
         return tensors;
     }
@@ -141,7 +141,7 @@ private:
             return "its operator has no INT8 form";
         if (recipe_.target == Target::TensorRt && isEmbedding(model_, node))
             return "TensorRT takes no int8 embedding table";
-        if (decision.asked == Precision::Int8Dynamic) {
+        if (hasDynamicRanges(decision.asked)) {
             if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
             return decision.isExplicit || constant_[node.input(0)] || constant_[node.input(1)]
                        ? ""
@@ -159,7 +159,7 @@ private:
 
     std::string hazardOf(NodeId head, Precision asked) const {
         std::string hazard;
-        if (isInteger(asked)) {
+        if (hasIntegerWeights(asked)) {
             hazard = hazards().forReaders(resultOf(head), false);
             if (const TensorId bias = model_[head].input(2);
                 hazard.empty() && isConvOrMatMul(model_[head]) && bias.valid())
@@ -177,7 +177,7 @@ private:
     /// costs almost no accuracy. A Concat of boxes and scores, at the model's end, does not join.
     void chooseNeighbours() {
         IdVector<NodeId, bool> joins(model_.nodes.size());
-        const auto isInt8 = [&](NodeId id) { return decisions_[groups_.head[id]].precision == Precision::Int8; };
+        const auto isInt8 = [&](NodeId id) { return hasStaticRanges(decisions_[groups_.head[id]].precision); };
         const auto isQuantized = [&](TensorId id) {
             if (!model_[id].producer.valid()) return false;
             const NodeId head = groups_.head[model_[id].producer];

@@ -4,7 +4,6 @@
 
 namespace ql {
 
-Precision parsePrecision(std::string_view name) { return parseChoice<Precision>(name, kPrecisionNames, "precision"); }
 Target parseTarget(std::string_view name) { return parseChoice<Target>(name, kTargetNames, "target"); }
 Method parseMethod(std::string_view name) { return parseChoice<Method>(name, kMethodNames, "calibration method"); }
 
@@ -23,6 +22,10 @@ Rule Rule::parse(std::string_view setting) {
 
 bool Recipe::mentions(Precision precision) const {
     return base == precision || std::ranges::count(rules, precision, &Rule::precision) > 0;
+}
+
+bool Recipe::mentions(bool (*test)(Precision)) const {
+    return test(base) || std::ranges::any_of(rules, test, &Rule::precision);
 }
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {

@@ -5,14 +5,12 @@
 #include <optional>
 
 #include "core/quant/algorithms/ranges.h"
+#include "core/quant/scheme/precision.h"
 #include "core/samples/preprocessing.h"
 #include "core/support/choices.h"
 #include "core/support/files.h"
 
 namespace ql {
-
-enum class Precision : uint8_t { Fp32, Fp16, Bf16, Int8, Int8Dynamic };
-constexpr std::array<std::string_view, 5> kPrecisionNames{"fp32", "fp16", "bf16", "int8", "int8-dynamic"};
 
 enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate };
 constexpr std::array<std::string_view, 3> kTargetNames{"onnxruntime", "tensorrt", "simulate"};
@@ -27,24 +25,13 @@ enum class WeightRounding : uint8_t { Balanced, Nearest };
 constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
 
 /// In any letter case. The error lists the names.
-Precision parsePrecision(std::string_view name);
+
 Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
 
-inline std::string_view nameOf(Precision precision) { return nameIn(kPrecisionNames, precision); }
 inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
 inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
-
-/// The 16-bit type; Undefined for the other precisions.
-inline DType halfTypeOf(Precision precision) {
-    return precision == Precision::Fp16   ? DType::Float16
-           : precision == Precision::Bf16 ? DType::BFloat16
-                                          : DType::Undefined;
-}
-inline bool isInteger(Precision precision) {
-    return precision == Precision::Int8 || precision == Precision::Int8Dynamic;
-}
 
 struct Rule {
     enum class By : uint8_t {
@@ -87,6 +74,8 @@ struct Recipe {
 
     bool isSymmetric() const { return symmetric || target == Target::TensorRt; }
     bool mentions(Precision precision) const;
+    /// Whether the base or any rule has a precision that passes the test.
+    bool mentions(bool (*test)(Precision)) const;
     bool quantizesAnything() const;
     /// With another's model, samples, labels and preprocessing, which are no choice of precision.
     Recipe withFilesOf(const Recipe& other) const;
