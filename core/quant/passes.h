@@ -18,6 +18,7 @@ struct PassContext {
 
     /// A node that a pass made has the precision of the one that it was made for.
     Precision precisionOf(NodeId id) const;
+    const TargetRules& target() const { return result.recipe.targetRules(); }
 
     /// A weight made from others, through the store. `key` covers all that `make` reads.
     WeightPtr derive(const Key& key, const std::function<Tensor()>& make) const;
@@ -39,8 +40,5 @@ void insertQuantizers(PassContext& context);
 
 /// Adds Casts at the borders of 16-bit regions, and converts weights.
 void insertCasts(PassContext& context);
-
-/// Blocks the fusions that ONNX Runtime gets wrong.
-void avoidFaultyFusions(PassContext& context);
 
 }  // namespace ql

@@ -16,15 +16,9 @@ int opsetFor(const Model& model, const Node& node, Precision precision, const Re
     constexpr int kPerChannelAndBFloat16 = 13;
     constexpr int kPerTensor = 11;
     if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
-    // Until then a Pow's exponent has its base's type. In FP16, that breaks ONNX Runtime's fusion of a spelled-out
-    // norm.
-    constexpr int kOwnExponentType = 12;
-    if (precision == Precision::Fp16 && recipe.target == Target::OnnxRuntime && node.is("ReduceMean") &&
-        model[node.input(0)].producer.valid() && model[model[node.input(0)].producer].is("Pow"))
-        return kOwnExponentType;
-    if (precision != Precision::Bf16) return 0;
+    if (precision != Precision::Bf16) return recipe.targetRules().leastOpset(model, node, precision);
     int opset = std::max(kPerChannelAndBFloat16, model.opset());
-    while (recipe.target != Target::Simulate && opset < opsetForTypes(model, DType::BFloat16) &&
+    while (!recipe.targetRules().simulatesHalves && opset < opsetForTypes(model, DType::BFloat16) &&
            !slotsComputingIn(model, node, opset, DType::BFloat16))
         ++opset;
     return opset;
@@ -143,15 +137,16 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, groups, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
     if (!result.changesAnything()) return result;
-    require(
-        recipe.target != Target::TensorRt || result.countIn(Precision::Int8Dynamic) == 0,
-        "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, or another target");
+    for (const auto& [precision, refusal] : recipe.targetRules().refusals)
+        require(result.countIn(precision) == 0, refusal);
 
     result.model = flat;
     PassContext context{result, result.model,      Editor(result.model), records,
                         engine, std::move(groups), std::move(decisions)};
     raiseOpset(context.editor, neededOpset(context));
-    for (const auto pass : {assignRanges, foldConstants, insertQuantizers, insertCasts, avoidFaultyFusions}) {
+    std::vector<Pass> passes{assignRanges, foldConstants};
+    std::ranges::copy(recipe.targetRules().emit, std::back_inserter(passes));
+    for (const Pass pass : passes) {
         pass(context);
         context.editor.sort();
     }

@@ -59,7 +59,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     path_->setObjectName("exportPath");
     path_->selectAll();
     library_->setPlaceholderText("The bundled ONNX Runtime, or the path of your own library");
-    target_->addItems({"ONNX Runtime", "TensorRT", "Simulate 16 bits in FP32, for any CPU runtime"});
+    for (size_t i = 0; i < kTargetNames.size(); ++i) target_->addItem(qt(rulesOf(static_cast<Target>(i)).title));
     target_->setCurrentIndex(static_cast<int>(snapshot.recipe.target));
     const std::string& given = snapshot.recipe.stripPrefix;
     const QString prefix = qt(given.empty() || given == "auto" ? snapshot.open->wrapperPrefix : given);
@@ -130,12 +130,12 @@ Recipe ExportDialog::recipe() const {
 
 void ExportDialog::refresh() {
     const bool exists = QFileInfo(path()).isFile();
-    const bool isRefused = recipe().target != Target::Simulate && snapshot_.recipe.mentions(Precision::Bf16);
+    const bool isRefused = !recipe().targetRules().simulatesHalves && snapshot_.recipe.mentions(Precision::Bf16);
     accept_->setEnabled(!path().isEmpty());
     accept_->setText(exists ? "Replace" : "Export");
     verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
     library_->setEnabled(verifies());
-    symmetric_->setEnabled(recipe().target != Target::TensorRt);
+    symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";

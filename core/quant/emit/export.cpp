@@ -37,10 +37,8 @@ uint64_t exportModel(const Plan& plan, const Path& path, const Progress& progres
                 unsupported("ONNX's checker refuses the quantized model: ", objection);
             progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
         }
-        if (plan.countIn(Precision::Bf16) > 0 && plan.recipe.target == Target::OnnxRuntime)
-            progress.warn(
-                "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target `simulate` gives "
-                "the same numbers on any CPU");
+        for (const auto& [precision, caution] : plan.recipe.targetRules().cautions)
+            if (plan.countIn(precision) > 0) progress.warn(caution);
         output.commit();
         return bytes;
     });

@@ -11,7 +11,7 @@ public:
         : context_(context),
           model_(context.model),
           editor_(context.editor),
-          simulates_(context.result.recipe.target == Target::Simulate) {}
+          simulates_(context.target().simulatesHalves) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {

@@ -20,8 +20,7 @@ public:
         : context_(context), model_(context.model), editor_(context.editor), recipe_(context.result.recipe) {}
 
     void run() {
-        const std::vector<NodeId> nodes = liveNodes(model_);
-        for (const NodeId id : nodes) {
+        for (const NodeId id : liveNodes(model_)) {
             at_ = id;
             if (!context_.groups.head.has(id) || !hasIntegerWeights(context_.precisionOf(id))) continue;
             const NodeId head = context_.groups.head[id];
@@ -30,15 +29,9 @@ public:
                 continue;
             }
             if (head == id) quantizeInputs();
-            if (head != id && model_[head].is("MatMul") && model_[id].is("Add")) keepFromGemm(head);
+
             if (hasStaticRanges(context_.precisionOf(id)) && quantizesResult(model_, model_[head], recipe_))
                 quantizeOutputs(model_[context_.groups.of(id).back()].outputs);
-        }
-        for (const NodeId id : nodes) {
-            at_ = id;
-            if (recipe_.target != Target::TensorRt && isConvOrMatMul(model_[id]) &&
-                !hasIntegerWeights(context_.precisionOf(id)))
-                blockOrtRequantization();
         }
     }
 
@@ -125,7 +118,7 @@ private:
         const bool isDepthwise =
             product.is("Conv") && shape.size() > 2 && shape[1] == 1 && shape[0] == product.integer("group", 1);
         const bool maySaturate =
-            recipe_.target != Target::TensorRt && !isDepthwise && !product.is("ConvTranspose") && weight.size() > 0;
+            context_.target().pairsSaturate && !isDepthwise && !product.is("ConvTranspose") && weight.size() > 0;
         if (recipe_.weightBits != WeightBits::Auto || !maySaturate)
             return scalesOf(weight, axis, recipe_.weightBits == WeightBits::Seven ? 7 : 8);
         if (shape.size() < 2) return scalesOf(weight, axis, 7);
@@ -178,7 +171,7 @@ private:
         const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
         const auto input = context_.result.quantizers.find(product.input(0));
         // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
-        if (bias && hasStaticRanges(context_.precisionOf(at_)) && recipe_.target != Target::TensorRt &&
+        if (bias && hasStaticRanges(context_.precisionOf(at_)) && context_.target().quantizesBias &&
             input != context_.result.quantizers.end() &&
             bias->shape() == Shape{outputChannels(product, weight->shape())} && bias->size() > 0) {
             scales = scalesWithRoomFor(bias->value(), input->second.scale, scales);
@@ -231,25 +224,6 @@ private:
         const TensorId rowScales =
             add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
         editor_.addNode("Mul", {widened, rowScales}, output, at_);
-    }
-
-    /// Where it knows the shapes, ONNX Runtime first joins a MatMul and its bias into a Gemm, which it then leaves in
-    /// float. It does not look for a Sum.
-    void keepFromGemm(NodeId product) {
-        const ValueType& type = model_[model_[product].input(0)].type;
-        if (recipe_.target != Target::TensorRt && (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0))
-            model_[at_].op = "Sum";
-    }
-
-    /// ONNX Runtime quantizes a float product that it finds after a DQ. A Sum of one input hides the DQ; Identity,
-    /// Cast and Mul by 1 would be optimised away.
-    void blockOrtRequantization() {
-        const TensorId input = model_[at_].input(0);
-        NodeId maker = model_[input].producer;
-        while (maker.valid() && picksElements(model_[maker])) maker = model_[model_[maker].input(0)].producer;
-        if (context_.precisionOf(at_) == Precision::Fp32 && maker.valid() && model_[maker].is("DequantizeLinear") &&
-            model_[maker].origin.valid())
-            setInput(0, add("Sum", {input}, nameOf(input, "_kept_float"), model_[input].type));
     }
 
     PassContext& context_;

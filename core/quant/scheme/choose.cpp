@@ -139,8 +139,7 @@ private:
         if (readsDequantized(node)) return "it is already quantized";
         if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
-        if (recipe_.target == Target::TensorRt && isEmbedding(model_, node))
-            return "TensorRT takes no int8 embedding table";
+        if (std::string obstacle = recipe_.targetRules().obstacle(model_, node); !obstacle.empty()) return obstacle;
         if (hasDynamicRanges(decision.asked)) {
             if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
             return decision.isExplicit || constant_[node.input(0)] || constant_[node.input(1)]
@@ -192,8 +191,7 @@ private:
             if (!decision.computes || decision.isExplicit || !hasIntegerKernel(model_[id]) || isWeighted(model_[id]) ||
                 !hasQuantizedInputs(model_[id]))
                 continue;
-            if (recipe_.target == Target::TensorRt && !model_[id].is("Add"))
-                continue;  // it moves Q across the others itself
+            if (!recipe_.targetRules().joins(model_[id])) continue;
             joins[id] = integerObstacle(id, {.asked = Precision::Int8, .isExplicit = true}).empty() &&
                         hazardOf(id, Precision::Int8).empty();
         }

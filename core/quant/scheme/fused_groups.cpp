@@ -92,7 +92,8 @@ std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
 }
 
 bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe) {
-    return recipe.target != Target::TensorRt && !isEmbedding(model, head) && (head.is("Conv") || !isConvOrMatMul(head));
+    return recipe.targetRules().quantizesResults && !isEmbedding(model, head) &&
+           (head.is("Conv") || !isConvOrMatMul(head));
 }
 
 }  // namespace ql

@@ -6,14 +6,12 @@
 
 #include "core/quant/algorithms/ranges.h"
 #include "core/quant/scheme/precision.h"
+#include "core/quant/targets/target.h"
 #include "core/samples/preprocessing.h"
 #include "core/support/choices.h"
 #include "core/support/files.h"
 
 namespace ql {
-
-enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate };
-constexpr std::array<std::string_view, 3> kTargetNames{"onnxruntime", "tensorrt", "simulate"};
 
 /// Without VNNI, ONNX Runtime adds two neighbouring uint8 × int8 products in 16 bits, which saturate. Auto takes the
 /// finest scale at which they cannot, so that the export gives the same numbers on every x86 CPU.
@@ -72,7 +70,8 @@ struct Recipe {
     std::string labelColumn;
     std::optional<Preprocessing> preprocessing;  // of pictures
 
-    bool isSymmetric() const { return symmetric || target == Target::TensorRt; }
+    const TargetRules& targetRules() const { return rulesOf(target); }
+    bool isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
     bool mentions(Precision precision) const;
     /// Whether the base or any rule has a precision that passes the test.
     bool mentions(bool (*test)(Precision)) const;

@@ -1,7 +1,6 @@
-// Keeps ONNX Runtime's optimiser from fusions that would change the numbers, or make a graph that does not load. The
-// barrier is a Sum of one input: Identity, Cast and Mul by 1 would be optimised away.
+#include "core/quant/targets/ort_fusions.h"
+
 #include "core/model/operators.h"
-#include "core/quant/passes.h"
 
 namespace ql {
 namespace {
@@ -70,10 +69,39 @@ bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
            followsAddedDequantizer(model, node.input(0));
 }
 
+void addBarrier(PassContext& context, NodeId id, size_t slot, std::string_view suffix) {
+    Model& model = context.model;
+    const TensorId input = model[id].input(slot);
+    const TensorId hidden =
+        context.editor.addValue(model[id].graph, text(model[input].name, suffix), model[input].type);
+    context.editor.addNode("Sum", {input}, hidden, id);
+    model[id].inputs[slot] = hidden;
+}
+
 }  // namespace
 
+void keepBiasesFromGemm(PassContext& context) {
+    Model& model = context.model;
+    for (const NodeId id : liveNodes(model)) {
+        if (!model[id].is("Add") || !hasIntegerWeights(context.precisionOf(id))) continue;
+        const NodeId head = context.groups.head[context.groups.head.has(id) ? id : model[id].origin];
+        if (!model[head].is("MatMul") || std::ranges::count(model[id].inputs, model[head].output()) == 0) continue;
+        const ValueType& type = model[model[head].input(0)].type;
+        if (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0) model[id].op = "Sum";
+    }
+}
+
+void blockOrtRequantization(PassContext& context) {
+    const Model& model = context.model;
+    for (const NodeId id : liveNodes(model)) {
+        if (!isConvOrMatMul(model[id]) || context.precisionOf(id) != Precision::Fp32) continue;
+        NodeId maker = model[model[id].input(0)].producer;
+        while (maker.valid() && picksElements(model[maker])) maker = model[model[maker].input(0)].producer;
+        if (maker.valid() && isAdded(model[maker], "DequantizeLinear")) addBarrier(context, id, 0, "_kept_float");
+    }
+}
+
 void avoidFaultyFusions(PassContext& context) {
-    if (context.result.recipe.target == Target::TensorRt) return;
     Model& model = context.model;
     const Uses uses(model);
     std::vector<std::pair<NodeId, size_t>> barriers;
@@ -91,13 +119,7 @@ void avoidFaultyFusions(PassContext& context) {
             node.erase("dilations");
         if (hasFaultyIntegerKernel(node)) barriers.emplace_back(id, 0);
     }
-    for (const auto& [id, slot] : barriers) {
-        const TensorId input = model[id].input(slot);
-        const TensorId hidden =
-            context.editor.addValue(model[id].graph, model[input].name + "_unfused", model[input].type);
-        context.editor.addNode("Sum", {input}, hidden, id);
-        model[id].inputs[slot] = hidden;
-    }
+    for (const auto& [id, slot] : barriers) addBarrier(context, id, slot, "_unfused");
 }
 
 }  // namespace ql

@@ -1,0 +1,29 @@
+// ONNX Runtime's CPU provider.
+#include "core/quant/passes.h"
+#include "core/quant/targets/ort_fusions.h"
+
+namespace ql {
+namespace {
+
+/// Until opset 12 a Pow's exponent has its base's type. In FP16, that breaks the fusion of a spelled-out norm.
+int opsetForNorms(const Model& model, const Node& node, Precision precision) {
+    constexpr int kOwnExponentType = 12;
+    const NodeId maker = node.is("ReduceMean") ? model[node.input(0)].producer : NodeId();
+    return precision == Precision::Fp16 && maker.valid() && model[maker].is("Pow") ? kOwnExponentType : 0;
+}
+
+}  // namespace
+
+TargetRules onnxRuntimeRules() {
+    return {.title = "ONNX Runtime",
+            .quantizesResults = true,
+            .quantizesBias = true,
+            .pairsSaturate = true,
+            .leastOpset = opsetForNorms,
+            .cautions = {{Precision::Bf16,
+                          "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target "
+                          "`simulate` gives the same numbers on any CPU"}},
+            .emit = {insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts, avoidFaultyFusions}};
+}
+
+}  // namespace ql

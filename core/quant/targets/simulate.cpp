@@ -1,0 +1,15 @@
+// A graph that gives the preview's numbers in any CPU runtime.
+#include "core/quant/targets/target.h"
+
+namespace ql {
+
+TargetRules simulationRules() {
+    TargetRules rules = onnxRuntimeRules();
+    rules.title = "Simulate 16 bits in FP32, for any CPU runtime";
+    rules.simulatesHalves = true;
+    rules.leastOpset = TargetRules().leastOpset;
+    rules.cautions.clear();
+    return rules;
+}
+
+}  // namespace ql
