@@ -35,7 +35,10 @@ void assignRanges(PassContext& context);
 /// them.
 void foldConstants(PassContext& context);
 
-/// Adds Q and DQ nodes, and quantizes weights.
+/// Rounds the weights and biases of the integer layers.
+void roundWeights(PassContext& context);
+
+/// Adds Q and DQ nodes.
 void insertQuantizers(PassContext& context);
 
 /// Adds Casts at the borders of 16-bit regions, and converts weights.

@@ -101,30 +101,6 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
 
 }  // namespace
 
-Precision PassContext::precisionOf(NodeId id) const {
-    return decisions[decisions.has(id) ? id : model[id].origin].precision;
-}
-
-WeightPtr PassContext::derive(const Key& key, const std::function<Tensor()>& make) const {
-    return std::make_shared<Weight>(engine.store->get(key, make), key);
-}
-
-TensorId PassContext::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {
-    TensorId& id = addedWeights[{weight->key(), graph}];
-    if (!id.valid()) id = editor.addInitializer(graph, name, weight);
-    return id;
-}
-
-int64_t Plan::countIn(Precision precision) const {
-    return std::ranges::count_if(
-        decisions, [&](const Decision& decision) { return decision.computes && decision.precision == precision; });
-}
-
-bool Plan::changesAnything() const {
-    return std::ranges::any_of(decisions,
-                               [](const Decision& decision) { return decision.precision != Precision::Fp32; });
-}
-
 Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine) {
     Plan result{.source = source, .recipe = recipe, .model = *source};
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
@@ -144,7 +120,7 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     PassContext context{result, result.model,      Editor(result.model), records,
                         engine, std::move(groups), std::move(decisions)};
     raiseOpset(context.editor, neededOpset(context));
-    std::vector<Pass> passes{assignRanges, foldConstants};
+    std::vector<Pass> passes{assignRanges, foldConstants, roundWeights};
     std::ranges::copy(recipe.targetRules().emit, std::back_inserter(passes));
     for (const Pass pass : passes) {
         pass(context);

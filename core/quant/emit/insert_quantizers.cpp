@@ -1,18 +1,10 @@
 #include "core/model/operators.h"
-#include "core/quant/algorithms/balanced_rounding.h"
-#include "core/quant/algorithms/weight_scales.h"
+
 #include "core/quant/passes.h"
 #include "kernels/expression.h"
 
 namespace ql {
 namespace {
-
-/// The axis along which a product's weights may have a scale for each index; -1 for a single scale.
-int64_t scaleAxis(const Node& product, const Shape& weights) {
-    // Runtimes do not fuse a stack of matrices with a vector of scales.
-    if (weights.size() < 2 || (product.is("MatMul") && weights.size() > 2)) return -1;
-    return static_cast<int64_t>(weightChannelAxis(product, weights.size()));
-}
 
 class Inserter {
 public:
@@ -108,43 +100,11 @@ private:
                                                               : quantizeStatically(id, id, quantizer->second));
     }
 
-    Tensor scalesOf(const Weight& weight, int64_t axis, int bits) const {
-        return context_.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
-                                          [&] { return weightScales(weight.value(), axis, bits); });
-    }
-
-    Tensor productScales(const Node& product, const Weight& weight, int64_t axis) const {
-        const Shape& shape = weight.shape();
-        const bool isDepthwise =
-            product.is("Conv") && shape.size() > 2 && shape[1] == 1 && shape[0] == product.integer("group", 1);
-        const bool maySaturate =
-            context_.target().pairsSaturate && !isDepthwise && !product.is("ConvTranspose") && weight.size() > 0;
-        if (recipe_.weightBits != WeightBits::Auto || !maySaturate)
-            return scalesOf(weight, axis, recipe_.weightBits == WeightBits::Seven ? 7 : 8);
-        if (shape.size() < 2) return scalesOf(weight, axis, 7);
-        const bool channelsFirst = weightChannelAxis(product, shape.size()) == 0;
-        const Key key = weight.key().with(text("unsaturating ", axis, channelsFirst ? " first" : " last"));
-        return context_.engine.store->get(key,
-                                          [&] { return unsaturatingScales(weight.value(), channelsFirst, axis >= 0); });
-    }
-
-    TensorId addLevels(TensorId id, const Tensor& scales, int64_t axis, DType type) {
-        const WeightPtr weight = model_[id].weight;
-        const bool isBalanced = recipe_.rounding == WeightRounding::Balanced && type == DType::Int8 &&
-                                model_[at_].is("Conv") && weight->shape().size() > 2;
-        const int limit = recipe_.weightBits == WeightBits::Seven ? 63 : 127;
-        const auto round = [&] {
-            return isBalanced ? roundBalanced(weight->value(), scales, limit)
-                              : quantizeWeights(weight->value(), scales, axis, type);
-        };
-        const Key key = weight->key().with(text(type, axis, " ", isBalanced ? limit : 0)).with(scales);
-        return context_.addWeight(nameOf(id, "_quantized"), context_.derive(key, round), graph());
-    }
-
-    TensorId readWeight(TensorId id, const Tensor& scales, int64_t axis, DType type) {
-        Quantized parts{addLevels(id, scales, axis, type)};
+    TensorId readWeight(TensorId id, const WeightPtr& levels, const Tensor& scales, int64_t axis) {
+        Quantized parts{context_.addWeight(nameOf(id, "_quantized"), levels, graph())};
         parts.push_back(constant(nameOf(id, "_scale"), scales));
-        if (isByte(type)) parts.push_back(constant(nameOf(id, "_zero_point"), Tensor::zeros(type, scales.shape())));
+        if (isByte(levels->type()))
+            parts.push_back(constant(nameOf(id, "_zero_point"), Tensor::zeros(levels->type(), scales.shape())));
         return dequantize(id, parts,
                           scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
     }
@@ -165,24 +125,9 @@ private:
     void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
 
     void quantizeProductWeights(const Node& product) {
-        const WeightPtr weight = model_[product.input(1)].weight;
-        const int64_t axis = recipe_.perChannel ? scaleAxis(product, weight->shape()) : -1;
-        Tensor scales = productScales(product, *weight, axis);
-        const WeightPtr bias = product.input(2).valid() ? model_[product.input(2)].weight : nullptr;
-        const auto input = context_.result.quantizers.find(product.input(0));
-        // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
-        if (bias && hasStaticRanges(context_.precisionOf(at_)) && context_.target().quantizesBias &&
-            input != context_.result.quantizers.end() &&
-            bias->shape() == Shape{outputChannels(product, weight->shape())} && bias->size() > 0) {
-            scales = scalesWithRoomFor(bias->value(), input->second.scale, scales);
-            std::vector<float> biasScales = scales.values<float>();
-            for (float& scale : biasScales) scale *= input->second.scale;
-            while (axis >= 0 && biasScales.size() < bias->size())
-                biasScales.push_back(biasScales[biasScales.size() - scales.size()]);
-            setInput(2, readWeight(product.input(2), axis >= 0 ? Tensor::of(biasScales) : Tensor::scalar(biasScales[0]),
-                                   0, DType::Int32));
-        }
-        setInput(1, readWeight(product.input(1), scales, axis, DType::Int8));
+        const RoundedWeights& rounded = context_.result.weights.at(at_);
+        if (rounded.bias) setInput(2, readWeight(product.input(2), rounded.bias, rounded.biasScales, 0));
+        setInput(1, readWeight(product.input(1), rounded.levels, rounded.scales, rounded.axis));
     }
 
     void quantizeInputs() {
@@ -214,13 +159,14 @@ private:
     void quantizeEmbedding() {
         const TensorId table = model_[at_].input(0);
         const TensorId output = model_[at_].output();
-        const Tensor scales = scalesOf(*model_[table].weight, 0, 8);
-        setInput(0, addLevels(table, scales, 0, DType::Int8));
+        const RoundedWeights& rounded = context_.result.weights.at(at_);
+        setInput(0, context_.addWeight(nameOf(table, "_quantized"), rounded.levels, graph()));
         const TensorId levels = editor_.divertOutput(at_, 0, "_quantized");
         model_[levels].type.element = DType::Int8;
         const TensorId widened = add("Cast", {levels}, nameOf(output, "_levels"), model_[output].type,
                                      {{"to", static_cast<int64_t>(DType::Float32)}});
-        const TensorId allScales = constant(nameOf(table, "_scale"), scales.reshaped({scales.size(), 1}));
+        const TensorId allScales =
+            constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
         const TensorId rowScales =
             add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
         editor_.addNode("Mul", {widened, rowScales}, output, at_);

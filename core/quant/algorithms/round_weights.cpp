@@ -1,0 +1,100 @@
+// Rounding without samples: to the nearest level, or for a Conv, so that the errors cancel.
+#include "core/quant/algorithms/round_weights.h"
+
+#include "core/model/operators.h"
+#include "core/quant/algorithms/balanced_rounding.h"
+#include "core/quant/algorithms/weight_scales.h"
+#include "core/quant/passes.h"
+
+namespace ql {
+namespace {
+
+Tensor storedScales(const PassContext& context, const Weight& weight, int64_t axis, int bits) {
+    return context.engine.store->get(weight.key().with(text("scales ", axis, " ", bits)),
+                                     [&] { return weightScales(weight.value(), axis, bits); });
+}
+
+Tensor productScales(const PassContext& context, const Node& product, const Weight& weight,
+                     const WeightFormat& format) {
+    if (!format.avoidsSaturation) return storedScales(context, weight, format.axis, format.bits);
+    const bool channelsFirst = weightChannelAxis(product, weight.shape().size()) == 0;
+    const Key key = weight.key().with(text("unsaturating ", format.axis, channelsFirst ? " first" : " last"));
+    return context.engine.store->get(
+        key, [&] { return unsaturatingScales(weight.value(), channelsFirst, format.axis >= 0); });
+}
+
+WeightPtr storedLevels(const PassContext& context, const Weight& weight, const Tensor& scales,
+                       const WeightFormat& format, DType type = DType::Int8) {
+    const Key key =
+        weight.key().with(text(type, format.axis, " ", format.isBalanced ? format.limit() : 0)).with(scales);
+    return context.derive(key, [&] {
+        return format.isBalanced ? roundBalanced(weight.value(), scales, format.limit())
+                                 : quantizeWeights(weight.value(), scales, format.axis, type);
+    });
+}
+
+/// Null unless the target wants this product's bias in int32.
+const Weight* integerBias(const PassContext& context, NodeId id) {
+    const Node& product = context.model[id];
+    const Weight* bias = context.model.weightOf(product.input(2));
+    const bool isWanted = bias != nullptr && bias->size() > 0 && hasStaticRanges(context.precisionOf(id)) &&
+                          context.target().quantizesBias && context.result.quantizers.contains(product.input(0));
+    return isWanted &&
+                   bias->shape() == Shape{outputChannels(product, context.model.weightOf(product.input(1))->shape())}
+               ? bias
+               : nullptr;
+}
+
+RoundedWeights roundProduct(const PassContext& context, NodeId id) {
+    const Node& product = context.model[id];
+    const Weight& weight = *context.model.weightOf(product.input(1));
+    const WeightFormat format = weightFormatOf(product, weight.shape(), context.result.recipe);
+    RoundedWeights rounded{.scales = productScales(context, product, weight, format), .axis = format.axis};
+    if (const Weight* bias = integerBias(context, id)) {
+        const float inputScale = context.result.quantizers.at(product.input(0)).scale;
+        rounded.scales = scalesWithRoomFor(bias->value(), inputScale, rounded.scales);
+        std::vector<float> scales = rounded.scales.values<float>();
+        for (float& scale : scales) scale *= inputScale;
+        // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
+        while (format.axis >= 0 && scales.size() < bias->size())
+            scales.push_back(scales[scales.size() - rounded.scales.size()]);
+        rounded.biasScales = format.axis >= 0 ? Tensor::of(scales) : Tensor::scalar(scales[0]);
+        rounded.bias = storedLevels(context, *bias, rounded.biasScales, {.axis = 0}, DType::Int32);
+    }
+    rounded.levels = storedLevels(context, weight, rounded.scales, format);
+    return rounded;
+}
+
+RoundedWeights roundTable(const PassContext& context, const Weight& table) {
+    const Tensor scales = storedScales(context, table, 0, 8);
+    return {storedLevels(context, table, scales, {.axis = 0}), scales, 0};
+}
+
+}  // namespace
+
+WeightFormat weightFormatOf(const Node& product, const Shape& weights, const Recipe& recipe) {
+    // Runtimes do not fuse a stack of matrices with a vector of scales.
+    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && !(product.is("MatMul") && weights.size() > 2);
+    const bool isConv = product.is("Conv") && weights.size() > 2;
+    const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == product.integer("group", 1);
+    const bool maySaturate = recipe.weightBits == WeightBits::Auto && recipe.targetRules().pairsSaturate &&
+                             !isDepthwise && !product.is("ConvTranspose") && elementCount(weights) > 0;
+    return {.axis = hasChannels ? static_cast<int64_t>(weightChannelAxis(product, weights.size())) : -1,
+            .bits = recipe.weightBits == WeightBits::Seven || (maySaturate && weights.size() < 2) ? 7 : 8,
+            .avoidsSaturation = maySaturate && weights.size() >= 2,
+            .isBalanced = isConv && recipe.rounding == WeightRounding::Balanced};
+}
+
+void roundWeights(PassContext& context) {
+    const Model& model = context.model;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if (!context.groups.head.has(id) || !hasIntegerWeights(context.precisionOf(id))) continue;
+        if (isEmbedding(model, node)) context.result.weights[id] = roundTable(context, *model.weightOf(node.input(0)));
+        if (isConvOrMatMul(node) && model.weightOf(node.input(1)) != nullptr &&
+            model.typeOf(node.input(1)) == DType::Float32)
+            context.result.weights[id] = roundProduct(context, id);
+    }
+}
+
+}  // namespace ql
