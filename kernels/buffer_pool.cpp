@@ -36,18 +36,25 @@ public:
 
     void give(void* buffer, size_t bytes) {
         const std::scoped_lock lock(mutex_);
-        if (idleBytes_ + bytes > kIdleBudget) {  // sizes that are no longer asked for must not hold the budget
-            for (auto& [size, buffers] : idle_)
-                for (void* old : buffers) operator delete(old, kAlignment);
-            idle_.clear();
-            idleBytes_ = 0;
-        }
+        if (idleBytes_ + bytes > kIdleBudget) freeAll();  // sizes that are no longer asked for must not hold the budget
         if (bytes > kIdleBudget) return operator delete(buffer, kAlignment);
         idle_[bytes].push_back(buffer);
         idleBytes_ += bytes;
     }
 
+    void clear() {
+        const std::scoped_lock lock(mutex_);
+        freeAll();
+    }
+
 private:
+    void freeAll() {
+        for (auto& [size, buffers] : idle_)
+            for (void* old : buffers) operator delete(old, kAlignment);
+        idle_.clear();
+        idleBytes_ = 0;
+    }
+
     std::mutex mutex_;
     std::unordered_map<size_t, std::vector<void*>> idle_;
     size_t idleBytes_ = 0;
@@ -97,5 +104,7 @@ std::shared_ptr<void> allocateBuffer(size_t bytes) {
                 size >= kSmallestPooled ? pool().give(done, size) : operator delete(done, kAlignment);
             }};
 }
+
+void releaseIdleBuffers() { pool().clear(); }
 
 }  // namespace ql

@@ -12,4 +12,7 @@ std::shared_ptr<void> allocateBuffer(size_t bytes);
 /// Refuses so many more bytes if they and the buffers in use would pass memoryLimit().
 void requireMemory(uint64_t bytes);
 
+/// Frees the buffers that wait in the pool.
+void releaseIdleBuffers();
+
 }  // namespace ql

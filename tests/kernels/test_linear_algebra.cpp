@@ -1,0 +1,85 @@
+// The algebra that recovery fits with, against sums that are spelled out.
+#include <QTest>
+
+#include "kernels/difference.h"
+#include "kernels/expression.h"
+#include "kernels/linear_algebra.h"
+#include "kernels/movement.h"
+#include "kernels/patches.h"
+#include "kernels/reference/product.h"
+#include "tests/support/tensors.h"
+
+namespace ql::testing {
+namespace {
+
+double noiseOf(const Tensor& x, const Tensor& w, const Tensor& levels, float scale, int64_t groups) {
+    Difference difference;
+    difference.add(cpu::multiplyGroups(x, w, groups),
+                   cpu::multiplyGroups(x, compute(Fn::Mul, levels.to(DType::Float32), Tensor::scalar(scale)), groups));
+    return difference.noise;
+}
+
+}  // namespace
+
+class TestLinearAlgebra : public QObject {
+    Q_OBJECT
+
+private slots:
+    void patchesTimesWeightsAreTheConvolution() {
+        Dice dice(0);
+        for (const auto& [groups, filters] : {std::pair<int64_t, int64_t>(1, 5), {2, 6}, {6, 6}}) {
+            const Window window{{7, 9}, {4, 7}, {3, 2}, {2, 1}, {1, 2}, {1, 0}, {1, 0}};
+            const Tensor x = dice.tensor({2, 6, 7, 9});
+            const Tensor w = dice.tensor({filters, 6 / groups, 3, 2});
+            std::vector<int64_t> positions(size_t{2} * 4 * 7);
+            std::iota(positions.begin(), positions.end(), 0);
+            const Tensor expected =
+                transpose(reference::convolve({2, 6, filters, groups, window}, {x, w}), {0, 2, 3, 1});
+            for (const Layout layout : {Layout::Plain, Layout::ChannelsLast}) {
+                const Tensor got =
+                    cpu::multiplyGroups(cpu::gatherPatches(x.inLayout(layout), window, groups, positions),
+                                        transpose(w, {2, 3, 1, 0}).reshaped({36 / groups, filters}), groups);
+                QCOMPARE(mismatch(got.reshaped(expected.shape()), expected, 1e-5, 1e-5), "");
+            }
+        }
+    }
+
+    void feedbackCancelsErrorsAndKeepsItsLimits() {
+        constexpr int64_t kDepth = 301;  // several panels, and a row without a partner
+        constexpr float kScale = 0.03F;  // at which many pairs would saturate
+        Dice dice(1);
+        for (const int64_t groups : {1, 2}) {
+            // Rows of rank 40, and a little noise.
+            const Tensor x =
+                compute(Fn::Add, cpu::multiplyGroups(dice.tensor({2000, 40}), dice.tensor({40, groups * kDepth}), 1),
+                        dice.tensor({2000, groups * kDepth}));
+            const Tensor w = dice.tensor({kDepth, 24});
+            const Tensor scales = broadcastTo(Tensor::scalar(kScale), {24});
+            Program program;
+            const Tensor nearest = evaluate(quantize(load(program, w), kScale, 0, DType::Int32), DType::Float32);
+            const Tensor free =
+                cpu::roundWithFeedback(x, w, groups, compute(Fn::Mul, scales, Tensor::scalar(2.0F)), 0.01, {});
+            QCOMPARE_LT(noiseOf(x, w, free, 2 * kScale, groups),
+                        noiseOf(x, w, nearest, kScale, groups));  // with one bit less
+
+            const std::vector<int32_t> levels =
+                cpu::roundWithFeedback(x, w, groups, scales, 0.01, {100, true}).values<int32_t>();
+            int32_t greatestPair = 0;
+            for (size_t i = 0; i + 24 < levels.size(); i += i % 24 == 23 ? 25 : 1)
+                greatestPair = std::max(greatestPair, std::abs(levels[i] + levels[i + 24]));
+            QCOMPARE(greatestPair, 128);
+            QCOMPARE(std::max(std::ranges::max(levels), -std::ranges::min(levels)), 100);
+        }
+    }
+
+    void inputsOfZeroGiveNothing() {
+        QVERIFY(!cpu::roundWithFeedback(Tensor::zeros(DType::Float32, {9, 4}), Dice(2).tensor({4, 3}), 1,
+                                        Tensor::of<float>({1, 1, 1}), 0.01, {})
+                     .valid());
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_GUILESS_MAIN(ql::testing::TestLinearAlgebra)
+#include "test_linear_algebra.moc"
