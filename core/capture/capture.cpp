@@ -172,7 +172,11 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled || recorder.feeds() == 0) throw;
     }
-    return recorder.finish(recorder.feeds() < total);
+    Capture made = recorder.finish(recorder.feeds() < total);
+    if (options.shards == 1) made.records.samples = std::make_shared<const Samples>(samples.first(made.records.feeds));
+    if (options.shards == 1 && made.withoutHoldout)
+        made.withoutHoldout->samples = std::make_shared<const Samples>(made.records.samples->withoutHoldout());
+    return made;
 }
 
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,

@@ -68,8 +68,7 @@ std::vector<double> sharesOn(const Grid& grid, const Tensor& values) {
 
 Range magnitudesOf(const Statistics& statistics) {
     double least = HUGE_VAL;
-    for (const Bin& bin : statistics.bins)
-        least = std::min({least, std::abs(bin.lower()), std::abs(bin.upper())});
+    for (const Bin& bin : statistics.bins) least = std::min({least, std::abs(bin.lower()), std::abs(bin.upper())});
     return {std::max(least, 1e-45), std::max(statistics.magnitude(), 1e-45)};
 }
 

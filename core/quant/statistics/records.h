@@ -24,10 +24,16 @@ TensorRecord recordAlong(const Tensor& value, int axis);
 /// As recordOf, without waiting for the device that the tensor may be on. Call the result once.
 std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);
 
+struct Samples;
+class RecoveryCache;
+
 struct Records {
     IdVector<TensorId, TensorRecord> tensors;  // by the ids of the model as it was loaded
     size_t feeds = 0;
     bool isRandom = false;
+    std::shared_ptr<const Samples>
+        samples;  // those feeds, for statistics that are gathered on demand; null from a capture
+    mutable std::shared_ptr<RecoveryCache> recovery;  // what has been solved from them
 
     void merge(const Records& other);  // of the same model
     /// Null unless the tensor was recorded.

@@ -1,0 +1,205 @@
+#include "core/quant/statistics/rows.h"
+
+#include <numeric>
+#include <random>
+
+#include "core/engine/ops/windows.h"
+#include "core/model/summary.h"
+#include "core/quant/statistics/layer_matrix.h"
+#include "core/quant/work.h"
+#include "core/samples/samples.h"
+#include "kernels/buffer_pool.h"
+#include "kernels/expression.h"
+#include "kernels/memory_limit.h"
+#include "kernels/movement.h"
+#include "kernels/patches.h"
+
+namespace ql {
+namespace {
+
+constexpr size_t kFitToCheck = 4;  // one in so many feeds, or rows, is kept for checking
+constexpr int64_t kLeastRows = 4;
+
+/// One layer's rows so far. They wait in FP16, scaled into its range.
+class Collector {
+public:
+    Collector(const Model& model, NodeId id, int64_t rows, const Records& records, double macs, double allMacs)
+        : node_(&model[id]), form_(model, model[id]) {
+        constexpr int64_t kUsualDepth = 1536;  // longer rows are fewer, to bound the memory
+        constexpr int64_t kLeastFeeds = 32;    // for variety
+        constexpr double kMinorShare = 0.01;   // of the MACs: such a layer is not worth more runs than those
+        constexpr double kLargestStored = 1 << 14;
+        const double each = std::max(macs / static_cast<double>(form_.depth * form_.columns), 1e-3);
+        rows = std::min(rows, rows * kUsualDepth / (form_.groups * form_.depth) + kLeastFeeds);
+        const auto wanted = static_cast<double>(rows);
+        const double needed =
+            macs < kMinorShare * allMacs ? kLeastFeeds : std::max<double>(kLeastFeeds, std::ceil(wanted / each));
+        feeds_ = static_cast<size_t>(std::min(needed, static_cast<double>(records.samples->count)));
+        share_ = std::min(wanted / (each * static_cast<double>(feeds_)), 1.0);
+        room_ = 2 * rows;
+        bytes_ = static_cast<uint64_t>(share_ * each * static_cast<double>(feeds_ * form_.groups * form_.depth)) * 2;
+        const TensorRecord* record = records.find(node_->input(0));
+        const double magnitude = record != nullptr ? record->statistics.magnitude() : 0;
+        unit_ = magnitude > 0 ? std::exp2(std::ceil(std::log2(magnitude / kLargestStored))) : 1;
+    }
+
+    TensorId input() const { return node_->input(0); }
+    size_t feeds() const { return feeds_; }
+    uint64_t bytes() const { return bytes_; }
+
+    void add(size_t turn, const Tensor& value) {
+        if (turn >= feeds_ || room_ <= 0 || value.size() == 0) return;
+        const Tensor rows = rowsOf(value.on(nullptr));
+        if (rows.size() == 0) return;
+        room_ -= rows.dim(0);
+        Program program;
+        parts_[turn % kFitToCheck == kFitToCheck - 1 ? 1 : 0].push_back(
+            evaluate(load(program, rows) * (1 / unit_), DType::Float32, DType::Float16));
+    }
+
+    LayerRows finish() {
+        std::array<Tensor, 2> joined;
+        for (size_t i = 0; i < joined.size(); ++i)
+            if (!parts_[i].empty()) joined[i] = concat(std::exchange(parts_[i], {}), 0);
+        if (!joined[0].valid()) return {};
+        if (!joined[1].valid()) {
+            std::array<std::vector<int64_t>, 2> indices;
+            for (int64_t row = 0; row < joined[0].dim(0); ++row)
+                indices[row % kFitToCheck == kFitToCheck - 1 ? 1 : 0].push_back(row);
+            joined = {take(joined[0], 0, indices[0]), take(joined[0], 0, indices[1])};
+        }
+        for (Tensor& rows : joined) {
+            Program program;
+            rows = evaluate(load(program, rows) * unit_, DType::Float32);
+            if (rows.dim(0) < kLeastRows || !cpu::isAllFinite(rows)) return {};
+        }
+        return {joined[0], joined[1]};
+    }
+
+private:
+    /// One from each of equal stretches, so that neither chance nor a period in the data decides much.
+    std::vector<int64_t> choose(int64_t available) {
+        const auto uniform = [&] { return std::ldexp(static_cast<double>(dice_()), -32); };
+        const auto count =
+            std::min(static_cast<int64_t>(share_ * static_cast<double>(available) + uniform()), available);
+        std::vector<int64_t> chosen(count);
+        for (int64_t i = 0; i < count; ++i)
+            chosen[i] = static_cast<int64_t>((static_cast<double>(i) + uniform()) * static_cast<double>(available) /
+                                             static_cast<double>(count));
+        return chosen;
+    }
+
+    Tensor rowsOf(const Tensor& x) {
+        if (!form_.isConv)
+            return take(x.reshaped({x.size() / form_.depth, form_.depth}), 0, choose(x.size() / form_.depth));
+        const Window window = slidingWindow(*node_, x.shape(), {form_.shape.begin() + 2, form_.shape.end()});
+        return cpu::gatherPatches(x, window, form_.groups, choose(x.dim(0) * elementCount(window.output)));
+    }
+
+    const Node* node_;
+    LayerMatrix form_;
+    size_t feeds_;
+    double share_, unit_;
+    int64_t room_;
+    uint64_t bytes_;
+    std::mt19937 dice_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same input must give the same bytes
+    std::array<std::vector<Tensor>, 2> parts_;
+};
+
+void collect(const Model& model, std::span<Collector> collectors, const Samples& samples, const Engine& engine,
+             const Progress& progress) {
+    const std::vector<size_t> order = spreadOrder(samples.count);
+    // Each session runs only as far as the layers that still want feeds.
+    for (size_t turn = 0;;) {
+        std::multimap<TensorId, Collector*> waiting;
+        size_t until = order.size();
+        for (Collector& each : collectors)
+            if (each.feeds() > turn) until = std::min(until, waiting.emplace(each.input(), &each)->second->feeds());
+        if (waiting.empty()) return;
+        SessionOptions options{.outputs = std::vector<TensorId>()};
+        for (auto entry = waiting.begin(); entry != waiting.end(); entry = waiting.upper_bound(entry->first))
+            options.observed.push_back(entry->first);
+        Session session(model, engine, options);
+        for (; turn < until; ++turn) {
+            const auto observe = [&](TensorId id, const Tensor& value) {
+                for (auto [entry, end] = waiting.equal_range(id); entry != end; ++entry)
+                    entry->second->add(turn, value);
+            };
+            const Feed feed = samples.read(order[turn]);
+            concerning(samples.describe(order[turn]), [&] { session.run(feed, observe, progress); });
+        }
+    }
+}
+
+/// Normal noise around zero, or around the middle of a range without it, that reaches each end at four deviations.
+LayerRows noiseRows(const LayerMatrix& form, const ChannelRanges& extremes) {
+    constexpr int64_t kRows = 256;
+    if (extremes.min.empty()) return {};
+    const std::vector<float> lows = form.alongRow(Tensor::of(extremes.min)).values<float>();
+    const std::vector<float> highs = form.alongRow(Tensor::of(extremes.max)).values<float>();
+    std::mt19937 dice;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same input must give the same bytes
+    std::normal_distribution<float> normal(0, 0.25F);
+    const Tensor rows(DType::Float32, {2 * kRows, std::ssize(lows)});
+    for (size_t i = 0; float& value : rows.span<float>()) {
+        const auto [low, high] = std::pair(lows[i % lows.size()], highs[i % lows.size()]);
+        const float centre = low <= 0 && high >= 0 ? 0 : (low + high) / 2;
+        const float reach = std::clamp(normal(dice), -1.0F, 1.0F);
+        value = centre + reach * (reach > 0 ? high - centre : centre - low);
+        ++i;
+    }
+    return {narrow(rows, 0, 0, kRows), narrow(rows, 0, kRows, kRows)};
+}
+
+}  // namespace
+
+std::vector<size_t> spreadOrder(size_t count) {
+    constexpr double kGolden = 0.618034;
+    auto stride = static_cast<size_t>(kGolden * static_cast<double>(count));
+    while (std::gcd(stride, count) > 1) ++stride;
+    std::vector<size_t> order(count);
+    for (size_t i = 0; i < count; ++i) order[i] = i * stride % count;
+    return order;
+}
+
+ChannelRanges inputExtremes(const Model& model, NodeId layer, const Records& records) {
+    const LayerMatrix form(model, model[layer]);
+    const TensorId input = model[layer].input(0);
+    const TensorRecord* record = records.find(input);
+    if (record == nullptr || std::ssize(record->channels.min) != form.channels()) return {};
+    const int rank = model[input].type.rank();
+    const bool isAlong =
+        form.isConv ? record->channelAxis == 1 : record->channelAxis != 1 || rank == 2 || model[layer].is("Gemm");
+    return isAlong && cpu::isAllFinite(Tensor::of(record->channels.min)) ? record->channels : ChannelRanges();
+}
+
+void gatherRows(const Model& model, const std::vector<NodeId>& layers, int64_t rows, const Records& records,
+                const Engine& engine, const Progress& progress,
+                const std::function<void(size_t index, const LayerRows&)>& use) {
+    constexpr uint64_t kLeastBudget = uint64_t{64} << 20;
+    const auto report = [&](size_t index, const LayerRows& found) {
+        progress.report("Recovering accuracy", index, layers.size());
+        use(index, found);
+        releaseIdleBuffers();  // the next layer asks for other sizes
+    };
+    if (!records.samples) {
+        for (size_t i = 0; i < layers.size(); ++i)
+            report(i, noiseRows(LayerMatrix(model, model[layers[i]]), inputExtremes(model, layers[i], records)));
+        return;
+    }
+    const IdVector<NodeId, double> macs = macsOf(model, &records);
+    const double allMacs = std::accumulate(macs.begin(), macs.end(), 0.0);
+    const uint64_t budget = std::min(std::max(kLeastBudget, weightBytes(model)), memoryLimit() / 8);
+    std::vector<Collector> collectors;
+    collectors.reserve(layers.size());
+    for (const NodeId id : layers) collectors.emplace_back(model, id, rows, records, macs[id], allMacs);
+    for (size_t first = 0, last = 0; first < layers.size(); first = last) {
+        for (uint64_t bytes = 0; last < layers.size() && (last == first || bytes + collectors[last].bytes() <= budget);)
+            bytes += collectors[last++].bytes();
+        progress.report("Recovering accuracy", first, layers.size());
+        collect(model, std::span(collectors).subspan(first, last - first), *records.samples, engine, progress);
+        releaseIdleBuffers();
+        for (size_t i = first; i < last; ++i) report(i, collectors[i].finish());
+    }
+}
+
+}  // namespace ql
