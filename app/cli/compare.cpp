@@ -137,7 +137,7 @@ private:
         recipe.preprocessing = recipe.preprocessing ? recipe.preprocessing : preprocessing_;
         const auto records =
             recipe.quantizesAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
-        auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine));
+        auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine, progress));
         for (const std::string& warning : plan->warnings) progress.warn(warning);
         std::string title = Path(path).filename().string();
         if (isSecond && recipe_.asksForPrecision())

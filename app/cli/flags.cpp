@@ -112,6 +112,8 @@ void RecipeFlags::declare(std::vector<Option>& options) {
              "fp32, fp16, bf16, int8 or int8-dynamic, for every node where it is valid and safe"},
             {"--set", &settings_, "GLOB=P for nodes by name, or op:OP=P by operator; repeatable, and the later wins"},
             {"--recipe", &file, "The same choices from a file; other options go on top of it"},
+            {"--recovery", &recovery,
+             "What is done for INT8 beyond ranges and rounding: none, auto (default) or best, which may take minutes"},
             {"--method", &method_, "How ranges are chosen: mse (default), minmax, percentile or entropy"},
             {"--percentile", &percentile_, "For --method percentile: the share kept on each side (default 99.999)"},
             {"--ranges", &ranges, "Calibrate from this FP32 capture, not from --data"},
@@ -135,6 +137,7 @@ Recipe RecipeFlags::over(Recipe recipe) const {
         require(percentile_ > 50 && percentile_ <= 100, "--percentile must be above 50, and at most 100");
         recipe.calibration = {Method::Percentile, percentile_};
     }
+    if (!recovery.empty()) recipe.recovery = parseRecovery(recovery);
     if (!method_.empty()) recipe.calibration.method = parseMethod(method_);
     if (!weightBits_.empty()) recipe.weightBits = parseWeightBits(weightBits_);
     if (!rounding_.empty()) recipe.rounding = parseChoice<WeightRounding>(rounding_, kRoundingNames, "rounding");

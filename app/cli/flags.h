@@ -58,7 +58,7 @@ public:
                                            const Engine& engine, const Progress& progress,
                                            bool ofEveryTensor = false) const;
 
-    std::string precision, file, ranges;
+    std::string precision, recovery, file, ranges;
 
 private:
     std::string method_, target_, weightBits_, rounding_, stripPrefix_;

@@ -40,7 +40,7 @@ std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Re
 }
 
 Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {
-    Plan plan = quantizeModel(job.model, job.recipe, records, job.engine);
+    Plan plan = quantizeModel(job.model, job.recipe, records, job.engine, progress);
     refuseIdleRecipe(plan);
     reportDecisions(plan, records, progress, report);
     return plan;

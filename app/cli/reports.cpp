@@ -31,6 +31,31 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
         report.text += text("Left in FP32, since ", reason, ":\n", table({{someOf(nodes)}}));
 }
 
+void reportRecovery(const Plan& plan, Report& report) {
+    const auto labels = nodeLabels(*plan.source);
+    Json layers = Json::array();
+    std::map<Algorithm, std::pair<int64_t, std::vector<double>>> uses;
+    for (const auto& [id, steps] : plan.recoveries) {
+        Json& layer = layers.emplace_back(Json{{"node", labels[id]}, {"steps", Json::array()}});
+        for (const auto& [algorithm, gain] : steps) {
+            layer["steps"].push_back(
+                {{"algorithm", nameIn(kAlgorithmNames, algorithm)}, {"gain", gain ? numberJson(*gain) : Json()}});
+            ++uses[algorithm].first;
+            if (gain) uses[algorithm].second.push_back(*gain);
+        }
+    }
+    report.json["recovery"] = {{"level", nameOf(plan.recipe.recovery)}, {"layers", layers}};
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [algorithm, use] : uses) {
+        const auto& [count, gains] = use;
+        rows.push_back({std::string(nameIn(kAlgorithmNames, algorithm)), countText(count, "layer"),
+                        gains.empty() ? ""
+                                      : text("gains ", fixedText(medianOf(gains), 1), " dB at the median, and up to ",
+                                             fixedText(std::ranges::max(gains), 1))});
+    }
+    if (!rows.empty()) report.text += "Recovery, which --json lists for each layer:\n" + table(rows);
+}
+
 }  // namespace
 
 Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(text(number)); }
@@ -65,6 +90,7 @@ void reportDecisions(const Plan& plan, const Records* records, const Progress& p
                                   i > 0 ? text(" (", fixedText(100 * shares[i], 1), "% of the MACs)") : ""));
     }
     if (plan.recipe.quantizesAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
+    reportRecovery(plan, report);
     reportLeftOut(plan, progress, report);
     for (const std::string& warning : plan.warnings) progress.warn(warning);
 }

@@ -105,7 +105,7 @@ private:
 
     void checkSamples() {
         constexpr double kEnough = 16;
-        if (records_ == nullptr || plan_.quantizers.empty()) return;
+        if (records_ == nullptr || !plan_.hasStaticRanges()) return;
         // A feed may be a batch.
         auto samples = static_cast<double>(records_->feeds);
         for (const TensorId input : model_.inputs()) {

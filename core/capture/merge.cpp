@@ -32,10 +32,11 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
             require(holds, shards[i].string(), ": this capture ", difference, " than ", shards.front().string());
         };
         refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
-        refuseUnless(parseRecipe(shard.header().recipe).makesSameChoices(parseRecipe(header.recipe)),
-                     "was made under another recipe");
-        refuseUnless(parseRecipe(shard.header().recipe).preprocessing == parseRecipe(header.recipe).preprocessing,
-                     "has other preprocessing");
+        const Recipe own = parseRecipe(shard.header().recipe);
+        Recipe wanted = parseRecipe(header.recipe);
+        if (!wanted.mentions(hasIntegerWeights)) wanted.recovery = own.recovery;  // which then changes no value
+        refuseUnless(own.makesSameChoices(wanted), "was made under another recipe");
+        refuseUnless(own.preprocessing == wanted.preprocessing, "has other preprocessing");
         const Records part = shard.records();
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {

@@ -1,5 +1,7 @@
 #include "core/quant/passes.h"
 
+#include "kernels/movement.h"
+
 namespace ql {
 
 Precision PassContext::precisionOf(NodeId id) const {
@@ -8,6 +10,10 @@ Precision PassContext::precisionOf(NodeId id) const {
 
 WeightPtr PassContext::derive(const Key& key, const std::function<Tensor()>& make) const {
     return std::make_shared<Weight>(engine.store->get(key, make), key);
+}
+
+WeightPtr PassContext::transposed(const Weight& matrix) const {
+    return derive(matrix.key().with("transposed"), [&] { return transpose(matrix.value(), {1, 0}); });
 }
 
 TensorId PassContext::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {

@@ -15,18 +15,30 @@ struct PassContext {
     const Engine& engine;
     FusedGroups groups;
     IdVector<NodeId, Decision> decisions;
+    Progress progress;
+    Solving solving = Solving::Now;
 
     /// A node that a pass made has the precision of the one that it was made for.
     Precision precisionOf(NodeId id) const;
     const TargetRules& target() const { return result.recipe.targetRules(); }
 
+    bool recovers() const { return result.recipe.recovery != Recovery::None; }
+
     /// A weight made from others, through the store. `key` covers all that `make` reads.
     WeightPtr derive(const Key& key, const std::function<Tensor()>& make) const;
+
+    WeightPtr transposed(const Weight& matrix) const;
 
     /// The graph holds it once, however many nodes ask.
     TensorId addWeight(const std::string& name, const WeightPtr& weight, GraphId graph = kMainGraph);
     std::map<std::pair<Key, GraphId>, TensorId> addedWeights;
+
+    std::map<TensorId, Statistics> rescaledStatistics;  // of the tensors that recovery made or changed
+    std::map<NodeId, NodeId> ties;                      // for an embedding, the product that multiplies by its table
 };
+
+/// Leaves the products of two activations in FP32, where they cost more accuracy than they buy.
+void weighActivationProducts(PassContext& context);
 
 /// Chooses the range of each tensor that static INT8 quantizes.
 void assignRanges(PassContext& context);
@@ -35,8 +47,23 @@ void assignRanges(PassContext& context);
 /// them.
 void foldConstants(PassContext& context);
 
-/// Rounds the weights and biases of the integer layers.
+/// Rescales channels, and gives the layers the weights and biases that were fitted to the samples.
+void recoverAccuracy(PassContext& context);
+
+/// Chooses the ranges of the tensors that were rescaled.
+void assignRescaledRanges(PassContext& context);
+
+/// Finds the products that multiply by an embedding's table, as a tied output head does.
+void findTiedWeights(PassContext& context);
+
+/// Rounds the weights and biases of the integer layers, where recovery has not.
 void roundWeights(PassContext& context);
+
+/// Gives each row of a dynamic matrix product its own scale, in a form that runtimes keep in integers.
+void scalePerToken(PassContext& context);
+
+/// Has a tied product read the table that was emitted, through a Transpose.
+void shareTiedWeights(PassContext& context);
 
 /// Adds Q and DQ nodes.
 void insertQuantizers(PassContext& context);

@@ -76,6 +76,15 @@ void restoreNames(Plan& result) {
     }
 }
 
+/// So that no reader takes them for ranges of the source's values.
+void setRescaledRangesApart(Plan& result) {
+    for (auto& [id, rescaled] : result.toSource) {
+        if (!result.quantizers.contains(rescaled.holder)) continue;
+        rescaled.quantizer = result.quantizers.extract(rescaled.holder).mapped();
+        rescaled.range = result.ranges.extract(rescaled.holder).mapped();
+    }
+}
+
 /// What goes into and comes out of each group that may become INT8 or that multiplies. The run may stay fused
 /// elsewhere.
 IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe& recipe) {
@@ -89,8 +98,8 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
     for (const NodeId id : source.nodes.ids()) {
         const Node& node = source[id];
         const bool counts = hasIntegerWeights(decisions[id].precision) || isConvOrMatMul(node) ||
-                            node.graph != kMainGraph || !node.subgraphs().empty() || hasTrait(node, OpTrait::Periodic) ||
-                            hasTrait(node, OpTrait::Recurrent);
+                            node.graph != kMainGraph || !node.subgraphs().empty() ||
+                            hasTrait(node, OpTrait::Periodic) || hasTrait(node, OpTrait::Recurrent);
         if (!counts || groups.head[id] != id) continue;
         for (const std::vector<TensorId>* tensors : {&node.inputs, &source[groups.of(id).back()].outputs})
             for (const TensorId tensor : *tensors)
@@ -101,7 +110,8 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
 
 }  // namespace
 
-Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine) {
+Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
+                   const Progress& progress, Solving solving) {
     Plan result{.source = source, .recipe = recipe, .model = *source};
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
     result.foldedInto.resize(source->values.size());
@@ -118,16 +128,21 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
 
     result.model = flat;
     PassContext context{result, result.model,      Editor(result.model), records,
-                        engine, std::move(groups), std::move(decisions)};
+                        engine, std::move(groups), std::move(decisions), progress,
+                        solving};
+    weighActivationProducts(context);
     raiseOpset(context.editor, neededOpset(context));
-    std::vector<Pass> passes{assignRanges, foldConstants, roundWeights};
-    std::ranges::copy(recipe.targetRules().emit, std::back_inserter(passes));
+    std::vector<Pass> passes{assignRanges,         foldConstants, findTiedWeights, recoverAccuracy,
+                             assignRescaledRanges, roundWeights,  scalePerToken};
+    std::ranges::copy(recipe.targetRules().passes, std::back_inserter(passes));
+    passes.push_back(shareTiedWeights);
     for (const Pass pass : passes) {
         pass(context);
         context.editor.sort();
     }
     removeOrphans(result.model, flat);
     restoreNames(result);
+    setRescaledRangesApart(result);
     warnAboutEvidence(result, records);
     return result;
 }

@@ -6,8 +6,13 @@
 
 namespace ql {
 
-/// An all-FP32 recipe changes nothing. `records` come from a run of the source itself.
-Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine);
+/// Whether recovery that is not in the records' cache yet is solved now, or the plan is marked as pending.
+enum class Solving : uint8_t { Now, Later };
+
+/// An all-FP32 recipe changes nothing. `records` come from a run of the source itself; one thread at a time may use
+/// them.
+Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
+                   const Progress& progress = {}, Solving solving = Solving::Now);
 
 /// The tensors whose records quantizing reads; none if it reads no records at all.
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe);

@@ -12,6 +12,40 @@ struct RoundedWeights {
     int64_t axis = -1;  // -1 for a single scale
     WeightPtr bias;     // in int32; null where the bias stays in float
     Tensor biasScales;
+    Tensor columnScales;  // of a table that shares its levels with a smoothed layer: a factor for each column
+};
+
+/// Each channel of a tensor, scaled and shifted: the source's value is the rescaled one × scale + shift.
+struct Rescale {
+    Tensor scale, shift;  // they broadcast to the tensor; invalid for 1 and for 0
+
+    bool isIdentity() const { return !scale.valid() && !shift.valid(); }
+    Tensor toSource(const Tensor& value) const;
+    Tensor fromSource(const Tensor& value) const;
+};
+
+/// It ends the name of a tensor or weight whose values are no longer the source's.
+constexpr std::string_view kRescaledSuffix = "_smoothed";
+
+/// Where a tensor of the source is found rescaled.
+struct RescaledTensor : Rescale {
+    TensorId holder;                     // the tensor itself, or one that is computed from it
+    std::optional<Quantizer> quantizer;  // of the rescaled values, if they have a fixed range
+    Range range;
+};
+
+/// What a layer's weights are multiplied by to be the source's again. Each broadcasts to them, or is invalid.
+struct WeightFactors {
+    Tensor inputs, outputs;
+};
+
+enum class Algorithm : uint8_t { Equalization, Smoothing, Compensation, BiasCorrection, PerTokenScales, TiedWeights };
+constexpr std::array<std::string_view, 6> kAlgorithmNames{"equalization",    "smoothing",        "compensation",
+                                                          "bias correction", "per-token scales", "tied weights"};
+
+struct RecoveryStep {
+    Algorithm algorithm;
+    std::optional<double> gain;  // in dB at the layer's output, on rows that it was not fitted to
 };
 
 struct Plan {
@@ -19,10 +53,14 @@ struct Plan {
     Recipe recipe;
     Model model;  // an ordinary ONNX graph, which shares the source's ids
 
-    IdVector<NodeId, Decision> decisions;      // for the source's nodes
-    std::map<NodeId, RoundedWeights> weights;  // by the node that reads them
-    std::map<TensorId, Quantizer> quantizers;  // of the source's tensors that have a fixed INT8 range
-    std::map<TensorId, Range> ranges;          // that those were made to cover
+    IdVector<NodeId, Decision> decisions;         // for the source's nodes
+    std::map<NodeId, RoundedWeights> weights;     // by the node that reads them
+    std::map<TensorId, Quantizer> quantizers;     // of the source's tensors that have a fixed INT8 range
+    std::map<TensorId, Range> ranges;             // that those were made to cover
+    std::map<TensorId, RescaledTensor> toSource;  // these have their ranges here, and not above
+    std::map<NodeId, WeightFactors> weightsToSource;
+    std::map<NodeId, std::vector<RecoveryStep>> recoveries;
+    bool isPending = false;  // some recovery is not solved yet, so this is not the export
     std::vector<std::string> warnings;
     int64_t renamed = 0;  // weights that lost a prefix
 
@@ -33,6 +71,9 @@ struct Plan {
 
     int64_t countIn(Precision precision) const;
     bool changesAnything() const;
+    bool hasStaticRanges() const;
+    /// What brings the value in a tensor's carrier back to the source's terms.
+    Rescale rescaleOf(TensorId id) const;
 };
 
 }  // namespace ql

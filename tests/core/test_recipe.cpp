@@ -41,6 +41,7 @@ private slots:
             true,
             WeightBits::Seven,
             WeightRounding::Nearest,
+            Recovery::Best,
             "auto",
             "logits*",
             "/models/m.onnx",

@@ -57,4 +57,15 @@ void assignRanges(PassContext& context) {
     }
 }
 
+void assignRescaledRanges(PassContext& context) {
+    if (context.rescaledStatistics.empty()) return;
+    Plan& plan = context.result;
+    const RangeChooser chooser(context.model, *plan.source, plan.recipe, *context.records, *context.engine.store);
+    for (const auto& [id, statistics] : context.rescaledStatistics) {
+        plan.ranges[id] = chooser.rangeOf(id, statistics);
+        plan.quantizers[id] =
+            keptWithin(Quantizer::covering(plan.ranges[id], plan.recipe.isSymmetric()), context.model, id);
+    }
+}
+
 }  // namespace ql

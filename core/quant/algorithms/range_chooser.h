@@ -16,6 +16,8 @@ public:
 
     /// Of a tensor that has a record.
     Range rangeOf(TensorId id) const;
+    /// Of other values that go to the same readers.
+    Range rangeOf(TensorId id, const Statistics& statistics) const;
     bool isOverridden(TensorId id) const { return overrides_.contains(id); }
     /// The labels in the recipe's ranges that name no tensor.
     const std::vector<std::string>& unmatched() const { return unmatched_; }

@@ -6,6 +6,9 @@
 #include "core/quant/algorithms/weight_scales.h"
 #include "core/quant/passes.h"
 
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+
 namespace ql {
 namespace {
 
@@ -45,29 +48,62 @@ const Weight* integerBias(const PassContext& context, NodeId id) {
                : nullptr;
 }
 
+/// Recovery gives each channel a scale, also where they are all one.
+RoundedWeights withOneScaleIfEqual(RoundedWeights rounded, const WeightFormat& format) {
+    const auto [least, greatest] = std::ranges::minmax(rounded.scales.values<float>());
+    if (format.axis < 0 && greatest <= least * 1.0001F)
+        std::tie(rounded.scales, rounded.axis) = std::pair(Tensor::scalar(greatest), -1);
+    return rounded;
+}
+
+void raiseScales(RoundedWeights& rounded, const Tensor& scales) {
+    if (rounded.levels && scales.values<float>() != rounded.scales.values<float>()) {
+        const Tensor levels = rounded.levels->value().to(DType::Float32);
+        rounded.levels =
+            makeWeight(quantizeWeights(levels, compute(Fn::Div, scales, rounded.scales), rounded.axis, DType::Int8));
+    }
+    rounded.scales = scales;
+}
+
 RoundedWeights roundProduct(const PassContext& context, NodeId id) {
     const Node& product = context.model[id];
     const Weight& weight = *context.model.weightOf(product.input(1));
     const WeightFormat format = weightFormatOf(product, weight.shape(), context.result.recipe);
-    RoundedWeights rounded{.scales = productScales(context, product, weight, format), .axis = format.axis};
+    const auto fitted = context.result.weights.find(id);
+    RoundedWeights rounded =
+        fitted != context.result.weights.end()
+            ? withOneScaleIfEqual(fitted->second, format)
+            : RoundedWeights{.scales = productScales(context, product, weight, format), .axis = format.axis};
     if (const Weight* bias = integerBias(context, id)) {
         const float inputScale = context.result.quantizers.at(product.input(0)).scale;
-        rounded.scales = scalesWithRoomFor(bias->value(), inputScale, rounded.scales);
+        raiseScales(rounded, scalesWithRoomFor(bias->value(), inputScale, rounded.scales));
         std::vector<float> scales = rounded.scales.values<float>();
         for (float& scale : scales) scale *= inputScale;
         // A grouped ConvTranspose repeats its scales in each group, so its bias has more values than there are scales.
-        while (format.axis >= 0 && scales.size() < bias->size())
+        while (rounded.axis >= 0 && scales.size() < bias->size())
             scales.push_back(scales[scales.size() - rounded.scales.size()]);
-        rounded.biasScales = format.axis >= 0 ? Tensor::of(scales) : Tensor::scalar(scales[0]);
+        rounded.biasScales = rounded.axis >= 0 ? Tensor::of(scales) : Tensor::scalar(scales[0]);
         rounded.bias = storedLevels(context, *bias, rounded.biasScales, {.axis = 0}, DType::Int32);
     }
-    rounded.levels = storedLevels(context, weight, rounded.scales, format);
+    if (!rounded.levels) rounded.levels = storedLevels(context, weight, rounded.scales, format);
     return rounded;
 }
 
 RoundedWeights roundTable(const PassContext& context, const Weight& table) {
     const Tensor scales = storedScales(context, table, 0, 8);
     return {storedLevels(context, table, scales, {.axis = 0}), scales, 0};
+}
+
+/// The table as its product has rounded it, whose output channels are the table's rows.
+RoundedWeights shareTable(const PassContext& context, NodeId product) {
+    const RoundedWeights& theirs = context.result.weights.at(product);
+    const bool isTransposed = !context.model[product].flag("transB");
+    RoundedWeights rounded{.levels = isTransposed ? context.transposed(*theirs.levels) : theirs.levels, .axis = 0};
+    rounded.scales = broadcastTo(theirs.scales, {rounded.levels->shape()[0]});
+    if (const auto factors = context.result.weightsToSource.find(product);
+        factors != context.result.weightsToSource.end())
+        rounded.columnScales = factors->second.inputs.reshaped({factors->second.inputs.size()});
+    return rounded;
 }
 
 }  // namespace
@@ -90,10 +126,18 @@ void roundWeights(PassContext& context) {
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         if (!context.groups.head.has(id) || !hasIntegerWeights(context.precisionOf(id))) continue;
-        if (isEmbedding(model, node)) context.result.weights[id] = roundTable(context, *model.weightOf(node.input(0)));
         if (isConvOrMatMul(node) && model.weightOf(node.input(1)) != nullptr &&
             model.typeOf(node.input(1)) == DType::Float32)
             context.result.weights[id] = roundProduct(context, id);
+    }
+    for (const NodeId id : liveNodes(model)) {
+        if (!context.groups.head.has(id) || !hasIntegerWeights(context.precisionOf(id)) ||
+            !isEmbedding(model, model[id]))
+            continue;
+        const auto tie = context.ties.find(id);
+        const bool isShared = tie != context.ties.end() && context.result.weights.contains(tie->second);
+        context.result.weights[id] =
+            isShared ? shareTable(context, tie->second) : roundTable(context, *model.weightOf(model[id].input(0)));
     }
 }
 

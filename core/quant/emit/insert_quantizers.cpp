@@ -49,9 +49,9 @@ private:
 
     ValueType retyped(TensorId id, DType type) const { return {type, model_[id].type.dims}; }
 
-    TensorId dequantize(TensorId original, Quantized parts, std::vector<Attribute> attributes = {}) {
+    TensorId dequantize(TensorId original, Quantized parts) {
         return add("DequantizeLinear", std::move(parts), nameOf(original, "_dequantized"),
-                   retyped(original, DType::Float32), std::move(attributes));
+                   retyped(original, DType::Float32));
     }
 
     Quantized quantizeWith(TensorId original, TensorId value, TensorId scale, TensorId zero) {
@@ -100,13 +100,13 @@ private:
                                                               : quantizeStatically(id, id, quantizer->second));
     }
 
-    TensorId readWeight(TensorId id, const WeightPtr& levels, const Tensor& scales, int64_t axis) {
-        Quantized parts{context_.addWeight(nameOf(id, "_quantized"), levels, graph())};
-        parts.push_back(constant(nameOf(id, "_scale"), scales));
+    TensorId readWeight(const std::string& name, const WeightPtr& levels, const Tensor& scales, int64_t axis) {
+        Quantized parts{context_.addWeight(name + "_quantized", levels, graph())};
+        parts.push_back(constant(name + "_scale", scales));
         if (isByte(levels->type()))
-            parts.push_back(constant(nameOf(id, "_zero_point"), Tensor::zeros(levels->type(), scales.shape())));
-        return dequantize(id, parts,
-                          scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
+            parts.push_back(constant(name + "_zero_point", Tensor::zeros(levels->type(), scales.shape())));
+        return add("DequantizeLinear", parts, name + "_dequantized", ValueType::of(DType::Float32, levels->shape()),
+                   scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
     }
 
     /// A constant that is not a product's second operand is quantized as an activation would be.
@@ -126,8 +126,11 @@ private:
 
     void quantizeProductWeights(const Node& product) {
         const RoundedWeights& rounded = context_.result.weights.at(at_);
-        if (rounded.bias) setInput(2, readWeight(product.input(2), rounded.bias, rounded.biasScales, 0));
-        setInput(1, readWeight(product.input(1), rounded.levels, rounded.scales, rounded.axis));
+        if (rounded.bias) setInput(2, readWeight(nameOf(product.input(2), ""), rounded.bias, rounded.biasScales, 0));
+        const bool needsMark =
+            context_.result.weightsToSource.contains(at_) && !model_[product.input(1)].name.ends_with(kRescaledSuffix);
+        setInput(1, readWeight(nameOf(product.input(1), needsMark ? kRescaledSuffix : ""), rounded.levels,
+                               rounded.scales, rounded.axis));
     }
 
     void quantizeInputs() {
@@ -169,7 +172,9 @@ private:
             constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
         const TensorId rowScales =
             add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
-        editor_.addNode("Mul", {widened, rowScales}, output, at_);
+        if (!rounded.columnScales.valid()) return void(editor_.addNode("Mul", {widened, rowScales}, output, at_));
+        const TensorId rows = add("Mul", {widened, rowScales}, nameOf(output, kRescaledSuffix), model_[output].type);
+        editor_.addNode("Mul", {rows, constant(nameOf(table, "_column_scale"), rounded.columnScales)}, output, at_);
     }
 
     PassContext& context_;

@@ -36,15 +36,25 @@ std::string rangesJson(const Plan& plan, const Records& records) {
     using Json = nlohmann::ordered_json;
     const auto labels = tensorLabels(*plan.source);
     Json tensors = Json::array();
+    const auto addRow = [&](const std::string& name, const Entry& entry, bool isQuantized) -> Json& {
+        return tensors.emplace_back(Json{{"name", name},
+                                         {"low", entry.range.low},
+                                         {"high", entry.range.high},
+                                         {"type", dtypeName(entry.quantizer.type)},
+                                         {"scale", entry.quantizer.scale},
+                                         {"zero_point", entry.quantizer.zero},
+                                         {"quantized", isQuantized}});
+    };
     for (const auto& [id, entry] : entriesOf(plan, records)) {
-        const auto& [range, quantizer] = entry;
-        tensors.push_back({{"name", labels[id]},
-                           {"low", range.low},
-                           {"high", range.high},
-                           {"type", dtypeName(quantizer.type)},
-                           {"scale", quantizer.scale},
-                           {"zero_point", quantizer.zero},
-                           {"quantized", plan.quantizers.contains(id)}});
+        const auto found = plan.toSource.find(id);
+        const RescaledTensor rescaled = found != plan.toSource.end() ? found->second : RescaledTensor();
+        const bool hasOwn = plan.quantizers.contains(id);
+        if (hasOwn || !rescaled.quantizer) addRow(labels[id], entry, hasOwn);
+        if (!rescaled.quantizer) continue;
+        Json& row =
+            addRow(text(labels[id], hasOwn ? kRescaledSuffix : ""), {rescaled.range, *rescaled.quantizer}, true);
+        row["channel_scales"] = rescaled.scale.values<float>();
+        if (rescaled.shift.valid()) row["channel_shifts"] = rescaled.shift.values<float>();
     }
     const Json json{{"format_version", 1},
                     {"method", nameOf(plan.recipe.calibration.method)},
@@ -56,6 +66,7 @@ std::string rangesJson(const Plan& plan, const Records& records) {
 std::string tensorRtCache(const Plan& plan, const Records& records, const Engine& engine) {
     Recipe symmetric = plan.recipe;
     symmetric.symmetric = true;
+    symmetric.recovery = Recovery::None;  // the cache is for the FP32 model as it is
     std::string lines = "TRT-8601-EntropyCalibration2\n";
     for (const auto& [id, entry] : entriesOf(quantizeModel(plan.source, symmetric, &records, engine), records)) {
         const std::string& name = (*plan.source)[id].name;

@@ -13,7 +13,9 @@ constexpr double kBFloat16Max = 3.38e38;
 constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
 
 /// Whether an input that rounds to zero makes the result infinite.
-bool dividesBy(const Node& node, size_t input) { return node.is("Div") ? input == 1 : hasTrait(node, OpTrait::Singular); }
+bool dividesBy(const Node& node, size_t input) {
+    return node.is("Div") ? input == 1 : hasTrait(node, OpTrait::Singular);
+}
 
 }  // namespace
 

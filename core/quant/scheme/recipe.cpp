@@ -7,6 +7,10 @@ namespace ql {
 Target parseTarget(std::string_view name) { return parseChoice<Target>(name, kTargetNames, "target"); }
 Method parseMethod(std::string_view name) { return parseChoice<Method>(name, kMethodNames, "calibration method"); }
 
+Recovery parseRecovery(std::string_view name) {
+    return parseChoice<Recovery>(name, kRecoveryNames, "level of recovery");
+}
+
 WeightBits parseWeightBits(std::string_view name) {
     return parseChoice<WeightBits>(name, kWeightBitsNames, "number of bits");
 }

@@ -22,13 +22,19 @@ constexpr std::array<std::string_view, 3> kWeightBitsNames{"auto", "8", "7"};
 enum class WeightRounding : uint8_t { Balanced, Nearest };
 constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
 
+/// What is done for the integer layers beyond choosing ranges and rounding. docs/recovery.md describes it.
+enum class Recovery : uint8_t { None, Auto, Best };
+constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"};
+
 /// In any letter case. The error lists the names.
 
 Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
+Recovery parseRecovery(std::string_view name);
 
 inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
+inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
 inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
 
 struct Rule {
@@ -61,6 +67,7 @@ struct Recipe {
     bool symmetric = false;  // of activations; TensorRT's always are
     WeightBits weightBits = WeightBits::Auto;
     WeightRounding rounding = WeightRounding::Balanced;
+    Recovery recovery = Recovery::Auto;
     std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
     std::string outputs = "*";  // a glob over the outputs that count in a score
 

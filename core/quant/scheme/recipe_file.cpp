@@ -151,6 +151,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
+    json["recovery"] = nameOf(recipe.recovery);
     json["method"] = nameOf(recipe.calibration.method);
     json["percentile"] = recipe.calibration.percentile;
     json["per_channel"] = recipe.perChannel;
@@ -176,7 +177,8 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
         if (value > kFormatVersion)
             unsupported("version ", value.dump(), " is from a newer Quantlens; this one reads up to ", kFormatVersion);
     });
-    Recipe recipe;
+    Recipe recipe{.recovery = root["format_version"] < 2 ? Recovery::None : Recovery::Auto};
+    fields.with("recovery", [&](const Json& value) { recipe.recovery = parseRecovery(value.get<std::string>()); });
     const auto readPath = [&](const Json& value) {
         const auto source = value.get<std::string>();
         return isFile(source) ? (folder / source).lexically_normal().string() : source;

@@ -23,7 +23,7 @@ TargetRules onnxRuntimeRules() {
             .cautions = {{Precision::Bf16,
                           "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target "
                           "`simulate` gives the same numbers on any CPU"}},
-            .emit = {insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts, avoidFaultyFusions}};
+            .passes = {insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts, avoidFaultyFusions}};
 }
 
 }  // namespace ql

@@ -31,7 +31,7 @@ struct TargetRules {
     std::map<Precision, std::string> refusals;  // why nothing with this precision is exported
     std::map<Precision, std::string> cautions;  // what to say of an export that has it
 
-    std::vector<Pass> emit;  // writes the plan into the graph
+    std::vector<Pass> passes;  // that write the plan into the graph
 };
 
 const TargetRules& rulesOf(Target target);

@@ -13,7 +13,7 @@ TargetRules tensorRtRules() {
             .refusals = {{Precision::Int8Dynamic,
                           "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, "
                           "or another target"}},
-            .emit = {insertQuantizers, insertCasts}};
+            .passes = {insertQuantizers, insertCasts}};
 }
 
 }  // namespace ql

@@ -1,0 +1,142 @@
+// Attention multiplies activations by activations. Recovery can do nothing for those products, and some lose much: a
+// probability among 1,500 is mostly below one step. So their noise at the model's outputs is measured, and set against
+// that of the layers with weights.
+#include <numeric>
+
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/quant/recovery/solver.h"
+#include "core/quant/statistics/rows.h"
+#include "core/quant/work.h"
+#include "core/samples/samples.h"
+#include "core/support/names.h"
+#include "kernels/difference.h"
+
+namespace ql {
+namespace {
+
+/// Runs recipes on a few feeds.
+class Probe {
+public:
+    Probe(const PassContext& context, double macs) : context_(context), source_(*context.result.source) {
+        constexpr double kHeavy = 2e9;  // MACs in a feed, which then has many values too
+        const Samples& samples = *context.records->samples;
+        std::vector<size_t> order = spreadOrder(samples.count);
+        order.resize(std::min<size_t>(order.size(), macs > kHeavy ? 3 : 16));
+        Session session(source_, context.engine);
+        for (const size_t index : order)
+            references_.push_back(session.run(feeds_.emplace_back(samples.read(index)), {}, context.progress));
+    }
+
+    /// The noise of the worst output that counts, as a share of its signal.
+    double noiseOf(const Recipe& recipe) const {
+        const Plan plan =
+            quantizeModel(context_.result.source, recipe, context_.records, context_.engine, context_.progress);
+        Session session(plan.model, context_.engine);
+        std::vector<Difference> errors(source_.outputs().size());
+        for (size_t feed = 0; feed < feeds_.size(); ++feed) {
+            const std::vector<Tensor> outputs = session.run(feeds_[feed], {}, context_.progress);
+            for (size_t i = 0; i < errors.size(); ++i)
+                if (isFloat(outputs[i].type()) && globMatches(recipe.outputs, source_[source_.outputs()[i]].name))
+                    errors[i].add(references_[feed][i], outputs[i]);
+        }
+        double worst = 0;
+        for (const Difference& error : errors) worst = std::max(worst, std::pow(10, -error.sqnr() / 10));
+        return worst;
+    }
+
+private:
+    const PassContext& context_;
+    const Model& source_;
+    std::vector<Feed> feeds_;
+    std::vector<std::vector<Tensor>> references_;
+};
+
+/// Those that INT8 for the whole model would take: first the ones that read probabilities, then the others.
+std::array<std::vector<NodeId>, 2> activationProducts(const PassContext& context,
+                                                      const IdVector<NodeId, Decision>& decisions) {
+    const Model& source = *context.result.source;
+    const IdVector<TensorId, bool> constant = constantTensors(source);
+    std::array<std::vector<NodeId>, 2> kinds;
+    for (const NodeId id : liveNodes(source)) {
+        const Node& node = source[id];
+        if (!node.is("MatMul") || constant[node.input(0)] || constant[node.input(1)] ||
+            !hasStaticRanges(decisions[id].precision))
+            continue;
+        const TensorRecord* record = context.records->find(node.input(0));
+        kinds[record != nullptr && record->statistics.min >= 0 && record->statistics.max <= 1 ? 0 : 1].push_back(id);
+    }
+    return kinds;
+}
+
+std::set<NodeId> findCostly(const PassContext& context) {
+    constexpr double kNegligible = 1e-3;  // 30 dB: nothing that is worth a slower model
+    constexpr double kWorthwhile = 0.05;  // of the MACs
+    const Model& source = *context.result.source;
+    Recipe weighted = context.result.recipe;
+    weighted.rules.clear();
+    weighted.ranges.clear();
+    weighted.calibration = {};
+    const IdVector<NodeId, Decision> decisions = decide(source, weighted, context.records);
+    const auto kinds = activationProducts(context, decisions);
+    const IdVector<NodeId, double> macs = macsOf(source, context.records);
+    const auto labels = nodeLabels(source);
+    double weightedMacs = 0;
+    for (const NodeId id : macs.ids()) weightedMacs += hasStaticRanges(decisions[id].precision) ? macs[id] : 0;
+    std::array<double, 2> ownMacs{};
+    std::array<Recipe, 2> alone{weighted, weighted};
+    std::set<NodeId> costly;
+    for (size_t kind = 0; kind < kinds.size(); ++kind) {
+        alone[kind].base = Precision::Fp32;
+        for (const NodeId id : kinds[kind]) {
+            weighted.rules.push_back({Rule::By::Node, labels[id], Precision::Fp32});
+            alone[kind].rules.push_back({Rule::By::Node, labels[id], context.result.recipe.base});
+            ownMacs[kind] += macs[id];
+            costly.insert(id);
+        }
+        weightedMacs -= ownMacs[kind];
+    }
+    if (weightedMacs < 1) return {};
+    if (!context.records->samples) return costly;
+    const Probe probe(context, weightedMacs);
+    const double others = probe.noiseOf(weighted);
+    for (size_t kind = 0; kind < kinds.size(); ++kind) {
+        const double own = kinds[kind].empty() ? 0 : probe.noiseOf(alone[kind]);
+        if (own / ownMacs[kind] <= others / weightedMacs ||
+            (own + others <= kNegligible && ownMacs[kind] >= kWorthwhile * weightedMacs))
+            for (const NodeId id : kinds[kind]) costly.erase(id);
+    }
+    return costly;
+}
+
+}  // namespace
+
+void weighActivationProducts(PassContext& context) {
+    Plan& plan = context.result;
+    if (!context.recovers() || !hasStaticRanges(plan.recipe.base) || context.records == nullptr ||
+        context.records->isRandom)
+        return;
+    const auto kinds = activationProducts(context, plan.decisions);
+    const auto isOpen = [&](NodeId id) { return !plan.decisions[id].isExplicit; };
+    if (std::ranges::none_of(kinds[0], isOpen) && std::ranges::none_of(kinds[1], isOpen)) return;
+    const std::shared_ptr<Solver> solver = Solver::of(context);
+    if (!solver || (context.solving == Solving::Later && !solver->costlyProducts.contains(plan.recipe.outputs))) {
+        plan.isPending = true;
+        return;
+    }
+    if (!solver->costlyProducts.contains(plan.recipe.outputs))
+        solver->costlyProducts[plan.recipe.outputs] = findCostly(context);
+    for (const NodeId product : solver->costlyProducts[plan.recipe.outputs]) {
+        if (!isOpen(product)) continue;
+        for (const NodeId id : context.groups.of(product)) {
+            context.decisions[id].precision = Precision::Fp32;
+            context.decisions[id].note =
+                context.records->samples
+                    ? "it multiplies two activations, which was measured to cost more accuracy than it buys time"
+                    : "it multiplies two activations, and only samples can show what that costs";
+            if (plan.decisions.has(id)) plan.decisions[id] = context.decisions[id];
+        }
+    }
+}
+
+}  // namespace ql

@@ -1,0 +1,72 @@
+// A table that is both looked up and multiplied by, as a language model's embedding and output head are.
+#include "core/model/operators.h"
+#include "core/quant/passes.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+bool isTransposeOf(const PassContext& context, const Weight& matrix, const Weight& other) {
+    if (matrix.type() != other.type() || matrix.shape().size() != 2 ||
+        other.shape() != Shape{matrix.shape()[1], matrix.shape()[0]})
+        return false;
+    const auto compare = [&] {
+        const auto agreeIn = [&](int64_t rows) {
+            return Key().with(narrow(matrix.value(), 0, 0, rows)) ==
+                   Key().with(transpose(narrow(other.value(), 1, 0, rows), {1, 0}));
+        };
+        return Tensor::scalar<int32_t>(agreeIn(1) && agreeIn(matrix.shape()[0]) ? 1 : 0);
+    };
+    return context.engine.store->get(matrix.key().with("is the transpose of").with(other.key()), compare)
+               .item<int32_t>() != 0;
+}
+
+bool multipliesBy(const PassContext& context, const Node& product, const Weight& table) {
+    const Weight* weight = product.isAny({"MatMul", "Gemm"}) ? context.model.weightOf(product.input(1)) : nullptr;
+    if (weight == nullptr) return false;
+    return product.flag("transB")
+               ? weight->shape() == table.shape() && Key().with(weight->value()) == Key().with(table.value())
+               : isTransposeOf(context, table, *weight);
+}
+
+/// The stored tensor that a DQ or a Cast widens to this one.
+TensorId storedFor(const Model& model, TensorId id) {
+    while (!model[id].weight && model[id].producer.valid() && onlyConverts(model, model[model[id].producer]))
+        id = model[model[id].producer].input(0);
+    return id;
+}
+
+}  // namespace
+
+void findTiedWeights(PassContext& context) {
+    if (!context.recovers()) return;
+    const Model& model = context.model;
+    std::vector<NodeId> nodes = liveNodes(model);
+    std::erase_if(nodes, [&](NodeId id) { return context.precisionOf(id) == Precision::Fp32; });
+    for (const NodeId id : nodes) {
+        if (!isEmbedding(model, model[id])) continue;
+        const Weight& table = *model.weightOf(model[id].input(0));
+        const auto product =
+            std::ranges::find_if(nodes, [&](NodeId other) { return multipliesBy(context, model[other], table); });
+        if (product != nodes.end()) context.ties[id] = *product;
+    }
+}
+
+void shareTiedWeights(PassContext& context) {
+    Model& model = context.model;
+    for (const auto& [embedding, product] : context.ties) {
+        const TensorId table = storedFor(model, model[embedding].input(0));
+        const TensorId copy = storedFor(model, model[product].input(1));
+        if (!model[table].weight || !model[copy].weight) continue;
+        if (table != copy) {
+            const bool isVisible = model[table].graph == kMainGraph || model[table].graph == model[copy].graph;
+            if (!isVisible || !isTransposeOf(context, *model[table].weight, *model[copy].weight)) continue;
+            model[copy].weight = nullptr;
+            std::erase(model[model[copy].graph].initializers, copy);
+            context.editor.addNode("Transpose", {table}, copy, product, {{"perm", Shape{1, 0}}});
+        }
+        context.result.recoveries[embedding].push_back({Algorithm::TiedWeights});
+    }
+}
+
+}  // namespace ql

@@ -1,0 +1,229 @@
+// Puts the sites' solutions into the graph that is being quantized.
+#include "core/model/labels.h"
+#include "core/model/operators.h"
+#include "core/quant/recovery/solver.h"
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+Tensor combine(Fn fn, const Tensor& a, const Tensor& b) {
+    return a.valid() && b.valid() ? compute(fn, a, b) : a.valid() ? a : b;
+}
+
+class Applier {
+public:
+    Applier(PassContext& context, Solver& solver)
+        : context_(context), plan_(context.result), model_(context.model), editor_(context.editor), solver_(solver) {}
+
+    void run() {
+        const std::vector<SiteRequest> requests = requestsOf();
+        if (!solver_.solve(requests, context_)) {
+            plan_.isPending = true;
+            return;
+        }
+        for (const SiteRequest& request : requests)
+            for (const auto& [id, layer] : solver_.solutions.at(request).layers)
+                if (isInteger(id)) adopt(id, layer, solver_.solutions.at(request));
+        const Uses uses(model_);
+        for (const SiteRequest& request : requests)
+            if (const SiteSolution& solution = solver_.solutions.at(request); !solution.rescale.isIdentity())
+                rescale(solver_.sites.all[request.site], solution, uses);
+    }
+
+private:
+    bool isInteger(NodeId id) const { return hasIntegerWeights(context_.precisionOf(id)); }
+    bool isStatic(NodeId id) const { return hasStaticRanges(context_.precisionOf(id)); }
+
+    bool isRoundedByMaker(TensorId id) const {
+        const NodeId maker = model_[id].producer;
+        return maker.valid() && context_.groups.head.has(maker) && plan_.quantizers.contains(id) && isStatic(maker) &&
+               quantizesResult(model_, model_[context_.groups.head[maker]], plan_.recipe);
+    }
+
+    std::vector<SiteRequest> requestsOf() const {
+        const auto labels =
+            plan_.recipe.ranges.empty() ? IdVector<TensorId, std::string>() : tensorLabels(*plan_.source);
+        std::vector<SiteRequest> requests;
+        for (size_t index = 0; index < solver_.sites.all.size(); ++index) {
+            const Site& site = solver_.sites.all[index];
+            const bool isWanted = std::ranges::any_of(site.layers, [&](NodeId id) { return isInteger(id); });
+            if (!isWanted && !(site.equalization.valid() && site.path && isInteger(site.path->product))) continue;
+            // A typed range is one of the source's values, so they must stay as they are.
+            const bool isTyped = labels.has(site.input) && plan_.recipe.ranges.contains(labels[site.input]);
+            requests.push_back({index,
+                                isWanted && std::ranges::none_of(site.layers, [&](NodeId id) { return isStatic(id); }),
+                                !isTyped && !(site.mayInsert && !site.path && isRoundedByMaker(site.input))});
+        }
+        return requests;
+    }
+
+    void setConstant(ScalePath::Slot slot, const std::string& name, const WeightPtr& weight) {
+        const TensorId id = context_.addWeight(name, weight);
+        std::vector<TensorId>& inputs = model_[slot.first].inputs;
+        inputs.resize(std::max(inputs.size(), slot.second + 1));
+        inputs[slot.second] = id;
+    }
+
+    /// Notes that the tensor now holds its former value less the shift, divided by the scale.
+    void noteRescaled(TensorId id, const Rescale& by) {
+        if (!plan_.toSource.contains(id))
+            model_[id].name = editor_.freshValueName(text(model_[id].name, kRescaledSuffix));
+        RescaledTensor& known = plan_.toSource[id];
+        known.holder = id;
+        if (by.shift.valid()) known.shift = combine(Fn::Add, combine(Fn::Mul, by.shift, known.scale), known.shift);
+        known.scale = combine(Fn::Mul, known.scale, by.scale);
+    }
+
+    void addToBias(NodeId id, const Tensor& change, const Tensor& offset) {
+        const std::string name = model_[model_[id].input(1)].name + "_corrected_bias";
+        const std::optional<ScalePath::Slot> slot = biasSlot(context_, id);
+        if (!slot) {
+            const TensorId output = model_[id].output();
+            editor_.addNode("Add",
+                            {editor_.divertOutput(id, 0, offset.valid() ? kRescaledSuffix : "_unbiased"),
+                             context_.addWeight(name, makeWeight(change))},
+                            output, id);
+            return;
+        }
+        const Weight* bias = model_.weightOf(model_[slot->first].input(slot->second));
+        setConstant(*slot, name, makeWeight(bias != nullptr ? compute(Fn::Add, bias->value(), change) : change));
+        model_[id].erase("beta");
+        if (slot->first != id && offset.valid()) noteRescaled(model_[id].output(), {.shift = offset});
+    }
+
+    void adopt(NodeId id, const LayerSolution& layer, const SiteSolution& site) {
+        const LayerMatrix form(model_, model_[id]);
+        plan_.weights[id] = {layer.levels, layer.scales, form.columnsFirst ? 0 : 1};
+        plan_.recoveries[id] = layer.steps;
+        if (site.rescale.scale.valid())
+            plan_.weightsToSource[id].inputs =
+                form.alongWeights(compute(Fn::Div, Tensor::scalar(1.0F), site.rescale.scale));
+        // The mean error of the input's rounding holds only for the range that it was measured with.
+        const auto quantizer = plan_.quantizers.find(model_[id].input(0));
+        const bool isAsMeasured = !isStatic(id) || (site.rescale.isIdentity() && quantizer != plan_.quantizers.end()
+                                                        ? std::abs(quantizer->second.scale / site.step - 1) < 0.02F
+                                                        : plan_.recipe.calibration.method == Calibration().method);
+        if (const Tensor change =
+                combine(Fn::Add, layer.offset, isAsMeasured ? layer.fullCorrection : layer.correction);
+            change.valid())
+            addToBias(id, change, layer.offset);
+    }
+
+    /// Null if this recipe's precisions stand in the way.
+    std::optional<ScalePath> openPath(const Site& site, const Rescale& by, const LayerMatrix& form,
+                                      const Uses& uses) const {
+        if (!site.path ||
+            !(site.equalization.valid() || std::ranges::all_of(site.layers, [&](NodeId id) { return isInteger(id); })))
+            return std::nullopt;
+        std::optional<ScalePath> path = findScalePath(model_, uses, site.input, form);
+        if (!path || (by.shift.valid() && !path->shift)) return std::nullopt;
+        const auto isInTheWay = [&](TensorId id) {
+            const NodeId maker = model_[id].producer;
+            const bool hasRoundedOperand = context_.groups.head.has(maker) && context_.groups.head[maker] == maker &&
+                                           maker != path->product && isInteger(maker);
+            return (id != site.input && plan_.quantizers.contains(id)) || hasRoundedOperand ||
+                   halfTypeOf(context_.precisionOf(maker)) != DType::Undefined;
+        };
+        return std::ranges::any_of(path->tensors, isInTheWay) ? std::nullopt : path;
+    }
+
+    void foldIntoProduct(NodeId id, const Tensor& scale) {
+        const LayerMatrix form(model_, model_[id]);
+        const Tensor along = scale.reshaped(alongAxis(scale.size(), form.columnsFirst ? 0 : 1, form.shape.size()));
+        plan_.weightsToSource[id].outputs = along;
+        if (const auto fitted = plan_.weights.find(id); fitted != plan_.weights.end()) {
+            fitted->second.scales = compute(Fn::Div, fitted->second.scales, scale);
+            return;
+        }
+        const Value old = model_[model_[id].input(1)];
+        setConstant({id, 1}, text(old.name, kRescaledSuffix),
+                    context_.derive(old.weight->key().with("divided by").with(along),
+                                    [&] { return compute(Fn::Div, old.weight->value(), along); }));
+    }
+
+    void fold(const ScalePath& path, const Rescale& by, const LayerMatrix& form) {
+        std::set<ScalePath::Slot> slots(path.operands.begin(), path.operands.end());
+        if (by.shift.valid() && path.shift) slots.insert(*path.shift);
+        for (const ScalePath::Slot& slot : slots) {
+            const TensorId old = model_[slot.first].input(slot.second);
+            const Tensor values =
+                old.valid() ? model_[old].weight->value() : Tensor::zeros(DType::Float32, by.scale.shape());
+            const Rescale own{by.scale, slot == path.shift ? by.shift : Tensor()};
+            setConstant(slot, text(old.valid() ? model_[old].name : model_[slot.first].name + "_bias", kRescaledSuffix),
+                        makeWeight(own.fromSource(values.reshaped(by.scale.shape())).reshaped(values.shape())));
+        }
+        if (path.product.valid()) foldIntoProduct(path.product, by.scale);
+        for (size_t i = 0; i < path.tensors.size(); ++i)
+            noteRescaled(path.tensors[i], {form.alongInput(by.scale), i < path.shifted ? by.shift : Tensor()});
+    }
+
+    TensorId insert(const std::string& op, TensorId input, const Tensor& operand, const std::string& name,
+                    NodeId layer) {
+        const TensorId output = editor_.addValue(model_[layer].graph, name, model_[input].type);
+        editor_.addNode(
+            op, {input, context_.addWeight(text(name, op == "Mul" ? "_factor" : "_shift"), makeWeight(operand))},
+            output, layer);
+        return output;
+    }
+
+    void rescale(const Site& site, const SiteSolution& solution, const Uses& uses) {
+        const Rescale& by = solution.rescale;
+        const LayerMatrix form(solver_.sites.model, solver_.sites.model[site.layers[0]]);
+        const std::string name = model_[site.input].name;
+        std::vector<NodeId> layers = site.layers;
+        std::erase_if(layers, [&](NodeId id) { return !isInteger(id); });
+        if (const std::optional<ScalePath> path = openPath(site, by, form, uses)) {
+            fold(*path, by, form);
+            if (plan_.quantizers.contains(site.input)) context_.rescaledStatistics[site.input] = solution.statistics;
+            if (!layers.empty()) return;
+            const TensorId restored =
+                insert("Mul", site.input, form.alongInput(by.scale), name + "_restored", site.layers[0]);
+            model_[site.layers[0]].inputs[0] = restored;
+            return;
+        }
+        if (layers.empty()) return;
+        TensorId holder = site.input;
+        if (by.shift.valid())
+            holder = insert("Sub", holder, by.shift, text(name, kRescaledSuffix, "_centred"), layers[0]);
+        holder = insert("Mul", holder, form.alongInput(compute(Fn::Div, Tensor::scalar(1.0F), by.scale)),
+                        text(name, kRescaledSuffix), layers[0]);
+        for (const NodeId id : layers) model_[id].inputs[0] = holder;
+        if (std::ranges::any_of(layers, [&](NodeId id) { return isStatic(id); }))
+            context_.rescaledStatistics[holder] = solution.statistics;
+        plan_.toSource.try_emplace(site.input, RescaledTensor{{form.alongInput(by.scale), by.shift}, holder});
+        const auto stillRounds = [&](NodeId reader) {
+            return isStatic(reader) && context_.groups.head.has(reader) &&
+                   std::ranges::count(model_[reader].inputs, site.input) > 0;
+        };
+        if (isRoundedByMaker(site.input) || std::ranges::any_of(uses.readers[site.input], stillRounds)) return;
+        plan_.quantizers.erase(site.input);
+        plan_.ranges.erase(site.input);
+    }
+
+    PassContext& context_;
+    Plan& plan_;
+    Model& model_;
+    Editor& editor_;
+    Solver& solver_;
+};
+
+}  // namespace
+
+void recoverAccuracy(PassContext& context) {
+    const auto isInteger = [](const Decision& decision) { return hasIntegerWeights(decision.precision); };
+    if (!context.recovers() || context.records == nullptr || context.records->isRandom ||
+        std::ranges::none_of(context.decisions, isInteger))
+        return;
+    if (!context.records->samples)
+        context.result.warnings.emplace_back(
+            "a capture has only each channel's range, so channels were rescaled by an estimate, and compensation, bias "
+            "correction and "
+            "INT8 products of two activations were left out; calibrate on samples for those");
+    const std::shared_ptr<Solver> solver = Solver::of(context);
+    context.result.isPending = context.result.isPending || !solver;
+    if (solver) Applier(context, *solver).run();
+}
+
+}  // namespace ql

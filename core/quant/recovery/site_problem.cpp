@@ -1,0 +1,234 @@
+#include "core/quant/recovery/site_problem.h"
+
+#include <numeric>
+#include "core/quant/algorithms/balanced_rounding.h"
+#include "core/quant/algorithms/weight_scales.h"
+#include "kernels/difference.h"
+#include "kernels/expression.h"
+#include "kernels/linear_algebra.h"
+#include "kernels/movement.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+constexpr double kLeastNoise = 1e-12;  // float32's own
+
+/// At most so many indices of an axis, evenly spaced.
+Tensor thinned(const Tensor& x, size_t axis, int64_t most) {
+    if (!x.valid() || x.shape()[axis] <= most) return x;
+    std::vector<int64_t> indices(most);
+    for (int64_t i = 0; i < most; ++i) indices[i] = i * x.shape()[axis] / most;
+    return take(x, axis, indices);
+}
+
+/// Each row's sum of squares.
+std::vector<float> energiesOf(const Tensor& x) {
+    return reduce(compute(Fn::Mul, x, x), {false, true}, Reduction::Sum).values<float>();
+}
+
+/// A few tokens often have values hundreds of times as large as the others', which the next norm takes back. So a
+/// token's error counts in proportion to its own size, once that passes the usual one.
+std::vector<float> tokenWeights(std::vector<float> energies) {
+    std::vector<float> sorted = energies;
+    std::ranges::sort(sorted);
+    const float usual = std::max(sorted[sorted.size() / 2], 1e-6F * sorted.back());
+    for (float& energy : energies) energy = energy > usual ? usual / energy : 1;
+    return energies;
+}
+
+Tensor dequantized(const Tensor& levels, const Tensor& scales) {
+    Program program;
+    return evaluate(load(program, levels) * load(program, scales), DType::Float32);
+}
+
+Tensor rounded(const Tensor& x, const Quantizer& quantizer) {
+    Program program;
+    return evaluate((quantize(load(program, x), quantizer.scale, quantizer.zero, quantizer.type) - quantizer.zero) *
+                        quantizer.scale,
+                    DType::Float32);
+}
+
+Tensor roundedDynamically(const Tensor& rows, bool perRow, bool symmetric) {
+    const Tensor sizes =
+        perRow ? compute(Fn::Add, reduce(compute(Fn::Abs, rows), {false, true}, Reduction::Max), Tensor::scalar(1e-20F))
+               : Tensor::scalar(1.0F);
+    const Tensor scaled = compute(Fn::Div, rows, sizes);
+    const auto [low, high] = cpu::finiteRange(scaled);
+    return compute(Fn::Mul, rounded(scaled, Quantizer::covering({low, high}, symmetric)), sizes);
+}
+
+/// One for each column.
+Tensor scalesOf(const Layer& layer, const Tensor& weights) {
+    const bool perChannel = layer.format.axis >= 0;
+    const Tensor stored = layer.outputScales.valid() ? compute(Fn::Div, weights, layer.outputScales) : weights;
+    const Tensor scales = layer.format.avoidsSaturation ? unsaturatingScales(stored, false, perChannel)
+                                                        : weightScales(stored, perChannel ? 1 : -1, layer.format.bits);
+    return layer.outputScales.valid() ? compute(Fn::Mul, layer.outputScales, scales)
+                                      : broadcastTo(scales, {weights.dim(1)});
+}
+
+/// The least and the greatest value of each input channel.
+std::pair<Tensor, Tensor> extremesOf(const LayerMatrix& form, const Tensor& rows) {
+    const ChannelRanges places = cpu::channelRanges(rows, 1);
+    return {compute(Fn::Neg, form.greatestByChannel(compute(Fn::Neg, Tensor::of(places.min)))),
+            form.greatestByChannel(Tensor::of(places.max))};
+}
+
+}  // namespace
+
+SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records,
+                         LayerRows found, bool dynamic)
+    : site(&where),
+      rows(std::move(found)),
+      statistics(records.find(where.input) != nullptr ? &records.find(where.input)->statistics : nullptr),
+      level(recipe.recovery),
+      isDynamic(dynamic),
+      isSymmetric(recipe.isSymmetric()),
+      hasRealRows(records.samples != nullptr),
+      mayCompensate(recipe.rounding != WeightRounding::Nearest) {
+    for (const NodeId id : where.layers) {
+        const Node& node = sites.model[id];
+        const LayerMatrix form(sites.model, node);
+        const auto scales = sites.outputScales.find(id);
+        layers.push_back({id, form, weightFormatOf(node, form.shape, recipe),
+                          form.matrixOf(sites.model.weightOf(node.input(1))->value()),
+                          scales != sites.outputScales.end() ? scales->second : Tensor(), sites.biased.contains(id),
+                          sites.tied.contains(id)});
+    }
+    const ChannelRanges extremes = inputExtremes(sites.model, where.layers[0], records);
+    std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].form, rows.fit)
+                                                 : std::pair(Tensor::of(extremes.min), Tensor::of(extremes.max));
+}
+
+SiteProblem SiteProblem::withinFit() const {
+    SiteProblem inner = *this;
+    const int64_t checked = rows.fit.dim(0) / 3;
+    inner.rows = {narrow(rows.fit, 0, checked, rows.fit.dim(0) - checked), narrow(rows.fit, 0, 0, checked)};
+    return inner;
+}
+
+SiteProblem SiteProblem::reduced(int64_t mostRows, int64_t mostColumns) const {
+    SiteProblem small = *this;
+    if (hasRealRows) {
+        std::tie(small.lows, small.highs) = extremesOf(layers[0].form, rows.fit);
+        small.statistics = nullptr;
+    }
+    small.rows = {thinned(rows.fit, 0, mostRows), thinned(rows.check, 0, mostRows)};
+    for (Layer& layer : small.layers) {
+        layer.format.isBalanced = false;
+        if (layer.form.groups > 1) continue;
+        layer.weights = thinned(layer.weights, 1, mostColumns);
+        layer.outputScales = thinned(layer.outputScales, 0, mostColumns);
+    }
+    return small;
+}
+
+Tensor SiteProblem::rescaledRows(const Tensor& given, const Rescale& rescale) const {
+    return Rescale{layers[0].form.alongRow(rescale.scale), rescale.shift}.fromSource(given);
+}
+
+SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
+    SiteTrial trial{rescale};
+    const Tensor fit = rescaledRows(rows.fit, rescale);
+    trial.check = rescaledRows(rows.check, rescale);
+    if (rescale.isIdentity() && statistics != nullptr) {
+        trial.statistics = *statistics;
+    } else {
+        // The rows may miss the rare extremes.
+        trial.statistics = cpu::summarize(concat({rescale.fromSource(lows), rescale.fromSource(highs)}, 0));
+        if (hasRealRows) trial.statistics.merge(cpu::summarize(fit));
+    }
+    trial.quantizer = Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric);
+    if (!hasRealRows) {  // noise says nothing of how often the extremes come
+        Program program;
+        trial.check = evaluate(
+            clip(load(program, trial.check), trial.quantizer.span().low, trial.quantizer.span().high), DType::Float32);
+    }
+    const auto round = [&](const Tensor& x) {
+        return isDynamic ? roundedDynamically(x, !layers[0].form.isConv, isSymmetric) : rounded(x, trial.quantizer);
+    };
+    trial.roundedCheck = round(trial.check);
+    trial.mean = cpu::meanRow(fit);
+    trial.roundedMean = cpu::meanRow(round(fit));
+    for (const Layer& layer : layers) {
+        LayerTrial& own = trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale));
+        own.scales = scalesOf(layer, own.weights);
+        own.levels = layer.format.isBalanced ? layer.form.matrixOf(roundBalanced(layer.form.weightsOf(own.weights),
+                                                                                 own.scales, layer.format.limit()))
+                                             : quantizeWeights(own.weights, own.scales, 1, DType::Int8);
+        own.noise = noiseOf(trial, trial.layers.size() - 1, own.levels);
+    }
+    return trial;
+}
+
+Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& levels) const {
+    const Layer& layer = layers[index];
+    const int64_t groups = layer.form.groups;
+    const int64_t most = groups > 1 ? levels.dim(1) : 512;
+    Tensor exact = thinned(trial.layers[index].weights, 1, most);
+    Tensor stored = dequantized(thinned(levels, 1, most), thinned(trial.layers[index].scales, 0, most));
+    Difference table;
+    if (layer.isTied) {
+        const Tensor undo =
+            trial.rescale.scale.valid() ? compute(Fn::Div, Tensor::scalar(1.0F), trial.rescale.scale) : Tensor();
+        table.add(layer.form.scaleInputs(exact, undo), layer.form.scaleInputs(stored, undo));
+        // Its results are logits. What all of a row's have in common is often most of them, and means nothing.
+        for (Tensor* weights : {&exact, &stored})
+            *weights = compute(Fn::Sub, *weights, reduce(*weights, {false, true}, Reduction::Mean));
+    }
+    const Tensor reference = cpu::multiplyGroups(trial.check, exact, groups);
+    const Tensor errors = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedCheck, stored, groups), reference);
+    const Tensor mean = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedMean, stored, groups),
+                                cpu::multiplyGroups(trial.mean, exact, groups));
+    const std::vector<float> signals = energiesOf(compute(Fn::Sub, reference, cpu::meanRow(reference)));
+    const std::vector<float> weights =
+        layer.form.isConv ? std::vector<float>(signals.size(), 1) : tokenWeights(signals);
+    const auto total = [&](const std::vector<float>& energies) {
+        return std::inner_product(energies.begin(), energies.end(), weights.begin(), 0.0);
+    };
+    const auto noiseIn = [&, variance = std::max(total(signals), 1e-30)](const Tensor& x) {
+        return total(energiesOf(x)) / variance + kLeastNoise;
+    };
+    return {noiseIn(errors), noiseIn(compute(Fn::Sub, errors, mean)), table.noise / std::max(table.signal, 1e-30)};
+}
+
+double SiteProblem::costOf(const SiteTrial& trial, size_t index, const Noise& noise) const {
+    const Layer& layer = layers[index];
+    const bool needsNode = !layer.hasBias && !trial.rescale.shift.valid();
+    if (!hasRealRows || (needsNode && layer.form.isConv)) return noise.plain + noise.table;
+    return std::min(noise.plain, noise.corrected * (needsNode ? kPriceOfNode : 1)) + noise.table;
+}
+
+double SiteProblem::costOf(const SiteTrial& trial) const {
+    double cost = 0;
+    for (size_t i = 0; i < layers.size(); ++i) cost += costOf(trial, i, trial.layers[i].noise);
+    return cost;
+}
+
+Tensor SiteProblem::meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo) {
+    const Tensor got = cpu::multiplyGroups(ofInputToo ? trial.roundedMean : trial.mean,
+                                           dequantized(rounded.levels, rounded.scales), layer.form.groups);
+    return compute(Fn::Sub, cpu::multiplyGroups(trial.mean, rounded.weights, layer.form.groups), got)
+        .reshaped({layer.form.columns});
+}
+
+Tensor normalizedScales(std::vector<float> scales, const std::vector<float>& highs, float ceiling) {
+    std::vector<float> sorted = scales;
+    std::ranges::sort(sorted);
+    float unit = sorted[sorted.size() / 2];
+    if (ceiling != HUGE_VALF && std::ranges::max(highs) > 0) {
+        float top = 0;
+        for (size_t c = 0; c < scales.size(); ++c) top = std::max(top, highs[c] / scales[c]);
+        unit = std::ranges::max(highs) / top;
+    }
+    constexpr float kRoom = 1.25F;  // for values that the samples did not show
+    for (size_t c = 0; c < scales.size(); ++c) {
+        scales[c] /= unit;
+        if (ceiling != HUGE_VALF)
+            scales[c] = kRoom * highs[c] >= ceiling ? 1 : std::max(scales[c], kRoom * highs[c] / ceiling);
+    }
+    return Tensor::of(scales);
+}
+
+}  // namespace ql

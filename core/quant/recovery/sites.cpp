@@ -1,0 +1,79 @@
+#include "core/quant/recovery/sites.h"
+
+#include "core/model/inlining.h"
+#include "core/model/operators.h"
+
+namespace ql {
+namespace {
+
+/// Whether the tensor would be in integers already, so that rescaling it afterwards gains nothing.
+bool followsConv(const Model& model, TensorId id) {
+    NodeId maker = model[id].producer;
+    while (maker.valid() &&
+           (picksElements(model[maker]) || model[maker].isAny({"Relu", "Clip", "AveragePool", "GlobalAveragePool"})))
+        maker = model[model[maker].input(0)].producer;
+    return maker.valid() && (model[maker].is("Conv") || (model[maker].is("Add") && model[id].producer != maker &&
+                                                         model[model[maker].output()].type.rank() > 3));
+}
+
+}  // namespace
+
+std::optional<ScalePath::Slot> biasSlot(const PassContext& context, NodeId layer) {
+    const Model& model = context.model;
+    const Node& node = model[layer];
+    if (node.is("MatMul")) {
+        const std::vector<NodeId>& members = context.groups.of(layer);
+        for (size_t slot = 0; slot < 2 && members.size() > 1; ++slot)
+            if (model[members[1]].is("Add") && model.weightOf(model[members[1]].input(slot)) != nullptr)
+                return ScalePath::Slot(members[1], slot);
+        return std::nullopt;
+    }
+    const Weight* bias = model.weightOf(node.input(2));
+    const bool isPlain =
+        bias != nullptr && bias->shape() == Shape{LayerMatrix(model, node).columns} && node.real("beta", 1) == 1;
+    return isPlain || !node.input(2).valid() ? std::optional(ScalePath::Slot(layer, 2)) : std::nullopt;
+}
+
+Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& records, const Engine& engine)
+    : model(*source) {
+    inlineFunctions(model);
+    Plan plan{.source = source, .recipe = {Precision::Int8Dynamic}};  // which takes every layer with constant weights
+    const FusedGroups groups(model);
+    PassContext context{plan,
+                        model,
+                        Editor(model),
+                        &records,
+                        engine,
+                        groups,
+                        choosePrecisions(model, groups, *source, plan.recipe, &records)};
+    foldConstants(context);
+    context.editor.sort();
+    findTiedWeights(context);
+    for (const auto& [embedding, product] : context.ties) tied.insert(product);
+
+    std::map<TensorId, size_t> byInput;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if (context.precisionOf(id) == Precision::Fp32 || !LayerMatrix::fits(model, node)) continue;
+        const bool isAlone = node.is("Conv") || node.graph != model[node.input(0)].graph;
+        const size_t index = isAlone ? all.size() : byInput.try_emplace(node.input(0), all.size()).first->second;
+        if (index == all.size())
+            all.push_back({.input = node.input(0), .mayInsert = !isAlone && !followsConv(model, node.input(0))});
+        all[index].layers.push_back(id);
+        if (biasSlot(context, id)) biased.insert(id);
+    }
+    const Uses uses(model);
+    for (Site& site : all) {
+        const Node& first = model[site.layers[0]];
+        if (valueReaders(model, uses, site.input).size() == site.layers.size() &&
+            first.graph == model[site.input].graph)
+            site.path = findScalePath(model, uses, site.input, LayerMatrix(model, first));
+        if (!site.path || !site.path->product.valid()) continue;
+        // A table must keep its values, and with one scale for all channels, only equalization may change weights.
+        const bool isWithinGroup =
+            site.layers.size() == 1 && model[groups.of(site.path->product).back()].output() == site.input;
+        if (tied.contains(site.path->product) || (!recipe.perChannel && !isWithinGroup)) site.path.reset();
+    }
+}
+
+}  // namespace ql

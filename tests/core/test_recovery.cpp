@@ -1,0 +1,88 @@
+// What recovery solves, and when.
+#include <QTest>
+
+#include "core/capture/capture.h"
+#include "core/model/labels.h"
+#include "core/model/onnx_file.h"
+#include "core/model/operators.h"
+
+namespace ql::testing {
+
+class TestRecovery : public QObject {
+    Q_OBJECT
+
+    const std::string folder_ = qEnvironmentVariable("QUANTLENS_SOURCE").toStdString() + "/resources/sample/";
+    const ModelPtr model_ = loadModel(folder_ + "model.onnx");
+    const Engine engine_;
+    int reads_ = 0;
+
+    Records countedRecords() {
+        Samples samples = openSamples(model_, {.source = folder_ + "images.npz", .limit = 24});
+        samples.read = [this, read = samples.read](size_t index) {
+            ++reads_;
+            return read(index);
+        };
+        return calibrate(model_, {Precision::Int8}, samples, engine_);
+    }
+
+    std::vector<Rule> ruleForEachLayer(Precision precision) const {
+        const auto labels = nodeLabels(*model_);
+        std::vector<Rule> rules;
+        for (const NodeId id : model_->nodes.ids())
+            if (isConvOrMatMul((*model_)[id])) rules.push_back({Rule::By::Node, labels[id], precision});
+        return rules;
+    }
+
+private slots:
+    void anEditRunsTheModelNoMore() {
+        for (const bool perChannel : {true, false}) {
+            const Records records = countedRecords();
+            const Recipe whole{.base = Precision::Int8, .perChannel = perChannel};
+            QVERIFY(quantizeModel(model_, whole, &records, engine_, {}, Solving::Later).isPending);
+            QCOMPARE_GT(quantizeModel(model_, whole, &records, engine_).recoveries.size(), 5U);
+            reads_ = 0;
+            for (const Rule& rule : ruleForEachLayer(Precision::Fp32)) {
+                Recipe edited = whole;
+                edited.rules = {rule};
+                edited.calibration.method = Method::MinMax;
+                QVERIFY(!quantizeModel(model_, edited, &records, engine_, {}, Solving::Later).isPending);
+                quantizeModel(model_, edited, &records, engine_);
+            }
+            QCOMPARE(reads_, 0);
+        }
+    }
+
+    void aLayerIsSolvedAloneAsAmongTheOthers() {
+        const Records records = countedRecords();
+        const Plan whole = quantizeModel(model_, {Precision::Int8}, &records, engine_);
+        for (const Rule& rule : ruleForEachLayer(Precision::Int8)) {
+            Records fresh = records;
+            fresh.recovery.reset();
+            const Plan alone = quantizeModel(model_, {Precision::Fp32, {rule}}, &fresh, engine_);
+            QCOMPARE(alone.weights.size(), 1U);
+            const auto& [id, rounded] = *alone.weights.begin();
+            QVERIFY2(
+                rounded.levels->value().values<int32_t>() == whole.weights.at(id).levels->value().values<int32_t>(),
+                rule.pattern.c_str());
+        }
+    }
+
+    void aCancelledSolveGoesOnWhereItStopped() {
+        const Records records = countedRecords();
+        size_t first = 0;
+        size_t second = 0;
+        size_t done = 0;
+        const Progress impatient{
+            [&] { return done >= 3; },
+            [&](std::string_view, size_t soFar, size_t total) { std::tie(done, first) = std::pair(soFar, total); }};
+        QVERIFY_THROWS_EXCEPTION(Error, quantizeModel(model_, {Precision::Int8}, &records, engine_, impatient));
+        quantizeModel(model_, {Precision::Int8}, &records, engine_,
+                      {{}, [&](std::string_view, size_t, size_t total) { second = total; }});
+        QCOMPARE(second, first - 4);
+    }
+};
+
+}  // namespace ql::testing
+
+QTEST_GUILESS_MAIN(ql::testing::TestRecovery)
+#include "test_recovery.moc"
