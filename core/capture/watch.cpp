@@ -12,6 +12,7 @@ SessionOptions WatchedSession::watch(const Plan& plan, const std::vector<TensorI
     for (const TensorId id : tensors) {
         if (!plan.carriers[id].valid()) continue;
         originals_[plan.carriers[id]] = id;
+        if (const Rescale rescale = plan.rescaleOf(id); !rescale.isIdentity()) rescaled_[id] = rescale;
         options.observed.push_back(plan.carriers[id]);
     }
     return options;
@@ -23,7 +24,11 @@ std::vector<Tensor> WatchedSession::run(const std::vector<Tensor>& feed, const O
         feed,
         [&](TensorId carrier, const Tensor& value) {
             const TensorId id = originals_[carrier];
-            if (isNumeric(value.type())) observer(id, id != carrier ? value.to(DType::Float32) : value);
+            if (!isNumeric(value.type())) return;
+            const auto rescaled = rescaled_.find(id);
+            observer(id, rescaled != rescaled_.end() ? rescaled->second.toSource(value)
+                         : id != carrier             ? value.to(DType::Float32)
+                                                     : value);
         },
         progress);
 }

@@ -23,6 +23,7 @@ private:
     SessionOptions watch(const Plan& plan, const std::vector<TensorId>& tensors);
 
     IdVector<TensorId, TensorId> originals_;  // by carrier
+    std::map<TensorId, Rescale> rescaled_;
     Session session_;
     bool hasDevice_;
 };

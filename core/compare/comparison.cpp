@@ -32,6 +32,10 @@ std::vector<std::string> unmatchedIn(const Run& run, const std::vector<Match>& m
     return names;
 }
 
+std::optional<double> shareBeyond(const Statistics& values, const std::optional<Quantizer>& quantizer) {
+    return values.count > 0 && quantizer ? std::optional(costOf(values, *quantizer).clipped) : std::nullopt;
+}
+
 class Comparer {
 public:
     Comparer(Run& first, Run& second, const Engine& engine, const CompareOptions& options, const Progress& progress)
@@ -57,8 +61,8 @@ public:
         for (const TensorId id : model_.outputs())
             if (isFloat(model_.typeOf(id)) && result_.rows[id] < 0 && globMatches(options.outputs, model_[id].name))
                 result_.unmatchedOutputs.push_back(model_[id].name);
-        if (first.graph() == nullptr || second.graph() == nullptr) return;
-        for (TensorComparison& row : compareWeights(*first.graph(), *second.graph(), matches, engine, progress)) {
+        if (first.plan() == nullptr || second.plan() == nullptr) return;
+        for (TensorComparison& row : compareWeights(*first.plan(), *second.plan(), matches, engine, progress)) {
             if (result_.rows.has(row.id)) result_.rows[row.id] = static_cast<int>(result_.tensors.size());
             result_.tensors.push_back(std::move(row));
         }
@@ -125,6 +129,11 @@ private:
             if (first_.records) row.first = first_.records->tensors[match.first];
             if (second_.records) row.second = second_.records->tensors[match.second];
             quantizers_.push_back(second_.quantizerOf(match.second));
+            const Plan* plan = options_.ranges != nullptr ? options_.ranges : second_.plan();
+            const TensorId id = options_.ranges != nullptr ? match.first : match.second;
+            if (plan != nullptr && plan->toSource.contains(id) && !quantizers_.back() &&
+                plan->toSource.at(id).quantizer)
+                rescaled_[result_.rows[match.first]] = {plan->toSource.at(id), {}};
         }
     }
 
@@ -147,20 +156,24 @@ private:
     }
 
     void noteUnrounded(TensorId id, const Tensor& before) {
-        if (hasSameSamples_) return;
         const int row = secondRows_[id];
-        unrounded_[row].merge(
-            recordAlong(withinBounds(before, boundsOf(result_.tensors[row])).on(nullptr), -1).statistics);
+        if (rescaled_.contains(row)) return noteRescaled(row, before);
+        if (!hasSameSamples_)
+            unrounded_[row].merge(
+                recordAlong(withinBounds(before, boundsOf(result_.tensors[row])).on(nullptr), -1).statistics);
+    }
+
+    void noteRescaled(int row, const Tensor& value) {
+        auto& [tensor, values] = rescaled_.at(row);
+        values.merge(cpu::summarize(tensor.fromSource(value)));
     }
 
     std::optional<double> clippedOnOtherSamples(const TensorComparison& row, int index) const {
-        const auto shareBeyond = [](const Statistics& values, const Quantizer& quantizer) {
-            return values.count > 0 ? std::optional(costOf(values, quantizer).clipped) : std::nullopt;
-        };
         if (quantizers_[index])
-            return unrounded_.contains(index) ? shareBeyond(unrounded_.at(index), *quantizers_[index]) : std::nullopt;
-        return options_.ranges.contains(row.id) ? shareBeyond(row.second.statistics, options_.ranges.at(row.id))
-                                                : std::nullopt;
+            return unrounded_.contains(index) ? shareBeyond(unrounded_.at(index), quantizers_[index]) : std::nullopt;
+        return options_.ranges != nullptr && options_.ranges->quantizers.contains(row.id)
+                   ? shareBeyond(row.second.statistics, options_.ranges->quantizers.at(row.id))
+                   : std::nullopt;
     }
 
     std::vector<std::pair<size_t, size_t>> pairFeeds() const {
@@ -182,6 +195,8 @@ private:
     TensorComparison& note(const Run& run, TensorId id, const Tensor& value) {
         const bool isFirst = &run == &first_;
         TensorComparison& row = result_.tensors[isFirst ? result_.rows[id] : secondRows_[id]];
+        if (!isFirst && options_.ranges != nullptr && rescaled_.contains(secondRows_[id]))
+            noteRescaled(secondRows_[id], value);
         if (!run.records) (isFirst ? row.first : row.second).merge(recordOf(value, channelsFirst_[row.id]));
         return row;
     }
@@ -226,6 +241,8 @@ private:
             TensorComparison& row = comparison.tensors[i];
             addDistances(row, quantizers_[i]);
             row.clipped = hasSameSamples_ ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
+            if (const auto found = rescaled_.find(i); found != rescaled_.end())
+                row.clipped = shareBeyond(found->second.second, found->second.first.quantizer);
         }
         auto feeds = comparison.score.byFeed;
         std::ranges::stable_sort(feeds, {}, &std::pair<size_t, double>::second);
@@ -245,6 +262,7 @@ private:
     std::vector<std::optional<Quantizer>> quantizers_;  // of the second, for each activation's row
     bool hasSameSamples_ = true;
     std::map<int, Statistics> unrounded_;  // by row: what the second's Q read, on other samples
+    std::map<int, std::pair<RescaledTensor, Statistics>> rescaled_;  // by row: with the rescaled values before rounding
     Comparison result_;
 };
 

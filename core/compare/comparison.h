@@ -57,7 +57,7 @@ struct CompareOptions {
     bool haveEqualFeeds = false;  // else feeds are paired by their hashes
     std::function<bool()> wantsPartial;
     std::function<void(Comparison)> partial;
-    std::map<TensorId, Quantizer> ranges;  // by the first's ids: what would clip a second run that rounds nothing
+    const Plan* ranges = nullptr;  // of the first's model: what would clip a second run that rounds nothing
 };
 
 Comparison compareRuns(Run& first, Run& second, const Engine& engine, const CompareOptions& options = {},

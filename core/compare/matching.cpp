@@ -7,6 +7,7 @@
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
+#include "core/quant/plan.h"
 #include "kernels/difference.h"
 
 namespace ql {
@@ -18,7 +19,7 @@ std::string stemOf(std::string_view name) {
         before = name.size();
         for (const std::string_view suffix :
              {"_QuantizeLinear_Input", "_QuantizeLinear_Output", "_DequantizeLinear_Output", "_quantized",
-              "_dequantized", "_folded", "_fp16", "_bf16", "_fp32"})
+              "_dequantized", "_smoothed", "_folded", "_fp16", "_bf16", "_fp32"})
             if (name.ends_with(suffix) && name.size() > suffix.size()) name.remove_suffix(suffix.size());
     }
     return std::string(name);
@@ -164,6 +165,11 @@ public:
 private:
     void pair(TensorId a, TensorId b) {
         if (!firstFree_.contains(a) || !secondFree_.contains(b)) return;
+        // A file does not say how its channels were rescaled, so those values compare with nothing.
+        if (std::ranges::any_of(std::array{&first_[a], &second_[b]}, [](const Value* value) {
+                return value->name.find(kRescaledSuffix) != std::string::npos;
+            }))
+            return;
         firstFree_.erase(a);
         secondFree_.erase(b);
         matches_.push_back({a, b, matchedBy(firstLabels_[a], secondLabels_[b])});

@@ -29,6 +29,17 @@ bool hasFactor(const Model& model, const FusedGroups& groups, NodeId product) {
            });
 }
 
+/// Nothing for weights that were rescaled in a way that the plan does not know.
+Tensor inSourceTerms(const Plan& plan, NodeId product, Tensor weights) {
+    const auto found = plan.weightsToSource.find(product);
+    if (found == plan.weightsToSource.end())
+        return plan.model[plan.model[product].input(1)].name.find(kRescaledSuffix) == std::string::npos ? weights
+                                                                                                        : Tensor();
+    for (const Tensor& factors : {found->second.inputs, found->second.outputs})
+        if (factors.valid()) weights = compute(Fn::Mul, weights, factors);
+    return weights;
+}
+
 }  // namespace
 
 void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst) {
@@ -73,9 +84,11 @@ std::optional<double> clippedOnSameSamples(const TensorComparison& row, const st
            static_cast<double>(first.count);
 }
 
-std::vector<TensorComparison> compareWeights(const Model& first, const Model& second,
+std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& secondPlan,
                                              const std::vector<Match>& activations, const Engine& engine,
                                              const Progress& progress) {
+    const Model& first = firstPlan.model;
+    const Model& second = secondPlan.model;
     const Uses firstUses(first);
     const Uses secondUses(second);
     const FusedGroups firstGroups(first);
@@ -95,14 +108,16 @@ std::vector<TensorComparison> compareWeights(const Model& first, const Model& se
     for (size_t i = 0; i < matches.size(); ++i) {
         progress.stopIfCancelled();
         const Match& match = matches[i];
-        const Tensor reference = references[i].to(DType::Float32);
-        Tensor value = values[i].to(DType::Float32);
-        if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;
         const NodeId mine = productOf(first, firstUses, match.first);
+        const NodeId theirs = productOf(second, secondUses, match.second);
         const Node& product = first[mine];
+        const Tensor reference = inSourceTerms(firstPlan, mine, references[i].to(DType::Float32));
+        Tensor value = inSourceTerms(secondPlan, theirs, values[i].to(DType::Float32));
+        if (value.rank() == 2 && product.flag("transB") != second[theirs].flag("transB"))
+            value = transpose(value, {1, 0});
+        if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;
         const size_t axis = weightChannelAxis(product, reference.rank());
-        if (hasFactor(first, firstGroups, mine) !=
-            hasFactor(second, secondGroups, productOf(second, secondUses, match.second))) {
+        if (hasFactor(first, firstGroups, mine) != hasFactor(second, secondGroups, theirs)) {
             if (product.is("ConvTranspose") && product.integer("group", 1) != 1)
                 continue;  // its channels lie on two axes
             value = rescaled(reference, value, axis);

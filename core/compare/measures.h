@@ -18,8 +18,8 @@ std::optional<double> clippedOnSameSamples(const TensorComparison& row, const st
 Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds);
 
 /// Where only one side has folded a BatchNormalization or a factor into a weight, each channel's factor is undone
-/// first.
-std::vector<TensorComparison> compareWeights(const Model& first, const Model& second,
+/// first. So is smoothing; of a file, which does not say how it was smoothed, those weights are left out.
+std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& secondPlan,
                                              const std::vector<Match>& activations, const Engine& engine,
                                              const Progress& progress);
 

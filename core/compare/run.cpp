@@ -30,7 +30,13 @@ public:
         SessionOptions options;
         for (const TensorId id : shown) {
             TensorId value = plan_->carriers[id];
-            const Rounding& rounding = roundings_[id] = roundingOf(plan_->model, uses_, value);
+            Rounding& rounding = roundings_[id] = roundingOf(plan_->model, uses_, value);
+            if (const auto found = plan_->toSource.find(id);
+                found != plan_->toSource.end() && (found->second.holder == id || !rounding.before.valid())) {
+                if (found->second.holder != id) rounding = roundingOf(plan_->model, uses_, found->second.holder);
+                rounding.quantizer.reset();  // each channel has its own
+                rescaledRoundings_[id] = {found->second.scale, found->second.shift};
+            }
             // In a file that was quantized elsewhere, the name stays with the value before rounding.
             if (!plan_->changesAnything() && rounding.before == value && uses_.soleReader(plan_->model, value).valid())
                 value = rounding.after;
@@ -52,10 +58,10 @@ public:
         const auto observe = [&](TensorId carrier, const Tensor& value) {
             if (!isNumeric(value.type())) return;
             for (const auto& [id, role] : roles_[carrier]) {
-                if (role == Role::Before) unrounded[id] = value;
+                if (role == Role::Value) observers.value(id, plan_->rescaleOf(id).toSource(inFloat(id, value)));
+                if (role == Role::Before) unrounded[id] = rescaledRoundings_[id].toSource(value);
                 if (role == Role::After && unrounded.contains(id))
-                    observers.rounding(id, unrounded.extract(id).mapped(), value);
-                if (role == Role::Value) observers.value(id, inFloat(id, value));
+                    observers.rounding(id, unrounded.extract(id).mapped(), rescaledRoundings_[id].toSource(value));
             }
         };
         const Feed inputs = samples_.read(feed);
@@ -66,7 +72,7 @@ public:
 
     std::optional<Quantizer> quantizerOf(TensorId id) const override { return roundings_.at(id).quantizer; }
     DType storedTypeOf(TensorId id) const override { return plan_->model.typeOf(plan_->carriers[id]); }
-    const Model* graph() const override { return &plan_->model; }
+    const Plan* plan() const override { return plan_.get(); }
 
 private:
     enum class Role : uint8_t { Before, After, Value };
@@ -83,6 +89,7 @@ private:
     Engine engine_;
     Uses uses_;
     std::map<TensorId, Rounding> roundings_;
+    std::map<TensorId, Rescale> rescaledRoundings_;
     std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;  // by the tensor that is observed
     std::optional<Session> session_;
 };

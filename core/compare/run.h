@@ -10,7 +10,7 @@ namespace ql {
 class Run {
 public:
     struct Observers {
-        Observer value;  // in float, and for a rounded tensor, after its rounding
+        Observer value;  // in float and in the model's own terms, and for a rounded tensor, after its rounding
         std::function<void(TensorId, const Tensor& before, const Tensor& after)> rounding;
     };
 
@@ -27,8 +27,8 @@ public:
     /// What is known once it is prepared.
     virtual std::optional<Quantizer> quantizerOf(TensorId /*id*/) const { return std::nullopt; }
     virtual DType storedTypeOf(TensorId id) const { return model->typeOf(id); }
-    /// The graph as it runs, for its weights; null for a capture.
-    virtual const Model* graph() const { return nullptr; }
+    /// What runs, for its weights and its rescaled tensors; null for a capture.
+    virtual const Plan* plan() const { return nullptr; }
 
     std::string title;
     ModelPtr model;                 // whose ids it uses
