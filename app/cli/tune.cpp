@@ -23,6 +23,9 @@ void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std
     report.json.update({{"method", method}, {"changed_ranges", Json::array()}});
     rows.push_back(
         {"ranges", text(method, tuning.methodBefore ? text(", in place of ", nameOf(*tuning.methodBefore)) : "")});
+    rows.push_back(
+        {"recovery", text(nameOf(best.recipe.recovery),
+                          tuning.recoveryBefore ? text(", in place of ", nameOf(*tuning.recoveryBefore)) : "")});
     for (const auto& [tensor, before, after] : tuning.ranges) {
         report.json["changed_ranges"].push_back({{"name", tensor},
                                                  {"low", after.low},
@@ -88,7 +91,8 @@ private:
         const auto given = std::ranges::find_if(limits_, [](double limit) { return limit != -HUGE_VAL; });
         TuneOptions chosen{{static_cast<Goal::Kind>(given - limits_.begin()), *given},
                            {base == Precision::Fp32 ? Precision::Int8 : base, Precision::Fp32},
-                           parseChoice<Cost>(cost_, kCostNames, "cost")};
+                           parseChoice<Cost>(cost_, kCostNames, "cost"),
+                           recipeFlags.recovery.empty()};
         require(std::isfinite(*given) && (chosen.goal.kind == Goal::Kind::Sqnr || (*given >= 0 && *given <= 100)),
                 "the goal must be a number, and a percentage from 0 to 100");
         if (!allowed_.empty()) chosen.allowed.clear();
@@ -124,7 +128,8 @@ private:
         recipe.model = absolute(job.model->path);
         recipe.samples = absolute(sampleFlags.data);
         recipe.labels = absolute(recipe.labels);
-        reportDecisions(quantizeModel(job.model, recipe, records.get(), job.engine), records.get(), progress, report);
+        reportDecisions(quantizeModel(job.model, recipe, records.get(), job.engine, progress), records.get(), progress,
+                        report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
         if (chosen.cost == Cost::Time && tuning.best->cost > 1)

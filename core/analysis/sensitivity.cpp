@@ -15,7 +15,9 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     const ModelPtr& source = whatIf.source();
     const FusedGroups groups = fusedGroupsOf(*source);
     const auto labels = nodeLabels(*source);
-    const auto decisions = decide(*source, withBase(recipe, precision), records);
+    // Recovery is solved for all layers in a few runs here, and not in one for each below.
+    const auto decisions =
+        quantizeModel(source, withBase(recipe, precision), records, whatIf.engine(), progress).decisions;
     std::vector<NodeId> heads = liveNodes(*source);
     std::erase_if(heads, [&](NodeId id) {
         const Node& node = (*source)[id];
@@ -31,7 +33,7 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
         Recipe alone = withBase(recipe, Precision::Fp32);
         alone.rules = {{Rule::By::Node, labels[id], precision}};
         LayerSensitivity layer{
-            id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine()), feeds,
+            id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine(), {progress.cancelled}), feeds,
                              {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
         require(layer.score.outputSqnr().has_value(), "the model has no floating-point output to score");
         const auto place = std::ranges::lower_bound(result.ranked, layer.sqnr(), {}, &LayerSensitivity::sqnr);

@@ -63,6 +63,8 @@ public:
         Trial start = attempt({});
         if (isMet(start)) return finish(start);
         if (!plain_) {
+            start = tryRecovery(std::move(start));
+            if (isMet(start)) return finish(start);
             plain_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
             if (hasStaticRanges(settings_.base)) start = refineRanges(tryMethods(start));
@@ -109,7 +111,7 @@ private:
             trial.recipe.rules.push_back(
                 {Rule::By::Node, labels_[id], safeWhenExcluded_[id].precision == higher_ ? higher_ : Precision::Fp32});
         trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
-        const Plan plan = quantizeModel(whatIf_.source(), trial.recipe, records_, whatIf_.engine());
+        const Plan plan = quantizeModel(whatIf_.source(), trial.recipe, records_, whatIf_.engine(), progress_);
         trial.score = whatIf_.score(plan, feeds_, {.remembers = result_.frontier.empty()},
                                     {progress_.cancelled, {}, progress_.warned});
         trial.cost = costs_.of(plan);
@@ -154,6 +156,19 @@ private:
         }
     }
 
+    Trial tryRecovery(Trial best) {
+        constexpr double kReachOfBest = 2;  // in dB over `auto`; it is too slow to try for more
+        if (!result_.options.mayRaiseRecovery || !hasIntegerWeights(settings_.base)) return best;
+        for (const Recovery level : {Recovery::Auto, Recovery::Best}) {
+            const bool isFar = level == Recovery::Best && result_.options.goal.kind == Goal::Kind::Sqnr &&
+                               marginOf(best) < -kReachOfBest;
+            Recipe settings = settings_;
+            settings.recovery = level;
+            if (level > settings_.recovery && !isFar && !isMet(best)) consider(settings, best);
+        }
+        return best;
+    }
+
     Trial tryMethods(Trial best) {
         const Method given = settings_.calibration.method;
         for (const Method method : {Method::Mse, Method::Percentile, Method::MinMax, Method::Entropy}) {
@@ -189,7 +204,7 @@ private:
     std::set<TensorId> freeRangesOf(std::span<const LayerSensitivity> layers) {
         tensorLabels_ = tensorLabels(source_);
         const FusedGroups groups = fusedGroupsOf(source_);
-        const Plan plan = quantizeModel(whatIf_.source(), settings_, records_, whatIf_.engine());
+        const Plan plan = quantizeModel(whatIf_.source(), settings_, records_, whatIf_.engine(), progress_);
         std::set<TensorId> tensors;
         for (const LayerSensitivity& layer : layers)
             for (const TensorId id : {source_[layer.node].input(0), source_[layer.node].input(1),
@@ -323,6 +338,7 @@ private:
 void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, const WhatIf& whatIf,
                       const Records* records) {
     if (found.calibration.method != given.calibration.method) tuning.methodBefore = given.calibration.method;
+    if (found.recovery != given.recovery) tuning.recoveryBefore = given.recovery;
     if (found.ranges == given.ranges) return;
     Recipe calibrated = found;
     calibrated.ranges = given.ranges;
@@ -375,7 +391,7 @@ Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const 
         if (holdout.empty() || !found.best) return found;
         found.heldOut =
             whatIf.score(quantizeModel(whatIf.source(), found.best->recipe,
-                                       withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine()),
+                                       withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine(), progress),
                          holdout, {.remembers = false}, progress);
         if (found.verdict != Verdict::Missed) found.verdict = goal.verdictOn(*found.heldOut);
         return found;

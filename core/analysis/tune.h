@@ -11,6 +11,7 @@ struct TuneOptions {
     Goal goal;
     std::vector<Precision> allowed{Precision::Int8, Precision::Fp32};
     Cost cost = Cost::Time;
+    bool mayRaiseRecovery = true;
 };
 
 struct Trial {
@@ -35,6 +36,7 @@ struct Tuning {
     std::optional<Score> heldOut;        // of the best, on feeds that neither the search nor its calibration saw
     bool wasRepeated = false;            // with a higher aim, since an earlier recipe missed the goal on those
     std::optional<Method> methodBefore;  // if the search chose another
+    std::optional<Recovery> recoveryBefore;
     std::vector<RangeChange> ranges;
     std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
     size_t trials = 0;

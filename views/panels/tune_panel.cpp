@@ -31,6 +31,7 @@ QString resultOf(const Tuning& tuning) {
                           shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
                       "In the search: " + scoreText(best.score)};
     if (tuning.heldOut) lines << "Held out: " + scoreText(*tuning.heldOut);
+    if (tuning.recoveryBefore) lines << qt(text("Recovery is now ", nameOf(best.recipe.recovery), "."));
     if (tuning.methodBefore) lines << qt(text("Ranges are now by ", nameOf(best.recipe.calibration.method), "."));
     for (const RangeChange& change : tuning.ranges)
         lines << QString("%1: %2 to %3")
