@@ -6,6 +6,12 @@ QString precisionText(Precision precision) { return qt(presetOf(precision).title
 
 QString badgeText(Precision precision) { return precisionText(precision).replace(" dyn", "d"); }
 
+QString recoveryText(Recovery recovery) {
+    constexpr std::array<const char*, kRecoveryNames.size()> kTitles{
+        "None: only ranges and rounding", "Auto: what pays and is quick", "Best: may take minutes"};
+    return kTitles[static_cast<size_t>(recovery)];
+}
+
 QString numberText(double number) {
     const bool isWhole = std::abs(number) >= 9999.5 && std::abs(number) < 1e7;
     return isWhole ? QString::number(number, 'f', 0) : QString::number(number + 0.0, 'g', 4);  // adding 0 unsigns -0

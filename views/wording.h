@@ -7,9 +7,10 @@ namespace ql {
 
 QString precisionText(Precision precision);  // INT8
 QString badgeText(Precision precision);      // INT8d, where room is short
-QString numberText(double number);           // four significant digits, or all before the point up to ten million
-QString sqnrText(double decibels);           // 31.2 dB, or exact
-QString shareText(double share);             // 0.02%
+QString recoveryText(Recovery recovery);
+QString numberText(double number);  // four significant digits, or all before the point up to ten million
+QString sqnrText(double decibels);  // 31.2 dB, or exact
+QString shareText(double share);    // 0.02%
 QString millisecondsText(double milliseconds);
 QString indexText(double index);        // nothing between whole numbers
 QString scoreText(const Score& score);  // output 31.2 dB · top-1 agrees 99.2% · on 64 feeds

@@ -213,7 +213,8 @@ void Document::findGpus() {
 }
 
 void Document::chooseDevice(const QString& name) {
-    for (const Lane lane : {Lane::Run, Lane::Score, Lane::Compare, Lane::Search}) jobs_.drop(lane);
+    for (const Lane lane : {Lane::Run, Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Search})
+        jobs_.drop(lane);
     jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
         const std::shared_ptr<Device> device = openDevice(name.toStdString());
         if (device) turnOffFaultyKernels(*device, job.progress);
@@ -237,7 +238,7 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
 
 void Document::run() {
     if (!samples_) return;
-    for (const Lane lane : {Lane::Score, Lane::Compare, Lane::Search}) jobs_.drop(lane);
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Search}) jobs_.drop(lane);
     const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {

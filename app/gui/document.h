@@ -48,6 +48,7 @@ public:
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
     void setPrecision(Precision precision);
     void setMethod(Method method);
+    void setRecovery(Recovery recovery);
     void setRange(TensorId tensor, std::optional<Range> range);
     void applyRemedy(const Finding& finding);
     /// The files that the recipe names stay as they are.
@@ -110,7 +111,10 @@ private:
     void applyRecipe(const Recipe& recipe);
     void requantize();
 
+    /// Solves what a pending plan lacks, and then makes the plan again.
+    void recover();
     void measure();
+    void measureHoldout();
     void compare();
     /// A long search goes before the comparison, which then starts again.
     void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);

@@ -41,10 +41,10 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
     const Samples fitted = samplesFor(model, *own, *samples);
     const Records records =
         recipe.quantizesAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
-    return liveRun(
-        fileNameOf(path),
-        std::make_shared<const Plan>(quantizeModel(model, recipe, model == own ? now.records() : &records, engine)),
-        fitted, engine);
+    return liveRun(fileNameOf(path),
+                   std::make_shared<const Plan>(
+                       quantizeModel(model, recipe, model == own ? now.records() : &records, engine, progress)),
+                   fitted, engine);
 }
 
 }  // namespace
@@ -79,19 +79,30 @@ void Document::measure() {
                             });
                         };
                         whatIf.score(*now.plan(), firstFeeds(feeds), {publish}, job.progress);
-                        if (!now.run->withoutHoldout || now.plan()->quantizers.empty() || feeds < kEnoughToHoldOut)
-                            return;
-                        const Plan blind =
-                            quantizeModel(now.open->model, now.recipe, now.run->withoutHoldout.get(), engine_);
-                        job.post([this, score = std::make_shared<const Score>(whatIf.score(
-                                            blind, heldOutFeeds(feeds), {.remembers = false}, job.progress))] {
-                            snapshot_.unseenScore = score;
-                            emit changed();
-                        });
                     });
     }
     const Comparison* shown = snapshot_.comparison.get();
     if (shown == nullptr || !shown->isComplete || snapshot_.isComparisonStale) compare();
+    measureHoldout();
+}
+
+void Document::measureHoldout() {
+    const Plan* plan = snapshot_.plan();
+    if (!snapshot_.canMeasure() || !snapshot_.run->withoutHoldout || plan == nullptr ||
+        (!plan->hasStaticRanges() && plan->recoveries.empty()))
+        return;
+    jobs_.start(
+        Lane::Holdout, "Measuring on unseen feeds",
+        [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+            WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
+            const Plan blind =
+                quantizeModel(now.open->model, now.recipe, now.run->withoutHoldout.get(), engine_, job.progress);
+            job.post([this, score = std::make_shared<const Score>(whatIf.score(
+                                blind, heldOutFeeds(whatIf.samples().count), {.remembers = false}, job.progress))] {
+                snapshot_.unseenScore = score;
+                emit changed();
+            });
+        });
 }
 
 void Document::compareWith(Counterpart counterpart) {
@@ -105,7 +116,8 @@ void Document::compareWith(Counterpart counterpart) {
 
 void Document::compare() {
     using Kind = Counterpart::Kind;
-    const bool hasRecipe = snapshot_.canMeasure() && snapshot_.plan() != nullptr && snapshot_.plan()->changesAnything();
+    const bool hasRecipe = snapshot_.canMeasure() && snapshot_.plan() != nullptr &&
+                           snapshot_.plan()->changesAnything() && !snapshot_.plan()->isPending;
     if (!snapshot_.run || (counterpart_.kind == Kind::Recipe && !hasRecipe)) {
         jobs_.drop(Lane::Compare);
         snapshot_.comparison.reset();
@@ -156,7 +168,7 @@ void Document::compare() {
                     const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
                     publish(compareRuns(*first, *second, engine_,
                                         {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
-                                         other.kind == Kind::Samples ? plan->quantizers : plain->quantizers},
+                                         other.kind == Kind::Samples ? plan.get() : nullptr},
                                         job.progress));
                 });
 }
@@ -164,11 +176,13 @@ void Document::compare() {
 void Document::search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work) {
     if (!snapshot_.canMeasure()) return emit failed("choose samples, and let the run finish, first");
     const bool wasComparing = jobs_.isBusy(Lane::Compare);
+    const bool wasMeasuring = jobs_.isBusy(Lane::Holdout);
     jobs_.start(Lane::Search, title,
                 [this, work, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
                     work(bench->whatIf(now, *samples, engine_), job);
                 });
     if (wasComparing) compare();
+    if (wasMeasuring) measureHoldout();
 }
 
 void Document::rankSensitivity(Precision precision) {

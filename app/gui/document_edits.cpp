@@ -9,7 +9,7 @@ namespace ql {
 namespace {
 
 std::shared_ptr<const Outcome> outcomeOf(const Snapshot& now, const Engine& engine) {
-    Outcome outcome{quantizeModel(now.open->model, now.recipe, now.records(), engine)};
+    Outcome outcome{quantizeModel(now.open->model, now.recipe, now.records(), engine, {}, Solving::Later)};
     outcome.findings = findingsOf(outcome.plan, now.records());
     outcome.weightBytes = weightBytes(outcome.plan.model);
     outcome.macShares = macShares(outcome.plan, macsOf(now.model(), now.records()));
@@ -77,6 +77,12 @@ void Document::setMethod(Method method) {
     edit("Change Method", recipe);
 }
 
+void Document::setRecovery(Recovery recovery) {
+    Recipe recipe = snapshot_.recipe;
+    recipe.recovery = recovery;
+    edit("Change Recovery", recipe);
+}
+
 void Document::setRange(TensorId tensor, std::optional<Range> range) {
     Recipe recipe = snapshot_.recipe;
     const std::string& label = snapshot_.open->tensorLabels[tensor];
@@ -89,9 +95,15 @@ void Document::applyRemedy(const Finding& finding) {
     edit(qt(finding.remedy), remedied(snapshot_.recipe, finding, snapshot_.open->groups, snapshot_.open->labels));
 }
 
+void Document::recover() {
+    jobs_.start(Lane::Recover, "Recovering accuracy", [this, now = snapshot_](const Jobs::Context& job) {
+        quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
+        job.post([this] { requantize(); });
+    });
+}
+
 void Document::requantize() {
-    jobs_.drop(Lane::Score);
-    jobs_.drop(Lane::Compare);
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout}) jobs_.drop(lane);
     snapshot_.isScoreStale = true;
     snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
                                   counterpart_.kind == Counterpart::Kind::Samples;
@@ -100,7 +112,7 @@ void Document::requantize() {
         const auto publish = [&] {
             job.post([this, outcome] {
                 auto before = std::exchange(snapshot_.outcome, outcome);
-                measure();
+                outcome && outcome->plan.isPending ? recover() : measure();
                 emit changed();
                 jobs_.dispose(std::move(before));
                 if (jobs_.isBusy(Lane::Run)) return;  // which may bring what INT8 lacks

@@ -77,7 +77,7 @@ void Document::exportModel(const QString& path, const std::optional<QString>& li
         require(now.records() != nullptr || !now.recipe.mentions(hasStaticRanges),
                 "INT8 needs ranges: choose samples, and let the run finish, before you export");
         refuseOverwritingInputs(nativePath(path), now, samples.get());
-        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_);
+        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
         std::vector<std::string> notes = plan.warnings;
         const uint64_t bytes =
             ql::exportModel(plan, nativePath(path),

@@ -24,8 +24,10 @@ enum class Lane : uint8_t {
     Dispose,
     Device,
     Run,
+    Recover,
     Score,
     Compare,
+    Holdout,
     Search,
     Verify
 };

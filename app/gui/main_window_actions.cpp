@@ -120,6 +120,15 @@ void MainWindow::buildEditMenu(QMenu* menu) {
         });
         precisions_.back()->setCheckable(true);
     }
+    QMenu* levels = menu->addMenu("Reco&very");
+    for (int i = 0; i < std::ssize(kRecoveryNames); ++i) {
+        const auto level = static_cast<Recovery>(i);
+        recoveries_ << addCommand(levels, recoveryText(level), {}, [this, level] {
+            document_.setRecovery(level);
+            updateActions();
+        });
+        recoveries_.back()->setCheckable(true);
+    }
     for (const QList<QAction*>& group : {precisions_, needingNodes_, graph_->viewActions().mid(2, 2)}) {
         graph_->view().addActions(group);
         graph_->view().addAction(QString())->setSeparator(true);
@@ -271,6 +280,8 @@ void MainWindow::updateActions() {
                                .replace("&", "&&");
     samples_->setText(snapshot.feeds == 0 ? "Choose samples ▾" : QString("%1 (%2) ▾").arg(source).arg(snapshot.feeds));
     if (!snapshot.open) return;
+    for (int i = 0; i < recoveries_.size(); ++i)
+        recoveries_[i]->setChecked(snapshot.recipe.recovery == static_cast<Recovery>(i));
     const std::vector<NodeId>& nodes = document_.selection().nodes;
     const bool isWhole = document_.selectsWholeModel();
     scope_->setText(isWhole ? "Whole model: " : qt(countText(std::ssize(nodes), "node")) + ": ");

@@ -95,6 +95,7 @@ class TestFaults : public WindowDriver {
             case 14:
                 if (auto* button = anyVisible<QAbstractButton>()) button->click();
                 return;
+            case 18: return document().setRecovery(static_cast<Recovery>(dice_() % 2));
             case 15:
                 return QTest::keyClick(&graph(),
                                        pick(std::array{Qt::Key_Up, Qt::Key_Down, Qt::Key_Left, Qt::Key_Return}));

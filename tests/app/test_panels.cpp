@@ -178,6 +178,21 @@ private slots:
         QVERIFY(snapshot().recipe.rules.empty());
     }
 
+    void recoveryIsAnEditThatTheInspectorExplains() {
+        quantizeSample();
+        const double recovered = snapshot().score->outputSqnr().value_or(0);
+        document().select(Selection::of({snapshot().plan()->recoveries.begin()->first}, *snapshot().open));
+        QVERIFY2(textOf("inspectorNote").contains(QRegularExpression("Recovery: .* \\+\\d")),
+                 qPrintable(textOf("inspectorNote")));
+        document().setRecovery(Recovery::None);
+        settle();
+        QVERIFY(!textOf("inspectorNote").contains("Recovery"));
+        QCOMPARE_LT(snapshot().score->outputSqnr().value_or(0), recovered);
+        press(Qt::Key_Z, Qt::ControlModifier);
+        settle();
+        QCOMPARE(snapshot().score->outputSqnr().value_or(0), recovered);
+    }
+
     void otherRunsCompare() {
         quantizeSample();
         const double sqnr = snapshot().score->outputSqnr().value_or(0);

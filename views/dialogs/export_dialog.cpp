@@ -48,8 +48,9 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
       library_(new QLineEdit(library)),
       target_(new QComboBox),
       weightBits_(new QComboBox),
+      recovery_(new QComboBox),
       perChannel_(new QCheckBox("One scale for each output channel")),
-      balanced_(new QCheckBox("Round a Conv's weights so that the errors cancel")),
+      balanced_(new QCheckBox("Round weights so that the errors cancel")),
       symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
       strip_(new QCheckBox),
       verify_(new QCheckBox("Then run it in ONNX Runtime, for its accuracy, speed and kernels")),
@@ -101,13 +102,16 @@ void ExportDialog::addWeightRows(QFormLayout* form) {
     weightBits_->addItems(
         {"The most bits that are safe on every x86 CPU", "8 bits, which can saturate on a CPU without VNNI", "7 bits"});
     weightBits_->setCurrentIndex(static_cast<int>(given.weightBits));
+    for (size_t i = 0; i < kRecoveryNames.size(); ++i) recovery_->addItem(recoveryText(static_cast<Recovery>(i)));
+    recovery_->setCurrentIndex(static_cast<int>(given.recovery));
     perChannel_->setChecked(given.perChannel);
     balanced_->setChecked(given.rounding == WeightRounding::Balanced);
     symmetric_->setChecked(given.symmetric);
     for (const auto& [title, widget] : {std::pair<const char*, QWidget*>("INT8 &weights", weightBits_),
                                         {"", perChannel_},
                                         {"", balanced_},
-                                        {"INT8 &activations", symmetric_}}) {
+                                        {"INT8 &activations", symmetric_},
+                                        {"&Recovery", recovery_}}) {
         form->addRow(title, widget);
         form->setRowVisible(widget, given.mentions(hasIntegerWeights));
     }
@@ -121,6 +125,7 @@ Recipe ExportDialog::recipe() const {
     Recipe chosen = snapshot_.recipe;
     chosen.target = static_cast<Target>(target_->currentIndex());
     chosen.perChannel = perChannel_->isChecked();
+    chosen.recovery = static_cast<Recovery>(recovery_->currentIndex());
     chosen.symmetric = symmetric_->isChecked();
     chosen.weightBits = static_cast<WeightBits>(weightBits_->currentIndex());
     chosen.rounding = balanced_->isChecked() ? WeightRounding::Balanced : WeightRounding::Nearest;

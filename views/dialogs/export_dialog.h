@@ -29,7 +29,7 @@ private:
 
     Snapshot snapshot_;
     QLineEdit *path_, *library_;
-    QComboBox *target_, *weightBits_;
+    QComboBox *target_, *weightBits_, *recovery_;
     QCheckBox *perChannel_, *balanced_, *symmetric_, *strip_, *verify_;
     QLabel* advice_;
     QPushButton* accept_ = nullptr;

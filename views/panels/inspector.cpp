@@ -37,6 +37,15 @@ std::string valueText(const T& value) {
     }
 }
 
+/// What recovery did to the layer, and what each step gained at its output; empty if nothing.
+QString recoveryOf(const Plan* plan, NodeId layer) {
+    if (plan == nullptr || !plan->recoveries.contains(layer)) return {};
+    QStringList parts;
+    for (const auto& [algorithm, gain] : plan->recoveries.at(layer))
+        parts << qt(nameIn(kAlgorithmNames, algorithm)) + (gain ? QString::asprintf(" %+.1f\u00A0dB", *gain) : "");
+    return "Recovery: " + parts.join(", ") + ".";
+}
+
 }  // namespace
 
 Inspector::Inspector()
@@ -178,6 +187,8 @@ void Inspector::describePrecision() {
     std::vector<std::string> unit;
     for (const NodeId member : snapshot().open->groups.of(id)) unit.push_back(snapshot().model()[member].op);
     if (unit.size() > 1) notes << qt(joinText(unit, " + ")) + " share one precision.";
+    if (const QString steps = recoveryOf(snapshot().plan(), snapshot().open->groups.head[id]); !steps.isEmpty())
+        notes << steps;
     note_->setText(notes.join("\n"));
     note_->setVisible(!notes.isEmpty());
 }

@@ -34,6 +34,7 @@ QString figuresOf(const Snapshot& snapshot) {
     parts << QString("weights %1 (%2%3%)").arg(qt(byteText(after)), change > 0 ? "+" : "−").arg(std::abs(change));
     if (!snapshot.canMeasure()) parts << "Run on samples to see what this costs.";
     if (snapshot.isScoreStale && snapshot.score) parts << "out of date";
+    if (snapshot.plan()->isPending) parts << "recovery is not solved yet";
     return parts.join(" · ");
 }
 
@@ -48,7 +49,7 @@ StatusStrip::StatusStrip()
     figures_->setObjectName("figures");
     figures_->setToolTip(
         "The output's SQNR is that of the worst floating-point output, against FP32.\n"
-        "Unseen: a quarter of the feeds, scored with ranges from the others alone.");
+        "Unseen: a quarter of the feeds, scored with ranges and recovery from the others alone.");
     store_->setForegroundRole(QPalette::PlaceholderText);
     store_->setToolTip("Quantized and packed weights, shared by every run");
     cancel_->setObjectName("cancel");

@@ -37,6 +37,20 @@ QString summaryOf(const Statistics& statistics, const TensorComparison* other) {
     return parts.join(" · ");
 }
 
+/// Both ends of each channel's own range, in the source's terms.
+void addSmoothedRanges(const Plan* plan, TensorId id, size_t channels, Plot::Content& content) {
+    if (plan == nullptr || !plan->toSource.contains(id)) return;
+    const RescaledTensor& rescaled = plan->toSource.at(id);
+    if (!rescaled.quantizer || rescaled.scale.size() != channels) return;
+    const Range span = rescaled.quantizer->span();
+    for (const double end : {span.low, span.high}) {
+        Plot::Series ends{"smoothed range", theme().range, Plot::Series::Style::Dots};
+        for (const float value : rescaled.toSource(Tensor::scalar(static_cast<float>(end))).values<float>())
+            ends.points << QPointF(static_cast<double>(ends.points.size()), value);
+        content.series.insert(content.series.begin(), ends);
+    }
+}
+
 }  // namespace
 
 TensorPanel::TensorPanel()
@@ -153,6 +167,7 @@ void TensorPanel::showChannels(const TensorRecord& record) {
         for (const double end : {span.low, span.high})
             content.series.push_back({"range", theme().range, Style::Guide, {{-0.5, end}, {count - 0.5, end}}});
     }
+    addSmoothedRanges(snapshot().plan(), selection().tensor, record.channels.min.size(), content);
     content.y.title = "min and max";
     channels_->setContent(std::move(content));
 }

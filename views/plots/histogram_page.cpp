@@ -127,9 +127,15 @@ void HistogramPage::describeRange(const Quantizer& quantizer) {
         low_->setText(numberText(quantizer.span().low));
         high_->setText(numberText(quantizer.span().high));
     }
-    cost_->setText(
-        QString("%1 %2 · about %3")
-            .arg(isApplied ? "INT8 clips" : "INT8 would clip", shareText(cost.clipped), sqnrText(cost.sqnr)));
+    const bool isSmoothed = !isApplied && snapshot_.plan() != nullptr && snapshot_.plan()->toSource.contains(tensor_) &&
+                            snapshot_.plan()->toSource.at(tensor_).quantizer;
+    const char* const verb = isApplied    ? "INT8 clips"
+                             : isSmoothed ? "Smoothed; one range would clip"
+                                          : "INT8 would clip";
+    cost_->setText(QString("%1 %2 · about %3").arg(verb, shareText(cost.clipped), sqnrText(cost.sqnr)));
+    cost_->setToolTip(
+        isSmoothed ? "Each channel has its own range. Choosing one range for all turns smoothing off for this tensor."
+                   : "");
 }
 
 void HistogramPage::refresh(bool keepsZoom) {
