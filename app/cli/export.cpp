@@ -55,6 +55,10 @@ private:
         reportFindings(plan, records.get(), report);
         if (measure_) measure(job, plan, progress, report);
         const std::string cache = cachePath_.empty() ? "" : tensorRtCache(plan, *records, job.engine);
+        if (!cachePath_.empty() && !plan.toSource.empty())
+            progress.warn(
+                "the calibration cache is for the FP32 model, so it has one range for each tensor that the export "
+                "smooths");
         const uint64_t bytes = exportModel(plan, job.output, progress);
         if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(plan, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);

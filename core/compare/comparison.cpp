@@ -100,6 +100,8 @@ private:
             std::ranges::set_intersection(first_.tensors, second_.tensors, std::back_inserter(both));
             for (const TensorId id : both) matches.push_back({id, id});
         } else {
+            first_.undoExportedRescaling();
+            second_.undoExportedRescaling();
             matches = matchActivations(model_, first_.tensors, *second_.model, second_.tensors, engine);
         }
         require(!matches.empty(), first_.title, " and ", second_.title, " have no tensor in common");
@@ -235,11 +237,20 @@ private:
         ++result_.equalFeeds;
     }
 
+    /// Between the second's levels; of the coarsest channel, where each has its own.
+    double stepOf(int row) const {
+        if (quantizers_[row]) return quantizers_[row]->scale;
+        const auto found = rescaled_.find(row);
+        if (found == rescaled_.end() || options_.ranges != nullptr) return 0;
+        const RescaledTensor& tensor = found->second.first;
+        return tensor.quantizer ? tensor.quantizer->scale * std::ranges::max(tensor.scale.values<float>()) : 0;
+    }
+
     Comparison finished(Comparison comparison) const {
         constexpr size_t kWorstShown = 10;
         for (int i = 0; i < std::ssize(quantizers_); ++i) {
             TensorComparison& row = comparison.tensors[i];
-            addDistances(row, quantizers_[i]);
+            addDistances(row, stepOf(i));
             row.clipped = hasSameSamples_ ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
             if (const auto found = rescaled_.find(i); found != rescaled_.end())
                 row.clipped = shareBeyond(found->second.second, found->second.first.quantizer);

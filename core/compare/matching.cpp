@@ -7,7 +7,7 @@
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
-#include "core/quant/plan.h"
+
 #include "kernels/difference.h"
 
 namespace ql {
@@ -165,11 +165,6 @@ public:
 private:
     void pair(TensorId a, TensorId b) {
         if (!firstFree_.contains(a) || !secondFree_.contains(b)) return;
-        // A file does not say how its channels were rescaled, so those values compare with nothing.
-        if (std::ranges::any_of(std::array{&first_[a], &second_[b]}, [](const Value* value) {
-                return value->name.find(kRescaledSuffix) != std::string::npos;
-            }))
-            return;
         firstFree_.erase(a);
         secondFree_.erase(b);
         matches_.push_back({a, b, matchedBy(firstLabels_[a], secondLabels_[b])});

@@ -65,8 +65,8 @@ void addRounding(TensorComparison& row, const Tensor& before, const Tensor& afte
     row.local.add(withinBounds(before, bounds), after);
 }
 
-void addDistances(TensorComparison& row, const std::optional<Quantizer>& quantizer) {
-    row.step = quantizer ? quantizer->scale : 0;
+void addDistances(TensorComparison& row, double step) {
+    row.step = step;
     row.distances = distancesBetween(row.first.statistics, row.second.statistics, row.step);
 }
 

@@ -2,10 +2,13 @@
 
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
+#include "core/quant/emit/rescale_notes.h"
 #include "kernels/expression.h"
 
 namespace ql {
 namespace {
+
+bool isMarkedRescaled(const Value& value) { return value.name.find(kRescaledSuffix) != std::string::npos; }
 
 class LiveRun final : public Run {
 public:
@@ -25,6 +28,11 @@ public:
         });
     }
 
+    void undoExportedRescaling() override {
+        exported_ = readRescaleNotes(*model);
+        std::erase_if(tensors, [&](TensorId id) { return isMarkedRescaled((*model)[id]) && !exported_.contains(id); });
+    }
+
     void prepare(const std::vector<TensorId>& shown, bool showsRounding) override {
         roles_.clear();
         SessionOptions options;
@@ -37,6 +45,7 @@ public:
                 rounding.quantizer.reset();  // each channel has its own
                 rescaledRoundings_[id] = {found->second.scale, found->second.shift};
             }
+            if (exported_.contains(id)) rounding.quantizer.reset();
             // In a file that was quantized elsewhere, the name stays with the value before rounding.
             if (!plan_->changesAnything() && rounding.before == value && uses_.soleReader(plan_->model, value).valid())
                 value = rounding.after;
@@ -58,10 +67,13 @@ public:
         const auto observe = [&](TensorId carrier, const Tensor& value) {
             if (!isNumeric(value.type())) return;
             for (const auto& [id, role] : roles_[carrier]) {
-                if (role == Role::Value) observers.value(id, plan_->rescaleOf(id).toSource(inFloat(id, value)));
-                if (role == Role::Before) unrounded[id] = rescaledRoundings_[id].toSource(value);
+                const Rescale own = role == Role::Value ? plan_->rescaleOf(id) : rescaledRoundings_[id];
+                const Tensor seen =
+                    exportedRescaleOf(id).toSource(own.toSource(role == Role::Value ? inFloat(id, value) : value));
+                if (role == Role::Value) observers.value(id, seen);
+                if (role == Role::Before) unrounded[id] = seen;
                 if (role == Role::After && unrounded.contains(id))
-                    observers.rounding(id, unrounded.extract(id).mapped(), rescaledRoundings_[id].toSource(value));
+                    observers.rounding(id, unrounded.extract(id).mapped(), seen);
             }
         };
         const Feed inputs = samples_.read(feed);
@@ -77,6 +89,8 @@ public:
 private:
     enum class Role : uint8_t { Before, After, Value };
 
+    Rescale exportedRescaleOf(TensorId id) const { return exported_.contains(id) ? exported_.at(id) : Rescale(); }
+
     Tensor inFloat(TensorId id, const Tensor& value) const {
         const std::optional<Quantizer> quantizer = quantizerOf(id);
         if (isFloat(value.type()) || !quantizer) return isHalf(value.type()) ? value.to(DType::Float32) : value;
@@ -89,7 +103,7 @@ private:
     Engine engine_;
     Uses uses_;
     std::map<TensorId, Rounding> roundings_;
-    std::map<TensorId, Rescale> rescaledRoundings_;
+    std::map<TensorId, Rescale> rescaledRoundings_, exported_;
     std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;  // by the tensor that is observed
     std::optional<Session> session_;
 };
@@ -132,6 +146,10 @@ private:
 };
 
 }  // namespace
+
+void Run::undoExportedRescaling() {
+    std::erase_if(tensors, [&](TensorId id) { return isMarkedRescaled((*model)[id]); });
+}
 
 std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine) {
     auto run = std::make_unique<LiveRun>(std::move(plan), std::move(samples), std::move(engine));

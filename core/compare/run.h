@@ -16,6 +16,9 @@ public:
 
     virtual ~Run() = default;
 
+    /// For comparing with another model: of the tensors that were rescaled when this one was exported, it then shows
+    /// only those that it can bring back to their source's terms.
+    virtual void undoExportedRescaling();
     /// Makes ready to show these tensors, and if asked, how each is rounded.
     virtual void prepare(const std::vector<TensorId>& tensors, bool showsRounding) = 0;
     /// Equal for equal feeds.

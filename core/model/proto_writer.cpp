@@ -138,6 +138,11 @@ void makeExternal(const Weight& weight, const std::string& file, uint64_t offset
 
 void writeProto(const Model& model, const ProtoOptions& options, onnx::ModelProto& proto) {
     merge(model.extras, proto);
+    for (size_t i = proto.metadata_props_size(); i < model.metadata.size(); ++i) {  // those that the file did not have
+        onnx::StringStringEntryProto& entry = *proto.add_metadata_props();
+        entry.set_key(model.metadata[i].first);
+        entry.set_value(model.metadata[i].second);
+    }
     merge(model.functions, proto);
     proto.set_ir_version(options.numbered ? int64_t{onnx::IR_VERSION} : model.irVersion);
     for (const auto& [domain, version] : model.opsets) addOpset(domain, version, proto);

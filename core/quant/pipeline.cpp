@@ -6,6 +6,7 @@
 #include "core/model/prefixes.h"
 #include "core/model/schema.h"
 #include "core/quant/emit/raise_opset.h"
+#include "core/quant/emit/rescale_notes.h"
 #include "core/quant/passes.h"
 
 namespace ql {
@@ -143,6 +144,7 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     removeOrphans(result.model, flat);
     restoreNames(result);
     setRescaledRangesApart(result);
+    writeRescaleNotes(result);
     warnAboutEvidence(result, records);
     return result;
 }

@@ -10,6 +10,7 @@
 
 #include "core/model/labels.h"
 #include "core/model/schema.h"
+#include "core/quant/emit/rescale_notes.h"
 #include "core/quant/work.h"
 #include "views/controls.h"
 #include "views/wording.h"
@@ -141,7 +142,8 @@ void Inspector::listModel() {
            qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));
     for (const auto& [domain, version] : model.opsets) addRow("opset", qt(text(domainName(domain), " ", version)));
     if (!model.producer.empty()) addRow("producer", qt(model.producer));
-    for (const auto& [key, value] : model.metadata) addRow(qt(key), qt(value));
+    for (const auto& [key, value] : model.metadata)
+        if (!key.starts_with(kRescaleKey)) addRow(qt(key), qt(value));
     addHeading("Operators");
     for (const auto& [op, count] : snapshot().open->operators) addRow(qt(op), QString::number(count));
 }
