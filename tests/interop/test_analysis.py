@@ -20,6 +20,7 @@ from scipy import spatial, stats
 
 MODEL, IMAGES = SAMPLE / "model.onnx", np.load(SAMPLE / "images.npz")["image"]
 FEEDS = [{"image": image[None]} for image in IMAGES[:8]]
+PLAIN_INT8 = ["--precision", "int8", "--recovery", "none"]
 ON_SAMPLE = ["--data", SAMPLE / "images.npz", "--samples", 8]
 
 
@@ -188,6 +189,8 @@ def test_distances_agree_with_scipy_and_tell_drift_from_rounding(tmp_path):
             tmp_path / f"{data}.npy",
             "--precision",
             precision,
+            "--recovery",
+            "none",
             "--keep",
             "all",
             "-o",
@@ -259,9 +262,9 @@ def test_the_clipped_share_is_the_other_datas(tmp_path):
     folder = Case(two_convs).write(tmp_path)
     loud = [{"x": 3 * feed["x"]} for feed in judge.read_feeds(folder / "samples")]
     np.save(folder / "loud.npy", [feed["x"] for feed in loud])
-    judge.on_case(folder, "export", "out.onnx", "--precision", "int8", "--ranges-json", folder / "ranges.json")
+    judge.on_case(folder, "export", "out.onnx", *PLAIN_INT8, "--ranges-json", folder / "ranges.json")
     ranges = {row["name"]: row for row in json.loads((folder / "ranges.json").read_text())["tensors"]}
-    words = ["--data", "samples", "--other-data", "loud.npy", "--precision", "int8"]
+    words = ["--data", "samples", "--other-data", "loud.npy", *PLAIN_INT8]
     rows = by_name(cli("compare", "model.onnx", *words, cwd=folder))
     seen = judge.activations(onnx.load(folder / "out.onnx"), loud)
     for name, values in (("x", [feed["x"] for feed in loud]), ("inner", [feed["inner_float"] for feed in seen])):
@@ -317,7 +320,7 @@ def planted(place):
 @pytest.mark.parametrize("place", [0, 2, 5])
 def test_a_planted_fragile_node(place, tmp_path):
     folder = planted(place).write(tmp_path)
-    source = [folder / "model.onnx", "--data", folder / "samples"]
+    source = [folder / "model.onnx", "--data", folder / "samples", "--recovery", "none"]  # which would cure it
     ranked = cli("sensitivity", *source, "--precision", "int8")["nodes"]
     assert len(ranked) == 6 and ranked[0]["node"] == f"layer{place}"
     feeds = judge.read_feeds(folder / "samples")
@@ -325,7 +328,7 @@ def test_a_planted_fragile_node(place, tmp_path):
     def deployed(*options):
         return judge.output_sqnr(
             judge.run_ort(source[0], feeds),
-            judge.run_ort(judge.on_case(folder, "export", "out.onnx", *options), feeds, True),
+            judge.run_ort(judge.on_case(folder, "export", "out.onnx", *options, "--recovery", "none"), feeds, True),
         )
 
     for entry in (ranked[0], ranked[-1]):
@@ -339,6 +342,7 @@ def test_a_planted_fragile_node(place, tmp_path):
 def test_tune_keeps_pins_and_says_when_it_cannot(tmp_path):
     folder = planted(2).write(tmp_path)
     words = ["tune", folder / "model.onnx", "--data", folder / "samples", "--min-sqnr", 27, "-o", folder / "r.json"]
+    words += ["--recovery", "none"]
     report = cli(*words, "--set", "layer2=int8", status=1)
     assert not report["met"] and report["search"]["output_sqnr"] == max(
         trial["output_sqnr"] for trial in report["frontier"]

@@ -116,7 +116,8 @@ def test_tune_the_export_its_range_files_and_onnx_runtime_agree(seed, tmp_path):
     deployed = judge.output_sqnr(judge.run_ort(source[0], feeds), judge.run_ort(tmp_path / "out.onnx", feeds, True))
     assert abs(deployed - tuned["output_sqnr"]) <= judge.PREVIEW_DB
 
-    judge.cli(*words, "--target", "tensorrt", "--calibration-cache", tmp_path / "cache", "-o", tmp_path / "out.onnx")
+    words += ["--target", "tensorrt", "--recovery", "none"]  # the cache is for the FP32 model, which is not smoothed
+    judge.cli(*words, "--calibration-cache", tmp_path / "cache", "-o", tmp_path / "out.onnx")
     judge.check_range_files(tmp_path / "out.onnx", tmp_path / "ranges.json", tmp_path / "cache")
 
 

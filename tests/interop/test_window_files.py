@@ -30,6 +30,13 @@ def test_the_capture_holds_what_onnx_runtime_computes():
 
 
 def test_the_command_line_makes_the_same_bytes_from_the_recipe(tmp_path):
-    words = ["--recipe", FILES / "recipe.json", "--ranges", FILES / "capture.h5", "-o", tmp_path / "again.onnx"]
+    words = ["--recipe", FILES / "recipe.json", "--data", judge.SAMPLE / "images.npz", "-o", tmp_path / "again.onnx"]
     judge.cli("export", judge.SAMPLE / "model.onnx", *words)
     assert (tmp_path / "again.onnx").read_bytes() == (FILES / "export.onnx").read_bytes()
+
+
+def test_the_windows_capture_gives_the_samples_ranges(tmp_path):
+    words = ["export", judge.SAMPLE / "model.onnx", "--recipe", FILES / "recipe.json", "--recovery", "none"]
+    judge.cli(*words, "--ranges", FILES / "capture.h5", "-o", tmp_path / "a.onnx")
+    judge.cli(*words, "--data", judge.SAMPLE / "images.npz", "-o", tmp_path / "b.onnx")
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
