@@ -6,7 +6,6 @@
 namespace ql {
 
 void compensate(const SiteProblem& problem, SiteTrial& trial) {
-    constexpr double kLeastGain = 0.05;  // in dB
     if (!problem.hasRealRows || !problem.mayCompensate) return;
     Tensor rows = problem.rescaledRows(problem.rows.fit, trial.rescale);
     // Where a bias takes the mean error, the rounding need not spend itself on that.
@@ -18,7 +17,7 @@ void compensate(const SiteProblem& problem, SiteTrial& trial) {
         const double before = problem.costOf(trial, i, own.noise);
         // The fewer rows there are for each weight of a column, the more of their correlations is chance.
         const double damping = 0.01 + 0.25 * static_cast<double>(layer.form.depth) / static_cast<double>(rows.dim(0));
-        double least = before * std::pow(10, -kLeastGain / 10);
+        double least = before / problem.chanceOf(i);
         bool isKept = false;
         for (const double factor : problem.level == Recovery::Best ? std::vector{1.0, 0.25, 4.0} : std::vector{1.0}) {
             const Tensor levels =

@@ -101,7 +101,7 @@ void smooth(const SiteProblem& problem, SiteTrial& trial) {
     const SiteProblem proof = problem.reduced(2048, 512);
     const SiteTrial before = proof.trialOf({});
     const SiteTrial after = proof.trialOf(rescaleFor(proof, weights, *best));
-    const double leastGain = problem.hasRealRows ? 0.2 : 3;
+    const double leastGain = problem.hasRealRows ? 0.1 + gainOf(proof.chanceOf(0), 1) : 3;
     if (!(gainOf(proof.costOf(before), pricedCost(proof, after)) >= leastGain)) return;
     SiteTrial smoothed = problem.trialOf(rescaleFor(problem, weights, *best));
     for (size_t i = 0; i < trial.layers.size(); ++i) {

@@ -193,6 +193,12 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     return {noiseIn(errors), noiseIn(compute(Fn::Sub, errors, mean)), table.noise / std::max(table.signal, 1e-30)};
 }
 
+double SiteProblem::chanceOf(size_t index) const {
+    constexpr int64_t kIndependent = 16;  // a row's errors have few causes, however many columns show them
+    return 1 +
+           2 / std::sqrt(static_cast<double>(rows.check.dim(0) * std::min(layers[index].form.columns, kIndependent)));
+}
+
 double SiteProblem::costOf(const SiteTrial& trial, size_t index, const Noise& noise) const {
     const Layer& layer = layers[index];
     const bool needsNode = !layer.hasBias && !trial.rescale.shift.valid();

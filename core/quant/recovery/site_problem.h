@@ -56,6 +56,8 @@ struct SiteProblem {
     /// With the weights rounded as they would be without samples.
     SiteTrial trialOf(const Rescale& rescale) const;
     Noise noiseOf(const SiteTrial& trial, size_t index, const Tensor& levels) const;
+    /// The ratio of two noises that chance could explain, on so few values as a layer is checked with.
+    double chanceOf(size_t index) const;
     /// A layer's noise, with its bias corrected if that pays.
     double costOf(const SiteTrial& trial, size_t index, const Noise& noise) const;
     double costOf(const SiteTrial& trial) const;
