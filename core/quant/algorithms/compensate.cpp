@@ -7,10 +7,13 @@ namespace ql {
 
 void compensate(const SiteProblem& problem, SiteTrial& trial) {
     if (!problem.hasRealRows || !problem.mayCompensate) return;
+    // With far fewer rows than weights in a column, it takes the longest and gains next to nothing.
+    if (problem.level != Recovery::Best && 3 * problem.rows.fit.dim(0) < problem.layers[0].form.depth) return;
     Tensor rows = problem.rescaledRows(problem.rows.fit, trial.rescale);
     // Where a bias takes the mean error, the rounding need not spend itself on that.
     if (trial.rescale.shift.valid() || std::ranges::all_of(problem.layers, &Layer::hasBias))
         rows = compute(Fn::Sub, rows, trial.mean);
+    if (problem.emphasis.valid()) rows = compute(Fn::Mul, rows, problem.emphasis.fit);
     for (size_t i = 0; i < problem.layers.size(); ++i) {
         const Layer& layer = problem.layers[i];
         LayerTrial& own = trial.layers[i];

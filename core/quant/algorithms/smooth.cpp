@@ -87,8 +87,7 @@ void smooth(const SiteProblem& problem, SiteTrial& trial) {
         return;
 
     const std::vector<float> weights = weightMagnitudes(problem);
-    const SiteProblem search = problem.level == Recovery::Best ? problem.withinFit().reduced(2048, 512)
-                                                               : problem.withinFit().reduced(512, 192);
+    const SiteProblem search = problem.withinFit().reduced(problem.level == Recovery::Best ? 2048 : 512);
     std::optional<Candidate> best;
     double least = pricedCost(search, search.trialOf({}));
     for (const Candidate& candidate : candidatesFor(problem)) {
@@ -98,7 +97,7 @@ void smooth(const SiteProblem& problem, SiteTrial& trial) {
     if (!best) return;
 
     // Every smoothed channel reaches the end of the range, so the proof must show what new values do there.
-    const SiteProblem proof = problem.reduced(2048, 512);
+    const SiteProblem proof = problem.reduced(problem.level == Recovery::Best ? 4096 : 1024);
     const SiteTrial before = proof.trialOf({});
     const SiteTrial after = proof.trialOf(rescaleFor(proof, weights, *best));
     const double leastGain = problem.hasRealRows ? 0.1 + gainOf(proof.chanceOf(0), 1) : 3;

@@ -1,6 +1,5 @@
 #include "core/quant/recovery/site_problem.h"
 
-#include <numeric>
 #include "core/quant/algorithms/balanced_rounding.h"
 #include "core/quant/algorithms/weight_scales.h"
 #include "kernels/difference.h"
@@ -14,27 +13,20 @@ namespace {
 
 constexpr double kLeastNoise = 1e-12;  // float32's own
 
-/// At most so many indices of an axis, evenly spaced.
-Tensor thinned(const Tensor& x, size_t axis, int64_t most) {
-    if (!x.valid() || x.shape()[axis] <= most) return x;
+/// At most so many rows, evenly spaced.
+Tensor thinned(const Tensor& x, int64_t most) {
+    if (!x.valid() || x.dim(0) <= most) return x;
     std::vector<int64_t> indices(most);
-    for (int64_t i = 0; i < most; ++i) indices[i] = i * x.shape()[axis] / most;
-    return take(x, axis, indices);
+    for (int64_t i = 0; i < most; ++i) indices[i] = i * x.dim(0) / most;
+    return take(x, 0, indices);
 }
 
-/// Each row's sum of squares.
-std::vector<float> energiesOf(const Tensor& x) {
-    return reduce(compute(Fn::Mul, x, x), {false, true}, Reduction::Sum).values<float>();
-}
-
-/// A few tokens often have values hundreds of times as large as the others', which the next norm takes back. So a
-/// token's error counts in proportion to its own size, once that passes the usual one.
-std::vector<float> tokenWeights(std::vector<float> energies) {
-    std::vector<float> sorted = energies;
-    std::ranges::sort(sorted);
-    const float usual = std::max(sorted[sorted.size() / 2], 1e-6F * sorted.back());
-    for (float& energy : energies) energy = energy > usual ? usual / energy : 1;
-    return energies;
+double energyOf(const Tensor& x, const Tensor& rowFactors, const Tensor& columnFactors) {
+    Program program;
+    Expr value = load(program, x);
+    for (const Tensor& factors : {rowFactors, columnFactors})
+        if (factors.valid()) value = value * load(program, factors);
+    return reduce(evaluate(value * value, DType::Float32), {true, true}, Reduction::Sum).item<double>();
 }
 
 Tensor dequantized(const Tensor& levels, const Tensor& scales) {
@@ -99,27 +91,36 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
     const ChannelRanges extremes = inputExtremes(sites.model, where.layers[0], records);
     std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].form, rows.fit)
                                                  : std::pair(Tensor::of(extremes.min), Tensor::of(extremes.max));
+    if (!layers[0].form.isConv) emphasis = {tokenEmphasis(rows.fit), tokenEmphasis(rows.check)};
+    for (Layer& layer : layers) {
+        if (layer.form.groups > 1) continue;
+        const Tensor sizes = weightScales(layer.form.scaleInputs(layer.weights, compute(Fn::Sub, highs, lows)), 1, 8);
+        layer.measured = ColumnSample::of(sizes.values<float>(), level == Recovery::Best ? 512 : 192);
+    }
 }
 
 SiteProblem SiteProblem::withinFit() const {
     SiteProblem inner = *this;
     const int64_t checked = rows.fit.dim(0) / 3;
-    inner.rows = {narrow(rows.fit, 0, checked, rows.fit.dim(0) - checked), narrow(rows.fit, 0, 0, checked)};
+    for (LayerRows* each : {&inner.rows, &inner.emphasis})
+        if (each->valid())
+            *each = {narrow(each->fit, 0, checked, rows.fit.dim(0) - checked), narrow(each->fit, 0, 0, checked)};
     return inner;
 }
 
-SiteProblem SiteProblem::reduced(int64_t mostRows, int64_t mostColumns) const {
+SiteProblem SiteProblem::reduced(int64_t mostRows) const {
     SiteProblem small = *this;
     if (hasRealRows) {
         std::tie(small.lows, small.highs) = extremesOf(layers[0].form, rows.fit);
         small.statistics = nullptr;
     }
-    small.rows = {thinned(rows.fit, 0, mostRows), thinned(rows.check, 0, mostRows)};
+    for (LayerRows* each : {&small.rows, &small.emphasis})
+        *each = {thinned(each->fit, mostRows), thinned(each->check, mostRows)};
     for (Layer& layer : small.layers) {
         layer.format.isBalanced = false;
-        if (layer.form.groups > 1) continue;
-        layer.weights = thinned(layer.weights, 1, mostColumns);
-        layer.outputScales = thinned(layer.outputScales, 0, mostColumns);
+        layer.weights = layer.measured.takeFrom(layer.weights);
+        layer.outputScales = layer.measured.takeFrom(layer.outputScales);
+        layer.measured.indices.clear();
     }
     return small;
 }
@@ -149,8 +150,8 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
         return isDynamic ? roundedDynamically(x, !layers[0].form.isConv, isSymmetric) : rounded(x, trial.quantizer);
     };
     trial.roundedCheck = round(trial.check);
-    trial.mean = cpu::meanRow(fit);
-    trial.roundedMean = cpu::meanRow(round(fit));
+    trial.mean = weightedMean(fit, emphasis.fit);
+    trial.roundedMean = weightedMean(round(fit), emphasis.fit);
     for (const Layer& layer : layers) {
         LayerTrial& own = trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale));
         own.scales = scalesOf(layer, own.weights);
@@ -165,9 +166,8 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
 Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& levels) const {
     const Layer& layer = layers[index];
     const int64_t groups = layer.form.groups;
-    const int64_t most = groups > 1 ? levels.dim(1) : 512;
-    Tensor exact = thinned(trial.layers[index].weights, 1, most);
-    Tensor stored = dequantized(thinned(levels, 1, most), thinned(trial.layers[index].scales, 0, most));
+    Tensor exact = layer.measured.takeFrom(trial.layers[index].weights);
+    Tensor stored = dequantized(layer.measured.takeFrom(levels), layer.measured.takeFrom(trial.layers[index].scales));
     Difference table;
     if (layer.isTied) {
         const Tensor undo =
@@ -181,15 +181,10 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     const Tensor errors = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedCheck, stored, groups), reference);
     const Tensor mean = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedMean, stored, groups),
                                 cpu::multiplyGroups(trial.mean, exact, groups));
-    const std::vector<float> signals = energiesOf(compute(Fn::Sub, reference, cpu::meanRow(reference)));
-    const std::vector<float> weights =
-        layer.form.isConv ? std::vector<float>(signals.size(), 1) : tokenWeights(signals);
-    const auto total = [&](const std::vector<float>& energies) {
-        return std::inner_product(energies.begin(), energies.end(), weights.begin(), 0.0);
-    };
-    const auto noiseIn = [&, variance = std::max(total(signals), 1e-30)](const Tensor& x) {
-        return total(energiesOf(x)) / variance + kLeastNoise;
-    };
+    const auto energy = [&](const Tensor& x) { return energyOf(x, emphasis.check, layer.measured.emphasis); };
+    const double variance =
+        std::max(energy(compute(Fn::Sub, reference, weightedMean(reference, emphasis.check))), 1e-30);
+    const auto noiseIn = [&](const Tensor& x) { return energy(x) / variance + kLeastNoise; };
     return {noiseIn(errors), noiseIn(compute(Fn::Sub, errors, mean)), table.noise / std::max(table.signal, 1e-30)};
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/quant/algorithms/round_weights.h"
 #include "core/quant/recovery/sites.h"
+#include "core/quant/statistics/importance.h"
 #include "core/quant/statistics/rows.h"
 
 namespace ql {
@@ -21,6 +22,7 @@ struct Layer {
     Tensor weights;       // [depth, columns], in the source's terms
     Tensor outputScales;  // see Sites
     bool hasBias, isTied;
+    ColumnSample measured;
 };
 
 /// One layer's rounding, under a site's rescaling.
@@ -50,8 +52,8 @@ struct SiteProblem {
 
     /// With a third of the rows for fitting in place of those for checking: to choose among many trials.
     SiteProblem withinFit() const;
-    /// With few rows and columns, and with ranges that rest on the rows for fitting alone.
-    SiteProblem reduced(int64_t mostRows, int64_t mostColumns) const;
+    /// With few rows, only the measured columns, and with ranges that rest on the rows for fitting alone.
+    SiteProblem reduced(int64_t mostRows) const;
 
     /// With the weights rounded as they would be without samples.
     SiteTrial trialOf(const Rescale& rescale) const;
@@ -69,6 +71,7 @@ struct SiteProblem {
     const Site* site;
     std::vector<Layer> layers;
     LayerRows rows;
+    LayerRows emphasis;            // of each row; invalid for a Conv, whose large patches matter the most
     Tensor lows, highs;            // of each input channel
     const Statistics* statistics;  // of the input over all feeds; null if it was not recorded
     Recovery level;
