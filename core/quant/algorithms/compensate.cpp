@@ -13,7 +13,7 @@ void compensate(const SiteProblem& problem, SiteTrial& trial) {
     // Where a bias takes the mean error, the rounding need not spend itself on that.
     if (trial.rescale.shift.valid() || std::ranges::all_of(problem.layers, &Layer::hasBias))
         rows = compute(Fn::Sub, rows, trial.mean);
-    if (problem.emphasis.valid()) rows = compute(Fn::Mul, rows, problem.emphasis.fit);
+    if (problem.emphasis.valid()) rows = compute(Fn::Mul, rows, problem.emphasis);
     for (size_t i = 0; i < problem.layers.size(); ++i) {
         const Layer& layer = problem.layers[i];
         LayerTrial& own = trial.layers[i];

@@ -91,7 +91,7 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
     const ChannelRanges extremes = inputExtremes(sites.model, where.layers[0], records);
     std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].form, rows.fit)
                                                  : std::pair(Tensor::of(extremes.min), Tensor::of(extremes.max));
-    if (!layers[0].form.isConv) emphasis = {tokenEmphasis(rows.fit), tokenEmphasis(rows.check)};
+    if (!layers[0].form.isConv) emphasis = tokenEmphasis(rows.fit);
     for (Layer& layer : layers) {
         if (layer.form.groups > 1) continue;
         const Tensor sizes = weightScales(layer.form.scaleInputs(layer.weights, compute(Fn::Sub, highs, lows)), 1, 8);
@@ -102,9 +102,9 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
 SiteProblem SiteProblem::withinFit() const {
     SiteProblem inner = *this;
     const int64_t checked = rows.fit.dim(0) / 3;
-    for (LayerRows* each : {&inner.rows, &inner.emphasis})
-        if (each->valid())
-            *each = {narrow(each->fit, 0, checked, rows.fit.dim(0) - checked), narrow(each->fit, 0, 0, checked)};
+    const int64_t fitted = rows.fit.dim(0) - checked;
+    inner.rows = {narrow(rows.fit, 0, checked, fitted), narrow(rows.fit, 0, 0, checked)};
+    if (emphasis.valid()) inner.emphasis = narrow(emphasis, 0, checked, fitted);
     return inner;
 }
 
@@ -114,8 +114,8 @@ SiteProblem SiteProblem::reduced(int64_t mostRows) const {
         std::tie(small.lows, small.highs) = extremesOf(layers[0].form, rows.fit);
         small.statistics = nullptr;
     }
-    for (LayerRows* each : {&small.rows, &small.emphasis})
-        *each = {thinned(each->fit, mostRows), thinned(each->check, mostRows)};
+    small.rows = {thinned(rows.fit, mostRows), thinned(rows.check, mostRows)};
+    small.emphasis = thinned(emphasis, mostRows);
     for (Layer& layer : small.layers) {
         layer.format.isBalanced = false;
         layer.weights = layer.measured.takeFrom(layer.weights);
@@ -150,8 +150,8 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
         return isDynamic ? roundedDynamically(x, !layers[0].form.isConv, isSymmetric) : rounded(x, trial.quantizer);
     };
     trial.roundedCheck = round(trial.check);
-    trial.mean = weightedMean(fit, emphasis.fit);
-    trial.roundedMean = weightedMean(round(fit), emphasis.fit);
+    trial.mean = weightedMean(fit, emphasis);
+    trial.roundedMean = weightedMean(round(fit), emphasis);
     for (const Layer& layer : layers) {
         LayerTrial& own = trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale));
         own.scales = scalesOf(layer, own.weights);
@@ -181,9 +181,12 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     const Tensor errors = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedCheck, stored, groups), reference);
     const Tensor mean = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedMean, stored, groups),
                                 cpu::multiplyGroups(trial.mean, exact, groups));
-    const auto energy = [&](const Tensor& x) { return energyOf(x, emphasis.check, layer.measured.emphasis); };
-    const double variance =
-        std::max(energy(compute(Fn::Sub, reference, weightedMean(reference, emphasis.check))), 1e-30);
+    const Tensor& columns = layer.measured.emphasis;
+    const Tensor tokens = layer.form.isConv
+                              ? Tensor()
+                              : tokenEmphasis(columns.valid() ? compute(Fn::Mul, reference, columns) : reference);
+    const auto energy = [&](const Tensor& x) { return energyOf(x, tokens, columns); };
+    const double variance = std::max(energy(compute(Fn::Sub, reference, weightedMean(reference, tokens))), 1e-30);
     const auto noiseIn = [&](const Tensor& x) { return energy(x) / variance + kLeastNoise; };
     return {noiseIn(errors), noiseIn(compute(Fn::Sub, errors, mean)), table.noise / std::max(table.signal, 1e-30)};
 }

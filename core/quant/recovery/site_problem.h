@@ -71,7 +71,7 @@ struct SiteProblem {
     const Site* site;
     std::vector<Layer> layers;
     LayerRows rows;
-    LayerRows emphasis;            // of each row; invalid for a Conv, whose large patches matter the most
+    Tensor emphasis;               // of each row for fitting; invalid for a Conv, whose large patches matter the most
     Tensor lows, highs;            // of each input channel
     const Statistics* statistics;  // of the input over all feeds; null if it was not recorded
     Recovery level;
