@@ -16,8 +16,8 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     const FusedGroups groups = fusedGroupsOf(*source);
     const auto labels = nodeLabels(*source);
     // Recovery is solved for all layers in a few runs here, and not in one for each below.
-    const auto decisions =
-        quantizeModel(source, withBase(recipe, precision), records, whatIf.engine(), progress).decisions;
+    const Plan whole = quantizeModel(source, withBase(recipe, precision), records, whatIf.engine(), progress);
+    const IdVector<NodeId, Decision>& decisions = whole.decisions;
     std::vector<NodeId> heads = liveNodes(*source);
     std::erase_if(heads, [&](NodeId id) {
         const Node& node = (*source)[id];
@@ -31,6 +31,7 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     for (const NodeId id : std::views::reverse(heads)) {
         progress.report("Ranking", result.ranked.size(), heads.size());
         Recipe alone = withBase(recipe, Precision::Fp32);
+        if (whole.recoveries.empty()) alone.recovery = Recovery::None;  // as where it harms the whole model
         alone.rules = {{Rule::By::Node, labels[id], precision}};
         LayerSensitivity layer{
             id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine(), {progress.cancelled}), feeds,

@@ -6,8 +6,12 @@
 
 namespace ql {
 
-/// Whether recovery that is not in the records' cache yet is solved now, or the plan is marked as pending.
-enum class Solving : uint8_t { Now, Later };
+/// What becomes of recovery that is not in the records' cache yet.
+enum class Solving : uint8_t {
+    Now,
+    Later,      // the plan is marked as pending
+    ToMeasure,  // as Now, and it is kept even if it harms the whole model
+};
 
 /// An all-FP32 recipe changes nothing. `records` come from a run of the source itself; one thread at a time may use
 /// them.

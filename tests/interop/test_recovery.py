@@ -321,3 +321,17 @@ def test_best_is_no_worse_and_the_same_input_gives_the_same_bytes(tmp_path):
     trial.export(*INT8)
     assert trial.path.read_bytes() == first
     assert trial.export(*INT8, "--recovery", "best") > quick - 0.3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_recovery_never_measures_worse_on_few_samples(seed, tmp_path):
+    def sharp_classifier(g):
+        """A few close calls decide its error, so a layer's gain may be the output's loss."""
+        x = g.op("Relu", g.conv(g.input("x", [2, 8, 8, 8]), 8, 16))
+        g.output(g.op("Softmax", g.dense(g.op("Flatten", g.conv(x, 16, 4)), 256, 2, gain=20)))
+
+    words = [*Trial(sharp_classifier, tmp_path, seed=seed).words, *INT8]
+    assert (
+        float(cli("compare", *words)["output_sqnr"])
+        >= float(cli("compare", *words, "--recovery", "none")["output_sqnr"]) - 0.3
+    )

@@ -1,56 +1,16 @@
 // Attention multiplies activations by activations. Recovery can do nothing for those products, and some lose much: a
 // probability among 1,500 is mostly below one step. So their noise at the model's outputs is measured, and set against
 // that of the layers with weights.
-#include <numeric>
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/recovery/solver.h"
-#include "core/quant/statistics/rows.h"
+
+#include "core/quant/recovery/probe.h"
 #include "core/quant/work.h"
-#include "core/samples/samples.h"
-#include "core/support/names.h"
-#include "kernels/difference.h"
 
 namespace ql {
 namespace {
-
-/// Runs recipes on a few feeds.
-class Probe {
-public:
-    Probe(const PassContext& context, double macs) : context_(context), source_(*context.result.source) {
-        constexpr double kHeavy = 2e9;  // MACs in a feed, which then has many values too
-        const Samples& samples = *context.records->samples;
-        std::vector<size_t> order = spreadOrder(samples.count);
-        order.resize(std::min<size_t>(order.size(), macs > kHeavy ? 3 : 16));
-        Session session(source_, context.engine);
-        for (const size_t index : order)
-            references_.push_back(session.run(feeds_.emplace_back(samples.read(index)), {}, context.progress));
-    }
-
-    /// The noise of the worst output that counts, as a share of its signal.
-    double noiseOf(const Recipe& recipe) const {
-        const Plan plan =
-            quantizeModel(context_.result.source, recipe, context_.records, context_.engine, context_.progress);
-        Session session(plan.model, context_.engine);
-        std::vector<Difference> errors(source_.outputs().size());
-        for (size_t feed = 0; feed < feeds_.size(); ++feed) {
-            const std::vector<Tensor> outputs = session.run(feeds_[feed], {}, context_.progress);
-            for (size_t i = 0; i < errors.size(); ++i)
-                if (isFloat(outputs[i].type()) && globMatches(recipe.outputs, source_[source_.outputs()[i]].name))
-                    errors[i].add(references_[feed][i], outputs[i]);
-        }
-        double worst = 0;
-        for (const Difference& error : errors) worst = std::max(worst, std::pow(10, -error.sqnr() / 10));
-        return worst;
-    }
-
-private:
-    const PassContext& context_;
-    const Model& source_;
-    std::vector<Feed> feeds_;
-    std::vector<std::vector<Tensor>> references_;
-};
 
 /// Those that INT8 for the whole model would take: first the ones that read probabilities, then the others.
 std::array<std::vector<NodeId>, 2> activationProducts(const PassContext& context,
@@ -73,10 +33,7 @@ std::set<NodeId> findCostly(const PassContext& context) {
     constexpr double kNegligible = 1e-3;  // 30 dB: nothing that is worth a slower model
     constexpr double kWorthwhile = 0.05;  // of the MACs
     const Model& source = *context.result.source;
-    Recipe weighted = context.result.recipe;
-    weighted.rules.clear();
-    weighted.ranges.clear();
-    weighted.calibration = {};
+    Recipe weighted = withoutEdits(context.result.recipe);
     const IdVector<NodeId, Decision> decisions = decide(source, weighted, context.records);
     const auto kinds = activationProducts(context, decisions);
     const IdVector<NodeId, double> macs = macsOf(source, context.records);
@@ -98,7 +55,8 @@ std::set<NodeId> findCostly(const PassContext& context) {
     }
     if (weightedMacs < 1) return {};
     if (!context.records->samples) return costly;
-    const Probe probe(context, weightedMacs);
+    constexpr double kHeavy = 2e9;  // MACs in a feed, which then has many values too
+    const Probe probe(context, weightedMacs > kHeavy ? 3 : 16);
     const double others = probe.noiseOf(weighted);
     for (size_t kind = 0; kind < kinds.size(); ++kind) {
         const double own = kinds[kind].empty() ? 0 : probe.noiseOf(alone[kind]);

@@ -1,6 +1,7 @@
 // Puts the sites' solutions into the graph that is being quantized.
 #include "core/model/labels.h"
 #include "core/model/operators.h"
+#include "core/quant/recovery/probe.h"
 #include "core/quant/recovery/solver.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
@@ -222,8 +223,18 @@ void recoverAccuracy(PassContext& context) {
             "correction and "
             "INT8 products of two activations were left out; calibrate on samples for those");
     const std::shared_ptr<Solver> solver = Solver::of(context);
-    context.result.isPending = context.result.isPending || !solver;
-    if (solver) Applier(context, *solver).run();
+    Plan& plan = context.result;
+    const std::string& outputs = plan.recipe.outputs;
+    const bool isChecked = hasStaticRanges(plan.recipe.base) && context.solving != Solving::ToMeasure;
+    if (!solver || (isChecked && context.solving == Solving::Later && !solver->isHarmful.contains(outputs))) {
+        plan.isPending = true;
+        return;
+    }
+    if (isChecked && !solver->isHarmful.contains(outputs)) solver->isHarmful[outputs] = fittingHarms(context);
+    if (!isChecked || !solver->isHarmful[outputs]) return Applier(context, *solver).run();
+    plan.warnings.emplace_back(
+        "on these samples, recovery made the model's output worse, so the layers are left as rounded; more samples may "
+        "help");
 }
 
 }  // namespace ql

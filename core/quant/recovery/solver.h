@@ -40,6 +40,7 @@ struct Solver {
     Sites sites;
     std::map<SiteRequest, SiteSolution> solutions;
     std::map<std::string, std::set<NodeId>> costlyProducts;  // by the outputs that count
+    std::map<std::string, bool> isHarmful;                   // by the same: see fittingHarms()
 };
 
 class RecoveryCache {

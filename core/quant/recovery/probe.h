@@ -1,0 +1,31 @@
+// Measuring whole recipes, for the choices that no single layer's error can settle.
+#pragma once
+
+#include "core/quant/passes.h"
+#include "core/samples/samples.h"
+
+namespace ql {
+
+/// Without rules, typed ranges or a method of its own. A choice that is measured with this holds through edits.
+Recipe withoutEdits(Recipe recipe);
+
+class Probe {
+public:
+    /// Runs the source on at most so many of the records' samples.
+    Probe(const PassContext& context, size_t feeds);
+
+    /// The noise of the worst output that counts, as a share of its signal.
+    double noiseOf(const Recipe& recipe) const;
+
+private:
+    const PassContext& context_;
+    const Model& source_;
+    std::vector<Feed> feeds_;
+    std::vector<std::vector<Tensor>> references_;
+};
+
+/// Whether the whole model is worse with what was fitted than without. That is measured only where the samples are few,
+/// which is when a fit may be chance, and quick to run.
+bool fittingHarms(const PassContext& context);
+
+}  // namespace ql
