@@ -94,7 +94,7 @@ class Bench:
 
     def calibration(self) -> None:
         for name in NETWORKS:
-            ours = measure(self.ours("export", name, "--precision", "int8"))
+            ours = measure(self.ours("export", name, "--precision", "int8", "--recovery", "none"))
             for method in ("percentile", "minmax"):  # the first fails on an attention mask
                 if peer := measure(self.peer(method, name, FEEDS, self.scratch / "peer.onnx"), may_fail=True):
                     row(
@@ -132,7 +132,8 @@ class Bench:
         row("resnet50, peak MB to calibrate on 640 samples, against 64", many["peak_mb"], few["peak_mb"])
 
     def sensitivity(self) -> None:
-        ours = measure([*self.ours("sensitivity", "resnet50", "--precision", "int8", "--samples", 8)[:-3], "--json"])
+        words = self.ours("sensitivity", "resnet50", "--precision", "int8", "--samples", 8, "--recovery", "none")
+        ours = measure([*words[:-3], "--json"])
         peer = measure(self.peer("sweep", "resnet50", 8, self.scratch / "peer.onnx"))
         row(
             f"resnet50, sensitivity of {len(ours['nodes'])} nodes on 8 feeds, s",

@@ -14,5 +14,10 @@ done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, check=False)
 seconds = time.perf_counter() - start
 if done.returncode != 0:
     sys.exit(1)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
-json.dump({**json.loads(done.stdout), "process_seconds": seconds, "peak_mb": peak}, sys.stdout)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+cost = {
+    "process_seconds": seconds,
+    "cpu_seconds": used.ru_utime + used.ru_stime,
+    "peak_mb": used.ru_maxrss * 1024 / 1e6,
+}
+json.dump({**json.loads(done.stdout), **cost}, sys.stdout)

@@ -43,7 +43,7 @@ def exports(cli, model, feeds, folder):
     for precision in ("int8", "int8-dynamic", "fp16", "bf16"):
         words = [cli, "export", model, "--data", folder / "calibration", "--precision", precision, "-o", path, "--json"]
         target = "simulate" if precision.endswith("16") else "onnxruntime"
-        report = json.loads(subprocess.check_output([*words, "--target", target]))
+        report = json.loads(subprocess.check_output([*words, "--target", target, "--recovery", "none"]))
         yield f"Quantlens {precision} ({report['mac_shares'][precision]:.0%} of the MACs)", path
     source = onnx.load(model)
     if source.opset_import[0].version < 13:  # else its per-channel files do not load

@@ -40,18 +40,18 @@ def tokens(repository):
     return [dict(tokenizer(sentence, return_tensors="np")) for sentence in SENTENCES]
 
 
-def speech():
+def speech(sentences):
     """Log-mel features of the sentences, as eSpeak NG says them."""
     from scipy import signal
     from transformers import WhisperFeatureExtractor
 
     extractor = WhisperFeatureExtractor.from_pretrained("openai/whisper-tiny")
-    for sentence in SENTENCES[:2]:
+    for sentence in sentences:
         wave = np.frombuffer(subprocess.check_output(["espeak-ng", "--stdout", sentence])[44:], np.int16) / 32768
         yield dict(extractor(signal.resample_poly(wave, 320, 441), sampling_rate=16000, return_tensors="np"))
 
 
-def export(module, feeds, path, dynamo, dynamic=False):
+def export(module, feeds, path, dynamo, dynamic=False, **options):
     import torch
 
     names = list(feeds[0])
@@ -65,7 +65,6 @@ def export(module, feeds, path, dynamo, dynamic=False):
             result = self.model(**dict(zip(names, inputs, strict=True)))
             return result if torch.is_tensor(result) else result[0]
 
-    options = {}
     if dynamic and dynamo:
         options["dynamic_shapes"] = (tuple({1: torch.export.Dim.DYNAMIC} for _ in names),)
     elif dynamic:
@@ -110,7 +109,7 @@ def distilgpt2(path):
 def whisper(path):
     from transformers import WhisperModel
 
-    return export(WhisperModel.from_pretrained("openai/whisper-tiny").encoder, list(speech()), path, False)
+    return export(WhisperModel.from_pretrained("openai/whisper-tiny").encoder, list(speech(SENTENCES[:2])), path, False)
 
 
 MODELS = {

@@ -1,4 +1,5 @@
-# For check_models.py alone. It also needs the espeak-ng program.
+# For the scripts of this folder. Speech also needs the espeak-ng program.
+# NNCF brings openvino-telemetry: uninstall that afterwards.
 channels:
   - conda-forge
 dependencies:
@@ -6,4 +7,4 @@ dependencies:
   - pytorch-cpu
   - torchvision
   - pip
-  - pip: [h5py, timm, transformers, onnx, onnxscript, onnxruntime==1.26.0, scikit-image]
+  - pip: [h5py, timm, transformers, onnx, onnxscript, onnxruntime==1.26.0, scikit-image, nncf==3.4.0]
