@@ -101,7 +101,7 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const std::vector<std
         return order.empty() ? rowsOfFiles(best, files) : order;
     }
     // The samples have no names, and were stacked either in the order of the rows or in that of some column.
-    const std::vector<size_t> order = rowsByNumber(best);
+    std::vector<size_t> order = rowsByNumber(best);
     if (!order.empty()) return order;
     const auto isSorted = [](const auto& names) {
         return std::ranges::is_sorted(names, naturalLess) || std::ranges::is_sorted(names);

@@ -40,6 +40,8 @@ void findScales(const Model& model, const Chain& chain, const Records& records) 
     constexpr float kWidest = 64;  // a channel of almost no weights must not blow its bias up
     std::vector<LayerMatrix> forms;
     std::vector<Tensor> sizes;
+    forms.reserve(chain.layers.size());
+    sizes.reserve(chain.layers.size());
     for (const NodeId id : chain.layers)
         sizes.push_back(compute(
             Fn::Abs, forms.emplace_back(model, model[id]).matrixOf(model.weightOf(model[id].input(1))->value())));

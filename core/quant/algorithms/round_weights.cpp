@@ -110,7 +110,7 @@ RoundedWeights shareTable(const PassContext& context, NodeId product) {
 
 WeightFormat weightFormatOf(const Node& product, const Shape& weights, const Recipe& recipe) {
     // Runtimes do not fuse a stack of matrices with a vector of scales.
-    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && !(product.is("MatMul") && weights.size() > 2);
+    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && (!product.is("MatMul") || weights.size() == 2);
     const bool isConv = product.is("Conv") && weights.size() > 2;
     const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == product.integer("group", 1);
     const bool maySaturate = recipe.weightBits == WeightBits::Auto && recipe.targetRules().pairsSaturate &&

@@ -80,8 +80,8 @@ double pricedCost(const SiteProblem& problem, const SiteTrial& trial) {
 void smooth(const SiteProblem& problem, SiteTrial& trial) {
     const Site& site = *problem.site;
     // A dynamic range would not stop at a Clip's bound, and equalization may have the input's scales already.
-    const bool isFree = site.path && !(site.path->product.valid() && problem.layers[0].format.axis < 0) &&
-                        !(problem.isDynamic && site.path->ceiling != HUGE_VALF);
+    const bool isFree = site.path && (!site.path->product.valid() || problem.layers[0].format.axis >= 0) &&
+                        (!problem.isDynamic || site.path->ceiling == HUGE_VALF);
     if (!problem.mayRescale || !trial.rescale.isIdentity() || !(site.path ? isFree : site.mayInsert) ||
         problem.lows.size() < 2)
         return;

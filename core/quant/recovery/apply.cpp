@@ -55,7 +55,7 @@ private:
             const bool isTyped = labels.has(site.input) && plan_.recipe.ranges.contains(labels[site.input]);
             requests.push_back({index,
                                 isWanted && std::ranges::none_of(site.layers, [&](NodeId id) { return isStatic(id); }),
-                                !isTyped && !(site.mayInsert && !site.path && isRoundedByMaker(site.input))});
+                                !isTyped && (!site.mayInsert || site.path || !isRoundedByMaker(site.input))});
         }
         return requests;
     }
