@@ -1,0 +1,86 @@
+#include "core/text/character_map.h"
+
+#include <cstring>
+
+#include "core/text/setting.h"
+#include "core/text/unicode.h"
+
+namespace ql {
+namespace {
+
+constexpr std::string_view kDamaged = "the tokenizer's \"precompiled_charsmap\" is damaged";
+
+std::string fromBase64(std::string_view digits) {
+    constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::string bytes;
+    uint32_t bits = 0, count = 0;
+    for (const char digit : digits.substr(0, digits.find_last_not_of('=') + 1)) {
+        const size_t value = kDigits.find(digit);
+        require(value != std::string_view::npos, kDamaged);
+        bits = bits << 6 | value;
+        count += 6;
+        if (count < 8) continue;
+        count -= 8;
+        bytes += static_cast<char>(bits >> count);
+    }
+    return bytes;
+}
+
+// The fields of a unit, as Darts-clone packs them.
+constexpr uint32_t kIsValue = 1U << 31, kHasValue = 1U << 8, kHasWideOffset = 1U << 9;
+uint32_t offsetIn(uint32_t unit) { return (unit >> 10) << ((unit & kHasWideOffset) != 0 ? 8 : 0); }
+uint32_t labelIn(uint32_t unit) { return unit & (kIsValue | 0xFF); }
+
+}  // namespace
+
+CharacterMap::CharacterMap(std::string_view base64) {
+    const std::string bytes = fromBase64(base64);
+    uint32_t size = 0;
+    require(bytes.size() >= sizeof size, kDamaged);
+    std::memcpy(&size, bytes.data(), sizeof size);
+    require(size > 0 && size % sizeof(uint32_t) == 0 && size <= bytes.size() - sizeof size, kDamaged);
+    units_.resize(size / sizeof(uint32_t));
+    std::memcpy(units_.data(), bytes.data() + sizeof size, size);
+    replacements_ = bytes.substr(sizeof size + size);
+    require(validUtf8Length(replacements_) == replacements_.size(), kDamaged);
+}
+
+std::optional<std::string_view> CharacterMap::replacementOf(std::string_view key) const {
+    size_t at = offsetIn(units_[0]);
+    for (const unsigned char byte : key) {
+        at ^= byte;
+        if (byte == 0 || at >= units_.size() || labelIn(units_[at]) != byte) break;
+        const uint32_t unit = units_[at];
+        at ^= offsetIn(unit);
+        if ((unit & kHasValue) == 0) continue;
+        require(at < units_.size(), kDamaged);
+        const size_t start = units_[at] & ~kIsValue;
+        require(start < replacements_.size() && !continuesCharacter(replacements_[start]), kDamaged);
+        const std::string_view replacement = replacements_.c_str() + start;
+        require(replacement.size() <= kLongestInsertion, kDamaged);
+        return replacement;
+    }
+    return std::nullopt;
+}
+
+// SentencePiece takes the longest rule at each place. Models were trained on what `tokenizers` does instead: it looks
+// up a short grapheme as a whole, and otherwise each character.
+std::string CharacterMap::apply(std::string_view text) const {
+    constexpr size_t kLongestGrapheme = 5;
+    std::string out;
+    for (size_t at = 0, end = 0; at < text.size(); at = end) {
+        end = graphemeEnd(text, at);
+        if (const auto whole = end - at <= kLongestGrapheme ? replacementOf(text.substr(at, end - at)) : std::nullopt) {
+            out += *whole;
+            continue;
+        }
+        while (at < end) {
+            const std::string_view character = text.substr(at, characterLength(text[at]));
+            out += replacementOf(character).value_or(character);
+            at += character.size();
+        }
+    }
+    return out;
+}
+
+}  // namespace ql
