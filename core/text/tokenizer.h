@@ -1,0 +1,51 @@
+// Turns text into a model's token ids and back, as a Hugging Face tokenizer.json describes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/support/files.h"
+
+namespace ql {
+
+struct Encoding {
+    std::vector<int64_t> ids, typeIds;
+};
+
+struct EncodeOptions {
+    bool addsSpecialTokens = true;  // the post-processor's
+    int64_t maxTokens = 0;          // truncates longest first, counting the special tokens; 0 for no limit
+};
+
+/// Cheap to copy. Every const function is thread-safe.
+class Tokenizer {
+public:
+    /// Errors name the file.
+    static Tokenizer load(const Path& path);
+
+    /// Text that is not UTF-8 is invalid, and so is a limit that the special tokens alone exceed.
+    Encoding encode(std::string_view text, const EncodeOptions& options = {}) const;
+    Encoding encodePair(std::string_view first, std::string_view second, const EncodeOptions& options = {}) const;
+    /// With special tokens; always valid UTF-8. Skips ids without a token, which a model's padded output may give.
+    std::string decode(std::span<const int64_t> ids) const;
+
+    std::optional<int64_t> idOf(std::string_view token) const;
+    bool isSpecial(int64_t id) const;
+    /// One more than the greatest id.
+    int64_t size() const;
+    /// Of the file's own truncation; 0 if it has none. encode() does not apply it, nor the file's padding.
+    int64_t maxTokens() const;
+
+private:
+    struct Stages;
+    explicit Tokenizer(std::shared_ptr<const Stages> stages) : stages_(std::move(stages)) {}
+
+    std::shared_ptr<const Stages> stages_;
+};
+
+}  // namespace ql
