@@ -1,5 +1,7 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 find_package(Python REQUIRED COMPONENTS Interpreter)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
 foreach(package Protobuf ONNX HighFive)  # for the fuzzers
   find_package(${package} CONFIG REQUIRED)
 endforeach()
@@ -40,6 +42,10 @@ set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT "${poison};ONEDNN
 add_test(NAME interop COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/interop)
 set_tests_properties(interop PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
 set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
+
+# Python's `tokenizers` judges this one, which the interop tests find beside the command line.
+add_executable(tokenize-lines support/tokenize.cpp)
+target_link_libraries(tokenize-lines PRIVATE quantlens_core nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(window-bench bench/window_bench.cpp)
 target_link_libraries(window-bench PRIVATE quantlens_gui)
