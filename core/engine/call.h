@@ -21,6 +21,12 @@ public:
     virtual void warn(const std::string& sentence) = 0;
 };
 
+/// From the start of the axis, of an index that may count from its end.
+inline int64_t checkedIndex(int64_t index, int64_t length) {
+    require(index >= -length && index < length, "index ", index, " lies outside an axis of ", length);
+    return index < 0 ? index + length : index;
+}
+
 /// What one step of a plan keeps between runs.
 struct StepState {
     std::shared_ptr<void> memory;

@@ -7,7 +7,7 @@ namespace ql {
 Placement placementOf(const Model& model, const Step& step, const IdVector<TensorId, bool>& isShape) {
     const Node& node = model[step.subject];
     const Operator* op = nativeOperator(model, node);
-    if (op == nullptr) return {};
+    if (op == nullptr || !node.domain.empty()) return {};
     if (node.isAny({"Identity", "If", "Loop", "Scan", "Shape", "Size"})) return {Placement::Untouched};
     if (std::ranges::any_of(step.outputs, [&](TensorId id) { return id.valid() && isShape[id]; })) return {};
     if (op->formula != nullptr || node.isAny({"Concat", "Einsum", "InstanceNormalization", "GroupNormalization",

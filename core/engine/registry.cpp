@@ -19,9 +19,9 @@ const Operator* findOperator(std::string_view name) {
     static const auto kByName = [] {
         std::unordered_map<std::string_view, Operator> byName;
         for (const auto family :
-             {controlOperators, einsumOperators, elementwiseOperators, generatorOperators, indexingOperators,
-              linearOperators, movementOperators, normOperators, poolOperators, quantizeOperators, recurrentOperators,
-              reduceOperators, resizeOperators, signalOperators})
+             {attentionOperators, blockOperators, controlOperators, einsumOperators, elementwiseOperators,
+              generatorOperators, indexingOperators, linearOperators, movementOperators, normOperators, poolOperators,
+              quantizeOperators, recurrentOperators, reduceOperators, resizeOperators, signalOperators})
             for (const Operator& op : family()) byName.emplace(op.name, op);
         return byName;
     }();
@@ -30,7 +30,11 @@ const Operator* findOperator(std::string_view name) {
 }
 
 const Operator* nativeOperator(const Model& model, const Node& node) {
-    const Operator* op = node.domain.empty() && node.opset <= newestOpset() ? findOperator(node.op) : nullptr;
+    const bool hasFloat8 = (node.is("QuantizeLinear") && model.typeOf(node.output()) == DType::Float8E4M3) ||
+                           (node.is("DequantizeLinear") && model.typeOf(node.input(0)) == DType::Float8E4M3);
+    const Operator* op = node.opset > (node.domain.empty() ? newestOpset() : 1) ? nullptr
+                         : hasFloat8                                            ? findOperator(node.op + " of float8")
+                                                                                : findOperator(node.qualifiedOp());
     if (op == nullptr || (op->accepts != nullptr && !op->accepts(node))) return nullptr;
     if (node.find("broadcast") != nullptr && node.find("axis") != nullptr) return nullptr;  // the rule before opset 7
     const auto isCovered = [&](TensorId id) { return covers(*op, model.typeOf(id)); };

@@ -16,7 +16,7 @@ enum Trait : uint8_t {
 };
 
 struct Operator {
-    std::string_view name;
+    std::string_view name;  // with its domain, unless that is ONNX's own
     void (*run)(Call&) = nullptr;
     unsigned traits = 0;
     Expr (*formula)(Formula&) = nullptr;     // of an element-wise operator, which then needs no `run` and can be fused
@@ -25,6 +25,8 @@ struct Operator {
 
 using Operators = std::vector<Operator>;
 
+Operators attentionOperators();
+Operators blockOperators();
 Operators controlOperators();
 Operators einsumOperators();
 Operators elementwiseOperators();

@@ -2,6 +2,7 @@
 
 #include <onnx/shape_inference/implementation.h>
 
+#include "core/model/contrib_schemas.h"
 #include "core/model/inlining.h"
 #include "core/model/proto.h"
 #include "core/model/schema_lookup.h"
@@ -33,7 +34,8 @@ public:
     const onnx::OpSchema* GetSchema(const std::string& op, int opset, const std::string& domain) const override {
         if (skipped_.contains(op)) return nullptr;
         note_(op);
-        return onnx::OpSchemaRegistry::Schema(op, opset, domain);
+        const onnx::OpSchema* own = contribSchema(op, domain);
+        return own != nullptr ? own : onnx::OpSchemaRegistry::Schema(op, opset, domain);
     }
 
 private:

@@ -8,11 +8,6 @@
 namespace ql {
 namespace {
 
-int64_t checkedIndex(int64_t index, int64_t length) {
-    require(index >= -length && index < length, "index ", index, " lies outside an axis of ", length);
-    return index < 0 ? index + length : index;
-}
-
 void gather(Call& call) {
     const size_t axis = call.axis(0);
     Shape shape = call[0].shape();

@@ -53,10 +53,10 @@ std::vector<bool> axesFrom(size_t axis, size_t rank) {
     return axes;
 }
 
-Tensor inverseRootMeanSquare(const Call& call, const Tensor& x) {
+Tensor inverseRootMeanSquare(const Tensor& x, size_t axis, double epsilon) {
     Program program;
-    const Expr mean = load(program, reduce(compute(Fn::Mul, x, x), axesFrom(call.axis(-1), x.rank()), Reduction::Mean));
-    return evaluate(1 / compute(Fn::Sqrt, mean + epsilonOf(call.node)), x.type());
+    const Expr mean = load(program, reduce(compute(Fn::Mul, x, x), axesFrom(axis, x.rank()), Reduction::Mean));
+    return evaluate(1 / compute(Fn::Sqrt, mean + epsilon), x.type());
 }
 
 void layerNorm(Call& call) {
@@ -74,12 +74,29 @@ void layerNorm(Call& call) {
     if (!call.wants(1) && !call.wants(2)) return;
     const Tensor mean = reduce(x, axesFrom(axis, x.rank()), Reduction::Mean);
     call.give(mean.to(DType::Float32), 1);
-    call.give(inverseRootMeanSquare(call, compute(Fn::Sub, x, mean)).to(DType::Float32), 2);
+    call.give(inverseRootMeanSquare(compute(Fn::Sub, x, mean), axis, norm.epsilon).to(DType::Float32), 2);
 }
 
 void rmsNorm(Call& call) {
-    call.give(scaled(compute(Fn::Mul, call[0], inverseRootMeanSquare(call, call[0])), call[1], {}));
+    call.give(scaled(compute(Fn::Mul, call[0], inverseRootMeanSquare(call[0], call.axis(-1), epsilonOf(call.node))),
+                     call[1], {}));
 }
+
+/// ONNX Runtime's norm of a residual sum, which is its fourth output.
+template <bool Centres>
+void skipNorm(Call& call) {
+    constexpr size_t kBias = Centres ? 4 : 3;
+    require(call[0].rank() > 0, "its input is a scalar");
+    Tensor sum = compute(Fn::Add, call[0], call[1]);
+    if (call.has(kBias)) sum = compute(Fn::Add, sum, call[kBias]);
+    const double epsilon = call.node.real("epsilon", 1e-12F);
+    const Tensor unit = Centres ? normalized(sum, {sum.dim(-1), epsilon})
+                                : compute(Fn::Mul, sum, inverseRootMeanSquare(sum, sum.rank() - 1, epsilon));
+    call.give(scaled(unit, call[2], Centres ? call.optional(3) : Tensor()));
+    call.give(sum, 3);
+}
+
+bool givesNoStatistics(const Node& node) { return !node.output(1).valid() && !node.output(2).valid(); }
 
 /// Scale and bias are for each channel, or (GroupNormalization before opset 21) for each group.
 void groupNorm(Call& call, int64_t groups) {
@@ -139,7 +156,16 @@ Operators normOperators() {
         {"LogSoftmax", softmax<true>, kWidens | kAnyLayout},
         {"LpNormalization", lpNorm, kWidens},
         {"RMSNormalization", rmsNorm, kWidens},
+        {.name = "SimplifiedLayerNormalization", .run = rmsNorm, .traits = kWidens, .accepts = givesNoStatistics},
         {"Softmax", softmax<false>, kWidens | kAnyLayout},
+        {.name = "com.microsoft.SkipLayerNormalization",
+         .run = skipNorm<true>,
+         .traits = kWidens,
+         .accepts = givesNoStatistics},
+        {.name = "com.microsoft.SkipSimplifiedLayerNormalization",
+         .run = skipNorm<false>,
+         .traits = kWidens,
+         .accepts = givesNoStatistics},
     };
 }
 

@@ -1,24 +1,31 @@
 #include "core/engine/formula.h"
 #include "kernels/device/kernels.h"
+#include "kernels/float8.h"
 #include "kernels/movement.h"
 #include "kernels/statistics.h"
 
 namespace ql {
 namespace {
 
-/// A scale or zero point: one for the tensor, for each index of an axis, or for each block along it.
+/// A scale or zero point, shaped to broadcast: one for the tensor, for each index of an axis, or for each block along
+/// it.
+Tensor spread(const Node& node, const Tensor& values, const Shape& shape) {
+    const int64_t block = node.integer("block_size", 0);
+    if (block <= 0 && values.size() == 1) return values.reshaped({});
+    const size_t axis = normalAxis(node.integer("axis", 1), shape.size());
+    if (block <= 0) return values.reshaped(alongAxis(shape[axis], axis, shape.size()));
+    Shape indices(shape[axis]);
+    require(values.rank() == shape.size() &&
+                ceilDiv(std::ssize(indices), std::min(block, kMaxElements)) == values.shape()[axis],
+            "blocks of ", block, " with scales of ", values.shape(), " do not fit shape ", shape);
+    for (int64_t i = 0; i < std::ssize(indices); ++i) indices[i] = i / block;
+    return take(values, axis, indices);
+}
+
 Expr parameter(Formula& f, size_t input) {
     if (!f.has(input)) return 0;
-    const Tensor& values = f.tensor(input);
-    const int64_t axis = f.node.integer("axis", 1);
-    const int64_t block = f.node.integer("block_size", 0);
-    if (block <= 0) return f.along(values, axis);
-    Shape indices(f.tensor(0).dim(axis));
-    require(values.rank() == f.term(0).rank &&
-                ceilDiv(std::ssize(indices), std::min(block, kMaxElements)) == values.dim(axis),
-            "blocks of ", block, " with scales of ", values.shape(), " do not fit shape ", f.tensor(0).shape());
-    for (int64_t i = 0; i < std::ssize(indices); ++i) indices[i] = i / block;
-    return f.load(take(values, normalAxis(axis, values.rank()), indices));
+    if (f.node.integer("block_size", 0) <= 0) return f.along(f.tensor(input), f.node.integer("axis", 1));
+    return f.load(spread(f.node, f.tensor(input), f.tensor(0).shape()));
 }
 
 DType typeAttribute(const Node& node, std::string_view attribute, DType otherwise) {
@@ -42,6 +49,26 @@ Expr dequantized(Formula& f) {
     f.result = typeAttribute(f.node, "output_dtype", f.term(1).type);
     require(isFloat(f.result), "its scale is ", f.result, ", not a float");
     return compute(Fn::Dequantize, f[0], parameter(f, 1), parameter(f, 2));
+}
+
+void requirePlainFloat8(const Call& call) {
+    const Tensor zero = call.optional(2);
+    if (call[1].type() != DType::Float32 ||
+        std::ranges::any_of(std::span(zero.data(), zero.byteSize()), std::identity()))
+        unsupported("there is a native kernel for 8-bit floats only with float32 scales and no zero point");
+}
+
+void quantizeToFloat8(Call& call) {
+    requirePlainFloat8(call);
+    call.give(toFloat8(compute(Fn::Div, call[0].to(DType::Float32), spread(call.node, call[1], call[0].shape())),
+                       call.node.flag("saturate", true)));
+}
+
+void dequantizeFloat8(Call& call) {
+    requirePlainFloat8(call);
+    require(call[0].type() == DType::Float8E4M3, "its input is ", call[0].type(), ", not what the model declares");
+    call.give(compute(Fn::Mul, fromFloat8(call[0]), spread(call.node, call[1], call[0].shape()))
+                  .to(typeAttribute(call.node, "output_dtype", DType::Float32)));
 }
 
 std::pair<float, float> rangeOf(const Tensor& x) {
@@ -69,6 +96,8 @@ Operators quantizeOperators() {
         {.name = "DequantizeLinear", .formula = dequantized},
         {"DynamicQuantizeLinear", quantizeDynamically, kAnyLayout},
         {.name = "QuantizeLinear", .formula = quantized},
+        {"DequantizeLinear of float8", dequantizeFloat8, kAnyLayout | kAnyType},
+        {"QuantizeLinear of float8", quantizeToFloat8, kAnyLayout | kAnyType},
     };
 }
 

@@ -1,0 +1,70 @@
+// ONNX Runtime's operators for weights that are quantized in blocks.
+#include "core/engine/registry.h"
+#include "kernels/block_matrix.h"
+
+namespace ql {
+namespace {
+
+int bitsOf(const Node& node) { return static_cast<int>(std::clamp<int64_t>(node.integer("bits", 4), 0, 64)); }
+
+void multiplyByBlocks(Call& call) {
+    constexpr int64_t kInt8Accuracy = 4;
+    constexpr int64_t kLongestFastBlock = 256;
+    const Node& node = call.node;
+    const BlockMatrix w{node.need<int64_t>("N"),
+                        node.need<int64_t>("K"),
+                        node.need<int64_t>("block_size"),
+                        bitsOf(node),
+                        call[1],
+                        call[2],
+                        call.optional(3)};
+    w.check();
+    require(call[0].type() == DType::Float32 && call[0].rank() > 0 && call[0].dim(-1) == w.depth, "an input of ",
+            call[0].type(), " ", call[0].shape(), " does not fit K = ", w.depth);
+    require(!call.has(5) || (call[5].type() == DType::Float32 && call[5].size() == w.columns),
+            "its bias does not fit N = ", w.columns);
+    // Elsewhere ONNX Runtime has no integer kernel, and computes in float whatever is asked.
+    const bool roundsInput = node.integer("accuracy_level", 0) == kInt8Accuracy && w.bits >= 4 &&
+                             w.block <= kLongestFastBlock && w.zeros.type() != DType::Float32;
+    auto& kept = call.remembered<Tensor>();
+    const auto pack = [&] { return cpu::packBlocks(w); };
+    if (const Packer packer =
+            kept.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))
+        kept = packer(text("blocks ", Shape{w.columns, w.depth, w.block, w.bits}), pack);
+    call.give(cpu::multiplyBlocks(call[0], w, kept.valid() ? kept : pack(), call.optional(5), roundsInput));
+    call.state.kernel = text("highway w", w.bits, roundsInput ? "a8" : "");
+}
+
+void gatherBlocks(Call& call) {
+    const Tensor& table = call[0];
+    const int bits = bitsOf(call.node);
+    if (table.type() != DType::UInt8 || table.rank() != 2 || normalAxis(call.node.integer("gather_axis", 0), 2) != 0 ||
+        normalAxis(call.node.integer("quantize_axis", 1), 2) != 1 || (bits != 4 && bits != 8))
+        unsupported("there is a native kernel only for rows of a table of bytes");
+    BlockMatrix w{table.dim(0), table.dim(1) * 8 / bits, call.node.integer("block_size", 128), bits, table,
+                  call[2],      call.optional(3)};
+    // Versions of ONNX Runtime differ on whether a row's zero points are padded to a byte.
+    if (w.block <= 0 || w.depth % w.block != 0 || (w.zeros.valid() && w.blocks() * bits % 8 != 0))
+        unsupported("there is no native kernel for a row that ends inside a block, or its zero points inside a byte");
+    w.scales = w.scales.to(DType::Float32);
+    w.check();
+    Shape indices = call[1].values<int64_t>();
+    for (int64_t& index : indices) index = checkedIndex(index, w.columns);
+    Shape shape = call[1].shape();
+    shape.push_back(w.depth);
+    call.give(w.dequantize(indices).reshaped(shape).to(call[2].type()));
+}
+
+}  // namespace
+
+Operators blockOperators() {
+    return {
+        {"com.microsoft.GatherBlockQuantized", gatherBlocks},
+        {.name = "com.microsoft.MatMulNBits",
+         .run = multiplyByBlocks,
+         .traits = kWidens,
+         .accepts = [](const Node& node) { return !node.input(4).valid(); }},
+    };
+}
+
+}  // namespace ql
