@@ -1,5 +1,6 @@
 #include "kernels/memory_limit.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,8 +33,12 @@ uint64_t containerLimit() {
 
 uint64_t findLimit() {
     const char* given = std::getenv("QUANTLENS_MEMORY_MB");
+    rlimit data{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_DATA, &data);
     if (given == nullptr || *given == 0)
-        return std::min<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), containerLimit()) / 10 * 9;
+        return std::min<uint64_t>({static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+                                   containerLimit(), data.rlim_cur}) /
+               10 * 9;
     const uint32_t megabytes = numberIn<uint32_t>(given).value_or(0);
     require(megabytes > 0, "QUANTLENS_MEMORY_MB is '", given, "', not a whole number of megabytes");
     return uint64_t{megabytes} * 1'000'000;

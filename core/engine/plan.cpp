@@ -20,6 +20,12 @@ public:
           holdsObserved_(model.nodes.size()) {
         plan_.graphs.resize(model.graphs.size());
         plan_.constant = constantTensors(model);
+        for (const TensorId id : demand.streamed.ids()) plan_.constant[id] = plan_.constant[id] && !demand.streamed[id];
+        const auto varies = [&](TensorId id) { return id.valid() && !plan_.constant[id]; };
+        for (const NodeId id : liveNodes(model))
+            for (const TensorId output : model[id].outputs)
+                if (output.valid() && plan_.constant[output] && std::ranges::any_of(model[id].inputs, varies))
+                    plan_.constant[output] = false;
         for (const TensorId id : demand.inputs) given_[id] = true;
         for (const TensorId id : demand.outputs) wanted_[id] = true;
         for (const TensorId id : model.values.ids()) {
@@ -87,7 +93,7 @@ private:
         const auto claim = [&](const std::vector<TensorId>& tensors, bool constantsToo,
                                std::vector<TensorId>& dropped) {
             for (const TensorId id : tensors) {
-                if (!id.valid() || model_[id].graph != graph || held_[id]) continue;
+                if (!id.valid() || model_[id].graph != graph || held_[id] || demand_.streamed[id]) continue;
                 held_[id] = true;
                 if (!plan_.constant[id] || (constantsToo && !wanted_[id])) dropped.push_back(id);
             }

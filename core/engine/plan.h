@@ -56,6 +56,7 @@ struct Demand {
     std::vector<TensorId> inputs;   // of the main graph; nothing before them runs
     std::vector<TensorId> outputs;  // likewise
     IdVector<TensorId, bool> observed;
+    IdVector<TensorId, bool> streamed;  // weights that are read for each step; nothing made from them is kept
 };
 
 struct ExecutionPlan {

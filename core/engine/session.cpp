@@ -7,6 +7,7 @@
 #include "core/engine/placement.h"
 #include "core/engine/plan.h"
 #include "core/engine/resumption.h"
+#include "core/engine/streaming.h"
 #include "core/engine/support.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
@@ -39,6 +40,7 @@ public:
             if (const std::string problem = arityProblem(model_[id]); !problem.empty())
                 problems.push_back(text(describeNode(model_, id), ": ", problem));
         refuseNodes(problems);
+        demand_.streamed = prepareStreaming(model_, engine_);
         plan_ = makePlan(model_, demand_);
         const IdVector<TensorId, bool> isShape = engine_.device ? shapeTensors(model_) : IdVector<TensorId, bool>();
         forEachStep([&](Step& step) {
@@ -114,8 +116,10 @@ public:
     }
 
     Packer packerFor(std::initializer_list<TensorId> sources) override {
-        if (std::ranges::any_of(sources, [&](TensorId id) { return id.valid() && !plan_.constant[id]; })) return {};
-        std::array<TensorId, 2> ids;  // small enough that the function holds it without allocating
+        if (std::ranges::any_of(sources, [&](TensorId id) { return id.valid() && !plan_.constant[id]; }) ||
+            (!engine_.device && staysUnpacked(model_.weightOf(*sources.begin()))))
+            return {};
+        std::array<TensorId, 3> ids;
         std::ranges::copy(sources, ids.begin());
         return [this, ids](const std::string& layout, const std::function<Tensor()>& pack) {
             return engine_.store->get(keyWith(Key().with(layout), ids), pack);
@@ -181,6 +185,9 @@ private:
         for (const TensorId id : step.outputs)
             if (id.valid() && demand_.observed[id] && !plan_.constant[id]) observe(id);
         drop(step.dead);
+        // Only now, since a step may overwrite an input that it alone holds.
+        for (const TensorId id : step.inputs)
+            if (id.valid() && demand_.streamed[id]) frame_[id] = {};
     }
 
     void compute(Step& step) {

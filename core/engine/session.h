@@ -12,6 +12,11 @@ struct Engine {
     bool allowFallback = true;  // to ONNX Runtime, for nodes with no native kernel
     std::shared_ptr<WeightStore> store = std::make_shared<WeightStore>();
     std::shared_ptr<Device> device;  // null for the CPU, which also runs what the device cannot
+    /// Droppable weights are read for each step, and not held. That happens anyway where they would crowd the memory.
+    bool streamsWeights = false;
+
+    /// For running feeds like this one once each: it streams, unless reading would take longer than computing.
+    Engine forOnePass(const std::vector<Tensor>& feed) const;
 };
 
 struct SessionOptions {

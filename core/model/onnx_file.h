@@ -10,7 +10,7 @@ namespace ql {
 
 /// Reads the graph and infers its types and shapes. External weights are read when first needed. If
 /// inference fails, it warns.
-ModelPtr loadModel(const Path& path, const Progress& progress = {});
+ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress = {});
 
 /// Like loadModel(), from bytes. External data is looked for beside `path`.
 ModelPtr parseModel(std::string_view bytes, const Path& path = {});
@@ -20,6 +20,9 @@ Tensor loadTensor(const Path& path);
 
 /// Writes `path`, and for weights over `embeddedLimit` bytes in all, `path`.data. Returns the bytes written.
 uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = 1'900'000'000);
+
+/// The size of what writeModel() writes, or slightly more.
+uint64_t exportedBytes(const Model& model);
 
 /// The model's bytes without the values of its larger weights. It parses and draws, but does not run.
 std::string skeletonOf(const Model& model);

@@ -31,6 +31,15 @@ Tensor batchNormFactor(const Node& batchNorm, const Tensor& scale, const Tensor&
     return evaluate(load(program, scale) / compute(Fn::Sqrt, load(program, variance) + epsilonOf(batchNorm)), type);
 }
 
+TensorId matrixBeforeTranspose(const Model& model, TensorId id) {
+    if (!id.valid() || !model[id].producer.valid() || !model[model[id].producer].is("Transpose")) return {};
+    const Node& node = model[model[id].producer];
+    const Weight* weight = model.weightOf(node.input(0));
+    return weight != nullptr && weight->shape().size() == 2 && node.integers("perm", {1, 0}) == Shape{1, 0}
+               ? node.input(0)
+               : TensorId();
+}
+
 bool isDequantized(const Model& model, TensorId id) {
     return id.valid() && model[id].producer.valid() && model[model[id].producer].op == "DequantizeLinear";
 }

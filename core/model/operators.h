@@ -22,6 +22,9 @@ double epsilonOf(const Node& norm);
 /// What a BatchNormalization multiplies each channel by, computed in `type`.
 Tensor batchNormFactor(const Node& batchNorm, const Tensor& scale, const Tensor& variance, DType type);
 
+/// The stored matrix that a Transpose makes this tensor from; invalid if there is none.
+TensorId matrixBeforeTranspose(const Model& model, TensorId id);
+
 bool isDequantized(const Model& model, TensorId id);
 
 /// Whether each element of each output is one of its first input's, so that quantizing before or after is the same.

@@ -1,3 +1,4 @@
+#include <numeric>
 #include <unordered_map>
 
 #include "core/model/inference.h"
@@ -57,9 +58,15 @@ WeightPtr constantOf(const Node& node) {
 /// Fills a model from protobuf's messages, which it empties of their data on the way.
 class Reader {
 public:
-    explicit Reader(Model& model) : model_(model) {}
+    /// `taken` has the weights that the messages no longer hold.
+    explicit Reader(Model& model, std::map<const onnx::TensorProto*, WeightPtr> taken = {})
+        : model_(model), taken_(std::move(taken)) {}
 
     void readModel(onnx::ModelProto& proto) {
+        double values = 0;
+        for (const auto& tensor : proto.graph().initializer())
+            values += std::accumulate(tensor.dims().begin(), tensor.dims().end(), 1.0, std::multiplies<double>());
+        isLarge_ = values * sizeof(float) > static_cast<double>(largestResidentModel());
         model_.irVersion = proto.ir_version();
         readOpsets(proto.opset_import(), model_.opsets);
         model_.producer =
@@ -162,7 +169,8 @@ private:
     }
 
     WeightPtr takeWeight(onnx::TensorProto& proto) {
-        WeightPtr weight = readWeight(proto, model_.path);
+        if (const auto found = taken_.extract(&proto)) return found.mapped();
+        WeightPtr weight = readWeight(proto, model_.path, isLarge_);
         if (!weight->isLoaded()) model_.externalWeights.push_back(weight);
         for (const auto& entry : proto.external_data())
             if (entry.key() == "location")
@@ -285,6 +293,8 @@ private:
     }
 
     Model& model_;
+    std::map<const onnx::TensorProto*, WeightPtr> taken_;
+    bool isLarge_ = false;
     std::unordered_map<std::string, const onnx::FunctionProto*> functions_;
     std::unordered_map<const onnx::FunctionProto*, Extent> extents_;
 };
@@ -300,6 +310,37 @@ std::string whyUnreadable(std::string_view bytes) {
     return "this is not an ONNX model";
 }
 
+/// With the file that the bytes are from, the large weights are left in it.
+ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
+    require(!bytes.empty(), "the file is empty");
+    const std::optional<SlimModel> slim = file != nullptr ? std::optional(SlimModel(bytes)) : std::nullopt;
+    onnx::ModelProto proto;
+    if (!proto.ParseFromString(slim ? std::string_view(slim->bytes) : bytes) || !proto.has_graph())
+        invalid(whyUnreadable(bytes));
+    require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
+    std::map<const onnx::TensorProto*, WeightPtr> taken;
+    if (slim)
+        for (const auto& [index, data] : slim->rawData)
+            taken[&proto.graph().initializer(index)] =
+                readWeight(proto.graph().initializer(index), *file, data.data() - bytes.data(), data.size());
+    const auto model = std::make_shared<Model>();
+    model->path = path.string();
+    model->fileBytes = bytes.size();
+    model->fileKey = Key().with(bytes);
+    Reader(*model, std::move(taken)).readModel(proto);
+    model->inferenceProblem = inferTypes(*model);
+    return model;
+}
+
+/// A folder stands for the model that Hugging Face's exporters leave in it.
+Path modelFileAt(const Path& path) {
+    std::error_code ignored;
+    for (const char* name :
+         {"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx", "onnx/decoder_model_merged.onnx"})
+        if (!path.empty() && std::filesystem::is_regular_file(path / name, ignored)) return path / name;
+    return path;
+}
+
 }  // namespace
 
 void instantiateFunction(Model& model, NodeId call, const onnx::FunctionProto& function) {
@@ -309,24 +350,14 @@ void instantiateFunction(Model& model, NodeId call, const onnx::FunctionProto& f
     Reader(model).instantiate(call, function, {.opsets = &opsets});
 }
 
-ModelPtr parseModel(std::string_view bytes, const Path& path) {
-    require(!bytes.empty(), "the file is empty");
-    onnx::ModelProto proto;
-    if (!proto.ParseFromString(bytes) || !proto.has_graph()) invalid(whyUnreadable(bytes));
-    require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
-    const auto model = std::make_shared<Model>();
-    model->path = path.string();
-    model->fileBytes = bytes.size();
-    model->fileKey = Key().with(bytes);
-    Reader(*model).readModel(proto);
-    model->inferenceProblem = inferTypes(*model);
-    return model;
-}
+ModelPtr parseModel(std::string_view bytes, const Path& path) { return parse(bytes, path, nullptr); }
 
-ModelPtr loadModel(const Path& path, const Progress& progress) {
+ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress) {
+    const Path path = modelFileAt(fileOrFolder);
     return concerning(path.string(), [&] {
-        require(fileSize(path) <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
-        ModelPtr model = parseModel(readFile(path), path);
+        const HeldFile file(path);
+        require(file.size() <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
+        ModelPtr model = parse(readFile(path), path, file.size() > largestResidentModel() ? &file : nullptr);
         if (!model->inferenceProblem.empty()) progress.warn(text(path.string(), ": ", model->inferenceProblem));
         return model;
     });

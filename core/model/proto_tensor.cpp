@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "core/model/proto.h"
+#include "kernels/memory_limit.h"
 #include "kernels/movement.h"
 
 static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
@@ -84,7 +85,27 @@ Path resolveExternal(const std::string& location, const Path& modelPath) {
     return file;
 }
 
-WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape& shape, const Path& modelPath) {
+Tensor readRaw(const HeldFile& file, uint64_t offset, DType type, const Shape& shape) {
+    const uint64_t length = ceilDiv(elementCount(shape) * storedBits(type), 8);
+    require(offset <= file.size() && length <= file.size() - offset, "the file is truncated: it ends at byte ",
+            file.size());
+    if (storedBits(type) >= 8 && type != DType::Bool) {
+        Tensor values(type, shape);
+        file.read(offset, length, values.data());
+        return values;
+    }
+    std::string bytes(length, '\0');
+    file.read(offset, length, bytes.data());
+    return fromRaw(type, shape, std::move(bytes));
+}
+
+void requireBytes(uint64_t given, DType type, const Shape& shape) {
+    const int64_t needed = ceilDiv(elementCount(shape) * storedBits(type), 8);
+    require(given == needed, "it has ", given, " bytes of data, but ", type, " ", shape, " needs ", needed);
+}
+
+WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape& shape, const Path& modelPath,
+                         bool mayDrop) {
     const uint64_t length = ceilDiv(elementCount(shape) * storedBits(type), 8);
     std::string location;
     uint64_t offset = 0;
@@ -105,28 +126,34 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
     const Path file = resolveExternal(location, modelPath);
     std::error_code missing;
     const fs::file_time_type written = fs::last_write_time(file, missing);
-    return std::make_shared<const Weight>(type, shape, [=, name = proto.name(), wasMissing = bool(missing)] {
+    const auto read = [=, name = proto.name(), wasMissing = bool(missing)] {
         return concerning(text("weight '", name, "' in ", file.string()), [&] {
-            const uint64_t size = fileSize(file);
+            const HeldFile held(file);
             std::error_code ignored;
             if (wasMissing || fs::last_write_time(file, ignored) != written)
                 fail(ErrorKind::Io, "the file changed after the model was opened; open the model again");
-            require(offset <= size && length <= size - offset, "the file is truncated: it ends at byte ", size);
-            if (storedBits(type) >= 8 && type != DType::Bool) {
-                Tensor values(type, shape);
-                readRange(file, offset, length, values.data());
-                return values;
-            }
-            std::string bytes(length, '\0');
-            readRange(file, offset, length, bytes.data());
-            return fromRaw(type, shape, std::move(bytes));
+            return readRaw(held, offset, type, shape);
         });
-    });
+    };
+    return std::make_shared<const Weight>(type, shape, read, mayDrop && length >= kLeastDroppableBytes);
 }
 
 }  // namespace
 
-WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath) {
+uint64_t largestResidentModel() { return std::min<uint64_t>(400'000'000, memoryLimit() / 4); }
+
+WeightPtr readWeight(const onnx::TensorProto& proto, const HeldFile& file, uint64_t offset, uint64_t length) {
+    const std::string subject = text("tensor '", proto.name(), "'");
+    return concerning(subject, [&] {
+        const DType type = dtypeFromCode(proto.data_type());
+        const Shape shape(proto.dims().begin(), proto.dims().end());
+        requireBytes(length, type, shape);
+        return std::make_shared<const Weight>(
+            type, shape, [=] { return concerning(subject, [&] { return readRaw(file, offset, type, shape); }); }, true);
+    });
+}
+
+WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath, bool mayDrop) {
     return concerning(text("tensor '", proto.name(), "'"), [&] {
         const DType type = dtypeFromCode(proto.data_type());
         require(type != DType::Undefined, "it has no element type");
@@ -139,11 +166,10 @@ WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath) {
             std::ranges::copy(proto.string_data(), strings.data<std::string>());
             return makeWeight(std::move(strings));
         }
-        if (proto.data_location() == onnx::TensorProto::EXTERNAL) return externalWeight(proto, type, shape, modelPath);
+        if (proto.data_location() == onnx::TensorProto::EXTERNAL)
+            return externalWeight(proto, type, shape, modelPath, mayDrop);
         std::string bytes = takeBytes(proto, type);
-        const int64_t needed = ceilDiv(count * storedBits(type), 8);
-        require(std::ssize(bytes) == needed, "it has ", bytes.size(), " bytes of data, but ", type, " ", shape,
-                " needs ", needed);
+        requireBytes(bytes.size(), type, shape);
         return makeWeight(fromRaw(type, shape, std::move(bytes)));
     });
 }

@@ -1,3 +1,4 @@
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <onnx/checker.h>
 
 #include <set>
@@ -118,6 +119,23 @@ private:
     const ProtoOptions& options_;
 };
 
+/// So that a model's bytes are not held twice.
+struct FileSink : google::protobuf::io::CopyingOutputStream {
+    explicit FileSink(Path file) : path(std::move(file)) {}
+
+    bool Write(const void* buffer, int size) override {
+        try {
+            if (!failure) appendToFile(path, {static_cast<const char*>(buffer), static_cast<size_t>(size)});
+        } catch (const Error&) {
+            failure = std::current_exception();
+        }
+        return !failure;
+    }
+
+    Path path;
+    std::exception_ptr failure;
+};
+
 void addOpset(const std::string& domain, int version, onnx::ModelProto& proto) {
     auto* import = proto.add_opset_import();
     import->set_domain(domain);
@@ -172,10 +190,23 @@ uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit
     }
     onnx::ModelProto proto;
     writeProto(model, options, proto);
-    std::string bytes;
-    require(proto.SerializeToString(&bytes), "the graph is too large for one ONNX file");
-    appendToFile(path, bytes);
-    return bytes.size() + dataBytes;
+    const uint64_t bytes = proto.ByteSizeLong();
+    require(bytes <= INT32_MAX, "the graph is too large for one ONNX file");
+    FileSink sink(path);
+    google::protobuf::io::CopyingOutputStreamAdaptor stream(&sink, 1 << 22);
+    if (!proto.SerializeToZeroCopyStream(&stream) || !stream.Flush()) std::rethrow_exception(sink.failure);
+    return bytes + dataBytes;
+}
+
+uint64_t exportedBytes(const Model& model) {
+    constexpr uint64_t kFraming = 12;  // a tag, a length, and longer lengths around it
+    uint64_t bytes = 0;
+    onnx::ModelProto proto;
+    writeProto(model,
+               {.divert = [&](const Weight& weight,
+                              onnx::TensorProto&) { return (bytes += weight.storedBytes() + kFraming) > 0; }},
+               proto);
+    return bytes + proto.ByteSizeLong();
 }
 
 std::string skeletonOf(const Model& model) {

@@ -1,12 +1,19 @@
 #include "core/model/weight.h"
 
+#include "kernels/statistics.h"
+
 namespace ql {
 
 Weight::Weight(Tensor value, std::optional<Key> key)
     : type_(value.type()), shape_(value.shape()), value_(std::move(value)), key_(key) {}
 
-Weight::Weight(DType type, Shape shape, std::function<Tensor()> read)
-    : type_(type), shape_(std::move(shape)), read_(std::move(read)) {}
+Weight::Weight(DType type, Shape shape, std::function<Tensor()> read, bool isDroppable)
+    : type_(type), shape_(std::move(shape)), read_(std::move(read)), isDroppable_(isDroppable) {}
+
+Weight::Weight(const WeightPtr& matrix, std::function<Tensor()> read)
+    : Weight(matrix->type(), {matrix->shape()[1], matrix->shape()[0]}, std::move(read), matrix->isDroppable()) {
+    transposeOf_ = matrix;
+}
 
 bool Weight::isLoaded() const {
     const std::scoped_lock lock(mutex_);
@@ -15,15 +22,28 @@ bool Weight::isLoaded() const {
 
 Tensor Weight::value() const {
     const std::scoped_lock lock(mutex_);
-    if (!value_.valid()) value_ = read_();
-    return value_;
+    if (!isDroppable_) return value_.valid() ? value_ : value_ = read_();
+    std::shared_ptr<Tensor> lent = lent_.lock();
+    if (!lent) lent_ = lent = std::make_shared<Tensor>(read_());
+    return {type_, shape_, std::shared_ptr<void>(lent, lent->data())};
 }
 
 Key Weight::key() const {
-    const Tensor content = value();
+    if (transposeOf_) return transposeOf_->key().with("transposed");
     const std::scoped_lock lock(mutex_);
-    if (!key_) key_ = Key().with(content);
+    if (!key_) key_ = Key().with(value());
     return *key_;
+}
+
+Weight::Extent Weight::extent() const {
+    if (transposeOf_) return transposeOf_->extent();
+    const std::scoped_lock lock(mutex_);
+    if (!extent_) {
+        const Tensor values = value().to(DType::Float32);
+        const auto [low, high] = cpu::finiteRange(values);
+        extent_ = {std::max({-low, high, 0.0F}), cpu::isAllFinite(values)};
+    }
+    return *extent_;
 }
 
 WeightPtr makeWeight(Tensor value) {

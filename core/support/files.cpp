@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "core/support/names.h"
 #include "kernels/buffer_pool.h"
 #include "kernels/error.h"
+#include "kernels/parallel.h"
 
 namespace ql {
 namespace {
@@ -22,6 +24,8 @@ namespace fs = std::filesystem;
 [[noreturn]] void failWith(std::string_view action, std::error_code cause = {errno, std::generic_category()}) {
     fail(ErrorKind::Io, "cannot ", action, ": ", cause.message());
 }
+
+}  // namespace
 
 class Descriptor {
 public:
@@ -34,9 +38,28 @@ public:
 
     int get() const { return handle_; }
 
+    void read(uint64_t offset, uint64_t size, void* out) const {
+        for (uint64_t done = 0; done < size;) {
+            const ssize_t count =
+                ::pread(handle_, static_cast<char*>(out) + done, size - done, static_cast<off_t>(offset + done));
+            if (count < 0 && errno != EINTR) failWith("read");
+            if (count == 0) fail(ErrorKind::Io, "the file is truncated: it ends before byte ", offset + size);
+            done += std::max<ssize_t>(count, 0);
+        }
+    }
+
+    /// In seconds and nanoseconds.
+    std::pair<int64_t, int64_t> lastWritten() const {
+        struct stat status{};
+        if (::fstat(handle_, &status) != 0) failWith("read");
+        return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    }
+
 private:
     int handle_;
 };
+
+namespace {
 
 void move(const Path& from, const Path& to) {
     std::error_code cause;
@@ -82,14 +105,25 @@ uint64_t fileSize(const Path& path) {
 }
 
 void readRange(const Path& path, uint64_t offset, uint64_t size, void* out) {
-    const Descriptor file(path, O_RDONLY);
-    for (uint64_t done = 0; done < size;) {
-        const ssize_t count =
-            ::pread(file.get(), static_cast<char*>(out) + done, size - done, static_cast<off_t>(offset + done));
-        if (count < 0 && errno != EINTR) failWith("read");
-        if (count == 0) fail(ErrorKind::Io, "the file is truncated: it ends before byte ", offset + size);
-        done += std::max<ssize_t>(count, 0);
-    }
+    Descriptor(path, O_RDONLY).read(offset, size, out);
+}
+
+HeldFile::HeldFile(const Path& path) : size_(fileSize(path)) {
+    file_ = std::make_shared<const Descriptor>(path, O_RDONLY);
+    written_ = file_->lastWritten();
+}
+
+void HeldFile::read(uint64_t offset, uint64_t size, void* out) const {
+    constexpr int64_t kWorthAThread = 1 << 20;
+    const auto refuseChanged = [&] {
+        if (file_->lastWritten() != written_)
+            fail(ErrorKind::Io, "the file changed after the model was opened; open the model again");
+    };
+    refuseChanged();
+    parallelFor(static_cast<int64_t>(size), kWorthAThread, [&](int64_t first, int64_t last) {
+        file_->read(offset + first, last - first, static_cast<char*>(out) + first);
+    });
+    refuseChanged();
 }
 
 std::string readFile(const Path& path) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,22 @@ uint64_t fileSize(const Path& path);
 void readRange(const Path& path, uint64_t offset, uint64_t size, void* out);
 std::string readFile(const Path& path);
 void appendToFile(const Path& path, std::string_view bytes);
+
+/// A file that is read from as it was when it was opened, from any thread. It is not mapped, since rewriting a mapped
+/// file crashes its reader, or silently gives it other bytes.
+class HeldFile {
+public:
+    explicit HeldFile(const Path& path);
+
+    uint64_t size() const { return size_; }
+    /// An error if the file has been written to since.
+    void read(uint64_t offset, uint64_t size, void* out) const;
+
+private:
+    std::shared_ptr<const class Descriptor> file_;
+    uint64_t size_;
+    std::pair<int64_t, int64_t> written_;
+};
 
 /// In lower case, with the dot.
 std::string extensionOf(const Path& path);

@@ -30,8 +30,7 @@ Hazards::Hazards(const Model& model, const Records* records)
         // A product's weights are clamped instead.
         if (weight == nullptr || weight->type() != DType::Float32 || std::ranges::all_of(uses.readers[id], isWeighted))
             continue;
-        const Statistics statistics = cpu::summarize(weight->value());
-        inferred_[id] = {.greatest = statistics.magnitude(), .isInfinite = statistics.infs > 0};
+        inferred_[id] = {.greatest = weight->extent().greatest, .isInfinite = !weight->extent().isFinite};
     }
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
