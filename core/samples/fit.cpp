@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/samples/token_feed.h"
+
 namespace ql {
 namespace {
 
@@ -25,12 +27,19 @@ bool holdsNan(const Tensor& given) {
 
 }  // namespace
 
-std::vector<Array> arraysForInputs(const Model& model, const std::vector<Array>& arrays) {
+std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std::vector<Array>& arrays) {
     const std::vector<TensorId> inputs = model.inputs();
-    std::vector<Array> chosen;
+    const Roles roles(model);
+    size_t needed = 0;
+    for (size_t i = 0; i < inputs.size(); ++i) needed += isSupplied(roles, i) ? 0 : 1;
+    std::vector<std::optional<Array>> chosen;
     for (const TensorId input : inputs) {
         auto found = std::ranges::find(arrays, model[input].name, &Array::name);
-        if (found == arrays.end() && inputs.size() == 1)
+        if (found == arrays.end() && isSupplied(roles, chosen.size())) {
+            chosen.emplace_back();
+            continue;
+        }
+        if (found == arrays.end() && needed == 1)
             found = arrays.size() == 1 ? arrays.begin() : std::ranges::find(arrays, "arr_0", &Array::name);
         if (found == arrays.end()) {
             std::vector<std::string> names;
@@ -42,7 +51,7 @@ std::vector<Array> arraysForInputs(const Model& model, const std::vector<Array>&
         }
         require(found->problem.empty(), "the array for input '", model[input].name,
                 "' cannot be used: ", found->problem);
-        chosen.push_back(*found);
+        chosen.emplace_back(*found);
     }
     return chosen;
 }

@@ -6,8 +6,9 @@
 
 namespace ql {
 
-/// The array for each input: by name, or the only one for a model of one input. Others are ignored.
-std::vector<Array> arraysForInputs(const Model& model, const std::vector<Array>& arrays);
+/// The array for each input: by name, or the only one for a model of one input. Others are ignored. An input
+/// that is supplied may have none.
+std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std::vector<Array>& arrays);
 
 /// Checks the shape, and converts the type where no value changes its meaning.
 Tensor fitInput(const Value& input, const Tensor& given);

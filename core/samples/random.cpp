@@ -4,18 +4,22 @@
 #include <numbers>
 #include <random>
 
+#include "core/samples/token_feed.h"
+
 namespace ql {
 namespace {
 
-Shape chooseShape(const Value& input, const std::map<std::string, int64_t>& dims) {
+Shape chooseShape(const Value& input, Role role, const std::map<std::string, int64_t>& dims) {
     require(input.type.dims && isNumeric(input.type.element), "no noise can be made for input '", input.name,
             "', which is ", input.type.describe(), "; give real samples");
     Shape shape;
     for (const Dim& dim : *input.type.dims) {
         const auto given = dims.find(dim.symbol);
-        const int64_t usual = shape.empty() || dim.symbol.find("batch") != std::string::npos ? 1
-                              : input.type.rank() == 4                                       ? 224
-                                                                                             : 64;
+        const bool isPastLength = role == Role::Past && std::ssize(shape) == input.type.rank() - 2;
+        const int64_t usual = isPastLength                                                     ? 0
+                              : shape.empty() || dim.symbol.find("batch") != std::string::npos ? 1
+                              : input.type.rank() == 4                                         ? 224
+                                                                                               : 64;
         shape.push_back(dim.size >= 0 ? dim.size : given != dims.end() ? given->second : usual);
     }
     return shape;
@@ -26,7 +30,8 @@ struct IntegerRange {
     int64_t least, count;
 };
 
-IntegerRange validIntegers(const Model& model, TensorId input) {
+IntegerRange validIntegers(const Model& model, TensorId input, int64_t vocabulary) {
+    if (vocabulary > 0) return {0, vocabulary};
     if (model[input].name.find("mask") != std::string::npos || model[input].type.rank() == 0) return {1, 1};
     int64_t rows = INT64_MAX;
     for (const Node& node : model.nodes) {
@@ -38,9 +43,9 @@ IntegerRange validIntegers(const Model& model, TensorId input) {
 }
 
 /// The standard's distributions differ between libraries; its generators do not.
-Tensor noise(const Model& model, TensorId input, const Shape& shape, std::mt19937_64& generator) {
+Tensor noise(const Model& model, TensorId input, const Shape& shape, int64_t vocabulary, std::mt19937_64& generator) {
     const auto uniform = [&] { return std::ldexp(static_cast<double>(generator() >> 11), -53); };
-    const IntegerRange integers = validIntegers(model, input);
+    const IntegerRange integers = validIntegers(model, input, vocabulary);
     const bool isNormal = isFloat(model.typeOf(input)) && model[input].name.find("mask") == std::string::npos;
     const Tensor values(DType::Float64, shape);
     for (double& value : values.span<double>()) {
@@ -56,18 +61,25 @@ Tensor noise(const Model& model, TensorId input, const Shape& shape, std::mt1993
 
 Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::string, int64_t>& dims) {
     std::vector<Shape> shapes;
-    for (const TensorId input : model->inputs()) shapes.push_back(chooseShape((*model)[input], dims));
+    const Roles roles(*model);
+    for (const TensorId input : model->inputs())
+        shapes.push_back(chooseShape((*model)[input], roles.inputs[shapes.size()], dims));
     for (const auto& [symbol, size] : dims) {
         const auto hasSymbol = [&](TensorId input) {
             return std::ranges::count(*(*model)[input].type.dims, symbol, &Dim::symbol) > 0;
         };
         require(std::ranges::any_of(model->inputs(), hasSymbol), "no input has a dimension named '", symbol, "'");
     }
-    const auto read = [model, shapes](size_t index) {
+    const auto read = [model, shapes, roles](size_t index) {
         std::mt19937_64 generator(index);
         Feed feed;
-        for (const TensorId input : model->inputs())
-            feed.push_back(noise(*model, input, shapes[feed.size()], generator));
+        for (const TensorId input : model->inputs()) {
+            const size_t i = feed.size();
+            const bool isLeft = isSupplied(roles, i) && (roles.inputs[i] != Role::Past || elementCount(shapes[i]) == 0);
+            feed.push_back(isLeft ? Tensor()
+                                  : noise(*model, input, shapes[i],
+                                          roles.inputs[i] == Role::Tokens ? roles.vocabulary : 0, generator));
+        }
         return feed;
     };
     return {count, read, [](size_t index) { return text("random[", index, "]"); }, true};

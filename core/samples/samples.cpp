@@ -7,6 +7,8 @@
 #include "core/samples/picture_folder.h"
 #include "core/samples/random.h"
 #include "core/samples/read_ahead.h"
+#include "core/samples/text_samples.h"
+#include "core/samples/token_feed.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -14,12 +16,13 @@ namespace {
 
 /// How one input's array divides into feeds.
 struct Stack {
-    Array array;
+    Array array;             // without a reader for an input that is supplied
     int64_t rows = 0;        // for each feed; 0 if every feed gets the whole array
     bool dropsAxis = false;  // each row is a feed's whole value
     int64_t feeds = 1;
 
     Tensor read(int64_t index) const {
+        if (!array.rows) return {};
         if (rows == 0) return array.whole();
         const Tensor part = array.rows(index * rows, std::min(rows, array.shape[0] - index * rows));
         return dropsAxis ? part.reshaped({array.shape.begin() + 1, array.shape.end()}) : part;
@@ -44,7 +47,8 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     const std::vector<TensorId> inputs = model.inputs();
     std::vector<Stack> stacks;
     std::optional<int64_t> count;
-    for (const Array& array : arraysForInputs(model, openArrays(path))) {
+    for (const std::optional<Array>& found : arraysForInputs(model, openArrays(path))) {
+        const Array array = found.value_or(Array());
         const Stack& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
         if (stack.rows == 0) continue;
         require(count.value_or(stack.feeds) == stack.feeds, "array '", array.name, "' holds ",
@@ -73,7 +77,8 @@ Feed readFeedFile(const Model& model, const Path& path) {
         while (feed.size() < model.inputs().size())
             feed.push_back(loadTensor(path / text("input_", feed.size(), ".pb")));
     } else {
-        for (const Array& array : arraysForInputs(model, openArrays(path))) feed.push_back(array.whole());
+        for (const std::optional<Array>& array : arraysForInputs(model, openArrays(path)))
+            feed.push_back(array ? array->whole() : Tensor());
     }
     return feed;
 }
@@ -93,12 +98,13 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
         require(count > 0, "write random:N with a positive number of feeds");
         return randomSamples(model, count, options.dims);
     }
+    if (extensionOf(source) == ".txt") return textSamples(model, options, progress);
     if (const auto pictures = picturesAt(source, progress); !pictures.empty())
         return pictureSamples(*model, pictures, options, progress);
     if (std::error_code ignored; std::filesystem::is_directory(source, ignored)) return folderSamples(model, source);
     fileSize(source);  // a missing file is the likelier fault, and is named first
     require(holdsArrays(source),
-            "samples must be a .npz, .npy or .h5 file, a folder of .npz files or of pictures, or `random`");
+            "samples must be a .npz, .npy, .h5 or .txt file, a folder of .npz files or of pictures, or `random`");
     return stackedSamples(*model, source, options.batch, progress);
 }
 
@@ -199,9 +205,10 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     require(options.batch > 0 && options.batch <= kMaxElements, "the batch size must be positive");
     Samples samples = concerning(options.source, [&] { return findSamples(model, options, progress); });
     require(samples.count > 0, options.source, ": there are no samples in it");
-    samples.read = [model, inputs = model->inputs(), read = samples.read, describe = samples.describe](size_t index) {
+    samples.read = [model, roles = Roles(*model), inputs = model->inputs(), read = samples.read,
+                    describe = samples.describe](size_t index) {
         return concerning(describe(index), [&] {
-            Feed feed = read(index);
+            Feed feed = completeFeed(*model, roles, read(index));
             for (size_t i = 0; i < feed.size(); ++i) feed[i] = fitInput((*model)[inputs[i]], feed[i]);
             return feed;
         });
@@ -209,6 +216,8 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     if (options.preprocessing && !samples.arePictures)
         progress.warn(options.source +
                       ": preprocessing applies only to pictures, and these samples are used as they are");
+    if (options.text.window > 0 && extensionOf(options.source) != ".txt")
+        progress.warn(options.source + ": a window applies only to text, and these samples are used as they are");
     const Feed first = samples.read(0);
     concerning(options.labels.empty() ? options.source : options.labels,
                [&] { addLabels(*model, samples, options, rowsOf(first), progress); });

@@ -3,6 +3,7 @@
 #include "core/model/model.h"
 #include "core/samples/labels.h"
 #include "core/samples/preprocessing.h"
+#include "core/samples/text_settings.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
 
@@ -19,6 +20,7 @@ struct SampleOptions {
     std::string labels;                   // a file; without one, pictures have their subfolders
     std::optional<Preprocessing> preprocessing;
     std::string labelColumn;  // a title or a number from 1; empty to find it
+    TextSettings text;
 };
 
 /// Feeds for one model, read when asked for. One thread at a time may use them.

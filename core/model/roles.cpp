@@ -1,0 +1,76 @@
+#include "core/model/roles.h"
+
+#include "core/model/operators.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+Role roleOf(const Value& input) {
+    static const std::map<std::string_view, Role> kByName{
+        {"input_ids", Role::Tokens},           {"attention_mask", Role::Mask},
+        {"position_ids", Role::Positions},     {"token_type_ids", Role::TokenTypes},
+        {"use_cache_branch", Role::UsesCache}, {"num_logits_to_keep", Role::LogitsToKeep},
+        {"logits_to_keep", Role::LogitsToKeep}};
+    if (input.name.starts_with("past") && input.type.rank() >= 3 && isFloat(input.type.element)) return Role::Past;
+    const auto found = kByName.find(input.name);
+    const bool isScalar = found != kByName.end() && found->second >= Role::UsesCache;
+    return found != kByName.end() && (isScalar || input.type.rank() == 2 || !input.type.dims) ? found->second
+                                                                                              : Role::Other;
+}
+
+/// The sizes of the table that the input's values pick rows from; empty if there is none.
+Shape tableFor(const Model& model, TensorId input) {
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if ((!node.is("Gather") && node.op != "GatherBlockQuantized") || !node.input(0).valid() ||
+            !node.input(1).valid())
+            continue;
+        TensorId indices = node.input(1);
+        for (NodeId maker; indices.valid() && (maker = model[indices].producer).valid() &&
+                           (picksElements(model[maker]) || model[maker].is("Cast"));)
+            indices = model[maker].input(0);
+        if (indices == input && model[node.input(0)].type.rank() == 2) return model[node.input(0)].type.sizes();
+    }
+    return {};
+}
+
+/// `past_key_values.3.key` and `present.3.key` both give `3.key`. Those that give the same are paired in order.
+std::string_view placeIn(std::string_view name) {
+    return name.substr(std::min(name.find_first_of("0123456789"), name.size()));
+}
+
+}  // namespace
+
+Roles::Roles(const Model& model) {
+    const std::vector<TensorId> ids = model.inputs();
+    for (const TensorId id : ids) inputs.push_back(roleOf(model[id]));
+    for (size_t i = 0; i < ids.size() && !find(Role::Tokens); ++i)
+        if (inputs[i] == Role::Other && isInteger(model.typeOf(ids[i])) && model[ids[i]].type.rank() == 2 &&
+            !tableFor(model, ids[i]).empty())
+            inputs[i] = Role::Tokens;
+    const std::optional<size_t> tokens = find(Role::Tokens);
+    const Shape table = tokens ? tableFor(model, ids[*tokens]) : Shape();
+    vocabulary = table.empty() ? 0 : std::max<int64_t>(table[0], 0);
+    for (const TensorId id : model.outputs()) {
+        const Value& output = model[id];
+        const bool isPerToken = output.type.rank() == 3 && isFloat(output.type.element);
+        const bool spansVocabulary =
+            isPerToken && vocabulary > 0 && output.type.sizes()[2] == vocabulary && table[1] < vocabulary;
+        if (!logits && (spansVocabulary || (isPerToken && output.name == "logits" && (tokens || hasCache()))))
+            logits = isCache.size();
+        const bool isPresent = output.name.starts_with("present") && !placeIn(output.name).empty();
+        for (size_t i = 0; i < ids.size() && isPresent; ++i)
+            if (inputs[i] == Role::Past && placeIn(model[ids[i]].name) == placeIn(output.name) &&
+                presents.try_emplace(i, isCache.size()).second)
+                break;
+        isCache.push_back(isPresent);
+    }
+}
+
+std::optional<size_t> Roles::find(Role role) const {
+    const auto found = std::ranges::find(inputs, role);
+    return found != inputs.end() ? std::optional<size_t>(found - inputs.begin()) : std::nullopt;
+}
+
+}  // namespace ql

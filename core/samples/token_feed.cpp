@@ -1,0 +1,109 @@
+#include "core/samples/token_feed.h"
+
+#include <nlohmann/json.hpp>
+
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+/// For a cache whose declared shape leaves it open; -1 if no side file tells.
+int64_t headSizeOf(const Model& model) {
+    for (const Shape& given : {configuredNumbers(model, "genai_config.json", {"/model/decoder/head_size"}),
+                               configuredNumbers(model, "config.json", {"/head_dim"})})
+        if (!given.empty()) return given[0];
+    const Shape width = configuredNumbers(model, "config.json", {"/hidden_size", "/n_embd"});
+    const Shape heads = configuredNumbers(model, "config.json", {"/num_attention_heads", "/n_head"});
+    return width.empty() || heads.empty() || heads[0] <= 0 ? -1 : width[0] / heads[0];
+}
+
+Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t& headSize) {
+    Shape shape = input.type.sizes();
+    int64_t& rows = shape[shape.size() == 5 ? 1 : 0];  // some stack the keys on the values
+    if (rows < 0) rows = batch;
+    shape[shape.size() - 2] = std::max<int64_t>(shape[shape.size() - 2], 0);
+    if (shape.back() < 0) shape.back() = headSize = headSize < 0 ? headSizeOf(model) : headSize;
+    require(std::ranges::min(shape) >= 0, "no empty cache can be made for input '", input.name, "', which is ",
+            input.type.describe(), "; put the model's config.json beside it, or the cache into the samples");
+    return Tensor::zeros(input.type.element, shape);
+}
+
+/// Each token's is the number of real tokens before it.
+Tensor positionsAlong(const Tensor& mask, int64_t tokens) {
+    require(mask.rank() == 2 && mask.dim(1) >= tokens, "a mask of ", mask.shape(), " does not span ",
+            countText(tokens, "token"));
+    Shape positions = mask.values<int64_t>();
+    for (int64_t i = 0, before = 0; i < mask.size(); ++i) {
+        if (i % mask.dim(1) == 0) before = 0;
+        positions[i] = positions[i] != 0 ? before++ : 0;
+    }
+    return narrow(Tensor::of(positions, mask.shape()), 1, mask.dim(1) - tokens, tokens);
+}
+
+}  // namespace
+
+bool isSupplied(const Roles& roles, size_t input) {
+    const Role role = roles.inputs[input];
+    if (!roles.find(Role::Tokens)) return false;
+    return role == Role::Mask ? roles.hasCache() || roles.find(Role::Positions)
+                              : role != Role::Other && role != Role::Tokens && role != Role::TokenTypes;
+}
+
+Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
+    const std::optional<size_t> tokens = roles.find(Role::Tokens);
+    if (!tokens || std::ranges::all_of(feed, &Tensor::valid)) return feed;
+    const Shape shape = feed[*tokens].shape();
+    require(shape.size() == 2, "the tokens have shape ", shape, ", not [batch, tokens]");
+    const std::vector<TensorId> ids = model.inputs();
+    const std::optional<size_t> firstPast = roles.find(Role::Past);
+    const bool hasPast = firstPast && feed[*firstPast].rank() >= 2 && feed[*firstPast].dim(-2) > 0;
+    int64_t headSize = -1;
+    for (size_t i = 0; i < feed.size(); ++i)
+        if (roles.inputs[i] == Role::Past && !feed[i].valid())
+            feed[i] = emptyPast(model, model[ids[i]], shape[0], headSize);
+    // A cache of a fixed length that holds nothing yet is masked out.
+    const int64_t past = firstPast && feed[*firstPast].rank() >= 2 ? feed[*firstPast].dim(-2) : 0;
+    const auto filled = [](int64_t value, const Shape& sizes) { return broadcastTo(Tensor::scalar(value), sizes); };
+    const std::optional<size_t> given = roles.find(Role::Mask);
+    const Tensor mask = given && feed[*given].valid()
+                            ? feed[*given]
+                            : concat({filled(hasPast ? 1 : 0, {shape[0], past}), filled(1, shape)}, 1);
+    for (size_t i = 0; i < feed.size(); ++i) {
+        if (feed[i].valid()) continue;
+        const ValueType& type = model[ids[i]].type;
+        const Role role = roles.inputs[i];
+        feed[i] = (role == Role::Mask        ? mask
+                   : role == Role::Positions ? positionsAlong(mask, shape[1])
+                   : role == Role::TokenTypes
+                       ? filled(0, shape)
+                       : filled(role == Role::UsesCache && hasPast ? 1 : 0, Shape(std::max(type.rank(), 0), 1)))
+                      .to(type.element);
+    }
+    return feed;
+}
+
+Path sideFile(const Model& model, std::string_view name) {
+    const Path folder = std::filesystem::absolute(model.path).parent_path();
+    std::error_code ignored;
+    for (const Path& path : {folder / name, folder.parent_path() / name})
+        if (std::filesystem::is_regular_file(path, ignored)) return path;
+    return {};
+}
+
+std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
+                                       std::initializer_list<const char*> pointers) {
+    using Json = nlohmann::json;
+    const Path path = sideFile(model, file);
+    if (path.empty()) return {};
+    const Json root = concerning(path.string(), [&] { return Json::parse(readFile(path), nullptr, false); });
+    require(root.is_object(), path.string(), ": this is not a JSON object");
+    std::vector<int64_t> numbers;
+    for (const char* pointer : pointers) {
+        if (!numbers.empty() || !root.contains(Json::json_pointer(pointer))) continue;
+        for (const Json& value : root.at(Json::json_pointer(pointer)))  // a number is a list of itself
+            if (value.is_number_integer()) numbers.push_back(value.get<int64_t>());
+    }
+    return numbers;
+}
+
+}  // namespace ql
