@@ -1,6 +1,7 @@
 #include "core/analysis/score.h"
 
 #include <cmath>
+#include <format>
 
 #include "core/support/names.h"
 #include "kernels/reduce.h"
@@ -69,7 +70,16 @@ std::optional<double> Score::agreement() const { return shareOf(agreeing, rows);
 std::optional<double> Score::accuracy() const { return shareOf(right, labelled); }
 std::optional<double> Score::referenceAccuracy() const { return shareOf(rightInReference, labelled); }
 
+double Score::noise() const { return std::pow(10, -decibels(isOfTokens) / 10); }
+
+double Score::decibels(bool ofDivergence) const {
+    const std::optional<double> kl = ofDivergence ? divergence.kl() : std::nullopt;
+    return kl ? -10 * std::log10(*kl) : outputSqnr().value_or(HUGE_VAL);
+}
+
 void Score::merge(const Score& other) {
+    divergence.merge(other.divergence);
+    isOfTokens = isOfTokens || other.isOfTokens;
     outputs.resize(std::max(outputs.size(), other.outputs.size()));
     for (size_t i = 0; i < other.outputs.size(); ++i) outputs[i].merge(other.outputs[i]);
     byFeed.insert(byFeed.end(), other.byFeed.begin(), other.byFeed.end());
@@ -82,12 +92,26 @@ std::string decibelText(double sqnr) {
     return std::isfinite(sqnr) ? fixedText(sqnr, 1) + " dB" : sqnr > 0 ? "exact" : "broken";
 }
 
+std::string divergenceText(double kl) { return std::isfinite(kl) ? std::format("{:.3g}", kl) : "broken"; }
+
+std::string leadingFigure(const Score& score) {
+    return score.isOfTokens ? "KL " + divergenceText(score.noise()) : decibelText(score.decibels(false));
+}
+
 std::vector<std::string> scoreFigures(const Score& score) {
     // Only a perfect share reads 100%.
     const auto percent = [](double share) {
         return share == 1 ? "100%" : fixedText(std::min(100 * share, 99.9), 1) + "%";
     };
     std::vector<std::string> figures;
+    const Divergence& divergence = score.divergence;
+    if (score.isOfTokens) {
+        figures = {leadingFigure(score), "top token agrees " + percent(score.agreement().value_or(0))};
+        if (const std::optional<double> perplexity = divergence.perplexity())
+            figures.push_back(std::format("perplexity {:.4g} (was {:.4g})", *perplexity,
+                                          divergence.referencePerplexity().value_or(0)));
+        return figures;
+    }
     if (const std::optional<double> sqnr = score.outputSqnr()) figures.push_back("output " + decibelText(*sqnr));
     if (const std::optional<double> agreement = score.agreement()) {
         figures.push_back("top-1 agrees " + percent(*agreement));
@@ -97,6 +121,7 @@ std::vector<std::string> scoreFigures(const Score& score) {
     if (const std::optional<double> accuracy = score.accuracy())
         figures.push_back(
             text("accuracy ", percent(*accuracy), " (was ", percent(score.referenceAccuracy().value_or(0)), ")"));
+    if (const std::optional<double> kl = divergence.kl()) figures.push_back("KL " + divergenceText(*kl));
     return figures;
 }
 
@@ -106,11 +131,11 @@ std::string scoreSentence(const Score& score, std::string_view separator) {
     return joinText(parts, separator);
 }
 
-Scorer::Scorer(const Model& model, const std::string& glob) {
+Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
     for (const TensorId id : model.outputs()) {
         const std::string name = lowerCase(names_.emplace_back(model[id].name));
         const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-        counts_.push_back(globMatches(glob, model[id].name));
+        counts_.push_back(globMatches(glob, model[id].name) && (glob != "*" || !roles_.isCache[counts_.size()]));
         isEmbedding_.push_back(says("embed") || says("feature") || says("hidden") || says("pool") || says("state") ||
                                (model[id].producer.valid() && model[model[id].producer].is("LpNormalization")));
     }
@@ -118,22 +143,30 @@ Scorer::Scorer(const Model& model, const std::string& glob) {
             "' matches no output; these are: ", joinText(names_));
 }
 
-void Scorer::add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
-                 const Labels& labels) const {
+void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
+                 const std::vector<Tensor>& got, const Labels& labels) const {
     const bool hasLabels = !labels.classes.empty();
     Score one{.outputs = std::vector<Difference>(expected.size())};
     std::vector<size_t> counted;
     for (size_t i = 0; i < expected.size(); ++i) {
         if (!counts_[i] || !isFloat(expected[i].type()) || !got[i].valid()) continue;
+        if (i == roles_.logits) {
+            one.divergence = tokenDivergence(roles_, feed, expected[i], got[i], one.outputs[i]);
+            std::tie(one.rows, one.agreeing, one.isOfTokens) =
+                std::tuple(one.divergence.rows, one.divergence.agreeing, one.divergence.rows > 0);
+            continue;
+        }
         one.outputs[i].add(expected[i], got[i]);
         counted.push_back(i);
     }
     const auto classes = std::ranges::find_if(counted, [&](size_t i) {
         return holdsClassScores(expected[i]) && (!isEmbedding_[i] || (counted.size() == 1 && hasLabels));
     });
-    if (classes != counted.end() && (counted.size() == 1 || hasLabels))
+    if (classes != counted.end() && (counted.size() == 1 || hasLabels) && !one.isOfTokens) {
         addClasses(one, expected[*classes], got[*classes], labels);
-    one.byFeed = {{feed, one.outputSqnr().value_or(HUGE_VAL)}};
+        one.divergence = classDivergence(expected[*classes], got[*classes]);
+    }
+    one.byFeed = {{index, one.outputSqnr().value_or(HUGE_VAL)}};
     score.merge(one);
 }
 

@@ -1,7 +1,7 @@
 // How a run's outputs compare with the reference's.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/analysis/divergence.h"
 #include "core/samples/labels.h"
 #include "kernels/difference.h"
 
@@ -13,6 +13,8 @@ struct Score {
     uint64_t rows = 0, agreeing = 0;  // of a classifier: samples, and those whose greatest value kept its place
     uint64_t labelled = 0, right = 0, rightInReference = 0;
     uint64_t lost = 0;  // right in the reference only
+    Divergence divergence;
+    bool isOfTokens = false;  // its rows are tokens, and KL divergence is the measure that leads
 
     size_t feeds() const { return byFeed.size(); }
     /// The counted output with the least SQNR, if there is any.
@@ -24,6 +26,11 @@ struct Score {
     std::optional<double> accuracy() const;
     std::optional<double> referenceAccuracy() const;
 
+    /// The leading measure: KL divergence for tokens, or else the worst output's noise as a share of its signal.
+    double noise() const;
+    /// More is better, and each 3 halve the noise or the KL divergence.
+    double decibels(bool ofDivergence) const;
+
     void merge(const Score& other);
 };
 
@@ -31,21 +38,27 @@ struct Score {
 std::vector<std::string> scoreFigures(const Score& score);
 /// Those, and the number of feeds that they rest on.
 std::string scoreSentence(const Score& score, std::string_view separator = ", ");
-std::string decibelText(double sqnr);  // 31.2 dB, exact or broken
+std::string decibelText(double sqnr);   // 31.2 dB, exact or broken
+std::string divergenceText(double kl);  // 0.0312, 0 or broken
+/// The first of the figures, without its name if that is the SQNR.
+std::string leadingFigure(const Score& score);
 
 /// Knows which of a model's outputs count, and whether one of them holds class scores.
 class Scorer {
 public:
-    /// The floating-point outputs that match the glob count. One that matches no output is refused.
+    /// The floating-point outputs that match the glob count, but for a decoder's cache under `*`. One that matches no
+    /// output is refused.
     Scorer(const Model& model, const std::string& glob);
 
-    /// `labels` has one for each sample of the feed, or none.
-    void add(Score& score, size_t feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got,
-             const Labels& labels = {}) const;
+    /// `labels` has one for each sample of the feed, or none. Inputs that are not known may be invalid.
+    void add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
+             const std::vector<Tensor>& got, const Labels& labels = {}) const;
+    bool readsInputs() const { return roles_.logits.has_value(); }
     /// Warns of each output whose reference is not all finite, and refuses a score that has nothing else to rest on.
     void checkReference(const Score& score, const Progress& progress) const;
 
 private:
+    Roles roles_;
     std::vector<std::string> names_;
     std::vector<bool> counts_;
     std::vector<bool> isEmbedding_;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/engine/ort.h"
+#include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
 #include "core/model/topology.h"
@@ -11,12 +12,6 @@
 
 namespace ql {
 namespace {
-
-std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {
-    std::vector<std::string> names(tensors.size());
-    std::ranges::transform(tensors, names.begin(), [&](TensorId id) { return model[id].name; });
-    return names;
-}
 
 /// The export's outputs in the source's order: by name, or else by position.
 std::vector<TensorId> outputsLike(const Model& source, const Model& exported) {
@@ -125,14 +120,16 @@ std::vector<std::string> Verification::remarks() const {
     constexpr double kNear = 1;
     constexpr double kExact = 70;
     std::vector<std::string> sentences;
-    const double got = std::min(deployed.outputSqnr().value_or(kExact), kExact);
-    const double promised = std::min(preview.outputSqnr().value_or(kExact), kExact);
+    const double got = std::min(deployed.decibels(deployed.isOfTokens), kExact);
+    const double promised = std::min(preview.decibels(deployed.isOfTokens), kExact);
     if (got < promised - kNear)
         sentences.emplace_back(
             "ONNX Runtime is less accurate than the preview, so one of its fused kernels differs from the graph. On an "
             "x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
             "between a "
-            "DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse wrongly.");
+            "DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse wrongly. "
+            "With AMX, version 1.24 gets the last columns of an INT8 MatMul wrong unless their number is a multiple of "
+            "16.");
     if (got > promised + kNear)
         sentences.emplace_back(hasFloat16
                                    ? "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 "
@@ -180,7 +177,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
             feed = samples.read(index % samples.count);
             const std::vector<Tensor> expected = runSource(feed);
             const std::vector<Tensor> got = runExport(refit(0));
-            if (index < samples.count) scorer.add(score, index, expected, got, samples.labelsAt(index));
+            if (index < samples.count) scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
         }
         scorer.checkReference(score, progress);
     };

@@ -21,7 +21,10 @@ WhatIf::WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache 
       samples_(std::move(samples)),
       engine_(std::move(engine)),
       cache_(std::move(cache)),
-      baseline_(*source_, engine_) {}
+      baseline_(*source_, engine_) {
+    constexpr int64_t kWide = 4096;
+    if (const Roles roles(*source_); roles.logits && roles.vocabulary > kWide) vocabulary_ = roles.vocabulary;
+}
 
 Feed WhatIf::feedAt(size_t index) {
     Feed feed(source_->inputs().size());
@@ -39,7 +42,7 @@ std::vector<Tensor> WhatIf::run(Session& session, size_t index, const Feed& feed
     const bool isNew = remembers && roomyBytes_ + each <= cache_.budget() / 2 && roomy_.insert(index).second;
     const uint64_t before = cache_.bytesOffered();
     std::vector<Tensor> outputs =
-        session.resume(feed, {&cache_, {index}, remembers && roomy_.contains(index)}, progress);
+        session.resume(feed, {&cache_, {index}, remembers && roomy_.contains(index), vocabulary_}, progress);
     if (isNew) roomyBytes_ += cache_.bytesOffered() - before;
     return outputs;
 }
@@ -53,7 +56,7 @@ Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options
         const Feed feed = feedAt(index);
         concerning(samples_.describe(index), [&] {
             const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
-            scorer.add(score, index, expected, run(session, index, feed, options.remembers, progress),
+            scorer.add(score, index, feed, expected, run(session, index, feed, options.remembers, progress),
                        samples_.labelsAt(index));
         });
         if (options.partial) options.partial(score);

@@ -42,6 +42,7 @@ private:
     Engine engine_;
     ActivationCache cache_;
     Session baseline_;
+    int64_t vocabulary_ = 0;  // see Reuse
     // Inner activations are kept only for the first feeds that fit. Else each pass would push out what the next needs.
     std::set<size_t> roomy_;
     uint64_t roomyBytes_ = 0;

@@ -233,7 +233,9 @@ private:
         const Labels labels = first_.labelsOf    ? first_.labelsOf(mine)
                               : second_.labelsOf ? second_.labelsOf(theirs)
                                                  : Labels();
-        if (result_.unmatchedOutputs.empty()) scorer_.add(result_.score, mine, expected, got, labels);
+        if (result_.unmatchedOutputs.empty())
+            scorer_.add(result_.score, mine, scorer_.readsInputs() ? first_.inputsOf(mine) : Feed(), expected, got,
+                        labels);
         ++result_.equalFeeds;
     }
 

@@ -61,6 +61,7 @@ public:
 
     std::string hashOf(size_t feed) const override { return feedKey(samples_.read(feed)).hex(); }
     std::string describe(size_t feed) const override { return samples_.describe(feed); }
+    Feed inputsOf(size_t feed) const override { return samples_.read(feed); }
 
     void replay(size_t feed, const Observers& observers, const Progress& progress) override {
         std::map<TensorId, Tensor> unrounded;
@@ -126,6 +127,14 @@ public:
     void prepare(const std::vector<TensorId>& shown, bool /*showsRounding*/) override { shown_ = shown; }
     std::string hashOf(size_t feed) const override { return reader_.header().feeds[feed].hash; }
     std::string describe(size_t feed) const override { return reader_.header().feeds[feed].source; }
+
+    Feed inputsOf(size_t feed) const override {
+        const uint64_t index = reader_.header().feeds[feed].index;
+        Feed inputs;
+        for (const TensorId id : model->inputs())
+            inputs.push_back(reader_.keeps(id, index) ? reader_.values(id, index).at(0) : Tensor());
+        return inputs;
+    }
 
     bool hasValues(size_t feed) const override {
         return std::ranges::any_of(shown_,

@@ -24,6 +24,8 @@ public:
     /// Equal for equal feeds.
     virtual std::string hashOf(size_t feed) const = 0;
     virtual std::string describe(size_t feed) const = 0;
+    /// Those that a capture did not keep are invalid.
+    virtual Feed inputsOf(size_t feed) const = 0;
     virtual bool hasValues(size_t /*feed*/) const { return true; }
     virtual void replay(size_t feed, const Observers& observers, const Progress& progress) = 0;
 

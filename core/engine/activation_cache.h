@@ -36,6 +36,9 @@ struct Reuse {
     ActivationCache* cache = nullptr;
     Key feed;                // stands for the inputs
     bool keepsInner = true;  // else only the results are kept
+    /// If not 0: tensors whose last axis is this long are logits, and too large. What comes before them is kept
+    /// instead.
+    int64_t vocabulary = 0;
 };
 
 }  // namespace ql

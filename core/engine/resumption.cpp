@@ -33,9 +33,16 @@ bool Resumption::restore(size_t step, Frame& frame) const {
 }
 
 void Resumption::keep(size_t step, const Frame& frame) const {
-    for (const TensorId id : plan_.steps[step].outputs)
-        if (id.valid() && keys_[id] && (reuse_.keepsInner || std::ranges::count(plan_.outputs, id) > 0))
-            reuse_.cache->keep(feed_.with(*keys_[id]), frame[id]);
+    for (const TensorId id : plan_.steps[step].outputs) {
+        if (!id.valid() || !keys_[id]) continue;
+        const Key key = feed_.with(*keys_[id]);
+        if (reuse_.vocabulary > 0 && frame[id].rank() > 1 && frame[id].dim(-1) == reuse_.vocabulary) {
+            if (latest_.second.valid()) reuse_.cache->keep(latest_.first, latest_.second);
+            continue;
+        }
+        if (reuse_.vocabulary > 0) latest_ = {key, frame[id]};
+        if (reuse_.keepsInner || std::ranges::count(plan_.outputs, id) > 0) reuse_.cache->keep(key, frame[id]);
+    }
 }
 
 }  // namespace ql

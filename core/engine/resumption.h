@@ -24,6 +24,7 @@ private:
     Reuse reuse_;
     std::vector<bool> mustRun_;
     std::map<TensorId, Tensor> found_;  // held here, since the cache may drop them during the run
+    mutable std::pair<Key, Tensor> latest_;
 };
 
 }  // namespace ql

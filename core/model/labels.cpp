@@ -55,4 +55,10 @@ std::string describeNode(const Model& model, NodeId id) {
     return text(node.qualifiedOp(), " node '", node.name.empty() ? byOutput(model, node) : node.name, "'");
 }
 
+std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {
+    std::vector<std::string> names(tensors.size());
+    std::ranges::transform(tensors, names.begin(), [&](TensorId id) { return model[id].name; });
+    return names;
+}
+
 }  // namespace ql

@@ -23,4 +23,6 @@ inline std::string domainName(const std::string& domain) { return domain.empty()
 /// `Conv node 'stem'`, for messages.
 std::string describeNode(const Model& model, NodeId id);
 
+std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors);
+
 }  // namespace ql
