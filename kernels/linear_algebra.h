@@ -1,7 +1,7 @@
 // Dense float32 algebra on the CPU, for fitting quantized weights.
 #pragma once
 
-#include "kernels/tensor.h"
+#include "kernels/grid.h"
 
 namespace ql::cpu {
 
@@ -11,15 +11,19 @@ Tensor multiplyGroups(const Tensor& x, const Tensor& w, int64_t groups);
 /// The mean of the rows of a matrix, as a matrix of one row.
 Tensor meanRow(const Tensor& x);
 
-struct LevelLimits {
-    int greatest = 127;
-    bool pairsSaturate = false;  // rows 2k and 2k + 1 must not pass 128 together
-};
+/// GPTQ: rounds weights one row at a time, the one with the most input energy first, and moves the rows that are left
+/// so as to cancel the error in x × w. It holds the factor of XᵀX, so one serves all the layers that read x.
+class ErrorFeedback {
+public:
+    /// XᵀX is damped by `damping` times its median diagonal.
+    ErrorFeedback(const Tensor& x, int64_t groups, double damping);
 
-/// GPTQ: rounds w / scales to int8 one row at a time, the one with the most input energy first, and moves the rows that
-/// are left so as to cancel the error in x × w. XᵀX is damped by `damping` times its median diagonal. Returns nothing
-/// if that is not positive definite.
-Tensor roundWithFeedback(const Tensor& x, const Tensor& w, int64_t groups, const Tensor& scales, double damping,
-                         LevelLimits limits);
+    /// The levels of all columns, or with one group, of any of them. Invalid if XᵀX is not positive definite.
+    Tensor round(const Tensor& w, const Grid& grid) const;
+
+private:
+    class Group;
+    std::vector<std::shared_ptr<const Group>> groups_;
+};
 
 }  // namespace ql::cpu

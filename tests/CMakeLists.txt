@@ -2,7 +2,7 @@ find_package(Qt6 REQUIRED COMPONENTS Test)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package Protobuf ONNX HighFive)  # for the fuzzers
+foreach(package Protobuf ONNX HighFive hwy)  # for the fuzzers, and to test each of Highway's targets
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 set(CMAKE_AUTOMOC ON)
@@ -33,6 +33,8 @@ foreach(folder kernels core views app)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
   endforeach()
 endforeach()
+
+target_link_libraries(test_blocks PRIVATE hwy::hwy)
 
 # The tuned kernels again, as a CPU without VNNI runs them.
 add_test(NAME test_products_avx2 COMMAND test_products)

@@ -5,6 +5,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include <Eigen/Cholesky>
+#include <atomic>
 #include <numeric>
 
 #include "kernels/parallel.h"
@@ -48,17 +49,19 @@ Matrix factorGram(const Matrix& x, const Eigen::VectorXf& diagonal) {
     return lower;
 }
 
+}  // namespace
+
 /// One group's rows, in order of rising input energy.
-class Feedback {
+class ErrorFeedback::Group {
 public:
-    Feedback(const ConstView& x, double damping) : order_(x.cols()), place_(x.cols()) {
+    Group(const ConstView& x, double damping) : order_(x.cols()), place_(x.cols()) {
         Eigen::RowVectorXf energy = Eigen::RowVectorXf::Zero(x.cols());
         for (const auto& row : x.rowwise()) energy += row.cwiseAbs2();
         std::iota(order_.begin(), order_.end(), 0);
         std::ranges::stable_sort(order_, {}, [&](int64_t k) { return energy[k]; });
         for (int64_t j = 0; j < x.cols(); ++j) place_[order_[j]] = j;
         const Eigen::VectorXf sorted = energy(order_).transpose();
-        const int64_t idle = (sorted.array() <= 0).count();
+        const int64_t idle = std::ranges::count_if(order_, [&](int64_t k) { return energy[k] <= 0; });
         if (idle == sorted.size() || !sorted.allFinite()) return;
         // A share of each channel's own energy keeps the huge ones apart in float32.
         constexpr float kOwnShare = 1e-3F;
@@ -68,27 +71,42 @@ public:
 
     bool isValid() const { return lower_.size() > 0; }
 
-    /// `steps` are weights in units of their scales, and become the levels.
-    void round(View steps, LevelLimits limits) const {
+    /// `values` are the weights of the columns from `column` on, and become their levels.
+    void round(View values, int64_t column, const Grid& grid) const {
         constexpr int64_t kBlock = 32;
-        const int64_t depth = steps.rows();
-        Matrix errors(depth, steps.cols());
+        using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
+        const int64_t depth = values.rows();
+        const int64_t count = values.cols();
+        const auto rowOf = [&](const Tensor& parameters, int64_t k) {
+            return Eigen::Map<const Row>(parameters.data<float>() + grid.blockOf(k) * parameters.dim(-1) + column,
+                                         count);
+        };
+        const auto least = static_cast<float>(grid.least);
+        const auto greatest = static_cast<float>(grid.greatest);
+        Matrix errors(depth, count);
+        Row level = Row::Zero(count);
         for (int64_t last = depth; last > 0; last -= kBlock) {
             const int64_t first = std::max<int64_t>(last - kBlock, 0);
-            Matrix pull = Matrix::Zero(last - first, steps.cols());
-            gemm('T', lower_.block(last, first, depth - last, last - first), 'N', errors.bottomRows(depth - last),
-                 pull);
+            Matrix pull = Matrix::Zero(last - first, count);
+            if (isValid())
+                gemm('T', lower_.block(last, first, depth - last, last - first), 'N', errors.bottomRows(depth - last),
+                     pull);
             for (int64_t j = last; j-- > first;) {
-                auto row = steps.row(order_[j]).array();
-                Eigen::Array<float, 1, Eigen::Dynamic> level =
-                    (row + pull.row(j - first).array() / lower_(j, j)).rint();
-                if (const int64_t other = order_[j] ^ 1; limits.pairsSaturate && other < depth && place_[other] > j)
+                const int64_t k = order_[j];
+                auto row = values.row(k).array();
+                level = ((row + pull.row(j - first).array() / (isValid() ? lower_(j, j) : 1)) / rowOf(grid.scales, k))
+                            .rint();
+                if (const int64_t other = k ^ 1; grid.pairsSaturate && other < depth && place_[other] > j)
                     level =
-                        level.min(kPairLimit - steps.row(other).array()).max(-kPairLimit - steps.row(other).array());
-                level = level.min(static_cast<float>(limits.greatest)).max(static_cast<float>(-limits.greatest));
-                errors.row(j) = row - level;
+                        level.min(kPairLimit - values.row(other).array()).max(-kPairLimit - values.row(other).array());
+                if (grid.zeros.valid()) {
+                    level = level.min(greatest - rowOf(grid.zeros, k)).max(least - rowOf(grid.zeros, k));
+                } else {
+                    level = level.min(greatest).max(least);
+                }
+                errors.row(j) = row - level * rowOf(grid.scales, k);
                 row = level;
-                for (int64_t i = first; i < j; ++i) pull.row(i - first) += lower_(j, i) * errors.row(j);
+                for (int64_t i = first; i < j && isValid(); ++i) pull.row(i - first) += lower_(j, i) * errors.row(j);
             }
         }
     }
@@ -99,8 +117,6 @@ private:
     std::vector<int64_t> order_, place_;
     Matrix lower_;
 };
-
-}  // namespace
 
 Tensor multiplyGroups(const Tensor& x, const Tensor& w, int64_t groups) {
     const int64_t depth = w.dim(0);
@@ -131,27 +147,34 @@ Tensor meanRow(const Tensor& x) {
     return mean;
 }
 
-Tensor roundWithFeedback(const Tensor& x, const Tensor& w, int64_t groups, const Tensor& scales, double damping,
-                         LevelLimits limits) {
-    constexpr int64_t kTile = 2048;  // columns at a time
-    const int64_t depth = w.dim(0);
-    const int64_t width = w.dim(1) / groups;
-    Tensor levels(DType::Int8, w.shape());
+ErrorFeedback::ErrorFeedback(const Tensor& x, int64_t groups, double damping) {
+    const int64_t depth = x.dim(1) / groups;
+    for (int64_t group = 0; group < groups; ++group)
+        groups_.push_back(std::make_shared<const Group>(matrixOf(x).middleCols(group * depth, depth), damping));
+}
+
+Tensor ErrorFeedback::round(const Tensor& w, const Grid& grid) const {
+    constexpr int64_t kTile = 192;  // columns at a time
+    if (groups_.size() == 1 && !groups_[0]->isValid()) return {};
+    const int64_t width = w.dim(1) / std::ssize(groups_);
+    const int64_t tiles = ceilDiv(width, kTile);
+    const Tensor levels(DType::Int8, w.shape());
     Eigen::Map<Eigen::Matrix<int8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>> result(levels.data<int8_t>(),
-                                                                                              depth, w.dim(1));
-    const Eigen::Map<const Eigen::RowVectorXf> step(scales.data<float>(), scales.size());
-    for (int64_t group = 0; group < groups; ++group) {
-        const Feedback feedback(matrixOf(x).middleCols(group * depth, depth), damping);
-        if (!feedback.isValid() && groups == 1) return {};
-        for (int64_t first = group * width; first < (group + 1) * width; first += kTile) {
-            const int64_t count = std::min(kTile, (group + 1) * width - first);
-            Matrix steps = matrixOf(w).middleCols(first, count).array().rowwise() / step.segment(first, count).array();
-            if (feedback.isValid()) feedback.round(steps, limits);
-            if (!steps.allFinite()) return {};
-            result.middleCols(first, count) = steps.array().rint().cast<int8_t>();
+                                                                                              w.dim(0), w.dim(1));
+    std::atomic<bool> isFinite = true;
+    parallelFor(tiles * std::ssize(groups_), 1, [&](int64_t begin, int64_t end) {
+        for (int64_t tile = begin; tile < end && isFinite; ++tile) {
+            const int64_t first = tile / tiles * width + tile % tiles * kTile;
+            Matrix values = matrixOf(w).middleCols(first, std::min(kTile, width - tile % tiles * kTile));
+            groups_[tile / tiles]->round(values, first, grid);
+            if (values.allFinite()) {
+                result.middleCols(first, values.cols()) = values.cast<int8_t>();
+            } else {
+                isFinite = false;
+            }
         }
-    }
-    return levels;
+    });
+    return isFinite ? levels : Tensor();
 }
 
 }  // namespace ql::cpu

@@ -57,13 +57,13 @@ private slots:
             const Tensor scales = broadcastTo(Tensor::scalar(kScale), {24});
             Program program;
             const Tensor nearest = evaluate(quantize(load(program, w), kScale, 0, DType::Int32), DType::Float32);
-            const Tensor free =
-                cpu::roundWithFeedback(x, w, groups, compute(Fn::Mul, scales, Tensor::scalar(2.0F)), 0.01, {});
+            const Tensor free = cpu::ErrorFeedback(x, groups, 0.01)
+                                    .round(w, {.scales = compute(Fn::Mul, scales, Tensor::scalar(2.0F))});
             QCOMPARE_LT(noiseOf(x, w, free, 2 * kScale, groups),
                         noiseOf(x, w, nearest, kScale, groups));  // with one bit less
 
             const std::vector<int32_t> levels =
-                cpu::roundWithFeedback(x, w, groups, scales, 0.01, {100, true}).values<int32_t>();
+                cpu::ErrorFeedback(x, groups, 0.01).round(w, {-100, 100, 0, true, scales}).values<int32_t>();
             int32_t greatestPair = 0;
             for (size_t i = 0; i + 24 < levels.size(); i += i % 24 == 23 ? 25 : 1)
                 greatestPair = std::max(greatestPair, std::abs(levels[i] + levels[i + 24]));
@@ -73,8 +73,8 @@ private slots:
     }
 
     void inputsOfZeroGiveNothing() {
-        QVERIFY(!cpu::roundWithFeedback(Tensor::zeros(DType::Float32, {9, 4}), Dice(2).tensor({4, 3}), 1,
-                                        Tensor::of<float>({1, 1, 1}), 0.01, {})
+        QVERIFY(!cpu::ErrorFeedback(Tensor::zeros(DType::Float32, {9, 4}), 1, 0.01)
+                     .round(Dice(2).tensor({4, 3}), {.scales = Tensor::of<float>({1, 1, 1})})
                      .valid());
     }
 };
