@@ -16,7 +16,7 @@ public:
         outputFlags.declare(options);
         options.insert(
             options.end(),
-            {{"--measure", &measure_, "Also run the result on --data, and give its output SQNR"},
+            {{"--measure", &measure_, "Also run the result on --data, and give its score against FP32"},
              {"--ranges-json", &rangesPath_, "Also write every activation's range, scale and zero point"},
              {"--calibration-cache", &cachePath_, "Also write TensorRT's calibration cache for the FP32 model"}});
     }

@@ -34,7 +34,8 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
     options.insert(
         options.end(),
         {
-            {"--data", &data, "Samples: a .npz, .npy or .h5 file, a folder of .npz files or of pictures, or random[:N]",
+            {"--data", &data,
+             "Samples: a .npz, .npy, .h5 or .txt file, a folder of .npz files or of pictures, or random[:N]",
              needsData},
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
@@ -42,7 +43,11 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--labels", &labels_,
              "Each sample's class: an array, or a text or CSV file (default: pictures' subfolders)"},
             {"--label-column", &labelColumn_, "The column of --labels to read: its title, or its number from 1"},
-            {"--outputs", &outputs_, "A glob over the outputs that count in the output SQNR (default: all)"},
+            {"--outputs", &outputs_,
+             "A glob over the outputs that count in the score (default: all but a decoder's cache)"},
+            {"--tokenizer", &tokenizer_,
+             "Text: a tokenizer.json (default: the one beside the model, or one folder up)"},
+            {"--window", &window_, "Text: join the lines, and cut them into feeds of N tokens"},
             {"--preset", &preset_,
              "Pictures: unit (0 to 1; default), imagenet, yolo, signed (-1 to 1) or bytes (0 to 255)"},
             {"--size", &size_, "Pictures: WIDTHxHEIGHT, where the model leaves that open"},
@@ -85,6 +90,9 @@ std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Prepro
 void SampleFlags::applyTo(Recipe& recipe) const {
     recipe.preprocessing = preprocessingOver(recipe.preprocessing);
     if (!outputs_.empty()) recipe.outputs = outputs_;
+    if (!tokenizer_.empty()) recipe.text.tokenizer = tokenizer_;
+    if (!window_.empty()) recipe.text.window = parseCount(window_, "--window");
+    require(window_.empty() || recipe.text.window > 0, "--window must be positive");
     // A recipe's labels belong to its own samples.
     if (std::error_code missing; !labels_.empty() || !std::filesystem::equivalent(data, recipe.samples, missing))
         std::tie(recipe.labels, recipe.labelColumn) = std::pair(labels_, "");
@@ -94,7 +102,8 @@ void SampleFlags::applyTo(Recipe& recipe) const {
 Samples SampleFlags::openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
                             const Progress& progress) const {
     require(limit_ > 0, "--samples must be positive");
-    SampleOptions chosen{.source = source, .batch = batch_, .limit = limit_, .preprocessing = recipe.preprocessing};
+    SampleOptions chosen{
+        .source = source, .batch = batch_, .limit = limit_, .preprocessing = recipe.preprocessing, .text = recipe.text};
     if (source == data) std::tie(chosen.labels, chosen.labelColumn) = std::tie(recipe.labels, recipe.labelColumn);
     for (const std::string& dim : dims_) {
         const size_t equals = dim.rfind('=');
@@ -109,11 +118,17 @@ void RecipeFlags::declare(std::vector<Option>& options) {
         options.end(),
         {
             {"--precision", &precision,
-             "fp32, fp16, bf16, int8 or int8-dynamic, for every node where it is valid and safe"},
+             "fp32, fp16, bf16, int8, int8-dynamic, w8a16, w8, w4 or fp8, for every node where it is valid and safe"},
             {"--set", &settings_, "GLOB=P for nodes by name, or op:OP=P by operator; repeatable, and the later wins"},
             {"--recipe", &file, "The same choices from a file; other options go on top of it"},
+            {"--block", &block_,
+             "The weights that share a scale in w4 and w8: 16 to 256 (default 32, or 64 for tensorrt)"},
+            {"--w4-input", &blockInput_,
+             "What ONNX Runtime multiplies 4-bit weights by: int8 (default), or fp32, which can be faster on long "
+             "prompts"},
             {"--recovery", &recovery,
-             "What is done for INT8 beyond ranges and rounding: none, auto (default) or best, which may take minutes"},
+             "What is done for integer weights beyond ranges and rounding: none, auto (default) or best, which may "
+             "take minutes"},
             {"--method", &method_, "How ranges are chosen: mse (default), minmax, percentile or entropy"},
             {"--percentile", &percentile_, "For --method percentile: the share kept on each side (default 99.999)"},
             {"--ranges", &ranges, "Calibrate from this FP32 capture, not from --data"},
@@ -143,6 +158,9 @@ Recipe RecipeFlags::over(Recipe recipe) const {
     if (!rounding_.empty()) recipe.rounding = parseChoice<WeightRounding>(rounding_, kRoundingNames, "rounding");
     recipe.perChannel = recipe.perChannel && !perTensor_;
     recipe.symmetric = recipe.symmetric || symmetric_;
+    if (!block_.empty()) recipe.block = parseBlock(block_);
+    if (!blockInput_.empty()) recipe.blockInput = parseChoice<BlockInput>(blockInput_, kBlockInputNames, "type");
+    if (recipe.mentions(isWeightOnly)) recipe.blockSize();  // which refuses one that the target has not
     return recipe;
 }
 
@@ -160,7 +178,10 @@ std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const
                                                     bool ofEveryTensor) const {
     if (!ranges.empty()) return std::make_shared<const Records>(readRecords(ranges, model));
     require(samples != nullptr || !recipe.mentions(hasStaticRanges),
-            "int8 needs ranges: give --data or --ranges, or choose int8-dynamic, which needs neither");
+            recipe.mentions(Precision::Int8)  ? "int8"
+            : recipe.mentions(Precision::Fp8) ? "fp8"
+                                              : "w8a16",
+            " needs ranges: give --data or --ranges, or choose int8-dynamic, w8 or w4, which need neither");
     if (samples == nullptr || !(recipe.quantizesAnything() || ofEveryTensor)) return nullptr;
     // Converting to 16 bits looks at every tensor.
     return std::make_shared<const Records>(

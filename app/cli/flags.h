@@ -38,7 +38,7 @@ public:
 private:
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
 
-    std::string labels_, labelColumn_, outputs_;
+    std::string labels_, labelColumn_, outputs_, tokenizer_, window_;
     std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
     std::vector<std::string> dims_;
     int64_t limit_ = INT64_MAX, batch_ = 1;
@@ -61,7 +61,7 @@ public:
     std::string precision, recovery, file, ranges;
 
 private:
-    std::string method_, target_, weightBits_, rounding_, stripPrefix_;
+    std::string method_, target_, weightBits_, rounding_, stripPrefix_, block_, blockInput_;
     std::vector<std::string> settings_;
     double percentile_ = -HUGE_VAL;
     bool perTensor_ = false, symmetric_ = false;

@@ -29,7 +29,8 @@ ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) {
 
 void ModelCommand::checkOutput(const Path& output, const Job& job) const {
     refuseOverwritingModel(output, *job.model);
-    for (const std::string& input : {recipeFlags.file, recipeFlags.ranges}) refuseOverwriting(output, input);
+    for (const std::string& input : {recipeFlags.file, recipeFlags.ranges, job.recipe.text.tokenizer})
+        refuseOverwriting(output, input);
     if (job.samples) job.samples->refuseOverwritingWith(output);
     concerning(output.string(), [&] { StagedOutput{output}; });
 }

@@ -1,7 +1,10 @@
 #include "app/cli/outputs.h"
 
+#include <ranges>
+
 #include "core/capture/capture_reader.h"
 #include "core/model/onnx_file.h"
+#include "core/quant/emit/export.h"
 #include "core/quant/scheme/recipe.h"
 
 namespace ql::cli {
@@ -69,7 +72,7 @@ void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {
 void OutputFlags::refuseReplacingWithExport(const Path& path, const Model& source) const {
     refuseUnless(path, "an export", [&] {
         const ModelPtr found = loadModel(path);
-        return hasAddedConversions(*found) ||
+        return hasAddedConversions(*found) || std::ranges::count(found->metadata | std::views::keys, kBlockKey) > 0 ||
                (found->nodes.size() == source.nodes.size() && weightKeys(*found) == weightKeys(source));
     });
 }

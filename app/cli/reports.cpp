@@ -13,7 +13,8 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
     const Model& model = *plan.source;
     const auto labels = nodeLabels(model);
     std::map<std::string, std::vector<std::string>> byReason;
-    report.json["left_out"] = Json::array();
+    std::map<std::string, std::vector<std::string>> widened;
+    report.json.update({{"left_out", Json::array()}, {"widened", Json::array()}});
     for (const NodeId id : model.nodes.ids()) {
         const Decision& decision = plan.decisions[id];
         if (decision.isLeftOut()) {
@@ -22,11 +23,17 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
                                                {"op", model[id].op},
                                                {"asked", nameOf(decision.asked)},
                                                {"reason", decision.note}});
+        } else if (decision.isWidened()) {
+            widened[text(nameOf(decision.precision), ", since ", decision.note)].push_back(labels[id]);
+            report.json["widened"].push_back(
+                {{"node", labels[id]}, {"precision", nameOf(decision.precision)}, {"reason", decision.note}});
         } else if (decision.computes && !decision.note.empty()) {
             progress.warn(
                 text(describeNode(model, id), " is ", nameOf(decision.precision), " as asked, but ", decision.note));
         }
     }
+    for (const auto& [reason, nodes] : widened)
+        report.text += text("Kept in ", reason, ":\n", table({{someOf(nodes)}}));
     for (const auto& [reason, nodes] : byReason)
         report.text += text("Left in FP32, since ", reason, ":\n", table({{someOf(nodes)}}));
 }
@@ -73,7 +80,10 @@ Json scoreJson(const Score& score) {
                                       {"cosine", score.cosine()},
                                       {"agreement", score.agreement()},
                                       {"accuracy", score.accuracy()},
-                                      {"reference_accuracy", score.referenceAccuracy()}})
+                                      {"reference_accuracy", score.referenceAccuracy()},
+                                      {"kl", score.divergence.kl()},
+                                      {"perplexity", score.divergence.perplexity()},
+                                      {"reference_perplexity", score.divergence.referencePerplexity()}})
         if (figure) json[key] = numberJson(*figure);
     return json;
 }

@@ -29,12 +29,12 @@ double CostModel::conversions(const Plan& plan) const {
             continue;
         Precision made = maker.valid() ? plan.decisions[maker].precision : Precision::Fp32;
         const NodeId head = maker.valid() ? groups_.head[maker] : NodeId();
-        if (hasDynamicRanges(made) || (hasStaticRanges(made) && !quantizesResult(source_, source_[head], {})))
-            made = Precision::Fp32;
+        if (hasQuantizedWeights(made) && !quantizesResult(source_, source_[head], made, {})) made = Precision::Fp32;
         std::set<Precision> wanted;
         if (uses_.isOutput[id]) wanted.insert(Precision::Fp32);
         for (const NodeId reader : uses_.readers[id])
-            if (plan.decisions[reader].computes) wanted.insert(plan.decisions[reader].precision);
+            if (const Decision& decision = plan.decisions[reader]; decision.computes)
+                wanted.insert(isWeightOnly(decision.precision) ? Precision::Fp32 : decision.precision);
         wanted.erase(made);
         // A dynamic range takes one more pass over the tensor.
         cost += conversionCost(elementsOf(source_, id, records_)) *

@@ -26,7 +26,9 @@ public:
         }
         checkDepthwise();
         checkSamples();
-        for (const auto& [id, quantizer] : plan_.quantizers) checkOutliers(id);
+        checkNibbles();
+        for (const auto& [id, quantizer] : plan_.quantizers)
+            if (isByte(quantizer.type)) checkOutliers(id);
         for (const NodeId id : liveNodes(model_))
             if (isConvOrMatMul(model_[id])) checkDead(id);
         std::ranges::stable_sort(findings_, {}, &Finding::isAvoided);
@@ -43,7 +45,8 @@ private:
     std::vector<NodeId> quantizersOf(TensorId id) const {
         std::vector<NodeId> nodes = uses_.readers[id];
         if (const NodeId maker = model_[id].producer;
-            maker.valid() && quantizesResult(model_, model_[groups_.head[maker]], plan_.recipe))
+            maker.valid() &&
+            quantizesResult(model_, model_[groups_.head[maker]], plan_.decisions[maker].precision, plan_.recipe))
             nodes.push_back(maker);
         std::erase_if(nodes, [&](NodeId node) { return !hasStaticRanges(plan_.decisions[node].precision); });
         return nodes;
@@ -70,7 +73,7 @@ private:
     void checkConcat(NodeId id) {
         constexpr double kUnequal = 16;  // the narrow part keeps 4 bits
         const TensorId output = model_[id].output();
-        if (!plan_.quantizers.contains(output)) return;
+        if (!plan_.quantizers.contains(output) || !isByte(plan_.quantizers.at(output).type)) return;
         Range sizes{HUGE_VAL, 0};
         for (const TensorId input : model_[id].inputs)
             if (const TensorRecord* record = seen(input); record != nullptr && record->statistics.magnitude() > 0)
@@ -124,6 +127,16 @@ private:
                                     ", so other inputs are likely to be clipped."),
              .remedy = "Choose samples…",
              .wantsOtherSamples = true});
+    }
+
+    void checkNibbles() {
+        if (plan_.countIn(Precision::W4) == 0 || plan_.recipe.recovery == Recovery::None) return;
+        if (records_ != nullptr && !records_->isRandom) return;
+        findings_.push_back({.kind = "uncompensated-weights",
+                             .sentence = "The 4-bit weights were rounded without real samples, so nothing makes up for "
+                                         "their error, and the most sensitive layers were not measured.",
+                             .remedy = "Choose samples…",
+                             .wantsOtherSamples = true});
     }
 
     void checkOutliers(TensorId id) {

@@ -66,6 +66,9 @@ public:
             isDequantized(exported_, node.input(0)) && isDequantized(exported_, node.input(1));
         if (isHalf(exported_.typeOf(node.input(0))))
             return "it is in 16 bits, which ONNX Runtime's CPU provider widens to FP32";
+        if (isDequantized(exported_, node.input(0)) &&
+            !isByte(exported_.typeOf(exported_[exported_[node.input(0)].producer].input(0))))
+            return "ONNX Runtime's CPU provider has integer kernels only for 8-bit activations";
         if (multiplies(node) && !isProductOfBytes) return "the export leaves it in float";
         if (node.is("ConvTranspose")) return "ONNX Runtime has no integer ConvTranspose";
         const Node& dequantizer = exported_[exported_[node.input(0)].producer];

@@ -1,7 +1,10 @@
 #include "core/compare/measures.h"
 
+#include <deque>
+
 #include "core/quant/scheme/fused_groups.h"
 #include "core/quant/statistics/distribution.h"
+#include "core/quant/work.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"
@@ -97,22 +100,32 @@ std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& 
         return *std::ranges::find_if(uses.readers[weight], [&](NodeId id) { return isConvOrMatMul(model[id]); });
     };
     const std::vector<Match> matches = matchWeights(first, second, activations);
-    const auto valuesIn = [&](const Model& model, TensorId Match::* side) {
-        std::vector<TensorId> tensors(matches.size());
-        std::ranges::transform(matches, tensors.begin(), side);
-        return evaluateConstants(model, tensors, engine);
+    // A few at a time, since all would be the model's size twice over.
+    std::deque<Tensor> references;
+    std::deque<Tensor> values;
+    const auto readFrom = [&](size_t index) {
+        constexpr int64_t kAtOnce = 1 << 24;
+        std::vector<TensorId> mine;
+        std::vector<TensorId> theirs;
+        for (double count = 0; index < matches.size() && count < kAtOnce; ++index) {
+            count += elementsOf(first, mine.emplace_back(matches[index].first), nullptr);
+            theirs.push_back(matches[index].second);
+        }
+        std::ranges::move(evaluateConstants(first, mine, engine), std::back_inserter(references));
+        std::ranges::move(evaluateConstants(second, theirs, engine), std::back_inserter(values));
     };
-    const std::vector<Tensor> references = valuesIn(first, &Match::first);
-    const std::vector<Tensor> values = valuesIn(second, &Match::second);
     std::vector<TensorComparison> rows;
     for (size_t i = 0; i < matches.size(); ++i) {
         progress.stopIfCancelled();
+        if (references.empty()) readFrom(i);
         const Match& match = matches[i];
         const NodeId mine = productOf(first, firstUses, match.first);
         const NodeId theirs = productOf(second, secondUses, match.second);
         const Node& product = first[mine];
-        const Tensor reference = inSourceTerms(firstPlan, mine, references[i].to(DType::Float32));
-        Tensor value = inSourceTerms(secondPlan, theirs, values[i].to(DType::Float32));
+        const Tensor reference = inSourceTerms(firstPlan, mine, references.front().to(DType::Float32));
+        Tensor value = inSourceTerms(secondPlan, theirs, values.front().to(DType::Float32));
+        references.pop_front();
+        values.pop_front();
         if (value.rank() == 2 && product.flag("transB") != second[theirs].flag("transB"))
             value = transpose(value, {1, 0});
         if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;

@@ -1,5 +1,7 @@
 #include "core/compare/rounding.h"
 
+#include "core/model/operators.h"
+
 namespace ql {
 namespace {
 
@@ -25,6 +27,11 @@ Rounding roundingOf(const Model& model, const Uses& uses, TensorId id) {
         const NodeId maker = tensor.valid() ? model[tensor].producer : NodeId();
         return maker.valid() && model[maker].op.ends_with(ending) ? maker : NodeId();
     };
+    // An FP8 Q stands behind a Sum of one input.
+    for (const NodeId reader : uses.readers[id])
+        if (model[reader].is("Sum") && onlyConverts(model, model[reader]) &&
+            readerOf(model[reader].output(), "QuantizeLinear").valid())
+            return roundingOf(model, uses, model[reader].output());
     NodeId back = makerOf(id, "DequantizeLinear");
     NodeId forth = back.valid() ? makerOf(model[back].input(0), "QuantizeLinear") : readerOf(id, "QuantizeLinear");
     if (forth.valid() && !back.valid()) back = readerOf(model[forth].output(), "DequantizeLinear");

@@ -89,18 +89,28 @@ private:
         return blocks;
     }
 
-    DType typeRead(const Node& node) const {
-        if (node.op.starts_with("QLinear") || node.op.ends_with("Integer")) return DType::Int8;
-        if (onlyConverts(model_, node) || !node.input(0).valid()) return DType::Undefined;
-        if (isDequantized(model_, node.input(0)) && (!isConvOrMatMul(node) || isDequantized(model_, node.input(1))))
-            return DType::Int8;
-        return isHalf(model_.typeOf(node.input(0))) ? model_.typeOf(node.input(0)) : DType::Undefined;
+    Precision storedPrecision(const Node& node) const {
+        if (node.op.starts_with("QLinear") || node.op.ends_with("Integer")) return Precision::Int8;
+        if (node.op == "MatMulNBits" || node.op == "GatherBlockQuantized") {
+            const Attribute* bits = node.find("bits");
+            const int64_t* count = bits != nullptr ? std::get_if<int64_t>(&bits->value) : nullptr;
+            return count != nullptr && *count == 8 ? Precision::W8 : Precision::W4;
+        }
+        if (onlyConverts(model_, node) || !node.input(0).valid()) return Precision::Fp32;
+        DType type = model_.typeOf(node.input(0));
+        if (isDequantized(model_, node.input(0)) && (!isConvOrMatMul(node) || isDequantized(model_, node.input(1)))) {
+            type = model_.typeOf(model_[model_[node.input(0)].producer].input(0));
+            return type == DType::Float8E4M3 ? Precision::Fp8
+                   : storedBits(type) == 16  ? Precision::W8A16
+                                             : Precision::Int8;
+        }
+        return type == DType::Float16 ? Precision::Fp16 : type == DType::BFloat16 ? Precision::Bf16 : Precision::Fp32;
     }
 
     void describeNode(const Node& node, Diagram::Box& box) const {
         constexpr size_t kMostLines = 6;
         box.title = node.op;
-        box.reads = typeRead(node);
+        box.stored = storedPrecision(node);
         for (size_t input = 0; input < node.inputs.size() && box.lines.size() < kMostLines; ++input)
             if (node.inputs[input].valid() && constant_[node.inputs[input]])
                 box.lines.push_back(describeConstant(model_, node, input));

@@ -3,6 +3,7 @@
 
 #include "core/layout/layout.h"
 #include "core/model/scopes.h"
+#include "core/quant/scheme/precision.h"
 
 namespace ql {
 
@@ -24,9 +25,9 @@ struct Diagram {
         ScopeId scope;              // of a folded block
         TensorId tensor;            // that input or output, or the last node's first result
         std::string title;
-        std::vector<std::string> lines;  // its constants and then its subgraphs, or a block's contents
-        std::string conversions;         // of its result, such as `Q·DQ`
-        DType reads = DType::Undefined;  // Int8 or a 16-bit type, where the file has it compute in that
+        std::vector<std::string> lines;      // its constants and then its subgraphs, or a block's contents
+        std::string conversions;             // of its result, such as `Q·DQ`
+        Precision stored = Precision::Fp32;  // that the file has it compute in
 
         /// Invalid unless it is a single node.
         NodeId node() const { return nodes.size() == 1 ? nodes.front() : NodeId(); }

@@ -14,6 +14,7 @@ void materialize(PassContext& context) {
     for (const TensorId id : model.values.ids()) sourceSize[id] = model[id].weight ? model[id].weight->size() : 0;
     std::vector<TensorId> wanted;
     std::vector<std::pair<NodeId, size_t>> readers;
+    std::vector<std::pair<NodeId, size_t>> transposes;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
@@ -23,9 +24,19 @@ void materialize(PassContext& context) {
                 if (output.valid()) sourceSize[output] = std::max(sourceSize[output], sourceSize[input]);
             const Precision precision = context.precisionOf(id);
             if (precision == Precision::Fp32 || model[input].weight || !isFloat(model.typeOf(input))) continue;
+            if (matrixBeforeTranspose(model, input).valid()) {
+                transposes.emplace_back(id, slot);
+                continue;
+            }
             wanted.push_back(input);
             readers.emplace_back(id, slot);
         }
+    }
+    for (const auto& [reader, slot] : transposes) {
+        const TensorId input = model[reader].inputs[slot];
+        const TensorId weight = context.addWeight(
+            model[input].name + "_folded", context.transposed(model[matrixBeforeTranspose(model, input)].weight));
+        model[reader].inputs[slot] = weight;
     }
     if (wanted.empty()) return;
     const std::vector<Tensor> values = evaluateConstants(model, wanted, context.engine);
@@ -34,7 +45,7 @@ void materialize(PassContext& context) {
         // A constant that a few values expand to, such as a mask, would swell the file.
         constexpr int64_t kSmall = 4096;
         const bool isNeeded = !context.groups.head.has(reader) || isConvOrMatMul(model[context.groups.head[reader]]) ||
-                              hasIntegerWeights(context.precisionOf(reader));
+                              hasQuantizedWeights(context.precisionOf(reader));
         if (!isNeeded && values[i].size() > std::max(kSmall, 8 * sourceSize[wanted[i]])) continue;
         const TensorId weight = context.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
         model[reader].inputs[slot] = weight;

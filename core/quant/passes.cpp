@@ -12,8 +12,26 @@ WeightPtr PassContext::derive(const Key& key, const std::function<Tensor()>& mak
     return std::make_shared<Weight>(engine.store->get(key, make), key);
 }
 
-WeightPtr PassContext::transposed(const Weight& matrix) const {
-    return derive(matrix.key().with("transposed"), [&] { return transpose(matrix.value(), {1, 0}); });
+WeightPtr PassContext::transposed(const WeightPtr& matrix) const {
+    return std::make_shared<const Weight>(matrix, [matrix, store = engine.store] {
+        const auto make = [&] { return transpose(matrix->value(), {1, 0}); };
+        return matrix->isDroppable() ? make() : store->get(matrix->key().with("transposed"), make);
+    });
+}
+
+const Quantizer* PassContext::quantizerFor(NodeId reader, TensorId id) const {
+    const auto first = result.quantizers.find(id);
+    const auto second = secondQuantizers.find({id, configOf(precisionOf(reader)).activations.type});
+    return second != secondQuantizers.end()   ? &second->second
+           : first != result.quantizers.end() ? &first->second
+                                              : nullptr;
+}
+
+void PassContext::overrule(NodeId id, Precision precision, const std::string& note) {
+    for (const NodeId member : groups.of(id)) {
+        std::tie(decisions[member].precision, decisions[member].note) = std::tie(precision, note);
+        if (result.decisions.has(member)) result.decisions[member] = decisions[member];
+    }
 }
 
 TensorId PassContext::addWeight(const std::string& name, const WeightPtr& weight, GraphId graph) {

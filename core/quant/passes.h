@@ -27,14 +27,21 @@ struct PassContext {
     /// A weight made from others, through the store. `key` covers all that `make` reads.
     WeightPtr derive(const Key& key, const std::function<Tensor()>& make) const;
 
-    WeightPtr transposed(const Weight& matrix) const;
+    /// It is made when its value is first needed.
+    WeightPtr transposed(const WeightPtr& matrix) const;
+
+    /// How the node's precision rounds a tensor that it reads; null if that stays in float.
+    const Quantizer* quantizerFor(NodeId reader, TensorId id) const;
+    /// For the node's whole group.
+    void overrule(NodeId id, Precision precision, const std::string& note);
 
     /// The graph holds it once, however many nodes ask.
     TensorId addWeight(const std::string& name, const WeightPtr& weight, GraphId graph = kMainGraph);
     std::map<std::pair<Key, GraphId>, TensorId> addedWeights;
 
-    std::map<TensorId, Statistics> rescaledStatistics;  // of the tensors that recovery made or changed
-    std::map<NodeId, NodeId> ties;                      // for an embedding, the product that multiplies by its table
+    std::map<TensorId, Statistics> rescaledStatistics;                 // of the tensors that recovery made or changed
+    std::map<std::pair<TensorId, DType>, Quantizer> secondQuantizers;  // for readers in another format than the plan's
+    std::map<NodeId, NodeId> ties;  // for an embedding, the product that multiplies by its table
 };
 
 /// Leaves the products of two activations in FP32, where they cost more accuracy than they buy.
@@ -50,8 +57,8 @@ void foldConstants(PassContext& context);
 /// Rescales channels, and gives the layers the weights and biases that were fitted to the samples.
 void recoverAccuracy(PassContext& context);
 
-/// Chooses the ranges of the tensors that were rescaled.
-void assignRescaledRanges(PassContext& context);
+/// Chooses the ranges of the tensors that were rescaled, and of those that are read in two formats.
+void completeRanges(PassContext& context);
 
 /// Finds the products that multiply by an embedding's table, as a tied output head does.
 void findTiedWeights(PassContext& context);
@@ -64,6 +71,12 @@ void scalePerToken(PassContext& context);
 
 /// Has a tied product read the table that was emitted, through a Transpose.
 void shareTiedWeights(PassContext& context);
+
+/// Gives 8 bits to the few layers that `w4` would harm the most, and a tied table as many as its product.
+void widenSensitiveLayers(PassContext& context);
+
+/// Has the layers whose activations stay in float read their rounded weights.
+void emitWeightOnly(PassContext& context);
 
 /// Adds Q and DQ nodes.
 void insertQuantizers(PassContext& context);

@@ -16,6 +16,12 @@ namespace {
 int opsetFor(const Model& model, const Node& node, Precision precision, const Recipe& recipe) {
     constexpr int kPerChannelAndBFloat16 = 13;
     constexpr int kPerTensor = 11;
+    constexpr int kFloat8 = 19;
+    constexpr int kBlocksAndShorts = 21;
+    if (precision == Precision::Fp8) return kFloat8;
+    if (precision == Precision::W8A16 || (isWeightOnly(precision) && !recipe.targetRules().hasBlockKernels))
+        return kBlocksAndShorts;
+    if (isWeightOnly(precision)) return kPerTensor;
     if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
     if (precision != Precision::Bf16) return recipe.targetRules().leastOpset(model, node, precision);
     int opset = std::max(kPerChannelAndBFloat16, model.opset());
@@ -43,7 +49,7 @@ void warnAboutEvidence(Plan& result, const Records* records) {
             result.warnings.emplace_back("without samples, activations could not be checked for FP16 overflow");
         return;
     }
-    if (records->isRandom && result.countIn(Precision::Int8) > 0)
+    if (records->isRandom && std::ranges::any_of(result.decisions, hasStaticRanges, &Decision::precision))
         result.warnings.emplace_back(
             "the INT8 ranges come from random noise; calibrate on real samples before you deploy this model");
     IdVector<GraphId, int> seen(source.graphs.size());  // 1 if some tensor was recorded, 2 if one was reached too
@@ -55,7 +61,7 @@ void warnAboutEvidence(Plan& result, const Records* records) {
     for (const GraphId graph : source.graphs.ids())
         if (graph != kMainGraph && seen[graph] == 1 && seen[source[source[graph].owner].graph] != 1)
             unreached.push_back(scopes[graph]);
-    if (!unreached.empty())
+    if (!unreached.empty() && result.recipe.needsRanges())
         result.warnings.push_back("no sample reached these branches, so nothing in them was calibrated or checked: " +
                                   joinText(unreached));
 }
@@ -84,6 +90,9 @@ void setRescaledRangesApart(Plan& result) {
         rescaled.quantizer = result.quantizers.extract(rescaled.holder).mapped();
         rescaled.range = result.ranges.extract(rescaled.holder).mapped();
     }
+    const auto isAdded = [&](const auto& entry) { return !result.source->values.has(entry.first); };
+    std::erase_if(result.quantizers, isAdded);
+    std::erase_if(result.ranges, isAdded);
 }
 
 /// What goes into and comes out of each group that may become INT8 or that multiplies. The run may stay fused
@@ -98,7 +107,7 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
     for (const TensorId id : source.inputs()) matters[id] = true;
     for (const NodeId id : source.nodes.ids()) {
         const Node& node = source[id];
-        const bool counts = hasIntegerWeights(decisions[id].precision) || isConvOrMatMul(node) ||
+        const bool counts = hasQuantizedWeights(decisions[id].precision) || isConvOrMatMul(node) ||
                             node.graph != kMainGraph || !node.subgraphs().empty() ||
                             hasTrait(node, OpTrait::Periodic) || hasTrait(node, OpTrait::Recurrent);
         if (!counts || groups.head[id] != id) continue;
@@ -133,8 +142,8 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
                         solving};
     weighActivationProducts(context);
     raiseOpset(context.editor, neededOpset(context));
-    std::vector<Pass> passes{assignRanges,         foldConstants, findTiedWeights, recoverAccuracy,
-                             assignRescaledRanges, roundWeights,  scalePerToken};
+    std::vector<Pass> passes{assignRanges,    foldConstants,  findTiedWeights, widenSensitiveLayers,
+                             recoverAccuracy, completeRanges, roundWeights,    scalePerToken};
     std::ranges::copy(recipe.targetRules().passes, std::back_inserter(passes));
     passes.push_back(shareTiedWeights);
     for (const Pass pass : passes) {

@@ -2,16 +2,24 @@
 #pragma once
 
 #include "core/quant/scheme/choose.h"
+#include "kernels/block_matrix.h"
 
 namespace ql {
 
-/// A layer's weights, or an embedding's table, as integers.
+/// A matrix in blocks, with its levels once more as a weight, so that they are hashed only once.
+struct BlockWeights {
+    BlockMatrix matrix;
+    WeightPtr levels;
+};
+
+/// A layer's weights, or an embedding's table, as integers or FP8.
 struct RoundedWeights {
     WeightPtr levels;
     Tensor scales;      // a scalar, or one for each index of `axis`
     int64_t axis = -1;  // -1 for a single scale
     WeightPtr bias;     // in int32; null where the bias stays in float
     Tensor biasScales;
+    BlockWeights blocks;  // in place of the members above, where it has levels
     Tensor columnScales;  // of a table that shares its levels with a smoothed layer: a factor for each column
 };
 
@@ -55,7 +63,7 @@ struct Plan {
 
     IdVector<NodeId, Decision> decisions;         // for the source's nodes
     std::map<NodeId, RoundedWeights> weights;     // by the node that reads them
-    std::map<TensorId, Quantizer> quantizers;     // of the source's tensors that have a fixed INT8 range
+    std::map<TensorId, Quantizer> quantizers;     // of the source's tensors that have a fixed range
     std::map<TensorId, Range> ranges;             // that those were made to cover
     std::map<TensorId, RescaledTensor> toSource;  // these have their ranges here, and not above
     std::map<NodeId, WeightFactors> weightsToSource;

@@ -75,6 +75,9 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
             if (node.is("ConvTranspose")) macs[id] = elementsOf(model, node.input(0), records) * kernel;
             if (node.isAny({"Conv", "ConvInteger", "QLinearConv"}))
                 macs[id] = resultElements(node.output(), 1, w.empty() ? 1 : w[0]) * kernel;
+            if (node.op == "MatMulNBits")
+                macs[id] =
+                    resultElements(node.output(), -1, node.integer("N", 1)) * static_cast<double>(node.integer("K", 1));
             if (node.isAny({"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul"}))
                 macs[id] = resultElements(node.output(), -1, w.size() < 2 ? 1 : outputChannels(node, w)) *
                            depthOf(model, node, weights, records);

@@ -42,13 +42,16 @@ private slots:
             WeightBits::Seven,
             WeightRounding::Nearest,
             Recovery::Best,
+            128,
+            BlockInput::Float,
             "auto",
             "logits*",
             "/models/m.onnx",
             "random:3",
             "/labels.txt",
             "digit",
-            presetNamed("imagenet")};
+            presetNamed("imagenet"),
+            {"/models/tokenizer.json", 256}};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
     }

@@ -55,8 +55,7 @@ std::set<NodeId> findCostly(const PassContext& context) {
     }
     if (weightedMacs < 1) return {};
     if (!context.records->samples) return costly;
-    constexpr double kHeavy = 2e9;  // MACs in a feed, which then has many values too
-    const Probe probe(context, weightedMacs > kHeavy ? 3 : 16);
+    const Probe probe(context, Probe::feedsFor(weightedMacs));
     const double others = probe.noiseOf(weighted);
     for (size_t kind = 0; kind < kinds.size(); ++kind) {
         const double own = kinds[kind].empty() ? 0 : probe.noiseOf(alone[kind]);
@@ -78,22 +77,19 @@ void weighActivationProducts(PassContext& context) {
     const auto isOpen = [&](NodeId id) { return !plan.decisions[id].isExplicit; };
     if (std::ranges::none_of(kinds[0], isOpen) && std::ranges::none_of(kinds[1], isOpen)) return;
     const std::shared_ptr<Solver> solver = Solver::of(context);
-    if (!solver || (context.solving == Solving::Later && !solver->costlyProducts.contains(plan.recipe.outputs))) {
+    const Solver::Subject subject{plan.recipe.base, plan.recipe.outputs};
+    if (!solver || (context.solving == Solving::Later && !solver->costlyProducts.contains(subject))) {
         plan.isPending = true;
         return;
     }
-    if (!solver->costlyProducts.contains(plan.recipe.outputs))
-        solver->costlyProducts[plan.recipe.outputs] = findCostly(context);
-    for (const NodeId product : solver->costlyProducts[plan.recipe.outputs]) {
+    if (!solver->costlyProducts.contains(subject)) solver->costlyProducts[subject] = findCostly(context);
+    for (const NodeId product : solver->costlyProducts[subject]) {
         if (!isOpen(product)) continue;
-        for (const NodeId id : context.groups.of(product)) {
-            context.decisions[id].precision = Precision::Fp32;
-            context.decisions[id].note =
-                context.records->samples
-                    ? "it multiplies two activations, which was measured to cost more accuracy than it buys time"
-                    : "it multiplies two activations, and only samples can show what that costs";
-            if (plan.decisions.has(id)) plan.decisions[id] = context.decisions[id];
-        }
+        context.overrule(
+            product, Precision::Fp32,
+            context.records->samples
+                ? "it multiplies two activations, which was measured to cost more accuracy than it buys time"
+                : "it multiplies two activations, and only samples can show what that costs");
     }
 }
 

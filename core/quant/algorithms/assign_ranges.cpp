@@ -10,7 +10,7 @@ namespace {
 Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
     const std::optional<Bounds> bounds =
         model[id].producer.valid() ? clipBounds(model, model[model[id].producer]) : std::nullopt;
-    if (!bounds || quantizer.type != DType::UInt8) return quantizer;
+    if (!bounds || (quantizer.type != DType::UInt8 && quantizer.type != DType::UInt16)) return quantizer;
     const Range span = quantizer.span();
     const double step = quantizer.scale;
     for (const auto& [end, bound] : {std::pair<double, double>(-span.low, -bounds->low), {span.high, bounds->high}})
@@ -33,38 +33,54 @@ void assignRanges(PassContext& context) {
     const IdVector<TensorId, bool> constant = constantTensors(model);
     auto& quantizers = context.result.quantizers;
     auto& ranges = context.result.ranges;
-    const auto assign = [&](TensorId id) {
+    const auto assign = [&](TensorId id, DType format) {
         // One without a record was made by a pass, and stays in float.
         if (quantizers.contains(id) || context.records->find(id) == nullptr) return;
-        ranges[id] = chooser.rangeOf(id);
-        quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric()), model, id));
+        ranges[id] = chooser.rangeOf(id, format);
+        quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric(), format), model, id));
     };
     for (const NodeId id : liveNodes(model)) {
         if (!context.groups.head.has(id) || context.groups.head[id] != id || !hasStaticRanges(context.precisionOf(id)))
             continue;
         const Node& node = model[id];
+        const DType format = configOf(context.precisionOf(id)).activations.type;
         for (const size_t slot : quantizedInputs(model, node))
-            if (!constant[node.inputs[slot]]) assign(node.inputs[slot]);
-        if (!quantizesResult(model, node, recipe)) continue;
+            if (!constant[node.inputs[slot]]) assign(node.inputs[slot], format);
+        if (!quantizesResult(model, node, context.precisionOf(id), recipe)) continue;
         for (const TensorId output : model[context.groups.of(id).back()].outputs) {
             if (!output.valid()) continue;
-            if (picksElements(node) && quantizers.contains(node.input(0)) && !chooser.isOverridden(output)) {
+            if (picksElements(node) && quantizers.contains(node.input(0)) &&
+                quantizers.at(node.input(0)).format() == format && !chooser.isOverridden(output)) {
                 quantizers.emplace(output, quantizers.at(node.input(0)));
                 ranges.emplace(output, ranges.at(node.input(0)));
             }
-            assign(output);
+            assign(output, format);
         }
     }
 }
 
-void assignRescaledRanges(PassContext& context) {
-    if (context.rescaledStatistics.empty()) return;
+void completeRanges(PassContext& context) {
+    if (context.result.quantizers.empty()) return;
     Plan& plan = context.result;
-    const RangeChooser chooser(context.model, *plan.source, plan.recipe, *context.records, *context.engine.store);
-    for (const auto& [id, statistics] : context.rescaledStatistics) {
-        plan.ranges[id] = chooser.rangeOf(id, statistics);
-        plan.quantizers[id] =
-            keptWithin(Quantizer::covering(plan.ranges[id], plan.recipe.isSymmetric()), context.model, id);
+    const Model& model = context.model;
+    const RangeChooser chooser(model, *plan.source, plan.recipe, *context.records, *context.engine.store);
+    const auto choose = [&](TensorId id, DType format) {
+        const auto rescaled = context.rescaledStatistics.find(id);
+        const Range range = rescaled != context.rescaledStatistics.end() ? chooser.rangeOf(id, rescaled->second, format)
+                                                                         : chooser.rangeOf(id, format);
+        return std::pair(range, keptWithin(Quantizer::covering(range, plan.recipe.isSymmetric(), format), model, id));
+    };
+    for (const auto& [id, statistics] : context.rescaledStatistics)
+        std::tie(plan.ranges[id], plan.quantizers[id]) = choose(id, plan.quantizers.at(id).format());
+    for (const NodeId reader : liveNodes(model)) {
+        if (!context.groups.head.has(reader) || context.groups.head[reader] != reader ||
+            !hasStaticRanges(context.precisionOf(reader)))
+            continue;
+        const DType format = configOf(context.precisionOf(reader)).activations.type;
+        for (const size_t slot : quantizedInputs(model, model[reader]))
+            if (const TensorId id = model[reader].inputs[slot];
+                plan.quantizers.contains(id) && plan.quantizers.at(id).format() != format)
+                context.secondQuantizers.try_emplace({id, format}, choose(id, format).second);
     }
 }
 

@@ -48,7 +48,7 @@ private:
     void makeMatMul() {
         if (model_[at_].flag("transB")) {
             RoundedWeights& rounded = context_.result.weights.at(at_);
-            rounded.levels = context_.transposed(*rounded.levels);
+            rounded.levels = context_.transposed(rounded.levels);
             if (rounded.axis == 0) rounded.axis = 1;
             if (const auto factors = context_.result.weightsToSource.find(at_);
                 factors != context_.result.weightsToSource.end())

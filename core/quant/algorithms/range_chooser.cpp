@@ -69,12 +69,16 @@ Range RangeChooser::calibrate(const Statistics& statistics, const Calibration& c
     return {answer.data<double>()[0], answer.data<double>()[1]};
 }
 
-Range RangeChooser::rangeOf(TensorId id) const { return rangeOf(id, records_.find(id)->statistics); }
+Range RangeChooser::rangeOf(TensorId id, DType format) const {
+    return rangeOf(id, records_.find(id)->statistics, format);
+}
 
-Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics) const {
+Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics, DType format) const {
     if (const auto chosen = overrides_.find(id); chosen != overrides_.end()) return chosen->second;
     const bool keepsPeaks = recipe_.calibration.method == Method::Mse && feedsPeak_[id];
-    const Range range = calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration);
+    const Range range = recipe_.calibration.method == Method::Mse && format != DType::Int8
+                            ? roomyRange(statistics)
+                            : calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration);
     if (uses_.isOutput[id] || uses_.readers[id].empty()) return range;
     Range matters;
     for (const NodeId reader : uses_.readers[id]) {

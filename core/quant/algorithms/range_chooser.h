@@ -15,9 +15,9 @@ public:
                  WeightStore& store);
 
     /// Of a tensor that has a record.
-    Range rangeOf(TensorId id) const;
+    Range rangeOf(TensorId id, DType format = DType::Int8) const;
     /// Of other values that go to the same readers.
-    Range rangeOf(TensorId id, const Statistics& statistics) const;
+    Range rangeOf(TensorId id, const Statistics& statistics, DType format) const;
     bool isOverridden(TensorId id) const { return overrides_.contains(id); }
     /// The labels in the recipe's ranges that name no tensor.
     const std::vector<std::string>& unmatched() const { return unmatched_; }

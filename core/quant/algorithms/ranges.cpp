@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/quant/statistics/distribution.h"
+#include "kernels/float8.h"
 
 namespace ql {
 namespace {
@@ -76,6 +77,10 @@ double leastDivergentLimit(const Distribution& values, double magnitude) {
     return magnitude * best / kBins;
 }
 
+std::pair<double, double> levelsOf(DType type) {
+    return isInteger(type) ? integerLimits(type) : std::pair<double, double>(-kFloat8Max, kFloat8Max);
+}
+
 }  // namespace
 
 Range chooseRange(const Statistics& statistics, const Calibration& calibration, bool symmetric) {
@@ -96,21 +101,28 @@ Range chooseRange(const Statistics& statistics, const Calibration& calibration, 
     return range.low < range.high ? range : whole;  // a tensor of almost only zeros
 }
 
-Quantizer Quantizer::covering(Range range, bool symmetric) {
+Range roomyRange(const Statistics& statistics) {
+    const Range seen = chooseRange(statistics, {Method::MinMax});
+    return {2 * seen.low, 2 * seen.high};
+}
+
+Quantizer Quantizer::covering(Range range, bool symmetric, DType format) {
     const double low = std::min(range.low, 0.0);
     const double high = std::max(range.high, 0.0);
     // An all-zero tensor needs a scale too. A small one leaves room for the bias, whose scale is a multiple of it.
     constexpr double kSmallest = 1e-30;
     constexpr double kOfZeros = 1.0 / 256;
-    const double step = symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
+    symmetric = symmetric || !isInteger(format);
+    const DType type = symmetric ? format : format == DType::Int8 ? DType::UInt8 : DType::UInt16;
+    const double greatest = levelsOf(type).second;
+    const double step = (symmetric ? std::max(-low, high) : high - low) / greatest;
     const auto scale = static_cast<float>(
         step == 0 ? kOfZeros : std::clamp<double>(step, kSmallest, std::numeric_limits<float>::max()));
-    if (symmetric) return {DType::Int8, scale, 0};
-    return {DType::UInt8, scale, static_cast<int>(std::min(std::nearbyint(-low / scale), 255.0))};
+    return {type, scale, symmetric ? 0 : static_cast<int>(std::min(std::nearbyint(-low / scale), greatest))};
 }
 
 Range Quantizer::span() const {
-    const auto [least, greatest] = integerLimits(type);
+    const auto [least, greatest] = levelsOf(type);
     return {(least - zero) * scale, (greatest - zero) * scale};
 }
 
@@ -121,8 +133,11 @@ RangeCost costOf(const Statistics& statistics, const Quantizer& quantizer) {
     const Distribution::Sums all = values.between(-HUGE_VAL, HUGE_VAL);
     const double half = quantizer.scale / 2.0;  // values this near an end round to it anyway
     const double outside = all.count - values.between(span.low - half, span.high + half).count;
-    return {outside / static_cast<double>(statistics.count),
-            10 * std::log10(all.second / squaredError(values, span, quantizer.scale))};
+    constexpr double kFloat8Noise = 7e-4;  // as a share of each value's square, with three bits of mantissa
+    const double noise = isInteger(quantizer.type)
+                             ? squaredError(values, span, quantizer.scale)
+                             : squaredError(values, span, quantizer.scale / 512) + kFloat8Noise * all.second;
+    return {outside / static_cast<double>(statistics.count), 10 * std::log10(all.second / noise)};
 }
 
 }  // namespace ql

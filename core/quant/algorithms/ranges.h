@@ -27,9 +27,14 @@ struct Range {
 /// are on each side.
 Range chooseRange(const Statistics& statistics, const Calibration& calibration, bool symmetric = false);
 
-/// How 8-bit integers stand for a range: uint8 with a zero point, or int8 within ±127 around 0.
+/// For 16 bits and FP8, where a wider range costs next to nothing, and clipping a new value much: twice the extremes.
+Range roomyRange(const Statistics& statistics);
+
+/// How integers stand for a range: unsigned with a zero point, or signed and as far on each side of 0. FP8 is signed.
 struct Quantizer {
-    static Quantizer covering(Range range, bool symmetric);
+    static Quantizer covering(Range range, bool symmetric, DType format = DType::Int8);
+    /// The type of a Format that it has.
+    DType format() const { return type == DType::UInt8 ? DType::Int8 : type == DType::UInt16 ? DType::Int16 : type; }
 
     DType type;
     float scale;

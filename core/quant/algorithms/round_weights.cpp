@@ -1,12 +1,17 @@
 // Rounding without samples: to the nearest level, or for a Conv, so that the errors cancel.
 #include "core/quant/algorithms/round_weights.h"
 
+#include <ranges>
+
 #include "core/model/operators.h"
 #include "core/quant/algorithms/balanced_rounding.h"
 #include "core/quant/algorithms/weight_scales.h"
 #include "core/quant/passes.h"
 
+#include "core/quant/algorithms/block_rounding.h"
+#include "core/quant/statistics/layer_matrix.h"
 #include "kernels/expression.h"
+#include "kernels/float8.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -40,7 +45,7 @@ WeightPtr storedLevels(const PassContext& context, const Weight& weight, const T
 const Weight* integerBias(const PassContext& context, NodeId id) {
     const Node& product = context.model[id];
     const Weight* bias = context.model.weightOf(product.input(2));
-    const bool isWanted = bias != nullptr && bias->size() > 0 && hasStaticRanges(context.precisionOf(id)) &&
+    const bool isWanted = bias != nullptr && bias->size() > 0 && hasStaticIntegers(context.precisionOf(id)) &&
                           context.target().quantizesBias && context.result.quantizers.contains(product.input(0));
     return isWanted &&
                    bias->shape() == Shape{outputChannels(product, context.model.weightOf(product.input(1))->shape())}
@@ -65,17 +70,34 @@ void raiseScales(RoundedWeights& rounded, const Tensor& scales) {
     rounded.scales = scales;
 }
 
+RoundedWeights roundToFloat8(const PassContext& context, const Weight& weight, const WeightFormat& format) {
+    const Tensor scales =
+        compute(Fn::Mul, storedScales(context, weight, format.axis, 8), Tensor::scalar(127 / kFloat8Max));
+    const auto round = [&] {
+        const Shape along = format.axis < 0 ? Shape() : alongAxis(scales.size(), format.axis, weight.shape().size());
+        return toFloat8(compute(Fn::Div, weight.value(), scales.reshaped(along)));
+    };
+    return {context.derive(weight.key().with(text("float8 ", format.axis)), round), scales, format.axis};
+}
+
 RoundedWeights roundProduct(const PassContext& context, NodeId id) {
     const Node& product = context.model[id];
     const Weight& weight = *context.model.weightOf(product.input(1));
-    const WeightFormat format = weightFormatOf(product, weight.shape(), context.result.recipe);
+    const bool isTied = std::ranges::count(context.ties | std::views::values, id) > 0;
+    const WeightFormat format =
+        weightFormatOf(context.model, product, context.precisionOf(id), context.result.recipe, isTied);
+    if (!hasIntegerWeights(context.precisionOf(id))) return roundToFloat8(context, weight, format);
+    if (format.block > 0 && context.result.weights.contains(id)) return context.result.weights.at(id);
+    if (format.block > 0)
+        return {.blocks =
+                    roundInBlocks(weight, product.flag("transB"), format, context.recovers(), *context.engine.store)};
     const auto fitted = context.result.weights.find(id);
     RoundedWeights rounded =
         fitted != context.result.weights.end()
             ? withOneScaleIfEqual(fitted->second, format)
             : RoundedWeights{.scales = productScales(context, product, weight, format), .axis = format.axis};
     if (const Weight* bias = integerBias(context, id)) {
-        const float inputScale = context.result.quantizers.at(product.input(0)).scale;
+        const float inputScale = context.quantizerFor(id, product.input(0))->scale;
         raiseScales(rounded, scalesWithRoomFor(bias->value(), inputScale, rounded.scales));
         std::vector<float> scales = rounded.scales.values<float>();
         for (float& scale : scales) scale *= inputScale;
@@ -89,7 +111,9 @@ RoundedWeights roundProduct(const PassContext& context, NodeId id) {
     return rounded;
 }
 
-RoundedWeights roundTable(const PassContext& context, const Weight& table) {
+RoundedWeights roundTable(const PassContext& context, const Weight& table, const WeightFormat& format) {
+    if (format.block > 0)
+        return {.blocks = roundInBlocks(table, true, format, context.recovers(), *context.engine.store)};
     const Tensor scales = storedScales(context, table, 0, 8);
     return {storedLevels(context, table, scales, {.axis = 0}), scales, 0};
 }
@@ -98,8 +122,11 @@ RoundedWeights roundTable(const PassContext& context, const Weight& table) {
 RoundedWeights shareTable(const PassContext& context, NodeId product) {
     const RoundedWeights& theirs = context.result.weights.at(product);
     const bool isTransposed = !context.model[product].flag("transB");
-    RoundedWeights rounded{.levels = isTransposed ? context.transposed(*theirs.levels) : theirs.levels, .axis = 0};
-    rounded.scales = broadcastTo(theirs.scales, {rounded.levels->shape()[0]});
+    RoundedWeights rounded{.axis = 0, .blocks = theirs.blocks};
+    if (theirs.levels) {
+        rounded.levels = isTransposed ? context.transposed(theirs.levels) : theirs.levels;
+        rounded.scales = broadcastTo(theirs.scales, {rounded.levels->shape()[0]});
+    }
     if (const auto factors = context.result.weightsToSource.find(product);
         factors != context.result.weightsToSource.end())
         rounded.columnScales = factors->second.inputs.reshaped({factors->second.inputs.size()});
@@ -108,15 +135,35 @@ RoundedWeights shareTable(const PassContext& context, NodeId product) {
 
 }  // namespace
 
-WeightFormat weightFormatOf(const Node& product, const Shape& weights, const Recipe& recipe) {
+Grid WeightFormat::grid() const {
+    if (hasZeros) return {0, (1 << bits) - 1, block};
+    return {bits == 4 ? -8 : -limit(), limit(), block, avoidsSaturation};
+}
+
+WeightFormat weightFormatOf(const Model& model, const Node& node, Precision precision, const Recipe& recipe,
+                            bool isLookedUp) {
+    const Shape& weights = model.weightOf(node.input(isConvOrMatMul(node) ? 1 : 0))->shape();
+    const int bits = weightBitsOf(precision);
+    const bool isMatrix = !isConvOrMatMul(node) || (LayerMatrix::fits(model, node) && !node.is("Conv"));
+    if (isWeightOnly(precision) && isMatrix && (bits == 4 || recipe.targetRules().hasByteBlocks)) {
+        const int64_t block = recipe.blockSize();
+        // Versions of ONNX Runtime differ on where a table's zero points lie, unless each row has an even number.
+        const bool isOdd =
+            isLookedUp && ceilDiv(weights[node.is("Gather") || node.flag("transB") ? 1 : 0], block) % 2 == 1;
+        return {.axis = 0,
+                .bits = bits,
+                .block = block,
+                .hasZeros = bits == 4 && !isOdd && !recipe.targetRules().needsSymmetric};
+    }
+    const bool isInt8 = configOf(precision).activations.type == DType::Int8;
     // Runtimes do not fuse a stack of matrices with a vector of scales.
-    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && (!product.is("MatMul") || weights.size() == 2);
-    const bool isConv = product.is("Conv") && weights.size() > 2;
-    const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == product.integer("group", 1);
-    const bool maySaturate = recipe.weightBits == WeightBits::Auto && recipe.targetRules().pairsSaturate &&
-                             !isDepthwise && !product.is("ConvTranspose") && elementCount(weights) > 0;
-    return {.axis = hasChannels ? static_cast<int64_t>(weightChannelAxis(product, weights.size())) : -1,
-            .bits = recipe.weightBits == WeightBits::Seven || (maySaturate && weights.size() < 2) ? 7 : 8,
+    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && (!node.is("MatMul") || weights.size() == 2);
+    const bool isConv = node.is("Conv") && weights.size() > 2;
+    const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == node.integer("group", 1);
+    const bool maySaturate = isInt8 && recipe.weightBits == WeightBits::Auto && recipe.targetRules().pairsSaturate &&
+                             !isDepthwise && !node.is("ConvTranspose") && elementCount(weights) > 0;
+    return {.axis = hasChannels ? static_cast<int64_t>(weightChannelAxis(node, weights.size())) : -1,
+            .bits = (isInt8 && recipe.weightBits == WeightBits::Seven) || (maySaturate && weights.size() < 2) ? 7 : 8,
             .avoidsSaturation = maySaturate && weights.size() >= 2,
             .isBalanced = isConv && recipe.rounding == WeightRounding::Balanced};
 }
@@ -125,7 +172,7 @@ void roundWeights(PassContext& context) {
     const Model& model = context.model;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
-        if (!context.groups.head.has(id) || !hasIntegerWeights(context.precisionOf(id))) continue;
+        if (!context.groups.head.has(id) || !hasQuantizedWeights(context.precisionOf(id))) continue;
         if (isConvOrMatMul(node) && model.weightOf(node.input(1)) != nullptr &&
             model.typeOf(node.input(1)) == DType::Float32)
             context.result.weights[id] = roundProduct(context, id);
@@ -135,9 +182,18 @@ void roundWeights(PassContext& context) {
             !isEmbedding(model, model[id]))
             continue;
         const auto tie = context.ties.find(id);
-        const bool isShared = tie != context.ties.end() && context.result.weights.contains(tie->second);
-        context.result.weights[id] =
-            isShared ? shareTable(context, tie->second) : roundTable(context, *model.weightOf(model[id].input(0)));
+        const WeightFormat format =
+            weightFormatOf(model, model[id], context.precisionOf(id), context.result.recipe, true);
+        const auto theirs =
+            tie != context.ties.end() ? context.result.weights.find(tie->second) : context.result.weights.end();
+        const bool isShared = theirs != context.result.weights.end() &&
+                              (format.block > 0 ? context.precisionOf(id) == context.precisionOf(tie->second) &&
+                                                      theirs->second.blocks.levels
+                                                : hasIntegerWeights(context.precisionOf(tie->second)) &&
+                                                      !isWeightOnly(context.precisionOf(tie->second)));
+        if (isShared && format.block > 0) context.result.recoveries[id].push_back({Algorithm::TiedWeights});
+        context.result.weights[id] = isShared ? shareTable(context, tie->second)
+                                              : roundTable(context, *model.weightOf(model[id].input(0)), format);
     }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/model/model.h"
 #include "core/quant/scheme/recipe.h"
+#include "kernels/grid.h"
 
 namespace ql {
 
@@ -11,9 +13,16 @@ struct WeightFormat {
     bool avoidsSaturation = false;  // see unsaturatingScales()
     bool isBalanced = false;        // see roundBalanced()
 
+    int64_t block = 0;      // so many weights of a channel share a scale; 0 for all
+    bool hasZeros = false;  // each block has a zero point
+
     int limit() const { return (1 << (bits - 1)) - 1; }
+    /// Without its scales.
+    Grid grid() const;
 };
 
-WeightFormat weightFormatOf(const Node& product, const Shape& weights, const Recipe& recipe);
+/// Of a product or an embedding, whose weights are folded. A table that is looked up has a row for each channel.
+WeightFormat weightFormatOf(const Model& model, const Node& node, Precision precision, const Recipe& recipe,
+                            bool isLookedUp);
 
 }  // namespace ql

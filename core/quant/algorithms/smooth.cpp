@@ -28,7 +28,15 @@ std::vector<float> weightMagnitudes(const SiteProblem& problem) {
 
 enum class Centre : uint8_t { Zero, Middle, Mean };
 
-/// At an exponent of 1 every input channel gets the same range, and at 0 every channel's weights do.
+/// The root mean square of each input channel.
+Tensor usualSizes(const SiteProblem& problem, const Rescale& rescale) {
+    const Tensor rows = rescale.fromSource(problem.rows.fit);
+    return compute(Fn::Sqrt, problem.layers[0].form.greatestByChannel(
+                                 weightedMean(compute(Fn::Mul, rows, rows), problem.emphasis)));
+}
+
+/// For an 8-bit input: at an exponent of 1 every channel gets the same range, and at 0 every channel's weights do.
+/// Otherwise, as in AWQ, the weights of the large channels get the finer steps, and most so at one half.
 struct Candidate {
     Centre centre;
     float exponent;
@@ -41,9 +49,11 @@ Rescale rescaleFor(const SiteProblem& problem, const std::vector<float>& weights
     if (candidate.centre == Centre::Mean) rescale.shift = cpu::meanRow(problem.rows.fit).reshaped(problem.lows.shape());
     const Tensor reach = compute(Fn::Max, compute(Fn::Abs, rescale.fromSource(problem.lows)),
                                  compute(Fn::Abs, rescale.fromSource(problem.highs)));
-    std::vector<float> scales = withFloor(reach.values<float>());
+    std::vector<float> scales =
+        withFloor((problem.hasByteInput() ? reach : usualSizes(problem, rescale)).values<float>());
+    const float ofWeights = problem.hasByteInput() ? 1 - candidate.exponent : candidate.exponent;
     for (size_t c = 0; c < scales.size(); ++c)
-        scales[c] = std::pow(scales[c], candidate.exponent) / std::pow(weights[c], 1 - candidate.exponent);
+        scales[c] = std::pow(scales[c], candidate.exponent) / std::pow(weights[c], ofWeights);
     const std::optional<ScalePath>& path = problem.site->path;
     rescale.scale = normalizedScales(scales, problem.highs.values<float>(), path ? path->ceiling : HUGE_VALF);
     return rescale;
@@ -54,10 +64,11 @@ std::vector<Candidate> candidatesFor(const SiteProblem& problem) {
     std::vector centres{Centre::Zero};
     // A Conv pads with zeros, which a shift would change.
     if (!problem.layers[0].form.isConv && (site.mayInsert || (site.path && site.path->shift))) {
-        centres.push_back(Centre::Middle);
+        if (problem.hasByteInput()) centres.push_back(Centre::Middle);
         if (problem.hasRealRows) centres.push_back(Centre::Mean);
     }
-    const std::vector<float> exponents = problem.level == Recovery::Best
+    const std::vector<float> exponents = !problem.hasByteInput() ? std::vector{0.25F, 0.5F}
+                                         : problem.level == Recovery::Best
                                              ? std::vector{0.2F, 0.3F, 0.4F, 0.5F, 0.6F, 0.7F, 0.8F, 0.9F, 1.0F}
                                              : std::vector{0.5F, 0.65F, 0.8F, 0.9F};
     std::vector<Candidate> candidates;
@@ -79,9 +90,9 @@ double pricedCost(const SiteProblem& problem, const SiteTrial& trial) {
 
 void smooth(const SiteProblem& problem, SiteTrial& trial) {
     const Site& site = *problem.site;
-    // A dynamic range would not stop at a Clip's bound, and equalization may have the input's scales already.
+    // Only a static range stops at a Clip's bound, and equalization may have the input's scales already.
     const bool isFree = site.path && (!site.path->product.valid() || problem.layers[0].format.axis >= 0) &&
-                        (!problem.isDynamic || site.path->ceiling == HUGE_VALF);
+                        (hasStaticRanges(problem.precision) || site.path->ceiling == HUGE_VALF);
     if (!problem.mayRescale || !trial.rescale.isIdentity() || !(site.path ? isFree : site.mayInsert) ||
         problem.lows.size() < 2)
         return;

@@ -10,6 +10,7 @@ bool isTransposeOf(const PassContext& context, const Weight& matrix, const Weigh
     if (matrix.type() != other.type() || matrix.shape().size() != 2 ||
         other.shape() != Shape{matrix.shape()[1], matrix.shape()[0]})
         return false;
+    if (other.transposeOf() == &matrix) return true;
     const auto compare = [&] {
         const auto agreeIn = [&](int64_t rows) {
             return Key().with(narrow(matrix.value(), 0, 0, rows)) ==
@@ -24,9 +25,8 @@ bool isTransposeOf(const PassContext& context, const Weight& matrix, const Weigh
 bool multipliesBy(const PassContext& context, const Node& product, const Weight& table) {
     const Weight* weight = product.isAny({"MatMul", "Gemm"}) ? context.model.weightOf(product.input(1)) : nullptr;
     if (weight == nullptr) return false;
-    return product.flag("transB")
-               ? weight->shape() == table.shape() && Key().with(weight->value()) == Key().with(table.value())
-               : isTransposeOf(context, table, *weight);
+    if (!product.flag("transB")) return isTransposeOf(context, table, *weight);
+    return weight->shape() == table.shape() && weight->key() == table.key();
 }
 
 /// The stored tensor that a DQ or a Cast widens to this one.
@@ -39,10 +39,12 @@ TensorId storedFor(const Model& model, TensorId id) {
 }  // namespace
 
 void findTiedWeights(PassContext& context) {
-    if (!context.recovers()) return;
     const Model& model = context.model;
     std::vector<NodeId> nodes = liveNodes(model);
-    std::erase_if(nodes, [&](NodeId id) { return context.precisionOf(id) == Precision::Fp32; });
+    std::erase_if(nodes, [&](NodeId id) {
+        return context.precisionOf(id) == Precision::Fp32 ||
+               (!context.recovers() && !isWeightOnly(context.precisionOf(id)));
+    });
     for (const NodeId id : nodes) {
         if (!isEmbedding(model, model[id])) continue;
         const Weight& table = *model.weightOf(model[id].input(0));
@@ -55,6 +57,7 @@ void findTiedWeights(PassContext& context) {
 void shareTiedWeights(PassContext& context) {
     Model& model = context.model;
     for (const auto& [embedding, product] : context.ties) {
+        if (isWeightOnly(context.precisionOf(embedding)) || isWeightOnly(context.precisionOf(product))) continue;
         const TensorId table = storedFor(model, model[embedding].input(0));
         const TensorId copy = storedFor(model, model[product].input(1));
         if (!model[table].weight || !model[copy].weight) continue;

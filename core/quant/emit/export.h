@@ -4,6 +4,9 @@
 
 namespace ql {
 
+/// In the metadata of an export with ONNX Runtime's operators for blocks, which nothing else tells from another tool's.
+constexpr std::string_view kBlockKey = "quantlens.block";
+
 /// Writes the quantized graph, has ONNX's checker read it, and only then moves it into place. Returns its bytes.
 uint64_t exportModel(const Plan& plan, const Path& path, const Progress& progress = {});
 

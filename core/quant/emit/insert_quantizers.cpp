@@ -2,9 +2,15 @@
 
 #include "core/quant/passes.h"
 #include "kernels/expression.h"
+#include "kernels/float8.h"
 
 namespace ql {
 namespace {
+
+Tensor zeroPointOf(const Quantizer& quantizer) {
+    return isInteger(quantizer.type) ? Tensor::scalar(quantizer.zero).to(quantizer.type)
+                                     : Tensor::zeros(quantizer.type, {});
+}
 
 class Inserter {
 public:
@@ -14,7 +20,7 @@ public:
     void run() {
         for (const NodeId id : liveNodes(model_)) {
             at_ = id;
-            if (!context_.groups.head.has(id) || !hasIntegerWeights(context_.precisionOf(id))) continue;
+            if (!context_.groups.head.has(id) || !quantizesActivations(context_.precisionOf(id))) continue;
             const NodeId head = context_.groups.head[id];
             if (isEmbedding(model_, model_[id])) {
                 quantizeEmbedding();
@@ -22,7 +28,7 @@ public:
             }
             if (head == id) quantizeInputs();
 
-            if (hasStaticRanges(context_.precisionOf(id)) && quantizesResult(model_, model_[head], recipe_))
+            if (quantizesResult(model_, model_[head], context_.precisionOf(id), recipe_))
                 quantizeOutputs(model_[context_.groups.of(id).back()].outputs);
         }
     }
@@ -62,9 +68,7 @@ private:
 
     Quantized quantizeStatically(TensorId original, TensorId value, const Quantizer& quantizer) {
         const TensorId scale = constant(nameOf(original, "_scale"), Tensor::scalar(quantizer.scale));
-        return quantizeWith(
-            original, value, scale,
-            constant(nameOf(original, "_zero_point"), Tensor::scalar(quantizer.zero).to(quantizer.type)));
+        return quantizeWith(original, value, scale, constant(nameOf(original, "_zero_point"), zeroPointOf(quantizer)));
     }
 
     Quantized quantizeDynamically(TensorId id) {
@@ -89,21 +93,19 @@ private:
     /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
     TensorId readActivation(TensorId id) {
         const bool isDynamic = hasDynamicRanges(context_.precisionOf(at_));
-        const auto quantizer = context_.result.quantizers.find(id);
-        if (!isDynamic && quantizer == context_.result.quantizers.end()) return id;
-        TensorId& read = dequantized_[{id, graph(), isDynamic}];
+        const Quantizer* quantizer = context_.quantizerFor(at_, id);
+        if (!isDynamic && quantizer == nullptr) return id;
+        TensorId& read = dequantized_[{id, graph(), isDynamic ? DType::Undefined : quantizer->type}];
         if (read.valid()) return read;
-        // Not from an outer graph: ONNX Runtime optimises that Q away without seeing that a branch reads it.
-        const auto made = model_[id].graph == graph() ? results_.find(id) : results_.end();
-        return read = dequantize(id, isDynamic                ? quantizeDynamically(id)
-                                     : made != results_.end() ? made->second
-                                                              : quantizeStatically(id, id, quantizer->second));
+        // What its maker rounded in this graph is known already. From an outer graph, ONNX Runtime would optimise the Q
+        // away without seeing that a branch reads it.
+        return read = dequantize(id, isDynamic ? quantizeDynamically(id) : quantizeStatically(id, id, *quantizer));
     }
 
     TensorId readWeight(const std::string& name, const WeightPtr& levels, const Tensor& scales, int64_t axis) {
         Quantized parts{context_.addWeight(name + "_quantized", levels, graph())};
         parts.push_back(constant(name + "_scale", scales));
-        if (isByte(levels->type()))
+        if (levels->type() != DType::Int32)
             parts.push_back(constant(name + "_zero_point", Tensor::zeros(levels->type(), scales.shape())));
         return add("DequantizeLinear", parts, name + "_dequantized", ValueType::of(DType::Float32, levels->shape()),
                    scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
@@ -113,13 +115,17 @@ private:
     TensorId readConstant(TensorId id) {
         const Tensor values = model_[id].weight->value();
         const auto [low, high] = cpu::finiteRange(values);
-        const Quantizer quantizer = Quantizer::covering({low, high}, recipe_.isSymmetric());
+        const Quantizer quantizer = Quantizer::covering({low, high}, recipe_.isSymmetric(),
+                                                        configOf(context_.precisionOf(at_)).activations.type);
         Program program;
-        const Tensor levels = evaluate(quantize(load(program, values), quantizer.scale, quantizer.zero, quantizer.type),
-                                       DType::Float32, quantizer.type);
+        const Tensor levels =
+            isInteger(quantizer.type)
+                ? evaluate(quantize(load(program, values), quantizer.scale, quantizer.zero, quantizer.type),
+                           DType::Float32, quantizer.type)
+                : toFloat8(compute(Fn::Div, values, Tensor::scalar(quantizer.scale)));
         return dequantize(id, {constant(nameOf(id, "_quantized"), levels),
                                constant(nameOf(id, "_scale"), Tensor::scalar(quantizer.scale)),
-                               constant(nameOf(id, "_zero_point"), Tensor::scalar(quantizer.zero).to(quantizer.type))});
+                               constant(nameOf(id, "_zero_point"), zeroPointOf(quantizer))});
     }
 
     void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
@@ -152,9 +158,9 @@ private:
             const TensorId output = groupOutputs[slot];
             if (model_[at_].output(slot) != output || !context_.result.quantizers.contains(output)) continue;
             const TensorId exact = editor_.divertOutput(at_, slot, "_float");
-            results_[output] = quantizeStatically(output, exact, context_.result.quantizers.at(output));
-            editor_.addNode("DequantizeLinear", results_[output], output, at_);
-            dequantized_[{output, graph(), false}] = output;
+            const Quantizer& quantizer = context_.result.quantizers.at(output);
+            editor_.addNode("DequantizeLinear", quantizeStatically(output, exact, quantizer), output, at_);
+            dequantized_[{output, graph(), quantizer.type}] = output;
         }
     }
 
@@ -181,9 +187,8 @@ private:
     Model& model_;
     Editor& editor_;
     const Recipe& recipe_;
-    NodeId at_;  // the node being quantized
-    std::map<TensorId, Quantized> results_;
-    std::map<std::tuple<TensorId, GraphId, bool>, TensorId> dequantized_;
+    NodeId at_;                                                             // the node being quantized
+    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> dequantized_;  // by the levels' type; none if dynamic
 };
 
 }  // namespace

@@ -66,7 +66,10 @@ std::string rangesJson(const Plan& plan, const Records& records) {
 std::string tensorRtCache(const Plan& plan, const Records& records, const Engine& engine) {
     Recipe symmetric = plan.recipe;
     symmetric.symmetric = true;
-    symmetric.recovery = Recovery::None;  // the cache is for the FP32 model as it is
+    symmetric.recovery = Recovery::None;                                    // the cache is for the FP32 model as it is
+    if (hasStaticRanges(symmetric.base)) symmetric.base = Precision::Int8;  // which is all that a cache is for
+    for (Rule& rule : symmetric.rules)
+        if (hasStaticRanges(rule.precision)) rule.precision = Precision::Int8;
     std::string lines = "TRT-8601-EntropyCalibration2\n";
     for (const auto& [id, entry] : entriesOf(quantizeModel(plan.source, symmetric, &records, engine), records)) {
         const std::string& name = (*plan.source)[id].name;

@@ -26,21 +26,31 @@ public:
         }
         for (const SiteRequest& request : requests)
             for (const auto& [id, layer] : solver_.solutions.at(request).layers)
-                if (isInteger(id)) adopt(id, layer, solver_.solutions.at(request));
+                if (formOf(id, solver_.sites.all[request.site]) == request.precision)
+                    adopt(id, layer, solver_.solutions.at(request));
         const Uses uses(model_);
         for (const SiteRequest& request : requests)
             if (const SiteSolution& solution = solver_.solutions.at(request); !solution.rescale.isIdentity())
-                rescale(solver_.sites.all[request.site], solution, uses);
+                rescale(solver_.sites.all[request.site], request.precision, solution, uses);
     }
 
 private:
     bool isInteger(NodeId id) const { return hasIntegerWeights(context_.precisionOf(id)); }
     bool isStatic(NodeId id) const { return hasStaticRanges(context_.precisionOf(id)); }
 
+    /// The precision whose solution the layer takes; FP32 for none. Dynamic layers take that of static ones beside
+    /// them.
+    Precision formOf(NodeId id, const Site& site) const {
+        const auto isInt8 = [&](NodeId other) { return context_.precisionOf(other) == Precision::Int8; };
+        if (hasDynamicRanges(context_.precisionOf(id)) && std::ranges::any_of(site.layers, isInt8))
+            return Precision::Int8;
+        return isInteger(id) ? context_.precisionOf(id) : Precision::Fp32;
+    }
+
     bool isRoundedByMaker(TensorId id) const {
         const NodeId maker = model_[id].producer;
-        return maker.valid() && context_.groups.head.has(maker) && plan_.quantizers.contains(id) && isStatic(maker) &&
-               quantizesResult(model_, model_[context_.groups.head[maker]], plan_.recipe);
+        return maker.valid() && context_.groups.head.has(maker) && plan_.quantizers.contains(id) &&
+               quantizesResult(model_, model_[context_.groups.head[maker]], context_.precisionOf(maker), plan_.recipe);
     }
 
     std::vector<SiteRequest> requestsOf() const {
@@ -49,13 +59,16 @@ private:
         std::vector<SiteRequest> requests;
         for (size_t index = 0; index < solver_.sites.all.size(); ++index) {
             const Site& site = solver_.sites.all[index];
-            const bool isWanted = std::ranges::any_of(site.layers, [&](NodeId id) { return isInteger(id); });
-            if (!isWanted && !(site.equalization.valid() && site.path && isInteger(site.path->product))) continue;
+            std::set<Precision> forms;
+            for (const NodeId id : site.layers)
+                if (isInteger(id)) forms.insert(formOf(id, site));
+            if (forms.empty() && site.equalization.valid() && site.path && isInteger(site.path->product))
+                forms.insert(Precision::Int8);
             // A typed range is one of the source's values, so they must stay as they are.
             const bool isTyped = labels.has(site.input) && plan_.recipe.ranges.contains(labels[site.input]);
-            requests.push_back({index,
-                                isWanted && std::ranges::none_of(site.layers, [&](NodeId id) { return isStatic(id); }),
-                                !isTyped && (!site.mayInsert || site.path || !isRoundedByMaker(site.input))});
+            for (const Precision form : forms)
+                requests.push_back(
+                    {index, form, !isTyped && (!site.mayInsert || site.path || !isRoundedByMaker(site.input))});
         }
         return requests;
     }
@@ -96,8 +109,8 @@ private:
 
     void adopt(NodeId id, const LayerSolution& layer, const SiteSolution& site) {
         const LayerMatrix form(model_, model_[id]);
-        plan_.weights[id] = {layer.levels, layer.scales, form.columnsFirst ? 0 : 1};
-        plan_.recoveries[id] = layer.steps;
+        plan_.weights[id] = layer.weights;
+        if (!layer.steps.empty()) plan_.recoveries[id] = layer.steps;
         if (site.rescale.scale.valid())
             plan_.weightsToSource[id].inputs =
                 form.alongWeights(compute(Fn::Div, Tensor::scalar(1.0F), site.rescale.scale));
@@ -115,15 +128,13 @@ private:
     /// Null if this recipe's precisions stand in the way.
     std::optional<ScalePath> openPath(const Site& site, const Rescale& by, const LayerMatrix& form,
                                       const Uses& uses) const {
-        if (!site.path ||
-            !(site.equalization.valid() || std::ranges::all_of(site.layers, [&](NodeId id) { return isInteger(id); })))
-            return std::nullopt;
+        if (!site.path) return std::nullopt;
         std::optional<ScalePath> path = findScalePath(model_, uses, site.input, form);
         if (!path || (by.shift.valid() && !path->shift)) return std::nullopt;
         const auto isInTheWay = [&](TensorId id) {
             const NodeId maker = model_[id].producer;
             const bool hasRoundedOperand = context_.groups.head.has(maker) && context_.groups.head[maker] == maker &&
-                                           maker != path->product && isInteger(maker);
+                                           maker != path->product && quantizesActivations(context_.precisionOf(maker));
             return (id != site.input && plan_.quantizers.contains(id)) || hasRoundedOperand ||
                    halfTypeOf(context_.precisionOf(maker)) != DType::Undefined;
         };
@@ -135,7 +146,8 @@ private:
         const Tensor along = scale.reshaped(alongAxis(scale.size(), form.columnsFirst ? 0 : 1, form.shape.size()));
         plan_.weightsToSource[id].outputs = along;
         if (const auto fitted = plan_.weights.find(id); fitted != plan_.weights.end()) {
-            fitted->second.scales = compute(Fn::Div, fitted->second.scales, scale);
+            Tensor& scales = fitted->second.levels ? fitted->second.scales : fitted->second.blocks.matrix.scales;
+            scales = compute(Fn::Div, scales, scale.reshaped(alongAxis(scale.size(), 0, scales.rank())));
             return;
         }
         const Value old = model_[model_[id].input(1)];
@@ -169,13 +181,14 @@ private:
         return output;
     }
 
-    void rescale(const Site& site, const SiteSolution& solution, const Uses& uses) {
+    void rescale(const Site& site, Precision precision, const SiteSolution& solution, const Uses& uses) {
         const Rescale& by = solution.rescale;
         const LayerMatrix form(solver_.sites.model, solver_.sites.model[site.layers[0]]);
         const std::string name = model_[site.input].name;
         std::vector<NodeId> layers = site.layers;
-        std::erase_if(layers, [&](NodeId id) { return !isInteger(id); });
-        if (const std::optional<ScalePath> path = openPath(site, by, form, uses)) {
+        std::erase_if(layers, [&](NodeId id) { return formOf(id, site) != precision; });
+        const bool isForAll = site.equalization.valid() || layers == site.layers;
+        if (const std::optional<ScalePath> path = isForAll ? openPath(site, by, form, uses) : std::nullopt) {
             fold(*path, by, form);
             if (plan_.quantizers.contains(site.input)) context_.rescaledStatistics[site.input] = solution.statistics;
             if (!layers.empty()) return;
@@ -191,8 +204,10 @@ private:
         holder = insert("Mul", holder, form.alongInput(compute(Fn::Div, Tensor::scalar(1.0F), by.scale)),
                         text(name, kRescaledSuffix), layers[0]);
         for (const NodeId id : layers) model_[id].inputs[0] = holder;
-        if (std::ranges::any_of(layers, [&](NodeId id) { return isStatic(id); }))
+        if (hasStaticRanges(precision)) {
             context_.rescaledStatistics[holder] = solution.statistics;
+            plan_.quantizers[holder] = {configOf(precision).activations.type};  // until its range is chosen
+        }
         plan_.toSource.try_emplace(site.input, RescaledTensor{{form.alongInput(by.scale), by.shift}, holder});
         const auto stillRounds = [&](NodeId reader) {
             return isStatic(reader) && context_.groups.head.has(reader) &&
@@ -224,14 +239,14 @@ void recoverAccuracy(PassContext& context) {
             "INT8 products of two activations were left out; calibrate on samples for those");
     const std::shared_ptr<Solver> solver = Solver::of(context);
     Plan& plan = context.result;
-    const std::string& outputs = plan.recipe.outputs;
-    const bool isChecked = hasStaticRanges(plan.recipe.base) && context.solving != Solving::ToMeasure;
-    if (!solver || (isChecked && context.solving == Solving::Later && !solver->isHarmful.contains(outputs))) {
+    const Solver::Subject subject{plan.recipe.base, plan.recipe.outputs};
+    const bool isChecked = hasStaticIntegers(plan.recipe.base) && context.solving != Solving::ToMeasure;
+    if (!solver || (isChecked && context.solving == Solving::Later && !solver->isHarmful.contains(subject))) {
         plan.isPending = true;
         return;
     }
-    if (isChecked && !solver->isHarmful.contains(outputs)) solver->isHarmful[outputs] = fittingHarms(context);
-    if (!isChecked || !solver->isHarmful[outputs]) return Applier(context, *solver).run();
+    if (isChecked && !solver->isHarmful.contains(subject)) solver->isHarmful[subject] = fittingHarms(context);
+    if (!isChecked || !solver->isHarmful[subject]) return Applier(context, *solver).run();
     plan.warnings.emplace_back(
         "on these samples, recovery made the model's output worse, so the layers are left as rounded; more samples may "
         "help");

@@ -2,10 +2,9 @@
 
 #include <numeric>
 
+#include "core/analysis/score.h"
 #include "core/quant/statistics/rows.h"
 #include "core/quant/work.h"
-#include "core/support/names.h"
-#include "kernels/difference.h"
 
 namespace ql {
 
@@ -20,25 +19,21 @@ Probe::Probe(const PassContext& context, size_t feeds) : context_(context), sour
     const Samples& samples = *context.records->samples;
     std::vector<size_t> order = spreadOrder(samples.count);
     order.resize(std::min(order.size(), feeds));
-    Session session(source_, context.engine);
-    for (const size_t index : order)
-        references_.push_back(session.run(feeds_.emplace_back(samples.read(index)), {}, context.progress));
+    for (const size_t index : order) feeds_.push_back(samples.read(index));
+    engine_ = context.engine.forOnePass(feeds_[0]);
+    Session session(source_, engine_);
+    for (const Feed& feed : feeds_) references_.push_back(session.run(feed, {}, context.progress));
 }
 
 double Probe::noiseOf(const Recipe& recipe) const {
     const Plan plan = quantizeModel(context_.result.source, recipe, context_.records, context_.engine,
                                     context_.progress, Solving::ToMeasure);
-    Session session(plan.model, context_.engine);
-    std::vector<Difference> errors(source_.outputs().size());
-    for (size_t feed = 0; feed < feeds_.size(); ++feed) {
-        const std::vector<Tensor> outputs = session.run(feeds_[feed], {}, context_.progress);
-        for (size_t i = 0; i < errors.size(); ++i)
-            if (isFloat(outputs[i].type()) && globMatches(recipe.outputs, source_[source_.outputs()[i]].name))
-                errors[i].add(references_[feed][i], outputs[i]);
-    }
-    double worst = 0;
-    for (const Difference& error : errors) worst = std::max(worst, std::pow(10, -error.sqnr() / 10));
-    return worst;
+    Session session(plan.model, engine_);
+    const Scorer scorer(source_, recipe.outputs);
+    Score score;
+    for (size_t i = 0; i < feeds_.size(); ++i)
+        scorer.add(score, i, feeds_[i], references_[i], session.run(feeds_[i], {}, context_.progress));
+    return score.noise();
 }
 
 bool fittingHarms(const PassContext& context) {

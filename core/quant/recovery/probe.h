@@ -14,13 +14,17 @@ public:
     /// Runs the source on at most so many of the records' samples.
     Probe(const PassContext& context, size_t feeds);
 
-    /// The noise of the worst output that counts, as a share of its signal.
+    /// How many are worth running, if each takes so many MACs. A heavy feed has many values too.
+    static size_t feedsFor(double macs) { return macs > 2e10 ? 1 : macs > 2e9 ? 3 : 16; }
+
+    /// See Score::noise().
     double noiseOf(const Recipe& recipe) const;
 
 private:
     const PassContext& context_;
     const Model& source_;
     std::vector<Feed> feeds_;
+    Engine engine_;
     std::vector<std::vector<Tensor>> references_;
 };
 

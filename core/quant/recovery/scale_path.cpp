@@ -78,14 +78,21 @@ private:
 
     std::optional<ScalePath> intoNorm(NodeId id, ScalePath path, bool isLinear) const {
         const Node& node = model_[id];
-        const bool isAlongChannels = node.is("BatchNormalization")
-                                         ? isInference(node) && model_[node.output()].type.rank() == trailing_ + 2
-                                         : node.isAny({"LayerNormalization", "RMSNormalization"}) && trailing_ == 0;
+        if (node.domain == "com.microsoft" && node.op == "SkipSimplifiedLayerNormalization" && trailing_ == 0 &&
+            isVector(node.input(2))) {
+            path.operands.emplace_back(id, 2);
+            return path;
+        }
+        const bool isAlongChannels =
+            node.is("BatchNormalization")
+                ? isInference(node) && model_[node.output()].type.rank() == trailing_ + 2
+                : node.isAny({"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}) &&
+                      trailing_ == 0;
         if (!isAlongChannels || !isVector(node.input(1)) || (node.input(2).valid() && !isVector(node.input(2))))
             return std::nullopt;
         path.operands.emplace_back(id, 1);
         if (node.input(2).valid()) path.operands.emplace_back(id, 2);
-        if (isLinear && !node.is("RMSNormalization"))
+        if (isLinear && node.isAny({"BatchNormalization", "LayerNormalization"}))
             std::tie(path.shift, path.shifted) = std::pair(ScalePath::Slot(id, 2), path.tensors.size());
         return path;
     }

@@ -1,6 +1,7 @@
 #include "core/quant/recovery/site_problem.h"
 
 #include "core/quant/algorithms/balanced_rounding.h"
+#include "core/quant/algorithms/block_rounding.h"
 #include "core/quant/algorithms/weight_scales.h"
 #include "kernels/difference.h"
 #include "kernels/expression.h"
@@ -27,11 +28,6 @@ double energyOf(const Tensor& x, const Tensor& rowFactors, const Tensor& columnF
     for (const Tensor& factors : {rowFactors, columnFactors})
         if (factors.valid()) value = value * load(program, factors);
     return reduce(evaluate(value * value, DType::Float32), {true, true}, Reduction::Sum).item<double>();
-}
-
-Tensor dequantized(const Tensor& levels, const Tensor& scales) {
-    Program program;
-    return evaluate(load(program, levels) * load(program, scales), DType::Float32);
 }
 
 Tensor rounded(const Tensor& x, const Quantizer& quantizer) {
@@ -67,36 +63,58 @@ std::pair<Tensor, Tensor> extremesOf(const LayerMatrix& form, const Tensor& rows
             form.greatestByChannel(Tensor::of(places.max))};
 }
 
+/// Also chooses the columns to measure, by their sizes where the input's channels have these widths.
+void readWeights(Layer& layer, const Weight& weight, const Tensor& widths, int64_t measured) {
+    std::vector<float> sizes;
+    const auto addSizes = [&](int64_t, const Tensor& columns) {
+        std::ranges::copy(weightScales(layer.form.scaleInputs(columns, widths), 1, 8).values<float>(),
+                          std::back_inserter(sizes));
+    };
+    if (layer.format.block == 0) {
+        layer.weights = layer.form.matrixOf(weight.value());
+        if (layer.form.groups == 1) addSizes(0, layer.weights);
+        layer.measured = ColumnSample::of(sizes, measured);
+        return;
+    }
+    const ColumnReader reader(weight, layer.form.columnsFirst);
+    reader.forEachPart(addSizes);
+    layer.measured = ColumnSample::of(sizes, measured);
+    layer.weights = layer.measured.indices.empty() ? layer.form.matrixOf(weight.value())
+                                                   : reader.take(std::exchange(layer.measured.indices, {}));
+    layer.outputScales = {};
+}
+
 }  // namespace
 
 SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records,
-                         LayerRows found, bool dynamic)
+                         LayerRows found, Precision form)
     : site(&where),
       rows(std::move(found)),
       statistics(records.find(where.input) != nullptr ? &records.find(where.input)->statistics : nullptr),
       level(recipe.recovery),
-      isDynamic(dynamic),
+      precision(form),
       isSymmetric(recipe.isSymmetric()),
+      roundsInputBlocks(recipe.roundsBlockInput(weightBitsOf(form))),
       hasRealRows(records.samples != nullptr),
       mayCompensate(recipe.rounding != WeightRounding::Nearest) {
     for (const NodeId id : where.layers) {
         const Node& node = sites.model[id];
-        const LayerMatrix form(sites.model, node);
         const auto scales = sites.outputScales.find(id);
-        layers.push_back({id, form, weightFormatOf(node, form.shape, recipe),
-                          form.matrixOf(sites.model.weightOf(node.input(1))->value()),
-                          scales != sites.outputScales.end() ? scales->second : Tensor(), sites.biased.contains(id),
+        layers.push_back({id,
+                          LayerMatrix(sites.model, node),
+                          weightFormatOf(sites.model, node, precision, recipe, sites.tied.contains(id)),
+                          {},
+                          scales != sites.outputScales.end() ? scales->second : Tensor(),
+                          sites.biased.contains(id),
                           sites.tied.contains(id)});
     }
     const ChannelRanges extremes = inputExtremes(sites.model, where.layers[0], records);
     std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].form, rows.fit)
                                                  : std::pair(Tensor::of(extremes.min), Tensor::of(extremes.max));
     if (!layers[0].form.isConv) emphasis = tokenEmphasis(rows.fit);
-    for (Layer& layer : layers) {
-        if (layer.form.groups > 1) continue;
-        const Tensor sizes = weightScales(layer.form.scaleInputs(layer.weights, compute(Fn::Sub, highs, lows)), 1, 8);
-        layer.measured = ColumnSample::of(sizes.values<float>(), level == Recovery::Best ? 512 : 192);
-    }
+    for (Layer& layer : layers)
+        readWeights(layer, *sites.model.weightOf(sites.model[layer.id].input(1)), compute(Fn::Sub, highs, lows),
+                    level == Recovery::Best ? 512 : 192);
 }
 
 SiteProblem SiteProblem::withinFit() const {
@@ -129,6 +147,13 @@ Tensor SiteProblem::rescaledRows(const Tensor& given, const Rescale& rescale) co
     return Rescale{layers[0].form.alongRow(rescale.scale), rescale.shift}.fromSource(given);
 }
 
+Tensor SiteProblem::roundedInput(const Tensor& given, const SiteTrial& trial) const {
+    if (hasStaticRanges(precision)) return rounded(given, trial.quantizer);
+    if (hasDynamicRanges(precision)) return roundedDynamically(given, !layers[0].form.isConv, isSymmetric);
+    return roundsInputBlocks && layers[0].format.block > 0 ? cpu::roundInputBlocks(given, layers[0].format.block)
+                                                           : given;
+}
+
 SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
     SiteTrial trial{rescale};
     const Tensor fit = rescaledRows(rows.fit, rescale);
@@ -138,26 +163,32 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
     } else {
         // The rows may miss the rare extremes.
         trial.statistics = cpu::summarize(concat({rescale.fromSource(lows), rescale.fromSource(highs)}, 0));
-        if (hasRealRows) trial.statistics.merge(cpu::summarize(fit));
+        if (hasRealRows && !isWeightOnly(precision)) trial.statistics.merge(cpu::summarize(fit));
     }
-    trial.quantizer = Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric);
+    trial.quantizer = hasByteInput() ? Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric)
+                                     : Quantizer::covering(roomyRange(trial.statistics), isSymmetric, DType::Int16);
     if (!hasRealRows) {  // noise says nothing of how often the extremes come
         Program program;
         trial.check = evaluate(
             clip(load(program, trial.check), trial.quantizer.span().low, trial.quantizer.span().high), DType::Float32);
     }
-    const auto round = [&](const Tensor& x) {
-        return isDynamic ? roundedDynamically(x, !layers[0].form.isConv, isSymmetric) : rounded(x, trial.quantizer);
-    };
-    trial.roundedCheck = round(trial.check);
+    trial.roundedCheck = roundedInput(trial.check, trial);
     trial.mean = weightedMean(fit, emphasis);
-    trial.roundedMean = weightedMean(round(fit), emphasis);
+    trial.roundedMean = isWeightOnly(precision) ? trial.mean : weightedMean(roundedInput(fit, trial), emphasis);
+    if (isWeightOnly(precision)) trial.energies = weightedMean(compute(Fn::Mul, fit, fit), emphasis);
     for (const Layer& layer : layers) {
-        LayerTrial& own = trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale));
-        own.scales = scalesOf(layer, own.weights);
-        own.levels = layer.format.isBalanced ? layer.form.matrixOf(roundBalanced(layer.form.weightsOf(own.weights),
-                                                                                 own.scales, layer.format.limit()))
-                                             : quantizeWeights(own.weights, own.scales, 1, DType::Int8);
+        LayerTrial& own =
+            trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale), layer.format.grid());
+        if (layer.format.block > 0) {
+            cpu::fitBlocks(own.grid, own.weights, trial.energies);
+            own.levels = cpu::roundToNearest(own.weights, own.grid);
+        } else {
+            own.grid.scales = scalesOf(layer, own.weights);
+            own.levels = layer.format.isBalanced
+                             ? layer.form.matrixOf(roundBalanced(layer.form.weightsOf(own.weights), own.grid.scales,
+                                                                 layer.format.limit()))
+                             : quantizeWeights(own.weights, own.grid.scales, 1, DType::Int8);
+        }
         own.noise = noiseOf(trial, trial.layers.size() - 1, own.levels);
     }
     return trial;
@@ -167,7 +198,9 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     const Layer& layer = layers[index];
     const int64_t groups = layer.form.groups;
     Tensor exact = layer.measured.takeFrom(trial.layers[index].weights);
-    Tensor stored = dequantized(layer.measured.takeFrom(levels), layer.measured.takeFrom(trial.layers[index].scales));
+    Tensor stored = cpu::dequantize(
+        layer.measured.takeFrom(levels),
+        {.block = layer.format.block, .scales = layer.measured.takeFrom(trial.layers[index].grid.scales)});
     Difference table;
     if (layer.isTied) {
         const Tensor undo =
@@ -212,9 +245,9 @@ double SiteProblem::costOf(const SiteTrial& trial) const {
 
 Tensor SiteProblem::meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo) {
     const Tensor got = cpu::multiplyGroups(ofInputToo ? trial.roundedMean : trial.mean,
-                                           dequantized(rounded.levels, rounded.scales), layer.form.groups);
+                                           cpu::dequantize(rounded.levels, rounded.grid), layer.form.groups);
     return compute(Fn::Sub, cpu::multiplyGroups(trial.mean, rounded.weights, layer.form.groups), got)
-        .reshaped({layer.form.columns});
+        .reshaped({rounded.levels.dim(1)});
 }
 
 Tensor normalizedScales(std::vector<float> scales, const std::vector<float>& highs, float ceiling) {

@@ -5,6 +5,7 @@
 #include "core/quant/recovery/sites.h"
 #include "core/quant/statistics/importance.h"
 #include "core/quant/statistics/rows.h"
+#include "kernels/linear_algebra.h"
 
 namespace ql {
 
@@ -19,7 +20,7 @@ struct Layer {
     NodeId id;
     LayerMatrix form;
     WeightFormat format;
-    Tensor weights;       // [depth, columns], in the source's terms
+    Tensor weights;       // [depth, columns], in the source's terms; for blocks, only the measured columns
     Tensor outputScales;  // see Sites
     bool hasBias, isTied;
     ColumnSample measured;
@@ -27,8 +28,10 @@ struct Layer {
 
 /// One layer's rounding, under a site's rescaling.
 struct LayerTrial {
-    Tensor weights;         // rescaled
-    Tensor levels, scales;  // [depth, columns] and [columns]
+    Tensor weights;  // rescaled
+    Grid grid;
+    Tensor levels;
+    std::shared_ptr<const cpu::ErrorFeedback> feedback;  // that rounded them, if any did
     Noise noise;
     std::vector<RecoveryStep> steps;
     bool correctsBias = false;
@@ -39,6 +42,7 @@ struct SiteTrial {
     Statistics statistics;     // of the rescaled input
     Quantizer quantizer{};     // that a static input was rounded with
     Tensor mean, roundedMean;  // of the rescaled rows for fitting, before and after rounding
+    Tensor energies;           // the mean square of each place in those rows; for blocks only
     Tensor check, roundedCheck;
     std::vector<LayerTrial> layers;
 };
@@ -48,7 +52,7 @@ constexpr double kPriceOfNode = 1.122;
 
 struct SiteProblem {
     SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records, LayerRows found,
-                bool dynamic);
+                Precision form);
 
     /// With a third of the rows for fitting in place of those for checking: to choose among many trials.
     SiteProblem withinFit() const;
@@ -66,6 +70,9 @@ struct SiteProblem {
     /// What makes up for the layer's mean error, from rounding its weights and, if asked, its input.
     static Tensor meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo);
 
+    /// Whether the input's range, and not the weights' rounding, is what rescaling must mend.
+    bool hasByteInput() const { return configOf(precision).activations.type == DType::Int8; }
+    Tensor roundedInput(const Tensor& given, const SiteTrial& trial) const;
     Tensor rescaledRows(const Tensor& given, const Rescale& rescale) const;
 
     const Site* site;
@@ -75,8 +82,10 @@ struct SiteProblem {
     Tensor lows, highs;            // of each input channel
     const Statistics* statistics;  // of the input over all feeds; null if it was not recorded
     Recovery level;
-    bool isDynamic, isSymmetric;
-    bool hasRealRows;  // and not noise that was made from a capture's ranges
+    Precision precision;
+    bool isSymmetric;
+    bool roundsInputBlocks;  // as the runtime's kernel does
+    bool hasRealRows;        // and not noise that was made from a capture's ranges
     bool mayCompensate;
     bool mayRescale = true;
 };

@@ -1,6 +1,7 @@
 #include "core/quant/recovery/sites.h"
 
 #include "core/model/inlining.h"
+#include "core/model/keys.h"
 #include "core/model/operators.h"
 
 namespace ql {
@@ -14,6 +15,25 @@ bool followsConv(const Model& model, TensorId id) {
         maker = model[model[maker].input(0)].producer;
     return maker.valid() && (model[maker].is("Conv") || (model[maker].is("Add") && model[id].producer != maker &&
                                                          model[model[maker].output()].type.rank() > 3));
+}
+
+void findTwins(Sites& sites, const Records& records) {
+    const auto isReached = [&](const Site& site) {
+        return records.find(site.input) == nullptr || records.find(site.input)->isReached();
+    };
+    if (std::ranges::all_of(sites.all, isReached)) return;
+    const auto keyOf = [&](const Site& site) {
+        Key key = Key().with(text(site.path ? site.path->ceiling : HUGE_VALF));
+        for (const NodeId id : site.layers)
+            key = key.with(operatorKey(sites.model[id])).with(sites.model.weightOf(sites.model[id].input(1))->key());
+        return key;
+    };
+    std::map<Key, size_t> reached;
+    for (size_t index = 0; index < sites.all.size(); ++index)
+        if (isReached(sites.all[index])) reached.emplace(keyOf(sites.all[index]), index);
+    for (Site& site : sites.all)
+        if (const auto found = reached.find(keyOf(site)); !isReached(site) && found != reached.end())
+            site.twin = found->second;
 }
 
 }  // namespace
@@ -74,6 +94,7 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
             site.layers.size() == 1 && model[groups.of(site.path->product).back()].output() == site.input;
         if (tied.contains(site.path->product) || (!recipe.perChannel && !isWithinGroup)) site.path.reset();
     }
+    if (recipe.perChannel) findTwins(*this, records);  // equalization gives each site scales of its own
 }
 
 }  // namespace ql

@@ -14,6 +14,8 @@ struct Site {
     std::optional<ScalePath> path;  // if the input can be rescaled where it is made
     bool mayInsert = false;         // a Mul and an Add before the layers
     Tensor equalization;            // the input's scales, where they follow from the weights alone
+    /// If no sample reached it: a site with the same weights that one did, as in a merged decoder's other branch.
+    std::optional<size_t> twin;
 };
 
 /// The source with every layer folded as it would be in INT8, and its sites.

@@ -6,9 +6,8 @@
 namespace ql {
 
 struct LayerSolution {
-    WeightPtr levels;  // in the layout of the node's weights; null where rounding without samples is as good
-    Tensor scales;     // one for each output channel
-    Tensor offset;     // that the input's shift takes from each output channel
+    RoundedWeights weights;
+    Tensor offset;  // that the input's shift takes from each output channel
     // What corrects the bias; each may be invalid. The second also counts the rounding of the input.
     Tensor correction, fullCorrection;
     std::vector<RecoveryStep> steps;
@@ -23,24 +22,28 @@ struct SiteSolution {
 
 struct SiteRequest {
     size_t site;
-    bool isDynamic, mayRescale;
+    Precision precision;  // of those of its layers that it is for
+    bool mayRescale;
 
     auto operator<=>(const SiteRequest&) const = default;
 };
 
-/// For one form of INT8. A call to the progress may run another job that uses it too, so nothing is locked or half
-/// made meanwhile.
+/// For one form of weights and activations. A call to the progress may run another job that uses it too, so nothing is
+/// locked or half made meanwhile.
 struct Solver {
     /// Null if the context may not solve, and there is none yet. The context has records.
     static std::shared_ptr<Solver> of(const PassContext& context);
 
     /// Afterwards `solutions` has them all. False if some are missing, and the context may not solve.
-    bool solve(std::vector<SiteRequest> requests, const PassContext& context);
+    bool solve(const std::vector<SiteRequest>& wanted, const PassContext& context);
 
     Sites sites;
     std::map<SiteRequest, SiteSolution> solutions;
-    std::map<std::string, std::set<NodeId>> costlyProducts;  // by the outputs that count
-    std::map<std::string, bool> isHarmful;                   // by the same: see fittingHarms()
+    /// What a measurement of the whole model depends on: its precision, and the outputs that count.
+    using Subject = std::pair<Precision, std::string>;
+    std::map<Subject, std::set<NodeId>> costlyProducts;
+    std::map<Subject, std::set<Key>> sensitiveLayers;
+    std::map<Subject, bool> isHarmful;  // see fittingHarms()
 };
 
 class RecoveryCache {

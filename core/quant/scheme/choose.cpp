@@ -78,7 +78,7 @@ public:
             for (const NodeId member : groups_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
             decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
         }
-        if (hasStaticRanges(recipe_.base)) chooseNeighbours();
+        if (hasStaticIntegers(recipe_.base)) chooseNeighbours();
         leaveIdleHalves();
         for (const NodeId id : order_) decisions_[id] = decisions_[groups_.head[id]];
         return std::move(decisions_);
@@ -100,10 +100,16 @@ private:
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
                             node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed;
         if (asked == Precision::Fp32) return decision;
-        decision.note = !decision.computes         ? "it does no float32 arithmetic on activations"
-                        : hasIntegerWeights(asked) ? integerObstacle(id, decision)
-                                                   : halfObstacle(id, asked);
+        decision.note = !decision.computes           ? "it does no float32 arithmetic on activations"
+                        : isWeightOnly(asked)        ? weightOnlyObstacle(id)
+                        : hasQuantizedWeights(asked) ? integerObstacle(id, decision)
+                                                     : halfObstacle(id, asked);
         if (!decision.note.empty()) return decision;
+        if (isWeightOnly(asked)) {
+            decision.note = asked == Precision::W4 ? nibbleObstacle(node) : "";
+            decision.precision = decision.note.empty() ? asked : Precision::W8;
+            return decision;
+        }
         decision.note = hazardOf(id, asked);
         decision.isHazard = !decision.note.empty();
         if (decision.note.empty() || isExplicit) decision.precision = asked;
@@ -120,6 +126,30 @@ private:
         return "";
     }
 
+    std::string weightOnlyObstacle(NodeId id) const {
+        const Node& node = model_[id];
+        if (readsDequantized(node)) return "it is already quantized";
+        if (!isWeighted(node)) return "only products and embeddings have weights to quantize";
+        if (std::string obstacle = recipe_.targetRules().obstacle(model_, node); !obstacle.empty()) return obstacle;
+        const TensorId weights = node.input(isConvOrMatMul(node) ? 1 : 0);
+        if (!constant_[weights])
+            return constant_[node.input(0)] ? "its weights are its first operand" : "it has no constant weights";
+        const Weight* stored =
+            model_.weightOf(model_[weights].weight ? weights : matrixBeforeTranspose(model_, weights));
+        return stored == nullptr || stored->extent().isFinite ? "" : "its weights hold infinities or NaN";
+    }
+
+    std::string nibbleObstacle(const Node& node) const {
+        if (!isConvOrMatMul(node)) return "";
+        const Shape sizes = model_[node.input(1)].type.sizes();
+        if (!node.isAny({"MatMul", "Gemm"})) return "runtimes have no 4-bit convolution";
+        if (sizes.size() != 2 || std::ranges::min(sizes) <= 0 || node.flag("transA") || constant_[node.input(0)])
+            return "4 bits need a plain product of rows and one matrix";
+        return recipe_.targetRules().hasByteBlocks || sizes[node.flag("transB") ? 1 : 0] % recipe_.blockSize() == 0
+                   ? ""
+                   : text("the target needs whole blocks of ", recipe_.blockSize());
+    }
+
     bool readsDequantized(const Node& node) const {
         return std::ranges::any_of(node.inputs, [&](TensorId input) { return isDequantized(model_, input); });
     }
@@ -129,7 +159,7 @@ private:
         const Node& node = model_[head];
         std::vector<TensorId> tensors;
         for (const size_t slot : quantizedInputs(model_, node)) tensors.push_back(node.inputs[slot]);
-        if (hasStaticRanges(asked) && quantizesResult(model_, node, recipe_)) tensors.push_back(resultOf(head));
+        if (quantizesResult(model_, node, asked, recipe_)) tensors.push_back(resultOf(head));
         std::erase_if(tensors, [&](TensorId id) { return model_.typeOf(id) != DType::Float32 || constant_[id]; });
         return tensors;
     }
@@ -146,10 +176,12 @@ private:
                        ? ""
                        : "it has no constant weights";
         }
+        if (!hasIntegerWeights(decision.asked) && !isConvOrMatMul(node)) return "only products have an FP8 form";
         if (!isWeighted(node) && !decision.isExplicit)
             return "it is not between INT8 nodes with an integer kernel of its own";
-        for (const TensorId tensor : quantizedBy(id, Precision::Int8)) {
-            if (records_ == nullptr) return "static INT8 needs samples to calibrate on";
+        for (const TensorId tensor : quantizedBy(id, decision.asked)) {
+            if (records_ == nullptr)
+                return text("static ", presetOf(decision.asked).title, " needs samples to calibrate on");
             if (records_->find(tensor) == nullptr) return "the run or the capture did not record its tensors";
             if (hazards().seen(tensor) == nullptr) return "no sample reached it";
         }
@@ -158,7 +190,7 @@ private:
 
     std::string hazardOf(NodeId head, Precision asked) const {
         std::string hazard;
-        if (hasIntegerWeights(asked)) {
+        if (hasQuantizedWeights(asked)) {
             hazard = hazards().forReaders(resultOf(head), false);
             if (const TensorId bias = model_[head].input(2);
                 hazard.empty() && isConvOrMatMul(model_[head]) && bias.valid())
@@ -176,7 +208,7 @@ private:
     /// costs almost no accuracy. A Concat of boxes and scores, at the model's end, does not join.
     void chooseNeighbours() {
         IdVector<NodeId, bool> joins(model_.nodes.size());
-        const auto isInt8 = [&](NodeId id) { return hasStaticRanges(decisions_[groups_.head[id]].precision); };
+        const auto isInt8 = [&](NodeId id) { return decisions_[groups_.head[id]].precision == recipe_.base; };
         const auto isQuantized = [&](TensorId id) {
             if (!model_[id].producer.valid()) return false;
             const NodeId head = groups_.head[model_[id].producer];
@@ -192,8 +224,8 @@ private:
                 !hasQuantizedInputs(model_[id]))
                 continue;
             if (!recipe_.targetRules().joins(model_[id])) continue;
-            joins[id] = integerObstacle(id, {.asked = Precision::Int8, .isExplicit = true}).empty() &&
-                        hazardOf(id, Precision::Int8).empty();
+            joins[id] = integerObstacle(id, {.asked = recipe_.base, .isExplicit = true}).empty() &&
+                        hazardOf(id, recipe_.base).empty();
         }
         for (const NodeId id : std::views::reverse(order_)) {
             const auto readsInt8 = [&](NodeId reader) { return joins[reader] || isInt8(reader); };
@@ -204,7 +236,7 @@ private:
         }
         for (const NodeId id : order_) {
             if (!joins[id]) continue;
-            decisions_[id].precision = Precision::Int8;
+            decisions_[id].precision = recipe_.base;
             decisions_[id].note.clear();
         }
     }

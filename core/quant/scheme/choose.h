@@ -15,7 +15,9 @@ struct Decision {
 
     bool isHazard = false;  // the note is of a risk to the numbers, not of a rule
 
-    bool isLeftOut() const { return computes && precision != asked; }
+    bool isLeftOut() const { return computes && precision != asked && precision == Precision::Fp32; }
+    /// Whether it has more bits than were asked for, though not all 32.
+    bool isWidened() const { return computes && precision != asked && !isLeftOut(); }
 };
 
 /// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.

@@ -91,8 +91,8 @@ std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
     return slots;
 }
 
-bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe) {
-    return recipe.targetRules().quantizesResults && !isEmbedding(model, head) &&
+bool quantizesResult(const Model& model, const Node& head, Precision precision, const Recipe& recipe) {
+    return hasStaticIntegers(precision) && recipe.targetRules().quantizesResults && !isEmbedding(model, head) &&
            (head.is("Conv") || !isConvOrMatMul(head));
 }
 

@@ -29,8 +29,8 @@ bool isEmbedding(const Model& model, const Node& node);
 /// The inputs that a group's head reads quantized under INT8, but for a product's bias.
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head);
 
-/// Whether a Q follows the group under static INT8. ONNX Runtime needs one to run a Conv in integers, and none after a
+/// Whether a Q follows the group in this precision. ONNX Runtime needs one to run a Conv in integers, and none after a
 /// matrix product; TensorRT wants none.
-bool quantizesResult(const Model& model, const Node& head, const Recipe& recipe);
+bool quantizesResult(const Model& model, const Node& head, Precision precision, const Recipe& recipe);
 
 }  // namespace ql

@@ -7,7 +7,7 @@
 namespace ql {
 
 struct Format {
-    DType type = DType::Float32;  // Int8 stands for any 8-bit integers
+    DType type = DType::Float32;  // a signed integer type stands for any integers of its size
     bool isDynamic = false;       // its scale is computed in each run
 };
 
@@ -15,7 +15,7 @@ struct LayerConfig {
     Format weights, activations;
 };
 
-enum class Precision : uint8_t { Fp32, Fp16, Bf16, Int8, Int8Dynamic };
+enum class Precision : uint8_t { Fp32, Fp16, Bf16, Int8, Int8Dynamic, W8A16, W8, W4, Fp8 };
 
 struct PrecisionPreset {
     std::string_view name;   // in options and files
@@ -32,6 +32,10 @@ constexpr auto kPrecisions = std::to_array<PrecisionPreset>({
     {"bf16", "BF16", {{DType::BFloat16}, {DType::BFloat16}}, 0.6, 0x00805E},
     {"int8", "INT8", {{DType::Int8}, {DType::Int8}}, 0.3, 0xC25400},
     {"int8-dynamic", "INT8 dyn", {{DType::Int8}, {DType::Int8, true}}, 0.35, 0xA84D85},
+    {"w8a16", "W8A16", {{DType::Int8}, {DType::Int16}}, 0.52, 0x8A6D00},
+    {"w8", "W8", {{DType::Int8}, {}}, 0.5, 0x6A4FC9},
+    {"w4", "W4", {{DType::Int4}, {}}, 0.45, 0xC0283C},
+    {"fp8", "FP8", {{DType::Float8E4M3}, {DType::Float8E4M3}}, 0.32, 0x4A7D14},
 });
 
 constexpr auto kPrecisionNames = [] {
@@ -50,11 +54,24 @@ inline const LayerConfig& configOf(Precision precision) { return presetOf(precis
 inline std::string_view nameOf(Precision precision) { return presetOf(precision).name; }
 
 inline bool hasIntegerWeights(Precision precision) { return isInteger(configOf(precision).weights.type); }
-inline bool hasDynamicRanges(Precision precision) { return configOf(precision).activations.isDynamic; }
-/// Whether its activations are integers whose ranges come from calibration.
-inline bool hasStaticRanges(Precision precision) {
-    return isInteger(configOf(precision).activations.type) && !hasDynamicRanges(precision);
+inline bool hasQuantizedWeights(Precision precision) { return !isFloat(configOf(precision).weights.type); }
+/// Whether its activations stay in float32, though a runtime's kernel may round them inside.
+inline bool isWeightOnly(Precision precision) {
+    return hasQuantizedWeights(precision) && configOf(precision).activations.type == DType::Float32;
 }
+inline bool hasDynamicRanges(Precision precision) { return configOf(precision).activations.isDynamic; }
+/// Whether its activations are quantized to ranges that come from calibration.
+inline bool hasStaticRanges(Precision precision) {
+    return !isFloat(configOf(precision).activations.type) && !hasDynamicRanges(precision);
+}
+inline bool hasStaticIntegers(Precision precision) {
+    return hasStaticRanges(precision) && hasIntegerWeights(precision);
+}
+/// Whether Q and DQ nodes stand around it.
+inline bool quantizesActivations(Precision precision) {
+    return hasQuantizedWeights(precision) && !isWeightOnly(precision);
+}
+inline int weightBitsOf(Precision precision) { return storedBits(configOf(precision).weights.type); }
 /// The 16-bit float type that it computes in; Undefined for the other precisions.
 inline DType halfTypeOf(Precision precision) {
     const DType type = configOf(precision).activations.type;

@@ -15,6 +15,18 @@ WeightBits parseWeightBits(std::string_view name) {
     return parseChoice<WeightBits>(name, kWeightBitsNames, "number of bits");
 }
 
+int64_t parseBlock(std::string_view digits) {
+    constexpr std::array<std::string_view, 5> kBlocks{"16", "32", "64", "128", "256"};
+    return int64_t{16} << parseChoice<int>(digits, kBlocks, "block size");
+}
+
+int64_t Recipe::blockSize() const {
+    const std::vector<int64_t>& blocks = targetRules().blocks;
+    require(block == 0 || std::ranges::count(blocks, block) > 0, targetRules().title, " takes no blocks of ", block,
+            ", only of ", blocks);
+    return block > 0 ? block : blocks.front();
+}
+
 Rule Rule::parse(std::string_view setting) {
     const size_t equals = setting.rfind('=');
     require(equals != std::string_view::npos && equals > 0, "'", setting,
@@ -34,9 +46,13 @@ bool Recipe::mentions(bool (*test)(Precision)) const {
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {
     Recipe recipe = *this;
-    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.labelColumn, recipe.preprocessing) =
-        std::tie(other.model, other.samples, other.labels, other.labelColumn, other.preprocessing);
+    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.labelColumn, recipe.preprocessing, recipe.text) =
+        std::tie(other.model, other.samples, other.labels, other.labelColumn, other.preprocessing, other.text);
     return recipe;
+}
+
+bool Recipe::needsRanges() const {
+    return mentions([](Precision precision) { return configOf(precision).activations.type != DType::Float32; });
 }
 
 bool Recipe::quantizesAnything() const {

@@ -8,6 +8,7 @@
 #include "core/quant/scheme/precision.h"
 #include "core/quant/targets/target.h"
 #include "core/samples/preprocessing.h"
+#include "core/samples/text_settings.h"
 #include "core/support/choices.h"
 #include "core/support/files.h"
 
@@ -26,12 +27,18 @@ constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
 enum class Recovery : uint8_t { None, Auto, Best };
 constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"};
 
+/// What ONNX Runtime's kernel multiplies 4-bit weights by. For 8 bits, only int8 has a fast kernel.
+enum class BlockInput : uint8_t { Int8, Float };
+constexpr std::array<std::string_view, 2> kBlockInputNames{"int8", "fp32"};
+
 /// In any letter case. The error lists the names.
 
 Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
 Recovery parseRecovery(std::string_view name);
+/// Refuses a size that no target has.
+int64_t parseBlock(std::string_view digits);
 
 inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
 inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
@@ -68,6 +75,8 @@ struct Recipe {
     WeightBits weightBits = WeightBits::Auto;
     WeightRounding rounding = WeightRounding::Balanced;
     Recovery recovery = Recovery::Auto;
+    int64_t block = 0;  // the weights that share a scale in w4 and w8; 0 for the target's own choice
+    BlockInput blockInput = BlockInput::Int8;
     std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
     std::string outputs = "*";  // a glob over the outputs that count in a score
 
@@ -76,13 +85,21 @@ struct Recipe {
     std::string labels;
     std::string labelColumn;
     std::optional<Preprocessing> preprocessing;  // of pictures
+    TextSettings text;
 
     const TargetRules& targetRules() const { return rulesOf(target); }
     bool isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
+    /// Refuses a block that the target has no kernel for.
+    int64_t blockSize() const;
+    bool roundsBlockInput(int weightBitCount) const {
+        return targetRules().hasBlockKernels && (blockInput == BlockInput::Int8 || weightBitCount > 4);
+    }
     bool mentions(Precision precision) const;
     /// Whether the base or any rule has a precision that passes the test.
     bool mentions(bool (*test)(Precision)) const;
     bool quantizesAnything() const;
+    /// Whether it changes any activation's format, and so reads the tensor's record.
+    bool needsRanges() const;
     /// With another's model, samples, labels and preprocessing, which are no choice of precision.
     Recipe withFilesOf(const Recipe& other) const;
     bool makesSameChoices(const Recipe& other) const {

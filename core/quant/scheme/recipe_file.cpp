@@ -141,17 +141,22 @@ bool isFile(const std::string& source) { return !source.empty() && !namesNoise(s
 
 std::string recipeText(const Recipe& recipe, const Path& folder) {
     Json json{{"format_version", kFormatVersion}};
-    for (const auto& [key, source] :
-         {std::pair("model", recipe.model), {"samples", recipe.samples}, {"labels", recipe.labels}}) {
+    for (const auto& [key, source] : {std::pair("model", recipe.model),
+                                      {"samples", recipe.samples},
+                                      {"labels", recipe.labels},
+                                      {"tokenizer", recipe.text.tokenizer}}) {
         if (source.empty()) continue;
         json[key] =
             isFile(source) && !folder.empty() ? std::filesystem::proximate(source, folder).generic_string() : source;
     }
     if (!recipe.labelColumn.empty()) json["label_column"] = recipe.labelColumn;
     if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
+    if (recipe.text.window > 0) json["window"] = recipe.text.window;
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
     json["recovery"] = nameOf(recipe.recovery);
+    if (recipe.block > 0) json["block"] = recipe.block;
+    if (recipe.blockInput != BlockInput::Int8) json["w4_input"] = nameIn(kBlockInputNames, recipe.blockInput);
     json["method"] = nameOf(recipe.calibration.method);
     json["percentile"] = recipe.calibration.percentile;
     json["per_channel"] = recipe.perChannel;
@@ -186,6 +191,15 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("model", [&](const Json& value) { recipe.model = readPath(value); });
     fields.with("samples", [&](const Json& value) { recipe.samples = readPath(value); });
     fields.with("labels", [&](const Json& value) { recipe.labels = readPath(value); });
+    fields.with("tokenizer", [&](const Json& value) { recipe.text.tokenizer = readPath(value); });
+    fields.with("window", [&](const Json& value) {
+        require(value.is_number_unsigned() && value > 0 && value <= INT32_MAX, "it must be a whole number of tokens");
+        recipe.text.window = value.get<int64_t>();
+    });
+    fields.with("block", [&](const Json& value) { recipe.block = parseBlock(value.dump()); });
+    fields.with("w4_input", [&](const Json& value) {
+        recipe.blockInput = parseChoice<BlockInput>(value.get<std::string>(), kBlockInputNames, "type");
+    });
     fields.with("label_column", [&](const Json& value) {
         recipe.labelColumn = value.is_number_unsigned() ? value.dump() : value.get<std::string>();
     });
@@ -232,7 +246,8 @@ Recipe recipeAt(const Path& path) {
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path) {
-    for (const std::string& input : {recipe.model, recipe.samples, recipe.labels}) refuseOverwriting(path, input);
+    for (const std::string& input : {recipe.model, recipe.samples, recipe.labels, recipe.text.tokenizer})
+        refuseOverwriting(path, input);
     writeFile(path, recipeText(recipe, std::filesystem::absolute(path).parent_path()));
 }
 

@@ -30,7 +30,9 @@ public:
         constexpr double kMinorShare = 0.01;   // of the MACs: such a layer is not worth more runs than those
         constexpr double kLargestStored = 1 << 14;
         const double each = std::max(macs / static_cast<double>(form_.depth * form_.columns), 1e-3);
-        rows = std::min(rows, rows * kUsualDepth / (form_.groups * form_.depth) + kLeastFeeds);
+        // A matrix product keeps enough for compensation, which 4 bits cannot do without.
+        rows = std::min(rows, std::max(rows * kUsualDepth / (form_.groups * form_.depth) + kLeastFeeds,
+                                       form_.isConv ? 0 : form_.depth / 2));
         const auto wanted = static_cast<double>(rows);
         const double needed =
             macs < kMinorShare * allMacs ? kLeastFeeds : std::max<double>(kLeastFeeds, std::ceil(wanted / each));
@@ -119,7 +121,7 @@ void collect(const Model& model, std::span<Collector> collectors, const Samples&
         SessionOptions options{.outputs = std::vector<TensorId>()};
         for (auto entry = waiting.begin(); entry != waiting.end(); entry = waiting.upper_bound(entry->first))
             options.observed.push_back(entry->first);
-        Session session(model, engine, options);
+        Session session(model, engine.forOnePass(samples.read(order[turn])), options);
         for (; turn < until; ++turn) {
             const auto observe = [&](TensorId id, const Tensor& value) {
                 for (auto [entry, end] = waiting.equal_range(id); entry != end; ++entry)
@@ -176,6 +178,7 @@ void gatherRows(const Model& model, const std::vector<NodeId>& layers, int64_t r
                 const Engine& engine, const Progress& progress,
                 const std::function<void(size_t index, const LayerRows&)>& use) {
     constexpr uint64_t kLeastBudget = uint64_t{64} << 20;
+    constexpr uint64_t kLargeBudget = uint64_t{256} << 20;  // past this it grows more slowly than the model
     const auto report = [&](size_t index, const LayerRows& found) {
         progress.report("Recovering accuracy", index, layers.size());
         use(index, found);
@@ -188,7 +191,8 @@ void gatherRows(const Model& model, const std::vector<NodeId>& layers, int64_t r
     }
     const IdVector<NodeId, double> macs = macsOf(model, &records);
     const double allMacs = std::accumulate(macs.begin(), macs.end(), 0.0);
-    const uint64_t budget = std::min(std::max(kLeastBudget, weightBytes(model)), memoryLimit() / 8);
+    const uint64_t budget = std::min(
+        std::max(kLeastBudget, std::min(weightBytes(model), kLargeBudget + weightBytes(model) / 8)), memoryLimit() / 8);
     std::vector<Collector> collectors;
     collectors.reserve(layers.size());
     for (const NodeId id : layers) collectors.emplace_back(model, id, rows, records, macs[id], allMacs);

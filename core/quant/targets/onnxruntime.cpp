@@ -19,11 +19,19 @@ TargetRules onnxRuntimeRules() {
             .quantizesResults = true,
             .quantizesBias = true,
             .pairsSaturate = true,
+            .hasBlockKernels = true,
             .leastOpset = opsetForNorms,
             .cautions = {{Precision::Bf16,
                           "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target "
-                          "`simulate` gives the same numbers on any CPU"}},
-            .passes = {insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts, avoidFaultyFusions}};
+                          "`simulate` gives the same numbers on any CPU"},
+                         {Precision::W8A16,
+                          "ONNX Runtime's CPU provider has no 16-bit integer kernels, so this file is slower than FP32 "
+                          "there; it is for accelerators that have them"},
+                         {Precision::Fp8,
+                          "ONNX Runtime's CPU provider has no FP8 arithmetic, so this file gives FP8's numbers more "
+                          "slowly than FP32; target `tensorrt` is the one to deploy"}},
+            .passes = {emitWeightOnly, insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts,
+                       avoidFaultyFusions}};
 }
 
 }  // namespace ql

@@ -69,6 +69,13 @@ bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
            followsAddedDequantizer(model, node.input(0));
 }
 
+/// The optimiser would hand FP8 to an integer kernel, which does not load; and blocks to one that rounds its input.
+bool isFusedWrongly(const Model& model, TensorId id) {
+    if (!isDequantized(model, id) || !isAdded(model[model[id].producer], "DequantizeLinear")) return false;
+    const Node& maker = model[model[id].producer];
+    return model.typeOf(maker.input(0)) == DType::Float8E4M3 || maker.find("block_size") != nullptr;
+}
+
 void addBarrier(PassContext& context, NodeId id, size_t slot, std::string_view suffix) {
     Model& model = context.model;
     const TensorId input = model[id].input(slot);
@@ -83,7 +90,9 @@ void addBarrier(PassContext& context, NodeId id, size_t slot, std::string_view s
 void keepBiasesFromGemm(PassContext& context) {
     Model& model = context.model;
     for (const NodeId id : liveNodes(model)) {
-        if (!model[id].is("Add") || !hasIntegerWeights(context.precisionOf(id))) continue;
+        if (!model[id].is("Add") || !hasIntegerWeights(context.precisionOf(id)) ||
+            isWeightOnly(context.precisionOf(id)))
+            continue;
         const NodeId head = context.groups.head[context.groups.head.has(id) ? id : model[id].origin];
         if (!model[head].is("MatMul") || std::ranges::count(model[id].inputs, model[head].output()) == 0) continue;
         const ValueType& type = model[model[head].input(0)].type;
@@ -94,7 +103,9 @@ void keepBiasesFromGemm(PassContext& context) {
 void blockOrtRequantization(PassContext& context) {
     const Model& model = context.model;
     for (const NodeId id : liveNodes(model)) {
-        if (!isConvOrMatMul(model[id]) || context.precisionOf(id) != Precision::Fp32) continue;
+        if (!isConvOrMatMul(model[id]) ||
+            (context.precisionOf(id) != Precision::Fp32 && !isWeightOnly(context.precisionOf(id))))
+            continue;
         NodeId maker = model[model[id].input(0)].producer;
         while (maker.valid() && picksElements(model[maker])) maker = model[model[maker].input(0)].producer;
         if (maker.valid() && isAdded(model[maker], "DequantizeLinear")) addBarrier(context, id, 0, "_kept_float");
@@ -108,8 +119,12 @@ void avoidFaultyFusions(PassContext& context) {
     for (const NodeId id : liveNodes(model)) {
         Node& node = model[id];
         for (const size_t slot : {0, 1})
-            if (endsNormOfOtherType(model, node, slot)) barriers.emplace_back(id, slot);
-        if (movesIntoSubgraph(model, uses, node)) barriers.emplace_back(id, 0);
+            if (endsNormOfOtherType(model, node, slot) || isFusedWrongly(model, node.input(slot)))
+                barriers.emplace_back(id, slot);
+        // An FP8 Q would be copied to before the nodes that move its input, as if they could move FP8.
+        if (movesIntoSubgraph(model, uses, node) ||
+            (isAdded(node, "QuantizeLinear") && model.typeOf(node.output()) == DType::Float8E4M3))
+            barriers.emplace_back(id, 0);
         if (!hasFaultyIntegerKernel(node) || !followsAddedDequantizer(model, node.input(0)) ||
             !leadsToAddedQuantizer(model, uses, node.output()))
             continue;

@@ -5,8 +5,9 @@ namespace ql {
 
 TargetRules simulationRules() {
     TargetRules rules = onnxRuntimeRules();
-    rules.title = "Simulate 16 bits in FP32, for any CPU runtime";
+    rules.title = "Simulate in FP32, for any CPU runtime";
     rules.simulatesHalves = true;
+    rules.hasBlockKernels = false;
     rules.leastOpset = TargetRules().leastOpset;
     rules.cautions.clear();
     return rules;

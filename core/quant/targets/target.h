@@ -20,6 +20,10 @@ struct TargetRules {
     bool quantizesBias = false;     // to int32
     bool pairsSaturate = false;     // two neighbouring 8-bit products are added in 16 bits
     bool simulatesHalves = false;   // a 16-bit node is written in FP32, between Casts
+    bool hasBlockKernels =
+        false;                  // MatMulNBits, which rounds its input to int8 in blocks; else blocks are read by a DQ
+    bool hasByteBlocks = true;  // else only 4-bit weights are in blocks, and these must be whole
+    std::vector<int64_t> blocks{32, 16, 64, 128, 256};  // the sizes that it takes, its own choice first
 
     /// Whether a node between INT8 nodes should be quantized too, if it has an integer kernel.
     bool (*joins)(const Node&) = [](const Node&) { return true; };

@@ -1,0 +1,180 @@
+#include <ranges>
+
+#include "core/model/operators.h"
+#include "core/quant/emit/export.h"
+#include "core/quant/passes.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+constexpr std::string_view kOrtDomain = "com.microsoft";
+
+/// One value in each byte, as a DQ takes them: [columns, count].
+Tensor unpacked(const BlockMatrix& matrix, DType type, int64_t count,
+                const std::function<int(int64_t, int64_t)>& valueAt) {
+    Tensor values(type, {matrix.columns, count});
+    for (int64_t column = 0; column < matrix.columns; ++column)
+        for (int64_t k = 0; k < count; ++k) values.data<uint8_t>()[column * count + k] = valueAt(column, k);
+    return values;
+}
+
+class Emitter {
+public:
+    explicit Emitter(PassContext& context) : context_(context), model_(context.model), editor_(context.editor) {}
+
+    void run() {
+        for (const auto& [id, rounded] : context_.result.weights) {
+            if (!isWeightOnly(context_.precisionOf(id))) continue;
+            at_ = id;
+            const bool isTable = !isConvOrMatMul(model_[id]);
+            name_ = model_[model_[id].input(isTable ? 0 : 1)].name;
+            if (context_.result.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix))
+                name_ += kRescaledSuffix;
+            if (!rounded.blocks.levels) {
+                setInput(1, widenChannels(rounded));
+            } else if (!context_.target().hasBlockKernels) {
+                setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
+            } else if (isTable) {
+                gatherBlocks(rounded.blocks);
+            } else {
+                multiplyByBlocks(rounded.blocks);
+            }
+            if (rounded.columnScales.valid())
+                append("Mul", {constant("_column_scale", rounded.columnScales)}, kRescaledSuffix);
+        }
+    }
+
+private:
+    void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
+
+    /// In the main graph, where the branches of a merged decoder share it.
+    TensorId constant(std::string_view suffix, const Tensor& value) {
+        return context_.addWeight(text(name_, suffix), makeWeight(value));
+    }
+
+    TensorId add(const std::string& op, std::vector<TensorId> inputs, std::string_view suffix, ValueType type,
+                 std::vector<Attribute> attributes = {}) {
+        TensorId& output = made_[{op, inputs}];
+        if (output.valid()) return output;
+        output = editor_.addValue(kMainGraph, text(name_, suffix), std::move(type));
+        editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
+        return output;
+    }
+
+    /// Has another node make the result, from what made it so far.
+    void append(const std::string& op, std::vector<TensorId> operands, std::string_view suffix) {
+        const TensorId output = model_[last()].output();
+        operands.insert(operands.begin(), editor_.divertOutput(last(), 0, suffix));
+        appended_[at_] = editor_.addNode(op, std::move(operands), output, at_);
+    }
+    NodeId last() const { return appended_.contains(at_) ? appended_.at(at_) : at_; }
+
+    /// ONNX Runtime would run a DQ for each feed, but folds a Cast and a Mul.
+    TensorId widenChannels(const RoundedWeights& rounded) {
+        const Shape& shape = rounded.levels->shape();
+        const ValueType type = ValueType::of(DType::Float32, shape);
+        const TensorId levels = context_.addWeight(name_ + "_quantized", rounded.levels);
+        if (!context_.target().hasByteBlocks)
+            return add("DequantizeLinear",
+                       {levels, constant("_scale", rounded.scales),
+                        constant("_zero_point", Tensor::zeros(DType::Int8, rounded.scales.shape()))},
+                       "_dequantized", type, {{"axis", std::max<int64_t>(rounded.axis, 0)}});
+        const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
+        const TensorId widened =
+            add("Cast", {levels}, "_widened", type, {{"to", static_cast<int64_t>(DType::Float32)}});
+        return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", type);
+    }
+
+    TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
+        const BlockMatrix& matrix = blocks.matrix;
+        const auto oriented = [&](const Tensor& x) { return columnsFirst ? x : transpose(x, {1, 0}); };
+        const DType type = matrix.zeros.valid() ? DType::UInt4 : matrix.bits == 4 ? DType::Int4 : DType::Int8;
+        const int middle = matrix.zeros.valid() ? 0 : 1 << (matrix.bits - 1);
+        const WeightPtr levels =
+            context_.derive(blocks.levels->key().with(columnsFirst ? "unpacked rows" : "unpacked columns"), [&] {
+                return oriented(unpacked(matrix, type, matrix.depth, [&](int64_t column, int64_t k) {
+                    return matrix.levelAt(column, k) - middle;
+                }));
+            });
+        std::vector inputs{context_.addWeight(name_ + "_quantized", levels),
+                           constant("_scale", oriented(matrix.scales))};
+        if (matrix.zeros.valid())
+            inputs.push_back(constant("_zero_point",
+                                      oriented(unpacked(matrix, type, matrix.blocks(), [&](int64_t column, int64_t b) {
+                                          return static_cast<int>(matrix.zeroAt(column, b));
+                                      }))));
+        return add("DequantizeLinear", inputs, "_dequantized", ValueType::of(DType::Float32, levels->shape()),
+                   {{"axis", int64_t{columnsFirst ? 1 : 0}}, {"block_size", matrix.block}});
+    }
+
+    /// The node becomes this operator of ONNX Runtime's own, and reads the scales and zero points after `inputs`.
+    void become(const std::string& op, std::vector<TensorId> inputs, const BlockMatrix& matrix,
+                std::vector<Attribute> attributes) {
+        // Unless these are initializers of the node's own graph, ONNX Runtime packs the levels without them, and
+        // silently computes garbage. That also rules out storing the scales in FP16, behind a Cast.
+        for (const auto& [suffix, values] : {std::pair("_scale", matrix.scales), {"_zero_point", matrix.zeros}})
+            if (values.valid())
+                inputs.push_back(context_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
+        attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
+        if (std::ranges::count(model_.metadata | std::views::keys, kBlockKey) == 0)
+            model_.metadata.emplace_back(kBlockKey, text(matrix.block));
+        Node& node = model_[at_];
+        std::tie(node.op, node.domain, node.inputs, node.attributes) = std::tie(op, kOrtDomain, inputs, attributes);
+        node.opset = model_.opsets.try_emplace(node.domain, 1).first->second;
+    }
+
+    void multiplyByBlocks(const BlockWeights& blocks) {
+        constexpr int64_t kInt8Accuracy = 4;
+        constexpr int64_t kFloatAccuracy = 1;
+        constexpr size_t kBiasSlot = 5;
+        const Node product = model_[at_];
+        const BlockMatrix& matrix = blocks.matrix;
+        become("MatMulNBits", {product.input(0), context_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
+               {{"K", matrix.depth},
+                {"N", matrix.columns},
+                {"accuracy_level",
+                 context_.result.recipe.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
+        TensorId bias = product.input(2);
+        const float beta = product.real("beta", 1);
+        if (!bias.valid()) return;
+        if (beta == 1 && model_[bias].weight && model_[bias].weight->shape() == Shape{matrix.columns}) {
+            model_[at_].inputs.resize(kBiasSlot);
+            return model_[at_].inputs.push_back(bias);
+        }
+        if (beta != 1) {
+            const TensorId scaled = editor_.addValue(product.graph, model_[bias].name + "_scaled", model_[bias].type);
+            editor_.addNode("Mul", {bias, constant("_beta", Tensor::scalar(beta))}, scaled, at_);
+            bias = scaled;
+        }
+        append("Add", {bias}, "_unbiased");
+    }
+
+    void gatherBlocks(const BlockWeights& blocks) {
+        const BlockMatrix& matrix = blocks.matrix;
+        const Shape rows{matrix.columns, matrix.blocks() * matrix.blockBytes()};
+        const TensorId table = add(
+            "Reshape", {context_.addWeight(name_ + "_quantized", blocks.levels), constant("_shape", Tensor::of(rows))},
+            "_rows", ValueType::of(DType::UInt8, rows));
+        become("GatherBlockQuantized", {table, model_[at_].input(1)}, matrix,
+               {{"gather_axis", int64_t{0}}, {"quantize_axis", int64_t{1}}});
+        if (matrix.depth % matrix.block == 0) return;
+        const auto one = [&](int64_t value) { return constant("_bound", Tensor::of<int64_t>({value})); };
+        append("Slice", {one(0), one(matrix.depth), one(-1)}, "_padded");
+        model_[model_[at_].output()].type.dims.reset();
+    }
+
+    PassContext& context_;
+    Model& model_;
+    Editor& editor_;
+    NodeId at_;
+    std::string name_;  // of its weights
+    std::map<std::pair<std::string, std::vector<TensorId>>, TensorId> made_;
+    std::map<NodeId, NodeId> appended_;
+};
+
+}  // namespace
+
+void emitWeightOnly(PassContext& context) { Emitter(context).run(); }
+
+}  // namespace ql
