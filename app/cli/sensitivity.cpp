@@ -40,7 +40,7 @@ private:
         report.json.update({{"precision", nameOf(result.precision)}, {"feeds", result.feeds}});
         for (const LayerSensitivity& layer : result.ranked) {
             const std::string& op = (*job.model)[layer.node].op;
-            rows.push_back({labels[layer.node], op, decibelText(layer.sqnr()),
+            rows.push_back({labels[layer.node], op, leadingFigure(layer.score),
                             fixedText(100 * macs[layer.node] / total, 1) + "%"});
             Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
             entry.update(scoreJson(layer.score));

@@ -13,6 +13,7 @@ std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; 
 
 Json trialJson(const Trial& trial) {
     Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.excluded.size()}};
+    if (trial.bytes > 0) json["bytes"] = trial.bytes;
     json.update(scoreJson(trial.score));
     return json;
 }
@@ -52,7 +53,8 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
     std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
     if (tuning.heldOut) {
         report.json["unseen"] = scoreJson(*tuning.heldOut);
-        report.json["unseen"]["bound"] = numberJson(tuning.options.goal.boundOf(*tuning.heldOut));
+        if (tuning.options.goal.kind != Goal::Kind::Size)
+            report.json["unseen"]["bound"] = numberJson(tuning.options.goal.boundOf(*tuning.heldOut));
         rows.push_back({"held out", scoreSentence(*tuning.heldOut) +
                                         (tuning.wasRepeated ? "; an earlier recipe missed the goal on them" : "")});
     }
@@ -80,21 +82,32 @@ public:
             {{"--min-sqnr", &limits_.at(0), "The least output SQNR, in dB"},
              {"--min-agreement", &limits_.at(1), "The least share of top-1 classes that agree with FP32's, in percent"},
              {"--max-drop", &limits_.at(2), "The most accuracy that may be lost, in points; needs labels"},
+             {"--max-kl", &limits_.at(3), "The most KL divergence of the logits from FP32's, in nats"},
+             {"--max-mb", &limits_.at(4),
+              "The most megabytes that the export may take; the best recipe that fits is found"},
              {"--allow", &allowed_,
-              "The precisions to choose from, with commas (default: --precision or int8, and fp32)"},
+              "The precisions to choose from, with commas (default: --precision or int8, and fp32; for --max-mb, w4, "
+              "w8 and fp32)"},
              {"--cost", &cost_, "What to minimise: time (estimated; default) or size"}});
     }
 
 private:
     TuneOptions readOptions(Precision base) const {
-        require(std::ranges::count(limits_, -HUGE_VAL) == 2, "give one of --min-sqnr, --min-agreement and --max-drop");
+        require(std::ranges::count(limits_, -HUGE_VAL) + 1 == limits_.size(),
+                "give one of --min-sqnr, --min-agreement, --max-drop, --max-kl and --max-mb");
         const auto given = std::ranges::find_if(limits_, [](double limit) { return limit != -HUGE_VAL; });
         TuneOptions chosen{{static_cast<Goal::Kind>(given - limits_.begin()), *given},
                            {base == Precision::Fp32 ? Precision::Int8 : base, Precision::Fp32},
                            parseChoice<Cost>(cost_, kCostNames, "cost"),
                            recipeFlags.recovery.empty()};
-        require(std::isfinite(*given) && (chosen.goal.kind == Goal::Kind::Sqnr || (*given >= 0 && *given <= 100)),
+        const Goal::Kind kind = chosen.goal.kind;
+        require(std::isfinite(*given) &&
+                    ((kind != Goal::Kind::Agreement && kind != Goal::Kind::Drop) || (*given >= 0 && *given <= 100)),
                 "the goal must be a number, and a percentage from 0 to 100");
+        require(kind < Goal::Kind::Divergence || *given > 0, "the goal must be above 0");
+        if (kind == Goal::Kind::Size && base == Precision::Fp32)
+            chosen.allowed = {Precision::W4, Precision::W8, Precision::Fp32};
+        if (base == Precision::W4) chosen.allowed.push_back(Precision::W8);
         if (!allowed_.empty()) chosen.allowed.clear();
         for (const std::string& precision : splitAtCommas(allowed_))
             chosen.allowed.push_back(parsePrecision(precision));
@@ -128,11 +141,12 @@ private:
         recipe.model = absolute(job.model->path);
         recipe.samples = absolute(sampleFlags.data);
         recipe.labels = absolute(recipe.labels);
+        recipe.text.tokenizer = absolute(recipe.text.tokenizer);
         reportDecisions(quantizeModel(job.model, recipe, records.get(), job.engine, progress), records.get(), progress,
                         report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
-        if (chosen.cost == Cost::Time && tuning.best->cost > 1)
+        if (tuning.options.cost == Cost::Time && tuning.best->cost > 1)
             progress.warn(
                 "its conversions are estimated to make this recipe slower than FP32; `verify` measures an export");
         saveRecipe(recipe, job.output);
@@ -140,7 +154,7 @@ private:
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
     }
 
-    std::array<double, 3> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind
+    std::array<double, 5> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind
     std::string allowed_, cost_ = "time";
 };
 

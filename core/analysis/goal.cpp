@@ -1,6 +1,7 @@
 #include "core/analysis/goal.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -15,16 +16,16 @@ double wilsonReach(uint64_t part, uint64_t whole, int side) {
     return std::abs((share + kZ * kZ / (2 * n) + side * spread) / (1 + kZ * kZ / n) - share);
 }
 
-/// The standard error of the feeds' own SQNRs, times Student's t.
-double decibelReach(const Score& score) {
+/// The standard error of the feeds' own figures, times Student's t.
+double meanReach(const auto& figures) {
     double n = 0;
     double sum = 0;
     double squares = 0;
-    for (const auto& [feed, sqnr] : score.byFeed) {
-        if (!std::isfinite(sqnr)) continue;
+    for (const double figure : figures) {
+        if (!std::isfinite(figure)) continue;
         n += 1;
-        sum += sqnr;
-        squares += sqnr * sqnr;
+        sum += figure;
+        squares += figure * figure;
     }
     if (n < 2) return HUGE_VAL;
     const double t = kZ + 1.52 / (n - 1) + 1.8 / ((n - 1) * (n - 1));  // within 1% from 3 degrees of freedom
@@ -33,7 +34,19 @@ double decibelReach(const Score& score) {
 
 }  // namespace
 
+std::optional<double> Goal::leastQuality() const {
+    if (kind == Kind::Divergence) return -10 * std::log10(limit);
+    return kind == Kind::Sqnr ? std::optional(limit) : std::nullopt;
+}
+
 double Goal::figureOf(const Score& score) const {
+    if (kind == Kind::Size) return score.isOfTokens ? score.noise() : Goal().figureOf(score);
+    if (kind == Kind::Divergence) {
+        require(
+            score.divergence.rows > 0,
+            "KL divergence needs logits: one output of [samples, classes], or a text model's [batch, tokens, classes]");
+        return score.divergence.kl().value_or(0);
+    }
     const std::optional<double> accuracy = score.accuracy();
     const std::optional<double> figure = kind == Kind::Sqnr        ? score.outputSqnr()
                                          : kind == Kind::Agreement ? score.agreement()
@@ -50,7 +63,9 @@ double Goal::figureOf(const Score& score) const {
 double Goal::boundOf(const Score& score) const {
     const double figure = figureOf(score);
     if (score.outputSqnr() == HUGE_VAL) return figure;  // the outputs are FP32's own
-    if (kind == Kind::Sqnr) return figure - decibelReach(score);
+    if (kind == Kind::Size) return figure;
+    if (kind == Kind::Divergence) return figure + meanReach(score.divergence.byFeed);
+    if (kind == Kind::Sqnr) return figure - meanReach(score.byFeed | std::views::values);
     if (kind == Kind::Agreement) return figure - 100 * wilsonReach(score.agreeing, score.rows, -1);
     const uint64_t gained = score.right + score.lost - score.rightInReference;
     return figure +

@@ -1,12 +1,25 @@
 #include "core/analysis/sensitivity.h"
 
+#include <numeric>
 #include <ranges>
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/scheme/edits.h"
+#include "core/quant/work.h"
 
 namespace ql {
+
+Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds) {
+    constexpr double kMostFeeds = 32;
+    constexpr double kWork = 4e10;  // MACs for each layer
+    const IdVector<NodeId, double> macs = macsOf(*whatIf.source(), records);
+    const double most = Roles(*whatIf.source()).logits
+                            ? std::clamp(kWork / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, kMostFeeds)
+                            : kMostFeeds;
+    feeds.resize(std::min(feeds.size(), static_cast<size_t>(most)));
+    return feeds;
+}
 
 Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
                             const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial,
@@ -21,8 +34,8 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     std::vector<NodeId> heads = liveNodes(*source);
     std::erase_if(heads, [&](NodeId id) {
         const Node& node = (*source)[id];
-        return groups.head[id] != id || decisions[id].precision != precision ||
-               (hasIntegerWeights(precision) && !isConvOrMatMul(node) && !isEmbedding(*source, node));
+        return groups.head[id] != id || (decisions[id].precision != precision && !decisions[id].isWidened()) ||
+               (hasQuantizedWeights(precision) && !isConvOrMatMul(node) && !isEmbedding(*source, node));
     });
 
     Sensitivity result{precision, feeds.size(), heads.size()};
@@ -31,13 +44,14 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     for (const NodeId id : std::views::reverse(heads)) {
         progress.report("Ranking", result.ranked.size(), heads.size());
         Recipe alone = withBase(recipe, Precision::Fp32);
-        if (whole.recoveries.empty()) alone.recovery = Recovery::None;  // as where it harms the whole model
+        if (whole.recoveries.empty() && !isWeightOnly(precision))
+            alone.recovery = Recovery::None;  // as where it harms the whole model
         alone.rules = {{Rule::By::Node, labels[id], precision}};
         LayerSensitivity layer{
             id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine(), {progress.cancelled}), feeds,
                              {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
         require(layer.score.outputSqnr().has_value(), "the model has no floating-point output to score");
-        const auto place = std::ranges::lower_bound(result.ranked, layer.sqnr(), {}, &LayerSensitivity::sqnr);
+        const auto place = std::ranges::lower_bound(result.ranked, layer.quality(), {}, &LayerSensitivity::quality);
         result.ranked.insert(place, std::move(layer));
         if (partial) partial(result);
     }

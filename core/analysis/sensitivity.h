@@ -10,6 +10,8 @@ struct LayerSensitivity {
     Score score;
 
     double sqnr() const { return score.outputSqnr().value_or(HUGE_VAL); }
+    /// By the leading measure; less is worse.
+    double quality() const { return score.decibels(score.isOfTokens); }
 };
 
 struct Sensitivity {
@@ -17,10 +19,16 @@ struct Sensitivity {
     size_t feeds = 0;
     size_t groups = 0;                     // that will be ranked
     std::vector<LayerSensitivity> ranked;  // so far, the worst first
+
+    bool isOfTokens() const { return !ranked.empty() && ranked[0].score.isOfTokens; }
 };
 
-/// Ranks the layers that the whole model in `precision` would quantize; for INT8, the weighted ones. The recipe gives
-/// the ranges and the form of INT8, but none of its rules count. `partial` sees the ranking after each layer.
+/// The first of the feeds that are enough to rank by: 32, or fewer if they have many tokens and take long.
+Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds);
+
+/// Ranks the layers that the whole model in `precision` would quantize; for integers and FP8, the weighted ones. The
+/// recipe gives the ranges and the form of INT8, but none of its rules count. `partial` sees the ranking after each
+/// layer.
 Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
                             const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial = {},
                             const Progress& progress = {});

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "core/analysis/sensitivity.h"
+#include "core/analysis/tune_size.h"
 #include "core/model/labels.h"
 #include "core/quant/algorithms/range_chooser.h"
 #include "core/quant/scheme/edits.h"
@@ -12,10 +13,12 @@ namespace ql {
 namespace {
 
 /// Noises add up. So each next layer is the one that, for its weight, removes the most of what the outputs have too
-/// much. `least` is the SQNR that each output needs.
-std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, double least,
+/// much. `least` is the quality that each output needs.
+std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, const Goal& goal, double least,
                                   const std::function<double(NodeId)>& weightOf) {
-    const auto noiseOf = [](const LayerSensitivity& layer, size_t output) {
+    const auto noiseOf = [&](const LayerSensitivity& layer, size_t output) {
+        if (goal.goesByDivergence(layer.score))
+            return output == 0 ? std::min(layer.score.divergence.kl().value_or(0), 1e6) : 0;
         const Difference& error = layer.score.outputs[output];
         return error.noise > 0 ? std::min(error.noise / error.signal, 1e6) : 0;
     };
@@ -38,8 +41,6 @@ std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, double lea
     return order;
 }
 
-double sqnrOf(const Trial& trial) { return trial.score.outputSqnr().value_or(HUGE_VAL); }
-
 class Search {
 public:
     Search(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options, Feeds feeds,
@@ -58,7 +59,10 @@ public:
 
     Tuning run() {
         std::vector<Precision> ladder = result_.options.allowed;
-        std::ranges::sort(ladder, {}, [](Precision precision) { return presetOf(precision).relativeTime; });
+        std::ranges::sort(ladder, {}, [&](Precision precision) {
+            return std::pair(result_.options.cost == Cost::Size ? weightBitsOf(precision) : 0,
+                             presetOf(precision).relativeTime);
+        });
         settings_.base = ladder.front();
         Trial start = attempt({});
         if (isMet(start)) return finish(start);
@@ -67,7 +71,7 @@ public:
             if (isMet(start)) return finish(start);
             plain_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
-            if (hasStaticRanges(settings_.base)) start = refineRanges(tryMethods(start));
+            if (settings_.base == Precision::Int8) start = refineRanges(tryMethods(start));
         }
         if (isMet(start)) return finish(start);
 
@@ -84,9 +88,9 @@ public:
         return finish(std::ranges::max(result_.frontier, {}, [&](const Trial& trial) { return marginOf(trial); }));
     }
 
-    /// Searches again, for a recipe that also has this output SQNR. It keeps the ranking and the ranges.
-    Tuning runAgainFor(double leastSqnr) {
-        leastSqnr_ = leastSqnr;
+    /// Searches again, for a recipe that also has this quality. It keeps the ranking and the ranges.
+    Tuning runAgainFor(double leastQuality) {
+        leastQuality_ = leastQuality;
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
         settings_ = refined_.value_or(settings_);
         return run();
@@ -97,9 +101,10 @@ private:
         const Goal& goal = result_.options.goal;
         return goal.marginOf(goal.figureOf(trial.score));
     }
+    double qualityOf(const Trial& trial) const { return result_.options.goal.qualityOf(trial.score); }
     bool isMet(const Trial& trial) const {
         const Goal& goal = result_.options.goal;
-        return goal.isReachedBy(goal.figureOf(trial.score)) && sqnrOf(trial) >= leastSqnr_;
+        return goal.isReachedBy(goal.figureOf(trial.score)) && qualityOf(trial) >= leastQuality_;
     }
 
     Trial attempt(const std::vector<NodeId>& excluded) {
@@ -126,21 +131,18 @@ private:
             // choices.
             return a.cost <= b.cost && marginOf(a) >= marginOf(b) && (b.cost < 1 || a.share >= b.share);
         };
-        std::vector<Trial>& frontier = result_.frontier;
-        if (std::ranges::any_of(frontier, [&](const Trial& other) { return beats(other, trial); })) return;
-        std::erase_if(frontier, [&](const Trial& other) { return beats(trial, other); });
-        frontier.insert(std::ranges::lower_bound(frontier, trial.cost, {}, &Trial::cost), trial);
-        if (partial_) partial_(result_);
+        if (result_.addToFrontier(trial, beats) && partial_) partial_(result_);
     }
 
     /// The layers that may be excluded, the most harmful first.
     std::vector<LayerSensitivity> rank() {
-        constexpr size_t kMostFeeds = 32;
-        const Feeds some(feeds_.begin(), feeds_.begin() + static_cast<int64_t>(std::min(kMostFeeds, feeds_.size())));
+        const Feeds some = feedsToRankOn(whatIf_, records_, feeds_);
         std::vector<LayerSensitivity> ranked =
             rankSensitivity(whatIf_, settings_, records_, settings_.base, some, {}, progress_).ranked;
         const auto decisions = decide(source_, settings_, records_);
         std::erase_if(ranked, [&](const LayerSensitivity& layer) { return decisions[layer.node].isExplicit; });
+        std::ranges::stable_sort(
+            ranked, {}, [&](const LayerSensitivity& layer) { return result_.options.goal.qualityOf(layer.score); });
         return ranked;
     }
 
@@ -149,7 +151,7 @@ private:
         constexpr double kLeastGain = 0.2;  // in dB; less is chance
         const Recipe before = std::exchange(settings_, settings);
         Trial trial = attempt({});
-        if (isMet(trial) || sqnrOf(trial) > sqnrOf(best) + kLeastGain) {
+        if (isMet(trial) || qualityOf(trial) > qualityOf(best) + kLeastGain) {
             best = std::move(trial);
         } else {
             settings_ = before;
@@ -160,8 +162,8 @@ private:
         constexpr double kReachOfBest = 2;  // in dB over `auto`; it is too slow to try for more
         if (!result_.options.mayRaiseRecovery || !hasIntegerWeights(settings_.base)) return best;
         for (const Recovery level : {Recovery::Auto, Recovery::Best}) {
-            const bool isFar = level == Recovery::Best && result_.options.goal.kind == Goal::Kind::Sqnr &&
-                               marginOf(best) < -kReachOfBest;
+            const bool isFar = level == Recovery::Best &&
+                               qualityOf(best) + kReachOfBest < result_.options.goal.leastQuality().value_or(-HUGE_VAL);
             Recipe settings = settings_;
             settings.recovery = level;
             if (level > settings_.recovery && !isFar && !isMet(best)) consider(settings, best);
@@ -264,10 +266,10 @@ private:
                 found[0] = std::move(other);
 
         const Goal& goal = result_.options.goal;
-        const double least = goal.kind == Goal::Kind::Sqnr ? std::max(goal.limit, leastSqnr_) : sqnrOf(found.front());
-        const std::vector<NodeId> fewest = orderByRelief(ranked, least, [](NodeId) { return 1; });
+        const double least = std::max(goal.leastQuality().value_or(qualityOf(found.front())), leastQuality_);
+        const std::vector<NodeId> fewest = orderByRelief(ranked, goal, least, [](NodeId) { return 1; });
         const std::vector<NodeId> cheapest =
-            orderByRelief(ranked, least, [&](NodeId id) { return costs_.weightOf(id); });
+            orderByRelief(ranked, goal, least, [&](NodeId id) { return costs_.weightOf(id); });
         if (fewest != order)
             if (Trial other = excludeEnoughOf(fewest);
                 !isMet(found[0]) ||
@@ -330,7 +332,7 @@ private:
     std::optional<Recipe> plain_, refined_;  // the settings before and after the ranges were refined
     std::vector<LayerSensitivity> ranked_;
     Precision higher_ = Precision::Fp32;
-    double leastSqnr_ = -HUGE_VAL;
+    double leastQuality_ = -HUGE_VAL;
     IdVector<NodeId, Decision> safeWhenExcluded_;
     Tuning result_;
 };
@@ -352,9 +354,21 @@ void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, 
 
 }  // namespace
 
+bool Tuning::addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats) {
+    if (std::ranges::any_of(frontier, [&](const Trial& other) { return beats(other, trial); })) return false;
+    std::erase_if(frontier, [&](const Trial& other) { return beats(trial, other); });
+    frontier.insert(std::ranges::lower_bound(frontier, trial.cost, {}, &Trial::cost), trial);
+    return true;
+}
+
 std::string Tuning::verdictSentence() const {
     const Goal& goal = options.goal;
+    if (goal.kind == Goal::Kind::Size && best)
+        return text(verdict == Verdict::Met ? "The goal is met: the export takes "
+                                            : "The goal is out of reach: the smallest export takes ",
+                    byteText(best->bytes));
     const auto figureText = [&](double figure) {
+        if (goal.kind == Goal::Kind::Divergence) return "KL " + divergenceText(figure);
         return goal.kind == Goal::Kind::Sqnr ? decibelText(figure)
                                              : fixedText(figure, 1) + (goal.kind == Goal::Kind::Drop ? " points" : "%");
     };
@@ -363,8 +377,9 @@ std::string Tuning::verdictSentence() const {
     if (!heldOut)
         return text("The search reached the goal, but under ", kEnoughToHoldOut,
                     " feeds are too few to hold any out and tell");
-    const std::string samples =
-        heldOut->rows > 0 ? countText(heldOut->rows, "held-out sample") : countText(heldOut->feeds(), "held-out feed");
+    const std::string samples = heldOut->rows > 0 && !heldOut->isOfTokens
+                                    ? countText(heldOut->rows, "held-out sample")
+                                    : countText(heldOut->feeds(), "held-out feed");
     if (verdict == Verdict::Met) return text("The goal is met: ", samples, " confirm it");
     if (verdict == Verdict::Missed)
         return text("The goal is missed: ", samples, " give ", figureText(goal.figureOf(*heldOut)));
@@ -376,7 +391,8 @@ Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
     Recipe widest = recipe;
     widest.base = Precision::Fp32;
     // Each of these records all that those before it do.
-    for (const Precision precision : {Precision::Int8Dynamic, Precision::Int8, Precision::Bf16, Precision::Fp16})
+    for (const Precision precision : {Precision::W4, Precision::W8, Precision::Int8Dynamic, Precision::Fp8,
+                                      Precision::W8A16, Precision::Int8, Precision::Bf16, Precision::Fp16})
         if (std::ranges::count(options.allowed, precision) > 0) widest.base = precision;
     return widest;
 }
@@ -393,19 +409,21 @@ Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const 
             whatIf.score(quantizeModel(whatIf.source(), found.best->recipe,
                                        withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine(), progress),
                          holdout, {.remembers = false}, progress);
-        if (found.verdict != Verdict::Missed) found.verdict = goal.verdictOn(*found.heldOut);
+        if (found.verdict == Verdict::Unconfirmed) found.verdict = goal.verdictOn(*found.heldOut);
         return found;
     };
-    Search search(whatIf, recipe, records, options, heldOutFeeds(whatIf.samples().count, false), partial, progress);
+    const Feeds feeds = heldOutFeeds(whatIf.samples().count, false);
+    if (goal.kind == Goal::Kind::Size)
+        return check(tuneForSize(whatIf, recipe, records, options, feeds, partial, progress));
+    Search search(whatIf, recipe, records, options, feeds, partial, progress);
     Tuning tuning = check(search.run());
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
          ++searches) {
-        // Half the noise; or for a goal in dB, what the held-out feeds lacked, and a little more.
-        const double gain = goal.kind == Goal::Kind::Sqnr
-                                ? 0.25 * searches - goal.marginOf(goal.figureOf(*tuning.heldOut))
-                                : 3.0 * searches;
-        Tuning again = search.runAgainFor(sqnrOf(*tuning.best) + gain);
+        // Half the noise; or for a goal in dB or KL, what the held-out feeds lacked, and a little more.
+        const std::optional<double> needed = goal.leastQuality();
+        const double gain = needed ? 0.25 * searches + *needed - goal.qualityOf(*tuning.heldOut) : 3.0 * searches;
+        Tuning again = search.runAgainFor(goal.qualityOf(tuning.best->score) + gain);
         if (again.verdict == Verdict::Missed) break;
         tuning = check(std::move(again));
     }

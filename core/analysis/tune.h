@@ -20,6 +20,7 @@ struct Trial {
     double cost = 1;   // as a share of FP32's
     double share = 0;  // of the MACs, those in the recipe's base precision
     std::vector<NodeId> excluded;
+    uint64_t bytes = 0;  // of its export, or slightly more; only where the goal is a size
 };
 
 /// A range that the search put in place of the calibrated one.
@@ -41,6 +42,8 @@ struct Tuning {
     std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
     size_t trials = 0;
 
+    /// Unless another beats it. Returns whether it was added.
+    bool addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats);
     /// The verdict and its grounds, once the search has ended.
     std::string verdictSentence() const;
 };

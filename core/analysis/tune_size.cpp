@@ -1,0 +1,146 @@
+#include "core/analysis/tune_size.h"
+
+#include "core/analysis/sensitivity.h"
+#include "core/model/labels.h"
+#include "core/model/onnx_file.h"
+#include "core/quant/work.h"
+
+namespace ql {
+namespace {
+
+class SizeSearch {
+public:
+    SizeSearch(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
+               const Feeds& feeds, const std::function<void(const Tuning&)>& partial, const Progress& progress)
+        : whatIf_(whatIf),
+          source_(*whatIf.source()),
+          pinned_(pinned),
+          records_(records),
+          feeds_(feeds),
+          partial_(partial),
+          progress_(progress),
+          costs_(source_, records, Cost::Size),
+          labels_(nodeLabels(source_)),
+          result_{options} {
+        result_.options.cost = Cost::Size;
+    }
+
+    Tuning run() {
+        std::vector<Precision> ladder = result_.options.allowed;
+        std::ranges::sort(ladder, {},
+                          [](Precision precision) { return std::pair(weightBitsOf(precision), precision); });
+        std::optional<Trial> start;
+        std::vector<Precision> tooLarge;
+        for (const Precision precision : ladder) {
+            // Those with more bits than one that is too large are no smaller.
+            if (!tooLarge.empty() && weightBitsOf(precision) > weightBitsOf(tooLarge.back())) break;
+            const Trial whole = attempt(precision, precision, {});
+            if (!fits(whole.bytes)) tooLarge.push_back(precision);
+            if (!start || isBetter(whole, *start)) start = whole;
+        }
+        if (!start) return result_;
+        Trial best = *start;
+        std::erase_if(tooLarge,
+                      [&](Precision precision) { return weightBitsOf(precision) <= weightBitsOf(start->recipe.base); });
+        if (!fits(best.bytes) && best.recipe.base == Precision::W4) best = narrowAll(best);
+        if (fits(start->bytes) && !tooLarge.empty())
+            if (Trial mixed = spendRest(*start, tooLarge.back()); isBetter(mixed, best)) best = std::move(mixed);
+        result_.verdict = fits(best.bytes) ? Verdict::Met : Verdict::Missed;
+        result_.best = std::move(best);
+        return result_;
+    }
+
+private:
+    bool fits(uint64_t bytes) const { return static_cast<double>(bytes) <= result_.options.goal.limit * 1e6; }
+    double qualityOf(const Trial& trial) const { return result_.options.goal.qualityOf(trial.score); }
+    bool isBetter(const Trial& a, const Trial& b) const {
+        return fits(a.bytes) && fits(b.bytes) ? qualityOf(a) > qualityOf(b) : a.bytes < b.bytes;
+    }
+
+    Plan planOf(Precision base, Precision other, const std::vector<NodeId>& excluded) const {
+        Recipe recipe = pinned_;
+        recipe.base = base;
+        for (const NodeId id : excluded)
+            recipe.rules.insert(recipe.rules.end() - std::ssize(pinned_.rules), {Rule::By::Node, labels_[id], other});
+        return quantizeModel(whatIf_.source(), recipe, records_, whatIf_.engine(), progress_);
+    }
+
+    Trial attempt(Precision base, Precision other, const std::vector<NodeId>& excluded) {
+        progress_.report("Trying recipes", result_.trials++, 0);
+        const Plan plan = planOf(base, other, excluded);
+        Trial trial{plan.recipe,
+                    whatIf_.score(plan, feeds_, {.remembers = false}, {progress_.cancelled, {}, progress_.warned}),
+                    costs_.of(plan),
+                    macShares(plan, costs_.macs())[static_cast<size_t>(base)],
+                    excluded,
+                    exportedBytes(plan.model)};
+        const auto beats = [&](const Trial& a, const Trial& b) {
+            return a.cost <= b.cost && qualityOf(a) >= qualityOf(b);
+        };
+        result_.addToFrontier(trial, beats);
+        if (partial_) partial_(result_);
+        return trial;
+    }
+
+    /// Takes back the 8 bits that `w4` gives to a few layers.
+    Trial narrowAll(const Trial& whole) {
+        const Plan plan = planOf(Precision::W4, Precision::W4, {});
+        std::vector<NodeId> widened = liveNodes(source_);
+        std::erase_if(widened,
+                      [&](NodeId id) { return !plan.decisions[id].isWidened() || plan.decisions[id].isExplicit; });
+        if (widened.empty()) return whole;
+        Trial trial = attempt(Precision::W4, Precision::W4, widened);
+        trial.excluded.clear();
+        return trial;
+    }
+
+    Trial spendRest(const Trial& start, Precision higher) {
+        const Precision base = start.recipe.base;
+        std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, start.recipe, records_, base,
+                                                               feedsToRankOn(whatIf_, records_, feeds_), {}, progress_)
+                                                   .ranked;
+        const Plan whole = planOf(base, base, {});
+        std::erase_if(ranked, [&](const LayerSensitivity& layer) {
+            return whole.decisions[layer.node].isExplicit || whole.decisions[layer.node].precision == higher;
+        });
+        std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
+            return layer.score.noise() / costs_.weightOf(layer.node);
+        });
+        // Each layer's added bytes are estimated. What that gets wrong comes off the room, until the export fits.
+        const double bytesOfWeight = (weightBitsOf(higher) - weightBitsOf(base)) / 8.0;
+        for (double room = result_.options.goal.limit * 1e6 - static_cast<double>(start.bytes); room > 0;) {
+            std::vector<NodeId> raised;
+            double spent = 0;
+            for (const LayerSensitivity& layer : ranked) {
+                if (spent + bytesOfWeight * costs_.weightOf(layer.node) > room) continue;
+                spent += bytesOfWeight * costs_.weightOf(layer.node);
+                raised.push_back(layer.node);
+            }
+            if (raised.empty()) break;
+            const uint64_t bytes = exportedBytes(planOf(base, higher, raised).model);
+            if (fits(bytes)) return attempt(base, higher, raised);
+            room = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
+        }
+        return start;
+    }
+
+    WhatIf& whatIf_;
+    const Model& source_;
+    const Recipe& pinned_;
+    const Records* records_;
+    const Feeds& feeds_;
+    const std::function<void(const Tuning&)>& partial_;
+    const Progress& progress_;
+    CostModel costs_;
+    IdVector<NodeId, std::string> labels_;
+    Tuning result_;
+};
+
+}  // namespace
+
+Tuning tuneForSize(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
+                   const Feeds& feeds, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    return SizeSearch(whatIf, pinned, records, options, feeds, partial, progress).run();
+}
+
+}  // namespace ql
