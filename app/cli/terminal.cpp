@@ -51,7 +51,9 @@ Progress Terminal::progress() {
     return {[] { return interrupted != 0; },
             [this](std::string_view stage, size_t done, size_t total) {
                 if (!isInteractive_) return;
-                std::cerr << text("\r\033[K", stage, " ", done + 1, total > 0 ? text("/", total) : "");
+                const std::string left = timeLeft_.at(stage, done, total);
+                std::cerr << text("\r\033[K", stage, " ", done + 1, total > 0 ? text("/", total) : "",
+                                  left.empty() ? "" : ", ", left);
                 showsProgress_ = true;
             },
             [this](const std::string& sentence) {

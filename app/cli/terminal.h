@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/support/progress.h"
+#include "core/support/time_left.h"
 
 namespace ql::cli {
 
@@ -20,6 +21,7 @@ public:
 private:
     void clearLine();
 
+    TimeLeft timeLeft_;
     bool isInteractive_;
     bool showsProgress_ = false;
     std::vector<std::string> warnings_;

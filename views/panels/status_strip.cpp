@@ -26,8 +26,8 @@ QString figuresOf(const Snapshot& snapshot) {
     QStringList parts;
     if (snapshot.score)
         parts << scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
-    if (const std::optional<double> unseen = snapshot.unseenScore ? snapshot.unseenScore->outputSqnr() : std::nullopt)
-        parts << QString("%1 on %2 unseen").arg(sqnrText(*unseen)).arg(snapshot.unseenScore->feeds());
+    if (const Score* unseen = snapshot.unseenScore.get(); unseen != nullptr && unseen->outputSqnr())
+        parts << QString("%1 on %2 unseen").arg(qt(leadingFigure(*unseen))).arg(unseen->feeds());
     const uint64_t after = snapshot.outcome->weightBytes;
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
@@ -49,6 +49,7 @@ StatusStrip::StatusStrip()
     figures_->setObjectName("figures");
     figures_->setToolTip(
         "The output's SQNR is that of the worst floating-point output, against FP32.\n"
+        "KL is the mean Kullback–Leibler divergence of the logits' softmax from FP32's, in nats; less is better.\n"
         "Unseen: a quarter of the feeds, scored with ranges and recovery from the others alone.");
     store_->setForegroundRole(QPalette::PlaceholderText);
     store_->setToolTip("Quantized and packed weights, shared by every run");
@@ -79,7 +80,8 @@ void StatusStrip::showStore(const WeightStore::Usage& usage) {
 }
 
 void StatusStrip::showProgress(const QString& stage, int done, int total) {
-    stage_->setText(stage);
+    const QString left = qt(timeLeft_.at(stage.toStdString(), done, total));
+    stage_->setText(left.isEmpty() ? stage : stage + ", " + left);
     progress_->setRange(0, total);
     progress_->setValue(done);
     store_->setVisible(stage.isEmpty());

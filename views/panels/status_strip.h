@@ -2,6 +2,7 @@
 
 #include <QWidget>
 
+#include "core/support/time_left.h"
 #include "views/snapshot.h"
 
 class QLabel;
@@ -30,6 +31,7 @@ private:
     QLabel *figures_, *store_, *stage_;
     QProgressBar* progress_;
     QPushButton* cancel_;
+    TimeLeft timeLeft_;
 };
 
 }  // namespace ql
