@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/findings.h"
+#include "core/analysis/generate.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
 #include "core/compare/comparison.h"
@@ -73,6 +74,8 @@ struct Snapshot {
     bool isComparisonStale = false;
     std::shared_ptr<const Sensitivity> sensitivity;
     std::shared_ptr<const Tuning> tuning;
+    std::shared_ptr<const Generation> generation;
+    bool isGenerationStale = false;
 
     const Model& model() const { return *open->model; }
     const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }

@@ -18,6 +18,7 @@ QString numberText(double number) {
 }
 
 QString sqnrText(double decibels) { return qt(decibelText(decibels)); }
+QString klText(double divergence) { return qt(divergenceText(divergence)); }
 QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }
 QString indexText(double index) {
     return index >= 0 && index == std::floor(index) ? QString::number(index, 'f', 0) : "";

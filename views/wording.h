@@ -6,7 +6,8 @@
 namespace ql {
 
 QString precisionText(Precision precision);  // INT8
-QString badgeText(Precision precision);      // INT8d, where room is short
+QString klText(double divergence);
+QString badgeText(Precision precision);  // INT8d, where room is short
 QString recoveryText(Recovery recovery);
 QString numberText(double number);  // four significant digits, or all before the point up to ten million
 QString sqnrText(double decibels);  // 31.2 dB, or exact

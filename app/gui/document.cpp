@@ -184,7 +184,8 @@ void Document::chooseLabels(const QString& path) {
                 false, true);
 }
 
-void Document::openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun) {
+void Document::openSamples(SampleOptions options, bool thenRuns, bool keepsRun) {
+    options.text = snapshot_.recipe.text;
     jobs_.start(
         Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
             job.post(

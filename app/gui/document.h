@@ -60,6 +60,7 @@ public:
     void compareWith(Counterpart counterpart);
     void rankSensitivity(Precision precision);
     void tune(const TuneOptions& options);
+    void generate(const QString& prompt, int tokens);
 
     // Writing, in document_files.cpp.
 
@@ -105,7 +106,7 @@ private:
     void openCapture(const QString& path, const QString& samples);
     void adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
                bool keepsHistory);
-    void openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun = false);
+    void openSamples(SampleOptions options, bool thenRuns, bool keepsRun = false);
     void setRun(std::shared_ptr<const RunResult> run);
 
     void applyRecipe(const Recipe& recipe);
@@ -116,7 +117,8 @@ private:
     void measure();
     void measureHoldout();
     void compare();
-    /// A long search goes before the comparison, which then starts again.
+    /// What the user asked for goes before the comparison, which then starts again.
+    void startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work);
     void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
     void resetBench();
 

@@ -123,71 +123,75 @@ void Document::compare() {
         snapshot_.comparison.reset();
         return;
     }
-    jobs_.start(Lane::Compare, "Comparing",
-                [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
-                    const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
-                    const auto plain =
-                        std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
-                    const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
-                    const Engine cpu{engine_.allowFallback, engine_.store};
-                    const bool isLive = samples && now.canMeasure();
-                    require(isLive || other.kind == Kind::File,
-                            "this comparison runs the model, which needs its file and samples");
+    jobs_.start(
+        Lane::Compare, "Comparing",
+        [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
+            const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
+            const auto plain = std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
+            const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
+            const Engine cpu{engine_.allowFallback, engine_.store};
+            const bool isLive = samples && now.canMeasure();
+            require(isLive || other.kind == Kind::File,
+                    "this comparison runs the model, which needs its file and samples");
 
-                    // Another recipe is compared with this one; all else with the FP32 run.
-                    const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
-                    const std::unique_ptr<Run> first =
-                        isLive ? liveRun(areRecipes                ? "this recipe"
-                                         : other.kind == Kind::Cpu ? "the CPU"
-                                                                   : "FP32",
-                                         areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
-                               : savedRun(now.run->file, now.open->runnable());
-                    if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
-                        first->records = now.run->records;
-                    const std::unique_ptr<Run> second =
-                        other.kind == Kind::File ? runOfFile(other.path, now, samples, engine_, job.progress)
-                        : other.kind == Kind::Samples
-                            ? liveRun(fileNameOf(other.path), plain,
-                                      ql::openSamples(now.open->model,
-                                                      {.source = other.path, .preprocessing = now.recipe.preprocessing},
-                                                      job.progress),
-                                      engine_)
-                            : liveRun(other.kind == Kind::Cpu ? "The GPU" : "This recipe",
-                                      other.kind == Kind::Cpu ? plain : plan, *given, engine_);
-                    if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
+            // Another recipe is compared with this one; all else with the FP32 run.
+            const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
+            const std::unique_ptr<Run> first =
+                isLive ? liveRun(areRecipes                ? "this recipe"
+                                 : other.kind == Kind::Cpu ? "the CPU"
+                                                           : "FP32",
+                                 areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
+                       : savedRun(now.run->file, now.open->runnable());
+            if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
+                first->records = now.run->records;
+            const std::unique_ptr<Run> second =
+                other.kind == Kind::File      ? runOfFile(other.path, now, samples, engine_, job.progress)
+                : other.kind == Kind::Samples ? liveRun(fileNameOf(other.path), plain,
+                                                        ql::openSamples(now.open->model,
+                                                                        {.source = other.path,
+                                                                         .preprocessing = now.recipe.preprocessing,
+                                                                         .text = now.recipe.text},
+                                                                        job.progress),
+                                                        engine_)
+                                              : liveRun(other.kind == Kind::Cpu ? "The GPU" : "This recipe",
+                                                        other.kind == Kind::Cpu ? plain : plan, *given, engine_);
+            if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
 
-                    Pace pace(1500);
-                    const auto publish = [&](Comparison soFar) {
-                        job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
-                            auto before = std::exchange(snapshot_.comparison, comparison);
-                            snapshot_.isComparisonStale = false;
-                            emit changed();
-                            jobs_.dispose(std::move(before));
-                        });
-                    };
-                    const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
-                    publish(compareRuns(*first, *second, engine_,
-                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
-                                         other.kind == Kind::Samples ? plan.get() : nullptr},
-                                        job.progress));
+            Pace pace(1500);
+            const auto publish = [&](Comparison soFar) {
+                job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
+                    auto before = std::exchange(snapshot_.comparison, comparison);
+                    snapshot_.isComparisonStale = false;
+                    emit changed();
+                    jobs_.dispose(std::move(before));
                 });
+            };
+            const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
+            publish(compareRuns(*first, *second, engine_,
+                                {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
+                                 other.kind == Kind::Samples ? plan.get() : nullptr},
+                                job.progress));
+        });
 }
 
-void Document::search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work) {
-    if (!snapshot_.canMeasure()) return emit failed("choose samples, and let the run finish, first");
+void Document::startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work) {
     const bool wasComparing = jobs_.isBusy(Lane::Compare);
     const bool wasMeasuring = jobs_.isBusy(Lane::Holdout);
-    jobs_.start(Lane::Search, title,
-                [this, work, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
-                    work(bench->whatIf(now, *samples, engine_), job);
-                });
+    jobs_.start(lane, title, work);
     if (wasComparing) compare();
     if (wasMeasuring) measureHoldout();
 }
 
+void Document::search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work) {
+    if (!snapshot_.canMeasure()) return emit failed("choose samples, and let the run finish, first");
+    startFirst(Lane::Search, title,
+               [this, work, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                   work(bench->whatIf(now, *samples, engine_), job);
+               });
+}
+
 void Document::rankSensitivity(Precision precision) {
     search("Ranking", [this, precision, now = snapshot_](WhatIf& whatIf, const Jobs::Context& job) {
-        constexpr size_t kMostFeeds = 32;
         const auto publish = [&](const Sensitivity& soFar) {
             job.post([this, ranking = std::make_shared<const Sensitivity>(soFar)] {
                 snapshot_.sensitivity = ranking;
@@ -198,7 +202,27 @@ void Document::rankSensitivity(Precision precision) {
             if (pace.isDue()) publish(soFar);
         };
         publish(ql::rankSensitivity(whatIf, now.recipe, now.records(), precision,
-                                    firstFeeds(std::min(kMostFeeds, whatIf.samples().count)), refine, job.progress));
+                                    feedsToRankOn(whatIf, now.records(), firstFeeds(whatIf.samples().count)), refine,
+                                    job.progress));
+    });
+}
+
+void Document::generate(const QString& prompt, int tokens) {
+    const GenerateOptions options{prompt.toStdString(), tokens, snapshot_.recipe.text};
+    startFirst(Lane::Generate, "Generating", [this, options, now = snapshot_](const Jobs::Context& job) {
+        checkGeneration(now.model(), options);
+        const auto publish = [&](const Generation& soFar) {
+            job.post([this, generation = std::make_shared<const Generation>(soFar)] {
+                std::tie(snapshot_.generation, snapshot_.isGenerationStale) = std::pair(generation, false);
+                emit changed();
+            });
+        };
+        const auto refine = [&, pace = Pace(300)](const Generation& soFar) mutable {
+            if (pace.isDue()) publish(soFar);
+        };
+        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
+        publish(ql::generate(now.model(), runnerFor(now.model(), engine_, job.progress),
+                             runnerFor(plan.model, engine_, job.progress), options, refine, job.progress));
     });
 }
 

@@ -103,8 +103,8 @@ void Document::recover() {
 }
 
 void Document::requantize() {
-    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout}) jobs_.drop(lane);
-    snapshot_.isScoreStale = true;
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Generate}) jobs_.drop(lane);
+    snapshot_.isScoreStale = snapshot_.isGenerationStale = true;
     snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
                                   counterpart_.kind == Counterpart::Kind::Samples;
     jobs_.start(Lane::Quantize, {}, [this, now = snapshot_](const Jobs::Context& job) {

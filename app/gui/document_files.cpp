@@ -75,7 +75,7 @@ void Document::exportModel(const QString& path, const std::optional<QString>& li
         require(now.open->hasWeights,
                 "a capture holds no weights to export; open the model first, and then the capture");
         require(now.records() != nullptr || !now.recipe.mentions(hasStaticRanges),
-                "INT8 needs ranges: choose samples, and let the run finish, before you export");
+                "this recipe needs ranges: choose samples, and let the run finish, before you export");
         refuseOverwritingInputs(nativePath(path), now, samples.get());
         const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
         std::vector<std::string> notes = plan.warnings;

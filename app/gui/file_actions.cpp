@@ -11,7 +11,7 @@ namespace ql {
 
 namespace {
 
-constexpr const char* kSampleFilters = "Arrays (*.npz *.npy *.h5 *.hdf5);;All files (*)";
+constexpr const char* kSampleFilters = "Arrays and text (*.npz *.npy *.h5 *.hdf5 *.txt);;All files (*)";
 
 }  // namespace
 

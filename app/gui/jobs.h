@@ -29,6 +29,7 @@ enum class Lane : uint8_t {
     Compare,
     Holdout,
     Search,
+    Generate,
     Verify
 };
 

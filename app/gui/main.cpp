@@ -42,8 +42,9 @@ int main(int argc, char** argv) {
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addPositionalArgument("FILE", "A model (.onnx), a recipe (.json) or a capture (.h5).", "[FILE]");
-    parser.addOptions({{"data", "Samples to run at once: a .npz, .npy or .h5 file, a folder, or random[:N].", "D"},
-                       {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
+    parser.addOptions(
+        {{"data", "Samples to run at once: a .npz, .npy, .h5 or .txt file, a folder, or random[:N].", "D"},
+         {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
     if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
         (parser.isSet("data") && parser.positionalArguments().isEmpty())) {
         std::cerr << "error: "

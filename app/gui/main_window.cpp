@@ -21,6 +21,7 @@
 #include "views/panels/banner.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/findings_panel.h"
+#include "views/panels/generate_panel.h"
 #include "views/panels/inspector.h"
 #include "views/panels/outline.h"
 #include "views/panels/sensitivity_panel.h"
@@ -130,6 +131,8 @@ void MainWindow::buildPanels() {
     compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
     auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
     auto* findings = addPanel<FindingsPanel>("Findings", Qt::BottomDockWidgetArea);
+    auto* generate = addPanel<GeneratePanel>("Generate", Qt::BottomDockWidgetArea);
+    connect(generate, &GeneratePanel::generationWanted, &document_, &Document::generate);
     connect(inspector, &Inspector::precisionChosen, &document_, &Document::setPrecision);
     connect(tensor, &TensorPanel::valuesWanted, &document_, &Document::readValues);
     connect(&document_, &Document::valuesRead, tensor, &TensorPanel::takeValues);
@@ -253,7 +256,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
     const QFileInfo file(event->mimeData()->urls().first().toLocalFile());
     const bool isSamples =
-        file.isDir() || QStringList{"npz", "npy", "jpg", "jpeg", "png"}.contains(file.suffix().toLower());
+        file.isDir() || QStringList{"npz", "npy", "txt", "jpg", "jpeg", "png"}.contains(file.suffix().toLower());
     if (isSamples && document_.snapshot().open) return document_.chooseSamples(file.filePath(), false, true);
     files_->openPath(file.filePath());
 }

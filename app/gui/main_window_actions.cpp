@@ -213,6 +213,9 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
                            dock("Tune")->findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason);
                        }));
     addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
+    addCommand(menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"), inPanel("Generate", [this] {
+                   dock("Generate")->findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason);
+               }));
 }
 
 void MainWindow::buildActions() {
@@ -262,7 +265,7 @@ void MainWindow::buildToolBar() {
     bar->addActions({tune_, export_});
     for (QAction* action : precisions_)
         static_cast<QToolButton*>(bar->widgetForAction(action))->setToolButtonStyle(Qt::ToolButtonTextOnly);
-    for (QToolButton* button : bar->findChildren<QToolButton*>()) button->setMinimumSize(58, 28);
+    for (QToolButton* button : bar->findChildren<QToolButton*>()) button->setMinimumSize(44, 28);
 }
 
 void MainWindow::updateActions() {

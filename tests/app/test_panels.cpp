@@ -6,6 +6,7 @@
 #include <QDialog>
 #include <QDoubleSpinBox>
 #include <QTabBar>
+#include <QTextEdit>
 #include <QTreeView>
 
 #include "core/model/onnx_file.h"
@@ -66,6 +67,42 @@ private slots:
         QTest::mouseClick(find<Plot>("histogram")->canvas(), Qt::LeftButton, {}, {60, 5});
         settle();
         QCOMPARE_LT(std::abs(high() - snapshot().recordOf(tensor)->statistics.max), 1e-5);
+    }
+
+    void aLanguageModelLeadsWithDivergenceAndGenerates() {
+        constexpr int64_t kWords = 96;
+        Dice dice(4);
+        Builder b;
+        const TensorId rows = b.node("Gather", {b.constant(dice.tensor({kWords, 32})), b.input({1, -1}, DType::Int64)});
+        const TensorId hidden = b.node("Tanh", {b.node("MatMul", {rows, b.constant(dice.tensor({32, 32}))})});
+        const ModelPtr model = b.finish({b.node("MatMul", {hidden, b.constant(dice.tensor({32, kWords}))})});
+        std::vector<std::string> entries;
+        std::string lines;
+        for (int64_t k = 0; k < kWords; ++k) {
+            entries.push_back(text("\"w", k, "\": ", k));
+            lines += text("w", k, k % 12 == 11 ? "\n" : " ");
+        }
+        writeFile(nativePath(pathOf("words.txt")), lines);
+        writeFile(
+            nativePath(pathOf("tokenizer.json")),
+            text(R"({"pre_tokenizer": {"type": "WhitespaceSplit"}, "model": {"type": "WordPiece", "unk_token": "w0",)",
+                 R"("continuing_subword_prefix": "##", "max_input_chars_per_word": 9, "vocab": {)", joinText(entries),
+                 "}}}"));
+        openBuilt(*model, "decoder.onnx", pathOf("words.txt"));
+        press(Qt::Key_8);
+        settle();
+        QVERIFY2(textOf("figures").startsWith("KL "), qPrintable(textOf("figures")));
+
+        press(Qt::Key_P, kCtrlShift);
+        QTest::keyClicks(find("prompt"), "w5 w9\r");
+        settle();
+        const Generation generation = *snapshot().generation;
+        QCOMPARE(generation.reference.tokens.size(), 32);
+        QCOMPARE_GT(std::ranges::max(generation.divergences), 0);
+        QCOMPARE(find<QTextEdit>("quantizedText")->toPlainText(), qt("w5 w9" + generation.quantized.text()));
+        document().setPrecision(Precision::W8);
+        settle();
+        QVERIFY(textOf("generationSummary").startsWith("Of an earlier recipe"));
     }
 
     void plotsAndValuesSave() {

@@ -49,9 +49,11 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
       target_(new QComboBox),
       weightBits_(new QComboBox),
       recovery_(new QComboBox),
+      block_(new QComboBox),
       perChannel_(new QCheckBox("One scale for each output channel")),
       balanced_(new QCheckBox("Round weights so that the errors cancel")),
       symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
+      floatInput_(new QCheckBox("Multiply 4-bit weights in FP32: slower for one token, often faster for many")),
       strip_(new QCheckBox),
       verify_(new QCheckBox("Then run it in ONNX Runtime, for its accuracy, speed and kernels")),
       advice_(plainLabel({}, true)) {
@@ -92,7 +94,10 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
-    connect(target_, &QComboBox::currentIndexChanged, this, &ExportDialog::refresh);
+    connect(target_, &QComboBox::currentIndexChanged, this, [this] {
+        listBlocks(block_->currentData().toLongLong());
+        refresh();
+    });
     connect(verify_, &QCheckBox::toggled, this, &ExportDialog::refresh);
     refresh();
 }
@@ -104,16 +109,34 @@ void ExportDialog::addWeightRows(QFormLayout* form) {
     weightBits_->setCurrentIndex(static_cast<int>(given.weightBits));
     for (size_t i = 0; i < kRecoveryNames.size(); ++i) recovery_->addItem(recoveryText(static_cast<Recovery>(i)));
     recovery_->setCurrentIndex(static_cast<int>(given.recovery));
+    block_->setObjectName("block");
+    listBlocks(given.block);
     perChannel_->setChecked(given.perChannel);
     balanced_->setChecked(given.rounding == WeightRounding::Balanced);
     symmetric_->setChecked(given.symmetric);
+    floatInput_->setChecked(given.blockInput == BlockInput::Float);
     for (const auto& [title, widget] : {std::pair<const char*, QWidget*>("INT8 &weights", weightBits_),
                                         {"", perChannel_},
                                         {"", balanced_},
                                         {"INT8 &activations", symmetric_},
+                                        {"W4 and W8 &blocks", block_},
+                                        {"", floatInput_},
                                         {"&Recovery", recovery_}}) {
         form->addRow(title, widget);
-        form->setRowVisible(widget, given.mentions(hasIntegerWeights));
+        form->setRowVisible(widget, given.mentions(widget == block_ || widget == floatInput_ ? isWeightOnly
+                                                   : widget == recovery_                     ? hasIntegerWeights
+                                                                                             : quantizesActivations));
+    }
+}
+
+void ExportDialog::listBlocks(int64_t chosen) {
+    const std::vector<int64_t>& sizes = rulesOf(static_cast<Target>(target_->currentIndex())).blocks;
+    block_->clear();
+    for (const int64_t size : std::set(sizes.begin(), sizes.end())) {
+        block_->addItem(QString("%1 weights share a scale").arg(size),
+                        QVariant::fromValue(size == sizes[0] && size != chosen ? 0 : size));
+        if (size == (std::ranges::count(sizes, chosen) > 0 ? chosen : sizes[0]))
+            block_->setCurrentIndex(block_->count() - 1);
     }
 }
 
@@ -126,6 +149,8 @@ Recipe ExportDialog::recipe() const {
     chosen.target = static_cast<Target>(target_->currentIndex());
     chosen.perChannel = perChannel_->isChecked();
     chosen.recovery = static_cast<Recovery>(recovery_->currentIndex());
+    chosen.block = block_->currentData().toLongLong();
+    chosen.blockInput = floatInput_->isChecked() ? BlockInput::Float : BlockInput::Int8;
     chosen.symmetric = symmetric_->isChecked();
     chosen.weightBits = static_cast<WeightBits>(weightBits_->currentIndex());
     chosen.rounding = balanced_->isChecked() ? WeightRounding::Balanced : WeightRounding::Nearest;
@@ -141,6 +166,7 @@ void ExportDialog::refresh() {
     verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
     library_->setEnabled(verifies());
     symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
+    floatInput_->setEnabled(recipe().targetRules().hasBlockKernels);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";

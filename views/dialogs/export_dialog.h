@@ -25,12 +25,14 @@ public:
 
 private:
     void addWeightRows(QFormLayout* form);
+    /// Those of the chosen target.
+    void listBlocks(int64_t chosen);
     void refresh();
 
     Snapshot snapshot_;
     QLineEdit *path_, *library_;
-    QComboBox *target_, *weightBits_, *recovery_;
-    QCheckBox *perChannel_, *balanced_, *symmetric_, *strip_, *verify_;
+    QComboBox *target_, *weightBits_, *recovery_, *block_;
+    QCheckBox *perChannel_, *balanced_, *symmetric_, *floatInput_, *strip_, *verify_;
     QLabel* advice_;
     QPushButton* accept_ = nullptr;
 };

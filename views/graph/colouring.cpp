@@ -46,16 +46,17 @@ Measure errorMeasure(const Snapshot& snapshot) {
 Measure sensitivityMeasure(const Snapshot& snapshot) {
     std::map<NodeId, double> heats;
     if (snapshot.sensitivity)
-        for (const LayerSensitivity& layer : snapshot.sensitivity->ranked) heats[layer.node] = -layer.sqnr();
+        for (const LayerSensitivity& layer : snapshot.sensitivity->ranked) heats[layer.node] = -layer.quality();
     const auto ofNode = [&snapshot, heats](NodeId id) {
         const auto found = heats.find(snapshot.open->groups.head[id]);
         return found != heats.end() ? found->second : kNone;
     };
-    return {"Output SQNR with this alone quantized",
+    const bool isOfTokens = snapshot.sensitivity && snapshot.sensitivity->isOfTokens();
+    return {isOfTokens ? "KL divergence with this alone quantized" : "Output SQNR with this alone quantized",
             "Rank the nodes, in Sensitivity, to colour by it.",
             ofNode,
             {},
-            [](double heat) { return sqnrText(-heat); }};
+            [=](double heat) { return isOfTokens ? klText(std::pow(10, heat / 10)) : sqnrText(-heat); }};
 }
 
 Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
@@ -114,10 +115,7 @@ void colourByHeat(const Scene& scene, const Measure& measure, Tint& tint) {
 
 Badge badgeOf(const Scene& scene, const Diagram::Box& box, const Snapshot& snapshot) {
     using Kind = Badge::Kind;
-    if (box.reads != DType::Undefined)
-        return {Kind::Precision, box.reads == DType::Int8      ? Precision::Int8
-                                 : box.reads == DType::Float16 ? Precision::Fp16
-                                                               : Precision::Bf16};
+    if (box.stored != Precision::Fp32) return {Kind::Precision, box.stored};
     Badge badge;
     for (const NodeId id : box.nodes) {
         if (!scene.open->support.has(id)) continue;

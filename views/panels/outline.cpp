@@ -30,7 +30,7 @@ Outline::Outline()
     tree_->setSelectionMode(QAbstractItemView::ExtendedSelection);
     tree_->header()->setStretchLastSection(false);
     tree_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    tree_->setColumnWidth(1, fontMetrics().horizontalAdvance("INT8d") + 12);
+    tree_->setColumnWidth(1, fontMetrics().horizontalAdvance("W8A16") + 12);
     matches_->horizontalHeader()->hide();
     matches_->filterBy(search_);
     pages_->addWidget(tree_);

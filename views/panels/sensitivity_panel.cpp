@@ -22,6 +22,12 @@ SensitivityPanel::SensitivityPanel()
         {{"Node, the most harmful first", 40,
           [=, this](int item) { return qt(snapshot().open->labels[damageOf(item).node]); }},
          {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[damageOf(item).node].op); }},
+         {"KL",
+          10,
+          {},
+          [=](int item) { return damageOf(item).score.divergence.kl(); },
+          klText,
+          "The logits' KL divergence with this node alone quantized"},
          sqnrColumn(
              "Output", "The output's SQNR with this node alone quantized",
              [=](int item) { return damageOf(item).sqnr(); }, [] { return false; }),

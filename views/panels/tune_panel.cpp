@@ -18,10 +18,13 @@ namespace {
 struct GoalForm {
     const char *title, *unit;
     double usual, greatest;
+    int decimals = 1;
 };
-constexpr std::array<GoalForm, 3> kGoals{{{"Output SQNR at least", " dB", 35, 150},
+constexpr std::array<GoalForm, 5> kGoals{{{"Output SQNR at least", " dB", 35, 150},
                                           {"Top-1 agrees at least", " %", 99, 100},
-                                          {"Accuracy drops at most", " points", 1, 100}}};
+                                          {"Accuracy drops at most", " points", 1, 100},
+                                          {"KL divergence at most", " nats", 0.02, 10, 4},
+                                          {"File size at most", " MB", 100, 1e6, 2}}};
 
 QString resultOf(const Tuning& tuning) {
     if (!tuning.best) return QString("No result yet, after %1 trials.").arg(tuning.trials);
@@ -55,12 +58,15 @@ TunePanel::TunePanel()
     cost_->setAccessibleName("Cost");
     limit_->setObjectName("limit");
     limit_->setAccessibleName("Limit");
-    limit_->setDecimals(1);
     result_->setObjectName("tuneResult");
     result_->setAlignment(Qt::AlignTop);
     result_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     const auto formGoal = [this](int index) {
-        limit_->setRange(0, kGoals[index].greatest);
+        const bool isSize = static_cast<Goal::Kind>(index) == Goal::Kind::Size;
+        cost_->setEnabled(!isSize);
+        limit_->setDecimals(kGoals[index].decimals);
+        limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -kGoals[index].decimals) : 0,
+                         kGoals[index].greatest);
         limit_->setSuffix(kGoals[index].unit);
         limit_->setValue(kGoals[index].usual);
     };
@@ -68,15 +74,17 @@ TunePanel::TunePanel()
 
     auto* goal = new QHBoxLayout;
     for (QWidget* widget : std::array<QWidget*, 4>{goal_, limit_, cost_, start_}) goal->addWidget(widget);
-    auto* precisions = new QHBoxLayout;
+    constexpr int kInRow = 5;
+    auto* precisions = new QGridLayout;
     for (size_t i = 0; i < allowed_.size(); ++i) {
         const auto precision = static_cast<Precision>(i);
-        precisions->addWidget(allowed_[i] = new QCheckBox(precisionText(precision)));
+        precisions->addWidget(allowed_[i] = new QCheckBox(precisionText(precision)), static_cast<int>(i) / kInRow,
+                              static_cast<int>(i) % kInRow);
         allowed_[i]->setChecked(precision == Precision::Fp32 || precision == Precision::Int8);
     }
-    precisions->addStretch();
     precisions->addWidget(iconButton(Icon::Save, "saveFrontier", "Save the plot…", this,
-                                     [this] { emit fileOffered(frontier_->offer(".frontier")); }));
+                                     [this] { emit fileOffered(frontier_->offer(".frontier")); }),
+                          1, kInRow - 1, Qt::AlignRight);
     auto* left = new QVBoxLayout;
     left->addLayout(goal);
     left->addLayout(precisions);
@@ -115,7 +123,12 @@ void TunePanel::refresh(Change change) {
 void TunePanel::plotFrontier(const Tuning& tuning) {
     using Style = Plot::Series::Style;
     const Goal& goal = tuning.options.goal;
-    const QString unit = kGoals[static_cast<size_t>(goal.kind)].unit;
+    const bool isSize = goal.kind == Goal::Kind::Size;  // whose points show the leading figure
+    const bool isOfTokens = !tuning.frontier.empty() && tuning.frontier[0].score.isOfTokens;
+    const QString unit = kGoals[static_cast<size_t>(!isSize      ? goal.kind
+                                                    : isOfTokens ? Goal::Kind::Divergence
+                                                                 : Goal::Kind::Sqnr)]
+                             .unit;
     Plot::Content content{
         {tuning.options.cost == Cost::Time ? "estimated time, of FP32's" : "size, of FP32's",
          false,
@@ -127,7 +140,8 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
          {"applied", theme().quantized, Style::Dots},
          {"goal", theme().range, Style::Guide}}};
     const auto pointOf = [&](const Trial& trial) {
-        return QPointF(trial.cost, std::clamp(goal.figureOf(trial.score), -100.0, std::max(goal.limit + 20, 60.0)));
+        return QPointF(trial.cost,
+                       std::clamp(goal.figureOf(trial.score), -100.0, isSize ? 80 : std::max(goal.limit + 20, 60.0)));
     };
     const auto isApplied = [&](const Trial& trial) { return trial.recipe.makesSameChoices(snapshot().recipe); };
     for (const Trial& trial : tuning.frontier) {
@@ -135,7 +149,7 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
         if (isApplied(trial)) content.series[1].points = {pointOf(trial)};
     }
     if (tuning.best && isApplied(*tuning.best)) content.series[1].points = {pointOf(*tuning.best)};
-    if (!tuning.frontier.empty())
+    if (!tuning.frontier.empty() && !isSize)
         content.series[2].points = {{tuning.frontier.front().cost, goal.limit},
                                     {tuning.frontier.back().cost, goal.limit}};
     content.describe = [held = snapshot().tuning, unit](int series, int point) {

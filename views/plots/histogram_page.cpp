@@ -129,9 +129,12 @@ void HistogramPage::describeRange(const Quantizer& quantizer) {
     }
     const bool isSmoothed = !isApplied && snapshot_.plan() != nullptr && snapshot_.plan()->toSource.contains(tensor_) &&
                             snapshot_.plan()->toSource.at(tensor_).quantizer;
-    const char* const verb = isApplied    ? "INT8 clips"
-                             : isSmoothed ? "Smoothed; one range would clip"
-                                          : "INT8 would clip";
+    const QString format = quantizer.format() == DType::Int8    ? "INT8"
+                           : quantizer.format() == DType::Int16 ? "INT16"
+                                                                : "FP8";
+    const QString verb = isApplied    ? format + " clips"
+                         : isSmoothed ? "Smoothed; one range would clip"
+                                      : "INT8 would clip";
     cost_->setText(QString("%1 %2 · about %3").arg(verb, shareText(cost.clipped), sqnrText(cost.sqnr)));
     cost_->setToolTip(
         isSmoothed ? "Each channel has its own range. Choosing one range for all turns smoothing off for this tensor."

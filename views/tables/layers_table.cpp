@@ -84,7 +84,8 @@ QString LayersTable::noteOf(NodeId node) const {
     const NodeSupport& support = snapshot().open->support[node];
     if (support.support == Support::None) return "cannot run: " + qt(support.problem);
     if (decision.computes && !decision.note.empty())
-        return (decision.isLeftOut() ? "not " + precisionText(decision.asked) + ": " : "risk: ") + qt(decision.note);
+        return (decision.precision != decision.asked ? "not " + precisionText(decision.asked) + ": " : "risk: ") +
+               qt(decision.note);
     return support.support == Support::Fallback ? "computed by ONNX Runtime"
            : snapshot().isLeftToCpu(node)       ? "ran on the CPU"
                                                 : "";

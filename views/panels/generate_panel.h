@@ -1,0 +1,33 @@
+#pragma once
+
+#include "views/panels/panel.h"
+
+class QLabel;
+class QLineEdit;
+class QSpinBox;
+class QTextEdit;
+
+namespace ql {
+
+/// A language model's greedy continuation of a prompt, beside the recipe's.
+class GeneratePanel : public Panel {
+    Q_OBJECT
+
+public:
+    GeneratePanel();
+
+signals:
+    void generationWanted(const QString& prompt, int tokens);
+
+private:
+    void refresh(Change change) override;
+    void start();
+
+    QLineEdit* prompt_;
+    QSpinBox* tokens_;
+    QWidget* start_;
+    QTextEdit *reference_, *quantized_;
+    QLabel *summary_, *legend_;
+};
+
+}  // namespace ql
