@@ -3,7 +3,6 @@ preview's."""
 
 import judge
 import numpy as np
-import onnx
 import pytest
 from graphs import Case
 

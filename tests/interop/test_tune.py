@@ -2,7 +2,6 @@
 
 import json
 
-import judge
 import numpy as np
 import pytest
 from graphs import Case

@@ -82,6 +82,7 @@ MODELS = {
     "minilm": (encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "sst2": (classifier, "distilbert/distilbert-base-uncased-finetuned-sst-2-english"),
     "distilgpt2": (language_model, "distilbert/distilgpt2"),
+    "smollm2": (language_model, "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "whisper_encoder": (whisper, "openai/whisper-tiny"),
 }
 
