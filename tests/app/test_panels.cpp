@@ -205,7 +205,8 @@ private slots:
         find<QDoubleSpinBox>("limit")->setValue(goal);
         push("tune");
         settle();
-        QVERIFY(textOf("tuneResult").startsWith("The search reached the goal"));
+        QVERIFY(snapshot().tuning->verdict != Verdict::Missed);
+        QVERIFY(textOf("tuneResult").startsWith(qt(snapshot().tuning->verdictSentence())));
         QCOMPARE_GE(snapshot().score->outputSqnr().value_or(0), goal);
         clickPoint(find<Plot>("frontier"), find<Plot>("frontier")->content().series[0].points.back());
         QVERIFY(snapshot().recipe.makesSameChoices(snapshot().tuning->frontier.back().recipe));

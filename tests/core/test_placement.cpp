@@ -108,8 +108,15 @@ private slots:
                 const Recipe recipe{.base = static_cast<Precision>(i)};
                 const Records records = calibrate(model, recipe, samples, onDevice());
                 const Plan plan = quantizeModel(model, recipe, &records, {});
+                // The device has no kernels for blocks, nor for converting to 16-bit integers or FP8.
+                std::set<std::string> expected;
+                if (model != sample_) expected = {"Concat", "Shape"};
+                if (recipe.base == Precision::W8A16 || recipe.base == Precision::Fp8)
+                    expected.insert({"DequantizeLinear", "QuantizeLinear"});
+                for (const NodeId id : liveNodes(plan.model))
+                    if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
                 QCOMPARE(operatorsOnCpu(plan.model, onDevice(), samples.read(0)),
-                         model == sample_ ? "" : "Concat, Shape");
+                         joinText({expected.begin(), expected.end()}));
                 // Rounding makes whole steps of last bits, so the two devices agree in what a recipe costs.
                 const auto sqnrOn = [&](const Engine& engine) {
                     const Score score = WhatIf(model, samples, engine).score(plan, firstFeeds(samples.count));

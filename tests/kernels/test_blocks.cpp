@@ -36,7 +36,8 @@ private slots:
 
     void productsAreThoseOfTheDequantizedMatrixOnEveryTarget() {
         Dice dice(0);
-        const std::array forms{std::pair(4, Grid{0, 15, 32}), {4, {-8, 7, 16}}, {8, {-127, 127, 64}}, {2, {0, 3, 32}}};
+        const std::vector<std::pair<int, Grid>> forms{
+            {4, {0, 15, 32}}, {4, {-8, 7, 16}}, {8, {-127, 127, 64}}, {2, {0, 3, 32}}};
         for (const int64_t target : {HWY_AVX3_DL, HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
             hwy::SetSupportedTargetsForTest(0);
             if ((hwy::SupportedTargets() & target) == 0) continue;
