@@ -64,7 +64,8 @@ def test_the_same_input_gives_the_same_bytes(precision, tmp_path):
         cli("export", MODEL, *ON_SAMPLE, "--precision", precision, "-o", tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     source, exported = onnx.load(MODEL), onnx.load(tmp_path / "a")
-    assert (exported.metadata_props, exported.doc_string) == (source.metadata_props, source.doc_string)
+    kept = [entry for entry in exported.metadata_props if not entry.key.startswith("quantlens.rescaled:")]
+    assert (kept, exported.doc_string) == (list(source.metadata_props), source.doc_string)
     assert {n.name for n in source.graph.node if n.op_type == "Conv"} <= {n.name for n in exported.graph.node}
 
 

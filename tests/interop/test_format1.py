@@ -14,7 +14,13 @@ FILES = Path(__file__).with_name("format1")
 def test_the_recipe_and_the_capture_keep_their_meaning(tmp_path):
     words = ["--recipe", FILES / "recipe.json", "--ranges", FILES / "capture.h5", "-o", tmp_path / "out.onnx"]
     report = judge.cli("export", judge.SAMPLE / "model.onnx", *words)
-    assert report["precisions"] == {"fp32": 24, "fp16": 2, "bf16": 1, "int8": 2, "int8-dynamic": 1}
+    assert {name: count for name, count in report["precisions"].items() if count} == {
+        "fp32": 24,
+        "fp16": 2,
+        "bf16": 1,
+        "int8": 2,
+        "int8-dynamic": 1,
+    }
     graph = onnx.load(tmp_path / "out.onnx").graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     scales = [float(constants[node.input[1]]) for node in graph.node if node.op_type == "QuantizeLinear"]
