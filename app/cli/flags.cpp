@@ -124,8 +124,8 @@ void RecipeFlags::declare(std::vector<Option>& options) {
             {"--block", &block_,
              "The weights that share a scale in w4 and w8: 16 to 256 (default 32, or 64 for tensorrt)"},
             {"--w4-input", &blockInput_,
-             "What ONNX Runtime multiplies 4-bit weights by: int8 (default), or fp32, which can be faster on long "
-             "prompts"},
+             "What ONNX Runtime multiplies 4-bit weights by: int8, fp32, or auto (default: fp32 for a language model "
+             "without a cache)"},
             {"--recovery", &recovery,
              "What is done for integer weights beyond ranges and rounding: none, auto (default) or best, which may "
              "take minutes"},

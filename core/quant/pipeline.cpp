@@ -4,6 +4,7 @@
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
+#include "core/model/roles.h"
 #include "core/model/schema.h"
 #include "core/quant/emit/raise_opset.h"
 #include "core/quant/emit/rescale_notes.h"
@@ -118,11 +119,22 @@ IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe
     return matters;
 }
 
+/// Without a cache, a language model takes its whole text in every run, and for many rows the float kernel is the
+/// faster.
+Recipe withBlockInputFor(const Model& source, Recipe recipe) {
+    if (recipe.blockInput != BlockInput::Auto || !recipe.mentions(Precision::W4)) return recipe;
+    const Roles roles(source);
+    const bool predictsTokens =
+        roles.logits && source[source.outputs()[*roles.logits]].type.sizes().back() == roles.vocabulary;
+    recipe.blockInput = predictsTokens && !roles.hasCache() ? BlockInput::Float : BlockInput::Int8;
+    return recipe;
+}
+
 }  // namespace
 
 Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
                    const Progress& progress, Solving solving) {
-    Plan result{.source = source, .recipe = recipe, .model = *source};
+    Plan result{.source = source, .recipe = withBlockInputFor(*source, recipe), .model = *source};
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
     result.foldedInto.resize(source->values.size());
 

@@ -7,6 +7,7 @@ import judge
 import numpy as np
 import onnx
 import pytest
+from graphs import Case
 from scipy.special import log_softmax
 
 
@@ -86,7 +87,8 @@ def test_recovery_lowers_the_divergence_and_each_matrix_is_stored_once(folder, t
     def export(*options):
         return on_text("export", folder, "--precision", "w4", *options, "--measure", "-o", tmp_path / "out.onnx")
 
-    plain, recovered = export("--recovery", "none"), export()
+    alike = ["--set", "op:MatMul=w4", "--set", "*head=w8"]  # so that both keep the same layers in 8 bits
+    plain, recovered = export(*alike, "--recovery", "none"), export(*alike)
     assert recovered["kl"] < 0.8 * plain["kl"]
     model = onnx.load(tmp_path / "out.onnx")
     matrices = [t for graph in judge.graphs_of(model) for t in graph.initializer if len(t.dims) == 3]
@@ -99,6 +101,22 @@ def test_the_head_keeps_eight_bits_without_samples_and_shares_its_table(cached, 
     assert [finding["kind"] for finding in report["findings"]] == ["uncompensated-weights"]
     forced = judge.cli("export", cached, "--precision", "w4", "--set", "head=w4", "-o", tmp_path / "out.onnx")
     assert forced["widened"] == [] and forced["bytes"] < report["bytes"]
+
+
+def test_a_language_model_without_a_cache_multiplies_in_float(cached, tmp_path):
+    def whole_text(g):
+        tokens = g.input("input_ids", [1, 8], lambda k: np.full((1, 8), k))
+        g.output(g.dense(g.dense(g.op("Gather", g.normal(100, 64), tokens), 64, 64), 64, 100))
+
+    def levels(folder, *options):
+        judge.cli("export", folder / "model.onnx", "--precision", "w4", *options, "-o", tmp_path / "out.onnx")
+        nodes = [node for node in judge.nodes_of(onnx.load(tmp_path / "out.onnx")) if node.op_type == "MatMulNBits"]
+        attributes = [{a.name: a.i for a in node.attribute} for node in nodes]
+        return {each["accuracy_level"] for each in attributes if each["bits"] == 4}
+
+    plain = Case(whole_text).write(tmp_path / "plain")
+    assert (levels(plain), levels(plain, "--w4-input", "int8")) == ({1}, {4})
+    assert (levels(cached), levels(cached, "--w4-input", "fp32")) == ({4}, {1})
 
 
 def test_padding_and_the_cache_do_not_count(cached):

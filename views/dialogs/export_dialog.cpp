@@ -50,10 +50,10 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
       weightBits_(new QComboBox),
       recovery_(new QComboBox),
       block_(new QComboBox),
+      blockInput_(new QComboBox),
       perChannel_(new QCheckBox("One scale for each output channel")),
       balanced_(new QCheckBox("Round weights so that the errors cancel")),
       symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
-      floatInput_(new QCheckBox("Multiply 4-bit weights in FP32: slower for one token, often faster for many")),
       strip_(new QCheckBox),
       verify_(new QCheckBox("Then run it in ONNX Runtime, for its accuracy, speed and kernels")),
       advice_(plainLabel({}, true)) {
@@ -114,16 +114,17 @@ void ExportDialog::addWeightRows(QFormLayout* form) {
     perChannel_->setChecked(given.perChannel);
     balanced_->setChecked(given.rounding == WeightRounding::Balanced);
     symmetric_->setChecked(given.symmetric);
-    floatInput_->setChecked(given.blockInput == BlockInput::Float);
+    blockInput_->addItems({"Whichever suits the model", "INT8: faster for a few tokens", "FP32: faster for many"});
+    blockInput_->setCurrentIndex(static_cast<int>(given.blockInput));
     for (const auto& [title, widget] : {std::pair<const char*, QWidget*>("INT8 &weights", weightBits_),
                                         {"", perChannel_},
                                         {"", balanced_},
                                         {"INT8 &activations", symmetric_},
                                         {"W4 and W8 &blocks", block_},
-                                        {"", floatInput_},
+                                        {"W4 &multiplies by", blockInput_},
                                         {"&Recovery", recovery_}}) {
         form->addRow(title, widget);
-        form->setRowVisible(widget, given.mentions(widget == block_ || widget == floatInput_ ? isWeightOnly
+        form->setRowVisible(widget, given.mentions(widget == block_ || widget == blockInput_ ? isWeightOnly
                                                    : widget == recovery_                     ? hasIntegerWeights
                                                                                              : quantizesActivations));
     }
@@ -150,7 +151,7 @@ Recipe ExportDialog::recipe() const {
     chosen.perChannel = perChannel_->isChecked();
     chosen.recovery = static_cast<Recovery>(recovery_->currentIndex());
     chosen.block = block_->currentData().toLongLong();
-    chosen.blockInput = floatInput_->isChecked() ? BlockInput::Float : BlockInput::Int8;
+    chosen.blockInput = static_cast<BlockInput>(blockInput_->currentIndex());
     chosen.symmetric = symmetric_->isChecked();
     chosen.weightBits = static_cast<WeightBits>(weightBits_->currentIndex());
     chosen.rounding = balanced_->isChecked() ? WeightRounding::Balanced : WeightRounding::Nearest;
@@ -166,7 +167,7 @@ void ExportDialog::refresh() {
     verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
     library_->setEnabled(verifies());
     symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
-    floatInput_->setEnabled(recipe().targetRules().hasBlockKernels);
+    blockInput_->setEnabled(recipe().targetRules().hasBlockKernels);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";

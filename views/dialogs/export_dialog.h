@@ -31,8 +31,8 @@ private:
 
     Snapshot snapshot_;
     QLineEdit *path_, *library_;
-    QComboBox *target_, *weightBits_, *recovery_, *block_;
-    QCheckBox *perChannel_, *balanced_, *symmetric_, *floatInput_, *strip_, *verify_;
+    QComboBox *target_, *weightBits_, *recovery_, *block_, *blockInput_;
+    QCheckBox *perChannel_, *balanced_, *symmetric_, *strip_, *verify_;
     QLabel* advice_;
     QPushButton* accept_ = nullptr;
 };

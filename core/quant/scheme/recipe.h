@@ -28,8 +28,8 @@ enum class Recovery : uint8_t { None, Auto, Best };
 constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"};
 
 /// What ONNX Runtime's kernel multiplies 4-bit weights by. For 8 bits, only int8 has a fast kernel.
-enum class BlockInput : uint8_t { Int8, Float };
-constexpr std::array<std::string_view, 2> kBlockInputNames{"int8", "fp32"};
+enum class BlockInput : uint8_t { Auto, Int8, Float };
+constexpr std::array<std::string_view, 3> kBlockInputNames{"auto", "int8", "fp32"};
 
 /// In any letter case. The error lists the names.
 
@@ -76,7 +76,7 @@ struct Recipe {
     WeightRounding rounding = WeightRounding::Balanced;
     Recovery recovery = Recovery::Auto;
     int64_t block = 0;  // the weights that share a scale in w4 and w8; 0 for the target's own choice
-    BlockInput blockInput = BlockInput::Int8;
+    BlockInput blockInput = BlockInput::Auto;
     std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
     std::string outputs = "*";  // a glob over the outputs that count in a score
 
@@ -92,7 +92,7 @@ struct Recipe {
     /// Refuses a block that the target has no kernel for.
     int64_t blockSize() const;
     bool roundsBlockInput(int weightBitCount) const {
-        return targetRules().hasBlockKernels && (blockInput == BlockInput::Int8 || weightBitCount > 4);
+        return targetRules().hasBlockKernels && (blockInput != BlockInput::Float || weightBitCount > 4);
     }
     bool mentions(Precision precision) const;
     /// Whether the base or any rule has a precision that passes the test.

@@ -156,7 +156,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     json["target"] = nameOf(recipe.target);
     json["recovery"] = nameOf(recipe.recovery);
     if (recipe.block > 0) json["block"] = recipe.block;
-    if (recipe.blockInput != BlockInput::Int8) json["w4_input"] = nameIn(kBlockInputNames, recipe.blockInput);
+    if (recipe.blockInput != BlockInput::Auto) json["w4_input"] = nameIn(kBlockInputNames, recipe.blockInput);
     json["method"] = nameOf(recipe.calibration.method);
     json["percentile"] = recipe.calibration.percentile;
     json["per_channel"] = recipe.perChannel;
