@@ -3,13 +3,14 @@ find_package(ONNX 1.18 REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(HighFive 3 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.43)
+pkg_check_modules(magick REQUIRED IMPORTED_TARGET GraphicsMagick>=1.3.35)
+pkg_check_modules(sound REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 # ONNX Runtime is loaded at run time: only its header is needed to build.
 find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
@@ -20,8 +21,9 @@ target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core
   PUBLIC quantlens_kernels
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
-          JPEG::JPEG PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
-          ${CMAKE_DL_LIBS})
+          PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
+          PkgConfig::sound ${magick_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
+set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${magick_INCLUDEDIR}")
 if(QUANTLENS_SANITIZE MATCHES thread)  # which gives protobuf's messages a field that its prebuilt library lacks
   file(GLOB with_protobuf model/proto_*.cpp model/schema.cpp model/inference.cpp)
   set_source_files_properties(${with_protobuf} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

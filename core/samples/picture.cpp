@@ -1,148 +1,91 @@
 #include "core/samples/picture.h"
 
-#include <bit>
-#include <csetjmp>
-#include <cstdio>
-#include <cstring>
+#include <magick/api.h>
 
-// After <cstdio>, which they need.
-#include <jerror.h>
-#include <jpeglib.h>
-#include <png.h>
+#include <mutex>
 
+#include "core/samples/deep_png.h"
+#include "core/support/names.h"
 #include "kernels/movement.h"
+#include "kernels/parallel.h"
 
 namespace ql {
 namespace {
 
-/// Both libraries report a failure by longjmp, so all that has a destructor lives here, outside the frame that jumps.
-struct Decoding {
-    std::string_view bytes;
-    Tensor pixels;
-    std::string exif, problem;
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-    void allocate(int64_t height, int64_t width, int64_t channels, DType type = DType::UInt8) {
-        constexpr int64_t kMostPixels = int64_t{1} << 28;
-        if (height * width > kMostPixels)
-            unsupported("the picture has ", width, "×", height, " pixels; the limit is ", kMostPixels);
-        pixels = Tensor(type, {height, width, channels});
+/// The settings and the outcome of some calls to GraphicsMagick.
+struct Calls {
+    explicit Calls(std::string_view format) {
+        static std::once_flag once;
+        std::call_once(once, [] {
+            const int threads = threadCount();  // which it sets
+            InitializeMagickEx(nullptr, MAGICK_OPT_NO_SIGNAL_HANDER, nullptr);
+            setThreadCount(threads);
+        });
+        GetExceptionInfo(&problem);
+        settings.reset(CloneImageInfo(nullptr));
+        format.copy(settings->magick, format.size());
+        settings->subrange = 1;  // the first page or frame
     }
-    uint8_t* row(int64_t y) const {
-        return pixels.data<uint8_t>() + y * pixels.dim(1) * pixels.dim(2) * elementSize(pixels.type());
+    ~Calls() { DestroyExceptionInfo(&problem); }
+    Calls(const Calls&) = delete;
+    Calls& operator=(const Calls&) = delete;
+
+    Owned<Image> take(Image* image) const {
+        Owned<Image> owned(image, DestroyImageList);
+        const std::string reason = problem.reason != nullptr ? problem.reason : "it cannot be decoded";
+        const bool isCutShort = lowerCase(reason).find("premature end") != std::string::npos;  // only a warning to it
+        require(owned && problem.severity < ErrorException && !isCutShort, "the ", settings->magick,
+                " is damaged: ", reason);
+        return owned;
     }
+
+    Owned<ImageInfo> settings{nullptr, DestroyImageInfo};
+    ExceptionInfo problem{};
 };
 
-struct Jpeg : jpeg_error_mgr {
-    jpeg_decompress_struct reader{};
-    std::jmp_buf escape{};
-    std::array<char, JMSG_LENGTH_MAX> message{};
-
-    Jpeg() : jpeg_error_mgr() {
-        reader.err = jpeg_std_error(this);
-        error_exit = [](j_common_ptr info) {
-            auto* self = static_cast<Jpeg*>(info->err);
-            self->format_message(info, self->message.data());
-            std::longjmp(self->escape, 1);  // NOLINT(modernize-avoid-setjmp-longjmp): the library's only way out
-        };
-        emit_message = [](j_common_ptr info, int) {  // it would fill what is missing with grey
-            if (info->err->msg_code == JWRN_JPEG_EOF || info->err->msg_code == JWRN_HIT_MARKER)
-                info->err->error_exit(info);
-        };
-    }
-    ~Jpeg() { jpeg_destroy_decompress(&reader); }
-    Jpeg(const Jpeg&) = delete;
-    Jpeg& operator=(const Jpeg&) = delete;
-};
-
-void readJpeg(Jpeg& jpeg, Decoding& decoding) {
-    jpeg_decompress_struct& reader = jpeg.reader;
-    if (setjmp(jpeg.escape) != 0)
-        invalid("the JPEG is damaged: ", jpeg.message.data());  // NOLINT(modernize-avoid-setjmp-longjmp)
-    jpeg_create_decompress(&reader);
-    jpeg_mem_src(&reader, reinterpret_cast<const uint8_t*>(decoding.bytes.data()), decoding.bytes.size());
-    jpeg_save_markers(&reader, JPEG_APP0 + 1, 0xFFFF);
-    jpeg_read_header(&reader, TRUE);
-    for (jpeg_saved_marker_ptr marker = reader.marker_list; marker != nullptr; marker = marker->next)
-        if (marker->data_length > 6 && std::memcmp(marker->data, "Exif", 4) == 0)
-            decoding.exif.assign(marker->data + 6, marker->data + marker->data_length);
-    const bool isInk = reader.num_components == 4;
-    reader.out_color_space = isInk ? JCS_CMYK : JCS_RGB;
-    decoding.allocate(reader.image_height, reader.image_width, isInk ? 4 : 3);
-    jpeg_start_decompress(&reader);
-    while (reader.output_scanline < reader.output_height) {
-        uint8_t* row = decoding.row(reader.output_scanline);
-        jpeg_read_scanlines(&reader, &row, 1);
-    }
+/// The library knows many more, and runs other programs for some.
+std::string_view formatOf(std::string_view bytes) {
+    using namespace std::string_view_literals;
+    require(!bytes.empty(), "the file is empty");
+    for (const auto& [start, format] : {std::pair("\xFF\xD8"sv, "JPEG"),
+                                        {"\x89PNG", "PNG"},
+                                        {"RIFF", "WEBP"},
+                                        {"II*", "TIFF"},
+                                        {"II+", "TIFF"},
+                                        {"MM\0"sv, "TIFF"},
+                                        {"BM", "BMP"}})
+        if (bytes.starts_with(start)) return format;
+    invalid("this is not a JPEG, PNG, WebP, TIFF or BMP picture");
 }
 
-/// JPEG files store each ink inverted.
-Tensor inkToRgb(const Tensor& inks) {
-    const Tensor rgb(DType::UInt8, {inks.dim(0), inks.dim(1), 3});
-    for (int64_t i = 0; i < rgb.size(); ++i) {
-        const uint8_t* ink = inks.data<uint8_t>() + i / 3 * 4;
-        rgb.data<uint8_t>()[i] = static_cast<uint8_t>((ink[i % 3] * ink[3] + 127) / 255);
-    }
-    return rgb;
-}
-
-struct Png {
-    png_structp reader;
-    png_infop info;
-
-    explicit Png(Decoding& decoding)
-        : reader(png_create_read_struct(
-              PNG_LIBPNG_VER_STRING, &decoding,
-              [](png_structp png, const char* message) {
-                  static_cast<Decoding*>(png_get_error_ptr(png))->problem = message;
-                  png_longjmp(png, 1);
-              },
-              [](png_structp, const char*) {})),
-          info(png_create_info_struct(reader)) {
-        if (info == nullptr) throw std::bad_alloc();
-    }
-    ~Png() { png_destroy_read_struct(&reader, &info, nullptr); }
-    Png(const Png&) = delete;
-    Png& operator=(const Png&) = delete;
-};
-
-void readPng(const Png& png, Decoding& decoding) {
-    if (setjmp(png_jmpbuf(png.reader)) != 0)
-        invalid("the PNG is damaged: ", decoding.problem);  // NOLINT(modernize-avoid-setjmp-longjmp)
-    png_set_read_fn(png.reader, &decoding.bytes, [](png_structp reader, png_bytep out, size_t size) {
-        std::string_view& rest = *static_cast<std::string_view*>(png_get_io_ptr(reader));
-        if (size > rest.size()) png_error(reader, "it is truncated");
-        std::memcpy(out, rest.data(), size);
-        rest.remove_prefix(size);
-    });
-    png_read_info(png.reader, png.info);
-    for (const auto transform : {png_set_expand, png_set_strip_alpha, png_set_gray_to_rgb}) transform(png.reader);
-    if (std::endian::native == std::endian::little) png_set_swap(png.reader);
-    const int passes = png_set_interlace_handling(png.reader);
-    png_read_update_info(png.reader, png.info);
-    decoding.allocate(png_get_image_height(png.reader, png.info), png_get_image_width(png.reader, png.info), 3,
-                      png_get_bit_depth(png.reader, png.info) == 16 ? DType::UInt16 : DType::UInt8);
-    for (int pass = 0; pass < passes; ++pass)
-        for (int64_t y = 0; y < decoding.pixels.dim(0); ++y) png_read_row(png.reader, decoding.row(y), nullptr);
-    png_read_end(png.reader, png.info);
-    png_uint_32 size = 0;
-    png_bytep exif = nullptr;
-    if (png_get_eXIf_1(png.reader, png.info, &size, &exif) != 0) decoding.exif.assign(exif, exif + size);
-}
-
-/// From 1 to 8. EXIF is a TIFF header, and a directory of entries of 12 bytes.
-uint64_t orientationIn(std::string_view exif) {
-    constexpr uint64_t kOrientation = 0x112;
-    const auto numberAt = [&](uint64_t at, int size) {
-        uint64_t number = 0;
-        for (int i = 0; i < size && at + size <= exif.size(); ++i)
-            number = number << 8 | static_cast<uint8_t>(exif[at + (exif.starts_with("II") ? size - 1 - i : i)]);
-        return number;
+Tensor bytesOf(const Image& image, bool withAlpha, Calls& calls) {
+    const auto exported = [&](std::string_view channels) {
+        const Tensor pixels(DType::UInt8, {static_cast<int64_t>(image.rows), static_cast<int64_t>(image.columns),
+                                           std::ssize(channels)});
+        const auto status = DispatchImage(&image, 0, 0, image.columns, image.rows, std::string(channels).c_str(),
+                                          CharPixel, pixels.data(), &calls.problem);
+        require(status == MagickPass, "the picture's pixels cannot be read");
+        return pixels;
     };
-    const uint64_t directory = numberAt(4, 4);
-    for (uint64_t i = 0; i < numberAt(directory, 2); ++i)
-        if (const uint64_t entry = directory + 2 + 12 * i; numberAt(entry, 2) == kOrientation)
-            return numberAt(entry + 8, numberAt(entry + 2, 2) == 4 ? 4 : 2);
-    return 1;
+    const bool isInk = image.colorspace == CMYKColorspace;
+    if (!isInk && !IsRGBCompatibleColorspace(image.colorspace))
+        unsupported("the picture's colours are in ", ColorspaceTypeToString(image.colorspace), "; save it as RGB");
+    Tensor pixels = exported(isInk ? "CMYK" : withAlpha && image.matte != 0 ? "RGBA" : "RGB");
+    for (int64_t i = 0; isInk && i < pixels.size(); i += 4) {
+        uint8_t* ink = pixels.data<uint8_t>() + i;
+        for (int c = 0; c < 3; ++c) ink[c] = static_cast<uint8_t>(((255 - ink[c]) * (255 - ink[3]) + 127) / 255);
+    }
+    if (withAlpha && (isInk || image.matte == 0)) return take(pixels, 2, {0, 1, 2, -1}, Tensor::scalar<uint8_t>(255));
+    return isInk ? narrow(pixels, 2, 0, 3) : pixels;
+}
+
+/// From 1 to 8, as EXIF numbers them.
+uint64_t orientationOf(const Image& image) {
+    const ImageAttribute* tag = GetImageAttribute(&image, "EXIF:Orientation");
+    return numberIn<uint64_t>(tag != nullptr && tag->value != nullptr ? tag->value : "").value_or(image.orientation);
 }
 
 Tensor upright(const Tensor& pixels, uint64_t orientation) {
@@ -166,25 +109,40 @@ Tensor upright(const Tensor& pixels, uint64_t orientation) {
 
 }  // namespace
 
-bool hasSixteenBits(const Path& picture) {
-    std::array<char, 25> start{};  // a PNG's signature, and its header up to the depth
-    if (fileSize(picture) < start.size()) return false;
-    readRange(picture, 0, start.size(), start.data());
-    return std::string_view(start.data(), 4) == "\x89PNG" && start.back() == 16;
+Tensor decodePicture(std::string_view bytes, bool withAlpha) {
+    constexpr uint64_t kMostPixels = uint64_t{1} << 28;
+    Calls calls(formatOf(bytes));
+    const Owned<Image> header = calls.take(PingBlob(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
+    if (header->rows * header->columns > kMostPixels)
+        unsupported("the picture has ", header->columns, "×", header->rows, " pixels; the limit is ", kMostPixels);
+    if (header->depth > 8 && !isDeepPng(bytes))
+        unsupported("the picture has ", header->depth,
+                    " bits for each channel, which only a PNG keeps here; save it as one");
+    const Owned<Image> image =
+        calls.take(BlobToImage(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
+    return upright(isDeepPng(bytes) ? decodeDeepPng(bytes, withAlpha) : bytesOf(*image, withAlpha, calls),
+                   orientationOf(*image));
 }
 
-Tensor decodePicture(std::string_view bytes) {
-    Decoding decoding{bytes};
-    if (bytes.starts_with("\xFF\xD8")) {
-        Jpeg jpeg;
-        readJpeg(jpeg, decoding);
-    } else {
-        require(bytes.starts_with("\x89PNG"),
-                bytes.empty() ? "the file is empty" : "this is not a JPEG or PNG picture");
-        readPng(Png(decoding), decoding);
-    }
-    return upright(decoding.pixels.dim(2) == 4 ? inkToRgb(decoding.pixels) : decoding.pixels,
-                   orientationIn(decoding.exif));
+std::string pictureAddress(const Tensor& rgb) {
+    Calls calls("PNG");
+    const Owned<Image> image =
+        calls.take(ConstituteImage(rgb.dim(1), rgb.dim(0), "RGB", CharPixel, rgb.plain().data(), &calls.problem));
+    std::string_view("PNG").copy(image->magick, 3);
+    image->magick[3] = '\0';
+    size_t size = 0;
+    const Owned<void> file(ImageToBlob(calls.settings.get(), image.get(), &size, &calls.problem), MagickFree);
+    require(file != nullptr, "the picture cannot be encoded");
+    const Owned<void> digits(Base64Encode(static_cast<const unsigned char*>(file.get()), size, &size), MagickFree);
+    if (!digits) throw std::bad_alloc();
+    return text("data:image/png;base64,", static_cast<const char*>(digits.get()));
+}
+
+Tensor thumbnailOf(const Tensor& picture, int64_t side) {
+    const Tensor plain = picture.plain();
+    const int64_t step = ceilDiv(std::max({plain.dim(0), plain.dim(1), side}), side);
+    return gatherStrided(plain, {ceilDiv(plain.dim(0), step), ceilDiv(plain.dim(1), step), plain.dim(2)},
+                         {step * plain.dim(1) * plain.dim(2), step * plain.dim(2), 1});
 }
 
 }  // namespace ql

@@ -5,12 +5,14 @@
 
 namespace ql {
 
-/// A JPEG or PNG file, whatever its name says, as [height, width, 3]: RGB, and upright by its EXIF orientation. It is
-/// uint16 for a 16-bit PNG, and else uint8. Alpha is dropped and colour profiles are ignored, as in Pillow's
-/// convert("RGB").
-Tensor decodePicture(std::string_view bytes);
+/// A JPEG, PNG, WebP, TIFF or BMP file, whatever its name says, as [height, width, 3 or 4]: RGB or RGBA, and upright by
+/// its orientation tag. It is uint16 for a 16-bit PNG, and else uint8. Colour profiles are ignored, as in Pillow.
+Tensor decodePicture(std::string_view bytes, bool withAlpha = false);
 
-/// From the file's header alone.
-bool hasSixteenBits(const Path& picture);
+/// Of uint8 [height, width, 3], as the `data:` address of a PNG.
+std::string pictureAddress(const Tensor& rgb);
+
+/// Every Nth pixel of [height, width, channels], so that neither side exceeds `side`.
+Tensor thumbnailOf(const Tensor& picture, int64_t side = 320);
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/samples/picture.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 
@@ -52,7 +53,8 @@ Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t co
 
 template <class Level>
 Tensor inChannels(const Tensor& rgb, Channels channels) {
-    if (channels != Channels::Grey) return channels == Channels::Bgr ? take(rgb, 2, {2, 1, 0}) : rgb;
+    if (channels == Channels::Bgr) return take(rgb, 2, rgb.dim(2) == 4 ? Shape{2, 1, 0, 3} : Shape{2, 1, 0});
+    if (channels != Channels::Grey) return rgb;
     const Tensor grey(rgb.type(), {rgb.dim(0), rgb.dim(1), 1});
     for (int64_t i = 0; i < grey.size(); ++i) {
         const Level* pixel = rgb.data<Level>() + 3 * i;
@@ -64,10 +66,14 @@ Tensor inChannels(const Tensor& rgb, Channels channels) {
 /// The picture's height and width once resized, before it is cropped or padded.
 std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& steps) {
     if (steps.fit == Preprocessing::Fit::Stretch) return {steps.height, steps.width};
-    const bool crops = steps.fit == Preprocessing::Fit::Crop;
+    const bool crops = steps.crops();
+    const auto uncropped = [&](int64_t wanted) {
+        return std::floor(static_cast<double>(wanted) / (crops ? steps.cropShare : 1));
+    };
+    if (steps.fit == Preprocessing::Fit::StretchCrop)
+        return {std::llround(uncropped(steps.height)), std::llround(uncropped(steps.width))};
     const auto ratioOf = [&](int64_t wanted, int64_t axis) {
-        return std::floor(static_cast<double>(wanted) / (crops ? steps.cropShare : 1)) /
-               static_cast<double>(picture.dim(axis));
+        return uncropped(wanted) / static_cast<double>(picture.dim(axis));
     };
     const double ratio = crops ? std::max(ratioOf(steps.height, 0), ratioOf(steps.width, 1))
                                : std::min(ratioOf(steps.height, 0), ratioOf(steps.width, 1));
@@ -78,14 +84,15 @@ std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& s
     return {scaled(0), scaled(1)};
 }
 
-}  // namespace
-
+/// Rounds a 16-bit picture to 8 bits.
 Tensor inBytes(const Tensor& picture) {
     if (picture.type() == DType::UInt8) return picture;
     Program program;
     return evaluate(quantize(load(program, picture.to(DType::Float32)), kLevelsInAByte, 0, DType::UInt8),
                     DType::Float32, DType::UInt8);
 }
+
+}  // namespace
 
 PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std::move(steps)) {
     using Order = Preprocessing::Order;
@@ -103,23 +110,27 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (hasBatchAxis_) sizes.erase(sizes.begin());
 
     const auto areChannels = [](int64_t size) { return size == 1 || size == 3; };
-    if (steps_.order == Order::Auto)
-        steps_.order = !areChannels(sizes[0]) && areChannels(sizes[2]) ? Order::Nhwc : Order::Nchw;
+    const bool areLast = areChannels(sizes[2]) || (sizes[2] == 4 && sizes[0] != 4);
+    if (steps_.order == Order::Auto) steps_.order = !areChannels(sizes[0]) && areLast ? Order::Nhwc : Order::Nchw;
     if (steps_.order == Order::Nchw) std::ranges::rotate(sizes, sizes.begin() + 1);
     if (steps_.channels == Channels::Auto) steps_.channels = sizes[2] == 1 ? Channels::Grey : Channels::Rgb;
-    const int64_t channels = steps_.channels == Channels::Grey ? 1 : 3;
+    hasAlpha_ = sizes[2] == 4 && steps_.channels != Channels::Grey;
+    const int64_t channels = steps_.channels == Channels::Grey ? 1 : hasAlpha_ ? 4 : 3;
+    if (hasAlpha_ && steps_.mean.size() == 3) steps_.mean.push_back(0);
+    if (hasAlpha_ && steps_.deviation.size() == 3) steps_.deviation.push_back(1);
     if (sizes[2] >= 0 && sizes[2] != channels)
         refuse(", but the pictures would have ", countText(channels, "channel"),
                steps_.order == Order::Nchw ? " first" : " last");
     if (std::max(std::ssize(steps_.mean), std::ssize(steps_.deviation)) > channels)
-        refuse(", so mean and std each take one number");
+        refuse(", so mean and std each take one number", channels == 3 ? ", or three" : "");
     if (steps_.width == 0 && (sizes[0] > 0) != (sizes[1] > 0)) refuse("; give the pictures' width and height");
     if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
     if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
         refuse(", but the pictures would be ", steps_.width, " wide and ", steps_.height, " high");
 }
 
-Tensor PictureInput::fit(const Tensor& picture) const {
+Tensor PictureInput::fit(std::string_view file) const {
+    const Tensor picture = decodePicture(file, hasAlpha_);
     const bool isDeep = picture.type() == DType::UInt16;
     Tensor bytes = (isDeep ? inChannels<uint16_t> : inChannels<uint8_t>)(picture, steps_.channels);
     if (steps_.width == 0) return bytes;
@@ -128,7 +139,8 @@ Tensor PictureInput::fit(const Tensor& picture) const {
     for (const size_t axis : {1, 0}) {  // across first, and each pass rounds to bytes, as in Pillow
         const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
         const int64_t excess = resized[axis] - wanted;
-        const auto first = static_cast<int64_t>(std::nearbyint(static_cast<double>(std::max<int64_t>(excess, 0)) / 2));
+        const double margin = static_cast<double>(std::max<int64_t>(excess, 0)) / 2;
+        const auto first = static_cast<int64_t>(steps_.cropRoundsDown ? margin : std::nearbyint(margin));
         bytes = (isDeep ? resizeRows<uint16_t> : resizeRows<uint8_t>)(transpose(bytes, {1, 0, 2}), resized[axis], first,
                                                                       std::min(wanted, resized[axis]), steps_.filter);
     }
@@ -139,6 +151,14 @@ Tensor PictureInput::fit(const Tensor& picture) const {
         if (length < std::ssize(indices)) bytes = take(bytes, axis, indices, grey);
     }
     return bytes;
+}
+
+Tensor PictureInput::inTrueColours(const Tensor& fitted) const {
+    const Channels channels = steps_.channels;
+    return take(inBytes(fitted), 2,
+                channels == Channels::Grey  ? Shape{0, 0, 0}
+                : channels == Channels::Bgr ? Shape{2, 1, 0}
+                                            : Shape{0, 1, 2});
 }
 
 Tensor PictureInput::normalize(const Tensor& fitted) const {

@@ -5,20 +5,19 @@
 
 namespace ql {
 
-/// Rounds a 16-bit picture to 8 bits.
-Tensor inBytes(const Tensor& picture);
-
 /// Turns pictures into a model's input.
 class PictureInput {
 public:
     /// Settles what the steps leave to the model, and refuses what does not fit it.
     PictureInput(const Model& model, Preprocessing steps);
 
-    /// From RGB to the input's size and channels, at the same depth, as [height, width, channels]. Resizing is
-    /// antialiased, and agrees with Pillow's.
-    Tensor fit(const Tensor& picture) const;
+    /// From a file's bytes to the input's size and channels, at the same depth, as [height, width, channels]. Resizing
+    /// is antialiased, and agrees with Pillow's.
+    Tensor fit(std::string_view file) const;
     /// From those to the input's type and layout, without the batch axis.
     Tensor normalize(const Tensor& fitted) const;
+    /// From those to 8-bit RGB, for showing.
+    Tensor inTrueColours(const Tensor& fitted) const;
 
     const Preprocessing& steps() const { return steps_; }  // with no Auto
     bool hasBatchAxis() const { return hasBatchAxis_; }
@@ -26,7 +25,7 @@ public:
 private:
     Preprocessing steps_;
     DType type_;
-    bool hasBatchAxis_;
+    bool hasBatchAxis_, hasAlpha_;
 };
 
 }  // namespace ql

@@ -14,10 +14,22 @@ void Preprocessing::check() const {
     require(pad >= 0 && pad <= 255, "the padding's grey must be from 0 to 255");
     require(std::isfinite(scale) && scale != 0, "the scale must be a number other than 0");
     for (const std::vector<double>* values : {&mean, &deviation})
-        require((values->size() == 1 || values->size() == 3) &&
+        require((values->size() == 1 || values->size() == 3 || values->size() == 4) &&
                     std::ranges::all_of(*values, [](double value) { return std::isfinite(value); }),
-                "mean and std each take one number, or three");
+                "mean and std each take one number, or three, or four with the alpha");
     require(std::ranges::count(deviation, 0) == 0, "std must not be 0");
+}
+
+std::string Preprocessing::describe() const {
+    const auto listed = [](const std::vector<double>& numbers) {
+        std::vector<std::string> parts(numbers.size());
+        std::ranges::transform(numbers, parts.begin(), [](double number) { return text(number); });
+        return joinText(parts, " ");
+    };
+    return text(width > 0 ? text(width, "×", height, ", ") : "", nameIn(kFitNames, fit),
+                crops() ? text(" keeping ", cropShare) : "", ", ", nameIn(kFilterNames, filter),
+                channels == Channels::Bgr ? ", BGR" : "", ", scale 1/", 1 / scale, ", mean ", listed(mean), ", std ",
+                listed(deviation));
 }
 
 Preprocessing presetNamed(std::string_view name) {

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace ql {
 
 struct Preprocessing {
-    enum class Fit : uint8_t { Stretch, Crop, Letterbox };
+    enum class Fit : uint8_t { Stretch, Crop, Letterbox, StretchCrop };
     enum class Filter : uint8_t { Bilinear, Bicubic };
     enum class Channels : uint8_t { Auto, Rgb, Bgr, Grey };
     enum class Order : uint8_t { Auto, Nchw, Nhwc };
@@ -24,13 +25,17 @@ struct Preprocessing {
     // A float input gets (byte × scale − mean) / deviation; an integer input gets the bytes.
     double scale = 1.0 / 255;
     std::vector<double> mean{0}, deviation{1};  // one for all channels, or one for each in the model's order
+    bool cropRoundsDown = false;                // an odd margin, as transformers does; torchvision rounds it to even
 
+    bool crops() const { return fit == Fit::Crop || fit == Fit::StretchCrop; }
+    /// `224×224, crop keeping 0.875, bicubic, …`
+    std::string describe() const;
     /// Refuses values that make no sense.
     void check() const;
     bool operator==(const Preprocessing&) const = default;
 };
 
-constexpr std::array<std::string_view, 3> kFitNames{"stretch", "crop", "letterbox"};
+constexpr std::array<std::string_view, 4> kFitNames{"stretch", "crop", "letterbox", "stretch-crop"};
 constexpr std::array<std::string_view, 2> kFilterNames{"bilinear", "bicubic"};
 constexpr std::array<std::string_view, 4> kChannelsNames{"auto", "rgb", "bgr", "grey"};
 constexpr std::array<std::string_view, 3> kOrderNames{"auto", "nchw", "nhwc"};
