@@ -6,6 +6,7 @@
 #include "core/analysis/score.h"
 #include "core/engine/ort.h"
 #include "core/model/labels.h"
+#include "core/samples/side_files.h"
 #include "core/samples/text_samples.h"
 #include "core/samples/token_feed.h"
 #include "kernels/divergence.h"

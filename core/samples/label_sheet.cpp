@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <span>
 
+#include "core/samples/folders.h"
 #include "core/samples/npz.h"
-#include "core/samples/picture_folder.h"
 #include "core/support/csv.h"
 #include "core/support/names.h"
 
@@ -20,11 +21,6 @@ using TitleTest = std::function<bool(std::string_view)>;
 bool namesFiles(std::string_view title) {
     static const std::set<std::string> kTitles{"file", "filename", "file_name", "image", "img", "name", "path"};
     return kTitles.contains(lowerCase(title));
-}
-
-bool namesSamples(std::string_view title) {
-    static const std::set<std::string> kTitles{"id", "image_id", "index"};
-    return namesFiles(title) || kTitles.contains(lowerCase(title));
 }
 
 /// Columns of 0 and 1, with one 1 in each row, become one column of its place. A column of names before them stays.
@@ -100,7 +96,7 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
         const std::string& cell = rows[0][column];
         const std::string title = column < titles.size() ? titles[column] : "";
         const int rank =
-            holdsPicture(cell) || holdsArrays(cell)                                                           ? 0
+            holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell)                                       ? 0
             : namesFiles(title)                                                                               ? 1
             : namesSamples(title)                                                                             ? 2
             : column == (labels == 0 || (rows[0].size() > 2 && !titles.empty() && titles[0].empty()) ? 1 : 0) ? 3
@@ -113,6 +109,11 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
 }
 
 }  // namespace
+
+bool namesSamples(std::string_view title) {
+    static const std::set<std::string> kTitles{"id", "image_id", "index", "idx"};
+    return namesFiles(title) || kTitles.contains(lowerCase(title));
+}
 
 bool namesLabels(std::string_view title) {
     static const std::set<std::string> kTitles{"label",  "labels",  "class", "classes",  "class_id", "label_id",

@@ -18,6 +18,8 @@ LabelSheet readLabelSheet(std::string_view content, const std::string& column);
 
 /// Whether a column or an array of this name usually holds labels.
 bool namesLabels(std::string_view title);
+/// Likewise, the samples' names or numbers.
+bool namesSamples(std::string_view title);
 
 std::optional<double> finiteIn(std::string_view field);
 inline bool isNumber(const std::string& field) { return finiteIn(field).has_value(); }

@@ -1,12 +1,14 @@
 #include "core/samples/labels.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
+#include "core/samples/folders.h"
 #include "core/samples/label_sheet.h"
 #include "core/samples/npz.h"
-#include "core/samples/picture_folder.h"
 #include "core/support/names.h"
 #include "kernels/reduce.h"
 
@@ -20,16 +22,21 @@ int64_t classOf(double number) {
 }
 
 /// Numbers stand for themselves. Names are numbered in sorted order, as training code usually does.
-Labels classesOf(const std::vector<std::string>& names, bool areNumbers, const std::vector<std::string>& unused = {}) {
+Labels classesOf(size_t count, const std::function<std::string(size_t)>& nameAt, bool areNumbers,
+                 const std::vector<std::string>& unused = {}) {
     std::map<std::string, int64_t> numbers;
     for (const std::string& name : unused) numbers[name];
-    for (const std::string& name : names) numbers[name];
-    for (int64_t next = 0; auto& [name, number] : numbers)
-        number = areNumbers ? classOf(finiteIn(name).value_or(-1)) : next++;
-    std::vector<int64_t> classes(names.size());
-    std::ranges::transform(names, classes.begin(), [&](const std::string& name) { return numbers[name]; });
-    return {classes, areNumbers ? 0 : std::ssize(numbers)};
+    for (size_t i = 0; i < count; ++i) numbers[nameAt(i)];
+    Labels labels{std::vector<int64_t>(count)};
+    for (auto& [name, number] : numbers) {
+        number = areNumbers ? classOf(finiteIn(name).value_or(-1)) : labels.names++;
+        if (!areNumbers) labels.sortedNames.push_back(name);
+    }
+    for (size_t i = 0; i < count; ++i) labels.classes[i] = numbers[nameAt(i)];
+    return labels;
 }
+
+bool namesFile(const std::string& cell) { return holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell); }
 
 Labels labelsOfArray(const Path& path, const std::string& name) {
     const std::vector<Array> arrays = openArrays(path);
@@ -49,7 +56,7 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
 
 /// For each file, the row that names it: by the longest end of its path that any row has, with or without the
 /// extension.
-std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std::vector<std::string>& files) {
+std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const FileList& files) {
     std::map<std::string, size_t> rows;
     for (size_t row = 0; row < names.size(); ++row) {
         std::string name = names[row];
@@ -58,8 +65,9 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std
                 "' is listed twice");
     }
     std::vector<size_t> chosen;
-    std::map<size_t, std::string> owners;
-    for (const std::string& file : files) {
+    std::vector<size_t> owners(names.size(), files.size());
+    for (size_t index = 0; index < files.size(); ++index) {
+        const std::string file = files[index];
         const std::string whole = std::filesystem::absolute(file).lexically_normal().generic_string();
         auto found = rows.end();
         for (size_t start = 0; found == rows.end() && start < whole.size();
@@ -68,9 +76,9 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const std
             if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
         }
         require(found != rows.end(), "no row names ", file);
-        const auto [owner, isNew] = owners.emplace(found->second, file);
-        require(isNew, "the row '", names[found->second], "' fits both ", owner->second, " and ", file,
-                "; give more of each path");
+        if (const size_t owner = std::exchange(owners[found->second], index); owner < files.size())
+            invalid("the row '", names[found->second], "' fits both ", files[owner], " and ", file,
+                    "; give more of each path");
         chosen.push_back(found->second);
     }
     return chosen;
@@ -88,15 +96,14 @@ std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
 }
 
 /// For each sample, its row. Empty if the rows are in the samples' order.
-std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const std::vector<std::string>& files, const Path& path,
+std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files, const Path& path,
                                   const Progress& progress) {
     if (sheet.keys.empty()) return {};
     const std::vector<std::string>& best = sheet.keys.front();
     if (!files.empty()) {
         const std::string stem = Path(files[0]).stem().string();
         for (const std::vector<std::string>& names : sheet.keys)
-            if (holdsPicture(names[0]) || holdsArrays(names[0]) || std::ranges::count(names, stem) > 0)
-                return rowsOfFiles(names, files);
+            if (namesFile(names[0]) || std::ranges::count(names, stem) > 0) return rowsOfFiles(names, files);
         std::vector<size_t> order = rowsByNumber(best);
         return order.empty() ? rowsOfFiles(best, files) : order;
     }
@@ -115,23 +122,15 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const std::vector<std
     return {};
 }
 
-Labels labelsOfText(const Path& path, const std::string& column, const std::vector<std::string>& files,
-                    const Progress& progress) {
+Labels labelsOfText(const Path& path, const std::string& column, const FileList& files, const Progress& progress) {
     const LabelSheet sheet = readLabelSheet(readFile(path), column);
     const std::vector<std::string>& cells = sheet.labels;
     for (size_t row = 0; row < cells.size(); ++row)
         require(!cells[row].empty(), "the row for '", sheet.keys.empty() ? "" : sheet.keys[0][row],
                 "' has no label; the file may hold one header, and then only labelled samples");
-    const auto word = std::ranges::find_if_not(cells, isNumber);
-    if (word != cells.end() && std::ranges::any_of(cells, isNumber))
-        invalid("label '", *word, "' is not a number, as others are; only the first row may be a header");
-    if (word != cells.end() && (holdsPicture(*word) || holdsArrays(*word)))
-        invalid("'", *word, "' is a file's name, not a label; put each file's label beside it");
-    if (word != cells.end())
-        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
-    const Labels labels = classesOf(cells, word == cells.end());
+    const Labels labels = labelsOfCells(cells.size(), [&](size_t row) { return cells[row]; }, {});
     const std::vector<size_t> order = rowsOfSamples(sheet, files, path, progress);
-    Labels matched{std::vector<int64_t>(order.size()), labels.names};
+    Labels matched{std::vector<int64_t>(order.size()), labels.names, labels.sortedNames};
     std::ranges::transform(order, matched.classes.begin(), [&](size_t row) { return labels.classes[row]; });
     return order.empty() ? labels : matched;
 }
@@ -144,19 +143,64 @@ std::string ambiguousNames(int64_t names, int64_t classes) {
         " classes, so their sorted order does not give the classes' numbers; label each sample with its number");
 }
 
-Labels readLabels(const Path& path, const std::string& column, const std::vector<std::string>& files,
-                  const Progress& progress) {
-    return holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, progress);
+Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cellAt,
+                     const std::function<std::string(size_t)>& placeOf) {
+    const auto at = [&](size_t i) { return placeOf ? placeOf(i) + ": " : ""; };
+    std::optional<size_t> word;
+    bool hasNumber = false;
+    for (size_t i = 0; i < count; ++i) {
+        const std::string cell = cellAt(i);
+        if (cell.empty()) invalid(at(i), "there is no label");
+        const std::optional<double> number = finiteIn(cell);
+        if (number && placeOf) concerning(placeOf(i), [&] { return classOf(*number); });
+        hasNumber = hasNumber || number;
+        if (!number && !word) word = i;
+    }
+    if (word && hasNumber)
+        invalid(at(*word), "label '", cellAt(*word),
+                "' is not a number, as others are; only the first row may be a header");
+    if (word && namesFile(cellAt(*word)))
+        invalid("'", cellAt(*word), "' is a file's name, not a label; put each file's label beside it");
+    return classesOf(count, cellAt, !word);
 }
 
-Labels labelsOfFolders(const Path& root, const std::vector<std::string>& files) {
-    std::vector<std::string> folders;
-    for (const std::string& file : files) {
-        const Path relative = Path(file).lexically_relative(root);
-        if (!relative.has_parent_path()) return {};
-        folders.push_back(relative.begin()->string());
+bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress) {
+    const auto plain = [](std::string name) {
+        std::ranges::replace(name, '_', ' ');
+        return lowerCase(name);
+    };
+    std::multimap<std::string, int64_t> numbers;
+    for (int64_t i = 0; i < std::ssize(classNames); ++i) {
+        numbers.emplace(plain(classNames[i]), i);
+        if (const size_t comma = classNames[i].find(','); comma != std::string::npos)  // the first of its synonyms
+            numbers.emplace(plain(classNames[i].substr(0, comma)), i);
     }
-    if (std::ranges::count(folders, folders.front()) == std::ssize(folders)) return {};
+    if (labels.names == 0 || std::ranges::any_of(labels.sortedNames, [&](const std::string& name) {
+            return numbers.count(plain(name)) != 1;
+        }))
+        return false;
+    for (int64_t& label : labels.classes) label = numbers.find(plain(labels.sortedNames[label]))->second;
+    labels = {std::move(labels.classes)};
+    progress.warn("the labels are names, which take their numbers from the model's config.json");
+    return true;
+}
+
+Labels readLabels(const Path& path, const std::string& column, const FileList& files,
+                  const std::vector<std::string>& classNames, const Progress& progress) {
+    Labels labels = holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, progress);
+    if (!numberByClassNames(labels, classNames, progress) && labels.names > 0)
+        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
+    return labels;
+}
+
+Labels labelsOfFolders(const Path& root, const FileList& files) {
+    const auto folderOf = [&](size_t index) {
+        const Path relative = Path(files[index]).lexically_relative(root);
+        return relative.has_parent_path() ? relative.begin()->string() : "";
+    };
+    std::set<std::string> folders;
+    for (size_t index = 0; index < files.size() && !folders.contains(""); ++index) folders.insert(folderOf(index));
+    if (folders.size() < 2 || folders.contains("")) return {};
     const auto isDigits = [](const std::string& name) {
         return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;
     };
@@ -166,7 +210,8 @@ Labels labelsOfFolders(const Path& root, const std::vector<std::string>& files) 
         if (const std::string name = entry.path().filename().string();
             entry.is_directory(unknown) && !isHiddenName(name))
             all.push_back(name);
-    return std::ranges::all_of(folders, isDigits) ? classesOf(folders, true) : classesOf(folders, false, all);
+    return std::ranges::all_of(folders, isDigits) ? classesOf(files.size(), folderOf, true)
+                                                  : classesOf(files.size(), folderOf, false, all);
 }
 
 }  // namespace ql

@@ -1,57 +1,24 @@
 #include "core/samples/text_samples.h"
 
+#include "core/samples/running_tokens.h"
+#include "core/samples/sentences.h"
+#include "core/samples/side_files.h"
 #include "core/samples/token_feed.h"
 
 namespace ql {
 namespace {
 
-struct Sentences {
-    int64_t count;
-    std::function<std::vector<int64_t>(int64_t index)> tokensOf;
-    std::function<std::string(int64_t index)> describe;
-};
-
-std::string withoutMarks(std::string words) {
-    if (words.starts_with("\xEF\xBB\xBF")) words.erase(0, 3);
-    std::erase(words, '\r');
-    return words;
-}
-
-Sentences windowsOf(const Path& path, const Tokenizer& tokenizer, int64_t window) {
-    const auto ids = std::make_shared<const Shape>(tokenizer.encode(withoutMarks(readFile(path))).ids);
-    require(std::ssize(*ids) >= window, "its ", countText(std::ssize(*ids), "token"), " do not fill a window of ",
-            window);
-    return {std::ssize(*ids) / window,
-            [=](int64_t index) { return Shape(ids->begin() + index * window, ids->begin() + (index + 1) * window); },
-            [=](int64_t index) { return text(path.string(), ", window ", index + 1); }};
-}
-
-Sentences linesOf(const Path& path, const Tokenizer& tokenizer, int64_t mostTokens) {
-    struct Line {
-        size_t number, start, length;
-    };
-    const auto whole = std::make_shared<const std::string>(withoutMarks(readFile(path)));
-    const auto lines = std::make_shared<std::vector<Line>>();
-    for (size_t number = 1, start = 0, end = 0; start < whole->size(); ++number, start = end + 1) {
-        end = std::min(whole->find('\n', start), whole->size());
-        if (whole->find_first_not_of(" \t", start) < end) lines->push_back({number, start, end - start});
-    }
-    const auto tokensOf = [=](int64_t index) {
-        const Line& line = (*lines)[index];
-        return tokenizer.encode(std::string_view(*whole).substr(line.start, line.length), {.maxTokens = mostTokens})
-            .ids;
-    };
-    return {std::ssize(*lines), tokensOf,
-            [=](int64_t index) { return text(path.string(), ", line ", (*lines)[index].number); }};
-}
+using Encoder = std::function<Encoding(size_t index)>;
 
 /// Padded on the right, to `length` or else to the longest.
-Feed feedOf(const Model& model, const Roles& roles, const std::vector<Shape>& rows, int64_t length, int64_t padding) {
-    for (const Shape& row : rows) length = std::max(length, std::ssize(row));
+Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>& rows, int64_t length,
+            int64_t padding) {
+    for (const Encoding& row : rows) length = std::max(length, std::ssize(row.ids));
     const std::optional<size_t> maskInput = roles.find(Role::Mask);
     Shape ids;
+    Shape types;
     Shape mask;
-    for (const Shape& row : rows) {
+    for (const auto& [row, typeIds] : rows) {
         require(!row.empty(), "the tokenizer makes no token of it");
         require(maskInput || std::ssize(row) == length,
                 "it would need padding, but the model takes no attention mask; use --window, or a batch of 1");
@@ -61,17 +28,80 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Shape>& ro
         mask.resize(ids.size(), 1);
         ids.resize(ids.size() + length - row.size(), padding);
         mask.resize(ids.size(), 0);
+        types.insert(types.end(), typeIds.begin(), typeIds.end());
+        types.resize(ids.size(), 0);
     }
+    const Shape shape{std::ssize(rows), length};
     Feed feed(roles.inputs.size());
-    feed[roles.find(Role::Tokens).value_or(0)] = Tensor::of(ids, {std::ssize(rows), length});
-    if (maskInput && std::ranges::count(mask, 0) > 0) feed[*maskInput] = Tensor::of(mask, {std::ssize(rows), length});
+    feed[roles.find(Role::Tokens).value_or(0)] = Tensor::of(ids, shape);
+    if (maskInput && std::ranges::count(mask, 0) > 0) feed[*maskInput] = Tensor::of(mask, shape);
+    if (const std::optional<size_t> input = roles.find(Role::TokenTypes)) feed[*input] = Tensor::of(types, shape);
     return completeFeed(model, roles, feed);
+}
+
+/// The user's limit; or else the least of the model's and the tokenizer's.
+int64_t mostTokens(const Model& model, const Tokenizer& tokenizer, int64_t context, const TextSettings& settings) {
+    require(context == 0 || std::max(settings.window, settings.maxTokens) <= context,
+            settings.window > context ? "a window of " : "a limit of ", std::max(settings.window, settings.maxTokens),
+            " is longer than the model's ", countText(context, "token"));
+    if (settings.maxTokens > 0) return settings.maxTokens;
+    Shape limits = configuredNumbers(model, "tokenizer_config.json", {"/model_max_length"});
+    limits.insert(limits.end(), {context, tokenizer.maxTokens()});
+    std::erase_if(limits, [](int64_t limit) { return limit <= 0; });
+    return limits.empty() ? 0 : std::ranges::min(limits);
+}
+
+int64_t paddingOf(const Model& model, const Tokenizer& tokenizer) {
+    for (const char* token : {"[PAD]", "<pad>"})
+        if (const std::optional<int64_t> id = tokenizer.idOf(token)) return *id;
+    const Shape given = configuredNumbers(model, "config.json", {"/pad_token_id"});  // a classifier may look for it
+    return !given.empty() && given[0] >= 0 && given[0] < tokenizer.size() ? given[0] : 0;
+}
+
+Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const SampleOptions& options, RawSamples& raw,
+                  const Progress& progress) {
+    const int64_t window = options.text.window;
+    const int64_t enough = options.maxSamples == 0 && options.labels.empty() ? options.limit : 0;
+    const auto tokens = std::make_shared<RunningTokens>(tokenizer);
+    readRunningText(
+        model, options,
+        [&](std::string_view words) {
+            tokens->append(words);
+            return enough == 0 ||
+                   tokens->size() / window / (raw.fixedBatch > 0 ? raw.fixedBatch : options.batch) < enough;
+        },
+        progress);
+    tokens->finish();
+    require(tokens->size() >= window, "its ", countText(tokens->size(), "token"), " do not fill a window of ", window);
+    raw.count = tokens->size() / window;
+    raw.describe = [source = options.source](size_t index) { return text(source, ", window ", index + 1); };
+    const Encoder encode = [=](size_t index) {
+        return Encoding{tokens->read(static_cast<int64_t>(index) * window, window)};
+    };
+    raw.show = [=](size_t index) { return Exhibit{tokenizer.decode(encode(index).ids)}; };
+    return encode;
+}
+
+Encoder linesOf(const Model& model, const Tokenizer& tokenizer, int64_t most, const SampleOptions& options,
+                RawSamples& raw, const Progress& progress) {
+    Sentences sentences = sentencesOf(model, options, progress);
+    raw.count = sentences.count;
+    raw.labels = std::move(sentences.labels);
+    raw.describe = [source = options.source, placeOf = sentences.placeOf](size_t index) {
+        return text(source, ", ", placeOf(index));
+    };
+    raw.show = [read = sentences.read](size_t index) { return Exhibit{joinText(read(index), "\n")}; };
+    return [tokenizer, most, read = sentences.read](size_t index) {
+        const std::vector<std::string> texts = read(index);
+        return texts.size() == 2 ? tokenizer.encodePair(texts[0], texts[1], {.maxTokens = most})
+                                 : tokenizer.encode(texts[0], {.maxTokens = most});
+    };
 }
 
 }  // namespace
 
 Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
-    Path path = settings.tokenizer.empty() ? sideFile(model, "tokenizer.json") : Path(settings.tokenizer);
+    Path path = settings.tokenizer.empty() ? sideFile(model.path, "tokenizer.json") : Path(settings.tokenizer);
     require(!path.empty(),
             "text needs a tokenizer.json, and there is none beside the model or one folder up; give --tokenizer");
     return path;
@@ -82,7 +112,7 @@ int64_t contextLengthOf(const Model& model) {
     return given.empty() ? 0 : std::max<int64_t>(given[0], 0);
 }
 
-Samples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
+RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     fileSize(options.source);  // a missing file is the likelier fault, and is named first
     const Roles roles(*model);
     const std::vector<TensorId> inputs = model->inputs();
@@ -95,28 +125,23 @@ Samples textSamples(const ModelPtr& model, const SampleOptions& options, const P
     fixed.resize(2, -1);
     const Path file = tokenizerFileFor(*model, options.text);
     const Tokenizer tokenizer = Tokenizer::load(file);
-    const int64_t context = fixed[1] > 0 ? fixed[1] : contextLengthOf(*model);
-    require(context == 0 || options.text.window <= context, "a window of ", options.text.window,
-            " is longer than the model's ", countText(context, "token"));
-    const int64_t most = context > 0 && tokenizer.maxTokens() > 0 ? std::min(context, tokenizer.maxTokens())
-                                                                  : std::max(context, tokenizer.maxTokens());
-    const Sentences sentences = options.text.window > 0 ? windowsOf(options.source, tokenizer, options.text.window)
-                                                        : linesOf(options.source, tokenizer, most);
-    const int64_t batch = fixed[0] > 0 ? fixed[0] : options.batch;
-    const int64_t count = batchesOf(sentences.count, batch, fixed[0] > 0, progress);
-    const int64_t padding = tokenizer.idOf("[PAD]").value_or(tokenizer.idOf("<pad>").value_or(0));
-    const auto read = [=](size_t index) {
-        std::vector<Shape> rows;
-        for (int64_t row = static_cast<int64_t>(index) * batch; row < sentences.count && std::ssize(rows) < batch;
-             ++row)
-            rows.push_back(sentences.tokensOf(row));
+    const int64_t most = mostTokens(*model, tokenizer, fixed[1] > 0 ? fixed[1] : contextLengthOf(*model), options.text);
+    RawSamples raw{.fixedBatch = std::max<int64_t>(fixed[0], 0),
+                   .files = FileList::of(options.source),
+                   .decode = [tokenizer](std::span<const int64_t> ids) { return tokenizer.decode(ids); }};
+    const Encoder encode = options.text.window > 0 ? windowsOf(*model, tokenizer, options, raw, progress)
+                                                   : linesOf(*model, tokenizer, most, options, raw, progress);
+    raw.feedOf = [=, padding = paddingOf(*model, tokenizer)](std::span<const size_t> samples) {
+        std::vector<Encoding> rows(samples.size());
+        std::ranges::transform(samples, rows.begin(), encode);
         return feedOf(*model, roles, rows, fixed[1], padding);
     };
-    return {.count = static_cast<size_t>(count),
-            .read = read,
-            .describe = [=](size_t index) { return sentences.describe(static_cast<int64_t>(index) * batch); },
-            .files = {options.source},
-            .spareRows = static_cast<size_t>(std::max<int64_t>(sentences.count - count * batch, 0))};
+    raw.show = [=, words = raw.show](size_t index) {
+        Exhibit exhibit = words(index);
+        for (const int64_t id : encode(index).ids) exhibit.tokens.push_back(tokenizer.decode({&id, 1}));
+        return exhibit;
+    };
+    return raw;
 }
 
 }  // namespace ql

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/samples/samples.h"
+#include "core/samples/raw_samples.h"
 #include "core/text/tokenizer.h"
 
 namespace ql {
@@ -11,7 +11,7 @@ Path tokenizerFileFor(const Model& model, const TextSettings& settings);
 /// The most tokens that the model's config.json allows; 0 if that is not known.
 int64_t contextLengthOf(const Model& model);
 
-/// From a .txt file: a sample for each line that is not blank, or for each window of the running text.
-Samples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
+/// A sample for each line or row, or for each window of the running text.
+RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
 
 }  // namespace ql

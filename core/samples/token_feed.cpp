@@ -1,7 +1,6 @@
 #include "core/samples/token_feed.h"
 
-#include <nlohmann/json.hpp>
-
+#include "core/samples/side_files.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -80,30 +79,6 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
                       .to(type.element);
     }
     return feed;
-}
-
-Path sideFile(const Model& model, std::string_view name) {
-    const Path folder = std::filesystem::absolute(model.path).parent_path();
-    std::error_code ignored;
-    for (const Path& path : {folder / name, folder.parent_path() / name})
-        if (std::filesystem::is_regular_file(path, ignored)) return path;
-    return {};
-}
-
-std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
-                                       std::initializer_list<const char*> pointers) {
-    using Json = nlohmann::json;
-    const Path path = sideFile(model, file);
-    if (path.empty()) return {};
-    const Json root = concerning(path.string(), [&] { return Json::parse(readFile(path), nullptr, false); });
-    require(root.is_object(), path.string(), ": this is not a JSON object");
-    std::vector<int64_t> numbers;
-    for (const char* pointer : pointers) {
-        if (!numbers.empty() || !root.contains(Json::json_pointer(pointer))) continue;
-        for (const Json& value : root.at(Json::json_pointer(pointer)))  // a number is a list of itself
-            if (value.is_number_integer()) numbers.push_back(value.get<int64_t>());
-    }
-    return numbers;
 }
 
 }  // namespace ql

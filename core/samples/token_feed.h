@@ -13,11 +13,4 @@ bool isSupplied(const Roles& roles, size_t input);
 /// that count along the mask.
 Feed completeFeed(const Model& model, const Roles& roles, Feed feed);
 
-/// The file of this name beside the model, or one folder up; empty if there is none.
-Path sideFile(const Model& model, std::string_view name);
-
-/// The whole numbers under the first of these JSON pointers that a side file has: one, a list's, or none.
-std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
-                                       std::initializer_list<const char*> pointers);
-
 }  // namespace ql

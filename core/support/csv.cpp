@@ -1,28 +1,36 @@
 #include "core/support/csv.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
+#include <ranges>
 
 #include "kernels/error.h"
 
 namespace ql {
 namespace {
 
-/// Takes one field from `rest`, and leaves it at the separator or the line's end.
-std::string takeField(std::string_view& rest, char separator) {
-    const std::string blanks = separator == '\t' ? " " : " \t";
-    rest.remove_prefix(std::min(rest.find_first_not_of(blanks), rest.size()));
+constexpr size_t kNowhere = std::string_view::npos;
+
+/// Takes a field in quotation marks off `rest`, if it starts with one.
+std::optional<std::string> takeQuoted(std::string_view& rest, char separator) {
+    const std::string_view blanks = separator == '\t' ? " " : " \t";
+    size_t at = rest.find_first_not_of(blanks);
+    if (at == kNowhere || rest[at] != '"') return std::nullopt;
     std::string field;
-    while (rest.starts_with('"')) {  // two quotes in a row stand for one
-        const size_t close = rest.find('"', 1);
-        require(close != std::string_view::npos, "a quotation mark is never closed");
-        field += rest.substr(1, close - 1);
-        rest.remove_prefix(close + 1);
-        if (rest.starts_with('"')) field += '"';
+    for (size_t close = 0; at < rest.size() && rest[at] == '"'; at = close + 1) {  // two in a row stand for one
+        if (close > 0) field += '"';
+        close = rest.find('"', at + 1);
+        if (close == kNowhere && separator == '\t') return std::nullopt;  // many such files use no quoting
+        require(close != kNowhere, "a quotation mark is never closed");
+        field += rest.substr(at + 1, close - at - 1);
     }
-    const std::string_view plain = rest.substr(0, rest.find_first_of(std::string{separator, '\r', '\n'}));
-    rest.remove_prefix(plain.size());
-    return field.append(plain.substr(0, plain.find_last_not_of(blanks) + 1));
+    at = std::min(rest.find_first_not_of(blanks, at), rest.size());
+    const bool endsField = at == rest.size() || rest[at] == separator || rest[at] == '\r' || rest[at] == '\n';
+    const bool spansLines = field.find_first_of("\r\n") != kNowhere;
+    require(endsField || !spansLines || separator == '\t', "a quotation mark is never closed");
+    if (!endsField || (separator == '\t' && spansLines && field.find('\t') != kNowhere)) return std::nullopt;
+    rest.remove_prefix(at);
+    return field;
 }
 
 std::string_view firstLine(std::string_view content) { return content.substr(0, content.find_first_of("\r\n")); }
@@ -30,20 +38,36 @@ std::string_view firstLine(std::string_view content) { return content.substr(0, 
 /// Excel writes `sep=;` to name the separator.
 bool holdsNoRow(std::string_view line) {
     return line.starts_with('#') || (line.starts_with("sep=") && line.size() == 5) ||
-           line.find_first_not_of(" \t,;") == std::string_view::npos;
+           line.find_first_not_of(" \t,;") == kNowhere;
 }
 
-/// The one that comes first in the most lines, since a title may hold any.
-char separatorOf(std::string_view content) {
-    constexpr std::string_view kSeparators = ",;\t";
-    std::array<size_t, kSeparators.size()> votes{};
-    for (std::string_view line; !content.empty(); content.remove_prefix(std::min(line.size() + 1, content.size()))) {
-        line = firstLine(content);
-        const std::string_view trimmed = line.substr(0, line.find_last_not_of(" \t") + 1);
-        const size_t at = trimmed.find_first_of(kSeparators, trimmed.starts_with('"') ? trimmed.find('"', 1) : 0);
-        if (at != std::string_view::npos && !holdsNoRow(line)) ++votes[kSeparators.find(trimmed[at])];
+/// Skips to the next line that holds a row.
+bool reachRow(std::string_view& rest) {
+    while (!rest.empty() && holdsNoRow(firstLine(rest)))
+        rest.remove_prefix(std::min(firstLine(rest).size() + 1, rest.size()));
+    return !rest.empty();
+}
+
+/// How many of the first rows agree on a number of fields above 1; none unless most do. Titles do not count.
+int64_t rowsAgreeing(std::string_view rest, char separator) {
+    constexpr int64_t kRows = 200;
+    constexpr int64_t kTitles = 5;
+    std::map<size_t, int64_t> widths;
+    int64_t rows = 0;
+    try {
+        for (int64_t seen = 0; seen < kRows && reachRow(rest); ++seen) {
+            const std::string_view line = firstLine(rest);
+            const CsvRow row = takeCsvRow(rest, separator);
+            const auto splitsQuotes = [](const std::string& field) { return std::ranges::count(field, '"') % 2 == 1; };
+            const bool isCut = row.size() > 1 && line.find(separator) < line.find_last_not_of(" \t");
+            if (isCut && (separator == '\t' || std::ranges::count_if(row, splitsQuotes) < 2)) ++widths[row.size()];
+            rows += rows > 0 || isCut || seen >= kTitles ? 1 : 0;
+        }
+    } catch (const Error&) {
+        ++rows;  // whoever reads the rows names this one
     }
-    return kSeparators[std::ranges::max_element(votes) - votes.begin()];
+    const int64_t most = widths.empty() ? 0 : std::ranges::max(widths | std::views::values);
+    return 2 * most >= rows ? most : 0;
 }
 
 bool looksLikeFormula(const std::string& field) {
@@ -52,22 +76,38 @@ bool looksLikeFormula(const std::string& field) {
 
 }  // namespace
 
-std::vector<std::vector<std::string>> parseCsv(std::string_view content) {
-    require(content.find('\0') == std::string_view::npos, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
-    std::vector<std::vector<std::string>> rows;
-    const char separator = separatorOf(content);
-    for (; !content.empty(); content.remove_prefix(content.empty() ? 0 : 1)) {
-        if (const std::string_view line = firstLine(content); holdsNoRow(line)) {
-            content.remove_prefix(line.size());
-            continue;
+std::string trimmed(std::string_view field) {
+    field.remove_prefix(std::min(field.find_first_not_of(" \t"), field.size()));
+    return std::string(field.substr(0, field.find_last_not_of(" \t") + 1));
+}
+
+CsvRow takeCsvRow(std::string_view& rest, char separator) {
+    CsvRow row;
+    for (bool goesOn = true; goesOn; rest.remove_prefix(rest.starts_with("\r\n") ? 2 : rest.empty() ? 0 : 1)) {
+        if (std::optional<std::string> quoted = takeQuoted(rest, separator)) {
+            row.push_back(std::move(*quoted));
+        } else {
+            rest.remove_prefix(
+                row.emplace_back(rest.substr(0, rest.find_first_of(std::string{separator, '\r', '\n'}))).size());
         }
-        std::vector<std::string>& row = rows.emplace_back(1, takeField(content, separator));
-        while (content.starts_with(separator)) {
-            content.remove_prefix(1);
-            row.push_back(takeField(content, separator));
-        }
+        goesOn = rest.starts_with(separator);
     }
+    return row;
+}
+
+char separatorOf(std::string_view content, char usual) {
+    std::pair<int64_t, char> best(0, usual);
+    for (const char separator : {'\t', ';', '|', ','})
+        if (const int64_t rows = rowsAgreeing(content, separator); rows > best.first) best = {rows, separator};
+    return best.second;
+}
+
+std::vector<CsvRow> parseCsv(std::string_view content) {
+    require(content.find('\0') == kNowhere, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
+    std::vector<CsvRow> rows;
+    for (const char separator = separatorOf(content); reachRow(content);)
+        for (std::string& field : rows.emplace_back(takeCsvRow(content, separator))) field = trimmed(field);
     return rows;
 }
 

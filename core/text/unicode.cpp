@@ -71,6 +71,11 @@ size_t characterBefore(std::string_view text, size_t end) {
     return end - 1;
 }
 
+std::string shortened(std::string_view text, size_t bytes) {
+    return text.size() <= bytes ? std::string(text)
+                                : std::string(text.substr(0, characterBefore(text, bytes + 1))) + "…";
+}
+
 void appendCharacter(std::string& out, char32_t character) {
     if (character < 0x80) return out.push_back(static_cast<char>(character));
     std::array<uint8_t, 4> bytes{};

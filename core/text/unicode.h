@@ -29,6 +29,8 @@ inline char32_t nextCharacter(std::string_view text, size_t& at) {
 
 /// Where the character that ends at `end` starts.
 size_t characterBefore(std::string_view text, size_t end);
+/// With an ellipsis in place of what follows about so many bytes.
+std::string shortened(std::string_view text, size_t bytes);
 void appendCharacter(std::string& out, char32_t character);
 
 /// Where the white space that starts at `from` ends.

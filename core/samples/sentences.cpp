@@ -1,0 +1,122 @@
+#include "core/samples/sentences.h"
+
+#include "core/samples/folders.h"
+#include "core/samples/label_sheet.h"
+#include "core/samples/table_samples.h"
+#include "core/text/unicode.h"
+
+namespace ql {
+namespace {
+
+/// Those that the options name; or the one whose title says so; or the one that holds sentences.
+std::vector<size_t> textColumns(const Table& table, const SampleOptions& options, const Progress& progress) {
+    std::vector<size_t> columns(options.text.columns.size());
+    std::ranges::transform(options.text.columns, columns.begin(),
+                           [&](const std::string& given) { return table.column(given); });
+    require(columns.size() <= 2, "give one text column, or two for pairs");
+    if (!columns.empty()) return columns;
+    std::vector<size_t> titled;
+    std::vector<size_t> wordy;
+    std::vector<size_t> lettered;
+    std::vector<std::string> names;
+    for (size_t column = 0; column < table.width(); ++column) {
+        names.push_back(table.nameOf(column));
+        const std::vector<std::string> cells = table.firstCells(column);
+        const std::string title = table.titles().empty() ? "" : table.titles()[column];
+        if (namesLabels(title) || namesSamples(title)) continue;
+        const auto mostly = [&](const auto& test) {
+            return 2 * std::ranges::count_if(cells, test) > std::ssize(cells);
+        };
+        if (namesText(title)) titled.push_back(column);
+        if (mostly([](const std::string& cell) { return std::ranges::count(cell, ' ') > 1; })) wordy.push_back(column);
+        if (mostly([](const std::string& cell) { return !cell.empty() && !isNumber(cell); }))
+            lettered.push_back(column);
+    }
+    columns = !titled.empty() ? titled : !wordy.empty() ? wordy : lettered;
+    require(columns.size() == 1, columns.empty() ? "no column" : "more than one column",
+            " plainly holds the text; choose among ", joinText(names), " with --text-column, twice for pairs");
+    if (table.width() > 1)
+        progress.warn(text(options.source, ": the text is taken from column ", table.nameOf(columns[0])));
+    return columns;
+}
+
+Sentences sentencesOfTable(const Model& model, const SampleOptions& options, const Progress& progress) {
+    std::vector<std::string> titles = options.text.columns;
+    if (options.labels.empty()) titles.push_back(options.labelColumn);
+    const Table table(options.source, titles, progress);
+    const std::vector<size_t> columns = textColumns(table, options, progress);
+    const auto rows = std::make_shared<std::vector<uint32_t>>();
+    std::string firstEmpty;
+    for (size_t index = 0; index < table.size(); ++index) {
+        progress.stopIfCancelled();
+        const CsvRow row = table[index];
+        if (std::ranges::any_of(columns, [&](size_t column) { return !trimmed(row[column]).empty(); })) {
+            rows->push_back(static_cast<uint32_t>(index));
+        } else if (firstEmpty.empty()) {
+            firstEmpty = table.placeOf(index);
+        }
+    }
+    if (!firstEmpty.empty())
+        progress.warn(text(options.source, ": ", countText(table.size() - rows->size(), "row"),
+                           " without text in column ", table.nameOf(columns[0]), " will not be used, the first at ",
+                           firstEmpty));
+    const auto rowOf = [rows](size_t index) { return (*rows)[index]; };
+    const std::optional<size_t> labels =
+        options.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
+    require(!labels || std::ranges::count(columns, *labels) == 0, "column ", table.nameOf(labels.value_or(0)),
+            " cannot hold both the text and the labels");
+    const auto read = [=](size_t index) {
+        const CsvRow row = table[rowOf(index)];
+        std::vector<std::string> texts;
+        for (const size_t column : columns) {
+            std::string& words = texts.emplace_back(row[column]);
+            for (size_t at = 0; (at = words.find("\r\n", at)) != std::string::npos;) words.erase(at, 1);
+        }
+        return texts;
+    };
+    return {rows->size(), read, [=](size_t index) { return table.placeOf(rowOf(index)); },
+            labelsOfColumn(table, labels, rows->size(), rowOf, model, options, progress)};
+}
+
+}  // namespace
+
+Sentences sentencesOf(const Model& model, const SampleOptions& options, const Progress& progress) {
+    if (holdsTable(options.source)) return sentencesOfTable(model, options, progress);
+    const TextFile file(
+        options.source, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress);
+    const auto read = [file](size_t index) {
+        const std::string record = file[index];
+        std::string_view rest = record;
+        return std::vector{std::string(takeLine(rest))};
+    };
+    return {file.size(), read, [file](size_t index) { return text("line ", file.lineOf(index)); }};
+}
+
+void readRunningText(const Model& model, const SampleOptions& options,
+                     const std::function<bool(std::string_view)>& take, const Progress& progress) {
+    if (holdsTable(options.source)) {
+        const Sentences sentences = sentencesOfTable(model, options, progress);
+        for (size_t index = 0; index < sentences.count; ++index) {
+            progress.report("Tokenizing", index, sentences.count);
+            if (!take(joinText(sentences.read(index), "\n") + "\n")) return;
+        }
+        return;
+    }
+    constexpr uint64_t kPiece = 1 << 16;
+    const HeldFile file(options.source);
+    int64_t line = 1;
+    for (uint64_t at = 0; at < file.size();) {
+        progress.report("Tokenizing", at / kPiece, file.size() / kPiece);
+        std::string piece(std::min(kPiece, file.size() - at), '\0');
+        file.read(at, piece.size(), piece.data());
+        if (const size_t whole = validUtf8Length(piece); at + piece.size() < file.size() && whole + 4 > piece.size())
+            piece.resize(whole);
+        checkText(piece, line);
+        const bool hasMark = std::exchange(at, at + piece.size()) == 0 && piece.starts_with("\xEF\xBB\xBF");
+        line += std::ranges::count(piece, '\n');
+        std::erase(piece, '\r');
+        if (!take(std::string_view(piece).substr(hasMark ? 3 : 0))) return;
+    }
+}
+
+}  // namespace ql

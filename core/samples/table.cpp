@@ -1,0 +1,231 @@
+#include "core/samples/table.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
+
+#include "core/samples/label_sheet.h"
+#include "core/support/names.h"
+
+namespace ql {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Rows = std::vector<CsvRow>;
+
+constexpr size_t kHeadRows = 200;  // that the layout is told from
+
+bool isFilled(const std::string& cell) { return cell.find_first_not_of(" \t") != std::string::npos; }
+int64_t filledIn(const CsvRow& row) { return std::ranges::count_if(row, isFilled); }
+/// Up to and with the last cell that is filled.
+size_t reachOf(const CsvRow& row) { return std::find_if(row.rbegin(), row.rend(), isFilled).base() - row.begin(); }
+
+bool isNumeric(std::string cell) {
+    std::ranges::replace(cell, ',', '.');
+    return isNumber(cell);
+}
+
+/// A line that is a bare string counts as {"text": …}.
+Json objectOf(std::string_view line) {
+    constexpr int kDeepest = 32;
+    const Json value = Json::parse(
+        line,
+        [](int depth, auto, const auto&) {
+            require(depth < kDeepest, "this is nested too deeply");
+            return true;
+        },
+        false);
+    require(value.is_object() || value.is_string(), "this is not a JSON object; the file needs one on each line");
+    return value.is_string() ? Json{{"text", value}} : value;
+}
+
+Rows firstRows(std::string_view rest, char separator) {
+    Rows rows;
+    try {
+        while (!rest.empty() && rows.size() < kHeadRows) {
+            CsvRow row = takeCsvRow(rest, separator);
+            for (std::string& cell : row) cell = trimmed(cell);
+            if (filledIn(row) > 0) rows.push_back(std::move(row));
+        }
+    } catch (const Error&) {
+        return rows;  // the head may end inside a field; if the file does, reading it says so
+    }
+    return rows;
+}
+
+size_t usualWidth(const Rows& rows) {
+    std::map<size_t, int64_t> counts;
+    for (const CsvRow& row : rows) ++counts[row.size()];
+    return std::ranges::max_element(counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
+        ->first;
+}
+
+/// Whether the row has words where the later ones have numbers, or only single words where they have sentences.
+bool standsOut(const CsvRow& top, std::span<const CsvRow> later) {
+    const auto hasSpace = [](const std::string& cell) { return cell.find(' ') != std::string::npos; };
+    const auto mostly = [&](size_t column, const auto& test) {
+        return 10 * std::ranges::count_if(later,
+                                          [&](const CsvRow& row) { return column < row.size() && test(row[column]); }) >
+               9 * std::ssize(later);
+    };
+    const bool hasNumber = std::ranges::any_of(top, isNumeric);
+    for (size_t column = 0; column < top.size(); ++column)
+        if ((!top[column].empty() && !isNumeric(top[column]) && mostly(column, isNumeric)) ||
+            (top.size() > 1 && !hasNumber && std::ranges::none_of(top, hasSpace) && later.size() >= 4 &&
+             mostly(column, hasSpace) && std::ranges::none_of(later, [&](const CsvRow& row) {
+                 return row.back() == top.back() || row[0] == top[0];
+             })))
+            return true;
+    return false;
+}
+
+std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::string>& columns, size_t width) {
+    constexpr size_t kMostTitles = 20;
+    constexpr size_t kMostLoneTitles = 3;  // above a single column, where they look like its cells
+    const auto isAsked = [&](const std::string& cell) {
+        return !numberIn<size_t>(cell) && std::ranges::count(columns, lowerCase(cell), lowerCase) > 0 && !cell.empty();
+    };
+    const auto isKnown = [](const std::string& cell) { return namesText(cell) || namesLabels(cell); };
+    const size_t searched = std::min(rows.size(), kMostTitles);
+    for (size_t i = 0; i < searched; ++i)
+        if (std::ranges::any_of(rows[i], isAsked) && (width == 1 || rows[i].size() > 1)) return i;
+    int64_t fullest = 0;
+    for (size_t i = 0; i < searched; fullest = std::max(fullest, filledIn(rows[i++]))) {
+        const bool mayFollowTitles = filledIn(rows[i]) > fullest || (width == 1 && i <= kMostLoneTitles);
+        if (!mayFollowTitles || (rows[i].size() < width && filledIn(rows[i]) < filledIn(rows.back()))) continue;
+        if (std::ranges::any_of(rows[i], isKnown) && std::ranges::none_of(rows[i], isNumeric) &&
+            (width == 1 || filledIn(rows[i]) > 1 || i + 1 == rows.size() || filledIn(rows[i + 1]) == 1))
+            return i;
+        if (i + 1 < rows.size() && filledIn(rows[i]) >= filledIn(rows[i + 1]) - 1 &&
+            (filledIn(rows[i]) > 1 || filledIn(rows[i + 1]) == 1) && standsOut(rows[i], std::span(rows).subspan(i + 1)))
+            return i;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+bool namesText(std::string_view title) {
+    static const std::set<std::string> kTitles{"text",   "texts",    "sentence", "sentences", "prompt",
+                                               "review", "content",  "tweet",    "message",   "comment",
+                                               "query",  "question", "document"};
+    return kTitles.contains(lowerCase(title));
+}
+
+Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& columns) {
+    const std::string head = headOf(path);
+    Layout layout;
+    if (extensionOf(path) == ".jsonl") {
+        TextFile(path,
+                 [&](std::string_view& rest) {
+                     const std::string_view line = takeLine(rest);
+                     if (layout.skipped >= kHeadRows || trimmed(line).empty()) return false;
+                     const Json object = objectOf(line);
+                     for (const auto& entry : object.items())
+                         if (std::ranges::count(layout.titles, entry.key()) == 0) layout.titles.push_back(entry.key());
+                     ++layout.skipped;
+                     return false;
+                 },
+                 {});
+        return {.width = layout.titles.size(), .titles = layout.titles};
+    }
+    layout.separator = separatorOf(head, extensionOf(path) == ".tsv" ? '\t' : ',');
+    const Rows rows = firstRows(head, layout.separator);
+    if (rows.empty()) return layout;
+    layout.width = usualWidth(rows);
+    if (const std::optional<size_t> header = headerAmong(rows, columns, layout.width)) {
+        std::tie(layout.skipped, layout.titles, layout.width) =
+            std::tuple(*header + 1, rows[*header], rows[*header].size());
+        if (layout.titles[0].starts_with("# ")) layout.titles[0].erase(0, 2);  // as NumPy writes it
+    } else if (rows[0][0].starts_with("sep=")) {
+        layout.skipped = 1;
+    }
+    for (const CsvRow& row : rows | std::views::drop(layout.skipped))
+        if (row.size() == layout.width) layout.used = std::max(layout.used, reachOf(row));
+    return layout;
+}
+
+Table::Table(const Path& path, const std::vector<std::string>& columns, const Progress& progress)
+    : layout_(layoutOf(path, columns)),
+      file_(
+          path,
+          [this, seen = size_t{0}](std::string_view& rest) mutable {
+              CsvRow row = takeRow(rest);
+              if (filledIn(row) == 0 || seen++ < layout_.skipped) return false;
+              if (reachOf(row) > layout_.width || row.size() < layout_.used)
+                  invalid("the row has ", countText(row.size(), "field"), ", but ",
+                          layout_.titles.empty() ? "most have " : "the header has ", layout_.width,
+                          row.size() > layout_.width ? "; put text that holds the separator in quotation marks"
+                          : layout_.titles.empty() && seen < 4 ? "; a title needs a header below it"
+                                                               : "");
+              return layout_.separator == 0 ||
+                     !std::ranges::equal(row, layout_.titles, {}, trimmed);  // joined files repeat the header
+          },
+          progress) {
+    require(file_.size() > 0, "there are no samples in it");
+}
+
+CsvRow Table::takeRow(std::string_view& rest) const {
+    if (layout_.separator != 0) return takeCsvRow(rest, layout_.separator);
+    const std::string_view line = takeLine(rest);
+    if (trimmed(line).empty()) return {};
+    const Json object = objectOf(line);
+    CsvRow row;
+    for (const std::string& title : layout_.titles) {
+        const Json value = object.value(title, Json());
+        row.push_back(value.is_string()    ? value.get<std::string>()
+                      : value.is_null()    ? ""
+                      : value.is_boolean() ? text(value.get<bool>() ? 1 : 0)
+                                           : value.dump());
+    }
+    return row;
+}
+
+CsvRow Table::operator[](size_t index) const {
+    const std::string record = file_[index];
+    std::string_view rest = record;
+    CsvRow row = takeRow(rest);
+    row.resize(layout_.width);
+    return row;
+}
+
+std::string Table::nameOf(size_t column) const {
+    return column < titles().size() && !titles()[column].empty() ? text("'", titles()[column], "'") : text(column + 1);
+}
+
+std::vector<std::string> Table::firstCells(size_t column) const {
+    std::vector<std::string> cells(std::min(size(), kHeadRows));
+    for (size_t row = 0; row < cells.size(); ++row) cells[row] = trimmed((*this)[row][column]);
+    return cells;
+}
+
+size_t Table::column(const std::string& given) const {
+    if (const std::optional<size_t> number = numberIn<size_t>(given)) {
+        require(*number >= 1 && *number <= width(), "there is no column ", given, ": the table has ",
+                countText(width(), "column"), ", which count from 1");
+        return *number - 1;
+    }
+    const std::string wanted = lowerCase(trimmed(given));
+    const int64_t count = std::ranges::count(titles(), wanted, lowerCase);
+    if (count > 1 && std::ranges::count(titles(), given) == 1)
+        return std::ranges::find(titles(), given) - titles().begin();
+    require(count < 2, "several columns have the title '", given, "'; give the number of one");
+    require(
+        count > 0, "no column has the title '", given, "'; ",
+        titles().empty() ? "the table has no header, so give the column's number" : "there are: " + joinText(titles()));
+    return std::ranges::find(titles(), wanted, lowerCase) - titles().begin();
+}
+
+std::optional<double> Table::numberOf(std::string_view cell) const {
+    std::string digits = trimmed(cell);
+    if (digits.starts_with('+')) digits.erase(0, 1);
+    const size_t comma = digits.find(',');
+    // 1,250 may be either, but where semicolons separate, that is because the comma is the decimal mark.
+    const bool mayBeThousands = layout_.separator != ';' && digits.size() == comma + 4 && !digits.starts_with("0,") &&
+                                !digits.starts_with("-0,");
+    if (comma != std::string::npos && !mayBeThousands) digits[comma] = '.';
+    return finiteIn(digits);
+}
+
+}  // namespace ql

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/samples/text_file.h"
+#include "core/support/csv.h"
+
+namespace ql {
+
+/// The rows of a .csv, .tsv or .jsonl file, read when asked for. Titles above the header, and empty rows, are left out.
+class Table {
+public:
+    /// A row that has one of `columns`, which are titles or numbers, is the header.
+    Table(const Path& path, const std::vector<std::string>& columns, const Progress& progress);
+
+    size_t size() const { return file_.size(); }
+    size_t width() const { return layout_.width; }
+    /// Of width() cells, as they stand in the file.
+    CsvRow operator[](size_t index) const;
+    std::string placeOf(size_t index) const { return text("line ", file_.lineOf(index)); }
+    /// Trimmed; empty without a header.
+    const CsvRow& titles() const { return layout_.titles; }
+    /// `'sentence'`, or `2`.
+    std::string nameOf(size_t column) const;
+    /// The column's cells in the first rows, trimmed.
+    std::vector<std::string> firstCells(size_t column) const;
+
+    /// By its title, in any letter case, or by its number from 1. The error lists the columns.
+    size_t column(const std::string& given) const;
+    /// Nothing unless it is finite. Where semicolons or tabs separate the cells, it may have a decimal comma.
+    std::optional<double> numberOf(std::string_view cell) const;
+
+private:
+    struct Layout {
+        char separator = 0;          // 0 for JSON Lines
+        size_t skipped = 0;          // rows, up to and with the header
+        size_t width = 0, used = 0;  // a row may leave out the empty columns after those that are used
+        CsvRow titles;
+    };
+
+    static Layout layoutOf(const Path& path, const std::vector<std::string>& columns);
+    CsvRow takeRow(std::string_view& rest) const;
+
+    Layout layout_;
+    TextFile file_;
+};
+
+/// Whether a column of this title usually holds text.
+bool namesText(std::string_view title);
+
+}  // namespace ql
