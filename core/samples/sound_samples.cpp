@@ -1,0 +1,140 @@
+#include "core/samples/sound_samples.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/model/roles.h"
+#include "core/samples/log_mel.h"
+#include "core/samples/preprocessor.h"
+#include "core/samples/sound.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+using Features = SoundSettings::Features;
+
+/// How clips fill the model's inputs.
+struct SoundInput {
+    SoundSettings settings;  // with nothing left to the model, but an open length
+    size_t values = 0;       // the input that takes them
+    std::optional<size_t> mask;
+    Shape sizes;  // of that input
+};
+
+SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
+    given.check();
+    const std::vector<TensorId> inputs = model.inputs();
+    SoundInput made{.settings = given, .mask = Roles(model).find(Role::Mask)};
+    require(inputs.size() == (made.mask ? 2 : 1),
+            "clips can feed a model of one input, and perhaps an attention mask, but this has ", inputs.size(),
+            "; save a .npz with one array for each");
+    made.values = made.mask == 0 ? 1 : 0;
+    const Value& input = model[inputs[made.values]];
+    const auto refuse = [&](const auto&... why) {
+        invalid("input '", input.name, "' takes ", input.type.describe(), why...);
+    };
+    SoundSettings& settings = made.settings;
+    Shape& sizes = made.sizes =
+        input.type.dims ? input.type.sizes() : Shape(settings.features == Features::LogMel ? 3 : 2, -1);
+    if (!isFloat(input.type.element) || sizes.empty() || sizes.size() > 3) refuse(", which is not sound");
+    const bool hasBands = sizes.size() == 3 && sizes[1] != 1;
+    if (settings.features == Features::Auto && hasBands && sizes[1] != 80 && sizes[1] != 128)
+        refuse(", which is neither a waveform nor Whisper's features; give --preprocessor or --features");
+    if (settings.features == Features::Auto) settings.features = hasBands ? Features::LogMel : Features::Waveform;
+    const bool isMel = settings.features == Features::LogMel;
+    if (isMel ? !hasBands : hasBands && sizes[1] > 0)
+        refuse(", but the clips would be ", isMel ? "[batch, mels, frames]" : "waveforms");
+    if (isMel && settings.mels == 0) settings.mels = sizes[1] > 0 ? sizes[1] : 80;
+    const int64_t step = isMel ? settings.hop : 1;
+    if (settings.length == 0 && sizes.back() > 0) settings.length = sizes.back() * step;
+    if ((isMel && sizes[1] > 0 && sizes[1] != settings.mels) ||
+        (sizes.back() > 0 && sizes.back() != settings.length / step))
+        refuse(", but the clips would be ", settings.describe());
+    settings.check();
+    return made;
+}
+
+std::vector<float> clipOf(const std::string& file, const SoundSettings& settings) {
+    std::vector<float> clip = readSound(file, settings.rate, settings.length);
+    if (!settings.normalizes) return clip;
+    const auto count = static_cast<double>(clip.size());
+    const double mean = std::accumulate(clip.begin(), clip.end(), 0.0) / count;
+    const double variance =
+        std::accumulate(clip.begin(), clip.end(), 0.0,
+                        [&](double sum, float value) { return sum + (value - mean) * (value - mean); }) /
+        count;
+    for (float& value : clip) value = static_cast<float>((value - mean) / std::sqrt(variance + 1e-7));
+    return clip;
+}
+
+Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
+    const SoundSettings& settings = input.settings;
+    const bool isMel = settings.features == Features::LogMel;
+    const int64_t step = isMel ? settings.hop : 1;
+    int64_t length = settings.length;
+    for (const std::vector<float>& clip : clips) length = std::max(length, std::ssize(clip));
+    std::vector<Tensor> rows;
+    Shape mask;
+    for (std::vector<float>& clip : clips) {
+        require(input.mask || settings.length > 0 || std::ssize(clip) == length,
+                "the clips of one batch differ in length, and the model takes no attention mask; use a batch of 1");
+        for (int64_t i = 0; input.mask && i < length / step; ++i) mask.push_back(i * step < std::ssize(clip) ? 1 : 0);
+        clip.resize(length);
+        rows.push_back(isMel ? logMel(clip, settings)
+                             : Tensor::of(clip, input.sizes.size() == 3 ? Shape{1, length} : Shape{length}));
+    }
+    Feed feed(input.mask ? 2 : 1);
+    feed[input.values] = input.sizes.size() > 1 ? stack(rows, 0) : rows.front();
+    if (input.mask) feed[*input.mask] = Tensor::of(mask, {std::ssize(clips), length / step});
+    return feed;
+}
+
+/// Low bands at the bottom; dark is quiet.
+Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
+    constexpr int64_t kWidth = 200;
+    const double seconds = static_cast<double>(clip.size()) / static_cast<double>(settings.rate);
+    settings.mels = settings.mels > 0 ? settings.mels : 80;
+    clip.resize(std::max<size_t>(clip.size(), settings.fft));
+    const Tensor features = logMel(clip, settings);
+    const float top = std::ranges::max(features.span<const float>());
+    const Tensor picture(DType::UInt8, {settings.mels, kWidth, 3});
+    for (int64_t i = 0; i < picture.size(); ++i) {
+        const int64_t frame = i / 3 % kWidth * features.dim(1) / kWidth;
+        const float level =
+            1 + (features.data<float>()[(settings.mels - 1 - i / 3 / kWidth) * features.dim(1) + frame] - top) / 2;
+        picture.data<uint8_t>()[i] =
+            static_cast<uint8_t>(255 * std::clamp(2.2F * level - 0.6F * static_cast<float>(i % 3), 0.0F, 1.0F));
+    }
+    return {text(fixedText(seconds, 1), " s"), picture};
+}
+
+}  // namespace
+
+RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
+                        const Progress& progress) {
+    const Path found = options.sound ? Path() : preprocessorFileOf(model.path);
+    const std::optional<SoundSettings> given =
+        found.empty() ? options.sound : followPreprocessor(found, progress).sound;
+    const SoundInput input = soundInputOf(model, given.value_or(SoundSettings()));
+    if (!given)
+        progress.warn(text("no preprocessor_config.json says how the model hears, so the clips are taken as ",
+                           input.settings.describe(), "; give --preprocessor, or --sample-rate and --features"));
+    const auto read = [input, files](std::span<const size_t> samples) {
+        std::vector<std::vector<float>> clips;
+        for (const size_t sample : samples) {
+            const auto decode = [&] { return clipOf(files[sample], input.settings); };
+            clips.push_back(clips.empty() ? decode() : concerning(files[sample], decode));
+        }
+        return feedOf(input, std::move(clips));
+    };
+    return {.count = files.size(),
+            .fixedBatch = input.sizes.size() == 1 ? 1 : std::max<int64_t>(input.sizes[0], 0),
+            .feedOf = read,
+            .describe = [files](size_t sample) { return files[sample]; },
+            .show = [input, files](
+                        size_t sample) { return spectrogramOf(clipOf(files[sample], input.settings), input.settings); },
+            .files = files};
+}
+
+}  // namespace ql
