@@ -2,8 +2,7 @@
 
 #include "core/model/model.h"
 #include "core/samples/labels.h"
-#include "core/samples/preprocessing.h"
-#include "core/samples/text_settings.h"
+#include "core/samples/options.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
 
@@ -12,15 +11,13 @@ namespace ql {
 /// One value for each of the model's inputs, in their order.
 using Feed = std::vector<Tensor>;
 
-struct SampleOptions {
-    std::string source;                   // a file, a folder, `random` or `random:N`
-    int64_t batch = 1;                    // samples in a feed, where the model leaves that open
-    int64_t limit = 0;                    // only so many feeds; 0 for all
-    std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for random samples
-    std::string labels;                   // a file; without one, pictures have their subfolders
-    std::optional<Preprocessing> preprocessing;
-    std::string labelColumn;  // a title or a number from 1; empty to find it
-    TextSettings text;
+enum class SampleKind : uint8_t { Arrays, Pictures, Sound, Text, Table };
+
+/// A sample or an answer as a person would know it.
+struct Exhibit {
+    std::string words;
+    Tensor picture;  // small 8-bit RGB: as the model gets it, or a clip's spectrogram
+    std::vector<std::string> tokens;
 };
 
 /// Feeds for one model, read when asked for. One thread at a time may use them.
@@ -29,28 +26,32 @@ struct Samples {
     std::function<Feed(size_t index)> read;  // already checked against the model's inputs
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
-    std::vector<std::string> files;
-    bool arePictures = false;
+    FileList files;
+    SampleKind kind = SampleKind::Arrays;
     std::function<Labels(size_t index)> labelsOf;  // of the feed's samples; empty without labels
     size_t spareRows = 0;                          // samples at the end that fill no feed
+    std::string source, labelFile;
+    size_t available = 0;  // samples, or feeds of arrays, before any were drawn
+    /// A name for one sample of a feed, and the sample itself. Empty for arrays.
+    std::function<std::pair<std::string, Exhibit>(size_t index, size_t row)> show;
+    std::function<std::string(std::span<const int64_t> tokens)> decode;  // empty but for text
 
     Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
     /// At most so many feeds.
     Samples first(size_t feeds) const;
+    /// These feeds alone.
+    Samples only(std::vector<size_t> feeds) const;
     /// Without the feeds that are held out, and without labels.
     Samples withoutHoldout() const;
     /// Refuses an output that is one of the files, or the folder that holds one.
     void refuseOverwritingWith(const Path& output) const;
 };
 
-/// Whether the source is `random` or `random:N`, and so no file.
-inline bool namesNoise(std::string_view source) { return source == "random" || source.starts_with("random:"); }
+/// What this model would take the source for.
+SampleKind kindOf(const Model& model, const std::string& source, const Progress& progress = {});
 
 /// Reads the first feed too, so that samples which do not fit are refused at once.
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress = {});
-
-/// The .npz and .npy files and the test_data_set_N folders directly in a folder, in natural order.
-std::vector<std::string> feedFilesIn(const Path& folder);
 
 /// How many feeds so many samples make. Where the batch size is fixed, a last short one is dropped, with a warning.
 int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress);

@@ -1,0 +1,122 @@
+#include "core/samples/array_samples.h"
+
+#include "core/model/onnx_file.h"
+#include "core/samples/fit.h"
+#include "core/samples/folders.h"
+#include "core/samples/npz.h"
+#include "core/samples/side_files.h"
+
+namespace ql {
+namespace {
+
+/// How one input's array divides into feeds.
+struct Stack {
+    Array array;             // without a reader for an input that is supplied
+    int64_t rows = 0;        // for each feed; 0 if every feed gets the whole array
+    bool dropsAxis = false;  // each row is a feed's whole value
+    int64_t feeds = 1;
+
+    Tensor read(int64_t index) const {
+        if (!array.rows) return {};
+        if (rows == 0) return array.whole();
+        const Tensor part = array.rows(index * rows, std::min(rows, array.shape[0] - index * rows));
+        return dropsAxis ? part.reshaped({array.shape.begin() + 1, array.shape.end()}) : part;
+    }
+};
+
+Stack stackOf(const Value& input, const Array& array, int64_t batch, const Progress& progress) {
+    if (array.shape.empty()) return {array};
+    const int64_t length = array.shape[0];
+    if (input.type.dims && std::ssize(array.shape) == input.type.rank() + 1) return {array, 1, true, length};
+    if (input.type.dims && std::ssize(array.shape) != input.type.rank())
+        invalid("input '", input.name, "' takes ", input.type.describe(), ", but the array has shape ", array.shape,
+                "; stack the samples on the first axis");
+    const int64_t fixed = input.type.dims ? input.type.sizes()[0] : -1;
+    if (fixed <= 0) return {array, batch, false, ceilDiv(length, batch)};
+    require(length >= fixed, "input '", input.name, "' takes ", input.type.describe(), ", but the array has shape ",
+            array.shape);
+    return {array, fixed, false, batchesOf(length, fixed, true, progress)};
+}
+
+Samples stackedSamples(const Model& model, const Path& path, int64_t batch, const Progress& progress) {
+    const std::vector<TensorId> inputs = model.inputs();
+    std::vector<Stack> stacks;
+    std::optional<int64_t> count;
+    for (const std::optional<Array>& found : arraysForInputs(model, openArrays(path))) {
+        const Array array = found.value_or(Array());
+        const Stack& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
+        if (stack.rows == 0) continue;
+        require(count.value_or(stack.feeds) == stack.feeds, "array '", array.name, "' holds ",
+                countText(stack.feeds, "feed"), ", but the one before it holds ", count.value_or(0),
+                "; if the file is a single feed, put it in a folder and give that");
+        count = stack.feeds;
+    }
+    const auto read = [stacks](size_t index) {
+        Feed feed;
+        for (const Stack& stack : stacks) feed.push_back(stack.read(static_cast<int64_t>(index)));
+        return feed;
+    };
+    const auto rowsLeft = [](const Stack& stack) {
+        return stack.rows > 0 ? std::max<int64_t>(stack.array.shape[0] - stack.feeds * stack.rows, 0) : 0;
+    };
+    return {.count = static_cast<size_t>(count.value_or(1)),
+            .read = read,
+            .describe = [path](size_t index) { return text(path.string(), "[", index, "]"); },
+            .files = FileList::of(path.string()),
+            .spareRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
+}
+
+Feed readFeedFile(const Model& model, const Path& path) {
+    Feed feed;
+    if (std::filesystem::is_directory(path)) {
+        while (feed.size() < model.inputs().size())
+            feed.push_back(loadTensor(path / text("input_", feed.size(), ".pb")));
+    } else {
+        for (const std::optional<Array>& array : arraysForInputs(model, openArrays(path)))
+            feed.push_back(array ? array->whole() : Tensor());
+    }
+    return feed;
+}
+
+size_t rowsOf(const Feed& feed) {
+    return feed.empty() || feed[0].rank() == 0 ? 1 : std::max<int64_t>(feed[0].dim(0), 1);
+}
+
+}  // namespace
+
+Samples arraySamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
+    if (std::error_code ignored; !std::filesystem::is_directory(options.source, ignored)) {
+        fileSize(options.source);  // a missing file is the likelier fault, and is named first
+        require(holdsArrays(options.source),
+                "samples must be arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of "
+                ".npz files, pictures or clips, or `random`");
+        return stackedSamples(*model, options.source, options.batch, progress);
+    }
+    const FileList paths = feedFilesIn(options.source);
+    require(!paths.empty(),
+            "the folder holds no .npz or .npy file, no test_data_set_N folder, no picture and no sound file");
+    return {paths.size(), [model, paths](size_t index) { return readFeedFile(*model, paths[index]); },
+            [paths](size_t index) { return paths[index]; }, false, paths};
+}
+
+void addLabels(const Model& model, Samples& samples, const SampleOptions& options, const Progress& progress) {
+    const bool isByFile = samples.files.size() == samples.count && samples.count > 1;
+    const auto labels = std::make_shared<const Labels>(readLabels(
+        options.labels, options.labelColumn, isByFile ? samples.files : FileList(), classNamesOf(model), progress));
+    const size_t given = labels->classes.size();
+    const size_t rows = rowsOf(samples.read(0));
+    const size_t used =
+        rows == 1 ? samples.count : (samples.count - 1) * rows + rowsOf(samples.read(samples.count - 1));
+    require(given == used || given == used + samples.spareRows || given == samples.count, "there are ",
+            countText(given, "label"), " for ", countText(samples.count, "feed"),
+            rows > 1 ? text(" of ", used + samples.spareRows, " samples in all") : "");
+    const bool isByRow = given == used || given == used + samples.spareRows;
+    samples.labelsOf = [labels, rows = isByRow ? rows : 1, count = samples.count,
+                        end = isByRow ? used : given](size_t index) {
+        const auto part =
+            std::span(labels->classes).first(index + 1 == count ? end : (index + 1) * rows).subspan(index * rows);
+        return Labels{{part.begin(), part.end()}, labels->names};
+    };
+}
+
+}  // namespace ql

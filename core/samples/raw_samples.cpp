@@ -1,0 +1,105 @@
+#include "core/samples/raw_samples.h"
+
+#include <numeric>
+
+#include "core/samples/side_files.h"
+
+namespace ql {
+namespace {
+
+/// Subfolders may be classes, or only a way to keep files. Empty unless they could be the model's classes.
+Labels impliedLabels(const Model& model, const FileList& files, const SampleOptions& options,
+                     const Progress& progress) {
+    Labels labels = labelsOfFolders(options.source, files);
+    if (numberByClassNames(labels, classNamesOf(model), progress)) return labels;
+    std::vector<int64_t> classes;
+    for (const TensorId id : model.outputs())
+        classes.push_back(model[id].type.rank() >= 2 ? model[id].type.sizes()[1] : model[id].type.dims ? 0 : -1);
+    if (labels.names == 0 || classes.empty() ||
+        std::ranges::count(classes, labels.names) + std::ranges::count(classes, -1) > 0)
+        return labels;
+    progress.warn(text(options.source, ": its subfolders are not taken as labels, since the model has no output of ",
+                       labels.names, " classes; name each after its class's number, or give a file of labels"));
+    return {};
+}
+
+Labels labelsFor(const Model& model, RawSamples& raw, SampleKind kind, const SampleOptions& options,
+                 const Progress& progress) {
+    const bool isByFile = kind == SampleKind::Pictures || kind == SampleKind::Sound;
+    if (options.labels.empty()) {
+        require(options.labelColumn.empty() || options.mayLackLabels || !raw.labels.classes.empty(),
+                "--label-column needs --labels, or samples in a table");
+        return isByFile ? impliedLabels(model, raw.files, options, progress) : std::move(raw.labels);
+    }
+    Labels labels = readLabels(options.labels, options.labelColumn, isByFile ? raw.files : FileList(),
+                               classNamesOf(model), progress);
+    const size_t used = raw.count - (raw.fixedBatch > 0 ? raw.count % raw.fixedBatch : 0);
+    require(labels.classes.size() == raw.count || labels.classes.size() == used, "there are ",
+            countText(labels.classes.size(), "label"), " for ", countText(raw.count, "sample"));
+    raw.count = labels.classes.size();
+    return labels;
+}
+
+}  // namespace
+
+std::vector<size_t> drawAcross(size_t count, const std::vector<int64_t>& classes, size_t wanted) {
+    const auto spaced = [](size_t k, size_t taken, size_t all) { return (2 * k + 1) * all / (2 * taken); };
+    std::map<int64_t, std::vector<size_t>> members;
+    for (size_t i = 0; i < count; ++i) members[classes.empty() ? 0 : classes[i]].push_back(i);
+    std::map<int64_t, size_t> shares;
+    for (size_t left = std::min(wanted, count); left > 0;) {
+        std::vector<int64_t> open;
+        for (const auto& [label, samples] : members)
+            if (shares[label] < samples.size()) open.push_back(label);
+        const size_t round = std::min(left, open.size());
+        for (size_t k = 0; k < round; ++k) ++shares[open[spaced(k, round, open.size())]];
+        left -= round;
+    }
+    std::vector<size_t> drawn;
+    for (const auto& [label, share] : shares)
+        for (size_t k = 0; k < share; ++k) drawn.push_back(members[label][spaced(k, share, members[label].size())]);
+    std::ranges::sort(drawn);
+    return drawn;
+}
+
+Samples inBatches(const Model& model, RawSamples raw, SampleKind kind, const SampleOptions& options,
+                  const Progress& progress) {
+    const auto labels =
+        std::make_shared<const Labels>(concerning(options.labels.empty() ? options.source : options.labels,
+                                                  [&] { return labelsFor(model, raw, kind, options, progress); }));
+    const int64_t batch = raw.fixedBatch > 0 ? raw.fixedBatch : options.batch;
+    const size_t wanted = std::max(options.maxSamples, raw.fixedBatch);
+    const auto drawn = std::make_shared<const std::vector<size_t>>(options.maxSamples > 0 && wanted < raw.count
+                                                                       ? drawAcross(raw.count, labels->classes, wanted)
+                                                                       : std::vector<size_t>());
+    const size_t used = drawn->empty() ? raw.count : drawn->size();
+    const auto samplesOf = [=](size_t feed) {
+        std::vector<size_t> samples(std::min<size_t>(batch, used - feed * batch));
+        std::iota(samples.begin(), samples.end(), feed * batch);
+        for (size_t& sample : samples) sample = drawn->empty() ? sample : (*drawn)[sample];
+        return samples;
+    };
+    Samples samples{
+        .count = static_cast<size_t>(batchesOf(static_cast<int64_t>(used), batch, raw.fixedBatch > 0, progress)),
+        .read = [=](size_t feed) { return raw.feedOf(samplesOf(feed)); },
+        .describe = [=](size_t feed) { return raw.describe(samplesOf(feed).front()); },
+        .files = raw.files,
+        .available = raw.count,
+        .show =
+            [=](size_t feed, size_t row) {
+                const std::vector<size_t> all = samplesOf(feed);
+                const size_t sample = all[std::min(row, all.size() - 1)];
+                return std::pair(raw.describe(sample),
+                                 concerning(raw.describe(sample), [&] { return raw.show(sample); }));
+            },
+        .decode = raw.decode};
+    if (labels->classes.empty()) return samples;
+    samples.labelsOf = [=](size_t feed) {
+        Labels some{.names = labels->names};
+        for (const size_t sample : samplesOf(feed)) some.classes.push_back(labels->classes[sample]);
+        return some;
+    };
+    return samples;
+}
+
+}  // namespace ql
