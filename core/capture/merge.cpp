@@ -36,7 +36,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         Recipe wanted = parseRecipe(header.recipe);
         if (!wanted.mentions(hasIntegerWeights)) wanted.recovery = own.recovery;  // which then changes no value
         refuseUnless(own.makesSameChoices(wanted), "was made under another recipe");
-        refuseUnless(own.preprocessing == wanted.preprocessing, "has other preprocessing");
+        refuseUnless(own.preprocessing == wanted.preprocessing && own.sound == wanted.sound, "has other preprocessing");
         const Records part = shard.records();
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {

@@ -51,7 +51,12 @@ private slots:
             "/labels.txt",
             "digit",
             presetNamed("imagenet"),
-            {"/models/tokenizer.json", 256}};
+            {"/models/tokenizer.json", 256, {"premise", "2"}, 64},
+            SoundSettings{8000, SoundSettings::Features::LogMel, true, 4000, 256, 64, 40},
+            100,
+            "/test.csv",
+            "/test labels.txt",
+            Measure::Boxes};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
     }

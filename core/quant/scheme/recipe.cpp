@@ -1,5 +1,6 @@
 #include "core/quant/scheme/recipe.h"
 
+#include "core/samples/folders.h"
 #include "core/support/choices.h"
 
 namespace ql {
@@ -46,9 +47,34 @@ bool Recipe::mentions(bool (*test)(Precision)) const {
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {
     Recipe recipe = *this;
-    std::tie(recipe.model, recipe.samples, recipe.labels, recipe.labelColumn, recipe.preprocessing, recipe.text) =
-        std::tie(other.model, other.samples, other.labels, other.labelColumn, other.preprocessing, other.text);
+    recipe.setSamples(other.sampleOptions());
+    std::tie(recipe.model, recipe.testSamples, recipe.testLabels, recipe.measure) =
+        std::tie(other.model, other.testSamples, other.testLabels, other.measure);
     return recipe;
+}
+
+SampleOptions Recipe::optionsFor(const std::string& source) const {
+    return {.source = source, .preprocessing = preprocessing, .text = text, .sound = sound};
+}
+
+SampleOptions Recipe::sampleOptions() const {
+    SampleOptions options = optionsFor(samples);
+    std::tie(options.labels, options.labelColumn, options.maxSamples) = std::tie(labels, labelColumn, maxSamples);
+    options.mayLackLabels = !testSamples.empty();
+    return options;
+}
+
+SampleOptions Recipe::testOptions() const {
+    SampleOptions options = optionsFor(testSamples);
+    std::tie(options.labels, options.labelColumn) = std::tie(testLabels, labelColumn);
+    options.mayLackLabels = !labels.empty() || !holdsTable(testSamples);
+    return options;
+}
+
+void Recipe::setSamples(const SampleOptions& options) {
+    std::tie(samples, labels, labelColumn, preprocessing, text, sound, maxSamples) =
+        std::tie(options.source, options.labels, options.labelColumn, options.preprocessing, options.text,
+                 options.sound, options.maxSamples);
 }
 
 bool Recipe::needsRanges() const {

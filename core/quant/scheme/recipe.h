@@ -4,11 +4,11 @@
 #include <map>
 #include <optional>
 
+#include "core/metrics/measure.h"
 #include "core/quant/algorithms/ranges.h"
 #include "core/quant/scheme/precision.h"
 #include "core/quant/targets/target.h"
-#include "core/samples/preprocessing.h"
-#include "core/samples/text_settings.h"
+#include "core/samples/options.h"
 #include "core/support/choices.h"
 #include "core/support/files.h"
 
@@ -86,6 +86,17 @@ struct Recipe {
     std::string labelColumn;
     std::optional<Preprocessing> preprocessing;  // of pictures
     TextSettings text;
+    std::optional<SoundSettings> sound;
+    int64_t maxSamples = 0;
+    std::string testSamples, testLabels;  // these only judge
+    Measure measure = Measure::Auto;
+
+    /// For reading any samples as the recipe's own are read, but without their labels and their cap.
+    SampleOptions optionsFor(const std::string& source) const;
+    SampleOptions sampleOptions() const;
+    SampleOptions testOptions() const;
+    /// Names these samples, and takes over the settings that they were read with.
+    void setSamples(const SampleOptions& options);
 
     const TargetRules& targetRules() const { return rulesOf(target); }
     bool isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
@@ -100,7 +111,7 @@ struct Recipe {
     bool quantizesAnything() const;
     /// Whether it changes any activation's format, and so reads the tensor's record.
     bool needsRanges() const;
-    /// With another's model, samples, labels and preprocessing, which are no choice of precision.
+    /// With another's model, samples, their settings and their measure, which are no choice of precision.
     Recipe withFilesOf(const Recipe& other) const;
     bool makesSameChoices(const Recipe& other) const {
         return rules.size() == other.rules.size() && withFilesOf(other) == other;

@@ -1,9 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/quant/scheme/recipe.h"
-#include "core/samples/samples.h"
-#include "core/support/choices.h"
+#include "core/quant/scheme/recipe_samples.h"
 
 namespace ql {
 namespace {
@@ -11,38 +9,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 2;
-
-/// Reads an object's fields, and refuses those that nobody asked for: a misspelt one would silently change the result.
-class Fields {
-public:
-    explicit Fields(const Json& object) : object_(object) {
-        require(object.is_object(), "expected an object in braces, but found ", object.type_name());
-    }
-
-    /// Calls `use` with the field's value, if there is one.
-    template <class Use>
-    void with(const std::string& key, const Use& use) {
-        known_.push_back(key);
-        if (!object_.contains(key) || object_[key].is_null()) return;
-        concerning(text("\"", key, "\""), [&] {
-            try {
-                use(object_[key]);
-            } catch (const Json::type_error&) {
-                invalid("a value of type ", object_[key].type_name(), " does not fit here");
-            }
-        });
-    }
-
-    void refuseOthers() const {
-        for (const auto& [key, value] : object_.items())
-            require(std::ranges::count(known_, key) > 0, "\"", key,
-                    "\" is not a known field; these are: ", joinText(known_));
-    }
-
-private:
-    const Json& object_;
-    std::vector<std::string> known_;
-};
 
 Rule readRule(const Json& object) {
     Fields fields(object);
@@ -63,55 +29,6 @@ Range readRange(const Json& pair) {
     require(pair.is_array() && pair.size() == 2 && pair[0].is_number() && pair[1].is_number() && pair[0] < pair[1],
             "a range is [low, high], with low below high");
     return {pair[0].get<double>(), pair[1].get<double>()};
-}
-
-Json jsonOf(const Preprocessing& steps) {
-    return {{"width", steps.width},
-            {"height", steps.height},
-            {"fit", nameIn(kFitNames, steps.fit)},
-            {"crop_share", steps.cropShare},
-            {"pad", steps.pad},
-            {"filter", nameIn(kFilterNames, steps.filter)},
-            {"channels", nameIn(kChannelsNames, steps.channels)},
-            {"layout", nameIn(kOrderNames, steps.order)},
-            {"scale", steps.scale},
-            {"mean", steps.mean},
-            {"std", steps.deviation}};
-}
-
-Preprocessing readPreprocessing(const Json& object) {
-    Fields fields(object);
-    Preprocessing steps;
-    const auto number = [&]<class T>(const char* key, T& field) {
-        fields.with(key, [&](const Json& value) {
-            require(value.is_number() && std::abs(value.get<double>()) < 1e9, "expected a number");
-            field = value.get<T>();
-            require(static_cast<double>(field) == value.get<double>(), "expected a whole number");
-        });
-    };
-    const auto choice = [&]<class T>(const char* key, const auto& names, T& field) {
-        fields.with(key, [&](const Json& value) { field = parseChoice<T>(value.get<std::string>(), names, key); });
-    };
-    const auto numbers = [&](const char* key, std::vector<double>& field) {
-        fields.with(key, [&](const Json& value) {
-            field = value.is_array() ? value.get<std::vector<double>>() : std::vector{value.get<double>()};
-        });
-    };
-    fields.with("preset", [&](const Json& value) { steps = presetNamed(value.get<std::string>()); });
-    number("width", steps.width);
-    number("height", steps.height);
-    choice("fit", kFitNames, steps.fit);
-    number("crop_share", steps.cropShare);
-    number("pad", steps.pad);
-    choice("filter", kFilterNames, steps.filter);
-    choice("channels", kChannelsNames, steps.channels);
-    choice("layout", kOrderNames, steps.order);
-    number("scale", steps.scale);
-    numbers("mean", steps.mean);
-    numbers("std", steps.deviation);
-    fields.refuseOthers();
-    steps.check();
-    return steps;
 }
 
 Json parseStrictly(std::string_view json) {
@@ -135,23 +52,11 @@ Json parseStrictly(std::string_view json) {
     }
 }
 
-bool isFile(const std::string& source) { return !source.empty() && !namesNoise(source); }
-
 }  // namespace
 
 std::string recipeText(const Recipe& recipe, const Path& folder) {
     Json json{{"format_version", kFormatVersion}};
-    for (const auto& [key, source] : {std::pair("model", recipe.model),
-                                      {"samples", recipe.samples},
-                                      {"labels", recipe.labels},
-                                      {"tokenizer", recipe.text.tokenizer}}) {
-        if (source.empty()) continue;
-        json[key] =
-            isFile(source) && !folder.empty() ? std::filesystem::proximate(source, folder).generic_string() : source;
-    }
-    if (!recipe.labelColumn.empty()) json["label_column"] = recipe.labelColumn;
-    if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
-    if (recipe.text.window > 0) json["window"] = recipe.text.window;
+    writeSampleFields(recipe, folder, json);
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
     json["recovery"] = nameOf(recipe.recovery);
@@ -184,26 +89,11 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     });
     Recipe recipe{.recovery = root["format_version"] < 2 ? Recovery::None : Recovery::Auto};
     fields.with("recovery", [&](const Json& value) { recipe.recovery = parseRecovery(value.get<std::string>()); });
-    const auto readPath = [&](const Json& value) {
-        const auto source = value.get<std::string>();
-        return isFile(source) ? (folder / source).lexically_normal().string() : source;
-    };
-    fields.with("model", [&](const Json& value) { recipe.model = readPath(value); });
-    fields.with("samples", [&](const Json& value) { recipe.samples = readPath(value); });
-    fields.with("labels", [&](const Json& value) { recipe.labels = readPath(value); });
-    fields.with("tokenizer", [&](const Json& value) { recipe.text.tokenizer = readPath(value); });
-    fields.with("window", [&](const Json& value) {
-        require(value.is_number_unsigned() && value > 0 && value <= INT32_MAX, "it must be a whole number of tokens");
-        recipe.text.window = value.get<int64_t>();
-    });
+    readSampleFields(fields, folder, recipe);
     fields.with("block", [&](const Json& value) { recipe.block = parseBlock(value.dump()); });
     fields.with("w4_input", [&](const Json& value) {
         recipe.blockInput = parseChoice<BlockInput>(value.get<std::string>(), kBlockInputNames, "type");
     });
-    fields.with("label_column", [&](const Json& value) {
-        recipe.labelColumn = value.is_number_unsigned() ? value.dump() : value.get<std::string>();
-    });
-    fields.with("preprocessing", [&](const Json& value) { recipe.preprocessing = readPreprocessing(value); });
     fields.with("rounding", [&](const Json& value) {
         recipe.rounding = parseChoice<WeightRounding>(value.get<std::string>(), kRoundingNames, "rounding");
     });
@@ -246,7 +136,8 @@ Recipe recipeAt(const Path& path) {
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path) {
-    for (const std::string& input : {recipe.model, recipe.samples, recipe.labels, recipe.text.tokenizer})
+    for (const std::string& input :
+         {recipe.model, recipe.samples, recipe.labels, recipe.testSamples, recipe.testLabels, recipe.text.tokenizer})
         refuseOverwriting(path, input);
     writeFile(path, recipeText(recipe, std::filesystem::absolute(path).parent_path()));
 }
