@@ -37,19 +37,32 @@ void writeRecord(HighFive::Group& group, const TensorRecord& record) {
     channels.createDataSet("max", record.channels.max);
 }
 
-void writeHeader(HighFive::Group& root, const CaptureHeader& header) {
+void writeHeader(HighFive::Group& root, const CaptureHeader& header, uint64_t feeds) {
     root.createAttribute("format_version", kCaptureVersion);
-    root.createAttribute("samples", uint64_t{header.feeds.size()});
+    root.createAttribute("samples", feeds);
     root.createAttribute("model", header.model);
     root.createAttribute("model_hash", header.modelHash);
     root.createAttribute("recipe", header.recipe);
     root.createAttribute("device", header.device);
     root.createAttribute("random", header.isRandom ? 1 : 0);
-    HighFive::Group feeds = root.createGroup("feeds");
+}
+
+constexpr size_t kFeedsAtOnce = 256;
+
+/// After the `written` ones that the file has.
+void appendFeeds(HighFive::File& file, const std::vector<CapturedFeed>& feeds, size_t written) {
+    HighFive::Group group = file.exist("feeds") ? file.getGroup("feeds") : file.createGroup("feeds");
     const auto column = [&]<class T>(const char* name, T CapturedFeed::* field) {
-        std::vector<T> values(header.feeds.size());
-        std::ranges::transform(header.feeds, values.begin(), field);
-        feeds.createDataSet(name, values);
+        std::vector<T> values(feeds.size());
+        std::ranges::transform(feeds, values.begin(), field);
+        HighFive::DataSetCreateProps chunked;
+        chunked.add(HighFive::Chunking({kFeedsAtOnce}));
+        HighFive::DataSet set =
+            group.exist(name)
+                ? group.getDataSet(name)
+                : group.createDataSet<T>(name, HighFive::DataSpace({0}, {HighFive::DataSpace::UNLIMITED}), chunked);
+        set.resize({written + values.size()});
+        if (!values.empty()) set.select({written}, {values.size()}).write(values);
     };
     column("index", &CapturedFeed::index);
     column("source", &CapturedFeed::source);
@@ -99,6 +112,12 @@ void CaptureWriter::endFeed() {
     if (!kept_.empty()) file_->output.startFlushing();
     kept_.clear();
     header_.feeds.push_back(feed_);
+    if (header_.feeds.size() >= kFeedsAtOnce) hdf5::on(path_, [&] { writeFeeds(); });
+}
+
+void CaptureWriter::writeFeeds() {
+    appendFeeds(*file_->file, header_.feeds, written_);
+    written_ += std::exchange(header_.feeds, {}).size();
 }
 
 uint64_t CaptureWriter::freeBytes() const {
@@ -111,7 +130,8 @@ void CaptureWriter::commit(const Records& records, const std::map<TensorId, std:
         {
             HighFive::Group root = file_->file->getGroup("/");
             for (const auto& [id, iterations] : kept_) root.unlink(samplePath(id));
-            writeHeader(root, header_);
+            writeFeeds();
+            writeHeader(root, header_, written_);
             const std::string graph = skeletonOf(*model_);
             hdf5::write(root, "graph", Tensor::of(std::vector<uint8_t>(graph.begin(), graph.end())));
             for (const TensorId id : model_->values.ids()) {

@@ -206,3 +206,24 @@ def test_entropy_against_a_search_on_the_values(calibrated):
     assert min(map(divergence, range(ours - 8, min(ours + 9, 2049)))) <= 1.1 * min(
         divergence(kept) for kept in range(128, 2049, 16)
     )
+
+
+def test_a_long_run_lists_every_feed(tmp_path):
+    model = judge.SAMPLE / "model.onnx"
+    for shard in (0, 1):
+        judge.cli(
+            "capture",
+            model,
+            "--data",
+            "random:601",
+            "--keep",
+            0,
+            "--shard",
+            f"{shard}/2",
+            "-o",
+            tmp_path / f"{shard}.h5",
+        )
+    judge.cli("merge", tmp_path / "0.h5", tmp_path / "1.h5", "-o", tmp_path / "all.h5")
+    with h5py.File(tmp_path / "all.h5") as capture:
+        assert capture.attrs["samples"] == len(set(capture["feeds/hash"])) == 601
+        assert capture["feeds/index"][:].tolist() == list(range(601))
