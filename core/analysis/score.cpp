@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/model/class_scores.h"
 #include "core/support/names.h"
 #include "kernels/reduce.h"
 
@@ -11,11 +12,6 @@ namespace {
 
 std::optional<double> shareOf(uint64_t part, uint64_t whole) {
     return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
-}
-
-/// [samples, classes], perhaps with axes of 1 after it.
-bool holdsClassScores(const Tensor& value) {
-    return value.rank() >= 2 && value.dim(1) >= 2 && sizeFrom(value.shape(), 2) == 1;
 }
 
 Shape bestClasses(const Tensor& scores) { return rankAlong(scores, 1, 1, true).values<int64_t>(); }
@@ -133,11 +129,9 @@ std::string scoreSentence(const Score& score, std::string_view separator) {
 
 Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
     for (const TensorId id : model.outputs()) {
-        const std::string name = lowerCase(names_.emplace_back(model[id].name));
-        const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+        names_.push_back(model[id].name);
         counts_.push_back(globMatches(glob, model[id].name) && (glob != "*" || !roles_.isCache[counts_.size()]));
-        isEmbedding_.push_back(says("embed") || says("feature") || says("hidden") || says("pool") || says("state") ||
-                               (model[id].producer.valid() && model[model[id].producer].is("LpNormalization")));
+        isEmbedding_.push_back(isEmbedding(model, id));
     }
     require(glob == "*" || std::ranges::count(counts_, true) > 0, "'", glob,
             "' matches no output; these are: ", joinText(names_));
@@ -160,7 +154,7 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
         counted.push_back(i);
     }
     const auto classes = std::ranges::find_if(counted, [&](size_t i) {
-        return holdsClassScores(expected[i]) && (!isEmbedding_[i] || (counted.size() == 1 && hasLabels));
+        return holdsClassScores(expected[i].shape()) && (!isEmbedding_[i] || (counted.size() == 1 && hasLabels));
     });
     if (classes != counted.end() && (counted.size() == 1 || hasLabels) && !one.isOfTokens) {
         addClasses(one, expected[*classes], got[*classes], labels);

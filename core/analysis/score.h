@@ -1,7 +1,7 @@
 // How a run's outputs compare with the reference's.
 #pragma once
 
-#include "core/analysis/divergence.h"
+#include "core/metrics/divergence.h"
 #include "core/samples/labels.h"
 #include "kernels/difference.h"
 
@@ -53,6 +53,7 @@ public:
     /// `labels` has one for each sample of the feed, or none. Inputs that are not known may be invalid.
     void add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
              const std::vector<Tensor>& got, const Labels& labels = {}) const;
+    bool counts(size_t output) const { return counts_[output]; }
     bool readsInputs() const { return roles_.logits.has_value(); }
     /// Warns of each output whose reference is not all finite, and refuses a score that has nothing else to rest on.
     void checkReference(const Score& score, const Progress& progress) const;

@@ -1,4 +1,4 @@
-#include "core/analysis/divergence.h"
+#include "core/metrics/divergence.h"
 
 #include <cmath>
 

@@ -1,0 +1,109 @@
+// The intersection over union of a segmentation's masks with the reference's.
+#include <cmath>
+
+#include "core/metrics/metric.h"
+#include "core/model/class_scores.h"
+#include "core/samples/picture.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+class Masks : public Metric {
+public:
+    explicit Masks(float threshold) : threshold_(threshold) {}
+
+    std::optional<double> add(const Observation& sample) override {
+        const std::optional<double> iou = iouOf(sample);
+        if (iou) mean_.add(100, 100 * *iou);
+        return iou ? std::optional(1 - *iou) : std::nullopt;
+    }
+
+    Answers answersTo(const Observation& sample) const override {
+        return {{.picture = pictureOf(sample.expected[output])},
+                {.picture = pictureOf(sample.got[output])},
+                withPercent("IoU", iouOf(sample).value_or(0))};
+    }
+
+    std::vector<Estimate> estimates() const override { return {mean_.estimate("iou", {0, 100})}; }
+
+private:
+    /// Each pixel's class.
+    Shape maskOf(const Tensor& value) const {
+        if (!isFloat(value.type())) return value.values<int64_t>();
+        const Tensor scores = channelsFirst(value);
+        if (scores.dim(1) > 1) return rankAlong(scores, 1, 1, true).values<int64_t>();
+        Shape mask(scores.size());
+        std::ranges::transform(scores.span<const float>(), mask.begin(),
+                               [&](float score) { return score > threshold_ ? 1 : 0; });
+        return mask;
+    }
+
+    /// The mean over the classes that either has. Of one channel, only the foreground counts.
+    std::optional<double> iouOf(const Observation& sample) const {
+        const Tensor& expected = sample.expected[output];
+        if (expected.shape() != sample.got[output].shape() || expected.size() == 0) return std::nullopt;
+        const Shape wanted = maskOf(expected);
+        const Shape got = maskOf(sample.got[output]);
+        std::map<int64_t, std::pair<double, double>> areas;  // in both, and in either
+        for (size_t i = 0, end = 0; i < wanted.size(); i = end) {
+            while (end < wanted.size() && wanted[end] == wanted[i] && got[end] == got[i]) ++end;
+            const auto run = static_cast<double>(end - i);
+            areas[wanted[i]].second += run;
+            (wanted[i] == got[i] ? areas[got[i]].first : areas[got[i]].second) += run;
+        }
+        if (isFloat(expected.type()) && std::ssize(wanted) == expected.size()) areas.erase(0);
+        double sum = 0;
+        for (const auto& [label, area] : areas) sum += area.first / area.second;
+        return areas.empty() ? 1 : sum / static_cast<double>(areas.size());
+    }
+
+    Tensor pictureOf(const Tensor& value) const {
+        const Shape mask = maskOf(value);
+        const Shape shape = channelsFirst(value).shape();
+        const Tensor picture(DType::UInt8, {shape[2], shape[3], 3});
+        constexpr std::array<uint64_t, 3> kStrides{230, 159, 83};  // so that neighbouring classes look unlike
+        for (int64_t i = 0; i < picture.size(); ++i)
+            picture.data<uint8_t>()[i] = static_cast<uint8_t>(static_cast<uint64_t>(mask[i / 3]) * kStrides[i % 3]);
+        return thumbnailOf(picture);
+    }
+
+    float threshold_;
+    PairedMean mean_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
+    constexpr int64_t kLeastSide = 16;  // smaller ones are likelier a backbone's features
+    constexpr int64_t kMostClasses = 255;
+    const bool seesPictures = !evidence.first.feed.empty() && evidence.first.feed[0].rank() == 4;
+    for (size_t output = 0; output < evidence.first.expected.size(); ++output) {
+        const Tensor& value = evidence.value(output);
+        const Tensor scores = value.valid() && isNumeric(value.type()) ? channelsFirst(value) : Tensor();
+        if (!scores.valid()) continue;
+        const TensorId id = evidence.model.outputs()[output];
+        const NodeId maker = evidence.model[id].producer;
+        const int64_t channels = scores.dim(1);
+        const bool isNamed = evidence.says(output, {"mask", "seg", "logit", "prob", "matte", "alpha"}) ||
+                             (maker.valid() && evidence.model[maker].is("Softmax")) ||
+                             (channels == 1 && maker.valid() && evidence.model[maker].isAny({"Sigmoid", "ArgMax"}));
+        const bool looksSo = std::min(scores.dim(2), scores.dim(3)) >= kLeastSide && !isEmbedding(evidence.model, id) &&
+                             value.rank() == 4 && (channels == 2 || (channels > 4 && channels <= kMostClasses));
+        if (!evidence.isAsked && !(seesPictures && std::min(scores.dim(2), scores.dim(3)) > 1 && (isNamed || looksSo) &&
+                                   (value.rank() == 4 || scores.dim(3) >= kLeastSide)))
+            continue;
+        const bool areProbabilities =
+            std::ranges::all_of(scores.span<const float>(), [](float score) { return score >= 0 && score <= 1; });
+        auto metric = std::make_unique<Masks>(areProbabilities ? 0.5F : 0.0F);
+        metric->output = output;
+        metric->method = text("'", evidence.nameOf(output), "' is taken as ",
+                              !isFloat(value.type()) ? "each pixel's class"
+                              : channels > 1 ? text("each pixel's scores of ", channels, " classes")
+                                             : text("a mask, wherever it is above ", areProbabilities ? 0.5 : 0.0));
+        return metric;
+    }
+    return nullptr;
+}
+
+}  // namespace ql

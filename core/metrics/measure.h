@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace ql {
+
+/// What a model is judged by. Auto chooses from its outputs.
+enum class Measure : uint8_t { Auto, Classes, Tokens, Cosine, Masks, Pictures, Boxes };
+constexpr std::array<std::string_view, 7> kMeasureNames{"auto", "top1", "perplexity", "cosine", "iou", "psnr", "boxes"};
+
+}  // namespace ql

@@ -1,0 +1,100 @@
+// KL divergence, agreement and perplexity of a text model's logits.
+#include <cmath>
+
+#include "core/metrics/divergence.h"
+#include "core/metrics/metric.h"
+#include "kernels/divergence.h"
+
+namespace ql {
+namespace {
+
+class Tokens : public Metric {
+public:
+    explicit Tokens(const Evidence& evidence)
+        : roles_(evidence.roles), names_(evidence.classNames), decode_(evidence.samples.decode) {}
+
+    std::optional<double> add(const Observation& sample) override {
+        Difference unused;
+        Divergence one = tokenDivergence(roles_, sample.feed, sample.expected[output], sample.got[output], unused);
+        const auto rows = static_cast<double>(one.rows);
+        kl_.add(0, one.sum, rows);
+        agreement_.add(rows, static_cast<double>(one.agreeing), rows);
+        loss_.add(one.referenceLoss, one.loss, static_cast<double>(one.predicted));
+        one.byFeed.clear();
+        total_.merge(one);
+        return one.kl();
+    }
+
+    /// At the token where they differ most; of equal ones, the last.
+    Answers answersTo(const Observation& sample) const override {
+        constexpr int64_t kContext = 6;
+        const Tensor expected = sample.expected[output].to(DType::Float32);
+        const Tensor got = sample.got[output].to(DType::Float32);
+        const std::vector<RowDivergence> rows = rowDivergences(expected, got);
+        const Shape mask = lastOf(sample.feed, Role::Mask, rows.size());
+        const Shape tokens = lastOf(sample.feed, Role::Tokens, rows.size());
+        int64_t worst = 0;
+        for (int64_t i = 0; i < std::ssize(rows); ++i)
+            if ((mask.empty() || mask[i] != 0) && !(rows[i].kl < rows[worst].kl)) worst = i;
+        const int64_t width = expected.dim(2);
+        const auto answer = [&](const Tensor& logits, int64_t best, double norm) {
+            const std::string words = width == std::ssize(names_)             ? names_[best]
+                                      : decode_ && width == roles_.vocabulary ? text("“", decode_({&best, 1}), "”")
+                                                                              : text("number ", best);
+            return Exhibit{!std::isfinite(norm)
+                               ? "NaN"
+                               : withPercent(words, std::exp(logits.data<float>()[worst * width + best] - norm))};
+        };
+        const int64_t shown = std::min(worst + 1, kContext);
+        const std::string place = decode_ && !tokens.empty()
+                                      ? text("“…", decode_(std::span(tokens).subspan(worst + 1 - shown, shown)), "”")
+                                      : text("token ", worst + 1);
+        const RowDivergence& row = rows[worst];
+        return {answer(expected, std::max<int64_t>(row.referenceBest, 0), row.referenceNorm),
+                answer(got, std::max<int64_t>(row.best, 0), row.norm),
+                text("KL ", Estimate{"kl", 0, row.kl}.valueText(), " at ", place)};
+    }
+
+    std::vector<Estimate> estimates() const override {
+        std::vector<Estimate> all{kl_.estimate("kl", {0, HUGE_VAL}), agreement_.share("agreement")};
+        if (!total_.perplexity()) return all;
+        const Estimate loss = loss_.estimate("perplexity", {0, HUGE_VAL});
+        Estimate& perplexity = all.emplace_back(Estimate{loss.name, std::exp(loss.reference), std::exp(loss.value)});
+        if (loss.interval)
+            perplexity.interval = {perplexity.reference * std::expm1(loss.interval->low),
+                                   perplexity.reference * std::expm1(loss.interval->high)};
+        return all;
+    }
+
+private:
+    /// Empty unless the input has so many.
+    Shape lastOf(const Feed& feed, Role role, size_t count) const {
+        const std::optional<size_t> input = roles_.find(role);
+        const Shape values = input ? feed[*input].values<int64_t>() : Shape();
+        return values.size() < count ? Shape() : Shape(values.end() - static_cast<int64_t>(count), values.end());
+    }
+
+    Roles roles_;
+    std::vector<std::string> names_;
+    std::function<std::string(std::span<const int64_t>)> decode_;
+    Divergence total_;
+    PairedMean kl_, agreement_, loss_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metric> tokenMetric(const Evidence& evidence) {
+    for (const size_t output : evidence.outputs) {
+        if (evidence.value(output).rank() != 3 ||
+            (output != evidence.roles.logits && (evidence.roles.logits || !evidence.isAsked)))
+            continue;
+        auto metric = std::make_unique<Tokens>(evidence);
+        metric->output = output;
+        metric->method =
+            text("'", evidence.nameOf(output), "' is taken as each token's logits; padding does not count");
+        return metric;
+    }
+    return nullptr;
+}
+
+}  // namespace ql
