@@ -106,7 +106,8 @@ std::vector<std::pair<std::string, std::string>> Verification::summary() const {
     const auto ratioText = [](double part, double whole) {
         return text(", ", fixedText(part / whole, 2), "× the source's ");
     };
-    return {{"ONNX Runtime " + runtime, scoreSentence(deployed)},
+    return {{"samples", evaluation.setText()},
+            {"ONNX Runtime " + runtime, scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
@@ -151,14 +152,15 @@ std::vector<std::string> Verification::remarks() const {
     return sentences;
 }
 
-Verification verify(const ModelPtr& source, const Path& exported, const Samples& samples, const Engine& engine,
-                    const VerifyOptions& options, const Progress& progress) {
+Verification verify(const ModelPtr& source, const Path& exported, const Judging& judging, const Engine& engine,
+                    const std::string& library, const Progress& progress) {
+    const Samples& samples = judging.samples;
     constexpr size_t kLeastTimedRuns = 9;
     const ModelPtr model = loadModel(exported);
     const std::vector<TensorId> outputs = outputsLike(*source, *model);
-    const Scorer scorer(*source, options.outputs);
+    const Scorer scorer(*source, judging.outputs);
     Verification result{
-        .runtime = ort::version(options.library), .bytes = bytesOnDisk(*model), .sourceBytes = bytesOnDisk(*source)};
+        .runtime = ort::version(library), .bytes = bytesOnDisk(*model), .sourceBytes = bytesOnDisk(*source)};
     result.hasFloat16 = std::ranges::any_of(model->nodes, [&](const Node& node) {
         return !onlyConverts(*model, node) && model->typeOf(node.output()) == DType::Float16;
     });
@@ -168,8 +170,9 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
     const auto refit = samplesFor(model, *source, current).read;
     feed = samples.read(0);
     progress.report("Loading in ONNX Runtime", 0, 0);
-    inspectKernels(*model, refit(0), options.library, result);
+    inspectKernels(*model, refit(0), library, result);
 
+    Evaluator evaluator(*source, judging);
     const auto scoreWith = [&](std::string_view stage, size_t runs, Score& score, const auto& runSource,
                                const auto& runExport) {
         for (size_t index = 0; index < runs; ++index) {
@@ -177,20 +180,23 @@ Verification verify(const ModelPtr& source, const Path& exported, const Samples&
             feed = samples.read(index % samples.count);
             const std::vector<Tensor> expected = runSource(feed);
             const std::vector<Tensor> got = runExport(refit(0));
-            if (index < samples.count) scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
+            if (index >= samples.count) continue;
+            scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
+            if (&score == &result.deployed) evaluator.add(index, feed, expected, got);
         }
         scorer.checkReference(score, progress);
     };
     {
         // The two take turns, so that a change in the machine's speed touches both.
-        Deployed before(*source, source->outputs(), {options.library});
-        Deployed after(*model, outputs, {options.library});
+        Deployed before(*source, source->outputs(), {library});
+        Deployed after(*model, outputs, {library});
         scoreWith(
             "Running in ONNX Runtime", std::max(samples.count, kLeastTimedRuns), result.deployed,
             [&](const Feed& each) { return before.run(each); }, [&](const Feed& each) { return after.run(each); });
         result.sourceMilliseconds = before.medianMilliseconds();
         result.milliseconds = after.medianMilliseconds();
     }
+    result.evaluation = evaluator.result(progress);
     Session before(*source, engine);
     Session after(*model, engine, {.outputs = outputs});
     scoreWith(

@@ -1,17 +1,18 @@
 // An export as it will be deployed: in ONNX Runtime's CPU provider, with every optimisation on.
 #pragma once
 
+#include "core/analysis/evaluation.h"
 #include "core/analysis/kernels_used.h"
-#include "core/analysis/score.h"
 #include "core/engine/session.h"
 #include "core/samples/samples.h"
 
 namespace ql {
 
 struct Verification {
-    std::string runtime;  // its version
-    Score deployed;       // ONNX Runtime's run of the export against its run of the source
-    Score preview;        // likewise in Quantlens's engine
+    std::string runtime;    // its version
+    Score deployed;         // ONNX Runtime's run of the export against its run of the source
+    Score preview;          // likewise in Quantlens's engine
+    Evaluation evaluation;  // in ONNX Runtime
     uint64_t bytes = 0, sourceBytes = 0;
     double milliseconds = 0, sourceMilliseconds = 0;  // the medians for one feed
     bool hasFloat16 = false;                          // some node of the export computes in it
@@ -26,13 +27,8 @@ struct Verification {
     std::vector<std::string> remarks() const;
 };
 
-struct VerifyOptions {
-    std::string library;  // of ONNX Runtime; empty for the bundled one
-    std::string outputs = "*";
-};
-
-/// An export that ONNX Runtime refuses is an Unmet error.
-Verification verify(const ModelPtr& source, const Path& exported, const Samples& samples, const Engine& engine,
-                    const VerifyOptions& options, const Progress& progress = {});
+/// `library` is ONNX Runtime's; empty for the bundled one. An export that it refuses is an Unmet error.
+Verification verify(const ModelPtr& source, const Path& exported, const Judging& judging, const Engine& engine,
+                    const std::string& library, const Progress& progress = {});
 
 }  // namespace ql

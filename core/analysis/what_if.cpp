@@ -56,8 +56,9 @@ Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options
         const Feed feed = feedAt(index);
         concerning(samples_.describe(index), [&] {
             const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
-            scorer.add(score, index, feed, expected, run(session, index, feed, options.remembers, progress),
-                       samples_.labelsAt(index));
+            const std::vector<Tensor> got = run(session, index, feed, options.remembers, progress);
+            scorer.add(score, index, feed, expected, got, samples_.labelsAt(index));
+            if (options.observe) options.observe(index, feed, expected, got);
         });
         if (options.partial) options.partial(score);
     }

@@ -19,6 +19,9 @@ public:
     struct Options {
         std::function<void(const Score&)> partial;  // sees the figures so far after each feed
         bool remembers = true;                      // false for a recipe that no later one will resemble
+        std::function<void(size_t index, const Feed&, const std::vector<Tensor>& expected,
+                           const std::vector<Tensor>& got)>
+            observe;
     };
 
     WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache cache = ActivationCache());

@@ -1,35 +1,13 @@
 #include <format>
 
 #include "core/compare/report.h"
+#include "core/support/html.h"
 
 namespace ql {
 namespace {
 
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Quantlens comparison</title>
-<style>
-:root { color-scheme: light dark; --first: #4f8fdb; --second: #d96a00; --line: #8885 }
-body { font: 14px/1.45 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-th, td { padding: 2px 8px; border-bottom: 1px solid var(--line); text-align: right }
-td:nth-child(-n+2), th:nth-child(-n+2) { text-align: left; overflow-wrap: anywhere }
-figure { display: inline-block; width: 340px; margin: 0 16px 16px 0; vertical-align: top; overflow-wrap: anywhere }
-svg { width: 100% } svg text { font-size: 11px; fill: currentColor } svg line { stroke: var(--line) }
-polyline { fill: none; stroke-width: 1.5 } .first { color: var(--first) } .second { color: var(--second) }
-polyline, circle { stroke: currentColor } circle { fill: currentColor }
-</style>
-)";
-
-std::string escaped(std::string_view words) {
-    std::string safe;
-    for (const char c : words)
-        safe += std::string_view("<>&\"'").find(c) != std::string_view::npos
-                    ? text("&#", static_cast<int>(c), ";")
-                    : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
-    return safe;
-}
+using html::escaped;
+using html::tableOf;
 
 /// An SVG with two linear axes.
 class Chart {
@@ -110,22 +88,12 @@ std::string histogramChart(const TensorComparison& row) {
                 chart.svg(), "</figure>");
 }
 
-std::string tableOf(const std::vector<std::vector<std::string>>& rows) {
-    std::string html = "<table>\n";
-    for (const std::vector<std::string>& row : rows) {
-        html += "<tr>";
-        for (const std::string& cell : row) html += text(&row == rows.data() ? "<th>" : "<td>", escaped(cell));
-        html += "\n";
-    }
-    return html + "</table>\n";
-}
-
 }  // namespace
 
-std::string comparisonHtml(const Comparison& comparison) {
+std::string comparisonHtml(const Comparison& comparison, const std::string& accuracy) {
     constexpr size_t kPlotted = 12;
     std::string html =
-        text(kHead, "<h1>Comparison</h1>\n<p>", escaped(joinText(comparisonSummary(comparison), " ")), "</p>\n");
+        text("<h1>Comparison</h1>\n<p>", escaped(joinText(comparisonSummary(comparison), " ")), "</p>\n", accuracy);
     std::vector<const TensorComparison*> rows;
     for (const TensorComparison& row : comparison.tensors)
         if (!row.isWeight) rows.push_back(&row);
@@ -155,7 +123,7 @@ std::string comparisonHtml(const Comparison& comparison) {
                                        {&comparison.secondTitle, &comparison.onlyInSecond}})
         if (!names->empty())
             html += text("<h2>Only in ", escaped(*title), "</h2>\n<p>", escaped(joinText(*names)), "</p>\n");
-    return html + "</html>\n";
+    return html::page("comparison", html);
 }
 
 }  // namespace ql

@@ -1,0 +1,160 @@
+#include "core/analysis/evaluation.h"
+
+#include <cmath>
+
+#include "core/analysis/what_if.h"
+#include "core/samples/overlap.h"
+#include "core/samples/side_files.h"
+#include "kernels/movement.h"
+
+namespace ql {
+namespace {
+
+constexpr size_t kWorstKept = 8;
+
+struct Choice {
+    Measure measure;
+    std::unique_ptr<Metric> (*make)(const Evidence&);
+    std::string_view needs;
+};
+
+/// In the order in which they are tried.
+constexpr std::array<Choice, 6> kMetrics{
+    {{Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
+     {Measure::Boxes, boxMetric, "boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
+     {Measure::Classes, classMetric, "class scores of [samples, classes]"},
+     {Measure::Masks, maskMetric, "an output of [samples, classes, height, width]"},
+     {Measure::Pictures, psnrMetric, "an output of [samples, channels, height, width]"},
+     {Measure::Cosine, cosineMetric, "an output of several floats for each sample"}}};
+
+std::vector<Tensor> rowOf(std::vector<Tensor> values, int64_t row, int64_t rows) {
+    for (Tensor& value : values)
+        if (rows > 1 && value.rank() > 0 && value.dim(0) == rows) value = narrow(value, 0, row, 1);
+    return values;
+}
+
+std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t classes) {
+    constexpr int64_t kEnough = 16;
+    if (evaluation.samples < kEnough || evaluation.estimates.empty() || evaluation.estimates[0].name != "top1")
+        return std::nullopt;
+    const double chance = 1 / static_cast<double>(classes);
+    const double luck = 2 * std::sqrt(chance * (1 - chance) / static_cast<double>(evaluation.samples));
+    if (evaluation.estimates[0].reference > 100 * (chance + std::max(luck, 0.05))) return std::nullopt;
+    return Finding{.kind = "near-chance",
+                   .sentence = text("FP32 itself gets ", evaluation.estimates[0].referenceText(), " of ",
+                                    evaluation.setText(), " right, and guessing gets ", 100 * chance,
+                                    "%. The preprocessing or the labels' numbers are probably wrong."),
+                   .remedy = "Check the samples",
+                   .wantsOtherSamples = true};
+}
+
+}  // namespace
+
+std::string Evaluation::setText() const {
+    const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
+    return text(countText(samples, isOfTestSet ? "test sample" : "sample"), " (", path.filename().string(),
+                isOfTestSet ? ")" : ", not a test set)");
+}
+
+std::vector<std::vector<std::string>> Evaluation::rows(const std::string& other) const {
+    std::vector<std::vector<std::string>> all{{"measure", "FP32", other, "difference (95% interval)"}};
+    for (const Estimate& estimate : estimates)
+        all.push_back({estimate.title(), estimate.referenceText(), estimate.valueText(), estimate.differenceText()});
+    return all;
+}
+
+Evaluator::Evaluator(const Model& model, Judging judging)
+    : model_(model), judging_(std::move(judging)), scorer_(model, judging_.outputs), classNames_(classNamesOf(model)) {}
+
+void Evaluator::chooseMetric(const Observation& first) {
+    std::vector<size_t> outputs;
+    for (size_t i = 0; i < first.expected.size(); ++i)
+        if (first.expected[i].valid() && isFloat(first.expected[i].type())) outputs.push_back(i);
+    const Roles roles(model_);
+    const bool isAsked = judging_.measure != Measure::Auto;
+    for (const auto& [measure, make, needs] : kMetrics) {
+        if (metric_ || (isAsked && measure != judging_.measure)) continue;
+        metric_ = make({model_, roles, judging_.samples, first, outputs, classNames_, isAsked});
+        require(metric_ || !isAsked, "the measure ", nameIn(kMeasureNames, measure), " needs ", needs,
+                ", and the model gives none");
+        if (metric_) measure_ = measure;
+    }
+}
+
+void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& expected,
+                    const std::vector<Tensor>& got) {
+    Observation all{feed, expected, got};
+    for (size_t i = 0; i < expected.size(); ++i)
+        if (!scorer_.counts(i) || !got[i].valid()) all.expected[i] = all.got[i] = {};
+    if (!std::exchange(hasChosen_, true)) chooseMetric(all);
+    const int64_t given = !feed.empty() && feed[0].rank() > 1 ? feed[0].dim(0) : 1;
+    if (!metric_) {
+        samples_ += given;
+        return;
+    }
+    const Tensor& lead = all.expected[metric_->output];
+    const bool isByRow =
+        lead.rank() > (measure_ == Measure::Boxes ? 2 : 1) && (measure_ != Measure::Cosine || lead.dim(0) == given);
+    const int64_t rows = isByRow ? lead.dim(0) : 1;
+    const Labels labels = measure_ == Measure::Classes ? judging_.samples.labelsAt(index) : Labels();
+    for (int64_t row = 0; row < rows; ++row)
+        addSample(index, row,
+                  {rowOf(feed, row, rows), rowOf(all.expected, row, rows), rowOf(all.got, row, rows),
+                   std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt});
+}
+
+void Evaluator::addSample(size_t index, size_t row, const Observation& sample) {
+    const std::optional<double> harm = metric_->add(sample);
+    ++(harm ? samples_ : skipped_);
+    if (!harm || (worst_.size() == kWorstKept && *harm <= worst_.back().harm)) return;
+    const auto place = std::ranges::find_if(worst_, [&](const Candidate& other) { return other.harm < *harm; });
+    worst_.insert(place, {*harm, index, row, sample.label, metric_->answersTo(sample)});
+    if (worst_.size() > kWorstKept) worst_.pop_back();
+}
+
+Evaluation Evaluator::result(const Progress& progress) const {
+    const Samples& samples = judging_.samples;
+    Evaluation made{judging_.isTestSet, samples.source, samples_, measure_,
+                    metric_ ? metric_->method : "no measure fits the outputs"};
+    if (metric_ && samples_ > 0) made.estimates = metric_->estimates();
+    if (measure_ == Measure::Boxes && made.estimates.empty()) made.method += "; FP32 finds no box in these samples";
+    if (skipped_ > 0)
+        made.method += text("; ", countText(skipped_, "sample"),
+                            " could not be judged, for NaN in FP32 or outputs of other shapes");
+    const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
+    for (const Candidate& each : worst_) {
+        auto [name, exhibit] =
+            samples.show ? samples.show(each.feed, each.row)
+                         : std::pair(samples.describe(each.feed) + (each.row > 0 ? text(", row ", each.row + 1) : ""),
+                                     Exhibit());
+        made.worst.push_back(
+            {name, exhibit,
+             each.label ? classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label) : "",
+             each.answers});
+    }
+    if (const std::optional<Finding> finding = chanceFinding(made, metric_ ? metric_->classes : 0))
+        made.findings.push_back(*finding);
+    if (const Overlap shared =
+            judging_.calibration ? overlapOf(model_, samples, *judging_.calibration, progress) : Overlap();
+        shared.count > 0)
+        made.findings.push_back(
+            {.kind = "test-overlap",
+             .sentence =
+                 text(countText(shared.count, "test sample"), shared.count == 1 ? " is" : " are",
+                      " among the calibration samples too, so the test's figures may be too kind. The first is ",
+                      shared.first, "."),
+             .remedy = "Choose other samples",
+             .wantsOtherSamples = true});
+    return made;
+}
+
+std::pair<Score, Evaluation> evaluate(const Plan& plan, const Judging& judging, const Engine& engine,
+                                      const Progress& progress) {
+    Evaluator evaluator(*plan.source, judging);
+    Score score = WhatIf(plan.source, judging.samples, engine, ActivationCache(0))
+                      .score(plan, firstFeeds(judging.samples.count),
+                             {.remembers = false, .observe = std::bind_front(&Evaluator::add, &evaluator)}, progress);
+    return {std::move(score), evaluator.result(progress)};
+}
+
+}  // namespace ql
