@@ -37,6 +37,7 @@ public:
 };
 
 std::unique_ptr<Command> inspectCommand();
+std::unique_ptr<Command> feedsCommand();
 std::unique_ptr<Command> runCommand();
 std::unique_ptr<Command> captureCommand();
 std::unique_ptr<Command> exportCommand();

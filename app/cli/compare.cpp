@@ -2,6 +2,7 @@
 #include "app/cli/outputs.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
+#include "core/analysis/evaluation_html.h"
 #include "core/compare/report.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/export.h"
@@ -93,29 +94,46 @@ public:
         const bool haveEqualFeeds = !isHdf5(first_) && !isHdf5(second_) && otherData_.empty();
         const Comparison comparison = compareRuns(*first, *second, engine, {outputs_, haveEqualFeeds}, progress);
         Report report = reportOf(comparison);
-        if (!html_.empty()) writeFile(html_, comparisonHtml(comparison));
+        if (!html_.empty())
+            writeFile(html_, comparisonHtml(comparison, accuracyOf(*first, *second, haveEqualFeeds, other, progress)));
         failBelow(least_, comparison.score, report);
         if (printsCsv_) report.text = comparisonCsv(comparison);
         return report;
     }
 
 private:
-    Recipe recipeOf(bool isSecond) const {
+    /// The second run's recipe; and if the first is its FP32 source, what it has lost.
+    std::string accuracyOf(const Run& first, const Run& second, bool haveEqualFeeds, const Engine& engine,
+                           const Progress& progress) const {
+        const Plan* plan = second.plan();
+        if (plan == nullptr || !plan->changesAnything()) return {};
+        if (!haveEqualFeeds || first.model != second.model || first.plan()->changesAnything() ||
+            plan->recipe.preprocessing != preprocessing_)
+            return accuracyHtml(nullptr, &plan->recipe);
+        const Evaluation evaluation =
+            evaluate(*plan, {shared_, plan->recipe.outputs, plan->recipe.measure}, engine, progress).second;
+        return accuracyHtml(&evaluation, &plan->recipe);
+    }
+
+    Recipe recipeOf(bool isSecond, const Progress& progress) const {
         const std::string& path = isSecond ? second_ : first_;
         Recipe recipe = recipeAt(path);
         if (const std::string model = recipe.model; isSecond) {
             recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
             recipe.model = model.empty() && model_ ? model_->path : model;
-        } else if (!recipe.preprocessing && !isHdf5(second_)) {
-            recipe.preprocessing = recipeOf(true).preprocessing;
+        } else if (!isHdf5(second_)) {
+            const Recipe other = recipeOf(true, progress);
+            if (!recipe.preprocessing) recipe.preprocessing = other.preprocessing;
+            if (!recipe.sound) recipe.sound = other.sound;
+            if (recipe.text == TextSettings()) recipe.text = other.text;
         }
-        samples_.applyTo(recipe);
+        samples_.applyTo(recipe, isHdf5(path) ? "" : recipe.model, progress);
         return recipe;
     }
 
     std::unique_ptr<Run> open(bool isSecond, const Engine& engine, const Progress& progress) {
         const std::string& path = isSecond ? second_ : first_;
-        Recipe recipe = recipeOf(isSecond);
+        Recipe recipe = recipeOf(isSecond, progress);
         if (recipe.outputs != "*") outputs_ = recipe.outputs;
         if (isHdf5(path)) {
             require(!isSecond || (!recipe_.asksForPrecision() && otherData_.empty() && otherDevice_.empty()), path,

@@ -2,7 +2,6 @@
 
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
-#include "core/analysis/what_if.h"
 #include "core/quant/emit/range_files.h"
 
 namespace ql::cli {
@@ -14,6 +13,7 @@ public:
         name = "export";
         help = "Write the model with the chosen precisions";
         outputFlags.declare(options);
+        sampleFlags.declareTestSet(options);
         options.insert(
             options.end(),
             {{"--measure", &measure_, "Also run the result on --data, and give its score against FP32"},
@@ -28,15 +28,16 @@ private:
         const bool hasData = !sampleFlags.data.empty();
         require(recipeFlags.asksForPrecision() || !recipeFlags.read().stripPrefix.empty(),
                 "say what to export with --precision, --set or --recipe");
-        require(hasData || !measure_, "--measure needs --data");
+        require(hasData || !measure_ || !sampleFlags.testData.empty(), "--measure needs --data");
         require(hasData || !recipeFlags.ranges.empty() || !writesRanges(), "writing ranges needs --data or --ranges");
     }
 
     static void measure(const Job& job, const Plan& plan, const Progress& progress, Report& report) {
-        const Score score = WhatIf(job.model, *job.samples, job.engine, ActivationCache(0))
-                                .score(plan, firstFeeds(job.samples->count), progress);
+        const auto [score, evaluation] =
+            evaluate(plan, {*job.samples, job.recipe.outputs, job.recipe.measure}, job.engine, progress);
         report.json.update(scoreJson(score));
-        report.text += text("Against FP32: ", scoreSentence(score), "\n");
+        report.text += text("Against FP32: ", scoreSentence(score), " of --data\n");
+        if (!job.test) reportEvaluation(evaluation, "recipe", report);
     }
 
     void work(const Job& job, const Progress& progress, Report& report) override {
@@ -53,7 +54,8 @@ private:
         const auto records = recordsFor(job, job.recipe, progress, writesRanges());
         const Plan plan = quantizeAndReport(job, records.get(), progress, report);
         reportFindings(plan, records.get(), report);
-        if (measure_) measure(job, plan, progress, report);
+        if (measure_ && job.samples) measure(job, plan, progress, report);
+        if (job.test) testAndReport(job, plan, progress, report);
         const std::string cache = cachePath_.empty() ? "" : tensorRtCache(plan, *records, job.engine);
         if (!cachePath_.empty() && !plan.toSource.empty())
             progress.warn(

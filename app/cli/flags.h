@@ -1,7 +1,7 @@
 // Options that several commands share. Each group declares itself, and reads what the user gave.
 #pragma once
 
-#include "app/cli/command.h"
+#include "app/cli/sample_flags.h"
 #include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 #include "core/support/numbers.h"
@@ -19,29 +19,6 @@ public:
 private:
     int64_t threads_ = INT64_MIN;
     bool noFallback_ = false, allowsTf32_ = false;
-};
-
-class SampleFlags {
-public:
-    void declare(std::vector<Option>& options, bool needsData);
-    /// Puts the preprocessing, the labels and the counted outputs on top of the recipe's.
-    void applyTo(Recipe& recipe) const;
-    /// With the preprocessing and the labels of a recipe that applyTo has seen.
-    Samples open(const ModelPtr& model, const Recipe& recipe, const Progress& progress) const {
-        return openAt(data, model, recipe, progress);
-    }
-    Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
-                   const Progress& progress) const;
-
-    std::string data;
-
-private:
-    std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
-
-    std::string labels_, labelColumn_, outputs_, tokenizer_, window_;
-    std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
-    std::vector<std::string> dims_;
-    int64_t limit_ = INT64_MAX, batch_ = 1;
 };
 
 class RecipeFlags {

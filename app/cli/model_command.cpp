@@ -32,6 +32,7 @@ void ModelCommand::checkOutput(const Path& output, const Job& job) const {
     for (const std::string& input : {recipeFlags.file, recipeFlags.ranges, job.recipe.text.tokenizer})
         refuseOverwriting(output, input);
     if (job.samples) job.samples->refuseOverwritingWith(output);
+    if (job.test) job.test->samples.refuseOverwritingWith(output);
     concerning(output.string(), [&] { StagedOutput{output}; });
 }
 
@@ -47,12 +48,21 @@ Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, con
     return plan;
 }
 
+Score ModelCommand::testAndReport(const Job& job, const Plan& plan, const Progress& progress, Report& report) {
+    const auto [score, evaluation] = evaluate(plan, *job.test, job.engine, progress);
+    report.json["test"] = scoreJson(score);
+    reportEvaluation(evaluation, "recipe", report);
+    return score;
+}
+
 Report ModelCommand::run(const Progress& progress) {
     check();
     Job job{engineFlags_.open(progress), recipeFlags.read(), loadModel(model_, progress), {}, output_};
-    sampleFlags.applyTo(job.recipe);
+    sampleFlags.applyTo(job.recipe, job.model->path, progress);
     if (!sampleFlags.data.empty())
         job.samples = std::make_shared<const Samples>(sampleFlags.open(job.model, job.recipe, progress));
+    if (!sampleFlags.testData.empty())
+        job.test = sampleFlags.judging(job.model, job.recipe, job.samples.get(), progress);
     Report report{.json = {{"model", model_}, {"output", output_}, {"device", engineFlags_.device}}};
     if (std::ranges::count(options, "-o,--output", &Option::names) > 0) {
         checkOutput(output_, job);

@@ -20,6 +20,7 @@ protected:
         ModelPtr model;
         std::shared_ptr<const Samples> samples;  // null without --data
         Path output;
+        std::optional<Judging> test;
     };
 
     virtual void check() const {}
@@ -32,6 +33,9 @@ protected:
                                               bool ofEveryTensor = false) const;
     /// Under the job's recipe, which must quantize something if it asks to.
     static Plan quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
+
+    /// On the job's test set, which it must have.
+    static Score testAndReport(const Job& job, const Plan& plan, const Progress& progress, Report& report);
 
     SampleFlags sampleFlags;
     RecipeFlags recipeFlags;

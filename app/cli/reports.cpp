@@ -4,6 +4,7 @@
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
 #include "core/quant/work.h"
+#include "core/text/unicode.h"
 #include "kernels/timing.h"
 
 namespace ql::cli {
@@ -115,6 +116,46 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
         if (finding.kind != "hazard" && count++ < kShown) report.text += line("Finding: " + finding.sentence);
     }
     if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
+}
+
+void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
+    constexpr size_t kShown = 3;
+    Json metrics = Json::object();
+    for (const auto& [name, reference, value, interval] : evaluation.estimates)
+        metrics[name] = {
+            {"reference", numberJson(reference)},
+            {"value", numberJson(value)},
+            {"interval", interval ? Json::array({numberJson(interval->low), numberJson(interval->high)}) : Json()}};
+    report.json.update({{"set", evaluation.isOfTestSet ? "test" : "data"},
+                        {"samples", evaluation.samples},
+                        {"metrics", metrics},
+                        {"metrics_method", evaluation.method},
+                        {"worst_samples", Json::array()}});
+    std::vector<std::vector<std::string>> worst;
+    for (const auto& [name, sample, label, answers] : evaluation.worst) {
+        report.json["worst_samples"].push_back({{"sample", name},
+                                                {"text", sample.words},
+                                                {"label", label},
+                                                {"reference", answers.reference.words},
+                                                {"answer", answers.other.words},
+                                                {"figure", answers.figure}});
+        if (worst.size() >= 2 * kShown) continue;
+        worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
+        worst.push_back({text("  ", label.empty() ? "" : text("label ", label, "; "),
+                              answers.other.words.empty()
+                                  ? ""
+                                  : text("FP32 ", answers.reference.words, "; ", other, " ", answers.other.words, "; "),
+                              answers.figure)});
+    }
+    report.text +=
+        line(text("On ", evaluation.setText(), ", where ", evaluation.method, evaluation.estimates.empty() ? "" : ":"));
+    if (!evaluation.estimates.empty())
+        report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
+    if (!report.json.contains("findings")) report.json["findings"] = Json::array();
+    for (const Finding& finding : evaluation.findings) {
+        report.json["findings"].push_back({{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", false}});
+        report.text += line("Finding: " + finding.sentence);
+    }
 }
 
 void failBelow(double least, const Score& score, Report& report) {

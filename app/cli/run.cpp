@@ -1,28 +1,13 @@
 
+#include "app/cli/feed_folder.h"
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
-#include "core/samples/npz.h"
 #include "kernels/timing.h"
 
 namespace ql::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// The folder is replaced whole, so it must hold nothing but an earlier run's results.
-void refuseOtherContents(const Path& folder) {
-    if (!fs::exists(folder)) return;
-    require(fs::is_directory(folder), "this is a file; name a folder");
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-        const std::string name = entry.path().filename().string();
-        const bool isNumbered =
-            name.ends_with(".npz") && name.size() >= 8 && name.find_first_not_of("0123456789") == name.size() - 4;
-        require(isNumbered && entry.is_regular_file() && isOwnNpz(entry.path()), "the folder holds '", name,
-                "', which is not marked as the result of a run; name a new or empty folder");
-    }
-}
 
 /// Of 16-bit nodes, the times are those of the emulation, and predict nothing.
 void reportProfile(const Session& session, const Plan& plan, size_t feeds, Report& report) {
@@ -67,11 +52,9 @@ private:
     void work(const Job& job, const Progress& progress, Report& report) override {
         const Model& source = *job.model;
         const Samples& samples = *job.samples;
-        concerning(job.output.string(), [&] { refuseOtherContents(job.output); });
+        FeedFolder folder(job.output);
         const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
         Session session(plan.model, job.engine, {.timesSteps = profile_});
-        StagedOutput folder(job.output);
-        fs::create_directory(folder.path());
         std::vector<double> times;
         for (size_t index = 0; index < samples.count; ++index) {
             progress.report("Running", index, samples.count);
@@ -81,20 +64,9 @@ private:
             const std::vector<Tensor> outputs =
                 concerning(samples.describe(index), [&] { return session.run(feed, {}, progress); });
             times.push_back(watch.milliseconds());
-            std::vector<std::pair<std::string, Tensor>> arrays;
-            arrays.reserve(outputs.size());
-            for (size_t i = 0; i < outputs.size(); ++i)
-                arrays.emplace_back(source[source.outputs()[i]].name, outputs[i]);
-            const std::string number = text(index);
-            concerning(job.output.string(), [&] {
-                writeNpz(folder.path() / text(std::string(4 - std::min<size_t>(number.size(), 4), '0'), number, ".npz"),
-                         arrays);
-            });
+            folder.add(source, source.outputs(), outputs);
         }
-        concerning(job.output.string(), [&] {
-            refuseOtherContents(job.output);  // a long run leaves time to put something there
-            folder.commit();
-        });
+        folder.commit();
         if (profile_) reportProfile(session, plan, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);

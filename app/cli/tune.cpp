@@ -71,12 +71,27 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
     report.text += text(tuning.verdictSentence(), " (", countText(tuning.trials, "trial"), ")\n", table(rows));
 }
 
+/// The test set has the last word, but changes no recipe.
+void judgeOnTestSet(const Goal& goal, const Score& score, Report& report) {
+    if (goal.kind == Goal::Kind::Size || (goal.kind == Goal::Kind::Drop && !score.accuracy())) return;
+    const Verdict verdict = goal.verdictOn(score);
+    report.json["test"]["verdict"] = nameIn(kVerdictNames, verdict);
+    report.text += verdict == Verdict::Met ? "The test samples meet the goal.\n"
+                   : verdict == Verdict::Missed
+                       ? "The test samples miss the goal.\n"
+                       : "The test samples reach the goal, but are too few to be sure of it.\n";
+    if (verdict != Verdict::Missed) return;
+    report.json.update({{"met", false}, {"verdict", nameIn(kVerdictNames, verdict)}});
+    report.status = 1;
+}
+
 class Tune : public ModelCommand {
 public:
     Tune() : ModelCommand("The recipe to write", true) {
         name = "tune";
         help = "Find the cheapest recipe that is good enough; nodes chosen with --set or --recipe stay as they are";
         outputFlags.declare(options);
+        sampleFlags.declareTestSet(options);
         options.insert(
             options.end(),
             {{"--min-sqnr", &limits_.at(0), "The least output SQNR, in dB"},
@@ -135,15 +150,12 @@ private:
         if (!tuning.best) return;
 
         Recipe recipe = tuning.best->recipe;
-        const auto absolute = [](const std::string& path) {
-            return std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path;
-        };
-        recipe.model = absolute(job.model->path);
-        recipe.samples = absolute(sampleFlags.data);
-        recipe.labels = absolute(recipe.labels);
-        recipe.text.tokenizer = absolute(recipe.text.tokenizer);
-        reportDecisions(quantizeModel(job.model, recipe, records.get(), job.engine, progress), records.get(), progress,
-                        report);
+        recipe.model = job.model->path;
+        for (std::string* path : {&recipe.model, &recipe.samples, &recipe.labels, &recipe.testSamples,
+                                  &recipe.testLabels, &recipe.text.tokenizer})
+            if (std::filesystem::exists(*path)) *path = std::filesystem::absolute(*path).string();
+        const Plan plan = quantizeModel(job.model, recipe, records.get(), job.engine, progress);
+        reportDecisions(plan, records.get(), progress, report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
         if (tuning.options.cost == Cost::Time && tuning.best->cost > 1)
@@ -152,6 +164,7 @@ private:
         saveRecipe(recipe, job.output);
         report.text += text("Wrote ", job.output.string(), "\n");
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
+        if (job.test) judgeOnTestSet(chosen.goal, testAndReport(job, plan, progress, report), report);
     }
 
     std::array<double, 5> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind

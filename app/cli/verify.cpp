@@ -1,9 +1,12 @@
 #include "core/analysis/verify.h"
 
 #include "app/cli/flags.h"
+#include "app/cli/outputs.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
+#include "core/analysis/evaluation_html.h"
 #include "core/model/onnx_file.h"
+#include "core/quant/emit/export.h"
 
 namespace ql::cli {
 namespace {
@@ -44,18 +47,28 @@ public:
         options = {{"MODEL", &model_, "The source model", true},
                    {"EXPORT", &export_, "Its export", true},
                    {"--onnxruntime", &library_, "Your own ONNX Runtime library, 1.17 or later"},
+                   {"--recipe", &recipe_, "The export's recipe: for how samples are read, and for the report"},
+                   {"--html", &html_, "Also write a report for a reviewer, in one file"},
                    {"--fail-below", &least_, "Exit 1 if the output SQNR in ONNX Runtime is below so many dB"}};
-        samples_.declare(options, true);
+        samples_.declare(options, false);
+        samples_.declareTestSet(options);
+        outputFlags_.declare(options);
         engine_.declare(options);
     }
 
     Report run(const Progress& progress) override {
+        require(!samples_.data.empty() || !samples_.testData.empty(), "--data is required, or --test-data");
         const Engine engine = engine_.open(progress);
-        Recipe recipe;
-        samples_.applyTo(recipe);
+        Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
         const ModelPtr model = loadModel(model_, progress);
-        const Verification result = verify(model, export_, samples_.open(model, recipe, progress), engine,
-                                           {library_, recipe.outputs}, progress);
+        recipe.model = model->path;
+        samples_.applyTo(recipe, model->path, progress);
+        const std::optional<Samples> data =
+            samples_.data.empty() ? std::nullopt : std::optional(samples_.open(model, recipe, progress));
+        const Judging judging = samples_.judging(model, recipe, data ? &*data : nullptr, progress);
+        if (!html_.empty()) checkReport(*model, judging);
+        const Verification result = verify(model, export_, judging, engine, library_, progress);
+        if (!html_.empty()) writeFile(html_, verificationPage(result, export_, recipe_.empty() ? nullptr : &recipe));
         Report report{.json = {{"model", model_}, {"export", export_}, {"onnxruntime", result.runtime}}};
         report.json.update(scoreJson(result.deployed));
         report.json.update({{"preview", scoreJson(result.preview)},
@@ -68,6 +81,7 @@ public:
         std::vector<std::vector<std::string>> rows;
         for (const auto& [title, figures] : result.summary()) rows.push_back({title, figures});
         report.text = text(export_, "\n", table(rows));
+        reportEvaluation(result.evaluation, "export", report);
         reportKernels(result, report);
         for (const std::string& remark : result.remarks()) report.text += remark + "\n";
         failBelow(least_, result.deployed, report);
@@ -75,10 +89,21 @@ public:
     }
 
 private:
-    std::string model_, export_, library_;
+    void checkReport(const Model& model, const Judging& judging) const {
+        refuseOverwritingModel(html_, model);
+        refuseOverwritingModel(html_, *loadModel(export_));
+        refuseOverwriting(html_, recipe_);
+        judging.samples.refuseOverwritingWith(html_);
+        if (judging.calibration) judging.calibration->refuseOverwritingWith(html_);
+        outputFlags_.refuseReplacing(html_, OutputKind::Report);
+        concerning(html_, [&] { StagedOutput{html_}; });
+    }
+
+    std::string model_, export_, library_, recipe_, html_;
     double least_ = -HUGE_VAL;
     SampleFlags samples_;
     EngineFlags engine_;
+    OutputFlags outputFlags_;
 };
 
 }  // namespace

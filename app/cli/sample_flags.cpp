@@ -1,0 +1,150 @@
+#include "app/cli/sample_flags.h"
+
+#include "core/samples/folders.h"
+#include "core/samples/preprocessor.h"
+#include "core/support/numbers.h"
+
+namespace ql::cli {
+
+void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
+    options.insert(
+        options.end(),
+        {
+            {"--data", &data,
+             "Samples: arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of .npz files, "
+             "pictures or clips, or random[:N]",
+             needsData},
+            {"--samples", &limit_, "Use only the first N feeds"},
+            {"--max-samples", &maxSamples_, "Use only N samples of --data, drawn evenly and across the classes"},
+            {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
+            {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples; repeatable"},
+            {"--labels", &labels_,
+             "Each sample's class: an array, or a text or CSV file (default: a table's column, or the subfolders)"},
+            {"--label-column", &labelColumn_,
+             "The column of --labels, or of a table of samples: its title, or its number from 1"},
+            {"--outputs", &outputs_,
+             "A glob over the outputs that count in the score (default: all but a decoder's cache)"},
+            {"--tokenizer", &tokenizer_,
+             "Text: a tokenizer.json (default: the one beside the model, or one folder up)"},
+            {"--window", &window_, "Text: join the lines, and cut them into feeds of N tokens"},
+            {"--text-column", &textColumns_, "Text: a table's column, by title or by number from 1; twice for pairs"},
+            {"--max-tokens", &maxTokens_,
+             "Text: truncate each sample to N tokens (default: the model's or the tokenizer's limit)"},
+            {"--preprocessor", &preprocessor_,
+             "Pictures and sound: follow this preprocessor_config.json; other options go on top of it"},
+            {"--sample-rate", &sampleRate_, "Sound: the model's rate in Hz (default 16000)"},
+            {"--features", &features_, "Sound: waveform or log-mel (default: by the input's shape)"},
+            {"--preset", &preset_,
+             "Pictures: unit (0 to 1; default), imagenet, yolo, signed (-1 to 1) or bytes (0 to 255)"},
+            {"--size", &size_, "Pictures: WIDTHxHEIGHT, where the model leaves that open"},
+            {"--fit", &fit_, "Pictures: stretch, crop, letterbox or stretch-crop"},
+            {"--crop-share", &cropShare_, "Pictures: the share of the shorter side that the crop keeps"},
+            {"--pad", &pad_, "Pictures: the grey of a letterbox's bars"},
+            {"--filter", &filter_, "Pictures: bilinear or bicubic"},
+            {"--channels", &channels_, "Pictures: rgb, bgr or grey"},
+            {"--layout", &layout_, "Pictures: nchw or nhwc"},
+            {"--scale", &scale_, "Pictures: the input is (byte * scale - mean) / std; such as 1/255"},
+            {"--mean", &mean_, "Pictures: one number, or three with commas"},
+            {"--std", &deviation_, "Pictures: one number, or three with commas"},
+        });
+}
+
+std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Preprocessing> given) const {
+    if (text(preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_).empty())
+        return given;
+    Preprocessing steps = preset_.empty() ? given.value_or(Preprocessing()) : presetNamed(preset_);
+    if (!size_.empty()) {
+        const size_t cross = size_.find_first_of("xX");
+        steps.width = parseCount(size_.substr(0, cross), "--size");
+        steps.height = cross == std::string::npos ? steps.width : parseCount(size_.substr(cross + 1), "--size");
+    }
+    if (!fit_.empty()) steps.fit = parseChoice<Preprocessing::Fit>(fit_, kFitNames, "fit");
+    if (!cropShare_.empty() && fit_.empty() && !steps.crops()) steps.fit = Preprocessing::Fit::Crop;
+    if (!cropShare_.empty()) steps.cropShare = parseNumber(cropShare_, "--crop-share");
+    if (!pad_.empty()) steps.pad = parseCount(pad_, "--pad");
+    if (!filter_.empty()) steps.filter = parseChoice<Preprocessing::Filter>(filter_, kFilterNames, "filter");
+    if (!channels_.empty())
+        steps.channels = parseChoice<Preprocessing::Channels>(channels_, kChannelsNames, "choice of channels");
+    if (!layout_.empty()) steps.order = parseChoice<Preprocessing::Order>(layout_, kOrderNames, "layout");
+    if (!scale_.empty()) steps.scale = parseNumber(scale_, "--scale");
+    if (!mean_.empty()) steps.mean = parseNumbers(mean_, "--mean");
+    if (!deviation_.empty()) steps.deviation = parseNumbers(deviation_, "--std");
+    steps.check();
+    return steps;
+}
+
+void SampleFlags::declareTestSet(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"--test-data", &testData,
+          "Samples that only judge, read as --data is; no range, recovery or search sees them"},
+         {"--test-labels", &testLabels_, "Their classes, as for --labels"},
+         {"--metric", &measure_,
+          "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, psnr or boxes"}});
+}
+
+std::string SampleFlags::preprocessorFor(const Recipe& recipe, const std::string& model) const {
+    if (!preprocessor_.empty() || model.empty() || recipe.preprocessing || recipe.sound || !preset_.empty())
+        return preprocessor_;
+    const std::string source = data.empty() ? testData : data;
+    const std::string found = source.empty() ? "" : preprocessorFileOf(model).string();
+    const Media media = found.empty() ? Media() : concerning(source, [&] { return mediaAt(source); });
+    return (media.pictures.empty() ? !media.sounds.empty() : followsWhatIsFound || !testData.empty()) ? found : "";
+}
+
+void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const {
+    if (const std::string file = preprocessorFor(recipe, model); !file.empty()) {
+        const Preprocessor found = followPreprocessor(file, std::exchange(hasFollowed_, true) ? Progress() : progress);
+        std::tie(recipe.preprocessing, recipe.sound) = std::tie(found.pictures, found.sound);
+    }
+    recipe.preprocessing = preprocessingOver(recipe.preprocessing);
+    if (!sampleRate_.empty() || !features_.empty()) {
+        SoundSettings& sound = recipe.sound.emplace(recipe.sound.value_or(SoundSettings()));
+        if (!sampleRate_.empty()) sound.rate = parseCount(sampleRate_, "--sample-rate");
+        if (!features_.empty())
+            sound.features = parseChoice<SoundSettings::Features>(features_, kFeaturesNames, "kind of features");
+        sound.check();
+    }
+    if (!outputs_.empty()) recipe.outputs = outputs_;
+    if (!measure_.empty()) recipe.measure = parseChoice<Measure>(measure_, kMeasureNames, "metric");
+    if (!tokenizer_.empty()) recipe.text.tokenizer = tokenizer_;
+    if (!textColumns_.empty()) recipe.text.columns = textColumns_;
+    for (const auto& [name, given, count] : {std::tuple("--window", &window_, &recipe.text.window),
+                                             {"--max-tokens", &maxTokens_, &recipe.text.maxTokens},
+                                             {"--max-samples", &maxSamples_, &recipe.maxSamples}}) {
+        if (given->empty()) continue;
+        *count = parseCount(*given, name);
+        require(*count > 0 && *count <= INT32_MAX, name, " must be from 1 to ", INT32_MAX);
+    }
+    require(testLabels_.empty() || !testData.empty(), "--test-labels needs --test-data");
+    // A recipe's labels belong to its own samples.
+    std::error_code missing;
+    const bool isOwnTest = testLabels_.empty() && std::filesystem::equivalent(testData, recipe.testSamples, missing);
+    if (!labels_.empty() || !std::filesystem::equivalent(data, recipe.samples, missing))
+        std::tie(recipe.labels, recipe.labelColumn) = std::pair(
+            labels_,
+            labels_.empty() && (isOwnTest || (data.empty() && recipe.labels.empty())) ? recipe.labelColumn : "");
+    if (!isOwnTest) recipe.testLabels = testLabels_;
+    if (!labelColumn_.empty()) recipe.labelColumn = labelColumn_;
+    std::tie(recipe.samples, recipe.testSamples) = std::tie(data, testData);
+}
+
+Judging SampleFlags::judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
+                             const Progress& progress) const {
+    if (testData.empty()) return {*samples, recipe.outputs, recipe.measure};
+    return {openWith(recipe.testOptions(), model, progress), recipe.outputs, recipe.measure, true,
+            samples != nullptr ? std::optional(*samples) : std::nullopt};
+}
+
+Samples SampleFlags::openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const {
+    require(limit_ > 0, "--samples must be positive");
+    std::tie(chosen.batch, chosen.limit, chosen.followsPreprocessor) = std::tie(batch_, limit_, hasFollowed_);
+    for (const std::string& dim : dims_) {
+        const size_t equals = dim.rfind('=');
+        require(equals != std::string::npos, "--dim: '", dim, "' is not of the form NAME=SIZE");
+        chosen.dims[dim.substr(0, equals)] = parseCount(dim.substr(equals + 1), "--dim");
+    }
+    return openSamples(model, chosen, progress);
+}
+
+}  // namespace ql::cli

@@ -1,0 +1,50 @@
+// The options that say which samples to read, and how.
+#pragma once
+
+#include "app/cli/command.h"
+#include "core/analysis/evaluation.h"
+
+namespace ql::cli {
+
+class SampleFlags {
+public:
+    void declare(std::vector<Option>& options, bool needsData);
+    void declareTestSet(std::vector<Option>& options);
+
+    /// Puts the samples, their settings and the counted outputs on top of the recipe's. `model` is where side files are
+    /// looked for.
+    void applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const;
+
+    // Each of these takes a recipe that applyTo has seen.
+    Samples open(const ModelPtr& model, const Recipe& recipe, const Progress& progress) const {
+        return openWith(recipe.sampleOptions(), model, progress);
+    }
+    Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
+                   const Progress& progress) const {
+        return openWith(recipe.optionsFor(source), model, progress);
+    }
+    /// On the test set if there is one, and else on `samples`, which then must not be null.
+    Judging judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
+                    const Progress& progress) const;
+
+    bool hasFollowedWhatWasFound() const { return hasFollowed_ && preprocessor_.empty(); }
+
+    std::string data, testData;
+    /// Whether pictures follow a preprocessor_config.json that is only found. A command line that could read them
+    /// without it keeps its meaning.
+    bool followsWhatIsFound = false;
+
+private:
+    std::string preprocessorFor(const Recipe& recipe, const std::string& model) const;
+    std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
+    Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;
+
+    std::string labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_, preprocessor_;
+    std::string tokenizer_, window_, maxTokens_, sampleRate_, features_;
+    std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
+    std::vector<std::string> dims_, textColumns_;
+    int64_t limit_ = INT64_MAX, batch_ = 1;
+    mutable bool hasFollowed_ = false;
+};
+
+}  // namespace ql::cli
