@@ -3,6 +3,7 @@
 #include <QLabel>
 #include <QMenu>
 #include <QPainter>
+#include <QSpinBox>
 #include <QTabBar>
 #include <QToolButton>
 
@@ -53,6 +54,14 @@ QLabel* legendLabel() {
 QString swatch(const QColor& colour, const QString& mark, const QString& words) {
     return QString("<span style='color:%1'>%2</span>&nbsp;%3&nbsp;&nbsp; ")
         .arg(colour.name(), mark, words.toHtmlEscaped());
+}
+
+QSpinBox* countBox(int64_t value, int greatest, const QString& forZero) {
+    auto* box = new QSpinBox;
+    box->setMaximum(greatest);
+    box->setValue(static_cast<int>(value));
+    box->setSpecialValueText(forZero);
+    return box;
 }
 
 QTabBar* tabBar(const QString& name, const QStringList& titles) {

@@ -6,6 +6,7 @@
 #include "views/icons.h"
 
 class QLabel;
+class QSpinBox;
 class QTabBar;
 class QToolButton;
 
@@ -23,6 +24,8 @@ QLabel* hintLabel();
 QLabel* legendLabel();
 QString swatch(const QColor& colour, const QString& mark, const QString& words);
 
+/// From 0, for which it may show words.
+QSpinBox* countBox(int64_t value, int greatest, const QString& forZero = {});
 QTabBar* tabBar(const QString& name, const QStringList& titles);
 QToolButton* iconButton(Icon which, const QString& name, const QString& tip, QObject* context,
                         const std::function<void()>& act);

@@ -50,6 +50,18 @@ uint64_t OpenModel::weightBytesOf(NodeId id) const {
     return bytes;
 }
 
+Judging Snapshot::judging(const Samples* samples, const Samples* testSet) const {
+    if (testSet == nullptr) return {covered(*samples), recipe.outputs, recipe.measure};
+    return {*testSet, recipe.outputs, recipe.measure, true,
+            samples != nullptr ? std::optional(covered(*samples)) : std::nullopt};
+}
+
+std::vector<Finding> Snapshot::findings() const {
+    std::vector<Finding> all = evaluation ? evaluation->findings : std::vector<Finding>();
+    if (outcome) all.insert(all.end(), outcome->findings.begin(), outcome->findings.end());
+    return all;
+}
+
 const Decision& Snapshot::decisionOf(NodeId id) const {
     static const Decision kNone;
     return outcome ? outcome->plan.decisions[id] : kNone;

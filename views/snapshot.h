@@ -1,7 +1,7 @@
 // What the views show. Every part is immutable, so the engine's thread can go on while they read it.
 #pragma once
 
-#include "core/analysis/findings.h"
+#include "core/analysis/evaluation.h"
 #include "core/analysis/generate.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
@@ -60,6 +60,9 @@ struct Outcome {
     std::array<double, kPrecisionNames.size()> macShares{};
 };
 
+/// The title of the open recipe's run, where it is compared with FP32.
+constexpr const char* kThisRecipe = "This recipe";
+
 struct Snapshot {
     std::shared_ptr<const OpenModel> open;
     Recipe recipe;
@@ -68,8 +71,10 @@ struct Snapshot {
     std::shared_ptr<const Outcome> outcome;
 
     std::shared_ptr<const Score> score;
-    std::shared_ptr<const Score> unseenScore;  // on the feeds held out, with ranges from the others
-    bool isScoreStale = false;                 // it is of an earlier recipe
+    std::shared_ptr<const Score> unseenScore;      // on the feeds held out, with ranges from the others
+    bool isScoreStale = false;                     // it is of an earlier recipe
+    std::shared_ptr<const Evaluation> evaluation;  // on the test set, or without one, on the samples
+    bool isEvaluationStale = false;
     std::shared_ptr<const Comparison> comparison;
     bool isComparisonStale = false;
     std::shared_ptr<const Sensitivity> sensitivity;
@@ -83,8 +88,13 @@ struct Snapshot {
     const Records* records() const { return run && !run->isQuantized ? run->records.get() : nullptr; }
     /// Of these samples, those that the run covers: a cancelled one has fewer.
     Samples covered(const Samples& samples) const { return run ? samples.first(run->records->feeds) : samples; }
+    /// On the test set, or else on the samples. One of them may be null.
+    Judging judging(const Samples* samples, const Samples* testSet) const;
     /// Whether recipes can be run and scored.
     bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
+    const Evaluation* currentEvaluation() const { return isEvaluationStale ? nullptr : evaluation.get(); }
+    /// Those of the samples, then those of the recipe.
+    std::vector<Finding> findings() const;
     const Decision& decisionOf(NodeId id) const;
     bool isLeftToCpu(NodeId id) const { return run && run->onCpu.contains(id); }
     /// Null if no run gave the tensor a value.

@@ -2,21 +2,17 @@
 
 #include <QFileInfo>
 
+#include "app/gui/places.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
 #include "core/samples/npz.h"
-#include "core/samples/picture_folder.h"
 #include "kernels/movement.h"
 
 namespace ql {
 namespace {
-
-std::string absolutePath(const QString& source) {
-    return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
-}
 
 void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& progress) {
     std::vector<std::string> problems;
@@ -98,12 +94,7 @@ void Document::load(const QString& path, const std::function<Recipe()>& read, bo
         job.progress.stopIfCancelled();
         job.post([=, this] {
             adopt(path, open, keepsHistory ? snapshot_.recipe : recipe, keepsHistory);
-            if (!recipe.samples.empty())
-                openSamples({.source = recipe.samples,
-                             .labels = recipe.labels,
-                             .preprocessing = recipe.preprocessing,
-                             .labelColumn = recipe.labelColumn},
-                            thenRuns);
+            if (!recipe.samples.empty()) openSamples(recipe.sampleOptions(), thenRuns);
         });
         warnAboutFit(*open, recipe, job.progress);
     });
@@ -124,9 +115,7 @@ void Document::openCapture(const QString& path, const QString& samples) {
             job.post([=, this, run = runOf(CaptureReader(bare.path(), open->runnable()))] {
                 adopt(path, open, run->isQuantized ? Recipe{.model = recipe.model} : recipe, false);
                 setRun(run);
-                if (!samples.isEmpty())
-                    openSamples({.source = absolutePath(samples), .preprocessing = recipe.preprocessing}, false,
-                                !run->isQuantized);
+                if (!samples.isEmpty()) openSamples(recipe.optionsFor(absolutePath(samples)), false, !run->isQuantized);
             });
             if (!open->hasWeights)
                 job.progress.warn(
@@ -141,7 +130,7 @@ void Document::openCapture(const QString& path, const QString& samples) {
 
 void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
                      bool keepsHistory) {
-    for (const Lane lane : {Lane::Samples, Lane::Values, Lane::Run, Lane::Search}) jobs_.drop(lane);
+    for (const Lane lane : {Lane::Samples, Lane::TestSet, Lane::Values, Lane::Run, Lane::Search}) jobs_.drop(lane);
     if (!keepsHistory) {
         undo_.clear();
         recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
@@ -149,6 +138,7 @@ void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>
     auto before = std::make_shared<const Snapshot>(std::exchange(snapshot_, {open, recipe}));
     snapshot_.recipe.samples = snapshot_.recipe.labels = "";  // until they are known to fit
     samples_.reset();
+    testSet_.reset();
     selection_ = {};
     counterpart_ = {};
     toExplain_.clear();
@@ -156,52 +146,6 @@ void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>
     requantize();
     emit opened(QFileInfo(path).absoluteFilePath());
     jobs_.dispose(std::move(before));
-}
-
-void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
-    const SampleOptions options{.source = absolutePath(source), .preprocessing = snapshot_.recipe.preprocessing};
-    if (!asks) return openSamples(options, thenRuns);
-    jobs_.start(Lane::Samples, "Reading the samples", [=, this](const Jobs::Context& job) {
-        job.post([=, this, files = picturesAt(options.source, {job.progress.cancelled})] {
-            if (files.empty()) return openSamples({options.source}, thenRuns);
-            emit picturesFound(source, files);
-        });
-    });
-}
-
-void Document::choosePictures(const QString& source, const Preprocessing& steps) {
-    SampleOptions options{.source = absolutePath(source), .preprocessing = steps};
-    if (const Recipe& recipe = snapshot_.recipe; options.source == recipe.samples)
-        std::tie(options.labels, options.labelColumn) = std::tie(recipe.labels, recipe.labelColumn);
-    openSamples(options, true);
-    undo_.resetClean();
-}
-
-void Document::chooseLabels(const QString& path) {
-    openSamples({.source = snapshot_.recipe.samples,
-                 .labels = absolutePath(path),
-                 .preprocessing = snapshot_.recipe.preprocessing},
-                false, true);
-}
-
-void Document::openSamples(SampleOptions options, bool thenRuns, bool keepsRun) {
-    options.text = snapshot_.recipe.text;
-    jobs_.start(
-        Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
-            job.post(
-                [=, this, samples = std::make_shared<const Samples>(ql::openSamples(model, options, job.progress))] {
-                    jobs_.dispose(std::exchange(samples_, samples));
-                    snapshot_.recipe.samples = options.source;
-                    snapshot_.recipe.labels = options.labels;
-                    snapshot_.recipe.labelColumn = options.labelColumn;
-                    if (samples->arePictures) snapshot_.recipe.preprocessing = options.preprocessing;
-                    snapshot_.feeds = samples->count;
-                    if (!undo_.isClean()) backUp(true);
-                    if (!keepsRun) jobs_.drop(Lane::Run);
-                    setRun(keepsRun ? snapshot_.run : nullptr);
-                    if (!snapshot_.run && (thenRuns || snapshot_.recipe.quantizesAnything())) run();
-                });
-        });
 }
 
 void Document::findGpus() {
@@ -214,7 +158,8 @@ void Document::findGpus() {
 }
 
 void Document::chooseDevice(const QString& name) {
-    for (const Lane lane : {Lane::Run, Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Search})
+    for (const Lane lane :
+         {Lane::Run, Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Search})
         jobs_.drop(lane);
     jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
         const std::shared_ptr<Device> device = openDevice(name.toStdString());
@@ -239,7 +184,8 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
 
 void Document::run() {
     if (!samples_) return;
-    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Search}) jobs_.drop(lane);
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Search})
+        jobs_.drop(lane);
     const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {

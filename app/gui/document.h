@@ -31,10 +31,6 @@ public:
     void open(const QString& path, const QString& samples = {}, const QString& labels = {});
     /// Reads the model again, and keeps the recipe.
     void reload();
-    /// With the recipe's preprocessing. For pictures, `asks` emits picturesFound and opens nothing.
-    void chooseSamples(const QString& source, bool thenRuns = false, bool asks = false);
-    void choosePictures(const QString& source, const Preprocessing& steps);
-    void chooseLabels(const QString& path);
     void run();
     /// Answers with gpusFound. Loading NVIDIA's libraries is slow, so it waits until the user asks.
     void findGpus();
@@ -42,6 +38,19 @@ public:
     void select(const Selection& selection);
     /// Answers with valuesRead.
     void readValues(TensorId tensor, uint64_t feed);
+
+    // Choosing samples, in document_samples.cpp.
+
+    /// With the recipe's settings. For any but arrays, `asks` emits samplesFound and opens nothing.
+    void chooseSamples(const QString& source, bool thenRuns = false, bool asks = false);
+    /// Emits samplesFound for the open ones.
+    void reviseSamples();
+    /// Opens them with these settings, and runs.
+    void acceptSamples(const SampleOptions& options);
+    void chooseLabels(const QString& path);
+    /// An empty source means none.
+    void chooseTestSet(const QString& source, const QString& labels = {});
+    void setMeasure(Measure measure);
 
     // Editing, in document_edits.cpp.
 
@@ -76,7 +85,6 @@ public:
 
     const Snapshot& snapshot() const { return snapshot_; }
     const Selection& selection() const { return selection_; }
-    bool hasPictures() const { return samples_ && samples_->arePictures; }
     QString deviceName() const { return deviceName_; }
     QString recipePath() const { return recipePath_; }
     WeightStore::Usage storeUsage() const { return engine_.store->usage(); }
@@ -88,11 +96,11 @@ signals:
     void changed();
     void selectionChanged();
     void ran();
-    void picturesFound(const QString& source, const std::vector<std::string>& files);
+    void samplesFound(ql::SampleKind kind, const ql::SampleOptions& options);
     void gpusFound(const QStringList& descriptions, const QString& problem);
     void deviceChanged();
     void valuesRead(const ql::TensorValues& values);
-    void verified(const QString& path, const ql::Verification& result);
+    void verified(const QString& path, const ql::Verification& result, const ql::Recipe& recipe);
     void succeeded(const QString& message);
     void warned(const QString& message);
     void failed(const QString& message);
@@ -106,7 +114,10 @@ private:
     void openCapture(const QString& path, const QString& samples);
     void adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
                bool keepsHistory);
-    void openSamples(SampleOptions options, bool thenRuns, bool keepsRun = false);
+    void openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun = false);
+    /// One that cannot be read leaves the earlier one.
+    void openTestSet(const Recipe& naming);
+    void markUnsaved();
     void setRun(std::shared_ptr<const RunResult> run);
 
     void applyRecipe(const Recipe& recipe);
@@ -115,7 +126,10 @@ private:
     /// Solves what a pending plan lacks, and then makes the plan again.
     void recover();
     void measure();
+    void measureSource();
+    void measureTestSet();
     void measureHoldout();
+    void showEvaluation(const Jobs::Context& job, Evaluation made);
     void compare();
     /// What the user asked for goes before the comparison, which then starts again.
     void startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work);
@@ -130,6 +144,7 @@ private:
     Engine engine_;  // only the jobs' thread touches its device
     QString deviceName_ = "cpu";
     std::shared_ptr<const Samples> samples_;  // read only on the jobs' thread
+    std::shared_ptr<const Samples> testSet_;  // likewise; null without one
     std::shared_ptr<Bench> bench_;            // likewise
     Counterpart counterpart_;
     Recipe pinned_;                  // as it was before the last search

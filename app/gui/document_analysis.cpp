@@ -65,25 +65,66 @@ void Document::resetBench() { jobs_.dispose(std::exchange(bench_, std::make_shar
 void Document::measure() {
     if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !snapshot_.plan()->changesAnything()) {
         snapshot_.score = snapshot_.unseenScore = nullptr;
+        snapshot_.evaluation = nullptr;
+        measureSource();
     } else {
-        jobs_.start(Lane::Score, "Measuring",
-                    [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
-                        WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
-                        const size_t feeds = whatIf.samples().count;
-                        const auto publish = [&, pace = Pace(300)](const Score& soFar) mutable {
-                            if (!pace.isDue() && soFar.feeds() < feeds) return;
-                            job.post([this, score = std::make_shared<const Score>(soFar)] {
-                                std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) =
-                                    std::tuple(score, nullptr, false);
-                                emit changed();
-                            });
-                        };
-                        whatIf.score(*now.plan(), firstFeeds(feeds), {publish}, job.progress);
+        jobs_.start(
+            Lane::Score, "Measuring",
+            [this, now = snapshot_, bench = bench_, samples = samples_, judges = !testSet_](const Jobs::Context& job) {
+                WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
+                const size_t feeds = whatIf.samples().count;
+                const auto publish = [&, pace = Pace(300)](const Score& soFar) mutable {
+                    if (!pace.isDue() && soFar.feeds() < feeds) return;
+                    job.post([this, score = std::make_shared<const Score>(soFar)] {
+                        std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) =
+                            std::tuple(score, nullptr, false);
+                        emit changed();
                     });
+                };
+                Evaluator evaluator(now.model(), {whatIf.samples(), now.recipe.outputs, now.recipe.measure});
+                WhatIf::Options options{publish};
+                if (judges) options.observe = std::bind_front(&Evaluator::add, &evaluator);
+                whatIf.score(*now.plan(), firstFeeds(feeds), options, job.progress);
+                if (judges) showEvaluation(job, evaluator.result(job.progress));
+            });
+        measureTestSet();
     }
     const Comparison* shown = snapshot_.comparison.get();
     if (shown == nullptr || !shown->isComplete || snapshot_.isComparisonStale) compare();
     measureHoldout();
+}
+
+void Document::showEvaluation(const Jobs::Context& job, Evaluation made) {
+    job.post([this, evaluation = std::make_shared<const Evaluation>(std::move(made))] {
+        std::tie(snapshot_.evaluation, snapshot_.isEvaluationStale) = std::pair(evaluation, false);
+        emit changed();
+    });
+}
+
+/// Its own accuracy shows wrong preprocessing before anything is quantized.
+void Document::measureSource() {
+    if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !samples_) return;
+    if (testSet_) return measureTestSet();
+    if (!samples_->labelsOf) return;
+    jobs_.start(Lane::Score, "Measuring",
+                [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                    WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
+                    Evaluator evaluator(now.model(), now.judging(samples.get(), nullptr));
+                    whatIf.score(*now.plan(), firstFeeds(whatIf.samples().count),
+                                 {.remembers = false, .observe = std::bind_front(&Evaluator::add, &evaluator)},
+                                 job.progress);
+                    showEvaluation(job, evaluator.result(job.progress));
+                });
+}
+
+void Document::measureTestSet() {
+    if (!testSet_) return;
+    jobs_.start(Lane::Test, "Measuring on the test set",
+                [this, now = snapshot_, samples = samples_, test = testSet_](const Jobs::Context& job) {
+                    showEvaluation(
+                        job,
+                        evaluate(*now.plan(), now.judging(samples.get(), test.get()), engine_, job.progress).second);
+                });
 }
 
 void Document::measureHoldout() {
@@ -123,61 +164,60 @@ void Document::compare() {
         snapshot_.comparison.reset();
         return;
     }
-    jobs_.start(
-        Lane::Compare, "Comparing",
-        [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
-            const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
-            const auto plain = std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
-            const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
-            const Engine cpu{engine_.allowFallback, engine_.store};
-            const bool isLive = samples && now.canMeasure();
-            require(isLive || other.kind == Kind::File,
-                    "this comparison runs the model, which needs its file and samples");
+    jobs_.start(Lane::Compare, "Comparing",
+                [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
+                    const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
+                    const auto plain =
+                        std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
+                    const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
+                    const Engine cpu{engine_.allowFallback, engine_.store};
+                    const bool isLive = samples && now.canMeasure();
+                    require(isLive || other.kind == Kind::File,
+                            "this comparison runs the model, which needs its file and samples");
 
-            // Another recipe is compared with this one; all else with the FP32 run.
-            const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
-            const std::unique_ptr<Run> first =
-                isLive ? liveRun(areRecipes                ? "this recipe"
-                                 : other.kind == Kind::Cpu ? "the CPU"
-                                                           : "FP32",
-                                 areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
-                       : savedRun(now.run->file, now.open->runnable());
-            if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
-                first->records = now.run->records;
-            const std::unique_ptr<Run> second =
-                other.kind == Kind::File      ? runOfFile(other.path, now, samples, engine_, job.progress)
-                : other.kind == Kind::Samples ? liveRun(fileNameOf(other.path), plain,
-                                                        ql::openSamples(now.open->model,
-                                                                        {.source = other.path,
-                                                                         .preprocessing = now.recipe.preprocessing,
-                                                                         .text = now.recipe.text},
-                                                                        job.progress),
-                                                        engine_)
-                                              : liveRun(other.kind == Kind::Cpu ? "The GPU" : "This recipe",
-                                                        other.kind == Kind::Cpu ? plain : plan, *given, engine_);
-            if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
+                    // Another recipe is compared with this one; all else with the FP32 run.
+                    const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
+                    const std::unique_ptr<Run> first =
+                        isLive ? liveRun(areRecipes                ? "this recipe"
+                                         : other.kind == Kind::Cpu ? "the CPU"
+                                                                   : "FP32",
+                                         areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
+                               : savedRun(now.run->file, now.open->runnable());
+                    if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
+                        first->records = now.run->records;
+                    const std::unique_ptr<Run> second =
+                        other.kind == Kind::File ? runOfFile(other.path, now, samples, engine_, job.progress)
+                        : other.kind == Kind::Samples
+                            ? liveRun(fileNameOf(other.path), plain,
+                                      ql::openSamples(now.open->model, now.recipe.optionsFor(other.path), job.progress),
+                                      engine_)
+                            : liveRun(other.kind == Kind::Cpu ? "The GPU" : kThisRecipe,
+                                      other.kind == Kind::Cpu ? plain : plan, *given, engine_);
+                    if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
 
-            Pace pace(1500);
-            const auto publish = [&](Comparison soFar) {
-                job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
-                    auto before = std::exchange(snapshot_.comparison, comparison);
-                    snapshot_.isComparisonStale = false;
-                    emit changed();
-                    jobs_.dispose(std::move(before));
+                    Pace pace(1500);
+                    const auto publish = [&](Comparison soFar) {
+                        job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
+                            auto before = std::exchange(snapshot_.comparison, comparison);
+                            snapshot_.isComparisonStale = false;
+                            emit changed();
+                            jobs_.dispose(std::move(before));
+                        });
+                    };
+                    const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
+                    publish(compareRuns(*first, *second, engine_,
+                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
+                                         other.kind == Kind::Samples ? plan.get() : nullptr},
+                                        job.progress));
                 });
-            };
-            const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
-            publish(compareRuns(*first, *second, engine_,
-                                {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
-                                 other.kind == Kind::Samples ? plan.get() : nullptr},
-                                job.progress));
-        });
 }
 
 void Document::startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work) {
     const bool wasComparing = jobs_.isBusy(Lane::Compare);
     const bool wasMeasuring = jobs_.isBusy(Lane::Holdout);
+    const bool wasTesting = jobs_.isBusy(Lane::Test);
     jobs_.start(lane, title, work);
+    if (wasTesting) measureTestSet();
     if (wasComparing) compare();
     if (wasMeasuring) measureHoldout();
 }

@@ -103,8 +103,9 @@ void Document::recover() {
 }
 
 void Document::requantize() {
-    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Compare, Lane::Holdout, Lane::Generate}) jobs_.drop(lane);
-    snapshot_.isScoreStale = snapshot_.isGenerationStale = true;
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Generate})
+        jobs_.drop(lane);
+    snapshot_.isScoreStale = snapshot_.isEvaluationStale = snapshot_.isGenerationStale = true;
     snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
                                   counterpart_.kind == Counterpart::Kind::Samples;
     jobs_.start(Lane::Quantize, {}, [this, now = snapshot_](const Jobs::Context& job) {

@@ -9,6 +9,7 @@ namespace {
 void refuseOverwritingInputs(const Path& path, const Snapshot& now, const Samples* samples) {
     refuseOverwritingModel(path, now.model());
     if (now.run) refuseOverwriting(path, now.run->file);
+    for (const std::string& input : {now.recipe.testSamples, now.recipe.testLabels}) refuseOverwriting(path, input);
     if (samples != nullptr) samples->refuseOverwritingWith(path);
 }
 
@@ -63,13 +64,11 @@ void Document::exportRanges(const QString& path) {
 }
 
 void Document::exportModel(const QString& path, const std::optional<QString>& library) {
-    const auto check = [this, path, library, now = snapshot_, samples = samples_](const Jobs::Context& job) {
-        const Samples some = now.covered(*samples);
-        const VerifyOptions options{nativePath(library.value_or("")), now.recipe.outputs};
-        job.post(
-            [this, path, result = verify(now.open->model, nativePath(path), some, engine_, options, job.progress)] {
-                emit verified(path, result);
-            });
+    const auto check = [this, path, library, now = snapshot_, samples = samples_,
+                        test = testSet_](const Jobs::Context& job) {
+        const Verification result = verify(now.open->model, nativePath(path), now.judging(samples.get(), test.get()),
+                                           engine_, nativePath(library.value_or("")), job.progress);
+        job.post([this, path, result, recipe = now.recipe] { emit verified(path, result, recipe); });
     };
     jobs_.start(Lane::Save, "Exporting", [=, this, now = snapshot_, samples = samples_](const Jobs::Context& job) {
         require(now.open->hasWeights,

@@ -5,18 +5,19 @@
 
 #include "app/gui/places.h"
 #include "views/dialogs/export_dialog.h"
-#include "views/dialogs/preprocessing_dialog.h"
+#include "views/dialogs/samples_dialog.h"
 
 namespace ql {
 
 namespace {
 
-constexpr const char* kSampleFilters = "Arrays and text (*.npz *.npy *.h5 *.hdf5 *.txt);;All files (*)";
+constexpr const char* kSampleFilters =
+    "Arrays, text and tables (*.npz *.npy *.h5 *.hdf5 *.txt *.csv *.tsv *.jsonl);;All files (*)";
 
 }  // namespace
 
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
-    connect(&document, &Document::picturesFound, this, &FileActions::askForPreprocessing);
+    connect(&document, &Document::samplesFound, this, &FileActions::askForSettings);
     connect(&document, &Document::opened, this, [this](const QString& path) {
         if (QFileInfo(path).path() != sampleFolder_) remember(path);
     });
@@ -71,26 +72,33 @@ void FileActions::openSample() {
     }
 }
 
-void FileActions::chooseSamples(bool folder, bool thenRuns) {
-    const QString path = ask("Choose Samples", QFileInfo(suggest({})).path(), folder ? "" : kSampleFilters,
-                             folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
-    if (!path.isEmpty()) document_.chooseSamples(path, thenRuns, true);
+QString FileActions::askForSamples(const QString& title, bool folder) {
+    return ask(title, QFileInfo(suggest({})).path(), folder ? "" : kSampleFilters,
+               folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
 }
 
-void FileActions::askForPreprocessing(const QString& source, const std::vector<std::string>& files) {
-    const Snapshot& snapshot = document_.snapshot();
-    auto* dialog = new PreprocessingDialog(snapshot.open->model, files,
-                                           snapshot.recipe.preprocessing.value_or(Preprocessing()), window_);
+void FileActions::chooseSamples(bool folder, bool thenRuns) {
+    if (const QString path = askForSamples("Choose Samples", folder); !path.isEmpty())
+        document_.chooseSamples(path, thenRuns, true);
+}
+
+void FileActions::chooseTestSet(bool folder) {
+    if (const QString path = askForSamples("Choose a Test Set", folder); !path.isEmpty()) document_.chooseTestSet(path);
+}
+
+void FileActions::askForSettings(SampleKind kind, const SampleOptions& options) {
+    auto* dialog = new SamplesDialog(document_.snapshot().open->model, kind, options, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this,
-            [this, dialog, source] { document_.choosePictures(source, dialog->steps()); });
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { document_.acceptSamples(dialog->options()); });
     dialog->open();
 }
 
-void FileActions::chooseLabels() {
-    const QString path = ask("Choose Labels", QFileInfo(qt(document_.snapshot().recipe.samples)).path(),
-                             "Labels (*.txt *.csv *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
-    if (!path.isEmpty()) document_.chooseLabels(path);
+void FileActions::chooseLabels(bool ofTestSet) {
+    const Recipe& recipe = document_.snapshot().recipe;
+    const QString samples = qt(ofTestSet ? recipe.testSamples : recipe.samples);
+    const QString path = ask("Choose Labels", QFileInfo(samples).path(),
+                             "Labels (*.txt *.csv *.tsv *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
+    if (!path.isEmpty()) ofTestSet ? document_.chooseTestSet(samples, path) : document_.chooseLabels(path);
 }
 
 void FileActions::chooseCounterpart(Counterpart::Kind kind, bool folder) {

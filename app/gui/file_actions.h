@@ -19,7 +19,8 @@ public:
     void openPath(const QString& path);
     void openSample();
     void chooseSamples(bool folder, bool thenRuns);
-    void chooseLabels();
+    void chooseLabels(bool ofTestSet);
+    void chooseTestSet(bool folder);
     /// Another model, recipe or capture, or other samples.
     void chooseCounterpart(Counterpart::Kind kind, bool folder = false);
     bool saveRecipe(bool asksForName);
@@ -32,7 +33,8 @@ public:
     bool mayDiscard();
 
 private:
-    void askForPreprocessing(const QString& source, const std::vector<std::string>& files);
+    void askForSettings(SampleKind kind, const SampleOptions& options);
+    QString askForSamples(const QString& title, bool folder);
     /// Empty if the user cancels. With a suffix, the file is one to write.
     QString ask(const QString& title, const QString& start, const QString& filter, QFileDialog::FileMode mode,
                 const QString& suffix = {});

@@ -16,6 +16,7 @@ namespace ql {
 enum class Lane : uint8_t {
     Open,
     Samples,
+    TestSet,
     Quantize,
     Values,
     Save,
@@ -26,6 +27,7 @@ enum class Lane : uint8_t {
     Run,
     Recover,
     Score,
+    Test,
     Compare,
     Holdout,
     Search,

@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
     parser.addVersionOption();
     parser.addPositionalArgument("FILE", "A model (.onnx), a recipe (.json) or a capture (.h5).", "[FILE]");
     parser.addOptions(
-        {{"data", "Samples to run at once: a .npz, .npy, .h5 or .txt file, a folder, or random[:N].", "D"},
+        {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, or random[:N].", "D"},
          {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
     if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
         (parser.isSet("data") && parser.positionalArguments().isEmpty())) {

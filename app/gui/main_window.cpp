@@ -14,10 +14,13 @@
 #include <QToolButton>
 
 #include "app/gui/file_actions.h"
+#include "core/analysis/evaluation_html.h"
 #include "core/model/operators.h"
+#include "core/samples/folders.h"
 #include "views/controls.h"
 #include "views/dialogs/verify_dialog.h"
 #include "views/graph/graph_panel.h"
+#include "views/panels/accuracy_panel.h"
 #include "views/panels/banner.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/findings_panel.h"
@@ -36,7 +39,7 @@
 namespace ql {
 namespace {
 
-constexpr int kDockLayoutVersion = 2;
+constexpr int kDockLayoutVersion = 3;
 
 }  // namespace
 
@@ -127,6 +130,8 @@ void MainWindow::buildPanels() {
     auto* inspector = addPanel<Inspector>("Properties", Qt::RightDockWidgetArea);
     auto* tensor = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
     addPanel<LayersTable>("Layers", Qt::BottomDockWidgetArea);
+    accuracy_ = addPanel<AccuracyPanel>("Accuracy", Qt::BottomDockWidgetArea);
+    connect(accuracy_, &AccuracyPanel::measureChosen, &document_, &Document::setMeasure);
     auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
     compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
     auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
@@ -176,11 +181,15 @@ void MainWindow::connectDocument() {
     });
     connect(&document_.undoStack(), &QUndoStack::cleanChanged, this,
             [this](bool isClean) { setWindowModified(!isClean); });
-    connect(&document_, &Document::verified, this, [this](const QString& path, const Verification& result) {
-        auto* dialog = new VerifyDialog(path, result, this);
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
-        dialog->show();
-    });
+    connect(&document_, &Document::verified, this,
+            [this](const QString& path, const Verification& result, const Recipe& recipe) {
+                const FileOffer report{"Save the Report", ".verified.html", "The report (*.html)", [=](const QString&) {
+                                           return [=] { return verificationPage(result, nativePath(path), &recipe); };
+                                       }};
+                auto* dialog = new VerifyDialog(path, result, [this, report] { files_->saveOffer(report); }, this);
+                dialog->setAttribute(Qt::WA_DeleteOnClose);
+                dialog->show();
+            });
     connect(&document_, &Document::opened, this, [this] {
         const Snapshot& snapshot = document_.snapshot();
         setWindowTitle(QFileInfo(qt(snapshot.recipe.model)).fileName() + "[*] – Quantlens");
@@ -230,8 +239,7 @@ void MainWindow::showDocument() {
     showPanels();
     graph_->show(snapshot);
     status_->show(snapshot);
-    const qint64 findings =
-        snapshot.outcome ? std::ranges::count(snapshot.outcome->findings, false, &Finding::isAvoided) : 0;
+    const qint64 findings = std::ranges::count(snapshot.findings(), false, &Finding::isAvoided);
     dock("Findings")->setWindowTitle(findings > 0 ? QString("Findings (%1)").arg(findings) : "Findings");
     showSelection();
 }
@@ -255,8 +263,9 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) {
     const QFileInfo file(event->mimeData()->urls().first().toLocalFile());
-    const bool isSamples =
-        file.isDir() || QStringList{"npz", "npy", "txt", "jpg", "jpeg", "png"}.contains(file.suffix().toLower());
+    const Path path = nativePath(file.filePath());
+    const bool isSamples = file.isDir() || QStringList{"npz", "npy", "txt"}.contains(file.suffix().toLower()) ||
+                           holdsPicture(path) || holdsSound(path) || holdsTable(path);
     if (isSamples && document_.snapshot().open) return document_.chooseSamples(file.filePath(), false, true);
     files_->openPath(file.filePath());
 }

@@ -11,6 +11,7 @@ class QToolButton;
 
 namespace ql {
 
+class AccuracyPanel;
 class Banner;
 class ComparePanel;
 class FileActions;
@@ -72,10 +73,11 @@ private:
     QStackedWidget* pages_;
     Outline* outline_ = nullptr;
     ComparePanel* compare_ = nullptr;
+    AccuracyPanel* accuracy_ = nullptr;
     QList<Panel*> panels_;
     QList<QDockWidget*> docks_;
 
-    QList<QAction*> needingModel_, needingRun_, needingNodes_, precisions_, recoveries_;
+    QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, recoveries_;
     QAction *open_ = nullptr, *run_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr;
     QToolButton *samples_, *device_;

@@ -16,6 +16,7 @@
 #include "views/controls.h"
 #include "views/graph/graph_panel.h"
 #include "views/graph/scene_file.h"
+#include "views/panels/accuracy_panel.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/outline.h"
 #include "views/theme.h"
@@ -166,13 +167,22 @@ void MainWindow::buildRunMenu(QMenu* menu) {
     QMenu* samples = samples_->menu();
     addCommand(samples, "Samples from a &File…", QKeySequence("Ctrl+D"),
                [this] { files_->chooseSamples(false, false); });
-    addCommand(samples, "Samples or Pictures from a Fol&der…", QKeySequence("Ctrl+Shift+D"),
+    addCommand(samples, "Samples, Pictures or Clips from a Fol&der…", QKeySequence("Ctrl+Shift+D"),
                [this] { files_->chooseSamples(true, false); });
     addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
-    preprocessing_ = addCommand(
-        samples, "&Preprocessing…", {},
-        [this] { document_.chooseSamples(qt(document_.snapshot().recipe.samples), true, true); }, false);
-    labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(); }, false);
+    preprocessing_ = addCommand(samples, "Settings and &Preview…", {}, [this] { document_.reviseSamples(); }, false);
+    labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(false); }, false);
+    QMenu* test = accuracy_->menu();
+    test->setTitle("&Test Set");
+    for (const bool folder : {false, true})
+        addCommand(test, folder ? "From a Fol&der…" : "From a &File…", {}, [this, folder] {
+            raisePanel("Accuracy");
+            files_->chooseTestSet(folder);
+        });
+    needingTestSet_ << addCommand(
+                           test, "&Labels…", {}, [this] { files_->chooseLabels(true); }, false)
+                    << addCommand(test, "&None", {}, [this] { document_.chooseTestSet({}); }, false);
+    samples->addMenu(test);
     menu->addActions(samples->actions());
     menu->addSeparator();
     device_->setMenu(new DeviceMenu(document_, this));
@@ -212,6 +222,7 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
     tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"), inPanel("Tune", [this] {
                            dock("Tune")->findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason);
                        }));
+    addCommand(menu, "&Accuracy", QKeySequence("Ctrl+Shift+Y"), inPanel("Accuracy", [] {}));
     addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
     addCommand(menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"), inPanel("Generate", [this] {
                    dock("Generate")->findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason);
@@ -274,7 +285,8 @@ void MainWindow::updateActions() {
     for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
     for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
     labels_->setEnabled(snapshot.feeds > 0);
-    preprocessing_->setEnabled(document_.hasPictures());
+    preprocessing_->setEnabled(snapshot.feeds > 0);
+    for (QAction* action : needingTestSet_) action->setEnabled(!snapshot.recipe.testSamples.empty());
     againstCpu_->setEnabled(document_.deviceName() != "cpu");
     device_->setText(document_.deviceName().toUpper() + " ▾");
     samples_->setEnabled(snapshot.open != nullptr);

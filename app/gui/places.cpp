@@ -1,9 +1,11 @@
 #include "app/gui/places.h"
 
 #include <QDir>
+#include <QFileInfo>
 #include <QStandardPaths>
 
 #include "views/snapshot.h"
+#include "views/strings.h"
 
 namespace ql {
 
@@ -23,6 +25,10 @@ QString unpackSample() {
         if (!std::filesystem::exists(path) || readFile(path) != bytes) writeFile(path, bytes);
     }
     return folder;
+}
+
+std::string absolutePath(const QString& source) {
+    return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
 }
 
 }  // namespace ql

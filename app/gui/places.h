@@ -11,4 +11,7 @@ QString cacheFolder();
 /// Copies the built-in sample's files to the cache, and returns their folder.
 QString unpackSample();
 
+/// A source that is no file, such as `random`, stays as it is.
+std::string absolutePath(const QString& source);
+
 }  // namespace ql

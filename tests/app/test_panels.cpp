@@ -176,7 +176,7 @@ private slots:
         }
         answer(Qt::Key_O, Qt::ControlModifier, sample_ + "model.onnx");
         answer(Qt::Key_D, kCtrlShift, pathOf("pictures"));
-        QTRY_VERIFY(textOf("caption").endsWith("1×28×28, grey, from 1 to 1"));
+        QTRY_VERIFY(textOf("caption").endsWith("2 samples, with labels. The first is 1×1×28×28, from 1 to 1"));
         QTest::keyClick(find("preset"), Qt::Key_Down);
         QTRY_VERIFY(textOf("caption").contains("one number"));
         QTest::keyClick(find("preset"), Qt::Key_End);

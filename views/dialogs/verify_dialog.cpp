@@ -4,20 +4,32 @@
 #include <QFileInfo>
 #include <QFormLayout>
 #include <QLabel>
+#include <QPushButton>
 
 #include "views/controls.h"
+#include "views/tables/estimates_table.h"
 #include "views/tables/rows_view.h"
 #include "views/wording.h"
 
 namespace ql {
 
-VerifyDialog::VerifyDialog(const QString& path, const Verification& result, QWidget* parent) : QDialog(parent) {
+VerifyDialog::VerifyDialog(const QString& path, const Verification& result, const std::function<void()>& saveReport,
+                           QWidget* parent)
+    : QDialog(parent) {
     setObjectName("verification");
     setWindowTitle(QFileInfo(path).fileName() + " in ONNX Runtime");
     auto* form = new QFormLayout(this);
     for (const auto& [title, figures] : result.summary())
         form->addRow(plainLabel(qt(title)), plainLabel(qt(figures), true));
     for (const std::string& remark : result.remarks()) form->addRow(plainLabel(qt(remark), true));
+    for (const Finding& finding : result.evaluation.findings) form->addRow(plainLabel(qt(finding.sentence), true));
+    if (!result.evaluation.estimates.empty()) {
+        auto* estimates = new EstimatesTable("Export");
+        estimates->present(result.evaluation.estimates);
+        estimates->setFixedHeight(
+            (estimates->rowHeight(0) + 2) * (static_cast<int>(result.evaluation.estimates.size()) + 1) + 8);
+        form->addRow(estimates);
+    }
 
     const auto kernels = std::make_shared<std::vector<KernelUsed>>(result.kernels);
     std::ranges::stable_sort(*kernels, {}, &KernelUsed::isInteger);
@@ -31,9 +43,11 @@ VerifyDialog::VerifyDialog(const QString& path, const Verification& result, QWid
     table->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     form->addRow(table);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
+    connect(buttons->addButton("Save the &Report…", QDialogButtonBox::ActionRole), &QPushButton::clicked, this,
+            saveReport);
     form->addRow(buttons);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    resize(820, 480);
+    resize(820, 600);
 }
 
 }  // namespace ql

@@ -8,6 +8,7 @@
 #include <QTabBar>
 #include <QToolButton>
 
+#include "core/analysis/evaluation_html.h"
 #include "core/compare/report.h"
 #include "views/controls.h"
 #include "views/picture_file.h"
@@ -175,11 +176,14 @@ void ComparePanel::showPage() {
 }
 
 void ComparePanel::save() {
-    const auto prepare = [this,
+    const auto prepare = [this, now = snapshot(),
                           comparison = snapshot().comparison](const QString& path) -> std::function<std::string()> {
         if (path.endsWith(".csv", Qt::CaseInsensitive)) return [comparison] { return comparisonCsv(*comparison); };
         if (isPicture(path)) return plot_->offer({}).prepare(path);
-        return [comparison] { return comparisonHtml(*comparison); };
+        const bool isOfRecipe = comparison->secondTitle == kThisRecipe && !now.isComparisonStale;
+        return [=] {
+            return comparisonHtml(*comparison, isOfRecipe ? accuracyHtml(now.currentEvaluation(), &now.recipe) : "");
+        };
     };
     emit fileOffered(
         {"Save Comparison", ".comparison.html",

@@ -20,15 +20,16 @@ FindingsPanel::FindingsPanel() : scroll_(new QScrollArea) {
 
 void FindingsPanel::refresh(Change change) {
     constexpr int kMostShown = 40;
-    if (!change.snapshot || (shown_ && shown_ == snapshot().outcome)) return;
-    shown_ = snapshot().outcome;
+    if (!change.snapshot || (shown_.first && shown_ == std::pair(snapshot().outcome, snapshot().evaluation))) return;
+    shown_ = {snapshot().outcome, snapshot().evaluation};
+    const std::vector<Finding> findings = snapshot().findings();
     auto* list = new QWidget;
     auto* grid = new QGridLayout(list);
     grid->setColumnStretch(0, 1);
     grid->setVerticalSpacing(4);
-    const int count = shown_ ? static_cast<int>(shown_->findings.size()) : 0;
+    const int count = static_cast<int>(findings.size());
     for (int row = 0; row < std::min(count, kMostShown); ++row) {
-        const Finding& finding = shown_->findings[row];
+        const Finding& finding = findings[row];
         QLabel* sentence = plainLabel(qt(finding.sentence).left(600), true);
         if (finding.isAvoided) sentence->setForegroundRole(QPalette::PlaceholderText);
         grid->addWidget(sentence, row, 0);

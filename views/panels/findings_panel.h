@@ -20,7 +20,7 @@ private:
     void refresh(Change change) override;
 
     QScrollArea* scroll_;
-    std::shared_ptr<const Outcome> shown_;
+    std::pair<std::shared_ptr<const Outcome>, std::shared_ptr<const Evaluation>> shown_;
 };
 
 }  // namespace ql

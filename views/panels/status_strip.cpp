@@ -28,6 +28,9 @@ QString figuresOf(const Snapshot& snapshot) {
         parts << scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
     if (const Score* unseen = snapshot.unseenScore.get(); unseen != nullptr && unseen->outputSqnr())
         parts << QString("%1 on %2 unseen").arg(qt(leadingFigure(*unseen))).arg(unseen->feeds());
+    if (const Evaluation* test = snapshot.currentEvaluation();
+        test != nullptr && test->isOfTestSet && !test->estimates.empty())
+        parts << qt(text("test set: ", test->estimates[0].title(), " ", test->estimates[0].valueText()));
     const uint64_t after = snapshot.outcome->weightBytes;
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;

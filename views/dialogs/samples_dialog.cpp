@@ -1,0 +1,161 @@
+#include "views/dialogs/samples_dialog.h"
+
+#include <QBoxLayout>
+#include <QDialogButtonBox>
+#include <QFileInfo>
+#include <QLabel>
+#include <QPushButton>
+#include <QSpinBox>
+
+#include "core/samples/npz.h"
+#include "core/samples/preprocessor.h"
+#include "views/controls.h"
+#include "views/dialogs/sample_forms.h"
+#include "views/sample_list.h"
+#include "views/wording.h"
+
+namespace ql {
+namespace {
+
+constexpr int kShown = 4;
+
+QString captionOf(const Samples& samples) {
+    const Feed feed = samples.read(0);
+    const QString count = qt(countText(samples.available, "sample")) + (samples.labelsOf ? ", with labels" : "");
+    if (feed.empty() || feed[0].size() == 0) return count;
+    const auto [least, greatest] = cpu::finiteRange(feed[0].to(DType::Float32));
+    return count + ". The first is " + qt(ValueType::of(feed[0].type(), feed[0].shape()).shapeText()) + ", from " +
+           numberText(least) + " to " + numberText(greatest);
+}
+
+}  // namespace
+
+SamplesDialog::SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent)
+    : QDialog(parent),
+      model_(std::move(model)),
+      options_(std::move(options)),
+      cap_(countBox(options_.maxSamples, 100'000'000, "all")),
+      list_(new SampleList("preview", SampleList::Shows::Input)),
+      caption_(plainLabel({}, true)),
+      notes_(plainLabel({}, true)) {
+    setObjectName("preprocessing");
+    setWindowTitle("Samples from " + QFileInfo(qt(options_.source)).fileName());
+    followPreprocessor(kind);
+    form_ = SampleForm::of(kind, options_);
+    form_->addField("Use at m&ost", cap_);
+    cap_->setObjectName("cap");
+    cap_->setToolTip("So many samples are drawn evenly, and across the classes");
+    caption_->setObjectName("caption");
+    notes_->setObjectName("notes");
+    notes_->setForegroundRole(QPalette::PlaceholderText);
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+    accept_ = buttons->button(QDialogButtonBox::Ok);
+    accept_->setEnabled(false);
+
+    auto* right = new QVBoxLayout;
+    for (QWidget* widget : std::array<QWidget*, 4>{caption_, list_, notes_, buttons})
+        right->addWidget(widget, widget == list_ ? 1 : 0);
+    auto* row = new QHBoxLayout(this);
+    row->addWidget(form_);
+    row->addSpacing(8);
+    row->addLayout(right, 1);
+    form_->setFixedWidth(fontMetrics().averageCharWidth() * 48);
+    resize(940, 580);
+
+    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    connect(form_, &SampleForm::changed, this, &SamplesDialog::preview);
+    preview();
+}
+
+SamplesDialog::~SamplesDialog() { *isOutdated_ = true; }
+
+void SamplesDialog::followPreprocessor(SampleKind kind) {
+    const Path file = preprocessorFileOf(model_->path);
+    options_.followsPreprocessor = true;  // or the user has seen what it would have been
+    if (file.empty() ||
+        !(kind == SampleKind::Pictures ? !options_.preprocessing : kind == SampleKind::Sound && !options_.sound))
+        return;
+    try {
+        const Preprocessor found = readPreprocessor(file);
+        std::tie(options_.preprocessing, options_.sound) = std::tie(found.pictures, found.sound);
+        pickedUp_ = "The settings were picked up from the model's preprocessor_config.json.";
+    } catch (const Error& error) {
+        pickedUp_ = qt(error.what()) + "; it is not followed.";
+    }
+}
+
+SampleOptions SamplesDialog::options() const {
+    SampleOptions chosen = options_;
+    form_->writeTo(chosen);
+    chosen.maxSamples = cap_->value();
+    return chosen;
+}
+
+void SamplesDialog::refuse(const std::string& message) {
+    list_->present({});
+    caption_->setText(qt(message));
+    notes_->setText(pickedUp_);
+    accept_->setEnabled(false);
+}
+
+void SamplesDialog::preview() {
+    *std::exchange(isOutdated_, std::make_shared<std::atomic<bool>>()) = true;
+    SampleOptions few;
+    try {
+        few = options();
+    } catch (const Error& error) {
+        background_.drop();
+        return refuse(error.what());
+    }
+    if (isHdf5(few.source)) {  // which only the jobs' thread may read
+        caption_->setText("Arrays are used as they are.");
+        return accept_->setEnabled(true);
+    }
+    few.maxSamples = kShown;
+    background_.start(
+        [this, few, model = model_, isOutdated = isOutdated_]() -> Background::Delivery {
+            QStringList notes;
+            const Samples samples = openSamples(
+                model, few,
+                {[&] { return isOutdated->load(); },
+                 {},
+                 [&](const std::string& note) {
+                     const QString words =
+                         qt(note.starts_with(few.source + ": ") ? note.substr(few.source.size() + 2) : note);
+                     notes << words.left(1).toUpper() + words.mid(1) + ".";
+                 }});
+            std::vector<AnsweredSample> shown;
+            for (size_t index = 0; samples.show && index < samples.count; ++index) {
+                const auto [name, exhibit] = samples.show(index, 0);
+                shown.push_back({name, exhibit});
+            }
+            return [=, this, caption = captionOf(samples)] {
+                list_->present(shown);
+                caption_->setText(caption);
+                notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
+                accept_->setEnabled(true);
+                answer(samples);
+            };
+        },
+        [this](const std::string& message) { refuse(message); });
+}
+
+void SamplesDialog::answer(const Samples& samples) {
+    background_.start(
+        [this, samples, model = model_, session = session_, isOutdated = isOutdated_]() -> Background::Delivery {
+            if (!*session) session->emplace(*model, Engine{.streamsWeights = true});
+            Evaluator evaluator(*model, {samples});
+            for (size_t index = 0; index < samples.count; ++index) {
+                const Feed feed = samples.read(index);
+                const std::vector<Tensor> outputs = (*session)->run(feed, {}, {[&] { return isOutdated->load(); }});
+                evaluator.add(index, feed, outputs, outputs);
+            }
+            return [this, answered = evaluator.result().worst] {
+                if (!answered.empty()) list_->present(answered);
+            };
+        },
+        [this](const std::string& message) { notes_->setText(qt(message)); });
+}
+
+}  // namespace ql

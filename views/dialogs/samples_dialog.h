@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QDialog>
+#include <atomic>
+
+#include "views/background.h"
+#include "views/snapshot.h"
+
+class QLabel;
+class QSpinBox;
+
+namespace ql {
+
+class SampleForm;
+class SampleList;
+
+/// How samples become the model's input, with a few of them as the model will get them, and FP32's answers.
+class SamplesDialog : public QDialog {
+public:
+    /// Settings that the options lack start from the model's preprocessor_config.json.
+    SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent);
+    ~SamplesDialog() override;
+
+    /// Refuses a field that holds no number.
+    SampleOptions options() const;
+
+private:
+    void followPreprocessor(SampleKind kind);
+    void preview();
+    void answer(const Samples& samples);
+    void refuse(const std::string& message);
+
+    ModelPtr model_;
+    SampleOptions options_;
+    QString pickedUp_;
+    SampleForm* form_ = nullptr;
+    QSpinBox* cap_;
+    SampleList* list_;
+    QLabel *caption_, *notes_;
+    QPushButton* accept_;
+    std::shared_ptr<std::atomic<bool>> isOutdated_ = std::make_shared<std::atomic<bool>>();  // the preview being made
+    std::shared_ptr<std::optional<Session>> session_ = std::make_shared<std::optional<Session>>();  // the background's
+    Background background_;
+};
+
+}  // namespace ql

@@ -1,0 +1,69 @@
+#include "views/sample_list.h"
+
+#include <QFileInfo>
+
+#include "core/text/unicode.h"
+#include "views/strings.h"
+
+namespace ql {
+namespace {
+
+QString safe(const std::string& words) { return qt(words).toHtmlEscaped(); }
+
+QString tokensHtml(const std::vector<std::string>& tokens, const QColor& tint) {
+    constexpr size_t kShown = 60;
+    QStringList parts;
+    for (const std::string& token : std::span(tokens).first(std::min(tokens.size(), kShown)))
+        parts << "<span style=\"background-color:" + tint.name() + "\">" +
+                     safe(token).replace(' ', "·").replace('\n', "↵") + "</span>";
+    return parts.join(' ') + (tokens.size() > kShown ? QString(" … %1 in all").arg(tokens.size()) : "");
+}
+
+}  // namespace
+
+SampleList::SampleList(const QString& name, Shows shows) : shows_(shows) {
+    setObjectName(name);
+    setFrameShape(QFrame::NoFrame);
+}
+
+QString SampleList::htmlOf(const Exhibit& exhibit, int side) {
+    const QColor base = palette().color(QPalette::Base);
+    if (shows_ == Shows::Input && !exhibit.tokens.empty())
+        return tokensHtml(exhibit.tokens, base.lightness() > 128 ? base.darker(110) : base.lighter(170));
+    if (!exhibit.picture.valid()) return safe(shortened(exhibit.words, 220));
+    const Tensor& rgb = exhibit.picture;
+    const QImage image(rgb.data<uchar>(), static_cast<int>(rgb.dim(1)), static_cast<int>(rgb.dim(0)), 3 * rgb.dim(1),
+                       QImage::Format_RGB888);
+    const QString address = QString("picture:%1").arg(++pictures_);
+    document()->addResource(QTextDocument::ImageResource, QUrl(address),
+                            image
+                                .scaled(2 * side, side, Qt::KeepAspectRatio,
+                                        image.height() > side ? Qt::SmoothTransformation : Qt::FastTransformation)
+                                .copy());
+    return "<img src=\"" + address + "\"> " + safe(exhibit.words);
+}
+
+void SampleList::present(const std::vector<AnsweredSample>& samples) {
+    const bool isInput = shows_ == Shows::Input;
+    const int side = isInput ? 100 : 64;
+    const auto faint = [&](const QString& words) {
+        return "<span style=\"color:" + palette().color(QPalette::PlaceholderText).name() + "\">" + words + "</span>";
+    };
+    document()->clear();  // and with it the earlier pictures
+    QString html = "<table cellpadding=3 width=100%>";
+    for (const auto& [name, sample, label, answers] : samples) {
+        QStringList lines{
+            faint(QFileInfo(qt(name)).fileName().toHtmlEscaped() + (isInput ? "" : " · " + safe(answers.figure)))};
+        if (!label.empty()) lines << faint("Label: ") + safe(label);
+        const bool arePictures = answers.reference.picture.valid();
+        if (arePictures || !answers.reference.words.empty()) lines << faint("FP32: ") + htmlOf(answers.reference, side);
+        if (!isInput)
+            (arePictures ? lines.back() : lines.emplace_back()) += faint(" Recipe: ") + htmlOf(answers.other, side);
+        const QString width = sample.picture.valid() || sample.words.empty() ? "" : " width=55%";
+        html += "<tr><td" + width + ">" + htmlOf(sample, side) + "</td><td" + (width.isEmpty() ? " width=100%" : "") +
+                ">" + lines.join("<br>") + "</td></tr>";
+    }
+    setHtml(html + "</table>");
+}
+
+}  // namespace ql

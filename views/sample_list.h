@@ -1,0 +1,25 @@
+#pragma once
+
+#include <QTextBrowser>
+
+#include "core/analysis/evaluation.h"
+
+namespace ql {
+
+/// Samples as themselves, each with its label and its answers.
+class SampleList : public QTextBrowser {
+public:
+    enum class Shows : uint8_t { Input, Loss };  // the tokens and FP32's answer; or the text and both answers
+
+    SampleList(const QString& name, Shows shows);
+
+    void present(const std::vector<AnsweredSample>& samples);
+
+private:
+    QString htmlOf(const Exhibit& exhibit, int side);
+
+    Shows shows_;
+    int pictures_ = 0;
+};
+
+}  // namespace ql
