@@ -71,7 +71,8 @@ Tensor bytesOf(const Image& image, bool withAlpha, Calls& calls) {
         return pixels;
     };
     const bool isInk = image.colorspace == CMYKColorspace;
-    if (!isInk && !IsRGBCompatibleColorspace(image.colorspace))
+    const bool isRgb = IsRGBCompatibleColorspace(image.colorspace);
+    if (!isInk && !isRgb)
         unsupported("the picture's colours are in ", ColorspaceTypeToString(image.colorspace), "; save it as RGB");
     Tensor pixels = exported(isInk ? "CMYK" : withAlpha && image.matte != 0 ? "RGBA" : "RGB");
     for (int64_t i = 0; isInk && i < pixels.size(); i += 4) {

@@ -1,6 +1,7 @@
 #include "core/samples/picture_input.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/samples/picture.h"
 #include "kernels/expression.h"
@@ -19,34 +20,53 @@ double weightAt(Filter filter, double x) {
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;  // Catmull-Rom
 }
 
-/// Indices [first, first + count) of axis 0, once that is resized to `length`. The filter widens as the picture
-/// shrinks.
-template <class Level>
-Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t count, Filter filter) {
-    if (length == bytes.dim(0)) return narrow(bytes, 0, first, count);
-    const double step = static_cast<double>(bytes.dim(0)) / static_cast<double>(length);
+/// The rows that one resized row is made of.
+struct Taps {
+    int64_t first;
+    std::vector<double> weights;
+};
+
+/// The filter widens as the picture shrinks.
+Taps tapsOf(int64_t row, int64_t rows, int64_t resized, Filter filter) {
+    const double step = static_cast<double>(rows) / static_cast<double>(resized);
     const double spread = std::max(step, 1.0);
     const double reach = spread * (filter == Filter::Bilinear ? 1 : 2);
+    const double centre = (static_cast<double>(row) + 0.5) * step;
+    Taps taps{std::max<int64_t>(std::llround(centre - reach), 0)};
+    for (int64_t source = taps.first; source < std::min<int64_t>(std::llround(centre + reach), rows); ++source)
+        taps.weights.push_back(weightAt(filter, std::abs(static_cast<double>(source) + 0.5 - centre) / spread));
+    return taps;
+}
+
+/// Indices [first, first + count) of axis 0, once that is resized to `length`. An integer `Sum` means fixed point.
+template <class Level, class Sum>
+Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t count, Filter filter) {
+    constexpr int kFractionBits = 22;
+    constexpr bool kIsFixed = std::is_integral_v<Sum>;
+    if (length == bytes.dim(0)) return narrow(bytes, 0, first, count);
     const int64_t width = sizeFrom(bytes.shape(), 1);
     const Tensor result(bytes.type(), {count, bytes.dim(1), bytes.dim(2)});
-    std::vector<float> sums(width);
+    std::vector<Sum> sums(width);
     for (int64_t row = 0; row < count; ++row) {
-        const double centre = (static_cast<double>(first + row) + 0.5) * step;
-        const int64_t end = std::min<int64_t>(std::llround(centre + reach), bytes.dim(0));
-        std::ranges::fill(sums, 0.0F);
-        float total = 0;
-        for (int64_t source = std::max<int64_t>(std::llround(centre - reach), 0); source < end; ++source) {
-            const auto weight =
-                static_cast<float>(weightAt(filter, std::abs(static_cast<double>(source) + 0.5 - centre) / spread));
-            const Level* values = bytes.data<Level>() + source * width;
-            float* sum = sums.data();
-            for (int64_t i = 0; i < width; ++i) sum[i] += weight * static_cast<float>(values[i]);
+        const Taps taps = tapsOf(first + row, bytes.dim(0), length, filter);
+        const double whole = std::accumulate(taps.weights.begin(), taps.weights.end(), 0.0);
+        std::ranges::fill(sums, 0);
+        Sum total = 0;
+        for (int64_t source = taps.first; const double exact : taps.weights) {
+            const auto weight = static_cast<Sum>(kIsFixed ? std::round(exact / whole * (1 << kFractionBits)) : exact);
+            const Level* values = bytes.data<Level>() + source++ * width;
+            Sum* sum = sums.data();
+            for (int64_t i = 0; i < width; ++i) sum[i] += weight * static_cast<Sum>(values[i]);
             total += weight;
         }
-        Level* out = result.data<Level>() + row * width;
-        for (int64_t i = 0; i < width; ++i)
-            out[i] =
-                static_cast<Level>(std::clamp<float>(sums[i] / total + 0.5F, 0, std::numeric_limits<Level>::max()));
+        std::ranges::transform(sums, result.data<Level>() + row * width, [&](Sum sum) {
+            if constexpr (kIsFixed) {
+                sum = (sum + (1 << (kFractionBits - 1))) >> kFractionBits;
+            } else {
+                sum = sum / total + 0.5F;
+            }
+            return static_cast<Level>(std::clamp<Sum>(sum, 0, std::numeric_limits<Level>::max()));
+        });
     }
     return result;
 }
@@ -136,13 +156,16 @@ Tensor PictureInput::fit(std::string_view file) const {
     if (steps_.width == 0) return bytes;
     const std::array<int64_t, 2> resized = resizedSize(picture, steps_);
     const Tensor grey = Tensor::scalar(steps_.pad * (isDeep ? kLevelsInAByte : 1)).to(picture.type());
+    const auto resize = isDeep                        ? resizeRows<uint16_t, float>
+                        : steps_.roundsAsTransformers ? resizeRows<uint8_t, int32_t>
+                                                      : resizeRows<uint8_t, float>;
     for (const size_t axis : {1, 0}) {  // across first, and each pass rounds to bytes, as in Pillow
         const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
         const int64_t excess = resized[axis] - wanted;
         const double margin = static_cast<double>(std::max<int64_t>(excess, 0)) / 2;
-        const auto first = static_cast<int64_t>(steps_.cropRoundsDown ? margin : std::nearbyint(margin));
-        bytes = (isDeep ? resizeRows<uint16_t> : resizeRows<uint8_t>)(transpose(bytes, {1, 0, 2}), resized[axis], first,
-                                                                      std::min(wanted, resized[axis]), steps_.filter);
+        const auto first = static_cast<int64_t>(steps_.roundsAsTransformers ? margin : std::nearbyint(margin));
+        bytes =
+            resize(transpose(bytes, {1, 0, 2}), resized[axis], first, std::min(wanted, resized[axis]), steps_.filter);
     }
     for (const size_t axis : {0, 1}) {
         std::vector<int64_t> indices(axis == 0 ? steps_.height : steps_.width, -1);

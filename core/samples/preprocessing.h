@@ -25,7 +25,8 @@ struct Preprocessing {
     // A float input gets (byte × scale − mean) / deviation; an integer input gets the bytes.
     double scale = 1.0 / 255;
     std::vector<double> mean{0}, deviation{1};  // one for all channels, or one for each in the model's order
-    bool cropRoundsDown = false;                // an odd margin, as transformers does; torchvision rounds it to even
+    /// Resizes in Pillow's fixed point, and rounds a crop's odd margin down, where torchvision rounds it to even.
+    bool roundsAsTransformers = false;
 
     bool crops() const { return fit == Fit::Crop || fit == Fit::StretchCrop; }
     /// `224×224, crop keeping 0.875, bicubic, …`

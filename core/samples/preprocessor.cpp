@@ -114,7 +114,6 @@ void readGeometry(const Config& config, Preprocessing& steps) {
         unsupported("a \"crop_size\" that is larger than \"size\", or of another shape, is not supported");
     if (!size.isShortestEdge && crop.height == size.height) return;
     steps.fit = size.isShortestEdge ? Fit::Crop : Fit::StretchCrop;
-    steps.cropRoundsDown = true;
     steps.cropShare = static_cast<double>(crop.height) / static_cast<double>(size.height);
     while (static_cast<double>(crop.height) / steps.cropShare < static_cast<double>(size.height) ||
            static_cast<double>(crop.width) / steps.cropShare < static_cast<double>(size.width))
@@ -125,7 +124,7 @@ Preprocessing picturesOf(const Config& config) {
     constexpr int64_t kBilinear = 2;
     constexpr int64_t kBicubic = 3;
     refuseOtherSteps(config);
-    Preprocessing steps;
+    Preprocessing steps{.roundsAsTransformers = true};
     readGeometry(config, steps);
     const int64_t filter = config.get(
         "/resample", config.isAny({"CLIP", "Bit", "DeiT", "Beit", "Siglip", "ConvNext"}) ? kBicubic : kBilinear);

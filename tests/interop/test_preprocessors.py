@@ -76,7 +76,7 @@ def in_levels(values):
 )
 def test_the_side_file_is_followed(fields, resized, box, tmp_path):
     (feed,), report = feeds(*configured(tmp_path, fields))
-    assert_within_a_level(in_levels(feed["x"]), NOISE.resize(resized, fields.get("resample", 2)).crop(box))
+    np.testing.assert_array_equal(in_levels(feed["x"]), NOISE.resize(resized, fields.get("resample", 2)).crop(box))
     assert report["warnings"][0].startswith("following")
 
 

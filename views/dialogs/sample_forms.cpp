@@ -83,7 +83,7 @@ public:
                             parseNumber(wordsOf(scale_), "Scale"),
                             parseNumbers(wordsOf(mean_), "Mean"),
                             parseNumbers(wordsOf(deviation_), "Std"),
-                            cropRoundsDown_};
+                            roundsAsTransformers_};
         options.preprocessing = steps;
         steps.width = steps.height = 0;
         const auto preset = std::ranges::find(kPresetNames, steps, presetNamed);
@@ -93,7 +93,7 @@ public:
 
 private:
     void fill(const Preprocessing& steps) {
-        cropRoundsDown_ = steps.cropRoundsDown;
+        roundsAsTransformers_ = steps.roundsAsTransformers;
         for (const auto& [box, index] : {std::pair(fit_, static_cast<int>(steps.fit)),
                                          {filter_, static_cast<int>(steps.filter)},
                                          {channels_, static_cast<int>(steps.channels)},
@@ -117,7 +117,7 @@ private:
     QSpinBox *width_ = countBox(0, 16384, "the model's"), *height_ = countBox(0, 16384, "the model's"),
              *pad_ = countBox(0, 255);
     QLineEdit *cropShare_ = new QLineEdit, *scale_ = new QLineEdit, *mean_ = new QLineEdit, *deviation_ = new QLineEdit;
-    bool cropRoundsDown_ = false;
+    bool roundsAsTransformers_ = false;
 };
 
 class SoundForm : public SampleForm {

@@ -17,7 +17,7 @@ Json jsonOf(const Preprocessing& steps) {
               {"scale", steps.scale},
               {"mean", steps.mean},
               {"std", steps.deviation}};
-    if (steps.cropRoundsDown) json["crop_rounds_down"] = true;
+    if (steps.roundsAsTransformers) json["rounds_as_transformers"] = true;
     return json;
 }
 
@@ -41,7 +41,7 @@ Preprocessing readPreprocessing(const Json& object) {
     fields.number("scale", steps.scale);
     numbers("mean", steps.mean);
     numbers("std", steps.deviation);
-    fields.with("crop_rounds_down", [&](const Json& value) { steps.cropRoundsDown = value.get<bool>(); });
+    fields.with("rounds_as_transformers", [&](const Json& value) { steps.roundsAsTransformers = value.get<bool>(); });
     fields.refuseOthers();
     steps.check();
     return steps;
