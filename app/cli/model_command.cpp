@@ -29,7 +29,8 @@ ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) {
 
 void ModelCommand::checkOutput(const Path& output, const Job& job) const {
     refuseOverwritingModel(output, *job.model);
-    for (const std::string& input : {recipeFlags.file, recipeFlags.ranges, job.recipe.text.tokenizer})
+    for (const std::string& input :
+         {recipeFlags.file, recipeFlags.ranges, job.recipe.text.tokenizer, sampleFlags.preprocessor})
         refuseOverwriting(output, input);
     if (job.samples) job.samples->refuseOverwritingWith(output);
     if (job.test) job.test->samples.refuseOverwritingWith(output);

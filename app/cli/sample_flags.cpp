@@ -30,7 +30,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--text-column", &textColumns_, "Text: a table's column, by title or by number from 1; twice for pairs"},
             {"--max-tokens", &maxTokens_,
              "Text: truncate each sample to N tokens (default: the model's or the tokenizer's limit)"},
-            {"--preprocessor", &preprocessor_,
+            {"--preprocessor", &preprocessor,
              "Pictures and sound: follow this preprocessor_config.json; other options go on top of it"},
             {"--sample-rate", &sampleRate_, "Sound: the model's rate in Hz (default 16000)"},
             {"--features", &features_, "Sound: waveform or log-mel (default: by the input's shape)"},
@@ -84,8 +84,8 @@ void SampleFlags::declareTestSet(std::vector<Option>& options) {
 }
 
 std::string SampleFlags::preprocessorFor(const Recipe& recipe, const std::string& model) const {
-    if (!preprocessor_.empty() || model.empty() || recipe.preprocessing || recipe.sound || !preset_.empty())
-        return preprocessor_;
+    if (!preprocessor.empty() || model.empty() || recipe.preprocessing || recipe.sound || !preset_.empty())
+        return preprocessor;
     const std::string source = data.empty() ? testData : data;
     const std::string found = source.empty() ? "" : preprocessorFileOf(model).string();
     const Media media = found.empty() ? Media() : concerning(source, [&] { return mediaAt(source); });
@@ -127,6 +127,14 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
     if (!isOwnTest) recipe.testLabels = testLabels_;
     if (!labelColumn_.empty()) recipe.labelColumn = labelColumn_;
     std::tie(recipe.samples, recipe.testSamples) = std::tie(data, testData);
+}
+
+Samples SampleFlags::openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
+                            const Progress& progress) const {
+    SampleOptions options = source == data ? recipe.sampleOptions() : recipe.optionsFor(source);
+    if (source != data && recipe.labels.empty())
+        std::tie(options.labelColumn, options.mayLackLabels) = std::pair(recipe.labelColumn, true);
+    return openWith(options, model, progress);
 }
 
 Judging SampleFlags::judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,

@@ -20,16 +20,14 @@ public:
         return openWith(recipe.sampleOptions(), model, progress);
     }
     Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
-                   const Progress& progress) const {
-        return openWith(recipe.optionsFor(source), model, progress);
-    }
+                   const Progress& progress) const;
     /// On the test set if there is one, and else on `samples`, which then must not be null.
     Judging judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
                     const Progress& progress) const;
 
-    bool hasFollowedWhatWasFound() const { return hasFollowed_ && preprocessor_.empty(); }
+    bool hasFollowedWhatWasFound() const { return hasFollowed_ && preprocessor.empty(); }
 
-    std::string data, testData;
+    std::string data, testData, preprocessor;
     /// Whether pictures follow a preprocessor_config.json that is only found. A command line that could read them
     /// without it keeps its meaning.
     bool followsWhatIsFound = false;
@@ -39,7 +37,7 @@ private:
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;
 
-    std::string labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_, preprocessor_;
+    std::string labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_;
     std::string tokenizer_, window_, maxTokens_, sampleRate_, features_;
     std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
     std::vector<std::string> dims_, textColumns_;

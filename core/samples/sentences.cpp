@@ -56,6 +56,7 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
             firstEmpty = table.placeOf(index);
         }
     }
+    require(!rows->empty(), "column ", table.nameOf(columns[0]), " is empty");
     if (!firstEmpty.empty())
         progress.warn(text(options.source, ": ", countText(table.size() - rows->size(), "row"),
                            " without text in column ", table.nameOf(columns[0]), " will not be used, the first at ",
@@ -82,6 +83,8 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
 
 Sentences sentencesOf(const Model& model, const SampleOptions& options, const Progress& progress) {
     if (holdsTable(options.source)) return sentencesOfTable(model, options, progress);
+    if (!options.text.columns.empty())
+        progress.warn(options.source + ": a .txt file has no columns, so each whole line is a sample");
     const TextFile file(
         options.source, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress);
     const auto read = [file](size_t index) {

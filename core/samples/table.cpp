@@ -40,6 +40,23 @@ Json objectOf(std::string_view line) {
     return value.is_string() ? Json{{"text", value}} : value;
 }
 
+CsvRow firstKeys(std::string_view rest) {
+    CsvRow keys;
+    try {
+        for (size_t seen = 0; !rest.empty() && seen < kHeadRows;) {
+            const std::string_view line = takeLine(rest);
+            if (trimmed(line).empty()) continue;
+            const Json object = objectOf(line);
+            for (const auto& entry : object.items())
+                if (std::ranges::count(keys, entry.key()) == 0) keys.push_back(entry.key());
+            ++seen;
+        }
+    } catch (const Error&) {
+        return keys;  // the head may end inside a line; if the file does, reading it says so
+    }
+    return keys;
+}
+
 Rows firstRows(std::string_view rest, char separator) {
     Rows rows;
     try {
@@ -117,18 +134,9 @@ Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& 
     const std::string head = headOf(path);
     Layout layout;
     if (extensionOf(path) == ".jsonl") {
-        TextFile(path,
-                 [&](std::string_view& rest) {
-                     const std::string_view line = takeLine(rest);
-                     if (layout.skipped >= kHeadRows || trimmed(line).empty()) return false;
-                     const Json object = objectOf(line);
-                     for (const auto& entry : object.items())
-                         if (std::ranges::count(layout.titles, entry.key()) == 0) layout.titles.push_back(entry.key());
-                     ++layout.skipped;
-                     return false;
-                 },
-                 {});
-        return {.width = layout.titles.size(), .titles = layout.titles};
+        layout.titles = firstKeys(head);
+        layout.width = layout.titles.size();
+        return layout;
     }
     layout.separator = separatorOf(head, extensionOf(path) == ".tsv" ? '\t' : ',');
     const Rows rows = firstRows(head, layout.separator);
@@ -164,6 +172,7 @@ Table::Table(const Path& path, const std::vector<std::string>& columns, const Pr
           },
           progress) {
     require(file_.size() > 0, "there are no samples in it");
+    while (head_->size() < std::min(size(), kHeadRows)) head_->push_back((*this)[head_->size()]);
 }
 
 CsvRow Table::takeRow(std::string_view& rest) const {
@@ -195,8 +204,8 @@ std::string Table::nameOf(size_t column) const {
 }
 
 std::vector<std::string> Table::firstCells(size_t column) const {
-    std::vector<std::string> cells(std::min(size(), kHeadRows));
-    for (size_t row = 0; row < cells.size(); ++row) cells[row] = trimmed((*this)[row][column]);
+    std::vector<std::string> cells(head_->size());
+    for (size_t row = 0; row < cells.size(); ++row) cells[row] = trimmed((*head_)[row][column]);
     return cells;
 }
 

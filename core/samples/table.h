@@ -41,6 +41,7 @@ private:
 
     Layout layout_;
     TextFile file_;
+    std::shared_ptr<std::vector<CsvRow>> head_ = std::make_shared<std::vector<CsvRow>>();
 };
 
 /// Whether a column of this title usually holds text.

@@ -43,13 +43,18 @@ std::vector<size_t> featureColumns(const Table& table, const SampleOptions& opti
         if (std::ranges::count(table.firstCells(column), "") < std::ssize(table.firstCells(column)))
             columns.push_back(column);
     const bool hasLabels = !options.labelColumn.empty() && options.labels.empty();
-    if (hasLabels && !(options.mayLackLabels && std::ssize(columns) == wanted))
+    if (hasLabels && (!options.mayLackLabels || std::ssize(columns) != wanted))
         std::erase(columns, table.column(options.labelColumn));
     if (!table.titles().empty())
         std::erase_if(columns, [&, isExact = std::ssize(columns) == wanted](size_t column) {
             const std::string title = lowerCase(table.titles()[column]);
             return title.empty() || namesSamples(title) || (namesLabels(title) && !(isExact && title == "y"));
         });
+    const auto holdsNoNumber = [&](size_t column) {
+        return std::ranges::none_of(table.firstCells(column),
+                                    [&](const std::string& cell) { return cell.find_first_of("0123456789") < 2; });
+    };
+    if (std::ssize(columns) > wanted) std::erase_if(columns, holdsNoNumber);
     return columns;
 }
 

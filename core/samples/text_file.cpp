@@ -65,7 +65,7 @@ std::string_view takeLine(std::string_view& rest) {
 }
 
 std::string headOf(const Path& path) {
-    std::string head(std::min<uint64_t>(fileSize(path), TextFile::kLongestRecord / 4), '\0');
+    std::string head(std::min<uint64_t>(fileSize(path), TextFile::kLongestRecord), '\0');
     readRange(path, 0, head.size(), head.data());
     return head.substr(head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }

@@ -22,6 +22,7 @@ def table(tmp_path, header, form="{0},{1},{2}", name="a.csv"):
         ("# a,b,c\n", "{0},{1},{2}"),
         ("X_2,other,x0,x[1]\n", "{2},9,{0},{1}"),
         ("Readings\n\nid\ta\tb\tc\tlabel\n", "{k}\t{0}\t{1}\t{2}\t1"),
+        ("a,remark,b,c\n", "{0},fine,{1},{2}"),
         (",a,b,c\n", "{k},{0},{1},{2}"),
     ],
 )

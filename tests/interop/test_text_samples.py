@@ -161,9 +161,10 @@ def test_class_names_take_their_numbers_from_the_config(model):
         ("a.csv", sheet([("a", "b"), *((text, text) for text in TEXTS)]), [], "--text-column"),
         ("a.jsonl", '{"text": "fine"}\n{"text": "cut\n', [], "line 2: this is not a JSON object"),
         ("a.csv", "text,label\n", [], "no samples"),
+        ("a.csv", "text,label\n,1\n,0\n", [], "column 'text' is empty"),
         ("a.txt", "fine\n" + "x" * 3_000_000, [], "line 2 is longer than"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_cannot_be_read_is_named(name, content, options, cause, model):
     error = refusal(model, saved(model, name, content), *options)
