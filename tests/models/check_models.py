@@ -40,15 +40,21 @@ def tokens(repository):
     return [dict(tokenizer(sentence, return_tensors="np")) for sentence in SENTENCES]
 
 
-def speech(sentences):
-    """Log-mel features of the sentences, as eSpeak NG says them."""
+def spoken(sentence):
+    """As eSpeak NG says it, at 16 kHz."""
     from scipy import signal
+
+    wave = np.frombuffer(subprocess.check_output(["espeak-ng", "--stdout", sentence])[44:], np.int16) / 32768
+    return signal.resample_poly(wave, 320, 441)
+
+
+def speech(sentences):
+    """Log-mel features of the spoken sentences."""
     from transformers import WhisperFeatureExtractor
 
     extractor = WhisperFeatureExtractor.from_pretrained("openai/whisper-tiny")
     for sentence in sentences:
-        wave = np.frombuffer(subprocess.check_output(["espeak-ng", "--stdout", sentence])[44:], np.int16) / 32768
-        yield dict(extractor(signal.resample_poly(wave, 320, 441), sampling_rate=16000, return_tensors="np"))
+        yield dict(extractor(spoken(sentence), sampling_rate=16000, return_tensors="np"))
 
 
 def export(module, feeds, path, dynamo, dynamic=False, **options):
