@@ -90,9 +90,10 @@ std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
                              (channels == 1 && maker.valid() && evidence.model[maker].isAny({"Sigmoid", "ArgMax"}));
         const bool looksSo = std::min(scores.dim(2), scores.dim(3)) >= kLeastSide && !isEmbedding(evidence.model, id) &&
                              value.rank() == 4 && (channels == 2 || (channels > 4 && channels <= kMostClasses));
-        if (!evidence.isAsked && !(seesPictures && std::min(scores.dim(2), scores.dim(3)) > 1 && (isNamed || looksSo) &&
-                                   (value.rank() == 4 || scores.dim(3) >= kLeastSide)))
-            continue;
+        const bool isPlane =
+            std::min(scores.dim(2), scores.dim(3)) > 1 && (value.rank() == 4 || scores.dim(3) >= kLeastSide);
+        const bool fits = seesPictures && isPlane && (isNamed || looksSo);
+        if (!fits && !evidence.isAsked) continue;
         const bool areProbabilities =
             std::ranges::all_of(scores.span<const float>(), [](float score) { return score >= 0 && score <= 1; });
         auto metric = std::make_unique<Masks>(areProbabilities ? 0.5F : 0.0F);

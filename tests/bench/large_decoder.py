@@ -11,6 +11,7 @@ import resource
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -19,10 +20,12 @@ from onnx import TensorProto, helper, numpy_helper
 VOCABULARY, WIDTH, INNER, HEADS, SHARED, SIZE, TOKENS = 151_936, 1536, 8960, 12, 2, 128, 256
 
 
-def write_model(folder, layers):
-    rng, nodes, weights = np.random.default_rng(0), [], []
+def write_model(folder: Path, layers: int) -> None:
+    rng = np.random.default_rng(0)
+    nodes: list[onnx.NodeProto] = []
+    weights: list[TensorProto] = []
 
-    def stored(rows, columns, deviation):
+    def stored(rows: int, columns: int, deviation: float) -> str:
         tensor = TensorProto(name=f"w{len(weights)}", dims=[rows, columns], data_type=TensorProto.FLOAT)
         tensor.data_location = TensorProto.EXTERNAL
         with (folder / "model.data").open("ab") as file:
@@ -32,18 +35,18 @@ def write_model(folder, layers):
         weights.append(tensor)
         return tensor.name
 
-    def constant(value):
+    def constant(value: np.ndarray) -> str:
         weights.append(numpy_helper.from_array(np.asarray(value), f"w{len(weights)}"))
         return weights[-1].name
 
-    def op(kind, *inputs, out=None, **attributes):
+    def op(kind: str, *inputs: str, out: str = "", **attributes: Any) -> str:
         nodes.append(helper.make_node(kind, inputs, [out or f"t{len(nodes)}"], f"n{len(nodes)}", **attributes))
-        return nodes[-1].output[0]
+        return str(nodes[-1].output[0])
 
-    def dense(x, rows, columns):
+    def dense(x: str, rows: int, columns: int) -> str:
         return op("MatMul", x, stored(rows, columns, 1 / math.sqrt(rows)))
 
-    def norm(x):
+    def norm(x: str) -> str:
         return op("RMSNormalization", x, constant(rng.lognormal(0, 0.5, WIDTH).astype(np.float32)))
 
     table = stored(VOCABULARY, WIDTH, 0.05)
@@ -66,7 +69,7 @@ def write_model(folder, layers):
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cli", type=Path)
     parser.add_argument("folder", type=Path)

@@ -21,7 +21,7 @@ constexpr int kShown = 4;
 
 QString captionOf(const Samples& samples) {
     const Feed feed = samples.read(0);
-    const QString count = qt(countText(samples.available, "sample")) + (samples.labelsOf ? ", with labels" : "");
+    QString count = qt(countText(samples.available, "sample")) + (samples.labelsOf ? ", with labels" : "");
     if (feed.empty() || feed[0].size() == 0) return count;
     const auto [least, greatest] = cpu::finiteRange(feed[0].to(DType::Float32));
     return count + ". The first is " + qt(ValueType::of(feed[0].type(), feed[0].shape()).shapeText()) + ", from " +
