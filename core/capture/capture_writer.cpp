@@ -1,5 +1,6 @@
 #include "core/capture/capture_writer.h"
 
+#include "core/capture/feed_log.h"
 #include "core/model/onnx_file.h"
 #include "core/support/hdf5.h"
 
@@ -47,26 +48,27 @@ void writeHeader(HighFive::Group& root, const CaptureHeader& header, uint64_t fe
     root.createAttribute("random", header.isRandom ? 1 : 0);
 }
 
-constexpr size_t kFeedsAtOnce = 256;
-
-/// After the `written` ones that the file has.
-void appendFeeds(HighFive::File& file, const std::vector<CapturedFeed>& feeds, size_t written) {
-    HighFive::Group group = file.exist("feeds") ? file.getGroup("feeds") : file.createGroup("feeds");
-    const auto column = [&]<class T>(const char* name, T CapturedFeed::* field) {
-        std::vector<T> values(feeds.size());
-        std::ranges::transform(feeds, values.begin(), field);
-        HighFive::DataSetCreateProps chunked;
-        chunked.add(HighFive::Chunking({kFeedsAtOnce}));
-        HighFive::DataSet set =
-            group.exist(name)
-                ? group.getDataSet(name)
-                : group.createDataSet<T>(name, HighFive::DataSpace({0}, {HighFive::DataSpace::UNLIMITED}), chunked);
-        set.resize({written + values.size()});
-        if (!values.empty()) set.select({written}, {values.size()}).write(values);
-    };
-    column("index", &CapturedFeed::index);
-    column("source", &CapturedFeed::source);
-    column("hash", &CapturedFeed::hash);
+/// Not in chunks as the run goes: HDF5 crashes when a cached chunk cannot be written.
+void writeFeeds(HighFive::Group& root, FeedLog& log) {
+    constexpr size_t kAtOnce = 256;
+    HighFive::Group group = root.createGroup("feeds");
+    const HighFive::DataSpace space(log.size());
+    HighFive::DataSet indices = group.createDataSet<uint64_t>("index", space);
+    HighFive::DataSet sources = group.createDataSet<std::string>("source", space);
+    HighFive::DataSet hashes = group.createDataSet<std::string>("hash", space);
+    log.rewind();
+    for (size_t first = 0; first < log.size(); first += kAtOnce) {
+        std::vector<CapturedFeed> feeds(std::min(kAtOnce, log.size() - first));
+        for (CapturedFeed& feed : feeds) feed = log.next();
+        const auto write = [&]<class T>(const HighFive::DataSet& set, T CapturedFeed::* field) {
+            std::vector<T> values(feeds.size());
+            std::ranges::transform(feeds, values.begin(), field);
+            set.select({first}, {values.size()}).write(values);
+        };
+        write(indices, &CapturedFeed::index);
+        write(sources, &CapturedFeed::source);
+        write(hashes, &CapturedFeed::hash);
+    }
 }
 
 }  // namespace
@@ -84,6 +86,7 @@ struct CaptureWriter::File {
     }
 
     StagedOutput output;
+    FeedLog feeds;
     std::unique_ptr<HighFive::File> file;
 };
 
@@ -111,13 +114,7 @@ void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
 void CaptureWriter::endFeed() {
     if (!kept_.empty()) file_->output.startFlushing();
     kept_.clear();
-    header_.feeds.push_back(feed_);
-    if (header_.feeds.size() >= kFeedsAtOnce) hdf5::on(path_, [&] { writeFeeds(); });
-}
-
-void CaptureWriter::writeFeeds() {
-    appendFeeds(*file_->file, header_.feeds, written_);
-    written_ += std::exchange(header_.feeds, {}).size();
+    concerning(path_.string(), [&] { file_->feeds.add(feed_); });
 }
 
 uint64_t CaptureWriter::freeBytes() const {
@@ -130,8 +127,8 @@ void CaptureWriter::commit(const Records& records, const std::map<TensorId, std:
         {
             HighFive::Group root = file_->file->getGroup("/");
             for (const auto& [id, iterations] : kept_) root.unlink(samplePath(id));
-            writeFeeds();
-            writeHeader(root, header_, written_);
+            writeHeader(root, header_, file_->feeds.size());
+            writeFeeds(root, file_->feeds);
             const std::string graph = skeletonOf(*model_);
             hdf5::write(root, "graph", Tensor::of(std::vector<uint8_t>(graph.begin(), graph.end())));
             for (const TensorId id : model_->values.ids()) {

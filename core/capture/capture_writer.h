@@ -24,12 +24,10 @@ public:
 private:
     struct File;
     std::string samplePath(TensorId id) const;
-    void writeFeeds();
 
     Path path_;
     ModelPtr model_;
-    CaptureHeader header_;  // with only the feeds that are not yet written
-    size_t written_ = 0;
+    CaptureHeader header_;
     IdVector<TensorId, std::string> paths_;
     std::unique_ptr<File> file_;
     CapturedFeed feed_{};

@@ -21,7 +21,7 @@ def test_every_format_gives_pillows_pixels(tmp_path):
         put(tmp_path, "1.webp", PICTURE),
         put(tmp_path, "2.webp", CLEAR, lossless=True, exif=exif),
         put(tmp_path, "3.tif", PICTURE, compression="tiff_lzw", exif=exif),
-        put(tmp_path, "4.TIFF", PICTURE.convert("L"), save_all=True, append_images=[NOISE]),
+        put(tmp_path, "4.TIFF", PICTURE.convert("L"), save_all=True, append_images=[NOISE.copy()]),
         put(tmp_path, "5.bmp", PICTURE),
         put(tmp_path, "6.bmp", PICTURE.quantize(16)),
         put(tmp_path, "7.jpg", NOISE),
