@@ -92,6 +92,8 @@ private slots:
         press(Qt::Key_8);
         settle();
         QVERIFY2(textOf("figures").startsWith("KL "), qPrintable(textOf("figures")));
+        press(Qt::Key_T, kCtrlShift);
+        QCOMPARE(find<QDoubleSpinBox>("limit")->suffix(), " nats");
 
         press(Qt::Key_P, kCtrlShift);
         QTest::keyClicks(find("prompt"), "w5 w9\r");

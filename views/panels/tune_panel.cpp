@@ -110,6 +110,9 @@ void TunePanel::start() {
 
 void TunePanel::refresh(Change change) {
     if (!change.snapshot) return;
+    if (change.model && snapshot().open)
+        goal_->setCurrentIndex(
+            static_cast<int>(Roles(snapshot().model()).logits ? Goal::Kind::Divergence : Goal::Kind::Sqnr));
     const Tuning* tuning = snapshot().tuning.get();
     start_->setEnabled(snapshot().canMeasure());
     result_->setForegroundRole(tuning != nullptr && tuning->best ? QPalette::WindowText : QPalette::PlaceholderText);
