@@ -73,9 +73,11 @@ SamplesDialog::~SamplesDialog() { *isOutdated_ = true; }
 void SamplesDialog::followPreprocessor(SampleKind kind) {
     const Path file = preprocessorFileOf(model_->path);
     options_.followsPreprocessor = true;  // or the user has seen what it would have been
-    if (file.empty() ||
-        !(kind == SampleKind::Pictures ? !options_.preprocessing : kind == SampleKind::Sound && !options_.sound))
-        return;
+    const bool isUnset =
+        kind == SampleKind::Pictures ? !options_.preprocessing : kind == SampleKind::Sound && !options_.sound;
+    if (isUnset)
+        pickedUp_ = "The model has no preprocessor_config.json, so choose the settings that it was trained with.";
+    if (!isUnset || file.empty()) return;
     try {
         const Preprocessor found = readPreprocessor(file);
         std::tie(options_.preprocessing, options_.sound) = std::tie(found.pictures, found.sound);
