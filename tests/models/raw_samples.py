@@ -111,6 +111,7 @@ def peaks(cli, data, folder, count):
 
     def peak(name, shape, *options):
         write_identity(folder, name, shape)
+        (folder / "run.h5").unlink(missing_ok=True)  # which would be read, to see that it may be replaced
         return f"{cost_of([cli, 'capture', folder, *options, '--keep', '0', '--json', '-o', folder / 'run.h5'])[1]:.0f}"
 
     lines = np.resize((data / "sst2-dev.tsv").read_text().splitlines(), count)
