@@ -78,11 +78,11 @@ Feed readFeedFile(const Model& model, const Path& path) {
     return feed;
 }
 
+}  // namespace
+
 size_t rowsOf(const Feed& feed) {
     return feed.empty() || feed[0].rank() == 0 ? 1 : std::max<int64_t>(feed[0].dim(0), 1);
 }
-
-}  // namespace
 
 Samples arraySamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     if (std::error_code ignored; !std::filesystem::is_directory(options.source, ignored)) {

@@ -96,7 +96,7 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
         const std::string& cell = rows[0][column];
         const std::string title = column < titles.size() ? titles[column] : "";
         const int rank =
-            holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell)                                       ? 0
+            isFileName(cell)                                                                                  ? 0
             : namesFiles(title)                                                                               ? 1
             : namesSamples(title)                                                                             ? 2
             : column == (labels == 0 || (rows[0].size() > 2 && !titles.empty() && titles[0].empty()) ? 1 : 0) ? 3
@@ -109,6 +109,8 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
 }
 
 }  // namespace
+
+bool isFileName(const std::string& cell) { return holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell); }
 
 bool namesSamples(std::string_view title) {
     static const std::set<std::string> kTitles{"id", "image_id", "index", "idx"};

@@ -21,6 +21,8 @@ bool namesLabels(std::string_view title);
 /// Likewise, the samples' names or numbers.
 bool namesSamples(std::string_view title);
 
+/// Of a picture, a clip or arrays.
+bool isFileName(const std::string& cell);
 std::optional<double> finiteIn(std::string_view field);
 inline bool isNumber(const std::string& field) { return finiteIn(field).has_value(); }
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "core/samples/folders.h"
 #include "core/samples/label_sheet.h"
 #include "core/samples/npz.h"
 #include "core/support/names.h"
@@ -35,8 +34,6 @@ Labels classesOf(size_t count, const std::function<std::string(size_t)>& nameAt,
     for (size_t i = 0; i < count; ++i) labels.classes[i] = numbers[nameAt(i)];
     return labels;
 }
-
-bool namesFile(const std::string& cell) { return holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell); }
 
 Labels labelsOfArray(const Path& path, const std::string& name) {
     const std::vector<Array> arrays = openArrays(path);
@@ -103,7 +100,7 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
     if (!files.empty()) {
         const std::string stem = Path(files[0]).stem().string();
         for (const std::vector<std::string>& names : sheet.keys)
-            if (namesFile(names[0]) || std::ranges::count(names, stem) > 0) return rowsOfFiles(names, files);
+            if (isFileName(names[0]) || std::ranges::count(names, stem) > 0) return rowsOfFiles(names, files);
         std::vector<size_t> order = rowsByNumber(best);
         return order.empty() ? rowsOfFiles(best, files) : order;
     }
@@ -159,7 +156,7 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
     if (word && hasNumber)
         invalid(at(*word), "label '", cellAt(*word),
                 "' is not a number, as others are; only the first row may be a header");
-    if (word && namesFile(cellAt(*word)))
+    if (word && isFileName(cellAt(*word)))
         invalid("'", cellAt(*word), "' is a file's name, not a label; put each file's label beside it");
     return classesOf(count, cellAt, !word);
 }

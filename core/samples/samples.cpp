@@ -53,8 +53,7 @@ Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOption
     if (!options.labels.empty()) concerning(options.labels, [&] { addLabels(model, samples, options, progress); });
     samples.available = samples.count;
     if (options.maxSamples == 0) return samples;
-    const Feed first = samples.read(0);
-    const int64_t rows = first.empty() || first[0].rank() == 0 ? 1 : std::max<int64_t>(first[0].dim(0), 1);
+    const size_t rows = rowsOf(samples.read(0));
     std::vector<int64_t> classes;
     for (size_t index = 0; samples.labelsOf && index < samples.count; ++index)
         classes.push_back(samples.labelsOf(index).classes.at(0));

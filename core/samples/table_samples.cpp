@@ -40,8 +40,7 @@ std::vector<size_t> columnsNamed(const Table& table, const std::string& input) {
 std::vector<size_t> featureColumns(const Table& table, const SampleOptions& options, int64_t wanted) {
     std::vector<size_t> columns;
     for (size_t column = 0; column < table.width(); ++column)
-        if (std::ranges::count(table.firstCells(column), "") < std::ssize(table.firstCells(column)))
-            columns.push_back(column);
+        if (!std::ranges::all_of(table.firstCells(column), &std::string::empty)) columns.push_back(column);
     const bool hasLabels = !options.labelColumn.empty() && options.labels.empty();
     if (hasLabels && (!options.mayLackLabels || std::ssize(columns) != wanted))
         std::erase(columns, table.column(options.labelColumn));
