@@ -5,7 +5,6 @@
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
 #include "kernels/cpu/onednn.h"
-#include "kernels/device/checks.h"
 #include "kernels/parallel.h"
 
 namespace ql::cli {
@@ -19,19 +18,35 @@ std::string fallbackVersion() {
     }
 }
 
-void reportKernels(Device& device, Report& report) {
-    constexpr int64_t kScale = 4;
+Json jsonOf(const KernelCheck& check) {
+    return {{"name", check.name},
+            {"ms", check.milliseconds},
+            {"agrees", check.problem.empty()},
+            {"problem", check.problem}};
+}
+
+void reportStartChecks(const std::vector<KernelCheck>& checks, Report& report) {
+    std::string failures;
+    for (const KernelCheck& check : checks) {
+        report.json["start_checks"].push_back(jsonOf(check));
+        if (!check.problem.empty()) failures += text("  ", check.name, " FAILS: ", check.problem, "\n");
+    }
+    report.text += text("Of the ", countText(std::ssize(checks), "check"), " with which every run starts, ",
+                        failures.empty() ? "all pass\n" : "these fail:\n" + failures);
+    if (!failures.empty()) report.status = 1;
+}
+
+void reportKernels(Device& device, const Progress& progress, Report& report) {
+    const Examination examination = examineDevice(device, progress);
     std::vector<std::vector<std::string>> rows{{"kernel", "ms", "against the reference"}};
-    for (const KernelCheck& check : checkKernels(device, kScale)) {
+    for (const KernelCheck& check : examination.timed) {
         rows.push_back({check.name, fixedText(check.milliseconds, 3),
                         check.problem.empty() ? "agrees" : "FAILS: " + check.problem});
-        report.json["kernels"].push_back({{"name", check.name},
-                                          {"ms", check.milliseconds},
-                                          {"agrees", check.problem.empty()},
-                                          {"problem", check.problem}});
+        report.json["kernels"].push_back(jsonOf(check));
         if (!check.problem.empty()) report.status = 1;
     }
     report.text += text("Kernels on ", device.name(), "\n", table(rows));
+    reportStartChecks(examination.atStart, report);
 }
 
 void reportActivations(const ModelPtr& model, const Samples& samples, const Engine& engine, const Progress& progress,
@@ -53,6 +68,7 @@ public:
         name = "doctor";
         help = "Say what this machine can run, and what is missing";
         options = {{"--device", &device_, "cuda[:N]: compare each of its kernels with the reference, and time it"},
+                   {"--tf32", &allowsTf32_, "Check the device as a run with --tf32 uses it"},
                    {"--model", &model_, "Also compare each of this model's activations on the device with the CPU's"},
                    {"--data", &data_, "Samples for --model (default: random)"}};
     }
@@ -73,8 +89,8 @@ public:
             rows.push_back({text("cuda:", rows.size() - 2), description});
         if (gpus.descriptions.empty()) rows.push_back({"cuda", "none: " + gpus.problem});
         report.text = "Quantlens " QUANTLENS_VERSION "\n" + table(rows);
-        const Engine engine{.device = openDevice(device_)};
-        if (engine.device) reportKernels(*engine.device, report);
+        const Engine engine{.device = openDevice(device_, allowsTf32_)};
+        if (engine.device) reportKernels(*engine.device, progress, report);
         if (model_.empty()) return report;
         const ModelPtr model = loadModel(model_, progress);
         reportActivations(model, openSamples(model, {data_}, progress), engine, progress, report);
@@ -83,6 +99,7 @@ public:
 
 private:
     std::string device_ = "cpu", model_, data_ = "random";
+    bool allowsTf32_ = false;
 };
 
 }  // namespace

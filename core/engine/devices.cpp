@@ -1,7 +1,6 @@
 #include "core/engine/devices.h"
 
 #include "core/support/process.h"
-#include "kernels/device/checks.h"
 #include "kernels/device/driver.h"
 
 namespace ql {
@@ -43,13 +42,23 @@ std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
     return std::make_shared<Device>(text("cuda:", index), cudaModule().open(index, allowsTf32));
 }
 
-void turnOffFaultyKernels(Device& device, const Progress& progress) {
-    for (const KernelCheck& check : checkKernels(device, 1)) {
-        if (check.problem.empty() || !device.has(check.kernel)) continue;
-        device.turnOff(check.kernel);
+std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress) {
+    std::vector<KernelCheck> checks = checkKernels(device, 1);
+    for (const KernelCheck& check : checks) {
+        if (check.problem.empty() || !device.has(check.kernel, check.type)) continue;
+        device.turnOff(check.kernel, check.type);
         progress.warn(text(device.name(), " failed its check of ", check.name, ": ", check.problem,
-                           ". Kernels of that kind are turned off, and the CPU does their work"));
+                           ". Kernels of that kind are turned off",
+                           check.type == DType::Undefined ? "" : text(" for ", check.type),
+                           ", and the CPU does their work"));
     }
+    return checks;
+}
+
+Examination examineDevice(Device& device, const Progress& progress) {
+    constexpr int64_t kTimedScale = 4;
+    std::vector<KernelCheck> timed = checkKernels(device, kTimedScale);  // while every kernel is still on
+    return {turnOffFaultyKernels(device, progress), std::move(timed)};
 }
 
 }  // namespace ql

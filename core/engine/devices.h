@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/support/progress.h"
-#include "kernels/device/device.h"
+#include "kernels/device/checks.h"
 
 namespace ql {
 
@@ -16,7 +16,16 @@ Gpus findGpus();
 /// `cpu`, which gives null, `cuda` or `cuda:N`. A GPU that is not there is an error. Its kernels are not yet checked.
 std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32 = false);
 
-/// Compares each kernel with its reference on small operands, and turns off, with a warning, those that disagree.
-void turnOffFaultyKernels(Device& device, const Progress& progress);
+/// Compares each kernel with its reference on small operands, and turns off, with a warning, those that disagree:
+/// products and convolutions only for the type that failed. Returns all the checks.
+std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress);
+
+struct Examination {
+    std::vector<KernelCheck> atStart;  // those of turnOffFaultyKernels()
+    std::vector<KernelCheck> timed;    // on larger operands, for which a library may choose other kernels
+};
+
+/// Leaves the device as a run would have it, with its faulty kernels turned off.
+Examination examineDevice(Device& device, const Progress& progress);
 
 }  // namespace ql

@@ -18,6 +18,19 @@ constexpr double kExact = HUGE_VAL;
 constexpr double kFloat32Decibels = 100;
 constexpr double kLibraryDecibels = 80;  // Winograd and FFT convolutions lose some; TF32 would give under 70
 
+/// cuDNN may pad channels that are no multiple of 8, and round the sums before it adds the bias.
+bool mayRoundTwice(const ConvShape& shape) {
+    return !shape.transposed && (shape.inChannels / shape.groups % 8 != 0 || shape.outChannels / shape.groups % 8 != 0);
+}
+bool mayRoundTwice(const MatMulShape&) { return false; }
+
+/// A 16-bit result that is rounded once differs only where a sum lies on a tie; one summed in 16 bits is far off.
+double productDecibels(DType type, bool allowsTf32, bool roundsTwice) {
+    if (isHalf(type) && roundsTwice) return twoRoundingsDecibels(type);
+    if (type == DType::BFloat16 || (type == DType::Float32 && allowsTf32)) return 60;
+    return type == DType::Float16 ? 72 : kLibraryDecibels;
+}
+
 class Checker {
 public:
     Checker(Device& device, int64_t scale) : device_(device), scale_(scale) {}
@@ -219,11 +232,7 @@ private:
             return given;
         };
         NamedProduct product;
-        // A 16-bit result that is rounded once differs only where a sum lies on a tie; one summed in 16 bits is far
-        // off.
-        const double least = type == DType::BFloat16 || (type == DType::Float32 && device_.driver().allowsTf32()) ? 60
-                             : type == DType::Float16 ? 72
-                                                      : kLibraryDecibels;
+        const double least = productDecibels(type, device_.driver().allowsTf32(), mayRoundTwice(shape));
         check(
             kernel, text(name, ", ", type), x, least,
             [&](const Tensor& input) {
@@ -233,6 +242,7 @@ private:
             },
             [&](const Tensor& input) { return reference(shape, with(input)); });
         results_.back().name += text(" (", product.name, ")");
+        results_.back().type = type;
     }
 
     void checkMatrixProducts(DType type) {
@@ -269,6 +279,9 @@ private:
 };
 
 }  // namespace
+
+// With p bits, a rounding adds at most 2^-2p / 3 of the signal's power. The reference's own makes three.
+double twoRoundingsDecibels(DType type) { return 20 * std::log10(2.0) * (type == DType::Float16 ? 11 : 8); }
 
 std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) { return Checker(device, scale).run(); }
 

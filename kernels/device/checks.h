@@ -10,7 +10,11 @@ struct KernelCheck {
     std::string name;
     std::string problem;  // empty if the kernel agrees
     double milliseconds;  // of one run, with its operands already on the device
+    DType type;           // of a product's or convolution's input; Undefined where one kernel serves all types
 };
+
+/// The least SQNR of FP16 or BF16 values that were rounded twice, against the same values rounded once.
+double twoRoundingsDecibels(DType type);
 
 /// `scale` multiplies the sizes: 1 is quick, and 4 gives times that mean something.
 std::vector<KernelCheck> checkKernels(Device& device, int64_t scale);

@@ -40,8 +40,8 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
             }};
 }
 
-void Device::need(DeviceKernel kernel) const {
-    if (!has(kernel)) unsupported("this kernel is turned off on ", name_);
+void Device::need(DeviceKernel kernel, DType type) const {
+    if (!has(kernel, type)) unsupported("this kernel is turned off on ", name_);
 }
 
 Pending<Tensor> startDownload(const Tensor& x) {

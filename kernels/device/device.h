@@ -41,11 +41,14 @@ public:
     std::shared_ptr<void> allocate(size_t bytes);
     void synchronize() const;
 
-    void turnOff(DeviceKernel kernel) { off_.insert(kernel); }
+    /// For operands of one type, or with Undefined for all.
+    void turnOff(DeviceKernel kernel, DType type) { off_.emplace(kernel, type); }
 
     /// Throws Unsupported if the kernel is off, which sends its node to the CPU.
-    void need(DeviceKernel kernel) const;
-    bool has(DeviceKernel kernel) const { return !off_.contains(kernel); }
+    void need(DeviceKernel kernel, DType type = DType::Undefined) const;
+    bool has(DeviceKernel kernel, DType type = DType::Undefined) const {
+        return !off_.contains({kernel, DType::Undefined}) && !off_.contains({kernel, type});
+    }
 
 private:
     void emptyPool();
@@ -54,7 +57,7 @@ private:
     std::unique_ptr<device::Driver> driver_;
     std::mutex mutex_;
     std::multimap<size_t, void*> pool_;
-    std::set<DeviceKernel> off_;
+    std::set<std::pair<DeviceKernel, DType>> off_;
 };
 
 /// A result that the device may still be working on. Calling it waits.

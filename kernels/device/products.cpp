@@ -82,7 +82,7 @@ Tensor sumsFor(const Operands& operands, const Tensor& result) {
 }
 
 void checkOperands(const Operands& operands, DeviceKernel kernel) {
-    operands.x.device()->need(kernel);
+    operands.x.device()->need(kernel, operands.x.type());
     if (!canStore(operands.x.type()) || operands.x.type() == DType::Bool || operands.x.size() == 0 ||
         operands.w.size() == 0)
         unsupported("a device has no product of these operands");
@@ -147,8 +147,8 @@ Tensor withExcessPadding(Tensor x, const Window& window) {
     return x;
 }
 
-/// Float32 stays plain, which the library prefers without TF32. A 16-bit result starts as the bias, so that it is
-/// rounded once.
+/// Float32 stays plain, which the library prefers without TF32. A 16-bit result starts as the bias, so that the
+/// library can add to it before it rounds.
 Product libraryConvolution(const ConvShape& shape, const Operands& operands) {
     const DType type = operands.x.type();
     if (!isFloat(type) || shape.transposed || (isHalf(type) && operands.bias.valid() && operands.bias.type() != type) ||

@@ -6,7 +6,7 @@
 #include "core/compare/devices.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
-#include "kernels/device/checks.h"
+#include "kernels/expression.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_device.h"
@@ -61,6 +61,19 @@ std::string operatorsOnCpu(const Model& model, const Engine& engine, const Feed&
     return joinText({operators.begin(), operators.end()});
 }
 
+/// One convolution with a bias, over convolutionFeed().
+ModelPtr convolution(DType type) {
+    Dice dice(2);
+    Builder net(22);
+    return net.finish(
+        {net.node("Conv", {net.input({1, 3, 8, 8}, type), net.constant(dice.tensor({5, 3, 3, 3}).to(type)),
+                           net.constant(dice.tensor({5}).to(type))})});
+}
+
+Feed convolutionFeed(DType type) { return {Dice(3).tensor({1, 3, 8, 8}).to(type)}; }
+
+Tensor scaled(const Tensor& x, float factor) { return compute(Fn::Mul, x, Tensor::scalar(factor)); }
+
 std::string faultsOf(Device& device, int64_t scale) {
     std::vector<std::string> faults;
     for (const KernelCheck& check : checkKernels(device, scale))
@@ -77,10 +90,16 @@ class TestPlacement : public QObject {
     const Samples images_ = openSamples(sample_, {.source = kSample + "images.npz", .batch = 2, .limit = 2});
     std::shared_ptr<DeviceControls> controls_;
 
+    std::vector<std::string> warnings_;
+    const Progress listening_{.warned = [this](const std::string& sentence) { warnings_.push_back(sentence); }};
+
     Engine onDevice() const { return {.device = makeTestDevice(controls_)}; }
 
 private slots:
-    void init() { controls_ = std::make_shared<DeviceControls>(); }
+    void init() {
+        controls_ = std::make_shared<DeviceControls>();
+        warnings_.clear();
+    }
 
     void everyKernelAgreesWithItsReference() {
         controls_->lanes = 3;
@@ -180,11 +199,9 @@ private slots:
     void aKernelThatDisagreesIsTurnedOff() {
         controls_->spoilsSoftmax = true;
         const Engine engine = onDevice();
-        std::vector<std::string> warnings;
-        turnOffFaultyKernels(*engine.device,
-                             {.warned = [&](const std::string& sentence) { warnings.push_back(sentence); }});
-        QCOMPARE(warnings.size(), 1U);
-        QVERIFY(warnings[0].find("softmax") != std::string::npos);
+        turnOffFaultyKernels(*engine.device, listening_);
+        QCOMPARE(warnings_.size(), 1U);
+        QVERIFY(warnings_[0].find("softmax") != std::string::npos);
         QCOMPARE(operatorsOnCpu(*transformer(), engine, kTokens), "Concat, Shape, Softmax");
         VERIFY_EMPTY(mismatch(Session(*transformer(), engine).run(kTokens)[0],
                               Session(*transformer(), {}).run(kTokens)[0], 1e-4));
@@ -196,6 +213,46 @@ private slots:
         VERIFY_ERROR(session.run({Dice(1).tensor({32, 1, 28, 28})}),
                      "/block1/expand/conv/Conv': test is out of memory");
         VERIFY_EMPTY(mismatch(session.run(images_.read(0))[0], Session(*sample_, {}).run(images_.read(0))[0], 1e-4));
+    }
+
+    void aConvolutionIsTurnedOffOnlyForTheTypeThatFails() {
+        controls_->changeSums = [](const Tensor& sums, const device::LibraryConvolution& given) {
+            return given.type == DType::Float16 ? scaled(sums, 1.001F) : sums;
+        };
+        const Engine engine = onDevice();
+        turnOffFaultyKernels(*engine.device, listening_);
+        QCOMPARE(warnings_.size(), 1U);
+        QVERIFY(warnings_[0].find(text("turned off for ", DType::Float16)) != std::string::npos);
+        for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16})
+            QCOMPARE(operatorsOnCpu(*convolution(type), engine, convolutionFeed(type)),
+                     type == DType::Float16 ? "Conv" : "");
+    }
+
+    void twoRoundingsPassUnlessChannelsAreMultiplesOfEight() {
+        controls_->changeSums = [](const Tensor& sums, const device::LibraryConvolution& given) {
+            return sums.to(given.type);
+        };
+        const Examination examination = examineDevice(*makeTestDevice(controls_), listening_);
+        VERIFY_EMPTY(joinText(warnings_));
+        // The timed ones have 24 and 40 channels, but for the depthwise one.
+        std::vector<std::string> failed;
+        for (const KernelCheck& check : examination.timed)
+            if (!check.problem.empty()) failed.push_back(check.name);
+        QCOMPARE(joinText(failed, "; "),
+                 "convolution, float16 (cudnn); unevenly padded convolution, float16 (cudnn); "
+                 "convolution, bfloat16 (cudnn); unevenly padded convolution, bfloat16 (cudnn)");
+    }
+
+    void anExaminationFindsWhatARunWouldTurnOff() {
+        controls_->changeSums = [](const Tensor& sums, const device::LibraryConvolution& given) {
+            return given.type == DType::BFloat16 && given.inChannels % 8 != 0 ? scaled(sums, 2) : sums;
+        };
+        const std::shared_ptr<Device> device = makeTestDevice(controls_);
+        const Examination examination = examineDevice(*device, {});
+        QVERIFY(std::ranges::all_of(examination.timed, &std::string::empty, &KernelCheck::problem));
+        QVERIFY(!device->has(DeviceKernel::Convolution, DType::BFloat16));
+        QVERIFY(std::ranges::equal(examination.atStart, turnOffFaultyKernels(*makeTestDevice(controls_), {}), {},
+                                   &KernelCheck::problem, &KernelCheck::problem));
     }
 };
 

@@ -5,7 +5,7 @@
 #include <barrier>
 #include <thread>
 
-#include "kernels/device/driver.h"
+#include "kernels/expression.h"
 #include "kernels/reference/product.h"
 
 namespace ql::testing {
@@ -156,13 +156,17 @@ public:
         const Layout layout = given.channelsLast ? Layout::ChannelsLast : Layout::Plain;
         return {64, [=, this](const void* x, const void* w, void* result, void* workspace) {
                     const Access access(*this, {x, w, result, workspace});
-                    const Tensor sums = reference::convolve(
+                    Tensor sums = reference::convolve(
                         shape,
                         {.x = copyOf(x, given.type, sized(given.batch, given.inChannels, slide.input), layout),
                          .w = copyOf(w, given.type,
                                      sized(given.outChannels, given.inChannels / given.groups, slide.kernel), layout),
-                         .residual = given.adds ? copyOf(result, given.type, shape.resultShape(), layout) : Tensor(),
-                         .result = given.type});
+                         .result = DType::Float32});
+                    if (controls_->changeSums) sums = controls_->changeSums(sums, given).to(DType::Float32);
+                    if (given.adds)
+                        sums = compute(Fn::Add, sums,
+                                       copyOf(result, given.type, shape.resultShape(), layout).to(DType::Float32));
+                    sums = sums.to(given.type);
                     std::memcpy(result, sums.inLayout(layout).data(), sums.byteSize());
                 }};
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/device/device.h"
+#include "kernels/device/driver.h"
 
 namespace ql::testing {
 
@@ -9,6 +10,8 @@ struct DeviceControls {
     int lanes = 1;             // of a team; each is a thread
     bool hasLibraries = true;  // else it declines every product and convolution
     bool spoilsSoftmax = false;
+    /// Receives each of the library's convolutions in float32, without the bias, and may change it.
+    std::function<Tensor(const Tensor& sums, const device::LibraryConvolution&)> changeSums;
     size_t capacity = SIZE_MAX;
 
     size_t allocated = 0, uploaded = 0, downloaded = 0;  // bytes
