@@ -1,8 +1,10 @@
 // The CUDA module's entry, memory and streams.
+#include <array>
 #include <bit>
 #include <map>
 
 #include "kernels/cuda/libraries.h"
+#include "kernels/device/staging.h"
 
 namespace ql::cuda {
 namespace {
@@ -34,7 +36,7 @@ std::shared_ptr<CUstream_st> makeStream() {
     });
 }
 
-/// Page-locked memory, which alone the GPU can fill while it computes. Locking is slow, so it is reused.
+/// Page-locked memory, which alone the GPU can read or fill while it computes. Locking is slow, so it is reused.
 class PinnedPool {
 public:
     struct Buffer {
@@ -90,9 +92,19 @@ public:
         check(cudaMemsetAsync(memory, 0, bytes, select()), "to clear memory");
     }
 
-    /// From pageable memory, the call returns once it has copied the bytes aside.
     void upload(const void* from, void* to, size_t bytes) override {
-        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, select()), "to copy to the GPU");
+        select();
+        const auto acquire = [&](size_t i) {
+            if (!staged_[i]) staged_[i] = pinned_.take(device::StagingRing::kBufferBytes);
+            check(cudaEventSynchronize(staged_[i]->event.get()), "to copy to the GPU");
+            return staged_[i]->memory.get();
+        };
+        const auto send = [&](size_t i, void* place, size_t piece) {
+            check(cudaMemcpyAsync(place, staged_[i]->memory.get(), piece, cudaMemcpyHostToDevice, work_.get()),
+                  "to copy to the GPU");
+            check(cudaEventRecord(staged_[i]->event.get(), work_.get()), "to record an event");
+        };
+        ring_.upload(from, to, bytes, acquire, send);
     }
 
     void download(const void* from, void* to, size_t bytes) override {
@@ -139,6 +151,8 @@ private:
     bool allowsTf32_;
     std::shared_ptr<CUstream_st> work_ = makeStream(), copies_ = makeStream();
     PinnedPool pinned_;
+    device::StagingRing ring_;
+    std::array<std::shared_ptr<PinnedPool::Buffer>, device::StagingRing::kBuffers> staged_;  // the ring's
     Blas blas_;
     Dnn dnn_;
 };

@@ -1,11 +1,13 @@
 // Placement, transfers and fallback, against a device that exists only in tests.
 #include <QTest>
+#include <numeric>
 
 #include "core/analysis/what_if.h"
 #include "core/capture/capture.h"
 #include "core/compare/devices.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
+#include "kernels/device/staging.h"
 #include "kernels/expression.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
@@ -253,6 +255,33 @@ private slots:
         QVERIFY(!device->has(DeviceKernel::Convolution, DType::BFloat16));
         QVERIFY(std::ranges::equal(examination.atStart, turnOffFaultyKernels(*makeTestDevice(controls_), {}), {},
                                    &KernelCheck::problem, &KernelCheck::problem));
+    }
+
+    void anUploadsSourceMayChangeAtOnce() {
+        using device::StagingRing;
+        std::vector buffers(StagingRing::kBuffers, std::vector<std::byte>(StagingRing::kBufferBytes));
+        std::vector<std::function<void()>> copies(StagingRing::kBuffers);  // each is made as late as can be
+        int waits = 0;
+        const auto acquire = [&](size_t i) {
+            if (const auto copy = std::exchange(copies[i], {})) {
+                copy();
+                ++waits;
+            }
+            return buffers[i].data();
+        };
+        const auto send = [&](size_t i, void* to, size_t bytes) {
+            copies[i] = [&, i, to, bytes] { std::memcpy(to, buffers[i].data(), bytes); };
+        };
+        // Once round the ring, and a little more.
+        std::vector<int32_t> expected(StagingRing::kBuffers * StagingRing::kBufferBytes / sizeof(int32_t) + 3);
+        std::iota(expected.begin(), expected.end(), 1);
+        std::vector<int32_t> source = expected;
+        std::vector<int32_t> arrived(expected.size());
+        StagingRing().upload(source.data(), arrived.data(), source.size() * sizeof(int32_t), acquire, send);
+        QCOMPARE(waits, 1);
+        std::ranges::fill(source, 0);
+        for (size_t i = 0; i < StagingRing::kBuffers; ++i) acquire(i);
+        QVERIFY(arrived == expected);
     }
 };
 
