@@ -11,7 +11,8 @@ constexpr uint64_t kMostWorkspace = uint64_t{32} << 20;
 
 void check(cublasStatus_t status) {
     if (status != CUBLAS_STATUS_SUCCESS)
-        throw std::runtime_error(std::string("cuBLASLt failed: ") + cublasLtGetStatusString(status));
+        throwFailure(std::string("cuBLASLt failed: ") + cublasLtGetStatusString(status),
+                     status == CUBLAS_STATUS_ALLOC_FAILED);
 }
 
 cudaDataType typeOf(DType type) {

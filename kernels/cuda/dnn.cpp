@@ -11,7 +11,8 @@ constexpr size_t kMostWorkspace = size_t{1} << 30;
 
 void check(cudnnStatus_t status) {
     if (status != CUDNN_STATUS_SUCCESS)
-        throw std::runtime_error(std::string("cuDNN failed: ") + cudnnGetErrorString(status));
+        throwFailure(std::string("cuDNN failed: ") + cudnnGetErrorString(status),
+                     status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);
 }
 
 /// False if cuDNN only declines.

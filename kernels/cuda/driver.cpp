@@ -126,7 +126,10 @@ public:
         };
     }
 
-    void launch(const device::Task& task) override { cuda::launch(task, select()); }
+    void launch(const device::Task& task) override {
+        cudaGetLastError();  // an older error would pass for this launch's, which would then be repeated
+        cuda::launch(task, select());
+    }
 
     device::LibraryKernel prepare(const device::LibraryProduct& product) override {
         select();

@@ -6,12 +6,20 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/device/driver.h"
+
 namespace ql::cuda {
+
+[[noreturn]] inline void throwFailure(const std::string& message, bool lacksMemory) {
+    if (lacksMemory) throw device::OutOfMemory(message);
+    throw std::runtime_error(message);
+}
 
 inline void check(cudaError_t status, const char* doing) {
     if (status == cudaSuccess) return;
     cudaGetLastError();  // so that the next call does not report it again
-    throw std::runtime_error(std::string("CUDA failed ") + doing + ": " + cudaGetErrorString(status));
+    throwFailure(std::string("CUDA failed ") + doing + ": " + cudaGetErrorString(status),
+                 status == cudaErrorMemoryAllocation);
 }
 
 /// Owns a handle of one of NVIDIA's libraries. `create` receives where to put it. A failure to destroy it can only

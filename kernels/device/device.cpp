@@ -31,13 +31,31 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
         memory = driver_->allocate(size);
     }
     lock.unlock();
-    if (memory == nullptr)
-        fail(ErrorKind::Io, name_, " is out of memory: it has no room for ", byteText(bytes),
-             " more; use a smaller batch, or the CPU");
+    if (memory == nullptr) failForMemory(text("it has no room for ", byteText(bytes), " more"));
     return {memory, [self = shared_from_this(), size](void* released) {
                 const std::scoped_lock returning(self->mutex_);
                 self->pool_.emplace(size, released);
             }};
+}
+
+void Device::failForMemory(const std::string& reason) const {
+    fail(ErrorKind::Io, name_, " is out of memory: ", reason, "; use a smaller batch, or the CPU");
+}
+
+void Device::withRoom(const std::function<void()>& call) {
+    try {
+        return call();
+    } catch (const Error&) {
+        throw;
+    } catch (const std::runtime_error&) {  // of any kind: a library may report a lack of memory as a failed launch
+        const std::scoped_lock lock(mutex_);
+        emptyPool();
+    }
+    try {
+        call();
+    } catch (const device::OutOfMemory& failure) {
+        failForMemory(failure.what());
+    }
 }
 
 void Device::need(DeviceKernel kernel, DType type) const {

@@ -41,6 +41,10 @@ public:
     std::shared_ptr<void> allocate(size_t bytes);
     void synchronize() const;
 
+    /// Makes a call to the driver, which may need memory outside the pool, as a kernel does that is loaded on first
+    /// use. If it fails, the pool is emptied and it is made once more; so it must be safe to repeat after a failure.
+    void withRoom(const std::function<void()>& call);
+
     /// For operands of one type, or with Undefined for all.
     void turnOff(DeviceKernel kernel, DType type) { off_.emplace(kernel, type); }
 
@@ -52,6 +56,7 @@ public:
 
 private:
     void emptyPool();
+    [[noreturn]] void failForMemory(const std::string& reason) const;
 
     std::string name_;
     std::unique_ptr<device::Driver> driver_;

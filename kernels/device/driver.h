@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <variant>
 #include <vector>
 
@@ -35,6 +36,11 @@ struct LibraryConvolution {
 struct LibraryKernel {
     size_t workspaceBytes = 0;
     std::function<void(const void* x, const void* w, void* result, void* workspace)> run;
+};
+
+/// A call found no room on the device for what it loads or allocates itself.
+struct OutOfMemory : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 /// Work runs in the order in which it is given, so memory may be used again as soon as its last use has been given.

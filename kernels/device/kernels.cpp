@@ -66,7 +66,8 @@ Slide slideOf(const Window& window, bool transposed) {
 
 void transfer(const Tensor& from, const Tensor& to) {
     if (from.size() == 0) return;
-    if (to.device() != nullptr) return to.device()->driver().upload(from.data(), to.data(), from.byteSize());
+    if (to.device() != nullptr)
+        return to.device()->withRoom([&] { to.device()->driver().upload(from.data(), to.data(), from.byteSize()); });
     from.device()->driver().download(from.data(), to.data(), from.byteSize());
 }
 

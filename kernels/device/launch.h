@@ -8,7 +8,7 @@ namespace ql::device {
 
 template <class T>
 void launch(const Tensor& result, const T& task) {
-    if (task.count > 0) result.device()->driver().launch(task);
+    if (task.count > 0) result.device()->withRoom([&] { result.device()->driver().launch(task); });
 }
 
 /// Unsupported past 2^31.

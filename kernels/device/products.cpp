@@ -72,8 +72,21 @@ private:
     Mirror zeros_, bias_, scales_;
 };
 
-void call(const LibraryKernel& kernel, const Tensor& x, const Tensor& w, const Tensor& result) {
-    kernel.run(x.data(), w.data(), result.data(), x.device()->allocate(kernel.workspaceBytes).get());
+template <class Work>
+LibraryKernel prepare(Device& device, const Work& work) {
+    LibraryKernel kernel;
+    device.withRoom([&] { kernel = device.driver().prepare(work); });
+    return kernel;
+}
+
+/// With a `bias`, the channels-last result starts as that: at each attempt, since one that failed may have added to it.
+void call(const LibraryKernel& kernel, const Tensor& x, const Tensor& w, const Tensor& result,
+          const Tensor& bias = {}) {
+    const std::shared_ptr<void> workspace = x.device()->allocate(kernel.workspaceBytes);
+    x.device()->withRoom([&] {
+        if (bias.valid()) copy({result.size() / bias.size(), bias.size()}, {bias, {0, 1}}, {result, {bias.size(), 1}});
+        kernel.run(x.data(), w.data(), result.data(), workspace.get());
+    });
 }
 
 Tensor sumsFor(const Operands& operands, const Tensor& result) {
@@ -99,7 +112,7 @@ public:
             !operands.packer || rows * std::max(depth, padded(columns)) > INT32_MAX)
             return;
         sizes_ = {1, narrowed(rows), narrowed(depth), narrowed(padded(columns)), true, 0};
-        kernel_ = operands.x.device()->driver().prepare(LibraryProduct{DType::Int8, sizes_});
+        kernel_ = prepare(*operands.x.device(), LibraryProduct{DType::Int8, sizes_});
     }
 
     bool isPossible() const { return kernel_.run != nullptr; }
@@ -161,18 +174,17 @@ Product libraryConvolution(const ConvShape& shape, const Operands& operands) {
     }
     const Layout layout = isHalf(type) ? Layout::ChannelsLast : Layout::Plain;
     const auto count = [](int64_t size) { return static_cast<int32_t>(narrowed(size)); };
-    const LibraryKernel kernel = operands.x.device()->driver().prepare(
-        LibraryConvolution{type, isHalf(type), isHalf(type) && operands.bias.valid(), count(shape.batch),
-                           count(shape.inChannels), count(shape.outChannels), count(shape.groups), slideOf(even)});
+    const LibraryKernel kernel =
+        prepare(*operands.x.device(), LibraryConvolution{type, isHalf(type), isHalf(type) && operands.bias.valid(),
+                                                         count(shape.batch), count(shape.inChannels),
+                                                         count(shape.outChannels), count(shape.groups), slideOf(even)});
     if (!kernel.run) return {};
     return [shape, kernel, layout, kit = Kit(), bias = Mirror()](Operands& given) mutable {
         const Tensor w = kit.weights(given, layout == Layout::Plain ? "plain" : "channels last",
                                      [&](const Tensor& weights) { return weights.inLayout(layout); });
         const Tensor result(given.x.type(), shape.resultShape(), layout, given.x.device());
-        if (layout != Layout::Plain && given.bias.valid())
-            copy({result.size() / shape.outChannels, shape.outChannels}, {bias.of(given.bias, result.device()), {0, 1}},
-                 {result, {shape.outChannels, 1}});
-        call(kernel, withExcessPadding(given.x, shape.window).inLayout(layout), w, result);
+        call(kernel, withExcessPadding(given.x, shape.window).inLayout(layout), w, result,
+             layout == Layout::Plain ? Tensor() : bias.of(given.bias, result.device()));
         return layout == Layout::Plain ? kit.finish(given, result, result, 1) : result;
     };
 }
@@ -241,7 +253,7 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
         }
     }
     const LibraryKernel kernel = isFloat(operands.x.type())
-                                     ? operands.x.device()->driver().prepare(LibraryProduct{operands.x.type(), sizes})
+                                     ? prepare(*operands.x.device(), LibraryProduct{operands.x.type(), sizes})
                                      : LibraryKernel();
     return {[=, kit = Kit()](Operands& given) mutable {
                 const Tensor x = shape.stacked(given.x);

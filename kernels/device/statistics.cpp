@@ -7,7 +7,7 @@ static_assert(HistogramTask::kShift == kBinShift && 2 * HistogramTask::kBinsOfOn
 
 Tensor zeroedWords(int64_t count, Device& device) {
     Tensor words(DType::UInt32, {count}, Layout::Plain, &device);
-    device.driver().zero(words.data(), words.byteSize());
+    device.withRoom([&] { device.driver().zero(words.data(), words.byteSize()); });
     return words;
 }
 

@@ -283,6 +283,24 @@ private slots:
         for (size_t i = 0; i < StagingRing::kBuffers; ++i) acquire(i);
         QVERIFY(arrived == expected);
     }
+
+    void thePoolMakesRoomForKernelsAndLibraries() {
+        const ModelPtr model = convolution(DType::Float16);
+        const Feed feed = convolutionFeed(DType::Float16);
+        const Tensor expected = Session(*model, onDevice()).run(feed)[0];
+        for (const auto room :
+             {&DeviceControls::roomToLaunch, &DeviceControls::roomToPrepare, &DeviceControls::roomToConvolve}) {
+            *controls_ = {.capacity = 1 << 20};
+            const Engine engine = onDevice();
+            engine.device->allocate(3 << 18);  // which the pool then holds
+            (*controls_).*room = 1 << 19;
+            VERIFY_EMPTY(mismatch(Session(*model, engine).run(feed)[0], expected, 0));
+            QCOMPARE_LT(controls_->allocated, size_t{1} << 18);
+            (*controls_).*room = 1 << 21;
+            VERIFY_ERROR(Session(*model, engine).run(feed),
+                         "'Conv0': test is out of memory: a kernel could not be loaded");
+        }
+    }
 };
 
 }  // namespace ql::testing

@@ -105,6 +105,7 @@ public:
     }
 
     void launch(const Task& task) override {
+        needRoom(controls_->roomToLaunch);
         std::visit(
             [&]<class T>(const T& chosen) {
                 const Access access(*this, pointersOf(chosen));
@@ -119,6 +120,7 @@ public:
     }
 
     LibraryKernel prepare(const LibraryProduct& product) override {
+        needRoom(controls_->roomToPrepare);
         const Matrices sizes = product.sizes;
         const bool isInteger = product.type == DType::Int8;
         require(!isInteger || (sizes.transposed && sizes.depth % 16 == 0 && sizes.columns % 16 == 0),
@@ -139,6 +141,7 @@ public:
     }
 
     LibraryKernel prepare(const LibraryConvolution& given) override {
+        needRoom(controls_->roomToPrepare);
         if (!controls_->hasLibraries) return {};
         const Slide& slide = given.slide;
         const auto three = [](const int32_t* values) { return Shape(values, values + 3); };
@@ -168,6 +171,7 @@ public:
                                        copyOf(result, given.type, shape.resultShape(), layout).to(DType::Float32));
                     sums = sums.to(given.type);
                     std::memcpy(result, sums.inLayout(layout).data(), sums.byteSize());
+                    needRoom(controls_->roomToConvolve);  // last, as when a later one of a library's launches fails
                 }};
     }
 
@@ -178,6 +182,10 @@ private:
     static constexpr size_t kGuard = 256;
     static constexpr char kGarbage = 0x7F;
     using Pointers = std::vector<const void*>;
+
+    void needRoom(size_t bytes) const {
+        if (bytes > controls_->capacity - controls_->allocated) throw OutOfMemory("a kernel could not be loaded");
+    }
 
     /// Opens the memory for one call, after checking that the call's pointers lead into it.
     class Access {

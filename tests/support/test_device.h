@@ -13,6 +13,7 @@ struct DeviceControls {
     /// Receives each of the library's convolutions in float32, without the bias, and may change it.
     std::function<Tensor(const Tensor& sums, const device::LibraryConvolution&)> changeSums;
     size_t capacity = SIZE_MAX;
+    size_t roomToLaunch = 0, roomToPrepare = 0, roomToConvolve = 0;  // free bytes, without which such a call fails
 
     size_t allocated = 0, uploaded = 0, downloaded = 0;  // bytes
     int allocations = 0;
