@@ -1,12 +1,13 @@
-// The program in which the others call libraries that a damaged file can crash or hang.
+// The program in which the others call libraries that a damaged file or installation can crash or hang.
 #include <array>
 
+#include "core/engine/devices.h"
 #include "core/engine/fallback.h"
 #include "core/model/inference.h"
 #include "core/model/onnx_file.h"
 #include "core/support/hdf5_trial.h"
 
 int main() {
-    return ql::serveIsolatedTasks(
-        std::array{&ql::kInferShapes, &ql::kCheckModel, &ql::kLoadInOnnxRuntime, &ql::hdf5::kWalkFile});
+    return ql::serveIsolatedTasks(std::array{&ql::kInferShapes, &ql::kCheckModel, &ql::kLoadInOnnxRuntime,
+                                             &ql::kLoadGpuLibraries, &ql::hdf5::kWalkFile});
 }

@@ -20,10 +20,32 @@ const device::Module& cudaModule() {
     return module;
 }
 
+std::string loadGpuLibraries(std::string_view, const Note& note) {
+    try {
+        cudaModule().loadLibraries(note);
+        return "";
+    } catch (const std::exception& failure) {
+        return failure.what();
+    }
+}
+
+/// cuDNN loads its parts on first use, and aborts if one is missing. So the helper program tries them first.
+void probeLibraries() {
+    constexpr int kSeconds = 60;
+    const Isolated outcome = isolate(kLoadGpuLibraries, "", kSeconds);
+    if (!outcome.survived)
+        unsupported("cuDNN is incomplete: ", outcome.words.empty() ? "one of its libraries" : outcome.words,
+                    " cannot be loaded; install all of cuDNN 9, and add its folder to LD_LIBRARY_PATH");
+    if (!outcome.words.empty()) unsupported(outcome.words);
+}
+
 }  // namespace
+
+const IsolatedTask kLoadGpuLibraries{"load the GPU's libraries", loadGpuLibraries};
 
 Gpus findGpus() {
     try {
+        probeLibraries();
         const std::vector<std::string> descriptions = cudaModule().list();
         return {descriptions, descriptions.empty() ? "the NVIDIA driver finds no GPU" : ""};
     } catch (const std::runtime_error& failure) {

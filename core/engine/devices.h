@@ -1,6 +1,7 @@
 // Finding and opening GPUs.
 #pragma once
 
+#include "core/support/isolation.h"
 #include "core/support/progress.h"
 #include "kernels/device/checks.h"
 
@@ -10,6 +11,9 @@ struct Gpus {
     std::vector<std::string> descriptions;  // of cuda:0, cuda:1, …
     std::string problem;                    // exactly what is missing, if there is none
 };
+
+/// Answers with what is wrong with the GPU module's libraries, or with nothing.
+extern const IsolatedTask kLoadGpuLibraries;
 
 Gpus findGpus();
 

@@ -86,6 +86,16 @@ bool multipliesDirectly(cudnnConvolutionFwdAlgo_t algorithm) {
 
 }  // namespace
 
+void loadDnnParts(const std::function<void(std::string_view)>& note) {
+    for (const auto& [library, checkVersion] : {std::pair("libcudnn_graph.so.9", &cudnnGraphVersionCheck),
+                                                {"libcudnn_ops.so.9", &cudnnOpsVersionCheck},
+                                                {"libcudnn_cnn.so.9", &cudnnCnnVersionCheck}}) {
+        note(library);
+        if (checkVersion() != CUDNN_STATUS_SUCCESS)
+            throw std::runtime_error(std::string(library) + " is from another version of cuDNN than its other parts");
+    }
+}
+
 Dnn::Dnn(cudaStream_t stream, bool allowsTf32)
     : allowsTf32_(allowsTf32), handle_(owned(cudnnDestroy, [](auto* made) { check(cudnnCreate(made)); })) {
     check(cudnnSetStream(handle_.get(), stream));

@@ -174,6 +174,7 @@ std::unique_ptr<device::Driver> openGpu(int index, bool allowsTf32) {
 }  // namespace ql::cuda
 
 extern "C" [[gnu::visibility("default")]] const ql::device::Module* quantlensCuda() {
-    static const ql::device::Module kModule{ql::device::Module::kInterface, ql::cuda::listGpus, ql::cuda::openGpu};
+    static const ql::device::Module kModule{ql::device::Module::kInterface, ql::cuda::loadDnnParts, ql::cuda::listGpus,
+                                            ql::cuda::openGpu};
     return &kModule;
 }

@@ -22,6 +22,9 @@ private:
     std::shared_ptr<cublasLtContext> handle_;
 };
 
+/// See Module::loadLibraries.
+void loadDnnParts(const std::function<void(std::string_view)>& note);
+
 class Dnn {
 public:
     Dnn(cudaStream_t stream, bool allowsTf32);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <stdexcept>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -74,11 +75,13 @@ public:
     virtual void synchronize() = 0;
 };
 
-/// What the CUDA module exports, as `quantlensCuda`. Both functions throw, with what is missing.
+/// What the CUDA module exports, as `quantlensCuda`. Its functions throw, with what is missing.
 struct Module {
-    static constexpr size_t kInterface = 100000 + sizeof(Task);  // a module from another build is refused
+    static constexpr size_t kInterface = 200000 + sizeof(Task);  // a module from another build is refused
 
     size_t interface;
+    /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It aborts if one is missing.
+    void (*loadLibraries)(const std::function<void(std::string_view)>& note);
     std::vector<std::string> (*list)();
     std::unique_ptr<Driver> (*open)(int index, bool allowsTf32);
 };
