@@ -189,6 +189,7 @@ void Document::run() {
     const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
+                    if (engine_.device) engine_.device->comparisons() = {};  // each run's first feed is checked
                     Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
                                            {.file = file, .holdsOut = true}, job.progress);
                     if (made.wasCancelled)

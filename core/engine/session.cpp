@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "core/engine/first_feed.h"
 #include "core/engine/nan_watch.h"
 #include "core/engine/placement.h"
 #include "core/engine/plan.h"
@@ -42,9 +43,9 @@ public:
         refuseNodes(problems);
         demand_.streamed = prepareStreaming(model_, engine_);
         plan_ = makePlan(model_, demand_);
-        const IdVector<TensorId, bool> isShape = engine_.device ? shapeTensors(model_) : IdVector<TensorId, bool>();
+        if (engine_.device) firstFeed_ = std::make_unique<FirstFeed>(model_, *engine_.device);
         forEachStep([&](Step& step) {
-            if (engine_.device) step.placement = placementOf(model_, step, isShape);
+            if (firstFeed_) step.placement = placementOf(model_, step, firstFeed_->isShape());
             if (step.hidesNan) nanWatch_.enable(plan_, !engine_.device);
             if (step.op != nullptr || step.fused) return;
             step.fallback = std::make_shared<Fallback>(model_, step.subject);
@@ -74,6 +75,7 @@ public:
         nanWatch_.startRun();
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
         for (Tensor& output : outputs) output = output.plain().on(nullptr);
+        if (firstFeed_) std::exchange(firstFeed_, nullptr)->report(progress);
         return outputs;
     }
 
@@ -216,8 +218,9 @@ private:
                 for (size_t i = 0; i < step.placement.count; ++i)
                     call.inputs[i] = toDevice(step.inputs[i], given[i], i == 0);
                 step.ranOnDevice = true;
-                if (step.fused) return step.fused(call);
-                runOperator(*step.op, call);
+                if (step.fused && !step.fused(call)) return false;
+                if (!step.fused) runOperator(*step.op, call);
+                if (firstFeed_) compareWithCpu(step, call, given);
                 return true;
             } catch (const Error& error) {
                 if (error.kind() != ErrorKind::Unsupported) throw;
@@ -231,9 +234,20 @@ private:
         for (Tensor& input : call.inputs)
             if (step.placement.kind == Placement::OnHost && input.device() != nullptr) input = input.on(nullptr);
         if (!nanWatch_.allows(step, call)) return false;
-        if (step.fused) return step.fused(call);
-        computeNode(step, call);
+        if (step.fused && !step.fused(call)) return false;
+        if (!step.fused) computeNode(step, call);
+        if (firstFeed_ && step.placement.kind == Placement::OnHost) firstFeed_->noteOnCpu(step);
         return true;
+    }
+
+    /// Its time is not the step's.
+    void compareWithCpu(const Step& step, const Call& call, const std::vector<Tensor>& given) {
+        engine_.device->synchronize();
+        const Stopwatch watch;
+        std::vector<TensorId> constants = step.inputs;
+        std::erase_if(constants, [&](TensorId id) { return !id.valid() || !plan_.constant[id]; });
+        firstFeed_->compare(step, call, given, keyWith({}, constants));
+        secondsInside_ += watch.seconds();
     }
 
     /// A constant goes once, through the store. One value stays, since a kernel takes that as an argument.
@@ -300,6 +314,7 @@ private:
     std::map<TensorId, Key> keys_;         // of constants
     std::map<TensorId, Tensor> onDevice_;  // likewise
     NanWatch nanWatch_;
+    std::unique_ptr<FirstFeed> firstFeed_;  // with a device, until a run has ended
     std::set<std::string> warned_;
     double secondsInside_ = 0;  // spent in the steps that the current one has run
     const Observer* observer_ = nullptr;

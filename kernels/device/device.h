@@ -54,6 +54,13 @@ public:
         return !off_.contains({kernel, DType::Undefined}) && !off_.contains({kernel, type});
     }
 
+    /// What its sessions have found by repeating their first feeds on the CPU. For the thread that gives it work.
+    struct Comparisons {
+        std::set<std::string> steps;  // the keys of those that agreed
+        std::string difference;       // a sentence about the first that did not
+    };
+    Comparisons& comparisons() { return comparisons_; }
+
 private:
     void emptyPool();
     [[noreturn]] void failForMemory(const std::string& reason) const;
@@ -63,6 +70,7 @@ private:
     std::mutex mutex_;
     std::multimap<size_t, void*> pool_;
     std::set<std::pair<DeviceKernel, DType>> off_;
+    Comparisons comparisons_;
 };
 
 /// A result that the device may still be working on. Calling it waits.

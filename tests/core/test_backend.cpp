@@ -47,9 +47,12 @@ void runCase(const Path& folder, const Engine& engine, Tally& tally) {
     const int weight = std::ranges::all_of(types, isPlain) ? 1 : 0;
     tally.plain += weight;
     std::vector<Tensor> outputs;
+    if (engine.device) engine.device->comparisons() = {};
     const std::string refusal =
         errorOf([&] { outputs = Session(*model, engine).run(loadAll(folder, "input", model->inputs().size())); });
     const std::string name = folder.filename().string();
+    if (engine.device && !engine.device->comparisons().difference.empty())
+        tally.faults.push_back(text(name, ": ", engine.device->comparisons().difference));
     if (!refusal.empty()) {
         if (refusal.find(" node '") == std::string::npos)
             tally.faults.push_back(text(name, ": refused without a node's name: ", refusal));

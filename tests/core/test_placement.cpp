@@ -5,6 +5,7 @@
 #include "core/analysis/what_if.h"
 #include "core/capture/capture.h"
 #include "core/compare/devices.h"
+#include "core/engine/agreement.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "kernels/device/staging.h"
@@ -97,6 +98,10 @@ class TestPlacement : public QObject {
 
     Engine onDevice() const { return {.device = makeTestDevice(controls_)}; }
 
+    Samples samplesFor(const ModelPtr& model) const {
+        return model == sample_ ? images_ : Samples{1, [](size_t) { return kTokens; }, [](size_t) { return "tokens"; }};
+    }
+
 private slots:
     void init() {
         controls_ = std::make_shared<DeviceControls>();
@@ -122,9 +127,7 @@ private slots:
 
     void networksStayOnTheDeviceUnderEveryRecipe() {
         for (const ModelPtr& model : {sample_, transformer()}) {
-            const Samples samples = model == sample_
-                                        ? images_
-                                        : Samples{1, [](size_t) { return kTokens; }, [](size_t) { return "tokens"; }};
+            const Samples samples = samplesFor(model);
             for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
                 const Recipe recipe{.base = static_cast<Precision>(i)};
                 const Records records = calibrate(model, recipe, samples, onDevice());
@@ -300,6 +303,103 @@ private slots:
             VERIFY_ERROR(Session(*model, engine).run(feed),
                          "'Conv0': test is out of memory: a kernel could not be loaded");
         }
+    }
+
+    void aPreviewAgreesWithTheCpuAndSaysWhatItLeftToIt() {
+        for (const ModelPtr& model : {sample_, transformer()}) {
+            const Samples samples = samplesFor(model);
+            for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
+                const Recipe recipe{.base = static_cast<Precision>(i)};
+                const Records records = calibrate(model, recipe, samples, {});
+                const Plan plan = quantizeModel(model, recipe, &records, {});
+                warnings_.clear();
+                WhatIf(model, samples, onDevice()).score(plan, firstFeeds(samples.count), {}, listening_);
+                std::set<std::string> expected;
+                if (recipe.base == Precision::W8A16 || recipe.base == Precision::Fp8)
+                    expected = {"DequantizeLinear", "QuantizeLinear"};
+                for (const NodeId id : liveNodes(plan.model))
+                    if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
+                if (model != sample_ && recipe.base == Precision::W4) QVERIFY(expected.contains("MatMulNBits"));
+                QCOMPARE(joinText(warnings_),
+                         expected.empty()
+                             ? ""
+                             : "the CPU computes the nodes that test has no kernel for, of these operators: " +
+                                   joinText({expected.begin(), expected.end()}));
+            }
+        }
+    }
+
+    void aFirstFeedThatDiffersFromTheCpuIsReported() {
+        controls_->spoilsSoftmax = true;
+        const Engine engine = onDevice();
+        const ModelPtr model = transformer();
+        Session session(*model, engine);
+        for (int run = 0; run < 2; ++run) session.run(kTokens, {}, listening_);
+        QCOMPARE(warnings_.size(), 1U);
+        QVERIFY(warnings_[0].starts_with(
+            "test and the CPU differ on the first feed: from the same inputs, the result of Softmax node"));
+        // A preview, whose other steps are quantized, finds it by itself.
+        warnings_.clear();
+        const Recipe recipe{.base = Precision::Int8};
+        const Records records = calibrate(model, recipe, samplesFor(model), {});
+        ActivationCache cache;
+        Session(quantizeModel(model, recipe, &records, {}).model, onDevice()).resume(kTokens, {&cache}, listening_);
+        QCOMPARE(warnings_.size(), 1U);
+        QVERIFY(warnings_[0].find("the result of Softmax node") != std::string::npos);
+    }
+
+    void eachTypeIsComparedAtItsOwnPrecision() {
+        // Errors of 1 in 1000 and 1 in 50 are 60 and 34 dB.
+        for (const auto& [type, factor, words] : {std::tuple(DType::Float32, 1.0F, ""),
+                                                  {DType::Float16, 1.0F, ""},
+                                                  {DType::BFloat16, 1.001F, ""},
+                                                  {DType::Float32, 1.001F, "dB from the CPU's, where 70 is"},
+                                                  {DType::Float16, 1.02F, "where 60 is"},
+                                                  {DType::BFloat16, 1.02F, "where 42 is"}}) {
+            controls_->changeSums = [factor](const Tensor& sums, const device::LibraryConvolution& given) {
+                return scaled(sums, factor).to(given.type);
+            };
+            warnings_.clear();
+            Session(*convolution(type), onDevice()).run(convolutionFeed(type), {}, listening_);
+            QCOMPARE(warnings_.size(), std::string_view(words).empty() ? 0U : 1U);
+            QVERIFY(joinText(warnings_).find(words) != std::string::npos);
+        }
+    }
+
+    void aFewValuesMayRoundToTheOtherLevel() {
+        Builder net;
+        const ModelPtr model = net.finish(
+            {net.node("QuantizeLinear", {net.node("Exp", {net.input({1000})}), net.constant(Tensor::scalar(0.5F))})});
+        const Leeway quantizing = leewayOf(*model, {.subject = NodeId{1}, .nodes = {NodeId{0}, NodeId{1}}}, {}, false);
+        const Leeway smooth = leewayOf(*model, stepFor(*model, NodeId{0}), {}, false);
+        const auto verdict = [](DType type, int count, float change, const Leeway& leeway) {
+            std::vector<float> values(1000, 100);
+            const Tensor expected = Tensor::of(values).to(type);
+            std::fill_n(values.begin(), count, 100 + change);
+            return disagreement(expected, Tensor::of(values).to(type), leeway);
+        };
+        QCOMPARE(verdict(DType::UInt8, 10, 1, quantizing), "");
+        QCOMPARE(verdict(DType::UInt8, 11, 1, quantizing), "differs in 11 of 1000 values, by up to 1");
+        QCOMPARE(verdict(DType::UInt8, 1, 2, quantizing), "differs in 1 of 1000 values, by up to 2");
+        QCOMPARE(verdict(DType::UInt8, 1, 1, smooth), "has other values");
+        QCOMPARE(verdict(DType::Float32, 10, 10, quantizing), "");
+        QCOMPARE(verdict(DType::Float32, 20, 10, quantizing), "is only 40.0 dB from the CPU's, where 70 is expected");
+        QCOMPARE(verdict(DType::Float32, 1, 10, smooth), "is only 50.0 dB from the CPU's, where 70 is expected");
+        QCOMPARE(verdict(DType::Float32, 1, NAN, quantizing), "has NaN or infinities in other places");
+    }
+
+    void aStepIsComparedOnceForAllSessions() {
+        const Engine engine = onDevice();
+        const Feed feed = convolutionFeed(DType::Float32);
+        const auto fetchedBySession = [&] {
+            controls_->downloaded = 0;
+            const size_t result = Session(*convolution(DType::Float32), engine).run(feed)[0].byteSize();
+            return controls_->downloaded / result;
+        };
+        QCOMPARE(fetchedBySession(), 2U);
+        QCOMPARE(fetchedBySession(), 1U);
+        engine.device->comparisons() = {};
+        QCOMPARE(fetchedBySession(), 2U);
     }
 };
 

@@ -1,0 +1,105 @@
+#include "core/engine/agreement.h"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/model/operators.h"
+#include "kernels/device/checks.h"
+#include "kernels/difference.h"
+
+namespace ql {
+namespace {
+
+constexpr double kFloat32Decibels = 70;
+constexpr double kTf32Decibels = 50;  // operands cut to 11 bits
+constexpr double kCancellation = 6;   // dB: a sum that is rounded before its bias is added may be twice the result
+
+bool quantizes(const Node& node) {
+    return node.isAny({"QuantizeLinear", "DynamicQuantizeLinear"}) || node.op.starts_with("QLinear");
+}
+
+bool jumps(const Model& model, const Node& node) {
+    const DType result = model.typeOf(node.output());
+    return quantizes(node) || node.isAny({"Ceil", "Floor", "Mod", "Round", "Shrink", "Sign", "ThresholdedRelu"}) ||
+           ((result == DType::Bool || isInteger(result)) && isFloat(model.typeOf(node.input(0))));
+}
+
+struct Errors {
+    std::vector<double> sizes;  // of those that are not 0; infinite where only one side is NaN or infinite
+    double signal = 0;
+};
+
+template <class T>
+Errors errorsOf(const Tensor& expected, const Tensor& got) {
+    const Tensor wideExpected = expected.to(kDTypeOf<T>);
+    const Tensor wideGot = got.to(kDTypeOf<T>);
+    const T* references = wideExpected.data<T>();
+    const T* values = wideGot.data<T>();
+    Errors errors;
+    for (int64_t i = 0; i < expected.size(); ++i) {
+        const double reference = references[i];
+        const double value = values[i];
+        if (std::isfinite(reference)) errors.signal += reference * reference;
+        if (reference == value || (std::isnan(reference) && std::isnan(value))) continue;
+        errors.sizes.push_back(std::isfinite(reference - value) ? std::abs(reference - value) : HUGE_VAL);
+    }
+    return errors;
+}
+
+}  // namespace
+
+Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32) {
+    const Node& subject = model[step.subject];
+    const bool multiplies = isConvOrMatMul(subject) || subject.is("Einsum");
+    Leeway leeway{allowsTf32 && multiplies ? kTf32Decibels : kFloat32Decibels};
+    const auto meet = [&](DType type) {
+        if (isHalf(type))
+            leeway.leastDecibels = std::min(leeway.leastDecibels, twoRoundingsDecibels(type) - kCancellation);
+    };
+    if (!inputs.empty()) meet(inputs[0].type());
+    for (const NodeId id : step.nodes) {
+        meet(model.typeOf(model[id].output()));
+        if (!jumps(model, model[id])) continue;
+        leeway.mayJump = true;
+        // What follows a jump inside the step may magnify it.
+        leeway.mostLevels = id == step.nodes.back() ? std::max(leeway.mostLevels, 1.0) : HUGE_VAL;
+    }
+    // A mean of centred values is nothing but rounding, whose size follows from the terms.
+    if (subject.isAny({"GlobalAveragePool", "ReduceMean", "ReduceSum"})) {
+        Difference terms;
+        terms.add(inputs[0], inputs[0]);
+        leeway.leastPower = terms.signal / std::max(static_cast<double>(terms.count), 1.0);
+    }
+    return leeway;
+}
+
+std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway& leeway) {
+    if (got.type() != expected.type() || got.shape() != expected.shape())
+        return text("is ", got.type(), " ", got.shape(), ", not ", expected.type(), " ", expected.shape());
+    const Tensor fetched = got.on(nullptr).inLayout(expected.layout());
+    if (expected.size() == 0 || std::memcmp(expected.data(), fetched.data(), expected.byteSize()) == 0) return "";
+    if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && leeway.mayJump)) return "has other values";
+
+    Errors errors =
+        fitsFloat32(expected.type()) ? errorsOf<float>(expected, fetched) : errorsOf<double>(expected, fetched);
+    std::vector<double>& sizes = errors.sizes;
+    if (sizes.empty()) return "";
+    const int64_t few = leeway.mayJump ? std::max<int64_t>(expected.size() / 100, 2) : 0;
+    const double largest = std::ranges::max(sizes);
+    if (!isFloat(expected.type())) {
+        if (std::ssize(sizes) <= few && largest <= leeway.mostLevels) return "";
+        return text("differs in ", sizes.size(), " of ", countText(expected.size(), "value"), ", by up to ",
+                    fixedText(largest, 0));
+    }
+    if (std::isinf(largest)) return "has NaN or infinities in other places";
+    const auto rest = sizes.begin() + std::min(few, std::ssize(sizes));
+    std::ranges::nth_element(sizes, rest, std::greater());
+    const double sqnr = Difference{std::max(errors.signal, leeway.leastPower * static_cast<double>(expected.size())),
+                                   std::inner_product(rest, sizes.end(), rest, 0.0)}
+                            .sqnr();
+    if (sqnr >= leeway.leastDecibels) return "";
+    return text("is only ", fixedText(sqnr, 1), " dB from the CPU's, where ", fixedText(leeway.leastDecibels, 0),
+                " is expected");
+}
+
+}  // namespace ql

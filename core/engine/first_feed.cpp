@@ -1,0 +1,77 @@
+#include "core/engine/first_feed.h"
+
+#include "core/engine/agreement.h"
+#include "core/model/keys.h"
+#include "core/model/labels.h"
+#include "core/model/topology.h"
+#include "kernels/device/device.h"
+#include "kernels/device/driver.h"
+#include "kernels/statistics.h"
+
+namespace ql {
+namespace {
+
+/// What decides a step's kernels: everything but the values of its activations.
+Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, Key key) {
+    for (const NodeId id : step.nodes) key = key.with(operatorKey(model[id]));
+    for (const Tensor& input : inputs)
+        key = key.with(text(input.type(), input.shape(), static_cast<int>(input.layout())));
+    return key;
+}
+
+/// False if the CPU has no such step to compare with.
+bool repeatOnCpu(const Step& step, Call& call) {
+    const auto hasNan = [](const Tensor& x) { return x.type() == DType::Float32 && !cpu::isAllFinite(x); };
+    if (step.hidesNan && std::ranges::any_of(call.inputs, hasNan)) return false;  // see NanWatch
+    try {
+        if (step.fused) return step.fused(call);
+        runOperator(*step.op, call);
+        return true;
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Unsupported) throw;
+        return false;
+    }
+}
+
+}  // namespace
+
+FirstFeed::FirstFeed(const Model& model, Device& device)
+    : model_(model), device_(device), isShape_(shapeTensors(model)) {}
+
+void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants) {
+    Device::Comparisons& comparisons = device_.comparisons();
+    const std::string key = keyOf(model_, step, given, constants).hex();
+    if (!comparisons.difference.empty() || comparisons.steps.contains(key) || isRandom(call.node)) return;
+    std::vector<Tensor> inputs = given;
+    for (Tensor& input : inputs) input = input.on(nullptr);
+    StepState state;
+    Call again{call.node, call.runner, state, inputs, std::vector<Tensor>(call.outputs.size())};
+    if (!repeatOnCpu(step, again)) return;
+    const Leeway leeway = leewayOf(model_, step, inputs, device_.driver().allowsTf32());
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+        const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
+        if (how.empty()) continue;
+        comparisons.difference =
+            text(device_.name(), " and the CPU differ on the first feed: from the same inputs, the result of ",
+                 describeNode(model_, step.subject), " ", how, ". Do not rely on this device's results; use the CPU");
+        return;
+    }
+    comparisons.steps.insert(key);
+}
+
+void FirstFeed::noteOnCpu(const Step& step) {
+    if (std::ranges::any_of(step.outputs, [&](TensorId id) { return id.valid() && !isShape_[id]; }))
+        operatorsOnCpu_.insert(model_[step.subject].op);
+}
+
+void FirstFeed::report(const Progress& progress) const {
+    if (!operatorsOnCpu_.empty())
+        progress.warn(text(
+            "the CPU computes the nodes that ", device_.name(),
+            " has no kernel for, of these operators: ", joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
+    // Last, and in every session, since the window shows only the latest warning.
+    if (const std::string& difference = device_.comparisons().difference; !difference.empty())
+        progress.warn(difference);
+}
+
+}  // namespace ql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+
+#include "core/engine/plan.h"
+#include "core/support/progress.h"
+
+namespace ql {
+
+/// Follows a session's first feed on a device: the CPU repeats each step from the device's own inputs, and the user is
+/// told if they differ, and what the device left to the CPU. A step that another session has had compared is skipped.
+class FirstFeed {
+public:
+    FirstFeed(const Model& model, Device& device);
+
+    /// After the device has answered `call`. `given` are its inputs, and `constants` the key of those that are
+    /// constant.
+    void compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants);
+
+    /// Constants and shape arithmetic, which never go to a device, are not worth a mention.
+    void noteOnCpu(const Step& step);
+
+    void report(const Progress& progress) const;
+
+    /// See placementOf().
+    const IdVector<TensorId, bool>& isShape() const { return isShape_; }
+
+private:
+    const Model& model_;
+    Device& device_;
+    IdVector<TensorId, bool> isShape_;
+    std::set<std::string> operatorsOnCpu_;
+};
+
+}  // namespace ql
