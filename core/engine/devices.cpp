@@ -29,14 +29,14 @@ std::string loadGpuLibraries(std::string_view, const Note& note) {
     }
 }
 
-/// cuDNN loads its parts on first use, and aborts if one is missing. So the helper program tries them first.
+/// cuDNN loads its parts on first use, and may abort if one is missing. So the helper program tries them first.
 void probeLibraries() {
     constexpr int kSeconds = 60;
     const Isolated outcome = isolate(kLoadGpuLibraries, "", kSeconds);
-    if (!outcome.survived)
-        unsupported("cuDNN is incomplete: ", outcome.words.empty() ? "one of its libraries" : outcome.words,
-                    " cannot be loaded; install all of cuDNN 9, and add its folder to LD_LIBRARY_PATH");
-    if (!outcome.words.empty()) unsupported(outcome.words);
+    if (outcome.survived && outcome.words.empty()) return;
+    unsupported("cuDNN is incomplete: ", outcome.words.empty() ? "one of its libraries" : outcome.words,
+                outcome.survived ? "" : " cannot be loaded",
+                "; install all of cuDNN 9, and add its folder to LD_LIBRARY_PATH");
 }
 
 }  // namespace
@@ -45,8 +45,9 @@ const IsolatedTask kLoadGpuLibraries{"load the GPU's libraries", loadGpuLibrarie
 
 Gpus findGpus() {
     try {
+        const device::Module& module = cudaModule();
         probeLibraries();
-        const std::vector<std::string> descriptions = cudaModule().list();
+        const std::vector<std::string> descriptions = module.list();
         return {descriptions, descriptions.empty() ? "the NVIDIA driver finds no GPU" : ""};
     } catch (const std::runtime_error& failure) {
         return {{}, failure.what()};

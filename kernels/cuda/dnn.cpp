@@ -91,8 +91,11 @@ void loadDnnParts(const std::function<void(std::string_view)>& note) {
                                                 {"libcudnn_ops.so.9", &cudnnOpsVersionCheck},
                                                 {"libcudnn_cnn.so.9", &cudnnCnnVersionCheck}}) {
         note(library);
-        if (checkVersion() != CUDNN_STATUS_SUCCESS)
-            throw std::runtime_error(std::string(library) + " is from another version of cuDNN than its other parts");
+        const cudnnStatus_t status = checkVersion();
+        if (status == CUDNN_STATUS_SUCCESS) continue;
+        throw std::runtime_error(std::string(library) + (status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH
+                                                             ? " is of another version than the rest"
+                                                             : " cannot be loaded"));
     }
 }
 

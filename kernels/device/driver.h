@@ -80,7 +80,7 @@ struct Module {
     static constexpr size_t kInterface = 200000 + sizeof(Task);  // a module from another build is refused
 
     size_t interface;
-    /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It aborts if one is missing.
+    /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It may abort if one is missing.
     void (*loadLibraries)(const std::function<void(std::string_view)>& note);
     std::vector<std::string> (*list)();
     std::unique_ptr<Driver> (*open)(int index, bool allowsTf32);
