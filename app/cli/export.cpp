@@ -3,6 +3,7 @@
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "core/quant/emit/range_files.h"
+#include "core/quant/targets/target.h"
 
 namespace ql::cli {
 namespace {
@@ -61,7 +62,7 @@ private:
             progress.warn(
                 "the calibration cache is for the FP32 model, so it has one range for each tensor that the export "
                 "smooths");
-        const uint64_t bytes = exportModel(plan, job.output, progress);
+        const uint64_t bytes = exportModel(plan, job.output, job.samples.get(), progress);
         if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(plan, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);
         report.json.update({{"bytes", bytes},
@@ -72,6 +73,9 @@ private:
             report.text += text("Stripped a prefix from ", countText(plan.renamed, "weight"), "\n");
         report.text +=
             text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")\n");
+        if (!plan.isRefused()) return;
+        report.status = 1;
+        report.text += text(job.recipe.targetRules().title, " will not run it as it is; the findings above say why.\n");
     }
 
     bool measure_ = false;

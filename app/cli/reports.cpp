@@ -113,7 +113,8 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
     for (const Finding& finding : findingsOf(plan, records)) {
         report.json["findings"].push_back(
             {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
-        if (finding.kind != "hazard" && count++ < kShown) report.text += line("Finding: " + finding.sentence);
+        if (finding.kind.starts_with("target") || (finding.kind != "hazard" && count++ < kShown))
+            report.text += line("Finding: " + finding.sentence);
     }
     if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
 }

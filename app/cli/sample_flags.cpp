@@ -1,5 +1,6 @@
 #include "app/cli/sample_flags.h"
 
+#include "core/quant/targets/target.h"
 #include "core/samples/folders.h"
 #include "core/samples/preprocessor.h"
 #include "core/support/numbers.h"
@@ -17,7 +18,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--max-samples", &maxSamples_, "Use only N samples of --data, drawn evenly and across the classes"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
-            {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples; repeatable"},
+            {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples and for target qnn; repeatable"},
             {"--labels", &labels_,
              "Each sample's class: an array, or a text or CSV file (default: a table's column, or the subfolders)"},
             {"--label-column", &labelColumn_,
@@ -92,6 +93,16 @@ std::string SampleFlags::preprocessorFor(const Recipe& recipe, const std::string
     return (media.pictures.empty() ? !media.sounds.empty() : followsWhatIsFound || !testData.empty()) ? found : "";
 }
 
+std::map<std::string, int64_t> SampleFlags::dims() const {
+    std::map<std::string, int64_t> sizes;
+    for (const std::string& dim : dims_) {
+        const size_t equals = dim.rfind('=');
+        require(equals != std::string::npos, "--dim: '", dim, "' is not of the form NAME=SIZE");
+        sizes[dim.substr(0, equals)] = parseCount(dim.substr(equals + 1), "--dim");
+    }
+    return sizes;
+}
+
 void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const {
     if (const std::string file = preprocessorFor(recipe, model); !file.empty()) {
         const Preprocessor found = followPreprocessor(file, std::exchange(hasFollowed_, true) ? Progress() : progress);
@@ -105,6 +116,8 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
             sound.features = parseChoice<SoundSettings::Features>(features_, kFeaturesNames, "kind of features");
         sound.check();
     }
+    if (recipe.targetRules().needsFixedShapes)
+        for (const auto& [name, size] : dims()) recipe.dims[name] = size;
     if (!outputs_.empty()) recipe.outputs = outputs_;
     if (!measure_.empty()) recipe.measure = parseChoice<Measure>(measure_, kMeasureNames, "metric");
     if (!tokenizer_.empty()) recipe.text.tokenizer = tokenizer_;
@@ -147,11 +160,7 @@ Judging SampleFlags::judging(const ModelPtr& model, const Recipe& recipe, const 
 Samples SampleFlags::openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const {
     require(limit_ > 0, "--samples must be positive");
     std::tie(chosen.batch, chosen.limit, chosen.followsPreprocessor) = std::tie(batch_, limit_, hasFollowed_);
-    for (const std::string& dim : dims_) {
-        const size_t equals = dim.rfind('=');
-        require(equals != std::string::npos, "--dim: '", dim, "' is not of the form NAME=SIZE");
-        chosen.dims[dim.substr(0, equals)] = parseCount(dim.substr(equals + 1), "--dim");
-    }
+    chosen.dims = dims();
     return openSamples(model, chosen, progress);
 }
 

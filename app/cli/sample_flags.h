@@ -33,6 +33,7 @@ public:
     bool followsWhatIsFound = false;
 
 private:
+    std::map<std::string, int64_t> dims() const;
     std::string preprocessorFor(const Recipe& recipe, const std::string& model) const;
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;

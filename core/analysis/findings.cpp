@@ -19,6 +19,9 @@ public:
         : plan_(plan), model_(*plan.source), records_(records), uses_(model_), groups_(fusedGroupsOf(model_)) {}
 
     std::vector<Finding> run() {
+        for (const TargetProblem& problem : plan_.problems)
+            findings_.push_back(
+                {problem.isRefusal ? "target-refusal" : "target-doubt", problem.sentence, problem.nodes[0]});
         for (const NodeId id : liveNodes(model_)) {
             if (groups_.head[id] != id) continue;
             checkHazard(id);
@@ -56,17 +59,18 @@ private:
     void checkHazard(NodeId id) {
         const Decision& decision = plan_.decisions[id];
         if (!decision.isHazard) return;
-        const bool isAvoided = decision.isLeftOut();
+        const bool isAvoided = decision.precision != decision.asked;
         const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
         if (isNew)
-            findings_.push_back({.kind = "hazard",
-                                 .sentence = text(describeNode(model_, id),
-                                                  isAvoided ? " stays in FP32, since "
-                                                            : text(" is ", nameOf(decision.precision), ", but "),
-                                                  decision.note, "."),
-                                 .node = id,
-                                 .remedy = isAvoided ? "" : "Keep in FP32",
-                                 .isAvoided = isAvoided});
+            findings_.push_back(
+                {.kind = "hazard",
+                 .sentence = text(describeNode(model_, id),
+                                  isAvoided ? text(" stays in ", presetOf(decision.precision).title, ", since ")
+                                            : text(" is ", nameOf(decision.precision), ", but "),
+                                  decision.note, "."),
+                 .node = id,
+                 .remedy = isAvoided ? "" : "Keep in FP32",
+                 .isAvoided = isAvoided});
         if (!isAvoided) findings_[entry->second].toKeepInFp32.push_back(id);
     }
 
@@ -143,12 +147,8 @@ private:
         constexpr double kApart = 16;
         const TensorRecord* record = seen(id);
         if (record == nullptr || record->channels.min.size() < 8 || reported_.contains(id)) return;
-        std::vector<double> sizes;
-        for (size_t i = 0; i < record->channels.min.size(); ++i)
-            if (const double size = std::max(-record->channels.min[i], record->channels.max[i]); size > 0)
-                sizes.push_back(size);
+        const std::vector<double> sizes = record->channelSizes();
         if (sizes.size() < 4) return;
-        std::ranges::sort(sizes);
         const double typical = sizes[sizes.size() / 2];
         const Range span = plan_.quantizers.at(id).span();
         if (std::max(-span.low, span.high) < kApart * typical) return;

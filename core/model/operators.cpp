@@ -40,6 +40,12 @@ TensorId matrixBeforeTranspose(const Model& model, TensorId id) {
                : TensorId();
 }
 
+bool handlesContainersOrText(const Node& node) {
+    return node.domain.empty() &&
+           (node.op.starts_with("Sequence") || node.op.starts_with("Optional") || node.op.starts_with("String") ||
+            node.isAny({"ConcatFromSequence", "SplitToSequence", "RegexFullMatch", "TfIdfVectorizer"}));
+}
+
 bool isDequantized(const Model& model, TensorId id) {
     return id.valid() && model[id].producer.valid() && model[model[id].producer].op == "DequantizeLinear";
 }

@@ -27,6 +27,14 @@ const Quantizer* PassContext::quantizerFor(NodeId reader, TensorId id) const {
                                               : nullptr;
 }
 
+std::vector<size_t> PassContext::roundedInputs(NodeId head) const {
+    std::vector<size_t> slots = quantizedInputs(model, model[head]);
+    if (const auto branch = groups.mainBranches.find(head);
+        target().quantizesOnlySkips && branch != groups.mainBranches.end())
+        std::erase(slots, branch->second);
+    return slots;
+}
+
 void PassContext::overrule(NodeId id, Precision precision, const std::string& note) {
     for (const NodeId member : groups.of(id)) {
         std::tie(decisions[member].precision, decisions[member].note) = std::tie(precision, note);

@@ -4,6 +4,7 @@
 #include "core/model/editor.h"
 #include "core/quant/pipeline.h"
 #include "core/quant/scheme/fused_groups.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 
@@ -32,6 +33,8 @@ struct PassContext {
 
     /// How the node's precision rounds a tensor that it reads; null if that stays in float.
     const Quantizer* quantizerFor(NodeId reader, TensorId id) const;
+    /// The inputs of a group's head that it reads quantized.
+    std::vector<size_t> roundedInputs(NodeId head) const;
     /// For the node's whole group.
     void overrule(NodeId id, Precision precision, const std::string& note);
 

@@ -9,6 +9,7 @@
 #include "core/quant/emit/raise_opset.h"
 #include "core/quant/emit/rescale_notes.h"
 #include "core/quant/passes.h"
+#include "core/quant/targets/objections.h"
 
 namespace ql {
 namespace {
@@ -144,7 +145,10 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     FusedGroups groups(flat);
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, groups, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
-    if (!result.changesAnything()) return result;
+    if (!result.changesAnything()) {
+        result.problems = targetProblems(result, records);
+        return result;
+    }
     for (const auto& [precision, refusal] : recipe.targetRules().refusals)
         require(result.countIn(precision) == 0, refusal);
 
@@ -167,13 +171,14 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     setRescaledRangesApart(result);
     writeRescaleNotes(result);
     warnAboutEvidence(result, records);
+    result.problems = targetProblems(result, records);
     return result;
 }
 
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe) {
     if (!recipe.quantizesAnything()) return {};
     IdVector<TensorId, bool> skipped = constantTensors(source);
-    if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16)) {
+    if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16) && recipe.targetRules().hasFloat32) {
         const IdVector<TensorId, bool> matters = tensorsAroundIntegers(source, recipe);
         for (const TensorId id : source.values.ids()) skipped[id] = skipped[id] || !matters[id];
     }

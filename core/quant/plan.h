@@ -19,7 +19,8 @@ struct RoundedWeights {
     int64_t axis = -1;  // -1 for a single scale
     WeightPtr bias;     // in int32; null where the bias stays in float
     Tensor biasScales;
-    BlockWeights blocks;  // in place of the members above, where it has levels
+    std::pair<NodeId, size_t> biasSlot;  // the input that reads it: the product's own, or that of an Add after it
+    BlockWeights blocks;                 // in place of the members above, where it has levels
     Tensor columnScales;  // of a table that shares its levels with a smoothed layer: a factor for each column
 };
 
@@ -56,6 +57,13 @@ struct RecoveryStep {
     std::optional<double> gain;  // in dB at the layer's output, on rows that it was not fitted to
 };
 
+/// Nodes that the target does not run, or computes wrongly.
+struct TargetProblem {
+    std::vector<NodeId> nodes;  // of the source
+    std::string sentence;
+    bool isRefusal = true;  // else only some editions of the runtime have it
+};
+
 struct Plan {
     ModelPtr source;
     Recipe recipe;
@@ -70,6 +78,7 @@ struct Plan {
     std::map<NodeId, std::vector<RecoveryStep>> recoveries;
     bool isPending = false;  // some recovery is not solved yet, so this is not the export
     std::vector<std::string> warnings;
+    std::vector<TargetProblem> problems;
     int64_t renamed = 0;  // weights that lost a prefix
 
     /// For each tensor of the source, the one that holds its value after its producer's own rounding; invalid if it
@@ -79,6 +88,7 @@ struct Plan {
 
     int64_t countIn(Precision precision) const;
     bool changesAnything() const;
+    bool isRefused() const { return std::ranges::any_of(problems, &TargetProblem::isRefusal); }
     bool hasStaticRanges() const;
     /// What brings the value in a tensor's carrier back to the source's terms.
     Rescale rescaleOf(TensorId id) const;

@@ -10,6 +10,7 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include "core/quant/targets/target.h"
 #include "views/controls.h"
 #include "views/wording.h"
 

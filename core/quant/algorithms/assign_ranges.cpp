@@ -19,6 +19,22 @@ Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
     return quantizer;
 }
 
+/// The operands of products of two activations that the target wants without a zero point. One that is never negative
+/// has none anyway, and as the first operand it may stay unsigned.
+std::set<TensorId> signedOperands(const PassContext& context, const IdVector<TensorId, bool>& constant) {
+    std::set<TensorId> operands;
+    for (const NodeId id : context.target().needsSignedOperands ? liveNodes(context.model) : std::vector<NodeId>()) {
+        const Node& node = context.model[id];
+        if (!node.isAny({"MatMul", "Gemm"}) || context.precisionOf(id) != Precision::Int8 || constant[node.input(1)])
+            continue;
+        operands.insert(node.input(1));
+        if (const TensorRecord* record = context.records->find(node.input(0));
+            record != nullptr && record->statistics.min < 0)
+            operands.insert(node.input(0));
+    }
+    return operands;
+}
+
 }  // namespace
 
 void assignRanges(PassContext& context) {
@@ -31,26 +47,30 @@ void assignRanges(PassContext& context) {
             text("the recipe has a range for '", label, "', but the model has no such tensor"));
 
     const IdVector<TensorId, bool> constant = constantTensors(model);
+    const std::set<TensorId> isSigned = signedOperands(context, constant);
     auto& quantizers = context.result.quantizers;
     auto& ranges = context.result.ranges;
     const auto assign = [&](TensorId id, DType format) {
         // One without a record was made by a pass, and stays in float.
         if (quantizers.contains(id) || context.records->find(id) == nullptr) return;
         ranges[id] = chooser.rangeOf(id, format);
-        quantizers.emplace(id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric(), format), model, id));
+        quantizers.emplace(
+            id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric() || isSigned.contains(id), format),
+                           model, id));
     };
     for (const NodeId id : liveNodes(model)) {
         if (!context.groups.head.has(id) || context.groups.head[id] != id || !hasStaticRanges(context.precisionOf(id)))
             continue;
         const Node& node = model[id];
         const DType format = configOf(context.precisionOf(id)).activations.type;
-        for (const size_t slot : quantizedInputs(model, node))
+        for (const size_t slot : context.roundedInputs(id))
             if (!constant[node.inputs[slot]]) assign(node.inputs[slot], format);
         if (!quantizesResult(model, node, context.precisionOf(id), recipe)) continue;
         for (const TensorId output : model[context.groups.of(id).back()].outputs) {
             if (!output.valid()) continue;
             if (picksElements(node) && quantizers.contains(node.input(0)) &&
-                quantizers.at(node.input(0)).format() == format && !chooser.isOverridden(output)) {
+                quantizers.at(node.input(0)).format() == format && !chooser.isOverridden(output) &&
+                !isSigned.contains(output)) {
                 quantizers.emplace(output, quantizers.at(node.input(0)));
                 ranges.emplace(output, ranges.at(node.input(0)));
             }
@@ -64,11 +84,13 @@ void completeRanges(PassContext& context) {
     Plan& plan = context.result;
     const Model& model = context.model;
     const RangeChooser chooser(model, *plan.source, plan.recipe, *context.records, *context.engine.store);
+    const std::set<TensorId> signedOnes = signedOperands(context, constantTensors(model));
     const auto choose = [&](TensorId id, DType format) {
         const auto rescaled = context.rescaledStatistics.find(id);
         const Range range = rescaled != context.rescaledStatistics.end() ? chooser.rangeOf(id, rescaled->second, format)
                                                                          : chooser.rangeOf(id, format);
-        return std::pair(range, keptWithin(Quantizer::covering(range, plan.recipe.isSymmetric(), format), model, id));
+        const bool isSigned = plan.recipe.isSymmetric() || signedOnes.contains(id);
+        return std::pair(range, keptWithin(Quantizer::covering(range, isSigned, format), model, id));
     };
     for (const auto& [id, statistics] : context.rescaledStatistics)
         std::tie(plan.ranges[id], plan.quantizers[id]) = choose(id, plan.quantizers.at(id).format());
@@ -77,7 +99,7 @@ void completeRanges(PassContext& context) {
             !hasStaticRanges(context.precisionOf(reader)))
             continue;
         const DType format = configOf(context.precisionOf(reader)).activations.type;
-        for (const size_t slot : quantizedInputs(model, model[reader]))
+        for (const size_t slot : context.roundedInputs(reader))
             if (const TensorId id = model[reader].inputs[slot];
                 plan.quantizers.contains(id) && plan.quantizers.at(id).format() != format)
                 context.secondQuantizers.try_emplace({id, format}, choose(id, format).second);

@@ -5,10 +5,9 @@
 
 #include "core/model/operators.h"
 #include "core/quant/algorithms/balanced_rounding.h"
+#include "core/quant/algorithms/block_rounding.h"
 #include "core/quant/algorithms/weight_scales.h"
 #include "core/quant/passes.h"
-
-#include "core/quant/algorithms/block_rounding.h"
 #include "core/quant/statistics/layer_matrix.h"
 #include "kernels/expression.h"
 #include "kernels/float8.h"
@@ -41,16 +40,32 @@ WeightPtr storedLevels(const PassContext& context, const Weight& weight, const T
     });
 }
 
-/// Null unless the target wants this product's bias in int32.
-const Weight* integerBias(const PassContext& context, NodeId id) {
-    const Node& product = context.model[id];
-    const Weight* bias = context.model.weightOf(product.input(2));
-    const bool isWanted = bias != nullptr && bias->size() > 0 && hasStaticIntegers(context.precisionOf(id)) &&
-                          context.target().quantizesBias && context.result.quantizers.contains(product.input(0));
-    return isWanted &&
-                   bias->shape() == Shape{outputChannels(product, context.model.weightOf(product.input(1))->shape())}
-               ? bias
-               : nullptr;
+struct Bias {
+    WeightPtr values;  // one for each output channel
+    std::pair<NodeId, size_t> slot;
+};
+
+/// Nothing unless the target wants this product's bias in int32. A MatMul has its bias in the Add after it, which is
+/// part of the integer node where a Q follows.
+std::optional<Bias> integerBias(const PassContext& context, const Uses& uses, NodeId id) {
+    const Model& model = context.model;
+    const Node& product = model[id];
+    if (!hasStaticIntegers(context.precisionOf(id)) || !context.target().quantizesBias ||
+        !context.result.quantizers.contains(product.input(0)))
+        return std::nullopt;
+    std::pair<NodeId, size_t> slot(id, 2);
+    if (const NodeId next = uses.soleReader(model, product.output());
+        product.is("MatMul") && next.valid() && model[next].is("Add") &&
+        (context.groups.head.has(next) ? context.groups.head[next] : model[next].origin) == id &&
+        quantizesResult(model, product, context.precisionOf(id), context.result.recipe))
+        slot = {next, model[next].input(0) == product.output() ? 1 : 0};
+    const TensorId bias = model[slot.first].input(slot.second);
+    if (model.weightOf(bias) == nullptr || model.weightOf(bias)->size() == 0) return std::nullopt;
+    const WeightPtr& values = model[bias].weight;
+    const Shape row{outputChannels(product, model.weightOf(product.input(1))->shape())};
+    if (values->shape() == row) return Bias{values, slot};
+    if (slot.first == id) return std::nullopt;
+    return Bias{makeWeight(broadcastTo(values->value().reshaped({values->size()}), row)), slot};
 }
 
 /// Recovery gives each channel a scale, also where they are all one.
@@ -80,7 +95,7 @@ RoundedWeights roundToFloat8(const PassContext& context, const Weight& weight, c
     return {context.derive(weight.key().with(text("float8 ", format.axis)), round), scales, format.axis};
 }
 
-RoundedWeights roundProduct(const PassContext& context, NodeId id) {
+RoundedWeights roundProduct(const PassContext& context, const Uses& uses, NodeId id) {
     const Node& product = context.model[id];
     const Weight& weight = *context.model.weightOf(product.input(1));
     const bool isTied = std::ranges::count(context.ties | std::views::values, id) > 0;
@@ -96,7 +111,9 @@ RoundedWeights roundProduct(const PassContext& context, NodeId id) {
         fitted != context.result.weights.end()
             ? withOneScaleIfEqual(fitted->second, format)
             : RoundedWeights{.scales = productScales(context, product, weight, format), .axis = format.axis};
-    if (const Weight* bias = integerBias(context, id)) {
+    if (const std::optional<Bias> found = integerBias(context, uses, id)) {
+        const WeightPtr& bias = found->values;
+        rounded.biasSlot = found->slot;
         const float inputScale = context.quantizerFor(id, product.input(0))->scale;
         raiseScales(rounded, scalesWithRoomFor(bias->value(), inputScale, rounded.scales));
         std::vector<float> scales = rounded.scales.values<float>();
@@ -157,7 +174,8 @@ WeightFormat weightFormatOf(const Model& model, const Node& node, Precision prec
     }
     const bool isInt8 = configOf(precision).activations.type == DType::Int8;
     // Runtimes do not fuse a stack of matrices with a vector of scales.
-    const bool hasChannels = recipe.perChannel && weights.size() >= 2 && (!node.is("MatMul") || weights.size() == 2);
+    const bool hasChannels = recipe.perChannel && recipe.targetRules().scalesChannels(node) && weights.size() >= 2 &&
+                             (!node.is("MatMul") || weights.size() == 2);
     const bool isConv = node.is("Conv") && weights.size() > 2;
     const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == node.integer("group", 1);
     const bool maySaturate = isInt8 && recipe.weightBits == WeightBits::Auto && recipe.targetRules().pairsSaturate &&
@@ -170,12 +188,13 @@ WeightFormat weightFormatOf(const Model& model, const Node& node, Precision prec
 
 void roundWeights(PassContext& context) {
     const Model& model = context.model;
+    const Uses uses(model);
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         if (!context.groups.head.has(id) || !hasQuantizedWeights(context.precisionOf(id))) continue;
         if (isConvOrMatMul(node) && model.weightOf(node.input(1)) != nullptr &&
             model.typeOf(node.input(1)) == DType::Float32)
-            context.result.weights[id] = roundProduct(context, id);
+            context.result.weights[id] = roundProduct(context, uses, id);
     }
     for (const NodeId id : liveNodes(model)) {
         if (!context.groups.head.has(id) || !hasIntegerWeights(context.precisionOf(id)) ||

@@ -1,6 +1,8 @@
 #include "core/quant/emit/export.h"
 
 #include "core/model/onnx_file.h"
+#include "core/quant/emit/fix_shapes.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
@@ -15,6 +17,17 @@ void refuseReplacingData(const Path& path, const Model& source) {
             " would hold the weights, but is there already; move it, or choose another name");
 }
 
+Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& progress) {
+    Model model = plan.model;
+    const TargetRules& target = plan.recipe.targetRules();
+    if (!target.needsFixedShapes) return model;
+    const std::string need = text(target.title, " needs fixed shapes");
+    if (const std::string fixed = concerning(need, [&] { return fixShapes(model, plan.recipe.dims, samples); });
+        !fixed.empty())
+        progress.warn(text(need, ", so ", fixed));
+    return model;
+}
+
 }  // namespace
 
 void refuseOverwritingModel(const Path& output, const Model& model) {
@@ -22,13 +35,13 @@ void refuseOverwritingModel(const Path& output, const Model& model) {
     for (const std::string& data : model.dataFiles) refuseOverwriting(output, data);
 }
 
-uint64_t exportModel(const Plan& plan, const Path& path, const Progress& progress) {
+uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress) {
     const Model& source = *plan.source;
     refuseOverwritingModel(path, source);
     return concerning(path.string(), [&] {
         require(!std::filesystem::is_directory(path), "this is a folder; name a file");
         StagedOutput output(path);
-        const uint64_t bytes = writeModel(plan.model, output.path());
+        const uint64_t bytes = writeModel(withShapesFor(plan, samples, progress), output.path());
         if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
         progress.stopIfCancelled();
         if (const std::string objection = checkModelFile(output.path()); !objection.empty()) {

@@ -1,5 +1,4 @@
 #include "core/model/operators.h"
-
 #include "core/quant/passes.h"
 #include "kernels/expression.h"
 #include "kernels/float8.h"
@@ -20,7 +19,11 @@ public:
     void run() {
         for (const NodeId id : liveNodes(model_)) {
             at_ = id;
-            if (!context_.groups.head.has(id) || !quantizesActivations(context_.precisionOf(id))) continue;
+            if (!quantizesActivations(context_.precisionOf(id))) continue;
+            if (!context_.groups.head.has(id)) {
+                if (isAddedBias(model_[id])) quantizeOutputs(model_[id].outputs);
+                continue;
+            }
             const NodeId head = context_.groups.head[id];
             if (isEmbedding(model_, model_[id])) {
                 quantizeEmbedding();
@@ -36,6 +39,13 @@ public:
 private:
     /// A tensor as integers, with its scale and zero point: the inputs of a DQ.
     using Quantized = std::vector<TensorId>;
+
+    /// Whether recovery put it after a product that had no bias, and it now makes the result that a Q must follow.
+    bool isAddedBias(const Node& node) const {
+        const Node& product = model_[node.origin];
+        return node.is("Add") && isConvOrMatMul(product) && node.input(0) == product.output() &&
+               quantizesResult(model_, product, context_.precisionOf(node.origin), recipe_);
+    }
 
     GraphId graph() const { return model_[at_].graph; }
     std::string nameOf(TensorId id, std::string_view suffix) const { return text(model_[id].name, suffix); }
@@ -132,7 +142,11 @@ private:
 
     void quantizeProductWeights(const Node& product) {
         const RoundedWeights& rounded = context_.result.weights.at(at_);
-        if (rounded.bias) setInput(2, readWeight(nameOf(product.input(2), ""), rounded.bias, rounded.biasScales, 0));
+        if (const auto& [reader, slot] = rounded.biasSlot; rounded.bias) {
+            const TensorId bias =
+                readWeight(nameOf(model_[reader].input(slot), ""), rounded.bias, rounded.biasScales, 0);
+            model_[reader].inputs[slot] = bias;
+        }
         const bool needsMark =
             context_.result.weightsToSource.contains(at_) && !model_[product.input(1)].name.ends_with(kRescaledSuffix);
         setInput(1, readWeight(nameOf(product.input(1), needsMark ? kRescaledSuffix : ""), rounded.levels,
@@ -141,7 +155,7 @@ private:
 
     void quantizeInputs() {
         const Node node = model_[at_];
-        for (const size_t slot : quantizedInputs(model_, node)) {
+        for (const size_t slot : context_.roundedInputs(at_)) {
             const TensorId input = node.inputs[slot];
             if (model_[input].weight && isConvOrMatMul(node) && slot == 1) {
                 quantizeProductWeights(node);
@@ -164,16 +178,29 @@ private:
         }
     }
 
+    /// Has the Gather pick from `table`, and returns the picked levels as floats.
+    TensorId gatherLevels(TensorId table) {
+        const TensorId output = model_[at_].output();
+        const bool isPlain = context_.target().gathersBytes;
+        const TensorId rows = editor_.divertOutput(at_, 0, isPlain ? "_quantized" : "_rows");
+        if (isPlain) {
+            setInput(0, table);
+            model_[rows].type.element = DType::Int8;
+            return add("Cast", {rows}, nameOf(output, "_levels"), model_[output].type,
+                       {{"to", static_cast<int64_t>(DType::Float32)}});
+        }
+        const TensorId one = constant("unit_scale", Tensor::scalar(1.0F));
+        const TensorId zero = constant("int8_zero_point", Tensor::zeros(DType::Int8, {}));
+        setInput(0, dequantize(table, {table, one, zero}));
+        return dequantize(rows, quantizeWith(rows, rows, one, zero));
+    }
+
     /// Rows are picked first and widened after, each with its own scale: a DQ before would widen the whole table.
     void quantizeEmbedding() {
         const TensorId table = model_[at_].input(0);
         const TensorId output = model_[at_].output();
         const RoundedWeights& rounded = context_.result.weights.at(at_);
-        setInput(0, context_.addWeight(nameOf(table, "_quantized"), rounded.levels, graph()));
-        const TensorId levels = editor_.divertOutput(at_, 0, "_quantized");
-        model_[levels].type.element = DType::Int8;
-        const TensorId widened = add("Cast", {levels}, nameOf(output, "_levels"), model_[output].type,
-                                     {{"to", static_cast<int64_t>(DType::Float32)}});
+        const TensorId widened = gatherLevels(context_.addWeight(nameOf(table, "_quantized"), rounded.levels, graph()));
         const TensorId allScales =
             constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
         const TensorId rowScales =

@@ -9,6 +9,7 @@
 #include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/quant/scheme/hazards.h"
+#include "core/quant/targets/target.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -54,20 +55,17 @@ IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std:
     return chosen;
 }
 
-/// Runtimes have an integer kernel for these, which saves converting to float and back.
-bool hasIntegerKernel(const Node& node) { return picksElements(node) || hasTrait(node, OpTrait::IntegerKernel); }
-
 class Chooser {
 public:
     Chooser(const Model& model, const FusedGroups& groups, const Recipe& recipe, const Records* records)
         : model_(model),
           recipe_(recipe),
+          target_(recipe.targetRules()),
           records_(records),
           groups_(groups),
           uses_(model),
           constant_(constantTensors(model)),
           shapes_(shapeTensors(model)),
-
           order_(liveNodes(model)),
           decisions_(model.nodes.size()) {}
 
@@ -101,7 +99,7 @@ private:
                             node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed;
         if (asked == Precision::Fp32) return decision;
         decision.note = !decision.computes           ? "it does no float32 arithmetic on activations"
-                        : isWeightOnly(asked)        ? weightOnlyObstacle(id)
+                        : isWeightOnly(asked)        ? weightOnlyObstacle(id, asked)
                         : hasQuantizedWeights(asked) ? integerObstacle(id, decision)
                                                      : halfObstacle(id, asked);
         if (!decision.note.empty()) return decision;
@@ -113,7 +111,21 @@ private:
         decision.note = hazardOf(id, asked);
         decision.isHazard = !decision.note.empty();
         if (decision.note.empty() || isExplicit) decision.precision = asked;
+        if (decision.precision == Precision::Int8 && !isExplicit && hasUnevenResult(id))
+            std::tie(decision.precision, decision.note) = std::pair(
+                Precision::W8A16, "the target rounds its result too, where a few channels would take most of 8 bits");
         return decision;
+    }
+
+    /// Of a matrix product that a Q must follow. Nothing can rescale such a result, as smoothing does an input.
+    bool hasUnevenResult(NodeId head) const {
+        constexpr double kApart = 8;
+        if (!model_[head].isAny({"MatMul", "Gemm"}) || !constant_[model_[head].input(1)] ||
+            !quantizesResult(model_, model_[head], Precision::Int8, recipe_))
+            return false;
+        const TensorRecord& record = *records_->find(resultOf(head));
+        const std::vector<double> sizes = record.channelSizes();
+        return !sizes.empty() && sizes.back() > kApart * sizes[sizes.size() / 2];
     }
 
     std::string halfObstacle(NodeId head, Precision asked) const {
@@ -122,15 +134,16 @@ private:
             if (readsDequantized(model_[id])) return "it is already quantized";
             if (!slotsComputingIn(model_, model_[id], opsetForTypes(model_, type), type))
                 return text("ONNX does not define ", model_[id].op, " for ", type);
+            if (std::string obstacle = target_.obstacle(model_, model_[id], asked); !obstacle.empty()) return obstacle;
         }
         return "";
     }
 
-    std::string weightOnlyObstacle(NodeId id) const {
+    std::string weightOnlyObstacle(NodeId id, Precision asked) const {
         const Node& node = model_[id];
         if (readsDequantized(node)) return "it is already quantized";
         if (!isWeighted(node)) return "only products and embeddings have weights to quantize";
-        if (std::string obstacle = recipe_.targetRules().obstacle(model_, node); !obstacle.empty()) return obstacle;
+        if (std::string obstacle = target_.obstacle(model_, node, asked); !obstacle.empty()) return obstacle;
         const TensorId weights = node.input(isConvOrMatMul(node) ? 1 : 0);
         if (!constant_[weights])
             return constant_[node.input(0)] ? "its weights are its first operand" : "it has no constant weights";
@@ -145,7 +158,7 @@ private:
         if (!node.isAny({"MatMul", "Gemm"})) return "runtimes have no 4-bit convolution";
         if (sizes.size() != 2 || std::ranges::min(sizes) <= 0 || node.flag("transA") || constant_[node.input(0)])
             return "4 bits need a plain product of rows and one matrix";
-        return recipe_.targetRules().hasByteBlocks || sizes[node.flag("transB") ? 1 : 0] % recipe_.blockSize() == 0
+        return target_.hasByteBlocks || sizes[node.flag("transB") ? 1 : 0] % recipe_.blockSize() == 0
                    ? ""
                    : text("the target needs whole blocks of ", recipe_.blockSize());
     }
@@ -169,13 +182,16 @@ private:
         if (readsDequantized(node)) return "it is already quantized";
         if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
-        if (std::string obstacle = recipe_.targetRules().obstacle(model_, node); !obstacle.empty()) return obstacle;
+        if (std::string obstacle = target_.obstacle(model_, node, decision.asked); !obstacle.empty()) return obstacle;
         if (hasDynamicRanges(decision.asked)) {
             if (!isWeighted(node)) return "only products and embeddings have a dynamic INT8 form";
             return decision.isExplicit || constant_[node.input(0)] || constant_[node.input(1)]
                        ? ""
                        : "it has no constant weights";
         }
+        if (decision.asked == Precision::W8A16 && !target_.multipliesShorts && isConvOrMatMul(node) &&
+            !constant_[node.input(1)])
+            return text(target_.title, " would narrow its second operand to 8 bits");
         if (!hasIntegerWeights(decision.asked) && !isConvOrMatMul(node)) return "only products have an FP8 form";
         if (!isWeighted(node) && !decision.isExplicit)
             return "it is not between INT8 nodes with an integer kernel of its own";
@@ -212,18 +228,21 @@ private:
         const auto isQuantized = [&](TensorId id) {
             if (!model_[id].producer.valid()) return false;
             const NodeId head = groups_.head[model_[id].producer];
-            return joins[head] || (isInt8(head) && (model_[head].is("Conv") || !isWeighted(model_[head])));
+            return joins[head] || (isInt8(head) && quantizesResult(model_, model_[head], recipe_.base, recipe_));
         };
         const auto hasQuantizedInputs = [&](const Node& node) {
             return std::ranges::all_of(std::span(node.inputs).first(picksElements(node) ? 1 : node.inputs.size()),
                                        isQuantized);
         };
+        const auto fusesIntoConv = [&](NodeId id) {
+            const auto branch = groups_.mainBranches.find(id);
+            return target_.quantizesOnlySkips && branch != groups_.mainBranches.end() &&
+                   isInt8(model_[model_[id].input(branch->second)].producer);
+        };
         for (const NodeId id : order_) {
             const Decision& decision = decisions_[id];
-            if (!decision.computes || decision.isExplicit || !hasIntegerKernel(model_[id]) || isWeighted(model_[id]) ||
-                !hasQuantizedInputs(model_[id]))
-                continue;
-            if (!recipe_.targetRules().joins(model_[id])) continue;
+            if (!decision.computes || decision.isExplicit || isWeighted(model_[id])) continue;
+            if (!fusesIntoConv(id) && !(target_.joins(model_[id]) && hasQuantizedInputs(model_[id]))) continue;
             joins[id] = integerObstacle(id, {.asked = recipe_.base, .isExplicit = true}).empty() &&
                         hazardOf(id, recipe_.base).empty();
         }
@@ -259,6 +278,7 @@ private:
 
     const Model& model_;
     const Recipe& recipe_;
+    const TargetRules& target_;
     const Records* records_;
     const FusedGroups& groups_;
     Uses uses_;
@@ -282,6 +302,16 @@ IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, con
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, FusedGroups(flat), source, recipe, records);
     decisions.resize(source.nodes.size());
     return decisions;
+}
+
+std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
+                           Precision precision) {
+    const TargetRules& target = recipe.targetRules();
+    if (target.refusals.contains(precision)) return target.refusals.at(precision);
+    std::string reason;
+    for (const NodeId id : precision == Precision::Fp32 ? std::vector<NodeId>() : nodes)
+        if (reason = target.obstacle(source, source[id], precision); reason.empty()) break;
+    return reason;
 }
 
 std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe) {

@@ -27,6 +27,11 @@ IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroup
 /// Like choosePrecisions(), from the model as it was loaded, and for its own nodes.
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
 
+/// Why the recipe's target lets none of these nodes, or with none the whole model, have the precision; empty if it
+/// does.
+std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
+                           Precision precision);
+
 /// The rules that name no node, as happens after a model is exported again.
 std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);
 

@@ -2,6 +2,7 @@
 
 #include "core/model/inlining.h"
 #include "core/model/operators.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
@@ -36,6 +37,21 @@ bool hasFoldableBias(const Model& model, const Node& product, const IdVector<Ten
     return constant[bias] && type.dims && (type.rank() < 2 || type.sizes()[0] == 1);
 }
 
+/// Of an Add of two activations: the input that a Conv makes for it alone. Of two such, the one further from the fork.
+std::optional<size_t> mainBranchOf(const Model& model, const Uses& uses, const FusedGroups& groups, const Node& add,
+                                   const IdVector<TensorId, bool>& constant) {
+    std::array<int, 2> lengths{};
+    for (const size_t slot : {0, 1}) {
+        TensorId id = add.input(slot);
+        if (constant[id]) return std::nullopt;
+        if (!model[id].producer.valid() || !model[groups.head[model[id].producer]].is("Conv")) continue;
+        for (; uses.soleReader(model, id).valid() && model[id].producer.valid();
+             id = model[model[id].producer].input(0))
+            ++lengths[slot];
+    }
+    return lengths == std::array{0, 0} ? std::nullopt : std::optional<size_t>(lengths[1] > lengths[0] ? 1 : 0);
+}
+
 }  // namespace
 
 FusedGroups::FusedGroups(const Model& model) : head(model.nodes.size()), members(model.nodes.size()) {
@@ -49,6 +65,8 @@ FusedGroups::FusedGroups(const Model& model) : head(model.nodes.size()), members
             constant[product.output()])
             continue;
         members[id] = {id};
+        if (const auto slot = isResidual ? mainBranchOf(model, uses, *this, product, constant) : std::nullopt)
+            mainBranches[id] = *slot;
         bool folds = !isResidual && constant[product.input(1)] && hasFoldableBias(model, product, constant);
         for (TensorId output = product.output(); uses.soleReader(model, output).valid();) {
             const NodeId next = uses.soleReader(model, output);
@@ -92,8 +110,9 @@ std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {
 }
 
 bool quantizesResult(const Model& model, const Node& head, Precision precision, const Recipe& recipe) {
-    return hasStaticIntegers(precision) && recipe.targetRules().quantizesResults && !isEmbedding(model, head) &&
-           (head.is("Conv") || !isConvOrMatMul(head));
+    const QuantizedResults which = recipe.targetRules().quantizedResults;
+    return hasStaticIntegers(precision) && which != QuantizedResults::None && !isEmbedding(model, head) &&
+           (which == QuantizedResults::All || head.is("Conv") || !isConvOrMatMul(head));
 }
 
 }  // namespace ql

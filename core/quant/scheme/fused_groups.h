@@ -15,6 +15,7 @@ struct FusedGroups {
 
     IdVector<NodeId, NodeId> head;
     IdVector<NodeId, std::vector<NodeId>> members;  // of a head
+    std::map<NodeId, size_t> mainBranches;  // for a residual Add, the input that is a Conv's result and not the skip
 };
 
 /// Of a model whose functions are not inlined yet.
@@ -30,7 +31,7 @@ bool isEmbedding(const Model& model, const Node& node);
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head);
 
 /// Whether a Q follows the group in this precision. ONNX Runtime needs one to run a Conv in integers, and none after a
-/// matrix product; TensorRT wants none.
+/// matrix product; TensorRT wants none, and Qualcomm's NPU all.
 bool quantizesResult(const Model& model, const Node& head, Precision precision, const Recipe& recipe);
 
 }  // namespace ql

@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kFloat16LeastNormal = 6.1e-5;
 constexpr double kBFloat16Max = 3.38e38;
-constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
 
 /// Whether an input that rounds to zero makes the result infinite.
 bool dividesBy(const Node& node, size_t input) {

@@ -5,6 +5,8 @@
 
 namespace ql {
 
+constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
+
 class Hazards {
 public:
     Hazards(const Model& model, const Records* records);

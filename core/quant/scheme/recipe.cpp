@@ -1,5 +1,6 @@
 #include "core/quant/scheme/recipe.h"
 
+#include "core/quant/targets/target.h"
 #include "core/samples/folders.h"
 #include "core/support/choices.h"
 
@@ -26,6 +27,12 @@ int64_t Recipe::blockSize() const {
     require(block == 0 || std::ranges::count(blocks, block) > 0, targetRules().title, " takes no blocks of ", block,
             ", only of ", blocks);
     return block > 0 ? block : blocks.front();
+}
+
+bool Recipe::isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
+
+bool Recipe::roundsBlockInput(int weightBitCount) const {
+    return targetRules().hasBlockKernels && (blockInput != BlockInput::Float || weightBitCount > 4);
 }
 
 Rule Rule::parse(std::string_view setting) {

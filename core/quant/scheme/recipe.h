@@ -5,9 +5,10 @@
 #include <optional>
 
 #include "core/metrics/measure.h"
+#include "core/model/model.h"
 #include "core/quant/algorithms/ranges.h"
 #include "core/quant/scheme/precision.h"
-#include "core/quant/targets/target.h"
+#include "core/quant/targets/names.h"
 #include "core/samples/options.h"
 #include "core/support/choices.h"
 #include "core/support/files.h"
@@ -32,7 +33,6 @@ enum class BlockInput : uint8_t { Auto, Int8, Float };
 constexpr std::array<std::string_view, 3> kBlockInputNames{"auto", "int8", "fp32"};
 
 /// In any letter case. The error lists the names.
-
 Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
@@ -77,8 +77,9 @@ struct Recipe {
     Recovery recovery = Recovery::Auto;
     int64_t block = 0;  // the weights that share a scale in w4 and w8; 0 for the target's own choice
     BlockInput blockInput = BlockInput::Auto;
-    std::string stripPrefix;    // from the weights' names; `auto` for a known wrapper's
-    std::string outputs = "*";  // a glob over the outputs that count in a score
+    std::map<std::string, int64_t> dims;  // sizes of open dimensions, for a target that needs fixed shapes
+    std::string stripPrefix;              // from the weights' names; `auto` for a known wrapper's
+    std::string outputs = "*";            // a glob over the outputs that count in a score
 
     std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
     std::string samples;
@@ -99,12 +100,10 @@ struct Recipe {
     void setSamples(const SampleOptions& options);
 
     const TargetRules& targetRules() const { return rulesOf(target); }
-    bool isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
+    bool isSymmetric() const;
     /// Refuses a block that the target has no kernel for.
     int64_t blockSize() const;
-    bool roundsBlockInput(int weightBitCount) const {
-        return targetRules().hasBlockKernels && (blockInput != BlockInput::Float || weightBitCount > 4);
-    }
+    bool roundsBlockInput(int weightBitCount) const;
     bool mentions(Precision precision) const;
     /// Whether the base or any rule has a precision that passes the test.
     bool mentions(bool (*test)(Precision)) const;

@@ -59,6 +59,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     writeSampleFields(recipe, folder, json);
     json["precision"] = nameOf(recipe.base);
     json["target"] = nameOf(recipe.target);
+    if (!recipe.dims.empty()) json["dims"] = recipe.dims;
     json["recovery"] = nameOf(recipe.recovery);
     if (recipe.block > 0) json["block"] = recipe.block;
     if (recipe.blockInput != BlockInput::Auto) json["w4_input"] = nameIn(kBlockInputNames, recipe.blockInput);
@@ -101,6 +102,14 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("outputs", [&](const Json& value) { recipe.outputs = value.get<std::string>(); });
     fields.with("precision", [&](const Json& value) { recipe.base = parsePrecision(value.get<std::string>()); });
     fields.with("target", [&](const Json& value) { recipe.target = parseTarget(value.get<std::string>()); });
+    fields.with("dims", [&](const Json& dims) {
+        require(dims.is_object(), "expected an object in braces");
+        for (const auto& entry : dims.items()) {
+            require(entry.value().is_number_unsigned() && entry.value() <= INT32_MAX, entry.key(),
+                    " must be a whole number");
+            recipe.dims[entry.key()] = entry.value().get<int64_t>();
+        }
+    });
     fields.with("method",
                 [&](const Json& value) { recipe.calibration.method = parseMethod(value.get<std::string>()); });
     fields.with("percentile", [&](const Json& value) {

@@ -5,6 +5,14 @@
 
 namespace ql {
 
+std::vector<double> TensorRecord::channelSizes() const {
+    std::vector<double> sizes;
+    for (size_t i = 0; i < channels.min.size(); ++i)
+        if (const double size = std::max(-channels.min[i], channels.max[i]); size > 0) sizes.push_back(size);
+    std::ranges::sort(sizes);
+    return sizes;
+}
+
 void TensorRecord::merge(TensorRecord other) {
     isRecorded = isRecorded || other.isRecorded;
     if (!other.isReached()) return;

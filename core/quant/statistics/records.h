@@ -13,6 +13,8 @@ struct TensorRecord {
     ChannelRanges channels;
 
     bool isReached() const { return statistics.count + statistics.nans + statistics.infs > 0; }
+    /// The greatest magnitude in each channel that is not all zeros, in rising order.
+    std::vector<double> channelSizes() const;
     void merge(TensorRecord other);
 };
 

@@ -16,7 +16,7 @@ int opsetForNorms(const Model& model, const Node& node, Precision precision) {
 
 TargetRules onnxRuntimeRules() {
     return {.title = "ONNX Runtime",
-            .quantizesResults = true,
+            .quantizedResults = QuantizedResults::ExceptMatrixProducts,
             .quantizesBias = true,
             .pairsSaturate = true,
             .hasBlockKernels = true,

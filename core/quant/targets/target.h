@@ -3,45 +3,66 @@
 
 #include "core/model/model.h"
 #include "core/quant/scheme/precision.h"
+#include "core/quant/targets/names.h"
 
 namespace ql {
-
-enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate };
-constexpr std::array<std::string_view, 3> kTargetNames{"onnxruntime", "tensorrt", "simulate"};
 
 struct PassContext;
 using Pass = void (*)(PassContext&);
 
+/// The integer nodes that a Q follows.
+enum class QuantizedResults : uint8_t { None, ExceptMatrixProducts, All };
+
+/// Why a runtime does not take a node of an export.
+struct Objection {
+    std::string reason;     // empty if it does take it
+    bool isCertain = true;  // else only some editions of the runtime refuse it
+};
+
 struct TargetRules {
     std::string_view title;
 
-    bool needsSymmetric = false;    // activations
-    bool quantizesResults = false;  // a Q follows each Conv and each neighbour
-    bool quantizesBias = false;     // to int32
-    bool pairsSaturate = false;     // two neighbouring 8-bit products are added in 16 bits
-    bool simulatesHalves = false;   // a 16-bit node is written in FP32, between Casts
-    bool hasBlockKernels =
-        false;                  // MatMulNBits, which rounds its input to int8 in blocks; else blocks are read by a DQ
-    bool hasByteBlocks = true;  // else only 4-bit weights are in blocks, and these must be whole
+    bool needsSymmetric = false;  // activations
+    QuantizedResults quantizedResults = QuantizedResults::None;
+    bool quantizesBias = false;        // to int32
+    bool quantizesOnlySkips = false;   // a residual Add reads its Conv's result in float, so that the two fuse
+    bool needsSignedOperands = false;  // in a product of two activations
+    bool gathersBytes = true;          // else an embedding is looked up between a DQ and a Q
+    bool multipliesShorts = true;      // two activations in 16-bit integers
+    bool pairsSaturate = false;        // two neighbouring 8-bit products are added in 16 bits
+    bool simulatesHalves = false;      // a 16-bit node is written in FP32, between Casts
+    bool hasFloat32 = true;            // else it computes FP32 nodes in FP16
+    bool needsFixedShapes = false;     // and then computes what depends only on shapes while it loads the file
+    bool hasBlockKernels = false;      // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
+    bool hasByteBlocks = true;         // else only 4-bit weights are in blocks, and these must be whole
     std::vector<int64_t> blocks{32, 16, 64, 128, 256};  // the sizes that it takes, its own choice first
 
-    /// Whether a node between INT8 nodes should be quantized too, if it has an integer kernel.
-    bool (*joins)(const Node&) = [](const Node&) { return true; };
-    /// Why the node cannot have integer weights there; empty if it can.
-    std::string (*obstacle)(const Model&, const Node&) = [](const Model&, const Node&) { return std::string(); };
+    /// Whether a node between INT8 nodes should be quantized too.
+    bool (*joins)(const Node&) = hasIntegerKernel;
+    /// Why a node of the source cannot have the precision there; empty if it can.
+    std::string (*obstacle)(const Model&, const Node&, Precision) = [](const Model&, const Node&, Precision) {
+        return std::string();
+    };
+    /// Whether a product's weights can have a scale for each output channel.
+    bool (*scalesChannels)(const Node&) = [](const Node&) { return true; };
     /// The least opset in which the runtime gets the node right, or 0.
     int (*leastOpset)(const Model&, const Node&, Precision) = [](const Model&, const Node&, Precision) { return 0; };
+    /// To a node of the export; null for a runtime that takes every node.
+    Objection (*objection)(const Model&, const Node&) = nullptr;
 
     std::map<Precision, std::string> refusals;  // why nothing with this precision is exported
     std::map<Precision, std::string> cautions;  // what to say of an export that has it
 
     std::vector<Pass> passes;  // that write the plan into the graph
-};
 
-const TargetRules& rulesOf(Target target);
+    /// Runtimes commonly have an integer kernel for these, which saves converting to float and back.
+    static bool hasIntegerKernel(const Node& node);
+};
 
 TargetRules onnxRuntimeRules();
 TargetRules tensorRtRules();
 TargetRules simulationRules();
+TargetRules openVinoRules();
+TargetRules qnnRules();
 
 }  // namespace ql

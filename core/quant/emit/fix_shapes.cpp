@@ -1,0 +1,58 @@
+#include "core/quant/emit/fix_shapes.h"
+
+#include "core/model/inference.h"
+
+namespace ql {
+namespace {
+
+bool isOpen(const ValueType& type) { return !type.dims || std::ranges::count(type.sizes(), -1) > 0; }
+
+/// Of the first few feeds.
+bool shapesVary(const Samples& samples, const Feed& first) {
+    constexpr size_t kLookedAt = 16;
+    for (size_t index = 1; index < std::min(samples.count, kLookedAt); ++index)
+        if (!std::ranges::equal(first, samples.read(index), {}, &Tensor::shape, &Tensor::shape)) return true;
+    return false;
+}
+
+}  // namespace
+
+std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, const Samples* samples) {
+    const std::vector<TensorId> inputs = model.inputs();
+    if (std::ranges::none_of(inputs, [&](TensorId id) { return isOpen(model[id].type); })) return "";
+    const Feed feed = samples != nullptr ? samples->read(0) : Feed();
+    std::map<std::string, int64_t> unused = dims;
+    std::set<std::string> sampled;
+    std::vector<std::string> shapes;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        Value& input = model[inputs[index]];
+        if (!isOpen(input.type)) continue;
+        require(input.type.dims || samples != nullptr, "input '", input.name, "' has no shape; give samples");
+        if (!input.type.dims) input.type.dims.emplace(feed[index].rank());
+        for (size_t axis = 0; Dim& dim : *input.type.dims) {
+            const std::string name = dim.symbol.empty() ? text("axis ", axis) : dim.symbol;
+            if (dim.size < 0 && !dims.contains(name)) {
+                require(samples != nullptr, "the size of ", name, " in input '", input.name, "' is open; give samples",
+                        dim.symbol.empty() ? "" : text(", or --dim ", name, "=SIZE"));
+                sampled.insert(name);
+            }
+            unused.erase(name);
+            if (dim.size < 0) dim = {dims.contains(name) ? dims.at(name) : feed[index].shape()[axis]};
+            ++axis;
+        }
+        input.info.clear();
+        shapes.push_back(text(input.name, " is ", input.type.shapeText()));
+    }
+    for (const auto& [name, size] : unused) invalid("no input has a dimension named '", name, "'");
+    for (Value& value : model.values)
+        if (isOpen(value.type) && value.type.element != DType::Opaque) value.info.clear();
+    inferTypes(model);
+    if (sampled.empty()) return joinText(shapes);
+    return text(joinText(shapes), ", as in the first feed",
+                shapesVary(*samples, feed)
+                    ? text(". Other feeds differ, and must be padded or cut to fit; --dim chooses other sizes for ",
+                           joinText({sampled.begin(), sampled.end()}))
+                    : "");
+}
+
+}  // namespace ql

@@ -1,0 +1,16 @@
+// The runtimes that an export can be for. target.h has what the quantizer knows of each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace ql {
+
+enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate, OpenVino, Qnn };
+constexpr std::array<std::string_view, 5> kTargetNames{"onnxruntime", "tensorrt", "simulate", "openvino", "qnn"};
+
+struct TargetRules;
+const TargetRules& rulesOf(Target target);
+
+}  // namespace ql

@@ -1,0 +1,48 @@
+#include "core/quant/targets/objections.h"
+
+#include "core/model/labels.h"
+#include "core/quant/scheme/hazards.h"
+#include "core/quant/targets/target.h"
+
+namespace ql {
+namespace {
+
+/// Of a runtime without FP32. A mask does no harm there: it becomes an infinity, and hides the same positions.
+Objection overflowOf(const Plan& plan, const Node& node, const Records* records) {
+    const TensorId result = node.output();
+    const TensorRecord* record = records != nullptr && result.valid() ? records->find(result) : nullptr;
+    if (record == nullptr || plan.toSource.contains(result) || plan.quantizers.contains(result)) return {};
+    const double size = record->statistics.magnitude();
+    return {size > kFloat16Max && size < kMaskSize ? "its result overflows FP16, which is the only float there" : ""};
+}
+
+}  // namespace
+
+std::vector<TargetProblem> targetProblems(const Plan& plan, const Records* records) {
+    const TargetRules& target = plan.recipe.targetRules();
+    if (target.objection == nullptr) return {};
+    const Model& model = plan.model;
+    const IdVector<TensorId, bool> isShape = shapeTensors(model);
+    std::vector<TargetProblem> problems;
+    std::map<std::pair<std::string, std::string>, size_t> byCause;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        const bool isFolded = target.needsFixedShapes && node.output().valid() && isShape[node.output()];
+        if (isFolded || node.body.valid() || node.isMalformed) continue;
+        Objection objection = target.objection(model, node);
+        if (objection.reason.empty() && !target.hasFloat32) objection = overflowOf(plan, node, records);
+        if (objection.reason.empty()) continue;
+        const auto [entry, isNew] = byCause.try_emplace({node.op, objection.reason}, problems.size());
+        if (isNew) problems.push_back({.sentence = objection.reason, .isRefusal = objection.isCertain});
+        problems[entry->second].nodes.push_back(model.originOf(id));
+    }
+    for (TargetProblem& problem : problems) {
+        const int64_t others = std::ssize(problem.nodes) - 1;
+        problem.sentence = text(target.title, problem.isRefusal ? " cannot run " : " may not run ",
+                                describeNode(*plan.source, problem.nodes[0]),
+                                others > 0 ? text(" and ", others, " more like it") : "", ": ", problem.sentence, ".");
+    }
+    return problems;
+}
+
+}  // namespace ql
