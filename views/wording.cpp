@@ -18,6 +18,10 @@ QString numberText(double number) {
 }
 
 QString sqnrText(double decibels) { return qt(decibelText(decibels)); }
+QString choiceText(Precision precision, const std::string& whyNot) {
+    return precisionText(precision) + (whyNot.empty() ? "" : ": " + qt(whyNot.substr(0, whyNot.find_first_of(",;"))));
+}
+
 QString klText(double divergence) { return qt(divergenceText(divergence)); }
 QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }
 QString indexText(double index) {

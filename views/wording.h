@@ -6,6 +6,8 @@
 namespace ql {
 
 QString precisionText(Precision precision);  // INT8
+/// For a menu: with the first clause of why it is unavailable, if it is.
+QString choiceText(Precision precision, const std::string& whyNot);
 QString klText(double divergence);
 QString badgeText(Precision precision);  // INT8d, where room is short
 QString recoveryText(Recovery recovery);

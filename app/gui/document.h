@@ -57,6 +57,7 @@ public:
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
     void setPrecision(Precision precision);
     void setMethod(Method method);
+    void setTarget(Target target);
     void setRecovery(Recovery recovery);
     void setRange(TensorId tensor, std::optional<Range> range);
     void applyRemedy(const Finding& finding);

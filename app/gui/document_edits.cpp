@@ -2,6 +2,7 @@
 #include "app/gui/document.h"
 #include "core/model/summary.h"
 #include "core/quant/scheme/edits.h"
+#include "core/quant/targets/target.h"
 #include "core/quant/work.h"
 #include "views/wording.h"
 
@@ -75,6 +76,13 @@ void Document::setMethod(Method method) {
     Recipe recipe = snapshot_.recipe;
     recipe.calibration.method = method;
     edit("Change Method", recipe);
+}
+
+void Document::setTarget(Target target) {
+    Recipe recipe = snapshot_.recipe;
+    recipe.target = target;
+    if (std::ranges::count(recipe.targetRules().blocks, recipe.block) == 0) recipe.block = 0;
+    edit("Change Target", recipe);
 }
 
 void Document::setRecovery(Recovery recovery) {

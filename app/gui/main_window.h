@@ -77,7 +77,7 @@ private:
     QList<Panel*> panels_;
     QList<QDockWidget*> docks_;
 
-    QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, recoveries_;
+    QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, targets_, recoveries_;
     QAction *open_ = nullptr, *run_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr;
     QToolButton *samples_, *device_;

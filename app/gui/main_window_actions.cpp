@@ -13,6 +13,7 @@
 #include "app/gui/file_actions.h"
 #include "app/gui/main_window.h"
 #include "core/model/tracing.h"
+#include "core/quant/targets/target.h"
 #include "views/controls.h"
 #include "views/graph/graph_panel.h"
 #include "views/graph/scene_file.h"
@@ -120,6 +121,16 @@ void MainWindow::buildEditMenu(QMenu* menu) {
             updateActions();
         });
         precisions_.back()->setCheckable(true);
+        precisions_.back()->setIconText(precisionText(precision));
+    }
+    QMenu* targets = menu->addMenu("Tar&get");
+    for (int i = 0; i < std::ssize(kTargetNames); ++i) {
+        const auto target = static_cast<Target>(i);
+        targets_ << addCommand(targets, qt(rulesOf(target).title), {}, [this, target] {
+            document_.setTarget(target);
+            updateActions();
+        });
+        targets_.back()->setCheckable(true);
     }
     QMenu* levels = menu->addMenu("Reco&very");
     for (int i = 0; i < std::ssize(kRecoveryNames); ++i) {
@@ -295,6 +306,7 @@ void MainWindow::updateActions() {
                                .replace("&", "&&");
     samples_->setText(snapshot.feeds == 0 ? "Choose samples ▾" : QString("%1 (%2) ▾").arg(source).arg(snapshot.feeds));
     if (!snapshot.open) return;
+    for (int i = 0; i < targets_.size(); ++i) targets_[i]->setChecked(snapshot.recipe.target == static_cast<Target>(i));
     for (int i = 0; i < recoveries_.size(); ++i)
         recoveries_[i]->setChecked(snapshot.recipe.recovery == static_cast<Recovery>(i));
     const std::vector<NodeId>& nodes = document_.selection().nodes;
@@ -302,6 +314,13 @@ void MainWindow::updateActions() {
     scope_->setText(isWhole ? "Whole model: " : qt(countText(std::ssize(nodes), "node")) + ": ");
     for (int i = 0; i < precisions_.size(); ++i) {
         const auto precision = static_cast<Precision>(i);
+        const std::string reason =
+            whyUnavailable(snapshot.model(), snapshot.recipe, isWhole ? std::vector<NodeId>() : nodes, precision);
+        precisions_[i]->setEnabled(reason.empty());
+        precisions_[i]->setText(choiceText(precision, reason));
+        precisions_[i]->setToolTip(
+            reason.empty() ? QString("%1 (%2)").arg(precisionText(precision), precisions_[i]->shortcut().toString())
+                           : plainTooltip(qt(reason)));
         precisions_[i]->setChecked(isWhole ? snapshot.recipe.base == precision && snapshot.recipe.rules.empty()
                                            : std::ranges::all_of(nodes, [&](NodeId id) {
                                                  return snapshot.decisionOf(id).precision == precision;

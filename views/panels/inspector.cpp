@@ -5,6 +5,7 @@
 #include <QFileInfo>
 #include <QHeaderView>
 #include <QLabel>
+#include <QStandardItemModel>
 #include <QTreeWidget>
 #include <numeric>
 
@@ -167,6 +168,13 @@ void Inspector::listNode(NodeId id) {
 }
 
 void Inspector::describePrecision() {
+    for (int i = 0; i < precision_->count(); ++i) {
+        const std::string reason =
+            whyUnavailable(snapshot().model(), snapshot().recipe, selection().nodes, static_cast<Precision>(i));
+        QStandardItem* item = static_cast<QStandardItemModel*>(precision_->model())->item(i);
+        item->setEnabled(reason.empty());
+        item->setToolTip(reason.empty() ? QString() : plainTooltip(qt(reason)));
+    }
     if (selection().nodes.empty()) {
         precision_->setCurrentIndex(snapshot().recipe.rules.empty() ? static_cast<int>(snapshot().recipe.base) : -1);
         note_->hide();
