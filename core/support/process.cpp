@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 
 #include "kernels/error.h"
 
@@ -14,6 +15,18 @@ void* loadSymbol(const std::string& library, const char* symbol) {
     void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
     if (address == nullptr) unsupported(dlerror());
     return address;
+}
+
+std::vector<std::filesystem::path> libraryFolders() {
+    void* program = dlopen(nullptr, RTLD_NOW);
+    Dl_serinfo sizes{};
+    if (dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
+    std::vector<Dl_serinfo> room(1 + sizes.dls_size / sizeof sizes, sizes);
+    if (dlinfo(program, RTLD_DI_SERINFO, room.data()) != 0) return {};
+    std::vector<std::filesystem::path> folders;
+    for (const Dl_serpath& entry : std::span(&room[0].dls_serpath[0], sizes.dls_cnt))
+        if (entry.dls_name[0] == '/') folders.emplace_back(entry.dls_name);
+    return folders;
 }
 
 std::filesystem::path programFolder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }

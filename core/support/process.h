@@ -4,11 +4,15 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace ql {
 
 /// The library stays loaded, and its other symbols stay private to it. An error names what the loader could not find.
 void* loadSymbol(const std::string& library, const char* symbol);
+
+/// Where the loader looks for this program's libraries, in its order, without the working folder.
+std::vector<std::filesystem::path> libraryFolders();
 
 /// Where the running program is.
 std::filesystem::path programFolder();
