@@ -60,6 +60,13 @@ struct Outcome {
     std::array<double, kPrecisionNames.size()> macShares{};
 };
 
+/// What the last export that was verified took in its runtime.
+struct ExportTimes {
+    std::string file;  // without its folder
+    Runtime runtime;
+    LayerTimes times;
+};
+
 /// The title of the open recipe's run, where it is compared with FP32.
 constexpr const char* kThisRecipe = "This recipe";
 
@@ -81,6 +88,7 @@ struct Snapshot {
     std::shared_ptr<const Tuning> tuning;
     std::shared_ptr<const Generation> generation;
     bool isGenerationStale = false;
+    std::shared_ptr<const ExportTimes> exportTimes;
 
     const Model& model() const { return *open->model; }
     const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }

@@ -76,8 +76,8 @@ public:
     /// False, after `failed`, if the file could not be written.
     bool saveRecipe(const QString& path);
     void saveCapture(const QString& path);
-    /// With a library, which is empty for the bundled one, it then answers with `verified`.
-    void exportModel(const QString& path, const std::optional<QString>& library = {});
+    /// With a runtime, it then answers with `verified`.
+    void exportModel(const QString& path, const std::optional<RuntimeChoice>& runtime = {});
     /// As JSON, or for any other ending as TensorRT's calibration cache.
     void exportRanges(const QString& path);
     /// `make` runs on the jobs' thread.

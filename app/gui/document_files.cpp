@@ -63,12 +63,19 @@ void Document::exportRanges(const QString& path) {
     });
 }
 
-void Document::exportModel(const QString& path, const std::optional<QString>& library) {
-    const auto check = [this, path, library, now = snapshot_, samples = samples_,
+void Document::exportModel(const QString& path, const std::optional<RuntimeChoice>& runtime) {
+    const auto check = [this, path, runtime, now = snapshot_, samples = samples_,
                         test = testSet_](const Jobs::Context& job) {
         const Verification result = verify(now.open->model, nativePath(path), now.judging(samples.get(), test.get()),
-                                           engine_, nativePath(library.value_or("")), job.progress);
-        job.post([this, path, result, recipe = now.recipe] { emit verified(path, result, recipe); });
+                                           engine_, *runtime, job.progress);
+        job.post([this, path, result, recipe = now.recipe, open = now.open] {
+            if (open == snapshot_.open) {
+                snapshot_.exportTimes = std::make_shared<const ExportTimes>(
+                    ExportTimes{Path(nativePath(path)).filename().string(), result.runtime, result.times});
+                emit changed();
+            }
+            emit verified(path, result, recipe);
+        });
     };
     jobs_.start(Lane::Save, "Exporting", [=, this, now = snapshot_, samples = samples_](const Jobs::Context& job) {
         require(now.open->hasWeights,
@@ -85,7 +92,7 @@ void Document::exportModel(const QString& path, const std::optional<QString>& li
                      text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
         job.post([=, this] {
             emit succeeded(qt(joinText(notes, "\nNote: ")));
-            if (library && samples) jobs_.start(Lane::Verify, "Verifying", check);
+            if (runtime && samples) jobs_.start(Lane::Verify, "Verifying", check);
         });
     });
 }

@@ -144,11 +144,12 @@ void FileActions::exportModel() {
     const Recipe& recipe = document_.snapshot().recipe;
     ExportDialog dialog(document_.snapshot(),
                         suggest(qt(text(".", recipe.rules.empty() ? nameOf(recipe.base) : "mixed", ".onnx"))),
-                        QSettings().value("onnxruntime").toString(), window_);
+                        {libraryOf(Runtime::OnnxRuntime), libraryOf(Runtime::OpenVino)}, window_);
     if (dialog.exec() != QDialog::Accepted) return;
     document_.edit("Change Export Options", dialog.recipe());
-    QSettings().setValue("onnxruntime", dialog.library());
-    document_.exportModel(dialog.path(), dialog.verifies() ? std::optional(dialog.library()) : std::nullopt);
+    rememberLibrary(dialog.runtime(), dialog.library());
+    const RuntimeChoice runtime{dialog.runtime(), nativePath(dialog.library())};
+    document_.exportModel(dialog.path(), dialog.verifies() ? std::optional(runtime) : std::nullopt);
 }
 
 bool FileActions::mayDiscard() {

@@ -14,6 +14,7 @@
 #include <QToolButton>
 
 #include "app/gui/file_actions.h"
+#include "app/gui/places.h"
 #include "core/analysis/evaluation_html.h"
 #include "core/model/operators.h"
 #include "core/samples/folders.h"
@@ -186,7 +187,9 @@ void MainWindow::connectDocument() {
                 const FileOffer report{"Save the Report", ".verified.html", "The report (*.html)", [=](const QString&) {
                                            return [=] { return verificationPage(result, nativePath(path), &recipe); };
                                        }};
-                auto* dialog = new VerifyDialog(path, result, [this, report] { files_->saveOffer(report); }, this);
+                auto* dialog = new VerifyDialog(
+                    path, result, [this, report] { files_->saveOffer(report); },
+                    [this] { graph_->colourBy(Colouring::ExportTime); }, this);
                 dialog->setAttribute(Qt::WA_DeleteOnClose);
                 dialog->show();
             });

@@ -2,6 +2,7 @@
 
 #include <QDir>
 #include <QFileInfo>
+#include <QSettings>
 #include <QStandardPaths>
 
 #include "views/snapshot.h"
@@ -26,6 +27,10 @@ QString unpackSample() {
     }
     return folder;
 }
+
+QString libraryOf(Runtime runtime) { return QSettings().value(qt(nameOf(runtime))).toString(); }
+
+void rememberLibrary(Runtime runtime, const QString& library) { QSettings().setValue(qt(nameOf(runtime)), library); }
 
 std::string absolutePath(const QString& source) {
     return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);

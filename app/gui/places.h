@@ -3,6 +3,8 @@
 
 #include <QString>
 
+#include "core/deploy/runtime.h"
+
 namespace ql {
 
 /// Not the temporary folder, which is often in memory.
@@ -10,6 +12,10 @@ QString cacheFolder();
 
 /// Copies the built-in sample's files to the cache, and returns their folder.
 QString unpackSample();
+
+/// As the user last chose it; empty for the usual one.
+QString libraryOf(Runtime runtime);
+void rememberLibrary(Runtime runtime, const QString& library);
 
 /// A source that is no file, such as `random`, stays as it is.
 std::string absolutePath(const QString& source);

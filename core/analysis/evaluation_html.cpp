@@ -65,12 +65,15 @@ std::string evaluationPage(const Evaluation& evaluation, const Recipe& recipe) {
 }
 
 std::string verificationPage(const Verification& result, const Path& exported, const Recipe* recipe) {
-    std::string page = text("<h1>", escaped(fileNameOf(exported)), " in ONNX Runtime</h1>\n<table class=samples>\n");
+    std::string page =
+        text("<h1>", escaped(fileNameOf(exported)), " in ", titleOf(result.runtime), "</h1>\n<table class=samples>\n");
     for (const auto& [title, figures] : result.summary())
         page += text("<tr><th>", escaped(title), "<td>", escaped(figures), "\n");
     page += "</table>\n";
     for (const std::string& remark : result.remarks()) page += text("<p>", escaped(remark), "</p>\n");
-    return html::page("verification", page + accuracyHtml(&result.evaluation, recipe));
+    return html::page("verification", text(page, accuracyHtml(&result.evaluation, recipe),
+                                           "<h2>Time for each layer, on the first feed</h2>\n",
+                                           html::tableOf(timeTable(result.layers))));
 }
 
 }  // namespace ql

@@ -1,14 +1,12 @@
 #include "core/analysis/verify.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/engine/ort.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
 #include "core/model/topology.h"
-#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -32,60 +30,34 @@ uint64_t bytesOnDisk(const Model& model) {
     return bytes;
 }
 
-class Deployed {
-public:
-    Deployed(const Model& model, const std::vector<TensorId>& outputs, const ort::Deployment& deployment)
-        : path_(model.path),
-          session_(concerning(path_, [&] { return ort::Session(path_, deployment); })),
-          inputs_(namesOf(model, model.inputs())),
-          outputs_(namesOf(model, outputs)) {}
-
-    std::vector<Tensor> run(const Feed& feed) {
-        const Stopwatch watch;
-        std::vector<Tensor> results = concerning(path_, [&] { return session_.run(inputs_, feed, outputs_); });
-        times_.push_back(watch.milliseconds());
-        return results;
-    }
-
-    double medianMilliseconds() const { return medianOf(times_); }
-    const ort::Session& session() const { return session_; }
-
-private:
-    std::string path_;
-    ort::Session session_;
-    std::vector<std::string> inputs_, outputs_;
-    std::vector<double> times_;
-};
-
-/// The first run, which also allocates and packs, is left out. So are the nodes that own subgraphs.
-std::vector<std::pair<std::string, double>> timeByOperator(const Path& profile) {
-    const auto events = nlohmann::json::parse(readFile(profile), nullptr, false);
+std::vector<std::pair<std::string, double>> timeByOperator(const std::vector<KernelTime>& kernels) {
     std::map<std::string, double> times;
     double total = 0;
-    bool isWarm = false;
-    for (const auto& event : events) {
-        if (!event.is_object()) continue;
-        isWarm = isWarm || event.value("name", "") == "model_run";
-        const std::string op = event.value("/args/op_name"_json_pointer, "");
-        if (!isWarm || op.empty() || op == "If" || op == "Loop" || op == "Scan") continue;
-        times[op] += event.value("dur", 0.0);
-        total += event.value("dur", 0.0);
+    for (const KernelTime& kernel : kernels) {
+        times[kernel.op] += kernel.milliseconds;
+        total += kernel.milliseconds;
     }
     std::vector<std::pair<std::string, double>> shares(times.begin(), times.end());
-    for (auto& [op, time] : shares) time /= std::max(total, 1.0);
+    for (auto& [op, time] : shares) time /= std::max(total, 1e-9);
     std::ranges::stable_sort(shares, std::greater(), &std::pair<std::string, double>::second);
     return shares;
 }
 
-void inspectKernels(const Model& exported, const Feed& feed, const std::string& library, Verification& result) {
-    constexpr int kProfiledRuns = 4;
-    constexpr uint64_t kLargestWhole = 500'000'000;  // folding may widen its weights to four times the size
-    const StagedOutput scratch(std::filesystem::temp_directory_path() / "optimised.onnx");
+/// The runtime's refusal to load the export is the answer to the user's question, and no fault of the input.
+void loadExport(const std::function<void()>& load) {
     try {
-        Deployed(exported, {}, {library, scratch.path(), bytesOnDisk(exported) > kLargestWhole});
+        load();
     } catch (const Error& error) {
         fail(ErrorKind::Unmet, error.what());
     }
+}
+
+void inspectInOnnxRuntime(const Model& exported, const std::string& library, Verification& result) {
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "optimised.onnx");
+    loadExport([&] {
+        concerning(exported.path,
+                   [&] { return ort::Session(exported.path, {library, scratch.path(), isLargeToOptimise(exported)}); });
+    });
     const ModelPtr optimised = loadModel(scratch.path());
     result.kernels = kernelsUsed(exported, *optimised);
     const IdVector<TensorId, bool> isShape = shapeTensors(*optimised);
@@ -95,9 +67,41 @@ void inspectKernels(const Model& exported, const Feed& feed, const std::string& 
             !isShape[node.output()])
             ++result.conversions;
     }
-    Deployed profiled(exported, exported.outputs(), {.library = library, .profile = scratch.path()});
-    for (int run = 0; run < kProfiledRuns; ++run) profiled.run(feed);
-    result.timeByOperator = timeByOperator(profiled.session().endProfile());
+}
+
+void inspectOpenVinoProfile(const Profile& profile, Verification& result) {
+    result.kernels = kernelsUsedByOpenVino(profile.model, profile.kernels);
+    for (const KernelTime& kernel : profile.kernels) {
+        const bool isOfIndices = kernel.implementation.ends_with("_i64") || kernel.implementation.ends_with("_i32");
+        const bool endsInQ =
+            kernel.op == "Subgraph" && kernel.node.valid() && profile.model[kernel.node].is("QuantizeLinear");
+        if (kernel.op == "FakeQuantize" || endsInQ || (kernel.op == "Convert" && !isOfIndices)) ++result.conversions;
+        if (kernel.implementation.ends_with("_f16") && !kernel.converts()) result.widensFloat16 = false;
+    }
+}
+
+void timeLayers(const Model& source, const Feed& sourceFeed, const Model& exported, const Feed& feed,
+                const RuntimeChoice& runtime, const Engine& engine, const Progress& progress, Verification& result) {
+    const auto profileOf = [&](const Model& model, const Feed& inputs) {
+        return concerning(model.path, [&] { return Profile::of(model, inputs, runtime, progress); });
+    };
+    progress.report("Timing the layers", 0, 0);
+    const LayerTimes before = profileOf(source, sourceFeed).ownTimes(source);
+    const Profile profile = profileOf(exported, feed);
+    result.timeByOperator = timeByOperator(profile.kernels);
+    result.times = profile.timesFor(source, engine);
+    result.layers = timeRows(source, before, result.times);
+    if (runtime.kind == Runtime::OpenVino) inspectOpenVinoProfile(profile, result);
+}
+
+std::string whyLessAccurate(Runtime runtime) {
+    if (runtime == Runtime::OpenVino)
+        return "On an x86 CPU without VNNI, full 8-bit weights saturate. Versions 2026.4 and 2026.5 can get two INT8 "
+               "MatMul nodes in a row wrong when they fuse them into a Subgraph.";
+    return "On an x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
+           "between a DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse "
+           "wrongly. With AMX, version 1.24 gets the last columns of an INT8 MatMul wrong unless their number is a "
+           "multiple of 16.";
 }
 
 }  // namespace
@@ -107,13 +111,14 @@ std::vector<std::pair<std::string, std::string>> Verification::summary() const {
         return text(", ", fixedText(part / whole, 2), "× the source's ");
     };
     return {{"samples", evaluation.setText()},
-            {"ONNX Runtime " + runtime, scoreSentence(deployed)},
+            {text(titleOf(runtime), " ", version), scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
             {"latency", text(fixedText(milliseconds, 2), " ms", ratioText(milliseconds, sourceMilliseconds),
                              fixedText(sourceMilliseconds, 2), " ms")},
-            {"kernels", text(integerKernels(), " integer, ", std::ssize(kernels) - integerKernels(), " float, and ",
+            {"kernels", text(integerKernels(), " integer, ", floatKernels(), " float, ",
+                             unknownKernels() > 0 ? text(unknownKernels(), " not known, ") : "", "and ",
                              countText(conversions, "conversion"))}};
 }
 
@@ -124,28 +129,26 @@ std::vector<std::string> Verification::remarks() const {
     const double got = std::min(deployed.decibels(deployed.isOfTokens), kExact);
     const double promised = std::min(preview.decibels(deployed.isOfTokens), kExact);
     if (got < promised - kNear)
-        sentences.emplace_back(
-            "ONNX Runtime is less accurate than the preview, so one of its fused kernels differs from the graph. On an "
-            "x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
-            "between a "
-            "DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse wrongly. "
-            "With AMX, version 1.24 gets the last columns of an INT8 MatMul wrong unless their number is a multiple of "
-            "16.");
-    if (got > promised + kNear)
-        sentences.emplace_back(hasFloat16
-                                   ? "ONNX Runtime is more accurate than the preview. Its CPU provider computes FP16 "
-                                     "nodes in FP32, which hides "
-                                     "their rounding and overflow; real FP16 hardware will give the preview's figure."
-                                   : "ONNX Runtime is more accurate than the preview, so its optimiser has dropped or "
-                                     "merged some of the graph's "
-                                     "roundings. Other runtimes may give the preview's figure.");
+        sentences.push_back(
+            text(titleOf(runtime),
+                 " is less accurate than the preview, so one of its fused kernels differs from the graph. ",
+                 whyLessAccurate(runtime)));
+    if (got > promised + kNear && widensFloat16)
+        sentences.push_back(text(titleOf(runtime), " is more accurate than the preview. Its CPU ",
+                                 runtime == Runtime::OpenVino ? "plugin" : "provider",
+                                 " computes FP16 nodes in FP32, which hides their rounding and overflow; real FP16 "
+                                 "hardware will give the preview's figure."));
+    if (got > promised + kNear && !widensFloat16)
+        sentences.push_back(
+            text(titleOf(runtime),
+                 " is more accurate than the preview, so its optimiser has dropped or merged some of the "
+                 "graph's roundings. Other runtimes may give the preview's figure."));
     if (milliseconds <= sourceMilliseconds || timeByOperator.empty()) return sentences;
     double converting = 0;
-    for (const auto& [op, share] : timeByOperator)
-        converting += op.ends_with("uantizeLinear") || op == "Cast" || op == "Transpose" ? share : 0;
+    for (const auto& [op, share] : timeByOperator) converting += KernelTime{op}.converts() ? share : 0;
     sentences.push_back(text(
         "The export is no faster than the source here. Converting types and layouts takes ",
-        fixedText(100 * converting, 0), "% of its time, and ", std::ssize(kernels) - integerKernels(), " of ",
+        fixedText(100 * converting, 0), "% of its time, and ", floatKernels(), " of ",
         countText(std::ssize(kernels), "node"), " stayed in float.",
         integerKernels() > 0 ? " Integer kernels gain least on small and depthwise layers, and on CPUs without VNNI."
                              : ""));
@@ -153,24 +156,25 @@ std::vector<std::string> Verification::remarks() const {
 }
 
 Verification verify(const ModelPtr& source, const Path& exported, const Judging& judging, const Engine& engine,
-                    const std::string& library, const Progress& progress) {
+                    const RuntimeChoice& runtime, const Progress& progress) {
     const Samples& samples = judging.samples;
     constexpr size_t kLeastTimedRuns = 9;
     const ModelPtr model = loadModel(exported);
     const std::vector<TensorId> outputs = outputsLike(*source, *model);
     const Scorer scorer(*source, judging.outputs);
-    Verification result{
-        .runtime = ort::version(library), .bytes = bytesOnDisk(*model), .sourceBytes = bytesOnDisk(*source)};
-    result.hasFloat16 = std::ranges::any_of(model->nodes, [&](const Node& node) {
+    Verification result{.runtime = runtime.kind,
+                        .version = runtime.version(),
+                        .bytes = bytesOnDisk(*model),
+                        .sourceBytes = bytesOnDisk(*source)};
+    result.widensFloat16 = std::ranges::any_of(model->nodes, [&](const Node& node) {
         return !onlyConverts(*model, node) && model->typeOf(node.output()) == DType::Float16;
     });
     Feed feed;
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
     const auto refit = samplesFor(model, *source, current).read;
-    feed = samples.read(0);
-    progress.report("Loading in ONNX Runtime", 0, 0);
-    inspectKernels(*model, refit(0), library, result);
+    progress.report(text("Loading in ", titleOf(runtime.kind)), 0, 0);
+    if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, result);
 
     Evaluator evaluator(*source, judging);
     const auto scoreWith = [&](std::string_view stage, size_t runs, Score& score, const auto& runSource,
@@ -188,14 +192,17 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     };
     {
         // The two take turns, so that a change in the machine's speed touches both.
-        Deployed before(*source, source->outputs(), {library});
-        Deployed after(*model, outputs, {library});
+        std::optional<Deployed> after;
+        loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
+        Deployed before(*source, source->path, source->outputs(), runtime);
         scoreWith(
-            "Running in ONNX Runtime", std::max(samples.count, kLeastTimedRuns), result.deployed,
-            [&](const Feed& each) { return before.run(each); }, [&](const Feed& each) { return after.run(each); });
+            text("Running in ", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns), result.deployed,
+            [&](const Feed& each) { return before.run(each); }, [&](const Feed& each) { return after->run(each); });
         result.sourceMilliseconds = before.medianMilliseconds();
-        result.milliseconds = after.medianMilliseconds();
+        result.milliseconds = after->medianMilliseconds();
     }
+    feed = samples.read(0);
+    timeLayers(*source, feed, *model, refit(0), runtime, engine, progress, result);
     result.evaluation = evaluator.result(progress);
     Session before(*source, engine);
     Session after(*model, engine, {.outputs = outputs});

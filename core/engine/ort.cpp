@@ -149,7 +149,8 @@ Session::Session(std::string_view modelBytes) : library_(&Library::at({})) {
 Session::Session(const Path& model, const Deployment& deployment) : library_(&Library::at(deployment.library)) {
     const OrtApi& api = library_->api();
     const bool saves = !deployment.optimisedModel.empty();
-    const auto options = library_->makeOptions(threadCount(), saves ? ORT_ENABLE_EXTENDED : ORT_ENABLE_ALL);
+    const bool keepsLayout = saves && deployment.profile.empty();
+    const auto options = library_->makeOptions(threadCount(), keepsLayout ? ORT_ENABLE_EXTENDED : ORT_ENABLE_ALL);
     const auto configure = [&](const char* key, const char* value) {
         library_->check(api.AddSessionConfigEntry(options.get(), key, value));
     };

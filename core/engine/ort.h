@@ -15,7 +15,7 @@ std::string version(const std::string& library = {});
 /// A session as a user would deploy it: optimised, on as many threads as the engine has.
 struct Deployment {
     std::string library;
-    Path optimisedModel;   // where to save the graph as it is after fusion, before any change of layout
+    Path optimisedModel;   // where to save the graph after fusion; without a profile, before any change of layout
     bool isLarge = false;  // too large for one file
     Path profile;          // the start of the name of a file for each node's times
 };

@@ -77,7 +77,7 @@ class TestFaults : public WindowDriver {
                     {Counterpart::Kind::File, nativePath(pathOf(pick(std::array{"int8.onnx", "run.h5"})))});
             case 6:
                 return document().exportModel(pathOf("out.onnx"),
-                                              dice_() % 2 == 0 ? std::optional(QString()) : std::nullopt);
+                                              dice_() % 2 == 0 ? std::optional(RuntimeChoice()) : std::nullopt);
             case 7: return pick(window_->findChildren<QDockWidget*>())->raise();
             case 8: return clickInside(anyVisible<QTabBar>());
             case 9:

@@ -40,35 +40,34 @@ QHBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) 
 
 }  // namespace
 
-ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, const QString& library,
-                           QWidget* parent)
+ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, Libraries libraries, QWidget* parent)
     : QDialog(parent),
       snapshot_(snapshot),
+      libraries_(std::move(libraries)),
       path_(new QLineEdit(suggestedPath)),
-      library_(new QLineEdit(library)),
+      library_(new QLineEdit),
       target_(new QComboBox),
       weightBits_(new QComboBox),
       recovery_(new QComboBox),
       block_(new QComboBox),
       blockInput_(new QComboBox),
+      runtime_(new QComboBox),
       perChannel_(new QCheckBox("One scale for each output channel")),
       balanced_(new QCheckBox("Round weights so that the errors cancel")),
       symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
       strip_(new QCheckBox),
-      verify_(new QCheckBox("Then run it in ONNX Runtime, for its accuracy, speed and kernels")),
+      verify_(new QCheckBox("Then measure its accuracy, speed and kernels in")),
       advice_(plainLabel({}, true)) {
     setWindowTitle("Export");
     setMinimumWidth(600);
     path_->setObjectName("exportPath");
     path_->selectAll();
-    library_->setPlaceholderText("The bundled ONNX Runtime, or the path of your own library");
     for (size_t i = 0; i < kTargetNames.size(); ++i) target_->addItem(qt(rulesOf(static_cast<Target>(i)).title));
     target_->setCurrentIndex(static_cast<int>(snapshot.recipe.target));
     const std::string& given = snapshot.recipe.stripPrefix;
     const QString prefix = qt(given.empty() || given == "auto" ? snapshot.open->wrapperPrefix : given);
     strip_->setText("Strip '" + QString(prefix).replace("&", "&&") + "' from the weights' names");
     strip_->setChecked(!given.empty());
-    verify_->setChecked(true);
     advice_->setForegroundRole(QPalette::PlaceholderText);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     accept_ = buttons->addButton("Export", QDialogButtonBox::AcceptRole);
@@ -83,10 +82,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     addWeightRows(form);
     form->addRow("&Names", strip_);
     form->setRowVisible(strip_, !prefix.isEmpty());
-    form->addRow("&Verify", verify_);
-    form->addRow("", withBrowser(library_, [this] {
-                     return QFileDialog::getOpenFileName(this, "ONNX Runtime Library", this->library());
-                 }));
+    addVerifyRows(form);
     form->addRow(advice_);
     form->addRow(buttons);
     accept_->setDefault(true);
@@ -96,8 +92,10 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
     connect(target_, &QComboBox::currentIndexChanged, this, [this] {
         listBlocks(block_->currentData().toLongLong());
+        runtime_->setCurrentIndex(static_cast<int>(runtimeFor(recipe().target)));
         refresh();
     });
+    connect(runtime_, &QComboBox::currentIndexChanged, this, &ExportDialog::refresh);
     connect(verify_, &QCheckBox::toggled, this, &ExportDialog::refresh);
     refresh();
 }
@@ -130,6 +128,34 @@ void ExportDialog::addWeightRows(QFormLayout* form) {
     }
 }
 
+void ExportDialog::addVerifyRows(QFormLayout* form) {
+    verify_->setChecked(true);
+    runtime_->setObjectName("runtime");
+    runtime_->setAccessibleName("Runtime");
+    library_->setObjectName("library");
+    for (const std::string_view title : kRuntimeTitles) runtime_->addItem(qt(title));
+    runtime_->setCurrentIndex(static_cast<int>(runtimeFor(snapshot_.recipe.target)));
+    const auto showLibrary = [this] {
+        library_->setText(libraries_[runtime_->currentIndex()]);
+        library_->setPlaceholderText(runtime() == Runtime::OpenVino
+                                         ? "The installed OpenVINO, or the folder of your own"
+                                         : "The bundled ONNX Runtime, or the path of your own library");
+    };
+    showLibrary();
+    connect(runtime_, &QComboBox::currentIndexChanged, this, showLibrary);
+    connect(library_, &QLineEdit::textChanged, this, [this] { libraries_[runtime_->currentIndex()] = library(); });
+
+    auto* row = new QHBoxLayout;
+    row->addWidget(verify_);
+    row->addWidget(runtime_, 1);
+    auto* title = new QLabel("&Verify");
+    title->setBuddy(verify_);
+    form->addRow(title, row);
+    form->addRow("", withBrowser(library_, [this] {
+                     return QFileDialog::getOpenFileName(this, runtime_->currentText() + " Library", library());
+                 }));
+}
+
 void ExportDialog::listBlocks(int64_t chosen) {
     const std::vector<int64_t>& sizes = rulesOf(static_cast<Target>(target_->currentIndex())).blocks;
     block_->clear();
@@ -143,6 +169,7 @@ void ExportDialog::listBlocks(int64_t chosen) {
 
 QString ExportDialog::path() const { return path_->text().trimmed(); }
 QString ExportDialog::library() const { return library_->text().trimmed(); }
+Runtime ExportDialog::runtime() const { return static_cast<Runtime>(runtime_->currentIndex()); }
 bool ExportDialog::verifies() const { return verify_->isEnabled() && verify_->isChecked(); }
 
 Recipe ExportDialog::recipe() const {
@@ -161,10 +188,12 @@ Recipe ExportDialog::recipe() const {
 
 void ExportDialog::refresh() {
     const bool exists = QFileInfo(path()).isFile();
-    const bool isRefused = !recipe().targetRules().simulatesHalves && snapshot_.recipe.mentions(Precision::Bf16);
+    const bool isRefused = runtime() == Runtime::OnnxRuntime && !recipe().targetRules().simulatesHalves &&
+                           snapshot_.recipe.mentions(Precision::Bf16);
     accept_->setEnabled(!path().isEmpty());
     accept_->setText(exists ? "Replace" : "Export");
     verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
+    runtime_->setEnabled(snapshot_.feeds > 0 && verify_->isChecked());
     library_->setEnabled(verifies());
     symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
     blockInput_->setEnabled(recipe().targetRules().hasBlockKernels);

@@ -5,6 +5,7 @@
 #include <QFormLayout>
 #include <QLabel>
 #include <QPushButton>
+#include <QTabWidget>
 
 #include "views/controls.h"
 #include "views/tables/estimates_table.h"
@@ -12,12 +13,48 @@
 #include "views/wording.h"
 
 namespace ql {
+namespace {
+
+RowsView* kernelsTable(const Verification& result) {
+    const auto kernels = std::make_shared<std::vector<KernelUsed>>(result.kernels);
+    std::ranges::stable_sort(*kernels, {}, &KernelUsed::isInteger);
+    const auto column = [kernels](const QString& title, int digits, std::string KernelUsed::* field) {
+        return RowsModel::Column{title, digits, [kernels, field](int item) { return qt((*kernels)[item].*field); }};
+    };
+    auto* table = new RowsView("kernels", {column("Node, those in float first", 30, &KernelUsed::node),
+                                           column("Kernel", 22, &KernelUsed::kernel),
+                                           column("Why it stayed in float, or is not known", 30, &KernelUsed::reason)});
+    table->rows().setCount(static_cast<int>(kernels->size()));
+    return table;
+}
+
+RowsView* timesTable(const Verification& result) {
+    const auto rows = std::make_shared<const std::vector<TimeRow>>(result.layers);
+    const auto column = [rows](const QString& title, double TimeRow::* field, const QString& tip) {
+        const auto figure = [rows, field](int item) {
+            return (*rows)[item].*field > 0 ? std::optional((*rows)[item].*field) : std::nullopt;
+        };
+        return RowsModel::Column{title, 12, {}, figure, [](double time) { return qt(fixedText(time, 3) + " ms"); },
+                                 tip};
+    };
+    auto* table = new RowsView(
+        "layerTimes",
+        {{"Layer, the slowest first", 36, [rows](int item) { return qt((*rows)[item].title()); }},
+         {"Operator", 18, [rows](int item) { return qt((*rows)[item].op); }},
+         column("Source", &TimeRow::sourceMilliseconds, "On the first feed; empty if it was fused into another layer"),
+         column("Export", &TimeRow::milliseconds, "With the conversions that serve it"),
+         column("Converting", &TimeRow::converting, "The part of the export's time that changes types and layouts")});
+    table->rows().setCount(static_cast<int>(rows->size()));
+    return table;
+}
+
+}  // namespace
 
 VerifyDialog::VerifyDialog(const QString& path, const Verification& result, const std::function<void()>& saveReport,
-                           QWidget* parent)
+                           const std::function<void()>& colourGraph, QWidget* parent)
     : QDialog(parent) {
     setObjectName("verification");
-    setWindowTitle(QFileInfo(path).fileName() + " in ONNX Runtime");
+    setWindowTitle(QFileInfo(path).fileName() + " in " + qt(titleOf(result.runtime)));
     auto* form = new QFormLayout(this);
     for (const auto& [title, figures] : result.summary())
         form->addRow(plainLabel(qt(title)), plainLabel(qt(figures), true));
@@ -31,23 +68,21 @@ VerifyDialog::VerifyDialog(const QString& path, const Verification& result, cons
         form->addRow(estimates);
     }
 
-    const auto kernels = std::make_shared<std::vector<KernelUsed>>(result.kernels);
-    std::ranges::stable_sort(*kernels, {}, &KernelUsed::isInteger);
-    const auto column = [kernels](const QString& title, int digits, std::string KernelUsed::* field) {
-        return RowsModel::Column{title, digits, [kernels, field](int item) { return qt((*kernels)[item].*field); }};
-    };
-    auto* table = new RowsView("kernels", {column("Node, those in float first", 30, &KernelUsed::node),
-                                           column("Kernel", 22, &KernelUsed::kernel),
-                                           column("Why it stayed in float", 30, &KernelUsed::reason)});
-    table->rows().setCount(static_cast<int>(kernels->size()));
-    table->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-    form->addRow(table);
+    auto* tabs = new QTabWidget;
+    tabs->setObjectName("verificationTabs");
+    tabs->addTab(kernelsTable(result), "&Kernels");
+    tabs->addTab(timesTable(result), "&Time of each layer");
+    tabs->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    form->addRow(tabs);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
     connect(buttons->addButton("Save the &Report…", QDialogButtonBox::ActionRole), &QPushButton::clicked, this,
             saveReport);
+    QPushButton* colour = buttons->addButton("Colour the &Graph by Time", QDialogButtonBox::ActionRole);
+    colour->setObjectName("colourByTime");
+    connect(colour, &QPushButton::clicked, this, colourGraph);
     form->addRow(buttons);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    resize(820, 600);
+    resize(820, 640);
 }
 
 }  // namespace ql

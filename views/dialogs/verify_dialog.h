@@ -6,11 +6,11 @@
 
 namespace ql {
 
-/// What ONNX Runtime made of an export.
+/// What a runtime made of an export.
 class VerifyDialog : public QDialog {
 public:
     VerifyDialog(const QString& path, const Verification& result, const std::function<void()>& saveReport,
-                 QWidget* parent);
+                 const std::function<void()>& colourGraph, QWidget* parent);
 };
 
 }  // namespace ql

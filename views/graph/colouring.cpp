@@ -59,16 +59,33 @@ Measure sensitivityMeasure(const Snapshot& snapshot) {
             [=](double heat) { return isOfTokens ? klText(std::pow(10, heat / 10)) : sqnrText(-heat); }};
 }
 
+/// The heat is a time's square root, so that one slow layer does not turn all others cold.
+Measure timeMeasure(const QString& title, const QString& whenEmpty,
+                    const std::function<double(NodeId)>& millisecondsOf) {
+    const auto ofNode = [=](NodeId id) { return millisecondsOf(id) > 0 ? std::sqrt(millisecondsOf(id)) : kNone; };
+    return {title, whenEmpty, ofNode, {}, [](double heat) { return millisecondsText(heat * heat); }};
+}
+
+Measure exportTimeMeasure(const Snapshot& snapshot) {
+    const ExportTimes* measured = snapshot.exportTimes.get();
+    QString title;
+    if (measured != nullptr) {
+        title = qt(text(measured->file, " in ", titleOf(measured->runtime)));
+        if (const double unmapped = measured->times.unmappedTotal(); unmapped > 0)
+            title += ", " + shareText(unmapped / measured->times.total()) + " not mapped";
+    }
+    return timeMeasure(title, "Export, and verify, to colour by the export's time.", [&snapshot, measured](NodeId id) {
+        const NodeId head = snapshot.open->groups.head[id];
+        return measured != nullptr && measured->times.layers.has(head) ? measured->times.layers[head] : 0;
+    });
+}
+
 Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
     const auto magnitude = [&](TensorId id) {
         const TensorRecord* record = snapshot.recordOf(id);
         if (record == nullptr || !isFloat(snapshot.model().typeOf(id))) return kNone;
         const double size = record->statistics.magnitude();
         return record->statistics.infs + record->statistics.nans > 0 || size > 1e9 ? HUGE_VAL : std::log(size);
-    };
-    const auto time = [&](NodeId id) {
-        const std::optional<double> taken = snapshot.millisecondsOf(id);
-        return taken ? std::sqrt(*taken) : kNone;
     };
     switch (colouring) {
         case Colouring::Range:
@@ -81,9 +98,9 @@ Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
         case Colouring::Error: return errorMeasure(snapshot);
         case Colouring::Sensitivity: return sensitivityMeasure(snapshot);
         case Colouring::Time:
-            return {"FP32 time for one feed", "Run on the CPU to colour by time.", time, {}, [](double heat) {
-                        return millisecondsText(heat * heat);
-                    }};
+            return timeMeasure("FP32 time for one feed", "Run on the CPU to colour by time.",
+                               [&](NodeId id) { return snapshot.millisecondsOf(id).value_or(0); });
+        case Colouring::ExportTime: return exportTimeMeasure(snapshot);
         default:
             return {"Weights",
                     "No node has weights.",

@@ -201,6 +201,8 @@ void GraphPanel::adopt(const ScenePtr& scene) {
     showTrail();
 }
 
+void GraphPanel::colourBy(Colouring colouring) { colouring_->setCurrentIndex(static_cast<int>(colouring)); }
+
 void GraphPanel::retint() {
     if (view_->scene())
         view_->setTint(Tint(*view_->scene(), snapshot_, static_cast<Colouring>(colouring_->currentIndex())));

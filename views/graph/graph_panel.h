@@ -21,6 +21,7 @@ public:
     bool isBusy() const { return background_.isBusy(); }
 
     void show(const Snapshot& snapshot);
+    void colourBy(Colouring colouring);
     /// Goes to the selection, in whichever graph or block it is, unless it was made here.
     void select(const Selection& selection);
 

@@ -1,23 +1,18 @@
-#include "core/analysis/kernels_used.h"
+#include "core/deploy/kernels_used.h"
 
 #include <unordered_map>
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
-#include "core/model/topology.h"
 
 namespace ql {
 namespace {
 
-bool isIntegerKernel(const Node& node) {
-    return node.op.starts_with("QLinear") || node.op.find("Integer") != std::string::npos ||
-           (node.op.starts_with("DynamicQuantize") && node.op != "DynamicQuantizeLinear") || node.op == "QGemm" ||
-           node.op == "QAttention" || node.op == "MatMulNBits";
-}
-
-bool multiplies(const Node& node) {
-    return std::ranges::any_of(std::array{"Conv", "MatMul", "Gemm", "Attention"},
-                               [&](const char* part) { return node.op.find(part) != std::string::npos; });
+/// The Q that follows the node, or its activation.
+NodeId quantizerAfter(const Model& model, const Uses& uses, NodeId id) {
+    NodeId next = firstReaderOf(model, uses, id);
+    if (next.valid() && model[next].isAny({"Relu", "Clip"})) next = firstReaderOf(model, uses, next);
+    return next.valid() && model[next].is("QuantizeLinear") ? next : NodeId();
 }
 
 class Tracer {
@@ -29,26 +24,19 @@ public:
         for (const NodeId id : optimised.nodes.ids()) named_.emplace(optimised[id].name, id);
     }
 
-    /// The Q that follows the node, or its activation.
-    NodeId quantizerAfter(NodeId id) const {
-        NodeId next = nextOf(id);
-        if (next.valid() && exported_[next].isAny({"Relu", "Clip"})) next = nextOf(next);
-        return next.valid() && exported_[next].is("QuantizeLinear") ? next : NodeId();
-    }
-
     /// Fusion keeps the name of a chain's last tensor. So go forward to the first name that is still there, and from
     /// its maker back to a node of the same family.
     NodeId successorOf(NodeId id) const {
         constexpr int kLongestChain = 16;
         const Node& node = exported_[id];
         const auto isKin = [&](const Node& other) {
-            return multiplies(node) ? multiplies(other) : other.op.find(node.op) != std::string::npos;
+            return multiplies(node.op) ? multiplies(other.op) : other.op.find(node.op) != std::string::npos;
         };
         if (const auto same = named_.find(node.name);
             !node.name.empty() && named_.count(node.name) == 1 && isKin(optimised_[same->second]))
             return same->second;
         NodeId at = id;
-        for (int step = 0; at.valid() && step < kLongestChain; ++step, at = nextOf(at)) {
+        for (int step = 0; at.valid() && step < kLongestChain; ++step, at = firstReaderOf(exported_, uses_, at)) {
             const auto found =
                 exported_[at].output().valid() ? made_.find(exported_[exported_[at].output()].name) : made_.end();
             if (found == made_.end()) continue;
@@ -69,12 +57,12 @@ public:
         if (isDequantized(exported_, node.input(0)) &&
             !isByte(exported_.typeOf(exported_[exported_[node.input(0)].producer].input(0))))
             return "ONNX Runtime's CPU provider has integer kernels only for 8-bit activations";
-        if (multiplies(node) && !isProductOfBytes) return "the export leaves it in float";
+        if (multiplies(node.op) && !isProductOfBytes) return "the export leaves it in float";
         if (node.is("ConvTranspose")) return "ONNX Runtime has no integer ConvTranspose";
         const Node& dequantizer = exported_[exported_[node.input(0)].producer];
         if (node.isAny({"Conv", "Gemm"}) && exported_.weightOf(dequantizer.input(1)) == nullptr)
             return "ONNX Runtime has a kernel from a dynamic range to a float result only for MatMul; use static INT8";
-        if (node.is("Conv") && !quantizerAfter(id).valid())
+        if (node.is("Conv") && !quantizerAfter(exported_, uses_, id).valid())
             return "ONNX Runtime needs a Q after a Conv, and there is none";
         if (node.is("Conv") && node.input(2).valid() && !isDequantized(exported_, node.input(2)))
             return "its bias is not int32";
@@ -83,16 +71,11 @@ public:
             return "its activations are symmetric int8, which ONNX Runtime fuses on x86 only with one reader and no "
                    "Relu after";
         if (node.is("MaxPool") && node.opset >= 22) return "ONNX Runtime keeps MaxPool in float from opset 22";
-        return multiplies(node) ? "its scales or attributes do not fit ONNX Runtime's integer kernel"
-                                : "ONNX Runtime has no integer kernel for it in this form";
+        return multiplies(node.op) ? "its scales or attributes do not fit ONNX Runtime's integer kernel"
+                                   : "ONNX Runtime has no integer kernel for it in this form";
     }
 
 private:
-    NodeId nextOf(NodeId id) const {
-        const TensorId output = exported_[id].output();
-        return output.valid() && !uses_.readers[output].empty() ? uses_.readers[output].front() : NodeId();
-    }
-
     const Model& exported_;
     const Model& optimised_;
     Uses uses_;
@@ -102,22 +85,41 @@ private:
 
 }  // namespace
 
+bool isIntegerKernel(const Node& node) {
+    return node.op.starts_with("QLinear") || node.op.find("Integer") != std::string::npos ||
+           (node.op.starts_with("DynamicQuantize") && node.op != "DynamicQuantizeLinear") || node.op == "QGemm" ||
+           node.op == "QAttention" || node.op == "MatMulNBits";
+}
+
+NodeId firstReaderOf(const Model& model, const Uses& uses, NodeId id) {
+    const TensorId output = model[id].output();
+    return output.valid() && !uses.readers[output].empty() ? uses.readers[output].front() : NodeId();
+}
+
+std::vector<NodeId> nodesToReport(const Model& exported) {
+    const Uses uses(exported);
+    const IdVector<TensorId, bool> constant = constantTensors(exported);
+    std::vector<NodeId> nodes = liveNodes(exported);
+    std::erase_if(nodes, [&](NodeId id) {
+        const Node& node = exported[id];
+        const bool isWrapped = isDequantized(exported, node.input(0)) && !node.is("QuantizeLinear") &&
+                               quantizerAfter(exported, uses, id).valid();
+        return !node.output().valid() || constant[node.output()] ||
+               !(multiplies(node.op) || isWrapped || isIntegerKernel(node));
+    });
+    return nodes;
+}
+
 std::vector<KernelUsed> kernelsUsed(const Model& exported, const Model& optimised) {
     const Tracer tracer(exported, optimised);
     const auto labels = nodeLabels(exported);
-    const IdVector<TensorId, bool> constant = constantTensors(exported);
     std::vector<KernelUsed> kernels;
-    for (const NodeId id : liveNodes(exported)) {
+    for (const NodeId id : nodesToReport(exported)) {
         const Node& node = exported[id];
-        const bool isWrapped =
-            isDequantized(exported, node.input(0)) && !node.is("QuantizeLinear") && tracer.quantizerAfter(id).valid();
-        if (!node.output().valid() || constant[node.output()] ||
-            !(multiplies(node) || isWrapped || isIntegerKernel(node)))
-            continue;
         const NodeId successor = tracer.successorOf(id);
         if (!successor.valid()) {
-            if (multiplies(node))
-                kernels.push_back({labels[id], node.op, "", false, "it was not found in the optimised graph"});
+            if (multiplies(node.op))
+                kernels.push_back({labels[id], node.op, "", false, "it was not found in the optimised graph", false});
             continue;
         }
         const Node& kernel = optimised[successor];

@@ -1,0 +1,27 @@
+#include "app/cli/runtime_flags.h"
+
+namespace ql::cli {
+
+void RuntimeFlags::declare(std::vector<Option>& options) {
+    options.insert(options.end(),
+                   {{"--runtime", &name_, "onnxruntime or openvino (default: openvino for a recipe with that target)"},
+                    {"--onnxruntime", &libraries_.at(0), "Your own ONNX Runtime library, 1.17 or later"},
+                    {"--openvino", &libraries_.at(1), "OpenVINO's library libopenvino_c, or its folder"}});
+}
+
+RuntimeChoice RuntimeFlags::open(Target target) const {
+    std::optional<Runtime> chosen;
+    if (!name_.empty()) chosen = parseChoice<Runtime>(name_, kRuntimeNames, "runtime");
+    for (size_t i = 0; i < libraries_.size(); ++i) {
+        if (libraries_[i].empty()) continue;
+        chosen = chosen.value_or(static_cast<Runtime>(i));
+        require(chosen == static_cast<Runtime>(i), "--", kRuntimeNames[i], " names a library of ", kRuntimeTitles[i],
+                ", but the runtime is ", titleOf(*chosen));
+    }
+    const Runtime kind = chosen.value_or(runtimeFor(target));
+    RuntimeChoice runtime{kind, libraries_[static_cast<size_t>(kind)]};
+    runtime.version();
+    return runtime;
+}
+
+}  // namespace ql::cli

@@ -1,0 +1,47 @@
+#include "core/deploy/runtime.h"
+
+#include "core/engine/openvino.h"
+#include "core/engine/ort.h"
+#include "core/model/labels.h"
+#include "kernels/timing.h"
+
+namespace ql {
+
+Runtime runtimeFor(Target target) {
+    return nameOf(target) == nameOf(Runtime::OpenVino) ? Runtime::OpenVino : Runtime::OnnxRuntime;
+}
+
+std::string RuntimeChoice::version() const {
+    return kind == Runtime::OpenVino ? openvino::version(library) : ort::version(library);
+}
+
+Deployed::Deployed(const Model& model, const Path& file, const std::vector<TensorId>& outputs,
+                   const RuntimeChoice& runtime)
+    : file_(file) {
+    const auto bind = [&](const auto& session, const auto& wanted) {
+        run_ = [session, wanted, inputs = namesOf(model, model.inputs())](const std::vector<Tensor>& feed) {
+            return session.run(inputs, feed, wanted);
+        };
+    };
+    concerning(file_, [&] {
+        if (runtime.kind == Runtime::OpenVino) {
+            std::vector<openvino::Output> typed;
+            typed.reserve(outputs.size());
+            for (const TensorId id : outputs) typed.push_back({model[id].name, model.typeOf(id)});
+            bind(openvino::Session(file, runtime.library), typed);
+        } else {
+            bind(ort::Session(file, {runtime.library}), namesOf(model, outputs));
+        }
+    });
+}
+
+std::vector<Tensor> Deployed::run(const std::vector<Tensor>& feed) {
+    const Stopwatch watch;
+    std::vector<Tensor> results = concerning(file_, [&] { return run_(feed); });
+    times_.push_back(watch.milliseconds());
+    return results;
+}
+
+double Deployed::medianMilliseconds() const { return medianOf(times_); }
+
+}  // namespace ql
