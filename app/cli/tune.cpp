@@ -2,12 +2,16 @@
 
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
+#include "app/cli/runtime_flags.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
 #include "core/support/choices.h"
 
 namespace ql::cli {
 namespace {
+
+constexpr std::array<std::string_view, kCostNames.size()> kCostTitles{"estimated time", "weights' size",
+                                                                      "its layers' time"};
 
 std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; }
 
@@ -65,10 +69,24 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
          {text("MACs in ", nameOf(best.recipe.base)),
           percentText(best.share) +
               (tuning.plainShare ? text("; excluding nodes one by one keeps ", percentText(*tuning.plainShare)) : "")},
-         {tuning.options.cost == Cost::Time ? "estimated time" : "weights' size",
-          percentText(best.cost) + " of FP32's"}});
+         {std::string(nameIn(kCostTitles, tuning.options.cost)), percentText(best.cost) + " of FP32's"}});
     reportRangeChanges(tuning, best, rows, report);
     report.text += text(tuning.verdictSentence(), " (", countText(tuning.trials, "trial"), ")\n", table(rows));
+}
+
+void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
+    const auto labels = nodeLabels(model);
+    std::vector<std::string> slower;
+    slower.reserve(tuning.slower.size());
+    for (const NodeId id : tuning.slower) slower.push_back(labels[id]);
+    Json& json = report.json["measured"] = {{"runtime", nameOf(tuning.options.runtime.kind)},
+                                            {"faster", tuning.race && tuning.race->isFaster()},
+                                            {"slower_layers", slower}};
+    if (tuning.race)
+        json.update(
+            {{"ms_per_feed", tuning.race->milliseconds}, {"source_ms_per_feed", tuning.race->sourceMilliseconds}});
+    if (!slower.empty()) report.text += line("Slower when quantized: " + someOf(slower));
+    report.text += tuning.speedSentence() + ".\n";
 }
 
 /// The test set has the last word, but changes no recipe.
@@ -103,7 +121,8 @@ public:
              {"--allow", &allowed_,
               "The precisions to choose from, with commas (default: --precision or int8, and fp32; for --max-mb, w4, "
               "w8 and fp32)"},
-             {"--cost", &cost_, "What to minimise: time (estimated; default) or size"}});
+             {"--cost", &cost_, "What to minimise: time (estimated; default), size, or measured (time in --runtime)"}});
+        runtime_.declare(options);
     }
 
 private:
@@ -120,6 +139,9 @@ private:
                     ((kind != Goal::Kind::Agreement && kind != Goal::Kind::Drop) || (*given >= 0 && *given <= 100)),
                 "the goal must be a number, and a percentage from 0 to 100");
         require(kind < Goal::Kind::Divergence || *given > 0, "the goal must be above 0");
+        require(chosen.cost == Cost::Measured || !runtime_.isGiven(), "a runtime or its library needs --cost measured");
+        require(chosen.cost != Cost::Measured || kind != Goal::Kind::Size,
+                "--max-mb searches by size, and cannot take --cost measured");
         if (kind == Goal::Kind::Size && base == Precision::Fp32)
             chosen.allowed = {Precision::W4, Precision::W8, Precision::Fp32};
         if (base == Precision::W4) chosen.allowed.push_back(Precision::W8);
@@ -132,7 +154,8 @@ private:
     void check() const override { readOptions(Precision::Fp32); }
 
     void work(const Job& job, const Progress& progress, Report& report) override {
-        const TuneOptions chosen = readOptions(job.recipe.base);
+        TuneOptions chosen = readOptions(job.recipe.base);
+        if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(job.recipe.target);
         require(chosen.goal.kind != Goal::Kind::Drop || job.samples->labelsOf, "--max-drop needs --labels");
         outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
         const Recipe widest = widestRecipe(job.recipe, chosen);
@@ -158,9 +181,10 @@ private:
         reportDecisions(plan, records.get(), progress, report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);
+        if (chosen.cost == Cost::Measured) reportSpeed(tuning, *job.model, report);
         if (tuning.options.cost == Cost::Time && tuning.best->cost > 1)
             progress.warn(
-                "its conversions are estimated to make this recipe slower than FP32; `verify` measures an export");
+                "its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
         saveRecipe(recipe, job.output);
         report.text += text("Wrote ", job.output.string(), "\n");
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
@@ -169,6 +193,7 @@ private:
 
     std::array<double, 5> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind
     std::string allowed_, cost_ = "time";
+    RuntimeFlags runtime_;
 };
 
 }  // namespace

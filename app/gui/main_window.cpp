@@ -145,7 +145,10 @@ void MainWindow::buildPanels() {
     connect(&tensor->histogram(), &HistogramPage::methodChosen, &document_, &Document::setMethod);
     connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
     connect(sensitivity, &SensitivityPanel::rankingWanted, &document_, &Document::rankSensitivity);
-    connect(tune, &TunePanel::tuningWanted, &document_, &Document::tune);
+    connect(tune, &TunePanel::tuningWanted, this, [this](TuneOptions options) {
+        options.runtime.library = nativePath(libraryOf(options.runtime.kind));
+        document_.tune(options);
+    });
     connect(tune, &TunePanel::recipeChosen, this,
             [this](const Recipe& recipe) { document_.edit("Apply Recipe", recipe); });
     connect(findings, &FindingsPanel::remedyChosen, this, [this](const Finding& finding) {

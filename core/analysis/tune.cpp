@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "core/analysis/sensitivity.h"
+#include "core/analysis/tune_measured.h"
 #include "core/analysis/tune_size.h"
 #include "core/model/labels.h"
 #include "core/quant/algorithms/range_chooser.h"
@@ -43,8 +44,9 @@ std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, const Goal
 
 class Search {
 public:
-    Search(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options, Feeds feeds,
-           const std::function<void(const Tuning&)>& partial, const Progress& progress)
+    Search(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
+           const MeasuredTimes* measured, Feeds feeds, const std::function<void(const Tuning&)>& partial,
+           const Progress& progress)
         : whatIf_(whatIf),
           source_(*whatIf.source()),
           pins_(pinned.rules),
@@ -52,17 +54,18 @@ public:
           feeds_(std::move(feeds)),
           partial_(partial),
           progress_(progress),
-          costs_(source_, records, options.cost),
+          costs_(source_, records, options.cost, measured),
           labels_(nodeLabels(source_)),
           settings_(pinned),
           result_{options} {}
 
     Tuning run() {
         std::vector<Precision> ladder = result_.options.allowed;
-        std::ranges::sort(ladder, {}, [&](Precision precision) {
-            return std::pair(result_.options.cost == Cost::Size ? weightBitsOf(precision) : 0,
-                             presetOf(precision).relativeTime);
-        });
+        if (result_.options.cost != Cost::Measured)
+            std::ranges::sort(ladder, {}, [&](Precision precision) {
+                return std::pair(result_.options.cost == Cost::Size ? weightBitsOf(precision) : 0,
+                                 presetOf(precision).relativeTime);
+            });
         settings_.base = ladder.front();
         Trial start = attempt({});
         if (isMet(start)) return finish(start);
@@ -302,7 +305,7 @@ private:
     /// of two recipes that it puts near each other, the one with fewer exceptions is likelier to hold on other samples.
     Trial choose(std::vector<Trial> found) const {
         constexpr double kNear = 1.1;
-        if (result_.options.cost == Cost::Size) return std::ranges::min(found, {}, &Trial::cost);
+        if (result_.options.cost != Cost::Time) return std::ranges::min(found, {}, &Trial::cost);
         const double leastShare =
             std::min(result_.plainShare.value_or(0), std::ranges::max(found, {}, &Trial::share).share);
         std::erase_if(found, [&](const Trial& trial) { return trial.share < leastShare; });
@@ -387,6 +390,18 @@ std::string Tuning::verdictSentence() const {
                 figureText(goal.boundOf(*heldOut)));
 }
 
+std::string Tuning::speedSentence() const {
+    const std::string_view runtime = titleOf(options.runtime.kind);
+    const std::string plain = best->recipe.quantizesAnything() ? "FP32, but for the nodes that you set" : "FP32";
+    if (!race)
+        return text("No quantized recipe is both good enough and faster in ", runtime, ", so this one is ", plain);
+    const std::string times = text(fixedText(race->milliseconds, 3), " ms in ", runtime, ", against FP32's ",
+                                   fixedText(race->sourceMilliseconds, 3), " ms");
+    return race->isFaster()
+               ? "The recipe takes " + times
+               : text("The quantized recipe was not clearly faster: it took ", times, ". So this one is ", plain);
+}
+
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
     Recipe widest = recipe;
     widest.base = Precision::Fp32;
@@ -399,6 +414,15 @@ Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
 
 Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
             const TuneOptions& options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    if (options.cost == Cost::Measured && options.goal.kind != Goal::Kind::Size)
+        return tuneByTimer(whatIf, recipe, records, withoutHoldout, options,
+                           Timer::in(options.runtime, whatIf, progress), partial, progress);
+    return searchRecipes(whatIf, recipe, records, withoutHoldout, options, nullptr, partial, progress);
+}
+
+Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+                     const TuneOptions& options, const MeasuredTimes* measured,
+                     const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     constexpr int kMostSearches = 4;  // each look at the held-out feeds makes them a little less so
     require(!options.allowed.empty(), "no precision is allowed");
     const Goal& goal = options.goal;
@@ -415,7 +439,7 @@ Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const 
     const Feeds feeds = heldOutFeeds(whatIf.samples().count, false);
     if (goal.kind == Goal::Kind::Size)
         return check(tuneForSize(whatIf, recipe, records, options, feeds, partial, progress));
-    Search search(whatIf, recipe, records, options, feeds, partial, progress);
+    Search search(whatIf, recipe, records, options, measured, feeds, partial, progress);
     Tuning tuning = check(search.run());
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));

@@ -12,6 +12,15 @@ struct TuneOptions {
     std::vector<Precision> allowed{Precision::Int8, Precision::Fp32};
     Cost cost = Cost::Time;
     bool mayRaiseRecovery = true;
+    RuntimeChoice runtime;  // for Cost::Measured
+};
+
+/// The median times for one feed of a quantized model and of its source, run in turns.
+struct Race {
+    double milliseconds = 0, sourceMilliseconds = 0;
+
+    /// By more than timing's noise.
+    bool isFaster() const { return milliseconds < 0.97 * sourceMilliseconds; }
 };
 
 struct Trial {
@@ -41,11 +50,15 @@ struct Tuning {
     std::vector<RangeChange> ranges;
     std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
     size_t trials = 0;
+    std::vector<NodeId> slower;  // layers that were measured to be slower when quantized, and so were not
+    std::optional<Race> race;    // of the recipe that the search found; unless it is faster, `best` is FP32
 
     /// Unless another beats it. Returns whether it was added.
     bool addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats);
     /// The verdict and its grounds, once the search has ended.
     std::string verdictSentence() const;
+    /// What the runtime made of the recipe, once a search by measured times has ended.
+    std::string speedSentence() const;
 };
 
 /// A recipe whose calibration records all that any trial of the search reads.
@@ -56,5 +69,10 @@ Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
 Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
             const TuneOptions& options, const std::function<void(const Tuning&)>& partial = {},
             const Progress& progress = {});
+
+/// Like tune(), but it measures nothing. With `measured`, the allowed precisions are in the order in which to try them.
+Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+                     const TuneOptions& options, const MeasuredTimes* measured,
+                     const std::function<void(const Tuning&)>& partial, const Progress& progress);
 
 }  // namespace ql

@@ -26,6 +26,9 @@ constexpr std::array<GoalForm, 5> kGoals{{{"Output SQNR at least", " dB", 35, 15
                                           {"KL divergence at most", " nats", 0.02, 10, 4},
                                           {"File size at most", " MB", 100, 1e6, 2}}};
 
+constexpr std::array<const char*, kCostNames.size()> kCostAxes{"estimated time, of FP32's", "size, of FP32's",
+                                                               "measured layers' time, of FP32's"};
+
 QString resultOf(const Tuning& tuning) {
     if (!tuning.best) return QString("No result yet, after %1 trials.").arg(tuning.trials);
     const Trial& best = *tuning.best;
@@ -33,6 +36,7 @@ QString resultOf(const Tuning& tuning) {
                       qt(countText(std::ssize(best.excluded), "node") + " kept in higher precision, and ") +
                           shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
                       "In the search: " + scoreText(best.score)};
+    if (tuning.options.cost == Cost::Measured) lines.insert(1, qt(tuning.speedSentence() + "."));
     if (tuning.heldOut) lines << "Held out: " + scoreText(*tuning.heldOut);
     if (tuning.recoveryBefore) lines << qt(text("Recovery is now ", nameOf(best.recipe.recovery), "."));
     if (tuning.methodBefore) lines << qt(text("Ranges are now by ", nameOf(best.recipe.calibration.method), "."));
@@ -54,6 +58,9 @@ TunePanel::TunePanel()
       frontier_(new Plot("frontier")) {
     for (const GoalForm& form : kGoals) goal_->addItem(form.title);
     cost_->addItems({"least time", "least size"});
+    for (const std::string_view runtime : kRuntimeTitles) cost_->addItem(qt(text("fastest in ", runtime)));
+    cost_->setObjectName("cost");
+    cost_->setToolTip("Least time is an estimate. A runtime measures the layers, and then the result against FP32.");
     goal_->setAccessibleName("Goal");
     cost_->setAccessibleName("Cost");
     limit_->setObjectName("limit");
@@ -100,9 +107,11 @@ TunePanel::TunePanel()
 }
 
 void TunePanel::start() {
+    constexpr int kFirstRuntime = static_cast<int>(Cost::Measured);
     TuneOptions options{{static_cast<Goal::Kind>(goal_->currentIndex()), limit_->value()},
                         {},
-                        static_cast<Cost>(cost_->currentIndex())};
+                        static_cast<Cost>(std::min(cost_->currentIndex(), kFirstRuntime))};
+    options.runtime.kind = static_cast<Runtime>(std::max(cost_->currentIndex() - kFirstRuntime, 0));
     for (size_t i = 0; i < allowed_.size(); ++i)
         if (allowed_[i]->isChecked()) options.allowed.push_back(static_cast<Precision>(i));
     emit tuningWanted(options);
@@ -133,7 +142,7 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
                                                                  : Goal::Kind::Sqnr)]
                              .unit;
     Plot::Content content{
-        {tuning.options.cost == Cost::Time ? "estimated time, of FP32's" : "size, of FP32's",
+        {kCostAxes[static_cast<size_t>(tuning.options.cost)],
          false,
          {},
          [](double share) { return numberText(100 * share) + "%"; }},

@@ -1,0 +1,156 @@
+#include "core/analysis/tune_measured.h"
+
+#include "core/model/labels.h"
+#include "core/model/onnx_file.h"
+#include "core/model/operators.h"
+#include "kernels/timing.h"
+
+namespace ql {
+namespace {
+
+/// Median times. The two take turns, so that a change in the machine's speed touches both.
+std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Feed& feed, const Progress& progress) {
+    constexpr int kLeastRuns = 9;
+    constexpr int kMostRuns = 201;
+    constexpr double kEnoughSeconds = 1;
+    const Stopwatch watch;
+    for (int runs = 0; runs < kLeastRuns || (runs < kMostRuns && watch.seconds() < kEnoughSeconds); ++runs) {
+        progress.stopIfCancelled();
+        first.run(feed);
+        second.run(feed);
+    }
+    return {first.medianMilliseconds(), second.medianMilliseconds()};
+}
+
+/// Two sessions of one model can differ by several percent. So a win must be repeated, in new sessions and in the other
+/// order.
+Race raceAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& runtime, const Progress& progress) {
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "tuned.onnx");
+    concerning(scratch.path().string(), [&] { writeModel(plan.model, scratch.path()); });
+    const auto source = [&] { return Deployed(*plan.source, plan.source->path, plan.source->outputs(), runtime); };
+    const auto tuned = [&] { return Deployed(plan.model, scratch.path(), plan.model.outputs(), runtime); };
+    Race race;
+    std::tie(race.milliseconds, race.sourceMilliseconds) = timeInTurns(tuned(), source(), feed, progress);
+    if (race.isFaster())
+        std::tie(race.sourceMilliseconds, race.milliseconds) = timeInTurns(source(), tuned(), feed, progress);
+    return race;
+}
+
+/// The user's own rules stay last, and so win.
+Recipe keeping(const std::vector<NodeId>& layers, Recipe recipe, const IdVector<NodeId, std::string>& labels) {
+    std::vector<Rule> rules;
+    rules.reserve(layers.size());
+    for (const NodeId id : layers) rules.push_back({Rule::By::Node, labels[id], Precision::Fp32});
+    recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
+    return recipe;
+}
+
+/// The products that are clearly slower in the recipe's precision, and whose exclusion pays for the conversions that it
+/// adds. Other nodes are fused too differently on the two sides to be compared.
+std::vector<NodeId> slowerLayers(const Model& source, const Recipe& recipe, const Records* records,
+                                 const MeasuredTimes& times, const Progress& progress) {
+    constexpr double kClearly = 1.1;
+    const MeasuredTimes::Whole& whole = *std::ranges::find(times.wholes, recipe.base, &MeasuredTimes::Whole::base);
+    std::vector<NodeId> slower;
+    for (const NodeId id : source.nodes.ids())
+        if (const Decision& decision = whole.decisions[id];
+            isConvOrMatMul(source[id]) && decision.precision != Precision::Fp32 && !decision.isExplicit &&
+            times.source.layers[id] > 0 && whole.times.layers[id] > kClearly * times.source.layers[id])
+            slower.push_back(id);
+    const CostModel costs(source, records, Cost::Measured, &times);
+    const auto labels = nodeLabels(source);
+    const auto costWithout = [&](const std::vector<NodeId>& layers) {
+        progress.stopIfCancelled();
+        return costs.timeOf(decide(source, keeping(layers, recipe, labels), records));
+    };
+    double least = costWithout(slower);
+    for (const NodeId id : std::vector(slower)) {
+        std::vector<NodeId> fewer = slower;
+        std::erase(fewer, id);
+        if (const double cost = costWithout(fewer); cost < least) std::tie(slower, least) = std::pair(fewer, cost);
+    }
+    return least < costWithout({}) ? slower : std::vector<NodeId>();
+}
+
+/// The fastest first, and FP32 last. A precision that is slower than FP32 is no place to move a layer to.
+std::vector<Precision> ladderOf(const MeasuredTimes& times, bool allowsFp32) {
+    std::vector<Precision> ladder;
+    for (const MeasuredTimes::Whole& whole : times.wholes)
+        if (ladder.empty() || !allowsFp32 || whole.times.total() < times.source.total()) ladder.push_back(whole.base);
+    if (allowsFp32) ladder.push_back(Precision::Fp32);
+    return ladder;
+}
+
+}  // namespace
+
+Timer Timer::in(const RuntimeChoice& runtime, const WhatIf& whatIf, const Progress& progress) {
+    runtime.version();
+    const Feed feed = whatIf.samples().read(0);
+    return {[=, engine = whatIf.engine()](const Plan& plan) {
+                const Profile profile = Profile::of(plan.model, feed, runtime, progress);
+                return plan.changesAnything() ? profile.timesFor(*plan.source, engine) : profile.ownTimes(*plan.source);
+            },
+            [=](const Plan& plan) { return raceAgainstSource(plan, feed, runtime, progress); }};
+}
+
+Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+                   const TuneOptions& options, const Timer& timer, const std::function<void(const Tuning&)>& partial,
+                   const Progress& progress) {
+    require(!options.allowed.empty(), "no precision is allowed");
+    const ModelPtr& source = whatIf.source();
+    const auto planOf = [&](const Recipe& each) {
+        return quantizeModel(source, each, records, whatIf.engine(), progress);
+    };
+    const auto timesOf = [&](const Plan& plan) {
+        const std::string stage = text("Timing ", presetOf(plan.recipe.base).title);
+        progress.report(stage, 0, 0);
+        return concerning(lowerCase(stage), [&] { return timer.layers(plan); });
+    };
+    MeasuredTimes times{timesOf(planOf({}))};
+    Recipe start = recipe;
+    for (const Precision precision : std::set(options.allowed.begin(), options.allowed.end())) {
+        if (precision == Precision::Fp32) continue;
+        start.base = precision;
+        const Plan plan = planOf(start);
+        times.wholes.push_back({precision, plan.decisions, timesOf(plan)});
+    }
+    std::ranges::stable_sort(times.wholes, {}, [](const MeasuredTimes::Whole& whole) { return whole.times.total(); });
+
+    const bool allowsFp32 = std::ranges::count(options.allowed, Precision::Fp32) > 0;
+    TuneOptions narrowed = options;
+    narrowed.allowed = ladderOf(times, allowsFp32);
+    start.base = narrowed.allowed.front();
+    const std::vector<NodeId> slower = allowsFp32 && start.base != Precision::Fp32
+                                           ? slowerLayers(*source, start, records, times, progress)
+                                           : std::vector<NodeId>();
+    const auto withSlower = [&](Tuning tuning) {
+        tuning.options = options;
+        tuning.slower = slower;
+        const auto add = [&](Trial& trial) {
+            trial.excluded.insert(trial.excluded.end(), slower.begin(), slower.end());
+        };
+        std::ranges::for_each(tuning.frontier, add);
+        if (tuning.best) add(*tuning.best);
+        return tuning;
+    };
+    Tuning found = withSlower(searchRecipes(
+        whatIf, keeping(slower, start, nodeLabels(*source)), records, withoutHoldout, narrowed, &times,
+        [&](const Tuning& soFar) { partial ? partial(withSlower(soFar)) : void(); }, progress));
+    if (!found.best) return found;
+
+    if (const Plan plan = planOf(found.best->recipe); plan.changesAnything()) {
+        progress.report("Timing the result", 0, 0);
+        found.race = timer.race(plan);
+        if (found.race->isFaster()) return found;
+    }
+    narrowed.allowed = {Precision::Fp32};
+    Tuning plain = searchRecipes(whatIf, recipe, records, withoutHoldout, narrowed, &times, {}, progress);
+    plain.options = options;
+    plain.frontier = std::move(found.frontier);
+    plain.trials += found.trials;
+    plain.slower = slower;
+    plain.race = found.race;
+    return plain;
+}
+
+}  // namespace ql
