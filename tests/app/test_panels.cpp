@@ -14,8 +14,11 @@
 #include "tests/app/window_driver.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
+#include "views/dialogs/export_dialog.h"
 #include "views/plots/plot.h"
 #include "views/tables/rows_view.h"
+#include "views/theme.h"
+#include "views/wording.h"
 
 namespace ql::testing {
 
@@ -231,6 +234,58 @@ private slots:
         press(Qt::Key_Z, Qt::ControlModifier);
         settle();
         QCOMPARE(snapshot().score->outputSqnr().value_or(0), recovered);
+    }
+
+    void aVerifiedExportColoursTheGraphByItsTimes() {
+        quantizeSample();
+        answer(Qt::Key_E, Qt::ControlModifier, pathOf("timed.onnx"));
+        QCOMPARE(find("verification")->windowTitle(), "timed.onnx in ONNX Runtime");
+        QCOMPARE_GE(find<RowsView>("layerTimes")->rows().rowCount({}), 14);  // the sample's Conv nodes and its Gemm
+        push("colourByTime");
+        QCOMPARE(find<QComboBox>("colouring")->currentText(), "export's time");
+        QCOMPARE_GT(snapshot().exportTimes->times.layers[nodeOf("Conv")], 0);
+
+        Snapshot timed = snapshot();
+        LayerTimes times{IdVector<NodeId, double>(timed.model().nodes.size()), {}, {{"MVN", 5}}};
+        times.layers[nodeOf("Conv", 0)] = 4;
+        times.layers[nodeOf("Conv", 1)] = 1;
+        timed.exportTimes = std::make_shared<const ExportTimes>(ExportTimes{"a.onnx", Runtime::OpenVino, times});
+        const Scene& scene = *graph().scene();
+        const Tint tint(scene, timed, Colouring::ExportTime);
+        QCOMPARE(tint.legend.title, "a.onnx in OpenVINO, " + shareText(0.5) + " not mapped");
+        QCOMPARE(tint.legend.cold + ", " + tint.legend.hot, "1 ms, 4 ms");
+        QCOMPARE(tint.colours[scene.boxOf(nodeOf("Conv", 0))], heatColour(1));
+        QCOMPARE(tint.colours[scene.boxOf(nodeOf("Relu", 0))], heatColour(1));
+        QCOMPARE(tint.colours[scene.boxOf(nodeOf("Conv", 1))], heatColour(0));
+        QCOMPARE(tint.colours[scene.boxOf(nodeOf("Gemm"))], theme().border.rgb());
+    }
+
+    void theExportDialogKeepsALibraryForEachRuntime() {
+        quantizeSample();
+        const ExportDialog dialog(snapshot(), pathOf("out.onnx"), {"first.so", "second.so"}, nullptr);
+        QVERIFY(dialog.runtime() == Runtime::OnnxRuntime);
+        dialog.findChild<QLineEdit*>("library")->setText("mine.so");
+        dialog.findChild<QComboBox*>("runtime")->setCurrentText("OpenVINO");
+        QVERIFY(dialog.runtime() == Runtime::OpenVino);
+        QCOMPARE(dialog.library(), "second.so");
+        dialog.findChild<QComboBox*>("runtime")->setCurrentText("ONNX Runtime");
+        QCOMPARE(dialog.library(), "mine.so");
+
+        document().exportModel(pathOf("out.onnx"), RuntimeChoice{Runtime::OpenVino, nativePath(pathOf("missing.so"))});
+        settle();
+        QVERIFY2(textOf("message").contains("pip install openvino"), qPrintable(textOf("message")));
+    }
+
+    void tuneByMeasuredTimesNamesItsRuntime() {
+        quantizeSample();
+        press(Qt::Key_T, kCtrlShift);
+        find<QDoubleSpinBox>("limit")->setValue(5);
+        find<QComboBox>("cost")->setCurrentText("fastest in ONNX Runtime");
+        push("tune");
+        settle();
+        QVERIFY2(textOf("tuneResult").contains("in ONNX Runtime"), qPrintable(textOf("tuneResult")));
+        const std::optional<Race>& race = snapshot().tuning->race;
+        QCOMPARE(snapshot().recipe.quantizesAnything(), race && race->isFaster());
     }
 
     void otherRunsCompare() {
