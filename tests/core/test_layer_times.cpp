@@ -132,7 +132,8 @@ private slots:
         QTest::addColumn<bool>("hasNames");
         for (const Precision precision : {Precision::Int8, Precision::Int8Dynamic, Precision::Fp16, Precision::W4})
             for (const bool hasNames : {true, false})
-                QTest::addRow("%s %d", nameOf(precision).data(), hasNames) << static_cast<int>(precision) << hasNames;
+                QTest::newRow(text(nameOf(precision), hasNames ? " named" : " nameless").c_str())
+                    << static_cast<int>(precision) << hasNames;
     }
     void conversionsAreChargedToTheQuantizedLayer() {
         QFETCH(int, precision);
