@@ -14,6 +14,7 @@
 #include <QToolButton>
 
 #include "app/gui/file_actions.h"
+#include "app/gui/places.h"
 #include "core/analysis/evaluation_html.h"
 #include "core/model/operators.h"
 #include "core/samples/folders.h"
@@ -144,7 +145,10 @@ void MainWindow::buildPanels() {
     connect(&tensor->histogram(), &HistogramPage::methodChosen, &document_, &Document::setMethod);
     connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
     connect(sensitivity, &SensitivityPanel::rankingWanted, &document_, &Document::rankSensitivity);
-    connect(tune, &TunePanel::tuningWanted, &document_, &Document::tune);
+    connect(tune, &TunePanel::tuningWanted, this, [this](TuneOptions options) {
+        options.runtime.library = nativePath(libraryOf(options.runtime.kind));
+        document_.tune(options);
+    });
     connect(tune, &TunePanel::recipeChosen, this,
             [this](const Recipe& recipe) { document_.edit("Apply Recipe", recipe); });
     connect(findings, &FindingsPanel::remedyChosen, this, [this](const Finding& finding) {
@@ -186,7 +190,9 @@ void MainWindow::connectDocument() {
                 const FileOffer report{"Save the Report", ".verified.html", "The report (*.html)", [=](const QString&) {
                                            return [=] { return verificationPage(result, nativePath(path), &recipe); };
                                        }};
-                auto* dialog = new VerifyDialog(path, result, [this, report] { files_->saveOffer(report); }, this);
+                auto* dialog = new VerifyDialog(
+                    path, result, [this, report] { files_->saveOffer(report); },
+                    [this] { graph_->colourBy(Colouring::ExportTime); }, this);
                 dialog->setAttribute(Qt::WA_DeleteOnClose);
                 dialog->show();
             });
