@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/analysis/what_if.h"
 #include "core/engine/ort.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
@@ -94,10 +95,34 @@ void timeLayers(const Model& source, const Feed& sourceFeed, const Model& export
     if (runtime.kind == Runtime::OpenVino) inspectOpenVinoProfile(profile, result);
 }
 
+/// An export with fixed shapes is judged on the feeds that have them.
+Judging withFeedsThatFit(Judging judging, const Model& source, const Model& exported, const Progress& progress) {
+    const std::vector<TensorId> inputs = exported.inputs();
+    const auto isFixed = [&](TensorId before, TensorId after) {
+        return source[before].name == exported[after].name && exported[after].type.dims &&
+               std::ranges::count(exported[after].type.sizes(), -1) == 0;
+    };
+    const auto isAlike = [&](TensorId before, TensorId after) {
+        return source[before].type.sizes() == exported[after].type.sizes();
+    };
+    if (!std::ranges::equal(source.inputs(), inputs, isFixed) || std::ranges::equal(source.inputs(), inputs, isAlike))
+        return judging;
+    std::vector<size_t> fitting = firstFeeds(judging.samples.count);
+    std::erase_if(fitting, [&](size_t index) {
+        return !std::ranges::equal(judging.samples.read(index), inputs, {}, &Tensor::shape,
+                                   [&](TensorId id) { return exported[id].type.sizes(); });
+    });
+    if (fitting.empty() || fitting.size() == judging.samples.count) return judging;
+    progress.warn(text("the export's shapes are fixed, and only ", fitting.size(), " of the ", judging.samples.count,
+                       " feeds have them; the others are left out"));
+    judging.samples = judging.samples.only(fitting);
+    return judging;
+}
+
 std::string whyLessAccurate(Runtime runtime) {
     if (runtime == Runtime::OpenVino)
         return "On an x86 CPU without VNNI, full 8-bit weights saturate. Versions 2026.4 and 2026.5 can get two INT8 "
-               "MatMul nodes in a row wrong when they fuse them into a Subgraph.";
+               "MatMul nodes in a row wrong when they fuse them into a Subgraph; target openvino avoids that.";
     return "On an x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
            "between a DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse "
            "wrongly. With AMX, version 1.24 gets the last columns of an INT8 MatMul wrong unless their number is a "
@@ -155,11 +180,12 @@ std::vector<std::string> Verification::remarks() const {
     return sentences;
 }
 
-Verification verify(const ModelPtr& source, const Path& exported, const Judging& judging, const Engine& engine,
+Verification verify(const ModelPtr& source, const Path& exported, const Judging& given, const Engine& engine,
                     const RuntimeChoice& runtime, const Progress& progress) {
-    const Samples& samples = judging.samples;
     constexpr size_t kLeastTimedRuns = 9;
     const ModelPtr model = loadModel(exported);
+    const Judging judging = withFeedsThatFit(given, *source, *model, progress);
+    const Samples& samples = judging.samples;
     const std::vector<TensorId> outputs = outputsLike(*source, *model);
     const Scorer scorer(*source, judging.outputs);
     Verification result{.runtime = runtime.kind,

@@ -34,7 +34,7 @@ struct Verification {
 };
 
 /// An export that the runtime refuses is an Unmet error.
-Verification verify(const ModelPtr& source, const Path& exported, const Judging& judging, const Engine& engine,
+Verification verify(const ModelPtr& source, const Path& exported, const Judging& given, const Engine& engine,
                     const RuntimeChoice& runtime, const Progress& progress = {});
 
 }  // namespace ql

@@ -40,6 +40,19 @@ TensorId matrixBeforeTranspose(const Model& model, TensorId id) {
                : TensorId();
 }
 
+bool branchesDifferInRank(const Model& model, const Node& node) {
+    const std::vector<GraphId> branches = node.subgraphs();
+    const auto squeezes = [&](TensorId id) {
+        return model[id].producer.valid() && model[model[id].producer].is("Squeeze");
+    };
+    const auto isAlike = [&](TensorId a, TensorId b) {
+        const bool areKnown = model[a].type.dims && model[b].type.dims;
+        return areKnown ? model[a].type.rank() == model[b].type.rank() : squeezes(a) == squeezes(b);
+    };
+    return node.is("If") && branches.size() == 2 &&
+           !std::ranges::equal(model[branches[0]].outputs, model[branches[1]].outputs, isAlike);
+}
+
 bool handlesContainersOrText(const Node& node) {
     return node.domain.empty() &&
            (node.op.starts_with("Sequence") || node.op.starts_with("Optional") || node.op.starts_with("String") ||

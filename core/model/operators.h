@@ -33,6 +33,9 @@ bool picksElements(const Node& node);
 /// Q, DQ, Cast between floats, and Identity: their result stands for their input.
 bool onlyConverts(const Model& model, const Node& node);
 
+/// Whether it is an If whose branches give some result in different ranks, as a Squeeze in one alone does.
+bool branchesDifferInRank(const Model& model, const Node& node);
+
 /// Whether it works on sequences, optional values or strings.
 bool handlesContainersOrText(const Node& node);
 

@@ -66,6 +66,7 @@ void assignRanges(PassContext& context) {
         for (const size_t slot : context.roundedInputs(id))
             if (!constant[node.inputs[slot]]) assign(node.inputs[slot], format);
         if (!quantizesResult(model, node, context.precisionOf(id), recipe)) continue;
+        if (node.is("Conv") && context.target().quantizedResults == QuantizedResults::WhereRead) continue;
         for (const TensorId output : model[context.groups.of(id).back()].outputs) {
             if (!output.valid()) continue;
             if (picksElements(node) && quantizers.contains(node.input(0)) &&

@@ -32,7 +32,7 @@ public:
             if (context_.result.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix))
                 name_ += kRescaledSuffix;
             if (!rounded.blocks.levels) {
-                setInput(1, widenChannels(rounded));
+                setInput(isTable ? 0 : 1, widenChannels(rounded));
             } else if (!context_.target().hasBlockKernels) {
                 setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
             } else if (isTable) {
@@ -88,15 +88,22 @@ private:
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
-        const auto oriented = [&](const Tensor& x) { return columnsFirst ? x : transpose(x, {1, 0}); };
+        const bool isStacked = context_.target().stacksBlocks;
+        const auto oriented = [&](const Tensor& x) {
+            if (isStacked) return x.reshaped({matrix.columns, matrix.blocks(), x.dim(1) / matrix.blocks()});
+            return columnsFirst ? x : transpose(x, {1, 0});
+        };
         const DType type = matrix.zeros.valid() ? DType::UInt4 : matrix.bits == 4 ? DType::Int4 : DType::Int8;
         const int middle = matrix.zeros.valid() ? 0 : 1 << (matrix.bits - 1);
         const WeightPtr levels =
-            context_.derive(blocks.levels->key().with(columnsFirst ? "unpacked rows" : "unpacked columns"), [&] {
-                return oriented(unpacked(matrix, type, matrix.depth, [&](int64_t column, int64_t k) {
-                    return matrix.levelAt(column, k) - middle;
-                }));
-            });
+            context_.derive(blocks.levels->key().with(isStacked      ? "unpacked blocks"
+                                                      : columnsFirst ? "unpacked rows"
+                                                                     : "unpacked columns"),
+                            [&] {
+                                return oriented(unpacked(matrix, type, matrix.depth, [&](int64_t column, int64_t k) {
+                                    return matrix.levelAt(column, k) - middle;
+                                }));
+                            });
         std::vector inputs{context_.addWeight(name_ + "_quantized", levels),
                            constant("_scale", oriented(matrix.scales))};
         if (matrix.zeros.valid())
@@ -104,8 +111,19 @@ private:
                                       oriented(unpacked(matrix, type, matrix.blocks(), [&](int64_t column, int64_t b) {
                                           return static_cast<int>(matrix.zeroAt(column, b));
                                       }))));
-        return add("DequantizeLinear", inputs, "_dequantized", ValueType::of(DType::Float32, levels->shape()),
-                   {{"axis", int64_t{columnsFirst ? 1 : 0}}, {"block_size", matrix.block}});
+        const TensorId values =
+            add("DequantizeLinear", inputs, "_dequantized", ValueType::of(DType::Float32, levels->shape()),
+                {{"axis", int64_t{isStacked      ? 2
+                                  : columnsFirst ? 1
+                                                 : 0}},
+                 {"block_size", matrix.block}});
+        if (!isStacked) return values;
+        const Shape rows{matrix.columns, matrix.depth};
+        const TensorId joined = add("Reshape", {values, constant("_shape", Tensor::of(rows))}, "_rows",
+                                    ValueType::of(DType::Float32, rows));
+        return columnsFirst ? joined
+                            : add("Transpose", {joined}, "_columns", ValueType::of(DType::Float32, {rows[1], rows[0]}),
+                                  {{"perm", Shape{1, 0}}});
     }
 
     /// The node becomes this operator of ONNX Runtime's own, and reads the scales and zero points after `inputs`.

@@ -153,14 +153,17 @@ private:
     }
 
     std::string nibbleObstacle(const Node& node) const {
-        if (!isConvOrMatMul(node)) return "";
+        const auto needsWhole = [&](int64_t depth) {
+            return target_.hasPartBlocks || depth % recipe_.blockSize() == 0
+                       ? ""
+                       : text("the target needs whole blocks of ", recipe_.blockSize());
+        };
+        if (!isConvOrMatMul(node)) return needsWhole(model_.weightOf(node.input(0))->shape()[1]);
         const Shape sizes = model_[node.input(1)].type.sizes();
         if (!node.isAny({"MatMul", "Gemm"})) return "runtimes have no 4-bit convolution";
         if (sizes.size() != 2 || std::ranges::min(sizes) <= 0 || node.flag("transA") || constant_[node.input(0)])
             return "4 bits need a plain product of rows and one matrix";
-        return target_.hasByteBlocks || sizes[node.flag("transB") ? 1 : 0] % recipe_.blockSize() == 0
-                   ? ""
-                   : text("the target needs whole blocks of ", recipe_.blockSize());
+        return needsWhole(sizes[node.flag("transB") ? 1 : 0]);
     }
 
     bool readsDequantized(const Node& node) const {

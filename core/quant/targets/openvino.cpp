@@ -1,11 +1,46 @@
 // OpenVINO's CPU plug-in.
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
+#include "core/quant/recovery/sites.h"
 
 namespace ql {
 namespace {
 
-Objection objection(const Model& /*model*/, const Node& node) {
+/// Its loader drops a bias that is the same in each channel, or merges it with the scales. A chain of small INT8
+/// matrix products without a bias is then fused into a kernel that computes garbage (2026.4 and 2026.5). So such a
+/// product gets a bias that differs between channels by the least that it can.
+void keepBiasesDistinct(PassContext& context) {
+    constexpr float kNegligible = 1e-30F;
+    constexpr float kLastBits = 0x1p-22F;
+    Model& model = context.model;
+    for (const auto& [id, rounded] : context.result.weights) {
+        const Node product = model[id];
+        if (context.precisionOf(id) != Precision::Int8 || !product.isAny({"MatMul", "Gemm"}) ||
+            model[product.input(0)].type.rank() > 2 || rounded.levels->shape().size() != 2)
+            continue;
+        const auto slot = biasSlot(context, id);
+        const Weight* bias = slot ? model.weightOf(model[slot->first].input(slot->second)) : nullptr;
+        const auto [least, greatest] = bias != nullptr ? cpu::finiteRange(bias->value()) : std::pair(0.0F, 0.0F);
+        if (least != greatest) continue;
+        std::vector<float> ramp(outputChannels(product, rounded.levels->shape()));
+        ramp[0] = std::max(std::abs(least) * kLastBits, kNegligible);
+        const TensorId output = product.output();
+        const TensorId values = context.addWeight("negligible_bias", makeWeight(Tensor::of(ramp)), product.graph);
+        context.editor.addNode("Add", {context.editor.divertOutput(id, 0, "_unbiased"), values}, output, id);
+    }
+}
+
+/// Whether the tensor's rank depends on which branch of an If ran.
+bool hasVaryingRank(const Model& model, TensorId id) {
+    while (id.valid() && !model[id].type.dims && model[id].producer.valid()) {
+        if (branchesDifferInRank(model, model[model[id].producer])) return true;
+        const Node& maker = model[model[id].producer];
+        id = maker.is("If") ? model[maker.subgraphs()[0]].outputs[0] : maker.input(0);
+    }
+    return false;
+}
+
+Objection objection(const Model& model, const Node& node) {
     static const std::set<std::string_view> kOrtOperators{"Attention",
                                                           "BiasAdd",
                                                           "BiasGelu",
@@ -48,6 +83,7 @@ Objection objection(const Model& /*model*/, const Node& node) {
         : node.domain == "com.microsoft" ? kOrtOperators.contains(node.op)
                                          : node.domain.starts_with("org.openvino") || node.op == "Normalizer";
     if (!isKnown) return {"it has no such operator without an extension"};
+    if (node.is("Conv") && hasVaryingRank(model, node.input(0))) return {"the rank of its input depends on an If"};
     if (handlesContainersOrText(node))
         return {"it has no strings or optional values, and only those sequences that it can unroll", false};
     return {};
@@ -59,19 +95,26 @@ TargetRules openVinoRules() {
     constexpr const char* kOwnPrecision =
         "OpenVINO chooses the type that it computes in by the device and its precision hint, so 16 bits only make "
         "this file smaller, and its numbers may be better than the preview's";
+    constexpr const char* kRoundsInput =
+        "OpenVINO rounds the input of a product with 8-bit weights to 8 bits, which the preview does not; its "
+        "accuracy mode, or a DYNAMIC_QUANTIZATION_GROUP_SIZE of 0, turns that off";
     return {.title = "OpenVINO",
-            .quantizedResults = QuantizedResults::ExceptMatrixProducts,
+            .quantizedResults = QuantizedResults::WhereRead,
+            .quantizesOnlySkips = true,
             .needsSignedOperands = true,
             .pairsSaturate = true,
+            .hasPartBlocks = false,
+            .stacksBlocks = true,
             .objection = objection,
             .refusals = {{Precision::Int8Dynamic,
                           "OpenVINO computes int8-dynamic in float, more slowly than FP32; choose w8, whose input it "
                           "quantizes by itself, or another target"}},
             .cautions = {{Precision::Fp16, kOwnPrecision},
                          {Precision::Bf16, kOwnPrecision},
-                         {Precision::W8A16, "OpenVINO's CPU plug-in computes 16-bit integers in float"},
+                         {Precision::W8A16, kRoundsInput},
+                         {Precision::W8, kRoundsInput},
                          {Precision::Fp8, "OpenVINO's CPU plug-in computes FP8 in float"}},
-            .passes = {emitWeightOnly, insertQuantizers, insertCasts}};
+            .passes = {emitWeightOnly, keepBiasesDistinct, insertQuantizers, insertCasts}};
 }
 
 }  // namespace ql

@@ -11,7 +11,12 @@ struct PassContext;
 using Pass = void (*)(PassContext&);
 
 /// The integer nodes that a Q follows.
-enum class QuantizedResults : uint8_t { None, ExceptMatrixProducts, All };
+enum class QuantizedResults : uint8_t {
+    None,
+    WhereRead,  // as the next, but a Conv only if some node reads its result quantized
+    ExceptMatrixProducts,
+    All,
+};
 
 /// Why a runtime does not take a node of an export.
 struct Objection {
@@ -34,7 +39,9 @@ struct TargetRules {
     bool hasFloat32 = true;            // else it computes FP32 nodes in FP16
     bool needsFixedShapes = false;     // and then computes what depends only on shapes while it loads the file
     bool hasBlockKernels = false;      // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
-    bool hasByteBlocks = true;         // else only 4-bit weights are in blocks, and these must be whole
+    bool hasByteBlocks = true;         // else only 4-bit weights are in blocks
+    bool hasPartBlocks = true;         // a row may end with a part of a block
+    bool stacksBlocks = false;         // a DQ reads [rows, blocks, block], which a Reshape makes a matrix
     std::vector<int64_t> blocks{32, 16, 64, 128, 256};  // the sizes that it takes, its own choice first
 
     /// Whether a node between INT8 nodes should be quantized too.

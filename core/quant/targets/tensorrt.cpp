@@ -13,19 +13,6 @@ std::string obstacle(const Model& model, const Node& node, Precision precision) 
     return lacks ? text("TensorRT has no ", node.op, " in ", presetOf(precision).title) : "";
 }
 
-/// Whether the two branches of an If give some result in different ranks, as a Squeeze in one alone does.
-bool branchesDifferInRank(const Model& model, const Node& node) {
-    const std::vector<GraphId> branches = node.subgraphs();
-    const auto squeezes = [&](TensorId id) {
-        return model[id].producer.valid() && model[model[id].producer].is("Squeeze");
-    };
-    const auto isAlike = [&](TensorId a, TensorId b) {
-        const bool areKnown = model[a].type.dims && model[b].type.dims;
-        return areKnown ? model[a].type.rank() == model[b].type.rank() : squeezes(a) == squeezes(b);
-    };
-    return branches.size() == 2 && !std::ranges::equal(model[branches[0]].outputs, model[branches[1]].outputs, isAlike);
-}
-
 Objection objection(const Model& model, const Node& node) {
     if (!node.domain.empty()) return {node.domain == "trt" ? "" : "it has no such operator without a plug-in"};
     if (node.isAny({"DeformConv", "NonMaxSuppression", "NonZero", "RoiAlign"}))
@@ -36,7 +23,7 @@ Objection objection(const Model& model, const Node& node) {
         node.op.starts_with("Bitwise") || node.op.ends_with("Loss") || handlesContainersOrText(node))
         return {"it has no such operator without a plug-in"};
     if (node.is("LayerNormalization") && node.outputs.size() > 1) return {"it gives no mean or deviation"};
-    if (node.is("If") && branchesDifferInRank(model, node)) return {"both branches must give the same rank"};
+    if (branchesDifferInRank(model, node)) return {"both branches must give the same rank"};
     if (const DType levels = model.typeOf(node.input(0));
         node.is("DequantizeLinear") && (levels == DType::UInt8 || levels == DType::Int32 || storedBits(levels) == 16))
         return {text("it reads no ", levels, " levels; start from the float model")};
@@ -50,6 +37,7 @@ TargetRules tensorRtRules() {
             .needsSymmetric = true,
             .quantizesOnlySkips = true,
             .hasByteBlocks = false,
+            .hasPartBlocks = false,
             .blocks = {64, 128},
             .joins = [](const Node&) { return false; },  // it moves each Q across the nodes before it itself
             .obstacle = obstacle,
