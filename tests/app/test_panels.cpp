@@ -59,6 +59,24 @@ private slots:
     void init() { start(); }
     void cleanup() { window_.reset(); }
 
+    void theMenuSaysWhatATargetLacks() {
+        quantizeSample();
+        const auto entry = [&](const char* start) {
+            const QList<QAction*> actions = window_->findChildren<QAction*>();
+            return *std::ranges::find_if(actions,
+                                         [&](const QAction* action) { return action->text().startsWith(start); });
+        };
+        QVERIFY(entry("W4")->isEnabled());
+        entry("Qualcomm")->trigger();
+        settle();
+        QVERIFY(snapshot().plan()->recipe.target == Target::Qnn);
+        QVERIFY(!entry("W4")->isEnabled() && entry("W4")->text().contains("does not run w4"));
+        QVERIFY(entry("W8A16")->isEnabled());
+        press(Qt::Key_Z, Qt::ControlModifier);
+        settle();
+        QVERIFY(entry("W4")->isEnabled() && entry("ONNX Runtime")->isChecked());
+    }
+
     void aTypedRangeAndAMethodsBarAreEdits() {
         quantizeSample();
         const TensorId tensor = document().selection().tensor;
