@@ -69,6 +69,10 @@ const onnx::OpSchema* contribSchema(const std::string& op, const std::string& do
     static const auto kSchemas = [] {
         std::map<std::string, onnx::OpSchema> schemas;
         for (const auto& [name, infer] : {std::pair(".SimplifiedLayerNormalization", inferSame),
+                                          {"com.microsoft.BiasGelu", inferSame},
+                                          {"com.microsoft.FastGelu", inferSame},
+                                          {"com.microsoft.Gelu", inferSame},
+                                          {"com.microsoft.QuickGelu", inferSame},
                                           {"com.microsoft.GatherBlockQuantized", inferBlockGather},
                                           {"com.microsoft.GroupQueryAttention", inferGroupQueryAttention},
                                           {"com.microsoft.MatMulNBits", inferBlockProduct},

@@ -5,6 +5,7 @@
 #include "core/model/contrib_schemas.h"
 #include "core/model/inlining.h"
 #include "core/model/proto.h"
+#include "core/model/schema.h"
 #include "core/model/schema_lookup.h"
 #include "core/model/topology.h"
 #include "core/support/numbers.h"
@@ -35,6 +36,7 @@ public:
         if (skipped_.contains(op)) return nullptr;
         note_(op);
         const onnx::OpSchema* own = contribSchema(op, domain);
+        if (op == "LayerNormalization") opset = std::max(opset, kFirstWithLayerNorm);
         return own != nullptr ? own : onnx::OpSchemaRegistry::Schema(op, opset, domain);
     }
 

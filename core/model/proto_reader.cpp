@@ -1,6 +1,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "core/model/fused_definitions.h"
 #include "core/model/inference.h"
 #include "core/model/labels.h"
 #include "core/model/proto.h"
@@ -328,7 +329,11 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     model->fileBytes = bytes.size();
     model->fileKey = Key().with(bytes);
     Reader(*model, std::move(taken)).readModel(proto);
+    // A definition may need ranks that inference can tell only once the operators before it are defined.
+    constexpr int kMostRounds = 3;
     model->inferenceProblem = inferTypes(*model);
+    for (int round = 0; round < kMostRounds && defineFusedOperators(*model); ++round)
+        model->inferenceProblem = inferTypes(*model);
     return model;
 }
 

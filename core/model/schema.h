@@ -5,6 +5,9 @@
 
 namespace ql {
 
+/// ONNX Runtime's optimiser writes LayerNormalization into older opsets too.
+constexpr int kFirstWithLayerNorm = 17;
+
 int newestOpset();
 
 /// The least IR version that has this opset of ONNX's own domain.

@@ -1,0 +1,251 @@
+// Each definition is the text of a function's nodes, with inputs i0, i1, … and outputs o0, o1, …. It uses only
+// operators that mean the same from opset 11 on, since it joins the model's own.
+#include "core/model/fused_definitions.h"
+
+#include <onnx/defs/parser.h>
+
+#include <cmath>
+#include <format>
+#include <numeric>
+
+#include "core/model/einsum_definition.h"
+#include "core/model/proto.h"
+#include "core/model/topology.h"
+
+namespace ql {
+namespace {
+
+std::string realText(double value) { return std::format("{:.9e}", value); }
+
+/// `name`, in the type of `like`.
+std::string scalar(const Model& model, TensorId like, std::string_view name, double value) {
+    return text(name, "_float = Constant <value = float {", realText(value), "}> ()\n", name,
+                " = Cast <to = ", static_cast<int>(model.typeOf(like)), "> (", name, "_float)\n");
+}
+
+std::string integers(std::string_view name, const Shape& values) {
+    return text(name, " = Constant <value = int64[", values.size(), "] ", listText(values), "> ()\n");
+}
+
+/// `positions`: 0, 1, … for each index of the input's second axis.
+std::string positionsAlong(std::string_view input) {
+    return text("zero = Constant <value = int64 {0}> ()\none = Constant <value = int64 {1}> ()\nsizes = Shape(", input,
+                ")\nlength = Gather(sizes, one)\npositions = Range(zero, length, one)\n");
+}
+
+/// Those of the node's attributes that the plain operator has too.
+std::string attributesAmong(const Node& node, std::initializer_list<std::string_view> names) {
+    std::vector<std::string> kept;
+    for (const auto& [name, value] : node.attributes) {
+        if (std::ranges::count(names, name) == 0) continue;
+        if (const auto* number = std::get_if<int64_t>(&value)) kept.push_back(text(name, " = ", *number));
+        if (const auto* real = std::get_if<float>(&value)) kept.push_back(text(name, " = ", realText(*real)));
+        if (const auto* list = std::get_if<Shape>(&value)) kept.push_back(text(name, " = ", listText(*list, "[]")));
+        if (const auto* word = std::get_if<std::string>(&value)) kept.push_back(text(name, " = \"", *word, "\""));
+    }
+    return kept.empty() ? "" : text("<", joinText(kept), ">");
+}
+
+std::string productInputs(const Node& node) { return node.input(2).valid() ? " (i0, i1, i2)\n" : " (i0, i1)\n"; }
+
+/// `o0` from `sum`.
+std::string activation(const Model& model, const Node& node, const std::vector<float>& parameters) {
+    const std::string op = node.word("activation", "Identity");
+    if (op == "Identity" || op == "Relu" || op == "Tanh" || op == "Sigmoid" || op == "Softplus" || op == "Softsign")
+        return text("o0 = ", op, "(sum)\n");
+    if ((op == "LeakyRelu" || op == "Elu") && !parameters.empty())
+        return text("o0 = ", op, " <alpha = ", realText(parameters[0]), "> (sum)\n");
+    if (op == "HardSigmoid" && parameters.size() == 2)
+        return text("o0 = HardSigmoid <alpha = ", realText(parameters[0]), ", beta = ", realText(parameters[1]),
+                    "> (sum)\n");
+    if (op != "Clip" || parameters.size() != 2 || model.typeOf(node.input(1)) != DType::Float32) return "";
+    return text("low = Constant <value = float {", realText(parameters[0]), "}> ()\nhigh = Constant <value = float {",
+                realText(parameters[1]), "}> ()\no0 = Clip(sum, low, high)\n");
+}
+
+std::string fusedConv(const Model& model, const Node& node) {
+    const auto* parameters = node.get<std::vector<float>>("activation_params");
+    const std::string last = activation(model, node, parameters != nullptr ? *parameters : std::vector<float>());
+    const bool adds = node.input(3).valid();
+    return last.empty()
+               ? ""
+               : text(adds ? "product" : "sum", " = Conv ",
+                      attributesAmong(node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
+                      productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
+}
+
+std::string fusedGemm(const Model& model, const Node& node) {
+    std::vector<float> parameters;
+    for (const char* name : {"activation_alpha", "activation_beta"})
+        if (node.find(name) != nullptr) parameters.push_back(node.real(name, 0));
+    const std::string last = activation(model, node, parameters);
+    return last.empty() ? ""
+                        : text("sum = Gemm ", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
+                               productInputs(node), last);
+}
+
+std::string fusedMatMul(const Model& model, const Node& node) {
+    if (node.flag("transBatchA") || node.flag("transBatchB")) return "";
+    std::string nodes;
+    std::array<std::string, 2> operands{"i0", "i1"};
+    for (const size_t slot : {0, 1}) {
+        const int rank = model[node.input(slot)].type.rank();
+        if (!node.flag(slot == 0 ? "transA" : "transB")) continue;
+        if (rank < 2) return "";
+        Shape order(rank);
+        std::iota(order.begin(), order.end(), 0);
+        std::swap(order[rank - 1], order[rank - 2]);
+        operands[slot] = text("transposed", slot);
+        nodes += text(operands[slot], " = Transpose <perm = ", listText(order, "[]"), "> (i", slot, ")\n");
+    }
+    const bool scales = node.real("alpha", 1) != 1;
+    nodes += text(scales ? "product" : "o0", " = MatMul(", operands[0], ", ", operands[1], ")\n");
+    return scales ? nodes + scalar(model, node.input(1), "alpha", node.real("alpha", 1)) + "o0 = Mul(product, alpha)\n"
+                  : nodes;
+}
+
+/// Inputs: tokens, segments, the tables of words, positions and segments, gamma, beta, a mask, and positions.
+std::string embedLayerNormalization(const Model& model, const Node& node) {
+    constexpr size_t kMask = 7;
+    constexpr size_t kPositions = 8;
+    const bool hasSegments = node.input(1).valid() && node.input(4).valid();
+    std::string nodes = node.input(kPositions).valid() ? "positions = Identity(i8)\n" : positionsAlong("i0");
+    nodes += text("words = Gather(i2, i0)\nplaces = Gather(i3, positions)\n", hasSegments ? "placed" : "o2",
+                  " = Add(words, places)\n");
+    if (hasSegments) nodes += "segments = Gather(i4, i1)\no2 = Add(placed, segments)\n";
+    nodes += text("o0 = LayerNormalization <epsilon = ", realText(node.real("epsilon", 1e-12F)), "> (o2, i5, i6)\n");
+    if (!node.output(1).valid()) return nodes;
+    // The number of tokens that each row's mask keeps; zeros without a mask.
+    constexpr int kAxesAsInput = 13;
+    nodes += node.input(kMask).valid() ? "kept = Cast <to = 6> (i7)\n" : "kept = Sub(i0, i0)\n";
+    return nodes + (model.opset() >= kAxesAsInput
+                        ? integers("axes", {1}) + "o1 = ReduceSum <keepdims = 0> (kept, axes)\n"
+                        : "o1 = ReduceSum <keepdims = 0, axes = [1]> (kept)\n");
+}
+
+/// `hidden`: true where a key must not be seen, in a shape that broadcasts to the scores. Empty for another kind of
+/// mask.
+std::string hiddenKeys(const Model& model, const Node& node) {
+    const Value& mask = model[node.input(3)];
+    const bool isOfLengths = mask.producer.valid() && (model[mask.producer].op == "EmbedLayerNormalization" ||
+                                                       model[mask.producer].is("ReduceSum"));
+    if (!isOfLengths && mask.type.rank() != 2) return "";
+    return integers("mask_shape", {0, 1, 1, -1}) + "whole = Cast <to = 7> (i3)\nmask = Reshape(whole, mask_shape)\n" +
+           (isOfLengths ? "seen = Less(positions, mask)\n" : "seen = Greater(mask, zero)\n") + "hidden = Not(seen)\n";
+}
+
+/// Inputs: x, the weights and biases of queries, keys and values side by side, a mask, a past, and a bias of the
+/// scores.
+std::string attention(const Model& model, const Node& node) {
+    constexpr size_t kScoreBias = 5;
+    const Shape weights = model[node.input(1)].type.sizes();
+    const int64_t heads = node.integer("num_heads", 0);
+    if (weights.size() != 2 || heads <= 0 || node.input(4).valid() || node.output(1).valid() || node.flag("do_rotary"))
+        return "";
+    const Shape widths = node.integers("qkv_hidden_sizes", Shape(3, weights[1] / 3));
+    if (widths.size() != 3 || std::ranges::min(widths) < heads) return "";
+    std::string nodes =
+        node.input(2).valid() ? "product = MatMul(i0, i1)\nall = Add(product, i2)\n" : "all = MatMul(i0, i1)\n";
+    nodes += integers("last_axis", {2}) + integers("by_heads", {0, 0, heads, -1}) + integers("joined", {0, 0, -1}) +
+             positionsAlong("i0");
+    for (int64_t part = 0, start = 0; part < 3; start += widths[part++]) {
+        const std::string_view name = std::array{"queries", "keys", "values"}[part];
+        nodes += integers(text(name, "_start"), {start}) + integers(text(name, "_end"), {start + widths[part]}) +
+                 std::format(
+                     "{0}_flat = Slice(all, {0}_start, {0}_end, last_axis)\n{0}_split = Reshape({0}_flat, by_heads)\n"
+                     "{0} = Transpose <perm = {1}> ({0}_split)\n",
+                     name, part == 1 ? "[0, 2, 3, 1]" : "[0, 2, 1, 3]");
+    }
+    const float scale = node.real("scale", 0);
+    nodes += scalar(model, node.input(1), "scale",
+                    scale != 0 ? scale : std::sqrt(static_cast<double>(heads) / static_cast<double>(widths[0]))) +
+             "raw = MatMul(queries, keys)\nscaled = Mul(raw, scale)\n";
+    std::string scores = "scaled";
+    const auto apply = [&](std::string_view name, std::string_view format) {
+        nodes += text(name, " = ", std::vformat(format, std::make_format_args(scores)), "\n");
+        scores = name;
+    };
+    if (node.input(kScoreBias).valid()) apply("biased", "Add({}, i5)");
+    nodes += scalar(model, node.input(1), "filter", node.real("mask_filter_value", -10000));
+    if (node.input(3).valid()) {
+        const std::string hidden = hiddenKeys(model, node);
+        if (hidden.empty()) return "";
+        nodes += hidden;
+        apply("masked", "Where(hidden, filter, {})");
+    }
+    if (node.flag("unidirectional")) {
+        nodes += integers("as_column", {-1, 1}) + "own = Reshape(positions, as_column)\nlater = Less(own, positions)\n";
+        apply("causal", "Where(later, filter, {})");
+    }
+    apply("shares", "Softmax <axis = 3> ({})");
+    return nodes +
+           "mixed = MatMul(shares, values)\nrows = Transpose <perm = [0, 2, 1, 3]> (mixed)\no0 = Reshape(rows, "
+           "joined)\n";
+}
+
+std::string definitionOf(const Model& model, const Node& node) {
+    if (node.is("Einsum")) return einsumDefinition(model, node);
+    if (node.domain != "com.microsoft" || !node.input(0).valid()) return "";
+    if (node.op == "EmbedLayerNormalization" && node.input(2).valid() && node.input(3).valid() &&
+        node.input(5).valid() && node.input(6).valid())
+        return embedLayerNormalization(model, node);
+    if (!isFloat(model.typeOf(node.input(1)))) return "";
+    return node.op == "FusedConv"     ? fusedConv(model, node)
+           : node.op == "FusedGemm"   ? fusedGemm(model, node)
+           : node.op == "FusedMatMul" ? fusedMatMul(model, node)
+           : node.op == "Attention"   ? attention(model, node)
+                                      : "";
+}
+
+std::string namesText(std::string_view prefix, size_t count) {
+    std::vector<std::string> names(count);
+    for (size_t i = 0; i < count; ++i) names[i] = text(prefix, i);
+    return joinText(names);
+}
+
+/// Leaves out the nodes that only the outputs which the call does not ask for need.
+void dropUnread(const Node& call, onnx::FunctionProto& function) {
+    std::set<std::string> read;
+    for (size_t i = 0; i < call.outputs.size(); ++i)
+        if (call.outputs[i].valid()) read.insert(text("o", i));
+    for (int i = function.node_size() - 1; i >= 0; --i) {
+        if (read.contains(function.node(i).output(0))) {
+            read.insert(function.node(i).input().begin(), function.node(i).input().end());
+            function.mutable_node(i)->set_name(function.node(i).output(0));
+        } else {
+            function.mutable_node()->DeleteSubrange(i, 1);
+        }
+    }
+}
+
+bool define(Model& model, NodeId id) {
+    const Node node = model[id];
+    const std::string nodes = definitionOf(model, node);
+    if (nodes.empty() || !node.output().valid() || node.outputs.size() > (node.op == "EmbedLayerNormalization" ? 3 : 1))
+        return false;
+    const std::string source =
+        text("<opset_import: [\"\" : ", model.opset(), "]>\n", node.op, " (", namesText("i", node.inputs.size()),
+             ") => (", namesText("o", node.outputs.size()), ") {\n", nodes, "}");
+    onnx::FunctionProto function;
+    if (!onnx::OnnxParser::Parse(function, source.c_str()).IsOK()) return false;
+    dropUnread(node, function);
+    instantiateFunction(model, id, function);
+    model[id].name = node.name;
+    return true;
+}
+
+}  // namespace
+
+bool defineFusedOperators(Model& model) {
+    constexpr int kOldest = 11;
+    bool any = false;
+    for (const NodeId id : model.opset() >= kOldest ? liveNodes(model) : std::vector<NodeId>()) {
+        try {
+            any = (!model[id].body.valid() && define(model, id)) || any;
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an attribute of the wrong type, which a run reports
+        }
+    }
+    return any;
+}
+
+}  // namespace ql
