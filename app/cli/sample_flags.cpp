@@ -81,7 +81,7 @@ void SampleFlags::declareTestSet(std::vector<Option>& options) {
           "Samples that only judge, read as --data is; no range, recovery or search sees them"},
          {"--test-labels", &testLabels_, "Their classes, as for --labels"},
          {"--metric", &measure_,
-          "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, psnr or boxes"}});
+          "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, psnr, boxes or mel"}});
 }
 
 std::string SampleFlags::preprocessorFor(const Recipe& recipe, const std::string& model) const {

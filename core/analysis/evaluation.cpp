@@ -19,9 +19,10 @@ struct Choice {
 };
 
 /// In the order in which they are tried.
-constexpr std::array<Choice, 6> kMetrics{
+constexpr std::array<Choice, 7> kMetrics{
     {{Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
      {Measure::Boxes, boxMetric, "boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
+     {Measure::Sound, soundMetric, "an output of clips"},
      {Measure::Classes, classMetric, "class scores of [samples, classes]"},
      {Measure::Masks, maskMetric, "an output of [samples, classes, height, width]"},
      {Measure::Pictures, psnrMetric, "an output of [samples, channels, height, width]"},

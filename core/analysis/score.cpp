@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/model/class_scores.h"
+#include "core/model/labels.h"
 #include "core/support/names.h"
 #include "kernels/reduce.h"
 
@@ -70,11 +71,17 @@ double Score::noise() const { return std::pow(10, -decibels(isOfTokens) / 10); }
 
 double Score::decibels(bool ofDivergence) const {
     const std::optional<double> kl = ofDivergence ? divergence.kl() : std::nullopt;
-    return kl ? -10 * std::log10(*kl) : outputSqnr().value_or(HUGE_VAL);
+    if (kl) return -10 * std::log10(*kl);
+    double least = sound.clips > 0 ? sound.spectrumSqnr() : HUGE_VAL;
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (outputs[i].count > 0 && i != waveform) least = std::min(least, outputs[i].sqnr());
+    return least;
 }
 
 void Score::merge(const Score& other) {
     divergence.merge(other.divergence);
+    sound.merge(other.sound);
+    if (other.waveform) waveform = other.waveform;
     isOfTokens = isOfTokens || other.isOfTokens;
     outputs.resize(std::max(outputs.size(), other.outputs.size()));
     for (size_t i = 0; i < other.outputs.size(); ++i) outputs[i].merge(other.outputs[i]);
@@ -108,6 +115,18 @@ std::vector<std::string> scoreFigures(const Score& score) {
                                           divergence.referencePerplexity().value_or(0)));
         return figures;
     }
+    if (const SoundDistance& sound = score.sound; sound.clips > 0) {
+        figures = {"spectrum " + decibelText(sound.spectrumSqnr()),
+                   "log-mel distance " +
+                       (std::isfinite(sound.distance()) ? fixedText(sound.distance(), 2) + " dB" : "broken")};
+        const double growth =
+            static_cast<double>(sound.length - sound.referenceLength) / static_cast<double>(sound.referenceLength);
+        figures.push_back(sound.ofOtherLength == 0
+                              ? "waveform " + decibelText(score.outputs[*score.waveform].sqnr())
+                              : std::format("length differs in {} of {} ({:+.2f}% in all)", sound.ofOtherLength,
+                                            countText(sound.clips, "clip"), 100 * growth));
+        return figures;
+    }
     if (const std::optional<double> sqnr = score.outputSqnr()) figures.push_back("output " + decibelText(*sqnr));
     if (const std::optional<double> agreement = score.agreement()) {
         figures.push_back("top-1 agrees " + percent(*agreement));
@@ -129,12 +148,12 @@ std::string scoreSentence(const Score& score, std::string_view separator) {
 
 Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
     for (const TensorId id : model.outputs()) {
-        names_.push_back(model[id].name);
+        outputs_.push_back(model[id]);
         counts_.push_back(globMatches(glob, model[id].name) && (glob != "*" || !roles_.isCache[counts_.size()]));
         isEmbedding_.push_back(isEmbedding(model, id));
     }
     require(glob == "*" || std::ranges::count(counts_, true) > 0, "'", glob,
-            "' matches no output; these are: ", joinText(names_));
+            "' matches no output; these are: ", joinText(namesOf(model, model.outputs())));
 }
 
 void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
@@ -150,6 +169,12 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
                 std::tuple(one.divergence.rows, one.divergence.agreeing, one.divergence.rows > 0);
             continue;
         }
+        if (!one.waveform && holdsWaveform(outputs_[i], expected[i])) {
+            one.waveform = i;
+            one.sound.add(expected[i], got[i]);
+            if (expected[i].shape() == got[i].shape()) one.outputs[i].add(expected[i], got[i]);
+            continue;
+        }
         one.outputs[i].add(expected[i], got[i]);
         counted.push_back(i);
     }
@@ -160,7 +185,7 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
         addClasses(one, expected[*classes], got[*classes], labels);
         one.divergence = classDivergence(expected[*classes], got[*classes]);
     }
-    one.byFeed = {{index, one.outputSqnr().value_or(HUGE_VAL)}};
+    one.byFeed = {{index, one.decibels(false)}};
     score.merge(one);
 }
 
@@ -169,10 +194,10 @@ void Scorer::checkReference(const Score& score, const Progress& progress) const 
         const Difference& output = score.outputs[i];
         if (output.skipped == 0) continue;
         require(
-            score.worstOutput().has_value(), "output '", names_[i],
+            score.worstOutput().has_value(), "output '", outputs_[i].name,
             "' is NaN or infinite throughout in the source model, so there is nothing to measure against; check the "
             "samples and their preprocessing");
-        progress.warn(text("output '", names_[i], "' is NaN or infinite ",
+        progress.warn(text("output '", outputs_[i].name, "' is NaN or infinite ",
                            output.count > 0 ? "in places" : "throughout",
                            " in the source model; those values do not count in any figure"));
     }

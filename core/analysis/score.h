@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/metrics/divergence.h"
+#include "core/metrics/sound_distance.h"
 #include "core/samples/labels.h"
 #include "kernels/difference.h"
 
@@ -14,7 +15,9 @@ struct Score {
     uint64_t labelled = 0, right = 0, rightInReference = 0;
     uint64_t lost = 0;  // right in the reference only
     Divergence divergence;
-    bool isOfTokens = false;  // its rows are tokens, and KL divergence is the measure that leads
+    SoundDistance sound;
+    std::optional<size_t> waveform;  // the output that `sound` is of; its SQNR is of the clips that kept their length
+    bool isOfTokens = false;         // its rows are tokens, and KL divergence is the measure that leads
 
     size_t feeds() const { return byFeed.size(); }
     /// The counted output with the least SQNR, if there is any.
@@ -27,6 +30,7 @@ struct Score {
     std::optional<double> referenceAccuracy() const;
 
     /// The leading measure: KL divergence for tokens, or else the worst output's noise as a share of its signal.
+    /// A waveform counts by its spectrum.
     double noise() const;
     /// More is better, and each 3 halve the noise or the KL divergence.
     double decibels(bool ofDivergence) const;
@@ -60,7 +64,7 @@ public:
 
 private:
     Roles roles_;
-    std::vector<std::string> names_;
+    std::vector<Value> outputs_;
     std::vector<bool> counts_;
     std::vector<bool> isEmbedding_;
 };

@@ -2,7 +2,9 @@
 
 #include "core/engine/openvino.h"
 #include "core/engine/ort.h"
+#include "core/model/fixed_noise.h"
 #include "core/model/labels.h"
+#include "core/model/onnx_file.h"
 #include "kernels/timing.h"
 
 namespace ql {
@@ -24,13 +26,17 @@ Deployed::Deployed(const Model& model, const Path& file, const std::vector<Tenso
         };
     };
     concerning(file_, [&] {
+        std::optional<StagedOutput> copy;
+        if (Model quiet = model; fixNoise(quiet))
+            writeModel(quiet, copy.emplace(std::filesystem::temp_directory_path() / "fixed-noise.onnx").path());
+        const Path path = copy ? copy->path() : file;
         if (runtime.kind == Runtime::OpenVino) {
             std::vector<openvino::Output> typed;
             typed.reserve(outputs.size());
             for (const TensorId id : outputs) typed.push_back({model[id].name, model.typeOf(id)});
-            bind(openvino::Session(file, runtime.library), typed);
+            bind(openvino::Session(path, runtime.library), typed);
         } else {
-            bind(ort::Session(file, {runtime.library}), namesOf(model, outputs));
+            bind(ort::Session(path, {runtime.library}), namesOf(model, outputs));
         }
     });
 }

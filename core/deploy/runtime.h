@@ -29,7 +29,7 @@ struct RuntimeChoice {
 /// A model's file, open in a runtime. Errors name the file.
 class Deployed {
 public:
-    /// `file` holds `model`, and a run gives these of its outputs.
+    /// `file` holds `model`, and a run gives these of its outputs. Noise that it draws is fixed, as in the engine.
     Deployed(const Model& model, const Path& file, const std::vector<TensorId>& outputs, const RuntimeChoice& runtime);
 
     std::vector<Tensor> run(const std::vector<Tensor>& feed);

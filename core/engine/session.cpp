@@ -10,6 +10,7 @@
 #include "core/engine/resumption.h"
 #include "core/engine/streaming.h"
 #include "core/engine/support.h"
+#include "core/model/fixed_noise.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
 #include "core/model/schema.h"
@@ -32,6 +33,7 @@ public:
     Executor(Model model, Engine engine, const SessionOptions& options)
         : model_(std::move(model)), engine_(std::move(engine)), timesSteps_(options.timesSteps) {
         expandFunctions(model_);
+        fixNoise(model_);
         demand_ = {options.inputs.value_or(model_.inputs()), options.outputs.value_or(model_.outputs()),
                    IdVector<TensorId, bool>(model_.values.size())};
         for (const TensorId id : options.observed) demand_.observed[id] = true;

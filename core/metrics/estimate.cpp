@@ -15,15 +15,17 @@ struct Style {
     int decimals;  // below 0 for three significant digits
 };
 
-constexpr std::array<Style, 9> kStyles{{{"top1", "top-1 accuracy", "%", 2},
-                                        {"top5", "top-5 accuracy", "%", 2},
-                                        {"agreement", "agreement with FP32", "%", 2},
-                                        {"kl", "KL divergence", "", -1},
-                                        {"perplexity", "perplexity", "", 2},
-                                        {"cosine", "cosine", "", 5},
-                                        {"iou", "mask IoU", "%", 2},
-                                        {"psnr", "PSNR", " dB", 1},
-                                        {"boxes", "boxes found again", "%", 2}}};
+constexpr std::array<Style, 11> kStyles{{{"top1", "top-1 accuracy", "%", 2},
+                                         {"top5", "top-5 accuracy", "%", 2},
+                                         {"agreement", "agreement with FP32", "%", 2},
+                                         {"kl", "KL divergence", "", -1},
+                                         {"perplexity", "perplexity", "", 2},
+                                         {"cosine", "cosine", "", 5},
+                                         {"iou", "mask IoU", "%", 2},
+                                         {"psnr", "PSNR", " dB", 1},
+                                         {"mel", "log-mel distance", " dB", 2},
+                                         {"length", "length, in values", "", 0},
+                                         {"boxes", "boxes found again", "%", 2}}};
 
 const Style& styleOf(const Estimate& estimate) { return *std::ranges::find(kStyles, estimate.name, &Style::name); }
 

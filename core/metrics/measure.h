@@ -7,7 +7,8 @@
 namespace ql {
 
 /// What a model is judged by. Auto chooses from its outputs.
-enum class Measure : uint8_t { Auto, Classes, Tokens, Cosine, Masks, Pictures, Boxes };
-constexpr std::array<std::string_view, 7> kMeasureNames{"auto", "top1", "perplexity", "cosine", "iou", "psnr", "boxes"};
+enum class Measure : uint8_t { Auto, Classes, Tokens, Cosine, Masks, Pictures, Boxes, Sound };
+constexpr std::array<std::string_view, 8> kMeasureNames{"auto", "top1", "perplexity", "cosine",
+                                                        "iou",  "psnr", "boxes",      "mel"};
 
 }  // namespace ql

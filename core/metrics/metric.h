@@ -56,6 +56,7 @@ std::unique_ptr<Metric> tokenMetric(const Evidence& evidence);
 std::unique_ptr<Metric> cosineMetric(const Evidence& evidence);
 std::unique_ptr<Metric> maskMetric(const Evidence& evidence);
 std::unique_ptr<Metric> psnrMetric(const Evidence& evidence);
+std::unique_ptr<Metric> soundMetric(const Evidence& evidence);
 std::unique_ptr<Metric> boxMetric(const Evidence& evidence);
 
 /// The first of its synonyms, or `class 7`.
