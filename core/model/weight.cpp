@@ -15,6 +15,15 @@ Weight::Weight(const WeightPtr& matrix, std::function<Tensor()> read)
     transposeOf_ = matrix;
 }
 
+WeightPtr Weight::widened(const WeightPtr& half) {
+    const std::scoped_lock lock(half->mutex_);
+    WeightPtr wide = half->widened_.lock();
+    if (!wide)
+        half->widened_ = wide = std::make_shared<const Weight>(
+            DType::Float32, half->shape(), [half] { return half->value().to(DType::Float32); }, half->isDroppable());
+    return wide;
+}
+
 bool Weight::isLoaded() const {
     const std::scoped_lock lock(mutex_);
     return value_.valid();

@@ -35,6 +35,9 @@ public:
     bool isDroppable() const { return isDroppable_; }
     /// Null unless it was made as one.
     const Weight* transposeOf() const { return transposeOf_.get(); }
+    /// In float32, which is made when it is first needed.
+    static WeightPtr widened(const WeightPtr& half);
+
     Tensor value() const;
     Key key() const;
     /// Of a weight of floats.
@@ -49,6 +52,7 @@ private:
     mutable std::recursive_mutex mutex_;
     mutable Tensor value_;
     mutable std::weak_ptr<Tensor> lent_;
+    mutable std::weak_ptr<const Weight> widened_;
     mutable std::optional<Key> key_;
     mutable std::optional<Extent> extent_;
 };

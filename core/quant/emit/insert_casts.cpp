@@ -22,6 +22,7 @@ public:
                         model_, model_[id], simulates_ ? opsetForTypes(model_, type) : model_.opset(), type))
                     convertNode(*slots, type);
             }
+            if (model_[id].is("Cast")) skipRoundTrip();
             if (!model_[id].isAny({"Shape", "Size"})) continue;
             if (const auto made = made_.find(model_[id].input(0)); made != made_.end())
                 model_[id].inputs[0] = made->second;
@@ -35,6 +36,18 @@ private:
 
     void addCast(TensorId from, TensorId to) {
         editor_.addNode("Cast", {from}, to, at_, {{"to", static_cast<int64_t>(model_.typeOf(to))}});
+    }
+
+    /// What a Cast of the graph's own widens is known in 16 bits already, and so is what it would narrow again.
+    void skipRoundTrip() {
+        Node& node = model_[at_];
+        const DType to = model_.typeOf(node.output());
+        if (isHalf(model_.typeOf(node.input(0))) && to == DType::Float32) made_.emplace(node.output(), node.input(0));
+        const auto made = made_.find(node.input(0));
+        if (simulates_ || made == made_.end() || model_.typeOf(made->second) != to) return;
+        node.op = "Identity";
+        node.inputs[0] = made->second;
+        node.attributes.clear();
     }
 
     /// Once for each graph that asks.

@@ -236,4 +236,12 @@ void raiseOpset(Editor& editor, int opset) {
     editor.sort();
 }
 
+bool raiseForLayerNorm(Model& model) {
+    const auto isLayerNorm = [](const Node& node) { return node.is("LayerNormalization"); };
+    if (model.opset() >= kFirstWithLayerNorm || std::ranges::none_of(model.nodes, isLayerNorm)) return false;
+    Editor editor(model);
+    raiseOpset(editor, kFirstWithLayerNorm);
+    return true;
+}
+
 }  // namespace ql

@@ -8,4 +8,7 @@ namespace ql {
 /// converter is quadratic, and some of its steps change an operator's meaning.
 void raiseOpset(Editor& editor, int opset);
 
+/// Raises a model that has a LayerNormalization before ONNX defined one. Returns whether it did.
+bool raiseForLayerNorm(Model& model);
+
 }  // namespace ql
