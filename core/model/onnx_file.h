@@ -27,6 +27,9 @@ uint64_t exportedBytes(const Model& model);
 /// The model's bytes without the values of its larger weights. It parses and draws, but does not run.
 std::string skeletonOf(const Model& model);
 
+/// Whether the file gave the tensor a shape, or a type that has none.
+bool declaresShape(const Value& value);
+
 /// Returns what ONNX's checker objects to, or nothing.
 std::string checkModelFile(const Path& path);
 extern const IsolatedTask kCheckModel;

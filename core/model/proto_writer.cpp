@@ -222,6 +222,12 @@ std::string skeletonOf(const Model& model) {
     return proto.SerializeAsString();
 }
 
+bool declaresShape(const Value& value) {
+    onnx::ValueInfoProto info;
+    return info.ParseFromString(value.info) && info.has_type() &&
+           (!info.type().has_tensor_type() || info.type().tensor_type().has_shape());
+}
+
 const IsolatedTask kCheckModel{"check model", [](std::string_view path, const Note&) -> std::string {
                                    try {
                                        onnx::checker::check_model(std::string(path), true);
