@@ -3,7 +3,6 @@
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "core/quant/emit/range_files.h"
-#include "core/quant/targets/target.h"
 
 namespace ql::cli {
 namespace {
@@ -73,9 +72,9 @@ private:
             report.text += text("Stripped a prefix from ", countText(plan.renamed, "weight"), "\n");
         report.text +=
             text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")\n");
-        if (!plan.isRefused()) return;
+        if (!plan.hasFatalProblem()) return;
         report.status = 1;
-        report.text += text(job.recipe.targetRules().title, " will not run it as it is; the findings above say why.\n");
+        report.text += "It is not fit to deploy; the findings above say why.\n";
     }
 
     bool measure_ = false;

@@ -16,8 +16,7 @@ bool beginningHolds(const Path& path, std::string_view words) {
     return beginning.find(words) != std::string::npos;
 }
 
-/// An export is not marked, so that its bytes depend on the model alone. But each node that it adds is named after its
-/// tensor, a slash and its operator, as no other tool's are.
+/// Each node that an export adds is named after its tensor, a slash and its operator, as no other tool's are.
 bool hasAddedConversions(const Model& model) {
     return std::ranges::any_of(model.nodes, [&](const Node& node) {
         const auto namesIt = [&](TensorId id) { return id.valid() && node.name == model[id].name + "/" + node.op; };
@@ -72,7 +71,8 @@ void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {
 void OutputFlags::refuseReplacingWithExport(const Path& path, const Model& source) const {
     refuseUnless(path, "an export", [&] {
         const ModelPtr found = loadModel(path);
-        return hasAddedConversions(*found) || std::ranges::count(found->metadata | std::views::keys, kBlockKey) > 0 ||
+        const auto isOwn = [](const auto& entry) { return entry.first.starts_with(kMarkPrefix); };
+        return hasAddedConversions(*found) || std::ranges::any_of(found->metadata, isOwn) ||
                (found->nodes.size() == source.nodes.size() && weightKeys(*found) == weightKeys(source));
     });
 }

@@ -3,6 +3,7 @@
 #include "app/cli/terminal.h"
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
+#include "core/quant/left_out.h"
 #include "core/quant/work.h"
 #include "core/text/unicode.h"
 #include "kernels/timing.h"
@@ -10,16 +11,45 @@
 namespace ql::cli {
 namespace {
 
+void reportFloat(const Plan& plan, const Records* records, Report& report) {
+    constexpr size_t kShown = 12;
+    const auto labels = nodeLabels(*plan.source);
+    const std::vector<LeftOut> all = leftOutOf(plan, records);
+    report.json["float"] = Json::array();
+    for (const LeftOut& each : all) {
+        std::vector<std::string> names;
+        for (const NodeId id : each.nodes) names.push_back(labels[id]);
+        const bool isStored = each.storage != Precision::Fp32;
+        report.json["float"].push_back({{"reason", each.reason},
+                                        {"precision", nameOf(each.precision)},
+                                        {"weight_bits", weightBitsOf(isStored ? each.storage : each.precision)},
+                                        {"weight_share", each.weightShare},
+                                        {"mac_share", each.macShare},
+                                        {"nodes", names}});
+        if (report.json["float"].size() > kShown) continue;
+        const std::string shares = each.weightShare + each.macShare < 0.0005
+                                       ? ""
+                                       : text(" (", fixedText(100 * each.weightShare, 1), "% of the weights",
+                                              isStored ? text(", stored in ", weightBitsOf(each.storage), " bits") : "",
+                                              "; ", fixedText(100 * each.macShare, 1), "% of the MACs)");
+        report.text += each.storage == Precision::Int8
+                           ? text("Kept their trained scales, with integer weights:\n", table({{someOf(names)}}))
+                           : text("Left in ", presetOf(each.precision).title, shares, ", since ", each.reason, ":\n",
+                                  table({{someOf(names)}}));
+    }
+    if (all.size() > kShown)
+        report.text += text("--json gives ", countText(std::ssize(all) - kShown, "more reason"),
+                            ", for fewer weights and MACs.\n");
+}
+
 void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
     const Model& model = *plan.source;
     const auto labels = nodeLabels(model);
-    std::map<std::string, std::vector<std::string>> byReason;
     std::map<std::string, std::vector<std::string>> widened;
     report.json.update({{"left_out", Json::array()}, {"widened", Json::array()}});
     for (const NodeId id : model.nodes.ids()) {
         const Decision& decision = plan.decisions[id];
         if (decision.isLeftOut()) {
-            byReason[decision.note].push_back(labels[id]);
             report.json["left_out"].push_back({{"node", labels[id]},
                                                {"op", model[id].op},
                                                {"asked", nameOf(decision.asked)},
@@ -35,8 +65,6 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
     }
     for (const auto& [reason, nodes] : widened)
         report.text += text("Kept in ", reason, ":\n", table({{someOf(nodes)}}));
-    for (const auto& [reason, nodes] : byReason)
-        report.text += text("Left in FP32, since ", reason, ":\n", table({{someOf(nodes)}}));
 }
 
 void reportRecovery(const Plan& plan, Report& report) {
@@ -86,6 +114,13 @@ Json scoreJson(const Score& score) {
                                       {"perplexity", score.divergence.perplexity()},
                                       {"reference_perplexity", score.divergence.referencePerplexity()}})
         if (figure) json[key] = numberJson(*figure);
+    if (const SoundDistance& sound = score.sound; sound.clips > 0)
+        json["sound"] = {{"spectrum_sqnr", numberJson(sound.spectrumSqnr())},
+                         {"log_mel_distance", numberJson(sound.distance())},
+                         {"clips", sound.clips},
+                         {"clips_of_other_length", sound.ofOtherLength},
+                         {"length", sound.length},
+                         {"reference_length", sound.referenceLength}};
     return json;
 }
 
@@ -103,6 +138,7 @@ void reportDecisions(const Plan& plan, const Records* records, const Progress& p
     if (plan.recipe.quantizesAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
     reportRecovery(plan, report);
     reportLeftOut(plan, progress, report);
+    reportFloat(plan, records, report);
     for (const std::string& warning : plan.warnings) progress.warn(warning);
 }
 
@@ -113,7 +149,8 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
     for (const Finding& finding : findingsOf(plan, records)) {
         report.json["findings"].push_back(
             {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
-        if (finding.kind.starts_with("target") || (finding.kind != "hazard" && count++ < kShown))
+        if (std::ranges::count(plan.problems, finding.kind, &Problem::kind) > 0 ||
+            (finding.kind != "hazard" && count++ < kShown))
             report.text += line("Finding: " + finding.sentence);
     }
     if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
@@ -161,7 +198,7 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
 
 void failBelow(double least, const Score& score, Report& report) {
     if (least == -HUGE_VAL) return;
-    const std::optional<double> sqnr = score.outputSqnr();
+    const std::optional<double> sqnr = score.sound.ofOtherLength > 0 ? score.decibels(false) : score.outputSqnr();
     if (!sqnr)
         invalid(
             "--fail-below: there is no output SQNR, which needs the values of every output that counts, on equal "

@@ -85,15 +85,15 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         refuseOverwritingInputs(nativePath(path), now, samples.get());
         const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
         std::vector<std::string> notes = plan.warnings;
-        for (const TargetProblem& problem : plan.problems) notes.push_back(problem.sentence);
+        for (const Problem& problem : plan.problems) notes.push_back(problem.sentence);
         const uint64_t bytes =
             ql::exportModel(plan, nativePath(path), samples.get(),
                             {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
         notes.insert(notes.begin(),
                      text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
-        job.post([=, this, isRefused = plan.isRefused()] {
+        job.post([=, this, hasFailed = plan.hasFatalProblem()] {
             const QString message = qt(joinText(notes, "\nNote: "));
-            isRefused ? emit warned(message) : emit succeeded(message);
+            hasFailed ? emit warned(message) : emit succeeded(message);
             if (runtime && samples) jobs_.start(Lane::Verify, "Verifying", check);
         });
     });

@@ -5,9 +5,10 @@
 #include "core/engine/fallback.h"
 #include "core/model/inference.h"
 #include "core/model/onnx_file.h"
+#include "core/quant/emit/export.h"
 #include "core/support/hdf5_trial.h"
 
 int main() {
     return ql::serveIsolatedTasks(std::array{&ql::kInferShapes, &ql::kCheckModel, &ql::kLoadInOnnxRuntime,
-                                             &ql::kLoadGpuLibraries, &ql::hdf5::kWalkFile});
+                                             &ql::kDeployInOnnxRuntime, &ql::kLoadGpuLibraries, &ql::hdf5::kWalkFile});
 }

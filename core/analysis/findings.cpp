@@ -19,9 +19,8 @@ public:
         : plan_(plan), model_(*plan.source), records_(records), uses_(model_), groups_(fusedGroupsOf(model_)) {}
 
     std::vector<Finding> run() {
-        for (const TargetProblem& problem : plan_.problems)
-            findings_.push_back(
-                {problem.isRefusal ? "target-refusal" : "target-doubt", problem.sentence, problem.nodes[0]});
+        for (const Problem& problem : plan_.problems)
+            findings_.push_back({problem.kind, problem.sentence, problem.nodes[0]});
         for (const NodeId id : liveNodes(model_)) {
             if (groups_.head[id] != id) continue;
             checkHazard(id);

@@ -23,7 +23,9 @@ void materialize(PassContext& context) {
             for (const TensorId output : node.outputs)
                 if (output.valid()) sourceSize[output] = std::max(sourceSize[output], sourceSize[input]);
             const Precision precision = context.precisionOf(id);
-            if (precision == Precision::Fp32 || model[input].weight || !isFloat(model.typeOf(input))) continue;
+            const bool needsWeights = precision != Precision::Fp32 || context.isIntegerLstm(id) ||
+                                      (context.storageOf(id) != Precision::Fp32 && !isDequantized(model, input));
+            if (!needsWeights || model[input].weight || !isFloat(model.typeOf(input))) continue;
             if (matrixBeforeTranspose(model, input).valid()) {
                 transposes.emplace_back(id, slot);
                 continue;
@@ -45,7 +47,7 @@ void materialize(PassContext& context) {
         // A constant that a few values expand to, such as a mask, would swell the file.
         constexpr int64_t kSmall = 4096;
         const bool isNeeded = !context.groups.head.has(reader) || isConvOrMatMul(model[context.groups.head[reader]]) ||
-                              hasQuantizedWeights(context.precisionOf(reader));
+                              hasQuantizedWeights(context.precisionOf(reader)) || context.isIntegerLstm(reader);
         if (!isNeeded && values[i].size() > std::max(kSmall, 8 * sourceSize[wanted[i]])) continue;
         const TensorId weight = context.addWeight(model[wanted[i]].name + "_folded", makeWeight(values[i]));
         model[reader].inputs[slot] = weight;
@@ -146,7 +148,9 @@ void foldConstants(PassContext& context) {
     Model& model = context.model;
     IdVector<NodeId, bool> removed(model.nodes.size());
     for (const NodeId id : liveNodes(model))
-        if (isConvOrMatMul(model[id]) && context.precisionOf(id) != Precision::Fp32) foldGroup(context, id, removed);
+        if (isConvOrMatMul(model[id]) && context.precisionOf(id) != context.decisions[id].source &&
+            context.precisionOf(id) != Precision::Fp32)
+            foldGroup(context, id, removed);
     for (Graph& graph : model.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return removed[id]; });
 }
 

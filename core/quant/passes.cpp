@@ -5,7 +5,12 @@
 namespace ql {
 
 Precision PassContext::precisionOf(NodeId id) const {
-    return decisions[decisions.has(id) ? id : model[id].origin].precision;
+    if (!decisions.has(id)) id = model[id].origin;
+    return isIntegerLstm(id) ? Precision::Fp32 : decisions[id].precision;
+}
+
+bool PassContext::isIntegerLstm(NodeId id) const {
+    return decisions.has(id) && hasIntegerWeights(decisions[id].precision) && model[id].op.ends_with("LSTM");
 }
 
 WeightPtr PassContext::derive(const Key& key, const std::function<Tensor()>& make) const {
@@ -37,7 +42,8 @@ std::vector<size_t> PassContext::roundedInputs(NodeId head) const {
 
 void PassContext::overrule(NodeId id, Precision precision, const std::string& note) {
     for (const NodeId member : groups.of(id)) {
-        std::tie(decisions[member].precision, decisions[member].note) = std::tie(precision, note);
+        decisions[member].precision = precision == Precision::Fp32 ? decisions[member].source : precision;
+        decisions[member].note = note;
         if (result.decisions.has(member)) result.decisions[member] = decisions[member];
     }
 }

@@ -20,7 +20,10 @@ struct PassContext {
     Solving solving = Solving::Now;
 
     /// A node that a pass made has the precision of the one that it was made for.
+    /// An integer LSTM counts as FP32, since it rounds inside its kernel.
     Precision precisionOf(NodeId id) const;
+    bool isIntegerLstm(NodeId id) const;
+    Precision storageOf(NodeId id) const { return decisions.has(id) ? decisions[id].storage : Precision::Fp32; }
     const TargetRules& target() const { return result.recipe.targetRules(); }
 
     bool recovers() const { return result.recipe.recovery != Recovery::None; }
@@ -35,7 +38,7 @@ struct PassContext {
     const Quantizer* quantizerFor(NodeId reader, TensorId id) const;
     /// The inputs of a group's head that it reads quantized.
     std::vector<size_t> roundedInputs(NodeId head) const;
-    /// For the node's whole group.
+    /// For the node's whole group. FP32 stands for what the node has in the source.
     void overrule(NodeId id, Precision precision, const std::string& note);
 
     /// The graph holds it once, however many nodes ask.
@@ -49,6 +52,9 @@ struct PassContext {
 
 /// Leaves the products of two activations in FP32, where they cost more accuracy than they buy.
 void weighActivationProducts(PassContext& context);
+
+/// Leaves the layers that ruin the model's output as they are in the source; or with a `trial`, those that it names.
+void avoidRuin(PassContext& context, const Restraints* trial);
 
 /// Chooses the range of each tensor that static INT8 quantizes.
 void assignRanges(PassContext& context);
@@ -80,6 +86,14 @@ void widenSensitiveLayers(PassContext& context);
 
 /// Has the layers whose activations stay in float read their rounded weights.
 void emitWeightOnly(PassContext& context);
+
+/// Adds the nodes that make floats of weights with a scale for each channel, and returns their result.
+TensorId widenChannels(PassContext& context, NodeId reader, const std::string& name, const RoundedWeights& rounded);
+
+/// Stores the weights of the nodes that have a Decision::storage.
+void storeNarrowly(PassContext& context);
+
+void emitIntegerLstms(PassContext& context);
 
 /// Adds Q and DQ nodes.
 void insertQuantizers(PassContext& context);

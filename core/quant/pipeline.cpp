@@ -1,11 +1,11 @@
 #include "core/quant/pipeline.h"
 
-#include "core/model/inlining.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
 #include "core/model/roles.h"
 #include "core/model/schema.h"
+#include "core/quant/canonical.h"
 #include "core/quant/emit/raise_opset.h"
 #include "core/quant/emit/rescale_notes.h"
 #include "core/quant/passes.h"
@@ -14,9 +14,10 @@
 namespace ql {
 namespace {
 
+constexpr int kPerChannelAndBFloat16 = 13;
+
 /// The least opset in which the node can have its precision.
 int opsetFor(const Model& model, const Node& node, Precision precision, const Recipe& recipe) {
-    constexpr int kPerChannelAndBFloat16 = 13;
     constexpr int kPerTensor = 11;
     constexpr int kFloat8 = 19;
     constexpr int kBlocksAndShorts = 21;
@@ -37,6 +38,8 @@ int neededOpset(const PassContext& context) {
     int opset = context.model.opset();
     for (const NodeId id : liveNodes(context.model)) {
         const Node& node = context.model[id];
+        if (const Precision storage = context.storageOf(id); storage == Precision::Bf16 || storage == Precision::W8)
+            opset = std::max(opset, kPerChannelAndBFloat16);
         if (node.domain.empty())
             opset = std::max(
                 {opset, node.opset, opsetFor(context.model, node, context.precisionOf(id), context.result.recipe)});
@@ -47,7 +50,7 @@ int neededOpset(const PassContext& context) {
 void warnAboutEvidence(Plan& result, const Records* records) {
     const Model& source = *result.source;
     if (records == nullptr) {
-        if (result.countIn(Precision::Fp16) > 0)
+        if (result.recipe.mentions(Precision::Fp16) && result.countIn(Precision::Fp16) > 0)
             result.warnings.emplace_back("without samples, activations could not be checked for FP16 overflow");
         return;
     }
@@ -99,21 +102,21 @@ void setRescaledRangesApart(Plan& result) {
 
 /// What goes into and comes out of each group that may become INT8 or that multiplies. The run may stay fused
 /// elsewhere.
-IdVector<TensorId, bool> tensorsAroundIntegers(const Model& source, const Recipe& recipe) {
+IdVector<TensorId, bool> tensorsAroundIntegers(const Model& model, const Model& source, const Recipe& recipe) {
     // Real records can only rule out more nodes than these harmless ones do.
     const Records harmless{.tensors = IdVector<TensorId, TensorRecord>(
                                source.values.size(), {true, {.count = 1, .zeros = 1, .min = 0, .max = 0}})};
-    const auto decisions = decide(source, recipe, &harmless);
-    const FusedGroups groups = fusedGroupsOf(source);
-    IdVector<TensorId, bool> matters(source.values.size());
+    const FusedGroups groups(model);
+    const auto decisions = choosePrecisions(model, groups, source, recipe, &harmless);
+    IdVector<TensorId, bool> matters(model.values.size());
     for (const TensorId id : source.inputs()) matters[id] = true;
-    for (const NodeId id : source.nodes.ids()) {
-        const Node& node = source[id];
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
         const bool counts = hasQuantizedWeights(decisions[id].precision) || isConvOrMatMul(node) ||
                             node.graph != kMainGraph || !node.subgraphs().empty() ||
                             hasTrait(node, OpTrait::Periodic) || hasTrait(node, OpTrait::Recurrent);
         if (!counts || groups.head[id] != id) continue;
-        for (const std::vector<TensorId>* tensors : {&node.inputs, &source[groups.of(id).back()].outputs})
+        for (const std::vector<TensorId>* tensors : {&node.inputs, &model[groups.of(id).back()].outputs})
             for (const TensorId tensor : *tensors)
                 if (tensor.valid()) matters[tensor] = true;
     }
@@ -134,14 +137,13 @@ Recipe withBlockInputFor(const Model& source, Recipe recipe) {
 }  // namespace
 
 Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
-                   const Progress& progress, Solving solving) {
+                   const Progress& progress, Solving solving, const Restraints* trial) {
     Plan result{.source = source, .recipe = withBlockInputFor(*source, recipe), .model = *source};
     for (const TensorId id : source->values.ids()) result.carriers.add(id);
     result.foldedInto.resize(source->values.size());
 
     if (!recipe.stripPrefix.empty()) result.renamed = stripPrefix(result.model, recipe.stripPrefix);
-    Model flat = result.model;
-    inlineFunctions(flat);
+    const Model flat = canonicalOf(result.model);
     FusedGroups groups(flat);
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, groups, *source, recipe, records);
     result.decisions.assign(decisions.begin(), decisions.begin() + std::ssize(source->nodes));
@@ -150,16 +152,19 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
         return result;
     }
     for (const auto& [precision, refusal] : recipe.targetRules().refusals)
-        require(result.countIn(precision) == 0, refusal);
+        require(!recipe.mentions(precision) || result.countIn(precision) == 0, refusal);
 
+    if (flat.opset() > source->opset())
+        result.warnings.push_back(text("the opset is raised to ", flat.opset(), ", the first with LayerNormalization"));
     result.model = flat;
     PassContext context{result, result.model,      Editor(result.model), records,
                         engine, std::move(groups), std::move(decisions), progress,
                         solving};
+    avoidRuin(context, trial);
     weighActivationProducts(context);
     raiseOpset(context.editor, neededOpset(context));
-    std::vector<Pass> passes{assignRanges,    foldConstants,  findTiedWeights, widenSensitiveLayers,
-                             recoverAccuracy, completeRanges, roundWeights,    scalePerToken};
+    std::vector<Pass> passes{assignRanges,   foldConstants, findTiedWeights, widenSensitiveLayers, recoverAccuracy,
+                             completeRanges, roundWeights,  scalePerToken,   storeNarrowly};
     std::ranges::copy(recipe.targetRules().passes, std::back_inserter(passes));
     passes.push_back(shareTiedWeights);
     for (const Pass pass : passes) {
@@ -171,20 +176,21 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
     setRescaledRangesApart(result);
     writeRescaleNotes(result);
     warnAboutEvidence(result, records);
-    result.problems = targetProblems(result, records);
+    std::ranges::move(targetProblems(result, records), std::back_inserter(result.problems));
     return result;
 }
 
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe) {
     if (!recipe.quantizesAnything()) return {};
+    const Model model = canonicalOf(source);
     IdVector<TensorId, bool> skipped = constantTensors(source);
     if (!recipe.mentions(Precision::Fp16) && !recipe.mentions(Precision::Bf16) && recipe.targetRules().hasFloat32) {
-        const IdVector<TensorId, bool> matters = tensorsAroundIntegers(source, recipe);
+        const IdVector<TensorId, bool> matters = tensorsAroundIntegers(model, source, recipe);
         for (const TensorId id : source.values.ids()) skipped[id] = skipped[id] || !matters[id];
     }
     std::vector<TensorId> tensors;
     for (const TensorId id : source.values.ids())
-        if (!skipped[id] && source.typeOf(id) == DType::Float32) tensors.push_back(id);
+        if (!skipped[id] && model.typeOf(id) == DType::Float32) tensors.push_back(id);
     return tensors;
 }
 

@@ -13,10 +13,16 @@ enum class Solving : uint8_t {
     ToMeasure,  // as Now, and it is kept even if it harms the whole model
 };
 
+/// Fused groups, by their heads, that the recipe's base must not touch.
+struct Restraints {
+    std::map<NodeId, std::string> keptFloat;  // with the reason
+    std::set<NodeId> keptWide;                // not even their weights are stored narrowly
+};
+
 /// An all-FP32 recipe changes nothing. `records` come from a run of the source itself; one thread at a time may use
-/// them.
+/// them. A `trial` takes the place of the restraints that measuring has found.
 Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
-                   const Progress& progress = {}, Solving solving = Solving::Now);
+                   const Progress& progress = {}, Solving solving = Solving::Now, const Restraints* trial = nullptr);
 
 /// The tensors whose records quantizing reads; none if it reads no records at all.
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe);

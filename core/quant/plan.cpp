@@ -36,8 +36,9 @@ bool Plan::hasStaticRanges() const {
 }
 
 bool Plan::changesAnything() const {
-    return std::ranges::any_of(decisions,
-                               [](const Decision& decision) { return decision.precision != Precision::Fp32; });
+    return std::ranges::any_of(decisions, [](const Decision& decision) {
+        return decision.precision != decision.source || decision.storage != Precision::Fp32;
+    });
 }
 
 }  // namespace ql

@@ -57,11 +57,12 @@ struct RecoveryStep {
     std::optional<double> gain;  // in dB at the layer's output, on rows that it was not fitted to
 };
 
-/// Nodes that the target does not run, or computes wrongly.
-struct TargetProblem {
+/// Nodes that the target does not run, or that ruin the output.
+struct Problem {
+    std::string kind;           // of its finding
     std::vector<NodeId> nodes;  // of the source
     std::string sentence;
-    bool isRefusal = true;  // else only some editions of the runtime have it
+    bool isFatal = true;  // an export with it is no success
 };
 
 struct Plan {
@@ -78,7 +79,7 @@ struct Plan {
     std::map<NodeId, std::vector<RecoveryStep>> recoveries;
     bool isPending = false;  // some recovery is not solved yet, so this is not the export
     std::vector<std::string> warnings;
-    std::vector<TargetProblem> problems;
+    std::vector<Problem> problems;
     int64_t renamed = 0;  // weights that lost a prefix
 
     /// For each tensor of the source, the one that holds its value after its producer's own rounding; invalid if it
@@ -88,7 +89,7 @@ struct Plan {
 
     int64_t countIn(Precision precision) const;
     bool changesAnything() const;
-    bool isRefused() const { return std::ranges::any_of(problems, &TargetProblem::isRefusal); }
+    bool hasFatalProblem() const { return std::ranges::any_of(problems, &Problem::isFatal); }
     bool hasStaticRanges() const;
     /// What brings the value in a tensor's carrier back to the source's terms.
     Rescale rescaleOf(TensorId id) const;

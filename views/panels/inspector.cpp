@@ -194,6 +194,8 @@ void Inspector::describePrecision() {
     if (!decision.note.empty())
         notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
                      qt(decision.note) + ".";
+    if (decision.storage != Precision::Fp32)
+        notes << QString("Its weights are stored in %1 bits.").arg(weightBitsOf(decision.storage));
     std::vector<std::string> unit;
     for (const NodeId member : snapshot().open->groups.of(id)) unit.push_back(snapshot().model()[member].op);
     if (unit.size() > 1) notes << qt(joinText(unit, " + ")) + " share one precision.";

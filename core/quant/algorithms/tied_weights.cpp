@@ -48,9 +48,12 @@ void findTiedWeights(PassContext& context) {
     for (const NodeId id : nodes) {
         if (!isEmbedding(model, model[id])) continue;
         const Weight& table = *model.weightOf(model[id].input(0));
-        const auto product =
-            std::ranges::find_if(nodes, [&](NodeId other) { return multipliesBy(context, model[other], table); });
-        if (product != nodes.end()) context.ties[id] = *product;
+        // Each branch of a merged decoder has a table and a head of its own.
+        for (const NodeId other : nodes)
+            if ((!context.ties.contains(id) ||
+                 (model[other].graph == model[id].graph && model[context.ties[id]].graph != model[id].graph)) &&
+                multipliesBy(context, model[other], table))
+                context.ties[id] = other;
     }
 }
 

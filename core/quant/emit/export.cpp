@@ -1,8 +1,12 @@
 #include "core/quant/emit/export.h"
 
+#include <ranges>
+#include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/fix_shapes.h"
+#include "core/quant/emit/mend.h"
 #include "core/quant/targets/target.h"
+#include "kernels/memory_limit.h"
 
 namespace ql {
 namespace {
@@ -28,7 +32,80 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
     return model;
 }
 
+/// Many files that run well fail ONNX's checker. That is no reason to refuse their exports.
+uint64_t writeChecked(Model model, const Model& source, const Path& path, const Samples* samples,
+                      const Progress& progress) {
+    uint64_t bytes = writeModel(model, path);
+    std::string objection = checkModelFile(path);
+    if (objection.empty()) return bytes;
+    if (source.path.empty() || checkModelFile(source.path).empty())
+        unsupported("ONNX's checker refuses the quantized model: ", objection);
+    std::vector<std::string> mended;
+    const auto rewrite = [&](const Model& next) {
+        for (const Path& file : {path, Path(path.string() + ".data")}) std::filesystem::remove(file);
+        bytes = writeModel(next, path);
+        return checkModelFile(path);
+    };
+    for (const Mend mend : mends()) {
+        progress.stopIfCancelled();
+        Model tried = model;
+        const std::string change = objection.empty() ? "" : mend(tried, samples);
+        if (change.empty()) continue;
+        mark(tried, "mended", "yes");
+        const std::string next = rewrite(tried);
+        if (next == objection && mend == mends().back()) {
+            rewrite(model);  // it lost the shapes for nothing
+        } else {
+            std::tie(model, objection) = std::tie(tried, next);
+            mended.push_back(change);
+        }
+    }
+    if (!mended.empty())
+        progress.warn("ONNX's checker objects to the source, so in the export " + joinText(mended, "; "));
+    if (!objection.empty())
+        progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
+    return bytes;
+}
+
+std::string whyOnnxRuntimeRefuses(const Path& path, uint64_t bytes) {
+    constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
+    const Isolated outcome = isolate(kDeployInOnnxRuntime, std::filesystem::absolute(path).string(),
+                                     static_cast<int>(60 + bytes / kBytesASecond));
+    return outcome.survived ? outcome.words : "ONNX Runtime crashes on it";
+}
+
+/// A source that the bundled version does not load, for its opset or an operator of the user's own, says nothing of
+/// the export. Nor is BF16 tried, which only other providers have.
+void tryInOnnxRuntime(const Plan& plan, const Path& path, uint64_t bytes, const Progress& progress) {
+    const TargetRules& target = plan.recipe.targetRules();
+    if (!target.loadsInOrt || !plan.changesAnything() || (plan.countIn(Precision::Bf16) > 0 && !target.simulatesHalves))
+        return;
+    if (bytes > memoryLimit() / 8)
+        return progress.warn("the export is too large to try in ONNX Runtime now; `verify` does");
+    progress.report("Loading it in ONNX Runtime", 0, 0);
+    const std::string refusal = whyOnnxRuntimeRefuses(path, bytes);
+    if (refusal.empty() || plan.source->path.empty() ||
+        !whyOnnxRuntimeRefuses(plan.source->path, plan.source->fileBytes).empty())
+        return;
+    unsupported("the source loads in ONNX Runtime, but its export would not. ", refusal);
+}
+
 }  // namespace
+
+const IsolatedTask kDeployInOnnxRuntime{"deploy in ONNX Runtime",
+                                        [](std::string_view path, const Note&) -> std::string {
+                                            try {
+                                                const ort::Session tried(Path(path), {});
+                                                return "";
+                                            } catch (const std::exception& refusal) {
+                                                return refusal.what();
+                                            }
+                                        }};
+
+void mark(Model& model, std::string_view key, const std::string& value) {
+    const std::string whole = text(kMarkPrefix, key);
+    if (std::ranges::count(model.metadata | std::views::keys, whole) == 0) model.metadata.emplace_back(whole, value);
+}
 
 void refuseOverwritingModel(const Path& output, const Model& model) {
     refuseOverwriting(output, model.path);
@@ -41,15 +118,11 @@ uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples,
     return concerning(path.string(), [&] {
         require(!std::filesystem::is_directory(path), "this is a folder; name a file");
         StagedOutput output(path);
-        const uint64_t bytes = writeModel(withShapesFor(plan, samples, progress), output.path());
+        const uint64_t bytes =
+            writeChecked(withShapesFor(plan, samples, progress), source, output.path(), samples, progress);
         if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
         progress.stopIfCancelled();
-        if (const std::string objection = checkModelFile(output.path()); !objection.empty()) {
-            // Many files that run well fail the checker. That is no reason to refuse their exports.
-            if (source.path.empty() || checkModelFile(source.path).empty())
-                unsupported("ONNX's checker refuses the quantized model: ", objection);
-            progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
-        }
+        tryInOnnxRuntime(plan, output.path(), bytes, progress);
         for (const auto& [precision, caution] : plan.recipe.targetRules().cautions)
             if (plan.countIn(precision) > 0) progress.warn(caution);
         output.commit();

@@ -1,15 +1,22 @@
 #pragma once
 
 #include "core/quant/pipeline.h"
+#include "core/support/isolation.h"
 
 namespace ql {
 
-/// In the metadata of an export with ONNX Runtime's operators for blocks, which nothing else tells from another tool's.
-constexpr std::string_view kBlockKey = "quantlens.block";
+/// It starts the keys of Quantlens's own metadata, by which an export without added conversions is told from another
+/// tool's file.
+constexpr std::string_view kMarkPrefix = "quantlens.";
 
-/// Writes the quantized graph, has ONNX's checker read it, and only then moves it into place. Returns its bytes.
-/// A target that needs fixed shapes gets those that the recipe leaves open from `samples`.
+/// Adds the entry to the metadata, once.
+void mark(Model& model, std::string_view key, const std::string& value);
+
+/// Writes the quantized graph, has ONNX's checker and ONNX Runtime read it, and only then moves it into place. Returns
+/// its bytes. A target that needs fixed shapes gets those that the recipe leaves open from `samples`.
 uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress = {});
+
+extern const IsolatedTask kDeployInOnnxRuntime;
 
 /// Refuses an output that would replace the model's own file or its external data.
 void refuseOverwritingModel(const Path& output, const Model& model);

@@ -1,5 +1,3 @@
-#include <ranges>
-
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/passes.h"
@@ -32,7 +30,9 @@ public:
             if (context_.result.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix))
                 name_ += kRescaledSuffix;
             if (!rounded.blocks.levels) {
-                setInput(isTable ? 0 : 1, widenChannels(rounded));
+                TensorId& widened = widened_[{rounded.levels->key(), Key().with(rounded.scales)}];
+                if (!widened.valid()) widened = widenChannels(context_, id, name_, rounded);
+                setInput(isTable ? 0 : 1, widened);
             } else if (!context_.target().hasBlockKernels) {
                 setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
             } else if (isTable) {
@@ -69,22 +69,6 @@ private:
         appended_[at_] = editor_.addNode(op, std::move(operands), output, at_);
     }
     NodeId last() const { return appended_.contains(at_) ? appended_.at(at_) : at_; }
-
-    /// ONNX Runtime would run a DQ for each feed, but folds a Cast and a Mul.
-    TensorId widenChannels(const RoundedWeights& rounded) {
-        const Shape& shape = rounded.levels->shape();
-        const ValueType type = ValueType::of(DType::Float32, shape);
-        const TensorId levels = context_.addWeight(name_ + "_quantized", rounded.levels);
-        if (!context_.target().hasByteBlocks)
-            return add("DequantizeLinear",
-                       {levels, constant("_scale", rounded.scales),
-                        constant("_zero_point", Tensor::zeros(DType::Int8, rounded.scales.shape()))},
-                       "_dequantized", type, {{"axis", std::max<int64_t>(rounded.axis, 0)}});
-        const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
-        const TensorId widened =
-            add("Cast", {levels}, "_widened", type, {{"to", static_cast<int64_t>(DType::Float32)}});
-        return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", type);
-    }
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
@@ -135,8 +119,7 @@ private:
             if (values.valid())
                 inputs.push_back(context_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
         attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
-        if (std::ranges::count(model_.metadata | std::views::keys, kBlockKey) == 0)
-            model_.metadata.emplace_back(kBlockKey, text(matrix.block));
+        mark(model_, "block", text(matrix.block));
         Node& node = model_[at_];
         std::tie(node.op, node.domain, node.inputs, node.attributes) = std::tie(op, kOrtDomain, inputs, attributes);
         node.opset = model_.opsets.try_emplace(node.domain, 1).first->second;
@@ -188,10 +171,35 @@ private:
     NodeId at_;
     std::string name_;  // of its weights
     std::map<std::pair<std::string, std::vector<TensorId>>, TensorId> made_;
+    std::map<std::pair<Key, Key>, TensorId> widened_;  // by the levels and the scales
     std::map<NodeId, NodeId> appended_;
 };
 
 }  // namespace
+
+// ONNX Runtime would run a DQ for each feed, but folds a Cast and a Mul.
+TensorId widenChannels(PassContext& context, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
+    const Shape& shape = rounded.levels->shape();
+    const auto constant = [&](std::string_view suffix, const Tensor& value) {
+        return context.addWeight(text(name, suffix), makeWeight(value));
+    };
+    const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::string_view suffix,
+                         std::vector<Attribute> attributes) {
+        const TensorId output =
+            context.editor.addValue(kMainGraph, text(name, suffix), ValueType::of(DType::Float32, shape));
+        context.editor.addNode(op, std::move(inputs), output, reader, std::move(attributes));
+        return output;
+    };
+    const TensorId levels = context.addWeight(name + "_quantized", rounded.levels);
+    if (!context.target().hasByteBlocks)
+        return add("DequantizeLinear",
+                   {levels, constant("_scale", rounded.scales),
+                    constant("_zero_point", Tensor::zeros(DType::Int8, rounded.scales.shape()))},
+                   "_dequantized", {{"axis", std::max<int64_t>(rounded.axis, 0)}});
+    const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
+    const TensorId widened = add("Cast", {levels}, "_widened", {{"to", static_cast<int64_t>(DType::Float32)}});
+    return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", {});
+}
 
 void emitWeightOnly(PassContext& context) { Emitter(context).run(); }
 

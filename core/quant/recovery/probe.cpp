@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "core/analysis/score.h"
+#include "core/metrics/sound_distance.h"
+#include "core/model/sizing.h"
 #include "core/quant/statistics/rows.h"
 #include "core/quant/work.h"
 
@@ -21,19 +22,53 @@ Probe::Probe(const PassContext& context, size_t feeds) : context_(context), sour
     order.resize(std::min(order.size(), feeds));
     for (const size_t index : order) feeds_.push_back(samples.read(index));
     engine_ = context.engine.forOnePass(feeds_[0]);
-    Session session(source_, engine_);
-    for (const Feed& feed : feeds_) references_.push_back(session.run(feed, {}, context.progress));
+    const std::vector<NodeId> roundings = sizingRoundings(source_);
+    std::vector<TensorId> outputs = source_.outputs();
+    for (const NodeId id : roundings) outputs.insert(outputs.end(), {source_[id].input(0), source_[id].output()});
+    Session session(source_, engine_, {.outputs = outputs});
+    for (const Feed& feed : feeds_) {
+        std::vector<Tensor>& values = references_.emplace_back(session.run(feed, {}, context.progress));
+        durations_.emplace_back(values.begin() + std::ssize(source_.outputs()), values.end());
+        values.resize(source_.outputs().size());
+    }
+    for (size_t i = 0; i < source_.outputs().size(); ++i)
+        if (holdsWaveform(source_[source_.outputs()[i]], references_[0][i])) roundings_ = roundings;
 }
 
-double Probe::noiseOf(const Recipe& recipe) const {
-    const Plan plan = quantizeModel(context_.result.source, recipe, context_.records, context_.engine,
-                                    context_.progress, Solving::ToMeasure);
-    Session session(plan.model, engine_);
+Score Probe::scoreOf(const Recipe& recipe, const Restraints* trial) const {
+    constexpr double kDurationWeight = 10;  // a tenth off in each duration is heard, as a tenth of the spectrum is not
+    Model model = quantizeModel(context_.result.source, recipe, context_.records, context_.engine, context_.progress,
+                                Solving::ToMeasure, trial)
+                      .model;
+    for (const NodeId id : roundings_) {
+        std::erase(model[kMainGraph].nodes, id);
+        model[model[id].output()].producer = {};
+        model[kMainGraph].inputs.push_back(model[id].output());
+        model[kMainGraph].outputs.push_back(model[id].input(0));
+    }
+    Session session(model, engine_);
     const Scorer scorer(source_, recipe.outputs);
     Score score;
-    for (size_t i = 0; i < feeds_.size(); ++i)
-        scorer.add(score, i, feeds_[i], references_[i], session.run(feeds_[i], {}, context_.progress));
-    return score.noise();
+    Difference durations;
+    for (size_t i = 0; i < feeds_.size(); ++i) {
+        Feed feed = feeds_[i];
+        for (size_t k = 0; k < roundings_.size(); ++k)
+            feed.push_back(durations_[i][2 * k + 1].to(model.typeOf(model[roundings_[k]].output())));
+        std::vector<Tensor> got;
+        try {
+            got = session.run(feed, {}, context_.progress);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::Invalid) throw;
+            return {
+                .outputs = {{.signal = 1, .noise = HUGE_VAL, .count = 1}}};  // a rounded size or index no longer fits
+        }
+        for (size_t k = 0; k < roundings_.size(); ++k)
+            durations.add(durations_[i][2 * k], got[references_[i].size() + k]);
+        scorer.add(score, i, feeds_[i], references_[i], got);
+    }
+    durations.noise *= kDurationWeight;
+    score.outputs.push_back(durations);
+    return score;
 }
 
 bool fittingHarms(const PassContext& context) {

@@ -1,6 +1,7 @@
 // Measuring whole recipes, for the choices that no single layer's error can settle.
 #pragma once
 
+#include "core/analysis/score.h"
 #include "core/quant/passes.h"
 #include "core/samples/samples.h"
 
@@ -17,8 +18,12 @@ public:
     /// How many are worth running, if each takes so many MACs. A heavy feed has many values too.
     static size_t feedsFor(double macs) { return macs > 2e10 ? 1 : macs > 2e9 ? 3 : 16; }
 
-    /// See Score::noise().
-    double noiseOf(const Recipe& recipe) const;
+    size_t feeds() const { return feeds_.size(); }
+
+    /// A model that makes sound is given the source's durations, so that both clips are of the same words at the same
+    /// times. The durations that it would have chosen count as one more output.
+    Score scoreOf(const Recipe& recipe, const Restraints* trial = nullptr) const;
+    double noiseOf(const Recipe& recipe) const { return scoreOf(recipe).noise(); }
 
 private:
     const PassContext& context_;
@@ -26,6 +31,8 @@ private:
     std::vector<Feed> feeds_;
     Engine engine_;
     std::vector<std::vector<Tensor>> references_;
+    std::vector<NodeId> roundings_;               // that make the durations whole
+    std::vector<std::vector<Tensor>> durations_;  // for each feed: before and after each of those
 };
 
 /// Whether the whole model is worse with what was fitted than without. That is measured only where the samples are few,

@@ -1,8 +1,8 @@
 #include "core/quant/recovery/sites.h"
 
-#include "core/model/inlining.h"
 #include "core/model/keys.h"
 #include "core/model/operators.h"
+#include "core/quant/canonical.h"
 
 namespace ql {
 namespace {
@@ -55,8 +55,7 @@ std::optional<ScalePath::Slot> biasSlot(const PassContext& context, NodeId layer
 }
 
 Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& records, const Engine& engine)
-    : model(*source) {
-    inlineFunctions(model);
+    : model(canonicalOf(*source)) {
     Plan plan{.source = source, .recipe = {Precision::Int8Dynamic}};  // which takes every layer with constant weights
     const FusedGroups groups(model);
     PassContext context{plan,
@@ -71,10 +70,17 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
     findTiedWeights(context);
     for (const auto& [embedding, product] : context.ties) tied.insert(product);
 
+    const Uses uses(model);
+    // Fitting each reader of a shared matrix, as ALBERT's layers are, would store it once for each.
+    const auto isShared = [&](const Node& node) {
+        return std::ranges::count_if(uses.readers[node.input(1)], [&](NodeId reader) {
+                   return isConvOrMatMul(model[reader]) && model[reader].graph == node.graph;
+               }) > 1;
+    };
     std::map<TensorId, size_t> byInput;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
-        if (context.precisionOf(id) == Precision::Fp32 || !LayerMatrix::fits(model, node)) continue;
+        if (context.precisionOf(id) == Precision::Fp32 || !LayerMatrix::fits(model, node) || isShared(node)) continue;
         const bool isAlone = node.is("Conv") || node.graph != model[node.input(0)].graph;
         const size_t index = isAlone ? all.size() : byInput.try_emplace(node.input(0), all.size()).first->second;
         if (index == all.size())
@@ -82,7 +88,6 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
         all[index].layers.push_back(id);
         if (biasSlot(context, id)) biased.insert(id);
     }
-    const Uses uses(model);
     for (Site& site : all) {
         const Node& first = model[site.layers[0]];
         if (valueReaders(model, uses, site.input).size() == site.layers.size() &&
@@ -92,7 +97,9 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
         // A table must keep its values, and with one scale for all channels, only equalization may change weights.
         const bool isWithinGroup =
             site.layers.size() == 1 && model[groups.of(site.path->product).back()].output() == site.input;
-        if (tied.contains(site.path->product) || (!recipe.perChannel && !isWithinGroup)) site.path.reset();
+        if (tied.contains(site.path->product) || isShared(model[site.path->product]) ||
+            (!recipe.perChannel && !isWithinGroup))
+            site.path.reset();
     }
     if (recipe.perChannel) findTwins(*this, records);  // equalization gives each site scales of its own
 }

@@ -46,8 +46,15 @@ struct Solver {
     std::map<Subject, bool> isHarmful;  // see fittingHarms()
 };
 
+/// What measuring the whole model found.
+struct Ruin {
+    Restraints restraints;
+    std::optional<Problem> problem;  // if the output is ruined even so
+};
+
 class RecoveryCache {
 public:
+    std::map<std::string, Ruin> ruins;  // by the recipe without its edits
     std::map<std::string, std::shared_ptr<Solver>> solvers;
 };
 

@@ -4,12 +4,15 @@
 
 #include <unordered_map>
 
-#include "core/model/inlining.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/schema.h"
+#include "core/model/sizing.h"
+#include "core/quant/canonical.h"
 #include "core/quant/scheme/hazards.h"
+#include "core/quant/scheme/storage.h"
 #include "core/quant/targets/target.h"
+#include "core/quant/work.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -55,10 +58,24 @@ IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std:
     return chosen;
 }
 
+/// None if they do much of the model's work: then only measuring can tell which of them matter.
+IdVector<NodeId, bool> minorNodesThatSetSizes(const Model& model, const Recipe& recipe, const Records* records) {
+    constexpr double kMinor = 0.25;
+    IdVector<NodeId, bool> none(model.nodes.size());
+    const IdVector<NodeId, bool> found = recipe.needsRanges() ? nodesThatSetSizes(model) : none;
+    if (std::ranges::count(found, true) == 0) return none;
+    const IdVector<NodeId, double> macs = macsOf(model, records);
+    double excess = 0;
+    for (const NodeId id : macs.ids()) excess += macs[id] * (found[id] ? 1 - kMinor : -kMinor);
+    return excess <= 0 ? found : none;
+}
+
 class Chooser {
 public:
-    Chooser(const Model& model, const FusedGroups& groups, const Recipe& recipe, const Records* records)
+    Chooser(const Model& model, const FusedGroups& groups, const Model& source, const Recipe& recipe,
+            const Records* records)
         : model_(model),
+          source_(source),
           recipe_(recipe),
           target_(recipe.targetRules()),
           records_(records),
@@ -67,6 +84,7 @@ public:
           constant_(constantTensors(model)),
           shapes_(shapeTensors(model)),
           order_(liveNodes(model)),
+          setsSize_(minorNodesThatSetSizes(model, recipe, records)),
           decisions_(model.nodes.size()) {}
 
     IdVector<NodeId, Decision> decide(const IdVector<NodeId, int>& rules) {
@@ -79,16 +97,25 @@ public:
         if (hasStaticIntegers(recipe_.base)) chooseNeighbours();
         leaveIdleHalves();
         for (const NodeId id : order_) decisions_[id] = decisions_[groups_.head[id]];
+        chooseStorage(model_, recipe_, decisions_);
         return std::move(decisions_);
     }
 
 private:
     /// Made when first needed, since it reads weights, which the graph in a capture has not.
-    const Hazards& hazards() const { return hazards_ ? *hazards_ : hazards_.emplace(model_, records_); }
+    const Hazards& hazards() const {
+        return hazards_ ? *hazards_ : hazards_.emplace(model_, records_, isMeasured(recipe_, records_));
+    }
 
     bool isActivation(TensorId id) const { return model_.typeOf(id) == DType::Float32 && !shapes_[id]; }
     bool isWeighted(const Node& node) const { return isConvOrMatMul(node) || isEmbedding(model_, node); }
     TensorId resultOf(NodeId head) const { return model_[groups_.of(head).back()].output(); }
+
+    Precision sourcePrecisionOf(const Node& node) const {
+        const TensorId result = *std::ranges::find_if(node.outputs, [&](TensorId id) { return isActivation(id); });
+        const DType type = source_.values.has(result) ? source_.typeOf(result) : DType::Float32;
+        return type == DType::Float16 ? Precision::Fp16 : type == DType::BFloat16 ? Precision::Bf16 : Precision::Fp32;
+    }
 
     Decision decideGroup(NodeId id, Precision asked, bool isExplicit) const {
         const Node& node = model_[id];
@@ -96,8 +123,12 @@ private:
         const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
         decision.computes = std::ranges::any_of(node.inputs, isFloat32) &&
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
-                            node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed;
-        if (asked == Precision::Fp32) return decision;
+                            node.subgraphs().empty() && !hasTrait(node, OpTrait::Retypes) && !node.isMalformed &&
+                            !isRandom(node);
+        if (decision.computes) decision.precision = decision.source = sourcePrecisionOf(node);
+        if (asked == Precision::Fp32 && isExplicit) decision.precision = asked;
+        if (asked == Precision::Fp32 && !isExplicit) decision.asked = decision.source;
+        if (decision.precision == decision.asked) return decision;
         decision.note = !decision.computes           ? "it does no float32 arithmetic on activations"
                         : isWeightOnly(asked)        ? weightOnlyObstacle(id, asked)
                         : hasQuantizedWeights(asked) ? integerObstacle(id, decision)
@@ -142,6 +173,7 @@ private:
     std::string weightOnlyObstacle(NodeId id, Precision asked) const {
         const Node& node = model_[id];
         if (readsDequantized(node)) return "it is already quantized";
+        if (hasTrait(node, OpTrait::Recurrent)) return "recurrent layers have no kernel for narrow weights";
         if (!isWeighted(node)) return "only products and embeddings have weights to quantize";
         if (std::string obstacle = target_.obstacle(model_, node, asked); !obstacle.empty()) return obstacle;
         const TensorId weights = node.input(isConvOrMatMul(node) ? 1 : 0);
@@ -180,9 +212,21 @@ private:
         return tensors;
     }
 
+    std::string recurrentObstacle(const Node& node, Precision asked) const {
+        const bool isInt8 = configOf(asked).activations.type == DType::Int8;
+        if (!node.is("LSTM") || !isInt8 || !target_.hasIntegerLstm)
+            return text(target_.title, " has no ", node.op, " in ", presetOf(asked).title);
+        return constant_[node.input(1)] && constant_[node.input(2)] && !node.flag("layout")
+                   ? ""
+                   : "the integer LSTM needs constant weights, and time as its first axis";
+    }
+
     std::string integerObstacle(NodeId id, const Decision& decision) const {
         const Node& node = model_[id];
         if (readsDequantized(node)) return "it is already quantized";
+        if (hasTrait(node, OpTrait::Recurrent)) return recurrentObstacle(node, decision.asked);
+        if (node.isAny({"Conv", "ConvTranspose"}) && !constant_[node.input(1)] && !decision.isExplicit)
+            return "its kernel is computed in each run";
         if (!node.domain.empty() || !node.output().valid() || (node.outputs.size() > 1 && !node.is("Split")))
             return "its operator has no INT8 form";
         if (std::string obstacle = target_.obstacle(model_, node, decision.asked); !obstacle.empty()) return obstacle;
@@ -208,7 +252,9 @@ private:
     }
 
     std::string hazardOf(NodeId head, Precision asked) const {
+        if (setsSize_[head]) return "it helps to set a size, such as a clip's length, which rounding would change";
         std::string hazard;
+        if (hasQuantizedWeights(asked) && hasTrait(model_[head], OpTrait::Recurrent)) return hazard;
         if (hasQuantizedWeights(asked)) {
             hazard = hazards().forReaders(resultOf(head), false);
             if (const TensorId bias = model_[head].input(2);
@@ -231,7 +277,8 @@ private:
         const auto isQuantized = [&](TensorId id) {
             if (!model_[id].producer.valid()) return false;
             const NodeId head = groups_.head[model_[id].producer];
-            return joins[head] || (isInt8(head) && quantizesResult(model_, model_[head], recipe_.base, recipe_));
+            return joins[head] || (isInt8(head) && !hasTrait(model_[head], OpTrait::Recurrent) &&
+                                   quantizesResult(model_, model_[head], recipe_.base, recipe_));
         };
         const auto hasQuantizedInputs = [&](const Node& node) {
             return std::ranges::all_of(std::span(node.inputs).first(picksElements(node) ? 1 : node.inputs.size()),
@@ -250,7 +297,9 @@ private:
                         hazardOf(id, recipe_.base).empty();
         }
         for (const NodeId id : std::views::reverse(order_)) {
-            const auto readsInt8 = [&](NodeId reader) { return joins[reader] || isInt8(reader); };
+            const auto readsInt8 = [&](NodeId reader) {
+                return joins[reader] || (isInt8(reader) && !hasTrait(model_[reader], OpTrait::Recurrent));
+            };
             const auto leadsOn = [&](TensorId output) {
                 return output.valid() && std::ranges::any_of(uses_.readers[output], readsInt8);
             };
@@ -270,7 +319,8 @@ private:
             return id.valid() && decisions_[groups_.head[id]].precision == recipe_.base;
         };
         const auto isIdle = [&](NodeId id) {
-            return !decisions_[id].isExplicit && picksElements(model_[id]) && !isWeighted(model_[id]) && isSame(id);
+            return !decisions_[id].isExplicit && decisions_[id].source == Precision::Fp32 &&
+                   picksElements(model_[id]) && !isWeighted(model_[id]) && isSame(id);
         };
         for (const NodeId id : order_) {
             if (!isIdle(id) || isSame(model_[model_[id].input(0)].producer)) continue;
@@ -280,6 +330,7 @@ private:
     }
 
     const Model& model_;
+    const Model& source_;
     const Recipe& recipe_;
     const TargetRules& target_;
     const Records* records_;
@@ -288,6 +339,7 @@ private:
     IdVector<TensorId, bool> constant_, shapes_;
     mutable std::optional<Hazards> hazards_;
     std::vector<NodeId> order_;
+    IdVector<NodeId, bool> setsSize_;
     IdVector<NodeId, Decision> decisions_;  // of heads, until the end
 };
 
@@ -296,15 +348,19 @@ private:
 IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records) {
     std::vector<Rule> unmatched;
-    return Chooser(model, groups, recipe, records).decide(applyRules(source, recipe, unmatched));
+    return Chooser(model, groups, source, recipe, records).decide(applyRules(source, recipe, unmatched));
 }
 
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records) {
-    Model flat = source;
-    inlineFunctions(flat);
+    const Model flat = canonicalOf(source);
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, FusedGroups(flat), source, recipe, records);
     decisions.resize(source.nodes.size());
     return decisions;
+}
+
+bool isMeasured(const Recipe& recipe, const Records* records) {
+    return recipe.base != Precision::Fp32 && recipe.recovery != Recovery::None && records != nullptr &&
+           records->samples && !records->isRandom;
 }
 
 std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,

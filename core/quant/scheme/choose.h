@@ -13,19 +13,24 @@ struct Decision {
     bool computes = false;    // on float32 activations, so that a precision means something for it
     std::string note;         // why it did not get what was asked; or if it did, what the risk is
 
-    bool isHazard = false;  // the note is of a risk to the numbers, not of a rule
+    bool isHazard = false;                // the note is of a risk to the numbers, not of a rule
+    Precision source = Precision::Fp32;   // what it has in the model's own file
+    Precision storage = Precision::Fp32;  // of its weights, where that is narrower than what it computes in
 
-    bool isLeftOut() const { return computes && precision != asked && precision == Precision::Fp32; }
+    bool isLeftOut() const { return computes && precision != asked && precision == source; }
     /// Whether it has more bits than were asked for, though not all 32.
     bool isWidened() const { return computes && precision != asked && !isLeftOut(); }
 };
 
-/// `model` has its functions inlined. Without records, static INT8 is impossible, and only constants reveal hazards.
+/// `model` is canonicalOf(source). Without records, static INT8 is impossible, and only constants reveal hazards.
 IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records);
 
 /// Like choosePrecisions(), from the model as it was loaded, and for its own nodes.
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
+
+/// Whether the whole model's output is measured, to find the layers that ruin it.
+bool isMeasured(const Recipe& recipe, const Records* records);
 
 /// Why the recipe's target lets none of these nodes, or with none the whole model, have the precision; empty if it
 /// does.

@@ -84,7 +84,8 @@ FusedGroups::FusedGroups(const Model& model) : head(model.nodes.size()), members
 }
 
 FusedGroups fusedGroupsOf(const Model& source) {
-    if (source.functions.empty()) return FusedGroups(source);
+    if (std::ranges::none_of(source.nodes, [](const Node& node) { return node.body.valid(); }))
+        return FusedGroups(source);
     Model flat = source;
     inlineFunctions(flat);
     return FusedGroups(flat);

@@ -16,10 +16,27 @@ bool dividesBy(const Node& node, size_t input) {
     return node.is("Div") ? input == 1 : hasTrait(node, OpTrait::Singular);
 }
 
+/// Whether a layer with weights made the values. Angles that come from positions grow with the text, which short
+/// samples do not show.
+bool followsLayer(const Model& model, TensorId id) {
+    constexpr int kLongest = 8;
+    for (int step = 0; step < kLongest && id.valid() && model[id].producer.valid(); ++step) {
+        const Node& maker = model[model[id].producer];
+        if (isConvOrMatMul(maker))
+            return model.weightOf(maker.input(1)) != nullptr && model.weightOf(maker.input(1))->shape().front() > 1;
+        id = maker.input(model.weightOf(maker.input(0)) != nullptr ? 1 : 0);
+    }
+    return false;
+}
+
 }  // namespace
 
-Hazards::Hazards(const Model& model, const Records* records)
-    : model_(model), records_(records), inferred_(model.values.size()), uses_(model.values.size()) {
+Hazards::Hazards(const Model& model, const Records* records, bool isMeasured)
+    : model_(model),
+      records_(records),
+      isMeasured_(isMeasured),
+      inferred_(model.values.size()),
+      uses_(model.values.size()) {
     const Uses uses(model);
     for (const TensorId id : model.values.ids()) {
         const Weight* weight = model.weightOf(id);
@@ -54,7 +71,8 @@ Hazards::Hazards(const Model& model, const Records* records)
 Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
     constexpr double kSeveralTurns = 16;
     if (node.is("Log")) return Use::Logarithm;
-    if (hasTrait(node, OpTrait::Periodic))
+    if (node.is("Range")) return Use::Position;
+    if (hasTrait(node, OpTrait::Periodic) && !(isMeasured_ && followsLayer(model_, node.input(0))))
         return seen(node.input(0)) == nullptr || seen(node.input(0))->magnitude() > kSeveralTurns ? Use::Position
                                                                                                   : Use::Plain;
     const DType result = model_.typeOf(node.output());

@@ -9,7 +9,8 @@ constexpr double kMaskSize = 1e9;  // no model computes with values this large; 
 
 class Hazards {
 public:
-    Hazards(const Model& model, const Records* records);
+    /// Where the output `isMeasured`, an angle that follows from the data is left to that measurement.
+    Hazards(const Model& model, const Records* records, bool isMeasured = false);
 
     /// Of holding the node's inputs and outputs in 16 bits.
     std::string inHalf(const Node& node, DType type) const;
@@ -39,6 +40,7 @@ private:
 
     const Model& model_;
     const Records* records_;
+    bool isMeasured_;
     IdVector<TensorId, Extent> inferred_;  // from the constants that reach each tensor
     IdVector<TensorId, Use> uses_;
 };

@@ -18,12 +18,12 @@ Objection overflowOf(const Plan& plan, const Node& node, const Records* records)
 
 }  // namespace
 
-std::vector<TargetProblem> targetProblems(const Plan& plan, const Records* records) {
+std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
     const TargetRules& target = plan.recipe.targetRules();
     if (target.objection == nullptr) return {};
     const Model& model = plan.model;
     const IdVector<TensorId, bool> isShape = shapeTensors(model);
-    std::vector<TargetProblem> problems;
+    std::vector<Problem> problems;
     std::map<std::pair<std::string, std::string>, size_t> byCause;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
@@ -33,12 +33,14 @@ std::vector<TargetProblem> targetProblems(const Plan& plan, const Records* recor
         if (objection.reason.empty() && !target.hasFloat32) objection = overflowOf(plan, node, records);
         if (objection.reason.empty()) continue;
         const auto [entry, isNew] = byCause.try_emplace({node.op, objection.reason}, problems.size());
-        if (isNew) problems.push_back({.sentence = objection.reason, .isRefusal = objection.isCertain});
+        if (isNew)
+            problems.push_back(
+                {objection.isCertain ? "target-refusal" : "target-doubt", {}, objection.reason, objection.isCertain});
         problems[entry->second].nodes.push_back(model.originOf(id));
     }
-    for (TargetProblem& problem : problems) {
+    for (Problem& problem : problems) {
         const int64_t others = std::ssize(problem.nodes) - 1;
-        problem.sentence = text(target.title, problem.isRefusal ? " cannot run " : " may not run ",
+        problem.sentence = text(target.title, problem.isFatal ? " cannot run " : " may not run ",
                                 describeNode(*plan.source, problem.nodes[0]),
                                 others > 0 ? text(" and ", others, " more like it") : "", ": ", problem.sentence, ".");
     }

@@ -5,6 +5,6 @@
 namespace ql {
 
 /// What the plan's target will not run, or will get wrong. Nodes with one operator and one cause are listed together.
-std::vector<TargetProblem> targetProblems(const Plan& plan, const Records* records);
+std::vector<Problem> targetProblems(const Plan& plan, const Records* records);
 
 }  // namespace ql

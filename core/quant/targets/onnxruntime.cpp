@@ -12,14 +12,25 @@ int opsetForNorms(const Model& model, const Node& node, Precision precision) {
     return precision == Precision::Fp16 && maker.valid() && model[maker].is("Pow") ? kOwnExponentType : 0;
 }
 
+/// It computes other FP16 nodes in FP32, but has kernels for these, which refuse only when they run.
+std::string obstacle(const Model& /*model*/, const Node& node, Precision precision) {
+    const bool reduces = node.isAny({"ScatterND", "ScatterElements"}) && node.word("reduction", "none") != "none";
+    return reduces && halfTypeOf(precision) != DType::Undefined
+               ? text("ONNX Runtime's ", node.op, " has no reduction in 16 bits")
+               : "";
+}
+
 }  // namespace
 
 TargetRules onnxRuntimeRules() {
     return {.title = "ONNX Runtime",
             .quantizedResults = QuantizedResults::ExceptMatrixProducts,
             .quantizesBias = true,
+            .hasIntegerLstm = true,
             .pairsSaturate = true,
+            .loadsInOrt = true,
             .hasBlockKernels = true,
+            .obstacle = obstacle,
             .leastOpset = opsetForNorms,
             .cautions = {{Precision::Bf16,
                           "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target "
@@ -30,8 +41,8 @@ TargetRules onnxRuntimeRules() {
                          {Precision::Fp8,
                           "ONNX Runtime's CPU provider has no FP8 arithmetic, so this file gives FP8's numbers more "
                           "slowly than FP32; target `tensorrt` is the one to deploy"}},
-            .passes = {emitWeightOnly, insertQuantizers, keepBiasesFromGemm, blockOrtRequantization, insertCasts,
-                       avoidFaultyFusions}};
+            .passes = {emitWeightOnly, emitIntegerLstms, insertQuantizers, keepBiasesFromGemm, blockOrtRequantization,
+                       insertCasts, avoidFaultyFusions}};
 }
 
 }  // namespace ql

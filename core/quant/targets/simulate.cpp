@@ -7,7 +7,7 @@ TargetRules simulationRules() {
     TargetRules rules = onnxRuntimeRules();
     rules.title = "Simulate in FP32, for any CPU runtime";
     rules.simulatesHalves = true;
-    rules.hasBlockKernels = false;
+    rules.hasBlockKernels = rules.hasIntegerLstm = false;
     rules.leastOpset = TargetRules().leastOpset;
     rules.cautions.clear();
     return rules;

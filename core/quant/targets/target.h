@@ -34,10 +34,12 @@ struct TargetRules {
     bool needsSignedOperands = false;  // in a product of two activations
     bool gathersBytes = true;          // else an embedding is looked up between a DQ and a Q
     bool multipliesShorts = true;      // two activations in 16-bit integers
+    bool hasIntegerLstm = false;       // ONNX Runtime's DynamicQuantizeLSTM
     bool pairsSaturate = false;        // two neighbouring 8-bit products are added in 16 bits
     bool simulatesHalves = false;      // a 16-bit node is written in FP32, between Casts
     bool hasFloat32 = true;            // else it computes FP32 nodes in FP16
     bool needsFixedShapes = false;     // and then computes what depends only on shapes while it loads the file
+    bool loadsInOrt = false;           // so that each export is tried in the bundled ONNX Runtime
     bool hasBlockKernels = false;      // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
     bool hasByteBlocks = true;         // else only 4-bit weights are in blocks
     bool hasPartBlocks = true;         // a row may end with a part of a block

@@ -1,0 +1,212 @@
+// Some layers feed a logarithm, a ratio, a rounding or a comparison that turns a small error into a useless output. No
+// pattern finds them all, so they are found by what they do: where the whole model's output is poor, halves of it are
+// quantized alone, and the halves of those that do harm, down to single layers.
+#include <numeric>
+
+#include "core/model/labels.h"
+#include "core/quant/recovery/probe.h"
+#include "core/quant/recovery/solver.h"
+#include "core/quant/scheme/storage.h"
+#include "core/quant/work.h"
+
+namespace ql {
+namespace {
+
+/// In Score's decibels. Below `sound`, single layers are to blame; below `usable`, the output is ruined.
+struct Floors {
+    double sound, usable;
+};
+
+Floors floorsFor(Precision precision, const Score& score) {
+    const bool isHalf = halfTypeOf(precision) != DType::Undefined;
+    if (score.isOfTokens) return {isHalf ? 15.0 : precision == Precision::W4 ? 0.0 : 3.0, 0};  // KL 0.03, 1 and 0.5
+    if (precision == Precision::W4) return {6, 3};
+    if (score.sound.clips > 0) return {isHalf ? 24.0 : 16.0, 8};
+    return {precision == Precision::Fp16 ? 42.0 : precision == Precision::Bf16 ? 24.0 : 20.0, 10};
+}
+
+struct Stretch {
+    std::vector<NodeId> groups;
+    double noise;  // at the output, if these alone are changed
+};
+
+class Search {
+public:
+    Search(const PassContext& context, double macs)
+        : context_(context), recipe_(withoutEdits(context.result.recipe)), probe_(context, Probe::feedsFor(macs)) {
+        constexpr double kMacsToSpend = 5e12;
+        trials_ =
+            static_cast<int>(std::clamp(kMacsToSpend / (macs * static_cast<double>(probe_.feeds()) + 1), 24.0, 400.0));
+    }
+
+    Ruin run() {
+        const Score first = probe_.scoreOf(recipe_, &found_);
+        floors_ = floorsFor(recipe_.base, first);
+        allowed_ = std::pow(10, -floors_.sound / 10);
+        isOfTokens_ = first.isOfTokens;
+        if (first.noise() <= allowed_) return {};
+
+        const IdVector<NodeId, Decision> decisions = plannedWith(found_);
+        const std::vector<NodeId> changed =
+            headsWhere(decisions, [](const Decision& each) { return each.precision != each.source; });
+        Restraints idle;
+        for (const NodeId id : changed) idle.keptFloat[id];
+        for (const NodeId id : decisions.ids()) idle.keptWide.insert(id);
+        const auto quantizing = [&](const std::vector<NodeId>& groups) {
+            Restraints trial = idle;
+            for (const NodeId id : groups) trial.keptFloat.erase(id);
+            return trial;
+        };
+        std::vector<Stretch> stretches = split(changed, quantizing);
+        for (const Stretch& stretch : takeWorst(stretches))
+            for (const NodeId id : stretch.groups) found_.keptFloat[id] = reasonFor(stretch);
+
+        double noise = noiseOf(found_);
+        const std::vector<NodeId> stored =
+            headsWhere(plannedWith(found_), [](const Decision& each) { return each.storage != Precision::Fp32; });
+        if (noise > allowed_ && !stored.empty()) {
+            const auto storing = [&](const std::vector<NodeId>& groups) {
+                Restraints trial = idle;
+                for (const NodeId id : groups) trial.keptWide.erase(id);
+                return trial;
+            };
+            std::vector<Stretch> weights = split(stored, storing);
+            for (const Stretch& stretch : takeWorst(weights))
+                found_.keptWide.insert(stretch.groups.begin(), stretch.groups.end());
+            noise = noiseOf(found_);
+        }
+        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty()) return {found_};
+        return {found_, problemOf(noise, stretches.empty() ? changed : stretches.back().groups)};
+    }
+
+private:
+    using Trial = std::function<Restraints(const std::vector<NodeId>&)>;
+
+    IdVector<NodeId, Decision> plannedWith(const Restraints& restraints) const {
+        return quantizeModel(context_.result.source, recipe_, context_.records, context_.engine, context_.progress,
+                             Solving::ToMeasure, &restraints)
+            .decisions;
+    }
+
+    /// In the order in which they run.
+    std::vector<NodeId> headsWhere(const IdVector<NodeId, Decision>& decisions, bool (*test)(const Decision&)) const {
+        std::vector<NodeId> heads = liveNodes(context_.model);
+        std::erase_if(heads, [&](NodeId id) {
+            return !decisions.has(id) || context_.groups.head[id] != id || !test(decisions[id]);
+        });
+        return heads;
+    }
+
+    double noiseOf(const Restraints& trial) const {
+        const double noise = probe_.scoreOf(recipe_, &trial).noise();
+        return std::isnan(noise) ? HUGE_VAL : noise;
+    }
+
+    bool isSuspect(const Stretch& stretch) const { return stretch.noise > allowed_ / 4; }
+
+    /// Halves the worst stretch for as long as it is suspect and the trials last. The result has the worst last.
+    std::vector<Stretch> split(const std::vector<NodeId>& groups, const Trial& trialOf) const {
+        std::vector<Stretch> stretches{{groups, groups.size() == 1 ? noiseOf(trialOf(groups)) : HUGE_VAL}};
+        // A long stretch goes first: all in it stay in float if it is never split.
+        const auto urgency = [&](const Stretch& each) {
+            return isSuspect(each) ? std::pair(each.noise > allowed_, each.groups.size()) : std::pair(false, size_t{0});
+        };
+        const auto isOpen = [&](const Stretch& each) {
+            return each.groups.size() > 1 ? urgency(each) : std::pair(false, size_t{0});
+        };
+        for (int trial = 0; trial < trials_; trial += 2) {
+            const auto next = std::ranges::max_element(stretches, {}, isOpen);
+            if (isOpen(*next).second == 0) break;
+            context_.progress.report("Finding the layers that ruin the output", trial, trials_);
+            const std::vector<NodeId> whole = std::move(next->groups);
+            stretches.erase(next);
+            const auto middle = whole.begin() + std::ssize(whole) / 2;
+            for (const std::vector<NodeId>& half :
+                 {std::vector(whole.begin(), middle), std::vector(middle, whole.end())})
+                stretches.push_back({half, noiseOf(trialOf(half))});
+        }
+        std::ranges::stable_sort(stretches, {}, &Stretch::noise);
+        return stretches;
+    }
+
+    /// Takes stretches from the end until the noise of the rest is allowed. Noise that is spread over many layers is
+    /// the format's own, and is left to tune.
+    std::vector<Stretch> takeWorst(std::vector<Stretch>& stretches) const {
+        std::vector<Stretch> taken;
+        const auto sum = [](double total, const Stretch& each) { return total + each.noise; };
+        while (
+            !stretches.empty() && std::accumulate(stretches.begin(), stretches.end(), 0.0, sum) > allowed_ / 2 &&
+            (stretches.back().groups.size() == 1 ? isSuspect(stretches.back()) : stretches.back().noise > allowed_)) {
+            taken.push_back(std::move(stretches.back()));
+            stretches.pop_back();
+        }
+        return taken;
+    }
+
+    std::string effectOf(double noise) const {
+        if (!std::isfinite(noise)) return "changes the output's shape or makes it NaN";
+        return isOfTokens_ ? "brings the output to KL " + divergenceText(noise)
+                           : text("brings the output down to ", fixedText(-10 * std::log10(noise), 0), " dB");
+    }
+
+    std::string reasonFor(const Stretch& stretch) const {
+        const std::string others =
+            stretch.groups.size() > 1
+                ? text(", with ", countText(std::ssize(stretch.groups) - 1, "layer"), " beside it,")
+                : " alone";
+        return text(presetOf(recipe_.base).title, " for it", others, " ", effectOf(stretch.noise));
+    }
+
+    Problem problemOf(double noise, const std::vector<NodeId>& worst) const {
+        const Model& source = *context_.result.source;
+        return {"ruined-output", worst,
+                text("The output is ruined: on ", countText(static_cast<int64_t>(probe_.feeds()), "feed"), ", ",
+                     presetOf(recipe_.base).title, " ", effectOf(noise), ". The greatest part comes from ",
+                     describeNode(source, worst.front()),
+                     worst.size() > 1 ? text(" and the layers up to ", describeNode(source, worst.back())) : "",
+                     ". `sensitivity` ranks the layers, and `tune` finds a mix that holds.")};
+    }
+
+    const PassContext& context_;
+    Recipe recipe_;
+    Probe probe_;
+    int trials_;  // for each of the two searches
+    Floors floors_{};
+    double allowed_ = 0;
+    bool isOfTokens_ = false;
+    Restraints found_;
+};
+
+void restrain(PassContext& context, const Restraints& restraints) {
+    for (const auto& [id, reason] : restraints.keptFloat) {
+        Decision& decision = context.decisions[id];
+        if (decision.isExplicit || decision.precision == decision.source) continue;
+        for (const NodeId member : context.groups.of(id)) context.decisions[member].isHazard = true;
+        context.overrule(id, Precision::Fp32, reason);
+    }
+    if (!restraints.keptFloat.empty()) chooseStorage(context.model, context.result.recipe, context.decisions);
+    for (const NodeId id : restraints.keptWide) context.decisions[id].storage = Precision::Fp32;
+    std::copy_n(context.decisions.begin(), context.result.decisions.size(), context.result.decisions.begin());
+}
+
+}  // namespace
+
+void avoidRuin(PassContext& context, const Restraints* trial) {
+    Plan& plan = context.result;
+    if (trial != nullptr) return restrain(context, *trial);
+    if (!isMeasured(plan.recipe, context.records)) return;
+    if (!context.records->recovery) context.records->recovery = std::make_shared<RecoveryCache>();
+    std::map<std::string, Ruin>& ruins = context.records->recovery->ruins;
+    const std::string subject = recipeText(withoutEdits(plan.recipe).withFilesOf({}));
+    if (!ruins.contains(subject)) {
+        plan.isPending = context.solving == Solving::Later;
+        if (context.solving != Solving::Now) return;
+        const IdVector<NodeId, double> macs = macsOf(*plan.source, context.records);
+        ruins[subject] = Search(context, std::accumulate(macs.begin(), macs.end(), 0.0)).run();
+    }
+    const Ruin& ruin = ruins.at(subject);
+    restrain(context, ruin.restraints);
+    if (ruin.problem && plan.recipe.rules.empty() && plan.recipe.ranges.empty()) plan.problems.push_back(*ruin.problem);
+}
+
+}  // namespace ql
