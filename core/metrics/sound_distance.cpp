@@ -74,7 +74,7 @@ bool holdsWaveform(const Value& output, const Tensor& value) {
                                             [&](const char* word) { return name.find(word) != std::string::npos; });
     if (!saysSo && output.type.rank() > 0 && output.type.sizes().back() >= 0) return false;
     const auto [least, greatest] = cpu::finiteRange(value.on(nullptr).to(DType::Float32));
-    return least < 0 && greatest > 0 && std::max(-least, greatest) <= kLoudest;
+    return least < 0 && greatest > 0 && (saysSo || std::max(-least, greatest) <= kLoudest);
 }
 
 void SoundDistance::add(const Tensor& reference, const Tensor& values) {

@@ -5,8 +5,8 @@
 
 namespace ql {
 
-/// Whether the output holds clips: long rows of signed values of about ±1 at most, whose length is open or whose name
-/// says so.
+/// Whether the output holds clips: long rows of signed values whose name says so, or whose length is open and
+/// which are of about ±1 at most.
 bool holdsWaveform(const Value& output, const Tensor& value);
 
 /// Of 80-band mel spectrograms, with frames of 1024 values every 256, after dynamic time warping. Pooled over clips.

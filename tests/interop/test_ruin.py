@@ -105,3 +105,13 @@ def test_an_output_that_stays_ruined_is_reported_with_its_layers(tmp_path):
     (finding,) = [each for each in report["findings"] if each["kind"] == "ruined-output"]
     assert "MatMul node" in finding["sentence"]
     assert (tmp_path / "out.onnx").exists()
+
+
+def test_an_unstable_model_is_named_as_such_and_keeps_no_layer_for_it(tmp_path):
+    def unstable(g):
+        x = g.dense(g.input("x", [64, 32]), 32, 32)
+        g.output(g.op("Add", g.op("Mul", g.op("Sin", g.op("Mul", x, 1e7)), 0.1), x, out="y"))
+
+    report = export(Case(unstable).write(tmp_path), "int8")
+    assert any("unstable" in warning for warning in report["warnings"])
+    assert report["mac_shares"]["int8"] == 1

@@ -19,6 +19,7 @@ import onnxruntime as ort
 from huggingface_hub import hf_hub_download
 
 CALIBRATION, TEST = 16, 12
+SLOW_TEST = 6  # of Kokoro, which takes seconds for each
 WHISPER = "openai/whisper-tiny"
 
 
@@ -47,12 +48,12 @@ def piper(folder, sentences):
 
 
 def kokoro(folder, sentences):
-    """With seeded noise as the style, not one of the published voices."""
+    """With zeros as the style, not one of the published voices."""
     repository = "onnx-community/Kokoro-82M-v1.0-ONNX"
     for name in ("onnx/model.onnx", "onnx/model_quantized.onnx"):
         fetch(repository, name, folder)
     ids = json.loads(Path(hf_hub_download(repository, "tokenizer.json")).read_text())["model"]["vocab"]
-    style = np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32)
+    style = np.zeros((1, 256), np.float32)
     for sentence in sentences:
         tokens = [0, *(ids[symbol] for symbol in phonemes_of(sentence) if symbol in ids), 0]
         yield {"input_ids": np.int64([tokens]), "style": style, "speed": np.float32([1])}
@@ -109,7 +110,8 @@ def prepare(name, folder, text):
     (folder / "calib").mkdir(parents=True, exist_ok=True)
     scale = 4 if name == "minilm" else 1
     sentences = re.findall(rf"(?<=\. )[A-Z][a-z]*(?: [A-Za-z]+){{4,{7 * scale}}}(?= ?\.)", text.read_text())
-    feeds = list(MODELS[name](folder, sentences[: (CALIBRATION + TEST) * scale]))
+    count = CALIBRATION + (SLOW_TEST if name == "kokoro" else TEST)
+    feeds = list(MODELS[name](folder, sentences[: count * scale]))
     (folder / "test").mkdir()
     for index, feed in enumerate(feeds):
         np.savez(folder / ("calib" if index < CALIBRATION * scale else "test") / f"{index:04}.npz", **feed)

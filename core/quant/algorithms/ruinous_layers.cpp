@@ -12,9 +12,9 @@
 namespace ql {
 namespace {
 
-/// In Score's decibels. Below `sound`, single layers are to blame; below `usable`, the output is ruined.
+/// In Score's decibels. Below `healthy`, single layers are to blame; below `usable`, the output is ruined.
 struct Floors {
-    double sound, usable;
+    double healthy, usable;
 };
 
 Floors floorsFor(Precision precision, const Score& score) {
@@ -42,9 +42,18 @@ public:
     Ruin run() {
         const Score first = probe_.scoreOf(recipe_, &found_);
         floors_ = floorsFor(recipe_.base, first);
-        allowed_ = std::pow(10, -floors_.sound / 10);
+        allowed_ = std::pow(10, -floors_.healthy / 10);
         isOfTokens_ = first.isOfTokens;
         if (first.noise() <= allowed_) return {};
+        const double own = probe_.scoreOfLastBits(recipe_.outputs).noise();
+        const bool isUnstable = std::isfinite(own) && own > allowed_ / 4;
+        const std::string warning =
+            isUnstable ? text("the model is unstable on these samples: changing its FP32 values by a millionth ",
+                              effectOf(own), ", so no export can score better")
+                       : "";
+        // Such noise differs much from one run to the next.
+        unavoidable_ = isUnstable ? 3 * own : 0;
+        if (first.noise() - unavoidable_ <= allowed_) return {.warning = warning};
 
         const IdVector<NodeId, Decision> decisions = plannedWith(found_);
         const std::vector<NodeId> changed =
@@ -75,8 +84,9 @@ public:
                 found_.keptWide.insert(stretch.groups.begin(), stretch.groups.end());
             noise = noiseOf(found_);
         }
-        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty()) return {found_};
-        return {found_, problemOf(noise, stretches.empty() ? changed : stretches.back().groups)};
+        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty())
+            return {.restraints = found_, .warning = warning};
+        return {found_, problemOf(noise, stretches.empty() ? changed : stretches.back().groups), warning};
     }
 
 private:
@@ -97,9 +107,10 @@ private:
         return heads;
     }
 
+    /// Beyond what is unavoidable.
     double noiseOf(const Restraints& trial) const {
         const double noise = probe_.scoreOf(recipe_, &trial).noise();
-        return std::isnan(noise) ? HUGE_VAL : noise;
+        return std::isnan(noise) ? HUGE_VAL : std::max(noise - unavoidable_, 0.0);
     }
 
     bool isSuspect(const Stretch& stretch) const { return stretch.noise > allowed_ / 4; }
@@ -154,15 +165,15 @@ private:
             stretch.groups.size() > 1
                 ? text(", with ", countText(std::ssize(stretch.groups) - 1, "layer"), " beside it,")
                 : " alone";
-        return text(presetOf(recipe_.base).title, " for it", others, " ", effectOf(stretch.noise));
+        return text(presetOf(recipe_.base).title, " for it", others, " ", effectOf(stretch.noise + unavoidable_));
     }
 
     Problem problemOf(double noise, const std::vector<NodeId>& worst) const {
         const Model& source = *context_.result.source;
         return {"ruined-output", worst,
                 text("The output is ruined: on ", countText(static_cast<int64_t>(probe_.feeds()), "feed"), ", ",
-                     presetOf(recipe_.base).title, " ", effectOf(noise), ". The greatest part comes from ",
-                     describeNode(source, worst.front()),
+                     presetOf(recipe_.base).title, " ", effectOf(noise + unavoidable_),
+                     ". The greatest part comes from ", describeNode(source, worst.front()),
                      worst.size() > 1 ? text(" and the layers up to ", describeNode(source, worst.back())) : "",
                      ". `sensitivity` ranks the layers, and `tune` finds a mix that holds.")};
     }
@@ -172,7 +183,7 @@ private:
     Probe probe_;
     int trials_;  // for each of the two searches
     Floors floors_{};
-    double allowed_ = 0;
+    double allowed_ = 0, unavoidable_ = 0;
     bool isOfTokens_ = false;
     Restraints found_;
 };
@@ -206,6 +217,7 @@ void avoidRuin(PassContext& context, const Restraints* trial) {
     }
     const Ruin& ruin = ruins.at(subject);
     restrain(context, ruin.restraints);
+    if (!ruin.warning.empty()) plan.warnings.push_back(ruin.warning);
     if (ruin.problem && plan.recipe.rules.empty() && plan.recipe.ranges.empty()) plan.problems.push_back(*ruin.problem);
 }
 

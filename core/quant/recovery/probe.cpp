@@ -3,7 +3,9 @@
 #include <numeric>
 
 #include "core/metrics/sound_distance.h"
+#include "core/model/operators.h"
 #include "core/model/sizing.h"
+#include "core/quant/canonical.h"
 #include "core/quant/statistics/rows.h"
 #include "core/quant/work.h"
 
@@ -36,10 +38,26 @@ Probe::Probe(const PassContext& context, size_t feeds) : context_(context), sour
 }
 
 Score Probe::scoreOf(const Recipe& recipe, const Restraints* trial) const {
+    return scoreOf(quantizeModel(context_.result.source, recipe, context_.records, context_.engine, context_.progress,
+                                 Solving::ToMeasure, trial)
+                       .model,
+                   recipe.outputs);
+}
+
+Score Probe::scoreOfLastBits(const std::string& outputs) const {
+    Model model = canonicalOf(source_);
+    Editor editor(model);
+    const TensorId factor = editor.addInitializer(kMainGraph, "last_bits", Tensor::scalar(1 + 0x1p-20F));
+    for (const NodeId id : liveNodes(model))
+        if (const TensorId result = model[id].output();
+            isConvOrMatMul(model[id]) && model.typeOf(result) == DType::Float32)
+            editor.addNode("Mul", {editor.divertOutput(id, 0, "_exact"), factor}, result, id);
+    editor.sort();
+    return scoreOf(std::move(model), outputs);
+}
+
+Score Probe::scoreOf(Model model, const std::string& outputs) const {
     constexpr double kDurationWeight = 10;  // a tenth off in each duration is heard, as a tenth of the spectrum is not
-    Model model = quantizeModel(context_.result.source, recipe, context_.records, context_.engine, context_.progress,
-                                Solving::ToMeasure, trial)
-                      .model;
     for (const NodeId id : roundings_) {
         std::erase(model[kMainGraph].nodes, id);
         model[model[id].output()].producer = {};
@@ -47,7 +65,7 @@ Score Probe::scoreOf(const Recipe& recipe, const Restraints* trial) const {
         model[kMainGraph].outputs.push_back(model[id].input(0));
     }
     Session session(model, engine_);
-    const Scorer scorer(source_, recipe.outputs);
+    const Scorer scorer(source_, outputs);
     Score score;
     Difference durations;
     for (size_t i = 0; i < feeds_.size(); ++i) {

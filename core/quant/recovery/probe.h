@@ -25,7 +25,13 @@ public:
     Score scoreOf(const Recipe& recipe, const Restraints* trial = nullptr) const;
     double noiseOf(const Recipe& recipe) const { return scoreOf(recipe).noise(); }
 
+    /// Of the source with each product's result changed by a millionth, as another order of summing might. No recipe
+    /// can score better than this.
+    Score scoreOfLastBits(const std::string& outputs) const;
+
 private:
+    Score scoreOf(Model model, const std::string& outputs) const;
+
     const PassContext& context_;
     const Model& source_;
     std::vector<Feed> feeds_;

@@ -50,6 +50,7 @@ struct Solver {
 struct Ruin {
     Restraints restraints;
     std::optional<Problem> problem;  // if the output is ruined even so
+    std::string warning;             // if the source itself is unstable
 };
 
 class RecoveryCache {
