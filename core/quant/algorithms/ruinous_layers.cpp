@@ -84,7 +84,7 @@ public:
                 found_.keptWide.insert(stretch.groups.begin(), stretch.groups.end());
             noise = noiseOf(found_);
         }
-        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty())
+        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty() || (first.sound.clips > 0 && soundsAlike()))
             return {.restraints = found_, .warning = warning};
         return {found_, problemOf(noise, stretches.empty() ? changed : stretches.back().groups), warning};
     }
@@ -111,6 +111,12 @@ private:
     double noiseOf(const Restraints& trial) const {
         const double noise = probe_.scoreOf(recipe_, &trial).noise();
         return std::isnan(noise) ? HUGE_VAL : std::max(noise - unavoidable_, 0.0);
+    }
+
+    /// A few loud frames decide a spectrum's SQNR, so a clip is ruined only if its levels are far off too.
+    bool soundsAlike() const {
+        constexpr double kFarOff = 10;  // dB
+        return probe_.scoreOf(recipe_, &found_).sound.distance() < kFarOff;
     }
 
     bool isSuspect(const Stretch& stretch) const { return stretch.noise > allowed_ / 4; }
