@@ -44,6 +44,7 @@ private slots:
             Recovery::Best,
             128,
             BlockInput::Float,
+            {{"length", 128}},
             "auto",
             "logits*",
             "/models/m.onnx",

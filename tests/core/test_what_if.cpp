@@ -93,9 +93,9 @@ private slots:
 
     void randomResultsAreNeverReused() {
         Builder net;
-        const TensorId x = net.input({64});
-        const ModelPtr model = net.finish({net.node("Add", {x, net.node("RandomNormalLike", {x})})});
-        const Feed feed{Dice(4).tensor({64})};
+        const ModelPtr model =
+            net.finish({net.node("Multinomial", {net.input({1, 64})}, {{"sample_size", int64_t{64}}})});
+        const Feed feed{Dice(4).tensor({1, 64})};
         ActivationCache cache;
         Session session(*model, {});
         QVERIFY(session.resume(feed, {&cache})[0].values<float>() != session.resume(feed, {&cache})[0].values<float>());
