@@ -96,8 +96,9 @@ private:
         if (plan_.recipe.perChannel) return;
         std::vector<NodeId> nodes = liveNodes(model_);
         std::erase_if(nodes, [&](NodeId id) {
-            return !hasIntegerWeights(plan_.decisions[id].precision) || !model_[id].is("Conv") ||
-                   model_[id].integer("group", 1) == 1;
+            const Decision& decision = plan_.decisions[id];
+            return !hasIntegerWeights(decision.isHazard ? decision.asked : decision.precision) ||
+                   !model_[id].is("Conv") || model_[id].integer("group", 1) == 1;
         });
         if (nodes.empty()) return;
         findings_.push_back(

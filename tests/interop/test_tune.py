@@ -62,7 +62,7 @@ def test_every_changed_range_is_listed(tmp_path):
         g.output(g.op("Add", first, g.op("Tanh", g.dense(g.op("Pow", g.input("x", [64, 64]), 5.0), 64, 64, gain=0.3))))
 
     folder = Case(two_tails).write(tmp_path)
-    report = tune(folder, "--min-sqnr", 60, "--allow", "int8", "--method", "minmax", status=1)
+    report = tune(folder, "--min-sqnr", 60, "--allow", "int8", "--method", "minmax", "--recovery", "none", status=1)
     recipe = json.loads((folder / "r.json").read_text())
     assert report["method"] == recipe["method"]
     assert {row["name"]: [row["low"], row["high"]] for row in report["changed_ranges"]} == recipe["ranges"] != {}

@@ -2,6 +2,7 @@
 
 #include "core/model/operators.h"
 #include "core/model/summary.h"
+#include "core/quant/targets/target.h"
 #include "core/quant/work.h"
 
 namespace ql {
@@ -46,6 +47,8 @@ void chooseStorage(const Model& model, const Recipe& recipe, IdVector<NodeId, De
             trainedQuantizerOf(model, model[id].input(1), constant).valid())
             decision.storage = Precision::Int8;
         if (!decision.isLeftOut() || decision.isExplicit || weightBitsOf(storage) >= weightBitsOf(decision.precision))
+            continue;
+        if (isEmbedding(model, model[id]) && !recipe.targetRules().obstacle(model, model[id], storage).empty())
             continue;
         const std::vector<size_t> slots = storableInputs(model, model[id], constant);
         if (!slots.empty()) holders.push_back(id);
