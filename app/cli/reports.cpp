@@ -17,8 +17,8 @@ void reportFloat(const Plan& plan, const Records* records, Report& report) {
     const std::vector<LeftOut> all = leftOutOf(plan, records);
     report.json["float"] = Json::array();
     for (const LeftOut& each : all) {
-        std::vector<std::string> names;
-        for (const NodeId id : each.nodes) names.push_back(labels[id]);
+        std::vector<std::string> names(each.nodes.size());
+        std::ranges::transform(each.nodes, names.begin(), [&](NodeId id) { return labels[id]; });
         const bool isStored = each.storage != Precision::Fp32;
         report.json["float"].push_back({{"reason", each.reason},
                                         {"precision", nameOf(each.precision)},

@@ -54,6 +54,8 @@ private:
                         bool needsModel = true);
     void buildActions();
     void buildFileMenu(QMenu* menu);
+    /// The precisions, the targets and the levels of recovery.
+    void addChoices(QMenu* menu);
     void buildEditMenu(QMenu* menu);
     void buildViewMenu(QMenu* menu);
     void buildRunMenu(QMenu* menu);

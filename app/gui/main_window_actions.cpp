@@ -63,6 +63,36 @@ void MainWindow::buildFileMenu(QMenu* menu) {
     addCommand(menu, "&Quit", QKeySequence("Ctrl+Q"), [this] { close(); }, false);
 }
 
+void MainWindow::addChoices(QMenu* menu) {
+    for (int i = 0; i < std::ssize(kPrecisionNames); ++i) {
+        const auto precision = static_cast<Precision>(i);
+        precisions_ << addCommand(menu, precisionText(precision), Qt::Key_1 + i, [this, precision] {
+            document_.setPrecision(precision);
+            updateActions();
+        });
+        precisions_.back()->setCheckable(true);
+        precisions_.back()->setIconText(precisionText(precision));
+    }
+    QMenu* targets = menu->addMenu("Tar&get");
+    for (int i = 0; i < std::ssize(kTargetNames); ++i) {
+        const auto target = static_cast<Target>(i);
+        targets_ << addCommand(targets, qt(rulesOf(target).title), {}, [this, target] {
+            document_.setTarget(target);
+            updateActions();
+        });
+        targets_.back()->setCheckable(true);
+    }
+    QMenu* levels = menu->addMenu("Reco&very");
+    for (int i = 0; i < std::ssize(kRecoveryNames); ++i) {
+        const auto level = static_cast<Recovery>(i);
+        recoveries_ << addCommand(levels, recoveryText(level), {}, [this, level] {
+            document_.setRecovery(level);
+            updateActions();
+        });
+        recoveries_.back()->setCheckable(true);
+    }
+}
+
 void MainWindow::buildEditMenu(QMenu* menu) {
     QAction* undo = document_.undoStack().createUndoAction(this, "&Undo");
     QAction* redo = document_.undoStack().createRedoAction(this, "&Redo");
@@ -114,33 +144,7 @@ void MainWindow::buildEditMenu(QMenu* menu) {
         outline_->startSearch();
     });
     menu->addSeparator();
-    for (int i = 0; i < std::ssize(kPrecisionNames); ++i) {
-        const auto precision = static_cast<Precision>(i);
-        precisions_ << addCommand(menu, precisionText(precision), Qt::Key_1 + i, [this, precision] {
-            document_.setPrecision(precision);
-            updateActions();
-        });
-        precisions_.back()->setCheckable(true);
-        precisions_.back()->setIconText(precisionText(precision));
-    }
-    QMenu* targets = menu->addMenu("Tar&get");
-    for (int i = 0; i < std::ssize(kTargetNames); ++i) {
-        const auto target = static_cast<Target>(i);
-        targets_ << addCommand(targets, qt(rulesOf(target).title), {}, [this, target] {
-            document_.setTarget(target);
-            updateActions();
-        });
-        targets_.back()->setCheckable(true);
-    }
-    QMenu* levels = menu->addMenu("Reco&very");
-    for (int i = 0; i < std::ssize(kRecoveryNames); ++i) {
-        const auto level = static_cast<Recovery>(i);
-        recoveries_ << addCommand(levels, recoveryText(level), {}, [this, level] {
-            document_.setRecovery(level);
-            updateActions();
-        });
-        recoveries_.back()->setCheckable(true);
-    }
+    addChoices(menu);
     for (const QList<QAction*>& group : {precisions_, needingNodes_, graph_->viewActions().mid(2, 2)}) {
         graph_->view().addActions(group);
         graph_->view().addAction(QString())->setSeparator(true);

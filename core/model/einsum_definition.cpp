@@ -58,7 +58,7 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         return "";
     const auto& [x, w, y] = std::tie((*terms)[1 - slot], (*terms)[slot], (*terms)[2]);
     // Each label is a row of the product, a column, or summed.
-    for (const char label : x + w + y) {
+    for (const char label : text(x, w, y)) {
         const std::array counts{std::ranges::count(x, label), std::ranges::count(w, label),
                                 std::ranges::count(y, label)};
         if (std::ranges::count(counts, 1) != 2 || std::ranges::count(counts, 0) != 1) return "";

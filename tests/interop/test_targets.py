@@ -158,7 +158,7 @@ def test_qnn_fixes_the_shapes_and_says_so(tmp_path):
     folder = Case(build).write(tmp_path)
     report, model = export(folder, "qnn", "int8")
     assert sizes(model) == [[1, 5, 16], [1, 5, 8]]
-    assert any("x is 1×5×16" in warning and "Other feeds differ" in warning for warning in report["warnings"])
+    assert any("as in the first feed" in warning and "Other feeds differ" in warning for warning in report["warnings"])
     verified = cli("verify", folder / "model.onnx", folder / "out.onnx", "--data", folder / "samples")
     assert verified["feeds"] == 4
     assert sizes(export(folder, "qnn", "int8", "--dim", "length=32")[1]) == [[1, 32, 16], [1, 32, 8]]

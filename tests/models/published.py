@@ -135,7 +135,7 @@ def main():
         done = subprocess.run([cli, *map(str, words), "--json"], stdout=subprocess.PIPE, check=True)
         return json.loads(done.stdout)
 
-    print("| model | file | size | time | in ONNX Runtime | preview |\n| --- | --- | --- | --- | --- | --- |")
+    print("| model | file | size | in ONNX Runtime | preview |\n| --- | --- | --- | --- | --- |")
     for name in names:
         folder = root / name
         prepare(name, folder, text)
@@ -148,9 +148,9 @@ def main():
             files["the publisher's"] = folder / "model_quantized.onnx"
         for title, path in files.items():
             found = call("verify", source, path, "--test-data", folder / "test")
-            size, time = found["bytes"] / found["source_bytes"], found["ms_per_feed"] / found["source_ms_per_feed"]
+            size = found["bytes"] / found["source_bytes"]
             print(
-                f"| {name} | {title} | {size:.2f} | {time:.2f} | {quality(found)} | {quality(found['preview'])} |",
+                f"| {name} | {title} | {size:.2f} | {quality(found)} | {quality(found['preview'])} |",
                 flush=True,
             )
 

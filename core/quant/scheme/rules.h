@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/quant/scheme/recipe.h"
+
+namespace ql {
+
+/// For each node of the source, the last rule that names it or a node around it; -1 if none does.
+IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std::vector<Rule>& unmatched);
+
+}  // namespace ql
