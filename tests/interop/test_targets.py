@@ -1,5 +1,6 @@
 """The graphs that each target gets, and what is foretold of them. tests/runtimes gives them to the real runtimes."""
 
+import h5py
 import judge
 import numpy as np
 import onnx
@@ -165,3 +166,22 @@ def test_qnn_fixes_the_shapes_and_says_so(tmp_path):
     words = ["export", folder / "model.onnx", "--target", "qnn", "--precision", "fp16", "-o", folder / "other.onnx"]
     assert "--dim length=SIZE" in cli(*words, status=2)["error"]
     assert "'width'" in cli(*words, "--dim", "length=3", "--dim", "width=3", status=2)["error"]
+
+
+def test_qnn_doubts_a_logarithm_of_what_fp16_loses(tmp_path):
+    def build(g):
+        x = g.op("Log", g.input("x", [8, 16], lambda _: g.uniform(8, 16) * np.float32(1e-7)), name="tiny")
+        g.output(g.dense(g.op("Add", x, 16.0), 16, 8, out="y"))
+
+    report, _ = export(Case(build).write(tmp_path), "qnn", "int8")
+    assert [each["kind"] for each in report["findings"] if "Log node 'tiny'" in each["sentence"]] == ["target-doubt"]
+
+
+def test_a_result_that_qnn_clips_early_is_not_compared(tmp_path):
+    def build(g):
+        hidden = g.op("Relu", g.dense(g.input("x", [1, 8, 16]), 16, 16, out="before"), out="after")
+        g.output(g.dense(hidden, 16, 8, out="y"))
+
+    folder = Case(build).write(tmp_path)
+    with h5py.File(judge.on_case(folder, "capture", "run.h5", "--precision", "int8", "--target", "qnn")) as capture:
+        assert dict(judge.group_of(capture, "before").attrs) == {"folded_into": "after"}

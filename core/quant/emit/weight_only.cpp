@@ -1,6 +1,7 @@
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/passes.h"
+#include "kernels/expression.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -198,6 +199,12 @@ TensorId widenChannels(PassContext& context, NodeId reader, const std::string& n
                    "_dequantized", {{"axis", std::max<int64_t>(rounded.axis, 0)}});
     const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
     const TensorId widened = add("Cast", {levels}, "_widened", {{"to", static_cast<int64_t>(DType::Float32)}});
+    // OpenVINO would not fold a Cast and a Mul, and its recurrent layers need constants.
+    if (hasTrait(context.model[reader], OpTrait::Recurrent))
+        return add("Div",
+                   {widened,
+                    constant("_inverse_scale", compute(Fn::Div, Tensor::scalar(1.0F), rounded.scales).reshaped(along))},
+                   "_dequantized", {});
     return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", {});
 }
 

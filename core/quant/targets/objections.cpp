@@ -1,6 +1,7 @@
 #include "core/quant/targets/objections.h"
 
 #include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/quant/scheme/hazards.h"
 #include "core/quant/targets/target.h"
 
@@ -16,6 +17,17 @@ Objection overflowOf(const Plan& plan, const Node& node, const Records* records)
     return {size > kFloat16Max && size < kMaskSize ? "its result overflows FP16, which is the only float there" : ""};
 }
 
+/// Of such a runtime, to a node that the graph keeps in FP32 because FP16 may harm it.
+Objection lossIn(const Plan& plan, NodeId id, const Hazards& hazards) {
+    const Node& node = plan.model[id];
+    const auto isMask = [&](TensorId tensor) { return tensor.valid() && !hazards.inInteger(tensor).empty(); };
+    const bool isKept =
+        plan.decisions.has(id) && plan.decisions[id].computes && plan.decisions[id].precision == Precision::Fp32;
+    const bool loses = isKept && !picksElements(node) && !isMask(node.output()) &&
+                       std::ranges::none_of(node.inputs, isMask) && !hazards.inHalf(node, DType::Float16).empty();
+    return {loses ? "FP16 is the only float there, and the node needs FP32, as the preview gives it" : "", false};
+}
+
 }  // namespace
 
 std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
@@ -23,6 +35,7 @@ std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
     if (target.objection == nullptr) return {};
     const Model& model = plan.model;
     const IdVector<TensorId, bool> isShape = shapeTensors(model);
+    const std::optional<Hazards> hazards = target.hasFloat32 ? std::nullopt : std::optional(Hazards(model, records));
     std::vector<Problem> problems;
     std::map<std::pair<std::string, std::string>, size_t> byCause;
     for (const NodeId id : liveNodes(model)) {
@@ -30,7 +43,8 @@ std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
         const bool isFolded = target.needsFixedShapes && node.output().valid() && isShape[node.output()];
         if (isFolded || node.body.valid() || node.isMalformed) continue;
         Objection objection = target.objection(model, node);
-        if (objection.reason.empty() && !target.hasFloat32) objection = overflowOf(plan, node, records);
+        if (objection.reason.empty() && hazards) objection = overflowOf(plan, node, records);
+        if (objection.reason.empty() && hazards) objection = lossIn(plan, id, *hazards);
         if (objection.reason.empty()) continue;
         const auto [entry, isNew] = byCause.try_emplace({node.op, objection.reason}, problems.size());
         if (isNew)
@@ -40,7 +54,7 @@ std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
     }
     for (Problem& problem : problems) {
         const int64_t others = std::ssize(problem.nodes) - 1;
-        problem.sentence = text(target.title, problem.isFatal ? " cannot run " : " may not run ",
+        problem.sentence = text(target.title, problem.isFatal ? " cannot run " : " may fail on ",
                                 describeNode(*plan.source, problem.nodes[0]),
                                 others > 0 ? text(" and ", others, " more like it") : "", ": ", problem.sentence, ".");
     }

@@ -22,6 +22,21 @@ bool clipsAlike(const Quantizer& quantizer, const Bounds& bounds) {
     return span.low >= bounds.low && span.high <= bounds.high;
 }
 
+/// The provider takes a Clip that follows a product for one that the Q makes needless, and drops it.
+void spellOutClip(PassContext& context, NodeId id, const Bounds& bounds) {
+    Model& model = context.model;
+    const Value output = model[model[id].output()];
+    const auto limit = [&](float value) {
+        return context.addWeight(output.name + "_limit", makeWeight(Tensor::scalar(value)));
+    };
+    const TensorId raised = context.editor.addValue(output.graph, output.name + "_raised", output.type);
+    context.editor.addNode("Max", {model[id].input(0), limit(std::max<float>(bounds.low, -kFloat16Max))}, raised, id);
+    const TensorId high = limit(std::min<float>(bounds.high, kFloat16Max));
+    model[id].op = "Min";
+    model[id].inputs = {raised, high};
+    model[id].attributes.clear();
+}
+
 }  // namespace
 
 void computeRestInHalf(PassContext& context) {
@@ -143,7 +158,12 @@ void separateActivations(PassContext& context) {
         const TensorId rounded = context.editor.addValue(input.graph, input.name + "_dequantized", input.type);
         context.editor.addNode("QuantizeLinear", {model[id].input(0), parts[1], parts[2]}, levels, id);
         context.editor.addNode("DequantizeLinear", {levels, parts[1], parts[2]}, rounded, id);
-        model[id].inputs[0] = rounded;
+        // That Q clips as the activation does, so the value before the activation is no longer one to compare.
+        if (const TensorId before = std::exchange(model[id].inputs[0], rounded); context.result.carriers.has(before)) {
+            context.result.carriers[before] = {};
+            context.result.foldedInto[before] = model[uses.readers[model[next].output()].front()].output();
+        }
+        if (model[id].is("Clip") && !clipsAlike(quantizer, *bounds)) spellOutClip(context, id, *bounds);
     }
 }
 

@@ -22,6 +22,8 @@ Objection objection(const Model& model, const Node& node) {
                     "MelWeightMatrix", "QLinearConv", "QLinearMatMul", "SimplifiedLayerNormalization", "Unique"}) ||
         node.op.starts_with("Bitwise") || node.op.ends_with("Loss") || handlesContainersOrText(node))
         return {"it has no such operator without a plug-in"};
+    if (node.is("Attention") && model.typeOf(node.input(0)) != DType::Float16)
+        return {"the builder of TensorRT for RTX crashes on it in any type but FP16", false};
     if (node.is("LayerNormalization") && node.outputs.size() > 1) return {"it gives no mean or deviation"};
     if (branchesDifferInRank(model, node)) return {"both branches must give the same rank"};
     if (const DType levels = model.typeOf(node.input(0));
