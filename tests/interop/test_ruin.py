@@ -115,3 +115,12 @@ def test_an_unstable_model_is_named_as_such_and_keeps_no_layer_for_it(tmp_path):
     report = export(Case(unstable).write(tmp_path), "int8")
     assert any("unstable" in warning for warning in report["warnings"])
     assert report["mac_shares"]["int8"] == 1
+
+
+def test_a_running_count_stays_in_fp32_however_short_the_samples_are(tmp_path):
+    def counting(g):
+        ends = g.op("CumSum", g.op("Ceil", g.op("Abs", g.input("x", [8, 16]))), np.array(0), name="ends")
+        head(g, ends, 16)
+
+    left = export(Case(counting).write(tmp_path), "fp16")["left_out"]
+    assert [entry["reason"][:9] for entry in left if entry["node"] == "ends"] == ["it counts"]

@@ -55,6 +55,7 @@ Hazards::Hazards(const Model& model, const Records* records, bool isMeasured)
         if (const auto* filler = node.is("ConstantOfShape") ? node.get<WeightPtr>("value") : nullptr;
             filler != nullptr && isFloat((*filler)->type()))
             extent.greatest = cpu::summarize((*filler)->value()).magnitude();
+        extent.isWhole = node.isAny({"Ceil", "Floor", "Round"});
         if (!picksElements(node) && !hasTrait(node, OpTrait::KeepsMasks)) continue;
         extent.isWhole = node.is("Cast") && isInteger(model.typeOf(node.input(0)));
         for (const TensorId input : node.inputs) {
@@ -120,6 +121,8 @@ Hazards::Extent Hazards::extentOf(TensorId tensor) const {
 
 std::string Hazards::inHalf(const Node& node, DType type) const {
     const bool isFloat16 = type == DType::Float16;
+    if (node.is("CumSum") && inferred_[node.input(0)].isWhole)
+        return text("it counts, and a longer input takes the count past what ", type, " holds exactly");
     for (const std::vector<TensorId>* tensors : {&node.inputs, &node.outputs}) {
         for (size_t i = 0; i < tensors->size(); ++i) {
             const TensorId id = (*tensors)[i];

@@ -29,7 +29,7 @@ private:
         double greatest = 0;      // finite magnitude; 0 if unknown
         double least = HUGE_VAL;  // non-zero magnitude
         bool isInfinite = false;  // or NaN
-        bool isWhole = false;     // it was cast from integers
+        bool isWhole = false;     // it was cast from integers, or rounded
     };
 
     enum class Use : uint8_t { Plain, Logarithm, Position };
