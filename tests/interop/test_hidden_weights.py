@@ -159,3 +159,18 @@ def test_a_matrix_that_layers_share_is_stored_once(tmp_path):
 
     export(Case(build).write(tmp_path), "int8")
     assert [list(t.dims) for t in onnx.load(tmp_path / "out.onnx").graph.initializer if len(t.dims) == 2] == [[64, 64]]
+
+
+def test_an_lstm_in_a_branch_is_quantized(tmp_path):
+    def build(g):
+        x, branches = g.input("x", [10, 1, 48]), {}
+        for name in ("then_branch", "else_branch"):
+            body = g.body()
+            steps = body.op("LSTM", x, g.normal(1, 128, 48, std=0.15), g.normal(1, 128, 32, std=0.15), hidden_size=32)
+            body.output(body.op("Squeeze", steps, [1]))
+            branches[name] = body.proto(name)
+        g.output(g.op("If", g.input("choice", [], lambda k: np.array(k % 2 == 0)), out="y", **branches))
+
+    report, deployed, _ = export(Case(build).write(tmp_path), "int8")
+    assert report["mac_shares"]["int8"] == 1
+    assert deployed > 30

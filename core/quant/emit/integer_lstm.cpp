@@ -1,4 +1,5 @@
 // ONNX Runtime's DynamicQuantizeLSTM: int8 weights, and a range for the input and the state in each step.
+#include "core/model/declare.h"
 #include "core/quant/algorithms/weight_scales.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/passes.h"
@@ -32,6 +33,7 @@ void emitIntegerLstms(PassContext& context) {
                                                model[id].graph));
         }
         mark(model, "lstm", "int8");
+        declareOutputs(model, id);
         Node& node = model[id];
         node.erase("layout");
         node.op = "DynamicQuantizeLSTM";

@@ -73,7 +73,7 @@ std::string raiseForLayerNorms(Model& model, const Samples* /*samples*/) {
 }
 
 /// Declares each output as it is inferred; and where its rank is not, as the first feed shows it.
-void declareOutputs(Model& model, const Samples* samples) {
+void describeOutputs(Model& model, const Samples* samples) {
     const std::vector<TensorId> outputs = model.outputs();
     const auto lacksRank = [&](TensorId id) { return !model[id].type.dims && model.typeOf(id) != DType::Opaque; };
     const bool runs = samples != nullptr && std::ranges::any_of(outputs, lacksRank);
@@ -92,14 +92,14 @@ std::string declareShapesAnew(Model& model, const Samples* samples) {
         value.type.dims.reset();
     }
     inferTypes(model);
-    declareOutputs(model, samples);
+    describeOutputs(model, samples);
     return "the shapes that were declared for inner tensors are dropped, and those of the outputs are inferred anew";
 }
 
 std::string shapeOutputs(Model& model, const Samples* samples) {
     const auto lacksShape = [&](TensorId id) { return !declaresShape(model[id]); };
     if (std::ranges::none_of(model.outputs(), lacksShape)) return "";
-    declareOutputs(model, samples);
+    describeOutputs(model, samples);
     return "outputs without a shape have one";
 }
 
