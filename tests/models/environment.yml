@@ -1,4 +1,4 @@
-# For the scripts of this folder. Speech also needs the espeak-ng program.
+# For the scripts of this folder. Speech also needs the espeak-ng program, and published.py optimum-cli.
 # NNCF brings openvino-telemetry: uninstall that afterwards.
 channels:
   - conda-forge
