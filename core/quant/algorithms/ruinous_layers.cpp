@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/model/labels.h"
+#include "core/model/roles.h"
 #include "core/quant/recovery/probe.h"
 #include "core/quant/recovery/solver.h"
 #include "core/quant/scheme/storage.h"
@@ -19,7 +20,7 @@ struct Floors {
 
 Floors floorsFor(Precision precision, const Score& score) {
     const bool isHalf = halfTypeOf(precision) != DType::Undefined;
-    if (score.isOfTokens) return {isHalf ? 15.0 : precision == Precision::W4 ? 0.0 : 3.0, 0};  // KL 0.03, 1 and 0.5
+    if (score.isOfTokens) return {isHalf ? 15.0 : 3.0, 0};  // KL 0.03, 0.5 and 1
     if (precision == Precision::W4) return {6, 3};
     if (score.sound.clips > 0) return {isHalf ? 24.0 : 16.0, 8};
     return {precision == Precision::Fp16 ? 42.0 : precision == Precision::Bf16 ? 24.0 : 20.0, 10};
@@ -212,6 +213,8 @@ void avoidRuin(PassContext& context, const Restraints* trial) {
     Plan& plan = context.result;
     if (trial != nullptr) return restrain(context, *trial);
     if (!isMeasured(plan.recipe, context.records)) return;
+    // Weights alone are chosen for a language model where memory is short, and measuring would raise the peak.
+    if (const Roles roles(*plan.source); isWeightOnly(plan.recipe.base) && roles.logits && roles.vocabulary > 0) return;
     if (!context.records->recovery) context.records->recovery = std::make_shared<RecoveryCache>();
     std::map<std::string, Ruin>& ruins = context.records->recovery->ruins;
     const std::string subject = recipeText(withoutEdits(plan.recipe).withFilesOf({}));
