@@ -15,6 +15,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
              "Samples: arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of .npz files, "
              "pictures or clips, or random[:N]",
              needsData},
+            {"--more-data", &moreData_, "More samples, read as --data is and mixed with them, to calibrate on both"},
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--max-samples", &maxSamples_, "Use only N samples of --data, drawn evenly and across the classes"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
@@ -137,6 +138,9 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
         std::tie(recipe.labels, recipe.labelColumn) = std::pair(
             labels_,
             labels_.empty() && (isOwnTest || (data.empty() && recipe.labels.empty())) ? recipe.labelColumn : "");
+    require(moreData_.empty() || !data.empty(), "--more-data needs --data");
+    if (!moreData_.empty() || !std::filesystem::equivalent(data, recipe.samples, missing))
+        recipe.moreSamples = moreData_;
     if (!isOwnTest) recipe.testLabels = testLabels_;
     if (!labelColumn_.empty()) recipe.labelColumn = labelColumn_;
     std::tie(recipe.samples, recipe.testSamples) = std::tie(data, testData);

@@ -38,7 +38,7 @@ private:
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;
 
-    std::string labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_;
+    std::string moreData_, labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_;
     std::string tokenizer_, window_, maxTokens_, sampleRate_, features_;
     std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
     std::vector<std::string> dims_, textColumns_;

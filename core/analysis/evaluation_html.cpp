@@ -11,10 +11,6 @@ namespace {
 
 using html::escaped;
 
-std::string fileNameOf(const Path& path) {
-    return (path.has_filename() ? path : path.parent_path()).filename().string();
-}
-
 std::string exhibitHtml(const Exhibit& exhibit) {
     return text(exhibit.picture.valid() ? text("<img alt=\"\" src=\"", pictureAddress(exhibit.picture), "\">") : "",
                 escaped(shortened(exhibit.words, 400)));
@@ -33,9 +29,7 @@ std::string worstHtml(const std::vector<AnsweredSample>& worst) {
 }
 
 std::string recipeHtml(Recipe recipe) {
-    for (std::string* path : {&recipe.model, &recipe.samples, &recipe.labels, &recipe.testSamples, &recipe.testLabels,
-                              &recipe.text.tokenizer})
-        *path = fileNameOf(*path);
+    for (const auto& [key, path] : recipe.paths()) *path = fileNameOf(*path);
     std::string page = "<h2>The recipe</h2>\n<pre>";
     const std::string json = recipeText(recipe);
     for (const auto line : std::views::split(json, '\n'))

@@ -50,6 +50,7 @@ struct SampleOptions {
     int64_t maxSamples = 0;              // drawn evenly, and across the classes; 0 for all
     bool followsPreprocessor = false;    // the settings started from a preprocessor_config.json
     bool mayLackLabels = false;          // the label column may be meant for other samples
+    std::string moreSamples;             // a second source, read with the same settings and spread among the first
 };
 
 /// Whether the source is `random` or `random:N`, and so no file.

@@ -3,6 +3,7 @@
 #include "core/samples/array_samples.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
+#include "core/samples/mix.h"
 #include "core/samples/npz.h"
 #include "core/samples/picture_samples.h"
 #include "core/samples/random.h"
@@ -122,7 +123,12 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
         std::ranges::any_of(first, [](const Tensor& input) { return input.byteSize() >= kWorthAThread; });
     if (samples.kind == SampleKind::Pictures || (isLarge && !isHdf5(options.source)))
         samples.read = readingAhead(samples.read, samples.count);
-    return samples;
+    if (options.moreSamples.empty()) return samples;
+    SampleOptions more = options;
+    std::tie(more.source, more.moreSamples, more.labels) = std::tuple(options.moreSamples, "", "");
+    more.mayLackLabels = more.followsPreprocessor = true;
+    if (!options.labels.empty()) more.labelColumn.clear();  // which is of the first's labels
+    return mixed(samples, openSamples(model, more, progress), progress);
 }
 
 Samples Samples::first(size_t feeds) const {
@@ -156,10 +162,12 @@ Samples Samples::withoutHoldout() const {
 }
 
 void Samples::refuseOverwritingWith(const Path& output) const {
-    for (size_t i = 0; i < files.size() + (labelFile.empty() ? 0 : 1) && std::filesystem::exists(output); ++i) {
-        const std::string file = i < files.size() ? files[i] : labelFile;
-        refuseOverwriting(output, file);
-        refuseOverwriting(output, std::filesystem::absolute(file).parent_path());
+    if (!std::filesystem::exists(output)) return;
+    for (const FileList& list : {files, moreFiles, labelFile.empty() ? FileList() : FileList::of(labelFile)}) {
+        for (size_t i = 0; i < list.size(); ++i) {
+            refuseOverwriting(output, list[i]);
+            refuseOverwriting(output, std::filesystem::absolute(list[i]).parent_path());
+        }
     }
 }
 

@@ -26,7 +26,7 @@ struct Samples {
     std::function<Feed(size_t index)> read;  // already checked against the model's inputs
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
-    FileList files;
+    FileList files, moreFiles;  // the latter of SampleOptions::moreSamples
     SampleKind kind = SampleKind::Arrays;
     std::function<Labels(size_t index)> labelsOf;  // of the feed's samples; empty without labels
     size_t spareRows = 0;                          // samples at the end that fill no feed

@@ -35,6 +35,10 @@ private:
 
 /// In lower case, with the dot.
 std::string extensionOf(const Path& path);
+/// The last part of a path, even of one that ends with a slash.
+inline std::string fileNameOf(const Path& path) {
+    return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
 
 /// Refuses to write `output` over `input`.
 void refuseOverwriting(const Path& output, const Path& input);

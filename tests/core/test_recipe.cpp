@@ -49,6 +49,7 @@ private slots:
             "logits*",
             "/models/m.onnx",
             "random:3",
+            "/night",
             "/labels.txt",
             "digit",
             presetNamed("imagenet"),

@@ -68,6 +68,7 @@ SampleOptions Recipe::sampleOptions() const {
     SampleOptions options = optionsFor(samples);
     std::tie(options.labels, options.labelColumn, options.maxSamples) = std::tie(labels, labelColumn, maxSamples);
     options.mayLackLabels = !testSamples.empty();
+    options.moreSamples = moreSamples;
     return options;
 }
 
@@ -82,6 +83,17 @@ void Recipe::setSamples(const SampleOptions& options) {
     std::tie(samples, labels, labelColumn, preprocessing, text, sound, maxSamples) =
         std::tie(options.source, options.labels, options.labelColumn, options.preprocessing, options.text,
                  options.sound, options.maxSamples);
+    moreSamples = options.moreSamples;
+}
+
+std::vector<std::pair<std::string, std::string*>> Recipe::paths() {
+    return {{"model", &model},
+            {"samples", &samples},
+            {"more_samples", &moreSamples},
+            {"labels", &labels},
+            {"test_samples", &testSamples},
+            {"test_labels", &testLabels},
+            {"tokenizer", &text.tokenizer}};
 }
 
 bool Recipe::needsRanges() const {

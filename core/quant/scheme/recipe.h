@@ -46,9 +46,9 @@ inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, meth
 
 struct Rule {
     enum class By : uint8_t {
-        Name,      // a glob over names and labels
+        Name,      // a glob over names and labels; if it matches none, over module paths
         Operator,  // a glob over operators
-        Scope,     // the nodes whose name starts with this and a slash
+        Scope,     // the nodes whose name starts with this and a slash; if there are none, those of this module
         Node,      // one node's label, exactly
     };
 
@@ -82,7 +82,7 @@ struct Recipe {
     std::string outputs = "*";            // a glob over the outputs that count in a score
 
     std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
-    std::string samples;
+    std::string samples, moreSamples;  // both calibrate
     std::string labels;
     std::string labelColumn;
     std::optional<Preprocessing> preprocessing;  // of pictures
@@ -98,6 +98,8 @@ struct Recipe {
     SampleOptions testOptions() const;
     /// Names these samples, and takes over the settings that they were read with.
     void setSamples(const SampleOptions& options);
+    /// The members that name a file or a folder, each with its key in a recipe's file.
+    std::vector<std::pair<std::string, std::string*>> paths();
 
     const TargetRules& targetRules() const { return rulesOf(target); }
     bool isSymmetric() const;
@@ -126,5 +128,7 @@ Recipe loadRecipe(const Path& path);
 /// A recipe's file; or for any other, the recipe that leaves that model as it is.
 Recipe recipeAt(const Path& path);
 void saveRecipe(const Recipe& recipe, const Path& path);
+/// Refuses an output that is one of the files that the recipe names.
+void refuseOverwritingFilesOf(Recipe recipe, const Path& output);
 
 }  // namespace ql

@@ -131,6 +131,7 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
         for (const auto& entry : ranges.items())
             recipe.ranges[entry.key()] = concerning(entry.key(), [&] { return readRange(entry.value()); });
     });
+    fields.with("attempts", [](const Json&) {});  // loadHistory() reads them
     fields.refuseOthers();
     return recipe;
 }
@@ -144,10 +145,12 @@ Recipe recipeAt(const Path& path) {
     return extensionOf(path) == ".json" ? loadRecipe(path) : Recipe{.model = path.string()};
 }
 
+void refuseOverwritingFilesOf(Recipe recipe, const Path& output) {
+    for (const auto& [key, input] : recipe.paths()) refuseOverwriting(output, *input);
+}
+
 void saveRecipe(const Recipe& recipe, const Path& path) {
-    for (const std::string& input :
-         {recipe.model, recipe.samples, recipe.labels, recipe.testSamples, recipe.testLabels, recipe.text.tokenizer})
-        refuseOverwriting(path, input);
+    refuseOverwritingFilesOf(recipe, path);
     writeFile(path, recipeText(recipe, std::filesystem::absolute(path).parent_path()));
 }
 

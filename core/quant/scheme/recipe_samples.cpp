@@ -74,15 +74,6 @@ SoundSettings readSoundSettings(const Json& object) {
 
 bool isFile(const std::string& source) { return !source.empty() && !namesNoise(source); }
 
-auto pathsOf(auto& recipe) {
-    return std::array{std::pair("model", &recipe.model),
-                      std::pair("samples", &recipe.samples),
-                      std::pair("labels", &recipe.labels),
-                      std::pair("test_samples", &recipe.testSamples),
-                      std::pair("test_labels", &recipe.testLabels),
-                      std::pair("tokenizer", &recipe.text.tokenizer)};
-}
-
 auto countsOf(auto& recipe) {
     return std::array{std::pair("window", &recipe.text.window), std::pair("max_tokens", &recipe.text.maxTokens),
                       std::pair("max_samples", &recipe.maxSamples)};
@@ -93,7 +84,7 @@ std::string columnOf(const Json& value) { return value.is_number_unsigned() ? va
 }  // namespace
 
 void writeSampleFields(const Recipe& recipe, const Path& folder, Json& json) {
-    for (const auto& [key, source] : pathsOf(recipe))
+    for (Recipe named = recipe; const auto& [key, source] : named.paths())
         if (!source->empty())
             json[key] = isFile(*source) && !folder.empty()
                             ? std::filesystem::proximate(*source, folder).generic_string()
@@ -108,7 +99,7 @@ void writeSampleFields(const Recipe& recipe, const Path& folder, Json& json) {
 }
 
 void readSampleFields(Fields& fields, const Path& folder, Recipe& recipe) {
-    for (const auto& entry : pathsOf(recipe)) {
+    for (const auto& entry : recipe.paths()) {
         fields.with(entry.first, [&](const Json& value) {
             const auto source = value.get<std::string>();
             *entry.second = isFile(source) ? (folder / source).lexically_normal().string() : source;

@@ -1,0 +1,27 @@
+#include "core/samples/mix.h"
+
+namespace ql {
+
+Samples mixed(const Samples& first, const Samples& second, const Progress& progress) {
+    Samples both = first;
+    both.count += second.count;
+    both.available += second.available;
+    both.isRandom = first.isRandom || second.isRandom;
+    both.moreFiles = second.files;
+    const auto join = [&](auto& function, const auto& other) {
+        if (!function || !other) return void(function = nullptr);
+        function = [own = function, other, share = second.count, all = both.count](size_t index, auto... more) {
+            const size_t before = index * share / all;  // the second's feeds before this one
+            return (index + 1) * share / all > before ? other(before, more...) : own(index - before, more...);
+        };
+    };
+    join(both.read, second.read);
+    join(both.describe, second.describe);
+    join(both.labelsOf, second.labelsOf);
+    join(both.show, second.show);
+    if (first.labelsOf && !second.labelsOf)
+        progress.warn(text(second.source, " has no labels, so accuracy is measured only on a test set"));
+    return both;
+}
+
+}  // namespace ql
