@@ -17,7 +17,8 @@ set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_S
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
   PYTHONDONTWRITEBYTECODE=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
 
-add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp)
+add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp
+  support/text_model.cpp)
 target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
 add_dependencies(quantlens_test_support quantlens-helper)
 

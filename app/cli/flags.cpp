@@ -3,6 +3,7 @@
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
+#include "core/quant/scheme/rules.h"
 #include "core/support/choices.h"
 #include "kernels/parallel.h"
 
@@ -36,7 +37,8 @@ void RecipeFlags::declare(std::vector<Option>& options) {
         {
             {"--precision", &precision,
              "fp32, fp16, bf16, int8, int8-dynamic, w8a16, w8, w4 or fp8, for every node where it is valid and safe"},
-            {"--set", &settings_, "GLOB=P for nodes by name, or op:OP=P by operator; repeatable, and the later wins"},
+            {"--set", &settings_,
+             "GLOB=P for nodes by name or module, or op:OP=P by operator; repeatable, and the later wins"},
             {"--recipe", &file, "The same choices from a file; other options go on top of it"},
             {"--block", &block_,
              "The weights that share a scale in w4 and w8: 16 to 256 (default 32, or 64 for tensorrt)"},

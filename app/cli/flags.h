@@ -25,6 +25,7 @@ class RecipeFlags {
 public:
     void declare(std::vector<Option>& options);
     bool asksForPrecision() const { return !precision.empty() || !settings_.empty() || !file.empty(); }
+    bool choosesMethod() const { return !method_.empty() || percentile_ != -HUGE_VAL; }
     Recipe read() const { return over(file.empty() ? Recipe() : loadRecipe(file)); }
     Recipe over(Recipe recipe) const;
     /// A typed rule that matches no node is an error, and one from a file a warning.

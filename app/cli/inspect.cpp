@@ -4,6 +4,7 @@
 #include "app/cli/terminal.h"
 #include "core/engine/support.h"
 #include "core/model/labels.h"
+#include "core/model/modules.h"
 #include "core/model/onnx_file.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
@@ -31,6 +32,7 @@ void reportTensors(const Model& model, const std::vector<TensorId>& tensors, con
 
 void reportNodes(const Model& model, bool all, Report& report) {
     const auto labels = nodeLabels(model);
+    const auto modules = Titles(model).modules;
     const auto support = findSupport(model);
     std::array<Rows, 3> bySupport;
     Rows rows;
@@ -39,9 +41,10 @@ void reportNodes(const Model& model, bool all, Report& report) {
         const Node& node = model[id];
         Json entry{{"node", labels[id]}, {"op", node.qualifiedOp()}};
         if (all) {
+            if (!modules[id].empty()) entry["module"] = modules[id];
             report.json["node_list"].push_back(entry);
-            rows.push_back(
-                {labels[id], node.qualifiedOp(), node.output().valid() ? model[node.output()].type.describe() : ""});
+            rows.push_back({labels[id], node.qualifiedOp(),
+                            node.output().valid() ? model[node.output()].type.describe() : "", modules[id]});
         }
         if (support[id].support == Support::Native) continue;
         if (support[id].support == Support::None) entry["reason"] = support[id].problem;
@@ -60,7 +63,7 @@ public:
         name = "inspect";
         help = "Describe a model: inputs, outputs, operators, and what runs them";
         options = {{"MODEL", &path_, "The ONNX model", true},
-                   {"--nodes", &listsNodes_, "List every node, by the name that --set matches"}};
+                   {"--nodes", &listsNodes_, "List every node, with the name and the module that --set matches"}};
     }
 
     Report run(const Progress& progress) override {

@@ -6,6 +6,7 @@
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
+#include "core/model/modules.h"
 #include "core/quant/work.h"
 
 namespace ql::cli {
@@ -34,15 +35,17 @@ private:
             progress.warn("the ranking rests on random noise, which says little about real inputs");
 
         const auto labels = nodeLabels(*job.model);
+        const Titles titles(*job.model);
         const auto macs = macsOf(*job.model, records.get());
         const double total = std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
         std::vector<std::vector<std::string>> rows{{"node", "operator", "output", "MACs"}};
         report.json.update({{"precision", nameOf(result.precision)}, {"feeds", result.feeds}});
         for (const LayerSensitivity& layer : result.ranked) {
             const std::string& op = (*job.model)[layer.node].op;
-            rows.push_back({labels[layer.node], op, leadingFigure(layer.score),
+            rows.push_back({titles.nodes[layer.node], op, leadingFigure(layer.score),
                             fixedText(100 * macs[layer.node] / total, 1) + "%"});
             Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
+            if (!titles.modules[layer.node].empty()) entry["module"] = titles.modules[layer.node];
             entry.update(scoreJson(layer.score));
             report.json["nodes"].push_back(entry);
         }

@@ -121,7 +121,7 @@ private:
 
     void describeBlock(Diagram::Box& box) const {
         box.scope = foldAround(box.nodes.front());
-        box.title = (*scopes_)[box.scope].title;
+        box.title = scopes_->titleOf(box.scope);
         std::map<std::string_view, int> counts;
         for (const NodeId id : box.nodes) counts[model_[id].op] += isConvOrMatMul(model_[id]) ? 1 << 20 : 1;
         const auto [op, weight] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
@@ -190,7 +190,7 @@ DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {
     const int64_t size = scopes[Scopes::rootOf(graph)].size;
     DiagramOptions options{graph, size > kLarge && !scopes[Scopes::rootOf(graph)].children.empty()};
     for (const ScopeId id : scopes.all.ids())
-        if (scopes[id].graph == graph && 2 * scopes[id].size > size && !scopes[id].children.empty())
+        if (scopes[id].graph == graph && scopes.holdsMost(id) && !scopes[id].children.empty() && !scopes[id].repeats)
             options.unfolded.insert(id);
     return options;
 }

@@ -14,7 +14,7 @@ struct DiagramOptions {
     bool foldsConversions = true;  // Q, DQ and Cast nodes become marks on the box before them
     bool hidesShapes = false;      // the nodes that compute only with shapes
 
-    /// A large graph is folded, but for the scopes that hold most of it.
+    /// A large graph is folded, but for the scopes that hold most of it and do not repeat.
     static DiagramOptions suiting(const Scopes& scopes, GraphId graph);
     bool operator==(const DiagramOptions&) const = default;
 };

@@ -4,9 +4,9 @@
 #include "core/model/fused_definitions.h"
 #include "core/model/inference.h"
 #include "core/model/labels.h"
+#include "core/model/modules.h"
 #include "core/model/proto.h"
 #include "core/model/schema.h"
-#include "core/model/scopes.h"
 #include "core/model/topology.h"
 #include "kernels/buffer_pool.h"
 

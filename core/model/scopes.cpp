@@ -2,25 +2,12 @@
 
 #include <ranges>
 
+#include "core/model/modules.h"
+#include "core/model/scope_groups.h"
 #include "core/model/topology.h"
 
 namespace ql {
 namespace {
-
-constexpr size_t kDeepest = 24;
-
-std::vector<std::string_view> partsOf(std::string_view path) {
-    std::vector<std::string_view> parts;
-    for (const auto part : std::views::split(path, '/'))
-        if (!part.empty() && parts.size() < kDeepest) parts.emplace_back(part.begin(), part.end());
-    return parts;
-}
-
-std::string_view pathOfNode(const Node& node) {
-    const size_t slash = node.name.rfind('/');
-    return !node.scope.empty() ? node.scope
-                               : std::string_view(node.name).substr(0, slash == std::string::npos ? 0 : slash);
-}
 
 /// Every prefix of every path, before any is merged or dissolved.
 struct Prefix {
@@ -33,21 +20,8 @@ struct Prefix {
 
 }  // namespace
 
-std::string scopeFromNamespace(std::string_view path) {
-    std::vector<std::string> modules;
-    std::string outer;
-    std::vector<std::string_view> parts = partsOf(path);
-    if (!parts.empty()) parts.pop_back();  // the operator itself
-    for (const std::string_view part : parts) {
-        const std::string_view name = part.substr(0, part.find(": "));
-        if (name.empty()) continue;
-        modules.emplace_back(!outer.empty() && name.starts_with(outer) ? name.substr(outer.size()) : name);
-        outer = text(name, ".");
-    }
-    return joinText(modules, "/");
-}
-
-Scopes::Scopes(const Model& model) : of(model.nodes.size()) {
+Scopes::Scopes(const Model& model) : of(model.nodes.size()), isAuxiliary(auxiliaryNodes(model)) {
+    const IdVector<NodeId, std::string> paths = modulePaths(model);
     const IdVector<TensorId, bool> constant = constantTensors(model);
     std::vector<Prefix> prefixes(model.graphs.size());
     IdVector<NodeId, int> innermost(model.nodes.size(), -1);
@@ -55,7 +29,7 @@ Scopes::Scopes(const Model& model) : of(model.nodes.size()) {
         if (model[id].output().valid() && constant[model[id].output()]) continue;
         int at = model[id].graph.index;
         ++prefixes[at].size;
-        for (const std::string_view part : partsOf(pathOfNode(model[id]))) {
+        for (const std::string_view part : partsOf(paths[id])) {
             const int next = prefixes[at].children.try_emplace(part, prefixes.size()).first->second;
             if (next == std::ssize(prefixes)) prefixes.push_back({part, at});
             ++prefixes[at = next].size;
@@ -75,6 +49,8 @@ Scopes::Scopes(const Model& model) : of(model.nodes.size()) {
     }
     for (const NodeId id : model.nodes.ids())
         if (innermost[id] >= 0) all[of[id] = prefixes[innermost[id]].scope].nodes.push_back(id);
+    gatherRepeats(model, *this);
+    gatherAuxiliaries(*this);
 }
 
 std::vector<NodeId> Scopes::nodesIn(ScopeId scope) const {
@@ -92,8 +68,12 @@ std::vector<NodeId> Scopes::nodesIn(ScopeId scope) const {
 std::string Scopes::pathOf(ScopeId scope) const {
     std::string path;
     for (; all[scope].parent.valid(); scope = all[scope].parent)
-        path = text(all[scope].title, path.empty() ? "" : "/", path);
+        if (all[scope].isModule || path.empty()) path = text(all[scope].title, path.empty() ? "" : "/", path);
     return path;
+}
+
+std::string Scopes::titleOf(ScopeId scope) const {
+    return all[scope].repeats ? text(all[scope].title, " ×", all[scope].children.size()) : all[scope].title;
 }
 
 }  // namespace ql

@@ -37,9 +37,6 @@ bool isMeasured(const Recipe& recipe, const Records* records);
 std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
                            Precision precision);
 
-/// The rules that name no node, as happens after a model is exported again.
-std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);
-
 /// The opset whose definitions say which nodes can compute in this 16-bit type.
 int opsetForTypes(const Model& model, DType type);
 
