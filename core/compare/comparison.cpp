@@ -36,6 +36,26 @@ std::optional<double> shareBeyond(const Statistics& values, const std::optional<
     return values.count > 0 && quantizer ? std::optional(costOf(values, *quantizer).clipped) : std::nullopt;
 }
 
+IdVector<TensorId, bool> tensorsAfterLayers(const Model& model) {
+    IdVector<TensorId, bool> follows(model.values.size());
+    for (const NodeId id : liveNodes(model)) {
+        const bool isAfter = isConvOrMatMul(model[id]) || std::ranges::any_of(model[id].inputs, [&](TensorId input) {
+                                 return input.valid() && follows[input];
+                             });
+        for (const TensorId output : model[id].outputs)
+            if (output.valid()) follows[output] = isAfter;
+    }
+    return follows;
+}
+
+bool diverges(const TensorComparison& row) {
+    constexpr double kSameDecibels = 80;
+    if (row.isWeight) return false;
+    return row.accumulated.count > 0
+               ? row.accumulated.sqnr() < kSameDecibels
+               : row.breaks() || (row.distances && row.distances->jensenShannon > kSameDistribution);
+}
+
 class Comparer {
 public:
     Comparer(Run& first, Run& second, const Engine& engine, const CompareOptions& options, const Progress& progress)
@@ -71,7 +91,7 @@ public:
     Comparison run() {
         std::vector<bool> firstDone(first_.feeds, first_.records != nullptr);
         std::vector<bool> secondDone(second_.feeds, second_.records != nullptr);
-        hasSameSamples_ = haveSameSamples();
+        result_.hasSameSamples = haveSameSamples();
         const auto pairs = pairFeeds();
         for (const auto& [mine, theirs] : pairs) {
             progress_.report("Comparing", result_.equalFeeds, pairs.size());
@@ -122,12 +142,14 @@ private:
         const auto otherLabels = tensorLabels(*second_.model);
         result_.rows.assign(model_.values.size(), -1);
         secondRows_.assign(second_.model->values.size(), -1);
+        const IdVector<TensorId, bool> followsLayer = tensorsAfterLayers(model_);
         for (const Match& match : matches) {
             const NodeId maker = model_[match.first].producer;
             result_.rows[match.first] = secondRows_[match.second] = static_cast<int>(result_.tensors.size());
             TensorComparison& row =
                 result_.tensors.emplace_back(match.first, labels[match.first], otherLabels[match.second],
                                              maker.valid() ? model_[maker].op : "input", match.by);
+            row.followsLayer = followsLayer[match.first];
             if (first_.records) row.first = first_.records->tensors[match.first];
             if (second_.records) row.second = second_.records->tensors[match.second];
             quantizers_.push_back(second_.quantizerOf(match.second));
@@ -160,7 +182,7 @@ private:
     void noteUnrounded(TensorId id, const Tensor& before) {
         const int row = secondRows_[id];
         if (rescaled_.contains(row)) return noteRescaled(row, before);
-        if (!hasSameSamples_)
+        if (!result_.hasSameSamples)
             unrounded_[row].merge(
                 recordAlong(withinBounds(before, boundsOf(result_.tensors[row])).on(nullptr), -1).statistics);
     }
@@ -253,7 +275,9 @@ private:
         for (int i = 0; i < std::ssize(quantizers_); ++i) {
             TensorComparison& row = comparison.tensors[i];
             addDistances(row, stepOf(i));
-            row.clipped = hasSameSamples_ ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
+            row.quantizer = quantizers_[i];
+            row.clipped =
+                comparison.hasSameSamples ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
             if (const auto found = rescaled_.find(i); found != rescaled_.end())
                 row.clipped = shareBeyond(found->second.second, found->second.first.quantizer);
         }
@@ -273,8 +297,7 @@ private:
     IdVector<TensorId, bool> channelsFirst_;
     IdVector<TensorId, int> secondRows_;
     std::vector<std::optional<Quantizer>> quantizers_;  // of the second, for each activation's row
-    bool hasSameSamples_ = true;
-    std::map<int, Statistics> unrounded_;  // by row: what the second's Q read, on other samples
+    std::map<int, Statistics> unrounded_;               // by row: what the second's Q read, on other samples
     std::map<int, std::pair<RescaledTensor, Statistics>> rescaled_;  // by row: with the rescaled values before rounding
     Comparison result_;
 };
@@ -287,15 +310,22 @@ bool TensorComparison::breaks() const {
 }
 
 const TensorComparison* Comparison::firstDivergence() const {
-    constexpr double kSameDecibels = 80;
-    constexpr double kSameDistribution = 0.1;
-    const auto found = std::ranges::find_if(tensors, [&](const TensorComparison& row) {
-        if (row.isWeight) return false;
-        return row.accumulated.count > 0
-                   ? row.accumulated.sqnr() < kSameDecibels
-                   : row.breaks() || (row.distances && row.distances->jensenShannon > kSameDistribution);
-    });
+    const auto found = std::ranges::find_if(tensors, diverges);
     return found != tensors.end() ? &*found : nullptr;
+}
+
+const TensorComparison* Comparison::firstPartingLayer() const {
+    const auto found =
+        std::ranges::find_if(tensors, [](const TensorComparison& row) { return row.followsLayer && diverges(row); });
+    return found != tensors.end() ? &*found : nullptr;
+}
+
+const TensorComparison* Comparison::widestParting() const {
+    const auto distanceOf = [](const TensorComparison& row) {
+        return row.isWeight || !row.distances ? 0 : row.distances->jensenShannon;
+    };
+    const auto found = std::ranges::max_element(tensors, {}, distanceOf);
+    return found != tensors.end() && distanceOf(*found) > 0 ? &*found : nullptr;
 }
 
 const TensorComparison* Comparison::firstNotFinite() const {

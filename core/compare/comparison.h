@@ -13,6 +13,7 @@ struct TensorComparison {
     std::string name, otherName, op;
     MatchedBy by = MatchedBy::Name;
     bool isWeight = false;
+    bool followsLayer = false;  // it is a Conv's or a matrix product's result, or comes after one
     TensorRecord first, second;
 
     // Over the feeds that are equal and have values on both sides; each with a count of 0 if there is none.
@@ -22,7 +23,8 @@ struct TensorComparison {
     std::vector<Difference> channels;  // accumulated, along the record's axis
 
     std::optional<Distances> distances;
-    double step = 0;  // between the second's levels, if known
+    double step = 0;                     // between the second's levels, if known
+    std::optional<Quantizer> quantizer;  // the second's own, if it is fixed and one for the whole tensor
     /// The share of values beyond the INT8 range: of the first's on the same samples, and of the second's own, before
     /// any rounding, on other samples.
     std::optional<double> clipped;
@@ -30,6 +32,9 @@ struct TensorComparison {
     /// Whether the second has NaN or infinities that the first has not.
     bool breaks() const;
 };
+
+/// Beyond this Jensen–Shannon distance, two histograms count as different.
+constexpr double kSameDistribution = 0.1;
 
 struct Comparison {
     std::string firstTitle, secondTitle;
@@ -39,6 +44,7 @@ struct Comparison {
     Score score;                                             // of the outputs, on the equal feeds
     std::vector<std::pair<std::string, double>> worstFeeds;  // with their output SQNR, the worst first
     size_t firstFeeds = 0, secondFeeds = 0, equalFeeds = 0;
+    bool hasSameSamples = true;
     bool isComplete = false;  // until then, it rests on the equal feeds so far
 
     const TensorComparison* find(TensorId id) const {
@@ -46,6 +52,11 @@ struct Comparison {
     }
     /// The first activation where the runs differ by more than float32's own rounding explains.
     const TensorComparison* firstDivergence() const;
+    /// Like firstDivergence(), but from the first Conv or matrix product on, since other samples differ from the input
+    /// on.
+    const TensorComparison* firstPartingLayer() const;
+    /// The activation whose histograms are furthest apart.
+    const TensorComparison* widestParting() const;
     /// The first with NaN or an infinity that only the second has; failing that, that either has.
     const TensorComparison* firstNotFinite() const;
 

@@ -46,6 +46,18 @@ std::string comparisonCsv(const Comparison& comparison) {
     return lines;
 }
 
+std::string partingSentence(const Comparison& comparison) {
+    const TensorComparison* widest = comparison.widestParting();
+    if (comparison.hasSameSamples || comparison.equalFeeds > 0 || widest == nullptr) return {};
+    const auto placeOf = [](const TensorComparison& row) {
+        return std::format("'{}' (JS {:.2f})", row.name, row.distances.value_or(Distances{}).jensenShannon);
+    };
+    const TensorComparison* first = comparison.firstPartingLayer();
+    return first == nullptr ? text("No layer tells the samples apart; they differ most at ", placeOf(*widest), ".")
+                            : text("The first layer where they part gives ", placeOf(*first), "; they differ most at ",
+                                   placeOf(*widest), ".");
+}
+
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {
     const auto feeds = [](size_t count) { return countText(count, "feed"); };
     const std::vector<std::string> figures = scoreFigures(comparison.score);
@@ -67,6 +79,7 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
                                  joinText(comparison.unmatchedOutputs), "."));
     if (const TensorComparison* row = comparison.firstDivergence())
         sentences.push_back(text("First divergence: '", row->name, "'."));
+    if (std::string parting = partingSentence(comparison); !parting.empty()) sentences.push_back(std::move(parting));
     if (const TensorComparison* row = comparison.firstNotFinite())
         sentences.push_back(
             text("The first NaN or infinity is in '", row->name, "'", row->breaks() ? "." : ", in the reference too."));
