@@ -1,53 +1,15 @@
 #include <format>
 
 #include "core/compare/report.h"
+#include "core/support/chart.h"
 #include "core/support/html.h"
 
 namespace ql {
 namespace {
 
+using html::Chart;
 using html::escaped;
 using html::tableOf;
-
-/// An SVG with two linear axes.
-class Chart {
-public:
-    Chart(double width, double height, Range x, Range y) : width_(width), height_(height), x_(x), y_(y) {}
-
-    void addLevel(double y, const std::string& label) {
-        body_ += std::format(
-            R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-            kLeft, width_, yOf(y), kLeft - 4, yOf(y) + 4, escaped(label));
-    }
-    void addEnds(const std::string& left, const std::string& right) {
-        body_ += std::format(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)",
-                             kLeft, height_ - 3, escaped(left), width_, escaped(right));
-    }
-    void addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points) {
-        body_ += std::format(R"(<polyline class="{}" points=")", kind);
-        for (const auto& [x, y] : points) body_ += std::format("{:.1f},{:.1f} ", xOf(x), yOf(y));
-        body_ += "\"/>";
-    }
-    void addDot(std::string_view kind, double x, double y, const std::string& title) {
-        body_ += std::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="2"><title>{}</title></circle>)", kind,
-                             xOf(x), yOf(y), escaped(title));
-    }
-    std::string svg() const {
-        return std::format("<svg viewBox=\"0 0 {} {}\" role=\"img\">{}</svg>\n", width_ + 4, height_, body_);
-    }
-
-private:
-    static constexpr double kLeft = 50;
-    static double shareIn(Range range, double value) {
-        return std::clamp((value - range.low) / (range.high - range.low), 0.0, 1.0);
-    }
-    double xOf(double x) const { return kLeft + shareIn(x_, x) * (width_ - kLeft); }
-    double yOf(double y) const { return height_ - 18 - shareIn(y_, y) * (height_ - 26); }
-
-    double width_, height_;
-    Range x_, y_;
-    std::string body_;
-};
 
 std::string depthChart(const std::vector<const TensorComparison*>& rows, bool hasValues) {
     Chart chart(1060, 260, {-0.5, static_cast<double>(rows.size()) - 0.5}, {0, hasValues ? 80.0 : 1.0});
