@@ -1,0 +1,107 @@
+#include "core/analysis/attempts.h"
+
+#include <format>
+#include <numeric>
+
+#include "core/model/onnx_file.h"
+#include "core/quant/work.h"
+
+namespace ql {
+
+Quality Quality::of(const Score& score) {
+    return {score.decibels(score.isOfTokens), score.isOfTokens, score.accuracy()};
+}
+
+std::string Quality::figureText() const {
+    return isOfTokens ? "KL " + divergenceText(figure()) : decibelText(decibels);
+}
+
+std::string Quality::changeFrom(const Quality& before) const {
+    if (!std::isfinite(decibels - before.decibels)) return {};
+    return isOfTokens ? std::format("KL ×{:.3g}", figure() / before.figure())
+                      : std::format("{:+.1f} dB", decibels - before.decibels);
+}
+
+Attempt Attempt::of(const Recipe& recipe, const Plan& plan, const Records* records) {
+    const CostModel costs(*plan.source, records, Cost::Time);
+    const auto shares = macShares(plan, costs.macs());
+    return {.recipe = recipe.withFilesOf({}),
+            .bytes = exportedBytes(plan.model),
+            .share = std::min(std::accumulate(shares.begin() + 1, shares.end(), 0.0), 1.0),
+            .time = costs.of(plan)};
+}
+
+std::optional<double> Attempt::costIn(Cost cost) const {
+    if (cost == Cost::Measured) return timing ? std::optional(timing->milliseconds) : std::nullopt;
+    return cost == Cost::Size ? static_cast<double>(bytes) : time;
+}
+
+std::string basisOf(const Model& model, const Records& records, const std::string& outputs) {
+    std::string figures = text(records.feeds, " ", outputs);
+    for (const TensorId id : model.outputs())
+        if (const TensorRecord* record = records.find(id))  // to the digits that another CPU gives too
+            figures += std::format(" {} {:.4g} {:.4g} {:.4g}", record->statistics.count, record->statistics.min,
+                                   record->statistics.max, record->statistics.deviation());
+    return Key().with(figures).hex().substr(0, 12);
+}
+
+int History::find(const Recipe& recipe) const {
+    const auto found =
+        std::ranges::find_if(attempts, [&](const Attempt& each) { return each.recipe.makesSameChoices(recipe); });
+    return found != attempts.end() ? static_cast<int>(found - attempts.begin()) : -1;
+}
+
+int History::record(Attempt attempt, const Recipe* from) {
+    const int place = find(attempt.recipe);
+    if (place < 0) {
+        attempt.parent = from != nullptr ? find(*from) : -1;
+        attempts.push_back(std::move(attempt));
+        return static_cast<int>(attempts.size()) - 1;
+    }
+    Attempt& known = attempts[place];
+    std::tie(attempt.name, attempt.parent) = std::tie(known.name, known.parent);
+    if (attempt.basis == known.basis) {
+        if (!attempt.quality) attempt.quality = known.quality;
+        if (!attempt.unseen) attempt.unseen = known.unseen;
+        if (!attempt.timing && known.timing)
+            std::tie(attempt.timing, attempt.bytes) = std::tie(known.timing, known.bytes);
+    }
+    known = std::move(attempt);
+    return place;
+}
+
+std::vector<int> History::frontier(Cost cost, const std::string& basis) const {
+    std::vector<std::tuple<double, double, int>> points;  // by cost, and the better first
+    for (int place = 0; const Attempt& each : attempts) {
+        const std::optional<double> paid = each.costIn(cost);
+        if (paid && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
+            points.emplace_back(*paid, -each.quality->decibels, place);
+        ++place;
+    }
+    std::ranges::sort(points);
+    std::vector<int> best;
+    for (double least = HUGE_VAL; const auto& [paid, loss, place] : points) {
+        if (loss >= least) continue;
+        least = loss;
+        best.push_back(place);
+    }
+    return best;
+}
+
+std::set<int> History::bestTradeOffs(const std::string& basis) const {
+    std::set<int> best;
+    for (const Cost cost : {Cost::Size, Cost::Time, Cost::Measured})
+        for (const int place : frontier(cost, basis))
+            // A time that is estimated to exceed FP32's is no trade.
+            if (cost != Cost::Time || attempts[place].time < 1) best.insert(place);
+    return best;
+}
+
+std::string History::gainOf(int attempt) const {
+    const Attempt& own = attempts[attempt];
+    if (own.parent < 0) return {};
+    const Attempt& parent = attempts[own.parent];
+    return own.quality && parent.quality && own.basis == parent.basis ? own.quality->changeFrom(*parent.quality) : "";
+}
+
+}  // namespace ql

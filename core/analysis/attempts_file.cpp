@@ -1,0 +1,111 @@
+#include "core/analysis/attempts_file.h"
+
+#include "core/support/json_fields.h"
+
+namespace ql {
+namespace {
+
+using Json = Fields::Json;
+
+Json jsonOf(const Quality& quality) {
+    const double figure = quality.figure();
+    Json json{{quality.isOfTokens ? "kl" : "output_sqnr",
+               std::isfinite(figure) ? Json(figure) : Json(figure > 0 ? "inf" : "-inf")}};
+    if (quality.accuracy) json["accuracy"] = *quality.accuracy;
+    return json;
+}
+
+Quality readQuality(const Json& object) {
+    Fields fields(object);
+    Quality quality{.isOfTokens = object.contains("kl")};
+    require(quality.isOfTokens || object.contains("output_sqnr"), R"(expected "output_sqnr" or "kl")");
+    fields.with(quality.isOfTokens ? "kl" : "output_sqnr", [&](const Json& value) {
+        const double figure = value == "inf" ? HUGE_VAL : value == "-inf" ? -HUGE_VAL : value.get<double>();
+        require(!quality.isOfTokens || figure >= 0, "it cannot be negative");
+        quality.decibels = quality.isOfTokens ? -10 * std::log10(figure) : figure;
+    });
+    fields.with("accuracy", [&](const Json& value) { quality.accuracy = value.get<double>(); });
+    fields.refuseOthers();
+    return quality;
+}
+
+Timing readTiming(const Json& object) {
+    Fields fields(object);
+    Timing timing;
+    fields.choice("runtime", kRuntimeNames, timing.runtime);
+    fields.number("ms_per_feed", timing.milliseconds);
+    fields.number("source_ms_per_feed", timing.sourceMilliseconds);
+    fields.refuseOthers();
+    return timing;
+}
+
+/// `earlier` attempts come before it.
+Attempt readAttempt(const Json& object, size_t earlier) {
+    Fields fields(object);
+    Attempt attempt;
+    require(object.contains("recipe"), "it has no \"recipe\"");
+    fields.with("name", [&](const Json& value) { attempt.name = value.get<std::string>(); });
+    fields.with("from", [&](const Json& value) {
+        require(value.is_number_unsigned() && value >= 1 && value <= earlier, "it must number an earlier attempt");
+        attempt.parent = value.get<int>() - 1;
+    });
+    fields.with("basis", [&](const Json& value) { attempt.basis = value.get<std::string>(); });
+    fields.with("quality", [&](const Json& value) { attempt.quality = readQuality(value); });
+    fields.with("unseen", [&](const Json& value) { attempt.unseen = readQuality(value); });
+    fields.with("bytes", [&](const Json& value) {
+        require(value.is_number_unsigned(), "it must be a whole number");
+        attempt.bytes = value.get<uint64_t>();
+    });
+    fields.number("mac_share", attempt.share);
+    fields.number("estimated_time", attempt.time);
+    fields.with("measured", [&](const Json& value) { attempt.timing = readTiming(value); });
+    fields.with("recipe", [&](const Json& value) { attempt.recipe = parseRecipe(value.dump()).withFilesOf({}); });
+    fields.refuseOthers();
+    return attempt;
+}
+
+Json jsonOf(const Attempt& attempt) {
+    Json json = Json::object();
+    if (!attempt.name.empty()) json["name"] = attempt.name;
+    if (attempt.parent >= 0) json["from"] = attempt.parent + 1;
+    json["basis"] = attempt.basis;
+    if (attempt.quality) json["quality"] = jsonOf(*attempt.quality);
+    if (attempt.unseen) json["unseen"] = jsonOf(*attempt.unseen);
+    json.update({{"bytes", attempt.bytes}, {"mac_share", attempt.share}, {"estimated_time", attempt.time}});
+    if (attempt.timing)
+        json["measured"] = {{"runtime", nameOf(attempt.timing->runtime)},
+                            {"ms_per_feed", attempt.timing->milliseconds},
+                            {"source_ms_per_feed", attempt.timing->sourceMilliseconds}};
+    json["recipe"] = Json::parse(recipeText(attempt.recipe));
+    return json;
+}
+
+}  // namespace
+
+std::string attemptText(const Attempt& attempt) {
+    return jsonOf(attempt).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void saveRecipe(const Recipe& recipe, const History& history, const Path& path) {
+    refuseOverwritingFilesOf(recipe, path);
+    Json json = Json::parse(recipeText(recipe, std::filesystem::absolute(path).parent_path()));
+    for (const Attempt& attempt : history.attempts) json["attempts"].push_back(jsonOf(attempt));
+    writeFile(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+History loadHistory(const Path& path) {
+    return concerning(path.string(), [&] {
+        const Json root = Json::parse(readFile(path), nullptr, false, true);
+        History history;
+        Fields(root).with("attempts", [&](const Json& list) {
+            require(list.is_array(), "expected a list in brackets");
+            std::vector<Attempt>& all = history.attempts;
+            for (const Json& entry : list)
+                all.push_back(
+                    concerning(text("attempt ", all.size() + 1), [&] { return readAttempt(entry, all.size()); }));
+        });
+        return history;
+    });
+}
+
+}  // namespace ql

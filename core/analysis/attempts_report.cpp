@@ -1,0 +1,105 @@
+#include "core/analysis/attempts_report.h"
+
+#include <format>
+
+#include "core/samples/samples.h"
+#include "core/support/chart.h"
+#include "core/support/html.h"
+
+namespace ql {
+namespace {
+
+std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; }
+
+std::string qualityText(const std::optional<Quality>& quality) {
+    return !quality
+               ? ""
+               : quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " right" : "");
+}
+
+std::string chartOf(const History& history, const std::string& basis, Cost cost) {
+    std::map<int, std::pair<double, double>> points;
+    Quality scale;
+    for (int place = 0; const Attempt& each : history.attempts) {
+        const std::optional<double> paid = each.costIn(cost);
+        if (paid && each.basis == basis && each.quality && std::isfinite(each.quality->decibels))
+            points[place] = {*paid, (scale = *each.quality).decibels};
+        ++place;
+    }
+    if (points.empty()) return {};
+    double most = 0;
+    html::Chart::Span y{HUGE_VAL, -HUGE_VAL};
+    for (const auto& [place, point] : points) {
+        most = std::max(most, 1.08 * point.first);
+        y = {std::min(y.low, point.second - 2), std::max(y.high, point.second + 2)};
+    }
+    html::Chart chart(1060, 280, {0, most}, y);
+    for (int level = 0; level <= 4; ++level) {
+        scale.decibels = std::lerp(y.low, y.high, level / 4.0);
+        chart.addLevel(scale.decibels, scale.isOfTokens ? std::format("{:.2g}", scale.figure()) : scale.figureText());
+    }
+    chart.addEnds("0", cost == Cost::Size   ? byteText(std::llround(most))
+                       : cost == Cost::Time ? percentText(most) + " of FP32's"
+                                            : fixedText(most, 2) + " ms");
+    const std::vector<int> frontier = history.frontier(cost, basis);
+    std::vector<std::pair<double, double>> line;
+    for (const int place : frontier)
+        if (points.contains(place)) line.push_back(points[place]);
+    chart.addLine("second", line);
+    for (const auto& [place, point] : points) {
+        chart.addDot(std::ranges::count(frontier, place) > 0 ? "second" : "first", point.first, point.second,
+                     summaryOf(history.attempts[place]));
+        chart.addLabel(point.first, point.second, text(place + 1));
+    }
+    constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
+    return text("<h2>", scale.isOfTokens ? "KL divergence" : "Output SQNR", " against ", nameIn(kTitles, cost),
+                "</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are joined; "
+                "<span class=first>the others</span> are beaten in both.</p>\n",
+                chart.svg());
+}
+
+}  // namespace
+
+std::string summaryOf(const Attempt& attempt, const Naming& naming) {
+    const std::string changes = changeText(changesBetween({.target = attempt.recipe.target}, attempt.recipe, naming));
+    return attempt.recipe.base != Precision::Fp32 ? changes : changes.empty() ? "FP32" : "FP32, " + changes;
+}
+
+std::vector<std::vector<std::string>> historyRows(const History& history, const std::string& basis) {
+    std::vector<std::vector<std::string>> rows{
+        {"", "recipe", "quality", "unseen", "size", "MACs quantized", "estimated time"}};
+    const bool isTimed = !history.frontier(Cost::Measured, basis).empty();
+    if (isTimed) rows[0].emplace_back("measured time");
+    const std::set<int> best = history.bestTradeOffs(basis);
+    for (int place = 0; const Attempt& each : history.attempts) {
+        rows.push_back({text(place + 1, best.contains(place) ? " *" : ""),
+                        text(each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
+                        qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples"),
+                        qualityText(each.unseen), byteText(each.bytes), percentText(each.share),
+                        percentText(each.time)});
+        if (isTimed)
+            rows.back().push_back(
+                each.timing ? text(fixedText(each.timing->milliseconds, 2), " ms in ", titleOf(each.timing->runtime))
+                            : "");
+        ++place;
+    }
+    return rows;
+}
+
+std::string historyPage(const History& history, const std::string& basis, const std::string& model,
+                        const std::string& grounds) {
+    std::string page =
+        text("<h1>Attempts on ", html::escaped(fileNameOf(model)), "</h1>\n<p>", html::escaped(grounds), "</p>\n");
+    for (const Cost cost : {Cost::Size, Cost::Time, Cost::Measured}) page += chartOf(history, basis, cost);
+    return html::page("attempts", text(page, "<h2>Every attempt</h2>\n<p>A star marks a best trade-off.</p>\n",
+                                       html::tableOf(historyRows(history, basis))));
+}
+
+std::string groundsOf(const Recipe& recipe, size_t feeds) {
+    return text("Quality is against FP32 on the ", countText(feeds, "feed"), " that calibrate; ",
+                !recipe.testSamples.empty() ? text("unseen, on the test set ", fileNameOf(recipe.testSamples), ".")
+                : feeds >= kEnoughToHoldOut ? "unseen, on a quarter of them, calibrated on the others."
+                                            : "they are too few to hold any out.");
+}
+
+}  // namespace ql
