@@ -45,6 +45,7 @@ std::unique_ptr<Command> verifyCommand();
 std::unique_ptr<Command> compareCommand();
 std::unique_ptr<Command> sensitivityCommand();
 std::unique_ptr<Command> tuneCommand();
+std::unique_ptr<Command> exploreCommand();
 std::unique_ptr<Command> generateCommand();
 std::unique_ptr<Command> mergeCommand();
 std::unique_ptr<Command> operatorsCommand();

@@ -43,10 +43,10 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "quantlens-cli " QUANTLENS_VERSION);
     app.require_subcommand(1);
     bool json = false;
-    const std::array commands{inspectCommand(),     feedsCommand(),  runCommand(),      captureCommand(),
-                              mergeCommand(),       exportCommand(), verifyCommand(),   compareCommand(),
-                              sensitivityCommand(), tuneCommand(),   generateCommand(), operatorsCommand(),
-                              doctorCommand()};
+    const std::array commands{inspectCommand(),     feedsCommand(),  runCommand(),     captureCommand(),
+                              mergeCommand(),       exportCommand(), verifyCommand(),  compareCommand(),
+                              sensitivityCommand(), tuneCommand(),   exploreCommand(), generateCommand(),
+                              operatorsCommand(),   doctorCommand()};
     for (const auto& command : commands) declare(app, *command, json);
     app.add_flag_callback(
            "--man", [&] { throw CLI::CallForVersion(manualOf(commands), 0); }, "Print the man page, in roff")

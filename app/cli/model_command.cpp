@@ -19,9 +19,9 @@ void refuseIdleRecipe(const Plan& plan) {
 
 }  // namespace
 
-ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) {
+ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) : needsOutput_(!outputHelp.empty()) {
     options = {{"MODEL", &model_, "The ONNX model", true}};
-    if (!outputHelp.empty()) options.push_back({"-o,--output", &output_, outputHelp, true});
+    if (needsOutput_) options.push_back({"-o,--output", &output_, outputHelp, true});
     sampleFlags.declare(options, needsData);
     recipeFlags.declare(options);
     engineFlags_.declare(options);
@@ -40,6 +40,23 @@ void ModelCommand::checkOutput(const Path& output, const Job& job) const {
 std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
                                                         bool ofEveryTensor) const {
     return recipeFlags.records(job.model, recipe, job.samples.get(), job.engine, progress, ofEveryTensor);
+}
+
+std::shared_ptr<const Records> ModelCommand::recordsWithoutHoldout(const Job& job, const Recipe& recipe,
+                                                                   const Progress& progress) const {
+    if (!recipeFlags.ranges.empty())
+        progress.warn(
+            "the ranges are the capture's; if it was made from these samples, the held-out figure is too kind");
+    if (!recipeFlags.ranges.empty() || job.samples->count < kEnoughToHoldOut) return nullptr;
+    const Samples others = job.samples->withoutHoldout();
+    return recipeFlags.records(job.model, recipe, &others, job.engine, progress);
+}
+
+Recipe ModelCommand::withAbsolutePaths(Recipe recipe, const Job& job) {
+    recipe.model = job.model->path;
+    for (const auto& [key, path] : recipe.paths())
+        if (std::filesystem::exists(*path)) *path = std::filesystem::absolute(*path).string();
+    return recipe;
 }
 
 Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {
@@ -65,7 +82,7 @@ Report ModelCommand::run(const Progress& progress) {
     if (!sampleFlags.testData.empty())
         job.test = sampleFlags.judging(job.model, job.recipe, job.samples.get(), progress);
     Report report{.json = {{"model", model_}, {"output", output_}, {"device", engineFlags_.device}}};
-    if (std::ranges::count(options, "-o,--output", &Option::names) > 0) {
+    if (needsOutput_) {
         checkOutput(output_, job);
     } else {
         report.json.erase("output");

@@ -31,6 +31,11 @@ protected:
     void checkOutput(const Path& output, const Job& job) const;
     std::shared_ptr<const Records> recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
                                               bool ofEveryTensor = false) const;
+    /// Of the feeds that are not held out; null if they are too few, or the ranges are a capture's.
+    std::shared_ptr<const Records> recordsWithoutHoldout(const Job& job, const Recipe& recipe,
+                                                         const Progress& progress) const;
+    /// As it is saved: it names the job's model.
+    static Recipe withAbsolutePaths(Recipe recipe, const Job& job);
     /// Under the job's recipe, which must quantize something if it asks to.
     static Plan quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
 
@@ -44,6 +49,7 @@ protected:
 private:
     EngineFlags engineFlags_;
     std::string model_, output_;
+    bool needsOutput_;
 };
 
 }  // namespace ql::cli

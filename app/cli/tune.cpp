@@ -160,23 +160,12 @@ private:
         outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
         const Recipe widest = widestRecipe(job.recipe, chosen);
         const auto records = recordsFor(job, widest, progress);
-        std::shared_ptr<const Records> withoutHoldout;
-        if (!recipeFlags.ranges.empty()) {
-            progress.warn(
-                "the ranges are the capture's; if it was made from these samples, the held-out figure is too kind");
-        } else if (job.samples->count >= kEnoughToHoldOut) {
-            const Samples others = job.samples->withoutHoldout();
-            withoutHoldout = recipeFlags.records(job.model, widest, &others, job.engine, progress);
-        }
+        const auto withoutHoldout = recordsWithoutHoldout(job, widest, progress);
         WhatIf whatIf(job.model, *job.samples, job.engine);
         const Tuning tuning = tune(whatIf, job.recipe, records.get(), withoutHoldout.get(), chosen, {}, progress);
         if (!tuning.best) return;
 
-        Recipe recipe = tuning.best->recipe;
-        recipe.model = job.model->path;
-        for (std::string* path : {&recipe.model, &recipe.samples, &recipe.labels, &recipe.testSamples,
-                                  &recipe.testLabels, &recipe.text.tokenizer})
-            if (std::filesystem::exists(*path)) *path = std::filesystem::absolute(*path).string();
+        const Recipe recipe = withAbsolutePaths(tuning.best->recipe, job);
         const Plan plan = quantizeModel(job.model, recipe, records.get(), job.engine, progress);
         reportDecisions(plan, records.get(), progress, report);
         report.text.clear();

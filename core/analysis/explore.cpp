@@ -1,0 +1,186 @@
+#include "core/analysis/explore.h"
+
+#include "core/analysis/sensitivity.h"
+#include "core/model/labels.h"
+#include "core/quant/scheme/edits.h"
+#include "core/quant/targets/target.h"
+
+namespace ql {
+namespace {
+
+class Explorer {
+public:
+    Explorer(WhatIf& whatIf, const Recipe& pinned, const Records& records, const ExploreOptions& options,
+             const AttemptObserver& observe, const Progress& progress)
+        : whatIf_(whatIf),
+          source_(*whatIf.source()),
+          pinned_(pinned),
+          records_(records),
+          options_(options),
+          observe_(observe),
+          progress_(progress),
+          quietly_{progress.cancelled},
+          basis_(basisOf(source_, records, pinned.outputs)) {}
+
+    History run(const Records* withoutHoldout) {
+        std::vector<int> wholes;
+        for (const Precision precision : options_.allowed.empty() ? explorablePrecisions(pinned_) : options_.allowed) {
+            Recipe whole = pinned_;
+            whole.base = precision;
+            if (const int place = attempt(whole, -1); place >= 0) wholes.push_back(place);
+        }
+        if (wholes.empty()) fail(ErrorKind::Unmet, "no node of this model can take any of the precisions");
+        for (int& place : wholes) place = tryMethods(place);
+        for (const int place : wholes) tryRecovery(place, Recovery::None);
+        for (const int place : wholes) tryRecovery(place, Recovery::Auto);
+        const History plain = history_;
+        for (const Cost cost : {Cost::Size, Cost::Time}) stepUp(plain.frontier(cost, basis_), cost);
+        for (const int place : wholes)
+            if (history_.bestTradeOffs(basis_).contains(place)) tryRecovery(place, Recovery::Best);
+        for (const int place : history_.bestTradeOffs(basis_)) judge(history_.attempts[place], withoutHoldout);
+        return std::move(history_);
+    }
+
+private:
+    Plan planOf(const Recipe& recipe, const Records* records) const {
+        return quantizeModel(whatIf_.source(), recipe, records, whatIf_.engine(), quietly_);
+    }
+    Recipe recipeAt(int place) const { return history_.attempts[place].recipe.withFilesOf(pinned_); }
+
+    /// -1 for a recipe whose base no node takes, or that the target would not run.
+    int attempt(const Recipe& recipe, int parent) {
+        if (const int known = history_.find(recipe); known >= 0) return known;
+        progress_.report("Trying recipes", history_.attempts.size(), 0);
+        const Plan plan = planOf(recipe, &records_);
+        const auto refusal = std::ranges::find(plan.problems, "target-refusal", &Problem::kind);
+        if (refusal != plan.problems.end())
+            progress_.warn(text(nameOf(recipe.base), " is left out: ", refusal->sentence));
+        if (recipe.base == Precision::Fp32 || plan.countIn(recipe.base) == 0 || refusal != plan.problems.end())
+            return -1;
+        const Score score =
+            whatIf_.score(plan, firstFeeds(whatIf_.samples().count), {.remembers = false},
+                          {progress_.cancelled, {}, history_.attempts.empty() ? progress_.warned : nullptr});
+        require(score.outputSqnr().has_value() || score.waveform, "the model has no floating-point output to score");
+        Attempt made = Attempt::of(recipe, plan, &records_);
+        std::tie(made.basis, made.quality) = std::pair(basis_, Quality::of(score));
+        const std::optional<Recipe> from = parent >= 0 ? std::optional(recipeAt(parent)) : std::nullopt;
+        const int place = history_.record(made, from ? &*from : nullptr);
+        if (observe_) observe_(made, from ? &*from : nullptr);
+        if (plan.recoveries.empty()) unrecovered_.insert(place);
+        return place;
+    }
+
+    double qualityAt(int place) const { return history_.attempts[place].quality.value_or(Quality()).decibels; }
+
+    /// Returns the best of them. With more than 8 bits, the method matters little.
+    int tryMethods(int place) {
+        Recipe recipe = recipeAt(place);
+        int best = place;
+        for (size_t i = 0; i < kMethodNames.size() && options_.triesMethods && recipe.base == Precision::Int8; ++i) {
+            recipe.calibration.method = static_cast<Method>(i);
+            if (const int other = attempt(recipe, place); other >= 0 && qualityAt(other) > qualityAt(best))
+                best = other;
+        }
+        return best;
+    }
+
+    void tryRecovery(int place, Recovery level) {
+        Recipe recipe = recipeAt(place);
+        const bool wouldBeTheSame = level < recipe.recovery && unrecovered_.contains(place);
+        if (!options_.triesRecovery || !hasIntegerWeights(recipe.base) || wouldBeTheSame) return;
+        recipe.recovery = level;
+        attempt(recipe, place);
+    }
+
+    /// Raises the layers of the frontier's cheapest precision to its next, those with the most noise for their cost
+    /// first.
+    void stepUp(const std::vector<int>& frontier, Cost cost) {
+        if (frontier.empty()) return;
+        const Precision base = recipeAt(frontier[0]).base;
+        const auto next = std::ranges::find_if(frontier, [&](int place) { return recipeAt(place).base != base; });
+        const Precision higher = next != frontier.end() ? recipeAt(*next).base : Precision::Fp32;
+        const int start = next[-1];
+        const Recipe whole = recipeAt(start);
+        if (!steps_.emplace(base, higher).second) return;
+        const auto [entry, isNew] = rankings_.try_emplace(base);
+        if (isNew)
+            entry->second = rankSensitivity(whatIf_, whole, &records_, base,
+                                            feedsToRankOn(whatIf_, &records_, firstFeeds(whatIf_.samples().count)), {},
+                                            {progress_.cancelled, progress_.advanced})
+                                .ranked;
+        std::vector<LayerSensitivity> ranked = entry->second;
+        const auto decisions = planOf(whole, &records_).decisions;
+        std::erase_if(ranked, [&](const LayerSensitivity& layer) {
+            return decisions[layer.node].isExplicit || decisions[layer.node].precision != base;
+        });
+        const CostModel costs(source_, &records_, cost);
+        std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
+            return layer.score.noise() / costs.weightOf(layer.node);
+        });
+        double total = 0;
+        for (const LayerSensitivity& layer : ranked) total += costs.weightOf(layer.node);
+
+        const auto safe = decide(source_, withBase(whole, higher), &records_);
+        const auto labels = nodeLabels(source_);
+        Recipe mixed = whole;
+        size_t raised = 0;
+        double spent = 0;
+        for (const double share : {0.05, 0.15, 0.4}) {
+            for (const size_t before = raised;
+                 raised + 1 < ranked.size() && (raised == before || spent < share * total);) {
+                const NodeId id = ranked[raised++].node;
+                spent += costs.weightOf(id);
+                mixed.rules.insert(
+                    mixed.rules.end() - std::ssize(pinned_.rules),
+                    {Rule::By::Node, labels[id], safe[id].precision == higher ? higher : Precision::Fp32});
+            }
+            attempt(mixed, start);
+        }
+    }
+
+    void judge(Attempt& best, const Records* withoutHoldout) const {
+        const Recipe recipe = best.recipe.withFilesOf(pinned_);
+        const Feeds holdout = heldOutFeeds(whatIf_.samples().count);
+        if (!options_.test && (withoutHoldout == nullptr || holdout.empty())) return;
+        const Progress steps{progress_.cancelled, progress_.advanced};
+        best.unseen = Quality::of(
+            options_.test ? evaluate(planOf(recipe, &records_), *options_.test, whatIf_.engine(), steps).first
+                          : whatIf_.score(planOf(recipe, withoutHoldout), holdout, {.remembers = false}, steps));
+        if (observe_) observe_(best, nullptr);
+    }
+
+    WhatIf& whatIf_;
+    const Model& source_;
+    const Recipe& pinned_;
+    const Records& records_;
+    const ExploreOptions& options_;
+    const AttemptObserver& observe_;
+    const Progress& progress_;
+    Progress quietly_;
+    std::string basis_;
+    History history_;
+    std::set<int> unrecovered_;  // attempts in which recovery did nothing
+    std::map<Precision, std::vector<LayerSensitivity>> rankings_;
+    std::set<std::pair<Precision, Precision>> steps_;
+};
+
+}  // namespace
+
+std::vector<Precision> explorablePrecisions(const Recipe& recipe) {
+    const TargetRules& target = recipe.targetRules();
+    std::vector<Precision> precisions;
+    for (size_t i = 1; i < kPrecisions.size(); ++i) {
+        const auto precision = static_cast<Precision>(i);
+        // ONNX Runtime's cautions are of files that it refuses, or runs more slowly than FP32.
+        if (!target.refusals.contains(precision) && !(target.loadsInOrt && target.cautions.contains(precision)))
+            precisions.push_back(precision);
+    }
+    return precisions;
+}
+
+History explore(WhatIf& whatIf, const Recipe& recipe, const Records& records, const Records* withoutHoldout,
+                const ExploreOptions& options, const AttemptObserver& observe, const Progress& progress) {
+    return Explorer(whatIf, recipe, records, options, observe, progress).run(withoutHoldout);
+}
+
+}  // namespace ql
