@@ -15,6 +15,8 @@ struct Finding {
     bool wantsPerChannel = false;      // or weights get a scale for each channel,
     bool wantsOtherSamples = false;    // or the user chooses other samples
     bool isAvoided = false;            // the recipe already steers clear of it
+
+    bool editsRecipe() const { return !toKeepInFp32.empty() || wantsPerChannel; }
 };
 
 /// The gravest first. Without records, only what the graph shows.
