@@ -16,7 +16,7 @@ std::vector<std::string> tensorsIn(const CaptureReader& reader, const Records& r
 
 }  // namespace
 
-size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const Progress& progress) {
+size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const Progress& progress, size_t keep) {
     require(!shards.empty(), "name the captures to merge");
     const CaptureReader first(shards.front());
     const std::vector<std::string> tensors = tensorsIn(first, first.records());
@@ -63,7 +63,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         const CaptureReader& shard = open.try_emplace(owned.first, shards[owned.first]).first->second;
         writer.beginFeed(owned.second);
         for (const TensorId id : records.tensors.ids())
-            if (records.find(id) != nullptr)
+            if (done <= keep && records.find(id) != nullptr)
                 for (const Tensor& value : shard.values(id, index)) writer.keep(id, value);
         writer.endFeed();
     }
