@@ -1,6 +1,8 @@
 #include "views/controls.h"
 
+#include <QBoxLayout>
 #include <QLabel>
+#include <QLineEdit>
 #include <QMenu>
 #include <QPainter>
 #include <QSpinBox>
@@ -53,7 +55,7 @@ QLabel* legendLabel() {
 
 QString swatch(const QColor& colour, const QString& mark, const QString& words) {
     return QString("<span style='color:%1'>%2</span>&nbsp;%3&nbsp;&nbsp; ")
-        .arg(colour.name(), mark, words.toHtmlEscaped());
+        .arg(colour.name(), mark, words.toHtmlEscaped().replace(" ", "&nbsp;"));
 }
 
 QSpinBox* countBox(int64_t value, int greatest, const QString& forZero) {
@@ -89,6 +91,15 @@ QToolButton* iconButton(Icon which, const QString& name, const QString& tip, QOb
     button->setToolTip(tip);
     button->setAutoRaise(true);
     return button;
+}
+
+QBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) {
+    auto* row = new QHBoxLayout;
+    row->addWidget(field, 1);
+    row->addWidget(textButton("Browse…", "browse", field, [field, ask] {
+        if (const QString chosen = ask(); !chosen.isEmpty()) field->setText(chosen);
+    }));
+    return row;
 }
 
 QToolButton* menuButton(const QString& words) {

@@ -1,7 +1,9 @@
 #include "views/icons.h"
 
+#include <QApplication>
 #include <QIconEngine>
 #include <QPainter>
+#include <QPalette>
 #include <QSvgRenderer>
 
 #include "views/theme.h"
@@ -20,21 +22,20 @@ constexpr auto kPaths = std::to_array({
     "M10 3L5 8l5 5",
     "M6 3l5 5-5 5",
     "M8 2v8M5 7l3 3 3-3M2.5 13.5h11",
+    "M2 2v12h12M5 11l2.500-4.500L13 4",
 });
 
-class Outline : public QIconEngine {
+/// Paints anew each time, and so follows the theme.
+class ThemedIcon : public QIconEngine {
 public:
-    explicit Outline(Icon which) : which_(which) {}
+    using Paint = std::function<void(QPainter&, const QRect&, bool isEnabled)>;
 
-    QIconEngine* clone() const override { return new Outline(which_); }
+    explicit ThemedIcon(Paint paint) : paint_(std::move(paint)) {}
+
+    QIconEngine* clone() const override { return new ThemedIcon(paint_); }
 
     void paint(QPainter* painter, const QRect& rect, QIcon::Mode mode, QIcon::State /*state*/) override {
-        const QString svg = QString(
-                                "<svg viewBox='0 0 16 16'><path d='%1' fill='none' stroke='%2' stroke-width='1.3' "
-                                "stroke-linecap='round' stroke-linejoin='round'/></svg>")
-                                .arg(kPaths[static_cast<size_t>(which_)],
-                                     (mode == QIcon::Disabled ? theme().border : theme().text).name());
-        QSvgRenderer(svg.toUtf8()).render(painter, rect);
+        paint_(*painter, rect, mode != QIcon::Disabled);
     }
 
     QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
@@ -46,11 +47,28 @@ public:
     }
 
 private:
-    Icon which_;
+    Paint paint_;
 };
 
 }  // namespace
 
-QIcon icon(Icon which) { return QIcon(new Outline(which)); }
+QIcon icon(Icon which) {
+    return QIcon(new ThemedIcon([which](QPainter& painter, const QRect& rect, bool isEnabled) {
+        const QString svg =
+            QString(
+                "<svg viewBox='0 0 16 16'><path d='%1' fill='none' stroke='%2' stroke-width='1.3' "
+                "stroke-linecap='round' stroke-linejoin='round'/></svg>")
+                .arg(kPaths[static_cast<size_t>(which)],
+                     (isEnabled ? theme().text : QApplication::palette().color(QPalette::Disabled, QPalette::Text))
+                         .name());
+        QSvgRenderer(svg.toUtf8()).render(&painter, rect);
+    }));
+}
+
+QIcon icon(Precision precision) {
+    return QIcon(new ThemedIcon([precision](QPainter& painter, const QRect& rect, bool isEnabled) {
+        painter.fillRect(rect, translucent(precisionColour(precision), isEnabled ? 255 : 70));
+    }));
+}
 
 }  // namespace ql

@@ -2,11 +2,15 @@
 
 #include <QIcon>
 
+#include "core/quant/scheme/precision.h"
+
 namespace ql {
 
-enum class Icon : uint8_t { Open, Samples, Device, Run, Tune, Export, Back, Forward, Save };
+enum class Icon : uint8_t { Open, Samples, Device, Run, Tune, Export, Back, Forward, Save, Explore };
 
 /// Drawn in the theme's text colour, whenever it is painted.
 QIcon icon(Icon which);
+/// A patch of its colour.
+QIcon icon(Precision precision);
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include "views/controls.h"
 #include "views/theme.h"
 
 namespace ql {
@@ -24,11 +25,29 @@ void Legend::paint(QPainter& painter, const QRect& area) const {
         x += kSwatch + 4;
         write(name, 10);
     }
-    if (hot.isEmpty()) return;
-    write(cold, 5);
-    for (int i = 0; i < kScale; ++i) painter.fillRect(x++, top, 1, kSwatch, QColor(heatColour(1.0 * i / kScale)));
-    x += 5;
-    write(hot, 0);
+    if (!hot.isEmpty()) {
+        write(cold, 5);
+        for (int i = 0; i < kScale; ++i) painter.fillRect(x++, top, 1, kSwatch, QColor(heatColour(1.0 * i / kScale)));
+        x += 5;
+        write(hot, 10);
+    }
+    x += 8;
+    if (x + painter.fontMetrics().horizontalAdvance(note) <= area.right()) write(note, 0);
+}
+
+Legend errorLegend() {
+    return {"SQNR", {}, QString("%1 dB").arg(kErrorScale.high), QString("%1 dB").arg(kErrorScale.low)};
+}
+
+LegendStrip::LegendStrip(std::function<Legend()> legend) : legend_(std::move(legend)) {
+    setFont(smallerFont(font()));
+    setFixedHeight(fontMetrics().height() + 6);
+    setMinimumWidth(130 + fontMetrics().horizontalAdvance("SQNR   50 dB   10 dB   "));
+}
+
+void LegendStrip::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    legend_().paint(painter, rect());
 }
 
 }  // namespace ql

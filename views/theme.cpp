@@ -29,7 +29,7 @@ QColor mixed(const QColor& a, const QColor& b, float share) {
                             std::lerp(a.blueF(), b.blueF(), share));
 }
 
-/// Fusion outlines a check box in a darker shade of the window, which a dark window does not have.
+/// Fusion outlines its controls in a darker shade of the window, which a dark window does not have.
 class Style : public QProxyStyle {
 public:
     Style() : QProxyStyle("fusion") {}
@@ -37,11 +37,34 @@ public:
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override {
         QProxyStyle::drawPrimitive(element, option, painter, widget);
-        if (element != PE_IndicatorCheckBox || !theme().isDark) return;
-        painter->save();
-        painter->setPen(theme().faint);
-        painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
-        painter->restore();
+        if (element == PE_IndicatorCheckBox) outline(*option, *painter, theme().faint, 0);
+        if (element == PE_IndicatorRadioButton) outline(*option, *painter, theme().faint, option->rect.width() / 2.0);
+        if (element == PE_FrameLineEdit || element == PE_PanelButtonCommand) outlineField(*option, *painter);
+    }
+
+    void drawComplexControl(ComplexControl control, const QStyleOptionComplex* option, QPainter* painter,
+                            const QWidget* widget) const override {
+        QProxyStyle::drawComplexControl(control, option, painter, widget);
+        if (control == CC_SpinBox || control == CC_ComboBox) outlineField(*option, *painter);
+    }
+
+private:
+    static void outlineField(const QStyleOption& option, QPainter& painter) {
+        const bool isEnabled = option.state.testFlag(State_Enabled);
+        outline(option, painter,
+                option.state.testFlag(State_HasFocus) ? theme().accent
+                                                      : mixed(theme().border, theme().faint, isEnabled ? 0.3F : 0),
+                2);
+    }
+
+    static void outline(const QStyleOption& option, QPainter& painter, const QColor& colour, double radius) {
+        if (!theme().isDark) return;
+        painter.save();
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(colour);
+        painter.setBrush(Qt::NoBrush);
+        painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
+        painter.restore();
     }
 };
 
@@ -52,7 +75,7 @@ const Theme& theme() { return currentTheme(); }
 void applyTheme(bool dark) {
     const Theme& chosen = currentTheme() = makeTheme(dark);
     if (dynamic_cast<Style*>(QApplication::style()) == nullptr) QApplication::setStyle(new Style);
-    QPalette palette(mixed(chosen.window, Qt::white, dark ? 0.07F : 0.4F), chosen.window);
+    QPalette palette(mixed(chosen.window, Qt::white, dark ? 0.12F : 0.4F), chosen.window);
     palette.setColor(QPalette::Base, chosen.base);
     palette.setColor(QPalette::AlternateBase, mixed(chosen.base, chosen.window, 0.6F));
     palette.setColor(QPalette::Highlight, mixed(chosen.accent, Qt::black, dark ? 0.3F : 0));
@@ -63,6 +86,9 @@ void applyTheme(bool dark) {
         palette.setColor(role, chosen.text);
         palette.setColor(QPalette::Disabled, role, mixed(chosen.faint, chosen.window, 0.3F));
     }
+    palette.setColor(QPalette::ToolTipBase, chosen.base);
+    palette.setColor(QPalette::ToolTipText, chosen.text);
+    palette.setColor(QPalette::Accent, chosen.accent);
     QApplication::setPalette(palette);
 }
 
@@ -91,7 +117,9 @@ QColor familyColour(Family family) {
     return kColours[static_cast<size_t>(family)];
 }
 
-QColor precisionColour(Precision precision) { return presetOf(precision).colour; }
+QColor precisionColour(Precision precision) {
+    return mixed(presetOf(precision).colour, Qt::white, theme().isDark ? 0.3F : 0);
+}
 
 QRgb heatColour(double share) {
     static const std::array<QRgb, 256> kScale = [] {

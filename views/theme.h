@@ -25,7 +25,10 @@ QString familyName(Family family);
 
 /// White text is legible on each of these.
 QColor familyColour(Family family);
+/// The one colour of a precision, wherever it is shown.
 QColor precisionColour(Precision precision);
+/// Of a block whose nodes have several precisions.
+constexpr QRgb kMixedColour = 0xFF2F7278;
 
 /// A colour-blind-safe scale from 0 (dark) to 1 (bright).
 QRgb heatColour(double share);

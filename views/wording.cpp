@@ -6,6 +6,11 @@ QString precisionText(Precision precision) { return qt(presetOf(precision).title
 
 QString badgeText(Precision precision) { return precisionText(precision).replace(" dyn", "d"); }
 
+QString methodText(Method method) {
+    constexpr std::array<const char*, kMethodNames.size()> kTitles{"min-max", "percentile", "entropy", "MSE"};
+    return kTitles[static_cast<size_t>(method)];
+}
+
 QString recoveryText(Recovery recovery) {
     constexpr std::array<const char*, kRecoveryNames.size()> kTitles{
         "None: only ranges and rounding", "Auto: what pays and is quick", "Best: may take minutes"};

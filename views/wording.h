@@ -10,6 +10,7 @@ QString precisionText(Precision precision);  // INT8
 QString choiceText(Precision precision, const std::string& whyNot);
 QString klText(double divergence);
 QString badgeText(Precision precision);  // INT8d, where room is short
+QString methodText(Method method);
 QString recoveryText(Recovery recovery);
 QString numberText(double number);  // four significant digits, or all before the point up to ten million
 QString sqnrText(double decibels);  // 31.2 dB, or exact

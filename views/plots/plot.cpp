@@ -58,7 +58,8 @@ QwtPlotCurve* curveOf(const Plot::Series& series, double floor) {
     curve->setBaseline(floor);
     curve->setPen(series.colour, series.style == Style::Line ? 1.5 : 1,
                   series.style == Style::Guide ? Qt::DashLine : Qt::SolidLine);
-    curve->setStyle(series.style == Style::Dots ? QwtPlotCurve::NoCurve : QwtPlotCurve::Lines);
+    curve->setStyle(series.style == Style::Dots || series.style >= Style::Marks ? QwtPlotCurve::NoCurve
+                                                                                : QwtPlotCurve::Lines);
     curve->setPaintAttribute(QwtPlotCurve::FilterPointsAggressive, series.points.size() > 2000);
     if (series.style == Style::Area) curve->setBrush(translucent(series.colour, 130));
     const bool isCrowded = series.points.size() > 300;
@@ -67,9 +68,23 @@ QwtPlotCurve* curveOf(const Plot::Series& series, double floor) {
                                        isCrowded                   ? QSize(3, 3)
                                        : series.points.size() == 1 ? QSize(11, 11)
                                                                    : QSize(6, 6)));
+    if (series.style == Style::Marks)
+        curve->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, series.colour, Qt::NoPen, {9, 9}));
+    if (series.style == Style::Rings)
+        curve->setSymbol(new QwtSymbol(QwtSymbol::Ellipse, Qt::NoBrush, QPen(series.colour, 2), {16, 16}));
     curve->setRenderHint(QwtPlotItem::RenderAntialiased,
                          !isCrowded && series.style != Style::Area && series.style != Style::Line);
     return curve;
+}
+
+QString legendOf(const Plot::Content& content) {
+    constexpr std::array kMarks{"▬", "■", "●", "●", "┅", "●", "◯"};  // by Style
+    QStringList entries;
+    for (const Plot::Series& series : content.series)
+        if (!series.points.empty() && !series.title.isEmpty())
+            entries << swatch(series.colour, kMarks[static_cast<size_t>(series.style)], series.title);
+    entries.removeDuplicates();
+    return entries.join("");
 }
 
 }  // namespace
@@ -108,16 +123,33 @@ void Plot::setContent(Content content, bool keepsZoom) {
     for (const auto& [id, axis, range] :
          {std::tuple(QwtAxis::XBottom, &content_.x, zoom_.value_or(whole_)), {QwtAxis::YLeft, &content_.y, height}}) {
         if (!axis->format) axis->format = numberText;
-        QwtText title(axis->title, QwtText::PlainText);
-        title.setFont(smallerFont(font()));
-        title.setColor(theme().faint);
-        setAxisTitle(id, title);
         setAxisScaleDraw(id, new TickLabels(axis->format));
         setAxisScaleEngine(
             id, axis->isLogarithmic ? static_cast<QwtScaleEngine*>(new QwtLogScaleEngine) : new QwtLinearScaleEngine);
         setAxisScale(id, range.low, range.high);
     }
+    QwtText legend(content_.legend.isEmpty() ? legendOf(content_) : content_.legend, QwtText::RichText);
+    legend.setFont(smallerFont(font()));
+    legend.setColor(theme().text);
+    legend.setRenderFlags(Qt::AlignLeft | Qt::TextWordWrap);
+    setFooter(legend);
+    showTitles(false);
     replot();
+}
+
+void Plot::showTitles(bool forPicture) {
+    for (const auto& [id, axis] : {std::pair(QwtAxis::XBottom, &content_.x), {QwtAxis::YLeft, &content_.y}}) {
+        QwtText words(forPicture && !axis->savedTitle.isEmpty() ? axis->savedTitle : axis->title, QwtText::PlainText);
+        words.setFont(smallerFont(font()));
+        words.setColor(theme().faint);
+        setAxisTitle(id, words);
+    }
+    QwtText words(forPicture ? content_.title : "", QwtText::PlainText);
+    QFont bold = font();
+    bold.setBold(true);
+    words.setFont(bold);
+    words.setColor(theme().text);
+    setTitle(words);
 }
 
 void Plot::zoomTo(std::optional<Range> view) {
@@ -218,20 +250,28 @@ std::string Plot::csv() const {
     return lines;
 }
 
-FileOffer Plot::offer(const QString& ending) {
-    const auto draw = [this](const QString& path) {
+FileOffer Plot::offer(const QString& ending, Plot* below) {
+    const QList<Plot*> plots = below != nullptr ? QList{this, below} : QList{this};
+    const auto draw = [plots](const QString& path) {
         const QSize size(720, 420);
         const int scale = isSvg(path) ? 1 : 2;
-        return pictureBytes(path, size * scale, theme().base, [&](QPainter& painter) {
+        const QSize whole(size.width(), size.height() * static_cast<int>(plots.size()));
+        return pictureBytes(path, whole * scale, theme().base, [&](QPainter& painter) {
             painter.scale(scale, scale);
             QwtPlotRenderer renderer;
             renderer.setDiscardFlag(QwtPlotRenderer::DiscardBackground);
-            renderer.render(this, &painter, QRect(QPoint(), size).adjusted(10, 10, -10, -10));
+            for (QRect area(QPoint(), size); Plot* plot : plots) {
+                plot->showTitles(true);
+                renderer.render(plot, &painter, area.adjusted(10, 10, -10, -10));
+                plot->showTitles(false);
+                area.translate(0, size.height());
+            }
         });
     };
+    const auto rows = [this, below] { return csv() + (below != nullptr ? below->csv() : ""); };
     return {"Save Plot", ending + ".png", "PNG pictures (*.png);;SVG drawings (*.svg);;CSV files (*.csv)",
-            [this, draw](const QString& path) {
-                return [bytes = path.endsWith(".csv", Qt::CaseInsensitive) ? csv() : draw(path)] { return bytes; };
+            [rows, draw](const QString& path) {
+                return [bytes = path.endsWith(".csv", Qt::CaseInsensitive) ? rows() : draw(path)] { return bytes; };
             }};
 }
 

@@ -14,7 +14,7 @@ class Plot : public QwtPlot {
 
 public:
     struct Series {
-        enum class Style : uint8_t { Line, Area, Dots, LineAndDots, Guide };
+        enum class Style : uint8_t { Line, Area, Dots, LineAndDots, Guide, Marks, Rings };
 
         QString title;
         QColor colour;
@@ -26,19 +26,22 @@ public:
         bool isLogarithmic = false;
         std::optional<Range> range;  // else it fits the points
         std::function<QString(double)> format;
+        QString savedTitle;  // for a picture, where the window has no room for one
     };
     struct Content {
         Axis x, y;
         std::vector<Series> series;
         std::function<QString(int series, int point)> describe;  // else the two coordinates
+        QString title;                                           // of a picture
+        QString legend;  // of swatch()es; else each series that has points is named
     };
 
     explicit Plot(const QString& name);
 
     void setContent(Content content, bool keepsZoom = false);
     const Content& content() const { return content_; }
-    /// As PNG, SVG or CSV, by the chosen name's ending.
-    FileOffer offer(const QString& ending);
+    /// As PNG, SVG or CSV, by the chosen name's ending. Another plot may go below it.
+    FileOffer offer(const QString& ending, Plot* below = nullptr);
 
     QSize sizeHint() const override { return {320, 220}; }
     QSize minimumSizeHint() const override { return {160, 90}; }
@@ -59,6 +62,8 @@ protected:
 
 private:
     std::pair<int, int> pointAt(QPointF position) const;
+    /// A picture has those that the window has no room for.
+    void showTitles(bool forPicture);
     void moveView(double fixed, double factor, double shift);
 
     Content content_;
