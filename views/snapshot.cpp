@@ -17,7 +17,13 @@ std::optional<double> sqnrOf(const TensorComparison* row, Difference TensorCompa
 }  // namespace
 
 OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
-    : model(std::move(loaded)), hasWeights(withWeights), groups(fusedGroupsOf(*model)), uses(*model), scopes(*model) {
+    : model(std::move(loaded)),
+      hasWeights(withWeights),
+      groups(fusedGroupsOf(*model)),
+      uses(*model),
+      scopes(*model),
+      titles(*model),
+      repeats(*model, scopes, titles) {
     auto found = std::async(std::launch::async, [this] {  // it takes as long as all the rest
         return hasWeights ? findSupport(*model) : IdVector<NodeId, NodeSupport>(model->nodes.size());
     });
@@ -50,6 +56,21 @@ uint64_t OpenModel::weightBytesOf(NodeId id) const {
     return bytes;
 }
 
+std::string OpenModel::leafOf(NodeId id) const {
+    const std::string& title = titles.nodes[id];
+    if (title == labels[id] || title != titles.modules[id]) return {};
+    return title.substr(title.rfind('.', title.find_last_not_of(".0123456789")) + 1);
+}
+
+Naming OpenModel::naming() const {
+    const auto known = std::make_shared<std::map<std::string, std::string>>();
+    for (const TensorId id : tensorLabels.ids())
+        if (titles.tensors[id] != tensorLabels[id]) (*known)[tensorLabels[id]] = titles.tensors[id];
+    for (const NodeId id : labels.ids())
+        if (titles.nodes[id] != labels[id]) (*known)[labels[id]] = titles.nodes[id];
+    return [known](const std::string& label) { return known->contains(label) ? known->at(label) : label; };
+}
+
 Judging Snapshot::judging(const Samples* samples, const Samples* testSet) const {
     if (testSet == nullptr) return {covered(*samples), recipe.outputs, recipe.measure};
     return {*testSet, recipe.outputs, recipe.measure, true,
@@ -75,6 +96,11 @@ std::optional<double> Snapshot::millisecondsOf(NodeId id) const {
 const TensorRecord* Snapshot::recordOf(TensorId id) const {
     const TensorRecord* record = run ? run->records->find(id) : nullptr;
     return record != nullptr && record->isReached() ? record : nullptr;
+}
+
+bool Snapshot::comparesWithFile() const {
+    const std::string ending = extensionOf(counterpart.path);
+    return comparison && counterpart.kind == Counterpart::Kind::File && ending != ".h5" && ending != ".hdf5";
 }
 
 std::optional<double> Snapshot::accumulatedSqnr(TensorId id) const {

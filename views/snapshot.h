@@ -3,11 +3,13 @@
 
 #include "core/analysis/evaluation.h"
 #include "core/analysis/generate.h"
+#include "core/analysis/remedies.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
 #include "core/compare/comparison.h"
 #include "core/engine/support.h"
-#include "core/model/scopes.h"
+#include "core/model/repeats.h"
+#include "core/quant/scheme/changes.h"
 #include "core/quant/scheme/fused_groups.h"
 #include "views/strings.h"
 
@@ -23,16 +25,22 @@ struct OpenModel {
     TensorId resultOf(NodeId id) const;
     /// Of the weights that the node reads.
     uint64_t weightBytesOf(NodeId id) const;
+    /// The last part of the module that alone names this node, such as `down_proj`; empty if its label names it.
+    std::string leafOf(NodeId id) const;
+    /// It holds what it needs, and may be kept.
+    Naming naming() const;
 
     ModelPtr model;
-    bool hasWeights;  // false for the graph that a capture holds
-    IdVector<NodeId, std::string> labels;
+    bool hasWeights;                       // false for the graph that a capture holds
+    IdVector<NodeId, std::string> labels;  // for recipes; people see titles
     IdVector<TensorId, std::string> tensorLabels;
     IdVector<NodeId, NodeSupport> support;
     IdVector<TensorId, bool> constant;
     FusedGroups groups;
     Uses uses;
     Scopes scopes;
+    Titles titles;
+    Repeats repeats;
     std::vector<NodeId> layers;  // the nodes that work on activations, in the order in which they run
     IdVector<NodeId, double> macs;
     std::vector<std::pair<std::string, int>> operators;
@@ -67,6 +75,16 @@ struct ExportTimes {
     LayerTimes times;
 };
 
+/// What the open model's FP32 run, or its open capture, is compared with.
+struct Counterpart {
+    enum class Kind : uint8_t { Recipe, File, Samples, Cpu };
+
+    Kind kind = Kind::Recipe;
+    std::string path;  // of a model, a recipe or a capture; or of samples
+
+    bool operator==(const Counterpart&) const = default;
+};
+
 /// The title of the open recipe's run, where it is compared with FP32.
 constexpr const char* kThisRecipe = "This recipe";
 
@@ -76,6 +94,9 @@ struct Snapshot {
     size_t feeds = 0;  // in the chosen samples
     std::shared_ptr<const RunResult> run;
     std::shared_ptr<const Outcome> outcome;
+    std::shared_ptr<const History> history = std::make_shared<const History>();
+    Counterpart counterpart;
+    bool isRunning = false;
 
     std::shared_ptr<const Score> score;
     std::shared_ptr<const Score> unseenScore;      // on the feeds held out, with ranges from the others
@@ -89,6 +110,7 @@ struct Snapshot {
     std::shared_ptr<const Generation> generation;
     bool isGenerationStale = false;
     std::shared_ptr<const ExportTimes> exportTimes;
+    std::shared_ptr<const std::map<std::string, RemedyGain>> gains;  // by the finding's sentence; null until asked for
 
     const Model& model() const { return *open->model; }
     const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }
@@ -98,8 +120,11 @@ struct Snapshot {
     Samples covered(const Samples& samples) const { return run ? samples.first(run->records->feeds) : samples; }
     /// On the test set, or else on the samples. One of them may be null.
     Judging judging(const Samples* samples, const Samples* testSet) const;
+    Precision precisionToRank() const { return recipe.base == Precision::Fp32 ? Precision::Int8 : recipe.base; }
     /// Whether recipes can be run and scored.
     bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
+    /// Of the attempts that this run would give; empty without one.
+    std::string basis() const { return records() != nullptr ? basisOf(model(), *records(), recipe.outputs) : ""; }
     const Evaluation* currentEvaluation() const { return isEvaluationStale ? nullptr : evaluation.get(); }
     /// Those of the samples, then those of the recipe.
     std::vector<Finding> findings() const;
@@ -110,6 +135,8 @@ struct Snapshot {
     /// Nothing unless the node ran, and was timed.
     std::optional<double> millisecondsOf(NodeId id) const;
     const TensorComparison* comparisonOf(TensorId id) const { return comparison ? comparison->find(id) : nullptr; }
+    /// Whether the comparison is with another model or recipe, which has ranges of its own.
+    bool comparesWithFile() const;
     /// In dB; nothing unless both runs had its values.
     std::optional<double> accumulatedSqnr(TensorId id) const;
     std::optional<double> localSqnr(TensorId id) const;

@@ -5,6 +5,7 @@
 #include "core/model/tracing.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
+#include "tests/support/text_model.h"
 #include "views/graph/scene_file.h"
 #include "views/tables/outline_model.h"
 
@@ -119,10 +120,20 @@ private slots:
         }
     }
 
-    void scopesComeFromPyTorchsMetadata() {
-        QCOMPARE(scopeFromNamespace(
-                     ": Net/model: A/model.layers.0: B/model.layers.0.fc: Linear/linear: aten.linear.default"),
-                 "model/layers.0/fc");
+    void anUnfoldedBlockIsFramed() {
+        const auto open = std::make_shared<const OpenModel>(smallTextModel(false));
+        const ScopeId repeat = open->repeats.tables().at(0).scope;
+        const ScopeId block = open->scopes[repeat].children[1];
+        SceneOptions options{DiagramOptions::suiting(open->scopes, kMainGraph)};
+        options.diagram.foldsScopes = true;
+        options.diagram.unfolded.insert({repeat, block});
+        const Scene scene(open, options, {});
+        QCOMPARE(scene.frames.size(), 2U);
+        QCOMPARE(scene.frames[0].title + ", " + scene.frames[1].title, "layers.0–3 ×4, layers.1");
+        QVERIFY(scene.frames[0].rect.contains(scene.frames[1].rect) && scene.bounds.contains(scene.frames[0].rect));
+        for (const NodeId id : open->scopes.nodesIn(block))
+            QVERIFY(scene.frames[1].rect.contains(scene.rects[scene.boxOf(id)]));
+        QCOMPARE(scene.words[scene.firstLayerBox()].title, "Gather · embed_tokens");
     }
 
     void tracingFollowsEdgesOneWay() {

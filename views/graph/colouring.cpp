@@ -167,23 +167,45 @@ void colourByFamily(const Scene& scene, Tint& tint) {
     for (const Family family : shown) tint.legend.entries.emplace_back(familyColour(family), familyName(family));
 }
 
+/// Under other colourings, only the first few.
+std::vector<int> ranksOf(const Scene& scene, const Snapshot& snapshot, Colouring colouring) {
+    constexpr int kAlwaysShown = 10;
+    std::vector<int> ranks(scene.boxCount());
+    if (!snapshot.sensitivity) return ranks;
+    for (int rank = 0; const LayerSensitivity& layer : snapshot.sensitivity->ranked) {
+        if (++rank > kAlwaysShown && colouring != Colouring::Sensitivity) break;
+        if (const int box = scene.boxOf(layer.node); box >= 0 && ranks[box] == 0) ranks[box] = rank;
+    }
+    return ranks;
+}
+
+void colourByPrecision(Tint& tint) {
+    std::map<size_t, std::pair<QColor, QString>> shown;
+    for (const Badge& badge : tint.badges) {
+        const bool isMixed = badge.kind == Badge::Kind::Mixed;
+        const QColor colour = isMixed ? kMixedColour : precisionColour(badge.precision);
+        tint.colours.push_back((badge.kind == Badge::Kind::None ? theme().border : colour).rgb());
+        if (badge.kind != Badge::Kind::None)
+            shown.try_emplace(isMixed ? kPrecisions.size() : static_cast<size_t>(badge.precision), colour,
+                              isMixed ? "mixed" : precisionText(badge.precision));
+    }
+    for (const auto& [order, entry] : shown) tint.legend.entries.push_back(entry);
+}
+
 }  // namespace
 
-Tint::Tint(const Scene& scene, const Snapshot& snapshot, Colouring colouring) {
+Tint::Tint(const Scene& scene, const Snapshot& snapshot, Colouring colouring)
+    : ranks(ranksOf(scene, snapshot, colouring)) {
     badges.reserve(scene.diagram.boxes.size());
     for (const Diagram::Box& box : scene.diagram.boxes) badges.push_back(badgeOf(scene, box, snapshot));
     if (colouring == Colouring::Family) {
         colourByFamily(scene, *this);
     } else if (colouring == Colouring::Precision) {
-        for (const Badge& badge : badges)
-            colours.push_back(
-                (badge.kind == Badge::Kind::None ? theme().border : precisionColour(badge.precision)).rgb());
-        for (size_t i = 0; i < kPrecisionNames.size(); ++i)
-            legend.entries.emplace_back(precisionColour(static_cast<Precision>(i)),
-                                        precisionText(static_cast<Precision>(i)));
+        colourByPrecision(*this);
     } else {
         colourByHeat(scene, measureOf(snapshot, colouring), *this);
     }
+    if (std::ranges::count(ranks, 0) < std::ssize(ranks)) legend.note = "#1 is the most sensitive layer";
 }
 
 }  // namespace ql

@@ -12,7 +12,7 @@ QString GraphView::describe(int box) const {
     const Diagram::Box& shown = scene_->diagram.boxes[box];
     if (shown.scope.valid()) return qt(scene_->open->scopes.pathOf(shown.scope)) + "\nDouble-click to unfold";
     if (shown.nodes.empty()) return qt(shown.title + "\n" + scene_->model()[shown.tensor].type.describe());
-    return qt(scene_->open->labels.has(shown.node()) ? scene_->open->labels[shown.node()]
+    return qt(scene_->open->labels.has(shown.node()) ? scene_->open->titles.nodes[shown.node()]
                                                      : scene_->model()[shown.node()].name);
 }
 

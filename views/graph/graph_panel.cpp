@@ -4,7 +4,6 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QMenu>
-#include <QPainter>
 #include <QToolButton>
 
 #include "core/model/labels.h"
@@ -13,29 +12,12 @@
 #include "views/wording.h"
 
 namespace ql {
-namespace {
-
-class LegendStrip : public QWidget {
-public:
-    explicit LegendStrip(const GraphView& view) : view_(view) {
-        setFont(smallerFont(font()));
-        setFixedHeight(fontMetrics().height() + 6);
-    }
-
-protected:
-    void paintEvent(QPaintEvent* /*event*/) override {
-        QPainter painter(this);
-        view_.tint().legend.paint(painter, rect());
-    }
-
-private:
-    const GraphView& view_;
-};
-
-}  // namespace
 
 GraphPanel::GraphPanel()
-    : view_(new GraphView), trail_(new QLabel), colouring_(new QComboBox), legend_(new LegendStrip(*view_)) {
+    : view_(new GraphView),
+      trail_(new QLabel),
+      colouring_(new QComboBox),
+      legend_(new LegendStrip([this] { return view_->tint().legend; })) {
     buildActions();
     buildBar();
     connect(colouring_, &QComboBox::currentIndexChanged, this, &GraphPanel::retint);
@@ -226,7 +208,7 @@ void GraphPanel::showTrail() {
         for (ScopeId scope = open.scopes.of[selection_.nodes.back()];
              scope.valid() && open.scopes[scope].parent.valid(); scope = open.scopes[scope].parent)
             if (diagram_.foldsScopes && diagram_.unfolded.contains(scope))
-                prepend(QString("s%1").arg(scope.index), qt(open.scopes[scope].title));
+                prepend(QString("s%1").arg(scope.index), qt(open.scopes.titleOf(scope)));
     for (GraphId graph = diagram_.graph;; graph = snapshot_.model()[snapshot_.model()[graph].owner].graph) {
         prepend(graph == diagram_.graph ? "" : QString("g%1").arg(graph.index),
                 graph != kMainGraph      ? qt(snapshot_.model()[snapshot_.model()[graph].owner].op + " " +

@@ -26,9 +26,16 @@ void GraphView::setScene(ScenePtr scene, Tint tint) {
     constexpr double kLeastLegible = 0.65;
     fit();
     if (camera_.zoom >= kLeastLegible || scene_->boxCount() == 0) return;
+    // Else the view starts at the first layer: at the graph's own start, if that shows the layer too.
     const bool fitsAcross =
         scene_->options.isLeftToRight ? scene_->bounds.height() <= height() : scene_->bounds.width() <= width();
-    setCamera({fitsAcross ? scene_->bounds.center() - flow() * 1e12 : scene_->rects[0].center(), 1});
+    const int first = scene_->firstLayerBox();
+    const QPointF across = flow().transposed();
+    const QPointF middle =
+        across * QPointF::dotProduct(across, (fitsAcross ? scene_->bounds : scene_->rects[first]).center());
+    setCamera({middle - flow() * 1e12, 1});
+    const double ahead = QPointF::dotProduct(flow(), scene_->rects[first].center() + QPointF(width(), height()) * 0.3);
+    if (!isInView(first)) moveTo(middle + flow() * ahead);
 }
 
 void GraphView::setTint(Tint tint) {

@@ -111,6 +111,7 @@ Scene::Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const
     const layout::Rect& all = drawing.bounds;
     bounds = turns ? QRectF(all.y, all.x, all.height, all.width).adjusted(-24, -24, 40, 24)
                    : QRectF(all.x, all.y, all.width, all.height).adjusted(-70, -24, 70, 24);
+    addFrames();
 }
 
 std::vector<layout::Size> Scene::measure() {
@@ -121,8 +122,10 @@ std::vector<layout::Size> Scene::measure() {
     std::vector<layout::Size> sizes;
     sizes.reserve(diagram.boxes.size());
     for (const Diagram::Box& box : diagram.boxes) {
-        Words& fitted = words.emplace_back(title(box.title).first);
-        double width = title(box.title).second + (box.nodes.empty() ? kPad : kBadgeRoom);
+        const std::string leaf = open->labels.has(box.node()) ? open->leafOf(box.node()) : "";
+        const auto& [heading, headingWidth] = title(leaf.empty() ? box.title : box.title + " · " + leaf);
+        Words& fitted = words.emplace_back(heading);
+        double width = headingWidth + (box.nodes.empty() ? kPad : kBadgeRoom);
         for (const std::string& each : box.lines) {
             fitted.lines.push_back(line(each).first);
             width = std::max(width, line(each).second);
@@ -138,6 +141,13 @@ std::vector<layout::Size> Scene::measure() {
 NodeId Scene::sourceOf(NodeId id) const {
     const NodeId origin = model().originOf(id);
     return open->model->nodes.has(origin) ? origin : NodeId();
+}
+
+int Scene::firstLayerBox() const {
+    const auto isMain = [&](NodeId id) { return sourceOf(id).valid() && !open->scopes.isAuxiliary[sourceOf(id)]; };
+    const auto found = std::ranges::find_if(
+        diagram.boxes, [&](const Diagram::Box& box) { return std::ranges::any_of(box.nodes, isMain); });
+    return found != diagram.boxes.end() ? static_cast<int>(found - diagram.boxes.begin()) : 0;
 }
 
 int Scene::boxAt(QPointF point) const {

@@ -21,13 +21,20 @@ struct SceneOptions {
 /// One graph, laid out, with its texts cut to fit. Any thread may make one.
 class Scene {
 public:
-    static constexpr double kHeader = 24, kLine = 15, kPad = 8;
+    static constexpr double kHeader = 24, kLine = 15, kPad = 8, kFrameMargin = 18;
     static constexpr double kBadgeRoom = 44;  // always reserved, so that a precision edit moves nothing
 
     struct Words {
         QString title, shape, conversions;
         std::vector<QString> lines;
         double shapeWidth = 0, conversionsWidth = 0;
+    };
+
+    /// Around an unfolded block. Its title runs along the flow, in a margin of kFrameMargin.
+    struct Frame {
+        QRectF rect;
+        QString title;
+        std::vector<int> strangers;  // boxes that lie within it, but are not of the block
     };
 
     Scene(std::shared_ptr<const OpenModel> source, SceneOptions chosen, const QFont& font);
@@ -42,6 +49,8 @@ public:
     /// -1 if there is none.
     int boxOf(NodeId node) const { return diagram.boxOf.has(node) ? diagram.boxOf[node] : -1; }
     int boxAt(QPointF point) const;
+    /// The first box on the main path that is no input; 0 if there is none.
+    int firstLayerBox() const;
     /// Of those in a cluster smaller than `grain`, only one.
     std::vector<int> boxesIn(const QRectF& area, double grain = 0) const;
     std::vector<int> strokesIn(const QRectF& area, double grain = 0) const;
@@ -53,10 +62,13 @@ public:
     std::vector<Words> words;
     std::vector<QRectF> rects;
     std::vector<layout::Stroke> strokes;
+    std::vector<Frame> frames;  // the outer ones first
     QRectF bounds;
 
 private:
     std::vector<layout::Size> measure();
+    /// In scene_frames.cpp.
+    void addFrames();
 
     layout::SpatialIndex boxIndex_, strokeIndex_;
 };

@@ -50,6 +50,32 @@ public:
             QPolygonF{tip, tip - 7 * flow + 3.5 * flow.transposed(), tip - 7 * flow - 3.5 * flow.transposed()});
     }
 
+    /// Its title stays in view for as long as it does.
+    void paintFrame(const Scene::Frame& frame) {
+        const QRectF seen = frame.rect & visible_.adjusted(8, 8, -8, -8);
+        if (seen.isEmpty()) return;
+        QPainterPath path;
+        path.addRoundedRect(frame.rect & visible_.adjusted(-20, -20, 20, 20), kRadius, kRadius);
+        for (const int index : frame.strangers)
+            if (scene_.rects[index].intersects(visible_))
+                path.addRoundedRect(scene_.rects[index].adjusted(-5, -5, 5, 5) & frame.rect, kRadius, kRadius);
+        painter_.setPen(translucent(theme().faint, 110));
+        painter_.setBrush(translucent(theme().accent, 10));
+        painter_.drawPath(path);
+        const bool turns = scene_.options.isLeftToRight;
+        const QFontMetricsF metrics(scene_.smallFont);
+        const QString title =
+            metrics.elidedText(frame.title, Qt::ElideLeft, (turns ? frame.rect.width() : frame.rect.height()) - 8);
+        const double length = metrics.horizontalAdvance(title) + 4;
+        painter_.save();
+        painter_.translate(
+            turns ? QPointF(std::min(seen.left() + 4, frame.rect.right() - length), frame.rect.top() + 13)
+                  : QPointF(frame.rect.left() + 13, std::min(seen.top() + length + 2, frame.rect.bottom() - 4)));
+        painter_.rotate(turns ? 0 : -90);
+        write(scene_.smallFont, theme().faint, {}, title);
+        painter_.restore();
+    }
+
     void paintBox(int index) {
         const Diagram::Box& box = scene_.diagram.boxes[index];
         const QRectF rect = scene_.rects[index];
@@ -77,6 +103,12 @@ public:
               {rect.left() + Scene::kPad * (box.nodes.empty() ? 1.5 : 1), rect.top() + 16.5}, words.title);
         paintBadge(look_.tint.badges[index], {rect.right() - 43, rect.top() + 5, 38, Scene::kHeader - 10},
                    textColourOn(colour));
+        if (const int rank = look_.tint.ranks[index]; rank > 0) {
+            const QString mark = QString("#%1").arg(rank);
+            const double width = QFontMetricsF(scene_.titleFont).horizontalAdvance(mark);
+            write(scene_.titleFont, theme().text,
+                  rect.topLeft() + (scene_.options.isLeftToRight ? QPointF(2, -5) : QPointF(-6 - width, 16.5)), mark);
+        }
         for (double y = rect.top() + Scene::kHeader + 14.5; const QString& line : words.lines) {
             write(scene_.smallFont, theme().text, {rect.left() + Scene::kPad, y}, line);
             y += Scene::kLine;
@@ -119,10 +151,13 @@ private:
                                                              : badgeText(badge.precision);
         ink.setAlpha(170);
         if (badge.kind != Kind::Faint) {
-            painter_.setPen(Qt::NoPen);
-            painter_.setBrush(Qt::white);
-            painter_.drawRoundedRect(rect, 3, 3);
-            ink = badge.kind == Kind::Broken ? QColor(0xC62828) : precisionColour(badge.precision);
+            const QColor fill = badge.kind == Kind::Broken  ? theme().error
+                                : badge.kind == Kind::Mixed ? QColor(kMixedColour)
+                                                            : precisionColour(badge.precision);
+            painter_.setPen(Qt::white);
+            painter_.setBrush(fill);
+            painter_.drawRoundedRect(rect.adjusted(-0.5, -0.5, 0.5, 0.5), 3, 3);
+            ink = textColourOn(fill);
         }
         double& width = badgeWidths_[words];
         if (width == 0) width = QFontMetricsF(scene_.badgeFont).horizontalAdvance(words);
@@ -205,6 +240,7 @@ void ScenePainter::paint(QPainter& painter, const QTransform& toDevice, const QR
     painter.setTransform(toDevice, true);
     painter.setRenderHint(QPainter::Antialiasing);
     Detail detail(*this, painter, visible);
+    for (const Scene::Frame& frame : scene.frames) detail.paintFrame(frame);
     for (const bool lit : {false, true})
         for (const int index : strokes)
             if (hasCurves && isLit(scene.strokes[index], selected) == lit) detail.paintStroke(scene.strokes[index]);

@@ -6,6 +6,7 @@
 #include <QHeaderView>
 #include <QLabel>
 #include <QStandardItemModel>
+#include <QToolButton>
 #include <QTreeWidget>
 #include <numeric>
 
@@ -51,27 +52,39 @@ QString recoveryOf(const Plan* plan, NodeId layer) {
 }  // namespace
 
 Inspector::Inspector()
-    : title_(elidingLabel()), note_(plainLabel({}, true)), precision_(new QComboBox), rows_(new QTreeWidget) {
+    : title_(elidingLabel()),
+      note_(plainLabel({}, true)),
+      precision_(new QComboBox),
+      rows_(new QTreeWidget),
+      everyBlock_(textButton({}, "everyBlock", this, [this] {
+          emit selected(Selection::of(snapshot().open->repeats.inEveryBlock(selection().nodes), *snapshot().open));
+      })) {
+    everyBlock_->setToolTip("Select the same in every block, so that a choice applies to all (Ctrl+Shift+B)");
     QFont heading = font();
     heading.setBold(true);
     heading.setPointSizeF(heading.pointSizeF() * 1.15);
     title_->setFont(heading);
     title_->setObjectName("inspectorTitle");
     note_->setObjectName("inspectorNote");
+    note_->setFont(smallerFont(font()));
     note_->setForegroundRole(QPalette::PlaceholderText);
     precision_->setAccessibleName("Precision");
     precision_->setPlaceholderText("mixed");
-    for (size_t i = 0; i < kPrecisionNames.size(); ++i) precision_->addItem(precisionText(static_cast<Precision>(i)));
+    for (size_t i = 0; i < kPrecisionNames.size(); ++i)
+        precision_->addItem(icon(static_cast<Precision>(i)), precisionText(static_cast<Precision>(i)));
+    precision_->setIconSize({10, 10});
     rows_->setObjectName("properties");
     rows_->setAccessibleName("Properties");
+    rows_->setMinimumHeight(40);
     rows_->setColumnCount(2);
     rows_->setHeaderHidden(true);
     rows_->setRootIsDecorated(false);
     rows_->setTextElideMode(Qt::ElideMiddle);
-    rows_->setColumnWidth(0, 18 * fontMetrics().horizontalAdvance('0'));
+    rows_->setColumnWidth(0, 13 * fontMetrics().horizontalAdvance('0'));
 
     auto* top = new QHBoxLayout;
     top->addWidget(title_, 1);
+    top->addWidget(everyBlock_);
     top->addWidget(precision_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 4, 8, 0);
@@ -155,7 +168,7 @@ void Inspector::listNode(NodeId id) {
     const size_t others = selection().nodes.size() - 1;
     title_->setText(qt(text(node.qualifiedOp(), others > 0 ? text(" and ", others, " more") : "")));
     addRow("name", qt(snapshot().open->labels[id]));
-    if (!node.scope.empty()) addRow("module", qt(node.scope));
+    if (const std::string& module = snapshot().open->titles.modules[id]; !module.empty()) addRow("module", qt(module));
     addHeading("Inputs");
     for (size_t i = 0; i < node.inputs.size(); ++i) addTensor(qt(inputName(node, i)), node.inputs[i]);
     addHeading("Outputs");
@@ -210,6 +223,11 @@ void Inspector::refresh(Change change) {
     if (change.nodes) {
         rows_->clear();
         selection().nodes.empty() ? listModel() : listNode(selection().nodes.back());
+        const Repeats& repeats = snapshot().open->repeats;
+        const Repeats::Row* row = selection().nodes.empty() ? nullptr : repeats.rowOf(selection().nodes.back());
+        everyBlock_->setVisible(row != nullptr &&
+                                repeats.inEveryBlock(selection().nodes).size() > selection().nodes.size());
+        if (row != nullptr) everyBlock_->setText(QString("In all %1").arg(row->nodes.size()));
     }
     for (int row = 0; row < rows_->topLevelItemCount() && (change.nodes || change.tensor); ++row) {
         QTreeWidgetItem* item = rows_->topLevelItem(row);

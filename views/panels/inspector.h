@@ -4,6 +4,7 @@
 
 class QComboBox;
 class QLabel;
+class QToolButton;
 class QTreeWidget;
 class QTreeWidgetItem;
 
@@ -31,6 +32,7 @@ private:
     QLabel *title_, *note_;
     QComboBox* precision_;
     QTreeWidget* rows_;
+    QToolButton* everyBlock_;
 };
 
 }  // namespace ql

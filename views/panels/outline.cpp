@@ -6,6 +6,7 @@
 #include <QStackedWidget>
 #include <QTreeView>
 
+#include "views/elider.h"
 #include "views/tables/node_search.h"
 #include "views/tables/node_table.h"
 #include "views/tables/outline_model.h"
@@ -17,11 +18,13 @@ Outline::Outline()
       model_(new OutlineModel(this)),
       tree_(new QTreeView),
       matches_(new NodeTable(
-          "matches", {{"Node", 20, [this](int item) { return qt(snapshot().open->labels[matches_->nodeOf(item)]); }}})),
+          "matches",
+          {{"Node", 20, [this](int item) { return qt(snapshot().open->titles.nodes[matches_->nodeOf(item)]); }}})),
       pages_(new QStackedWidget) {
     tree_->setObjectName("outline");
     tree_->setAccessibleName("Outline");
     tree_->setModel(model_);
+    tree_->setItemDelegate(new ElidingDelegate(model_, tree_));
     tree_->setHeaderHidden(true);
     tree_->setUniformRowHeights(true);
     tree_->setIndentation(12);

@@ -20,7 +20,7 @@ SensitivityPanel::SensitivityPanel()
     table_ = new NodeTable(
         "sensitivity",
         {{"Node, the most harmful first", 40,
-          [=, this](int item) { return qt(snapshot().open->labels[damageOf(item).node]); }},
+          [=, this](int item) { return qt(snapshot().open->titles.nodes[damageOf(item).node]); }},
          {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[damageOf(item).node].op); }},
          {"KL",
           10,
@@ -32,8 +32,7 @@ SensitivityPanel::SensitivityPanel()
              "Output", "The output's SQNR with this node alone quantized",
              [=](int item) { return damageOf(item).sqnr(); }, [] { return false; }),
          {"Top-1 agrees", 13, {}, [=](int item) { return damageOf(item).score.agreement(); }, shareText},
-         {"  Now", 10,
-          [=, this](int item) { return "  " + precisionText(snapshot().decisionOf(damageOf(item).node).precision); }}});
+         precisionColumn("Now", [=, this](int item) { return snapshot().decisionOf(damageOf(item).node).precision; })});
     for (size_t i = 1; i < kPrecisionNames.size(); ++i)
         precision_->addItem("alone in " + precisionText(static_cast<Precision>(i)));
     precision_->setCurrentIndex(static_cast<int>(Precision::Int8) - 1);
@@ -50,6 +49,8 @@ SensitivityPanel::SensitivityPanel()
 void SensitivityPanel::refresh(Change change) {
     if (change.snapshot) {
         const Sensitivity* ranking = snapshot().sensitivity.get();
+        if (std::exchange(shown_, snapshot().precisionToRank()) != snapshot().precisionToRank())
+            precision_->setCurrentIndex(static_cast<int>(shown_) - 1);
         std::vector<NodeId> nodes;
         if (ranking != nullptr)
             std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &LayerSensitivity::node);

@@ -26,6 +26,7 @@ private:
     QWidget* start_;
     QLabel* basis_;
     NodeTable* table_;
+    Precision shown_ = Precision::Int8;  // the recipe's, when the choice last followed it
 };
 
 }  // namespace ql

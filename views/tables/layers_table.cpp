@@ -26,7 +26,7 @@ QList<double> barsOf(const TensorRecord* record) {
 }  // namespace
 
 LayersTable::LayersTable() : table_(new NodeTable("layers", columns())) {
-    auto* search = new NodeSearch("filter", "Filter by name, operator or tensor");
+    auto* search = new NodeSearch("filter", "Filter by name, module, operator or tensor");
     table_->filterBy(search);
     auto* top = new QHBoxLayout;
     top->addWidget(search, 1);
@@ -43,14 +43,14 @@ std::vector<RowsModel::Column> LayersTable::columns() {
     };
     const auto precision = [this](int item) {
         const Decision& decision = snapshot().decisionOf(table_->nodeOf(item));
-        return decision.computes ? precisionText(decision.precision) : "";
+        return decision.computes ? std::optional(decision.precision) : std::nullopt;
     };
     const auto time = [this](int item) { return snapshot().millisecondsOf(table_->nodeOf(item)); };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     return {
-        {"Node", 24, [this](int item) { return qt(snapshot().open->labels[table_->nodeOf(item)]); }},
+        {"Node", 30, [this](int item) { return qt(snapshot().open->titles.nodes[table_->nodeOf(item)]); }},
         {"Operator", 12, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
-        {"Precision", 10, precision},
+        precisionColumn("Precision", precision),
         {"Min", 10, {}, endOf(&Statistics::min), numberText},
         {"Max", 10, {}, endOf(&Statistics::max), numberText},
         {.title = "  Distribution",

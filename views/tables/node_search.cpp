@@ -9,7 +9,8 @@ NodeSearch::NodeSearch(const QString& name, const QString& placeholder) {
     setObjectName(name);
     setPlaceholderText(placeholder);
     setToolTip(
-        "A part of a name, an operator or a tensor; or op:Conv, tensor:mask, re:layer[12].*Conv.\nEnter selects every "
+        "A part of a name, a module, an operator or a tensor; or op:Conv, tensor:mask, re:layer[12].*Conv.\nEnter "
+        "selects every "
         "match.");
     setClearButtonEnabled(true);
     connect(this, &QLineEdit::textChanged, this, &NodeSearch::read);
@@ -40,7 +41,9 @@ bool NodeSearch::matches(const OpenModel& open, NodeId id) const {
     const Model& model = *open.model;
     if (isEmpty()) return true;
     if (mode_ == Mode::Operator) return lowerCase(model[id].op) == bytes_;
-    if (mode_ != Mode::Tensor && (isIn(open.labels[id]) || isIn(model[id].op) || isIn(model[id].scope))) return true;
+    if (mode_ != Mode::Tensor && (isIn(open.labels[id]) || isIn(model[id].op) || isIn(model[id].scope) ||
+                                  isIn(open.titles.modules[id]) || isIn(open.titles.nodes[id])))
+        return true;
     if (mode_ == Mode::Expression) return false;
     // A tensor belongs to the node that makes it; a weight or an input, to those that read it.
     const auto isNamed = [&](TensorId tensor) {

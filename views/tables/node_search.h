@@ -7,8 +7,8 @@
 
 namespace ql {
 
-/// A field that finds nodes by a part of their name, operator or tensors' names, in any letter case. `op:` asks for one
-/// operator, `tensor:` for tensors alone, and `re:` starts a regular expression.
+/// A field that finds nodes by a part of their name, module, operator or tensors' names, in any letter case. `op:` asks
+/// for one operator, `tensor:` for tensors alone, and `re:` starts a regular expression.
 class NodeSearch : public QLineEdit {
 public:
     NodeSearch(const QString& name, const QString& placeholder);

@@ -82,9 +82,10 @@ int OutlineModel::rowCount(const QModelIndex& parent) const {
 QString OutlineModel::titleOf(const Item& item) const {
     if (item.scope.valid()) {
         const Scopes::Scope& scope = open_->scopes[item.scope];
-        return scope.parent.valid() ? qt(scope.title) : qt(bodyName(*open_->model, scope.graph));
+        return scope.parent.valid() ? qt(open_->scopes.titleOf(item.scope)) : qt(bodyName(*open_->model, scope.graph));
     }
     // What its scope has not said yet.
+    if (const std::string leaf = open_->leafOf(item.node); !leaf.empty()) return qt(leaf);
     const QString label = qt(open_->labels[item.node]);
     const QString path = qt(open_->scopes.pathOf(open_->scopes.of[item.node])) + "/";
     const qsizetype at = label.indexOf(path);
@@ -99,11 +100,12 @@ QVariant OutlineModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::DisplayRole && index.column() == 0) return titleOf(item).replace('\n', ' ');
     if (role == Qt::DisplayRole)
         return item.precisions == 0 ? "" : std::has_single_bit(item.precisions) ? badgeText(precision) : "mixed";
-    if (role == Qt::ForegroundRole && index.column() == 1 && item.precisions == 1) return theme().faint;
+    if (role == Qt::ForegroundRole && index.column() == 1 && std::has_single_bit(item.precisions))
+        return precisionColour(precision);
     if (role != Qt::ToolTipRole) return {};
     return plainTooltip(
         qt(item.node.valid()
-               ? text(open_->labels[item.node], "\n", (*open_->model)[item.node].qualifiedOp())
+               ? text(open_->titles.nodes[item.node], "\n", (*open_->model)[item.node].qualifiedOp())
                : text(open_->scopes.pathOf(item.scope), "\n", countText(open_->scopes[item.scope].size, "node")))
             .trimmed());
 }

@@ -4,23 +4,23 @@
 #include <QPainter>
 #include <QScopedValueRollback>
 #include <QScrollBar>
-#include <QStyledItemDelegate>
 
+#include "views/elider.h"
 #include "views/theme.h"
 
 namespace ql {
 namespace {
 
-class RowDelegate : public QStyledItemDelegate {
+class RowDelegate : public ElidingDelegate {
 public:
-    explicit RowDelegate(RowsView& view) : QStyledItemDelegate(&view), view_(view) {}
+    explicit RowDelegate(RowsView& view) : ElidingDelegate(view.model(), &view), view_(view) {}
 
     void paint(QPainter* painter, const QStyleOptionViewItem& given, const QModelIndex& index) const override {
         QStyleOptionViewItem option = given;
         const bool isMarked = view_.isMarked(view_.rows().items()[index.row()]);
         option.state.setFlag(QStyle::State_Selected, isMarked);
         option.state.setFlag(QStyle::State_HasFocus, false);
-        option.decorationPosition = QStyleOptionViewItem::Right;
+        if (view_.rows().columns()[index.column()].figure) option.decorationPosition = QStyleOptionViewItem::Right;
         if (index.column() > 0) option.textElideMode = Qt::ElideRight;
         QStyledItemDelegate::paint(painter, option, index);
         const auto bars = index.data(RowsModel::kBarsRole).value<QList<double>>();

@@ -4,6 +4,7 @@
 #include <QToolButton>
 
 #include "views/controls.h"
+#include "views/legend.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -20,7 +21,20 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
     return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
 }
 
+RowsModel::Column precisionColumn(const QString& title,
+                                  const std::function<std::optional<Precision>(int)>& precisionOf) {
+    const auto words = [=](int item) {
+        return precisionOf(item) ? precisionText(precisionOf(item).value_or(Precision::Fp32)) : "";
+    };
+    const auto look = [=](int item, int role) -> QVariant {
+        const std::optional<Precision> precision = role == Qt::DecorationRole ? precisionOf(item) : std::nullopt;
+        return precision ? precisionColour(*precision) : QVariant();
+    };
+    return {.title = title, .digits = 11, .text = words, .look = look};
+}
+
 void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding) {
+    top->addWidget(new LegendStrip(errorLegend));
     top->addWidget(iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
         emit panel->fileOffered({"Save Table", csvEnding, "CSV files (*.csv)",
                                  [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});

@@ -13,7 +13,12 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
                              const std::function<std::optional<double>(int)>& sqnrOf,
                              const std::function<bool()>& isStale);
 
-/// Lays the panel out: `top` with a button that saves the table, and the table below, whose selection it passes on.
+/// A column of precisions, each with its colour. An item may have none.
+RowsModel::Column precisionColumn(const QString& title,
+                                  const std::function<std::optional<Precision>(int)>& precisionOf);
+
+/// Lays the panel out: `top` with the legend of SQNR and a button that saves the table, and the table below, whose
+/// selection it passes on.
 void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding);
 
 }  // namespace ql

@@ -1,0 +1,61 @@
+#include "views/elider.h"
+
+#include <QRegularExpression>
+#include <numeric>
+
+namespace ql {
+namespace {
+
+/// Each with the separator after it.
+QStringList partsOf(const QString& name) {
+    constexpr int kLongest = 400;
+    static const QRegularExpression kAfterSeparator("(?<=[/.:])");
+    return name.right(kLongest).split(kAfterSeparator, Qt::SkipEmptyParts);
+}
+
+}  // namespace
+
+Elider::Elider(const QStringList& names) {
+    for (const QString& name : names) {
+        QStringList parts = partsOf(name);
+        parts.removeDuplicates();
+        for (const QString& part : parts) ++counts_[part];
+    }
+}
+
+QString Elider::fit(const QString& name, const QFontMetrics& metrics, int width) const {
+    const QStringList parts = partsOf(name);
+    std::vector<int> order(parts.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int part) { return counts_.value(parts[part]); });
+    std::vector<bool> isGone(parts.size());
+    QString fitted = name;
+    for (size_t gone = 0; gone + 1 < order.size() && metrics.horizontalAdvance(fitted) > width; ++gone) {
+        isGone[order[gone]] = true;
+        fitted.clear();
+        for (int part = 0; part < parts.size(); ++part)
+            fitted += !isGone[part] ? parts[part] : fitted.endsWith("…") ? "" : "…";
+    }
+    return metrics.elidedText(fitted, Qt::ElideMiddle, width);
+}
+
+ElidingDelegate::ElidingDelegate(const QAbstractItemModel* model, QObject* parent) : QStyledItemDelegate(parent) {
+    connect(model, &QAbstractItemModel::modelReset, this, [this] { eliders_.clear(); });
+}
+
+void ElidingDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
+    constexpr int kMostRead = 400;
+    QStyledItemDelegate::initStyleOption(option, index);
+    const int room = option->rect.width() - 8;
+    if (index.column() > 0 || room <= 0 || option->fontMetrics.horizontalAdvance(option->text) <= room) return;
+    auto elider = eliders_.find(index.parent());
+    if (elider == eliders_.end()) {
+        const int rows = index.model()->rowCount(index.parent());
+        QStringList names;
+        for (int row = 0; row < rows; row += 1 + rows / kMostRead) names << index.siblingAtRow(row).data().toString();
+        elider = eliders_.emplace(index.parent(), Elider(names)).first;
+    }
+    option->text = elider->second.fit(option->text, option->fontMetrics, room);
+}
+
+}  // namespace ql
