@@ -1,10 +1,14 @@
 #include <QAbstractItemModelTester>
 #include <QLineEdit>
+#include <QPainter>
 #include <QTest>
 
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
+#include "views/elider.h"
+#include "views/plots/heat_map.h"
 #include "views/tables/layers_table.h"
+#include "views/theme.h"
 #include "views/wording.h"
 
 namespace ql::testing {
@@ -88,6 +92,36 @@ private slots:
             layers.findChild<QLineEdit*>()->setText(words);
             QVERIFY2(rows.rowCount({}) == count, text(words, ": ", rows.rowCount({})).c_str());
         }
+    }
+
+    void namesAreElidedWhereTheyAreAlike() {
+        QStringList names;
+        for (int block = 0; block < 30; ++block)
+            for (const char* layer : {"up_proj", "down_proj"})
+                names << QString("/model/decoder/layers.%1/mlp/%2/MatMul").arg(block).arg(layer);
+        const Elider elider(names);
+        const QFontMetrics metrics(QFont{});
+        const int width = metrics.horizontalAdvance("…29/…down_proj/…") + 4;
+        QSet<QString> fitted;
+        for (const QString& name : names) fitted << elider.fit(name, metrics, width);
+        QCOMPARE(fitted.size(), names.size());
+        QVERIFY(fitted.contains("…29/…down_proj/…"));
+        QCOMPARE(elider.fit(names[0], metrics, 10'000), names[0]);
+    }
+
+    void aHeatMapShowsOneOutlierAmongMillions() {
+        std::vector<float> values(1000UL * 1000, 0.01F);
+        values[333'777] = -8;
+        HeatMap map;
+        map.setMatrix(Tensor::of(values, {1000, 1000}));
+        map.setScale(HeatMap::Scale::Magnitudes);
+        QCOMPARE(map.legend().cold + " to " + map.legend().hot, "≤ 0.01 to 8");
+        QImage picture(200, 222, QImage::Format_RGB32);
+        picture.fill(Qt::white);
+        QPainter painter(&picture);
+        map.paintInto(painter, picture.rect());
+        QCOMPARE(picture.pixel(777 / 5, 333 / 5), heatColour(1));
+        QCOMPARE(picture.pixel(20, 20), heatColour(0));
     }
 
     void namesStayText() { QVERIFY(!plainTooltip("<img src=x>").contains("<img")); }

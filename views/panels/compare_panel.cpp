@@ -11,6 +11,7 @@
 #include "core/analysis/evaluation_html.h"
 #include "core/compare/report.h"
 #include "views/controls.h"
+#include "views/legend.h"
 #include "views/picture_file.h"
 #include "views/plots/comparison_plots.h"
 #include "views/tables/table_parts.h"
@@ -18,6 +19,8 @@
 
 namespace ql {
 namespace {
+
+constexpr std::array kColumnsOfValues{1, 2, 5, 6};  // these need equal feeds
 
 QString notesOf(const Comparison& comparison) {
     constexpr size_t kMostListed = 200;
@@ -38,6 +41,7 @@ QString notesOf(const Comparison& comparison) {
 ComparePanel::ComparePanel()
     : against_(menuButton("Compare with")),
       jump_(textButton("First difference", "jump", this, [this] { jump(); })),
+      both_(textButton("Calibrate on both", "calibrateOnBoth", this, [this] { emit calibrationOnBothWanted(); })),
       save_(iconButton(Icon::Save, "saveComparison", "Save the report, the table or the plot…", this,
                        [this] { save(); })),
       summary_(elidingLabel()),
@@ -49,7 +53,8 @@ ComparePanel::ComparePanel()
     summary_->setObjectName("comparisonSummary");
     table_->setSelectionMode(QAbstractItemView::SingleSelection);
     table_->setHint("Run and quantize some nodes, or choose what to compare with.");
-    tabs_->setTabToolTip(kDepth, "Accumulated (orange) and local (blue) SQNR, from the inputs to the outputs");
+    tabs_->setTabToolTip(kDepth, "How far the runs are apart, from the inputs to the outputs");
+    both_->setToolTip("Mix the other samples with these, so that the ranges cover both");
     tabs_->setTabToolTip(kFeeds, "The feeds that suffer most, and the tensors that have no match");
     notes_->setReadOnly(true);
     notes_->setFrameShape(QFrame::NoFrame);
@@ -59,15 +64,18 @@ ComparePanel::ComparePanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(pages_);
-    split->setSizes({600, 400});
+    split->setSizes({520, 480});
 
+    auto* legend = new LegendStrip(
+        [this] { return snapshot().comparison && snapshot().comparison->equalFeeds > 0 ? errorLegend() : Legend(); });
     auto* top = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 5>{against_, jump_, summary_, tabs_, save_})
-        top->addWidget(widget, widget == summary_ ? 1 : 0);
+    for (QWidget* widget : std::array<QWidget*, 6>{against_, jump_, both_, legend, tabs_, save_})
+        top->addWidget(widget, widget == legend ? 1 : 0);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(4, 2, 0, 0);
     column->setSpacing(3);
     column->addLayout(top);
+    column->addWidget(summary_);
     column->addWidget(split, 1);
     connect(tabs_, &QTabBar::currentChanged, this, &ComparePanel::showPage);
     connect(table_, &RowsView::itemsChosen, this, [this](const std::vector<int>& items) {
@@ -96,36 +104,40 @@ std::vector<RowsModel::Column> ComparePanel::columns() {
     const auto sqnr = [](const Difference& difference) { return difference.sqnr(); };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     const auto brief = [](double figure) { return QString::number(figure, 'g', 2); };
-    return {
-        {"Tensor", 24, [this](int item) { return qt(rowAt(item).name + (rowAt(item).isWeight ? " (weights)" : "")); }},
-        sqnrColumn("Local", "SQNR of rounding this tensor, by itself", ofValues(&TensorComparison::local, sqnr),
-                   isStale),
-        sqnrColumn("Accumulated", "SQNR against the reference run", ofValues(&TensorComparison::accumulated, sqnr),
-                   isStale),
-        {"JS",
-         8,
-         {},
-         distance(&Distances::jensenShannon),
-         brief,
-         "Jensen–Shannon distance between the histograms, from 0 to 1"},
-        {"Clipped",
-         9,
-         {},
-         [this](int item) { return rowAt(item).clipped; },
-         shareText,
-         "The share of values beyond the INT8 range; with other samples, of theirs"},
-        {"Cosine",
-         9,
-         {},
-         ofValues(&TensorComparison::accumulated, [](const Difference& each) { return each.cosine(); }),
-         [](double figure) { return QString::number(figure, 'f', 5); }},
-        {"Largest error",
-         13,
-         {},
-         ofValues(&TensorComparison::accumulated, [](const Difference& each) { return each.largest; }),
-         numberText},
-        {"KS", 8, {}, distance(&Distances::kolmogorovSmirnov), brief, "Kolmogorov–Smirnov distance, from 0 to 1"},
-        {"Wasserstein", 12, {}, distance(&Distances::wasserstein), brief, "In the tensor's own units"}};
+    return {{"Tensor", 26,
+             [this](int item) {
+                 const TensorComparison& row = rowAt(item);
+                 const auto& titles = snapshot().open->titles.tensors;
+                 return qt(row.isWeight ? row.name + " (weights)" : titles.has(row.id) ? titles[row.id] : row.name);
+             }},
+            sqnrColumn("Local", "SQNR of rounding this tensor, by itself", ofValues(&TensorComparison::local, sqnr),
+                       isStale),
+            sqnrColumn("Accumulated", "SQNR against the reference run", ofValues(&TensorComparison::accumulated, sqnr),
+                       isStale),
+            {"JS",
+             8,
+             {},
+             distance(&Distances::jensenShannon),
+             brief,
+             "Jensen–Shannon distance between the histograms, from 0 to 1"},
+            {"Clipped",
+             9,
+             {},
+             [this](int item) { return rowAt(item).clipped; },
+             shareText,
+             "The share of values beyond the INT8 range; with other samples, of theirs"},
+            {"Cosine",
+             9,
+             {},
+             ofValues(&TensorComparison::accumulated, [](const Difference& each) { return each.cosine(); }),
+             [](double figure) { return QString::number(figure, 'f', 5); }},
+            {"Largest error",
+             13,
+             {},
+             ofValues(&TensorComparison::accumulated, [](const Difference& each) { return each.largest; }),
+             numberText},
+            {"KS", 8, {}, distance(&Distances::kolmogorovSmirnov), brief, "Kolmogorov–Smirnov distance, from 0 to 1"},
+            {"Wasserstein", 12, {}, distance(&Distances::wasserstein), brief, "In the tensor's own units"}};
 }
 
 void ComparePanel::choose(int item) {
@@ -139,6 +151,8 @@ void ComparePanel::jump() {
     const TensorComparison* row = broken != nullptr && (broken->breaks() || comparison->firstDivergence() == nullptr)
                                       ? broken
                                       : comparison->firstDivergence();
+    if (row != broken && !comparison->hasSameSamples && comparison->firstPartingLayer() != nullptr)
+        row = comparison->firstPartingLayer();
     if (row != nullptr) choose(comparison->rows[row->id]);
 }
 
@@ -148,11 +162,21 @@ void ComparePanel::refresh(Change change) {
         const TensorComparison* broken = comparison != nullptr ? comparison->firstNotFinite() : nullptr;
         const QString summary = comparison != nullptr ? qt(joinText(comparisonSummary(*comparison), " ")) : "";
         table_->rows().setCount(comparison != nullptr ? static_cast<int>(comparison->tensors.size()) : 0);
-        summary_->setText(snapshot().isComparisonStale && comparison != nullptr ? "Out of date" : summary);
+        const bool isOfSamples = comparison != nullptr && comparison->equalFeeds == 0;
+        const QString parting = comparison != nullptr ? qt(partingSentence(*comparison)) : "";
+        summary_->setText(snapshot().isComparisonStale && comparison != nullptr
+                              ? "Out of date"
+                              : (parting + " " + QString(summary).remove(parting)).trimmed());
+        for (const int column : kColumnsOfValues) table_->setColumnHidden(column, isOfSamples);
+        both_->setVisible(isOfSamples && snapshot().counterpart.kind == Counterpart::Kind::Samples &&
+                          snapshot().recipe.moreSamples != snapshot().counterpart.path);
         summary_->setToolTip(plainTooltip(summary));
-        jump_->setText(broken != nullptr && broken->breaks() ? "First NaN or infinity" : "First difference");
+        jump_->setText(broken != nullptr && broken->breaks() ? "First NaN or infinity"
+                       : parting.isEmpty()                   ? "First difference"
+                                                             : "First layer that parts");
         jump_->setEnabled(comparison != nullptr && (broken != nullptr || comparison->firstDivergence() != nullptr));
         save_->setEnabled(comparison != nullptr);
+        update();
     }
     table_->markItems(snapshot().comparisonOf(selection().tensor) != nullptr
                           ? std::vector{comparison->rows[selection().tensor]}
@@ -172,7 +196,7 @@ void ComparePanel::showPage() {
                                                      : "Select a tensor that both runs have.");
     plot_->setContent(page == kDepth       ? depthPlot(comparison, selection().tensor)
                       : page == kQuantiles ? quantilePlot(*comparison, *row)
-                                           : channelErrorPlot(*row));
+                                           : channelPlot(*comparison, *row));
 }
 
 void ComparePanel::save() {

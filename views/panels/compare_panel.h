@@ -15,13 +15,19 @@ class Plot;
 
 /// The comparison: a row for each tensor, and plots of the whole and of the selected tensor.
 class ComparePanel : public Panel {
+    Q_OBJECT
+
 public:
     ComparePanel();
 
     /// For the actions that choose what to compare.
     QMenu* menu() const;
-    /// Selects the first NaN or infinity, or else the first divergence.
+    /// Selects the first NaN or infinity, or else the first divergence; for other samples, the first layer where they
+    /// part.
     void jump();
+
+signals:
+    void calibrationOnBothWanted();
 
 private:
     enum Page : uint8_t { kDepth, kQuantiles, kChannels, kFeeds };
@@ -33,7 +39,7 @@ private:
     void choose(int item);
     void save();
 
-    QToolButton *against_, *jump_, *save_;
+    QToolButton *against_, *jump_, *both_, *save_;
     QLabel* summary_;
     RowsView* table_;
     QTabBar* tabs_;

@@ -9,10 +9,11 @@ class QTabBar;
 namespace ql {
 
 class HistogramPage;
+class OutliersPage;
 class Plot;
 class ValuesPage;
 
-/// The selected tensor: its histogram, its channels' ranges, and its values.
+/// The selected tensor: its histogram, its channels' ranges, its values and its outliers.
 class TensorPanel : public Panel {
     Q_OBJECT
 
@@ -27,13 +28,13 @@ signals:
     void valuesWanted(ql::TensorId tensor, uint64_t feed);
 
 private:
-    enum Page : uint8_t { kHistogram, kChannels, kValues, kHint };
+    enum Page : uint8_t { kHistogram, kChannels, kValues, kOutliers, kHint };
 
     void refresh(Change change) override;
     void showPage();
-    void showChannels(const TensorRecord& record);
+    TensorId shownTensor() const;
     QString whyEmpty(const TensorRecord* record) const;
-    bool isWeight() const { return selection().tensor.valid() && snapshot().open->constant[selection().tensor]; }
+    bool isWeight() const { return shownTensor().valid() && snapshot().open->constant[shownTensor()]; }
     void save();
 
     std::optional<TensorValues>
@@ -46,6 +47,7 @@ private:
     HistogramPage* histogram_;
     Plot* channels_;
     ValuesPage* valuesPage_;
+    OutliersPage* outliers_;
     QStackedWidget* pages_;
 };
 

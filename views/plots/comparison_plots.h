@@ -8,6 +8,7 @@ namespace ql {
 Plot::Content depthPlot(const std::shared_ptr<const Comparison>& comparison, TensorId selected);
 /// The second run's quantiles against the first's, densest in the tails.
 Plot::Content quantilePlot(const Comparison& comparison, const TensorComparison& row);
-Plot::Content channelErrorPlot(const TensorComparison& row);
+/// Each channel's error; for runs without equal feeds, its ends in both.
+Plot::Content channelPlot(const Comparison& comparison, const TensorComparison& row);
 
 }  // namespace ql

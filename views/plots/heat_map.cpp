@@ -4,7 +4,6 @@
 #include <QPainter>
 
 #include "views/controls.h"
-#include "views/legend.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -12,6 +11,24 @@ namespace ql {
 namespace {
 
 constexpr int kLegendHeight = 22;
+
+/// To at most this size. Each cell keeps its value of the greatest magnitude, or one that is not finite.
+Tensor pooledTo(const Tensor& matrix, QSize size) {
+    const int64_t rows = std::min<int64_t>(matrix.dim(0), size.height());
+    const int64_t columns = std::min<int64_t>(matrix.dim(1), size.width());
+    std::vector<int64_t> places(matrix.dim(1));
+    for (int64_t column = 0; column < matrix.dim(1); ++column) places[column] = column * columns / matrix.dim(1);
+    std::vector<float> cells(rows * columns);
+    const float* value = matrix.data<float>();
+    for (int64_t row = 0; row < matrix.dim(0); ++row) {
+        float* line = &cells[row * rows / matrix.dim(0) * columns];
+        for (const int64_t place : places) {
+            if (std::abs(*value) > std::abs(line[place]) || std::isnan(*value)) line[place] = *value;
+            ++value;
+        }
+    }
+    return Tensor::of(cells, {rows, columns});
+}
 
 }  // namespace
 
@@ -23,46 +40,87 @@ HeatMap::HeatMap() {
     setMinimumSize(120, 80);
 }
 
+HeatMap::Shown HeatMap::prepare(const Tensor& matrix) {
+    constexpr int kMostPixels = 720;
+    constexpr int64_t kSampled = 4099;
+    Shown shown{matrix.to(DType::Float32)};
+    shown.pooled = pooledTo(shown.matrix, {kMostPixels, kMostPixels});
+    const auto [least, greatest] = cpu::finiteRange(shown.matrix);
+    if (least <= greatest) shown.values = {least, greatest};
+    std::vector<float> sizes;
+    for (int64_t i = 0; i < matrix.size(); i += (matrix.size() / kSampled) | 1)
+        if (const float size = std::abs(shown.matrix.data<float>()[i]); size > 0 && std::isfinite(size))
+            sizes.push_back(size);
+    std::ranges::sort(sizes);
+    const double peak = std::max(-shown.values.low, shown.values.high);
+    shown.magnitudes = {sizes.empty() ? peak / 2 : std::min<double>(sizes[sizes.size() / 2], peak / 2), peak};
+    return shown;
+}
+
 void HeatMap::setMatrix(const Tensor& matrix) {
-    constexpr int64_t kMostPixels = 512;  // each way; a larger matrix shows every Nth value
-    matrix_ = matrix;
-    const int64_t rows = matrix.dim(0);
-    const int64_t columns = matrix.dim(1);
-    image_ = QImage(static_cast<int>(std::min(columns, kMostPixels)), static_cast<int>(std::min(rows, kMostPixels)),
-                    QImage::Format_RGB32);
-    const auto [least, greatest] = cpu::finiteRange(matrix);
-    scale_ = least <= greatest ? Range{least, greatest} : Range();
-    for (int y = 0; y < image_.height(); ++y) {
-        auto* pixels = reinterpret_cast<QRgb*>(image_.scanLine(y));
-        const float* values = matrix.data<float>() + y * rows / image_.height() * columns;
-        for (int x = 0; x < image_.width(); ++x) {
-            const float value = values[x * columns / image_.width()];
-            pixels[x] = std::isfinite(value)
-                            ? heatColour((value - scale_.low) / std::max(scale_.high - scale_.low, 1e-300))
-                            : qRgb(255, 255, 255);
-        }
-    }
+    constexpr int64_t kQuick = 1 << 21;
+    const auto show = [this](const Shown& shown) {
+        shown_ = shown;
+        setScale(scale_);
+    };
+    background_.drop();
+    show(matrix.size() <= kQuick ? prepare(matrix) : Shown());
+    if (matrix.size() > kQuick)
+        background_.start([=] { return [show, shown = prepare(matrix)] { show(shown); }; }, [](const std::string&) {});
+}
+
+void HeatMap::setScale(Scale scale) {
+    scale_ = scale;
+    image_ = {};
     update();
+}
+
+QImage HeatMap::imageOf(QSize size) const {
+    const Tensor cells = pooledTo(shown_.pooled, size);
+    const bool isLinear = scale_ == Scale::Values;
+    const Range span =
+        isLinear ? shown_.values : Range{std::log(shown_.magnitudes.low), std::log(shown_.magnitudes.high)};
+    QImage image(static_cast<int>(cells.dim(1)), static_cast<int>(cells.dim(0)), QImage::Format_RGB32);
+    std::transform(cells.data<float>(), cells.data<float>() + cells.size(), reinterpret_cast<QRgb*>(image.bits()),
+                   [&](float value) {
+                       const double place = isLinear ? value : std::log(std::abs(value));
+                       return std::isfinite(value)
+                                  ? heatColour((place - span.low) / std::max(span.high - span.low, 1e-300))
+                                  : qRgb(255, 255, 255);
+                   });
+    return image;
+}
+
+Legend HeatMap::legend() const {
+    if (!shown_.matrix.valid()) return {};
+    const Range span = scale_ == Scale::Values ? shown_.values : shown_.magnitudes;
+    return {scale_ == Scale::Values ? "value" : "|x|",
+            {},
+            (scale_ == Scale::Values ? "" : "≤ ") + numberText(span.low),
+            numberText(span.high),
+            qt(text(shown_.matrix.dim(0), "×", shown_.matrix.dim(1)))};
 }
 
 /// Cells are square, unless the map would then be a sliver.
 QRect HeatMap::frameIn(const QRect& area) const {
     const QRect room = area.adjusted(0, 0, 0, -kLegendHeight);
     const double aspect =
-        std::clamp(static_cast<double>(matrix_.dim(1)) / static_cast<double>(matrix_.dim(0)), 0.4, 5.0);
+        std::clamp(static_cast<double>(shown_.matrix.dim(1)) / static_cast<double>(shown_.matrix.dim(0)), 0.4, 5.0);
     QRect frame(QPoint(), QSizeF(aspect, 1).scaled(room.size(), Qt::KeepAspectRatio).toSize());
     frame.moveCenter(room.center());
     return frame;
 }
 
 void HeatMap::paintInto(QPainter& painter, const QRect& area) const {
-    if (!matrix_.valid()) return;
-    painter.drawImage(frameIn(area), image_);
-    const Legend legend =
-        readOut_.isEmpty()
-            ? Legend{qt(text(matrix_.dim(0), "×", matrix_.dim(1))), {}, numberText(scale_.low), numberText(scale_.high)}
-            : Legend{readOut_};
-    legend.paint(painter, area.adjusted(0, area.height() - kLegendHeight, 0, 0));
+    if (!shown_.matrix.valid()) return;
+    const QRect frame = frameIn(area);
+    const QSize pixels(static_cast<int>(std::min<int64_t>(frame.width(), shown_.pooled.dim(1))),
+                       static_cast<int>(std::min<int64_t>(frame.height(), shown_.pooled.dim(0))));
+    if (pixels.isEmpty()) return;
+    if (image_.size() != pixels) image_ = imageOf(pixels);
+    painter.drawImage(frame, image_);
+    (readOut_.isEmpty() ? legend() : Legend{readOut_})
+        .paint(painter, area.adjusted(0, area.height() - kLegendHeight, 0, 0));
 }
 
 void HeatMap::paintEvent(QPaintEvent* /*event*/) {
@@ -71,11 +129,12 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/) {
 }
 
 void HeatMap::mouseMoveEvent(QMouseEvent* event) {
-    if (!matrix_.valid() || !frameIn(rect()).contains(event->pos())) return leaveEvent(event);
+    if (!shown_.matrix.valid() || !frameIn(rect()).contains(event->pos())) return leaveEvent(event);
     const QRect frame = frameIn(rect());
-    const int64_t row = (event->pos().y() - frame.top()) * matrix_.dim(0) / frame.height();
-    const int64_t column = (event->pos().x() - frame.left()) * matrix_.dim(1) / frame.width();
-    readOut_ = qt(text("[", row, ", ", column, "] = ", matrix_.data<float>()[row * matrix_.dim(1) + column]));
+    const int64_t row = (event->pos().y() - frame.top()) * shown_.matrix.dim(0) / frame.height();
+    const int64_t column = (event->pos().x() - frame.left()) * shown_.matrix.dim(1) / frame.width();
+    readOut_ =
+        qt(text("[", row, ", ", column, "] = ", shown_.matrix.data<float>()[row * shown_.matrix.dim(1) + column]));
     update();
 }
 

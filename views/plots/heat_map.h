@@ -4,17 +4,27 @@
 #include <QWidget>
 
 #include "core/quant/algorithms/ranges.h"
+#include "views/background.h"
+#include "views/legend.h"
 
 namespace ql {
 
-/// A matrix as colours, with its scale below, and the value under the pointer.
+/// A matrix as colours, with its scale below, and the value under the pointer. Where several values share a pixel, the
+/// one of the greatest magnitude shows, so that no outlier is lost.
 class HeatMap : public QWidget {
 public:
+    enum class Scale : uint8_t {
+        Values,      // linear, from the least to the greatest
+        Magnitudes,  // logarithmic, from the median to the greatest
+    };
+
     HeatMap();
 
-    /// Plain float32 [rows, columns], with at least one value.
+    /// Plain [rows, columns], with at least one value.
     void setMatrix(const Tensor& matrix);
+    void setScale(Scale scale);
     void paintInto(QPainter& painter, const QRect& area) const;
+    Legend legend() const;
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -22,12 +32,21 @@ protected:
     void leaveEvent(QEvent* event) override;
 
 private:
-    QRect frameIn(const QRect& area) const;
+    struct Shown {
+        Tensor matrix;  // in float32
+        Tensor pooled;  // to at most a screen's pixels
+        Range values, magnitudes;
+    };
 
-    Tensor matrix_;
-    QImage image_;
-    Range scale_;
+    static Shown prepare(const Tensor& matrix);
+    QRect frameIn(const QRect& area) const;
+    QImage imageOf(QSize size) const;
+
+    Shown shown_;
+    Scale scale_ = Scale::Values;
+    mutable QImage image_;  // as it was last painted; null when out of date
     QString readOut_;
+    Background background_;
 };
 
 }  // namespace ql

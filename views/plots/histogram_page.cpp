@@ -2,38 +2,31 @@
 
 #include <QBoxLayout>
 #include <QCheckBox>
-#include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QToolButton>
 
 #include "views/controls.h"
-#include "views/plots/histogram_plot.h"
+#include "views/tables/methods_table.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
 namespace ql {
-namespace {
-
-constexpr std::array<const char*, kMethodNames.size()> kMethodTitles{"min-max", "percentile", "entropy", "MSE"};
-
-}  // namespace
 
 HistogramPage::HistogramPage()
     : plot_(new HistogramPlot),
       logX_(new QCheckBox("log |x|")),
       logY_(new QCheckBox("log y")),
       half_(new QCheckBox("FP16 limits")),
-      legend_(legendLabel()),
       cost_(elidingLabel()),
+      theirs_(plainLabel({}, true)),
       rangeRow_(new QWidget),
       low_(new QLineEdit),
       high_(new QLineEdit),
-      method_(new QComboBox),
+      methods_(new MethodsTable),
       reset_(new QToolButton) {
     for (const auto& [widget, id] : {std::pair<QWidget*, const char*>(cost_, "rangeCost"),
-                                     {legend_, "legend"},
-                                     {method_, "method"},
+                                     {theirs_, "theirRange"},
                                      {low_, "low"},
                                      {high_, "high"},
                                      {half_, "halfLimits"}}) {
@@ -41,9 +34,6 @@ HistogramPage::HistogramPage()
         widget->setAccessibleName(id);
     }
     logY_->setChecked(true);
-    for (const char* title : kMethodTitles) method_->addItem(title);
-    method_->setToolTip(
-        "How the INT8 range of every tensor is chosen. For this tensor alone, click a bar in the plot.");
     reset_->setText("Reset");
     reset_->setToolTip("Go back to the calibrated range");
     cost_->setToolTip("What rounding to this range alone costs, estimated from the histogram");
@@ -52,26 +42,29 @@ HistogramPage::HistogramPage()
     for (QCheckBox* box : {logX_, logY_, half_}) switches->addWidget(box);
     switches->addStretch();
     auto* range = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 6>{plainLabel("Range"), low_, plainLabel("to"), high_, reset_, method_})
+    for (QWidget* widget : std::array<QWidget*, 5>{plainLabel("Range"), low_, plainLabel("to"), high_, reset_})
         range->addWidget(widget);
     auto* rows = new QVBoxLayout(rangeRow_);
     rows->setContentsMargins({});
     rows->setSpacing(2);
     rows->addLayout(range);
     rows->addWidget(cost_);
+    rows->addWidget(methods_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(3);
     column->addLayout(switches);
     column->addWidget(plot_, 1);
-    column->addWidget(legend_);
+    column->addWidget(theirs_);
     column->addWidget(rangeRow_);
 
     for (QCheckBox* box : {logX_, logY_, half_}) connect(box, &QCheckBox::toggled, this, [this] { refresh(true); });
     connect(half_, &QCheckBox::clicked, logX_, &QCheckBox::setChecked);  // the limits are twelve decades apart
     for (QLineEdit* field : {low_, high_})
         connect(field, &QLineEdit::editingFinished, this, &HistogramPage::takeTypedRange);
-    connect(method_, &QComboBox::activated, this, [this](int index) { emit methodChosen(static_cast<Method>(index)); });
+    connect(methods_, &RowsView::itemsChosen, this, [this](const std::vector<int>& items) {
+        if (!items.empty()) emit rangeChosen(tensor_, Range(methods_->methods()[items.back()].range));
+    });
     connect(reset_, &QToolButton::clicked, this, [this] { emit rangeChosen(tensor_, std::nullopt); });
     connect(plot_, &HistogramPlot::rangeChosen, this, [this](Range chosen) { emit rangeChosen(tensor_, chosen); });
     connect(plot_, &HistogramPlot::rangeDragged, this,
@@ -141,46 +134,77 @@ void HistogramPage::describeRange(const Quantizer& quantizer) {
                    : "");
 }
 
+void HistogramPage::addSides(HistogramPlot::Histograms& shown) const {
+    const TensorComparison* other = snapshot_.comparisonOf(tensor_);
+    const auto brief = [&](const std::string& title) {
+        return fontMetrics().elidedText(qt(title), Qt::ElideMiddle, 150);
+    };
+    const bool isOfSamples = other != nullptr && !snapshot_.comparison->hasSameSamples;
+    const bool isCaptured = snapshot_.run && snapshot_.run->isQuantized;
+    shown.firstColour = isOfSamples || isCaptured ? theme().baseline : precisionColour(Precision::Fp32);
+    shown.legend = swatch(shown.firstColour, "■",
+                          isOfSamples  ? brief(snapshot_.comparison->firstTitle)
+                          : isCaptured ? "captured"
+                                       : qt(dtypeName(snapshot_.model().typeOf(tensor_))).replace("float32", "FP32"));
+    if (other != nullptr && !other->second.statistics.bins.empty()) {
+        const std::vector<NodeId> layer = Selection::of(tensor_, *snapshot_.open).nodes;
+        const Precision precision = !layer.empty() && snapshot_.counterpart.kind == Counterpart::Kind::Recipe
+                                        ? snapshot_.decisionOf(layer[0]).precision
+                                        : Precision::Fp32;
+        const std::optional<double> sqnr = snapshot_.accumulatedSqnr(tensor_);
+        shown.second = other->second.statistics;
+        shown.step = other->step;
+        shown.secondColour = precision != Precision::Fp32 ? precisionColour(precision)
+                             : isOfSamples                ? theme().quantized
+                                                          : theme().text;
+        shown.legend += swatch(
+            shown.secondColour, "▬",
+            (precision != Precision::Fp32 ? precisionText(precision) : brief(snapshot_.comparison->secondTitle)) +
+                (snapshot_.isComparisonStale ? ", out of date"
+                 : sqnr                      ? ", " + sqnrText(*sqnr)
+                                             : ""));
+    }
+    if (statistics_.zeros > 0) shown.legend += swatch(theme().text, "●", shareText(statistics_.zeroShare()) + " zeros");
+}
+
 void HistogramPage::refresh(bool keepsZoom) {
     const Recipe& recipe = snapshot_.recipe;
-    const DType type = snapshot_.model().typeOf(tensor_);
-    const bool hasRange =
-        !snapshot_.open->constant[tensor_] && type == DType::Float32 && snapshot_.records() != nullptr;
-    const TensorComparison* other = snapshot_.comparisonOf(tensor_);
+    const bool isActivation = !snapshot_.open->constant[tensor_] && snapshot_.model().typeOf(tensor_) == DType::Float32;
+    const TensorComparison* theirs =
+        snapshot_.comparesWithFile() && isActivation ? snapshot_.comparisonOf(tensor_) : nullptr;
+    const bool hasRange = isActivation && snapshot_.records() != nullptr && theirs == nullptr;
     HistogramPlot::Histograms shown{
         .first = statistics_,
         .values = fitsFloat32(values_.values.type()) ? values_.values : Tensor(),
         .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("shaded: feed %1 alone").arg(values_.feed),
         .isEditable = hasRange,
+        .title = "Histogram of " + qt(snapshot_.open->titles.tensors[tensor_]),
         .logX = logX_->isChecked(),
         .logY = logY_->isChecked(),
         .showsHalfLimits = half_->isChecked()};
-    QString legend = swatch(
-        theme().baseline, "■",
-        snapshot_.run && snapshot_.run->isQuantized ? "captured" : qt(dtypeName(type)).replace("float32", "FP32"));
-    if (other != nullptr && !other->second.statistics.bins.empty()) {
-        shown.second = other->second.statistics;
-        shown.step = other->step;
-        const std::optional<double> sqnr = snapshot_.accumulatedSqnr(tensor_);
-        legend += swatch(theme().quantized, "▬",
-                         fontMetrics().elidedText(qt(snapshot_.comparison->secondTitle), Qt::ElideMiddle, 110) +
-                             (snapshot_.isComparisonStale ? ", out of date"
-                              : sqnr                      ? ", " + sqnrText(*sqnr)
-                                                          : ""));
-    }
-    if (statistics_.zeros > 0) legend += swatch(theme().text, "●", shareText(statistics_.zeroShare()) + " zeros");
-    legend_->setText(legend);
+    addSides(shown);
     rangeRow_->setVisible(hasRange);
+    theirs_->setVisible(theirs != nullptr);
+    if (theirs != nullptr) {
+        const QString file = qt(snapshot_.comparison->secondTitle);
+        theirs_->setText(file + " has no fixed range for this tensor.");
+        if (const std::optional<Quantizer>& quantizer = theirs->quantizer) {
+            const Range span = shown.range.emplace(quantizer->span());
+            shown.legend += swatch(theme().range, "┃", "its range");
+            theirs_->setText(QString("%1 rounds it within %2 to %3, which clips %4.")
+                                 .arg(file, numberText(span.low), numberText(span.high),
+                                      shareText(theirs->clipped.value_or(costOf(statistics_, *quantizer).clipped))));
+        }
+    }
     if (hasRange) {
         const Quantizer quantizer = currentQuantizer();
         shown.range = quantizer.span();
-        for (size_t i = 0; i < kMethodTitles.size(); ++i)
-            shown.marks.push_back(
-                {kMethodTitles[i], chooseRange(statistics_, {static_cast<Method>(i), recipe.calibration.percentile},
-                                               recipe.isSymmetric())});
+        shown.legend += swatch(theme().range, "┃", "range");
+        methods_->present(statistics_, recipe.calibration.percentile, recipe.isSymmetric(), quantizer);
+        for (const MethodsTable::Row& row : methods_->methods())
+            shown.marks.push_back({methodText(static_cast<Method>(shown.marks.size())), row.range});
         describeRange(quantizer);
-        method_->setCurrentIndex(static_cast<int>(recipe.calibration.method));
-        reset_->setVisible(recipe.ranges.contains(snapshot_.open->tensorLabels[tensor_]));
+        reset_->setEnabled(recipe.ranges.contains(snapshot_.open->tensorLabels[tensor_]));
     }
     plot_->setHistograms(std::move(shown), keepsZoom);
 }

@@ -2,17 +2,16 @@
 
 #include <QWidget>
 
-#include "views/snapshot.h"
+#include "views/plots/histogram_plot.h"
 
 class QCheckBox;
-class QComboBox;
 class QLabel;
 class QLineEdit;
 class QToolButton;
 
 namespace ql {
 
-class HistogramPlot;
+class MethodsTable;
 
 /// A tensor's histogram, with its range and what that range costs.
 class HistogramPage : public QWidget {
@@ -26,11 +25,12 @@ public:
     HistogramPlot& plot() const { return *plot_; }
 
 signals:
-    void methodChosen(ql::Method method);
     void rangeChosen(ql::TensorId tensor, std::optional<ql::Range> range);  // nothing for the calibrated one
 
 private:
     void refresh(bool keepsZoom);
+    /// Adds the other run's histogram, and names both.
+    void addSides(HistogramPlot::Histograms& shown) const;
     Quantizer currentQuantizer() const;
     void describeRange(const Quantizer& quantizer);
     void takeTypedRange();
@@ -42,10 +42,10 @@ private:
 
     HistogramPlot* plot_;
     QCheckBox *logX_, *logY_, *half_;
-    QLabel *legend_, *cost_;
+    QLabel *cost_, *theirs_;
     QWidget* rangeRow_;
     QLineEdit *low_, *high_;
-    QComboBox* method_;
+    MethodsTable* methods_;
     QToolButton* reset_;
 };
 

@@ -92,11 +92,15 @@ void HistogramPlot::plot(bool keepsZoom) {
          shown_.logX ? Range{span.low / 1.5, span.high * 1.5} : Range{span.low - margin, span.high + margin},
          [this](double value) { return placeText(value); }},
         {{}, shown_.logY, Range{floor, ceiling}, [](double share) { return numberText(100 * share) + "%"; }},
-        {{"first", theme().baseline, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
+        {{"first", shown_.firstColour, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
     if (shown_.second)
-        content.series.push_back({"second", theme().quantized, Series::Style::Line, outline(grid_, shares_[1], floor)});
+        content.series.push_back(
+            {"second", shown_.secondColour, Series::Style::Line, outline(grid_, shares_[1], floor)});
     if (zeros > floor)
         content.series.push_back({"zeros", theme().text, Series::Style::Dots, {{0, std::min(zeros, top)}}});
+    std::tie(content.title, content.legend) = std::tie(shown_.title, shown_.legend);
+    content.x.savedTitle = QString(shown_.logX ? "magnitude" : "value") + (isCounted ? "; " + shown_.valuesTitle : "");
+    content.y.savedTitle = "share of the values";
     setContent(std::move(content), keepsZoom);
 }
 
@@ -179,7 +183,7 @@ std::string HistogramPlot::csv() const {
 
 bool HistogramPlot::eventFilter(QObject* watched, QEvent* event) {
     const auto* mouse = watched == canvas() ? dynamic_cast<QMouseEvent*>(event) : nullptr;
-    if (mouse == nullptr || !shown_.range) return Plot::eventFilter(watched, event);
+    if (mouse == nullptr || !shown_.range || !shown_.isEditable) return Plot::eventFilter(watched, event);
     const QPointF position = mouse->position();
     canvas()->setCursor(dragged_ >= 0 || handleAt(position) >= 0 ? Qt::SizeHorCursor
                         : markAt(position) != nullptr            ? Qt::PointingHandCursor

@@ -23,6 +23,8 @@ public:
         std::optional<Range> range;
         bool isEditable = false;
         std::vector<Mark> marks;  // a bar for each, which a click takes as the range
+        QString title, legend;
+        QColor firstColour, secondColour;
         bool logX = false, logY = false, showsHalfLimits = false;
     };
 

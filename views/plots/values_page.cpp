@@ -5,6 +5,7 @@
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
+#include <QPainter>
 #include <QSpinBox>
 #include <QStackedWidget>
 #include <QTableView>
@@ -59,6 +60,7 @@ private:
 
 ValuesPage::ValuesPage()
     : feed_(new QComboBox),
+      scale_(new QComboBox),
       slice_(new QSpinBox),
       asTable_(new QCheckBox("Table")),
       hint_(hintLabel()),
@@ -67,6 +69,10 @@ ValuesPage::ValuesPage()
       pages_(new QStackedWidget) {
     feed_->setAccessibleName("Feed");
     feed_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    scale_->setObjectName("scale");
+    scale_->setAccessibleName("Scale");
+    scale_->addItems({"values", "outliers"});
+    scale_->setToolTip("Outliers: magnitudes on a logarithmic scale, from the median to the greatest");
     slice_->setObjectName("slice");
     slice_->setAccessibleName("Slice");
     slice_->setPrefix("slice ");
@@ -84,6 +90,7 @@ ValuesPage::ValuesPage()
     top->addWidget(feed_);
     top->addWidget(slice_);
     top->addStretch();
+    top->addWidget(scale_);
     top->addWidget(asTable_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
@@ -91,6 +98,8 @@ ValuesPage::ValuesPage()
     column->addLayout(top);
     column->addWidget(pages_, 1);
     connect(feed_, &QComboBox::activated, this, &ValuesPage::feedChosen);
+    connect(scale_, &QComboBox::currentIndexChanged, this,
+            [this](int index) { map_->setScale(static_cast<HeatMap::Scale>(index)); });
     connect(slice_, &QSpinBox::valueChanged, this, &ValuesPage::showSlice);
     connect(asTable_, &QCheckBox::toggled, this, &ValuesPage::showSlice);
 }
@@ -106,7 +115,11 @@ void ValuesPage::setFeeds(const std::vector<uint64_t>& feeds) {
 
 uint64_t ValuesPage::feed() const { return feeds_.empty() ? 0 : feeds_[feed_->currentIndex()]; }
 
-void ValuesPage::setValues(const Tensor& values, bool isWeight, const QString& whyNone) {
+void ValuesPage::setValues(const QString& name, const Tensor& values, bool isWeight, const QString& whyNone) {
+    if (name == name_ && values.valid() && values_.valid() && values.data<std::byte>() == values_.data<std::byte>())
+        return;
+    if (std::exchange(wasWeight_, isWeight) != isWeight) scale_->setCurrentIndex(isWeight ? 1 : 0);
+    name_ = name;
     values_ = values;
     slices_ = {};
     hint_->setText(values.valid() ? "It has no elements." : whyNone);
@@ -119,17 +132,22 @@ void ValuesPage::setValues(const Tensor& values, bool isWeight, const QString& w
                                      : Shape{sizeBetween(shape, 0, shape.size() - 2), shape.end()[-2], shape.back()});
         const QSignalBlocker quiet(slice_);
         slice_->setMaximum(static_cast<int>(std::min<int64_t>(slices_.dim(0) - 1, INT32_MAX)));
-        slice_->setSuffix(QString(" of 0–%1").arg(slice_->maximum()));
+        slice_->setSuffix(QString("/%1").arg(slice_->maximum()));
     }
     slice_->setVisible(slices_.valid() && slices_.dim(0) > 1);
     showSlice();
 }
 
+Tensor ValuesPage::slice() const {
+    return slices_.dim(0) == 1 ? slices_.reshaped({slices_.dim(1), slices_.dim(2)})
+                               : select(slices_, 0, slice_->value());
+}
+
 void ValuesPage::showSlice() {
     pages_->setCurrentIndex(!slices_.valid() ? 0 : asTable_->isChecked() ? 2 : 1);
     if (!slices_.valid()) return;
-    const Tensor matrix = select(slices_, 0, slice_->value());
-    map_->setMatrix(matrix.to(DType::Float32));
+    const Tensor matrix = slice();
+    map_->setMatrix(matrix);
     table_->setMatrix(matrix);
 }
 
@@ -137,11 +155,17 @@ FileOffer ValuesPage::offer(const QString& ending) const {
     const auto prepare = [this](const QString& path) -> std::function<std::string()> {
         require(slices_.valid(), "there are no values to save");
         if (isPicture(path))
-            return [bytes = pictureBytes(path, {640, 662}, theme().base, [&](QPainter& painter) {
-                        map_->paintInto(painter, {0, 0, 640, 662});
-                    })] { return bytes; };
+            return
+                [bytes = pictureBytes(path, {640, 710}, theme().base, [&](QPainter& painter) {
+                     painter.setPen(theme().text);
+                     painter.drawText(
+                         QRect(8, 0, 624, 48), Qt::AlignCenter | Qt::TextWrapAnywhere,
+                         name_ + QString("\n%1 rows down, %2 columns across").arg(slices_.dim(1)).arg(slices_.dim(2)) +
+                             (slices_.dim(0) > 1 ? QString(", slice %1").arg(slice_->value()) : ""));
+                     map_->paintInto(painter, {0, 48, 640, 662});
+                 })] { return bytes; };
         if (!path.endsWith(".csv", Qt::CaseInsensitive)) return [values = values_] { return npyBytes(values); };
-        return [matrix = select(slices_, 0, slice_->value())] {
+        return [matrix = slice()] {
             std::string lines;
             for (int64_t i = 0; i < matrix.size(); ++i)
                 lines += SliceModel::cellText(matrix, 0, i) + ((i + 1) % matrix.dim(1) == 0 ? "\n" : ",");

@@ -25,7 +25,7 @@ public:
     uint64_t feed() const;
     /// An activation's slices are its last two axes. A weight is one slice, with a row for each index of its first
     /// axis.
-    void setValues(const Tensor& values, bool isWeight, const QString& whyNone);
+    void setValues(const QString& name, const Tensor& values, bool isWeight, const QString& whyNone);
     /// The whole tensor as .npy, or the slice as PNG, SVG or CSV.
     FileOffer offer(const QString& ending) const;
 
@@ -34,10 +34,13 @@ signals:
 
 private:
     void showSlice();
+    Tensor slice() const;
 
+    QString name_;
     Tensor values_, slices_;  // the latter as [slices, rows, columns]
     std::vector<uint64_t> feeds_;
-    QComboBox* feed_;
+    bool wasWeight_ = false;
+    QComboBox *feed_, *scale_;
     QSpinBox* slice_;
     QCheckBox* asTable_;
     QLabel* hint_;
