@@ -30,15 +30,6 @@ QString countsOf(const Snapshot& snapshot) {
            (leftOut > 0 ? QString("\n%1 left out; the Note column of Layers says why.").arg(leftOut) : "");
 }
 
-QHBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) {
-    auto* row = new QHBoxLayout;
-    row->addWidget(field, 1);
-    row->addWidget(textButton("Browse…", "browse", field, [field, ask] {
-        if (const QString chosen = ask(); !chosen.isEmpty()) field->setText(chosen);
-    }));
-    return row;
-}
-
 }  // namespace
 
 ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPath, Libraries libraries, QWidget* parent)
@@ -61,7 +52,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
       advice_(plainLabel({}, true)) {
     setWindowTitle("Export");
     setMinimumWidth(600);
-    path_->setObjectName("exportPath");
+    path_->setObjectName("outputPath");
     path_->selectAll();
     for (size_t i = 0; i < kTargetNames.size(); ++i) target_->addItem(qt(rulesOf(static_cast<Target>(i)).title));
     target_->setCurrentIndex(static_cast<int>(snapshot.recipe.target));

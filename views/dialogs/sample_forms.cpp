@@ -167,6 +167,7 @@ public:
             addField(title, field);
             form->setRowVisible(field, isShown);
         }
+        window_->setObjectName("window");
         for (QLineEdit* field : {first_, second_, labels_}) field->setToolTip("A title, or a number from 1");
     }
 

@@ -15,20 +15,21 @@
 namespace ql {
 namespace {
 
-RowsView* kernelsTable(const Verification& result) {
+RowsView* kernelsTable(const Verification& result, const Naming& naming) {
     const auto kernels = std::make_shared<std::vector<KernelUsed>>(result.kernels);
+    for (KernelUsed& each : *kernels) each.node = naming(each.node);
     std::ranges::stable_sort(*kernels, {}, &KernelUsed::isInteger);
     const auto column = [kernels](const QString& title, int digits, std::string KernelUsed::* field) {
         return RowsModel::Column{title, digits, [kernels, field](int item) { return qt((*kernels)[item].*field); }};
     };
-    auto* table = new RowsView("kernels", {column("Node, those in float first", 30, &KernelUsed::node),
+    auto* table = new RowsView("kernels", {column("Node, those in float first", 38, &KernelUsed::node),
                                            column("Kernel", 22, &KernelUsed::kernel),
                                            column("Why it stayed in float, or is not known", 30, &KernelUsed::reason)});
     table->rows().setCount(static_cast<int>(kernels->size()));
     return table;
 }
 
-RowsView* timesTable(const Verification& result) {
+RowsView* timesTable(const Verification& result, const Naming& naming) {
     const auto rows = std::make_shared<const std::vector<TimeRow>>(result.layers);
     const auto column = [rows](const QString& title, double TimeRow::* field, const QString& tip) {
         const auto figure = [rows, field](int item) {
@@ -39,7 +40,7 @@ RowsView* timesTable(const Verification& result) {
     };
     auto* table = new RowsView(
         "layerTimes",
-        {{"Layer, the slowest first", 36, [rows](int item) { return qt((*rows)[item].title()); }},
+        {{"Layer, the slowest first", 36, [rows, naming](int item) { return qt(naming((*rows)[item].title())); }},
          {"Operator", 18, [rows](int item) { return qt((*rows)[item].op); }},
          column("Source", &TimeRow::sourceMilliseconds, "On the first feed; empty if it was fused into another layer"),
          column("Export", &TimeRow::milliseconds, "With the conversions that serve it"),
@@ -50,8 +51,9 @@ RowsView* timesTable(const Verification& result) {
 
 }  // namespace
 
-VerifyDialog::VerifyDialog(const QString& path, const Verification& result, const std::function<void()>& saveReport,
-                           const std::function<void()>& colourGraph, QWidget* parent)
+VerifyDialog::VerifyDialog(const QString& path, const Verification& result, const Naming& naming,
+                           const std::function<void()>& saveReport, const std::function<void()>& colourGraph,
+                           QWidget* parent)
     : QDialog(parent) {
     setObjectName("verification");
     setWindowTitle(QFileInfo(path).fileName() + " in " + qt(titleOf(result.runtime)));
@@ -70,8 +72,8 @@ VerifyDialog::VerifyDialog(const QString& path, const Verification& result, cons
 
     auto* tabs = new QTabWidget;
     tabs->setObjectName("verificationTabs");
-    tabs->addTab(kernelsTable(result), "&Kernels");
-    tabs->addTab(timesTable(result), "&Time of each layer");
+    tabs->addTab(kernelsTable(result, naming), "&Kernels");
+    tabs->addTab(timesTable(result, naming), "&Time of each layer");
     tabs->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     form->addRow(tabs);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);

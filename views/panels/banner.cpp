@@ -27,11 +27,20 @@ Banner::Banner()
     hide();
 }
 
-void Banner::say(Kind kind, const QString& message, const QString& offer, std::function<void()> act) {
+void Banner::withdraw(int cause) {
+    if (cause == cause_) hide();
+}
+
+void Banner::withdrawUnlessOffering() {
+    if (!act_) hide();
+}
+
+void Banner::say(Kind kind, int cause, const QString& message, const QString& offer, std::function<void()> act) {
     constexpr int kMostLines = 8;
     constexpr int kLongestLine = 600;
     if (kind == Kind::Warning && kind_ == Kind::Error && !isHidden()) return;
     kind_ = kind;
+    cause_ = cause;
     act_ = std::move(act);
     offer_->setText(offer);
     offer_->setVisible(!offer.isEmpty());

@@ -15,15 +15,19 @@ public:
 
     Banner();
 
-    /// An error stays until it is closed, or until another error or a success replaces it.
-    /// With an `offer`, a button does `act`.
-    void say(Kind kind, const QString& message, const QString& offer = {}, std::function<void()> act = {});
+    /// A warning does not replace an error. `cause` is any number, for withdraw(). With an `offer`, a button does
+    /// `act`.
+    void say(Kind kind, int cause, const QString& message, const QString& offer = {}, std::function<void()> act = {});
+    /// Hides the message if it has this cause.
+    void withdraw(int cause);
+    void withdrawUnlessOffering();
 
 private:
     QLabel* label_;
     QToolButton* offer_;
     std::function<void()> act_;
     Kind kind_ = Kind::Done;
+    int cause_ = 0;
 };
 
 }  // namespace ql

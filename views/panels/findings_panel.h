@@ -6,7 +6,7 @@ class QScrollArea;
 
 namespace ql {
 
-/// What is likely to cost accuracy, each with a button that mends it.
+/// What is likely to cost accuracy, each with a button that mends it, and what that gains.
 class FindingsPanel : public Panel {
     Q_OBJECT
 
@@ -15,12 +15,14 @@ public:
 
 signals:
     void remedyChosen(const ql::Finding& finding);
+    /// It is in view, and its remedies have not been measured.
+    void gainsWanted();
 
 private:
     void refresh(Change change) override;
 
     QScrollArea* scroll_;
-    std::pair<std::shared_ptr<const Outcome>, std::shared_ptr<const Evaluation>> shown_;
+    std::optional<std::array<std::shared_ptr<const void>, 3>> shown_;  // the outcome, the evaluation and the gains
 };
 
 }  // namespace ql

@@ -17,6 +17,7 @@ QString figuresOf(const Snapshot& snapshot) {
         const QString next = !snapshot.open->hasWeights ? "A capture without its model."
                              : snapshot.records() != nullptr
                                  ? "Choose a precision for the model, or select nodes first."
+                             : snapshot.isRunning  ? "Running…"
                              : snapshot.feeds == 0 ? "Choose samples, then Run."
                                                    : "Press Run.";
         return "FP32 · weights " + qt(byteText(before)) +
@@ -35,9 +36,9 @@ QString figuresOf(const Snapshot& snapshot) {
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
     parts << QString("weights %1 (%2%3%)").arg(qt(byteText(after)), change > 0 ? "+" : "−").arg(std::abs(change));
-    if (!snapshot.canMeasure()) parts << "Run on samples to see what this costs.";
+    if (!snapshot.canMeasure() && !snapshot.isRunning) parts << "Run on samples to see what this costs.";
     if (snapshot.isScoreStale && snapshot.score) parts << "out of date";
-    if (snapshot.plan()->isPending) parts << "recovery is not solved yet";
+    if (snapshot.plan()->isPending) parts << "before recovery, which is not solved yet";
     return parts.join(" · ");
 }
 

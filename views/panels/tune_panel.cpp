@@ -61,6 +61,7 @@ TunePanel::TunePanel()
     for (const std::string_view runtime : kRuntimeTitles) cost_->addItem(qt(text("fastest in ", runtime)));
     cost_->setObjectName("cost");
     cost_->setToolTip("Least time is an estimate. A runtime measures the layers, and then the result against FP32.");
+    goal_->setObjectName("goal");
     goal_->setAccessibleName("Goal");
     cost_->setAccessibleName("Cost");
     limit_->setObjectName("limit");
@@ -68,16 +69,6 @@ TunePanel::TunePanel()
     result_->setObjectName("tuneResult");
     result_->setAlignment(Qt::AlignTop);
     result_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
-    const auto formGoal = [this](int index) {
-        const bool isSize = static_cast<Goal::Kind>(index) == Goal::Kind::Size;
-        cost_->setEnabled(!isSize);
-        limit_->setDecimals(kGoals[index].decimals);
-        limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -kGoals[index].decimals) : 0,
-                         kGoals[index].greatest);
-        limit_->setSuffix(kGoals[index].unit);
-        limit_->setValue(kGoals[index].usual);
-    };
-    formGoal(0);
 
     auto* goal = new QHBoxLayout;
     for (QWidget* widget : std::array<QWidget*, 4>{goal_, limit_, cost_, start_}) goal->addWidget(widget);
@@ -87,8 +78,9 @@ TunePanel::TunePanel()
         const auto precision = static_cast<Precision>(i);
         precisions->addWidget(allowed_[i] = new QCheckBox(precisionText(precision)), static_cast<int>(i) / kInRow,
                               static_cast<int>(i) % kInRow);
-        allowed_[i]->setChecked(precision == Precision::Fp32 || precision == Precision::Int8);
+        connect(allowed_[i], &QCheckBox::clicked, this, [this] { hasChosenPrecisions_ = true; });
     }
+    formGoal(0);
     precisions->addWidget(iconButton(Icon::Save, "saveFrontier", "Save the plot…", this,
                                      [this] { emit fileOffered(frontier_->offer(".frontier")); }),
                           1, kInRow - 1, Qt::AlignRight);
@@ -100,10 +92,26 @@ TunePanel::TunePanel()
     row->setContentsMargins(6, 4, 8, 2);
     row->addLayout(left);
     row->addWidget(frontier_, 1);
-    connect(goal_, &QComboBox::currentIndexChanged, this, formGoal);
+    connect(goal_, &QComboBox::currentIndexChanged, this, &TunePanel::formGoal);
+    connect(limit_, &QDoubleSpinBox::returnPressed, start_, &QToolButton::click);
     connect(frontier_, &Plot::pointChosen, this, [this](int series, int point) {
         if (series == 0) emit recipeChosen(Recipe(snapshot().tuning->frontier[point].recipe));
     });
+}
+
+void TunePanel::formGoal(int index) {
+    const bool isSize = static_cast<Goal::Kind>(index) == Goal::Kind::Size;
+    cost_->setEnabled(!isSize);
+    limit_->setDecimals(kGoals[index].decimals);
+    limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -kGoals[index].decimals) : 0,
+                     kGoals[index].greatest);
+    limit_->setSuffix(kGoals[index].unit);
+    limit_->setValue(kGoals[index].usual);
+    for (size_t i = 0; i < allowed_.size() && !hasChosenPrecisions_; ++i) {
+        const auto precision = static_cast<Precision>(i);
+        allowed_[i]->setChecked(precision == Precision::Fp32 ||
+                                (isSize ? isWeightOnly(precision) : precision == Precision::Int8));
+    }
 }
 
 void TunePanel::start() {
@@ -149,7 +157,7 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
         {unit.trimmed()},
         {{"frontier", theme().baseline,
           tuning.frontier.empty() || tuning.frontier.back().cost > 1 ? Style::Dots : Style::LineAndDots},
-         {"applied", theme().quantized, Style::Dots},
+         {"applied", theme().text, Style::Rings},
          {"goal", theme().range, Style::Guide}}};
     const auto pointOf = [&](const Trial& trial) {
         return QPointF(trial.cost,
@@ -164,6 +172,7 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
     if (!tuning.frontier.empty() && !isSize)
         content.series[2].points = {{tuning.frontier.front().cost, goal.limit},
                                     {tuning.frontier.back().cost, goal.limit}};
+    content.title = "Tune's frontier";
     content.describe = [held = snapshot().tuning, unit](int series, int point) {
         if (series > 0) return QString("the recipe now");
         const Trial& trial = held->frontier[point];

@@ -6,6 +6,7 @@ class QCheckBox;
 class QComboBox;
 class QDoubleSpinBox;
 class QLabel;
+class QToolButton;
 
 namespace ql {
 
@@ -25,14 +26,16 @@ signals:
 private:
     void refresh(Change change) override;
     void start();
+    void formGoal(int index);
     void plotFrontier(const Tuning& tuning);
 
     QComboBox *goal_, *cost_;
     QDoubleSpinBox* limit_;
     std::array<QCheckBox*, kPrecisionNames.size()> allowed_{};
-    QWidget* start_;
+    QToolButton* start_;
     QLabel* result_;
     Plot* frontier_;
+    bool hasChosenPrecisions_ = false;  // else they follow the goal
 };
 
 }  // namespace ql

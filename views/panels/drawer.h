@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QSplitter>
+
+class QBoxLayout;
+class QStackedWidget;
+
+namespace ql {
+
+/// A main view, and below it a strip of buttons that each open a page. While none is open, the view has all the room.
+class Drawer : public QSplitter {
+public:
+    explicit Drawer(QWidget* view);
+
+    /// Returns an action that opens and closes the page.
+    QAction* add(const QString& title, QWidget* page);
+    /// A button at the strip's far end.
+    void addToEnd(QAction* action);
+    void open(const QWidget* page);
+    /// Whether the page is one of its own.
+    bool holds(const QWidget* page) const;
+
+private:
+    void showPage(int index);  // -1 for none
+
+    QWidget* lower_;
+    QBoxLayout* strip_;
+    QStackedWidget* pages_;
+    QList<QAction*> actions_;
+    int openHeight_ = 0;  // as the user last left it
+};
+
+}  // namespace ql
