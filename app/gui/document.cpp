@@ -3,11 +3,13 @@
 #include <QFileInfo>
 
 #include "app/gui/places.h"
+#include "core/analysis/attempts_file.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
+#include "core/quant/scheme/rules.h"
 #include "core/samples/npz.h"
 #include "kernels/movement.h"
 
@@ -55,6 +57,9 @@ Document::Document() {
     connect(&undo_, &QUndoStack::cleanChanged, this, [this](bool isClean) {
         if (isClean) backUp(false);
     });
+    connect(&jobs_, &Jobs::ended, this, [this](Lane lane) {
+        if (lane == Lane::Run && !jobs_.isBusy(lane) && std::exchange(snapshot_.isRunning, false)) emit changed();
+    });
     connect(&jobs_, &Jobs::warned, this, &Document::warned);
     connect(&jobs_, &Jobs::failed, this, &Document::failed);
 }
@@ -72,28 +77,33 @@ void Document::open(const QString& path, const QString& samples, const QString& 
                 require(!current.model.empty(), file.string(), ": this recipe names no model; open the model first");
                 recipe.model = current.model;
                 if (recipe.samples.empty())
-                    std::tie(recipe.samples, recipe.labels, recipe.labelColumn) =
-                        std::tie(current.samples, current.labels, current.labelColumn);
+                    std::tie(recipe.samples, recipe.moreSamples, recipe.labels, recipe.labelColumn) =
+                        std::tie(current.samples, current.moreSamples, current.labels, current.labelColumn);
                 if (!recipe.preprocessing) recipe.preprocessing = current.preprocessing;
             }
             if (!source.empty())
-                std::tie(recipe.samples, recipe.labels, recipe.labelColumn) = std::tuple(source, classes, "");
-            return recipe;
+                std::tie(recipe.samples, recipe.moreSamples, recipe.labels, recipe.labelColumn) =
+                    std::tuple(source, "", classes, "");
+            return std::pair(recipe, extensionOf(file) == ".json" ? loadHistory(file) : History());
         },
         false, !samples.isEmpty());
 }
 
 void Document::reload() {
-    load(qt(snapshot_.recipe.model), [recipe = snapshot_.recipe] { return recipe; }, true, snapshot_.run != nullptr);
+    load(
+        qt(snapshot_.recipe.model), [recipe = snapshot_.recipe] { return std::pair(recipe, History()); }, true,
+        snapshot_.run != nullptr);
 }
 
-void Document::load(const QString& path, const std::function<Recipe()>& read, bool keepsHistory, bool thenRuns) {
+void Document::load(const QString& path, const std::function<std::pair<Recipe, History>()>& read, bool keepsHistory,
+                    bool thenRuns) {
     jobs_.start(Lane::Open, "Opening " + QFileInfo(path).fileName(), [=, this](const Jobs::Context& job) {
-        const Recipe recipe = read();
+        const auto [recipe, attempts] = read();
         const auto open = std::make_shared<const OpenModel>(loadModel(recipe.model, job.progress));
         job.progress.stopIfCancelled();
         job.post([=, this] {
             adopt(path, open, keepsHistory ? snapshot_.recipe : recipe, keepsHistory);
+            if (!attempts.attempts.empty()) changeHistory([&](History& history) { history = attempts; });
             if (!recipe.samples.empty()) openSamples(recipe.sampleOptions(), thenRuns);
         });
         warnAboutFit(*open, recipe, job.progress);
@@ -136,11 +146,14 @@ void Document::adopt(const QString& path, const std::shared_ptr<const OpenModel>
         recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
     }
     auto before = std::make_shared<const Snapshot>(std::exchange(snapshot_, {open, recipe}));
-    snapshot_.recipe.samples = snapshot_.recipe.labels = "";  // until they are known to fit
+    if (keepsHistory) snapshot_.history = before->history;
+    snapshot_.recipe.samples = snapshot_.recipe.moreSamples = snapshot_.recipe.labels =
+        "";  // until they are known to fit
     samples_.reset();
     testSet_.reset();
     selection_ = {};
-    counterpart_ = {};
+    lastAttempt_.reset();
+    explored_.clear();
     toExplain_.clear();
     resetBench();
     requantize();
@@ -158,9 +171,8 @@ void Document::findGpus() {
 }
 
 void Document::chooseDevice(const QString& name) {
-    for (const Lane lane :
-         {Lane::Run, Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Search})
-        jobs_.drop(lane);
+    dropMeasuring();
+    for (const Lane lane : {Lane::Run, Lane::Search}) jobs_.drop(lane);
     jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
         const std::shared_ptr<Device> device = openDevice(name.toStdString());
         if (device) turnOffFaultyKernels(*device, job.progress);
@@ -176,7 +188,11 @@ void Document::chooseDevice(const QString& name) {
 
 void Document::setRun(std::shared_ptr<const RunResult> run) {
     jobs_.drop(Lane::Search);
-    snapshot_ = {snapshot_.open, snapshot_.recipe, snapshot_.feeds, std::move(run), snapshot_.outcome};
+    const Snapshot before = snapshot_;
+    snapshot_ = {before.open,    before.recipe,  before.feeds,      std::move(run),
+                 before.outcome, before.history, before.counterpart};
+    if (snapshot_.run == before.run)  // only the labels are new, and these figures need none
+        std::tie(snapshot_.sensitivity, snapshot_.exportTimes) = std::tie(before.sensitivity, before.exportTimes);
     resetBench();
     requantize();
     if (snapshot_.run) emit ran();
@@ -184,8 +200,8 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
 
 void Document::run() {
     if (!samples_) return;
-    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Search})
-        jobs_.drop(lane);
+    dropMeasuring();
+    jobs_.drop(Lane::Search);
     const Path file = workspace_.capture();
     jobs_.start(Lane::Run, "Running",
                 [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
@@ -197,6 +213,8 @@ void Document::run() {
                                                made.records.feeds, " of ", samples->count, " feeds"));
                     job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
                 });
+    snapshot_.isRunning = true;
+    emit changed();
 }
 
 void Document::select(const Selection& selection) {

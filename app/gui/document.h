@@ -9,14 +9,6 @@
 
 namespace ql {
 
-/// What the open model's FP32 run, or its open capture, is compared with.
-struct Counterpart {
-    enum class Kind : uint8_t { Recipe, File, Samples, Cpu };
-
-    Kind kind = Kind::Recipe;
-    std::string path;  // of a model, a recipe or a capture; or of samples
-};
-
 /// The open model, its samples and its recipe, and all that was measured of them. Slow work goes to the jobs' thread.
 class Document : public QObject {
     Q_OBJECT
@@ -51,6 +43,8 @@ public:
     /// An empty source means none.
     void chooseTestSet(const QString& source, const QString& labels = {});
     void setMeasure(Measure measure);
+    /// Mixes the samples that are being compared with into the open ones, and runs.
+    void calibrateOnBoth();
 
     // Editing, in document_edits.cpp.
 
@@ -67,16 +61,26 @@ public:
 
     // Measuring, in document_analysis.cpp.
 
-    void compareWith(Counterpart counterpart);
+    void compareWith(const Counterpart& counterpart);
     void rankSensitivity(Precision precision);
     void tune(const TuneOptions& options);
     void generate(const QString& prompt, int tokens);
+    /// Once for each plan.
+    void measureRemedies();
+
+    // The history, in document_attempts.cpp.
+
+    void explore();
+    void nameAttempt(int attempt, const QString& name);
 
     // Writing, in document_files.cpp.
 
     /// False, after `failed`, if the file could not be written.
     bool saveRecipe(const QString& path);
-    void saveCapture(const QString& path);
+    /// With the values of so many feeds, at most.
+    void saveCapture(const QString& path, size_t keep = SIZE_MAX);
+    /// Answers with captureSized.
+    void sizeCapture();
     /// With a runtime, it then answers with `verified`.
     void exportModel(const QString& path, const std::optional<RuntimeChoice>& runtime = {});
     /// As JSON, or for any other ending as TensorRT's calibration cache.
@@ -94,6 +98,9 @@ public:
 
 signals:
     void opened(const QString& path);
+    /// A recipe or a capture.
+    void saved(const QString& path);
+    void captureSized(uint64_t bare, uint64_t whole);
     void changed();
     void selectionChanged();
     void ran();
@@ -110,8 +117,9 @@ private:
     class Edit;
     class Bench;
 
-    /// `read` runs on the jobs' thread, and gives the recipe that names the model.
-    void load(const QString& path, const std::function<Recipe()>& read, bool keepsHistory, bool thenRuns);
+    /// `read` runs on the jobs' thread, and gives the recipe that names the model, and its attempts.
+    void load(const QString& path, const std::function<std::pair<Recipe, History>()>& read, bool keepsHistory,
+              bool thenRuns);
     void openCapture(const QString& path, const QString& samples);
     void adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
                bool keepsHistory);
@@ -123,19 +131,33 @@ private:
 
     void applyRecipe(const Recipe& recipe);
     void requantize();
+    /// Stops all that measures the open recipe.
+    void dropMeasuring();
 
     /// Solves what a pending plan lacks, and then makes the plan again.
     void recover();
+    /// Of a pending plan, on one feed, so that an edit has a figure long before its recovery is solved.
+    void measureEarly();
     void measure();
     void measureSource();
     void measureTestSet();
     void measureHoldout();
+    void showScore(const Jobs::Context& job, const Score& made);
     void showEvaluation(const Jobs::Context& job, Evaluation made);
     void compare();
     /// What the user asked for goes before the comparison, which then starts again.
     void startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work);
     void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
     void resetBench();
+    /// The recipe without what a search chose, which is not the user's own choice and so is not pinned.
+    Recipe pinnedRecipe();
+
+    /// On the jobs' thread: the snapshot's recipe as an attempt without figures.
+    static Attempt attemptOf(const Snapshot& now, const Plan& plan);
+    /// It counts as made from the attempt that was open last.
+    void record(const Attempt& attempt);
+    void changeHistory(const std::function<void(History&)>& change);
+    void noteUnseen(const Recipe& recipe, const Score& score);
 
     /// Keeps the recipe where it survives a crash, or removes that copy.
     void backUp(bool isUnsaved);
@@ -145,10 +167,11 @@ private:
     Engine engine_;  // only the jobs' thread touches its device
     QString deviceName_ = "cpu";
     std::shared_ptr<const Samples> samples_;  // read only on the jobs' thread
-    std::shared_ptr<const Samples> testSet_;  // likewise; null without one
-    std::shared_ptr<Bench> bench_;            // likewise
-    Counterpart counterpart_;
-    Recipe pinned_;                  // as it was before the last search
+    std::shared_ptr<const Samples> testSet_;  // read only on the jobs' thread; null without one
+    std::shared_ptr<Bench> bench_;            // used only on the jobs' thread
+    Recipe pinned_;                           // as it was before the last search
+    std::vector<Recipe> explored_;            // what Explore has tried
+    std::optional<Recipe> lastAttempt_;
     std::vector<NodeId> toExplain_;  // nodes that were just given a precision
     QString recipePath_;
     Workspace workspace_;

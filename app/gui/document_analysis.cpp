@@ -25,7 +25,15 @@ private:
     QElapsedTimer since_;
 };
 
-std::string fileNameOf(const std::string& path) { return Path(path).filename().string(); }
+/// Of the recipe's samples and of others: their names, or where those are the same, with their folders.
+std::pair<std::string, std::string> titlesOfSamples(const Recipe& recipe, const std::string& other) {
+    const auto titleOf = [&](const Path& path) {
+        const bool areAlike = fileNameOf(recipe.samples) == fileNameOf(other);
+        return (areAlike ? fileNameOf(path.parent_path()) + "/" : "") + fileNameOf(path);
+    };
+    return {titleOf(recipe.samples) + (recipe.moreSamples.empty() ? "" : " + " + titleOf(recipe.moreSamples)),
+            titleOf(other)};
+}
 
 /// A model, a recipe or a capture.
 std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, const std::optional<Samples>& samples,
@@ -62,6 +70,24 @@ private:
 
 void Document::resetBench() { jobs_.dispose(std::exchange(bench_, std::make_shared<Bench>())); }
 
+void Document::measureEarly() {
+    if (!snapshot_.canMeasure()) return;
+    jobs_.start(
+        Lane::Score, "Measuring",
+        [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+            const Score score =
+                bench->whatIf(now, *samples, engine_).score(*now.plan(), {0}, {.remembers = false}, job.progress);
+            showScore(job, score);
+        });
+}
+
+void Document::showScore(const Jobs::Context& job, const Score& made) {
+    job.post([this, score = std::make_shared<const Score>(made)] {
+        std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) = std::tuple(score, nullptr, false);
+        emit changed();
+    });
+}
+
 void Document::measure() {
     if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !snapshot_.plan()->changesAnything()) {
         snapshot_.score = snapshot_.unseenScore = nullptr;
@@ -74,17 +100,15 @@ void Document::measure() {
                 WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
                 const size_t feeds = whatIf.samples().count;
                 const auto publish = [&, pace = Pace(300)](const Score& soFar) mutable {
-                    if (!pace.isDue() && soFar.feeds() < feeds) return;
-                    job.post([this, score = std::make_shared<const Score>(soFar)] {
-                        std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) =
-                            std::tuple(score, nullptr, false);
-                        emit changed();
-                    });
+                    if (pace.isDue() || soFar.feeds() == feeds) showScore(job, soFar);
                 };
                 Evaluator evaluator(now.model(), {whatIf.samples(), now.recipe.outputs, now.recipe.measure});
                 WhatIf::Options options{publish};
                 if (judges) options.observe = std::bind_front(&Evaluator::add, &evaluator);
-                whatIf.score(*now.plan(), firstFeeds(feeds), options, job.progress);
+                const Score score = whatIf.score(*now.plan(), firstFeeds(feeds), options, job.progress);
+                Attempt attempt = attemptOf(now, *now.plan());
+                attempt.quality = Quality::of(score);
+                job.post([this, attempt] { record(attempt); });
                 if (judges) showEvaluation(job, evaluator.result(job.progress));
             });
         measureTestSet();
@@ -121,9 +145,9 @@ void Document::measureTestSet() {
     if (!testSet_) return;
     jobs_.start(Lane::Test, "Measuring on the test set",
                 [this, now = snapshot_, samples = samples_, test = testSet_](const Jobs::Context& job) {
-                    showEvaluation(
-                        job,
-                        evaluate(*now.plan(), now.judging(samples.get(), test.get()), engine_, job.progress).second);
+                    auto judged = evaluate(*now.plan(), now.judging(samples.get(), test.get()), engine_, job.progress);
+                    job.post([this, recipe = now.recipe, score = judged.first] { noteUnseen(recipe, score); });
+                    showEvaluation(job, std::move(judged.second));
                 });
 }
 
@@ -141,15 +165,16 @@ void Document::measureHoldout() {
             job.post([this, score = std::make_shared<const Score>(whatIf.score(
                                 blind, heldOutFeeds(whatIf.samples().count), {.remembers = false}, job.progress))] {
                 snapshot_.unseenScore = score;
+                if (snapshot_.recipe.testSamples.empty()) noteUnseen(snapshot_.recipe, *score);
                 emit changed();
             });
         });
 }
 
-void Document::compareWith(Counterpart counterpart) {
-    counterpart_ = std::move(counterpart);
+void Document::compareWith(const Counterpart& counterpart) {
+    if (std::exchange(snapshot_.counterpart, counterpart) != counterpart) snapshot_.comparison = nullptr;
     snapshot_.isComparisonStale = true;
-    if (!snapshot_.run && counterpart_.kind != Counterpart::Kind::Recipe && !jobs_.isBusy(Lane::Run))
+    if (!snapshot_.run && snapshot_.counterpart.kind != Counterpart::Kind::Recipe && !jobs_.isBusy(Lane::Run))
         samples_ ? run() : emit failed("comparing needs a run: choose samples, or open a capture");
     compare();
     emit changed();
@@ -159,57 +184,59 @@ void Document::compare() {
     using Kind = Counterpart::Kind;
     const bool hasRecipe = snapshot_.canMeasure() && snapshot_.plan() != nullptr &&
                            snapshot_.plan()->changesAnything() && !snapshot_.plan()->isPending;
-    if (!snapshot_.run || (counterpart_.kind == Kind::Recipe && !hasRecipe)) {
+    if (!snapshot_.run || (snapshot_.counterpart.kind == Kind::Recipe && !hasRecipe)) {
         jobs_.drop(Lane::Compare);
         snapshot_.comparison.reset();
         return;
     }
-    jobs_.start(Lane::Compare, "Comparing",
-                [this, now = snapshot_, given = samples_, other = counterpart_, hasRecipe](const Jobs::Context& job) {
-                    const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
-                    const auto plain =
-                        std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
-                    const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
-                    const Engine cpu{engine_.allowFallback, engine_.store};
-                    const bool isLive = samples && now.canMeasure();
-                    require(isLive || other.kind == Kind::File,
-                            "this comparison runs the model, which needs its file and samples");
+    jobs_.start(
+        Lane::Compare, "Comparing",
+        [this, now = snapshot_, given = samples_, other = snapshot_.counterpart, hasRecipe](const Jobs::Context& job) {
+            const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
+            const auto plain = std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
+            const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
+            const Engine cpu{engine_.allowFallback, engine_.store};
+            const bool isLive = samples && now.canMeasure();
+            require(isLive || other.kind == Kind::File,
+                    "this comparison runs the model, which needs its file and samples");
 
-                    // Another recipe is compared with this one; all else with the FP32 run.
-                    const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
-                    const std::unique_ptr<Run> first =
-                        isLive ? liveRun(areRecipes                ? "this recipe"
-                                         : other.kind == Kind::Cpu ? "the CPU"
-                                                                   : "FP32",
-                                         areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
-                               : savedRun(now.run->file, now.open->runnable());
-                    if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
-                        first->records = now.run->records;
-                    const std::unique_ptr<Run> second =
-                        other.kind == Kind::File ? runOfFile(other.path, now, samples, engine_, job.progress)
-                        : other.kind == Kind::Samples
-                            ? liveRun(fileNameOf(other.path), plain,
-                                      ql::openSamples(now.open->model, now.recipe.optionsFor(other.path), job.progress),
-                                      engine_)
-                            : liveRun(other.kind == Kind::Cpu ? "The GPU" : kThisRecipe,
-                                      other.kind == Kind::Cpu ? plain : plan, *given, engine_);
-                    if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
+            // Another recipe is compared with this one; all else with the FP32 run.
+            const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
+            const auto [ours, theirs] = titlesOfSamples(now.recipe, other.path);
+            const std::unique_ptr<Run> first =
+                isLive ? liveRun(areRecipes                    ? "this recipe"
+                                 : other.kind == Kind::Samples ? ours
+                                 : other.kind == Kind::Cpu     ? "the CPU"
+                                                               : "FP32",
+                                 areRecipes ? plan : plain, *samples, other.kind == Kind::Cpu ? cpu : engine_)
+                       : savedRun(now.run->file, now.open->runnable());
+            if (isLive && !areRecipes && other.kind != Kind::Cpu && samples->count == now.run->records->feeds)
+                first->records = now.run->records;
+            const std::unique_ptr<Run> second =
+                other.kind == Kind::File ? runOfFile(other.path, now, samples, engine_, job.progress)
+                : other.kind == Kind::Samples
+                    ? liveRun(theirs, plain,
+                              ql::openSamples(now.open->model, now.recipe.optionsFor(other.path), job.progress),
+                              engine_)
+                    : liveRun(other.kind == Kind::Cpu ? "The GPU" : kThisRecipe, other.kind == Kind::Cpu ? plain : plan,
+                              *given, engine_);
+            if (other.kind == Kind::Recipe || other.kind == Kind::Cpu) second->feeds = first->feeds;
 
-                    Pace pace(1500);
-                    const auto publish = [&](Comparison soFar) {
-                        job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
-                            auto before = std::exchange(snapshot_.comparison, comparison);
-                            snapshot_.isComparisonStale = false;
-                            emit changed();
-                            jobs_.dispose(std::move(before));
-                        });
-                    };
-                    const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
-                    publish(compareRuns(*first, *second, engine_,
-                                        {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
-                                         other.kind == Kind::Samples ? plan.get() : nullptr},
-                                        job.progress));
+            Pace pace(1500);
+            const auto publish = [&](Comparison soFar) {
+                job.post([this, comparison = std::make_shared<const Comparison>(std::move(soFar))] {
+                    auto before = std::exchange(snapshot_.comparison, comparison);
+                    snapshot_.isComparisonStale = false;
+                    emit changed();
+                    jobs_.dispose(std::move(before));
                 });
+            };
+            const bool haveEqualFeeds = isLive && other.kind != Kind::Samples && !isHdf5(other.path);
+            publish(compareRuns(*first, *second, engine_,
+                                {now.recipe.outputs, haveEqualFeeds, [&] { return pace.isDue(); }, publish,
+                                 other.kind == Kind::Samples ? plan.get() : nullptr},
+                                job.progress));
+        });
 }
 
 void Document::startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work) {
@@ -266,14 +293,38 @@ void Document::generate(const QString& prompt, int tokens) {
     });
 }
 
-void Document::tune(const TuneOptions& options) {
-    // What an earlier search chose is not the user's own choice, and so is not pinned.
+void Document::measureRemedies() {
+    if (snapshot_.gains || !snapshot_.canMeasure() || !snapshot_.outcome) return;
+    snapshot_.gains = std::make_shared<const std::map<std::string, RemedyGain>>();
+    startFirst(Lane::Remedies, "Trying remedies",
+               [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                   std::map<std::string, RemedyGain> gains;
+                   const auto publish = [&](const Finding& finding, const RemedyGain& gain) {
+                       gains[finding.sentence] = gain;
+                       job.post([this, soFar = std::make_shared<const std::map<std::string, RemedyGain>>(gains)] {
+                           snapshot_.gains = soFar;
+                           emit changed();
+                       });
+                   };
+                   ql::measureRemedies(bench->whatIf(now, *samples, engine_), now.recipe, now.records(),
+                                       now.outcome->findings, publish, job.progress);
+               });
+}
+
+Recipe Document::pinnedRecipe() {
     const Tuning* earlier = snapshot_.tuning.get();
     const auto isApplied = [&](const Trial& trial) { return trial.recipe.makesSameChoices(snapshot_.recipe); };
-    if (earlier == nullptr ||
-        !((earlier->best && isApplied(*earlier->best)) || std::ranges::any_of(earlier->frontier, isApplied)))
-        pinned_ = snapshot_.recipe;
-    search("Tuning", [this, options, pinned = pinned_, now = snapshot_](WhatIf& whatIf, const Jobs::Context& job) {
+    const bool wasTuned = earlier != nullptr && ((earlier->best && isApplied(*earlier->best)) ||
+                                                 std::ranges::any_of(earlier->frontier, isApplied));
+    const bool wasExplored =
+        std::ranges::any_of(explored_, [&](const Recipe& each) { return each.makesSameChoices(snapshot_.recipe); });
+    if (!wasTuned && !wasExplored) pinned_ = snapshot_.recipe;
+    return pinned_.withFilesOf(snapshot_.recipe);
+}
+
+void Document::tune(const TuneOptions& options) {
+    search("Tuning", [this, options, pinned = pinnedRecipe(), now = snapshot_](WhatIf& whatIf,
+                                                                               const Jobs::Context& job) {
         const auto publish = [&](const Tuning& soFar) {
             job.post([this, tuning = std::make_shared<const Tuning>(soFar), before = now.recipe] {
                 snapshot_.tuning = tuning;

@@ -27,7 +27,7 @@ QString refusalOf(const std::vector<NodeId>& nodes, const Snapshot& now) {
     if (refused.empty()) return {};
     const Decision& last = now.decisionOf(refused.back());
     return qt(text(
-        now.open->labels[refused.back()], " cannot take ", nameOf(last.asked), ": ", last.note, ".",
+        now.open->titles.nodes[refused.back()], " cannot take ", nameOf(last.asked), ": ", last.note, ".",
         refused.size() > 1 ? text(" Nor can ", refused.size() - 1, " more; the Note column of Layers says why.") : ""));
 }
 
@@ -52,6 +52,7 @@ void Document::edit(const QString& title, const Recipe& recipe) {
 
 void Document::applyRecipe(const Recipe& recipe) {
     snapshot_.recipe = recipe.withFilesOf(snapshot_.recipe);
+    if (snapshot_.history->find(recipe) >= 0) lastAttempt_ = recipe;
     backUp(true);  // before anything computes with it
     requantize();
     if (snapshot_.recipe.quantizesAnything() && snapshot_.records() == nullptr && !jobs_.isBusy(Lane::Run)) run();
@@ -104,27 +105,37 @@ void Document::applyRemedy(const Finding& finding) {
 }
 
 void Document::recover() {
+    measureEarly();
     jobs_.start(Lane::Recover, "Recovering accuracy", [this, now = snapshot_](const Jobs::Context& job) {
         quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
         job.post([this] { requantize(); });
     });
 }
 
-void Document::requantize() {
-    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Generate})
+void Document::dropMeasuring() {
+    for (const Lane lane : {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Remedies})
         jobs_.drop(lane);
+}
+
+void Document::requantize() {
+    dropMeasuring();
+    jobs_.drop(Lane::Generate);
+    snapshot_.gains = std::make_shared<const std::map<std::string, RemedyGain>>();  // none, until there is a plan
     snapshot_.isScoreStale = snapshot_.isEvaluationStale = snapshot_.isGenerationStale = true;
-    snapshot_.isComparisonStale = snapshot_.isComparisonStale || counterpart_.kind == Counterpart::Kind::Recipe ||
-                                  counterpart_.kind == Counterpart::Kind::Samples;
+    snapshot_.isComparisonStale = snapshot_.isComparisonStale ||
+                                  snapshot_.counterpart.kind == Counterpart::Kind::Recipe ||
+                                  snapshot_.counterpart.kind == Counterpart::Kind::Samples;
     jobs_.start(Lane::Quantize, {}, [this, now = snapshot_](const Jobs::Context& job) {
         std::shared_ptr<const Outcome> outcome;
         const auto publish = [&] {
             job.post([this, outcome] {
                 auto before = std::exchange(snapshot_.outcome, outcome);
-                outcome && outcome->plan.isPending ? recover() : measure();
+                const bool isPending = outcome && outcome->plan.isPending;
+                if (!isPending) snapshot_.gains = nullptr;
+                isPending ? recover() : measure();
                 emit changed();
                 jobs_.dispose(std::move(before));
-                if (jobs_.isBusy(Lane::Run)) return;  // which may bring what INT8 lacks
+                if (jobs_.isBusy(Lane::Run) || isPending) return;  // either leads to another plan
                 if (const QString refusal = refusalOf(std::exchange(toExplain_, {}), snapshot_); !refusal.isEmpty())
                     emit warned(refusal);
             });

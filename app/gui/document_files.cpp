@@ -1,5 +1,7 @@
 // The files that a Document writes.
 #include "app/gui/document.h"
+#include "core/analysis/attempts_file.h"
+#include "core/capture/merge.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/emit/range_files.h"
 
@@ -18,22 +20,25 @@ void refuseOverwritingInputs(const Path& path, const Snapshot& now, const Sample
 bool Document::saveRecipe(const QString& path) {
     try {
         refuseOverwritingInputs(nativePath(path), snapshot_, samples_.get());
-        ql::saveRecipe(snapshot_.recipe, nativePath(path));
+        ql::saveRecipe(snapshot_.recipe, *snapshot_.history, nativePath(path));
     } catch (const std::exception& error) {
         emit failed(qt(error.what()));
         return false;
     }
     recipePath_ = path;
     undo_.setClean();
+    emit saved(path);
     emit succeeded("Saved " + path);
     return true;
 }
 
 void Document::backUp(bool isUnsaved) {
     jobs_.start(Lane::Backup, {},
-                [isUnsaved, path = workspace_.backup(), recipe = snapshot_.recipe](const Jobs::Context&) {
-                    concerning("the recipe is not safe from a crash",
-                               [&] { isUnsaved ? ql::saveRecipe(recipe, path) : void(std::filesystem::remove(path)); });
+                [isUnsaved, path = workspace_.backup(), recipe = snapshot_.recipe,
+                 history = snapshot_.history](const Jobs::Context&) {
+                    concerning("the recipe is not safe from a crash", [&] {
+                        isUnsaved ? ql::saveRecipe(recipe, *history, path) : void(std::filesystem::remove(path));
+                    });
                 });
 }
 
@@ -46,12 +51,29 @@ void Document::saveFile(const QString& path, const std::function<std::string()>&
                 });
 }
 
-void Document::saveCapture(const QString& path) {
+void Document::sizeCapture() {
+    jobs_.start(
+        Lane::Save, {},
+        [this, run = snapshot_.run,
+         bare = Path(workspace_.capture()).replace_extension(".bare")](const Jobs::Context& job) {
+            mergeCaptures({run->file}, bare, {job.progress.cancelled}, 0);
+            job.post([this, least = fileSize(bare), most = fileSize(run->file)] { emit captureSized(least, most); });
+            std::filesystem::remove(bare);
+        });
+}
+
+void Document::saveCapture(const QString& path, size_t keep) {
     jobs_.start(Lane::Save, "Saving the capture",
-                [this, path, now = snapshot_, samples = samples_](const Jobs::Context& job) {
+                [this, path, keep, now = snapshot_, samples = samples_](const Jobs::Context& job) {
                     refuseOverwritingInputs(nativePath(path), now, samples.get());
-                    copyFile(now.run->file, nativePath(path));
-                    job.post([this, path] { emit succeeded("Saved " + path); });
+                    keep >= now.run->keptFeeds.size()
+                        ? copyFile(now.run->file, nativePath(path))
+                        : void(mergeCaptures({now.run->file}, nativePath(path),
+                                             {job.progress.cancelled, job.progress.advanced}, keep));
+                    job.post([this, path, bytes = fileSize(nativePath(path))] {
+                        emit saved(path);
+                        emit succeeded("Saved " + path + qt(text(" (", byteText(bytes), ")")));
+                    });
                 });
 }
 
@@ -64,15 +86,17 @@ void Document::exportRanges(const QString& path) {
 }
 
 void Document::exportModel(const QString& path, const std::optional<RuntimeChoice>& runtime) {
-    const auto check = [this, path, runtime, now = snapshot_, samples = samples_,
-                        test = testSet_](const Jobs::Context& job) {
+    const auto check = [this, path, runtime, now = snapshot_, samples = samples_, test = testSet_](
+                           Attempt attempt, const Jobs::Context& job) {
         const Verification result = verify(now.open->model, nativePath(path), now.judging(samples.get(), test.get()),
                                            engine_, *runtime, job.progress);
-        job.post([this, path, result, recipe = now.recipe, open = now.open] {
+        attempt.timing = {result.runtime, result.milliseconds, result.sourceMilliseconds};
+        attempt.bytes = result.bytes;
+        job.post([this, path, result, attempt, recipe = now.recipe, open = now.open] {
             if (open == snapshot_.open) {
                 snapshot_.exportTimes = std::make_shared<const ExportTimes>(
                     ExportTimes{Path(nativePath(path)).filename().string(), result.runtime, result.times});
-                emit changed();
+                record(attempt);
             }
             emit verified(path, result, recipe);
         });
@@ -91,10 +115,10 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
                             {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
         notes.insert(notes.begin(),
                      text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
-        job.post([=, this, hasFailed = plan.hasFatalProblem()] {
+        job.post([=, this, hasFailed = plan.hasFatalProblem(), attempt = attemptOf(now, plan)] {
             const QString message = qt(joinText(notes, "\nNote: "));
             hasFailed ? emit warned(message) : emit succeeded(message);
-            if (runtime && samples) jobs_.start(Lane::Verify, "Verifying", check);
+            if (runtime && samples) startFirst(Lane::Verify, "Verifying", std::bind_front(check, attempt));
         });
     });
 }

@@ -3,6 +3,15 @@
 #include "app/gui/places.h"
 
 namespace ql {
+namespace {
+
+void forgetAccuracy(History& history) {
+    for (Attempt& attempt : history.attempts)
+        for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
+            if (*quality) (*quality)->accuracy.reset();
+}
+
+}  // namespace
 
 void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
     const SampleOptions options = snapshot_.recipe.optionsFor(absolutePath(source));
@@ -26,6 +35,13 @@ void Document::acceptSamples(const SampleOptions& options) {
     undo_.resetClean();
 }
 
+void Document::calibrateOnBoth() {
+    if (!samples_ || snapshot_.counterpart.kind != Counterpart::Kind::Samples) return;
+    SampleOptions options = snapshot_.recipe.sampleOptions();
+    options.moreSamples = snapshot_.counterpart.path;
+    acceptSamples(options);
+}
+
 void Document::chooseLabels(const QString& path) {
     SampleOptions options = snapshot_.recipe.sampleOptions();
     std::tie(options.labels, options.labelColumn) = std::pair(absolutePath(path), "");
@@ -35,23 +51,26 @@ void Document::chooseLabels(const QString& path) {
 void Document::openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun) {
     jobs_.start(
         Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
-            job.post(
-                [=, this, samples = std::make_shared<const Samples>(ql::openSamples(model, options, job.progress))] {
-                    jobs_.dispose(std::exchange(samples_, samples));
-                    Recipe& recipe = snapshot_.recipe;
-                    SampleOptions kept = options;  // the settings of other kinds stay as they were
-                    if (samples->kind != SampleKind::Pictures) kept.preprocessing = recipe.preprocessing;
-                    if (samples->kind != SampleKind::Sound) kept.sound = recipe.sound;
-                    if (samples->kind != SampleKind::Text) kept.text = recipe.text;
-                    recipe.setSamples(kept);
-                    snapshot_.feeds = samples->count;
-                    if (!undo_.isClean()) backUp(true);
-                    if (!keepsRun) jobs_.drop(Lane::Run);
-                    jobs_.dispose(std::exchange(testSet_, nullptr));
-                    if (!recipe.testSamples.empty()) openTestSet(recipe);
-                    setRun(keepsRun ? snapshot_.run : nullptr);
-                    if (!snapshot_.run && (thenRuns || recipe.quantizesAnything())) run();
-                });
+            job.post([=, this,
+                      samples = std::make_shared<const Samples>(ql::openSamples(model, options, job.progress))] {
+                jobs_.dispose(std::exchange(samples_, samples));
+                Recipe& recipe = snapshot_.recipe;
+                SampleOptions kept = options;  // the settings of other kinds stay as they were
+                if (samples->kind != SampleKind::Pictures) kept.preprocessing = recipe.preprocessing;
+                if (samples->kind != SampleKind::Sound) kept.sound = recipe.sound;
+                if (samples->kind != SampleKind::Text) kept.text = recipe.text;
+                const bool hasOtherLabels =
+                    !recipe.samples.empty() && (recipe.labels != kept.labels || recipe.labelColumn != kept.labelColumn);
+                recipe.setSamples(kept);
+                if (hasOtherLabels) changeHistory(forgetAccuracy);
+                snapshot_.feeds = samples->count;
+                if (!undo_.isClean()) backUp(true);
+                if (!keepsRun) jobs_.drop(Lane::Run);
+                jobs_.dispose(std::exchange(testSet_, nullptr));
+                if (!recipe.testSamples.empty()) openTestSet(recipe);
+                setRun(keepsRun ? snapshot_.run : nullptr);
+                if (!snapshot_.run && (thenRuns || recipe.quantizesAnything())) run();
+            });
         });
 }
 
@@ -76,6 +95,10 @@ void Document::openTestSet(const Recipe& naming) {
                         const bool isNew = recipe.testSamples != options.source || recipe.testLabels != options.labels;
                         std::tie(recipe.testSamples, recipe.testLabels) = std::tie(options.source, options.labels);
                         if (isNew) markUnsaved();
+                        if (isNew)
+                            changeHistory([](History& history) {
+                                for (Attempt& attempt : history.attempts) attempt.unseen.reset();
+                            });
                         snapshot_.evaluation = nullptr;
                         requantize();
                     });

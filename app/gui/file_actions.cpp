@@ -4,6 +4,7 @@
 #include <QSettings>
 
 #include "app/gui/places.h"
+#include "views/dialogs/capture_dialog.h"
 #include "views/dialogs/export_dialog.h"
 #include "views/dialogs/samples_dialog.h"
 
@@ -18,13 +19,15 @@ constexpr const char* kSampleFilters =
 
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
     connect(&document, &Document::samplesFound, this, &FileActions::askForSettings);
+    connect(&document, &Document::saved, this,
+            [](const QString& path) { remember(QFileInfo(path).absoluteFilePath()); });
     connect(&document, &Document::opened, this, [this](const QString& path) {
         if (QFileInfo(path).path() != sampleFolder_) remember(path);
     });
 }
 
 void FileActions::remember(const QString& path) {
-    constexpr int kMostRecent = 6;
+    constexpr int kMostRecent = 8;
     QStringList paths = recent();
     paths.removeAll(path);
     QSettings().setValue("recent", (QStringList(path) + paths).mid(0, kMostRecent));
@@ -136,8 +139,11 @@ bool FileActions::saveRecipe(bool asksForName) {
 }
 
 void FileActions::saveCapture() {
-    const QString path = ask("Save Capture", suggest(".h5"), "Captures (*.h5)", QFileDialog::AnyFile, "h5");
-    if (!path.isEmpty()) document_.saveCapture(path);
+    CaptureDialog dialog(suggest(".h5"), document_.snapshot().run->keptFeeds.size(), window_);
+    connect(&document_, &Document::captureSized, &dialog, &CaptureDialog::showSizes);
+    document_.sizeCapture();
+    if (dialog.exec() == QDialog::Accepted && document_.snapshot().run)
+        document_.saveCapture(dialog.path(), dialog.feedsToKeep());
 }
 
 void FileActions::exportModel() {

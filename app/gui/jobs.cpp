@@ -1,6 +1,7 @@
 #include "app/gui/jobs.h"
 
 #include <QElapsedTimer>
+#include <QScopedValueRollback>
 
 #include "views/snapshot.h"
 
@@ -13,6 +14,7 @@ Jobs::Jobs()
       }) {}
 
 Jobs::~Jobs() {
+    blockSignals(true);
     // A file that is being saved is finished.
     for (size_t lane = 0; lane < lanes_.size(); ++lane)
         if (static_cast<Lane>(lane) != Lane::Save) drop(static_cast<Lane>(lane));
@@ -26,7 +28,7 @@ Jobs::~Jobs() {
 
 void Jobs::start(Lane lane, const QString& title, std::function<void(const Context&)> work) {
     const bool isBusyBefore = lane >= Lane::Compare && isBusy(Lane::Score);  // whose progress is showing
-    state(lane).newest = ++serial_;
+    drop(lane);
     ++state(lane).pending;
     if (!title.isEmpty() && !isBusyBefore) emit progressed(title, 0, 0);
     const std::scoped_lock lock(mutex_);
@@ -39,7 +41,11 @@ void Jobs::dispose(std::shared_ptr<const void> thing) {
     if (thing) start(Lane::Dispose, {}, [held = std::move(thing)](const Context&) {});
 }
 
-void Jobs::drop(Lane lane) { state(lane).newest = ++serial_; }
+void Jobs::drop(Lane lane) {
+    state(lane).newest = ++serial_;
+    emit superseded(lane);
+}
+
 void Jobs::cancel() { cancelledUpTo_ = serial_; }
 
 bool Jobs::isBusy() const {
@@ -67,7 +73,8 @@ void Jobs::run(const Job& job) {
     };
     Context context;
     context.post = [&](std::function<void()> action) {
-        mailbox_.post([isCurrent, action = std::move(action)] {
+        mailbox_.post([this, isCurrent, lane = job.lane, action = std::move(action)] {
+            const QScopedValueRollback<std::optional<Lane>> speaking(speaker_, lane);
             if (isCurrent()) action();
         });
     };
@@ -99,6 +106,7 @@ void Jobs::run(const Job& job) {
     }
     mailbox_.post([this, lane = job.lane] {
         --state(lane).pending;
+        emit ended(lane);
         if (!isBusy()) emit progressed({}, 0, 0);
     });
 }

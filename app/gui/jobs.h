@@ -5,6 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <optional>
 #include <thread>
 
 #include "core/support/progress.h"
@@ -31,6 +32,7 @@ enum class Lane : uint8_t {
     Compare,
     Holdout,
     Search,
+    Remedies,
     Generate,
     Verify
 };
@@ -66,8 +68,13 @@ public:
 
     bool isBusy() const;
     bool isBusy(Lane lane) const { return state(lane).pending > 0; }
+    /// The lane whose job posted the function that is running now, if one is.
+    std::optional<Lane> speaker() const { return speaker_; }
 
 signals:
+    /// The lane's job is started anew or dropped, so what the last one said no longer holds.
+    void superseded(ql::Lane lane);
+    void ended(ql::Lane lane);
     /// An empty title when nothing runs any more.
     void progressed(const QString& title, int done, int total);
     void warned(const QString& sentence);
@@ -95,6 +102,7 @@ private:
 
     std::array<LaneState, static_cast<size_t>(Lane::Verify) + 1> lanes_;
     uint64_t serial_ = 0;
+    std::optional<Lane> speaker_;
     std::atomic<uint64_t> cancelledUpTo_ = 0;
     std::atomic<bool> hasShortJobs_ = false;
     std::mutex mutex_;

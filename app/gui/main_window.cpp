@@ -5,6 +5,7 @@
 #include <QDragEnterEvent>
 #include <QFileInfo>
 #include <QGuiApplication>
+#include <QLineEdit>
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
@@ -22,8 +23,11 @@
 #include "views/dialogs/verify_dialog.h"
 #include "views/graph/graph_panel.h"
 #include "views/panels/accuracy_panel.h"
+#include "views/panels/attempts_panel.h"
 #include "views/panels/banner.h"
+#include "views/panels/blocks_panel.h"
 #include "views/panels/compare_panel.h"
+#include "views/panels/drawer.h"
 #include "views/panels/findings_panel.h"
 #include "views/panels/generate_panel.h"
 #include "views/panels/inspector.h"
@@ -40,7 +44,11 @@
 namespace ql {
 namespace {
 
-constexpr int kDockLayoutVersion = 3;
+constexpr int kDockLayoutVersion = 4;
+
+/// The cause of a banner that no job raised. It lasts until the next edit or run.
+constexpr int kLastAction = -1;
+constexpr int kOpening = static_cast<int>(Lane::Open);
 
 }  // namespace
 
@@ -49,6 +57,7 @@ MainWindow::MainWindow()
       banner_(new Banner),
       welcome_(new Welcome),
       graph_(new GraphPanel),
+      drawer_(new Drawer(graph_)),
       status_(new StatusStrip),
       pages_(new QStackedWidget),
       samples_(menuButton({})),
@@ -62,6 +71,11 @@ MainWindow::MainWindow()
     for (const QString& path : recovered_) FileActions::remember(path);
     buildPanels();
     buildActions();
+    for (QLineEdit* field : findChildren<QLineEdit*>()) {
+        field->installEventFilter(this);
+        field->parent()->installEventFilter(this);  // which may be a spin box
+    }
+    connectMessages();
     connectDocument();
     connectViews();
     if (!restoreGeometry(settings.value("geometry").toByteArray()))
@@ -76,7 +90,7 @@ MainWindow::~MainWindow() {
 
 void MainWindow::offerRecovered() {
     if (recovered_.isEmpty()) return;
-    banner_->say(Banner::Kind::Warning,
+    banner_->say(Banner::Kind::Warning, kOpening,
                  "Quantlens ended with a recipe unsaved. It is now among the recent files, as " +
                      QFileInfo(recovered_.last()).fileName(),
                  "Open it", [this, path = recovered_.last()] { files_->openPath(path); });
@@ -87,19 +101,20 @@ bool MainWindow::isBusy() { return document_.jobs().isBusy() || graph_->isBusy()
 template <class T>
 T* MainWindow::addPanel(const QString& title, Qt::DockWidgetArea area) {
     auto* panel = new T;
+    panels_[title] = panel;
+    connect(panel, &Panel::selected, &document_, &Document::select);
+    connect(panel, &Panel::fileOffered, files_, &FileActions::saveOffer);
+    if (area == Qt::BottomDockWidgetArea) {
+        panelSwitches_ << drawer_->add(title, panel);
+        return panel;
+    }
     auto* added = new QDockWidget(title);
     added->setObjectName(title);
     added->setWidget(panel);
     addDockWidget(area, added);
-    if (area == Qt::BottomDockWidgetArea) {
-        added->setTitleBarWidget(new QWidget);  // its tab names it, and height is short
-        if (dock("Layers") != added) tabifyDockWidget(docks_.back(), added);
-    }
     added->hide();
     docks_ << added;
-    panels_ << panel;
-    connect(panel, &Panel::selected, &document_, &Document::select);
-    connect(panel, &Panel::fileOffered, files_, &FileActions::saveOffer);
+    panelSwitches_ << added->toggleViewAction();
     return panel;
 }
 
@@ -108,13 +123,14 @@ QDockWidget* MainWindow::dock(const QString& title) const {
 }
 
 void MainWindow::raisePanel(const QString& title) {
+    if (drawer_->holds(panels_.at(title))) return drawer_->open(panels_.at(title));
     dock(title)->show();
     dock(title)->raise();
 }
 
 void MainWindow::buildPanels() {
     pages_->addWidget(welcome_);
-    pages_->addWidget(graph_);
+    pages_->addWidget(drawer_);
     welcome_->showRecent(FileActions::recent());
     auto* centre = new QWidget;
     auto* column = new QVBoxLayout(centre);
@@ -123,7 +139,6 @@ void MainWindow::buildPanels() {
     column->addWidget(banner_);
     column->addWidget(pages_, 1);
     setCentralWidget(centre);
-    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     statusBar()->addWidget(status_, 1);
 
@@ -134,15 +149,25 @@ void MainWindow::buildPanels() {
     accuracy_ = addPanel<AccuracyPanel>("Accuracy", Qt::BottomDockWidgetArea);
     connect(accuracy_, &AccuracyPanel::measureChosen, &document_, &Document::setMeasure);
     auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
+    blocks_ = addPanel<BlocksPanel>("Blocks", Qt::BottomDockWidgetArea);
     compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
+    auto* attempts = addPanel<AttemptsPanel>("Attempts", Qt::BottomDockWidgetArea);
     auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
     auto* findings = addPanel<FindingsPanel>("Findings", Qt::BottomDockWidgetArea);
+    findings_ = panelSwitches_.back();
     auto* generate = addPanel<GeneratePanel>("Generate", Qt::BottomDockWidgetArea);
+    drawer_->addToEnd(dock("Outline")->toggleViewAction());
+    connect(attempts, &AttemptsPanel::explorationWanted, &document_, &Document::explore);
+    connect(attempts, &AttemptsPanel::nameChosen, &document_, &Document::nameAttempt);
+    connect(attempts, &AttemptsPanel::recipeChosen, this,
+            [this](const Recipe& recipe) { document_.edit("Adopt Attempt", recipe); });
+    connect(blocks_, &BlocksPanel::rankingWanted, &document_, &Document::rankSensitivity);
+    connect(compare_, &ComparePanel::calibrationOnBothWanted, &document_, &Document::calibrateOnBoth);
+    connect(findings, &FindingsPanel::gainsWanted, &document_, &Document::measureRemedies);
     connect(generate, &GeneratePanel::generationWanted, &document_, &Document::generate);
     connect(inspector, &Inspector::precisionChosen, &document_, &Document::setPrecision);
     connect(tensor, &TensorPanel::valuesWanted, &document_, &Document::readValues);
     connect(&document_, &Document::valuesRead, tensor, &TensorPanel::takeValues);
-    connect(&tensor->histogram(), &HistogramPage::methodChosen, &document_, &Document::setMethod);
     connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
     connect(sensitivity, &SensitivityPanel::rankingWanted, &document_, &Document::rankSensitivity);
     connect(tune, &TunePanel::tuningWanted, this, [this](TuneOptions options) {
@@ -158,27 +183,41 @@ void MainWindow::buildPanels() {
 
 /// The docks appear with the first model.
 void MainWindow::showPanels() {
-    if (pages_->currentWidget() == graph_) return;
-    pages_->setCurrentWidget(graph_);
+    constexpr int kRoomForOutline = 1600;
+    if (pages_->currentWidget() == drawer_) return;
+    pages_->setCurrentWidget(drawer_);
     for (QDockWidget* each : docks_) each->show();
     if (!restoreState(QSettings().value("docks").toByteArray(), kDockLayoutVersion)) {
-        raisePanel("Layers");
-        resizeDocks({dock("Outline"), dock("Tensor")}, {std::max(200, width() / 7), std::max(380, width() * 27 / 100)},
+        resizeDocks({dock("Outline"), dock("Tensor")}, {std::max(220, width() / 7), std::max(350, width() / 4)},
                     Qt::Horizontal);
-        resizeDocks({dock("Properties"), dock("Tensor"), dock("Layers")},
-                    {height() * 3 / 10, height() * 6 / 10, height() * 26 / 100}, Qt::Vertical);
+        resizeDocks({dock("Properties"), dock("Tensor")}, {height() * 28 / 100, height() * 62 / 100}, Qt::Vertical);
+        dock("Outline")->setVisible(width() >= kRoomForOutline);
     }
     layout()->activate();  // so that the graph knows its room before it places its camera
     centralWidget()->layout()->activate();
+    drawer_->refresh();
+    graph_->layout()->activate();
+}
+
+/// A message goes when the work that raised it is done again or dropped, and with the next edit.
+void MainWindow::connectMessages() {
+    for (const auto& [signal, kind] : {std::pair(&Document::succeeded, Banner::Kind::Done),
+                                       {&Document::warned, Banner::Kind::Warning},
+                                       {&Document::failed, Banner::Kind::Error}})
+        connect(&document_, signal, this, [this, kind](const QString& message) {
+            const std::optional<Lane> lane = kind == Banner::Kind::Done ? std::nullopt : document_.jobs().speaker();
+            banner_->say(kind, lane ? static_cast<int>(*lane) : kLastAction, message);
+        });
+    connect(&document_.jobs(), &Jobs::superseded, this, [this](Lane lane) {
+        banner_->withdraw(static_cast<int>(lane));
+        if (lane == Lane::Run) banner_->withdraw(kLastAction);
+    });
+    connect(&document_.undoStack(), &QUndoStack::indexChanged, banner_, &Banner::withdrawUnlessOffering);
 }
 
 void MainWindow::connectDocument() {
     connect(&document_, &Document::changed, this, &MainWindow::showDocument);
     connect(&document_, &Document::selectionChanged, this, &MainWindow::showSelection);
-    for (const auto& [signal, kind] : {std::pair(&Document::succeeded, Banner::Kind::Done),
-                                       {&Document::warned, Banner::Kind::Warning},
-                                       {&Document::failed, Banner::Kind::Error}})
-        connect(&document_, signal, this, [this, kind](const QString& message) { banner_->say(kind, message); });
     connect(&document_.jobs(), &Jobs::progressed, this, [this](const QString& title, int done, int total) {
         status_->showProgress(title, done, total);
         status_->showStore(document_.storeUsage());
@@ -191,7 +230,7 @@ void MainWindow::connectDocument() {
                                            return [=] { return verificationPage(result, nativePath(path), &recipe); };
                                        }};
                 auto* dialog = new VerifyDialog(
-                    path, result, [this, report] { files_->saveOffer(report); },
+                    path, result, document_.snapshot().open->naming(), [this, report] { files_->saveOffer(report); },
                     [this] { graph_->colourBy(Colouring::ExportTime); }, this);
                 dialog->setAttribute(Qt::WA_DeleteOnClose);
                 dialog->show();
@@ -206,7 +245,7 @@ void MainWindow::connectDocument() {
         if (!recovered_.isEmpty() && !recovered_.contains(document_.recipePath())) offerRecovered();
         recovered_.clear();
         if (snapshot.open->wrapperPrefix.empty() || !snapshot.recipe.stripPrefix.empty()) return;
-        banner_->say(Banner::Kind::Done,
+        banner_->say(Banner::Kind::Done, kOpening,
                      qt(text("The weights' names start with a wrapper's '", snapshot.open->wrapperPrefix, "'.")),
                      "Strip it on export", [this] {
                          Recipe recipe = document_.snapshot().recipe;
@@ -226,8 +265,9 @@ void MainWindow::connectDocument() {
         document_.select({{}, first != snapshot.open->layers.end() ? snapshot.open->resultOf(*first) : shown});
     });
     connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
-        banner_->say(Banner::Kind::Warning, "the model's file has changed on disk. Reloading keeps the recipe.",
-                     "Reload", [this] { document_.reload(); });
+        banner_->say(Banner::Kind::Warning, kOpening,
+                     "the model's file has changed on disk. Reloading keeps the recipe.", "Reload",
+                     [this] { document_.reload(); });
     });
 }
 
@@ -246,14 +286,21 @@ void MainWindow::showDocument() {
     graph_->show(snapshot);
     status_->show(snapshot);
     const qint64 findings = std::ranges::count(snapshot.findings(), false, &Finding::isAvoided);
-    dock("Findings")->setWindowTitle(findings > 0 ? QString("Findings (%1)").arg(findings) : "Findings");
+    findings_->setText(findings > 0 ? QString("Findings (%1)").arg(findings) : "Findings");
     showSelection();
 }
 
 void MainWindow::showSelection() {
     graph_->select(document_.selection());
-    for (Panel* panel : panels_) panel->present(document_.snapshot(), document_.selection());
+    for (const auto& [title, panel] : panels_) panel->present(document_.snapshot(), document_.selection());
     updateActions();
+}
+
+/// On X11 a text field would take Ctrl+D and Ctrl+E for itself, as Emacs's keys.
+bool MainWindow::eventFilter(QObject* /*watched*/, QEvent* event) {
+    const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr;
+    return key != nullptr && key->modifiers() == Qt::ControlModifier &&
+           (key->key() == Qt::Key_D || key->key() == Qt::Key_E);
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

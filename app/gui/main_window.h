@@ -13,7 +13,9 @@ namespace ql {
 
 class AccuracyPanel;
 class Banner;
+class BlocksPanel;
 class ComparePanel;
+class Drawer;
 class FileActions;
 class GraphPanel;
 class Outline;
@@ -32,14 +34,17 @@ public:
     bool isBusy();
 
 protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
     void closeEvent(QCloseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
 private:
+    /// The bottom area is the drawer.
     template <class T>
     T* addPanel(const QString& title, Qt::DockWidgetArea area);
     void buildPanels();
+    void connectMessages();
     void connectDocument();
     void connectViews();
     void offerRecovered();
@@ -52,14 +57,20 @@ private:
     // In main_window_actions.cpp.
     QAction* addCommand(QMenu* menu, const QString& title, const QKeySequence& keys, const std::function<void()>& act,
                         bool needsModel = true);
+    /// A submenu of choices of which one holds, in the order of their enumeration.
+    QList<QAction*> addOneOf(QMenu* menu, size_t count, const std::function<QString(int)>& titleOf,
+                             const std::function<void(int)>& choose);
     void buildActions();
     void buildFileMenu(QMenu* menu);
-    /// The precisions, the targets and the levels of recovery.
+    /// The precisions, the targets, the range methods and the levels of recovery.
     void addChoices(QMenu* menu);
     void buildEditMenu(QMenu* menu);
     void buildViewMenu(QMenu* menu);
     void buildRunMenu(QMenu* menu);
     void buildAnalysisMenu(QMenu* menu);
+    void buildHelpMenu(QMenu* menu);
+
+    // In main_window_toolbar.cpp.
     void buildToolBar();
     void updateActions();
 
@@ -71,17 +82,21 @@ private:
     Banner* banner_;
     Welcome* welcome_;
     GraphPanel* graph_;
+    Drawer* drawer_;
     StatusStrip* status_;
     QStackedWidget* pages_;
     Outline* outline_ = nullptr;
     ComparePanel* compare_ = nullptr;
     AccuracyPanel* accuracy_ = nullptr;
-    QList<Panel*> panels_;
+    BlocksPanel* blocks_ = nullptr;
+    std::map<QString, Panel*> panels_;  // by title
+    QList<QAction*> panelSwitches_;
     QList<QDockWidget*> docks_;
 
-    QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, targets_, recoveries_;
-    QAction *open_ = nullptr, *run_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
-    QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr;
+    QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, targets_, methods_,
+        recoveries_;
+    QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
+    QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr, *findings_ = nullptr;
     QToolButton *samples_, *device_;
     QLabel* scope_ = nullptr;
 };

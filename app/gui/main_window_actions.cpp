@@ -1,23 +1,21 @@
-// MainWindow's menus and tool bar.
+// MainWindow's menus.
 #include <QApplication>
-#include <QDockWidget>
-#include <QFileInfo>
-#include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QSettings>
-#include <QToolBar>
 #include <QToolButton>
 
 #include "app/gui/device_menu.h"
 #include "app/gui/file_actions.h"
 #include "app/gui/main_window.h"
+#include "app/gui/manual_window.h"
 #include "core/model/tracing.h"
 #include "core/quant/targets/target.h"
 #include "views/controls.h"
 #include "views/graph/graph_panel.h"
 #include "views/graph/scene_file.h"
 #include "views/panels/accuracy_panel.h"
+#include "views/panels/blocks_panel.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/outline.h"
 #include "views/theme.h"
@@ -73,24 +71,25 @@ void MainWindow::addChoices(QMenu* menu) {
         precisions_.back()->setCheckable(true);
         precisions_.back()->setIconText(precisionText(precision));
     }
-    QMenu* targets = menu->addMenu("Tar&get");
-    for (int i = 0; i < std::ssize(kTargetNames); ++i) {
-        const auto target = static_cast<Target>(i);
-        targets_ << addCommand(targets, qt(rulesOf(target).title), {}, [this, target] {
-            document_.setTarget(target);
+    targets_ = addOneOf(
+        menu->addMenu("Tar&get"), kTargetNames.size(), [](int i) { return qt(rulesOf(static_cast<Target>(i)).title); },
+        [this](int i) { document_.setTarget(static_cast<Target>(i)); });
+    methods_ = addOneOf(
+        menu->addMenu("Range &Method"), kMethodNames.size(), [](int i) { return methodText(static_cast<Method>(i)); },
+        [this](int i) { document_.setMethod(static_cast<Method>(i)); });
+    recoveries_ = addOneOf(
+        menu->addMenu("Reco&very"), kRecoveryNames.size(), [](int i) { return recoveryText(static_cast<Recovery>(i)); },
+        [this](int i) { document_.setRecovery(static_cast<Recovery>(i)); });
+}
+
+QList<QAction*> MainWindow::addOneOf(QMenu* menu, size_t count, const std::function<QString(int)>& titleOf,
+                                     const std::function<void(int)>& choose) {
+    for (int i = 0; i < static_cast<int>(count); ++i)
+        addCommand(menu, titleOf(i), {}, [this, choose, i] {
+            choose(i);
             updateActions();
-        });
-        targets_.back()->setCheckable(true);
-    }
-    QMenu* levels = menu->addMenu("Reco&very");
-    for (int i = 0; i < std::ssize(kRecoveryNames); ++i) {
-        const auto level = static_cast<Recovery>(i);
-        recoveries_ << addCommand(levels, recoveryText(level), {}, [this, level] {
-            document_.setRecovery(level);
-            updateActions();
-        });
-        recoveries_.back()->setCheckable(true);
-    }
+        })->setCheckable(true);
+    return menu->actions();
 }
 
 void MainWindow::buildEditMenu(QMenu* menu) {
@@ -139,12 +138,17 @@ void MainWindow::buildEditMenu(QMenu* menu) {
             choose(std::move(block));
         },
         false);
+    needingNodes_ << addCommand(
+        menu, "Select in &Every Block", QKeySequence("Ctrl+Shift+B"),
+        [this, choose] { choose(document_.snapshot().open->repeats.inEveryBlock(document_.selection().nodes)); },
+        false);
     addCommand(menu, "&Find…", QKeySequence::Find, [this] {
         raisePanel("Outline");
         outline_->startSearch();
     });
     menu->addSeparator();
     addChoices(menu);
+    blocks_->offerChoices(precisions_);
     for (const QList<QAction*>& group : {precisions_, needingNodes_, graph_->viewActions().mid(2, 2)}) {
         graph_->view().addActions(group);
         graph_->view().addAction(QString())->setSeparator(true);
@@ -161,10 +165,10 @@ void MainWindow::buildViewMenu(QMenu* menu) {
     menu->addSeparator();
     menu->addActions(graph_->viewActions());
     menu->addSeparator();
-    for (const QDockWidget* each : docks_) {
-        menu->addAction(each->toggleViewAction());
-        needingModel_ << each->toggleViewAction();
-    }
+    menu->addActions(panelSwitches_);
+    needingModel_ << panelSwitches_;
+    for (int key = 0; QAction* action : panelSwitches_.mid(docks_.size()))
+        action->setShortcut(Qt::AltModifier | static_cast<Qt::Key>(Qt::Key_1 + key++));
     menu->addSeparator();
     QAction* dark = addCommand(
         menu, "&Dark Theme", {},
@@ -223,25 +227,43 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
                inPanel("Compare", [this] { files_->chooseCounterpart(Kind::File); }));
     addCommand(against, "Other Samples from a &File…", {},
                inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples); }));
-    addCommand(against, "Other Samples from a Fol&der…", {},
+    addCommand(against, "Other Samples from a Fol&der…", QKeySequence("Ctrl+Shift+C"),
                inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples, true); }));
     againstCpu_ =
         addCommand(against, "The &CPU", {}, inPanel("Compare", [this] { document_.compareWith({Kind::Cpu}); }), false);
     menu->addMenu(against);
     addCommand(menu, "&Jump to the First Difference", QKeySequence("Ctrl+J"),
                inPanel("Compare", [this] { compare_->jump(); }));
-    addCommand(menu, "Rank by &Sensitivity", QKeySequence("Ctrl+Shift+R"), inPanel("Sensitivity", [this] {
-                   const Precision base = document_.snapshot().recipe.base;
-                   document_.rankSensitivity(base == Precision::Fp32 ? Precision::Int8 : base);
-               }));
-    tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"), inPanel("Tune", [this] {
-                           dock("Tune")->findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason);
-                       }));
+    addCommand(menu, "Rank by &Sensitivity", QKeySequence("Ctrl+Shift+R"),
+               inPanel("Sensitivity", [this] { document_.rankSensitivity(document_.snapshot().precisionToRank()); }));
+    explore_ = addCommand(menu, "&Explore", QKeySequence("Ctrl+Shift+E"),
+                          inPanel("Attempts", [this] { document_.explore(); }));
+    tune_ = addCommand(menu, "&Tune…", QKeySequence("Ctrl+Shift+T"),
+                       inPanel("Tune", [this] { findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason); }));
     addCommand(menu, "&Accuracy", QKeySequence("Ctrl+Shift+Y"), inPanel("Accuracy", [] {}));
     addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
-    addCommand(menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"), inPanel("Generate", [this] {
-                   dock("Generate")->findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason);
-               }));
+    addCommand(menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"),
+               inPanel("Generate", [this] { findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason); }));
+}
+
+void MainWindow::buildHelpMenu(QMenu* menu) {
+    const auto showing = [this](const QString& page) {
+        return [this, page] {
+            auto* manual = static_cast<ManualWindow*>(findChild<QDialog*>("manual"));
+            if (manual == nullptr) (manual = new ManualWindow(*menuBar(), this))->setObjectName("manual");
+            manual->showPage(page);
+        };
+    };
+    addCommand(menu, "&Manual", Qt::Key_F1, showing("window.md"), false);
+    addCommand(menu, "&Shortcuts", QKeySequence("Ctrl+/"), showing(ManualWindow::kShortcuts), false);
+    addCommand(
+        menu, "&About Quantlens", {},
+        [this] {
+            QMessageBox::about(this, "About Quantlens",
+                               "Quantlens " + QApplication::applicationVersion() +
+                                   "\n\nThe sample was trained on Fashion-MNIST, by Zalando Research (MIT licence).");
+        },
+        false);
 }
 
 void MainWindow::buildActions() {
@@ -250,86 +272,8 @@ void MainWindow::buildActions() {
     buildViewMenu(menuBar()->addMenu("&View"));
     buildRunMenu(menuBar()->addMenu("&Run"));
     buildAnalysisMenu(menuBar()->addMenu("&Analyse"));
-    addCommand(
-        menuBar()->addMenu("&Help"), "&About Quantlens", {},
-        [this] {
-            QMessageBox::about(this, "About Quantlens",
-                               "Quantlens " + QApplication::applicationVersion() +
-                                   "\n\nThe sample was trained on Fashion-MNIST, by Zalando Research (MIT licence).");
-        },
-        false);
+    buildHelpMenu(menuBar()->addMenu("&Help"));
     buildToolBar();
-}
-
-void MainWindow::buildToolBar() {
-    QToolBar* bar = addToolBar("Tools");
-    bar->setObjectName("tools");
-    bar->setMovable(false);
-    bar->toggleViewAction()->setVisible(false);
-    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    bar->setIconSize({16, 16});
-    for (const auto& [action, which] :
-         {std::pair(open_, Icon::Open), {run_, Icon::Run}, {tune_, Icon::Tune}, {export_, Icon::Export}})
-        action->setIcon(icon(which));
-    for (const auto& [button, which] : {std::pair(samples_, Icon::Samples), {device_, Icon::Device}}) {
-        button->setIcon(icon(which));
-        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    }
-    scope_ = plainLabel();
-    scope_->setForegroundRole(QPalette::PlaceholderText);
-    scope_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    scope_->setMinimumWidth(fontMetrics().horizontalAdvance("   Whole model: "));
-    bar->addAction(open_);
-    bar->addWidget(samples_);
-    bar->addWidget(device_);
-    connect(&document_, &Document::deviceChanged, this, &MainWindow::updateActions);
-    bar->addAction(run_);
-    bar->addSeparator();
-    bar->addWidget(scope_);
-    bar->addActions(precisions_);
-    bar->addSeparator();
-    bar->addActions({tune_, export_});
-    for (QAction* action : precisions_)
-        static_cast<QToolButton*>(bar->widgetForAction(action))->setToolButtonStyle(Qt::ToolButtonTextOnly);
-    for (QToolButton* button : bar->findChildren<QToolButton*>()) button->setMinimumSize(44, 28);
-}
-
-void MainWindow::updateActions() {
-    const Snapshot& snapshot = document_.snapshot();
-    for (QAction* action : needingModel_) action->setEnabled(snapshot.open != nullptr);
-    for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
-    for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
-    labels_->setEnabled(snapshot.feeds > 0);
-    preprocessing_->setEnabled(snapshot.feeds > 0);
-    for (QAction* action : needingTestSet_) action->setEnabled(!snapshot.recipe.testSamples.empty());
-    againstCpu_->setEnabled(document_.deviceName() != "cpu");
-    device_->setText(document_.deviceName().toUpper() + " ▾");
-    samples_->setEnabled(snapshot.open != nullptr);
-    const QString source = fontMetrics()
-                               .elidedText(QFileInfo(qt(snapshot.recipe.samples)).fileName(), Qt::ElideMiddle, 200)
-                               .replace("&", "&&");
-    samples_->setText(snapshot.feeds == 0 ? "Choose samples ▾" : QString("%1 (%2) ▾").arg(source).arg(snapshot.feeds));
-    if (!snapshot.open) return;
-    for (int i = 0; i < targets_.size(); ++i) targets_[i]->setChecked(snapshot.recipe.target == static_cast<Target>(i));
-    for (int i = 0; i < recoveries_.size(); ++i)
-        recoveries_[i]->setChecked(snapshot.recipe.recovery == static_cast<Recovery>(i));
-    const std::vector<NodeId>& nodes = document_.selection().nodes;
-    const bool isWhole = document_.selectsWholeModel();
-    scope_->setText(isWhole ? "Whole model: " : qt(countText(std::ssize(nodes), "node")) + ": ");
-    for (int i = 0; i < precisions_.size(); ++i) {
-        const auto precision = static_cast<Precision>(i);
-        const std::string reason =
-            whyUnavailable(snapshot.model(), snapshot.recipe, isWhole ? std::vector<NodeId>() : nodes, precision);
-        precisions_[i]->setEnabled(reason.empty());
-        precisions_[i]->setText(choiceText(precision, reason));
-        precisions_[i]->setToolTip(
-            reason.empty() ? QString("%1 (%2)").arg(precisionText(precision), precisions_[i]->shortcut().toString())
-                           : plainTooltip(qt(reason)));
-        precisions_[i]->setChecked(isWhole ? snapshot.recipe.base == precision && snapshot.recipe.rules.empty()
-                                           : std::ranges::all_of(nodes, [&](NodeId id) {
-                                                 return snapshot.decisionOf(id).precision == precision;
-                                             }));
-    }
 }
 
 }  // namespace ql

@@ -3,7 +3,6 @@
 #include <QAbstractItemView>
 #include <QComboBox>
 #include <QDialog>
-#include <QDockWidget>
 #include <QMenu>
 #include <QProcess>
 #include <QTabBar>
@@ -26,7 +25,6 @@ class TestFaults : public WindowDriver {
     List::value_type pick(const List& list) {
         return list[dice_() % list.size()];
     }
-    QString pathOf(const char* name) const { return home_.filePath(name); }
 
     void openSample() {
         document().open(pathOf("model.onnx"), pathOf("images.npy"));
@@ -78,7 +76,7 @@ class TestFaults : public WindowDriver {
             case 6:
                 return document().exportModel(pathOf("out.onnx"),
                                               dice_() % 2 == 0 ? std::optional(RuntimeChoice()) : std::nullopt);
-            case 7: return pick(window_->findChildren<QDockWidget*>())->raise();
+            case 7: return pick(window_->findChildren<QAbstractButton*>(QRegularExpression("^show[A-Z]")))->click();
             case 8: return clickInside(anyVisible<QTabBar>());
             case 9:
                 if (auto* box = anyVisible<QComboBox>())

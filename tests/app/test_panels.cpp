@@ -1,6 +1,4 @@
 // Each panel and dialog of the real main window.
-#include <qwt_scale_map.h>
-
 #include <QCheckBox>
 #include <QComboBox>
 #include <QDialog>
@@ -14,8 +12,8 @@
 #include "tests/app/window_driver.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
+#include "tests/support/text_model.h"
 #include "views/dialogs/export_dialog.h"
-#include "views/plots/plot.h"
 #include "views/tables/rows_view.h"
 #include "views/theme.h"
 #include "views/wording.h"
@@ -24,11 +22,6 @@ namespace ql::testing {
 
 class TestPanels : public WindowDriver {
     Q_OBJECT
-
-    static constexpr Qt::KeyboardModifiers kCtrlShift = Qt::ControlModifier | Qt::ShiftModifier;
-
-    QString pathOf(const char* name) const { return home_.filePath(name); }
-    std::string contentOf(const char* name) const { return readFile(nativePath(pathOf(name))); }
 
     void openSample() {
         document().open(sample_ + "model.onnx", pathOf("images.npy"));
@@ -43,12 +36,6 @@ class TestPanels : public WindowDriver {
         writeModel(model, nativePath(pathOf(name)));
         document().open(pathOf(name), samples);
         settle();
-    }
-    void clickPoint(Plot* plot, QPointF point) {
-        QTest::mouseClick(
-            plot->canvas(), Qt::LeftButton, {},
-            QwtScaleMap::transform(plot->canvasMap(QwtAxis::XBottom), plot->canvasMap(QwtAxis::YLeft), point)
-                .toPoint());
     }
 
 private slots:
@@ -91,25 +78,11 @@ private slots:
     }
 
     void aLanguageModelLeadsWithDivergenceAndGenerates() {
-        constexpr int64_t kWords = 96;
-        Dice dice(4);
-        Builder b;
-        const TensorId rows = b.node("Gather", {b.constant(dice.tensor({kWords, 32})), b.input({1, -1}, DType::Int64)});
-        const TensorId hidden = b.node("Tanh", {b.node("MatMul", {rows, b.constant(dice.tensor({32, 32}))})});
-        const ModelPtr model = b.finish({b.node("MatMul", {hidden, b.constant(dice.tensor({32, kWords}))})});
-        std::vector<std::string> entries;
         std::string lines;
-        for (int64_t k = 0; k < kWords; ++k) {
-            entries.push_back(text("\"w", k, "\": ", k));
-            lines += text("w", k, k % 12 == 11 ? "\n" : " ");
-        }
-        writeFile(nativePath(pathOf("words.txt")), lines);
-        writeFile(
-            nativePath(pathOf("tokenizer.json")),
-            text(R"({"pre_tokenizer": {"type": "WhitespaceSplit"}, "model": {"type": "WordPiece", "unk_token": "w0",)",
-                 R"("continuing_subword_prefix": "##", "max_input_chars_per_word": 9, "vocab": {)", joinText(entries),
-                 "}}}"));
-        openBuilt(*model, "decoder.onnx", pathOf("words.txt"));
+        for (int64_t k = 0; k < kTextWords; ++k) lines += text("w", k, k % 12 == 11 ? "\n" : " ");
+        put("words.txt", lines);
+        put("tokenizer.json", smallTokenizer());
+        openBuilt(*smallTextModel(false), "decoder.onnx", pathOf("words.txt"));
         press(Qt::Key_8);
         settle();
         QVERIFY2(textOf("figures").startsWith("KL "), qPrintable(textOf("figures")));
@@ -134,7 +107,9 @@ private slots:
         double total = 0;
         for (const QString& line : qt(contentOf("h.csv")).split('\n')) total += line.section(',', 2).toDouble();
         QCOMPARE_LT(std::abs(total - 1), 1e-9);
-        QVERIFY(contentOf("h.svg").find("<polyline") != std::string::npos && QImage(pathOf("h.png")).width() > 1000);
+        for (const char* part : {"<polyline", "Histogram of /stem/", ">value<", "share of the values", "FP32"})
+            QVERIFY2(contentOf("h.svg").find(part) != std::string::npos, part);
+        QCOMPARE_GT(QImage(pathOf("h.png")).width(), 1000);
 
         document().select({{}, snapshot().model().inputs()[0]});
         find<QTabBar>("tensorTabs")->setCurrentIndex(2);
@@ -321,6 +296,13 @@ private slots:
             find<QTabBar>("compareTabs")->setCurrentIndex(page);
             QVERIFY(!find<Plot>("comparisonPlot")->content().series[0].points.empty());
         }
+        const Range theirs = snapshot().plan()->quantizers.at(document().selection().tensor).span();
+        document().setRange(document().selection().tensor, Range{0, 0.25});
+        settle();
+        QVERIFY2(
+            textOf("theirRange")
+                .startsWith("int8.onnx rounds it within " + numberText(theirs.low) + " to " + numberText(theirs.high)),
+            qPrintable(textOf("theirRange")));
         answer([&] { push("saveComparison"); }, pathOf("report.html"));
         QVERIFY(contentOf("report.html").starts_with("<!doctype html>"));
 
@@ -356,6 +338,8 @@ private slots:
         QVERIFY(document().selection().nodes == std::vector{nodeOf("Mul", 1)});
         press(Qt::Key_F, kCtrlShift);
         QTRY_VERIFY(find("remedy") != nullptr && find("remedy")->isVisible());
+        settle();
+        QCOMPARE(textOf("gain"), "broken → exact");
         push("remedy");
         settle();
         QVERIFY(textOf("figures").startsWith("FP32"));
@@ -379,6 +363,8 @@ private slots:
 
     void blocksFoldAndTheViewsShareOneSelection() {
         quantizeSample();
+        push("showOutline");
+        push("showLayers");
         const int flat = graph().scene()->boxCount();
         press(Qt::Key_B, Qt::ControlModifier);
         const int folded = graph().scene()->boxCount();

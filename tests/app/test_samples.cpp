@@ -15,8 +15,6 @@ namespace ql::testing {
 class TestSamples : public WindowDriver {
     Q_OBJECT
 
-    QString pathOf(const char* name) const { return home_.filePath(name); }
-    void put(const char* name, const std::string& content) const { writeFile(nativePath(pathOf(name)), content); }
     QString listed(const char* name) const { return find<QTextBrowser>(name)->toPlainText(); }
 
     void openTable() {

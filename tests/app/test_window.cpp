@@ -1,7 +1,4 @@
 // Drives the real main window with clicks and keys. tests/interop judges the files that it leaves.
-#include <qwt_scale_map.h>
-
-#include <QDir>
 #include <QMenu>
 #include <QTableView>
 #include <QTreeWidget>
@@ -44,6 +41,7 @@ private slots:
         QCOMPARE(curvesShown(), 1);
 
         click(nodeOf("Conv", 1), Qt::ControlModifier);
+        push("showLayers");
         QCOMPARE(find<QTableView>("layers")->selectionModel()->selectedRows().size(), 2);
         press(Qt::Key_4);
         settle();

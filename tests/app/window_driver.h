@@ -4,7 +4,12 @@
 #include <qwt_plot.h>
 #include <qwt_text.h>
 
+#include <qwt_scale_map.h>
+
+#include <QAbstractButton>
+#include <QAbstractItemView>
 #include <QApplication>
+#include <QDir>
 #include <QLabel>
 #include <QLineEdit>
 #include <QTest>
@@ -12,11 +17,14 @@
 
 #include "app/gui/main_window.h"
 #include "views/graph/graph_view.h"
+#include "views/plots/plot.h"
 
 namespace ql::testing {
 
 class WindowDriver : public QObject {
 protected:
+    static constexpr Qt::KeyboardModifiers kCtrlShift = Qt::ControlModifier | Qt::ShiftModifier;
+
     WindowDriver() {
         for (const char* variable : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"})
             qputenv(variable, home_.path().toLocal8Bit());
@@ -62,7 +70,8 @@ protected:
             if (dialog == nullptr) return;
             typist.stop();
             auto* field =
-                dialog->findChild<QLineEdit*>(dialog->inherits("QFileDialog") ? "fileNameEdit" : "exportPath");
+                dialog->findChild<QLineEdit*>(dialog->inherits("QFileDialog") ? "fileNameEdit" : "outputPath");
+            if (auto* everything = dialog->findChild<QAbstractButton*>("keep2")) everything->click();
             field->setText(path);  // typing would open the completer, which takes the Return
             QTest::keyClick(field, Qt::Key_Return);
             if (dialog->isVisible()) dialog->close();
@@ -85,6 +94,24 @@ protected:
     void click(NodeId node, Qt::KeyboardModifiers modifiers = {}) {
         QVERIFY(graph().rect().contains(graph().rectOf(node).center()));
         QTest::mouseClick(&graph(), Qt::LeftButton, modifiers, graph().rectOf(node).center());
+    }
+
+    static void clickPoint(Plot* plot, QPointF point) {
+        QTest::mouseClick(
+            plot->canvas(), Qt::LeftButton, {},
+            QwtScaleMap::transform(plot->canvasMap(QwtAxis::XBottom), plot->canvasMap(QwtAxis::YLeft), point)
+                .toPoint());
+    }
+    static void clickCell(QAbstractItemView* view, int row, int column, Qt::KeyboardModifiers modifiers = {}) {
+        QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers,
+                          view->visualRect(view->model()->index(row, column)).center());
+    }
+
+    QString pathOf(const QString& name) const { return home_.filePath(name); }
+    std::string contentOf(const char* name) const { return readFile(nativePath(pathOf(name))); }
+    void put(const QString& name, const std::string& content) const {
+        QVERIFY(QDir().mkpath(QFileInfo(pathOf(name)).path()));
+        writeFile(nativePath(pathOf(name)), content);
     }
 
     /// The histograms, without the mark for zeros.

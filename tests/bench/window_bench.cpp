@@ -2,6 +2,8 @@
 //
 //     window-bench graph MODEL            opening, flattening, frames, and the longest stall of the window's thread
 //     window-bench edits MODEL SAMPLES    from an edit to its first figure, and a change of method
+//     window-bench session RECIPE         the same for a language model, and the longest stall in any panel
+#include <QAbstractButton>
 #include <QAction>
 #include <QApplication>
 #include <QComboBox>
@@ -10,6 +12,7 @@
 #include <QJsonObject>
 #include <QKeyEvent>
 #include <QLineEdit>
+#include <QTabBar>
 #include <QTableView>
 #include <QTemporaryDir>
 #include <QThread>
@@ -79,6 +82,46 @@ public:
         return {{"edit_ms", quantile(times, 0.5)}, {"slowest_edit_ms", quantile(times, 1)}, {"method_ms", slowest}};
     }
 
+    /// The recipe names the model and its samples, and leaves it in FP32.
+    QJsonObject session(const QString& recipe) {
+        Document& document = window_.document();
+        const Snapshot& now = document.snapshot();
+        const auto hasFigure = [&] { return now.score && !now.isScoreStale; };
+        const auto isSettled = [&] { return hasFigure() && !now.plan()->isPending; };
+        perform("open", [&] { document.open(recipe); });
+        perform("run", [&] { document.run(); });
+        QJsonObject result;
+        for (const Precision base : {Precision::W4, Precision::W8, Precision::Int8}) {
+            const QString name = qt(nameOf(base));
+            document.select({});
+            result[name + "_ms"] = perform(name, [&] { document.setPrecision(base); }, hasFigure);
+            perform(name, [] {}, isSettled);
+            std::vector<double> times;
+            for (size_t i = 0; const NodeId id : now.open->layers) {
+                if (now.open->leafOf(id).empty() || !isConvOrMatMul(now.model()[id]) || i++ % 30 != 0) continue;
+                perform("select", [&] { document.select(Selection::of({id}, *now.open)); }, [] { return true; });
+                times.push_back(perform("edit", [&] { document.setPrecision(Precision::Fp32); }, hasFigure));
+            }
+            result[name + "_edit_ms"] = quantile(times, 0.5);
+            result[name + "_slowest_edit_ms"] = quantile(times, 1);
+        }
+        perform("settle", [] {});
+        for (QAbstractButton* button : window_.findChildren<QAbstractButton*>(QRegularExpression("^show[A-Z]")))
+            perform(button->objectName(), [&] { button->click(); });
+        auto* tabs = window_.findChild<QTabBar*>("tensorTabs");
+        const NodeId last = now.open->layers.back();
+        for (const TensorId tensor : {now.model()[last].output(), now.model()[last].input(1)})  // the largest two
+            for (int page = 0; page < tabs->count(); ++page)
+                perform(tabs->tabText(page), [&] {
+                    document.select({{last}, tensor});
+                    tabs->setCurrentIndex(page);
+                });
+        perform("flatten", [&] { window_.findChild<QAction*>("Fold Scopes into Blocks")->trigger(); });
+        result["stall_ms"] = stall_;
+        result["stall_in"] = stallIn_;
+        return result;
+    }
+
 private:
     GraphView& view() const { return *window_.findChild<GraphView*>(); }
 
@@ -142,6 +185,9 @@ private:
         auto* colouring = window_.findChild<QComboBox*>("colouring");
         for (int index = 0; index < colouring->count(); ++index)
             perform("colour", [&] { colouring->setCurrentIndex(index); });
+        for (const char* panel : {"showLayers", "showOutline"})
+            if (auto* button = window_.findChild<QAbstractButton*>(panel); !button->isChecked())
+                perform(panel, [&] { button->click(); });
         auto* layers = window_.findChild<QTableView*>("layers");
         for (int column = layers->model()->columnCount(); column-- > 0;)
             perform("sort", [&] { layers->sortByColumn(column, Qt::DescendingOrder); });
@@ -164,8 +210,9 @@ int main(int argc, char** argv) {
     const QApplication app(argc, argv);
     const QStringList words = QApplication::arguments();
     ql::Driver driver;
-    std::cout << QJsonDocument(words.value(1) == "graph" ? driver.graph(words.value(2))
-                                                         : driver.edits(words.value(2), words.value(3)))
+    std::cout << QJsonDocument(words.value(1) == "graph"     ? driver.graph(words.value(2))
+                               : words.value(1) == "session" ? driver.session(words.value(2))
+                                                             : driver.edits(words.value(2), words.value(3)))
                      .toJson()
                      .toStdString();
 }
