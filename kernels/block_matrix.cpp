@@ -13,6 +13,18 @@ void setBits(uint8_t* bytes, int64_t index, int bits, int value) {
     bytes[index * bits / 8] |= value << (index * bits % 8);
 }
 
+/// Adds `zero` to `length` values that lie `stride` apart. The rest of the block gets the zero point.
+template <int kBits>
+void packLevels(const int8_t* from, int64_t stride, int64_t length, int zero, std::span<uint8_t> block) {
+    int64_t k = 0;
+    for (uint8_t& byte : block) {
+        int packed = 0;
+        for (int shift = 0; shift < 8; shift += kBits, ++k)
+            packed |= (zero + (k < length ? from[k * stride] : 0)) << shift;
+        byte = static_cast<uint8_t>(packed);
+    }
+}
+
 }  // namespace
 
 BlockMatrix BlockMatrix::blank(int64_t columns, int64_t depth, int64_t block, int bits, bool hasZeros) {
@@ -68,6 +80,7 @@ void BlockMatrix::put(int64_t first, const Tensor& centred, const Tensor& blockS
     const int64_t count = centred.dim(1);
     const int64_t each = blocks();
     const auto* from = centred.data<int8_t>();
+    const auto pack = bits == 8 ? packLevels<8> : bits == 4 ? packLevels<4> : packLevels<2>;
     parallelFor(count, grainFor(depth), [&](int64_t begin, int64_t end) {
         for (int64_t b = 0; b < each; ++b) {
             const int64_t length = std::min(block, depth - b * block);
@@ -77,9 +90,8 @@ void BlockMatrix::put(int64_t first, const Tensor& centred, const Tensor& blockS
                     zeros.valid() ? static_cast<int>(blockZeros.data<float>()[b * count + i]) : 1 << (bits - 1);
                 scales.data<float>()[place] = blockScales.data<float>()[b * count + i];
                 if (zeros.valid()) setBits(zeros.data<uint8_t>() + (first + i) * zeroBytes(), b, bits, zero);
-                uint8_t* to = levels.data<uint8_t>() + place * blockBytes();
-                for (int64_t k = 0; k < block; ++k)
-                    setBits(to, k, bits, zero + (k < length ? from[(b * block + k) * count + i] : 0));
+                pack(from + b * block * count + i, count, length, zero,
+                     {levels.data<uint8_t>() + place * blockBytes(), static_cast<size_t>(blockBytes())});
             }
         }
     });

@@ -22,23 +22,30 @@ void withStorage(DType type, const Work& work) {
     }
 }
 
-/// The walk's last two axes are a matrix transposition: tiles keep both sides in cache.
+/// The walk's last two axes are a matrix transposition. Each square goes through a buffer, so that whole cache lines
+/// are read and written whatever the strides.
 template <class T>
 void gatherTransposed(const StridedWalk& walk, const T* source, T* out, int64_t count) {
-    constexpr int64_t kTile = 16;
+    constexpr int64_t kTile = sizeof(T) < 4 ? 64 : 32;
     const size_t outerAxes = walk.sizes.size() - 2;
     const int64_t rows = walk.sizes[outerAxes];
     const int64_t columns = walk.sizes.back();
     const int64_t stride = walk.strides.back();
-    const int64_t tiles = ceilDiv(columns, kTile);
-    parallelFor(count / (rows * columns) * tiles, grainFor(rows * kTile), [&](int64_t first, int64_t last) {
+    const int64_t across = ceilDiv(columns, kTile);
+    const int64_t tiles = across * ceilDiv(rows, kTile);
+    const int64_t grain = grainFor(std::min(rows, kTile) * std::min(columns, kTile));
+    parallelFor(count / (rows * columns) * tiles, grain, [&](int64_t first, int64_t last) {
+        std::array<T, kTile * kTile> square;
         for (int64_t task = first; task < last; ++task) {
-            const int64_t column = task % tiles * kTile;
+            const int64_t row = task % tiles / across * kTile;
+            const int64_t column = task % across * kTile;
+            const int64_t height = std::min(kTile, rows - row);
             const int64_t width = std::min(kTile, columns - column);
-            const T* from = source + walk.offsetAt(task / tiles, outerAxes) + column * stride;
-            T* to = out + task / tiles * rows * columns + column;
-            for (int64_t row = 0; row < rows; ++row, ++from, to += columns)
-                for (int64_t i = 0; i < width; ++i) to[i] = from[i * stride];
+            const T* from = source + walk.offsetAt(task / tiles, outerAxes) + column * stride + row;
+            T* to = out + (task / tiles * rows + row) * columns + column;
+            for (int64_t i = 0; i < width; ++i, from += stride)
+                for (int64_t k = 0; k < height; ++k) square[k * kTile + i] = from[k];
+            for (int64_t k = 0; k < height; ++k) std::copy_n(&square[k * kTile], width, to + k * columns);
         }
     });
 }

@@ -125,14 +125,16 @@ void Document::showEvaluation(const Jobs::Context& job, Evaluation made) {
     });
 }
 
-/// Its own accuracy shows wrong preprocessing before anything is quantized.
+/// Its own accuracy shows wrong preprocessing before anything is quantized. Without labels, the first edit's reference
+/// is made ready.
 void Document::measureSource() {
     if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !samples_) return;
-    if (testSet_) return measureTestSet();
-    if (!samples_->labelsOf) return;
+    measureTestSet();
     jobs_.start(Lane::Score, "Measuring",
-                [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
+                [this, now = snapshot_, bench = bench_, samples = samples_,
+                 judges = !testSet_ && samples_->labelsOf](const Jobs::Context& job) {
                     WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
+                    if (!judges) return whatIf.prepare(0, job.progress);
                     Evaluator evaluator(now.model(), now.judging(samples.get(), nullptr));
                     whatIf.score(*now.plan(), firstFeeds(whatIf.samples().count),
                                  {.remembers = false, .observe = std::bind_front(&Evaluator::add, &evaluator)},

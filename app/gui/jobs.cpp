@@ -98,6 +98,7 @@ void Jobs::run(const Job& job) {
     const auto report = [&](const QString& message) { context.post([this, message] { emit failed(message); }); };
     try {
         context.progress.stopIfCancelled();
+        if (isLong(job.lane)) context.post([this, title = job.title] { emit progressed(title, 0, 0); });
         job.work(context);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled) report(qt(error.what()));

@@ -31,6 +31,9 @@ public:
         return score(plan, feeds, {{}, true}, progress);
     }
 
+    /// Runs the source on this feed, so that a later score finds its outputs.
+    void prepare(size_t index, const Progress& progress = {}) { run(baseline_, index, feedAt(index), false, progress); }
+
     const ModelPtr& source() const { return source_; }
     const Samples& samples() const { return samples_; }
     const Engine& engine() const { return engine_; }

@@ -98,7 +98,7 @@ public:
             perform(name, [] {}, isSettled);
             std::vector<double> times;
             for (size_t i = 0; const NodeId id : now.open->layers) {
-                if (now.open->leafOf(id).empty() || !isConvOrMatMul(now.model()[id]) || i++ % 30 != 0) continue;
+                if (now.open->leafOf(id).empty() || !isConvOrMatMul(now.model()[id]) || i++ % 50 != 0) continue;
                 perform("select", [&] { document.select(Selection::of({id}, *now.open)); }, [] { return true; });
                 times.push_back(perform("edit", [&] { document.setPrecision(Precision::Fp32); }, hasFigure));
             }

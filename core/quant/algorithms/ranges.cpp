@@ -8,12 +8,16 @@
 namespace ql {
 namespace {
 
+double clippingError(const Distribution& values, Range range) {
+    return values.between(-HUGE_VAL, range.low).squaresAround(range.low) +
+           values.between(range.high, HUGE_VAL).squaresAround(range.high);
+}
+
 /// Clipping's error, plus rounding's: a value's own size where it rounds to zero, else a twelfth of a step squared.
 double squaredError(const Distribution& values, Range range, double step) {
     const Range dead{std::max(range.low, -step / 2), std::min(range.high, step / 2)};
     const Distribution::Sums toZero = values.between(dead.low, dead.high);
-    return values.between(-HUGE_VAL, range.low).squaresAround(range.low) +
-           values.between(range.high, HUGE_VAL).squaresAround(range.high) + toZero.second +
+    return clippingError(values, range) + toZero.second +
            (values.between(range.low, range.high).count - toZero.count) * step * step / 12;
 }
 
@@ -34,6 +38,8 @@ Range leastErrorRange(const Distribution& values, Range whole, bool symmetric) {
             if (const double error = errorOf(candidate); error < least) {
                 least = error;
                 best = candidate;
+            } else if (clippingError(values, candidate) > 2 * least) {
+                break;  // a narrower range only clips more
             }
         }
     }

@@ -2,6 +2,7 @@
 
 #include "kernels/expression.h"
 #include "kernels/movement.h"
+#include "kernels/parallel.h"
 #include "kernels/statistics.h"
 
 namespace ql {
@@ -20,19 +21,26 @@ Tensor weightScales(const Tensor& weights, int64_t axis, int bits) {
 Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perChannel) {
     const Shape& shape = weights.shape();
     const int64_t depth = channelsFirst ? sizeFrom(shape, 1) : weights.dim(-2);
-    const Shape blocks = channelsFirst ? Shape{shape[0], shape[1], sizeFrom(shape, 2)}
-                                       : Shape{weights.size() / (depth * shape.back()), depth, shape.back()};
-    const Tensor byChannel = transpose(weights.reshaped(blocks), {0, 2, 1}).reshaped({weights.size() / depth, depth});
-    const Tensor sizes(DType::Float32, {byChannel.dim(0), 1});
-    for (int64_t channel = 0; channel < sizes.size(); ++channel) {
-        const float* row = byChannel.data<float>() + channel * depth;
-        float size = 0;
-        for (int64_t k = 0; k < depth; k += 2) {
-            const float next = k + 1 < depth ? row[k + 1] : 0;
-            size = std::max({size, std::abs(row[k]), std::abs(next), std::abs(row[k] + next)});
+    // As [matrices, depth, columns], where a pair is two neighbouring rows.
+    const Tensor stack = channelsFirst
+                             ? transpose(weights.reshaped({shape[0], shape[1], sizeFrom(shape, 2)}), {0, 2, 1})
+                             : weights.plain();
+    const int64_t columns = channelsFirst ? 1 : shape.back();
+    const Tensor sizes = Tensor::zeros(DType::Float32, {weights.size() / depth, 1});
+    parallelFor(sizes.size(), grainFor(depth), [&](int64_t first, int64_t last) {
+        for (int64_t width = 0; first < last; first += width) {
+            width = std::min(last - first, columns - first % columns);
+            const float* row = stack.data<float>() + first / columns * depth * columns + first % columns;
+            float* size = sizes.data<float>() + first;
+            for (int64_t k = 0; k < depth; k += 2, row += 2 * columns) {
+                for (int64_t i = 0; i < width; ++i) {
+                    const float next = k + 1 < depth ? row[columns + i] : 0;
+                    size[i] = std::max(std::max(size[i], std::abs(row[i])),
+                                       std::max(std::abs(next), std::abs(row[i] + next)));
+                }
+            }
         }
-        sizes.data<float>()[channel] = size;
-    }
+    });
     return weightScales(sizes, perChannel ? 0 : -1, 8);  // rounding adds at most 1 to a pair's 127
 }
 
