@@ -13,7 +13,7 @@ void setThreadCount(int count);
 /// An exception in any range is thrown again in the caller.
 void parallelFor(int64_t count, int64_t grain, const std::function<void(int64_t first, int64_t last)>& work);
 
-/// Likewise in several ranges a thread, handed out as threads come free: a core that is slowed holds up no other.
+/// Like parallelFor(), but ranges are handed out as threads come free, so a core that is slowed holds up no other.
 void parallelForBalanced(int64_t count, int64_t grain, const std::function<void(int64_t first, int64_t last)>& work);
 
 /// The grain for items that each cost about as much as copying `elements` values.

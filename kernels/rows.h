@@ -9,7 +9,7 @@ struct RowNorm {
     int64_t length;
     double epsilon;
     Tensor scale;  // optional, `length` values of x's type
-    Tensor bias;   // likewise
+    Tensor bias;   // optional, like the scale
 };
 
 /// With the kernel that suits the tensor's type and place.

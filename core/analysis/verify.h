@@ -13,7 +13,7 @@ struct Verification {
     Runtime runtime = Runtime::OnnxRuntime;
     std::string version;
     Score deployed;         // the runtime's run of the export against its run of the source
-    Score preview;          // likewise in Quantlens's engine
+    Score preview;          // the same two runs in Quantlens's engine
     Evaluation evaluation;  // in the runtime
     uint64_t bytes = 0, sourceBytes = 0;
     double milliseconds = 0, sourceMilliseconds = 0;  // the medians for one feed

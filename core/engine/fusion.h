@@ -17,7 +17,7 @@ struct FusionSite {
     /// The native node that makes the tensor in each run, or nothing.
     NodeId maker(TensorId tensor) const;
 
-    /// Likewise, if one node alone reads the tensor.
+    /// Like maker(), but only if one node alone reads the tensor.
     NodeId privateMaker(TensorId tensor) const {
         return uses.soleReader(model, tensor).valid() ? maker(tensor) : NodeId();
     }

@@ -54,7 +54,7 @@ struct GraphPlan {
 
 struct Demand {
     std::vector<TensorId> inputs;   // of the main graph; nothing before them runs
-    std::vector<TensorId> outputs;  // likewise
+    std::vector<TensorId> outputs;  // of the main graph; nothing after them runs
     IdVector<TensorId, bool> observed;
     IdVector<TensorId, bool> streamed;  // weights that are read for each step; nothing made from them is kept
 };

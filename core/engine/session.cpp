@@ -314,7 +314,7 @@ private:
     ExecutionPlan plan_;
     IdVector<TensorId, Tensor> frame_;
     std::map<TensorId, Key> keys_;         // of constants
-    std::map<TensorId, Tensor> onDevice_;  // likewise
+    std::map<TensorId, Tensor> onDevice_;  // the device's copies of constants
     NanWatch nanWatch_;
     std::unique_ptr<FirstFeed> firstFeed_;  // with a device, until a run has ended
     std::set<std::string> warned_;

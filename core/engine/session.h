@@ -21,7 +21,7 @@ struct Engine {
 
 struct SessionOptions {
     std::optional<std::vector<TensorId>> inputs;   // in place of the model's own; nothing before them runs
-    std::optional<std::vector<TensorId>> outputs;  // likewise; both are tensors of the main graph
+    std::optional<std::vector<TensorId>> outputs;  // in place of the model's own; both are of the main graph
     std::vector<TensorId> observed;                // in any graph
     bool timesSteps = false;  // waits for the device after each step, so that the profile's times are true
 };

@@ -18,7 +18,7 @@ LabelSheet readLabelSheet(std::string_view content, const std::string& column);
 
 /// Whether a column or an array of this name usually holds labels.
 bool namesLabels(std::string_view title);
-/// Likewise, the samples' names or numbers.
+/// Whether a column of this name usually holds the samples' names or numbers.
 bool namesSamples(std::string_view title);
 
 /// Of a picture, a clip or arrays.

@@ -18,7 +18,7 @@ Path preprocessorFileOf(const Path& model);
 
 /// A step that is not supported is refused by name. Errors name the file.
 Preprocessor readPreprocessor(const Path& path);
-/// Likewise, and says what it picked up.
+/// Like readPreprocessor(), and warns of the settings that it picked up.
 Preprocessor followPreprocessor(const Path& path, const Progress& progress);
 
 }  // namespace ql

@@ -13,7 +13,7 @@ namespace ql::hdf5 {
 /// Runs `work` with HDF5's own printing off, and turns its failures into errors.
 void guard(const std::function<void()>& work);
 
-/// Likewise, with errors that name the file.
+/// Runs `work` under guard(), with errors that name the file.
 template <class Work>
 auto on(const Path& path, const Work& work) {
     return concerning(path.string(), [&] {

@@ -40,7 +40,7 @@ struct RowWriter {
 
 using RowReader = std::function<void(int64_t group, int64_t row, RowWriter writer)>;
 
-/// Whether 255 times each pair of neighbours fits in 16 bits, as it does for the weights that lowering makes.
+/// Whether 255 times each pair of neighbours fits in 16 bits, as it does for the weights that Quantlens rounds.
 bool cannotSaturate(const Tensor& w, int64_t depth) {
     int worst = 0;
     for (const int8_t* row = w.data<int8_t>(); row != w.data<int8_t>() + w.size() && worst <= 128; row += depth)

@@ -124,7 +124,7 @@ HWY_EXPORT(summarizeChunk);
 HWY_EXPORT(widenRanges);
 HWY_EXPORT(isAllFinite);
 
-/// Likewise for any values, in float64.
+/// The statistics of any values, even NaN and infinite ones, summed in float64.
 Statistics summarizeSlowly(std::span<const float> values, Counts& counts) {
     Statistics result;
     for (const float value : values) {

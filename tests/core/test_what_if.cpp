@@ -113,7 +113,7 @@ private slots:
         QVERIFY(found(remedied(recipe, found(recipe)[0], fusedGroupsOf(*sample_), nodeLabels(*sample_))).empty());
     }
 
-    void aQuarterIsSetAsideOnlyFromEnough() {
+    void aQuarterIsHeldOutOnlyFromEnough() {
         QVERIFY(heldOutFeeds(15).empty());
         QCOMPARE(heldOutFeeds(16), (Feeds{3, 6, 9, 12}));
         QCOMPARE(heldOutFeeds(64, false).size(), 48U);

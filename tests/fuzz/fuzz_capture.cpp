@@ -55,7 +55,7 @@ void tryBytes(std::string_view bytes) {
     attempt([&] {
         const Records records = readRecords(path, seedModel());
         const Recipe recipe{.base = Precision::Int8, .calibration = {static_cast<Method>(bytes.size() % 4)}};
-        lowerAndRun(seedModel(), recipe, &records, kSamples);
+        quantizeAndRun(seedModel(), recipe, &records, kSamples);
     });
     const std::array runs{savedRun(path), savedRun("sound.h5")};
     const size_t first = bytes.size() / 4 % 2;

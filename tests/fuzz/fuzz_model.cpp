@@ -189,7 +189,7 @@ void tryBytes(std::string_view bytes) {
     });
     const Recipe recipe{.base = static_cast<Precision>(1 + bytes.size() % 4),
                         .target = static_cast<Target>(bytes.size() % 3)};
-    lowerAndRun(model, recipe, records ? &*records : nullptr, samples);
+    quantizeAndRun(model, recipe, records ? &*records : nullptr, samples);
 }
 
 }  // namespace ql::fuzz

@@ -12,7 +12,7 @@ void tryBytes(std::string_view bytes) {
     bool readsBack = false;
     attempt([&] { readsBack = parseRecipe(written).makesSameChoices(recipe); });
     if (!readsBack) std::abort();
-    lowerAndRun(seedModel(), recipe, &kRecords, kSamples);
+    quantizeAndRun(seedModel(), recipe, &kRecords, kSamples);
 }
 
 }  // namespace ql::fuzz

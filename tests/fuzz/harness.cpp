@@ -35,7 +35,7 @@ Progress impatient() {
     return {[steps = std::make_shared<int>(0)] { return ++*steps > 500; }};
 }
 
-void lowerAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples) {
+void quantizeAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples) {
     const Engine engine = nativeEngine();
     const Plan plan = quantizeModel(model, recipe, records, engine);
     findingsOf(plan, records);

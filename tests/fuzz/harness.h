@@ -25,7 +25,7 @@ const ModelPtr& seedModel();
 Progress impatient();
 
 /// Quantizes the model, runs the result on the samples, and finds what the window would show of it.
-void lowerAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples);
+void quantizeAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples);
 
 /// Without ONNX Runtime, whose code is not instrumented.
 inline Engine nativeEngine() { return {.allowFallback = false}; }

@@ -39,7 +39,7 @@ private:
     void buildBar();
     /// `arrive` places the camera, once the scene is there.
     void request(const DiagramOptions& diagram, const std::function<void()>& arrive = {});
-    /// Likewise, and keeps a node where it is on the screen.
+    /// Like request(), but keeps a node where it is on the screen.
     void rearrange(const DiagramOptions& diagram, NodeId anchor = {});
     void adopt(const ScenePtr& scene);
     void retint();

@@ -16,23 +16,23 @@ SensitivityPanel::SensitivityPanel()
       start_(textButton("Rank the nodes", "rank", this,
                         [this] { emit rankingWanted(static_cast<Precision>(precision_->currentIndex() + 1)); })),
       basis_(elidingLabel()) {
-    const auto damageOf = [this](int item) -> const LayerSensitivity& { return snapshot().sensitivity->ranked[item]; };
+    const auto layerAt = [this](int item) -> const LayerSensitivity& { return snapshot().sensitivity->ranked[item]; };
     table_ = new NodeTable(
         "sensitivity",
         {{"Node, the most harmful first", 40,
-          [=, this](int item) { return qt(snapshot().open->titles.nodes[damageOf(item).node]); }},
-         {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[damageOf(item).node].op); }},
+          [=, this](int item) { return qt(snapshot().open->titles.nodes[layerAt(item).node]); }},
+         {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[layerAt(item).node].op); }},
          {"KL",
           10,
           {},
-          [=](int item) { return damageOf(item).score.divergence.kl(); },
+          [=](int item) { return layerAt(item).score.divergence.kl(); },
           klText,
           "The logits' KL divergence with this node alone quantized"},
          sqnrColumn(
              "Output", "The output's SQNR with this node alone quantized",
-             [=](int item) { return damageOf(item).sqnr(); }, [] { return false; }),
-         {"Top-1 agrees", 13, {}, [=](int item) { return damageOf(item).score.agreement(); }, shareText},
-         precisionColumn("Now", [=, this](int item) { return snapshot().decisionOf(damageOf(item).node).precision; })});
+             [=](int item) { return layerAt(item).sqnr(); }, [] { return false; }),
+         {"Top-1 agrees", 13, {}, [=](int item) { return layerAt(item).score.agreement(); }, shareText},
+         precisionColumn("Now", [=, this](int item) { return snapshot().decisionOf(layerAt(item).node).precision; })});
     for (size_t i = 1; i < kPrecisionNames.size(); ++i)
         precision_->addItem("alone in " + precisionText(static_cast<Precision>(i)));
     precision_->setCurrentIndex(static_cast<int>(Precision::Int8) - 1);

@@ -25,7 +25,7 @@ Grid logarithmicGrid(Range magnitudes, int bins);
 /// The share of the finite values in each bin. Zeros are in none.
 std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics);
 
-/// Likewise from the values themselves, on an even grid.
+/// The share in each bin of an even grid, counted from the values themselves.
 std::vector<double> sharesOn(const Grid& grid, const Tensor& values);
 
 /// The least and greatest non-zero magnitude, to the width of a bin. There must be one.
