@@ -5,6 +5,15 @@ set(manual ${CMAKE_CURRENT_BINARY_DIR}/quantlens-cli.1)
 add_custom_command(OUTPUT ${manual} COMMAND quantlens-cli --man > ${manual} DEPENDS quantlens-cli)
 add_custom_target(manual ALL DEPENDS ${manual})
 
+foreach(entry bash:bash-completion/completions/quantlens-cli zsh:zsh/site-functions/_quantlens-cli
+    fish:fish/vendor_completions.d/quantlens-cli.fish)
+  string(REGEX MATCH "(.*):(.*)/(.*)" _ ${entry})
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${CMAKE_MATCH_3})
+  add_custom_command(OUTPUT ${script} COMMAND quantlens-cli --completion ${CMAKE_MATCH_1} > ${script} DEPENDS quantlens-cli)
+  add_custom_target(completion-${CMAKE_MATCH_1} ALL DEPENDS ${script})
+  install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${CMAKE_MATCH_2})
+endforeach()
+
 install(TARGETS quantlens-cli quantlens-helper)
 install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)

@@ -53,6 +53,7 @@ def make_deb(root: Path, version: str, path: Path) -> None:
     root.rename(tree / "usr/lib/quantlens")
     for program in ("quantlens", "quantlens-cli"):
         (tree / "usr/bin" / program).symlink_to(f"../lib/quantlens/bin/{program}")
+    (tree / "usr/share/zsh/site-functions").rename(tree / "usr/share/zsh/vendor-completions")  # Debian's name for it
     subprocess.run(["gzip", "-9n", *tree.glob("usr/share/man/man1/*")], check=True)
     kibibytes = sum(file.lstat().st_size for file in tree.rglob("*")) // 1024
     (tree / "DEBIAN/control").write_text(CONTROL.format(version=version, kibibytes=kibibytes))

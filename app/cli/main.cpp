@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
+#include "app/cli/completion.h"
 #include "app/cli/manual.h"
 #include "app/cli/terminal.h"
 
@@ -50,6 +51,11 @@ int run(int argc, char** argv) {
     for (const auto& command : commands) declare(app, *command, json);
     app.add_flag_callback(
            "--man", [&] { throw CLI::CallForVersion(manualOf(commands), 0); }, "Print the man page, in roff")
+        ->trigger_on_parse();
+    app.add_option_function<std::string>(
+           "--completion",
+           [&](const std::string& shell) { throw CLI::CallForVersion(completionOf(commands, shell), 0); },
+           "Print the script that completes commands and options in bash, zsh or fish")
         ->trigger_on_parse();
     Terminal terminal;
     Report report;

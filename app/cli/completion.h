@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "app/cli/command.h"
+
+namespace ql::cli {
+
+/// A script that completes commands and options in bash, zsh or fish, from the commands' own declarations.
+std::string completionOf(std::span<const std::unique_ptr<Command>> commands, std::string_view shell);
+
+}  // namespace ql::cli
