@@ -1,18 +1,15 @@
 #include "core/support/names.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
+#include <clocale>
 #include <utility>
 
 namespace ql {
 namespace {
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
-
-/// The position after the UTF-8 character at `at`.
-size_t afterCharacter(std::string_view name, size_t at) {
-    for (++at; at < name.size() && (name[at] & 0xC0) == 0x80;) ++at;
-    return at;
-}
 
 /// Removes the leading number from `rest`, and returns it without its leading zeros.
 std::string_view takeNumber(std::string_view& rest) {
@@ -24,23 +21,13 @@ std::string_view takeNumber(std::string_view& rest) {
 }  // namespace
 
 bool globMatches(std::string_view pattern, std::string_view name) {
-    size_t p = 0;
-    size_t star = std::string_view::npos;
-    size_t resume = 0;
-    for (size_t n = 0; n < name.size();) {
-        if (p < pattern.size() && pattern[p] == '*') {
-            star = ++p;
-            resume = n;
-        } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == name[n])) {
-            n = pattern[p++] == '?' ? afterCharacter(name, n) : n + 1;
-        } else if (star != std::string_view::npos) {
-            p = star;
-            n = resume = afterCharacter(name, resume);
-        } else {
-            return false;
-        }
-    }
-    return pattern.find_first_not_of('*', p) == std::string_view::npos;
+    static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // where ? is a character, and not a byte
+    std::string escaped;
+    for (const char c : pattern) escaped += c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    auto* const before = uselocale(kUtf8);
+    const bool matches = fnmatch(escaped.c_str(), std::string(name).c_str(), 0) == 0;
+    uselocale(before);
+    return matches;
 }
 
 std::string lowerCase(std::string_view name) {
