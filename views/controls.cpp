@@ -49,7 +49,6 @@ QLabel* legendLabel() {
     auto* label = new QLabel;
     label->setTextFormat(Qt::RichText);
     label->setFont(smallerFont(label->font()));
-    label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     return label;
 }
 
@@ -105,7 +104,6 @@ QBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) {
 QToolButton* menuButton(const QString& words) {
     auto* button = new QToolButton;
     button->setText(words + " ▾");
-    button->setStyleSheet("QToolButton::menu-indicator { image: none }");
     button->setMenu(new QMenu(button));
     button->setPopupMode(QToolButton::InstantPopup);
     button->setAutoRaise(true);

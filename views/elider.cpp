@@ -33,8 +33,10 @@ QString Elider::fit(const QString& name, const QFontMetrics& metrics, int width)
     for (size_t gone = 0; gone + 1 < order.size() && metrics.horizontalAdvance(fitted) > width; ++gone) {
         isGone[order[gone]] = true;
         fitted.clear();
-        for (int part = 0; part < parts.size(); ++part)
-            fitted += !isGone[part] ? parts[part] : fitted.endsWith("…") ? "" : "…";
+        for (int part = 0; part < parts.size(); ++part) {
+            if (isGone[part] && !fitted.isEmpty()) fitted.chop(1);  // the separator or the ellipsis before it
+            fitted += isGone[part] ? "…" : parts[part];
+        }
     }
     return metrics.elidedText(fitted, Qt::ElideMiddle, width);
 }

@@ -23,6 +23,8 @@ constexpr auto kPaths = std::to_array({
     "M6 3l5 5-5 5",
     "M8 2v8M5 7l3 3 3-3M2.5 13.5h11",
     "M2 2v12h12M5 11l2.500-4.500L13 4",
+    "M3 3l10 10M13 3L3 13",
+    "M2 6h8v8H2zM6 6V2h8v8h-4",
 });
 
 /// Paints anew each time, and so follows the theme.

@@ -7,6 +7,7 @@
 #include <QStyleOption>
 
 #include "core/model/operators.h"
+#include "views/icons.h"
 
 namespace ql {
 namespace {
@@ -29,7 +30,8 @@ QColor mixed(const QColor& a, const QColor& b, float share) {
                             std::lerp(a.blueF(), b.blueF(), share));
 }
 
-/// Fusion outlines its controls in a darker shade of the window, which a dark window does not have.
+/// Fusion outlines its controls in a darker shade of the window, which a dark window does not have. No widget
+/// has a style sheet, since one that has keeps its colours when the theme changes.
 class Style : public QProxyStyle {
 public:
     Style() : QProxyStyle("fusion") {}
@@ -44,8 +46,25 @@ public:
 
     void drawComplexControl(ComplexControl control, const QStyleOptionComplex* option, QPainter* painter,
                             const QWidget* widget) const override {
+        if (const auto* button = qstyleoption_cast<const QStyleOptionToolButton*>(option);
+            button != nullptr && button->text.endsWith("▾")) {
+            QStyleOptionToolButton plain = *button;  // its text has the menu's arrow
+            plain.features.setFlag(QStyleOptionToolButton::HasMenu, false);
+            return QProxyStyle::drawComplexControl(control, &plain, painter, widget);
+        }
         QProxyStyle::drawComplexControl(control, option, painter, widget);
         if (control == CC_SpinBox || control == CC_ComboBox) outlineField(*option, *painter);
+    }
+
+    QIcon standardIcon(StandardPixmap which, const QStyleOption* option, const QWidget* widget) const override {
+        switch (which) {
+            case SP_TitleBarCloseButton:
+            case SP_DockWidgetCloseButton: return icon(Icon::Close);
+            case SP_TitleBarNormalButton: return icon(Icon::Float);
+            case SP_ArrowBack: return icon(Icon::Back);
+            case SP_ArrowForward: return icon(Icon::Forward);
+            default: return QProxyStyle::standardIcon(which, option, widget);
+        }
     }
 
 private:

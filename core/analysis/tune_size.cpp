@@ -74,6 +74,7 @@ private:
                     macShares(plan, costs_.macs())[static_cast<size_t>(base)],
                     excluded,
                     exportedBytes(plan.model)};
+        trial.recipe.blockInput = pinned_.blockInput;  // the plan has resolved `auto`
         const auto beats = [&](const Trial& a, const Trial& b) {
             return a.cost <= b.cost && qualityOf(a) >= qualityOf(b);
         };

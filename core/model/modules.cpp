@@ -180,6 +180,10 @@ Titles::Titles(const Model& model) : nodes(nodeLabels(model)), tensors(tensorLab
         const auto [all, products] = counts[paths[id]];
         nodes[id] =
             all == 1 || (products == 1 && isConvOrMatMul(model[id])) ? modules[id] : modules[id] + "/" + nodes[id];
+        for (const TensorId input : model[id].inputs)  // a weight that has lost its name
+            if (isConvOrMatMul(model[id]) && model.weightOf(input) != nullptr &&
+                tensors[input].find_first_of("./") == std::string::npos)
+                tensors[input] = modules[id] + "/" + tensors[input];
         for (const TensorId output : model[id].outputs)
             if (output.valid() && model[output].name.find('/') == std::string::npos)
                 tensors[output] = modules[id] + "/" + tensors[output];

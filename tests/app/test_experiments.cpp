@@ -13,6 +13,7 @@
 #include "tests/support/text_model.h"
 #include "views/plots/channel_plots.h"
 #include "views/tables/methods_table.h"
+#include "views/theme.h"
 #include "views/wording.h"
 
 namespace ql::testing {
@@ -63,7 +64,7 @@ private slots:
         push("showAttempts");
         QCOMPARE(cell("attempts", 0, 2), sqnrText(first));
         QCOMPARE(cell("attempts", 1, 1), "/stem/conv/Conv in FP32");
-        QCOMPARE(cell("attempts", 1, 3),
+        QCOMPARE(cell("attempts", 1, 3).trimmed(),
                  QString::asprintf("%+.1f dB", snapshot().score->outputSqnr().value_or(0) - first));
         QCOMPARE(attempts()[1].bytes, QFileInfo(pathOf("mixed.onnx")).size());
         QVERIFY(attempts()[1].share < attempts()[0].share && cell("attempts", 1, 8).endsWith(" ms") &&
@@ -208,6 +209,17 @@ private slots:
         document().jobs().cancel();
         settle();
         QVERIFY(!textOf("figures").endsWith("Running…"));
+    }
+
+    void everyControlFollowsTheTheme() {
+        openSample();
+        applyTheme(true);
+        QApplication::processEvents();
+        QStringList dark;
+        for (const QAbstractButton* button : window_->findChildren<QAbstractButton*>())
+            if (button->palette().color(QPalette::Active, QPalette::ButtonText) != theme().text) dark << button->text();
+        applyTheme(false);
+        QCOMPARE(dark, QStringList());
     }
 
     void aCaptureIsAsLargeAsItsDialogSaid() {

@@ -101,11 +101,11 @@ private slots:
                 names << QString("/model/decoder/layers.%1/mlp/%2/MatMul").arg(block).arg(layer);
         const Elider elider(names);
         const QFontMetrics metrics(QFont{});
-        const int width = metrics.horizontalAdvance("…29/…down_proj/…") + 4;
+        const int width = metrics.horizontalAdvance("…29…down_proj…") + 4;
         QSet<QString> fitted;
         for (const QString& name : names) fitted << elider.fit(name, metrics, width);
         QCOMPARE(fitted.size(), names.size());
-        QVERIFY(fitted.contains("…29/…down_proj/…"));
+        QVERIFY(fitted.contains("…29…down_proj…"));
         QCOMPARE(elider.fit(names[0], metrics, 10'000), names[0]);
     }
 
@@ -115,11 +115,11 @@ private slots:
         HeatMap map;
         map.setMatrix(Tensor::of(values, {1000, 1000}));
         map.setScale(HeatMap::Scale::Magnitudes);
-        QCOMPARE(map.legend().cold + " to " + map.legend().hot, "≤ 0.01 to 8");
         QImage picture(200, 222, QImage::Format_RGB32);
         picture.fill(Qt::white);
         QPainter painter(&picture);
         map.paintInto(painter, picture.rect());
+        QCOMPARE(map.legend().cold + " to " + map.legend().hot, "≤ 0.01 to 8");
         QCOMPARE(picture.pixel(777 / 5, 333 / 5), heatColour(1));
         QCOMPARE(picture.pixel(20, 20), heatColour(0));
     }

@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QEvent>
 #include <QLabel>
 #include <QSplitter>
 #include <QToolButton>
@@ -61,6 +62,11 @@ void AccuracyPanel::refresh(Change change) {
     if (std::exchange(shown_, snapshot().evaluation) == snapshot().evaluation) return;
     table_->present(evaluation != nullptr ? evaluation->estimates : std::vector<Estimate>());
     worst_->present(evaluation != nullptr ? evaluation->worst : std::vector<AnsweredSample>());
+}
+
+void AccuracyPanel::changeEvent(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange) shown_.reset();  // the list of samples has the theme's colours in it
+    Panel::changeEvent(event);
 }
 
 void AccuracyPanel::save() {

@@ -26,6 +26,7 @@ signals:
 
 private:
     void refresh(Change change) override;
+    void changeEvent(QEvent* event) override;
     void save();
 
     QToolButton *testSet_, *save_;

@@ -53,7 +53,7 @@ AttemptsPanel::AttemptsPanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(pages_);
-    split->setSizes({640, 360});
+    split->setSizes({690, 310});
 
     auto* top = new QHBoxLayout;
     for (QWidget* widget : std::array<QWidget*, 6>{explore_, adopt_, rename_, grounds_, cost_, save_})
@@ -104,7 +104,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          "A star marks a best trade-off: no other attempt is both better and smaller, or better and faster",
          look},
         {"What changed",
-         21,
+         25,
          [this](int item) { return changeTexts_[item]; },
          {},
          {},
@@ -112,9 +112,9 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          changeLook},
         quality("Quality", &Attempt::quality,
                 "Against FP32, on the samples. Grey figures are from other samples, or another file"),
-        {"Change",
-         9,
-         [this](int item) { return qt(snapshot().history->gainOf(item)); },
+        {"  Change",
+         10,
+         [this](int item) { return "  " + qt(snapshot().history->gainOf(item)); },
          {},
          {},
          "Against the attempt that it was made from",

@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPainter>
 #include <QToolButton>
 
 #include "views/controls.h"
@@ -50,13 +51,17 @@ void Banner::say(Kind kind, int cause, const QString& message, const QString& of
     for (QString& line : lines)
         if (line.size() > kLongestLine) line = line.left(kLongestLine) + "…";
     label_->setText((kind == Kind::Error ? "Error: " : kind == Kind::Warning ? "Warning: " : "") + lines.join('\n'));
-    const QColor colour = kind == Kind::Error ? theme().error : kind == Kind::Warning ? theme().warning : theme().range;
-    setStyleSheet(QString("#banner { background: rgba(%1, %2, %3, 40); border-left: 4px solid %4; }")
-                      .arg(colour.red())
-                      .arg(colour.green())
-                      .arg(colour.blue())
-                      .arg(colour.name()));
+    update();
     show();
+}
+
+void Banner::paintEvent(QPaintEvent* /*event*/) {
+    const QColor colour = kind_ == Kind::Error     ? theme().error
+                          : kind_ == Kind::Warning ? theme().warning
+                                                   : theme().range;
+    QPainter painter(this);
+    painter.fillRect(rect(), translucent(colour, 40));
+    painter.fillRect(0, 0, 4, height(), colour);
 }
 
 }  // namespace ql

@@ -22,6 +22,9 @@ public:
     void withdraw(int cause);
     void withdrawUnlessOffering();
 
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
 private:
     QLabel* label_;
     QToolButton* offer_;

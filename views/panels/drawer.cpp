@@ -12,7 +12,6 @@ QToolButton* buttonFor(QAction* action) {
     button->setObjectName("show" + action->iconText());
     button->setDefaultAction(action);
     button->setAutoRaise(true);
-    button->setMinimumWidth(button->sizeHint().width() + 10);
     return button;
 }
 
@@ -21,13 +20,15 @@ QToolButton* buttonFor(QAction* action) {
 Drawer::Drawer(QWidget* view)
     : QSplitter(Qt::Vertical), lower_(new QWidget), strip_(new QHBoxLayout), pages_(new QStackedWidget) {
     strip_->setContentsMargins(4, 0, 4, 0);
-    strip_->setSpacing(0);
+    strip_->setSpacing(2);
     strip_->addStretch();
     auto* column = new QVBoxLayout(lower_);
     column->setContentsMargins({});
     column->setSpacing(2);
     column->addLayout(strip_);
     column->addWidget(pages_, 1);
+    pages_->setSizePolicy(QSizePolicy::Ignored,
+                          QSizePolicy::Preferred);  // else the widest page would squeeze the docks
     pages_->hide();
     lower_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     addWidget(view);

@@ -21,13 +21,14 @@ Outline::Outline()
           "matches",
           {{"Node", 20, [this](int item) { return qt(snapshot().open->titles.nodes[matches_->nodeOf(item)]); }}})),
       pages_(new QStackedWidget) {
+    setMinimumWidth(28 * fontMetrics().horizontalAdvance('0'));
     tree_->setObjectName("outline");
     tree_->setAccessibleName("Outline");
     tree_->setModel(model_);
     tree_->setItemDelegate(new ElidingDelegate(model_, tree_));
     tree_->setHeaderHidden(true);
     tree_->setUniformRowHeights(true);
-    tree_->setIndentation(12);
+    tree_->setIndentation(10);
     tree_->setFrameShape(QFrame::NoFrame);
     tree_->setTextElideMode(Qt::ElideMiddle);
     tree_->setSelectionMode(QAbstractItemView::ExtendedSelection);

@@ -30,9 +30,9 @@ std::optional<Quantizer> quantizerShownFor(const Snapshot& snapshot, TensorId id
     return plan != nullptr && plan->quantizers.contains(id) ? std::optional(plan->quantizers.at(id)) : std::nullopt;
 }
 
-/// Before smoothing and after it, on a logarithmic axis, which has no place for 0.
+/// Before smoothing and after it, but for zeros. Magnitudes that are far apart get a logarithmic axis.
 Plot::Content magnitudePlot(Plot::Axis x, const std::vector<std::vector<double>>& sides) {
-    Plot::Content content{std::move(x), {"greatest |x|", true}};
+    Plot::Content content{std::move(x), {"greatest |x|"}};
     Range seen{HUGE_VAL, 0};
     for (const std::vector<double>& sizes : sides) {
         const bool isFirst = content.series.empty();
@@ -46,8 +46,10 @@ Plot::Content magnitudePlot(Plot::Axis x, const std::vector<std::vector<double>>
             seen = {std::min(seen.low, sizes[i]), std::max(seen.high, sizes[i])};
         }
     }
-    content.y.range =
-        seen.high > 0 ? Range{std::max(seen.low, seen.high * 1e-5) / 1.5, seen.high * 1.5} : Range{0.1, 10};
+    constexpr double kWide = 50;
+    content.y.isLogarithmic = seen.high > kWide * seen.low;
+    content.y.range = content.y.isLogarithmic ? Range{std::max(seen.low, seen.high * 1e-5) / 1.5, seen.high * 1.5}
+                                              : Range{0, seen.high > 0 ? seen.high * 1.06 : 1};
     return content;
 }
 

@@ -30,6 +30,16 @@ Tensor pooledTo(const Tensor& matrix, QSize size) {
     return Tensor::of(cells, {rows, columns});
 }
 
+/// From the median of those that are not 0, so that half of the map is dark.
+Range magnitudesOf(const Tensor& cells, double greatest) {
+    std::vector<float> sizes;
+    for (const float value : cells.span<float>())
+        if (value != 0 && std::isfinite(value)) sizes.push_back(std::abs(value));
+    const auto median = sizes.begin() + std::ssize(sizes) / 2;
+    std::ranges::nth_element(sizes, median);
+    return {sizes.empty() ? 0 : std::min<double>(*median, greatest / 2), greatest};
+}
+
 }  // namespace
 
 HeatMap::HeatMap() {
@@ -42,18 +52,10 @@ HeatMap::HeatMap() {
 
 HeatMap::Shown HeatMap::prepare(const Tensor& matrix) {
     constexpr int kMostPixels = 720;
-    constexpr int64_t kSampled = 4099;
     Shown shown{matrix.to(DType::Float32)};
     shown.pooled = pooledTo(shown.matrix, {kMostPixels, kMostPixels});
     const auto [least, greatest] = cpu::finiteRange(shown.matrix);
     if (least <= greatest) shown.values = {least, greatest};
-    std::vector<float> sizes;
-    for (int64_t i = 0; i < matrix.size(); i += (matrix.size() / kSampled) | 1)
-        if (const float size = std::abs(shown.matrix.data<float>()[i]); size > 0 && std::isfinite(size))
-            sizes.push_back(size);
-    std::ranges::sort(sizes);
-    const double peak = std::max(-shown.values.low, shown.values.high);
-    shown.magnitudes = {sizes.empty() ? peak / 2 : std::min<double>(sizes[sizes.size() / 2], peak / 2), peak};
     return shown;
 }
 
@@ -78,8 +80,8 @@ void HeatMap::setScale(Scale scale) {
 QImage HeatMap::imageOf(QSize size) const {
     const Tensor cells = pooledTo(shown_.pooled, size);
     const bool isLinear = scale_ == Scale::Values;
-    const Range span =
-        isLinear ? shown_.values : Range{std::log(shown_.magnitudes.low), std::log(shown_.magnitudes.high)};
+    magnitudes_ = magnitudesOf(cells, std::max(-shown_.values.low, shown_.values.high));
+    const Range span = isLinear ? shown_.values : Range{std::log(magnitudes_.low), std::log(magnitudes_.high)};
     QImage image(static_cast<int>(cells.dim(1)), static_cast<int>(cells.dim(0)), QImage::Format_RGB32);
     std::transform(cells.data<float>(), cells.data<float>() + cells.size(), reinterpret_cast<QRgb*>(image.bits()),
                    [&](float value) {
@@ -93,7 +95,7 @@ QImage HeatMap::imageOf(QSize size) const {
 
 Legend HeatMap::legend() const {
     if (!shown_.matrix.valid()) return {};
-    const Range span = scale_ == Scale::Values ? shown_.values : shown_.magnitudes;
+    const Range span = scale_ == Scale::Values ? shown_.values : magnitudes_;
     return {scale_ == Scale::Values ? "value" : "|x|",
             {},
             (scale_ == Scale::Values ? "" : "≤ ") + numberText(span.low),
@@ -105,7 +107,7 @@ Legend HeatMap::legend() const {
 QRect HeatMap::frameIn(const QRect& area) const {
     const QRect room = area.adjusted(0, 0, 0, -kLegendHeight);
     const double aspect =
-        std::clamp(static_cast<double>(shown_.matrix.dim(1)) / static_cast<double>(shown_.matrix.dim(0)), 0.4, 5.0);
+        std::clamp(static_cast<double>(shown_.matrix.dim(1)) / static_cast<double>(shown_.matrix.dim(0)), 0.6, 1.7);
     QRect frame(QPoint(), QSizeF(aspect, 1).scaled(room.size(), Qt::KeepAspectRatio).toSize());
     frame.moveCenter(room.center());
     return frame;

@@ -15,7 +15,7 @@ class HeatMap : public QWidget {
 public:
     enum class Scale : uint8_t {
         Values,      // linear, from the least to the greatest
-        Magnitudes,  // logarithmic, from the median to the greatest
+        Magnitudes,  // logarithmic, from the median pixel to the greatest
     };
 
     HeatMap();
@@ -24,6 +24,7 @@ public:
     void setMatrix(const Tensor& matrix);
     void setScale(Scale scale);
     void paintInto(QPainter& painter, const QRect& area) const;
+    /// As it was last painted.
     Legend legend() const;
 
 protected:
@@ -35,7 +36,7 @@ private:
     struct Shown {
         Tensor matrix;  // in float32
         Tensor pooled;  // to at most a screen's pixels
-        Range values, magnitudes;
+        Range values;
     };
 
     static Shown prepare(const Tensor& matrix);
@@ -44,7 +45,8 @@ private:
 
     Shown shown_;
     Scale scale_ = Scale::Values;
-    mutable QImage image_;  // as it was last painted; null when out of date
+    mutable QImage image_;      // as it was last painted; null when out of date
+    mutable Range magnitudes_;  // of that image
     QString readOut_;
     Background background_;
 };

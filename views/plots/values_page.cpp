@@ -118,7 +118,9 @@ uint64_t ValuesPage::feed() const { return feeds_.empty() ? 0 : feeds_[feed_->cu
 void ValuesPage::setValues(const QString& name, const Tensor& values, bool isWeight, const QString& whyNone) {
     if (name == name_ && values.valid() && values_.valid() && values.data<std::byte>() == values_.data<std::byte>())
         return;
-    if (std::exchange(wasWeight_, isWeight) != isWeight) scale_->setCurrentIndex(isWeight ? 1 : 0);
+    const bool isPicture = !isWeight && values.rank() > 3;
+    if (values.valid() && std::exchange(wasPicture_, isPicture) != isPicture)
+        scale_->setCurrentIndex(isPicture ? 0 : 1);
     name_ = name;
     values_ = values;
     slices_ = {};

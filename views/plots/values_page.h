@@ -39,7 +39,7 @@ private:
     QString name_;
     Tensor values_, slices_;  // the latter as [slices, rows, columns]
     std::vector<uint64_t> feeds_;
-    bool wasWeight_ = false;
+    bool wasPicture_ = true;  // a feature map, whose signs matter more than its outliers
     QComboBox *feed_, *scale_;
     QSpinBox* slice_;
     QCheckBox* asTable_;
