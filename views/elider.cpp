@@ -16,10 +16,9 @@ QStringList partsOf(const QString& name) {
 }  // namespace
 
 Elider::Elider(const QStringList& names) {
-    for (const QString& name : names) {
-        QStringList parts = partsOf(name);
-        parts.removeDuplicates();
-        for (const QString& part : parts) ++counts_[part];
+    for (int index = 0; const QString& name : names.mid(0, kMostNames)) {
+        for (const QString& part : partsOf(name)) holders_[part].set(index);
+        ++index;
     }
 }
 
@@ -27,11 +26,28 @@ QString Elider::fit(const QString& name, const QFontMetrics& metrics, int width)
     const QStringList parts = partsOf(name);
     std::vector<int> order(parts.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int part) { return counts_.value(parts[part]); });
+    std::ranges::stable_sort(order, std::greater(), [&](int part) { return holders_.value(parts[part]).count(); });
+    const auto namesLike = [&](const std::vector<bool>& isGone) {
+        Names alike = Names().set();
+        for (int part = 0; part < parts.size(); ++part)
+            if (!isGone[part]) alike &= holders_.value(parts[part]);
+        return alike.count();
+    };
     std::vector<bool> isGone(parts.size());
+    const size_t twins = namesLike(isGone);
+    std::vector<int> spare;
+    std::vector<int> needed;
+    for (const int part : order) {
+        isGone[part] = true;
+        isGone[part] = namesLike(isGone) == twins;
+        (isGone[part] ? spare : needed).push_back(part);
+    }
+    spare.insert(spare.end(), needed.begin(), needed.end());
+
+    isGone.assign(parts.size(), false);
     QString fitted = name;
-    for (size_t gone = 0; gone + 1 < order.size() && metrics.horizontalAdvance(fitted) > width; ++gone) {
-        isGone[order[gone]] = true;
+    for (size_t gone = 0; gone + 1 < spare.size() && metrics.horizontalAdvance(fitted) > width; ++gone) {
+        isGone[spare[gone]] = true;
         fitted.clear();
         for (int part = 0; part < parts.size(); ++part) {
             if (isGone[part] && !fitted.isEmpty()) fitted.chop(1);  // the separator or the ellipsis before it
@@ -46,7 +62,6 @@ ElidingDelegate::ElidingDelegate(const QAbstractItemModel* model, QObject* paren
 }
 
 void ElidingDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
-    constexpr int kMostRead = 400;
     QStyledItemDelegate::initStyleOption(option, index);
     const int room = option->rect.width() - 8;
     if (index.column() > 0 || room <= 0 || option->fontMetrics.horizontalAdvance(option->text) <= room) return;
@@ -54,7 +69,8 @@ void ElidingDelegate::initStyleOption(QStyleOptionViewItem* option, const QModel
     if (elider == eliders_.end()) {
         const int rows = index.model()->rowCount(index.parent());
         QStringList names;
-        for (int row = 0; row < rows; row += 1 + rows / kMostRead) names << index.siblingAtRow(row).data().toString();
+        for (int row = 0; row < rows; row += 1 + rows / Elider::kMostNames)
+            names << index.siblingAtRow(row).data().toString();
         elider = eliders_.emplace(index.parent(), Elider(names)).first;
     }
     option->text = elider->second.fit(option->text, option->fontMetrics, room);

@@ -3,19 +3,26 @@
 #include <QFontMetrics>
 #include <QHash>
 #include <QStyledItemDelegate>
+#include <bitset>
 
 namespace ql {
 
 /// Shortens a name where it is like the others in a list, so that what tells it from them stays.
 class Elider {
 public:
+    static constexpr int kMostNames = 512;
+
+    /// Only the first kMostNames count.
     explicit Elider(const QStringList& names);
 
-    /// The parts between slashes and dots go, the commonest first, until the name fits.
+    /// The parts between slashes and dots go, the commonest first, until the name fits. Those that it needs to
+    /// differ from another go last.
     QString fit(const QString& name, const QFontMetrics& metrics, int width) const;
 
 private:
-    QHash<QString, int> counts_;  // of the names that have each part
+    using Names = std::bitset<kMostNames>;
+
+    QHash<QString, Names> holders_;  // the names that have each part
 };
 
 /// Does so in a view's first column, against each item's siblings.

@@ -322,7 +322,7 @@ const TensorComparison* Comparison::firstPartingLayer() const {
 
 const TensorComparison* Comparison::widestParting() const {
     const auto distanceOf = [](const TensorComparison& row) {
-        return row.isWeight || !row.distances ? 0 : row.distances->jensenShannon;
+        return !row.followsLayer || !row.distances ? 0 : row.distances->jensenShannon;
     };
     const auto found = std::ranges::max_element(tensors, {}, distanceOf);
     return found != tensors.end() && distanceOf(*found) > 0 ? &*found : nullptr;

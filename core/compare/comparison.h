@@ -55,7 +55,7 @@ struct Comparison {
     /// Like firstDivergence(), but from the first Conv or matrix product on, since other samples differ from the input
     /// on.
     const TensorComparison* firstPartingLayer() const;
-    /// The activation whose histograms are furthest apart.
+    /// From that layer on, the activation whose histograms are furthest apart.
     const TensorComparison* widestParting() const;
     /// The first with NaN or an infinity that only the second has; failing that, that either has.
     const TensorComparison* firstNotFinite() const;

@@ -54,8 +54,8 @@ std::string partingSentence(const Comparison& comparison) {
     };
     const TensorComparison* first = comparison.firstPartingLayer();
     return first == nullptr ? text("No layer tells the samples apart; they differ most at ", placeOf(*widest), ".")
-                            : text("The first layer where they part gives ", placeOf(*first), "; they differ most at ",
-                                   placeOf(*widest), ".");
+                            : text("The first layer where they part gives ", placeOf(*first),
+                                   "; the layers differ most at ", placeOf(*widest), ".");
 }
 
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {

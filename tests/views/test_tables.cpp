@@ -109,6 +109,14 @@ private slots:
         QCOMPARE(elider.fit(names[0], metrics, 10'000), names[0]);
     }
 
+    void aCommonPartStaysIfItAloneTellsTwoNamesApart() {
+        QStringList names;
+        for (const char* stage : {"first", "second", "third"})
+            for (const char* block : {"0", "1"}) names << QString("/%1/%1.%2/Conv").arg(stage, block);
+        const QFontMetrics metrics(QFont{});
+        QCOMPARE(Elider(names).fit(names[1], metrics, metrics.horizontalAdvance("…first.1…") + 2), "…first.1…");
+    }
+
     void aHeatMapShowsOneOutlierAmongMillions() {
         std::vector<float> values(1000UL * 1000, 0.01F);
         values[333'777] = -8;
