@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "kernels/error.h"
-#include "kernels/memory_limit.h"
+#include "kernels/system_limits.h"
 
 namespace ql {
 namespace {

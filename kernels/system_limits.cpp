@@ -1,11 +1,10 @@
-#include "kernels/memory_limit.h"
+#include "kernels/system_limits.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 
 #include "kernels/error.h"
@@ -13,21 +12,29 @@
 namespace ql {
 namespace {
 
-/// The least limit of the process's control group and of those around it, in either version of their files.
+using Folder = std::filesystem::path;
+
+/// The folders of the process's control group and of those around it, in either version of their files.
+std::vector<Folder> controlGroups(const std::string& controller, const Folder& root) {
+    std::vector<Folder> folders;
+    std::ifstream groups(root / "proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const size_t first = line.find(':') + 1;
+        const size_t second = line.find(':', first);
+        const std::string controllers = line.substr(first, second - first);
+        if (!controllers.empty() && text(",", controllers, ",").find(text(",", controller, ",")) == std::string::npos)
+            continue;
+        Folder folder = root / "sys/fs/cgroup" / controllers;
+        for (const auto& part : Folder(line.substr(second + 1))) folders.push_back(folder /= part.relative_path());
+    }
+    return folders;
+}
+
 uint64_t containerLimit() {
     uint64_t least = UINT64_MAX;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const bool isUnified = line.starts_with("0::");
-        if (!isUnified && line.find(":memory:") == std::string::npos) continue;
-        std::filesystem::path folder = isUnified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-        for (const auto& part : std::filesystem::path(line.substr(line.find(':', line.find(':') + 1) + 1))) {
-            folder /= part.relative_path();
-            uint64_t bytes = 0;
-            if (std::ifstream(folder / (isUnified ? "memory.max" : "memory.limit_in_bytes")) >> bytes)
-                least = std::min(least, bytes);
-        }
-    }
+    for (const Folder& folder : controlGroups("memory", "/"))
+        for (const char* name : {"memory.max", "memory.limit_in_bytes"})
+            if (uint64_t bytes = 0; std::ifstream(folder / name) >> bytes) least = std::min(least, bytes);
     return least;
 }
 
@@ -49,6 +56,21 @@ uint64_t findLimit() {
 uint64_t memoryLimit() {
     static const uint64_t kLimit = findLimit();
     return kLimit;
+}
+
+std::optional<int> coreQuota(const Folder& root) {
+    std::optional<int> least;
+    for (const Folder& folder : controlGroups("cpu", root)) {
+        int64_t quota = 0;  // in microseconds of each period; without a limit, the files say max or -1
+        int64_t period = 0;
+        if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+            std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+            std::ifstream(folder / "cpu.cfs_period_us") >> period;
+        }
+        if (quota > 0 && period > 0)
+            least = std::min<int64_t>(least.value_or(INT32_MAX), (quota + period - 1) / period);
+    }
+    return least;
 }
 
 }  // namespace ql

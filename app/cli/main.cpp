@@ -4,6 +4,7 @@
 #include "app/cli/completion.h"
 #include "app/cli/manual.h"
 #include "app/cli/terminal.h"
+#include "core/support/process.h"
 
 namespace ql::cli {
 namespace {
@@ -85,4 +86,7 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace ql::cli
 
-int main(int argc, char** argv) { return ql::cli::run(argc, argv); }
+int main(int argc, char** argv) {
+    ql::settleThreads(argv);
+    return ql::cli::run(argc, argv);
+}

@@ -3,7 +3,7 @@
 #include "core/model/operators.h"
 #include "core/model/summary.h"
 #include "core/model/topology.h"
-#include "kernels/memory_limit.h"
+#include "kernels/system_limits.h"
 
 namespace ql {
 

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "core/model/proto.h"
-#include "kernels/memory_limit.h"
 #include "kernels/movement.h"
+#include "kernels/system_limits.h"
 
 static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
 

@@ -75,6 +75,25 @@ class Bench:
             peer = self.peer("infer", name, FEEDS, model=self.peer_int8(name))
             self.compare(f"{name}, INT8, ms a feed", self.ours("run", name, "--precision", "int8"), peer)
 
+    def busy(self) -> None:
+        """Whole commands, since a median would hide the feeds that wait for a core."""
+        sample = Path(__file__).parents[2] / "resources/sample"
+        small = self.ours("run", "mobilenetv2", "--data", sample / "images.npz")
+        small[2] = sample / "model.onnx"
+        for name, words in (("the sample", small), *((each, self.ours("run", each)) for each in NETWORKS[1:])):
+            rounds = []
+            for _ in range(self.rounds):
+                quiet = measure(words)["process_seconds"]
+                with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as other:
+                    try:
+                        rounds.append((measure(words)["process_seconds"], quiet))
+                    finally:
+                        other.kill()
+            row(
+                f"{name}, a whole run beside a busy process, against alone, s",
+                *map(statistics.median, zip(*rounds, strict=True)),
+            )
+
     def exports(self) -> None:
         for name in NETWORKS:
             measure(self.ours("export", name, "--precision", "int8", "--samples", 8))
@@ -172,7 +191,18 @@ def plain_write_rate(path: Path, size: int) -> float:
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     name: getattr(Bench, name)
-    for name in ("speed", "exports", "wide", "memory", "calibration", "capture", "streaming", "sensitivity", "window")
+    for name in (
+        "speed",
+        "busy",
+        "exports",
+        "wide",
+        "memory",
+        "calibration",
+        "capture",
+        "streaming",
+        "sensitivity",
+        "window",
+    )
 }
 
 

@@ -6,7 +6,7 @@
 #include "core/quant/emit/fix_shapes.h"
 #include "core/quant/emit/mend.h"
 #include "core/quant/targets/target.h"
-#include "kernels/memory_limit.h"
+#include "kernels/system_limits.h"
 
 namespace ql {
 namespace {

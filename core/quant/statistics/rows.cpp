@@ -10,9 +10,9 @@
 #include "core/samples/samples.h"
 #include "kernels/buffer_pool.h"
 #include "kernels/expression.h"
-#include "kernels/memory_limit.h"
 #include "kernels/movement.h"
 #include "kernels/patches.h"
+#include "kernels/system_limits.h"
 
 namespace ql {
 namespace {
