@@ -36,7 +36,7 @@ class Bench:
     def __init__(self, build: Path, cache: Path, scratch: Path, rounds: int) -> None:
         self.build, self.cache, self.scratch, self.rounds = build, cache, scratch, rounds
 
-    def ours(self, command: str, name: str, *options: str | int) -> Words:
+    def ours(self, command: str, name: str, *options: str | int | Path) -> Words:
         model, data = models.write(name, self.cache)
         return [
             self.build / "bin/quantlens-cli",
