@@ -4,6 +4,7 @@
 
 #include "core/text/unicode.h"
 #include "views/strings.h"
+#include "views/theme.h"
 
 namespace ql {
 namespace {
@@ -27,7 +28,7 @@ SampleList::SampleList(const QString& name, Shows shows) : shows_(shows) {
 }
 
 QString SampleList::htmlOf(const Exhibit& exhibit, int side) {
-    const QColor base = palette().color(QPalette::Base);
+    const QColor base = theme().base;
     if (shows_ == Shows::Input && !exhibit.tokens.empty())
         return tokensHtml(exhibit.tokens, base.lightness() > 128 ? base.darker(110) : base.lighter(170));
     if (!exhibit.picture.valid()) return safe(shortened(exhibit.words, 220));
@@ -47,7 +48,7 @@ void SampleList::present(const std::vector<AnsweredSample>& samples) {
     const bool isInput = shows_ == Shows::Input;
     const int side = isInput ? 100 : 64;
     const auto faint = [&](const QString& words) {
-        return "<span style=\"color:" + palette().color(QPalette::PlaceholderText).name() + "\">" + words + "</span>";
+        return "<span style=\"color:" + theme().faint.name() + "\">" + words + "</span>";
     };
     document()->clear();  // and with it the earlier pictures
     QString html = "<table cellpadding=3 width=100%>";

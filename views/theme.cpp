@@ -103,7 +103,7 @@ void applyTheme(bool dark) {
     palette.setColor(QPalette::PlaceholderText, chosen.faint);
     for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText}) {
         palette.setColor(role, chosen.text);
-        palette.setColor(QPalette::Disabled, role, mixed(chosen.faint, chosen.window, 0.3F));
+        palette.setColor(QPalette::Disabled, role, mixed(chosen.faint, chosen.window, dark ? 0.1F : 0.3F));
     }
     palette.setColor(QPalette::ToolTipBase, chosen.base);
     palette.setColor(QPalette::ToolTipText, chosen.text);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr double kWidestText = 224;
 constexpr double kWidestShape = 130;
+constexpr size_t kMostLetters = 20;  // of an operator and its module, for both to fit in a box's title
 
 QFont sized(QFont font, int pixels, bool bold) {
     font.setPixelSize(pixels);
@@ -123,7 +124,8 @@ std::vector<layout::Size> Scene::measure() {
     sizes.reserve(diagram.boxes.size());
     for (const Diagram::Box& box : diagram.boxes) {
         const std::string leaf = open->labels.has(box.node()) ? open->leafOf(box.node()) : "";
-        const auto& [heading, headingWidth] = title(leaf.empty() ? box.title : box.title + " · " + leaf);
+        const auto& [heading, headingWidth] =
+            title(leaf.empty() || box.title.size() + leaf.size() > kMostLetters ? box.title : box.title + " · " + leaf);
         Words& fitted = words.emplace_back(heading);
         double width = headingWidth + (box.nodes.empty() ? kPad : kBadgeRoom);
         for (const std::string& each : box.lines) {

@@ -21,6 +21,7 @@ namespace {
 
 constexpr std::array kCosts{Cost::Size, Cost::Time, Cost::Measured};
 constexpr int kAccuracyColumn = 5;
+constexpr int kTimeColumn = 8;
 
 }  // namespace
 
@@ -86,7 +87,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
             return own ? std::optional(own->figure()) : std::nullopt;
         };
         const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
-        return RowsModel::Column{title, 10, {}, figure, format, tip, look};
+        return RowsModel::Column{title, 9, {}, figure, format, tip, look};
     };
     const auto accuracy = [this](int item) {
         const Attempt& each = attemptAt(item);
@@ -104,7 +105,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          "A star marks a best trade-off: no other attempt is both better and smaller, or better and faster",
          look},
         {"What changed",
-         25,
+         23,
          [this](int item) { return changeTexts_[item]; },
          {},
          {},
@@ -113,7 +114,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
         quality("Quality", &Attempt::quality,
                 "Against FP32, on the samples. Grey figures are from other samples, or another file"),
         {"  Change",
-         10,
+         9,
          [this](int item) { return "  " + qt(snapshot().history->gainOf(item)); },
          {},
          {},
@@ -129,7 +130,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          "Of the export",
          look},
         {"MACs",
-         7,
+         8,
          {},
          [this](int item) { return attemptAt(item).share; },
          shareText,
@@ -179,6 +180,9 @@ void AttemptsPanel::refresh(Change change) {
     table_->setColumnHidden(kAccuracyColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
                                 return each.quality.value_or(Quality()).accuracy ||
                                        each.unseen.value_or(Quality()).accuracy;
+                            }));
+    table_->setColumnHidden(kTimeColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
+                                return each.timing.has_value();
                             }));
     if (const int now = history.find(snapshot().recipe); std::exchange(current_, now) != now && now >= 0)
         chosen_ = {now};
