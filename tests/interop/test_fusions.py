@@ -68,8 +68,10 @@ def check_values(folder, *options):
 def test_an_operator_between_convs(name, choice, tmp_path):
     def between(g):
         x = g.input("x", SHAPE)
-        y = BETWEEN[name](g, g.conv(x, 8, 8), g.conv(x, 8, 8, gain=2))
-        g.output(g.op("Conv", y, g.kernel(8, 8, 1, 1), g.normal(8, std=0.1)))
+        # Where the channels fill its vectors, ONNX Runtime gets this pool wrong in the FP32 source too.
+        channels = 6 if name == "AveragePool past the pads" else 8
+        y = BETWEEN[name](g, g.conv(x, 8, channels), g.conv(x, 8, channels, gain=2))
+        g.output(g.op("Conv", y, g.kernel(8, channels, 1, 1), g.normal(8, std=0.1)))
 
     check_values(Case(between, opset=19).write(tmp_path), *CHOICES[choice])
 
