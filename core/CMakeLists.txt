@@ -24,6 +24,8 @@ target_link_libraries(quantlens_core
           PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
           PkgConfig::sound ${magick_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${magick_INCLUDEDIR}")
+# Its loop over every weight needs vectorizing.
+set_source_files_properties(quant/algorithms/weight_scales.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 if(QUANTLENS_SANITIZE MATCHES thread)  # which gives protobuf's messages a field that its prebuilt library lacks
   file(GLOB with_protobuf model/proto_*.cpp model/schema.cpp model/inference.cpp)
   set_source_files_properties(${with_protobuf} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -1,5 +1,6 @@
 #include "kernels/cpu/integer_product.h"
 
+#include <atomic>
 #include <cstring>
 #include <numeric>
 
@@ -42,10 +43,14 @@ using RowReader = std::function<void(int64_t group, int64_t row, RowWriter write
 
 /// Whether 255 times each pair of neighbours fits in 16 bits, as it does for the weights that Quantlens rounds.
 bool cannotSaturate(const Tensor& w, int64_t depth) {
-    int worst = 0;
-    for (const int8_t* row = w.data<int8_t>(); row != w.data<int8_t>() + w.size() && worst <= 128; row += depth)
-        for (int64_t k = 0; k + 1 < depth; k += 2) worst = std::max(worst, std::abs(row[k] + row[k + 1]));
-    return worst <= 128;
+    std::atomic<bool> fits = true;
+    parallelFor(w.size() / std::max<int64_t>(depth, 1), grainFor(depth), [&](int64_t first, int64_t last) {
+        int worst = 0;
+        for (const int8_t* row = w.data<int8_t>() + first * depth; first < last && worst <= 128; ++first, row += depth)
+            for (int64_t k = 0; k + 1 < depth; k += 2) worst = std::max(worst, std::abs(row[k] + row[k + 1]));
+        if (worst > 128) fits = false;
+    });
+    return fits;
 }
 
 /// `w` is [groups × columns, depth]. The result is int8 if its words hold bytes, else int16.
