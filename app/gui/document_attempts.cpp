@@ -40,7 +40,8 @@ void Document::explore() {
     search("Exploring", [this, pinned = pinnedRecipe(), now = snapshot_, samples = samples_, test = testSet_](
                             WhatIf& whatIf, const Jobs::Context& job) {
         const auto publish = [&](const Attempt& attempt, const Recipe* from) {
-            job.post([this, attempt, parent = from != nullptr ? std::optional(*from) : std::nullopt] {
+            job.post([this, attempt, test, parent = from != nullptr ? std::optional(*from) : std::nullopt] {
+                if (attempt.unseen && test != testSet_) return;  // it was judged on an earlier test set
                 explored_.push_back(attempt.recipe);
                 undo_.resetClean();
                 changeHistory([&](History& history) { history.record(attempt, parent ? &*parent : nullptr); });

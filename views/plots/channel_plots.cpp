@@ -41,7 +41,7 @@ Plot::Content magnitudePlot(Plot::Axis x, const std::vector<std::vector<double>>
                                                                               : "",
                                                            isFirst ? theme().baseline : theme().range, Style::Dots);
         for (size_t i = 0; i < sizes.size(); ++i) {
-            if (!(sizes[i] > 0 && std::isfinite(sizes[i]))) continue;
+            if (!std::isfinite(sizes[i]) || sizes[i] <= 0) continue;
             series.points << QPointF(static_cast<double>(i), sizes[i]);
             seen = {std::min(seen.low, sizes[i]), std::max(seen.high, sizes[i])};
         }
