@@ -47,9 +47,10 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
         if (points.contains(place)) line.push_back(points[place]);
     chart.addLine("second", line);
     for (const auto& [place, point] : points) {
-        chart.addDot(std::ranges::count(frontier, place) > 0 ? "second" : "first", point.first, point.second,
-                     summaryOf(history.attempts[place]));
-        chart.addLabel(point.first, point.second, text(place + 1));
+        const bool isBest = std::ranges::count(frontier, place) > 0;
+        chart.addDot(isBest ? "second" : "first", point.first, point.second,
+                     text(place + 1, ". ", summaryOf(history.attempts[place])));
+        if (isBest) chart.addLabel(point.first, point.second, text(place + 1));
     }
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
     return text("<h2>", scale.isOfTokens ? "KL divergence" : "Output SQNR", " against ", nameIn(kTitles, cost),
