@@ -111,8 +111,8 @@ private:
         if (!model_[head].isAny({"MatMul", "Gemm"}) || !constant_[model_[head].input(1)] ||
             !quantizesResult(model_, model_[head], Precision::Int8, recipe_))
             return false;
-        const TensorRecord& record = *records_->find(resultOf(head));
-        const std::vector<double> sizes = record.channelSizes();
+        const TensorRecord* record = records_->find(resultOf(head));
+        const std::vector<double> sizes = record != nullptr ? record->channelSizes() : std::vector<double>();
         return !sizes.empty() && sizes.back() > kApart * sizes[sizes.size() / 2];
     }
 
