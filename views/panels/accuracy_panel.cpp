@@ -11,6 +11,7 @@
 #include "views/controls.h"
 #include "views/sample_list.h"
 #include "views/tables/estimates_table.h"
+#include "views/tables/table_parts.h"
 #include "views/wording.h"
 
 namespace ql {
@@ -34,13 +35,7 @@ AccuracyPanel::AccuracyPanel()
     split->addWidget(worst_);
     split->setSizes({540, 540});
 
-    auto* top = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 4>{testSet_, measure_, summary_, save_})
-        top->addWidget(widget, widget == summary_ ? 1 : 0);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
+    QBoxLayout* column = panelColumn(this, controlRow({testSet_, measure_, summary_, save_}, summary_));
     column->addWidget(split, 1);
     connect(measure_, &QComboBox::activated, this,
             [this](int index) { emit measureChosen(static_cast<Measure>(index)); });

@@ -13,6 +13,7 @@
 #include "views/controls.h"
 #include "views/picture_file.h"
 #include "views/plots/attempts_plot.h"
+#include "views/tables/table_parts.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -56,13 +57,7 @@ AttemptsPanel::AttemptsPanel()
     split->addWidget(pages_);
     split->setSizes({690, 310});
 
-    auto* top = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 6>{explore_, adopt_, rename_, grounds_, cost_, save_})
-        top->addWidget(widget, widget == grounds_ ? 1 : 0);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
+    QBoxLayout* column = panelColumn(this, controlRow({explore_, adopt_, rename_, grounds_, cost_, save_}, grounds_));
     column->addWidget(split, 1);
     connect(cost_, &QComboBox::currentIndexChanged, this, &AttemptsPanel::showDetail);
     connect(table_, &RowsView::itemsChosen, this, [this](const std::vector<int>& items) {

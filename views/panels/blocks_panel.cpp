@@ -13,6 +13,7 @@
 
 #include "views/controls.h"
 #include "views/tables/blocks_model.h"
+#include "views/tables/table_parts.h"
 #include "views/theme.h"
 
 namespace ql {
@@ -72,13 +73,7 @@ BlocksPanel::BlocksPanel()
         header->setHighlightSections(false);
     }
 
-    auto* top = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 4>{repeat_, rank_, colouring_, legend_})
-        top->addWidget(widget, widget == legend_ ? 1 : 0);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
+    QBoxLayout* column = panelColumn(this, controlRow({repeat_, rank_, colouring_, legend_}, legend_));
     column->addWidget(matrix_, 1);
     column->addWidget(hint_, 1);
     for (const QComboBox* box : {repeat_, colouring_})

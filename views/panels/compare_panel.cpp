@@ -68,13 +68,7 @@ ComparePanel::ComparePanel()
 
     auto* legend = new LegendStrip(
         [this] { return snapshot().comparison && snapshot().comparison->equalFeeds > 0 ? errorLegend() : Legend(); });
-    auto* top = new QHBoxLayout;
-    for (QWidget* widget : std::array<QWidget*, 6>{against_, jump_, both_, legend, tabs_, save_})
-        top->addWidget(widget, widget == legend ? 1 : 0);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
+    QBoxLayout* column = panelColumn(this, controlRow({against_, jump_, both_, legend, tabs_, save_}, legend));
     column->addWidget(summary_);
     column->addWidget(split, 1);
     connect(tabs_, &QTabBar::currentChanged, this, &ComparePanel::showPage);

@@ -10,6 +10,7 @@
 #include "views/tables/node_search.h"
 #include "views/tables/node_table.h"
 #include "views/tables/outline_model.h"
+#include "views/tables/table_parts.h"
 
 namespace ql {
 
@@ -40,9 +41,7 @@ Outline::Outline()
     pages_->addWidget(tree_);
     pages_->addWidget(matches_);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
+    QBoxLayout* column = panelColumn(this);
     column->addWidget(search_);
     column->addWidget(pages_);
     connect(search_, &QLineEdit::textChanged, this, [this] { pages_->setCurrentIndex(search_->isEmpty() ? 0 : 1); });

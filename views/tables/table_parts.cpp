@@ -33,17 +33,27 @@ RowsModel::Column precisionColumn(const QString& title,
     return {.title = title, .digits = 11, .text = words, .look = look};
 }
 
+QBoxLayout* controlRow(std::initializer_list<QWidget*> widgets, const QWidget* stretched) {
+    auto* row = new QHBoxLayout;
+    for (QWidget* widget : widgets) row->addWidget(widget, widget == stretched ? 1 : 0);
+    return row;
+}
+
+QBoxLayout* panelColumn(Panel* panel, QBoxLayout* top) {
+    auto* column = new QVBoxLayout(panel);
+    column->setContentsMargins(4, 2, 0, 0);
+    column->setSpacing(3);
+    if (top != nullptr) column->addLayout(top);
+    return column;
+}
+
 void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding) {
     top->addWidget(new LegendStrip(errorLegend));
     top->addWidget(iconButton(Icon::Save, "save" + table->objectName(), "Save the table as CSV…", panel, [=] {
         emit panel->fileOffered({"Save Table", csvEnding, "CSV files (*.csv)",
                                  [table](const QString&) { return [bytes = table->rows().csv()] { return bytes; }; }});
     }));
-    auto* column = new QVBoxLayout(panel);
-    column->setContentsMargins(4, 2, 0, 0);
-    column->setSpacing(3);
-    column->addLayout(top);
-    column->addWidget(table);
+    panelColumn(panel, top)->addWidget(table);
     QObject::connect(table, &NodeTable::selected, panel, &Panel::selected);
 }
 

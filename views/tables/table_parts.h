@@ -17,6 +17,12 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
 RowsModel::Column precisionColumn(const QString& title,
                                   const std::function<std::optional<Precision>(int)>& precisionOf);
 
+/// Side by side; `stretched` takes the spare width.
+QBoxLayout* controlRow(std::initializer_list<QWidget*> widgets, const QWidget* stretched);
+
+/// The panel's layout, with the margins of a dock, and `top` as its first row if there is one.
+QBoxLayout* panelColumn(Panel* panel, QBoxLayout* top = nullptr);
+
 /// Lays the panel out: `top` with the legend of SQNR and a button that saves the table, and the table below, whose
 /// selection it passes on.
 void fillWithTable(Panel* panel, QBoxLayout* top, NodeTable* table, const QString& csvEnding);
