@@ -32,7 +32,7 @@ void reportTensors(const Model& model, const std::vector<TensorId>& tensors, con
 
 void reportNodes(const Model& model, bool all, Report& report) {
     const auto labels = nodeLabels(model);
-    const auto modules = Titles(model).modules;
+    const auto modules = all ? Titles(model).modules : decltype(Titles::modules)();
     const auto support = findSupport(model);
     std::array<Rows, 3> bySupport;
     Rows rows;

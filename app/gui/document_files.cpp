@@ -95,7 +95,7 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         job.post([this, path, result, attempt, recipe = now.recipe, open = now.open] {
             if (open == snapshot_.open) {
                 snapshot_.exportTimes = std::make_shared<const ExportTimes>(
-                    ExportTimes{Path(nativePath(path)).filename().string(), result.runtime, result.times});
+                    ExportTimes{fileNameOf(nativePath(path)), result.runtime, result.times});
                 record(attempt);
             }
             emit verified(path, result, recipe);
@@ -115,10 +115,12 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
                             {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
         notes.insert(notes.begin(),
                      text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
-        job.post([=, this, hasFailed = plan.hasFatalProblem(), attempt = attemptOf(now, plan)] {
+        const bool verifies = runtime && samples;
+        const Attempt attempt = verifies ? attemptOf(now, plan) : Attempt();
+        job.post([=, this, hasFailed = plan.hasFatalProblem()] {
             const QString message = qt(joinText(notes, "\nNote: "));
             hasFailed ? emit warned(message) : emit succeeded(message);
-            if (runtime && samples) startFirst(Lane::Verify, "Verifying", std::bind_front(check, attempt));
+            if (verifies) startFirst(Lane::Verify, "Verifying", std::bind_front(check, attempt));
         });
     });
 }
