@@ -91,7 +91,8 @@ void placeLooseNodes(const Model& model, Paths& paths) {
     const std::vector<NodeId> order = liveNodes(model);
     std::vector<bool> isLoose(order.size());
     for (size_t place = 0; place < order.size(); ++place) isLoose[place] = paths[order[place]].size() <= outermost;
-    if (std::ranges::count(isLoose, true) % std::max<int64_t>(std::ssize(order), 1) == 0) return;  // none, or all
+    const auto loose = std::ranges::count(isLoose, true);
+    if (loose == 0 || loose == std::ssize(order)) return;
     const IdVector<TensorId, bool> constant = constantTensors(model);
     IdVector<NodeId, int> places(model.nodes.size(), -1);
     std::vector<std::vector<int>> makers(order.size());
