@@ -38,17 +38,17 @@ BlockMatrix BlockMatrix::blank(int64_t columns, int64_t depth, int64_t block, in
 void BlockMatrix::check() const {
     constexpr int64_t kLongestBlock = 1 << 15;  // its sums of bytes fit int32
     if ((bits != 2 && bits != 4 && bits != 8) || block < 16 || block % 16 != 0 || block > kLongestBlock)
-        unsupported("there is no kernel for blocks of ", block, " in ", bits, " bits");
-    require(columns > 0 && depth > 0 && depth <= kMaxElements, "a matrix of ", depth, " by ", columns,
-            " is out of range");
+        unsupported("there is no kernel for blocks of {} in {} bits", block, bits);
+    require(columns > 0 && depth > 0 && depth <= kMaxElements, "a matrix of {} by {} is out of range", depth, columns);
     const int64_t count = elementCount(Shape{columns, blocks()});
-    require(levels.type() == DType::UInt8 && levels.size() == count * blockBytes(), "weights of ", levels.type(), " ",
-            levels.shape(), " do not fit ", columns, " columns of ", countText(blocks(), "block"));
-    require(scales.type() == DType::Float32 && scales.size() == count, "scales of ", scales.shape(), " do not fit ",
-            columns, " columns of ", countText(blocks(), "block"));
+    require(levels.type() == DType::UInt8 && levels.size() == count * blockBytes(),
+            "weights of {} {} do not fit {} columns of {}", levels.type(), levels.shape(), columns,
+            countText(blocks(), "block"));
+    require(scales.type() == DType::Float32 && scales.size() == count, "scales of {} do not fit {} columns of {}",
+            scales.shape(), columns, countText(blocks(), "block"));
     require(!zeros.valid() || (zeros.type() == DType::UInt8 && zeros.size() == columns * zeroBytes()) ||
                 (zeros.type() == DType::Float32 && zeros.size() == count),
-            "zero points of ", zeros.type(), " ", zeros.shape(), " do not fit scales of ", scales.shape());
+            "zero points of {} {} do not fit scales of {}", zeros.type(), zeros.shape(), scales.shape());
 }
 
 int BlockMatrix::levelAt(int64_t column, int64_t k) const {

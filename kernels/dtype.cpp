@@ -27,7 +27,7 @@ const Traits& traits(DType type) {
 }  // namespace
 
 DType dtypeFromCode(int64_t onnxCode) {
-    require(onnxCode >= 0 && onnxCode < static_cast<int>(DType::Opaque), "element type ", onnxCode, " is unknown");
+    require(onnxCode >= 0 && onnxCode < static_cast<int>(DType::Opaque), "element type {} is unknown", onnxCode);
     return static_cast<DType>(onnxCode);
 }
 
@@ -37,7 +37,7 @@ bool isInteger(DType type) { return traits(type).integer != 0; }
 size_t elementSize(DType type) { return type == DType::String ? sizeof(std::string) : (storedBits(type) + 7) / 8; }
 
 std::pair<double, double> integerLimits(DType type) {
-    require(isInteger(type), type, " is not an integer type");
+    require(isInteger(type), "{} is not an integer type", type);
     const double count = std::ldexp(1.0, storedBits(type));
     return traits(type).integer == 's' ? std::pair(-count / 2, count / 2 - 1) : std::pair(0.0, count - 1);
 }

@@ -43,7 +43,6 @@ enum class DType : uint8_t {
 
 DType dtypeFromCode(int64_t onnxCode);
 std::string_view dtypeName(DType type);
-inline void appendText(std::string& out, DType type) { out += dtypeName(type); }
 
 size_t elementSize(DType type);
 int storedBits(DType type);  // in a file
@@ -83,7 +82,7 @@ inline constexpr DType kDTypeOf<uint64_t> = DType::UInt64;
 /// Kernels that are not tuned per type compute in these four.
 template <class Work>
 auto withWideType(DType type, const Work& work) {
-    if (!isNumeric(type)) unsupported("there is no native arithmetic on ", type);
+    if (!isNumeric(type)) unsupported("there is no native arithmetic on {}", type);
     if (type == DType::Float64) return work(double{});
     if (isFloat(type)) return work(float{});
     if (type == DType::UInt64) return work(uint64_t{});
@@ -91,3 +90,10 @@ auto withWideType(DType type, const Work& work) {
 }
 
 }  // namespace ql
+
+template <>
+struct std::formatter<ql::DType> : std::formatter<std::string_view> {
+    auto format(ql::DType type, auto& context) const {
+        return std::formatter<std::string_view>::format(ql::dtypeName(type), context);
+    }
+};

@@ -21,31 +21,34 @@ public:
 
     ErrorKind kind() const { return kind_; }
     Error about(std::string_view subject) const {
-        return kind_ == ErrorKind::Cancelled ? *this : Error(kind_, text(subject, ": ", what()));
+        return kind_ == ErrorKind::Cancelled ? *this : Error(kind_, std::string(subject) + ": " + what());
     }
 
 private:
     ErrorKind kind_;
 };
 
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, const Parts&... parts) {
-    throw Error(kind, text(parts...));
+[[noreturn]] void throwError(ErrorKind kind, std::string_view message, std::format_args values);
+
+template <class... Values>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, std::format_string<const Values&...> message,
+                                                 const Values&... values) {
+    throwError(kind, message.get(), std::make_format_args(values...));
 }
 
-template <class... Parts>
-[[noreturn]] void invalid(const Parts&... parts) {
-    fail(ErrorKind::Invalid, parts...);
+template <class... Values>
+[[noreturn]] void invalid(std::format_string<const Values&...> message, const Values&... values) {
+    fail(ErrorKind::Invalid, message, values...);
 }
 
-template <class... Parts>
-[[noreturn]] void unsupported(const Parts&... parts) {
-    fail(ErrorKind::Unsupported, parts...);
+template <class... Values>
+[[noreturn]] void unsupported(std::format_string<const Values&...> message, const Values&... values) {
+    fail(ErrorKind::Unsupported, message, values...);
 }
 
-template <class... Parts>
-void require(bool holds, const Parts&... parts) {
-    if (!holds) invalid(parts...);
+template <class... Values>
+void require(bool holds, std::format_string<const Values&...> message, const Values&... values) {
+    if (!holds) invalid(message, values...);
 }
 
 /// What to tell the user of any exception.

@@ -18,7 +18,7 @@ void withStorage(DType type, const Work& work) {
         case 2: return work(static_cast<uint16_t*>(nullptr));
         case 4: return work(static_cast<uint32_t*>(nullptr));
         case 8: return work(static_cast<uint64_t*>(nullptr));
-        default: unsupported(type, " values cannot be moved natively");
+        default: unsupported("{} values cannot be moved natively", type);
     }
 }
 
@@ -94,8 +94,8 @@ Tensor gatherStrided(const Tensor& x, const Shape& shape, const Shape& strides, 
 
 Tensor transpose(const Tensor& x, const Shape& permutation) {
     const Shape axes = axisOrder(x.rank(), Layout::Plain);
-    require(std::ranges::is_permutation(permutation, axes), permutation, " is not a permutation of ", x.rank(),
-            " axes");
+    require(std::ranges::is_permutation(permutation, axes), "{} is not a permutation of {} axes", permutation,
+            x.rank());
     const Shape from = x.strides();
     Shape shape;
     Shape strides;
@@ -112,8 +112,8 @@ Tensor broadcastTo(const Tensor& x, const Shape& shape) {
 }
 
 Tensor narrow(const Tensor& x, size_t axis, int64_t first, int64_t count) {
-    require(axis < x.rank() && first >= 0 && count >= 0 && count <= x.shape()[axis] - first, "indices ", first, " to ",
-            first + count, " of axis ", axis, " lie outside shape ", x.shape());
+    require(axis < x.rank() && first >= 0 && count >= 0 && count <= x.shape()[axis] - first,
+            "indices {} to {} of axis {} lie outside shape {}", first, first + count, axis, x.shape());
     Shape shape = x.shape();
     shape[axis] = count;
     const Shape strides = x.strides();
@@ -136,8 +136,8 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
     for (const Tensor& part : parts) {
         Shape expected = head.shape();
         if (part.rank() == head.rank()) expected[along] = part.shape()[along];
-        require(part.shape() == expected && part.type() == head.type(), "cannot join ", head.type(), " ", head.shape(),
-                " and ", part.type(), " ", part.shape(), " along axis ", axis);
+        require(part.shape() == expected && part.type() == head.type(), "cannot join {} {} and {} {} along axis {}",
+                head.type(), head.shape(), part.type(), part.shape(), axis);
         shape[along] += expected[along];
     }
     Tensor result(head.type(), shape, head.layout(), head.device());

@@ -6,8 +6,8 @@
 namespace ql {
 
 MatMulShape::MatMulShape(const Shape& x, const Shape& w, bool wTransposed) : transposed(wTransposed) {
-    require(x.size() >= 2 && w.size() >= 2 && x.back() == w[w.size() - (transposed ? 1 : 2)], "cannot multiply ", x,
-            " by ", w, transposed ? " transposed" : "");
+    require(x.size() >= 2 && w.size() >= 2 && x.back() == w[w.size() - (transposed ? 1 : 2)],
+            "cannot multiply {} by {}{}", x, w, transposed ? " transposed" : "");
     batch = broadcastShapes({x.begin(), x.end() - 2}, {w.begin(), w.end() - 2});
     rows = x[x.size() - 2];
     depth = x.back();

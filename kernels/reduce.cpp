@@ -126,7 +126,7 @@ Tensor reduce(const Tensor& x, const std::vector<bool>& axes, Reduction reductio
 
 Tensor rankAlong(const Tensor& x, size_t axis, int64_t count, bool largest, bool lastOfEqual) {
     const Lanes lanes(x.shape(), axis, axis + 1);
-    require(count >= 0 && count <= lanes.length, "cannot take ", count, " values from an axis of ", lanes.length);
+    require(count >= 0 && count <= lanes.length, "cannot take {} values from an axis of {}", count, lanes.length);
     Shape shape = x.shape();
     shape[axis] = count;
     Tensor result(DType::Int64, shape);

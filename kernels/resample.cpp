@@ -64,7 +64,7 @@ Tensor resample(const Tensor& x, size_t axis, const std::vector<double>& coordin
     taps.reserve(coordinates.size());
     for (const double coordinate : coordinates) taps.push_back(tapsAt(coordinate, x.shape()[axis], filter));
     if (x.type() == DType::Float32) return resampleAs<float>(x, axis, taps);
-    if (x.type() != DType::Float64) unsupported("there is no native interpolation of ", x.type());
+    if (x.type() != DType::Float64) unsupported("there is no native interpolation of {}", x.type());
     return resampleAs<double>(x, axis, taps);
 }
 

@@ -9,19 +9,19 @@ namespace ql {
 
 int64_t elementCount(std::span<const int64_t> shape) {
     constexpr size_t kMostAxes = 64;  // as in NumPy
-    if (shape.size() > kMostAxes) invalid("a shape has ", shape.size(), " axes; the limit is ", kMostAxes);
+    if (shape.size() > kMostAxes) invalid("a shape has {} axes; the limit is {}", shape.size(), kMostAxes);
     int64_t count = 1;
     bool empty = false;
     for (const int64_t size : shape) {
-        if (size < 0) invalid("shape ", Shape(shape.begin(), shape.end()), " has a negative size");
+        if (size < 0) invalid("shape {} has a negative size", Shape(shape.begin(), shape.end()));
         empty |= size == 0;
         if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements)
-            invalid("shape ", Shape(shape.begin(), shape.end()), " has more than 2^40 elements");
+            invalid("shape {} has more than 2^40 elements", Shape(shape.begin(), shape.end()));
     }
     // No memory bounds an empty tensor's other sizes, and kernels still loop over them.
     constexpr int64_t kLargestEmpty = int64_t{1} << 28;
     if (empty && count > kLargestEmpty)
-        invalid("shape ", Shape(shape.begin(), shape.end()), " is empty, but its other sizes pass 2^28");
+        invalid("shape {} is empty, but its other sizes pass 2^28", Shape(shape.begin(), shape.end()));
     return empty ? 0 : count;
 }
 
@@ -40,18 +40,18 @@ Shape broadcastShapes(const Shape& a, const Shape& b) {
     const Shape& shorter = a.size() >= b.size() ? b : a;
     for (size_t i = 0; i < shorter.size(); ++i) {
         int64_t& size = result[result.size() - shorter.size() + i];
-        require(size == shorter[i] || size == 1 || shorter[i] == 1, "shapes ", a, " and ", b, " do not broadcast");
+        require(size == shorter[i] || size == 1 || shorter[i] == 1, "shapes {} and {} do not broadcast", a, b);
         if (size == 1) size = shorter[i];
     }
     return result;
 }
 
 Shape broadcastStrides(const Shape& shape, const Shape& strides, const Shape& target) {
-    require(shape.size() <= target.size(), "shape ", shape, " does not broadcast to ", target);
+    require(shape.size() <= target.size(), "shape {} does not broadcast to {}", shape, target);
     Shape result(target.size(), 0);
     for (size_t i = 0; i < shape.size(); ++i) {
         const size_t axis = target.size() - shape.size() + i;
-        require(shape[i] == target[axis] || shape[i] == 1, "shape ", shape, " does not broadcast to ", target);
+        require(shape[i] == target[axis] || shape[i] == 1, "shape {} does not broadcast to {}", shape, target);
         if (shape[i] != 1) result[axis] = strides[i];
     }
     return result;
@@ -59,7 +59,7 @@ Shape broadcastStrides(const Shape& shape, const Shape& strides, const Shape& ta
 
 size_t normalAxis(int64_t axis, size_t rank) {
     const auto count = static_cast<int64_t>(rank);
-    require(axis >= -count && axis < count, "axis ", axis, " is out of range for rank ", rank);
+    require(axis >= -count && axis < count, "axis {} is out of range for rank {}", axis, rank);
     return axis < 0 ? axis + count : axis;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <format>
 #include <fstream>
 
 #include "kernels/error.h"
@@ -22,7 +23,8 @@ std::vector<Folder> controlGroups(const std::string& controller, const Folder& r
         const size_t first = line.find(':') + 1;
         const size_t second = line.find(':', first);
         const std::string controllers = line.substr(first, second - first);
-        if (!controllers.empty() && text(",", controllers, ",").find(text(",", controller, ",")) == std::string::npos)
+        if (!controllers.empty() &&
+            std::format(",{},", controllers).find(std::format(",{},", controller)) == std::string::npos)
             continue;
         Folder folder = root / "sys/fs/cgroup" / controllers;
         for (const auto& part : Folder(line.substr(second + 1))) folders.push_back(folder /= part.relative_path());
@@ -47,7 +49,7 @@ uint64_t findLimit() {
                                    containerLimit(), data.rlim_cur}) /
                10 * 9;
     const uint32_t megabytes = numberIn<uint32_t>(given).value_or(0);
-    require(megabytes > 0, "QUANTLENS_MEMORY_MB is '", given, "', not a whole number of megabytes");
+    require(megabytes > 0, "QUANTLENS_MEMORY_MB is '{}', not a whole number of megabytes", given);
     return uint64_t{megabytes} * 1'000'000;
 }
 

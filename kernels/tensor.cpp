@@ -20,7 +20,7 @@ std::shared_ptr<void> allocateElements(DType type, int64_t count) {
         const auto strings = std::make_shared<std::vector<std::string>>(std::max<int64_t>(count, 1));
         return {strings, strings->data()};
     }
-    if (elementSize(type) == 0) unsupported("a tensor cannot hold ", type, " values");
+    if (elementSize(type) == 0) unsupported("a tensor cannot hold {} values", type);
     return allocateBuffer(count * elementSize(type));
 }
 
@@ -35,7 +35,7 @@ Shape axisOrder(size_t rank, Layout layout) {
 
 Tensor::Tensor(DType type, Shape shape, Layout layout, Device* device) : Tensor(type, std::move(shape), nullptr) {
     if (device != nullptr && (!isNumeric(type) || size_ > INT32_MAX))
-        unsupported("a device cannot hold ", type, " ", shape_);
+        unsupported("a device cannot hold {} {}", type, shape_);
     buffer_ = device != nullptr ? device->allocate(byteSize()) : allocateElements(type, size_);
     device_ = device;
     if (layout != Layout::Plain && !layoutsCoincide(shape_)) layout_ = layout;
@@ -82,7 +82,7 @@ Tensor Tensor::inLayout(Layout layout) const {
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
-    require(elementCount(shape) == size_, "cannot reshape ", shape_, " to ", shape);
+    require(elementCount(shape) == size_, "cannot reshape {} to {}", shape_, shape);
     Tensor result = plain();
     result.shape_ = std::move(shape);
     return result;
@@ -103,7 +103,7 @@ Tensor Tensor::to(DType type) const {
 }
 
 Tensor Tensor::reinterpreted(DType type) const {
-    require(storedBits(type) == storedBits(type_) && storedBits(type) > 0, "cannot read ", type_, " bits as ", type);
+    require(storedBits(type) == storedBits(type_) && storedBits(type) > 0, "cannot read {} bits as {}", type_, type);
     Tensor result = *this;
     result.type_ = type;
     return result;

@@ -35,7 +35,7 @@ public:
     template <class T>
     static Tensor of(const std::vector<T>& values, Shape shape) {
         Tensor result(kDTypeOf<T>, std::move(shape));
-        require(result.size() == values.size(), values.size(), " values do not fill shape ", result.shape());
+        require(result.size() == values.size(), "{} values do not fill shape {}", values.size(), result.shape());
         std::ranges::copy(values, result.data<T>());
         return result;
     }
@@ -88,7 +88,7 @@ public:
     }
     template <class T>
     T item() const {
-        require(size_ == 1, "expected one value, but the shape is ", shape_);
+        require(size_ == 1, "expected one value, but the shape is {}", shape_);
         return *on(nullptr).to(kDTypeOf<T>).template data<T>();
     }
 

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <format>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,30 +12,13 @@
 
 namespace ql {
 
-inline void appendText(std::string& out, std::string_view part) { out += part; }
-void appendText(std::string& out, double number);                        // six significant digits
-void appendText(std::string& out, const std::vector<int64_t>& numbers);  // [1, 3, 224]
-
-template <std::integral T>
-void appendText(std::string& out, T number) {
-    out += std::to_string(number);
-}
-
-/// Joins the parts, whatever the locale. A type joins in by overloading appendText in its own namespace.
-template <class... Parts>
-std::string text(const Parts&... parts) {
-    std::string out;
-    (appendText(out, parts), ...);
-    return out;
-}
-
-std::string fixedText(double number, int decimals);
 std::string byteText(uint64_t bytes);  // 6.1 MB
 std::string joinText(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string shapeText(const std::vector<int64_t>& sizes);  // [1, 3, 224]
 
 /// "1 node", "2 nodes".
 std::string countText(std::integral auto count, std::string_view noun) {
-    return text(count, " ", noun, count == 1 ? "" : "s");
+    return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
 /// Nothing unless all of `words` is one number that fits the type.
@@ -47,3 +31,13 @@ std::optional<T> numberIn(std::string_view words) {
 }
 
 }  // namespace ql
+
+#ifndef __cpp_lib_format_ranges
+/// Shapes are written as C++23 writes any vector.
+template <>
+struct std::formatter<std::vector<int64_t>> : std::formatter<std::string_view> {  // NOLINT(bugprone-std-namespace-*)
+    auto format(const std::vector<int64_t>& sizes, auto& context) const {
+        return std::formatter<std::string_view>::format(ql::shapeText(sizes), context);
+    }
+};
+#endif

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/capture/capture.h"
 
 #include "app/cli/model_command.h"
@@ -13,8 +15,8 @@ public:
         help = "Run the model on samples, and record its tensors in HDF5";
         outputFlags.declare(options);
         options.push_back({"--keep", &keep_,
-                           text("N or all: the feeds whose values are kept (default: the first that fit ",
-                                byteText(CaptureOptions().keepBudget), ")")});
+                           std::format("N or all: the feeds whose values are kept (default: the first that fit {})",
+                                       byteText(CaptureOptions().keepBudget))});
         options.push_back({"--tensors", &tensors_, "Only the tensors whose name matches this glob"});
         options.push_back({"--shard", &shard_, "I/N, with I from 0: only feeds I, I+N, I+2N, …"});
     }
@@ -24,7 +26,7 @@ private:
         CaptureOptions chosen;
         if (!keep_.empty()) chosen.keep = keep_ == "all" ? SIZE_MAX : parseCount(keep_, "--keep");
         const size_t slash = shard_.find('/');
-        require(slash != std::string::npos, "--shard: '", shard_, "' is not of the form I/N");
+        require(slash != std::string::npos, "--shard: '{}' is not of the form I/N", shard_);
         chosen.shard = parseCount(shard_.substr(0, slash), "--shard");
         chosen.shards = parseCount(shard_.substr(slash + 1), "--shard");
         require(chosen.shard < chosen.shards, "--shard: I counts from 0, and must be below N");
@@ -38,20 +40,20 @@ private:
         outputFlags.refuseReplacing(job.output, OutputKind::Capture);
         chosen.file = job.output;
         const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
-        require(!tensors.empty(), "--tensors: '", tensors_, "' matches no activation");
+        require(!tensors.empty(), "--tensors: '{}' matches no activation", tensors_);
         chosen.tensors = tensors;
         const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
         const Capture made = capture(plan, *job.samples, job.engine, chosen, progress);
         const uint64_t bytes = fileSize(job.output);
         const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)
-            fail(ErrorKind::Cancelled, "cancelled; ", job.output.string(), " holds the ", feeds, " that were done");
+            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done", job.output.string(), feeds);
         report.json.update(
             {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
         const std::string median = reportMedian(made.milliseconds, report);
-        report.text +=
-            text("Captured ", countText(std::ssize(tensors), "tensor"), " over ", feeds, ", ", median,
-                 ", with the values of ", made.keptFeeds, ", in ", job.output.string(), " (", byteText(bytes), ")\n");
+        report.text += std::format("Captured {} over {}, {}, with the values of {}, in {} ({})\n",
+                                   countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds,
+                                   job.output.string(), byteText(bytes));
     }
 
     std::string keep_;

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "app/cli/flags.h"
 #include "app/cli/outputs.h"
 #include "app/cli/reports.h"
@@ -49,13 +51,13 @@ Report reportOf(const Comparison& comparison) {
     std::vector<std::string> worst;
     for (const auto& [feed, sqnr] : comparison.worstFeeds) {
         report.json["worst_feeds"].push_back({{"feed", feed}, {"output_sqnr", numberJson(sqnr)}});
-        if (worst.size() < 3) worst.push_back(text(feed, " (", decibelText(sqnr), ")"));
+        if (worst.size() < 3) worst.push_back(std::format("{} ({})", feed, decibelText(sqnr)));
     }
     for (const TensorComparison& row : comparison.tensors) report.json["tensors"].push_back(rowJson(row));
     for (const auto& [title, names] : {std::pair("Only in " + comparison.firstTitle, comparison.onlyInFirst),
                                        {"Only in " + comparison.secondTitle, comparison.onlyInSecond},
                                        {"The feeds that suffer most", worst}})
-        if (!names.empty()) report.text += text(title, ":\n", table({{someOf(names)}}));
+        if (!names.empty()) report.text += std::format("{}:\n{}", title, table({{someOf(names)}}));
     for (const std::string& sentence : comparisonSummary(comparison)) report.text += line(sentence);
     return report;
 }
@@ -137,12 +139,12 @@ private:
         Recipe recipe = recipeOf(isSecond, progress);
         if (recipe.outputs != "*") outputs_ = recipe.outputs;
         if (isHdf5(path)) {
-            require(!isSecond || (!recipe_.asksForPrecision() && otherData_.empty() && otherDevice_.empty()), path,
-                    ": a capture cannot be run again with another precision, samples or device");
+            require(!isSecond || (!recipe_.asksForPrecision() && otherData_.empty() && otherDevice_.empty()),
+                    "{}: a capture cannot be run again with another precision, samples or device", path);
             return savedRun(path, model_);
         }
-        require(!recipe.model.empty(), path, ": this recipe names no model");
-        require(!samples_.data.empty(), "running ", path, " needs --data");
+        require(!recipe.model.empty(), "{}: this recipe names no model", path);
+        require(!samples_.data.empty(), "running {} needs --data", path);
         std::error_code missing;
         const ModelPtr model = model_ && std::filesystem::equivalent(model_->path, recipe.model, missing)
                                    ? model_
@@ -160,7 +162,7 @@ private:
         for (const std::string& warning : plan->warnings) progress.warn(warning);
         std::string title = Path(path).filename().string();
         if (isSecond && recipe_.asksForPrecision())
-            title += recipe.rules.empty() ? text(" in ", nameOf(recipe.base)) : " in mixed precision";
+            title += recipe.rules.empty() ? std::format(" in {}", nameOf(recipe.base)) : " in mixed precision";
         if (!otherDevice_.empty()) title += " on " + (isSecond ? otherDevice_ : engine_.device);
         if (!otherData_.empty()) title += " with " + (isSecond ? otherData_ : samples_.data);
         samples.refuseOverwritingWith(html_);

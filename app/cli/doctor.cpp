@@ -1,3 +1,5 @@
+#include <format>
+
 #include "app/cli/command.h"
 #include "app/cli/terminal.h"
 #include "core/compare/devices.h"
@@ -29,10 +31,10 @@ void reportStartChecks(const std::vector<KernelCheck>& checks, Report& report) {
     std::string failures;
     for (const KernelCheck& check : checks) {
         report.json["start_checks"].push_back(jsonOf(check));
-        if (!check.problem.empty()) failures += text("  ", check.name, " FAILS: ", check.problem, "\n");
+        if (!check.problem.empty()) failures += std::format("  {} FAILS: {}\n", check.name, check.problem);
     }
-    report.text += text("Of the ", countText(std::ssize(checks), "check"), " with which every run starts, ",
-                        failures.empty() ? "all pass\n" : "these fail:\n" + failures);
+    report.text += std::format("Of the {} with which every run starts, {}", countText(std::ssize(checks), "check"),
+                               failures.empty() ? "all pass\n" : "these fail:\n" + failures);
     if (!failures.empty()) report.status = 1;
 }
 
@@ -40,12 +42,12 @@ void reportKernels(Device& device, const Progress& progress, Report& report) {
     const Examination examination = examineDevice(device, progress);
     std::vector<std::vector<std::string>> rows{{"kernel", "ms", "against the reference"}};
     for (const KernelCheck& check : examination.timed) {
-        rows.push_back({check.name, fixedText(check.milliseconds, 3),
+        rows.push_back({check.name, std::format("{:.3f}", check.milliseconds),
                         check.problem.empty() ? "agrees" : "FAILS: " + check.problem});
         report.json["kernels"].push_back(jsonOf(check));
         if (!check.problem.empty()) report.status = 1;
     }
-    report.text += text("Kernels on ", device.name(), "\n", table(rows));
+    report.text += std::format("Kernels on {}\n{}", device.name(), table(rows));
     reportStartChecks(examination.atStart, report);
 }
 
@@ -57,8 +59,8 @@ void reportActivations(const ModelPtr& model, const Samples& samples, const Engi
     const std::string& worst = (*model)[agreement.worst].name;
     report.json["activations"] = {
         {"count", agreement.tensors}, {"worst", worst}, {"sqnr", std::min(agreement.sqnr, 999.0)}};
-    report.text += text("Of ", countText(agreement.tensors, "activation"), ", the furthest from the CPU's is '", worst,
-                        "', at ", fixedText(agreement.sqnr, 1), " dB; ", kLeastDecibels, " is needed\n");
+    report.text += std::format("Of {}, the furthest from the CPU's is '{}', at {:.1f} dB; {} is needed\n",
+                               countText(agreement.tensors, "activation"), worst, agreement.sqnr, kLeastDecibels);
     if (agreement.sqnr < kLeastDecibels) report.status = 1;
 }
 
@@ -82,11 +84,11 @@ public:
                                {"gpus", gpus.descriptions},
                                {"gpu_problem", gpus.problem}}};
         std::vector<std::vector<std::string>> rows{
-            {"cpu",
-             text(countText(threadCount(), "thread"), cpu::onednn::hasVnni() ? ", with VNNI" : ", without VNNI")},
+            {"cpu", std::format("{}{}", countText(threadCount(), "thread"),
+                                cpu::onednn::hasVnni() ? ", with VNNI" : ", without VNNI")},
             {"ONNX Runtime", fallbackVersion()}};
         for (const std::string& description : gpus.descriptions)
-            rows.push_back({text("cuda:", rows.size() - 2), description});
+            rows.push_back({std::format("cuda:{}", rows.size() - 2), description});
         if (gpus.descriptions.empty()) rows.push_back({"cuda", "none: " + gpus.problem});
         report.text = "Quantlens " QUANTLENS_VERSION "\n" + table(rows);
         const Engine engine{.device = openDevice(device_, allowsTf32_)};

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/analysis/explore.h"
 
 #include "app/cli/model_command.h"
@@ -12,10 +14,11 @@ namespace {
 /// `int8-minmax-3-in-fp32.json`: the name says what it is, so files of an earlier run cannot be mistaken for it.
 std::string fileNameFor(const Recipe& recipe, const Recipe& pinned) {
     const size_t raised = recipe.rules.size() - pinned.rules.size();
-    return text(nameOf(recipe.base),
-                recipe.calibration != pinned.calibration ? text("-", nameOf(recipe.calibration.method)) : "",
-                recipe.recovery != pinned.recovery ? text("-recovery-", nameOf(recipe.recovery)) : "",
-                raised > 0 ? text("-", raised, "-in-", nameOf(recipe.rules.front().precision)) : "", ".json");
+    return std::format(
+        "{}{}{}{}.json", nameOf(recipe.base),
+        recipe.calibration != pinned.calibration ? std::format("-{}", nameOf(recipe.calibration.method)) : "",
+        recipe.recovery != pinned.recovery ? std::format("-recovery-{}", nameOf(recipe.recovery)) : "",
+        raised > 0 ? std::format("-{}-in-{}", raised, nameOf(recipe.rules.front().precision)) : "");
 }
 
 class Explore : public ModelCommand {
@@ -42,7 +45,7 @@ private:
                 "allow a precision below fp32");
         for (const Precision precision : chosen.allowed)
             if (const std::string reason = whyUnavailable(*job.model, job.recipe, {}, precision); !reason.empty())
-                invalid(reason);
+                invalid("{}", reason);
         return chosen;
     }
 
@@ -52,7 +55,7 @@ private:
         if (folder_.empty()) return;
         std::error_code failure;
         std::filesystem::create_directories(folder_, failure);
-        require(!failure, folder_, ": cannot make this folder: ", failure.message());
+        require(!failure, "{}: cannot make this folder: {}", folder_, failure.message());
         concerning(folder_, [&] { StagedOutput{Path(folder_) / "recipe.json"}; });
     }
 

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/quant/emit/export.h"
 
 #include "app/cli/model_command.h"
@@ -36,7 +38,7 @@ private:
         const auto [score, evaluation] =
             evaluate(plan, {*job.samples, job.recipe.outputs, job.recipe.measure}, job.engine, progress);
         report.json.update(scoreJson(score));
-        report.text += text("Against FP32: ", scoreSentence(score), " of --data\n");
+        report.text += std::format("Against FP32: {} of --data\n", scoreSentence(score));
         if (!job.test) reportEvaluation(evaluation, "recipe", report);
     }
 
@@ -45,8 +47,8 @@ private:
         for (const std::string& path : {rangesPath_, cachePath_}) {
             if (path.empty()) continue;
             checkOutput(path, job);
-            require(outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second, path,
-                    ": two outputs have this name");
+            require(outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second,
+                    "{}: two outputs have this name", path);
         }
         outputFlags.refuseReplacingWithExport(job.output, *job.model);
         outputFlags.refuseReplacing(rangesPath_, OutputKind::Ranges);
@@ -69,9 +71,9 @@ private:
                             {"target", nameOf(job.recipe.target)},
                             {"renamed", plan.renamed}});
         if (!job.recipe.stripPrefix.empty())
-            report.text += text("Stripped a prefix from ", countText(plan.renamed, "weight"), "\n");
+            report.text += std::format("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
         report.text +=
-            text("Wrote ", job.output.string(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")\n");
+            std::format("Wrote {} ({}, opset {})\n", job.output.string(), byteText(bytes), plan.model.opset());
         if (!plan.hasFatalProblem()) return;
         report.status = 1;
         report.text += "It is not fit to deploy; the findings above say why.\n";

@@ -17,8 +17,8 @@ void refuseOtherContents(const Path& folder) {
         const std::string name = entry.path().filename().string();
         const bool isNumbered =
             name.ends_with(".npz") && name.size() >= 8 && name.find_first_not_of("0123456789") == name.size() - 4;
-        require(isNumbered && entry.is_regular_file() && isOwnNpz(entry.path()), "the folder holds '", name,
-                "', which is not marked as the result of a run; name a new or empty folder");
+        require(isNumbered && entry.is_regular_file() && isOwnNpz(entry.path()),
+                "the folder holds '{}', which is not marked as the result of a run; name a new or empty folder", name);
     }
 }
 

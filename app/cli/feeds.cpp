@@ -1,3 +1,5 @@
+#include <format>
+
 #include "app/cli/feed_folder.h"
 #include "app/cli/sample_flags.h"
 #include "app/cli/terminal.h"
@@ -34,10 +36,10 @@ public:
             for (const int64_t label : samples.labelsAt(index).classes) report.json["labels"].push_back(label);
         }
         folder.commit();
-        report.text = line(text("Wrote ", countText(samples.count, "feed"), " into ", output_));
+        report.text = line(std::format("Wrote {} into {}", countText(samples.count, "feed"), output_));
         if (samples_.hasFollowedWhatWasFound() && samples.kind == SampleKind::Pictures)
-            progress.warn(text("for other commands to read the pictures alike, give them --preprocessor ",
-                               preprocessorFileOf(model->path).string()));
+            progress.warn(std::format("for other commands to read the pictures alike, give them --preprocessor {}",
+                                      preprocessorFileOf(model->path).string()));
         return report;
     }
 

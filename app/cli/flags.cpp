@@ -1,5 +1,7 @@
 #include "app/cli/flags.h"
 
+#include <format>
+
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
@@ -23,7 +25,7 @@ void EngineFlags::declare(std::vector<Option>& options) {
 Engine EngineFlags::openOn(const std::string& name, const Progress& progress) const {
     constexpr int64_t kMostThreads = 1024;
     if (threads_ != INT64_MIN) {
-        require(threads_ > 0 && threads_ <= kMostThreads, "--threads must be from 1 to ", kMostThreads);
+        require(threads_ > 0 && threads_ <= kMostThreads, "--threads must be from 1 to {}", kMostThreads);
         setThreadCount(static_cast<int>(threads_));
     }
     const std::shared_ptr<Device> opened = concerning("--device", [&] { return openDevice(name, allowsTf32_); });
@@ -87,9 +89,9 @@ Recipe RecipeFlags::over(Recipe recipe) const {
 void RecipeFlags::checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const {
     const auto typed = std::span(recipe.rules).last(settings_.size());
     for (const Rule& rule : unmatchedRules(model, recipe)) {
-        const std::string sentence = text(nameIn(kRuleKeys, rule.by), " '", rule.pattern, "' matches no node");
-        require(std::ranges::count(typed, rule) == 0, "--set: ", sentence, "; `inspect --nodes` lists them");
-        progress.warn(text(file, file.empty() ? "" : ": ", "the rule for ", sentence));
+        const std::string sentence = std::format("{} '{}' matches no node", nameIn(kRuleKeys, rule.by), rule.pattern);
+        require(std::ranges::count(typed, rule) == 0, "--set: {}; `inspect --nodes` lists them", sentence);
+        progress.warn(std::format("{}{}the rule for {}", file, file.empty() ? "" : ": ", sentence));
     }
 }
 
@@ -98,10 +100,10 @@ std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const
                                                     bool ofEveryTensor) const {
     if (!ranges.empty()) return std::make_shared<const Records>(readRecords(ranges, model));
     require(samples != nullptr || !recipe.mentions(hasStaticRanges),
+            "{} needs ranges: give --data or --ranges, or choose int8-dynamic, w8 or w4, which need neither",
             recipe.mentions(Precision::Int8)  ? "int8"
             : recipe.mentions(Precision::Fp8) ? "fp8"
-                                              : "w8a16",
-            " needs ranges: give --data or --ranges, or choose int8-dynamic, w8 or w4, which need neither");
+                                              : "w8a16");
     if (samples == nullptr || !(recipe.quantizesAnything() || ofEveryTensor)) return nullptr;
     // Converting to 16 bits looks at every tensor.
     return std::make_shared<const Records>(

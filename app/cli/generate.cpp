@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/analysis/generate.h"
 
 #include "app/cli/model_command.h"
@@ -27,12 +29,13 @@ void reportGeneration(const Generation& result, bool compares, Report& report) {
         const auto pieceOf = [&](const Continuation& side) {
             return i < side.pieces.size() ? shown(side.pieces[i]) : "";
         };
-        rows.push_back({text(i + 1), pieceOf(result.reference),
+        rows.push_back({std::to_string(i + 1), pieceOf(result.reference),
                         i < result.divergences.size() ? divergenceText(result.divergences[i]) : "",
                         pieceOf(result.quantized), i == first ? "<- the first divergence" : ""});
     }
-    report.text += text(table(rows), "Source:    ", shown(result.prompt + result.reference.text()),
-                        "\nQuantized: ", shown(result.prompt + result.quantized.text()), "\n", result.sentence(), "\n");
+    report.text +=
+        std::format("{}Source:    {}\nQuantized: {}\n{}\n", table(rows), shown(result.prompt + result.reference.text()),
+                    shown(result.prompt + result.quantized.text()), result.sentence());
 }
 
 class Generate : public ModelCommand {

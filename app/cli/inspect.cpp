@@ -1,3 +1,4 @@
+#include <format>
 #include <numeric>
 
 #include "app/cli/command.h"
@@ -27,7 +28,7 @@ void reportTensors(const Model& model, const std::vector<TensorId>& tensors, con
         report.json[key].push_back({{"name", model[id].name}, {"type", dtypeName(type.element)}, {"shape", shape}});
         rows.push_back({model[id].name, type.describe()});
     }
-    report.text += text(title, "\n", table(rows));
+    report.text += std::format("{}\n{}", title, table(rows));
 }
 
 void reportNodes(const Model& model, bool all, Report& report) {
@@ -54,7 +55,7 @@ void reportNodes(const Model& model, bool all, Report& report) {
     }
     for (const auto& [title, listed] :
          {std::pair("Nodes", &rows), {"Computed by ONNX Runtime", &bySupport[1]}, {"Cannot run", &bySupport[2]}})
-        if (!listed->empty()) report.text += text(title, "\n", table(*listed));
+        if (!listed->empty()) report.text += std::format("{}\n{}", title, table(*listed));
 }
 
 class Inspect : public Command {
@@ -85,24 +86,25 @@ public:
         std::vector<std::string> opsets;
         for (const auto& [domain, version] : model.opsets) {
             report.json["opsets"][domainName(domain)] = version;
-            opsets.push_back(text(domainName(domain), " ", version));
+            opsets.push_back(std::format("{} {}", domainName(domain), version));
         }
         for (const auto& [key, value] : model.metadata) report.json["metadata"][key] = value;
-        report.text = text(path_, "\n",
-                           table({{"producer", model.producer},
-                                  {"opsets", joinText(opsets)},
-                                  {"nodes", text(model.nodes.size())},
-                                  {"parameters", text(parameterCount(model), " (", byteText(weightBytes(model)), ")")},
-                                  {"MACs", macText(totalMacs, model)}}));
+        report.text = std::format(
+            "{}\n{}", path_,
+            table({{"producer", model.producer},
+                   {"opsets", joinText(opsets)},
+                   {"nodes", std::to_string(model.nodes.size())},
+                   {"parameters", std::format("{} ({})", parameterCount(model), byteText(weightBytes(model)))},
+                   {"MACs", macText(totalMacs, model)}}));
         if (!prefix.empty())
-            report.text += text("The weights' names start with a wrapper's '", prefix,
-                                "'; `export --strip-prefix auto` removes it\n");
+            report.text += std::format(
+                "The weights' names start with a wrapper's '{}'; `export --strip-prefix auto` removes it\n", prefix);
         reportTensors(model, model.inputs(), "inputs", "Inputs", report);
         reportTensors(model, model.outputs(), "outputs", "Outputs", report);
         Rows operators;
         for (const auto& [op, count] : operatorCounts(model)) {
             report.json["operators"][op] = count;
-            operators.push_back({op, text(count)});
+            operators.push_back({op, std::to_string(count)});
         }
         report.text += "Operators\n" + table(operators);
         reportNodes(model, listsNodes_, report);

@@ -1,3 +1,5 @@
+#include <format>
+
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
@@ -67,8 +69,8 @@ int run(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-        report =
-            failure(terminal, text(error.what(), "\nRun with --help for the commands and their options."), kBadInput);
+        report = failure(terminal, std::format("{}\nRun with --help for the commands and their options.", error.what()),
+                         kBadInput);
     } catch (const Error& error) {
         report = failure(terminal, error.what(),
                          error.kind() == ErrorKind::Unmet       ? kUnmet

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/capture/merge.h"
 
 #include "app/cli/command.h"
@@ -20,8 +22,8 @@ public:
         outputFlags_.refuseReplacing(output_, OutputKind::Capture);
         const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);
         const uint64_t bytes = fileSize(output_);
-        return {text("Merged ", countText(std::ssize(shards_), "capture"), " of ", countText(feeds, "feed"),
-                     " in all into ", output_, " (", byteText(bytes), ")\n"),
+        return {std::format("Merged {} of {} in all into {} ({})\n", countText(std::ssize(shards_), "capture"),
+                            countText(feeds, "feed"), output_, byteText(bytes)),
                 {{"output", output_}, {"feeds", feeds}, {"bytes", bytes}}};
     }
 

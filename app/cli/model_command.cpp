@@ -12,7 +12,7 @@ void refuseIdleRecipe(const Plan& plan) {
     std::set<std::string> reasons;
     for (const Decision& decision : plan.decisions)
         if (decision.asked != Precision::Fp32 && reasons.size() < 5) reasons.insert(decision.note);
-    fail(ErrorKind::Unmet, "no node was quantized",
+    fail(ErrorKind::Unmet, "no node was quantized{}{}",
          reasons.empty() ? "" : "; of each that was asked for, one of these holds:\n  ",
          joinText({reasons.begin(), reasons.end()}, "\n  "));
 }

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "app/cli/command.h"
 #include "core/engine/registry.h"
 #include "core/model/schema.h"
@@ -27,7 +29,7 @@ public:
         Report report{"| computed by | count | operators |\n| --- | --- | --- |\n"};
         for (size_t i = 0; i < kWays.size(); ++i) {
             report.json[kWays[i].first] = names[i];
-            report.text += text("| ", kWays[i].second, " | ", names[i].size(), " | ", joinText(names[i]), " |\n");
+            report.text += std::format("| {} | {} | {} |\n", kWays[i].second, names[i].size(), joinText(names[i]));
         }
         return report;
     }

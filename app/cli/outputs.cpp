@@ -46,8 +46,9 @@ void OutputFlags::refuseUnless(const Path& path, std::string_view kind, const st
     } catch (const Error&) {
         mayReplace = false;  // it does not even read as one
     }
-    require(mayReplace, path.string(), ": cannot write over this file, which is not ", kind,
-            " by Quantlens; choose another name, or give --overwrite");
+    require(mayReplace,
+            "{}: cannot write over this file, which is not {} by Quantlens; choose another name, or give --overwrite",
+            path.string(), kind);
 }
 
 void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {

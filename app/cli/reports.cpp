@@ -1,5 +1,7 @@
 #include "app/cli/reports.h"
 
+#include <format>
+
 #include "app/cli/terminal.h"
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
@@ -27,19 +29,21 @@ void reportFloat(const Plan& plan, const Records* records, Report& report) {
                                         {"mac_share", each.macShare},
                                         {"nodes", names}});
         if (report.json["float"].size() > kShown) continue;
-        const std::string shares = each.weightShare + each.macShare < 0.0005
-                                       ? ""
-                                       : text(" (", fixedText(100 * each.weightShare, 1), "% of the weights",
-                                              isStored ? text(", stored in ", weightBitsOf(each.storage), " bits") : "",
-                                              "; ", fixedText(100 * each.macShare, 1), "% of the MACs)");
-        report.text += each.storage == Precision::Int8
-                           ? text("Kept their trained scales, with integer weights:\n", table({{someOf(names)}}))
-                           : text("Left in ", presetOf(each.precision).title, shares, ", since ", each.reason, ":\n",
-                                  table({{someOf(names)}}));
+        const std::string shares =
+            each.weightShare + each.macShare < 0.0005
+                ? ""
+                : std::format(" ({:.1f}% of the weights{}; {:.1f}% of the MACs)", 100 * each.weightShare,
+                              isStored ? std::format(", stored in {} bits", weightBitsOf(each.storage)) : "",
+                              100 * each.macShare);
+        report.text +=
+            each.storage == Precision::Int8
+                ? std::format("Kept their trained scales, with integer weights:\n{}", table({{someOf(names)}}))
+                : std::format("Left in {}{}, since {}:\n{}", presetOf(each.precision).title, shares, each.reason,
+                              table({{someOf(names)}}));
     }
     if (all.size() > kShown)
-        report.text += text("--json gives ", countText(std::ssize(all) - kShown, "more reason"),
-                            ", for fewer weights and MACs.\n");
+        report.text += std::format("--json gives {}, for fewer weights and MACs.\n",
+                                   countText(std::ssize(all) - kShown, "more reason"));
 }
 
 void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
@@ -55,16 +59,16 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
                                                {"asked", nameOf(decision.asked)},
                                                {"reason", decision.note}});
         } else if (decision.isWidened()) {
-            widened[text(nameOf(decision.precision), ", since ", decision.note)].push_back(labels[id]);
+            widened[std::format("{}, since {}", nameOf(decision.precision), decision.note)].push_back(labels[id]);
             report.json["widened"].push_back(
                 {{"node", labels[id]}, {"precision", nameOf(decision.precision)}, {"reason", decision.note}});
         } else if (decision.computes && !decision.note.empty()) {
-            progress.warn(
-                text(describeNode(model, id), " is ", nameOf(decision.precision), " as asked, but ", decision.note));
+            progress.warn(std::format("{} is {} as asked, but {}", describeNode(model, id), nameOf(decision.precision),
+                                      decision.note));
         }
     }
     for (const auto& [reason, nodes] : widened)
-        report.text += text("Kept in ", reason, ":\n", table({{someOf(nodes)}}));
+        report.text += std::format("Kept in {}:\n{}", reason, table({{someOf(nodes)}}));
 }
 
 void reportRecovery(const Plan& plan, Report& report) {
@@ -86,21 +90,21 @@ void reportRecovery(const Plan& plan, Report& report) {
         const auto& [count, gains] = use;
         rows.push_back({std::string(nameIn(kAlgorithmNames, algorithm)), countText(count, "layer"),
                         gains.empty() ? ""
-                                      : text("gains ", fixedText(medianOf(gains), 1), " dB at the median, and up to ",
-                                             fixedText(std::ranges::max(gains), 1))});
+                                      : std::format("gains {:.1f} dB at the median, and up to {:.1f}", medianOf(gains),
+                                                    std::ranges::max(gains))});
     }
     if (!rows.empty()) report.text += "Recovery, which --json lists for each layer:\n" + table(rows);
 }
 
 }  // namespace
 
-Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(text(number)); }
+Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(std::format("{:g}", number)); }
 
 std::string someOf(std::vector<std::string> names) {
     constexpr size_t kShown = 4;
     const size_t count = names.size();
     names.resize(std::min(count, kShown));
-    return joinText(names) + (count > kShown ? text(" and ", count - kShown, " more") : "");
+    return joinText(names) + (count > kShown ? std::format(" and {} more", count - kShown) : "");
 }
 
 Json scoreJson(const Score& score) {
@@ -132,10 +136,10 @@ void reportDecisions(const Plan& plan, const Records* records, const Progress& p
         report.json["precisions"][kPrecisionNames[i]] = count;
         report.json["mac_shares"][kPrecisionNames[i]] = shares[i];
         if (count > 0)
-            counts.push_back(text(count, " ", kPrecisionNames[i],
-                                  i > 0 ? text(" (", fixedText(100 * shares[i], 1), "% of the MACs)") : ""));
+            counts.push_back(std::format("{} {}{}", count, kPrecisionNames[i],
+                                         i > 0 ? std::format(" ({:.1f}% of the MACs)", 100 * shares[i]) : ""));
     }
-    if (plan.recipe.quantizesAnything()) report.text += text("Nodes: ", joinText(counts), "\n");
+    if (plan.recipe.quantizesAnything()) report.text += std::format("Nodes: {}\n", joinText(counts));
     reportRecovery(plan, report);
     reportLeftOut(plan, progress, report);
     reportFloat(plan, records, report);
@@ -153,7 +157,7 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
             (finding.kind != "hazard" && count++ < kShown))
             report.text += line("Finding: " + finding.sentence);
     }
-    if (count > kShown) report.text += text("--json gives ", countText(count - kShown, "more finding"), ".\n");
+    if (count > kShown) report.text += std::format("--json gives {}.\n", countText(count - kShown, "more finding"));
 }
 
 void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
@@ -179,14 +183,15 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
                                                 {"figure", answers.figure}});
         if (worst.size() >= 2 * kShown) continue;
         worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
-        worst.push_back({text("  ", label.empty() ? "" : text("label ", label, "; "),
-                              answers.other.words.empty()
-                                  ? ""
-                                  : text("FP32 ", answers.reference.words, "; ", other, " ", answers.other.words, "; "),
-                              answers.figure)});
+        worst.push_back(
+            {std::format("  {}{}{}", label.empty() ? "" : std::format("label {}; ", label),
+                         answers.other.words.empty()
+                             ? ""
+                             : std::format("FP32 {}; {} {}; ", answers.reference.words, other, answers.other.words),
+                         answers.figure)});
     }
-    report.text +=
-        line(text("On ", evaluation.setText(), ", where ", evaluation.method, evaluation.estimates.empty() ? "" : ":"));
+    report.text += line(std::format("On {}, where {}{}", evaluation.setText(), evaluation.method,
+                                    evaluation.estimates.empty() ? "" : ":"));
     if (!evaluation.estimates.empty())
         report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
     if (!report.json.contains("findings")) report.json["findings"] = Json::array();
@@ -205,13 +210,13 @@ void failBelow(double least, const Score& score, Report& report) {
             "feeds");
     if (*sqnr >= least) return;
     report.status = 1;
-    report.text += text("The output SQNR is below ", least, " dB.\n");
+    report.text += std::format("The output SQNR is below {:g} dB.\n", least);
 }
 
 std::string reportMedian(const std::vector<double>& milliseconds, Report& report) {
     const double median = medianOf(milliseconds);
     report.json["ms_per_feed"] = median;
-    return text(fixedText(median, 2), " ms each (median)");
+    return std::format("{:.2f} ms each (median)", median);
 }
 
 }  // namespace ql::cli

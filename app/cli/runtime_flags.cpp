@@ -15,8 +15,8 @@ RuntimeChoice RuntimeFlags::open(Target target) const {
     for (size_t i = 0; i < libraries_.size(); ++i) {
         if (libraries_[i].empty()) continue;
         chosen = chosen.value_or(static_cast<Runtime>(i));
-        require(chosen == static_cast<Runtime>(i), "--", kRuntimeNames[i], " names a library of ", kRuntimeTitles[i],
-                ", but the runtime is ", titleOf(*chosen));
+        require(chosen == static_cast<Runtime>(i), "--{} names a library of {}, but the runtime is {}",
+                kRuntimeNames[i], kRuntimeTitles[i], titleOf(*chosen));
     }
     const Runtime kind = chosen.value_or(runtimeFor(target));
     RuntimeChoice runtime{kind, libraries_[static_cast<size_t>(kind)]};

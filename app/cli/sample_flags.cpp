@@ -1,5 +1,7 @@
 #include "app/cli/sample_flags.h"
 
+#include <format>
+
 #include "core/quant/targets/target.h"
 #include "core/samples/folders.h"
 #include "core/samples/preprocessor.h"
@@ -52,7 +54,9 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
 }
 
 std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Preprocessing> given) const {
-    if (text(preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_).empty())
+    if (std::format("{}{}{}{}{}{}{}{}{}{}{}", preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_,
+                    scale_, mean_, deviation_)
+            .empty())
         return given;
     Preprocessing steps = preset_.empty() ? given.value_or(Preprocessing()) : presetNamed(preset_);
     if (!size_.empty()) {
@@ -98,7 +102,7 @@ std::map<std::string, int64_t> SampleFlags::dims() const {
     std::map<std::string, int64_t> sizes;
     for (const std::string& dim : dims_) {
         const size_t equals = dim.rfind('=');
-        require(equals != std::string::npos, "--dim: '", dim, "' is not of the form NAME=SIZE");
+        require(equals != std::string::npos, "--dim: '{}' is not of the form NAME=SIZE", dim);
         sizes[dim.substr(0, equals)] = parseCount(dim.substr(equals + 1), "--dim");
     }
     return sizes;
@@ -128,7 +132,7 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
                                              {"--max-samples", &maxSamples_, &recipe.maxSamples}}) {
         if (given->empty()) continue;
         *count = parseCount(*given, name);
-        require(*count > 0 && *count <= INT32_MAX, name, " must be from 1 to ", INT32_MAX);
+        require(*count > 0 && *count <= INT32_MAX, "{} must be from 1 to {}", name, INT32_MAX);
     }
     require(testLabels_.empty() || !testData.empty(), "--test-labels needs --test-data");
     // A recipe's labels belong to its own samples.

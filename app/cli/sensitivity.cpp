@@ -1,5 +1,6 @@
 #include "core/analysis/sensitivity.h"
 
+#include <format>
 #include <numeric>
 
 #include "app/cli/model_command.h"
@@ -30,7 +31,7 @@ private:
         const Sensitivity result = rankSensitivity(whatIf, job.recipe, records.get(), job.recipe.base,
                                                    firstFeeds(job.samples->count), {}, progress);
         if (result.ranked.empty())
-            fail(ErrorKind::Unmet, "no node of this model can be quantized to ", nameOf(result.precision));
+            fail(ErrorKind::Unmet, "no node of this model can be quantized to {}", nameOf(result.precision));
         if (job.samples->isRandom)
             progress.warn("the ranking rests on random noise, which says little about real inputs");
 
@@ -43,14 +44,14 @@ private:
         for (const LayerSensitivity& layer : result.ranked) {
             const std::string& op = (*job.model)[layer.node].op;
             rows.push_back({titles.nodes[layer.node], op, leadingFigure(layer.score),
-                            fixedText(100 * macs[layer.node] / total, 1) + "%"});
+                            std::format("{:.1f}", 100 * macs[layer.node] / total) + "%"});
             Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
             if (!titles.modules[layer.node].empty()) entry["module"] = titles.modules[layer.node];
             entry.update(scoreJson(layer.score));
             report.json["nodes"].push_back(entry);
         }
-        report.text = text("Each node alone in ", nameOf(result.precision), ", on ", countText(result.feeds, "feed"),
-                           ", the most harmful first\n", table(rows));
+        report.text = std::format("Each node alone in {}, on {}, the most harmful first\n{}", nameOf(result.precision),
+                                  countText(result.feeds, "feed"), table(rows));
     }
 };
 

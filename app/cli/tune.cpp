@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/analysis/tune.h"
 
 #include "app/cli/model_command.h"
@@ -13,7 +15,7 @@ namespace {
 constexpr std::array<std::string_view, kCostNames.size()> kCostTitles{"estimated time", "weights' size",
                                                                       "its layers' time"};
 
-std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; }
+std::string percentText(double share) { return std::format("{:.1f}", 100 * share) + "%"; }
 
 Json trialJson(const Trial& trial) {
     Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.excluded.size()}};
@@ -27,18 +29,21 @@ void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std
     const std::string_view method = nameOf(best.recipe.calibration.method);
     report.json.update({{"method", method}, {"changed_ranges", Json::array()}});
     rows.push_back(
-        {"ranges", text(method, tuning.methodBefore ? text(", in place of ", nameOf(*tuning.methodBefore)) : "")});
+        {"ranges",
+         std::format("{}{}", method,
+                     tuning.methodBefore ? std::format(", in place of {}", nameOf(*tuning.methodBefore)) : "")});
     rows.push_back(
-        {"recovery", text(nameOf(best.recipe.recovery),
-                          tuning.recoveryBefore ? text(", in place of ", nameOf(*tuning.recoveryBefore)) : "")});
+        {"recovery",
+         std::format("{}{}", nameOf(best.recipe.recovery),
+                     tuning.recoveryBefore ? std::format(", in place of {}", nameOf(*tuning.recoveryBefore)) : "")});
     for (const auto& [tensor, before, after] : tuning.ranges) {
         report.json["changed_ranges"].push_back({{"name", tensor},
                                                  {"low", after.low},
                                                  {"high", after.high},
                                                  {"calibrated_low", before.low},
                                                  {"calibrated_high", before.high}});
-        rows.push_back({"changed range", text(tensor, ": ", after.low, " to ", after.high, ", in place of ", before.low,
-                                              " to ", before.high)});
+        rows.push_back({"changed range", std::format("{}: {:g} to {:g}, in place of {:g} to {:g}", tensor, after.low,
+                                                     after.high, before.low, before.high)});
     }
 }
 
@@ -63,15 +68,15 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
                                         (tuning.wasRepeated ? "; an earlier recipe missed the goal on them" : "")});
     }
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
-    rows.insert(
-        rows.end(),
-        {{"kept in higher precision", excluded.empty() ? "nothing" : joinText(excluded)},
-         {text("MACs in ", nameOf(best.recipe.base)),
-          percentText(best.share) +
-              (tuning.plainShare ? text("; excluding nodes one by one keeps ", percentText(*tuning.plainShare)) : "")},
-         {std::string(nameIn(kCostTitles, tuning.options.cost)), percentText(best.cost) + " of FP32's"}});
+    rows.insert(rows.end(),
+                {{"kept in higher precision", excluded.empty() ? "nothing" : joinText(excluded)},
+                 {std::format("MACs in {}", nameOf(best.recipe.base)),
+                  percentText(best.share) + (tuning.plainShare ? std::format("; excluding nodes one by one keeps {}",
+                                                                             percentText(*tuning.plainShare))
+                                                               : "")},
+                 {std::string(nameIn(kCostTitles, tuning.options.cost)), percentText(best.cost) + " of FP32's"}});
     reportRangeChanges(tuning, best, rows, report);
-    report.text += text(tuning.verdictSentence(), " (", countText(tuning.trials, "trial"), ")\n", table(rows));
+    report.text += std::format("{} ({})\n{}", tuning.verdictSentence(), countText(tuning.trials, "trial"), table(rows));
 }
 
 void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
@@ -175,7 +180,7 @@ private:
             progress.warn(
                 "its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
         saveRecipe(recipe, job.output);
-        report.text += text("Wrote ", job.output.string(), "\n");
+        report.text += std::format("Wrote {}\n", job.output.string());
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
         if (job.test) judgeOnTestSet(chosen.goal, testAndReport(job, plan, progress, report), report);
     }

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/analysis/verify.h"
 
 #include "app/cli/flags.h"
@@ -18,7 +20,7 @@ void reportKernels(const Verification& result, Report& report) {
     report.json["nodes"] = Json::array();
     for (const KernelUsed& used : result.kernels) {
         (used.isInteger ? integers[used.kernel]
-                        : floats[text(used.isKnown ? "In float" : "Not known", ", since ", used.reason)])
+                        : floats[std::format("{}, since {}", used.isKnown ? "In float" : "Not known", used.reason)])
             .push_back(used.node);
         report.json["nodes"].push_back({{"node", used.node},
                                         {"op", used.op},
@@ -29,17 +31,17 @@ void reportKernels(const Verification& result, Report& report) {
     }
     std::vector<std::string> counts;
     counts.reserve(integers.size());
-    for (const auto& [kernel, nodes] : integers) counts.push_back(text(nodes.size(), " ", kernel));
-    report.text += text("Integer kernels: ", counts.empty() ? "none" : joinText(counts), "\n");
-    for (const auto& [reason, nodes] : floats) report.text += text(reason, ":\n", table({{someOf(nodes)}}));
+    for (const auto& [kernel, nodes] : integers) counts.push_back(std::format("{} {}", nodes.size(), kernel));
+    report.text += std::format("Integer kernels: {}\n", counts.empty() ? "none" : joinText(counts));
+    for (const auto& [reason, nodes] : floats) report.text += std::format("{}:\n{}", reason, table({{someOf(nodes)}}));
 
     std::vector<std::string> times;
     report.json["time_shares"] = Json::object();
     for (const auto& [op, share] : result.timeByOperator) {
         report.json["time_shares"][op] = share;
-        if (share >= 0.03) times.push_back(text(op, " ", fixedText(100 * share, 0), "%"));
+        if (share >= 0.03) times.push_back(std::format("{} {:.0f}%", op, 100 * share));
     }
-    report.text += text("Its time: ", joinText(times), "\n");
+    report.text += std::format("Its time: {}\n", joinText(times));
 }
 
 void reportLayers(const Verification& result, bool listsAll, Report& report) {
@@ -51,8 +53,8 @@ void reportLayers(const Verification& result, bool listsAll, Report& report) {
             {{"source_ms", row.sourceMilliseconds}, {"ms", row.milliseconds}, {"converting_ms", row.converting}});
         report.json[row.node.empty() ? "unmapped" : "layers"].push_back(entry);
     }
-    report.text += text("Its layers on the first feed, by ", titleOf(result.runtime), "'s profiler:\n",
-                        table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
+    report.text += std::format("Its layers on the first feed, by {}'s profiler:\n{}", titleOf(result.runtime),
+                               table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
 }
 
 class Verify : public Command {
@@ -102,7 +104,7 @@ public:
                             {"remarks", result.remarks()}});
         std::vector<std::vector<std::string>> rows;
         for (const auto& [title, figures] : result.summary()) rows.push_back({title, figures});
-        report.text = text(export_, "\n", table(rows));
+        report.text = std::format("{}\n{}", export_, table(rows));
         reportEvaluation(result.evaluation, "export", report);
         reportKernels(result, report);
         reportLayers(result, listsLayers_, report);

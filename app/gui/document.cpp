@@ -1,6 +1,7 @@
 #include "app/gui/document.h"
 
 #include <QFileInfo>
+#include <format>
 
 #include "app/gui/places.h"
 #include "core/analysis/attempts_file.h"
@@ -20,10 +21,10 @@ void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& p
     std::vector<std::string> problems;
     for (const NodeId id : open.support.ids())
         if (open.support[id].support == Support::None)
-            problems.push_back(text(open.labels[id], " (", (*open.model)[id].qualifiedOp(),
-                                    ") cannot run: ", open.support[id].problem));
+            problems.push_back(std::format("{} ({}) cannot run: {}", open.labels[id], (*open.model)[id].qualifiedOp(),
+                                           open.support[id].problem));
     for (const Rule& rule : unmatchedRules(*open.model, recipe))
-        problems.push_back(text("the recipe's rule for '", rule.pattern, "' matches no node"));
+        problems.push_back(std::format("the recipe's rule for '{}' matches no node", rule.pattern));
     if (!problems.empty()) progress.warn(joinText(problems, "\n"));
 }
 
@@ -74,7 +75,7 @@ void Document::open(const QString& path, const QString& samples, const QString& 
          classes = absolutePath(labels), current = snapshot_.recipe] {
             Recipe recipe = recipeAt(file);
             if (recipe.model.empty()) {
-                require(!current.model.empty(), file.string(), ": this recipe names no model; open the model first");
+                require(!current.model.empty(), "{}: this recipe names no model; open the model first", file.string());
                 recipe.model = current.model;
                 if (recipe.samples.empty())
                     std::tie(recipe.samples, recipe.moreSamples, recipe.labels, recipe.labelColumn) =
@@ -129,9 +130,9 @@ void Document::openCapture(const QString& path, const QString& samples) {
             });
             if (!open->hasWeights)
                 job.progress.warn(
-                    text(recipe.model,
-                         " has moved or changed, so there are no weights to run, quantize or export. Open "
-                         "the model first, and then the capture."));
+                    std::format("{} has moved or changed, so there are no weights to run, quantize or export. Open the "
+                                "model first, and then the capture.",
+                                recipe.model));
             if (bare.isQuantized())
                 job.progress.warn(
                     "this capture was made under a recipe: it shows the quantized values, and gives no ranges.");
@@ -203,16 +204,17 @@ void Document::run() {
     dropMeasuring();
     jobs_.drop(Lane::Search);
     const Path file = workspace_.capture();
-    jobs_.start(Lane::Run, "Running",
-                [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
-                    if (engine_.device) engine_.device->comparisons() = {};  // each run's first feed is checked
-                    Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
-                                           {.file = file, .holdsOut = true}, job.progress);
-                    if (made.wasCancelled)
-                        job.progress.warn(text("the run was cancelled: histograms and ranges rest on ",
-                                               made.records.feeds, " of ", samples->count, " feeds"));
-                    job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
-                });
+    jobs_.start(
+        Lane::Run, "Running",
+        [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
+            if (engine_.device) engine_.device->comparisons() = {};  // each run's first feed is checked
+            Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
+                                   {.file = file, .holdsOut = true}, job.progress);
+            if (made.wasCancelled)
+                job.progress.warn(std::format("the run was cancelled: histograms and ranges rest on {} of {} feeds",
+                                              made.records.feeds, samples->count));
+            job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
+        });
     snapshot_.isRunning = true;
     emit changed();
 }

@@ -40,7 +40,7 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
                                const Engine& engine, const Progress& progress) {
     const ModelPtr& own = now.open->model;
     if (isHdf5(path)) return savedRun(path, now.open->runnable());
-    if (!samples) invalid("running ", fileNameOf(path), " needs samples");
+    if (!samples) invalid("running {} needs samples", fileNameOf(path));
     const Recipe recipe = recipeAt(path);
     std::error_code missing;
     const ModelPtr model = recipe.model.empty() || std::filesystem::equivalent(recipe.model, own->path, missing)

@@ -1,4 +1,6 @@
 // How a Document's recipe changes, and what follows at once.
+#include <format>
+
 #include "app/gui/document.h"
 #include "core/model/summary.h"
 #include "core/quant/scheme/edits.h"
@@ -26,9 +28,10 @@ QString refusalOf(const std::vector<NodeId>& nodes, const Snapshot& now) {
     });
     if (refused.empty()) return {};
     const Decision& last = now.decisionOf(refused.back());
-    return qt(text(
-        now.open->titles.nodes[refused.back()], " cannot take ", nameOf(last.asked), ": ", last.note, ".",
-        refused.size() > 1 ? text(" Nor can ", refused.size() - 1, " more; the Note column of Layers says why.") : ""));
+    return qt(std::format(
+        "{} cannot take {}: {}.{}", now.open->titles.nodes[refused.back()], nameOf(last.asked), last.note,
+        refused.size() > 1 ? std::format(" Nor can {} more; the Note column of Layers says why.", refused.size() - 1)
+                           : ""));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // The files that a Document writes.
+#include <format>
+
 #include "app/gui/document.h"
 #include "core/analysis/attempts_file.h"
 #include "core/capture/merge.h"
@@ -72,7 +74,7 @@ void Document::saveCapture(const QString& path, size_t keep) {
                                              {job.progress.cancelled, job.progress.advanced}, keep));
                     job.post([this, path, bytes = fileSize(nativePath(path))] {
                         emit saved(path);
-                        emit succeeded("Saved " + path + qt(text(" (", byteText(bytes), ")")));
+                        emit succeeded("Saved " + path + qt(std::format(" ({})", byteText(bytes))));
                     });
                 });
 }
@@ -113,8 +115,8 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         const uint64_t bytes =
             ql::exportModel(plan, nativePath(path), samples.get(),
                             {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
-        notes.insert(notes.begin(),
-                     text("Exported ", path.toStdString(), " (", byteText(bytes), ", opset ", plan.model.opset(), ")"));
+        notes.insert(notes.begin(), std::format("Exported {} ({}, opset {})", path.toStdString(), byteText(bytes),
+                                                plan.model.opset()));
         const bool verifies = runtime && samples;
         const Attempt attempt = verifies ? attemptOf(now, plan) : Attempt();
         job.post([=, this, hasFailed = plan.hasFatalProblem()] {

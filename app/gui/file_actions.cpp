@@ -2,6 +2,7 @@
 
 #include <QMessageBox>
 #include <QSettings>
+#include <format>
 
 #include "app/gui/places.h"
 #include "views/dialogs/capture_dialog.h"
@@ -149,7 +150,7 @@ void FileActions::saveCapture() {
 void FileActions::exportModel() {
     const Recipe& recipe = document_.snapshot().recipe;
     ExportDialog dialog(document_.snapshot(),
-                        suggest(qt(text(".", recipe.rules.empty() ? nameOf(recipe.base) : "mixed", ".onnx"))),
+                        suggest(qt(std::format(".{}.onnx", recipe.rules.empty() ? nameOf(recipe.base) : "mixed"))),
                         {libraryOf(Runtime::OnnxRuntime), libraryOf(Runtime::OpenVino)}, window_);
     if (dialog.exec() != QDialog::Accepted) return;
     document_.edit("Change Export Options", dialog.recipe());

@@ -37,7 +37,7 @@ std::optional<double> Attempt::costIn(Cost cost) const {
 }
 
 std::string basisOf(const Model& model, const Records& records, const std::string& outputs) {
-    std::string figures = text(records.feeds, " ", outputs);
+    std::string figures = std::format("{} {}", records.feeds, outputs);
     for (const TensorId id : model.outputs())
         if (const TensorRecord* record = records.find(id))  // to the digits that another CPU gives too
             figures += std::format(" {} {:.4g} {:.4g} {:.4g}", record->statistics.count, record->statistics.min,

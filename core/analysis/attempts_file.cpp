@@ -1,5 +1,7 @@
 #include "core/analysis/attempts_file.h"
 
+#include <format>
+
 #include "core/support/json_fields.h"
 
 namespace ql {
@@ -18,7 +20,7 @@ Json jsonOf(const Quality& quality) {
 Quality readQuality(const Json& object) {
     Fields fields(object);
     Quality quality{.isOfTokens = object.contains("kl")};
-    require(quality.isOfTokens || object.contains("output_sqnr"), R"(expected "output_sqnr" or "kl")");
+    require(quality.isOfTokens || object.contains("output_sqnr"), "expected \"output_sqnr\" or \"kl\"");
     fields.with(quality.isOfTokens ? "kl" : "output_sqnr", [&](const Json& value) {
         const double figure = value == "inf" ? HUGE_VAL : value == "-inf" ? -HUGE_VAL : value.get<double>();
         require(!quality.isOfTokens || figure >= 0, "it cannot be negative");
@@ -101,8 +103,8 @@ History loadHistory(const Path& path) {
             require(list.is_array(), "expected a list in brackets");
             std::vector<Attempt>& all = history.attempts;
             for (const Json& entry : list)
-                all.push_back(
-                    concerning(text("attempt ", all.size() + 1), [&] { return readAttempt(entry, all.size()); }));
+                all.push_back(concerning(std::format("attempt {}", all.size() + 1),
+                                         [&] { return readAttempt(entry, all.size()); }));
         });
         return history;
     });

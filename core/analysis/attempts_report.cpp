@@ -9,7 +9,7 @@
 namespace ql {
 namespace {
 
-std::string percentText(double share) { return fixedText(100 * share, 1) + "%"; }
+std::string percentText(double share) { return std::format("{:.1f}", 100 * share) + "%"; }
 
 std::string qualityText(const std::optional<Quality>& quality) {
     return !quality
@@ -40,7 +40,7 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     }
     chart.addEnds("0", cost == Cost::Size   ? byteText(std::llround(most))
                        : cost == Cost::Time ? percentText(most) + " of FP32's"
-                                            : fixedText(most, 2) + " ms");
+                                            : std::format("{:.2f}", most) + " ms");
     const std::vector<int> frontier = history.frontier(cost, basis);
     std::vector<std::pair<double, double>> line;
     for (const int place : frontier)
@@ -49,14 +49,14 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     for (const auto& [place, point] : points) {
         const bool isBest = std::ranges::count(frontier, place) > 0;
         chart.addDot(isBest ? "second" : "first", point.first, point.second,
-                     text(place + 1, ". ", summaryOf(history.attempts[place])));
-        if (isBest) chart.addLabel(point.first, point.second, text(place + 1));
+                     std::format("{}. {}", place + 1, summaryOf(history.attempts[place])));
+        if (isBest) chart.addLabel(point.first, point.second, std::to_string(place + 1));
     }
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
-    return text("<h2>", scale.isOfTokens ? "KL divergence" : "Output SQNR", " against ", nameIn(kTitles, cost),
-                "</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are joined; "
-                "<span class=first>the others</span> are beaten in both.</p>\n",
-                chart.svg());
+    return std::format(
+        "<h2>{} against {}</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are "
+        "joined; <span class=first>the others</span> are beaten in both.</p>\n{}",
+        scale.isOfTokens ? "KL divergence" : "Output SQNR", nameIn(kTitles, cost), chart.svg());
 }
 
 }  // namespace
@@ -73,14 +73,14 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
     if (isTimed) rows[0].emplace_back("measured time");
     const std::set<int> best = history.bestTradeOffs(basis);
     for (int place = 0; const Attempt& each : history.attempts) {
-        rows.push_back({text(place + 1, best.contains(place) ? " *" : ""),
-                        text(each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
+        rows.push_back({std::format("{}{}", place + 1, best.contains(place) ? " *" : ""),
+                        std::format("{}{}{}", each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
                         qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples"),
                         qualityText(each.unseen), byteText(each.bytes), percentText(each.share),
                         percentText(each.time)});
         if (isTimed)
             rows.back().push_back(
-                each.timing ? text(fixedText(each.timing->milliseconds, 2), " ms in ", titleOf(each.timing->runtime))
+                each.timing ? std::format("{:.2f} ms in {}", each.timing->milliseconds, titleOf(each.timing->runtime))
                             : "");
         ++place;
     }
@@ -90,17 +90,18 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
 std::string historyPage(const History& history, const std::string& basis, const std::string& model,
                         const std::string& grounds) {
     std::string page =
-        text("<h1>Attempts on ", html::escaped(fileNameOf(model)), "</h1>\n<p>", html::escaped(grounds), "</p>\n");
+        std::format("<h1>Attempts on {}</h1>\n<p>{}</p>\n", html::escaped(fileNameOf(model)), html::escaped(grounds));
     for (const Cost cost : {Cost::Size, Cost::Time, Cost::Measured}) page += chartOf(history, basis, cost);
-    return html::page("attempts", text(page, "<h2>Every attempt</h2>\n<p>A star marks a best trade-off.</p>\n",
-                                       html::tableOf(historyRows(history, basis))));
+    return html::page("attempts", std::format("{}<h2>Every attempt</h2>\n<p>A star marks a best trade-off.</p>\n{}",
+                                              page, html::tableOf(historyRows(history, basis))));
 }
 
 std::string groundsOf(const Recipe& recipe, size_t feeds) {
-    return text("Quality is against FP32 on the ", countText(feeds, "feed"), " that calibrate; ",
-                !recipe.testSamples.empty() ? text("unseen, on the test set ", fileNameOf(recipe.testSamples), ".")
-                : feeds >= kEnoughToHoldOut ? "unseen, on a quarter of them, calibrated on the others."
-                                            : "they are too few to hold any out.");
+    return std::format("Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
+                       !recipe.testSamples.empty()
+                           ? std::format("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
+                       : feeds >= kEnoughToHoldOut ? "unseen, on a quarter of them, calibrated on the others."
+                                                   : "they are too few to hold any out.");
 }
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 #include "core/analysis/evaluation.h"
 
 #include <cmath>
+#include <format>
 
 #include "core/analysis/what_if.h"
 #include "core/samples/overlap.h"
@@ -42,9 +43,9 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
     const double luck = 2 * std::sqrt(chance * (1 - chance) / static_cast<double>(evaluation.samples));
     if (evaluation.estimates[0].reference > 100 * (chance + std::max(luck, 0.05))) return std::nullopt;
     return Finding{.kind = "near-chance",
-                   .sentence = text("FP32 itself gets ", evaluation.estimates[0].referenceText(), " of ",
-                                    evaluation.setText(), " right, and guessing gets ", 100 * chance,
-                                    "%. The preprocessing or the labels' numbers are probably wrong."),
+                   .sentence = std::format("FP32 itself gets {} of {} right, and guessing gets {:g}%. The "
+                                           "preprocessing or the labels' numbers are probably wrong.",
+                                           evaluation.estimates[0].referenceText(), evaluation.setText(), 100 * chance),
                    .remedy = "Check the samples",
                    .wantsOtherSamples = true};
 }
@@ -53,8 +54,8 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
 
 std::string Evaluation::setText() const {
     const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
-    return text(countText(samples, isOfTestSet ? "test sample" : "sample"), " (", path.filename().string(),
-                isOfTestSet ? ")" : ", not a test set)");
+    return std::format("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename().string(),
+                       isOfTestSet ? ")" : ", not a test set)");
 }
 
 std::vector<std::vector<std::string>> Evaluation::rows(const std::string& other) const {
@@ -76,8 +77,8 @@ void Evaluator::chooseMetric(const Observation& first) {
     for (const auto& [measure, make, needs] : kMetrics) {
         if (metric_ || (isAsked && measure != judging_.measure)) continue;
         metric_ = make({model_, roles, judging_.samples, first, outputs, classNames_, isAsked});
-        require(metric_ || !isAsked, "the measure ", nameIn(kMeasureNames, measure), " needs ", needs,
-                ", and the model gives none");
+        require(metric_ || !isAsked, "the measure {} needs {}, and the model gives none",
+                nameIn(kMeasureNames, measure), needs);
         if (metric_) measure_ = measure;
     }
 }
@@ -120,14 +121,15 @@ Evaluation Evaluator::result(const Progress& progress) const {
     if (metric_ && samples_ > 0) made.estimates = metric_->estimates();
     if (measure_ == Measure::Boxes && made.estimates.empty()) made.method += "; FP32 finds no box in these samples";
     if (skipped_ > 0)
-        made.method += text("; ", countText(skipped_, "sample"),
-                            " could not be judged, for NaN in FP32 or outputs of other shapes");
+        made.method += std::format("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
+                                   countText(skipped_, "sample"));
     const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
     for (const Candidate& each : worst_) {
         auto [name, exhibit] =
-            samples.show ? samples.show(each.feed, each.row)
-                         : std::pair(samples.describe(each.feed) + (each.row > 0 ? text(", row ", each.row + 1) : ""),
-                                     Exhibit());
+            samples.show
+                ? samples.show(each.feed, each.row)
+                : std::pair(samples.describe(each.feed) + (each.row > 0 ? std::format(", row {}", each.row + 1) : ""),
+                            Exhibit());
         made.worst.push_back(
             {name, exhibit,
              each.label ? classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label) : "",
@@ -140,10 +142,9 @@ Evaluation Evaluator::result(const Progress& progress) const {
         shared.count > 0)
         made.findings.push_back(
             {.kind = "test-overlap",
-             .sentence =
-                 text(countText(shared.count, "test sample"), shared.count == 1 ? " is" : " are",
-                      " among the calibration samples too, so the test's figures may be too kind. The first is ",
-                      shared.first, "."),
+             .sentence = std::format(
+                 "{}{} among the calibration samples too, so the test's figures may be too kind. The first is {}.",
+                 countText(shared.count, "test sample"), shared.count == 1 ? " is" : " are", shared.first),
              .remedy = "Choose other samples",
              .wantsOtherSamples = true});
     return made;

@@ -1,5 +1,6 @@
 #include "core/analysis/evaluation_html.h"
 
+#include <format>
 #include <ranges>
 
 #include "core/samples/picture.h"
@@ -12,19 +13,22 @@ namespace {
 using html::escaped;
 
 std::string exhibitHtml(const Exhibit& exhibit) {
-    return text(exhibit.picture.valid() ? text("<img alt=\"\" src=\"", pictureAddress(exhibit.picture), "\">") : "",
-                escaped(shortened(exhibit.words, 400)));
+    return std::format(
+        "{}{}",
+        exhibit.picture.valid() ? std::format("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
+        escaped(shortened(exhibit.words, 400)));
 }
 
 std::string worstHtml(const std::vector<AnsweredSample>& worst) {
     if (worst.empty()) return {};
     const bool hasLabels = !worst.front().label.empty();
-    std::string page = text("<h2>The worst samples</h2>\n<table class=samples>\n<tr><th>sample",
-                            hasLabels ? "<th>label" : "", "<th>FP32<th>quantized<th>\n");
+    std::string page =
+        std::format("<h2>The worst samples</h2>\n<table class=samples>\n<tr><th>sample{}<th>FP32<th>quantized<th>\n",
+                    hasLabels ? "<th>label" : "");
     for (const auto& [name, sample, label, answers] : worst)
-        page += text("<tr><td>", exhibitHtml(sample), " <small>", escaped(fileNameOf(name)), "</small>",
-                     hasLabels ? "<td>" + escaped(label) : "", "<td>", exhibitHtml(answers.reference), "<td>",
-                     exhibitHtml(answers.other), "<td>", escaped(answers.figure), "\n");
+        page += std::format("<tr><td>{} <small>{}</small>{}<td>{}<td>{}<td>{}\n", exhibitHtml(sample),
+                            escaped(fileNameOf(name)), hasLabels ? "<td>" + escaped(label) : "",
+                            exhibitHtml(answers.reference), exhibitHtml(answers.other), escaped(answers.figure));
     return page + "</table>\n";
 }
 
@@ -42,32 +46,32 @@ std::string recipeHtml(Recipe recipe) {
 std::string accuracyHtml(const Evaluation* evaluation, const Recipe* recipe) {
     std::string page;
     if (evaluation != nullptr) {
-        page += text("<h2>Accuracy on ", escaped(evaluation->setText()), "</h2>\n",
-                     html::tableOf(evaluation->rows("quantized")), "<p>", escaped(evaluation->method),
-                     ". An interval that spans 0 means that these samples cannot tell the two apart.</p>\n");
+        page += std::format(
+            "<h2>Accuracy on {}</h2>\n{}<p>{}. An interval that spans 0 means that these samples cannot tell the two "
+            "apart.</p>\n",
+            escaped(evaluation->setText()), html::tableOf(evaluation->rows("quantized")), escaped(evaluation->method));
         for (const Finding& finding : evaluation->findings)
-            page += text("<p><b>Finding:</b> ", escaped(finding.sentence), "</p>\n");
+            page += std::format("<p><b>Finding:</b> {}</p>\n", escaped(finding.sentence));
         page += worstHtml(evaluation->worst);
     }
     return page + (recipe != nullptr ? recipeHtml(*recipe) : "");
 }
 
 std::string evaluationPage(const Evaluation& evaluation, const Recipe& recipe) {
-    return html::page("accuracy", text("<h1>", escaped(fileNameOf(recipe.model)),
-                                       "</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n",
-                                       accuracyHtml(&evaluation, &recipe)));
+    return html::page("accuracy", std::format("<h1>{}</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n{}",
+                                              escaped(fileNameOf(recipe.model)), accuracyHtml(&evaluation, &recipe)));
 }
 
 std::string verificationPage(const Verification& result, const Path& exported, const Recipe* recipe) {
-    std::string page =
-        text("<h1>", escaped(fileNameOf(exported)), " in ", titleOf(result.runtime), "</h1>\n<table class=samples>\n");
+    std::string page = std::format("<h1>{} in {}</h1>\n<table class=samples>\n", escaped(fileNameOf(exported)),
+                                   titleOf(result.runtime));
     for (const auto& [title, figures] : result.summary())
-        page += text("<tr><th>", escaped(title), "<td>", escaped(figures), "\n");
+        page += std::format("<tr><th>{}<td>{}\n", escaped(title), escaped(figures));
     page += "</table>\n";
-    for (const std::string& remark : result.remarks()) page += text("<p>", escaped(remark), "</p>\n");
-    return html::page("verification", text(page, accuracyHtml(&result.evaluation, recipe),
-                                           "<h2>Time for each layer, on the first feed</h2>\n",
-                                           html::tableOf(timeTable(result.layers))));
+    for (const std::string& remark : result.remarks()) page += std::format("<p>{}</p>\n", escaped(remark));
+    return html::page("verification",
+                      std::format("{}{}<h2>Time for each layer, on the first feed</h2>\n{}", page,
+                                  accuracyHtml(&result.evaluation, recipe), html::tableOf(timeTable(result.layers))));
 }
 
 }  // namespace ql

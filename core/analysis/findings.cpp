@@ -10,7 +10,7 @@ namespace ql {
 namespace {
 
 std::string numberOf(double value) {
-    return value >= 100 && value < 1e6 ? fixedText(value, 0) : std::format("{:.3g}", value);
+    return value >= 100 && value < 1e6 ? std::format("{:.0f}", value) : std::format("{:.3g}", value);
 }
 
 class Finder {
@@ -61,15 +61,15 @@ private:
         const bool isAvoided = decision.precision != decision.asked;
         const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
         if (isNew)
-            findings_.push_back(
-                {.kind = "hazard",
-                 .sentence = text(describeNode(model_, id),
-                                  isAvoided ? text(" stays in ", presetOf(decision.precision).title, ", since ")
-                                            : text(" is ", nameOf(decision.precision), ", but "),
-                                  decision.note, "."),
-                 .node = id,
-                 .remedy = isAvoided ? "" : "Keep in FP32",
-                 .isAvoided = isAvoided});
+            findings_.push_back({.kind = "hazard",
+                                 .sentence = std::format(
+                                     "{}{}{}.", describeNode(model_, id),
+                                     isAvoided ? std::format(" stays in {}, since ", presetOf(decision.precision).title)
+                                               : std::format(" is {}, but ", nameOf(decision.precision)),
+                                     decision.note),
+                                 .node = id,
+                                 .remedy = isAvoided ? "" : "Keep in FP32",
+                                 .isAvoided = isAvoided});
         if (!isAvoided) findings_[entry->second].toKeepInFp32.push_back(id);
     }
 
@@ -86,9 +86,10 @@ private:
         reported_.insert(output);
         findings_.push_back(
             {"mixed-concat",
-             text(describeNode(model_, id), " joins values up to ", numberOf(sizes.high), " with values up to ",
-                  numberOf(sizes.low), ". One INT8 range leaves the small ones about ",
-                  countText(std::llround(255 * sizes.low / sizes.high) + 1, "level"), "."),
+             std::format(
+                 "{} joins values up to {} with values up to {}. One INT8 range leaves the small ones about {}.",
+                 describeNode(model_, id), numberOf(sizes.high), numberOf(sizes.low),
+                 countText(std::llround(255 * sizes.low / sizes.high) + 1, "level")),
              id, output, "Keep in FP32", quantizersOf(output)});
     }
 
@@ -101,13 +102,13 @@ private:
                    !model_[id].is("Conv") || model_[id].integer("group", 1) == 1;
         });
         if (nodes.empty()) return;
-        findings_.push_back(
-            {.kind = "per-tensor-depthwise",
-             .sentence = text("The weights of ", countText(std::ssize(nodes), "depthwise or grouped Conv node"),
-                              " share one scale each, though such channels differ widely in size."),
-             .node = nodes.front(),
-             .remedy = "Scale each channel",
-             .wantsPerChannel = true});
+        findings_.push_back({.kind = "per-tensor-depthwise",
+                             .sentence = std::format(
+                                 "The weights of {} share one scale each, though such channels differ widely in size.",
+                                 countText(std::ssize(nodes), "depthwise or grouped Conv node")),
+                             .node = nodes.front(),
+                             .remedy = "Scale each channel",
+                             .wantsPerChannel = true});
     }
 
     void checkSamples() {
@@ -127,8 +128,8 @@ private:
             {.kind = records_->isRandom ? "random-samples" : "few-samples",
              .sentence = records_->isRandom
                              ? "The INT8 ranges come from random noise, which says little about real inputs."
-                             : text("The INT8 ranges rest on ", countText(std::llround(samples), "sample"),
-                                    ", so other inputs are likely to be clipped."),
+                             : std::format("The INT8 ranges rest on {}, so other inputs are likely to be clipped.",
+                                           countText(std::llround(samples), "sample")),
              .remedy = "Choose samples…",
              .wantsOtherSamples = true});
     }
@@ -154,11 +155,12 @@ private:
         if (std::max(-span.low, span.high) < kApart * typical) return;
         const int64_t wide = std::ranges::count_if(sizes, [&](double size) { return size > kApart / 2 * typical; });
         if (wide == 0) return;  // the range is wide for another reason
-        findings_.push_back({"outlier-channels",
-                             text("In '", model_[id].name, "', ", wide, " of ", record->channels.min.size(),
-                                  " channels reach up to ", numberOf(sizes.back()), " while half stay within ",
-                                  numberOf(typical), ". The few take most of the INT8 range."),
-                             model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
+        findings_.push_back(
+            {"outlier-channels",
+             std::format("In '{}', {} of {} channels reach up to {} while half stay within {}. The few take most of "
+                         "the INT8 range.",
+                         model_[id].name, wide, record->channels.min.size(), numberOf(sizes.back()), numberOf(typical)),
+             model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
     }
 
     void checkDead(NodeId id) {
@@ -171,9 +173,9 @@ private:
             dead += record->channels.min[i] == 0 && record->channels.max[i] == 0 ? 1 : 0;
         if (dead * 10 < channels || record->statistics.count < 32 * channels) return;
         findings_.push_back({.kind = "dead-channels",
-                             .sentence = text("After ", describeNode(model_, id), ", ", dead, " of ", channels,
-                                              " channels are zero in every sample. They are dead, or the samples or "
-                                              "their preprocessing never wake them."),
+                             .sentence = std::format("After {}, {} of {} channels are zero in every sample. They are "
+                                                     "dead, or the samples or their preprocessing never wake them.",
+                                                     describeNode(model_, id), dead, channels),
                              .node = id,
                              .tensor = result,
                              .remedy = "Choose samples…",

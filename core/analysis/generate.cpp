@@ -1,6 +1,7 @@
 #include "core/analysis/generate.h"
 
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "core/analysis/score.h"
@@ -33,7 +34,7 @@ public:
             unread_.clear();
         }
         const Tensor& logits = outputs[roles_->logits.value_or(0)];
-        require(logits.rank() == 3 && logits.size() > 0, "the logits have shape ", logits.shape());
+        require(logits.rank() == 3 && logits.size() > 0, "the logits have shape {}", logits.shape());
         return narrow(logits, 1, logits.dim(1) - 1, 1).to(DType::Float32);
     }
 
@@ -103,10 +104,10 @@ std::optional<size_t> Generation::firstDivergence() const {
 std::string Generation::sentence() const {
     const std::optional<size_t> first = firstDivergence();
     const double sum = std::accumulate(divergences.begin(), divergences.end(), 0.0);
-    return text(first ? text("The texts part at token ", *first + 1, ".")
-                      : text("All ", countText(std::ssize(reference.tokens), "token"), " agree."),
-                " Mean KL along the source's text: ",
-                divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)), ".");
+    return std::format("{} Mean KL along the source's text: {}.",
+                       first ? std::format("The texts part at token {}.", *first + 1)
+                             : std::format("All {} agree.", countText(std::ssize(reference.tokens), "token")),
+                       divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)));
 }
 
 RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress) {
@@ -122,7 +123,7 @@ RunModel ortRunnerFor(const Model& model, const Path& file) {
 
 void checkGeneration(const Model& source, const GenerateOptions& options) {
     constexpr int64_t kMostTokens = 4096;
-    require(options.tokens > 0 && options.tokens <= kMostTokens, "the number of tokens must be from 1 to ",
+    require(options.tokens > 0 && options.tokens <= kMostTokens, "the number of tokens must be from 1 to {}",
             kMostTokens);
     const Roles roles(source);
     const std::vector<TensorId> inputs = source.inputs();
@@ -131,20 +132,20 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Value& input = source[inputs[i]];
         const Shape sizes = input.type.sizes();
-        require(roles.inputs[i] != Role::Other, "input '", input.name, "' cannot be made from a prompt");
+        require(roles.inputs[i] != Role::Other, "input '{}' cannot be made from a prompt", input.name);
         const bool isFixed = roles.inputs[i] == Role::Past ? sizes[sizes.size() - 2] >= 0
                                                            : roles.inputs[i] == Role::Tokens && sizes.size() == 2 &&
                                                                  (sizes[0] > 1 || sizes[1] >= 0);
-        require(!isFixed, "input '", input.name, "' is ", input.type.describe(),
-                ", but generating needs one text of any length");
+        require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,
+                input.type.describe());
     }
     const Shape prompt = Writer(source, options).prompt();
     require(!prompt.empty(), "the prompt has no tokens");
     require(roles.vocabulary == 0 || std::ranges::max(prompt) < roles.vocabulary,
             "the prompt has a token that the model has not, so the tokenizer is another model's");
     const int64_t context = contextLengthOf(source);
-    require(context == 0 || std::ssize(prompt) + options.tokens - 1 <= context, "the prompt and ",
-            countText(options.tokens, "token"), " more do not fit the model's ", context);
+    require(context == 0 || std::ssize(prompt) + options.tokens - 1 <= context,
+            "the prompt and {} more do not fit the model's {}", countText(options.tokens, "token"), context);
 }
 
 Generation generate(const Model& source, const RunModel& reference, const RunModel& quantized,

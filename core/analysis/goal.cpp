@@ -53,10 +53,10 @@ double Goal::figureOf(const Score& score) const {
                                          : accuracy ? std::optional(score.referenceAccuracy().value_or(0) - *accuracy)
                                                     : std::nullopt;
     if (!figure)
-        invalid(kind == Kind::Sqnr ? "the model has no floating-point output to score"
-                : kind == Kind::Agreement
-                    ? "agreement needs one output of class scores, shaped [samples, classes]"
-                    : "accuracy needs labels, and an output of class scores, shaped [samples, classes]");
+        invalid("{}", kind == Kind::Sqnr ? "the model has no floating-point output to score"
+                      : kind == Kind::Agreement
+                          ? "agreement needs one output of class scores, shaped [samples, classes]"
+                          : "accuracy needs labels, and an output of class scores, shaped [samples, classes]");
     return kind == Kind::Sqnr ? *figure : 100 * *figure;
 }
 

@@ -24,9 +24,9 @@ void addClasses(Score& score, const Tensor& expected, const Tensor& got, const L
     const Shape chosen = got.shape() == expected.shape() ? bestClasses(got) : Shape(wanted.size(), -1);
     const std::vector<float> references = expected.values<float>();
     const std::vector<float> values = got.values<float>();
-    require(labels.empty() || labels.size() == wanted.size(), "the feed has ", countText(std::ssize(labels), "label"),
-            ", but the output has ", countText(std::ssize(wanted), "row"));
-    require(given.names == 0 || given.names == classes, ambiguousNames(given.names, classes));
+    require(labels.empty() || labels.size() == wanted.size(), "the feed has {}, but the output has {}",
+            countText(std::ssize(labels), "label"), countText(std::ssize(wanted), "row"));
+    require(given.names == 0 || given.names == classes, "{}", ambiguousNames(given.names, classes));
     for (size_t row = 0; row < wanted.size(); ++row) {
         const auto isNan = [](float value) { return std::isnan(value); };
         if (std::ranges::any_of(std::span(references).subspan(row * classes, classes), isNan)) continue;
@@ -34,8 +34,8 @@ void addClasses(Score& score, const Tensor& expected, const Tensor& got, const L
         ++score.rows;
         score.agreeing += isNumber && chosen[row] == wanted[row] ? 1 : 0;
         if (labels.empty()) continue;
-        require(labels[row] < classes, "label ", labels[row], " is not one of the output's ", classes,
-                " classes, which count from 0");
+        require(labels[row] < classes, "label {} is not one of the output's {} classes, which count from 0",
+                labels[row], classes);
         const bool isRight = isNumber && chosen[row] == labels[row];
         ++score.labelled;
         score.right += isRight ? 1 : 0;
@@ -92,7 +92,7 @@ void Score::merge(const Score& other) {
 }
 
 std::string decibelText(double sqnr) {
-    return std::isfinite(sqnr) ? fixedText(sqnr, 1) + " dB" : sqnr > 0 ? "exact" : "broken";
+    return std::isfinite(sqnr) ? std::format("{:.1f}", sqnr) + " dB" : sqnr > 0 ? "exact" : "broken";
 }
 
 std::string divergenceText(double kl) { return std::isfinite(kl) ? std::format("{:.3g}", kl) : "broken"; }
@@ -104,7 +104,7 @@ std::string leadingFigure(const Score& score) {
 std::vector<std::string> scoreFigures(const Score& score) {
     // Only a perfect share reads 100%.
     const auto percent = [](double share) {
-        return share == 1 ? "100%" : fixedText(std::min(100 * share, 99.9), 1) + "%";
+        return share == 1 ? "100%" : std::format("{:.1f}", std::min(100 * share, 99.9)) + "%";
     };
     std::vector<std::string> figures;
     const Divergence& divergence = score.divergence;
@@ -118,7 +118,7 @@ std::vector<std::string> scoreFigures(const Score& score) {
     if (const SoundDistance& sound = score.sound; sound.clips > 0) {
         figures = {"spectrum " + decibelText(sound.spectrumSqnr()),
                    "log-mel distance " +
-                       (std::isfinite(sound.distance()) ? fixedText(sound.distance(), 2) + " dB" : "broken")};
+                       (std::isfinite(sound.distance()) ? std::format("{:.2f}", sound.distance()) + " dB" : "broken")};
         const double growth =
             static_cast<double>(sound.length - sound.referenceLength) / static_cast<double>(sound.referenceLength);
         figures.push_back(sound.ofOtherLength == 0
@@ -131,11 +131,11 @@ std::vector<std::string> scoreFigures(const Score& score) {
     if (const std::optional<double> agreement = score.agreement()) {
         figures.push_back("top-1 agrees " + percent(*agreement));
     } else if (const std::optional<double> cosine = score.cosine()) {
-        figures.push_back("cosine " + fixedText(*cosine, 5));
+        figures.push_back("cosine " + std::format("{:.5f}", *cosine));
     }
     if (const std::optional<double> accuracy = score.accuracy())
         figures.push_back(
-            text("accuracy ", percent(*accuracy), " (was ", percent(score.referenceAccuracy().value_or(0)), ")"));
+            std::format("accuracy {} (was {})", percent(*accuracy), percent(score.referenceAccuracy().value_or(0))));
     if (const std::optional<double> kl = divergence.kl()) figures.push_back("KL " + divergenceText(*kl));
     return figures;
 }
@@ -152,8 +152,8 @@ Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
         counts_.push_back(globMatches(glob, model[id].name) && (glob != "*" || !roles_.isCache[counts_.size()]));
         isEmbedding_.push_back(isEmbedding(model, id));
     }
-    require(glob == "*" || std::ranges::count(counts_, true) > 0, "'", glob,
-            "' matches no output; these are: ", joinText(namesOf(model, model.outputs())));
+    require(glob == "*" || std::ranges::count(counts_, true) > 0, "'{}' matches no output; these are: {}", glob,
+            joinText(namesOf(model, model.outputs())));
 }
 
 void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
@@ -193,13 +193,13 @@ void Scorer::checkReference(const Score& score, const Progress& progress) const 
     for (size_t i = 0; i < score.outputs.size(); ++i) {
         const Difference& output = score.outputs[i];
         if (output.skipped == 0) continue;
-        require(
-            score.worstOutput().has_value(), "output '", outputs_[i].name,
-            "' is NaN or infinite throughout in the source model, so there is nothing to measure against; check the "
-            "samples and their preprocessing");
-        progress.warn(text("output '", outputs_[i].name, "' is NaN or infinite ",
-                           output.count > 0 ? "in places" : "throughout",
-                           " in the source model; those values do not count in any figure"));
+        require(score.worstOutput().has_value(),
+                "output '{}' is NaN or infinite throughout in the source model, so there is nothing to measure "
+                "against; check the samples and their preprocessing",
+                outputs_[i].name);
+        progress.warn(std::format(
+            "output '{}' is NaN or infinite {} in the source model; those values do not count in any figure",
+            outputs_[i].name, output.count > 0 ? "in places" : "throughout"));
     }
 }
 

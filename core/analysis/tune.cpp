@@ -1,5 +1,6 @@
 #include "core/analysis/tune.h"
 
+#include <format>
 #include <ranges>
 
 #include "core/analysis/sensitivity.h"
@@ -367,39 +368,42 @@ bool Tuning::addToFrontier(const Trial& trial, const std::function<bool(const Tr
 std::string Tuning::verdictSentence() const {
     const Goal& goal = options.goal;
     if (goal.kind == Goal::Kind::Size && best)
-        return text(verdict == Verdict::Met ? "The goal is met: the export takes "
-                                            : "The goal is out of reach: the smallest export takes ",
-                    byteText(best->bytes));
+        return std::format("{}{}",
+                           verdict == Verdict::Met ? "The goal is met: the export takes "
+                                                   : "The goal is out of reach: the smallest export takes ",
+                           byteText(best->bytes));
     const auto figureText = [&](double figure) {
         if (goal.kind == Goal::Kind::Divergence) return "KL " + divergenceText(figure);
-        return goal.kind == Goal::Kind::Sqnr ? decibelText(figure)
-                                             : fixedText(figure, 1) + (goal.kind == Goal::Kind::Drop ? " points" : "%");
+        return goal.kind == Goal::Kind::Sqnr
+                   ? decibelText(figure)
+                   : std::format("{:.1f}", figure) + (goal.kind == Goal::Kind::Drop ? " points" : "%");
     };
     if (!best || !goal.isReachedBy(goal.figureOf(best->score)))
         return "The goal is out of reach; this is the nearest recipe";
     if (!heldOut)
-        return text("The search reached the goal, but under ", kEnoughToHoldOut,
-                    " feeds are too few to hold any out and tell");
+        return std::format("The search reached the goal, but under {} feeds are too few to hold any out and tell",
+                           kEnoughToHoldOut);
     const std::string samples = heldOut->rows > 0 && !heldOut->isOfTokens
                                     ? countText(heldOut->rows, "held-out sample")
                                     : countText(heldOut->feeds(), "held-out feed");
-    if (verdict == Verdict::Met) return text("The goal is met: ", samples, " confirm it");
+    if (verdict == Verdict::Met) return std::format("The goal is met: {} confirm it", samples);
     if (verdict == Verdict::Missed)
-        return text("The goal is missed: ", samples, " give ", figureText(goal.figureOf(*heldOut)));
-    return text("The search reached the goal, but ", samples, " are too few to tell: the true figure may be ",
-                figureText(goal.boundOf(*heldOut)));
+        return std::format("The goal is missed: {} give {}", samples, figureText(goal.figureOf(*heldOut)));
+    return std::format("The search reached the goal, but {} are too few to tell: the true figure may be {}", samples,
+                       figureText(goal.boundOf(*heldOut)));
 }
 
 std::string Tuning::speedSentence() const {
     const std::string_view runtime = titleOf(options.runtime.kind);
     const std::string plain = best->recipe.quantizesAnything() ? "FP32, but for the nodes that you set" : "FP32";
     if (!race)
-        return text("No quantized recipe is both good enough and faster in ", runtime, ", so this one is ", plain);
-    const std::string times = text(fixedText(race->milliseconds, 3), " ms in ", runtime, ", against FP32's ",
-                                   fixedText(race->sourceMilliseconds, 3), " ms");
-    return race->isFaster()
-               ? "The recipe takes " + times
-               : text("The quantized recipe was not clearly faster: it took ", times, ". So this one is ", plain);
+        return std::format("No quantized recipe is both good enough and faster in {}, so this one is {}", runtime,
+                           plain);
+    const std::string times =
+        std::format("{:.3f} ms in {}, against FP32's {:.3f} ms", race->milliseconds, runtime, race->sourceMilliseconds);
+    return race->isFaster() ? "The recipe takes " + times
+                            : std::format("The quantized recipe was not clearly faster: it took {}. So this one is {}",
+                                          times, plain);
 }
 
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {

@@ -1,5 +1,7 @@
 #include "core/analysis/tune_measured.h"
 
+#include <format>
+
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
@@ -102,7 +104,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
         return quantizeModel(source, each, records, whatIf.engine(), progress);
     };
     const auto timesOf = [&](const Plan& plan) {
-        const std::string stage = text("Timing ", presetOf(plan.recipe.base).title);
+        const std::string stage = std::format("Timing {}", presetOf(plan.recipe.base).title);
         progress.report(stage, 0, 0);
         return concerning(lowerCase(stage), [&] { return timer.layers(plan); });
     };

@@ -1,6 +1,7 @@
 #include "core/analysis/verify.h"
 
 #include <cmath>
+#include <format>
 
 #include "core/analysis/what_if.h"
 #include "core/engine/ort.h"
@@ -18,8 +19,8 @@ std::vector<TensorId> outputsLike(const Model& source, const Model& exported) {
     std::vector<TensorId> outputs;
     for (const std::string& name : namesOf(source, source.outputs())) {
         const auto found = std::ranges::find(names, name);
-        require(found != names.end() || names.size() == source.outputs().size(), exported.path, ": it has no output '",
-                name, "'");
+        require(found != names.end() || names.size() == source.outputs().size(), "{}: it has no output '{}'",
+                exported.path, name);
         outputs.push_back(exported.outputs()[found != names.end() ? found - names.begin() : outputs.size()]);
     }
     return outputs;
@@ -49,7 +50,7 @@ void loadExport(const std::function<void()>& load) {
     try {
         load();
     } catch (const Error& error) {
-        fail(ErrorKind::Unmet, error.what());
+        fail(ErrorKind::Unmet, "{}", error.what());
     }
 }
 
@@ -113,8 +114,9 @@ Judging withFeedsThatFit(Judging judging, const Model& source, const Model& expo
                                    [&](TensorId id) { return exported[id].type.sizes(); });
     });
     if (fitting.empty() || fitting.size() == judging.samples.count) return judging;
-    progress.warn(text("the export's shapes are fixed, and only ", fitting.size(), " of the ", judging.samples.count,
-                       " feeds have them; the others are left out"));
+    progress.warn(
+        std::format("the export's shapes are fixed, and only {} of the {} feeds have them; the others are left out",
+                    fitting.size(), judging.samples.count));
     judging.samples = judging.samples.only(fitting);
     return judging;
 }
@@ -133,18 +135,18 @@ std::string whyLessAccurate(Runtime runtime) {
 
 std::vector<std::pair<std::string, std::string>> Verification::summary() const {
     const auto ratioText = [](double part, double whole) {
-        return text(", ", fixedText(part / whole, 2), "× the source's ");
+        return std::format(", {:.2f}× the source's ", part / whole);
     };
     return {{"samples", evaluation.setText()},
-            {text(titleOf(runtime), " ", version), scoreSentence(deployed)},
+            {std::format("{} {}", titleOf(runtime), version), scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
-            {"latency", text(fixedText(milliseconds, 2), " ms", ratioText(milliseconds, sourceMilliseconds),
-                             fixedText(sourceMilliseconds, 2), " ms")},
-            {"kernels", text(integerKernels(), " integer, ", floatKernels(), " float, ",
-                             unknownKernels() > 0 ? text(unknownKernels(), " not known, ") : "", "and ",
-                             countText(conversions, "conversion"))}};
+            {"latency", std::format("{:.2f} ms{}{:.2f} ms", milliseconds, ratioText(milliseconds, sourceMilliseconds),
+                                    sourceMilliseconds)},
+            {"kernels", std::format("{} integer, {} float, {}and {}", integerKernels(), floatKernels(),
+                                    unknownKernels() > 0 ? std::format("{} not known, ", unknownKernels()) : "",
+                                    countText(conversions, "conversion"))}};
 }
 
 std::vector<std::string> Verification::remarks() const {
@@ -155,26 +157,25 @@ std::vector<std::string> Verification::remarks() const {
     const double promised = std::min(preview.decibels(deployed.isOfTokens), kExact);
     if (got < promised - kNear)
         sentences.push_back(
-            text(titleOf(runtime),
-                 " is less accurate than the preview, so one of its fused kernels differs from the graph. ",
-                 whyLessAccurate(runtime)));
+            std::format("{} is less accurate than the preview, so one of its fused kernels differs from the graph. {}",
+                        titleOf(runtime), whyLessAccurate(runtime)));
     if (got > promised + kNear && widensFloat16)
-        sentences.push_back(text(titleOf(runtime), " is more accurate than the preview. Its CPU ",
-                                 runtime == Runtime::OpenVino ? "plugin" : "provider",
-                                 " computes FP16 nodes in FP32, which hides their rounding and overflow; real FP16 "
-                                 "hardware will give the preview's figure."));
+        sentences.push_back(
+            std::format("{} is more accurate than the preview. Its CPU {} computes FP16 nodes in FP32, which hides "
+                        "their rounding and overflow; real FP16 hardware will give the preview's figure.",
+                        titleOf(runtime), runtime == Runtime::OpenVino ? "plugin" : "provider"));
     if (got > promised + kNear && !widensFloat16)
         sentences.push_back(
-            text(titleOf(runtime),
-                 " is more accurate than the preview, so its optimiser has dropped or merged some of the "
-                 "graph's roundings. Other runtimes may give the preview's figure."));
+            std::format("{} is more accurate than the preview, so its optimiser has dropped or merged some of the "
+                        "graph's roundings. Other runtimes may give the preview's figure.",
+                        titleOf(runtime)));
     if (milliseconds <= sourceMilliseconds || timeByOperator.empty()) return sentences;
     double converting = 0;
     for (const auto& [op, share] : timeByOperator) converting += KernelTime{op}.converts() ? share : 0;
-    sentences.push_back(text(
-        "The export is no faster than the source here. Converting types and layouts takes ",
-        fixedText(100 * converting, 0), "% of its time, and ", floatKernels(), " of ",
-        countText(std::ssize(kernels), "node"), " stayed in float.",
+    sentences.push_back(std::format(
+        "The export is no faster than the source here. Converting types and layouts takes {:.0f}% of its time, and {} "
+        "of {} stayed in float.{}",
+        100 * converting, floatKernels(), countText(std::ssize(kernels), "node"),
         integerKernels() > 0 ? " Integer kernels gain least on small and depthwise layers, and on CPUs without VNNI."
                              : ""));
     return sentences;
@@ -199,7 +200,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
     const auto refit = samplesFor(model, *source, current).read;
-    progress.report(text("Loading in ", titleOf(runtime.kind)), 0, 0);
+    progress.report(std::format("Loading in {}", titleOf(runtime.kind)), 0, 0);
     if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, result);
 
     Evaluator evaluator(*source, judging);
@@ -222,8 +223,9 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
         Deployed before(*source, source->path, source->outputs(), runtime);
         scoreWith(
-            text("Running in ", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns), result.deployed,
-            [&](const Feed& each) { return before.run(each); }, [&](const Feed& each) { return after->run(each); });
+            std::format("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
+            result.deployed, [&](const Feed& each) { return before.run(each); },
+            [&](const Feed& each) { return after->run(each); });
         result.sourceMilliseconds = before.medianMilliseconds();
         result.milliseconds = after->medianMilliseconds();
     }

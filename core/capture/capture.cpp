@@ -75,9 +75,9 @@ public:
         const double each = kept > 0 ? static_cast<double>(keptBytes_) / static_cast<double>(kept) : leastFeedBytes_;
         const double needed = std::min(each * static_cast<double>(left), 1e18);
         if (needed > static_cast<double>(writer_->freeBytes()))
-            fail(ErrorKind::Io, options_.file.string(), ": keeping ", countText(left, "feed"), " takes about ",
-                 byteText(static_cast<uint64_t>(needed)), ", but the disk has ", byteText(writer_->freeBytes()),
-                 " free; keep fewer");
+            fail(ErrorKind::Io, "{}: keeping {} takes about {}, but the disk has {} free; keep fewer",
+                 options_.file.string(), countText(left, "feed"), byteText(static_cast<uint64_t>(needed)),
+                 byteText(writer_->freeBytes()));
     }
 
     /// A feed counts whole or not at all.
@@ -157,8 +157,8 @@ private:
 
 Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, const CaptureOptions& options,
                 const Progress& progress) {
-    require(options.shard < options.shards && options.shard < samples.count, "shard ", options.shard, " of ",
-            options.shards, " holds none of the ", countText(samples.count, "feed"));
+    require(options.shard < options.shards && options.shard < samples.count, "shard {} of {} holds none of the {}",
+            options.shard, options.shards, countText(samples.count, "feed"));
     refuseOverwritingModel(options.file, *plan.source);
     Recorder recorder(plan, options.tensors ? *options.tensors : activationsOf(*plan.source), engine, options,
                       samples.isRandom);

@@ -1,5 +1,7 @@
 #include "core/capture/capture_reader.h"
 
+#include <format>
+
 #include "core/model/onnx_file.h"
 #include "core/quant/scheme/recipe.h"
 #include "core/support/hdf5.h"
@@ -34,7 +36,7 @@ std::vector<T> elementsOf(const Stored& stored) {
 template <class T>
 T attribute(const HighFive::Group& group, const std::string& name) {
     const std::vector<T> values = group.hasAttribute(name) ? elementsOf<T>(group.getAttribute(name)) : std::vector<T>();
-    require(values.size() == 1, "the capture is damaged: attribute '", name, "' is missing");
+    require(values.size() == 1, "the capture is damaged: attribute '{}' is missing", name);
     return values.front();
 }
 
@@ -84,7 +86,7 @@ TensorRecord readRecord(const HighFive::Group& group) {
 CaptureHeader readHeader(const HighFive::Group& root) {
     require(root.hasAttribute("model_hash"), "this HDF5 file is not a capture");
     if (const int version = attribute<int>(root, "format_version"); version > kCaptureVersion)
-        unsupported("capture format ", version, " is from a newer Quantlens; this one reads up to ", kCaptureVersion);
+        unsupported("capture format {} is from a newer Quantlens; this one reads up to {}", version, kCaptureVersion);
     CaptureHeader header{attribute<std::string>(root, "model"), attribute<std::string>(root, "model_hash"),
                          attribute<std::string>(root, "recipe"), attribute<std::string>(root, "device"),
                          attribute<int>(root, "random") != 0};
@@ -121,8 +123,8 @@ CaptureReader::CaptureReader(Path path, ModelPtr model) : path_(std::move(path))
         file_ = std::make_unique<File>(hdf5::openToRead(path_).getGroup("/"));
         header_ = readHeader(file_->root);
         if (model_) {
-            require(isOf(*model_), "this is a capture of another model, ", header_.model,
-                    ", or of another version of it");
+            require(isOf(*model_), "this is a capture of another model, {}, or of another version of it",
+                    header_.model);
         } else if (hdf5::holds(file_->root, "graph")) {
             const Tensor bytes = hdf5::read(hdf5::dataAt(file_->root, "graph"));
             model_ = parseModel({bytes.data(), bytes.byteSize()}, path_);
@@ -176,16 +178,17 @@ std::map<TensorId, std::string> CaptureReader::foldedInto() const {
 }
 
 bool CaptureReader::keeps(TensorId tensor, uint64_t feed) const {
-    return hdf5::on(path_, [&] { return hdf5::holds(file_->root, text(paths_[tensor], "/samples/", feed)); });
+    return hdf5::on(path_,
+                    [&] { return hdf5::holds(file_->root, std::format("{}/samples/{}", paths_[tensor], feed)); });
 }
 
 std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const {
     std::vector<Tensor> values;
     hdf5::on(path_, [&] {
-        const std::string name = text(paths_[tensor], "/samples/", feed);
+        const std::string name = std::format("{}/samples/{}", paths_[tensor], feed);
         const bool iterates = (*model_)[tensor].graph != kMainGraph;
         do {
-            const std::string next = iterates ? text(name, "/", values.size()) : name;
+            const std::string next = iterates ? std::format("{}/{}", name, values.size()) : name;
             if (!hdf5::holds(file_->root, next)) break;
             values.push_back(hdf5::read(hdf5::dataAt(file_->root, next)));
         } while (iterates);
@@ -195,8 +198,8 @@ std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const 
 
 Records readRecords(const Path& path, const ModelPtr& model) {
     const CaptureReader reader(path, model);
-    require(!reader.isQuantized(), path.string(),
-            ": this capture was made under a recipe; ranges need one made in FP32");
+    require(!reader.isQuantized(), "{}: this capture was made under a recipe; ranges need one made in FP32",
+            path.string());
     return reader.records();
 }
 

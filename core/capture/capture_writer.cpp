@@ -1,5 +1,7 @@
 #include "core/capture/capture_writer.h"
 
+#include <format>
+
 #include "core/capture/feed_log.h"
 #include "core/model/onnx_file.h"
 #include "core/support/hdf5.h"
@@ -99,15 +101,18 @@ CaptureWriter::CaptureWriter(Path path, ModelPtr model, CaptureHeader header)
 
 CaptureWriter::~CaptureWriter() = default;
 
-std::string CaptureWriter::samplePath(TensorId id) const { return text(paths_[id], "/samples/", feed_.index); }
+std::string CaptureWriter::samplePath(TensorId id) const {
+    return std::format("{}/samples/{}", paths_[id], feed_.index);
+}
 
 void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
     const int iteration = kept_[tensor]++;
     hdf5::on(path_, [&] {
         HighFive::Group root = file_->file->getGroup("/");
-        hdf5::write(
-            root, (*model_)[tensor].graph == kMainGraph ? samplePath(tensor) : text(samplePath(tensor), "/", iteration),
-            value);
+        hdf5::write(root,
+                    (*model_)[tensor].graph == kMainGraph ? samplePath(tensor)
+                                                          : std::format("{}/{}", samplePath(tensor), iteration),
+                    value);
     });
 }
 

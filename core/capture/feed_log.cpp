@@ -8,8 +8,8 @@ namespace {
 
 void check(bool succeeded) {
     if (!succeeded)
-        fail(ErrorKind::Io,
-             "cannot write the list of feeds to a temporary file: ", std::generic_category().message(errno));
+        fail(ErrorKind::Io, "cannot write the list of feeds to a temporary file: {}",
+             std::generic_category().message(errno));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "core/capture/layout.h"
 
+#include <format>
+
 #include "core/model/labels.h"
 
 namespace ql {
@@ -18,8 +20,9 @@ IdVector<TensorId, std::string> groupPaths(const Model& model) {
     const auto scopes = scopeLabels(model);
     IdVector<TensorId, std::string> paths;
     for (const Value& value : model.values)
-        paths.add(text(value.graph == kMainGraph ? "" : "/scopes/" + escaped(scopes[value.graph]), "/tensors/",
-                       escaped(value.name)));
+        paths.add(std::format("{}/tensors/{}",
+                              value.graph == kMainGraph ? "" : "/scopes/" + escaped(scopes[value.graph]),
+                              escaped(value.name)));
     return paths;
 }
 

@@ -1,5 +1,7 @@
 #include "core/capture/merge.h"
 
+#include <format>
+
 #include "core/capture/capture_reader.h"
 #include "core/capture/capture_writer.h"
 #include "core/quant/scheme/recipe.h"
@@ -29,7 +31,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseOverwriting(output, shards[i]);
         const CaptureReader shard(shards[i]);
         const auto refuseUnless = [&](bool holds, std::string_view difference) {
-            require(holds, shards[i].string(), ": this capture ", difference, " than ", shards.front().string());
+            require(holds, "{}: this capture {} than {}", shards[i].string(), difference, shards.front().string());
         };
         refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
         const Recipe own = parseRecipe(shard.header().recipe);
@@ -41,16 +43,16 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {
             const auto [other, isNew] = feeds.try_emplace(feed.index, i, feed);
-            require(isNew, shards[i].string(), ": it overlaps ", shards[other->second.first].string(),
-                    ": both hold feed ", feed.index);
+            require(isNew, "{}: it overlaps {}: both hold feed {}", shards[i].string(),
+                    shards[other->second.first].string(), feed.index);
         }
         if (header.device.find(shard.header().device) == std::string::npos)
             header.device += ", " + shard.header().device;
         records.merge(part);
     }
     if (const uint64_t last = feeds.empty() ? 0 : feeds.rbegin()->first; last >= feeds.size())
-        progress.warn(text("of feeds 0 to ", last, ", ", last + 1 - feeds.size(),
-                           " are in none of the captures; a shard may be missing"));
+        progress.warn(std::format("of feeds 0 to {}, {} are in none of the captures; a shard may be missing", last,
+                                  last + 1 - feeds.size()));
     header.isRandom = records.isRandom;
     header.feeds.clear();
 

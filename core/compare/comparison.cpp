@@ -124,7 +124,7 @@ private:
             second_.undoExportedRescaling();
             matches = matchActivations(model_, first_.tensors, *second_.model, second_.tensors, engine);
         }
-        require(!matches.empty(), first_.title, " and ", second_.title, " have no tensor in common");
+        require(!matches.empty(), "{} and {} have no tensor in common", first_.title, second_.title);
         result_.onlyInFirst = unmatchedIn(first_, matches, &Match::first);
         result_.onlyInSecond = unmatchedIn(second_, matches, &Match::second);
         IdVector<NodeId, int> depth(model_.nodes.size());

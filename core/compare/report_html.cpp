@@ -14,16 +14,18 @@ using html::tableOf;
 std::string depthChart(const std::vector<const TensorComparison*>& rows, bool hasValues) {
     Chart chart(1060, 260, {-0.5, static_cast<double>(rows.size()) - 0.5}, {0, hasValues ? 80.0 : 1.0});
     for (int level = 0; level <= 4; ++level)
-        chart.addLevel(level * (hasValues ? 20 : 0.25), hasValues ? text(20 * level, " dB") : text(level / 4.0));
+        chart.addLevel(level * (hasValues ? 20 : 0.25),
+                       hasValues ? std::format("{} dB", 20 * level) : std::format("{:g}", level / 4.0));
     chart.addEnds("inputs", "outputs");
     std::vector<std::pair<double, double>> points;
     for (double x = 0; const TensorComparison* row : rows) {
         if (hasValues ? row->accumulated.count > 0 : row->distances.has_value()) {
             const double y = hasValues ? row->accumulated.sqnr() : row->distances.value_or(Distances{}).jensenShannon;
-            chart.addDot("second", x, points.emplace_back(x, y).second, text(row->name, ": ", y));
+            chart.addDot("second", x, points.emplace_back(x, y).second, std::format("{}: {:g}", row->name, y));
         }
         if (row->local.count > 0)
-            chart.addDot("first", x, row->local.sqnr(), text(row->name, ": local ", decibelText(row->local.sqnr())));
+            chart.addDot("first", x, row->local.sqnr(),
+                         std::format("{}: local {}", row->name, decibelText(row->local.sqnr())));
         ++x;
     }
     chart.addLine("second", points);
@@ -45,35 +47,34 @@ std::string histogramChart(const TensorComparison& row) {
         }
         chart.addLine(kind, points);
     }
-    return text("<figure><figcaption>", escaped(row.name),
-                row.accumulated.count > 0 ? ", " + decibelText(row.accumulated.sqnr()) : "", "</figcaption>",
-                chart.svg(), "</figure>");
+    return std::format("<figure><figcaption>{}{}</figcaption>{}</figure>", escaped(row.name),
+                       row.accumulated.count > 0 ? ", " + decibelText(row.accumulated.sqnr()) : "", chart.svg());
 }
 
 }  // namespace
 
 std::string comparisonHtml(const Comparison& comparison, const std::string& accuracy) {
     constexpr size_t kPlotted = 12;
-    std::string html =
-        text("<h1>Comparison</h1>\n<p>", escaped(joinText(comparisonSummary(comparison), " ")), "</p>\n", accuracy);
+    std::string html = std::format("<h1>Comparison</h1>\n<p>{}</p>\n{}",
+                                   escaped(joinText(comparisonSummary(comparison), " ")), accuracy);
     std::vector<const TensorComparison*> rows;
     for (const TensorComparison& row : comparison.tensors)
         if (!row.isWeight) rows.push_back(&row);
     const bool hasValues = comparison.equalFeeds > 0;
-    html += text("<h2>Along the graph</h2>\n<p>",
-                 hasValues
-                     ? "<span class=second>Accumulated</span> and <span class=first>local</span> SQNR; lower is worse."
-                     : "Jensen–Shannon distance; higher is worse.",
-                 "</p>\n", depthChart(rows, hasValues));
+    html += std::format(
+        "<h2>Along the graph</h2>\n<p>{}</p>\n{}",
+        hasValues ? "<span class=second>Accumulated</span> and <span class=first>local</span> SQNR; lower is worse."
+                  : "Jensen–Shannon distance; higher is worse.",
+        depthChart(rows, hasValues));
 
     std::erase_if(rows, [](const TensorComparison* row) { return !row->distances; });
     std::ranges::stable_sort(rows, {}, [&](const TensorComparison* row) {
         return hasValues ? row->accumulated.sqnr() : -row->distances.value_or(Distances{}).jensenShannon;
     });
-    html += text(
-        "<h2>The tensors that differ most</h2>\n<p>The share of the non-zero values in each bin: <span class=first>",
-        escaped(comparison.firstTitle), "</span> and <span class=second>", escaped(comparison.secondTitle),
-        "</span>.</p>\n");
+    html += std::format(
+        "<h2>The tensors that differ most</h2>\n<p>The share of the non-zero values in each bin: <span "
+        "class=first>{}</span> and <span class=second>{}</span>.</p>\n",
+        escaped(comparison.firstTitle), escaped(comparison.secondTitle));
     for (const TensorComparison* row : std::span(rows).first(std::min(kPlotted, rows.size())))
         html += histogramChart(*row);
 
@@ -84,7 +85,7 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
                                        {&comparison.secondTitle, &comparison.onlyInSecond}})
         if (!names->empty())
-            html += text("<h2>Only in ", escaped(*title), "</h2>\n<p>", escaped(joinText(*names)), "</p>\n");
+            html += std::format("<h2>Only in {}</h2>\n<p>{}</p>\n", escaped(*title), escaped(joinText(*names)));
     return html::page("comparison", html);
 }
 

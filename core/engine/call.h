@@ -23,7 +23,7 @@ public:
 
 /// From the start of the axis, of an index that may count from its end.
 inline int64_t checkedIndex(int64_t index, int64_t length) {
-    require(index >= -length && index < length, "index ", index, " lies outside an axis of ", length);
+    require(index >= -length && index < length, "index {} lies outside an axis of {}", index, length);
     return index < 0 ? index + length : index;
 }
 
@@ -43,7 +43,7 @@ struct Call {
 
     bool has(size_t i) const { return i < inputs.size() && inputs[i].valid(); }
     const Tensor& operator[](size_t i) const {
-        require(has(i), "input ", i, " is missing");
+        require(has(i), "input {} is missing", i);
         return inputs[i];
     }
     Tensor optional(size_t i) const { return has(i) ? inputs[i] : Tensor(); }

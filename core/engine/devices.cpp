@@ -1,5 +1,7 @@
 #include "core/engine/devices.h"
 
+#include <format>
+
 #include "core/support/process.h"
 #include "kernels/device/driver.h"
 
@@ -9,14 +11,14 @@ namespace {
 const device::Module& cudaModule() {
     const std::filesystem::path path = programFolder().parent_path() / "lib/quantlens/libquantlens-cuda.so";
     if (!std::filesystem::exists(path))
-        unsupported("the GPU module, ", path.string(),
-                    ", is missing: it is built only where CUDA 13 and cuDNN 9 are found");
+        unsupported("the GPU module, {}, is missing: it is built only where CUDA 13 and cuDNN 9 are found",
+                    path.string());
     using Entry = const device::Module* (*)();
     const device::Module& module = *concerning("the GPU module needs CUDA 13 and cuDNN 9", [&] {
         return reinterpret_cast<Entry>(loadSymbol(path.string(), "quantlensCuda"))();
     });
     if (module.interface != device::Module::kInterface)
-        unsupported(path.string(), " is from another build of Quantlens");
+        unsupported("{} is from another build of Quantlens", path.string());
     return module;
 }
 
@@ -34,9 +36,9 @@ void probeLibraries() {
     constexpr int kSeconds = 60;
     const Isolated outcome = isolate(kLoadGpuLibraries, "", kSeconds);
     if (outcome.survived && outcome.words.empty()) return;
-    unsupported("cuDNN is incomplete: ", outcome.words.empty() ? "one of its libraries" : outcome.words,
-                outcome.survived ? "" : " cannot be loaded",
-                "; install all of cuDNN 9, and add its folder to LD_LIBRARY_PATH");
+    unsupported("cuDNN is incomplete: {}{}; install all of cuDNN 9, and add its folder to LD_LIBRARY_PATH",
+                outcome.words.empty() ? "one of its libraries" : outcome.words,
+                outcome.survived ? "" : " cannot be loaded");
 }
 
 }  // namespace
@@ -57,12 +59,13 @@ Gpus findGpus() {
 std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
     if (name == "cpu") return nullptr;
     const int index = name == "cuda" ? 0 : name.starts_with("cuda:") ? numberIn<int>(name.substr(5)).value_or(-1) : -1;
-    require(index >= 0, "'", name, "' is not a device; choose cpu, cuda or cuda:N");
+    require(index >= 0, "'{}' is not a device; choose cpu, cuda or cuda:N", name);
     const Gpus gpus = findGpus();
     if (index >= std::ssize(gpus.descriptions))
-        unsupported("there is no GPU for ", name, ": ",
-                    gpus.problem.empty() ? text("the last is cuda:", gpus.descriptions.size() - 1) : gpus.problem);
-    return std::make_shared<Device>(text("cuda:", index), cudaModule().open(index, allowsTf32));
+        unsupported(
+            "there is no GPU for {}: {}", name,
+            gpus.problem.empty() ? std::format("the last is cuda:{}", gpus.descriptions.size() - 1) : gpus.problem);
+    return std::make_shared<Device>(std::format("cuda:{}", index), cudaModule().open(index, allowsTf32));
 }
 
 std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress) {
@@ -70,10 +73,10 @@ std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& pr
     for (const KernelCheck& check : checks) {
         if (check.problem.empty() || !device.has(check.kernel, check.type)) continue;
         device.turnOff(check.kernel, check.type);
-        progress.warn(text(device.name(), " failed its check of ", check.name, ": ", check.problem,
-                           ". Kernels of that kind are turned off",
-                           check.type == DType::Undefined ? "" : text(" for ", check.type),
-                           ", and the CPU does their work"));
+        progress.warn(std::format(
+            "{} failed its check of {}: {}. Kernels of that kind are turned off{}, and the CPU does their work",
+            device.name(), check.name, check.problem,
+            check.type == DType::Undefined ? "" : std::format(" for {}", check.type)));
     }
     return checks;
 }

@@ -1,5 +1,7 @@
 #include "core/engine/fallback.h"
 
+#include <format>
+
 #include "core/model/keys.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
@@ -21,7 +23,7 @@ void refuseWhatCrashes(const Key& kind, const std::string& bytes) {
     if (safe.contains(kind)) return;
     const Isolated outcome = isolate(kLoadInOnnxRuntime, bytes, kSeconds);
     if (!outcome.survived) unsupported("ONNX Runtime crashes on it; its attributes or inputs are likely invalid");
-    if (!outcome.words.empty()) unsupported(outcome.words);
+    if (!outcome.words.empty()) unsupported("{}", outcome.words);
     safe.insert(kind);
 }
 
@@ -59,7 +61,7 @@ void Fallback::open(const std::vector<DType>& types) {
     const std::string bytes = singleNodeModel(model_, id_, inputs, opset);
     Key kind = operatorKey(node);
     for (const Value& input : inputs) {
-        kind = kind.with(text(input.type.element, input.weight ? input.weight->shape() : Shape()));
+        kind = kind.with(std::format("{}{}", input.type.element, input.weight ? input.weight->shape() : Shape()));
         if (input.weight && input.type.element == DType::Int64) kind = kind.with(input.weight->key());  // axes, sizes
     }
     refuseWhatCrashes(kind, bytes);
@@ -94,13 +96,13 @@ void Fallback::run(Call& call) {
     for (size_t i = 0; i < call.inputs.size(); ++i) {
         types.push_back(call.inputs[i].type());
         if (!call.has(i) || model_[call.node.inputs[i]].weight) continue;
-        inputNames.push_back(text("i", i));
+        inputNames.push_back(std::format("i{}", i));
         inputs.push_back(widens(call.node, call[i].type()) ? call[i].to(DType::Float32) : call[i]);
     }
     open(types);
     std::vector<std::string> outputNames;
     for (size_t i = 0; i < call.outputs.size(); ++i)
-        if (call.wants(i)) outputNames.push_back(text("o", i));
+        if (call.wants(i)) outputNames.push_back(std::format("o{}", i));
     const std::vector<Tensor> outputs = session_->run(inputNames, inputs, outputNames);
     for (size_t i = 0, next = 0; i < call.outputs.size(); ++i) {
         if (!call.wants(i)) continue;

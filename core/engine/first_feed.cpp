@@ -1,5 +1,7 @@
 #include "core/engine/first_feed.h"
 
+#include <format>
+
 #include "core/engine/agreement.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
@@ -15,7 +17,7 @@ namespace {
 Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, Key key) {
     for (const NodeId id : step.nodes) key = key.with(operatorKey(model[id]));
     for (const Tensor& input : inputs)
-        key = key.with(text(input.type(), input.shape(), static_cast<int>(input.layout())));
+        key = key.with(std::format("{}{}{}", input.type(), input.shape(), static_cast<int>(input.layout())));
     return key;
 }
 
@@ -51,9 +53,10 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
     for (size_t i = 0; i < step.outputs.size(); ++i) {
         const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
         if (how.empty()) continue;
-        comparisons.difference =
-            text(device_.name(), " and the CPU differ on the first feed: from the same inputs, the result of ",
-                 describeNode(model_, step.subject), " ", how, ". Do not rely on this device's results; use the CPU");
+        comparisons.difference = std::format(
+            "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. Do not rely on this "
+            "device's results; use the CPU",
+            device_.name(), describeNode(model_, step.subject), how);
         return;
     }
     comparisons.steps.insert(key);
@@ -66,9 +69,8 @@ void FirstFeed::noteOnCpu(const Step& step) {
 
 void FirstFeed::report(const Progress& progress) const {
     if (!operatorsOnCpu_.empty())
-        progress.warn(text(
-            "the CPU computes the nodes that ", device_.name(),
-            " has no kernel for, of these operators: ", joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
+        progress.warn(std::format("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
+                                  device_.name(), joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
     // Last, and in every session, since the window shows only the latest warning.
     if (const std::string& difference = device_.comparisons().difference; !difference.empty())
         progress.warn(difference);

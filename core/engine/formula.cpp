@@ -10,7 +10,7 @@ Formula::Formula(const Node& source, Program& program, std::vector<Term> terms)
       terms_(std::move(terms)) {}
 
 const Term& Formula::term(size_t i) const {
-    require(has(i), "input ", i, " is missing");
+    require(has(i), "input {} is missing", i);
     return terms_[i];
 }
 
@@ -20,7 +20,7 @@ Expr Formula::operator[](size_t i) {
 }
 
 const Tensor& Formula::tensor(size_t i) const {
-    require(term(i).tensor.valid(), "input ", i, " is not available as a tensor");
+    require(term(i).tensor.valid(), "input {} is not available as a tensor", i);
     return terms_[i].tensor;
 }
 

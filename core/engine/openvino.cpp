@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <format>
 #include <map>
 #include <mutex>
 #include <ranges>
@@ -51,7 +52,7 @@ std::string findLibrary(const std::string& given) {
     }
     if (std::error_code unreadable; !std::filesystem::is_directory(given, unreadable)) return given;
     const Path found = libraryIn(given);
-    if (found.empty()) unsupported(given, " holds no libopenvino_c.so");
+    if (found.empty()) unsupported("{} holds no libopenvino_c.so", given);
     return found;
 }
 
@@ -81,9 +82,10 @@ public:
             path = findLibrary(path);
             return loaded.try_emplace(path, path).first->second;
         } catch (const Error& error) {
-            unsupported("OpenVINO is not available: ", error.what(),
-                        ". Get it with `pip install openvino`, and name that package's `libs` folder as the library, "
-                        "with --openvino or in QUANTLENS_OPENVINO");
+            unsupported(
+                "OpenVINO is not available: {}. Get it with `pip install openvino`, and name that package's `libs` "
+                "folder as the library, with --openvino or in QUANTLENS_OPENVINO",
+                error.what());
         }
     }
 
@@ -107,8 +109,8 @@ public:
         if (status == 0) return;
         const std::shared_ptr<const char> message(find<const char*()>("ov_get_last_err_msg")(),
                                                   find<void(const char*)>("ov_free"));
-        unsupported("OpenVINO says: ",
-                    message && status != kInvalidArgument ? plainMessage(message.get()) : text("error ", status));
+        unsupported("OpenVINO says: {}", message && status != kInvalidArgument ? plainMessage(message.get())
+                                                                               : std::format("error {}", status));
     }
 
     std::shared_ptr<void> own(void* handle, const char* release) const { return {handle, find<void(void*)>(release)}; }
@@ -137,8 +139,8 @@ Session::Session(const Path& model, const std::string& library, bool profiles) :
     library_->check(
         library_->find<int(void*, const char*, const char*, size_t, void**, ...)>("ov_core_compile_model_from_file")(
             library_->core(), model.c_str(), "CPU", kKeysAndValues, &made, "EXECUTION_MODE_HINT", "ACCURACY",
-            "PERFORMANCE_HINT", "LATENCY", "INFERENCE_NUM_THREADS", text(threadCount()).c_str(), "ENABLE_CPU_PINNING",
-            "NO", "PERF_COUNT", profiles ? "YES" : "NO"));
+            "PERFORMANCE_HINT", "LATENCY", "INFERENCE_NUM_THREADS", std::to_string(threadCount()).c_str(),
+            "ENABLE_CPU_PINNING", "NO", "PERF_COUNT", profiles ? "YES" : "NO"));
     compiled_ = library_->own(made, "ov_compiled_model_free");
     library_->call("ov_compiled_model_create_infer_request", compiled_.get(), &made);
     request_ = library_->own(made, "ov_infer_request_free");
@@ -162,7 +164,7 @@ Shape Session::shapeOf(void* tensor) const {
 void* Session::bytesOf(void* tensor, const Tensor& like) const {
     size_t size = 0;
     library_->call("ov_tensor_get_byte_size", tensor, &size);
-    if (size != like.byteSize()) unsupported("OpenVINO does not hold it as ", like.type());
+    if (size != like.byteSize()) unsupported("OpenVINO does not hold it as {}", like.type());
     void* data = nullptr;
     library_->call("ov_tensor_data", tensor, &data);
     return data;
@@ -172,10 +174,10 @@ std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, con
                                  const std::vector<Output>& outputs) const {
     const auto checkType = [](DType type) {
         if (!isNumeric(type) || storedBits(type) < 8)
-            unsupported(type, " values cannot be passed to or taken from OpenVINO");
+            unsupported("{} values cannot be passed to or taken from OpenVINO", type);
     };
     for (size_t i = 0; i < inputs.size(); ++i)
-        concerning(text("input '", inputNames[i], "'"), [&] {
+        concerning(std::format("input '{}'", inputNames[i]), [&] {
             checkType(inputs[i].type());
             const Tensor input = inputs[i].plain();
             const auto held = tensorNamed(inputNames[i]);
@@ -188,7 +190,7 @@ std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, con
     std::vector<Tensor> results;
     results.reserve(outputs.size());
     for (const Output& output : outputs)
-        concerning(text("output '", output.name, "'"), [&] {
+        concerning(std::format("output '{}'", output.name), [&] {
             checkType(output.type);
             const auto held = tensorNamed(output.name);
             Tensor& result = results.emplace_back(output.type, shapeOf(held.get()));

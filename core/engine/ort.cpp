@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <format>
 #include <map>
 #include <mutex>
 
@@ -31,7 +32,7 @@ public:
         : base_(reinterpret_cast<decltype(&OrtGetApiBase)>(loadSymbol(path, "OrtGetApiBase"))()) {
         constexpr uint32_t kOldestApi = 17;  // has all that this file calls
         api_ = base_->GetApi(kOldestApi);
-        if (api_ == nullptr) unsupported("version ", version(), " is too old; 1.17 or later is needed");
+        if (api_ == nullptr) unsupported("version {} is too old; 1.17 or later is needed", version());
         check(api_->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantlens", &environment_));
         check(api_->DisableTelemetryEvents(environment_));
     }
@@ -46,8 +47,8 @@ public:
         api().ReleaseStatus(status);
         std::ranges::replace(message, '\n', ' ');
         if (message.find("ValidateOpsetForDomain") != std::string::npos)
-            message = text("its opset is newer than version ", version(), " knows");
-        unsupported("ONNX Runtime says: ", message);
+            message = std::format("its opset is newer than version {} knows", version());
+        unsupported("ONNX Runtime says: {}", message);
     }
 
     std::shared_ptr<OrtSessionOptions> makeOptions(int threads, GraphOptimizationLevel level) const {
@@ -71,7 +72,7 @@ private:
 ValuePtr Library::toValue(const Tensor& given) const {
     if (given.type() == DType::Opaque) return {std::make_shared<Tensor>(given), given.data<OrtValue>()};
     if (given.type() != DType::String && storedBits(given.type()) < 8)
-        unsupported(given.type(), " activations cannot be passed to ONNX Runtime");
+        unsupported("{} activations cannot be passed to ONNX Runtime", given.type());
     const Tensor tensor = given.plain();
     OrtAllocator* allocator = nullptr;
     check(api().GetAllocatorWithDefaultOptions(&allocator));
@@ -115,7 +116,7 @@ Tensor Library::toTensor(const ValuePtr& value) const {
             check(api().GetStringTensorElement(value.get(), length, i, element.data()));
         }
     } else if (storedBits(tensor.type()) < 8) {
-        unsupported(tensor.type(), " results cannot be taken from ONNX Runtime");
+        unsupported("{} results cannot be taken from ONNX Runtime", tensor.type());
     } else if (tensor.size() > 0) {
         void* data = nullptr;
         check(api().GetTensorMutableData(value.get(), &data));

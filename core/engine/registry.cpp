@@ -45,7 +45,7 @@ void runOperator(const Operator& op, Call& call) {
     const DType type = call.has(0) ? call[0].type() : DType::Undefined;
     const bool widens = (op.traits & kWidens) != 0 && isHalf(type);
     for (Tensor& input : call.inputs) {
-        if (!covers(op, input.type())) unsupported("there is no native kernel for ", input.type());
+        if (!covers(op, input.type())) unsupported("there is no native kernel for {}", input.type());
         if (widens && isHalf(input.type())) input = input.to(DType::Float32);
         if ((op.traits & kAnyLayout) == 0 && op.formula == nullptr && input.layout() != Layout::Plain)
             input = input.plain();

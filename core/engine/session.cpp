@@ -1,5 +1,6 @@
 #include "core/engine/session.h"
 
+#include <format>
 #include <set>
 #include <utility>
 
@@ -23,7 +24,7 @@ namespace {
 
 void refuseNodes(const std::vector<std::string>& problems) {
     if (!problems.empty())
-        unsupported(countText(std::ssize(problems), "node"), " cannot run:\n  ", joinText(problems, "\n  "));
+        unsupported("{} cannot run:\n  {}", countText(std::ssize(problems), "node"), joinText(problems, "\n  "));
 }
 
 }  // namespace
@@ -41,7 +42,7 @@ public:
         std::vector<std::string> problems;
         for (const NodeId id : liveNodes(model_))
             if (const std::string problem = arityProblem(model_[id]); !problem.empty())
-                problems.push_back(text(describeNode(model_, id), ": ", problem));
+                problems.push_back(std::format("{}: {}", describeNode(model_, id), problem));
         refuseNodes(problems);
         demand_.streamed = prepareStreaming(model_, engine_);
         plan_ = makePlan(model_, demand_);
@@ -54,7 +55,8 @@ public:
             const std::string problem = engine_.allowFallback
                                             ? step.fallback->problem()
                                             : "it has no native kernel, and ONNX Runtime was ruled out";
-            if (!problem.empty()) problems.push_back(text(describeNode(model_, step.subject), ": ", problem));
+            if (!problem.empty())
+                problems.push_back(std::format("{}: {}", describeNode(model_, step.subject), problem));
         });
         refuseNodes(problems);
         frame_.resize(model_.values.size());
@@ -69,8 +71,8 @@ public:
 
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer, const Progress& progress,
                             const Resumption* resumption = nullptr) {
-        require(inputs.size() == demand_.inputs.size(), "the model takes ",
-                countText(std::ssize(demand_.inputs), "input"), ", not ", inputs.size());
+        require(inputs.size() == demand_.inputs.size(), "the model takes {}, not {}",
+                countText(std::ssize(demand_.inputs), "input"), inputs.size());
         observer_ = &observer;
         progress_ = &progress;
         resumption_ = resumption;
@@ -137,7 +139,7 @@ public:
 private:
     const Tensor& valueOf(TensorId id) {
         if (!frame_[id].valid()) {
-            require(model_[id].weight != nullptr, "tensor '", model_[id].name, "' has no value");
+            require(model_[id].weight != nullptr, "tensor '{}' has no value", model_[id].name);
             frame_[id] = model_[id].weight->value();
         }
         return frame_[id];
@@ -178,9 +180,9 @@ private:
         } catch (const Error& error) {
             throw error.about(describeNode(model_, step.subject));
         } catch (const std::bad_alloc&) {
-            unsupported(describeNode(model_, step.subject), ": there is not enough memory");
+            unsupported("{}: there is not enough memory", describeNode(model_, step.subject));
         } catch (const std::exception& failure) {
-            unsupported(describeNode(model_, step.subject), ": ", failure.what());
+            unsupported("{}: {}", describeNode(model_, step.subject), failure.what());
         }
         const double seconds = watch.seconds();
         step.seconds += seconds - secondsInside_;

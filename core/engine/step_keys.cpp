@@ -1,5 +1,7 @@
 #include "core/engine/step_keys.h"
 
+#include <format>
+
 #include "core/model/keys.h"
 #include "core/model/topology.h"
 
@@ -20,7 +22,8 @@ public:
     void set(TensorId id, const MaybeKey& key) { keys_[id] = key; }
 
     void addInputs(const std::vector<TensorId>& inputs, int depth) {
-        for (size_t i = 0; i < inputs.size(); ++i) keys_[inputs[i]] = Key().with(text("input ", i, " at ", depth));
+        for (size_t i = 0; i < inputs.size(); ++i)
+            keys_[inputs[i]] = Key().with(std::format("input {} at {}", i, depth));
     }
 
     void addNode(NodeId id, int depth = 0) {

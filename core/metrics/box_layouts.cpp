@@ -1,6 +1,7 @@
 #include "core/metrics/box_layouts.h"
 
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "kernels/movement.h"
@@ -54,9 +55,9 @@ BoxLayout yoloLayout(size_t output, int64_t width, bool isAcross, bool hasObject
         }
         return boxes;
     };
-    return {text("'", name, "' is taken as ",
-                 hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
-                 countText(width - (hasObjectness ? 5 : 4), "class score")),
+    return {std::format("'{}' is taken as {}{}", name,
+                        hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
+                        countText(width - (hasObjectness ? 5 : 4), "class score")),
             output, true, read};
 }
 
@@ -68,7 +69,7 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
     if (value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
         Rows(value, 6).all(isFinal) &&
         Rows(value, 6).all([](Row row) { return row[4] < kLeastBoxScore || (row[2] >= row[0] && row[3] >= row[1]); })) {
-        return BoxLayout{text("'", name, "' is taken as rows of corners, score and class"), output, false,
+        return BoxLayout{std::format("'{}' is taken as rows of corners, score and class", name), output, false,
                          [output](const std::vector<Tensor>& outputs) {
                              std::vector<Box> boxes;
                              const Rows rows(outputs[output], 6);
@@ -122,12 +123,12 @@ BoxLayout classScoresLayout(const Evidence& evidence, size_t places, size_t scor
         }
         return boxes;
     };
-    return {text("'", evidence.nameOf(places), "' is taken as ", isCentred ? "centres and sizes" : "corners", ", and '",
-                 evidence.nameOf(scores), "' as class ",
-                 lastIsNothing ? "logits whose last is no object"
-                 : areLogits   ? "logits"
-                 : sumToOne    ? "probabilities whose first is the background"
-                               : "scores"),
+    return {std::format("'{}' is taken as {}, and '{}' as class {}", evidence.nameOf(places),
+                        isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
+                        lastIsNothing ? "logits whose last is no object"
+                        : areLogits   ? "logits"
+                        : sumToOne    ? "probabilities whose first is the background"
+                                      : "scores"),
             places, !areLogits, read};
 }
 
@@ -142,8 +143,8 @@ BoxLayout listLayout(const Evidence& evidence, size_t places, size_t scores, std
             keep(boxes, coordinates[i], false, sure[i][0], labels ? labelOf(classes[i][0]) : 0);
         return boxes;
     };
-    return {text("'", evidence.nameOf(places), "' is taken as corners, with the scores in '", evidence.nameOf(scores),
-                 labels ? "' and the classes in '" + evidence.nameOf(*labels) : "", "'"),
+    return {std::format("'{}' is taken as corners, with the scores in '{}{}'", evidence.nameOf(places),
+                        evidence.nameOf(scores), labels ? "' and the classes in '" + evidence.nameOf(*labels) : ""),
             places, false, read};
 }
 

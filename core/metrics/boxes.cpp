@@ -1,4 +1,6 @@
 // The share of the reference's boxes that a detector finds again.
+#include <format>
+
 #include "core/metrics/box_layouts.h"
 
 namespace ql {
@@ -41,7 +43,8 @@ public:
     Answers answersTo(const Observation& sample) const override {
         const std::vector<Box> wanted = boxesOf(sample.expected);
         const std::vector<Box> got = boxesOf(sample.got);
-        return {answerOf(wanted), answerOf(got), text(foundAgain(wanted, got), " of ", wanted.size(), " found again")};
+        return {answerOf(wanted), answerOf(got),
+                std::format("{} of {} found again", foundAgain(wanted, got), wanted.size())};
     }
 
     std::vector<Estimate> estimates() const override {
@@ -71,9 +74,9 @@ private:
         std::vector<std::string> parts;
         for (const Box& box : std::span(boxes).first(std::min(boxes.size(), kShown)))
             parts.push_back(withPercent(classText(names_, box.label), box.score));
-        return {boxes.empty()
-                    ? "no box"
-                    : joinText(parts) + (boxes.size() > kShown ? text(" and ", boxes.size() - kShown, " more") : "")};
+        return {boxes.empty() ? "no box"
+                              : joinText(parts) +
+                                    (boxes.size() > kShown ? std::format(" and {} more", boxes.size() - kShown) : "")};
     }
 
     BoxLayout layout_;
@@ -88,8 +91,8 @@ std::unique_ptr<Metric> boxMetric(const Evidence& evidence) {
     if (!layout) return nullptr;
     auto metric = std::make_unique<Boxes>(*layout, evidence.classNames);
     metric->output = layout->output;
-    metric->method = text(layout->description, "; a box scores ", kLeastBoxScore,
-                          " or more, and is found again in its class at an IoU of ", kFoundFrom);
+    metric->method = std::format("{}; a box scores {} or more, and is found again in its class at an IoU of {}",
+                                 layout->description, kLeastBoxScore, kFoundFrom);
     return metric;
 }
 

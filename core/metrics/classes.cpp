@@ -1,5 +1,6 @@
 // Top-1 and top-5 accuracy, agreement and KL divergence of a classifier.
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "core/metrics/divergence.h"
@@ -47,8 +48,8 @@ public:
         cosine_.add(1, difference.cosine());
         const double harm = (agrees ? 0 : 1) + std::tanh(kl) / 2;
         if (!sample.label) return harm;
-        require(*sample.label < classes, "label ", *sample.label, " is not one of the output's ", classes,
-                " classes, which count from 0");
+        require(*sample.label < classes, "label {} is not one of the output's {} classes, which count from 0",
+                *sample.label, classes);
         const int64_t before = rankOf(wanted, *sample.label);
         const int64_t after = rankOf(scores, *sample.label);
         top1_.add(before == 0, after == 0);
@@ -113,7 +114,7 @@ std::unique_ptr<Metric> classMetric(const Evidence& evidence) {
             auto metric = std::make_unique<Classes>(hasNames ? evidence.classNames : std::vector<std::string>(),
                                                     classes >= kLeastEmbedding && !hasLabels && !hasNames && !isNamed);
             std::tie(metric->output, metric->classes) = std::tie(output, classes);
-            metric->method = text("'", evidence.nameOf(output), "' is taken as the scores of ", classes, " classes");
+            metric->method = std::format("'{}' is taken as the scores of {} classes", evidence.nameOf(output), classes);
             return metric;
         }
     }

@@ -1,5 +1,6 @@
 // The cosine between each sample's embedding and its reference.
 #include <cmath>
+#include <format>
 
 #include "core/metrics/metric.h"
 #include "kernels/difference.h"
@@ -23,11 +24,11 @@ public:
             std::vector<std::string> parts;
             for (const float number :
                  narrow(value.reshaped({value.size()}), 0, 0, std::min<int64_t>(value.size(), 3)).values<float>())
-                parts.push_back(fixedText(number, 3));
-            return Exhibit{text(joinText(parts), value.size() > 3 ? ", …" : "")};
+                parts.push_back(std::format("{:.3f}", number));
+            return Exhibit{std::format("{}{}", joinText(parts), value.size() > 3 ? ", …" : "")};
         };
         return {answer(sample.expected[output]), answer(sample.got[output]),
-                "cosine " + fixedText(cosineOf(sample).value_or(0), 5)};
+                "cosine " + std::format("{:.5f}", cosineOf(sample).value_or(0))};
     }
 
     std::vector<Estimate> estimates() const override { return {mean_.estimate("cosine", {-1, 1})}; }
@@ -65,7 +66,7 @@ std::unique_ptr<Metric> cosineMetric(const Evidence& evidence) {
     if (!chosen) return nullptr;
     auto metric = std::make_unique<Cosine>(evidence.roles.find(Role::Mask));
     metric->output = *chosen;
-    metric->method = text("each sample's values of '", evidence.nameOf(*chosen), "' are taken as one vector");
+    metric->method = std::format("each sample's values of '{}' are taken as one vector", evidence.nameOf(*chosen));
     return metric;
 }
 

@@ -1,5 +1,6 @@
 // The intersection over union of a segmentation's masks with the reference's.
 #include <cmath>
+#include <format>
 
 #include "core/metrics/metric.h"
 #include "core/model/class_scores.h"
@@ -98,10 +99,11 @@ std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
             std::ranges::all_of(scores.span<const float>(), [](float score) { return score >= 0 && score <= 1; });
         auto metric = std::make_unique<Masks>(areProbabilities ? 0.5F : 0.0F);
         metric->output = output;
-        metric->method = text("'", evidence.nameOf(output), "' is taken as ",
-                              !isFloat(value.type()) ? "each pixel's class"
-                              : channels > 1 ? text("each pixel's scores of ", channels, " classes")
-                                             : text("a mask, wherever it is above ", areProbabilities ? 0.5 : 0.0));
+        metric->method =
+            std::format("'{}' is taken as {}", evidence.nameOf(output),
+                        !isFloat(value.type()) ? "each pixel's class"
+                        : channels > 1 ? std::format("each pixel's scores of {} classes", channels)
+                                       : std::format("a mask, wherever it is above {}", areProbabilities ? 0.5 : 0.0));
         return metric;
     }
     return nullptr;

@@ -1,5 +1,7 @@
 #include "core/metrics/metric.h"
 
+#include <format>
+
 #include "core/support/names.h"
 #include "kernels/movement.h"
 
@@ -12,11 +14,11 @@ bool Evidence::says(size_t output, std::initializer_list<std::string_view> words
 
 std::string classText(const std::vector<std::string>& names, int64_t number) {
     return number >= 0 && number < std::ssize(names) ? names[number].substr(0, names[number].find(','))
-                                                     : text("class ", number);
+                                                     : std::format("class {}", number);
 }
 
 std::string withPercent(const std::string& words, double share) {
-    return text(words, " ", fixedText(100 * share, 0), "%");
+    return std::format("{} {:.0f}%", words, 100 * share);
 }
 
 Tensor channelsFirst(const Tensor& value) {

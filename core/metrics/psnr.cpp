@@ -1,5 +1,6 @@
 // The peak signal-to-noise ratio of an output picture against the reference's.
 #include <cmath>
+#include <format>
 
 #include "core/metrics/metric.h"
 #include "core/model/class_scores.h"
@@ -71,8 +72,8 @@ std::unique_ptr<Metric> psnrMetric(const Evidence& evidence) {
         const Interval levels = greatest > 8 ? Interval{0, 255} : least < -0.5 ? Interval{-1, 1} : Interval{0, 1};
         auto metric = std::make_unique<Psnr>(levels);
         metric->output = output;
-        metric->method = text("'", evidence.nameOf(output), "' is taken as a picture from ", levels.low, " to ",
-                              levels.high, "; identical ones count as ", kIdentical, " dB");
+        metric->method = std::format("'{}' is taken as a picture from {:g} to {:g}; identical ones count as {} dB",
+                                     evidence.nameOf(output), levels.low, levels.high, kIdentical);
         return metric;
     }
     return nullptr;

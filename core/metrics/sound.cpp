@@ -1,5 +1,6 @@
 // The log-mel distance of an output clip from the reference's, and its length.
 #include <cmath>
+#include <format>
 #include "core/metrics/metric.h"
 #include "core/metrics/sound_distance.h"
 
@@ -47,7 +48,7 @@ std::unique_ptr<Metric> soundMetric(const Evidence& evidence) {
         auto metric = std::make_unique<LogMel>();
         metric->output = output;
         metric->method =
-            text("'", evidence.nameOf(output), "' is taken as a waveform, and compared after alignment in time");
+            std::format("'{}' is taken as a waveform, and compared after alignment in time", evidence.nameOf(output));
         return metric;
     }
     return nullptr;

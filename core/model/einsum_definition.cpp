@@ -1,5 +1,7 @@
 #include "core/model/einsum_definition.h"
 
+#include <format>
+
 namespace ql {
 namespace {
 
@@ -30,21 +32,21 @@ std::string permuted(const std::string& input, const std::string& from, const st
                      const std::string& output) {
     Shape order;
     for (const char label : to) order.push_back(static_cast<int64_t>(from.find(label)));
-    return from == to ? text(output, " = Identity(", input, ")\n")
-                      : text(output, " = Transpose <perm = ", listText(order, "[]"), "> (", input, ")\n");
+    return from == to ? std::format("{} = Identity({})\n", output, input)
+                      : std::format("{} = Transpose <perm = {}> ({})\n", output, listText(order, "[]"), input);
 }
 
 std::string reshaped(const std::string& input, const Shape& shape, const std::string& output) {
-    return text(output, "_shape = Constant <value = int64[", shape.size(), "] ", listText(shape), "> ()\n", output,
-                " = Reshape(", input, ", ", output, "_shape)\n");
+    return std::format("{}_shape = Constant <value = int64[{}] {}> ()\n{} = Reshape({}, {}_shape)\n", output,
+                       shape.size(), listText(shape), output, input, output);
 }
 
 }  // namespace
 
 std::string listText(const Shape& values, std::string_view brackets) {
     std::vector<std::string> words(values.size());
-    std::ranges::transform(values, words.begin(), [](int64_t value) { return text(value); });
-    return text(brackets.substr(0, 1), joinText(words), brackets.substr(1));
+    std::ranges::transform(values, words.begin(), [](int64_t value) { return std::to_string(value); });
+    return std::format("{}{}{}", brackets.substr(0, 1), joinText(words), brackets.substr(1));
 }
 
 std::string einsumDefinition(const Model& model, const Node& einsum) {
@@ -58,7 +60,7 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         return "";
     const auto& [x, w, y] = std::tie((*terms)[1 - slot], (*terms)[slot], (*terms)[2]);
     // Each label is a row of the product, a column, or summed.
-    for (const char label : text(x, w, y)) {
+    for (const char label : std::format("{}{}{}", x, w, y)) {
         const std::array counts{std::ranges::count(x, label), std::ranges::count(w, label),
                                 std::ranges::count(y, label)};
         if (std::ranges::count(counts, 1) != 2 || std::ranges::count(counts, 0) != 1) return "";
@@ -80,9 +82,9 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         return sizes;
     };
     const int64_t depth = elementCount(sizesOf(summed));
-    return permuted(text("i", 1 - slot), x, rows + summed, "arranged") +
+    return permuted(std::format("i{}", 1 - slot), x, rows + summed, "arranged") +
            reshaped("arranged", afterRows({depth}), "rows") +
-           permuted(text("i", slot), w, summed + columns, "weights") +
+           permuted(std::format("i{}", slot), w, summed + columns, "weights") +
            reshaped("weights", {depth, weight.size() / depth}, "matrix") + "product = MatMul(rows, matrix)\n" +
            reshaped("product", afterRows(sizesOf(columns)), "split") + permuted("split", rows + columns, y, "o0");
 }

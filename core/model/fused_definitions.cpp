@@ -19,18 +19,20 @@ std::string realText(double value) { return std::format("{:.9e}", value); }
 
 /// `name`, in the type of `like`.
 std::string scalar(const Model& model, TensorId like, std::string_view name, double value) {
-    return text(name, "_float = Constant <value = float {", realText(value), "}> ()\n", name,
-                " = Cast <to = ", static_cast<int>(model.typeOf(like)), "> (", name, "_float)\n");
+    return std::format("{}_float = Constant <value = float {{{}}}> ()\n{} = Cast <to = {}> ({}_float)\n", name,
+                       realText(value), name, static_cast<int>(model.typeOf(like)), name);
 }
 
 std::string integers(std::string_view name, const Shape& values) {
-    return text(name, " = Constant <value = int64[", values.size(), "] ", listText(values), "> ()\n");
+    return std::format("{} = Constant <value = int64[{}] {}> ()\n", name, values.size(), listText(values));
 }
 
 /// `positions`: 0, 1, … for each index of the input's second axis.
 std::string positionsAlong(std::string_view input) {
-    return text("zero = Constant <value = int64 {0}> ()\none = Constant <value = int64 {1}> ()\nsizes = Shape(", input,
-                ")\nlength = Gather(sizes, one)\npositions = Range(zero, length, one)\n");
+    return std::format(
+        "zero = Constant <value = int64 {{0}}> ()\none = Constant <value = int64 {{1}}> ()\nsizes = Shape({})\nlength "
+        "= Gather(sizes, one)\npositions = Range(zero, length, one)\n",
+        input);
 }
 
 /// Those of the node's attributes that the plain operator has too.
@@ -38,12 +40,15 @@ std::string attributesAmong(const Node& node, std::initializer_list<std::string_
     std::vector<std::string> kept;
     for (const auto& [name, value] : node.attributes) {
         if (std::ranges::count(names, name) == 0) continue;
-        if (const auto* number = std::get_if<int64_t>(&value)) kept.push_back(text(name, " = ", *number));
-        if (const auto* real = std::get_if<float>(&value)) kept.push_back(text(name, " = ", realText(*real)));
-        if (const auto* list = std::get_if<Shape>(&value)) kept.push_back(text(name, " = ", listText(*list, "[]")));
-        if (const auto* word = std::get_if<std::string>(&value)) kept.push_back(text(name, " = \"", *word, "\""));
+        if (const auto* number = std::get_if<int64_t>(&value)) kept.push_back(std::format("{} = {}", name, *number));
+        if (const auto* real = std::get_if<float>(&value))
+            kept.push_back(std::format("{} = {}", name, realText(*real)));
+        if (const auto* list = std::get_if<Shape>(&value))
+            kept.push_back(std::format("{} = {}", name, listText(*list, "[]")));
+        if (const auto* word = std::get_if<std::string>(&value))
+            kept.push_back(std::format("{} = \"{}\"", name, *word));
     }
-    return kept.empty() ? "" : text("<", joinText(kept), ">");
+    return kept.empty() ? "" : std::format("<{}>", joinText(kept));
 }
 
 std::string productInputs(const Node& node) { return node.input(2).valid() ? " (i0, i1, i2)\n" : " (i0, i1)\n"; }
@@ -52,26 +57,28 @@ std::string productInputs(const Node& node) { return node.input(2).valid() ? " (
 std::string activation(const Model& model, const Node& node, const std::vector<float>& parameters) {
     const std::string op = node.word("activation", "Identity");
     if (op == "Identity" || op == "Relu" || op == "Tanh" || op == "Sigmoid" || op == "Softplus" || op == "Softsign")
-        return text("o0 = ", op, "(sum)\n");
+        return std::format("o0 = {}(sum)\n", op);
     if ((op == "LeakyRelu" || op == "Elu") && !parameters.empty())
-        return text("o0 = ", op, " <alpha = ", realText(parameters[0]), "> (sum)\n");
+        return std::format("o0 = {} <alpha = {}> (sum)\n", op, realText(parameters[0]));
     if (op == "HardSigmoid" && parameters.size() == 2)
-        return text("o0 = HardSigmoid <alpha = ", realText(parameters[0]), ", beta = ", realText(parameters[1]),
-                    "> (sum)\n");
+        return std::format("o0 = HardSigmoid <alpha = {}, beta = {}> (sum)\n", realText(parameters[0]),
+                           realText(parameters[1]));
     if (op != "Clip" || parameters.size() != 2 || model.typeOf(node.input(1)) != DType::Float32) return "";
-    return text("low = Constant <value = float {", realText(parameters[0]), "}> ()\nhigh = Constant <value = float {",
-                realText(parameters[1]), "}> ()\no0 = Clip(sum, low, high)\n");
+    return std::format(
+        "low = Constant <value = float {{{}}}> ()\nhigh = Constant <value = float {{{}}}> ()\no0 = Clip(sum, low, "
+        "high)\n",
+        realText(parameters[0]), realText(parameters[1]));
 }
 
 std::string fusedConv(const Model& model, const Node& node) {
     const auto* parameters = node.get<std::vector<float>>("activation_params");
     const std::string last = activation(model, node, parameters != nullptr ? *parameters : std::vector<float>());
     const bool adds = node.input(3).valid();
-    return last.empty()
-               ? ""
-               : text(adds ? "product" : "sum", " = Conv ",
-                      attributesAmong(node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
-                      productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
+    return last.empty() ? ""
+                        : std::format("{} = Conv {}{}{}{}", adds ? "product" : "sum",
+                                      attributesAmong(
+                                          node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
+                                      productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
 }
 
 std::string fusedGemm(const Model& model, const Node& node) {
@@ -80,8 +87,8 @@ std::string fusedGemm(const Model& model, const Node& node) {
         if (node.find(name) != nullptr) parameters.push_back(node.real(name, 0));
     const std::string last = activation(model, node, parameters);
     return last.empty() ? ""
-                        : text("sum = Gemm ", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
-                               productInputs(node), last);
+                        : std::format("sum = Gemm {}{}{}", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
+                                      productInputs(node), last);
 }
 
 std::string fusedMatMul(const Model& model, const Node& node) {
@@ -95,11 +102,11 @@ std::string fusedMatMul(const Model& model, const Node& node) {
         Shape order(rank);
         std::iota(order.begin(), order.end(), 0);
         std::swap(order[rank - 1], order[rank - 2]);
-        operands[slot] = text("transposed", slot);
-        nodes += text(operands[slot], " = Transpose <perm = ", listText(order, "[]"), "> (i", slot, ")\n");
+        operands[slot] = std::format("transposed{}", slot);
+        nodes += std::format("{} = Transpose <perm = {}> (i{})\n", operands[slot], listText(order, "[]"), slot);
     }
     const bool scales = node.real("alpha", 1) != 1;
-    nodes += text(scales ? "product" : "o0", " = MatMul(", operands[0], ", ", operands[1], ")\n");
+    nodes += std::format("{} = MatMul({}, {})\n", scales ? "product" : "o0", operands[0], operands[1]);
     return scales ? nodes + scalar(model, node.input(1), "alpha", node.real("alpha", 1)) + "o0 = Mul(product, alpha)\n"
                   : nodes;
 }
@@ -110,10 +117,11 @@ std::string embedLayerNormalization(const Model& model, const Node& node) {
     constexpr size_t kPositions = 8;
     const bool hasSegments = node.input(1).valid() && node.input(4).valid();
     std::string nodes = node.input(kPositions).valid() ? "positions = Identity(i8)\n" : positionsAlong("i0");
-    nodes += text("words = Gather(i2, i0)\nplaces = Gather(i3, positions)\n", hasSegments ? "placed" : "o2",
-                  " = Add(words, places)\n");
+    nodes += std::format("words = Gather(i2, i0)\nplaces = Gather(i3, positions)\n{} = Add(words, places)\n",
+                         hasSegments ? "placed" : "o2");
     if (hasSegments) nodes += "segments = Gather(i4, i1)\no2 = Add(placed, segments)\n";
-    nodes += text("o0 = LayerNormalization <epsilon = ", realText(node.real("epsilon", 1e-12F)), "> (o2, i5, i6)\n");
+    nodes +=
+        std::format("o0 = LayerNormalization <epsilon = {}> (o2, i5, i6)\n", realText(node.real("epsilon", 1e-12F)));
     if (!node.output(1).valid()) return nodes;
     // The number of tokens that each row's mask keeps; zeros without a mask.
     constexpr int kAxesAsInput = 13;
@@ -150,7 +158,8 @@ std::string attention(const Model& model, const Node& node) {
              positionsAlong("i0");
     for (int64_t part = 0, start = 0; part < 3; start += widths[part++]) {
         const std::string_view name = std::array{"queries", "keys", "values"}[part];
-        nodes += integers(text(name, "_start"), {start}) + integers(text(name, "_end"), {start + widths[part]}) +
+        nodes += integers(std::format("{}_start", name), {start}) +
+                 integers(std::format("{}_end", name), {start + widths[part]}) +
                  std::format(
                      "{0}_flat = Slice(all, {0}_start, {0}_end, last_axis)\n{0}_split = Reshape({0}_flat, by_heads)\n"
                      "{0} = Transpose <perm = {1}> ({0}_split)\n",
@@ -162,7 +171,7 @@ std::string attention(const Model& model, const Node& node) {
              "raw = MatMul(queries, keys)\nscaled = Mul(raw, scale)\n";
     std::string scores = "scaled";
     const auto apply = [&](std::string_view name, std::string_view format) {
-        nodes += text(name, " = ", std::vformat(format, std::make_format_args(scores)), "\n");
+        nodes += std::format("{} = {}\n", name, std::vformat(format, std::make_format_args(scores)));
         scores = name;
     };
     if (node.input(kScoreBias).valid()) apply("biased", "Add({}, i5)");
@@ -199,7 +208,7 @@ std::string definitionOf(const Model& model, const Node& node) {
 
 std::string namesText(std::string_view prefix, size_t count) {
     std::vector<std::string> names(count);
-    for (size_t i = 0; i < count; ++i) names[i] = text(prefix, i);
+    for (size_t i = 0; i < count; ++i) names[i] = std::format("{}{}", prefix, i);
     return joinText(names);
 }
 
@@ -207,7 +216,7 @@ std::string namesText(std::string_view prefix, size_t count) {
 void dropUnread(const Node& call, onnx::FunctionProto& function) {
     std::set<std::string> read;
     for (size_t i = 0; i < call.outputs.size(); ++i)
-        if (call.outputs[i].valid()) read.insert(text("o", i));
+        if (call.outputs[i].valid()) read.insert(std::format("o{}", i));
     for (int i = function.node_size() - 1; i >= 0; --i) {
         if (read.contains(function.node(i).output(0))) {
             read.insert(function.node(i).input().begin(), function.node(i).input().end());
@@ -224,8 +233,8 @@ bool define(Model& model, NodeId id) {
     if (nodes.empty() || !node.output().valid() || node.outputs.size() > (node.op == "EmbedLayerNormalization" ? 3 : 1))
         return false;
     const std::string source =
-        text("<opset_import: [\"\" : ", model.opset(), "]>\n", node.op, " (", namesText("i", node.inputs.size()),
-             ") => (", namesText("o", node.outputs.size()), ") {\n", nodes, "}");
+        std::format("<opset_import: [\"\" : {}]>\n{} ({}) => ({}) {{\n{}}}", model.opset(), node.op,
+                    namesText("i", node.inputs.size()), namesText("o", node.outputs.size()), nodes);
     onnx::FunctionProto function;
     if (!onnx::OnnxParser::Parse(function, source.c_str()).IsOK()) return false;
     dropUnread(node, function);

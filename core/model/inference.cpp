@@ -1,5 +1,7 @@
 #include "core/model/inference.h"
 
+#include <format>
+
 #include <onnx/shape_inference/implementation.h>
 
 #include "core/model/contrib_schemas.h"
@@ -146,10 +148,11 @@ std::string inferTypes(Model& model) {
     const Inference inference = inferWithOnnx(model);
     shareTypes(model);
     if (inference.objection.empty() && inference.crashers.empty()) return "";
-    return text("ONNX's shape inference failed",
-                inference.crashers.empty() ? "" : " on " + joinText(inference.crashers),
-                inference.objection.empty() ? "" : " (" + inference.objection + ")",
-                ", so some types and shapes are unknown, MACs may be too low, and nodes may be left in FP32");
+    return std::format(
+        "ONNX's shape inference failed{}{}, so some types and shapes are unknown, MACs may be too low, and nodes may "
+        "be left in FP32",
+        inference.crashers.empty() ? "" : " on " + joinText(inference.crashers),
+        inference.objection.empty() ? "" : " (" + inference.objection + ")");
 }
 
 }  // namespace ql

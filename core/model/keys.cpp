@@ -1,5 +1,7 @@
 #include "core/model/keys.h"
 
+#include <format>
+
 namespace ql {
 namespace {
 
@@ -22,7 +24,8 @@ Key withValue(Key key, const T& value) {
 }  // namespace
 
 Key operatorKey(const Node& node) {
-    Key key = Key().with(text(node.qualifiedOp(), " ", node.opset, " ", node.inputs.size(), " ", node.outputs.size()));
+    Key key =
+        Key().with(std::format("{} {} {} {}", node.qualifiedOp(), node.opset, node.inputs.size(), node.outputs.size()));
     for (const Attribute& attribute : node.attributes)
         key =
             std::visit([&](const auto& value) { return withValue(key.with(attribute.name), value); }, attribute.value);

@@ -1,5 +1,6 @@
 #include "core/model/labels.h"
 
+#include <format>
 #include <unordered_map>
 
 #include "core/model/editor.h"
@@ -9,7 +10,8 @@ namespace {
 
 std::string byOutput(const Model& model, const Node& node) {
     const auto output = std::ranges::find_if(node.outputs, &TensorId::valid);
-    return text(node.name.empty() ? node.op : node.name, "@", output != node.outputs.end() ? model[*output].name : "");
+    return std::format("{}@{}", node.name.empty() ? node.op : node.name,
+                       output != node.outputs.end() ? model[*output].name : "");
 }
 
 }  // namespace
@@ -38,7 +40,8 @@ IdVector<GraphId, std::string> scopeLabels(const Model& model) {
     if (scopes.size() == 1) return scopes;
     const auto labels = nodeLabels(model);
     for (const NodeId id : model.nodes.ids())
-        for (const GraphId graph : model[id].subgraphs()) scopes[graph] = text(labels[id], ".", bodyName(model, graph));
+        for (const GraphId graph : model[id].subgraphs())
+            scopes[graph] = std::format("{}.{}", labels[id], bodyName(model, graph));
     return scopes;
 }
 
@@ -46,13 +49,13 @@ IdVector<TensorId, std::string> tensorLabels(const Model& model) {
     const auto scopes = scopeLabels(model);
     IdVector<TensorId, std::string> labels;
     for (const Value& value : model.values)
-        labels.add(value.graph == kMainGraph ? value.name : text(scopes[value.graph], ":", value.name));
+        labels.add(value.graph == kMainGraph ? value.name : std::format("{}:{}", scopes[value.graph], value.name));
     return labels;
 }
 
 std::string describeNode(const Model& model, NodeId id) {
     const Node& node = model[id];
-    return text(node.qualifiedOp(), " node '", node.name.empty() ? byOutput(model, node) : node.name, "'");
+    return std::format("{} node '{}'", node.qualifiedOp(), node.name.empty() ? byOutput(model, node) : node.name);
 }
 
 std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {

@@ -1,5 +1,7 @@
 #include "core/model/model.h"
 
+#include <format>
+
 namespace ql {
 
 ValueType ValueType::of(DType element, const Shape& shape) {
@@ -19,12 +21,13 @@ std::string ValueType::shapeText() const {
     if (!dims) return "";
     std::vector<std::string> parts;
     for (const Dim& dim : *dims)
-        parts.push_back(dim.size >= 0 ? text(dim.size) : dim.symbol.empty() ? "?" : dim.symbol);
+        parts.push_back(dim.size >= 0 ? std::to_string(dim.size) : dim.symbol.empty() ? "?" : dim.symbol);
     return parts.empty() ? "scalar" : joinText(parts, "×");
 }
 
 std::string ValueType::describe() const {
-    return text(element == DType::Undefined ? "unknown type" : dtypeName(element), dims ? " " : "", shapeText());
+    return std::format("{}{}{}", element == DType::Undefined ? "unknown type" : dtypeName(element), dims ? " " : "",
+                       shapeText());
 }
 
 int Model::opset() const {

@@ -55,13 +55,13 @@ struct Node {
     const T* get(std::string_view attribute) const {
         const Attribute* found = find(attribute);
         if (found == nullptr) return nullptr;
-        require(std::holds_alternative<T>(found->value), "attribute ", attribute, " has the wrong type");
+        require(std::holds_alternative<T>(found->value), "attribute {} has the wrong type", attribute);
         return std::get_if<T>(&found->value);
     }
     template <class T>
     const T& need(std::string_view attribute) const {
         const T* value = get<T>(attribute);
-        require(value != nullptr, "attribute ", attribute, " is missing");
+        require(value != nullptr, "attribute {} is missing", attribute);
         return *value;
     }
     int64_t integer(std::string_view attribute, int64_t otherwise) const;

@@ -9,7 +9,7 @@ namespace ql {
 bool isConvOrMatMul(const Node& node) { return hasTrait(node, OpTrait::Multiplies); }
 
 int64_t outputChannels(const Node& product, const Shape& weights) {
-    require(weights.size() >= 2, "its weights have shape ", weights);
+    require(weights.size() >= 2, "its weights have shape {}", weights);
     const int64_t groups =
         product.is("ConvTranspose") ? std::clamp<int64_t>(product.integer("group", 1), 1, 1 << 20) : 1;
     return weights[weightChannelAxis(product, weights.size())] * groups;

@@ -49,20 +49,20 @@ int64_t stripPrefix(Model& model, const std::string& prefix) {
     if (chosen.empty()) return 0;
     std::vector<TensorId> renamed = weightsOf(model);
     std::erase_if(renamed, [&](TensorId id) { return !model[id].name.starts_with(chosen); });
-    require(!renamed.empty(), "no weight's name starts with '", chosen, "'");
+    require(!renamed.empty(), "no weight's name starts with '{}'", chosen);
     for (const TensorId id : renamed) model[id].name.erase(0, chosen.size());
 
     std::unordered_multimap<std::string_view, TensorId> byName;
     for (const TensorId id : model.values.ids()) byName.emplace(model[id].name, id);
     for (const TensorId id : renamed) {
         const Value& weight = model[id];
-        require(!weight.name.empty(), "stripping '", chosen, "' would leave a weight with no name");
+        require(!weight.name.empty(), "stripping '{}' would leave a weight with no name", chosen);
         for (auto [other, end] = byName.equal_range(weight.name); other != end; ++other) {
             const GraphId graph = model[other->second].graph;
             require(
                 other->second == id || !(encloses(model, graph, weight.graph) || encloses(model, weight.graph, graph)),
-                "stripping '", chosen, "' from '", chosen, weight.name, "' would collide with the tensor '",
-                weight.name, "'");
+                "stripping '{}' from '{}{}' would collide with the tensor '{}'", chosen, chosen, weight.name,
+                weight.name);
         }
     }
     return std::ssize(renamed);

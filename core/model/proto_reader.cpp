@@ -1,3 +1,4 @@
+#include <format>
 #include <numeric>
 #include <unordered_map>
 
@@ -27,7 +28,7 @@ void readOpsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProt
 
 template <class Message>
 std::string functionKey(const Message& message, const std::string& name) {
-    return text(domainOf(message.domain()), "\n", name, "\n", message.overload());
+    return std::format("{}\n{}\n{}", domainOf(message.domain()), name, message.overload());
 }
 
 /// The names that a graph's nodes can use.
@@ -70,8 +71,8 @@ public:
         isLarge_ = values * sizeof(float) > static_cast<double>(largestResidentModel());
         model_.irVersion = proto.ir_version();
         readOpsets(proto.opset_import(), model_.opsets);
-        model_.producer =
-            text(proto.producer_name(), proto.producer_version().empty() ? "" : " ", proto.producer_version());
+        model_.producer = std::format("{}{}{}", proto.producer_name(), proto.producer_version().empty() ? "" : " ",
+                                      proto.producer_version());
         model_.description = proto.doc_string();
         for (const auto& entry : proto.metadata_props()) model_.metadata.emplace_back(entry.key(), entry.value());
         onnx::ModelProto library;
@@ -102,7 +103,7 @@ public:
         for (size_t i = 0; i < call.outputs.size(); ++i) {
             if (!call.outputs[i].valid()) continue;
             const TensorId output = resolve(function.output(static_cast<int>(i)), scope);
-            require(output.valid(), "the function does not compute its output ", i);
+            require(output.valid(), "the function does not compute its output {}", i);
             model_[scope.graph].outputs.push_back(output);
         }
         model_[id].body = scope.graph;
@@ -114,8 +115,8 @@ private:
     };
 
     static void refuseNesting(int depth) {
-        require(depth < kMaxNesting, "graphs and functions are nested more than ", kMaxNesting,
-                " deep, or a function calls itself");
+        require(depth < kMaxNesting, "graphs and functions are nested more than {} deep, or a function calls itself",
+                kMaxNesting);
     }
 
     /// Functions that call each other can multiply a small file, so it is measured before anything is made of it.
@@ -124,7 +125,7 @@ private:
         Extent total;
         const auto add = [&](Extent part) {
             total = {total.nodes + part.nodes, total.bytes + part.bytes};
-            require(total.nodes <= kMaxNodes, "there are more than ", kMaxNodes, " nodes");
+            require(total.nodes <= kMaxNodes, "there are more than {} nodes", kMaxNodes);
         };
         add({static_cast<uint64_t>(nodes.size())});
         for (const onnx::NodeProto& node : nodes) {
@@ -153,7 +154,7 @@ private:
 
     TensorId declare(const std::string& name, Scope& scope, NodeId producer = {}) {
         const TensorId id = model_.values.add({name, scope.graph, producer});
-        require(scope.names.try_emplace(name, id).second, "tensor '", name, "' is defined twice");
+        require(scope.names.try_emplace(name, id).second, "tensor '{}' is defined twice", name);
         return id;
     }
 
@@ -161,7 +162,7 @@ private:
         if (name.empty()) return {};
         for (const Scope* each = &scope; each != nullptr; each = each->outer)
             if (const auto found = each->names.find(name); found != each->names.end()) return found->second;
-        invalid("tensor '", name, "' is read, but nothing defines it");
+        invalid("tensor '{}' is read, but nothing defines it", name);
     }
 
     void setWeight(TensorId id, WeightPtr weight) {
@@ -205,7 +206,7 @@ private:
         readNodes(*proto.mutable_node(), scope);
         for (const auto& output : proto.output()) {
             const TensorId tensor = resolve(output.name(), scope);
-            require(tensor.valid(), "an output of graph '", proto.name(), "' has no name");
+            require(tensor.valid(), "an output of graph '{}' has no name", proto.name());
             model_[id].outputs.push_back(tensor);
         }
         for (const auto* infos : {&proto.input(), &proto.output(), &proto.value_info()})
@@ -317,7 +318,7 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     const std::optional<SlimModel> slim = file != nullptr ? std::optional(SlimModel(bytes)) : std::nullopt;
     onnx::ModelProto proto;
     if (!proto.ParseFromString(slim ? std::string_view(slim->bytes) : bytes) || !proto.has_graph())
-        invalid(whyUnreadable(bytes));
+        invalid("{}", whyUnreadable(bytes));
     require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
     std::map<const onnx::TensorProto*, WeightPtr> taken;
     if (slim)
@@ -363,7 +364,8 @@ ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress) {
         const HeldFile file(path);
         require(file.size() <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
         ModelPtr model = parse(readFile(path), path, file.size() > largestResidentModel() ? &file : nullptr);
-        if (!model->inferenceProblem.empty()) progress.warn(text(path.string(), ": ", model->inferenceProblem));
+        if (!model->inferenceProblem.empty())
+            progress.warn(std::format("{}: {}", path.string(), model->inferenceProblem));
         return model;
     });
 }

@@ -1,5 +1,6 @@
 #include <charconv>
 #include <cstring>
+#include <format>
 
 #include "core/model/proto.h"
 #include "kernels/movement.h"
@@ -81,13 +82,13 @@ Path resolveExternal(const std::string& location, const Path& modelPath) {
     const Path home = fs::weakly_canonical(folder, ignored);
     require(isInside(file, home) || isInside(file, fs::weakly_canonical(modelPath, ignored).parent_path()) ||
                 isInSharedStore(file, home),
-            "its external data '", location, "' is a link that leaves the model's folder");
+            "its external data '{}' is a link that leaves the model's folder", location);
     return file;
 }
 
 Tensor readRaw(const HeldFile& file, uint64_t offset, DType type, const Shape& shape) {
     const uint64_t length = ceilDiv(elementCount(shape) * storedBits(type), 8);
-    require(offset <= file.size() && length <= file.size() - offset, "the file is truncated: it ends at byte ",
+    require(offset <= file.size() && length <= file.size() - offset, "the file is truncated: it ends at byte {}",
             file.size());
     if (storedBits(type) >= 8 && type != DType::Bool) {
         Tensor values(type, shape);
@@ -101,7 +102,7 @@ Tensor readRaw(const HeldFile& file, uint64_t offset, DType type, const Shape& s
 
 void requireBytes(uint64_t given, DType type, const Shape& shape) {
     const int64_t needed = ceilDiv(elementCount(shape) * storedBits(type), 8);
-    require(given == needed, "it has ", given, " bytes of data, but ", type, " ", shape, " needs ", needed);
+    require(given == needed, "it has {} bytes of data, but {} {} needs {}", given, type, shape, needed);
 }
 
 WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape& shape, const Path& modelPath,
@@ -114,20 +115,20 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
         if (entry.key() == "location") location = value;
         if (entry.key() != "offset" && entry.key() != "length") continue;
         uint64_t number = 0;
-        require(std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc(), "its external ",
-                entry.key(), " '", value, "' is not a number");
-        require(entry.key() == "offset" || number == length, "its external data has ", number,
-                " bytes, but its shape needs ", length);
+        require(std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc(),
+                "its external {} '{}' is not a number", entry.key(), value);
+        require(entry.key() == "offset" || number == length, "its external data has {} bytes, but its shape needs {}",
+                number, length);
         if (entry.key() == "offset") offset = number;
     }
     require(!location.empty() && !modelPath.empty(), "its data is external, but there is no file to look in");
-    require(!Path(location).has_root_path() && isInside(Path(location).lexically_normal(), "."), "its external data '",
-            location, "' lies outside the model's folder");
+    require(!Path(location).has_root_path() && isInside(Path(location).lexically_normal(), "."),
+            "its external data '{}' lies outside the model's folder", location);
     const Path file = resolveExternal(location, modelPath);
     std::error_code missing;
     const fs::file_time_type written = fs::last_write_time(file, missing);
     const auto read = [=, name = proto.name(), wasMissing = bool(missing)] {
-        return concerning(text("weight '", name, "' in ", file.string()), [&] {
+        return concerning(std::format("weight '{}' in {}", name, file.string()), [&] {
             const HeldFile held(file);
             std::error_code ignored;
             if (wasMissing || fs::last_write_time(file, ignored) != written)
@@ -143,7 +144,7 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
 uint64_t largestResidentModel() { return std::min<uint64_t>(400'000'000, memoryLimit() / 4); }
 
 WeightPtr readWeight(const onnx::TensorProto& proto, const HeldFile& file, uint64_t offset, uint64_t length) {
-    const std::string subject = text("tensor '", proto.name(), "'");
+    const std::string subject = std::format("tensor '{}'", proto.name());
     return concerning(subject, [&] {
         const DType type = dtypeFromCode(proto.data_type());
         const Shape shape(proto.dims().begin(), proto.dims().end());
@@ -154,14 +155,14 @@ WeightPtr readWeight(const onnx::TensorProto& proto, const HeldFile& file, uint6
 }
 
 WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath, bool mayDrop) {
-    return concerning(text("tensor '", proto.name(), "'"), [&] {
+    return concerning(std::format("tensor '{}'", proto.name()), [&] {
         const DType type = dtypeFromCode(proto.data_type());
         require(type != DType::Undefined, "it has no element type");
         const Shape shape(proto.dims().begin(), proto.dims().end());
         const int64_t count = elementCount(shape);
         if (type == DType::String) {
-            require(proto.string_data_size() == count, "it has ", proto.string_data_size(),
-                    " strings, but its shape is ", shape);
+            require(proto.string_data_size() == count, "it has {} strings, but its shape is {}",
+                    proto.string_data_size(), shape);
             Tensor strings(type, shape);
             std::ranges::copy(proto.string_data(), strings.data<std::string>());
             return makeWeight(std::move(strings));
@@ -182,16 +183,15 @@ WeightPtr readWeight(onnx::SparseTensorProto& proto, const Path& modelPath) {
     return std::make_shared<const Weight>(values->type(), shape, [=, name = proto.values().name()] {
         const Shape positions = indices->value().values<int64_t>();
         const Shape limits = indices->shape().size() == 2 ? shape : Shape{count};
-        require(positions.size() == values->size() * limits.size(), "sparse tensor '", name,
-                "' has not one index for each value");
+        require(positions.size() == values->size() * limits.size(),
+                "sparse tensor '{}' has not one index for each value", name);
         const Tensor source = values->value();
         Tensor dense = Tensor::zeros(source.type(), shape);
         for (int64_t i = 0; i < source.size(); ++i) {
             int64_t offset = 0;
             for (size_t axis = 0; axis < limits.size(); ++axis) {
                 const int64_t position = positions[i * limits.size() + axis];
-                require(position >= 0 && position < limits[axis], "sparse tensor '", name,
-                        "' has an index out of range");
+                require(position >= 0 && position < limits[axis], "sparse tensor '{}' has an index out of range", name);
                 offset = offset * limits[axis] + position;
             }
             copyElements(source, i, dense, offset, 1);

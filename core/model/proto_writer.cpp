@@ -1,6 +1,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <onnx/checker.h>
 
+#include <format>
 #include <set>
 
 #include "core/model/proto.h"
@@ -68,7 +69,7 @@ private:
     using Proto = onnx::AttributeProto;
 
     std::string nameOf(TensorId id) const {
-        return !id.valid() ? "" : options_.numbered ? text(id.index) : model_[id].name;
+        return !id.valid() ? "" : options_.numbered ? std::to_string(id.index) : model_[id].name;
     }
 
     /// As the file declared it, but for the name and the element type, which passes change.
@@ -144,8 +145,9 @@ void addOpset(const std::string& domain, int version, onnx::ModelProto& proto) {
 
 void makeExternal(const Weight& weight, const std::string& file, uint64_t offset, onnx::TensorProto& tensor) {
     tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-    for (const auto& [key, value] :
-         {std::pair("location", file), {"offset", text(offset)}, {"length", text(weight.storedBytes())}}) {
+    for (const auto& [key, value] : {std::pair("location", file),
+                                     {"offset", std::to_string(offset)},
+                                     {"length", std::to_string(weight.storedBytes())}}) {
         auto* entry = tensor.add_external_data();
         entry->set_key(key);
         entry->set_value(value);
@@ -257,7 +259,7 @@ std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Val
     writer.writeNode(id, node);
     for (int i = 0; i < node.input_size(); ++i) {
         if (!model[id].inputs[i].valid()) continue;
-        node.set_input(i, text("i", i));
+        node.set_input(i, std::format("i{}", i));
         if (inputs[i].weight) {
             onnx::TensorProto& tensor = *graph.add_initializer();
             tensor.set_name(node.input(i));
@@ -270,7 +272,7 @@ std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Val
     }
     for (int i = 0; i < node.output_size(); ++i) {
         if (!model[id].outputs[i].valid()) continue;
-        node.set_output(i, text("o", i));
+        node.set_output(i, std::format("o{}", i));
         graph.add_output()->set_name(node.output(i));
     }
     return proto.SerializeAsString();

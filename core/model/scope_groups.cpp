@@ -1,5 +1,6 @@
 #include "core/model/scope_groups.h"
 
+#include <format>
 #include <ranges>
 
 #include "core/model/operator_traits.h"
@@ -65,7 +66,7 @@ private:
         for (const NodeId id : scopes_.nodesIn(block)) {
             if (!isConvOrMatMul(model_[id]) || scopes_.isAuxiliary[id]) continue;
             const Weight* weight = model_.weightOf(model_[id].input(1));
-            layers += text(model_[id].op, weight != nullptr ? weight->shape() : Shape());
+            layers += std::format("{}{}", model_[id].op, weight != nullptr ? weight->shape() : Shape());
         }
         return layers;
     }

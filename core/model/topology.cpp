@@ -83,8 +83,8 @@ void sortGraph(Model& model, GraphId graph) {
             if (--waits[follower] == 0) ready.push(follower);
     }
     for (size_t i = 0; i < nodes.size(); ++i)
-        require(waits[i] == 0, "the graph has a cycle at or before ", model[nodes[i]].op, " node '",
-                model[nodes[i]].name, "'");
+        require(waits[i] == 0, "the graph has a cycle at or before {} node '{}'", model[nodes[i]].op,
+                model[nodes[i]].name);
     model[graph].nodes = std::move(sorted);
 }
 

@@ -1,5 +1,7 @@
 #include "core/quant/pipeline.h"
 
+#include <format>
+
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
@@ -152,10 +154,11 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
         return result;
     }
     for (const auto& [precision, refusal] : recipe.targetRules().refusals)
-        require(!recipe.mentions(precision) || result.countIn(precision) == 0, refusal);
+        require(!recipe.mentions(precision) || result.countIn(precision) == 0, "{}", refusal);
 
     if (flat.opset() > source->opset())
-        result.warnings.push_back(text("the opset is raised to ", flat.opset(), ", the first with LayerNormalization"));
+        result.warnings.push_back(
+            std::format("the opset is raised to {}, the first with LayerNormalization", flat.opset()));
     result.model = flat;
     PassContext context{result, result.model,      Editor(result.model), records,
                         engine, std::move(groups), std::move(decisions), progress,

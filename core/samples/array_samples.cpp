@@ -1,5 +1,7 @@
 #include "core/samples/array_samples.h"
 
+#include <format>
+
 #include "core/model/onnx_file.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
@@ -29,11 +31,11 @@ Stack stackOf(const Value& input, const Array& array, int64_t batch, const Progr
     const int64_t length = array.shape[0];
     if (input.type.dims && std::ssize(array.shape) == input.type.rank() + 1) return {array, 1, true, length};
     if (input.type.dims && std::ssize(array.shape) != input.type.rank())
-        invalid("input '", input.name, "' takes ", input.type.describe(), ", but the array has shape ", array.shape,
-                "; stack the samples on the first axis");
+        invalid("input '{}' takes {}, but the array has shape {}; stack the samples on the first axis", input.name,
+                input.type.describe(), array.shape);
     const int64_t fixed = input.type.dims ? input.type.sizes()[0] : -1;
     if (fixed <= 0) return {array, batch, false, ceilDiv(length, batch)};
-    require(length >= fixed, "input '", input.name, "' takes ", input.type.describe(), ", but the array has shape ",
+    require(length >= fixed, "input '{}' takes {}, but the array has shape {}", input.name, input.type.describe(),
             array.shape);
     return {array, fixed, false, batchesOf(length, fixed, true, progress)};
 }
@@ -46,9 +48,10 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
         const Array array = found.value_or(Array());
         const Stack& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
         if (stack.rows == 0) continue;
-        require(count.value_or(stack.feeds) == stack.feeds, "array '", array.name, "' holds ",
-                countText(stack.feeds, "feed"), ", but the one before it holds ", count.value_or(0),
-                "; if the file is a single feed, put it in a folder and give that");
+        require(count.value_or(stack.feeds) == stack.feeds,
+                "array '{}' holds {}, but the one before it holds {}; if the file is a single feed, put it in a folder "
+                "and give that",
+                array.name, countText(stack.feeds, "feed"), count.value_or(0));
         count = stack.feeds;
     }
     const auto read = [stacks](size_t index) {
@@ -61,7 +64,7 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     };
     return {.count = static_cast<size_t>(count.value_or(1)),
             .read = read,
-            .describe = [path](size_t index) { return text(path.string(), "[", index, "]"); },
+            .describe = [path](size_t index) { return std::format("{}[{}]", path.string(), index); },
             .files = FileList::of(path.string()),
             .spareRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
 }
@@ -70,7 +73,7 @@ Feed readFeedFile(const Model& model, const Path& path) {
     Feed feed;
     if (std::filesystem::is_directory(path)) {
         while (feed.size() < model.inputs().size())
-            feed.push_back(loadTensor(path / text("input_", feed.size(), ".pb")));
+            feed.push_back(loadTensor(path / std::format("input_{}.pb", feed.size())));
     } else {
         for (const std::optional<Array>& array : arraysForInputs(model, openArrays(path)))
             feed.push_back(array ? array->whole() : Tensor());
@@ -107,9 +110,9 @@ void addLabels(const Model& model, Samples& samples, const SampleOptions& option
     const size_t rows = rowsOf(samples.read(0));
     const size_t used =
         rows == 1 ? samples.count : (samples.count - 1) * rows + rowsOf(samples.read(samples.count - 1));
-    require(given == used || given == used + samples.spareRows || given == samples.count, "there are ",
-            countText(given, "label"), " for ", countText(samples.count, "feed"),
-            rows > 1 ? text(" of ", used + samples.spareRows, " samples in all") : "");
+    require(given == used || given == used + samples.spareRows || given == samples.count, "there are {} for {}{}",
+            countText(given, "label"), countText(samples.count, "feed"),
+            rows > 1 ? std::format(" of {} samples in all", used + samples.spareRows) : "");
     const bool isByRow = given == used || given == used + samples.spareRows;
     samples.labelsOf = [labels, rows = isByRow ? rows : 1, count = samples.count,
                         end = isByRow ? used : given](size_t index) {

@@ -1,6 +1,7 @@
 #include "core/samples/fit.h"
 
 #include <cmath>
+#include <format>
 
 #include "core/samples/token_feed.h"
 
@@ -45,12 +46,13 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
             std::vector<std::string> names;
             names.reserve(arrays.size());
             for (const Array& array : arrays)
-                names.push_back(array.name.empty() ? "one unnamed array" : text("'", array.name, "'"));
-            invalid("no array is named after input '", model[input].name, "' (", model[input].type.describe(),
-                    "); the file has ", joinText(names), ". Save a .npz with one array for each input");
+                names.push_back(array.name.empty() ? "one unnamed array" : std::format("'{}'", array.name));
+            invalid(
+                "no array is named after input '{}' ({}); the file has {}. Save a .npz with one array for each input",
+                model[input].name, model[input].type.describe(), joinText(names));
         }
-        require(found->problem.empty(), "the array for input '", model[input].name,
-                "' cannot be used: ", found->problem);
+        require(found->problem.empty(), "the array for input '{}' cannot be used: {}", model[input].name,
+                found->problem);
         chosen.emplace_back(*found);
     }
     return chosen;
@@ -58,18 +60,19 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
 
 Tensor fitInput(const Value& input, const Tensor& given) {
     const DType wanted = input.type.element == DType::Undefined ? given.type() : input.type.element;
-    const auto refuse = [&](const auto&... why) {
-        invalid("input '", input.name, "' takes ", input.type.describe(), ", but the sample ", why...);
+    const auto refuse = [&](const std::string& why) {
+        invalid("input '{}' takes {}, but the sample {}", input.name, input.type.describe(), why);
     };
-    if (!fits(given.shape(), input.type)) refuse("has shape ", given.shape(), shapeRemedy(given.shape(), input.type));
+    if (!fits(given.shape(), input.type))
+        refuse(std::format("has shape {}{}", given.shape(), shapeRemedy(given.shape(), input.type)));
     if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or mend the preprocessing");
     if (given.type() == wanted) return given;
-    if (!isNumeric(wanted) || !isNumeric(given.type())) refuse("is ", given.type());
+    if (!isNumeric(wanted) || !isNumeric(given.type())) refuse(std::format("is {}", given.type()));
     if (isFloat(wanted) && given.type() == DType::UInt8)
         refuse("is uint8; scale the bytes as the model was trained (often to 0-1), and save them as floats");
     const Tensor converted = given.to(wanted);
     if (!isFloat(wanted) && converted.values<double>() != given.values<double>())
-        refuse("holds ", given.type(), " values that ", wanted, " cannot");
+        refuse(std::format("holds {} values that {} cannot", given.type(), wanted));
     return converted;
 }
 

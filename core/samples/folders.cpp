@@ -1,6 +1,7 @@
 #include "core/samples/folders.h"
 
 #include <algorithm>
+#include <format>
 
 #include "core/support/names.h"
 
@@ -34,10 +35,10 @@ Media mediaIn(const Path& folder, const Progress& progress) {
         ++skipped;
         if (std::ranges::count(endings, extensionOf(name)) == 0) endings.push_back(extensionOf(name));
     }
-    if (cause) fail(ErrorKind::Io, "cannot read: ", cause.message());
+    if (cause) fail(ErrorKind::Io, "cannot read: {}", cause.message());
     if (skipped > 0)
-        progress.warn(text(start, ": ", countText(skipped, "file"), " of other formats (", joinText(endings),
-                           ") will not be used"));
+        progress.warn(std::format("{}: {} of other formats ({}) will not be used", start, countText(skipped, "file"),
+                                  joinText(endings)));
     return {{start, std::move(pictures)}, {start, std::move(sounds)}};
 }
 
@@ -58,7 +59,7 @@ FileList feedFilesIn(const Path& folder) {
             entry.is_directory(cause) ? name.starts_with("test_data_set_") : endsIn(name, {".npz", ".npy"});
         if (isFeed && !isHiddenName(name)) names.append(name).push_back('\0');
     }
-    if (cause) fail(ErrorKind::Io, "cannot read: ", cause.message());
+    if (cause) fail(ErrorKind::Io, "cannot read: {}", cause.message());
     return {(folder / "").string(), std::move(names)};
 }
 

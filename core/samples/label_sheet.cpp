@@ -34,7 +34,7 @@ bool joinOneHot(Rows& rows) {
         if (!std::ranges::all_of(rows, isOneHot)) continue;
         for (std::vector<std::string>& row : rows) {
             const auto cells = std::span(row).subspan(first);
-            row[first] = text(std::ranges::find(cells, 1, finiteIn) - cells.begin());
+            row[first] = std::to_string(std::ranges::find(cells, 1, finiteIn) - cells.begin());
             row.resize(first + 1);
         }
         return true;
@@ -71,15 +71,13 @@ size_t labelColumn(const Row& top, const std::vector<size_t>& numbers, const std
                    const TitleTest& isLabelTitle) {
     if (const std::optional<size_t> number = numberIn<size_t>(given)) {
         const auto found = std::ranges::find(numbers, *number);
-        require(found != numbers.end(), "there is nothing in column ", *number, "; the first row is '", joinText(top),
-                "'");
+        require(found != numbers.end(), "there is nothing in column {}; the first row is '{}'", *number, joinText(top));
         return found - numbers.begin();
     }
     const int64_t count = std::ranges::count_if(top, isLabelTitle);
-    require(given.empty() || count > 0, "no column has the title '", given, "'; the first row is '", joinText(top),
-            "'");
-    require(count <= 1, "several of the columns '", joinText(top),
-            "' may hold the labels; choose one with --label-column");
+    require(given.empty() || count > 0, "no column has the title '{}'; the first row is '{}'", given, joinText(top));
+    require(count <= 1, "several of the columns '{}' may hold the labels; choose one with --label-column",
+            joinText(top));
     return std::ranges::find_if(top, isLabelTitle) - top.begin();
 }
 
@@ -144,16 +142,17 @@ LabelSheet readLabelSheet(std::string_view content, const std::string& column) {
     const Row top = rows[0];
     for (const Row& row : rows)
         if (row.size() != top.size())
-            invalid("the row '", joinText(row), "' has ", countText(row.size(), "field"), ", but the first, '",
-                    joinText(top), "', has ", top.size());
+            invalid("the row '{}' has {}, but the first, '{}', has {}", joinText(row), countText(row.size(), "field"),
+                    joinText(top), top.size());
     const size_t chosen = labelColumn(top, numbers, column, isLabelTitle);
     const size_t likely = std::min(chosen, top.size() - 1);
     const bool hasHeader = std::ranges::any_of(top, isLabelTitle) || namesSamples(top[0]) ||
                            (rows.size() > 1 && !isNumber(top[likely]) && isNumber(rows[1][likely]));
     if (hasHeader) rows.erase(rows.begin());
     require(!rows.empty(), "the file holds no labels");
-    require(chosen < top.size() || joinOneHot(rows) || top.size() <= 2, "there are ", top.size(),
-            " columns; give the one with the labels the title 'label', or choose it with --label-column");
+    require(chosen < top.size() || joinOneHot(rows) || top.size() <= 2,
+            "there are {} columns; give the one with the labels the title 'label', or choose it with --label-column",
+            top.size());
     const size_t labels = std::min(chosen, rows[0].size() - 1);
     return {columnOf(rows, labels), keysOf(rows, hasHeader ? top : Row(), labels)};
 }

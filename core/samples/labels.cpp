@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 #include <set>
 #include <utility>
@@ -15,8 +16,8 @@ namespace ql {
 namespace {
 
 int64_t classOf(double number) {
-    require(number >= 0 && number < 1e9 && number == std::floor(number), "label ", number,
-            " is not a whole number from 0");
+    require(number >= 0 && number < 1e9 && number == std::floor(number), "label {:g} is not a whole number from 0",
+            number);
     return static_cast<int64_t>(number);
 }
 
@@ -40,12 +41,12 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
     const auto found = !name.empty()        ? std::ranges::find(arrays, name, &Array::name)
                        : arrays.size() == 1 ? arrays.begin()
                                             : std::ranges::find_if(arrays, namesLabels, &Array::name);
-    require(found != arrays.end(), "no array is named '", name.empty() ? "labels" : name, "'");
-    require(found->problem.empty(), found->problem);
+    require(found != arrays.end(), "no array is named '{}'", name.empty() ? "labels" : name);
+    require(found->problem.empty(), "{}", found->problem);
     Tensor values = found->whole();
     if (values.rank() == 2 && values.dim(1) > 1) values = rankAlong(values.to(DType::Float32), 1, 1, true);  // one-hot
     require(values.rank() > 0 && values.size() == values.dim(0),
-            "labels are one number for each sample, but the array has shape ", values.shape());
+            "labels are one number for each sample, but the array has shape {}", values.shape());
     std::vector<int64_t> classes;
     for (const double value : values.values<double>()) classes.push_back(classOf(value));
     return {classes};
@@ -58,8 +59,7 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const Fil
     for (size_t row = 0; row < names.size(); ++row) {
         std::string name = names[row];
         std::ranges::replace(name, '\\', '/');
-        require(rows.emplace(Path(name).lexically_normal().generic_string(), row).second, "'", name,
-                "' is listed twice");
+        require(rows.emplace(Path(name).lexically_normal().generic_string(), row).second, "'{}' is listed twice", name);
     }
     std::vector<size_t> chosen;
     std::vector<size_t> owners(names.size(), files.size());
@@ -72,10 +72,10 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const Fil
             found = rows.find(whole.substr(start));
             if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
         }
-        require(found != rows.end(), "no row names ", file);
+        require(found != rows.end(), "no row names {}", file);
         if (const size_t owner = std::exchange(owners[found->second], index); owner < files.size())
-            invalid("the row '", names[found->second], "' fits both ", files[owner], " and ", file,
-                    "; give more of each path");
+            invalid("the row '{}' fits both {} and {}; give more of each path", names[found->second], files[owner],
+                    file);
         chosen.push_back(found->second);
     }
     return chosen;
@@ -111,10 +111,10 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
         return std::ranges::is_sorted(names, naturalLess) || std::ranges::is_sorted(names);
     };
     for (const std::vector<std::string>& names : sheet.keys)
-        require(
-            isSorted(names), "the rows name their samples ('", names[0],
-            "', …) in no sorted order, but the samples have no names to match, so a label could be another sample's; "
-            "list only the labels, in the samples' order");
+        require(isSorted(names),
+                "the rows name their samples ('{}', …) in no sorted order, but the samples have no names to match, so "
+                "a label could be another sample's; list only the labels, in the samples' order",
+                names[0]);
     progress.warn(path.string() + ": the samples have no names to match, so the labels are taken in the file's order");
     return {};
 }
@@ -123,8 +123,9 @@ Labels labelsOfText(const Path& path, const std::string& column, const FileList&
     const LabelSheet sheet = readLabelSheet(readFile(path), column);
     const std::vector<std::string>& cells = sheet.labels;
     for (size_t row = 0; row < cells.size(); ++row)
-        require(!cells[row].empty(), "the row for '", sheet.keys.empty() ? "" : sheet.keys[0][row],
-                "' has no label; the file may hold one header, and then only labelled samples");
+        require(!cells[row].empty(),
+                "the row for '{}' has no label; the file may hold one header, and then only labelled samples",
+                sheet.keys.empty() ? "" : sheet.keys[0][row]);
     const Labels labels = labelsOfCells(cells.size(), [&](size_t row) { return cells[row]; }, {});
     const std::vector<size_t> order = rowsOfSamples(sheet, files, path, progress);
     Labels matched{std::vector<int64_t>(order.size()), labels.names, labels.sortedNames};
@@ -135,9 +136,10 @@ Labels labelsOfText(const Path& path, const std::string& column, const FileList&
 }  // namespace
 
 std::string ambiguousNames(int64_t names, int64_t classes) {
-    return text(
-        "the labels have ", countText(names, "name"), " for the model's ", classes,
-        " classes, so their sorted order does not give the classes' numbers; label each sample with its number");
+    return std::format(
+        "the labels have {} for the model's {} classes, so their sorted order does not give the classes' numbers; "
+        "label each sample with its number",
+        countText(names, "name"), classes);
 }
 
 Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cellAt,
@@ -147,17 +149,17 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
     bool hasNumber = false;
     for (size_t i = 0; i < count; ++i) {
         const std::string cell = cellAt(i);
-        if (cell.empty()) invalid(at(i), "there is no label");
+        if (cell.empty()) invalid("{}there is no label", at(i));
         const std::optional<double> number = finiteIn(cell);
         if (number && placeOf) concerning(placeOf(i), [&] { return classOf(*number); });
         hasNumber = hasNumber || number;
         if (!number && !word) word = i;
     }
     if (word && hasNumber)
-        invalid(at(*word), "label '", cellAt(*word),
-                "' is not a number, as others are; only the first row may be a header");
+        invalid("{}label '{}' is not a number, as others are; only the first row may be a header", at(*word),
+                cellAt(*word));
     if (word && isFileName(cellAt(*word)))
-        invalid("'", cellAt(*word), "' is a file's name, not a label; put each file's label beside it");
+        invalid("'{}' is a file's name, not a label; put each file's label beside it", cellAt(*word));
     return classesOf(count, cellAt, !word);
 }
 

@@ -1,5 +1,7 @@
 #include "core/samples/mix.h"
 
+#include <format>
+
 namespace ql {
 
 Samples mixed(const Samples& first, const Samples& second, const Progress& progress) {
@@ -20,7 +22,7 @@ Samples mixed(const Samples& first, const Samples& second, const Progress& progr
     join(both.labelsOf, second.labelsOf);
     join(both.show, second.show);
     if (first.labelsOf && !second.labelsOf)
-        progress.warn(text(second.source, " has no labels, so accuracy is measured only on a test set"));
+        progress.warn(std::format("{} has no labels, so accuracy is measured only on a test set", second.source));
     return both;
 }
 

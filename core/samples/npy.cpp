@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <format>
 
 #include "kernels/movement.h"
 
@@ -78,7 +79,7 @@ Array openNpy(const ByteReader& read, uint64_t fileSize) {
     if (array.type == DType::Undefined) {
         array.problem = code.ends_with('O') ? "it holds pickled Python objects; save a numeric array, or for samples "
                                               "of unequal shapes, a folder of .npz files"
-                                            : text("its element type '", code, "' is not a number");
+                                            : std::format("its element type '{}' is not a number", code);
         return array;
     }
     require(elementCount(array.shape) * elementSize(array.type) <= fileSize - offset, "the array is truncated");
@@ -101,15 +102,15 @@ Array openNpy(const ByteReader& read, uint64_t fileSize) {
 }
 
 std::string npyBytes(const Tensor& tensor) {
-    if (!isNumeric(tensor.type())) unsupported(tensor.type(), " values cannot be saved as a NumPy array");
+    if (!isNumeric(tensor.type())) unsupported("{} values cannot be saved as a NumPy array", tensor.type());
     const auto codeOf = [](DType type) {
         return std::ranges::find(kCodes, type, &std::pair<std::string_view, DType>::second);
     };
     const DType type = codeOf(tensor.type()) != kCodes.end() ? tensor.type()
                        : isFloat(tensor.type())              ? DType::Float32
                                                              : DType::Int8;
-    std::string header = text("{'descr': '<", codeOf(type)->first, "', 'fortran_order': False, 'shape': (");
-    for (const int64_t size : tensor.shape()) header += text(size, ",");
+    std::string header = std::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", codeOf(type)->first);
+    for (const int64_t size : tensor.shape()) header += std::format("{},", size);
     header += ")}";
     header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
     std::string bytes(kMagic);

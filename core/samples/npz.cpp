@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <format>
 #include <list>
 
 #include "core/samples/data_sets.h"
@@ -23,7 +24,7 @@ Archive openArchive(const Path& path) {
     zip_error_init_with_code(&error, code);
     const std::string message = zip_error_strerror(&error);
     zip_error_fini(&error);
-    fail(ErrorKind::Io, message);
+    fail(ErrorKind::Io, "{}", message);
 }
 
 /// One member of an archive. A compressed one cannot seek: it skips forwards, and starts again to go back.
@@ -54,14 +55,14 @@ public:
         }
         const std::string cause = count < 0 ? zip_file_strerror(file_.get()) : "";
         file_.reset();
-        require(cause.empty(), "the archive is damaged: ", cause);
+        require(cause.empty(), "the archive is damaged: {}", cause);
         isVerified_ = true;
     }
 
 private:
     void open() {
         zip_file_t* file = zip_fopen_index(archive_.get(), index_, 0);
-        require(file != nullptr, "the archive cannot be read: ", zip_strerror(archive_.get()));
+        require(file != nullptr, "the archive cannot be read: {}", zip_strerror(archive_.get()));
         file_.reset(file, zip_fclose);
         position_ = 0;
         hasJumped_ = false;
@@ -106,7 +107,7 @@ std::vector<Array> openArrays(const Path& path) {
         if (!name.ends_with(".npy")) continue;
         name.resize(name.size() - 4);
         const auto member = std::make_shared<Member>(archive, index);
-        arrays.push_back(concerning(text("array '", name, "'"), [&] {
+        arrays.push_back(concerning(std::format("array '{}'", name), [&] {
             refuseInflating(std::min<uint64_t>(entry.comp_size, size), entry.size);
             return openNpy([member](uint64_t offset, uint64_t count, void* out) { member->read(offset, count, out); },
                            entry.size);
@@ -133,19 +134,19 @@ void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>
     int code = 0;
     std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code),
                                                      zip_discard);
-    if (!archive) fail(ErrorKind::Io, "cannot create ", path.filename().string());
+    if (!archive) fail(ErrorKind::Io, "cannot create {}", path.filename().string());
     for (const auto& [name, tensor] : arrays) {
         const std::string& bytes =
-            contents.emplace_back(concerning(text("output '", name, "'"), [&] { return npyBytes(tensor); }));
+            contents.emplace_back(concerning(std::format("output '{}'", name), [&] { return npyBytes(tensor); }));
         zip_source_t* source = zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0);
         const int64_t index =
             zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_UTF_8 | ZIP_FL_OVERWRITE);
         if (index < 0) zip_source_free(source);
         if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0)
-            fail(ErrorKind::Io, "cannot write: ", zip_strerror(archive.get()));
+            fail(ErrorKind::Io, "cannot write: {}", zip_strerror(archive.get()));
     }
     zip_set_archive_comment(archive.get(), kComment.data(), kComment.size());
-    if (zip_close(archive.get()) != 0) fail(ErrorKind::Io, "cannot write: ", zip_strerror(archive.get()));
+    if (zip_close(archive.get()) != 0) fail(ErrorKind::Io, "cannot write: {}", zip_strerror(archive.get()));
     std::ignore = archive.release();
 }
 

@@ -1,5 +1,7 @@
 #include "core/samples/options.h"
 
+#include <format>
+
 #include "core/support/choices.h"
 
 namespace ql {
@@ -13,10 +15,12 @@ void SoundSettings::check() const {
 }
 
 std::string SoundSettings::describe() const {
-    return text(
-        rate, " Hz", features == Features::Auto ? "" : text(", ", nameIn(kFeaturesNames, features)),
-        features == Features::LogMel && mels > 0 ? text(" of ", mels, " bands") : "", normalizes ? ", normalised" : "",
-        length > 0 ? text(", padded or cut to ", static_cast<double>(length) / static_cast<double>(rate), " s") : "");
+    return std::format(
+        "{} Hz{}{}{}{}", rate, features == Features::Auto ? "" : std::format(", {}", nameIn(kFeaturesNames, features)),
+        features == Features::LogMel && mels > 0 ? std::format(" of {} bands", mels) : "",
+        normalizes ? ", normalised" : "",
+        length > 0 ? std::format(", padded or cut to {:g} s", static_cast<double>(length) / static_cast<double>(rate))
+                   : "");
 }
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 
 #include <magick/api.h>
 
+#include <format>
 #include <mutex>
 
 #include "core/samples/deep_png.h"
@@ -37,8 +38,8 @@ struct Calls {
         Owned<Image> owned(image, DestroyImageList);
         const std::string reason = problem.reason != nullptr ? problem.reason : "it cannot be decoded";
         const bool isCutShort = lowerCase(reason).find("premature end") != std::string::npos;  // only a warning to it
-        require(owned && problem.severity < ErrorException && !isCutShort, "the ", settings->magick,
-                " is damaged: ", reason);
+        require(owned && problem.severity < ErrorException && !isCutShort, "the {} is damaged: {}", settings->magick,
+                reason);
         return owned;
     }
 
@@ -73,7 +74,7 @@ Tensor bytesOf(const Image& image, bool withAlpha, Calls& calls) {
     const bool isInk = image.colorspace == CMYKColorspace;
     const bool isRgb = IsRGBCompatibleColorspace(image.colorspace);
     if (!isInk && !isRgb)
-        unsupported("the picture's colours are in ", ColorspaceTypeToString(image.colorspace), "; save it as RGB");
+        unsupported("the picture's colours are in {}; save it as RGB", ColorspaceTypeToString(image.colorspace));
     Tensor pixels = exported(isInk ? "CMYK" : withAlpha && image.matte != 0 ? "RGBA" : "RGB");
     for (int64_t i = 0; isInk && i < pixels.size(); i += 4) {
         uint8_t* ink = pixels.data<uint8_t>() + i;
@@ -115,10 +116,10 @@ Tensor decodePicture(std::string_view bytes, bool withAlpha) {
     Calls calls(formatOf(bytes));
     const Owned<Image> header = calls.take(PingBlob(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
     if (header->rows * header->columns > kMostPixels)
-        unsupported("the picture has ", header->columns, "×", header->rows, " pixels; the limit is ", kMostPixels);
+        unsupported("the picture has {}×{} pixels; the limit is {}", header->columns, header->rows, kMostPixels);
     if (header->depth > 8 && !isDeepPng(bytes))
-        unsupported("the picture has ", header->depth,
-                    " bits for each channel, which only a PNG keeps here; save it as one");
+        unsupported("the picture has {} bits for each channel, which only a PNG keeps here; save it as one",
+                    header->depth);
     const Owned<Image> image =
         calls.take(BlobToImage(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
     return upright(isDeepPng(bytes) ? decodeDeepPng(bytes, withAlpha) : bytesOf(*image, withAlpha, calls),
@@ -136,7 +137,7 @@ std::string pictureAddress(const Tensor& rgb) {
     require(file != nullptr, "the picture cannot be encoded");
     const Owned<void> digits(Base64Encode(static_cast<const unsigned char*>(file.get()), size, &size), MagickFree);
     if (!digits) throw std::bad_alloc();
-    return text("data:image/png;base64,", static_cast<const char*>(digits.get()));
+    return std::format("data:image/png;base64,{}", static_cast<const char*>(digits.get()));
 }
 
 Tensor thumbnailOf(const Tensor& picture, int64_t side) {

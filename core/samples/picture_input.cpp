@@ -1,6 +1,7 @@
 #include "core/samples/picture_input.h"
 
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "core/samples/picture.h"
@@ -117,11 +118,12 @@ Tensor inBytes(const Tensor& picture) {
 PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std::move(steps)) {
     using Order = Preprocessing::Order;
     steps_.check();
-    require(model.inputs().size() == 1, "pictures can feed a model of one input, and this has ", model.inputs().size(),
-            "; save a .npz with one array for each");
+    require(model.inputs().size() == 1,
+            "pictures can feed a model of one input, and this has {}; save a .npz with one array for each",
+            model.inputs().size());
     const Value& input = model[model.inputs().front()];
-    const auto refuse = [&](const auto&... why) {
-        invalid("input '", input.name, "' takes ", input.type.describe(), why...);
+    const auto refuse = [&](const std::string& why) {
+        invalid("input '{}' takes {}{}", input.name, input.type.describe(), why);
     };
     Shape sizes = input.type.dims ? input.type.sizes() : Shape(4, -1);
     type_ = input.type.element;
@@ -139,14 +141,14 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (hasAlpha_ && steps_.mean.size() == 3) steps_.mean.push_back(0);
     if (hasAlpha_ && steps_.deviation.size() == 3) steps_.deviation.push_back(1);
     if (sizes[2] >= 0 && sizes[2] != channels)
-        refuse(", but the pictures would have ", countText(channels, "channel"),
-               steps_.order == Order::Nchw ? " first" : " last");
+        refuse(std::format(", but the pictures would have {}{}", countText(channels, "channel"),
+                           steps_.order == Order::Nchw ? " first" : " last"));
     if (std::max(std::ssize(steps_.mean), std::ssize(steps_.deviation)) > channels)
-        refuse(", so mean and std each take one number", channels == 3 ? ", or three" : "");
+        refuse(std::format(", so mean and std each take one number{}", channels == 3 ? ", or three" : ""));
     if (steps_.width == 0 && (sizes[0] > 0) != (sizes[1] > 0)) refuse("; give the pictures' width and height");
     if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
     if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
-        refuse(", but the pictures would be ", steps_.width, " wide and ", steps_.height, " high");
+        refuse(std::format(", but the pictures would be {} wide and {} high", steps_.width, steps_.height));
 }
 
 Tensor PictureInput::fit(std::string_view file) const {

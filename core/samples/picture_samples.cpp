@@ -1,5 +1,7 @@
 #include "core/samples/picture_samples.h"
 
+#include <format>
+
 #include "core/samples/deep_png.h"
 #include "core/samples/picture.h"
 #include "core/samples/picture_input.h"
@@ -17,11 +19,11 @@ void warnOfDepth(const FileList& files, DType input, const Progress& progress) {
             extensionOf(files[i]) == ".png" && concerning(files[i], [&] { return hasSixteenBits(files[i]); }) ? 1 : 0;
     }
     if (deep == 0) return;
-    progress.warn(text(countText(deep, "16-bit picture"),
-                       isFloat(input)
-                           ? ": every level is kept, and 65535 counts as a byte's 255; for the stored numbers "
-                             "themselves, choose a scale of 257"
-                           : ": the input takes integers, so 0 to 65535 is rounded to 0 to 255"));
+    progress.warn(std::format("{}{}", countText(deep, "16-bit picture"),
+                              isFloat(input)
+                                  ? ": every level is kept, and 65535 counts as a byte's 255; for the stored numbers "
+                                    "themselves, choose a scale of 257"
+                                  : ": the input takes integers, so 0 to 65535 is rounded to 0 to 255"));
 }
 
 void warnOfPreprocessor(const Model& model, const SampleOptions& options, const Progress& progress) {
@@ -29,11 +31,12 @@ void warnOfPreprocessor(const Model& model, const SampleOptions& options, const 
     if (file.empty() || options.followsPreprocessor) return;
     try {
         if (options.preprocessing && readPreprocessor(file).pictures == options.preprocessing) return;
-        progress.warn(text(file.string(),
-                           " is not followed, since that would change what the model gets; give --preprocessor with "
-                           "this file to follow it"));
+        progress.warn(
+            std::format("{} is not followed, since that would change what the model gets; give --preprocessor with "
+                        "this file to follow it",
+                        file.string()));
     } catch (const Error& error) {
-        progress.warn(text(error.what(), "; it is not followed"));
+        progress.warn(std::format("{}; it is not followed", error.what()));
     }
 }
 

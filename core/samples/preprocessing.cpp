@@ -1,6 +1,7 @@
 #include "core/samples/preprocessing.h"
 
 #include <cmath>
+#include <format>
 
 #include "core/support/choices.h"
 
@@ -9,7 +10,7 @@ namespace ql {
 void Preprocessing::check() const {
     constexpr int64_t kLargest = 16384;
     require(width >= 0 && height >= 0 && std::max(width, height) <= kLargest && (width == 0) == (height == 0),
-            "the width and the height must both be from 1 to ", kLargest);
+            "the width and the height must both be from 1 to {}", kLargest);
     require(cropShare >= 0.1 && cropShare <= 1, "the crop's share must be from 0.1 to 1");
     require(pad >= 0 && pad <= 255, "the padding's grey must be from 0 to 255");
     require(std::isfinite(scale) && scale != 0, "the scale must be a number other than 0");
@@ -23,13 +24,13 @@ void Preprocessing::check() const {
 std::string Preprocessing::describe() const {
     const auto listed = [](const std::vector<double>& numbers) {
         std::vector<std::string> parts(numbers.size());
-        std::ranges::transform(numbers, parts.begin(), [](double number) { return text(number); });
+        std::ranges::transform(numbers, parts.begin(), [](double number) { return std::format("{:g}", number); });
         return joinText(parts, " ");
     };
-    return text(width > 0 ? text(width, "×", height, ", ") : "", nameIn(kFitNames, fit),
-                crops() ? text(" keeping ", cropShare) : "", ", ", nameIn(kFilterNames, filter),
-                channels == Channels::Bgr ? ", BGR" : "", ", scale 1/", 1 / scale, ", mean ", listed(mean), ", std ",
-                listed(deviation));
+    return std::format("{}{}{}, {}{}, scale 1/{:g}, mean {}, std {}",
+                       width > 0 ? std::format("{}×{}, ", width, height) : "", nameIn(kFitNames, fit),
+                       crops() ? std::format(" keeping {:g}", cropShare) : "", nameIn(kFilterNames, filter),
+                       channels == Channels::Bgr ? ", BGR" : "", 1 / scale, listed(mean), listed(deviation));
 }
 
 Preprocessing presetNamed(std::string_view name) {

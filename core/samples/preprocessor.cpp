@@ -1,6 +1,7 @@
 #include "core/samples/preprocessor.h"
 
 #include <cmath>
+#include <format>
 #include <nlohmann/json.hpp>
 
 #include "core/samples/side_files.h"
@@ -33,16 +34,16 @@ public:
         if (!has(pointer)) return usual;
         const Json& value = at(pointer);
         if constexpr (std::is_same_v<T, int64_t>)
-            require(value.is_number_integer() && value >= 0 && value <= INT32_MAX, "\"", pointer + 1,
-                    "\" must be a whole number");
+            require(value.is_number_integer() && value >= 0 && value <= INT32_MAX, "\"{}\" must be a whole number",
+                    pointer + 1);
         try {
             return value.get<T>();
         } catch (const Json::type_error&) {
-            invalid("\"", pointer + 1, "\" cannot be of type ", value.type_name());
+            invalid("\"{}\" cannot be of type {}", pointer + 1, value.type_name());
         }
     }
     std::vector<double> numbers(const char* pointer) const {
-        require(has(pointer), "\"", pointer + 1, "\" is missing");
+        require(has(pointer), "\"{}\" is missing", pointer + 1);
         return at(pointer).is_array() ? get<std::vector<double>>(pointer, {}) : std::vector{get(pointer, 0.0)};
     }
 
@@ -58,13 +59,13 @@ struct Size {
 
 Size sizeOf(const Config& config, const std::string& key, bool numberIsEdge) {
     const auto field = [&](const char* name) { return config.get<int64_t>((key + name).c_str(), 0); };
-    require(config.has(key.c_str()), "\"", key.substr(1), "\" is missing");
+    require(config.has(key.c_str()), "\"{}\" is missing", key.substr(1));
     const Json& size = config.at(key.c_str());
     if (size.is_number()) return {field(""), field(""), numberIsEdge};
     if (size.is_array()) return {field("/0"), field("/1")};
     for (const auto& [name, value] : size.items())
         if (name != "height" && name != "width" && name != "shortest_edge" && !value.is_null())
-            unsupported("\"", key.substr(1), "\" with \"", name, "\" is not supported");
+            unsupported("\"{}\" with \"{}\" is not supported", key.substr(1), name);
     const int64_t edge = field("/shortest_edge");
     return edge > 0 ? Size{edge, edge, true} : Size{field("/height"), field("/width")};
 }
@@ -79,12 +80,12 @@ void refuseOtherSteps(const Config& config) {
     for (const auto& [key, value] : config.root().items()) {
         const bool isOther =
             (key.starts_with("do_") && std::ranges::count(kKnown, key) == 0) || std::ranges::count(kOthers, key) > 0;
-        if (isOther && !value.is_null() && value != false) unsupported("\"", key, "\" is not supported");
+        if (isOther && !value.is_null() && value != false) unsupported("\"{}\" is not supported", key);
     }
     // These resize in ways of their own, which their files do not spell out.
     if (config.isAny(
             {"Levit", "PoolFormer", "Perceiver", "Detr", "ConditionalDetr", "DeformableDetr", "Yolos", "Timm"}))
-        unsupported(config.kind(), " is not supported");
+        unsupported("{} is not supported", config.kind());
 }
 
 void readGeometry(const Config& config, Preprocessing& steps) {
@@ -129,7 +130,7 @@ Preprocessing picturesOf(const Config& config) {
     const int64_t filter = config.get(
         "/resample", config.isAny({"CLIP", "Bit", "DeiT", "Beit", "Siglip", "ConvNext"}) ? kBicubic : kBilinear);
     if (filter != kBilinear && filter != kBicubic)
-        unsupported("\"resample\" ", filter, " is not supported; 2 (bilinear) and 3 (bicubic) are");
+        unsupported("\"resample\" {} is not supported; 2 (bilinear) and 3 (bicubic) are", filter);
     steps.filter = filter == kBicubic ? Preprocessing::Filter::Bicubic : Preprocessing::Filter::Bilinear;
     steps.scale = config.get("/do_rescale", true) ? config.get("/rescale_factor", steps.scale) : 1;
     if (config.get("/do_normalize", config.has("/image_mean")))
@@ -158,8 +159,8 @@ SoundSettings soundOf(const Config& config) {
         settings.features = SoundSettings::Features::Waveform;
         settings.normalizes = config.get("/do_normalize", true);
     } else {
-        unsupported(config.kind().empty() ? "this feature extractor" : config.kind(),
-                    " is not supported; Whisper's and Wav2Vec2's are");
+        unsupported("{} is not supported; Whisper's and Wav2Vec2's are",
+                    config.kind().empty() ? "this feature extractor" : config.kind());
     }
     settings.check();
     return settings;
@@ -182,8 +183,8 @@ Preprocessor readPreprocessor(const Path& path) {
 
 Preprocessor followPreprocessor(const Path& path, const Progress& progress) {
     Preprocessor found = readPreprocessor(path);
-    progress.warn(
-        text("following ", path.string(), ": ", found.pictures ? found.pictures->describe() : found.sound->describe()));
+    progress.warn(std::format("following {}: {}", path.string(),
+                              found.pictures ? found.pictures->describe() : found.sound->describe()));
     return found;
 }
 

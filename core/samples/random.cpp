@@ -1,6 +1,7 @@
 #include "core/samples/random.h"
 
 #include <cmath>
+#include <format>
 #include <numbers>
 #include <random>
 
@@ -10,8 +11,8 @@ namespace ql {
 namespace {
 
 Shape chooseShape(const Value& input, Role role, const std::map<std::string, int64_t>& dims) {
-    require(input.type.dims && isNumeric(input.type.element), "no noise can be made for input '", input.name,
-            "', which is ", input.type.describe(), "; give real samples");
+    require(input.type.dims && isNumeric(input.type.element),
+            "no noise can be made for input '{}', which is {}; give real samples", input.name, input.type.describe());
     Shape shape;
     for (const Dim& dim : *input.type.dims) {
         const auto given = dims.find(dim.symbol);
@@ -68,7 +69,7 @@ Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::s
         const auto hasSymbol = [&](TensorId input) {
             return std::ranges::count(*(*model)[input].type.dims, symbol, &Dim::symbol) > 0;
         };
-        require(std::ranges::any_of(model->inputs(), hasSymbol), "no input has a dimension named '", symbol, "'");
+        require(std::ranges::any_of(model->inputs(), hasSymbol), "no input has a dimension named '{}'", symbol);
     }
     const auto read = [model, shapes, roles](size_t index) {
         std::mt19937_64 generator(index);
@@ -82,7 +83,7 @@ Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::s
         }
         return feed;
     };
-    return {count, read, [](size_t index) { return text("random[", index, "]"); }, true};
+    return {count, read, [](size_t index) { return std::format("random[{}]", index); }, true};
 }
 
 }  // namespace ql

@@ -1,5 +1,6 @@
 #include "core/samples/raw_samples.h"
 
+#include <format>
 #include <numeric>
 
 #include "core/samples/side_files.h"
@@ -18,8 +19,10 @@ Labels impliedLabels(const Model& model, const FileList& files, const SampleOpti
     if (labels.names == 0 || classes.empty() ||
         std::ranges::count(classes, labels.names) + std::ranges::count(classes, -1) > 0)
         return labels;
-    progress.warn(text(options.source, ": its subfolders are not taken as labels, since the model has no output of ",
-                       labels.names, " classes; name each after its class's number, or give a file of labels"));
+    progress.warn(
+        std::format("{}: its subfolders are not taken as labels, since the model has no output of {} classes; name "
+                    "each after its class's number, or give a file of labels",
+                    options.source, labels.names));
     return {};
 }
 
@@ -34,8 +37,8 @@ Labels labelsFor(const Model& model, RawSamples& raw, SampleKind kind, const Sam
     Labels labels = readLabels(options.labels, options.labelColumn, isByFile ? raw.files : FileList(),
                                classNamesOf(model), progress);
     const size_t used = raw.count - (raw.fixedBatch > 0 ? raw.count % raw.fixedBatch : 0);
-    require(labels.classes.size() == raw.count || labels.classes.size() == used, "there are ",
-            countText(labels.classes.size(), "label"), " for ", countText(raw.count, "sample"));
+    require(labels.classes.size() == raw.count || labels.classes.size() == used, "there are {} for {}",
+            countText(labels.classes.size(), "label"), countText(raw.count, "sample"));
     raw.count = labels.classes.size();
     return labels;
 }

@@ -1,5 +1,7 @@
 #include "core/samples/samples.h"
 
+#include <format>
+
 #include "core/samples/array_samples.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
@@ -49,8 +51,8 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
 
 /// Arrays are drawn a feed at a time, by the class of each one's first sample.
 Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOptions& options, const Progress& progress) {
-    require(options.labelColumn.empty() || options.mayLackLabels || !options.labels.empty(), options.source,
-            ": --label-column needs --labels, or samples in a table");
+    require(options.labelColumn.empty() || options.mayLackLabels || !options.labels.empty(),
+            "{}: --label-column needs --labels, or samples in a table", options.source);
     if (!options.labels.empty()) concerning(options.labels, [&] { addLabels(model, samples, options, progress); });
     samples.available = samples.count;
     if (options.maxSamples == 0) return samples;
@@ -70,8 +72,8 @@ SampleKind kindOf(const Model& model, const std::string& source, const Progress&
 int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress) {
     if (!isFixed) return ceilDiv(samples, batch);
     if (samples % batch != 0)
-        progress.warn(text("the last ", countText(samples % batch, "sample"), " cannot fill a batch of ", batch,
-                           " and will not be used"));
+        progress.warn(std::format("the last {} cannot fill a batch of {} and will not be used",
+                                  countText(samples % batch, "sample"), batch));
     return samples / batch;
 }
 
@@ -81,8 +83,8 @@ Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
     std::vector<size_t> places;
     for (const TensorId input : wanted) {
         const auto found = std::ranges::find(given, (*other)[input].name, [&](TensorId id) { return model[id].name; });
-        require(found != given.end() || given.size() == wanted.size(), other->path, ": its input '",
-                (*other)[input].name, "' is not one of ", model.path, "'s");
+        require(found != given.end() || given.size() == wanted.size(), "{}: its input '{}' is not one of {}'s",
+                other->path, (*other)[input].name, model.path);
         places.push_back(found != given.end() ? found - given.begin() : places.size());
     }
     samples.read = [other, wanted, places, read = samples.read](size_t index) {
@@ -99,7 +101,7 @@ Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     require(options.batch > 0 && options.batch <= kMaxElements, "the batch size must be positive");
     Samples samples = findSamples(model, options, progress);
-    require(samples.count > 0, options.source, ": there are no samples in it");
+    require(samples.count > 0, "{}: there are no samples in it", options.source);
     samples.read = [model, roles = Roles(*model), inputs = model->inputs(), read = samples.read,
                     describe = samples.describe](size_t index) {
         return concerning(describe(index), [&] {
@@ -113,7 +115,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
           {options.sound.has_value(), SampleKind::Sound, "a sample rate and features apply only to sound"},
           {options.text.window > 0, SampleKind::Text, "a window applies only to text"}})
         if (isGiven && samples.kind != kind)
-            progress.warn(text(options.source, ": ", words, ", and these samples are used as they are"));
+            progress.warn(std::format("{}: {}, and these samples are used as they are", options.source, words));
     const Feed first = samples.read(0);
     if (samples.kind == SampleKind::Arrays) samples = labelledAndDrawn(*model, samples, options, progress);
     if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);

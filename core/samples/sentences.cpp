@@ -1,5 +1,7 @@
 #include "core/samples/sentences.h"
 
+#include <format>
+
 #include "core/samples/folders.h"
 #include "core/samples/label_sheet.h"
 #include "core/samples/table_samples.h"
@@ -33,10 +35,10 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
             lettered.push_back(column);
     }
     columns = !titled.empty() ? titled : !wordy.empty() ? wordy : lettered;
-    require(columns.size() == 1, columns.empty() ? "no column" : "more than one column",
-            " plainly holds the text; choose among ", joinText(names), " with --text-column, twice for pairs");
+    require(columns.size() == 1, "{} plainly holds the text; choose among {} with --text-column, twice for pairs",
+            columns.empty() ? "no column" : "more than one column", joinText(names));
     if (table.width() > 1)
-        progress.warn(text(options.source, ": the text is taken from column ", table.nameOf(columns[0])));
+        progress.warn(std::format("{}: the text is taken from column {}", options.source, table.nameOf(columns[0])));
     return columns;
 }
 
@@ -56,16 +58,15 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
             firstEmpty = table.placeOf(index);
         }
     }
-    require(!rows->empty(), "column ", table.nameOf(columns[0]), " is empty");
+    require(!rows->empty(), "column {} is empty", table.nameOf(columns[0]));
     if (!firstEmpty.empty())
-        progress.warn(text(options.source, ": ", countText(table.size() - rows->size(), "row"),
-                           " without text in column ", table.nameOf(columns[0]), " will not be used, the first at ",
-                           firstEmpty));
+        progress.warn(std::format("{}: {} without text in column {} will not be used, the first at {}", options.source,
+                                  countText(table.size() - rows->size(), "row"), table.nameOf(columns[0]), firstEmpty));
     const auto rowOf = [rows](size_t index) { return (*rows)[index]; };
     const std::optional<size_t> labels =
         options.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
-    require(!labels || std::ranges::count(columns, *labels) == 0, "column ", table.nameOf(labels.value_or(0)),
-            " cannot hold both the text and the labels");
+    require(!labels || std::ranges::count(columns, *labels) == 0, "column {} cannot hold both the text and the labels",
+            table.nameOf(labels.value_or(0)));
     const auto read = [=](size_t index) {
         const CsvRow row = table[rowOf(index)];
         std::vector<std::string> texts;
@@ -92,7 +93,7 @@ Sentences sentencesOf(const Model& model, const SampleOptions& options, const Pr
         std::string_view rest = record;
         return std::vector{std::string(takeLine(rest))};
     };
-    return {file.size(), read, [file](size_t index) { return text("line ", file.lineOf(index)); }};
+    return {file.size(), read, [file](size_t index) { return std::format("line {}", file.lineOf(index)); }};
 }
 
 void readRunningText(const Model& model, const SampleOptions& options,

@@ -19,7 +19,7 @@ std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file
     const Path path = sideFile(model.path, file);
     if (path.empty()) return {};
     const Json root = concerning(path.string(), [&] { return Json::parse(readFile(path), nullptr, false); });
-    require(root.is_object(), path.string(), ": this is not a JSON object");
+    require(root.is_object(), "{}: this is not a JSON object", path.string());
     std::vector<int64_t> numbers;
     for (const char* pointer : pointers) {
         if (!numbers.empty() || !root.contains(Json::json_pointer(pointer))) continue;

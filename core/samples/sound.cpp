@@ -20,7 +20,7 @@ std::vector<float> resampled(const std::vector<float>& values, int64_t from, int
     const soxr_error_t problem =
         soxr_oneshot(static_cast<double>(from), static_cast<double>(to), 1, values.data(), values.size(), nullptr,
                      result.data(), result.size(), nullptr, nullptr, &quality, nullptr);
-    if (problem != nullptr) invalid("the clip cannot be resampled: ", problem);
+    if (problem != nullptr) invalid("the clip cannot be resampled: {}", problem);
     return result;
 }
 
@@ -32,9 +32,9 @@ std::vector<float> readSound(const Path& path, int64_t rate, int64_t most) {
     require(fileSize(path) > 0, "the file is empty");
     SF_INFO info{};
     const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(sf_open(path.c_str(), SFM_READ, &info), sf_close);
-    if (!file) invalid("the clip cannot be decoded as WAV, FLAC, Ogg or MP3: ", sf_strerror(nullptr));
-    require(info.samplerate >= 1000 && info.samplerate <= 768'000, "the clip's sample rate of ", info.samplerate,
-            " Hz is not from 1000 to 768000");
+    if (!file) invalid("the clip cannot be decoded as WAV, FLAC, Ogg or MP3: {}", sf_strerror(nullptr));
+    require(info.samplerate >= 1000 && info.samplerate <= 768'000,
+            "the clip's sample rate of {} Hz is not from 1000 to 768000", info.samplerate);
     // A second more, so that the resampler does not take the cut for the clip's end.
     const int64_t enough =
         most > 0 ? ceilDiv(most * info.samplerate, rate) + info.samplerate : kLongestSeconds * info.samplerate + 1;
@@ -42,13 +42,13 @@ std::vector<float> readSound(const Path& path, int64_t rate, int64_t most) {
     std::vector<float> frames(kFramesAtOnce * info.channels);
     for (sf_count_t count = 1; count > 0 && std::ssize(values) < enough;) {
         count = sf_readf_float(file.get(), frames.data(), kFramesAtOnce);
-        if (sf_error(file.get()) != SF_ERR_NO_ERROR) invalid("the clip is damaged: ", sf_strerror(file.get()));
+        if (sf_error(file.get()) != SF_ERR_NO_ERROR) invalid("the clip is damaged: {}", sf_strerror(file.get()));
         for (auto frame = frames.begin(); frame < frames.begin() + count * info.channels; frame += info.channels)
             values.push_back(std::accumulate(frame, frame + info.channels, 0.0F) / static_cast<float>(info.channels));
     }
     require(!values.empty(), "the clip holds no sound");
-    require(most > 0 || std::ssize(values) < enough, "the clip is longer than ", kLongestSeconds / 60,
-            " minutes; cut it into pieces");
+    require(most > 0 || std::ssize(values) < enough, "the clip is longer than {} minutes; cut it into pieces",
+            kLongestSeconds / 60);
     const bool knowsLength = (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC && info.frames < SF_COUNT_MAX;
     require(!knowsLength || std::ssize(values) >= std::min<int64_t>(enough, info.frames),
             "the clip is damaged: it is cut short");

@@ -1,6 +1,7 @@
 #include "core/samples/sound_samples.h"
 
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "core/model/roles.h"
@@ -27,12 +28,13 @@ SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
     const std::vector<TensorId> inputs = model.inputs();
     SoundInput made{.settings = given, .mask = Roles(model).find(Role::Mask)};
     require(inputs.size() == (made.mask ? 2 : 1),
-            "clips can feed a model of one input, and perhaps an attention mask, but this has ", inputs.size(),
-            "; save a .npz with one array for each");
+            "clips can feed a model of one input, and perhaps an attention mask, but this has {}; save a .npz with one "
+            "array for each",
+            inputs.size());
     made.values = made.mask == 0 ? 1 : 0;
     const Value& input = model[inputs[made.values]];
-    const auto refuse = [&](const auto&... why) {
-        invalid("input '", input.name, "' takes ", input.type.describe(), why...);
+    const auto refuse = [&](const std::string& why) {
+        invalid("input '{}' takes {}{}", input.name, input.type.describe(), why);
     };
     SoundSettings& settings = made.settings;
     Shape& sizes = made.sizes =
@@ -44,13 +46,13 @@ SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
     if (settings.features == Features::Auto) settings.features = hasBands ? Features::LogMel : Features::Waveform;
     const bool isMel = settings.features == Features::LogMel;
     if (isMel ? !hasBands : hasBands && sizes[1] > 0)
-        refuse(", but the clips would be ", isMel ? "[batch, mels, frames]" : "waveforms");
+        refuse(std::format(", but the clips would be {}", isMel ? "[batch, mels, frames]" : "waveforms"));
     if (isMel && settings.mels == 0) settings.mels = sizes[1] > 0 ? sizes[1] : 80;
     const int64_t step = isMel ? settings.hop : 1;
     if (settings.length == 0 && sizes.back() > 0) settings.length = sizes.back() * step;
     if ((isMel && sizes[1] > 0 && sizes[1] != settings.mels) ||
         (sizes.back() > 0 && sizes.back() != settings.length / step))
-        refuse(", but the clips would be ", settings.describe());
+        refuse(std::format(", but the clips would be {}", settings.describe()));
     settings.check();
     return made;
 }
@@ -106,7 +108,7 @@ Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
         picture.data<uint8_t>()[i] =
             static_cast<uint8_t>(255 * std::clamp(2.2F * level - 0.6F * static_cast<float>(i % 3), 0.0F, 1.0F));
     }
-    return {text(fixedText(seconds, 1), " s"), picture};
+    return {std::format("{:.1f} s", seconds), picture};
 }
 
 }  // namespace
@@ -118,8 +120,10 @@ RawSamples soundSamples(const Model& model, const FileList& files, const SampleO
         found.empty() ? options.sound : followPreprocessor(found, progress).sound;
     const SoundInput input = soundInputOf(model, given.value_or(SoundSettings()));
     if (!given)
-        progress.warn(text("no preprocessor_config.json says how the model hears, so the clips are taken as ",
-                           input.settings.describe(), "; give --preprocessor, or --sample-rate and --features"));
+        progress.warn(
+            std::format("no preprocessor_config.json says how the model hears, so the clips are taken as {}; give "
+                        "--preprocessor, or --sample-rate and --features",
+                        input.settings.describe()));
     const auto read = [input, files](std::span<const size_t> samples) {
         std::vector<std::vector<float>> clips;
         for (const size_t sample : samples) {

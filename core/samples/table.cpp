@@ -1,5 +1,6 @@
 #include "core/samples/table.h"
 
+#include <format>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -162,7 +163,7 @@ Table::Table(const Path& path, const std::vector<std::string>& columns, const Pr
               CsvRow row = takeRow(rest);
               if (filledIn(row) == 0 || seen++ < layout_.skipped) return false;
               if (reachOf(row) > layout_.width || row.size() < layout_.used)
-                  invalid("the row has ", countText(row.size(), "field"), ", but ",
+                  invalid("the row has {}, but {}{}{}", countText(row.size(), "field"),
                           layout_.titles.empty() ? "most have " : "the header has ", layout_.width,
                           row.size() > layout_.width ? "; put text that holds the separator in quotation marks"
                           : layout_.titles.empty() && seen < 4 ? "; a title needs a header below it"
@@ -185,7 +186,7 @@ CsvRow Table::takeRow(std::string_view& rest) const {
         const Json value = object.value(title, Json());
         row.push_back(value.is_string()    ? value.get<std::string>()
                       : value.is_null()    ? ""
-                      : value.is_boolean() ? text(value.get<bool>() ? 1 : 0)
+                      : value.is_boolean() ? std::to_string(value.get<bool>() ? 1 : 0)
                                            : value.dump());
     }
     return row;
@@ -200,7 +201,8 @@ CsvRow Table::operator[](size_t index) const {
 }
 
 std::string Table::nameOf(size_t column) const {
-    return column < titles().size() && !titles()[column].empty() ? text("'", titles()[column], "'") : text(column + 1);
+    return column < titles().size() && !titles()[column].empty() ? std::format("'{}'", titles()[column])
+                                                                 : std::to_string(column + 1);
 }
 
 std::vector<std::string> Table::firstCells(size_t column) const {
@@ -211,17 +213,17 @@ std::vector<std::string> Table::firstCells(size_t column) const {
 
 size_t Table::column(const std::string& given) const {
     if (const std::optional<size_t> number = numberIn<size_t>(given)) {
-        require(*number >= 1 && *number <= width(), "there is no column ", given, ": the table has ",
-                countText(width(), "column"), ", which count from 1");
+        require(*number >= 1 && *number <= width(), "there is no column {}: the table has {}, which count from 1",
+                given, countText(width(), "column"));
         return *number - 1;
     }
     const std::string wanted = lowerCase(trimmed(given));
     const int64_t count = std::ranges::count(titles(), wanted, lowerCase);
     if (count > 1 && std::ranges::count(titles(), given) == 1)
         return std::ranges::find(titles(), given) - titles().begin();
-    require(count < 2, "several columns have the title '", given, "'; give the number of one");
+    require(count < 2, "several columns have the title '{}'; give the number of one", given);
     require(
-        count > 0, "no column has the title '", given, "'; ",
+        count > 0, "no column has the title '{}'; {}", given,
         titles().empty() ? "the table has no header, so give the column's number" : "there are: " + joinText(titles()));
     return std::ranges::find(titles(), wanted, lowerCase) - titles().begin();
 }

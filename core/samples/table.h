@@ -15,7 +15,7 @@ public:
     size_t width() const { return layout_.width; }
     /// Of width() cells, as they stand in the file.
     CsvRow operator[](size_t index) const;
-    std::string placeOf(size_t index) const { return text("line ", file_.lineOf(index)); }
+    std::string placeOf(size_t index) const { return "line " + std::to_string(file_.lineOf(index)); }
     /// Trimmed; empty without a header.
     const CsvRow& titles() const { return layout_.titles; }
     /// `'sentence'`, or `2`.

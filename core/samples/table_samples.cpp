@@ -1,6 +1,7 @@
 #include "core/samples/table_samples.h"
 
 #include <cmath>
+#include <format>
 #include <ranges>
 
 #include "core/model/class_scores.h"
@@ -59,8 +60,8 @@ std::vector<size_t> featureColumns(const Table& table, const SampleOptions& opti
 
 Filling fillingOf(const Table& table, const Value& input, bool isAlone, const SampleOptions& options,
                   const Progress& progress) {
-    require(isNumeric(input.type.element), "input '", input.name, "' takes ", input.type.describe(),
-            ", which columns of numbers cannot give");
+    require(isNumeric(input.type.element), "input '{}' takes {}, which columns of numbers cannot give", input.name,
+            input.type.describe());
     Filling filling{input.type.dims ? input.type.sizes() : Shape(2, -1), false, columnsNamed(table, input.name)};
     Shape& shape = filling.shape;
     filling.hasBatchAxis = shape.size() > 1 || (shape.size() == 1 && (shape[0] <= 1 || filling.columns.size() == 1));
@@ -74,14 +75,16 @@ Filling fillingOf(const Table& table, const Value& input, bool isAlone, const Sa
     std::vector<std::string> names;
     for (const size_t column : filling.columns | std::views::take(12)) names.push_back(table.nameOf(column));
     const std::string listed = joinText(names) + (count > 12 ? ", …" : "");
-    require(count > 0, "no column is named after input '", input.name, "' (", input.type.describe(), "); ",
+    require(count > 0, "no column is named after input '{}' ({}); {}", input.name, input.type.describe(),
             table.titles().empty() ? "the table has no header" : "there are: " + joinText(table.titles()));
-    require(size > 0 && (open == 0 ? count == size : open == 1 && count % size == 0), "input '", input.name, "' takes ",
-            input.type.describe(), ", but there ", count == 1 ? "is " : "are ", countText(count, "column"), " for it (",
-            listed, "); name its columns ", input.name, "0, ", input.name, "1, …, or give --label-column");
+    require(size > 0 && (open == 0 ? count == size : open == 1 && count % size == 0),
+            "input '{}' takes {}, but there {}{} for it ({}); name its columns {}0, {}1, …, or give --label-column",
+            input.name, input.type.describe(), count == 1 ? "is " : "are ", countText(count, "column"), listed,
+            input.name, input.name);
     std::ranges::replace(shape, -1, count / size);
     if (isByPlace && !table.titles().empty())
-        progress.warn(text(options.source, ": input '", input.name, "' gets the columns ", listed, ", in this order"));
+        progress.warn(
+            std::format("{}: input '{}' gets the columns {}, in this order", options.source, input.name, listed));
     return filling;
 }
 
@@ -92,10 +95,10 @@ Tensor valuesOf(const Table& table, const Filling& filling, std::span<const size
         for (const size_t column : filling.columns) {
             const std::optional<double> number = table.numberOf(row[column]);
             if (!number)
-                invalid(table.placeOf(index), ", column ", table.nameOf(column), ": ",
+                invalid("{}, column {}: {}", table.placeOf(index), table.nameOf(column),
                         trimmed(row[column]).empty()
                             ? "the cell is empty"
-                            : text("'", shortened(row[column], 60), "' is not plainly a number"));
+                            : std::format("'{}' is not plainly a number", shortened(row[column], 60)));
             values.push_back(*number);
         }
     }
@@ -115,7 +118,7 @@ std::optional<size_t> labelColumnOf(const Table& table, const Model& model, cons
     std::vector<size_t> likely;
     for (size_t column = 0; column < table.width() && classes > 0; ++column) {
         const std::string title = table.titles().empty() ? "" : table.titles()[column];
-        const bool isNamed = !options.labelColumn.empty() ? options.labelColumn == text(column + 1) ||
+        const bool isNamed = !options.labelColumn.empty() ? options.labelColumn == std::to_string(column + 1) ||
                                                                 lowerCase(options.labelColumn) == lowerCase(title)
                              : table.titles().empty() ? table.width() == taken.size() + 1 && table.size() > 2 * classes
                                                       : namesLabels(title);
@@ -130,7 +133,7 @@ std::optional<size_t> labelColumnOf(const Table& table, const Model& model, cons
     }
     if (likely.size() != 1) return std::nullopt;
     if (options.labelColumn.empty())
-        progress.warn(text(options.source, ": the labels are taken from column ", table.nameOf(likely[0])));
+        progress.warn(std::format("{}: the labels are taken from column {}", options.source, table.nameOf(likely[0])));
     return likely[0];
 }
 
@@ -140,12 +143,12 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
     if (!column) return {};
     Labels labels = labelsOfCells(
         count, [&](size_t i) { return trimmed(table[rowOf(i)][*column]); },
-        [&](size_t i) { return text(table.placeOf(rowOf(i)), ", column ", table.nameOf(*column)); });
+        [&](size_t i) { return std::format("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column)); });
     if (numberByClassNames(labels, classNamesOf(model), progress) || labels.names == 0) return labels;
     const bool isUsable = !options.labelColumn.empty() || labels.names == declaredClasses(model);
-    progress.warn(text(options.source, ": ",
-                       isUsable ? "the labels are names, which are numbered in sorted order"
-                                : ambiguousNames(labels.names, declaredClasses(model)) + ". They are not used"));
+    progress.warn(std::format("{}: {}", options.source,
+                              isUsable ? "the labels are names, which are numbered in sorted order"
+                                       : ambiguousNames(labels.names, declaredClasses(model)) + ". They are not used"));
     return isUsable ? labels : Labels();
 }
 
@@ -182,7 +185,8 @@ RawSamples tableSamples(const Model& model, const SampleOptions& options, const 
     return {.count = table.size(),
             .fixedBatch = fixed,
             .feedOf = feedOf,
-            .describe = [table, source = options.source](size_t row) { return text(source, ", ", table.placeOf(row)); },
+            .describe = [table, source = options.source](
+                            size_t row) { return std::format("{}, {}", source, table.placeOf(row)); },
             .show = show,
             .files = FileList::of(options.source),
             .labels = labelsOfColumn(table, labelColumnOf(table, model, taken, options, progress), table.size(),

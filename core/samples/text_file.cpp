@@ -1,6 +1,7 @@
 #include "core/samples/text_file.h"
 
 #include <algorithm>
+#include <format>
 
 #include "core/text/unicode.h"
 
@@ -35,12 +36,12 @@ TextFile::TextFile(const Path& path, const Take& take, const Progress& progress)
         const std::string_view before = rest;
         std::string_view first = rest;
         const std::string_view top = takeLine(first);
-        require(top.size() < kLongestRecord, "line ", line, " is longer than ", byteText(kLongestRecord),
-                ", the most that a sample may take");
+        require(top.size() < kLongestRecord, "line {} is longer than {}, the most that a sample may take", line,
+                byteText(kLongestRecord));
         checkText(top, line);  // before anything makes sense of it
-        const bool keeps = concerning(text("line ", line), [&] { return take(rest); });
+        const bool keeps = concerning(std::format("line {}", line), [&] { return take(rest); });
         const std::string_view record = before.substr(0, before.size() - rest.size());
-        require(record.size() <= kLongestRecord, "line ", line, " starts a row that is longer than ",
+        require(record.size() <= kLongestRecord, "line {} starts a row that is longer than {}", line,
                 byteText(kLongestRecord));
         checkText(record.substr(top.size()), line);
         if (keeps)
@@ -73,8 +74,8 @@ std::string headOf(const Path& path) {
 void checkText(std::string_view bytes, int64_t line) {
     const size_t valid = std::min(validUtf8Length(bytes), bytes.find('\0'));
     if (valid < bytes.size())
-        invalid("line ", line + linesIn(bytes.substr(0, valid)),
-                " has bytes that are not UTF-8 text; save the file as UTF-8");
+        invalid("line {} has bytes that are not UTF-8 text; save the file as UTF-8",
+                line + linesIn(bytes.substr(0, valid)));
 }
 
 }  // namespace ql

@@ -1,5 +1,7 @@
 #include "core/samples/text_samples.h"
 
+#include <format>
+
 #include "core/samples/running_tokens.h"
 #include "core/samples/sentences.h"
 #include "core/samples/side_files.h"
@@ -22,8 +24,9 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
         require(!row.empty(), "the tokenizer makes no token of it");
         require(maskInput || std::ssize(row) == length,
                 "it would need padding, but the model takes no attention mask; use --window, or a batch of 1");
-        require(roles.vocabulary == 0 || std::ranges::max(row) < roles.vocabulary, "token ", std::ranges::max(row),
-                " is not among the model's ", roles.vocabulary, ", so the tokenizer is another model's");
+        require(roles.vocabulary == 0 || std::ranges::max(row) < roles.vocabulary,
+                "token {} is not among the model's {}, so the tokenizer is another model's", std::ranges::max(row),
+                roles.vocabulary);
         ids.insert(ids.end(), row.begin(), row.end());
         mask.resize(ids.size(), 1);
         ids.resize(ids.size() + length - row.size(), padding);
@@ -42,8 +45,8 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
 /// The user's limit; or else the least of the model's and the tokenizer's.
 int64_t mostTokens(const Model& model, const Tokenizer& tokenizer, int64_t context, const TextSettings& settings) {
     require(context == 0 || std::max(settings.window, settings.maxTokens) <= context,
-            settings.window > context ? "a window of " : "a limit of ", std::max(settings.window, settings.maxTokens),
-            " is longer than the model's ", countText(context, "token"));
+            "{}{} is longer than the model's {}", settings.window > context ? "a window of " : "a limit of ",
+            std::max(settings.window, settings.maxTokens), countText(context, "token"));
     if (settings.maxTokens > 0) return settings.maxTokens;
     Shape limits = configuredNumbers(model, "tokenizer_config.json", {"/model_max_length"});
     limits.insert(limits.end(), {context, tokenizer.maxTokens()});
@@ -72,9 +75,9 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const SampleOp
         },
         progress);
     tokens->finish();
-    require(tokens->size() >= window, "its ", countText(tokens->size(), "token"), " do not fill a window of ", window);
+    require(tokens->size() >= window, "its {} do not fill a window of {}", countText(tokens->size(), "token"), window);
     raw.count = tokens->size() / window;
-    raw.describe = [source = options.source](size_t index) { return text(source, ", window ", index + 1); };
+    raw.describe = [source = options.source](size_t index) { return std::format("{}, window {}", source, index + 1); };
     const Encoder encode = [=](size_t index) {
         return Encoding{tokens->read(static_cast<int64_t>(index) * window, window)};
     };
@@ -88,7 +91,7 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, int64_t most, co
     raw.count = sentences.count;
     raw.labels = std::move(sentences.labels);
     raw.describe = [source = options.source, placeOf = sentences.placeOf](size_t index) {
-        return text(source, ", ", placeOf(index));
+        return std::format("{}, {}", source, placeOf(index));
     };
     raw.show = [read = sentences.read](size_t index) { return Exhibit{joinText(read(index), "\n")}; };
     return [tokenizer, most, read = sentences.read](size_t index) {
@@ -119,8 +122,8 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
     const std::optional<size_t> tokens = roles.find(Role::Tokens);
     require(tokens.has_value(), "the model takes no tokens, so it cannot read text");
     for (size_t i = 0; i < inputs.size(); ++i)
-        require(roles.inputs[i] != Role::Other, "input '", (*model)[inputs[i]].name,
-                "' cannot be made from text; give the samples as arrays");
+        require(roles.inputs[i] != Role::Other, "input '{}' cannot be made from text; give the samples as arrays",
+                (*model)[inputs[i]].name);
     Shape fixed = (*model)[inputs[tokens.value_or(0)]].type.sizes();
     fixed.resize(2, -1);
     const Path file = tokenizerFileFor(*model, options.text);

@@ -22,14 +22,16 @@ Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t&
     if (rows < 0) rows = batch;
     shape[shape.size() - 2] = std::max<int64_t>(shape[shape.size() - 2], 0);
     if (shape.back() < 0) shape.back() = headSize = headSize < 0 ? headSizeOf(model) : headSize;
-    require(std::ranges::min(shape) >= 0, "no empty cache can be made for input '", input.name, "', which is ",
-            input.type.describe(), "; put the model's config.json beside it, or the cache into the samples");
+    require(std::ranges::min(shape) >= 0,
+            "no empty cache can be made for input '{}', which is {}; put the model's config.json beside it, or the "
+            "cache into the samples",
+            input.name, input.type.describe());
     return Tensor::zeros(input.type.element, shape);
 }
 
 /// Each token's is the number of real tokens before it.
 Tensor positionsAlong(const Tensor& mask, int64_t tokens) {
-    require(mask.rank() == 2 && mask.dim(1) >= tokens, "a mask of ", mask.shape(), " does not span ",
+    require(mask.rank() == 2 && mask.dim(1) >= tokens, "a mask of {} does not span {}", mask.shape(),
             countText(tokens, "token"));
     Shape positions = mask.values<int64_t>();
     for (int64_t i = 0, before = 0; i < mask.size(); ++i) {
@@ -52,7 +54,7 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
     const std::optional<size_t> tokens = roles.find(Role::Tokens);
     if (!tokens || std::ranges::all_of(feed, &Tensor::valid)) return feed;
     const Shape shape = feed[*tokens].shape();
-    require(shape.size() == 2, "the tokens have shape ", shape, ", not [batch, tokens]");
+    require(shape.size() == 2, "the tokens have shape {}, not [batch, tokens]", shape);
     const std::vector<TensorId> ids = model.inputs();
     const std::optional<size_t> firstPast = roles.find(Role::Past);
     const bool hasPast = firstPast && feed[*firstPast].rank() >= 2 && feed[*firstPast].dim(-2) > 0;

@@ -13,7 +13,7 @@ namespace ql {
 template <class Choice, size_t Count>
 Choice parseChoice(std::string_view name, const std::array<std::string_view, Count>& names, std::string_view what) {
     const auto found = std::ranges::find(names, lowerCase(name));
-    require(found != names.end(), "'", name, "' is not a ", what, "; choose ", joinText({names.begin(), names.end()}));
+    require(found != names.end(), "'{}' is not a {}; choose {}", name, what, joinText({names.begin(), names.end()}));
     return static_cast<Choice>(found - names.begin());
 }
 

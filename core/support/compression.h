@@ -9,8 +9,8 @@ inline void refuseInflating(uint64_t storedBytes, uint64_t bytes) {
     constexpr uint64_t kAlwaysAllowed = 16'000'000;
     constexpr uint64_t kGreatestRatio = 1100;
     if (bytes > kAlwaysAllowed && bytes / kGreatestRatio > storedBytes)
-        invalid(byteText(storedBytes), " in the file would unpack to ", byteText(bytes), "; the limit is ",
-                kGreatestRatio, " to 1");
+        invalid("{} in the file would unpack to {}; the limit is {} to 1", byteText(storedBytes), byteText(bytes),
+                kGreatestRatio);
 }
 
 }  // namespace ql

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <format>
 #include <vector>
 
 #include "core/support/names.h"
@@ -22,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void failWith(std::string_view action, std::error_code cause = {errno, std::generic_category()}) {
-    fail(ErrorKind::Io, "cannot ", action, ": ", cause.message());
+    fail(ErrorKind::Io, "cannot {}: {}", action, cause.message());
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ public:
             const ssize_t count =
                 ::pread(handle_, static_cast<char*>(out) + done, size - done, static_cast<off_t>(offset + done));
             if (count < 0 && errno != EINTR) failWith("read");
-            if (count == 0) fail(ErrorKind::Io, "the file is truncated: it ends before byte ", offset + size);
+            if (count == 0) fail(ErrorKind::Io, "the file is truncated: it ends before byte {}", offset + size);
             done += std::max<ssize_t>(count, 0);
         }
     }
@@ -73,7 +74,7 @@ constexpr std::string_view kStagePrefix = ".quantlens-";
 std::string stageMark() {
     std::array<char, 256> host{};
     ::gethostname(host.data(), host.size() - 1);
-    return text(".locked-on-", host.data());
+    return std::format(".locked-on-{}", host.data());
 }
 
 /// A stage that this machine marked, and that is not locked, has lost its owner.
@@ -98,7 +99,7 @@ uint64_t fileSize(const Path& path) {
     if (status.type() == fs::file_type::not_found) fail(ErrorKind::Io, "no such file");
     if (cause) failWith("read", cause);
     if (!fs::is_regular_file(status))
-        fail(ErrorKind::Io, fs::is_directory(status) ? "is a folder, not a file" : "is not a regular file");
+        fail(ErrorKind::Io, "{}", fs::is_directory(status) ? "is a folder, not a file" : "is not a regular file");
     const uint64_t size = fs::file_size(path, cause);
     if (cause) failWith("read", cause);
     return size;
@@ -147,8 +148,8 @@ std::string extensionOf(const Path& path) { return lowerCase(path.extension().st
 
 void refuseOverwriting(const Path& output, const Path& input) {
     std::error_code missing;
-    require(!fs::equivalent(output, input, missing), output.string(),
-            ": this is one of the inputs; choose another name for the output");
+    require(!fs::equivalent(output, input, missing),
+            "{}: this is one of the inputs; choose another name for the output", output.string());
 }
 
 StagedOutput::StagedOutput(const Path& destination) {
@@ -159,7 +160,7 @@ StagedOutput::StagedOutput(const Path& destination) {
     if (!destination_.has_filename()) destination_ = destination_.parent_path();
     if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
     removeAbandonedStages(destination_.parent_path());
-    std::string pattern = (destination_.parent_path() / text(kStagePrefix, "XXXXXX")).string();
+    std::string pattern = (destination_.parent_path() / std::format("{}XXXXXX", kStagePrefix)).string();
     if (::mkdtemp(pattern.data()) == nullptr) failWith("write in " + destination_.parent_path().string());
     folder_ = pattern;
     lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

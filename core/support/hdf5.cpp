@@ -1,5 +1,7 @@
 #include "core/support/hdf5.h"
 
+#include <format>
+
 #include <H5PLpublic.h>
 
 #include <highfive/H5Utility.hpp>
@@ -55,7 +57,7 @@ void guard(const std::function<void()>& work) {
         problem = failure.what();
     }
     const bool isFull = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    fail(ErrorKind::Io, isFull ? "cannot write: " + std::generic_category().message(errno) : problem);
+    fail(ErrorKind::Io, "{}", isFull ? "cannot write: " + std::generic_category().message(errno) : problem);
 }
 
 HighFive::FileAccessProps accessWithoutLocks() {
@@ -84,14 +86,14 @@ bool holds(const HighFive::Group& group, const std::string& path) {
 }
 
 HighFive::DataSet dataAt(const HighFive::Group& group, const std::string& path) {
-    require(holds(group, path), "'", path, "' is missing, or is a link");
+    require(holds(group, path), "'{}' is missing, or is a link", path);
     HighFive::DataSet data = group.getDataSet(path);
     const auto properties = data.getCreatePropertyList();
-    require(H5Pget_layout(properties.getId()) != H5D_VIRTUAL && H5Pget_external_count(properties.getId()) == 0, "'",
-            path, "' keeps its values in other files, which are not followed");
-    require(H5Pall_filters_avail(properties.getId()) > 0, "'", path,
-            "' is compressed by a plug-in; save it with gzip, or with no compression");
-    concerning(text("'", path, "'"), [&] {
+    require(H5Pget_layout(properties.getId()) != H5D_VIRTUAL && H5Pget_external_count(properties.getId()) == 0,
+            "'{}' keeps its values in other files, which are not followed", path);
+    require(H5Pall_filters_avail(properties.getId()) > 0,
+            "'{}' is compressed by a plug-in; save it with gzip, or with no compression", path);
+    concerning(std::format("'{}'", path), [&] {
         hsize_t fileBytes = 0;
         H5Fget_filesize(data.getFile().getId(), &fileBytes);
         const uint64_t elementBytes = data.getDataType().getSize();
@@ -151,8 +153,8 @@ Tensor read(const HighFive::DataSet& data) {
 
 Tensor readRows(const HighFive::DataSet& data, int64_t first, int64_t count) {
     const DType type = typeOf(data);
-    require(type != DType::Undefined && H5Sget_simple_extent_type(data.getSpace().getId()) != H5S_NULL, "'",
-            data.getPath(), "' holds no numbers");
+    require(type != DType::Undefined && H5Sget_simple_extent_type(data.getSpace().getId()) != H5S_NULL,
+            "'{}' holds no numbers", data.getPath());
     Shape shape = shapeOf(data);
     std::vector<size_t> offsets(shape.size());
     if (!shape.empty()) std::tie(offsets[0], shape[0]) = std::pair(first, count);

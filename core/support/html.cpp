@@ -1,5 +1,7 @@
 #include "core/support/html.h"
 
+#include <format>
+
 #include "kernels/text.h"
 
 namespace ql::html {
@@ -29,14 +31,14 @@ pre { white-space: pre-wrap } small { opacity: 0.7 }
 }  // namespace
 
 std::string page(std::string_view subject, const std::string& body) {
-    return text(kHead, subject, kStyle, body, "</html>\n");
+    return std::format("{}{}{}{}</html>\n", kHead, subject, kStyle, body);
 }
 
 std::string escaped(std::string_view words) {
     std::string safe;
     for (const char c : words)
         safe += std::string_view("<>&\"'").find(c) != std::string_view::npos
-                    ? text("&#", static_cast<int>(c), ";")
+                    ? std::format("&#{};", static_cast<int>(c))
                     : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
     return safe;
 }
@@ -45,7 +47,8 @@ std::string tableOf(const std::vector<std::vector<std::string>>& rows) {
     std::string html = "<table>\n";
     for (const std::vector<std::string>& row : rows) {
         html += "<tr>";
-        for (const std::string& cell : row) html += text(&row == rows.data() ? "<th>" : "<td>", escaped(cell));
+        for (const std::string& cell : row)
+            html += std::format("{}{}", &row == rows.data() ? "<th>" : "<td>", escaped(cell));
         html += "\n";
     }
     return html + "</table>\n";

@@ -79,7 +79,7 @@ public:
         std::string greeting;
         if (failure == 0 && receiveMessage(socket_, greeting)) return;
         stop();
-        fail(ErrorKind::Io, "cannot start ", program, ": ",
+        fail(ErrorKind::Io, "cannot start {}: {}", program,
              failure != 0 ? std::generic_category().message(failure) : "it ended at once");
     }
     ~Helper() { stop(); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <format>
+
 #include <nlohmann/json.hpp>
 
 #include "core/support/choices.h"
@@ -12,7 +14,7 @@ public:
     using Json = nlohmann::ordered_json;
 
     explicit Fields(const Json& object) : object_(object) {
-        require(object.is_object(), "expected an object in braces, but found ", object.type_name());
+        require(object.is_object(), "expected an object in braces, but found {}", object.type_name());
     }
 
     /// Calls `use` with the field's value, if there is one.
@@ -20,11 +22,11 @@ public:
     void with(const std::string& key, const Use& use) {
         known_.push_back(key);
         if (!object_.contains(key) || object_[key].is_null()) return;
-        concerning(text("\"", key, "\""), [&] {
+        concerning(std::format("\"{}\"", key), [&] {
             try {
                 use(object_[key]);
             } catch (const Json::type_error&) {
-                invalid("a value of type ", object_[key].type_name(), " does not fit here");
+                invalid("a value of type {} does not fit here", object_[key].type_name());
             }
         });
     }
@@ -45,8 +47,8 @@ public:
 
     void refuseOthers() const {
         for (const auto& [key, value] : object_.items())
-            require(std::ranges::count(known_, key) > 0, "\"", key,
-                    "\" is not a known field; these are: ", joinText(known_));
+            require(std::ranges::count(known_, key) > 0, "\"{}\" is not a known field; these are: {}", key,
+                    joinText(known_));
     }
 
 private:

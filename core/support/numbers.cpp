@@ -8,7 +8,7 @@ namespace ql {
 
 int64_t parseCount(std::string_view digits, std::string_view what) {
     const int64_t count = numberIn<int64_t>(digits).value_or(-1);
-    require(count >= 0, what, ": '", digits, "' is not a whole number from 0");
+    require(count >= 0, "{}: '{}' is not a whole number from 0", what, digits);
     return count;
 }
 
@@ -22,7 +22,7 @@ double parseNumber(std::string_view words, std::string_view what) {
     if (const size_t slash = words.find('/'); slash != std::string_view::npos)
         return parseNumber(words.substr(0, slash), what) / parseNumber(words.substr(slash + 1), what);
     const std::optional<double> number = numberIn<double>(words);
-    if (!number) invalid(what, ": '", words, "' is not a number");
+    if (!number) invalid("{}: '{}' is not a number", what, words);
     return *number;
 }
 

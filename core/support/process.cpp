@@ -16,7 +16,7 @@ namespace ql {
 void* loadSymbol(const std::string& library, const char* symbol) {
     void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
     void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
-    if (address == nullptr) unsupported(dlerror());
+    if (address == nullptr) unsupported("{}", dlerror());
     return address;
 }
 
@@ -44,7 +44,7 @@ void settleThreads(char** arguments) {
     };
     if (std::getenv("OMP_WAIT_POLICY") == nullptr) offer("GOMP_SPINCOUNT", kSpins);
     if (const std::optional<int> cores = coreQuota(); cores && *cores < threadCount())
-        offer("OMP_NUM_THREADS", text(*cores));
+        offer("OMP_NUM_THREADS", std::to_string(*cores));
     std::error_code unknown;
     const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", unknown);
     if (hasChanged && program.filename().string().starts_with("quantlens"))  // and not a loader that was run by hand

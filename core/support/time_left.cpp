@@ -1,6 +1,7 @@
 #include "core/support/time_left.h"
 
 #include <cmath>
+#include <format>
 
 #include "kernels/text.h"
 
@@ -8,8 +9,8 @@ namespace ql {
 
 std::string timeLeftText(double seconds) {
     if (seconds < 5) return "";
-    return seconds < 90 ? text("about ", 5 * std::lround(seconds / 5), " s left")
-                        : text("about ", std::lround(seconds / 60), " min left");
+    return seconds < 90 ? std::format("about {} s left", 5 * std::lround(seconds / 5))
+                        : std::format("about {} min left", std::lround(seconds / 60));
 }
 
 std::string TimeLeft::at(std::string_view stage, size_t done, size_t total) {

@@ -1,6 +1,7 @@
 // Byte-pair encoding starts from a token for each character, and merges neighbours in the order of its list of merges.
 // A heap of candidates over a linked list takes O(n log n) for a word of n characters.
 #include <algorithm>
+#include <format>
 #include <queue>
 
 #include "core/text/subword_model.h"
@@ -12,7 +13,7 @@ namespace {
 std::pair<std::string_view, std::string_view> partsOf(const Setting& merge) {
     if (!merge.isString()) return {merge.pair().first.string(), merge.pair().second.string()};
     const std::string_view line = merge.string();
-    require(std::ranges::count(line, ' ') == 1, "the merge '", line, "' is not two tokens with a space between");
+    require(std::ranges::count(line, ' ') == 1, "the merge '{}' is not two tokens with a space between", line);
     return {line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1)};
 }
 
@@ -50,17 +51,16 @@ private:
     void readMerges(const Setting& merges) {
         const auto idOf = [&](std::string_view token) {
             const auto id = vocabulary_->idOf(token);
-            require(id.has_value(), "a merge needs '", token, "', which is not in the vocabulary");
+            require(id.has_value(), "a merge needs '{}', which is not in the vocabulary", token);
             return *id;
         };
         int32_t rank = 0;
         for (const Setting& merge : merges.items()) {
             if (merge.isString() && merge.string().starts_with("#version")) continue;
             const auto [left, right] = partsOf(merge);
-            require(right.starts_with(prefix_), "a merge ends in '", right, "', which lacks the prefix '", prefix_,
-                    "'");
+            require(right.starts_with(prefix_), "a merge ends in '{}', which lacks the prefix '{}'", right, prefix_);
             const int32_t leftId = idOf(left), rightId = idOf(right);
-            merges_[keyOf(leftId, rightId)] = {rank++, idOf(text(left, right.substr(prefix_.size())))};
+            merges_[keyOf(leftId, rightId)] = {rank++, idOf(std::format("{}{}", left, right.substr(prefix_.size())))};
         }
     }
 

@@ -16,7 +16,7 @@ std::string fromBase64(std::string_view digits) {
     uint32_t bits = 0, count = 0;
     for (const char digit : digits.substr(0, digits.find_last_not_of('=') + 1)) {
         const size_t value = kDigits.find(digit);
-        require(value != std::string_view::npos, kDamaged);
+        require(value != std::string_view::npos, "{}", kDamaged);
         bits = bits << 6 | value;
         count += 6;
         if (count < 8) continue;
@@ -36,13 +36,13 @@ uint32_t labelIn(uint32_t unit) { return unit & (kIsValue | 0xFF); }
 CharacterMap::CharacterMap(std::string_view base64) {
     const std::string bytes = fromBase64(base64);
     uint32_t size = 0;
-    require(bytes.size() >= sizeof size, kDamaged);
+    require(bytes.size() >= sizeof size, "{}", kDamaged);
     std::memcpy(&size, bytes.data(), sizeof size);
-    require(size > 0 && size % sizeof(uint32_t) == 0 && size <= bytes.size() - sizeof size, kDamaged);
+    require(size > 0 && size % sizeof(uint32_t) == 0 && size <= bytes.size() - sizeof size, "{}", kDamaged);
     units_.resize(size / sizeof(uint32_t));
     std::memcpy(units_.data(), bytes.data() + sizeof size, size);
     replacements_ = bytes.substr(sizeof size + size);
-    require(validUtf8Length(replacements_) == replacements_.size(), kDamaged);
+    require(validUtf8Length(replacements_) == replacements_.size(), "{}", kDamaged);
 }
 
 std::optional<std::string_view> CharacterMap::replacementOf(std::string_view key) const {
@@ -53,11 +53,11 @@ std::optional<std::string_view> CharacterMap::replacementOf(std::string_view key
         const uint32_t unit = units_[at];
         at ^= offsetIn(unit);
         if ((unit & kHasValue) == 0) continue;
-        require(at < units_.size(), kDamaged);
+        require(at < units_.size(), "{}", kDamaged);
         const size_t start = units_[at] & ~kIsValue;
-        require(start < replacements_.size() && !continuesCharacter(replacements_[start]), kDamaged);
+        require(start < replacements_.size() && !continuesCharacter(replacements_[start]), "{}", kDamaged);
         const std::string_view replacement = replacements_.c_str() + start;
-        require(replacement.size() <= kLongestInsertion, kDamaged);
+        require(replacement.size() <= kLongestInsertion, "{}", kDamaged);
         return replacement;
     }
     return std::nullopt;

@@ -54,7 +54,7 @@ std::vector<ByteRange> regexMatches(const pcre2_code* code, std::string_view tex
                                        matcher.context.get());
         if (status == PCRE2_ERROR_NOMATCH) break;
         if (status < 0)
-            unsupported("a regular expression of the tokenizer is too costly on this text: ", reasonFor(status));
+            unsupported("a regular expression of the tokenizer is too costly on this text: {}", reasonFor(status));
         const size_t* found = pcre2_get_ovector_pointer(matcher.data.get());
         const bool isEmpty = found[0] == found[1];
         from = found[1];
@@ -76,7 +76,7 @@ Pattern Pattern::regex(std::string_view expression) {
     size_t offset = 0;
     pcre2_code* code = pcre2_compile(unitsOf(translated), translated.size(), PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE,
                                      &status, &offset, nullptr);
-    if (code == nullptr) invalid("cannot compile the regular expression '", expression, "': ", reasonFor(status));
+    if (code == nullptr) invalid("cannot compile the regular expression '{}': {}", expression, reasonFor(status));
     Pattern pattern;
     pattern.code_ = std::make_shared<const Code>(Code{own(code, pcre2_code_free)});
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // if this fails, the interpreter gives the same matches

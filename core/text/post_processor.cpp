@@ -14,15 +14,15 @@ std::vector<Slot> readTemplate(const Setting& items, const Setting& specialToken
     for (const Setting& item : items.items()) {
         if (const Setting sequence = item["Sequence"]) {
             const std::string& name = sequence["id"].string();
-            require(name == "A" || (name == "B" && items.key() == "pair"), "\"", items.key(),
-                    "\" cannot hold the sequence '", name, "'");
+            require(name == "A" || (name == "B" && items.key() == "pair"), "\"{}\" cannot hold the sequence '{}'",
+                    items.key(), name);
             slots.push_back({name == "A" ? First : Second, sequence["type_id"].index()});
         } else {
             const Setting token = item["SpecialToken"];
             for (const Setting& id : specialTokens[token["id"].string()]["ids"].items())
                 slots.push_back({Special, token["type_id"].index(), id.index()});
         }
-        if (slots.size() > kMostSlots) unsupported("a template of more than ", kMostSlots, " tokens is not supported");
+        if (slots.size() > kMostSlots) unsupported("a template of more than {} tokens is not supported", kMostSlots);
     }
     if (std::ranges::count(slots, First, &Slot::kind) > 1 || std::ranges::count(slots, Second, &Slot::kind) > 1)
         unsupported("a template that repeats a sequence is not supported");
@@ -66,8 +66,8 @@ Encoding PostProcessor::apply(std::span<const int64_t> first, std::optional<std:
     if (options.maxTokens != 0) {
         const int64_t special = options.addsSpecialTokens ? std::ranges::count(slots, Special, &Slot::kind) : 0;
         require(options.maxTokens > 0, "a limit of tokens cannot be negative");
-        require(options.maxTokens >= special, "a limit of ", countText(options.maxTokens, "token"),
-                " leaves no room for the ", special, " special ones");
+        require(options.maxTokens >= special, "a limit of {} leaves no room for the {} special ones",
+                countText(options.maxTokens, "token"), special);
         truncate(first, *second, options.maxTokens - special);
     }
     Encoding encoding;

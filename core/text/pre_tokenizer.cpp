@@ -19,7 +19,7 @@ Behavior behaviorNamed(std::string_view name) {
     constexpr std::array<std::string_view, 5> kNames = {"Removed", "Isolated", "MergedWithPrevious", "MergedWithNext",
                                                         "Contiguous"};
     const auto found = std::ranges::find(kNames, name);
-    if (found == kNames.end()) unsupported("the behavior '", name, "' is not supported");
+    if (found == kNames.end()) unsupported("the behavior '{}' is not supported", name);
     return static_cast<Behavior>(found - kNames.begin());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 
 #include "kernels/error.h"
 
@@ -33,7 +34,7 @@ public:
 
 private:
     [[noreturn]] static void refuse(std::string_view syntax) {
-        unsupported("'", syntax, "' in a regular expression is not supported");
+        unsupported("'{}' in a regular expression is not supported", syntax);
     }
 
     std::string_view take(size_t count) {
@@ -50,19 +51,19 @@ private:
         } else if (letter == 'w') {
             out_ += depth_ > 0 ? kWordMembers : kWord;
         } else if (letter == 'W' && depth_ == 0) {
-            out_ += text("[^", kWord.substr(1));
+            out_ += std::format("[^{}", kWord.substr(1));
         } else if (letter == 'b' && depth_ == 0) {
-            out_ += text("(?(?<=", kWord, ")(?!", kWord, ")|(?=", kWord, "))");
+            out_ += std::format("(?(?<={})(?!{})|(?={}))", kWord, kWord, kWord);
         } else if (letter == 'u') {
-            out_ += text("\\x{", take(4), "}");
+            out_ += std::format("\\x{{{}}}", take(4));
         } else if (letter == 'v') {
             out_ += "\\x0B";
         } else if ((letter == 'p' || letter == 'P') && rest_.starts_with('{')) {
             property(whole);
         } else if (letter == 'x' && rest_.starts_with('{')) {
-            out_ += text(whole, take(rest_.find('}') + 1));
+            out_ += std::format("{}{}", whole, take(rest_.find('}') + 1));
         } else if (letter == 'x' && !rest_.empty() && rest_[0] > '7') {  // a byte there, a character here
-            refuse(text(whole, "80 and above"));
+            refuse(std::format("{}80 and above", whole));
         } else if (!isAlphanumeric(letter) || std::string_view("AzZdDtnrfaex").find(letter) != std::string_view::npos) {
             out_ += whole;
         } else {
@@ -75,13 +76,13 @@ private:
         constexpr std::array<std::string_view, 2> kOthers = {"{Alphabetic}", "{White_Space}"};
         const std::string_view name = take(rest_.find('}') + 1);
         const bool isScript = name.size() > 4 && std::ranges::find(kOthers, name) == kOthers.end();
-        out_ += isScript ? text(escape, "{sc:", name.substr(1)) : text(escape, name);
+        out_ += isScript ? std::format("{}{{sc:{}", escape, name.substr(1)) : std::format("{}{}", escape, name);
     }
 
     /// A class within a class is merged into it.
     void classMember() {
         for (const std::string_view syntax : {"&&", "[^", "[:"})
-            if (rest_.starts_with(syntax)) refuse(text("[", syntax));
+            if (rest_.starts_with(syntax)) refuse(std::format("[{}", syntax));
         const char c = take(1)[0];
         depth_ += c == '[' ? 1 : c == ']' ? -1 : 0;
         if (c == '[' || (c == ']' && depth_ > 0)) {
@@ -121,7 +122,7 @@ private:
 
 std::string inPcre2Dialect(std::string_view expression) {
     constexpr size_t kLongest = 1 << 16;
-    if (expression.size() > kLongest) unsupported("a regular expression of over ", kLongest, " bytes is not supported");
+    if (expression.size() > kLongest) unsupported("a regular expression of over {} bytes is not supported", kLongest);
     return Translator(expression).run();
 }
 

@@ -14,8 +14,8 @@ bool Setting::isString() const { return *this && value_->is_string(); }
 bool Setting::isList() const { return *this && value_->is_array(); }
 
 void Setting::expect(bool holds, std::string_view what) const {
-    require(value_ != nullptr, "\"", key_, "\" is missing");
-    require(holds, "expected ", what, " in \"", key_, "\"");
+    require(value_ != nullptr, "\"{}\" is missing", key_);
+    require(holds, "expected {} in \"{}\"", what, key_);
 }
 
 Setting Setting::operator[](std::string_view key) const {
@@ -52,7 +52,7 @@ const std::string& Setting::string() const {
 
 const std::string& Setting::insertion() const {
     if (string().size() > kLongestInsertion)
-        unsupported("\"", key_, "\" is not supported with more than ", kLongestInsertion, " bytes");
+        unsupported("\"{}\" is not supported with more than {} bytes", key_, kLongestInsertion);
     return string();
 }
 
@@ -92,7 +92,7 @@ std::vector<Setting> Setting::steps(std::string_view listKey) const {
             all.push_back(step);
         }
     }
-    if (all.size() > kMostSteps) unsupported("a Sequence of more than ", kMostSteps, " steps is not supported");
+    if (all.size() > kMostSteps) unsupported("a Sequence of more than {} steps is not supported", kMostSteps);
     return all;
 }
 
@@ -102,7 +102,7 @@ SettingFile::SettingFile(std::string_view json) {
         root_ = std::make_shared<const Json>(Json::parse(json));
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();
-        invalid("this is not valid JSON: ", repairedUtf8(message.substr(message.find("] ") + 2, 200)));
+        invalid("this is not valid JSON: {}", repairedUtf8(message.substr(message.find("] ") + 2, 200)));
     }
     require(root_->is_object() && root_->contains("model"), "this is not a tokenizer: it has no \"model\"");
 }
@@ -110,7 +110,7 @@ SettingFile::SettingFile(std::string_view json) {
 void limitGrowth(size_t original, size_t grown) {
     constexpr size_t kMostGrowth = 32;  // NFKC reaches 11
     if (grown > kMostGrowth * (original + kLongestInsertion))
-        unsupported("the tokenizer makes the text over ", kMostGrowth, " times as long, which is not supported");
+        unsupported("the tokenizer makes the text over {} times as long, which is not supported", kMostGrowth);
 }
 
 }  // namespace ql

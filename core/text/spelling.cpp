@@ -59,7 +59,7 @@ Metaspace::Metaspace(const Setting& step) : replacement(step["replacement"].char
     } else if (scheme == "never") {
         prepend = Prepend::Never;
     } else if (scheme != "always") {
-        unsupported("the prepend_scheme '", scheme, "' is not supported");
+        unsupported("the prepend_scheme '{}' is not supported", scheme);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "core/text/subword_model.h"
 
+#include <format>
+
 namespace ql {
 namespace {
 
@@ -14,7 +16,7 @@ std::string_view impliedType(const Setting& model) {
 
 SubwordModel readSubwordModel(const Setting& model, const Vocabulary& vocabulary) {
     const std::string type = model["type"].stringOr(impliedType(model));
-    return concerning(text("model: ", type), [&] {
+    return concerning(std::format("model: {}", type), [&] {
         if (type == "WordPiece") return readWordPiece(model, vocabulary);
         if (type == "BPE") return readBpe(model, vocabulary);
         if (type == "Unigram") return readUnigram(model, vocabulary);

@@ -26,7 +26,7 @@ struct Tokenizer::Stages {
 
     std::vector<int64_t> idsOf(std::string_view input) const {
         const size_t valid = validUtf8Length(input);
-        require(valid == input.size(), "the text is not valid UTF-8 at byte ", valid);
+        require(valid == input.size(), "the text is not valid UTF-8 at byte {}", valid);
         std::vector<int64_t> ids;
         if (input.empty()) return ids;
         added.cut({std::string(input), characterLength(input[0])}, false, ids, [&](Piece raw) {
@@ -51,7 +51,7 @@ Tokenizer Tokenizer::load(const Path& path) {
     return concerning(path.string(), [&] {
         const SettingFile file(readFile(path));
         const std::string version = file.root()["version"].stringOr("1.0");
-        if (version != "1.0") unsupported("version '", version, "' of tokenizer.json is not supported");
+        if (version != "1.0") unsupported("version '{}' of tokenizer.json is not supported", version);
         return Tokenizer(std::make_shared<const Stages>(file.root()));
     });
 }

@@ -10,7 +10,7 @@ namespace ql {
 Trie::Trie(std::vector<Entry> entries) : nodes_(1), labels_(1, '\0') {
     constexpr size_t kLongestKey = 1024;
     if (std::ranges::any_of(entries, [](const Entry& entry) { return entry.key.size() > kLongestKey; }))
-        unsupported("a token of more than ", kLongestKey, " bytes is not supported");
+        unsupported("a token of more than {} bytes is not supported", kLongestKey);
     std::ranges::stable_sort(entries, {}, &Entry::key);
     struct Subtree {
         size_t first, last, depth;  // entries that share `depth` bytes

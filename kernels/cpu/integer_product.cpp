@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <format>
 #include <numeric>
 
 #include "kernels/cpu/integer_tile.h"
@@ -90,8 +91,8 @@ public:
         const auto pack = [&] { return packPanels(sizes, byChannel(), operands); };
         if (!operands.packer) return pack();
         if (!packed_.valid())
-            packed_ =
-                operands.packer(text("panels ", panelWidth(), order, sizes.groups, " for ", operands.x.type()), pack);
+            packed_ = operands.packer(
+                std::format("panels {}{}{} for {}", panelWidth(), order, sizes.groups, operands.x.type()), pack);
         return packed_;
     }
 
@@ -154,7 +155,7 @@ struct TapRun {
 /// Each output position's taps, merged into runs: [starts[i], starts[i + 1]).
 struct Patches {
     Patches(const Window& window, bool merge) {
-        require(elementCount(window.input) <= INT32_MAX, "an image of ", window.input, " is too large");
+        require(elementCount(window.input) <= INT32_MAX, "an image of {} is too large", window.input);
         const std::vector<int64_t> taps = window.taps();
         const int64_t tapCount = elementCount(window.kernel);
         for (int64_t i = 0; i < std::ssize(taps); ++i) {

@@ -1,6 +1,7 @@
 #include "kernels/device/device.h"
 
 #include <bit>
+#include <format>
 
 #include "kernels/device/driver.h"
 
@@ -31,7 +32,7 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
         memory = driver_->allocate(size);
     }
     lock.unlock();
-    if (memory == nullptr) failForMemory(text("it has no room for ", byteText(bytes), " more"));
+    if (memory == nullptr) failForMemory(std::format("it has no room for {} more", byteText(bytes)));
     return {memory, [self = shared_from_this(), size](void* released) {
                 const std::scoped_lock returning(self->mutex_);
                 self->pool_.emplace(size, released);
@@ -39,7 +40,7 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
 }
 
 void Device::failForMemory(const std::string& reason) const {
-    fail(ErrorKind::Io, name_, " is out of memory: ", reason, "; use a smaller batch, or the CPU");
+    fail(ErrorKind::Io, "{} is out of memory: {}; use a smaller batch, or the CPU", name_, reason);
 }
 
 void Device::withRoom(const std::function<void()>& call) {
@@ -59,7 +60,7 @@ void Device::withRoom(const std::function<void()>& call) {
 }
 
 void Device::need(DeviceKernel kernel, DType type) const {
-    if (!has(kernel, type)) unsupported("this kernel is turned off on ", name_);
+    if (!has(kernel, type)) unsupported("this kernel is turned off on {}", name_);
 }
 
 Pending<Tensor> startDownload(const Tensor& x) {

@@ -7,12 +7,12 @@ int32_t signedNarrowed(int64_t value) { return static_cast<int32_t>(narrowed(std
 
 void needFloat32(const Tensor& x, DeviceKernel kernel) {
     x.device()->need(kernel);
-    if (x.type() != DType::Float32) unsupported("a device has no such kernel for ", x.type());
+    if (x.type() != DType::Float32) unsupported("a device has no such kernel for {}", x.type());
 }
 
 int movableBytes(const Tensor& x) {
     x.device()->need(DeviceKernel::Movement);
-    if (elementSize(x.type()) > sizeof(uint64_t)) unsupported("a device cannot move ", x.type());
+    if (elementSize(x.type()) > sizeof(uint64_t)) unsupported("a device cannot move {}", x.type());
     return static_cast<int>(elementSize(x.type()));
 }
 
@@ -24,7 +24,7 @@ AxisChange changeOf(const Tensor& x, const Tensor& result, size_t axis) {
 ProgramTask::Step addInput(const Tensor& input, const Tensor& result, ProgramTask& task, std::vector<Tensor>& held) {
     if (input.device() == nullptr && input.size() == 1) return {.fn = Fn::Constant, .low = input.item<float>()};
     if (!canLoad(input.type()) || held.size() == ProgramTask::kMostInputs)
-        unsupported("a device's program cannot read this ", input.type(), " input");
+        unsupported("a device's program cannot read this {} input", input.type());
     const Tensor& moved = held.emplace_back(input.on(result.device()));
     task.inputs[held.size() - 1] = {moved.data(), moved.type(), walkOf(walkAlong(moved, result))};
     return {.fn = Fn::Load, .a = static_cast<uint8_t>(held.size() - 1)};
@@ -33,12 +33,12 @@ ProgramTask::Step addInput(const Tensor& input, const Tensor& result, ProgramTas
 }  // namespace
 
 uint32_t narrowed(int64_t size) {
-    if (size > INT32_MAX) unsupported("a device cannot index ", size, " elements");
+    if (size > INT32_MAX) unsupported("a device cannot index {} elements", size);
     return static_cast<uint32_t>(size);
 }
 
 Walk walkOf(const StridedWalk& walk) {
-    if (walk.sizes.size() > Walk::kMostAxes) unsupported("a device cannot walk more than ", Walk::kMostAxes, " axes");
+    if (walk.sizes.size() > Walk::kMostAxes) unsupported("a device cannot walk more than {} axes", Walk::kMostAxes);
     Walk result{static_cast<int>(walk.sizes.size())};
     std::ranges::transform(walk.sizes, result.sizes, narrowed);
     std::ranges::transform(walk.strides, result.strides, signedNarrowed);
@@ -95,7 +95,7 @@ Tensor evaluate(const Program& program, DType type, Device& device) {
 }
 
 Tensor cast(const Tensor& x, DType type) {
-    if (isInteger(type)) unsupported("a device does not convert to ", type);
+    if (isInteger(type)) unsupported("a device does not convert to {}", type);
     Program copy;
     copy.load(x);
     return evaluate(copy, type, *x.device());

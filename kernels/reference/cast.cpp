@@ -29,7 +29,7 @@ void withType(DType type, const Work& work) {
         case DType::UInt32: return work(uint32_t{});
         case DType::Int64: return work(int64_t{});
         case DType::UInt64: return work(uint64_t{});
-        default: unsupported("there is no native conversion for ", type);
+        default: unsupported("there is no native conversion for {}", type);
     }
 }
 
@@ -87,7 +87,7 @@ void wrapNarrow(uint8_t* bytes, DType type, int64_t count) {
 
 void cast(const void* from, DType fromType, void* to, DType toType, int64_t count) {
     if (!isNumeric(fromType) || !isNumeric(toType))
-        unsupported("there is no native conversion from ", fromType, " to ", toType);
+        unsupported("there is no native conversion from {} to {}", fromType, toType);
     if (isFloat(fromType)) {
         castThrough<double>(from, fromType, to, toType, count);
     } else if (fromType == DType::UInt64) {

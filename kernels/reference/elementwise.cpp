@@ -26,7 +26,8 @@ T computeOrdering(Fn fn, T a, T b, T c) {
         case Fn::LessEqual: return a <= b;
         case Fn::Where: return a != 0 ? b : c;
         case Fn::Clip: return std::min(std::max(a, b), c);
-        default: unsupported("this operator has no native kernel for ", std::is_integral_v<T> ? "integers" : "floats");
+        default:
+            unsupported("this operator has no native kernel for {}", std::is_integral_v<T> ? "integers" : "floats");
     }
 }
 

@@ -5,6 +5,7 @@
 #include <QTextBlock>
 #include <QTextBrowser>
 #include <QToolButton>
+#include <format>
 
 #include "app/gui/file_actions.h"
 #include "core/model/onnx_file.h"
@@ -43,7 +44,8 @@ private slots:
         put("others.npy", npyBytes(images[0].rows(16, 16)));
         put("labels.npy", npyBytes(openArrays(nativePath(sample_ + "labels.npy"))[0].rows(0, 16)));
         std::string lines;
-        for (int64_t k = 0; k < 2 * kTextWords; ++k) lines += text("w", k * 7 % kTextWords, k % 11 == 10 ? "\n" : " ");
+        for (int64_t k = 0; k < 2 * kTextWords; ++k)
+            lines += std::format("w{}{}", k * 7 % kTextWords, k % 11 == 10 ? "\n" : " ");
         put("words.txt", lines);
         put("tokenizer.json", smallTokenizer());
         writeModel(*smallTextModel(false), nativePath(pathOf("decoder.onnx")));

@@ -4,6 +4,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 #include <QTabBar>
+#include <format>
 
 #include "core/model/onnx_file.h"
 #include "core/samples/npz.h"
@@ -96,8 +97,8 @@ private slots:
         for (int row = 0; row < 64; ++row) {
             std::string line;
             for (int word = 0; word < 8; ++word)
-                line += text("w", (row * 14 + word * word * 6) % kTextWords + row % 2, " ");
-            rows += text(line, "\t", row % 2, "\n");
+                line += std::format("w{} ", (row * 14 + word * word * 6) % kTextWords + row % 2);
+            rows += std::format("{}\t{}\n", line, row % 2);
             prose += line + "\n";
         }
         put("reviews.tsv", rows);

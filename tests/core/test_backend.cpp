@@ -1,5 +1,6 @@
 // ONNX's own node tests, read from the onnx package. Each case passes, or is refused by name.
 #include <QTest>
+#include <format>
 
 #include "core/engine/session.h"
 #include "core/model/onnx_file.h"
@@ -20,7 +21,7 @@ bool isPlain(DType type) { return type <= DType::UInt64 && isNumeric(type); }
 std::vector<Tensor> loadAll(const Path& folder, std::string_view role, size_t count) {
     std::vector<Tensor> tensors;
     while (tensors.size() < count)
-        tensors.push_back(loadTensor(folder / "test_data_set_0" / text(role, "_", tensors.size(), ".pb")));
+        tensors.push_back(loadTensor(folder / "test_data_set_0" / std::format("{}_{}.pb", role, tensors.size())));
     return tensors;
 }
 
@@ -33,7 +34,7 @@ std::string judge(const std::vector<Tensor>& got, const std::vector<Tensor>& exp
                                                  : isFloat(type)         ? 1e-3
                                                                          : 0);
             !problem.empty())
-            return text("output ", i, ": ", problem);
+            return std::format("output {}: {}", i, problem);
     }
     return "";
 }
@@ -52,17 +53,17 @@ void runCase(const Path& folder, const Engine& engine, Tally& tally) {
         errorOf([&] { outputs = Session(*model, engine).run(loadAll(folder, "input", model->inputs().size())); });
     const std::string name = folder.filename().string();
     if (engine.device && !engine.device->comparisons().difference.empty())
-        tally.faults.push_back(text(name, ": ", engine.device->comparisons().difference));
+        tally.faults.push_back(std::format("{}: {}", name, engine.device->comparisons().difference));
     if (!refusal.empty()) {
         if (refusal.find(" node '") == std::string::npos)
-            tally.faults.push_back(text(name, ": refused without a node's name: ", refusal));
+            tally.faults.push_back(std::format("{}: refused without a node's name: {}", name, refusal));
         return;
     }
     const std::string problem = judge(outputs, loadAll(folder, "output", outputs.size()));
     if (problem.empty()) {
         tally.passed += weight;
     } else if (std::ranges::none_of(model->nodes, isRandom)) {
-        tally.faults.push_back(text(name, ": ", problem));
+        tally.faults.push_back(std::format("{}: {}", name, problem));
     }
 }
 

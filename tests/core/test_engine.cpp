@@ -29,7 +29,7 @@ ModelPtr residualNet(uint64_t seed) {
 
 Samples noise(size_t count) {
     return {count, [](size_t index) { return Feed{Dice(100 + index).tensor(kImage)}; },
-            [](size_t index) { return text(index); }};
+            [](size_t index) { return std::to_string(index); }};
 }
 
 Plan lowerTo(const ModelPtr& model, const Recipe& recipe, const Engine& engine) {

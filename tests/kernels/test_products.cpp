@@ -1,5 +1,6 @@
 // Each tuned product against its Eigen reference, on seeded random shapes.
 #include <QTest>
+#include <format>
 
 #include "kernels/cpu/product.h"
 #include "kernels/expression.h"
@@ -83,7 +84,7 @@ std::string compare(const NamedProduct& tuned, const Operands& operands, const T
         const Tensor got = tuned.run(given);
         if (const std::string problem = mismatch(got, expected, absolute, isFloat(operands.result) ? 1e-6 : 0);
             !problem.empty())
-            return text(tuned.name, ": ", problem);
+            return std::format("{}: {}", tuned.name, problem);
         if (isByte(operands.result) &&
             std::ranges::count(compute(Fn::Equal, got, expected).values<int32_t>(), 0) > 1 + got.size() / 500)
             return tuned.name + ": too many results are off by one";
@@ -100,7 +101,7 @@ private slots:
     void initTestCase_data() {
         QTest::addColumn<int>("code");
         for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8})
-            QTest::newRow(text(type).c_str()) << static_cast<int>(type);
+            QTest::newRow(std::format("{}", type).c_str()) << static_cast<int>(type);
     }
 
     void convolutions() {
@@ -122,7 +123,7 @@ private slots:
             tuned += product.name != "reference" ? 1 : 0;
             const std::string problem =
                 compare(product, operands, reference::convolve(shape, operands), elementCount(w) / shape.outChannels);
-            QVERIFY2(problem.empty(), text("seed ", seed, ", ", x, " * ", w, ", ", problem).c_str());
+            QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds * 3 / 4);
     }
@@ -145,7 +146,7 @@ private slots:
             const NamedProduct product = cpu::makeMatMul(shape, operands);
             tuned += product.name != "reference" && product.name != "direct" ? 1 : 0;
             const std::string problem = compare(product, operands, reference::multiply(shape, operands), depth);
-            QVERIFY2(problem.empty(), text("seed ", seed, ", ", x, " * ", w, ", ", problem).c_str());
+            QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds / 2);
     }

@@ -1,5 +1,7 @@
 #include "tests/support/text_model.h"
 
+#include <format>
+
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 
@@ -31,7 +33,7 @@ ModelPtr smallTextModel(bool classifies) {
     for (int64_t word = 0; word < kTextWords; ++word) table[word * kWidth] = word % 2 == 1 ? 4 : -4;
     TensorId stream = net.node("Gather", {weight("model.embed_tokens", table, {kTextWords, kWidth}), ids});
     for (int block = 0; block < kTextBlocks; ++block) {
-        const std::string layer = text("model.layers.", block);
+        const std::string layer = std::format("model.layers.{}", block);
         std::vector<float> gains(kWidth, 1);
         gains[5] = 30;
         TensorId inner = net.node("LayerNormalization", {stream, weight(layer + ".norm", gains, {kWidth})});
@@ -53,10 +55,11 @@ ModelPtr smallTextModel(bool classifies) {
 
 std::string smallTokenizer() {
     std::vector<std::string> entries(kTextWords);
-    for (int64_t k = 0; k < kTextWords; ++k) entries[k] = text("\"w", k, "\": ", k);
-    return text(R"({"pre_tokenizer": {"type": "WhitespaceSplit"}, "model": {"type": "WordPiece", "unk_token": "w0",)",
-                R"("continuing_subword_prefix": "##", "max_input_chars_per_word": 9, "vocab": {)", joinText(entries),
-                "}}}");
+    for (int64_t k = 0; k < kTextWords; ++k) entries[k] = std::format("\"w{}\": {}", k, k);
+    return std::format(
+        "{{\"pre_tokenizer\": {{\"type\": \"WhitespaceSplit\"}}, \"model\": {{\"type\": \"WordPiece\", \"unk_token\": "
+        "\"w0\",\"continuing_subword_prefix\": \"##\", \"max_input_chars_per_word\": 9, \"vocab\": {{{}}}}}}}",
+        joinText(entries));
 }
 
 }  // namespace ql::testing

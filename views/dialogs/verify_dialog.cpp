@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QTabWidget>
+#include <format>
 
 #include "views/controls.h"
 #include "views/tables/estimates_table.h"
@@ -35,8 +36,8 @@ RowsView* timesTable(const Verification& result, const Naming& naming) {
         const auto figure = [rows, field](int item) {
             return (*rows)[item].*field > 0 ? std::optional((*rows)[item].*field) : std::nullopt;
         };
-        return RowsModel::Column{title, 12, {}, figure, [](double time) { return qt(fixedText(time, 3) + " ms"); },
-                                 tip};
+        return RowsModel::Column{
+            title, 12, {}, figure, [](double time) { return qt(std::format("{:.3f}", time) + " ms"); }, tip};
     };
     auto* table = new RowsView(
         "layerTimes",

@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <QSplitter>
 #include <QToolButton>
+#include <format>
 
 #include "core/analysis/evaluation_html.h"
 #include "views/controls.h"
@@ -48,8 +49,9 @@ void AccuracyPanel::refresh(Change change) {
     const Evaluation* evaluation = snapshot().evaluation.get();
     const bool isCurrent = snapshot().currentEvaluation() != nullptr;
     const QString summary = evaluation == nullptr ? ""
-                            : !isCurrent ? "Out of date"
-                                         : qt(text("On ", evaluation->setText(), ", where ", evaluation->method, "."));
+                            : !isCurrent
+                                ? "Out of date"
+                                : qt(std::format("On {}, where {}.", evaluation->setText(), evaluation->method));
     measure_->setCurrentIndex(static_cast<int>(snapshot().recipe.measure));
     summary_->setText(summary);
     summary_->setToolTip(plainTooltip(summary));

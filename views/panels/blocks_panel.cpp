@@ -10,6 +10,7 @@
 #include <QStyledItemDelegate>
 #include <QTableView>
 #include <QToolButton>
+#include <format>
 
 #include "views/controls.h"
 #include "views/tables/blocks_model.h"
@@ -123,8 +124,9 @@ void BlocksPanel::refresh(Change change) {
         repeat_->clear();
         for (const Repeats::Table& table : open.repeats.tables()) {
             const ScopeId named = open.scopes[table.scope].parent;
-            repeat_->addItem(qt(text(open.scopes[named].title, open.scopes[named].title.empty() ? "" : "/",
-                                     open.scopes.titleOf(table.scope))));
+            repeat_->addItem(
+                qt(std::format("{}{}{}", open.scopes[named].title, open.scopes[named].title.empty() ? "" : "/",
+                               open.scopes.titleOf(table.scope))));
         }
         for (QWidget* widget : std::array<QWidget*, 5>{repeat_, rank_, colouring_, legend_, matrix_})
             widget->setVisible(repeat_->count() > 0);

@@ -4,6 +4,7 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
+#include <format>
 
 #include "views/controls.h"
 #include "views/wording.h"
@@ -21,7 +22,8 @@ QString figuresOf(const Snapshot& snapshot) {
                              : snapshot.feeds == 0 ? "Choose samples, then Run."
                                                    : "Press Run.";
         return "FP32 · weights " + qt(byteText(before)) +
-               (snapshot.run ? qt(text(" · ", countText(snapshot.run->records->feeds, "feed"), " captured")) : "") +
+               (snapshot.run ? qt(std::format(" · {} captured", countText(snapshot.run->records->feeds, "feed")))
+                             : "") +
                " · " + next;
     }
     QStringList parts;
@@ -31,7 +33,7 @@ QString figuresOf(const Snapshot& snapshot) {
         parts << QString("%1 on %2 unseen").arg(qt(leadingFigure(*unseen))).arg(unseen->feeds());
     if (const Evaluation* test = snapshot.currentEvaluation();
         test != nullptr && test->isOfTestSet && !test->estimates.empty())
-        parts << qt(text("test set: ", test->estimates[0].title(), " ", test->estimates[0].valueText()));
+        parts << qt(std::format("test set: {} {}", test->estimates[0].title(), test->estimates[0].valueText()));
     const uint64_t after = snapshot.outcome->weightBytes;
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
@@ -79,8 +81,9 @@ void StatusStrip::show(const Snapshot& snapshot) {
 }
 
 void StatusStrip::showStore(const WeightStore::Usage& usage) {
-    store_->setText(
-        usage.entries == 0 ? "" : qt(text("weight store ", byteText(usage.bytes), ", ", countText(usage.hits, "hit"))));
+    store_->setText(usage.entries == 0
+                        ? ""
+                        : qt(std::format("weight store {}, {}", byteText(usage.bytes), countText(usage.hits, "hit"))));
 }
 
 void StatusStrip::showProgress(const QString& stage, int done, int total) {

@@ -33,7 +33,7 @@ public:
 
     static std::string cellText(const Tensor& matrix, int64_t row, int64_t column) {
         const Tensor cell = gatherStrided(matrix, {}, {}, row * matrix.dim(1) + column);
-        return !isFloat(cell.type())      ? text(cell.item<int64_t>())
+        return !isFloat(cell.type())      ? std::format("{}", cell.item<int64_t>())
                : fitsFloat32(cell.type()) ? std::format("{}", cell.item<float>())
                                           : std::format("{}", cell.item<double>());
     }

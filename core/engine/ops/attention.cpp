@@ -9,7 +9,7 @@ namespace {
 
 /// [batch, tokens, heads × size] to [batch, heads, tokens, size].
 Tensor splitHeads(const Tensor& x, int64_t heads) {
-    require(x.rank() == 3 && heads > 0 && x.dim(2) > 0 && x.dim(2) % heads == 0, heads, " heads do not fit shape ",
+    require(x.rank() == 3 && heads > 0 && x.dim(2) > 0 && x.dim(2) % heads == 0, "{} heads do not fit shape {}", heads,
             x.shape());
     return transpose(x.reshaped({x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
 }
@@ -28,14 +28,14 @@ struct Rotation {
         const int64_t tokens = x.dim(2);
         require(x.type() == DType::Float32 && cosines.type() == x.type() && sines.type() == x.type() &&
                     cosines.rank() == 2 && sines.shape() == cosines.shape() && 2 * cosines.dim(1) <= size,
-                "rotary tables of ", cosines.shape(), " do not fit heads of ", size);
-        require(std::ssize(positions) == x.dim(0) * tokens, positions.size(), " positions do not fit shape ",
+                "rotary tables of {} do not fit heads of {}", cosines.shape(), size);
+        require(std::ssize(positions) == x.dim(0) * tokens, "{} positions do not fit shape {}", positions.size(),
                 x.shape());
         const int64_t pairs = cosines.dim(1);
         Tensor result = x.clone();
         for (int64_t row = 0; row * size < x.size(); ++row) {
             const int64_t position = positions[row / (x.dim(1) * tokens) * tokens + row % tokens];
-            require(position >= 0 && position < cosines.dim(0), "position ", position, " is past the model's ",
+            require(position >= 0 && position < cosines.dim(0), "position {} is past the model's {}", position,
                     cosines.dim(0));
             float* values = result.data<float>() + row * size;
             for (int64_t i = 0; i < pairs; ++i) {
@@ -60,8 +60,8 @@ Shape positionsFrom(const Shape& starts, int64_t tokens) {
 void rotaryEmbedding(Call& call) {
     const Tensor& given = call[0];
     const int64_t heads = call.node.integer("num_heads", 0);
-    require((given.rank() == 3 || given.rank() == 4) && call[2].rank() == 2 && call[2].dim(1) > 0, "rotary tables of ",
-            call[2].shape(), " do not fit shape ", given.shape());
+    require((given.rank() == 3 || given.rank() == 4) && call[2].rank() == 2 && call[2].dim(1) > 0,
+            "rotary tables of {} do not fit shape {}", call[2].shape(), given.shape());
     const Tensor x = given.rank() == 4 ? given
                                        : splitHeads(given, call.node.integer("rotary_embedding_dim", 0) > 0
                                                                ? heads
@@ -81,8 +81,8 @@ public:
         const Node& node = call.node;
         const int64_t heads = node.need<int64_t>("num_heads");
         const int64_t shared = node.need<int64_t>("kv_num_heads");
-        require(shared > 0 && heads > 0 && heads <= kMaxElements && heads % shared == 0, heads, " heads cannot share ",
-                shared);
+        require(shared > 0 && heads > 0 && heads <= kMaxElements && heads % shared == 0, "{} heads cannot share {}",
+                heads, shared);
         Tensor q = splitHeads(call[0], call.has(1) ? heads : heads + 2 * shared);
         Tensor k = call.has(1) ? splitHeads(call[1], shared) : narrow(q, 1, heads, shared);
         const Tensor v = call.has(1) ? splitHeads(call[2], shared) : narrow(q, 1, heads + shared, shared);
@@ -130,13 +130,14 @@ private:
         const int64_t room = call.has(kPastKey) && call[kPastKey].rank() == 4 ? call[kPastKey].dim(2) : 0;
         for (const size_t past : {kPastKey, kPastValue})
             require(!call.has(kPastKey) || call[past].shape() == Shape{keys.dim(0), keys.dim(1), room, keys.dim(3)},
-                    "a past of ", call.optional(past).shape(), " does not fit keys of ", keys.shape());
+                    "a past of {} does not fit keys of {}", call.optional(past).shape(), keys.shape());
         Shape pasts = call[kLengths].values<int64_t>();
         require(std::ssize(pasts) == keys.dim(0), "seqlens_k has not one length for each of the batch");
         for (int64_t& past : pasts) {
             past = total == tokens ? 0 : std::clamp<int64_t>(past, -1, kMaxElements) + 1 - tokens;
-            require(past >= 0 && past <= room && past + tokens <= total, "its lengths do not fit a past of ", room,
-                    " and ", countText(tokens, "new token"), "; the attention mask must span both");
+            require(past >= 0 && past <= room && past + tokens <= total,
+                    "its lengths do not fit a past of {} and {}; the attention mask must span both", room,
+                    countText(tokens, "new token"));
         }
         return pasts;
     }

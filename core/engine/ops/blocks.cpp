@@ -1,4 +1,6 @@
 // ONNX Runtime's operators for weights that are quantized in blocks.
+#include <format>
+
 #include "core/engine/registry.h"
 #include "kernels/block_matrix.h"
 
@@ -19,10 +21,10 @@ void multiplyByBlocks(Call& call) {
                         call[2],
                         call.optional(3)};
     w.check();
-    require(call[0].type() == DType::Float32 && call[0].rank() > 0 && call[0].dim(-1) == w.depth, "an input of ",
-            call[0].type(), " ", call[0].shape(), " does not fit K = ", w.depth);
+    require(call[0].type() == DType::Float32 && call[0].rank() > 0 && call[0].dim(-1) == w.depth,
+            "an input of {} {} does not fit K = {}", call[0].type(), call[0].shape(), w.depth);
     require(!call.has(5) || (call[5].type() == DType::Float32 && call[5].size() == w.columns),
-            "its bias does not fit N = ", w.columns);
+            "its bias does not fit N = {}", w.columns);
     // Elsewhere ONNX Runtime has no integer kernel, and computes in float whatever is asked.
     const bool roundsInput = node.integer("accuracy_level", 0) == kInt8Accuracy && w.bits >= 4 &&
                              w.block <= kLongestFastBlock && w.zeros.type() != DType::Float32;
@@ -30,9 +32,9 @@ void multiplyByBlocks(Call& call) {
     const auto pack = [&] { return cpu::packBlocks(w); };
     if (const Packer packer =
             kept.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))
-        kept = packer(text("blocks ", Shape{w.columns, w.depth, w.block, w.bits}), pack);
+        kept = packer(std::format("blocks {}", Shape{w.columns, w.depth, w.block, w.bits}), pack);
     call.give(cpu::multiplyBlocks(call[0], w, kept.valid() ? kept : pack(), call.optional(5), roundsInput));
-    call.state.kernel = text("highway w", w.bits, roundsInput ? "a8" : "");
+    call.state.kernel = std::format("highway w{}{}", w.bits, roundsInput ? "a8" : "");
 }
 
 void gatherBlocks(Call& call) {

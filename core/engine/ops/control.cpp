@@ -9,8 +9,9 @@ using Tensors = std::vector<Tensor>;
 GraphId bodyOf(const Call& call, std::string_view attribute, size_t inputs, size_t outputs) {
     const GraphId body = call.node.need<GraphId>(attribute);
     const Graph& graph = call.runner.model()[body];
-    require(graph.inputs.size() >= inputs && graph.outputs.size() == outputs, "its ", attribute, " has ",
-            graph.inputs.size(), " inputs and ", graph.outputs.size(), " outputs, not ", inputs, " and ", outputs);
+    require(graph.inputs.size() >= inputs && graph.outputs.size() == outputs,
+            "its {} has {} inputs and {} outputs, not {} and {}", attribute, graph.inputs.size(), graph.outputs.size(),
+            inputs, outputs);
     return body;
 }
 

@@ -96,7 +96,7 @@ void einsum(Call& call) {
     std::erase(equation, ' ');
     const size_t arrow = equation.find("->");
     const std::string terms = equation.substr(0, arrow) + ",";
-    require(std::ranges::count(terms, ',') == call.inputs.size(), "the equation does not have ",
+    require(std::ranges::count(terms, ',') == call.inputs.size(), "the equation does not have {}",
             countText(std::ssize(call.inputs), "term"));
     std::vector<Factor> factors;
     Sizes sizes;
@@ -106,7 +106,7 @@ void einsum(Call& call) {
         const Tensor& input = call[factors.size()];
         factors.push_back({isByte(input.type()) ? input.to(DType::Int32) : input,
                            parseTerm(term, std::ssize(input.shape()) + 3 - std::ssize(term))});
-        require(factors.back().labels.size() == input.rank(), "term '", term, "' does not fit shape ", input.shape());
+        require(factors.back().labels.size() == input.rank(), "term '{}' does not fit shape {}", term, input.shape());
         for (size_t axis = 0; axis < input.rank(); ++axis) {
             const int64_t label = factors.back().labels[axis];
             sizes[label] = broadcastShapes({sizes.try_emplace(label, 1).first->second}, {input.shape()[axis]})[0];

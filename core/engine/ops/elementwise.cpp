@@ -15,7 +15,7 @@ template <Fn Function>
 Expr folded(Formula& f) {
     Expr value = f[0];
     for (size_t i = 1; i < f.count(); ++i) {
-        require(f.term(i).type == f.term(0).type, "its inputs are ", f.term(0).type, " and ", f.term(i).type);
+        require(f.term(i).type == f.term(0).type, "its inputs are {} and {}", f.term(0).type, f.term(i).type);
         value = compute(Function, value, f[i]);
     }
     return value;
@@ -88,7 +88,7 @@ Expr converted(Formula& f) {
 }
 
 Tensor cast(const Tensor& x, DType type) {
-    if (!isNumeric(type)) unsupported("there is no native conversion to ", type);
+    if (!isNumeric(type)) unsupported("there is no native conversion to {}", type);
     return x.to(type);
 }
 

@@ -32,7 +32,7 @@ void range(Call& call) {
 }
 
 void eyeLike(Call& call) {
-    require(call[0].rank() == 2, "its input must be a matrix, but the shape is ", call[0].shape());
+    require(call[0].rank() == 2, "its input must be a matrix, but the shape is {}", call[0].shape());
     const Tensor result = Tensor::zeros(DType::Bool, call[0].shape());
     const int64_t columns = result.dim(1);
     const int64_t diagonal = std::clamp(call.node.integer("k", 0), -kMaxElements, kMaxElements);

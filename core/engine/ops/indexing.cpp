@@ -28,8 +28,8 @@ struct Places {
 Places elementPlaces(const Tensor& x, const Tensor& indices, size_t axis) {
     Places places{indices.values<int64_t>(), 1, indices.shape()};
     for (size_t i = 0; i < std::max(x.rank(), indices.rank()); ++i)
-        require(indices.rank() == x.rank() && (i == axis || places.shape[i] <= x.shape()[i]), "indices of shape ",
-                places.shape, " do not fit shape ", x.shape());
+        require(indices.rank() == x.rank() && (i == axis || places.shape[i] <= x.shape()[i]),
+                "indices of shape {} do not fit shape {}", places.shape, x.shape());
     Shape strides = x.strides();
     const int64_t stride = std::exchange(strides[axis], 0);
     Shape position(x.rank());
@@ -44,7 +44,7 @@ Places slicePlaces(const Tensor& x, const Tensor& indices, int64_t batchAxes) {
     const int64_t depth = indices.dim(-1);
     require(batchAxes >= 0 && batchAxes < indices.rank() && batchAxes + depth <= x.rank() &&
                 std::equal(x.shape().begin(), x.shape().begin() + batchAxes, indices.shape().begin()),
-            "indices of shape ", indices.shape(), " do not fit shape ", x.shape());
+            "indices of shape {} do not fit shape {}", indices.shape(), x.shape());
     Shape shape(indices.shape().begin(), indices.shape().end() - 1);
     Places places{Shape(elementCount(shape)), sizeFrom(x.shape(), batchAxes + depth)};
     const int64_t perBatch = sizeFrom(shape, batchAxes);
@@ -69,8 +69,8 @@ Tensor readAt(const Tensor& x, const Places& places) {
 
 void writeAt(Call& call, const Places& places) {
     const Tensor& updates = call[2];
-    require(updates.shape() == places.shape && updates.type() == call[0].type(), "the updates are ", updates.type(),
-            " ", updates.shape(), ", not ", call[0].type(), " ", places.shape);
+    require(updates.shape() == places.shape && updates.type() == call[0].type(), "the updates are {} {}, not {} {}",
+            updates.type(), updates.shape(), call[0].type(), places.shape);
     const std::string reduction = call.node.word("reduction", "none");
     if (reduction == "none") {
         call.give(call[0].clone());
@@ -79,7 +79,7 @@ void writeAt(Call& call, const Places& places) {
         return;
     }
     const size_t kind = std::string_view("add mul max min").find(reduction);
-    require(reduction.size() == 3 && kind % 4 == 0, "reduction '", reduction, "' is unknown");
+    require(reduction.size() == 3 && kind % 4 == 0, "reduction '{}' is unknown", reduction);
     withWideType(updates.type(), [&]<class T>(T) {
         const Tensor result = call[0].to(kDTypeOf<T>).clone();
         const std::vector<T> values = updates.values<T>();

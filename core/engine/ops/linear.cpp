@@ -16,7 +16,7 @@ ConvShape convShape(const Node& node, const Shape& x, const Shape& w) {
     const bool transposed = node.is("ConvTranspose");
     require(x.size() >= 3 && w.size() == x.size() && groups > 0 && groups <= std::max<int64_t>(w[0], 1) &&
                 w[0] % groups == 0 && x[1] == (transposed ? w[0] : w[1] * groups),
-            "weights of ", w, " in ", countText(groups, "group"), " do not fit an input of ", x);
+            "weights of {} in {} do not fit an input of {}", w, countText(groups, "group"), x);
     const Shape kernel(w.begin() + 2, w.end());
     return {x[0],
             x[1],
@@ -81,7 +81,7 @@ bool Linear::isChannelVector(const Shape& shape) const {
 /// Integers wider than a byte, which float64 cannot multiply exactly.
 Tensor Linear::multiplyWide(const Operands& operands) const {
     if (convolution_ != nullptr || operands.x.device() != nullptr)
-        unsupported("there is no such kernel for ", operands.x.type());
+        unsupported("there is no such kernel for {}", operands.x.type());
     const MatMulShape& shape = std::get<MatMulShape>(shape_);
     return forEachMatrix(shape, operands, [&](const Operands& one) {
         const Tensor w = shape.transposed ? one.w : transpose(one.w, {1, 0});
@@ -100,10 +100,10 @@ NamedProduct Linear::makeProduct(const Operands& operands) const {
 Tensor Linear::run(Operands operands) {
     prepare(operands.x, operands.w);
     const DType type = operands.x.type();
-    require(isByte(type) ? isByte(operands.w.type()) : operands.w.type() == type, "its operands are ", type, " and ",
+    require(isByte(type) ? isByte(operands.w.type()) : operands.w.type() == type, "its operands are {} and {}", type,
             operands.w.type());
-    require(!operands.bias.valid() || operands.bias.size() == channels(), "a bias of ", operands.bias.shape(),
-            " does not fit ", channels(), " channels");
+    require(!operands.bias.valid() || operands.bias.size() == channels(), "a bias of {} does not fit {} channels",
+            operands.bias.shape(), channels());
     if (!isByte(type)) operands.result = isHalf(type) ? DType::Float32 : type;
     if (convolution_ == nullptr) {
         if (x_.size() == 1) operands.x = operands.x.reshaped({1, x_[0]});

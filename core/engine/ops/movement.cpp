@@ -28,7 +28,7 @@ void reshape(Call& call) {
     if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
         *free = 1;
         const int64_t known = elementCount(shape);
-        require(known > 0 && x.size() % known == 0, "cannot reshape ", x.shape(), " to ", call[1].values<int64_t>());
+        require(known > 0 && x.size() % known == 0, "cannot reshape {} to {}", x.shape(), call[1].values<int64_t>());
         *free = x.size() / known;
     }
     call.give(x.reshaped(shape));
@@ -44,7 +44,7 @@ void squeeze(Call& call) {
     Shape shape = call[0].shape();
     const Shape axes = call.integers(1, "axes").value_or(Shape());
     for (const int64_t axis : axes) {
-        require(call[0].dim(axis) == 1, "axis ", axis, " of ", call[0].shape(), " is not of size 1");
+        require(call[0].dim(axis) == 1, "axis {} of {} is not of size 1", axis, call[0].shape());
         shape[normalAxis(axis, shape.size())] = -1;
     }
     std::erase(shape, axes.empty() ? 1 : -1);
@@ -55,7 +55,7 @@ void unsqueeze(Call& call) {
     const Shape axes = call.integers(1, "axes").value_or(Shape());
     Shape shape(call[0].rank() + axes.size(), -1);
     for (const int64_t axis : axes) shape[normalAxis(axis, shape.size())] = 1;
-    require(std::ranges::count(shape, 1) == axes.size(), "axes ", axes, " repeat");
+    require(std::ranges::count(shape, 1) == axes.size(), "axes {} repeat", axes);
     auto next = call[0].shape().begin();
     for (int64_t& size : shape)
         if (size < 0) size = *next++;
@@ -83,10 +83,10 @@ void split(Call& call) {
     Shape sizes = call.integers(1, "split").value_or(Shape());
     for (int64_t left = length; std::ssize(sizes) < count && !call.has(1); left -= sizes.back())
         sizes.push_back(std::min(left, ceilDiv(length, count)));
-    require(std::ssize(sizes) == count, "it has ", count, " outputs for sizes ", sizes);
+    require(std::ssize(sizes) == count, "it has {} outputs for sizes {}", count, sizes);
     int64_t first = 0;
     for (int64_t i = 0; i < count; first += sizes[i++]) call.give(narrow(call[0], axis, first, bounded(sizes[i])), i);
-    require(first == length, "sizes ", sizes, " do not add up to ", length);
+    require(first == length, "sizes {} do not add up to {}", sizes, length);
 }
 
 void slice(Call& call) {
@@ -120,7 +120,7 @@ void slice(Call& call) {
 void tile(Call& call) {
     const Tensor& x = call[0];
     const Shape repeats = call[1].values<int64_t>();
-    require(repeats.size() == x.rank(), "repeats ", repeats, " do not fit shape ", x.shape());
+    require(repeats.size() == x.rank(), "repeats {} do not fit shape {}", repeats, x.shape());
     Shape shape;
     Shape sizes;
     Shape strides;
@@ -136,9 +136,9 @@ void tile(Call& call) {
 int64_t paddedIndex(int64_t i, int64_t length, const std::string& mode) {
     if (i >= 0 && i < length) return i;
     if (mode == "constant") return -1;
-    require(length > 0, "an empty axis cannot be padded by ", mode);
+    require(length > 0, "an empty axis cannot be padded by {}", mode);
     if (mode == "edge" || length == 1) return std::clamp<int64_t>(i, 0, length - 1);
-    require(mode == "wrap" || mode == "reflect", "mode '", mode, "' is unknown");
+    require(mode == "wrap" || mode == "reflect", "mode '{}' is unknown", mode);
     const int64_t period = mode == "wrap" ? length : 2 * length - 2;
     const int64_t phase = (i % period + period) % period;
     return phase < length ? phase : period - phase;
@@ -148,7 +148,7 @@ void pad(Call& call) {
     Tensor x = call[0];
     const Shape pads = call.integers(1, "pads").value_or(Shape());
     const Shape axes = call.has(3) ? call[3].values<int64_t>() : axisOrder(x.rank(), Layout::Plain);
-    require(pads.size() == 2 * axes.size(), "pads ", pads, " do not fit ", axes.size(), " axes");
+    require(pads.size() == 2 * axes.size(), "pads {} do not fit {} axes", pads, axes.size());
     const std::string mode = call.node.word("mode", "constant");
     const Tensor filler = (call.has(2) && call[2].size() > 0 ? call[2] : Tensor::scalar(call.node.real("value", 0)))
                               .on(nullptr)
@@ -172,7 +172,7 @@ void pad(Call& call) {
 
 int64_t blockSize(const Call& call) {
     const int64_t block = call.node.need<int64_t>("blocksize");
-    require(call[0].rank() == 4 && block > 0 && block < 65536, "blocks of ", block, " do not fit shape ",
+    require(call[0].rank() == 4 && block > 0 && block < 65536, "blocks of {} do not fit shape {}", block,
             call[0].shape());
     return block;
 }

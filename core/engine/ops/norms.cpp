@@ -12,7 +12,7 @@ namespace {
 template <class Work>
 void overRows(Call& call, const Work& work) {
     const Tensor& x = call[0];
-    require(isFloat(x.type()), "its input is ", x.type(), ", not a float");
+    require(isFloat(x.type()), "its input is {}, not a float", x.type());
     const bool oneAxis = call.node.opset >= 13;
     const size_t axis = call.axis(oneAxis ? -1 : 1);
     if (x.size() == 0) return call.give(x);
@@ -37,7 +37,7 @@ void hardmax(Call& call) {
 }
 
 Tensor normalized(const Tensor& x, const RowNorm& norm) {
-    require(isFloat(x.type()), "its input is ", x.type(), ", not a float");
+    require(isFloat(x.type()), "its input is {}, not a float", x.type());
     return x.size() == 0 ? x : normalizeRows(x, norm);
 }
 
@@ -102,8 +102,8 @@ bool givesNoStatistics(const Node& node) { return !node.output(1).valid() && !no
 void groupNorm(Call& call, int64_t groups) {
     const Tensor& x = call[0];
     const int64_t parts = call[1].size();
-    require(groups > 0 && x.dim(1) % groups == 0 && (parts == groups || parts == x.dim(1)), groups, " groups with ",
-            parts, " scales do not fit shape ", x.shape());
+    require(groups > 0 && x.dim(1) % groups == 0 && (parts == groups || parts == x.dim(1)),
+            "{} groups with {} scales do not fit shape {}", groups, parts, x.shape());
     const int64_t image = sizeFrom(x.shape(), 1);
     const Tensor unit = normalized(x, {image / groups, epsilonOf(call.node)});
     if (x.size() == 0) return call.give(x);
@@ -132,7 +132,7 @@ void lpNorm(Call& call) {
 void localResponse(Call& call) {
     const Tensor& x = call[0];
     const int64_t size = call.node.need<int64_t>("size");
-    require(size > 0 && size < 65536, "a size of ", size, " is out of range");
+    require(size > 0 && size < 65536, "a size of {} is out of range", size);
     const Shape plane{x.dim(1), sizeFrom(x.shape(), 2)};
     const Window window{plane, plane, {size, 1}, {1, 1}, {1, 1}, {(size - 1) / 2, 0}, {size / 2, 0}};
     const Tensor means = reference::pool({PoolKind::AveragePadded, window},

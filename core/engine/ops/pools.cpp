@@ -58,10 +58,10 @@ void maxUnpool(Call& call) {
     const Shape usual = window.resultShape(x.dim(0), x.dim(1));
     const Tensor result = Tensor::zeros(x.type(), call.has(2) ? call[2].values<int64_t>() : usual);
     require(call[1].shape() == x.shape() && result.rank() == x.rank(),
-            "its indices or its output shape do not fit shape ", x.shape());
+            "its indices or its output shape do not fit shape {}", x.shape());
     Shape position(x.rank());
     for (int64_t i = 0; const int64_t index : call[1].values<int64_t>()) {
-        require(index >= 0 && index < result.size(), "index ", index, " lies outside shape ", result.shape());
+        require(index >= 0 && index < result.size(), "index {} lies outside shape {}", index, result.shape());
         require(result.shape() == usual || liesInWindow(index, position, result.shape(), window),
                 "its indices do not come from pooling a tensor of its output shape, and runtimes disagree on what they "
                 "then mean");

@@ -13,8 +13,8 @@ Tensor run(Call& call, Operands operands) {
 }
 
 Operands floatOperands(Call& call) {
-    require(!isByte(call[0].type()), "its operands are ", call[0].type(),
-            ", which needs the integer form of the operator");
+    require(!isByte(call[0].type()), "its operands are {}, which needs the integer form of the operator",
+            call[0].type());
     return {.x = call[0], .w = call[1], .packer = call.runner.packerFor({call.node.input(1)})};
 }
 
@@ -25,8 +25,8 @@ void product(Call& call) {
 }
 
 void gemm(Call& call) {
-    require(call[0].rank() == 2 && call[1].rank() == 2, "its operands must be matrices, but are ", call[0].shape(),
-            " and ", call[1].shape());
+    require(call[0].rank() == 2 && call[1].rank() == 2, "its operands must be matrices, but are {} and {}",
+            call[0].shape(), call[1].shape());
     const double alpha = call.node.real("alpha", 1);
     const double beta = call.node.real("beta", 1);
     auto& linear = call.remembered<Linear>(call.node);
@@ -42,7 +42,7 @@ void gemm(Call& call) {
 }
 
 Operands integerOperands(Call& call, size_t w, size_t wZero, const IntegerParameters& parameters) {
-    require(isByte(call[0].type()), "its input is ", call[0].type(), ", not 8-bit integers");
+    require(isByte(call[0].type()), "its input is {}, not 8-bit integers", call[0].type());
     Operands operands{
         .x = call[0], .w = call[w], .packer = call.runner.packerFor({call.node.input(w), call.node.input(wZero)})};
     auto& linear = call.remembered<Linear>(call.node);
@@ -60,7 +60,7 @@ void integerProduct(Call& call) {
 
 void quantizedProduct(Call& call) {
     Operands operands = integerOperands(call, 3, 5, {call[1], call[2], call[4], call[5]});
-    require(isByte(call[7].type()), "its result is ", call[7].type(), ", not 8-bit integers");
+    require(isByte(call[7].type()), "its result is {}, not 8-bit integers", call[7].type());
     if (call.has(8)) operands.bias = compute(Fn::Mul, operands.scales, call[8]);
     operands.result = call[7].type();
     operands.resultScale = call[6].item<float>();

@@ -17,7 +17,7 @@ Tensor spread(const Node& node, const Tensor& values, const Shape& shape) {
     Shape indices(shape[axis]);
     require(values.rank() == shape.size() &&
                 ceilDiv(std::ssize(indices), std::min(block, kMaxElements)) == values.shape()[axis],
-            "blocks of ", block, " with scales of ", values.shape(), " do not fit shape ", shape);
+            "blocks of {} with scales of {} do not fit shape {}", block, values.shape(), shape);
     for (int64_t i = 0; i < std::ssize(indices); ++i) indices[i] = i / block;
     return take(values, axis, indices);
 }
@@ -36,7 +36,7 @@ DType typeAttribute(const Node& node, std::string_view attribute, DType otherwis
 Expr quantized(Formula& f) {
     f.arithmetic = DType::Float32;
     f.result = f.has(2) ? f.term(2).type : typeAttribute(f.node, "output_dtype", DType::UInt8);
-    if (!isInteger(f.result) || !fitsFloat32(f.result)) unsupported("there is no native quantization to ", f.result);
+    if (!isInteger(f.result) || !fitsFloat32(f.result)) unsupported("there is no native quantization to {}", f.result);
     const DType division = typeAttribute(f.node, "precision", f.term(1).type);
     if (!isHalf(division)) return quantize(f[0], parameter(f, 1), parameter(f, 2), f.result);
     const Expr ratio =
@@ -47,7 +47,7 @@ Expr quantized(Formula& f) {
 Expr dequantized(Formula& f) {
     f.arithmetic = DType::Float32;
     f.result = typeAttribute(f.node, "output_dtype", f.term(1).type);
-    require(isFloat(f.result), "its scale is ", f.result, ", not a float");
+    require(isFloat(f.result), "its scale is {}, not a float", f.result);
     return compute(Fn::Dequantize, f[0], parameter(f, 1), parameter(f, 2));
 }
 
@@ -66,7 +66,7 @@ void quantizeToFloat8(Call& call) {
 
 void dequantizeFloat8(Call& call) {
     requirePlainFloat8(call);
-    require(call[0].type() == DType::Float8E4M3, "its input is ", call[0].type(), ", not what the model declares");
+    require(call[0].type() == DType::Float8E4M3, "its input is {}, not what the model declares", call[0].type());
     call.give(compute(Fn::Mul, fromFloat8(call[0]), spread(call.node, call[1], call[0].shape()))
                   .to(typeAttribute(call.node, "output_dtype", DType::Float32)));
 }

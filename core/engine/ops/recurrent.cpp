@@ -1,4 +1,6 @@
 // RNN, GRU and LSTM, from matrix products and element-wise programs.
+#include <format>
+
 #include "core/engine/ops/linear.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
@@ -28,14 +30,14 @@ public:
         : call_(call), direction_(direction), gates_(gates), size_(call[2].dim(-1)), type_(call[0].type()) {
         require(call[1].rank() == 3 && call[2].rank() == 3 && call[1].dim(1) == gates * size_ &&
                     call[2].dim(1) == gates * size_,
-                "weights of ", call[1].shape(), " and ", call[2].shape(), " do not fit each other");
+                "weights of {} and {} do not fit each other", call[1].shape(), call[2].shape());
         bias_ = call.has(3) ? select(call[3], 0, direction).reshaped({2, gates * size_})
                             : Tensor::zeros(type_, {2, gates * size_});
     }
 
     /// `x` times gates [first, first + count) of input 1 or 2, plus their bias.
     Tensor project(const Tensor& x, size_t input, int64_t first, int64_t count) {
-        const std::string part = text("direction ", direction_, " input ", input, " gates ", first, " ", count, " ");
+        const std::string part = std::format("direction {} input {} gates {} {} ", direction_, input, first, count);
         Projection& projection = call_.remembered<std::map<std::string, Projection>>()[part];
         const Packer whole = call_.runner.packerFor({call_.node.input(input)});
         const auto cut = [&] { return narrow(select(call_[input], 0, direction_), 0, first * size_, count * size_); };
@@ -124,7 +126,7 @@ Tensor whereRunning(const Tensor& lengths, int64_t time, const Tensor& a, const 
 
 template <int64_t Gates>
 void recurrent(Call& call) {
-    require(isFloat(call[0].type()), "its input is ", call[0].type(), ", not a float");
+    require(isFloat(call[0].type()), "its input is {}, not a float", call[0].type());
     const bool batchFirst = call.node.flag("layout");
     const auto timeFirst = [&](const Tensor& value) {
         return transpose(value, batchFirst ? Shape{1, 0, 2} : Shape{0, 1, 2});

@@ -59,7 +59,7 @@ void running(Call& call) {
 
 template <Reduction Kind>
 void overImage(Call& call) {
-    require(call[0].rank() >= 2, "its input needs a batch and channels, but the shape is ", call[0].shape());
+    require(call[0].rank() >= 2, "its input needs a batch and channels, but the shape is {}", call[0].shape());
     Axes axes(call[0].rank(), true);
     axes[0] = axes[1] = false;
     call.give(reduce(call[0], axes, Kind));

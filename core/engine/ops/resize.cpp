@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/engine/registry.h"
 #include "core/model/labels.h"
 #include "kernels/movement.h"
@@ -27,19 +29,19 @@ struct AxisResize {
         if (mode == "pytorch_half_pixel") return to > 1 ? centred : 0;
         if (mode == "half_pixel_symmetric")
             return centred + (last + 1) / 2 * (1 - static_cast<float>(to) / (scale * (last + 1)));
-        require(mode == "half_pixel", "coordinate_transformation_mode '", mode, "' is unknown");
+        require(mode == "half_pixel", "coordinate_transformation_mode '{}' is unknown", mode);
         return centred;
     }
 };
 
 int64_t lengthOf(float length) {
-    require(length >= 0 && length < kMaxElements, "a scale gives a length of ", length);
+    require(length >= 0 && length < kMaxElements, "a scale gives a length of {}", length);
     return static_cast<int64_t>(length);
 }
 
 std::vector<AxisResize> bySizes(const Call& call, const Shape& axes) {
     const Shape sizes = call[3].values<int64_t>();
-    require(sizes.size() == axes.size() && elementCount(sizes) >= 0, "sizes ", sizes, " do not fit shape ",
+    require(sizes.size() == axes.size() && elementCount(sizes) >= 0, "sizes {} do not fit shape {}", sizes,
             call[0].shape());
     std::vector<AxisResize> resizes;
     for (size_t i = 0; i < axes.size(); ++i) {
@@ -60,7 +62,7 @@ std::vector<AxisResize> bySizes(const Call& call, const Shape& axes) {
 }
 
 std::vector<AxisResize> byScales(const Call& call, const Shape& axes, const std::vector<float>& scales) {
-    require(scales.size() == axes.size(), scales.size(), " scales do not fit shape ", call[0].shape());
+    require(scales.size() == axes.size(), "{} scales do not fit shape {}", scales.size(), call[0].shape());
     std::vector<AxisResize> resizes;
     for (size_t i = 0; i < axes.size(); ++i) {
         const int64_t from = call[0].dim(axes[i]);
@@ -121,7 +123,7 @@ void resize(Call& call) {
             : byScales(call, axes, listed != nullptr ? *listed : call[isOld ? 1 : 2].values<float>());
     const std::vector<float> crop =
         transformation == "tf_crop_and_resize" ? call[1].values<float>() : std::vector<float>();
-    require(crop.empty() || crop.size() == 2 * axes.size(), "its region does not fit ", axes.size(), " axes");
+    require(crop.empty() || crop.size() == 2 * axes.size(), "its region does not fit {} axes", axes.size());
     Tensor x = call[0];
     for (size_t i = axes.size(); i-- > 0;) {
         AxisResize& along = resizes[i];
@@ -130,9 +132,10 @@ void resize(Call& call) {
             along.cropEnd = crop[i + axes.size()];
         }
         if (transformation == "align_corners" && along.exactLength != static_cast<float>(along.to))
-            call.runner.warn(text(describeNode(call.runner.model(), call.runner.model()[node.output()].producer),
-                                  " aligns corners over a fractional length, where ONNX Runtime departs from ONNX's "
-                                  "reference; this follows the reference"));
+            call.runner.warn(
+                std::format("{} aligns corners over a fractional length, where ONNX Runtime departs from ONNX's "
+                            "reference; this follows the reference",
+                            describeNode(call.runner.model(), call.runner.model()[node.output()].producer)));
         if (along.scale != 1 || along.cropStart != 0 || along.cropEnd != 1)
             x = resizeAxis(call, x, along, transformation);
     }

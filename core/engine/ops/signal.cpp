@@ -8,7 +8,7 @@ namespace {
 
 /// The last axis holds a real value, or a real and an imaginary one.
 Tensor asComplex(const Tensor& x) {
-    require(x.dim(-1) == 1 || x.dim(-1) == 2, "the last axis of ", x.shape(), " must be of size 1 or 2");
+    require(x.dim(-1) == 1 || x.dim(-1) == 2, "the last axis of {} must be of size 1 or 2", x.shape());
     return take(x.to(DType::Float64), x.rank() - 1, {0, x.dim(-1) == 2 ? 1 : -1}, Tensor::scalar(0.0));
 }
 
@@ -44,8 +44,8 @@ void stft(Call& call) {
         asComplex(call[0].rank() == 2 ? call[0].reshaped({call[0].dim(0), call[0].dim(1), 1}) : call[0]);
     const auto step = call[1].item<int64_t>();
     const int64_t length = call.has(3) ? call[3].item<int64_t>() : call[2].size();
-    require(signal.rank() == 3 && step > 0 && length > 0 && length <= signal.dim(1), "frames of ", length, " every ",
-            step, " do not fit shape ", call[0].shape());
+    require(signal.rank() == 3 && step > 0 && length > 0 && length <= signal.dim(1),
+            "frames of {} every {} do not fit shape {}", length, step, call[0].shape());
     const Shape shape{signal.dim(0), (signal.dim(1) - length) / step + 1, length, 2};
     Tensor frames = gatherStrided(signal, shape, {2 * signal.dim(1), 2 * std::min(step, signal.dim(1)), 2, 1});
     if (call.has(2)) frames = compute(Fn::Mul, frames, call[2].reshaped({length, 1}));

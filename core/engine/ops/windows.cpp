@@ -9,14 +9,14 @@ Shape sized(const Node& node, std::string_view attribute, size_t length, int64_t
     if (values.empty()) values.assign(length, otherwise);
     require(values.size() == length &&
                 std::ranges::all_of(values, [&](int64_t value) { return value >= least && value <= kLargest; }),
-            attribute, " ", values, " must be ", length, " values from ", least, " to ", kLargest);
+            "{} {} must be {} values from {} to {}", attribute, values, length, least, kLargest);
     return values;
 }
 
 Window readWindow(const Node& node, const Shape& x, const Shape& kernel) {
     const size_t rank = kernel.size();
-    require(rank > 0 && x.size() == rank + 2 && elementCount(kernel) > 0, "a kernel of ", kernel,
-            " does not fit an input of ", x);
+    require(rank > 0 && x.size() == rank + 2 && elementCount(kernel) > 0, "a kernel of {} does not fit an input of {}",
+            kernel, x);
     const Shape pads =
         node.word("auto_pad", "NOTSET") == "VALID" ? Shape(2 * rank) : sized(node, "pads", 2 * rank, 0, 0);
     const auto middle = pads.begin() + static_cast<int64_t>(rank);
@@ -50,8 +50,8 @@ Window slidingWindow(const Node& node, const Shape& x, const Shape& kernel) {
         const int64_t room = input + window.padBegin[axis] + window.padEnd[axis] - window.extent(axis);
         const bool roundsUp = node.flag("ceil_mode");
         // Runtimes give a pool that overhangs by less than a stride one position.
-        require(room > (node.op.ends_with("Pool") ? -stride : -1), "a kernel of ", kernel,
-                " is larger than the padded input of ", x);
+        require(room > (node.op.ends_with("Pool") ? -stride : -1),
+                "a kernel of {} is larger than the padded input of {}", kernel, x);
         int64_t& output = window.output[axis];
         output = (roundsUp ? ceilDiv(room, stride) : room / stride) + 1;
         if (roundsUp && (output - 1) * stride >= input + window.padBegin[axis])
@@ -65,8 +65,8 @@ Window spreadingWindow(const Node& node, const Shape& x, const Shape& kernel) {
     const std::string mode = node.word("auto_pad", "NOTSET");
     const Shape extra = sized(node, "output_padding", window.rank(), 0, 0);
     const Shape wanted = node.integers("output_shape");
-    require(wanted.empty() || (wanted.size() >= window.rank() && elementCount(wanted) > 0), "output_shape ", wanted,
-            " does not fit an input of ", x);
+    require(wanted.empty() || (wanted.size() >= window.rank() && elementCount(wanted) > 0),
+            "output_shape {} does not fit an input of {}", wanted, x);
     for (size_t axis = 0; axis < window.rank(); ++axis) {
         const int64_t full = (window.input[axis] - 1) * window.strides[axis] + window.extent(axis) + extra[axis];
         if (!wanted.empty() || mode.starts_with("SAME")) {
@@ -77,7 +77,7 @@ Window spreadingWindow(const Node& node, const Shape& x, const Shape& kernel) {
         }
         window.output[axis] = full - window.padBegin[axis] - window.padEnd[axis];
         window.padEnd[axis] -= extra[axis];
-        require(window.output[axis] > 0, "the padding leaves nothing of an input of ", x);
+        require(window.output[axis] > 0, "the padding leaves nothing of an input of {}", x);
     }
     return window;
 }

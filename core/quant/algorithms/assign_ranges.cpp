@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/model/operators.h"
 #include "core/quant/algorithms/range_chooser.h"
 #include "core/quant/passes.h"
@@ -44,7 +46,7 @@ void assignRanges(PassContext& context) {
     const RangeChooser chooser(model, *context.result.source, recipe, *context.records, *context.engine.store);
     for (const std::string& label : chooser.unmatched())
         context.result.warnings.push_back(
-            text("the recipe has a range for '", label, "', but the model has no such tensor"));
+            std::format("the recipe has a range for '{}', but the model has no such tensor", label));
 
     const IdVector<TensorId, bool> constant = constantTensors(model);
     const std::set<TensorId> isSigned = signedOperands(context, constant);

@@ -1,5 +1,7 @@
 #include "core/quant/algorithms/block_rounding.h"
 
+#include <format>
+
 #include "kernels/movement.h"
 
 namespace ql {
@@ -25,8 +27,8 @@ BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const Weight
     // A table and its transpose give the same blocks.
     if (matrix.transposeOf() != nullptr)
         return roundInBlocks(*matrix.transposeOf(), !columnsFirst, format, narrows, store);
-    const Key key = matrix.key().with(text(
-        "blocks ", Shape{columnsFirst ? 1 : 0, format.block, format.bits, format.hasZeros ? 1 : 0, narrows ? 1 : 0}));
+    const Key key = matrix.key().with(std::format(
+        "blocks {}", Shape{columnsFirst ? 1 : 0, format.block, format.bits, format.hasZeros ? 1 : 0, narrows ? 1 : 0}));
     BlockMatrix rounded{matrix.shape()[columnsFirst ? 0 : 1], matrix.shape()[columnsFirst ? 1 : 0], format.block,
                         format.bits};
     std::optional<BlockMatrix> made;

@@ -1,6 +1,7 @@
 // Some layers feed a logarithm, a ratio, a rounding or a comparison that turns a small error into a useless output. No
 // pattern finds them all, so they are found by what they do: where the whole model's output is poor, halves of it are
 // quantized alone, and the halves of those that do harm, down to single layers.
+#include <format>
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -48,10 +49,11 @@ public:
         if (first.noise() <= allowed_) return {};
         const double own = probe_.scoreOfLastBits(recipe_.outputs).noise();
         const bool isUnstable = std::isfinite(own) && own > allowed_ / 4;
-        const std::string warning =
-            isUnstable ? text("the model is unstable on these samples: changing its FP32 values by a millionth ",
-                              effectOf(own), ", so no export can score better")
-                       : "";
+        const std::string warning = isUnstable ? std::format(
+                                                     "the model is unstable on these samples: changing its FP32 values "
+                                                     "by a millionth {}, so no export can score better",
+                                                     effectOf(own))
+                                               : "";
         // Such noise differs much from one run to the next.
         unavoidable_ = isUnstable ? 3 * own : 0;
         if (first.noise() - unavoidable_ <= allowed_) return {.warning = warning};
@@ -164,25 +166,28 @@ private:
     std::string effectOf(double noise) const {
         if (!std::isfinite(noise)) return "changes the output's shape or makes it NaN";
         return isOfTokens_ ? "brings the output to KL " + divergenceText(noise)
-                           : text("brings the output down to ", fixedText(-10 * std::log10(noise), 0), " dB");
+                           : std::format("brings the output down to {:.0f} dB", -10 * std::log10(noise));
     }
 
     std::string reasonFor(const Stretch& stretch) const {
         const std::string others =
             stretch.groups.size() > 1
-                ? text(", with ", countText(std::ssize(stretch.groups) - 1, "layer"), " beside it,")
+                ? std::format(", with {} beside it,", countText(std::ssize(stretch.groups) - 1, "layer"))
                 : " alone";
-        return text(presetOf(recipe_.base).title, " for it", others, " ", effectOf(stretch.noise + unavoidable_));
+        return std::format("{} for it{} {}", presetOf(recipe_.base).title, others,
+                           effectOf(stretch.noise + unavoidable_));
     }
 
     Problem problemOf(double noise, const std::vector<NodeId>& worst) const {
         const Model& source = *context_.result.source;
-        return {"ruined-output", worst,
-                text("The output is ruined: on ", countText(static_cast<int64_t>(probe_.feeds()), "feed"), ", ",
-                     presetOf(recipe_.base).title, " ", effectOf(noise + unavoidable_),
-                     ". The greatest part comes from ", describeNode(source, worst.front()),
-                     worst.size() > 1 ? text(" and the layers up to ", describeNode(source, worst.back())) : "",
-                     ". `sensitivity` ranks the layers, and `tune` finds a mix that holds.")};
+        return {
+            "ruined-output", worst,
+            std::format(
+                "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
+                "layers, and `tune` finds a mix that holds.",
+                countText(static_cast<int64_t>(probe_.feeds()), "feed"), presetOf(recipe_.base).title,
+                effectOf(noise + unavoidable_), describeNode(source, worst.front()),
+                worst.size() > 1 ? std::format(" and the layers up to {}", describeNode(source, worst.back())) : "")};
     }
 
     const PassContext& context_;

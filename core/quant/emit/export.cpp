@@ -1,5 +1,6 @@
 #include "core/quant/emit/export.h"
 
+#include <format>
 #include <ranges>
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
@@ -17,18 +18,18 @@ void refuseReplacingData(const Path& path, const Model& source) {
     refuseOverwritingModel(data, source);
     if (!std::filesystem::exists(data)) return;
     const auto isData = [&](const std::string& file) { return file == std::filesystem::weakly_canonical(data); };
-    require(std::filesystem::exists(path) && std::ranges::any_of(loadModel(path)->dataFiles, isData), data.string(),
-            " would hold the weights, but is there already; move it, or choose another name");
+    require(std::filesystem::exists(path) && std::ranges::any_of(loadModel(path)->dataFiles, isData),
+            "{} would hold the weights, but is there already; move it, or choose another name", data.string());
 }
 
 Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& progress) {
     Model model = plan.model;
     const TargetRules& target = plan.recipe.targetRules();
     if (!target.needsFixedShapes) return model;
-    const std::string need = text(target.title, " needs fixed shapes");
+    const std::string need = std::format("{} needs fixed shapes", target.title);
     if (const std::string fixed = concerning(need, [&] { return fixShapes(model, plan.recipe.dims, samples); });
         !fixed.empty())
-        progress.warn(text(need, ", so ", fixed));
+        progress.warn(std::format("{}, so {}", need, fixed));
     return model;
 }
 
@@ -39,7 +40,7 @@ uint64_t writeChecked(Model model, const Model& source, const Path& path, const 
     std::string objection = checkModelFile(path);
     if (objection.empty()) return bytes;
     if (source.path.empty() || checkModelFile(source.path).empty())
-        unsupported("ONNX's checker refuses the quantized model: ", objection);
+        unsupported("ONNX's checker refuses the quantized model: {}", objection);
     std::vector<std::string> mended;
     const auto rewrite = [&](const Model& next) {
         for (const Path& file : {path, Path(path.string() + ".data")}) std::filesystem::remove(file);
@@ -87,7 +88,7 @@ void tryInOnnxRuntime(const Plan& plan, const Path& path, uint64_t bytes, const 
     if (refusal.empty() || plan.source->path.empty() ||
         !whyOnnxRuntimeRefuses(plan.source->path, plan.source->fileBytes).empty())
         return;
-    unsupported("the source loads in ONNX Runtime, but its export would not. ", refusal);
+    unsupported("the source loads in ONNX Runtime, but its export would not. {}", refusal);
 }
 
 }  // namespace
@@ -103,7 +104,7 @@ const IsolatedTask kDeployInOnnxRuntime{"deploy in ONNX Runtime",
                                         }};
 
 void mark(Model& model, std::string_view key, const std::string& value) {
-    const std::string whole = text(kMarkPrefix, key);
+    const std::string whole = std::format("{}{}", kMarkPrefix, key);
     if (std::ranges::count(model.metadata | std::views::keys, whole) == 0) model.metadata.emplace_back(whole, value);
 }
 

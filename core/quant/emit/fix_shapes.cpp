@@ -1,5 +1,7 @@
 #include "core/quant/emit/fix_shapes.h"
 
+#include <format>
+
 #include "core/model/inference.h"
 
 namespace ql {
@@ -27,13 +29,13 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
     for (size_t index = 0; index < inputs.size(); ++index) {
         Value& input = model[inputs[index]];
         if (!isOpen(input.type)) continue;
-        require(input.type.dims || samples != nullptr, "input '", input.name, "' has no shape; give samples");
+        require(input.type.dims || samples != nullptr, "input '{}' has no shape; give samples", input.name);
         if (!input.type.dims) input.type.dims.emplace(feed[index].rank());
         for (size_t axis = 0; Dim& dim : *input.type.dims) {
-            const std::string name = dim.symbol.empty() ? text("axis ", axis) : dim.symbol;
+            const std::string name = dim.symbol.empty() ? std::format("axis {}", axis) : dim.symbol;
             if (dim.size < 0 && !dims.contains(name)) {
-                require(samples != nullptr, "the size of ", name, " in input '", input.name, "' is open; give samples",
-                        dim.symbol.empty() ? "" : text(", or --dim ", name, "=SIZE"));
+                require(samples != nullptr, "the size of {} in input '{}' is open; give samples{}", name, input.name,
+                        dim.symbol.empty() ? "" : std::format(", or --dim {}=SIZE", name));
                 sampled.insert(name);
             }
             unused.erase(name);
@@ -41,18 +43,19 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
             ++axis;
         }
         input.info.clear();
-        shapes.push_back(text(input.name, " is ", input.type.shapeText()));
+        shapes.push_back(std::format("{} is {}", input.name, input.type.shapeText()));
     }
-    for (const auto& [name, size] : unused) invalid("no input has a dimension named '", name, "'");
+    for (const auto& [name, size] : unused) invalid("no input has a dimension named '{}'", name);
     for (Value& value : model.values)
         if (isOpen(value.type) && value.type.element != DType::Opaque) value.info.clear();
     inferTypes(model);
     if (sampled.empty()) return joinText(shapes);
-    return text(joinText(shapes), ", as in the first feed",
-                shapesVary(*samples, feed)
-                    ? text(". Other feeds differ, and must be padded or cut to fit; --dim chooses other sizes for ",
-                           joinText({sampled.begin(), sampled.end()}))
-                    : "");
+    return std::format(
+        "{}, as in the first feed{}", joinText(shapes),
+        shapesVary(*samples, feed)
+            ? std::format(". Other feeds differ, and must be padded or cut to fit; --dim chooses other sizes for {}",
+                          joinText({sampled.begin(), sampled.end()}))
+            : "");
 }
 
 }  // namespace ql

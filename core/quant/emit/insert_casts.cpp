@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/model/schema.h"
 #include "core/quant/passes.h"
 #include "kernels/expression.h"
@@ -67,10 +69,11 @@ private:
         const double limit = type == DType::Float16 ? kFloat16Max : 3.3895313892515355e38;
         const auto [least, greatest] = cpu::finiteRange(weight->value());
         if (std::max(-least, greatest) > limit)
-            context_.result.warnings.push_back(text("weight '", name, "' reaches ", std::max(-least, greatest),
-                                                    " and was clamped to ", limit, ", the largest ", type));
+            context_.result.warnings.push_back(
+                std::format("weight '{}' reaches {:g} and was clamped to {:g}, the largest {}", name,
+                            std::max(-least, greatest), limit, type));
         return context_.addWeight(
-            name + suffixOf(type), context_.derive(weight->key().with(text("clamped ", type)), [&] {
+            name + suffixOf(type), context_.derive(weight->key().with(std::format("clamped {}", type)), [&] {
                 Program program;
                 const Expr value = load(program, weight->value());
                 return evaluate(where(compute(Fn::Abs, value) < HUGE_VAL, clip(value, -limit, limit), value),

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
 #include "kernels/expression.h"
@@ -48,7 +50,9 @@ private:
     }
 
     GraphId graph() const { return model_[at_].graph; }
-    std::string nameOf(TensorId id, std::string_view suffix) const { return text(model_[id].name, suffix); }
+    std::string nameOf(TensorId id, std::string_view suffix) const {
+        return std::format("{}{}", model_[id].name, suffix);
+    }
 
     /// In the node's own graph, like the weights. With them outside, ONNX Runtime's fused Conv drops its bias, or
     /// fails.

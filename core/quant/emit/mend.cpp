@@ -1,5 +1,6 @@
 #include "core/quant/emit/mend.h"
 
+#include <format>
 #include <numeric>
 #include "core/engine/session.h"
 #include "core/model/editor.h"
@@ -19,7 +20,7 @@ void spellOutRmsNorm(Editor& editor, NodeId id, const Shape& axes) {
     const Node node = model[id];
     const std::string name = model[node.output()].name;
     const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::vector<Attribute> attributes = {}) {
-        const TensorId output = editor.addValue(node.graph, text(name, "_", op), {});
+        const TensorId output = editor.addValue(node.graph, std::format("{}_{}", name, op), {});
         editor.addNode(op, std::move(inputs), output, id, std::move(attributes));
         return output;
     };
@@ -63,13 +64,14 @@ std::string defineRmsNorms(Model& model, const Samples* /*samples*/) {
     }
     editor.sort();
     return count == 0 ? ""
-                      : text("SimplifiedLayerNormalization, which ONNX does not define, is spelled out in ",
-                             countText(count, "place"));
+                      : std::format("SimplifiedLayerNormalization, which ONNX does not define, is spelled out in {}",
+                                    countText(count, "place"));
 }
 
 std::string raiseForLayerNorms(Model& model, const Samples* /*samples*/) {
-    return raiseForLayerNorm(model) ? text("the opset is ", kFirstWithLayerNorm, ", the first with LayerNormalization")
-                                    : "";
+    return raiseForLayerNorm(model)
+               ? std::format("the opset is {}, the first with LayerNormalization", kFirstWithLayerNorm)
+               : "";
 }
 
 /// Declares each output as it is inferred; and where its rank is not, as the first feed shows it.

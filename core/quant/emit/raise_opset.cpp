@@ -1,5 +1,7 @@
 #include "core/quant/emit/raise_opset.h"
 
+#include <format>
+
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/schema.h"
@@ -16,7 +18,7 @@ struct Site {
 
     Model& model() const { return editor.model(); }
     Node& node() const { return model()[id]; }
-    std::string name(std::string_view role) const { return text(model()[node().output()].name, "_", role); }
+    std::string name(std::string_view role) const { return std::format("{}_{}", model()[node().output()].name, role); }
 
     TensorId constant(std::string_view role, Tensor value) const {
         return editor.addInitializer(node().graph, name(role), std::move(value));
@@ -208,8 +210,8 @@ void raiseNode(const Site& site, int opset) {
     constexpr int kOldest = 7;
     const int from = site.node().opset;
     if (from < kOldest)
-        unsupported("its opset, ", from, ", is older than ", kOldest, "; export the model again with a newer one");
-    if (const std::string problem = arityProblem(site.node()); !problem.empty()) invalid(problem);
+        unsupported("its opset, {}, is older than {}; export the model again with a newer one", from, kOldest);
+    if (const std::string problem = arityProblem(site.node()); !problem.empty()) invalid("{}", problem);
     for (const Change& change : changes())
         if (from < change.opset && change.opset <= opset && std::ranges::count(change.operators, site.node().op) > 0)
             change.rewrite(site);
@@ -229,8 +231,8 @@ void raiseOpset(Editor& editor, int opset) {
         try {
             raiseNode({editor, id}, opset);
         } catch (const Error& error) {
-            throw error.about(
-                text(describeNode(model, id), " cannot be raised to opset ", opset, ", which this recipe needs"));
+            throw error.about(std::format("{} cannot be raised to opset {}, which this recipe needs",
+                                          describeNode(model, id), opset));
         }
     }
     editor.sort();

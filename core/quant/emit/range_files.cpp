@@ -51,8 +51,8 @@ std::string rangesJson(const Plan& plan, const Records& records) {
         const bool hasOwn = plan.quantizers.contains(id);
         if (hasOwn || !rescaled.quantizer) addRow(labels[id], entry, hasOwn);
         if (!rescaled.quantizer) continue;
-        Json& row =
-            addRow(text(labels[id], hasOwn ? kRescaledSuffix : ""), {rescaled.range, *rescaled.quantizer}, true);
+        Json& row = addRow(std::format("{}{}", labels[id], hasOwn ? kRescaledSuffix : ""),
+                           {rescaled.range, *rescaled.quantizer}, true);
         row["channel_scales"] = rescaled.scale.values<float>();
         if (rescaled.shift.valid()) row["channel_shifts"] = rescaled.shift.values<float>();
     }
@@ -73,8 +73,8 @@ std::string tensorRtCache(const Plan& plan, const Records& records, const Engine
     std::string lines = "TRT-8601-EntropyCalibration2\n";
     for (const auto& [id, entry] : entriesOf(quantizeModel(plan.source, symmetric, &records, engine), records)) {
         const std::string& name = (*plan.source)[id].name;
-        require(name.find_first_of("\r\n") == std::string::npos, "a calibration cache cannot hold the name '", name,
-                "', which has a line break");
+        require(name.find_first_of("\r\n") == std::string::npos,
+                "a calibration cache cannot hold the name '{}', which has a line break", name);
         lines += std::format("{}: {:08x}\n", name, std::bit_cast<uint32_t>(entry.quantizer.scale));
     }
     return lines;

@@ -1,5 +1,7 @@
 #include "core/quant/emit/rescale_notes.h"
 
+#include <format>
+
 #include <nlohmann/json.hpp>
 
 namespace ql {
@@ -17,7 +19,7 @@ Rescale parseNote(const std::string& note) {
         const auto values = json.at(key).get<std::vector<float>>();
         const auto axis = json.at("axis").get<int64_t>();
         constexpr int64_t kMostAxes = 64;
-        require(axis < 0 && axis >= -kMostAxes, "its axis is ", axis);
+        require(axis < 0 && axis >= -kMostAxes, "its axis is {}", axis);
         rescale.*part = Tensor::of(values, alongAxis(std::ssize(values), 0, -axis));
     }
     return rescale;
@@ -34,7 +36,7 @@ void writeRescaleNotes(Plan& plan) {
             json[key] = (rescaled.*part).values<float>();
             json["axis"] = -static_cast<int64_t>((rescaled.*part).rank());
         }
-        plan.model.metadata.emplace_back(text(kRescaleKey, plan.model[id].name), json.dump());
+        plan.model.metadata.emplace_back(std::format("{}{}", kRescaleKey, plan.model[id].name), json.dump());
     }
 }
 
@@ -42,13 +44,13 @@ std::map<TensorId, Rescale> readRescaleNotes(const Model& model) {
     const std::map<std::string, std::string> notes(model.metadata.begin(), model.metadata.end());
     std::map<TensorId, Rescale> found;
     for (const TensorId id : model.values.ids()) {
-        const auto note = notes.find(text(kRescaleKey, model[id].name));
+        const auto note = notes.find(std::format("{}{}", kRescaleKey, model[id].name));
         if (note == notes.end()) continue;
-        concerning(text("the metadata '", note->first, "'"), [&] {
+        concerning(std::format("the metadata '{}'", note->first), [&] {
             try {
                 found[id] = parseNote(note->second);
             } catch (const Json::exception& error) {
-                invalid(error.what());
+                invalid("{}", error.what());
             }
         });
     }

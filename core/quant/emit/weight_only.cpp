@@ -1,3 +1,5 @@
+#include <format>
+
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/passes.h"
@@ -51,14 +53,14 @@ private:
 
     /// In the main graph, where the branches of a merged decoder share it.
     TensorId constant(std::string_view suffix, const Tensor& value) {
-        return context_.addWeight(text(name_, suffix), makeWeight(value));
+        return context_.addWeight(std::format("{}{}", name_, suffix), makeWeight(value));
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, std::string_view suffix, ValueType type,
                  std::vector<Attribute> attributes = {}) {
         TensorId& output = made_[{op, inputs}];
         if (output.valid()) return output;
-        output = editor_.addValue(kMainGraph, text(name_, suffix), std::move(type));
+        output = editor_.addValue(kMainGraph, std::format("{}{}", name_, suffix), std::move(type));
         editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
         return output;
     }
@@ -120,7 +122,7 @@ private:
             if (values.valid())
                 inputs.push_back(context_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
         attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
-        mark(model_, "block", text(matrix.block));
+        mark(model_, "block", std::to_string(matrix.block));
         Node& node = model_[at_];
         std::tie(node.op, node.domain, node.inputs, node.attributes) = std::tie(op, kOrtDomain, inputs, attributes);
         node.opset = model_.opsets.try_emplace(node.domain, 1).first->second;
@@ -182,12 +184,12 @@ private:
 TensorId widenChannels(PassContext& context, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
     const Shape& shape = rounded.levels->shape();
     const auto constant = [&](std::string_view suffix, const Tensor& value) {
-        return context.addWeight(text(name, suffix), makeWeight(value));
+        return context.addWeight(std::format("{}{}", name, suffix), makeWeight(value));
     };
     const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::string_view suffix,
                          std::vector<Attribute> attributes) {
-        const TensorId output =
-            context.editor.addValue(kMainGraph, text(name, suffix), ValueType::of(DType::Float32, shape));
+        const TensorId output = context.editor.addValue(kMainGraph, std::format("{}{}", name, suffix),
+                                                        ValueType::of(DType::Float32, shape));
         context.editor.addNode(op, std::move(inputs), output, reader, std::move(attributes));
         return output;
     };

@@ -1,5 +1,6 @@
 #include "core/quant/scheme/hazards.h"
 
+#include <format>
 #include <ranges>
 
 #include "core/model/operators.h"
@@ -96,10 +97,10 @@ void Hazards::findUses() {
 
 std::string Hazards::forReaders(TensorId tensor, bool keepsSmallValues) const {
     if (uses_[tensor] == Use::Position)
-        return text("'", model_[tensor].name,
-                    "' becomes an index, a coordinate or an angle, which rounding would move");
+        return std::format("'{}' becomes an index, a coordinate or an angle, which rounding would move",
+                           model_[tensor].name);
     if (uses_[tensor] == Use::Logarithm && !keepsSmallValues)
-        return text("'", model_[tensor].name, "' goes into a logarithm, which needs its smallest values");
+        return std::format("'{}' goes into a logarithm, which needs its smallest values", model_[tensor].name);
     return "";
 }
 
@@ -122,23 +123,23 @@ Hazards::Extent Hazards::extentOf(TensorId tensor) const {
 std::string Hazards::inHalf(const Node& node, DType type) const {
     const bool isFloat16 = type == DType::Float16;
     if (node.is("CumSum") && inferred_[node.input(0)].isWhole)
-        return text("it counts, and a longer input takes the count past what ", type, " holds exactly");
+        return std::format("it counts, and a longer input takes the count past what {} holds exactly", type);
     for (const std::vector<TensorId>* tensors : {&node.inputs, &node.outputs}) {
         for (size_t i = 0; i < tensors->size(); ++i) {
             const TensorId id = (*tensors)[i];
             if (model_.typeOf(id) != DType::Float32) continue;
             if (std::string hazard = forReaders(id, !isFloat16); !hazard.empty()) return hazard;
             const Extent extent = extentOf(id);
-            const auto about = [&](const auto&... parts) { return text("'", model_[id].name, "' ", parts...); };
+            const auto about = [&](const std::string& why) { return std::format("'{}' {}", model_[id].name, why); };
             // Other inputs may go further than the samples did, so an activation needs room to double.
             if (extent.greatest > (isFloat16 ? kFloat16Max / (seen(id) != nullptr ? 2 : 1) : kBFloat16Max))
-                return about("reaches ", extent.greatest, ", too near or past the largest ", type);
+                return about(std::format("reaches {:g}, too near or past the largest {}", extent.greatest, type));
             if (extent.isWhole && extent.greatest > (isFloat16 ? 2048 : 256))
-                return about("holds integers that ", type, " would round");
+                return about(std::format("holds integers that {} would round", type));
             const double small = tensors == &node.inputs && dividesBy(node, i) ? std::min(extent.least, extent.greatest)
                                                                                : extent.greatest;
             if (isFloat16 && small > 0 && small < kFloat16LeastNormal)
-                return about("is as small as ", small, ", which float16 loses");
+                return about(std::format("is as small as {:g}, which float16 loses", small));
         }
     }
     return "";
@@ -147,10 +148,10 @@ std::string Hazards::inHalf(const Node& node, DType type) const {
 std::string Hazards::inInteger(TensorId tensor) const {
     const Extent extent = extentOf(tensor);
     if (extent.isInfinite)
-        return text("'", model_[tensor].name, "' holds infinities or NaN, which no integer range covers");
+        return std::format("'{}' holds infinities or NaN, which no integer range covers", model_[tensor].name);
     if (extent.greatest >= kMaskSize)
-        return text("'", model_[tensor].name, "' reaches ", extent.greatest,
-                    ", as a mask does, which would take the whole range");
+        return std::format("'{}' reaches {:g}, as a mask does, which would take the whole range", model_[tensor].name,
+                           extent.greatest);
     return "";
 }
 

@@ -24,8 +24,8 @@ int64_t parseBlock(std::string_view digits) {
 
 int64_t Recipe::blockSize() const {
     const std::vector<int64_t>& blocks = targetRules().blocks;
-    require(block == 0 || std::ranges::count(blocks, block) > 0, targetRules().title, " takes no blocks of ", block,
-            ", only of ", blocks);
+    require(block == 0 || std::ranges::count(blocks, block) > 0, "{} takes no blocks of {}, only of {}",
+            targetRules().title, block, blocks);
     return block > 0 ? block : blocks.front();
 }
 
@@ -37,8 +37,8 @@ bool Recipe::roundsBlockInput(int weightBitCount) const {
 
 Rule Rule::parse(std::string_view setting) {
     const size_t equals = setting.rfind('=');
-    require(equals != std::string_view::npos && equals > 0, "'", setting,
-            "' is not of the form GLOB=PRECISION or op:OPERATOR=PRECISION");
+    require(equals != std::string_view::npos && equals > 0,
+            "'{}' is not of the form GLOB=PRECISION or op:OPERATOR=PRECISION", setting);
     const size_t start = setting.starts_with("op:") ? 3 : 0;
     return {start > 0 ? By::Operator : By::Name, std::string(setting.substr(start, equals - start)),
             parsePrecision(setting.substr(equals + 1))};

@@ -1,3 +1,4 @@
+#include <format>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -20,7 +21,7 @@ Rule readRule(const Json& object) {
     fields.with("precision", [&](const Json& value) { precision = parsePrecision(value.get<std::string>()); });
     fields.refuseOthers();
     if (found.size() != 1 || !precision)
-        invalid("a rule needs \"precision\" and exactly one of: ", joinText({kRuleKeys.begin(), kRuleKeys.end()}));
+        invalid("a rule needs \"precision\" and exactly one of: {}", joinText({kRuleKeys.begin(), kRuleKeys.end()}));
     found[0].precision = *precision;
     return found[0];
 }
@@ -39,7 +40,7 @@ Json parseStrictly(std::string_view json) {
         if (event == Json::parse_event_t::object_start) keys.emplace_back();
         if (event == Json::parse_event_t::object_end) keys.pop_back();
         if (event == Json::parse_event_t::key)
-            require(keys.back().insert(parsed.get<std::string>()).second, parsed.dump(), " is given twice");
+            require(keys.back().insert(parsed.get<std::string>()).second, "{} is given twice", parsed.dump());
         return true;
     };
     require(!json.empty(), "the file is empty");
@@ -48,7 +49,7 @@ Json parseStrictly(std::string_view json) {
         return Json::parse(json, check, true, true);
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();
-        invalid("this is not valid JSON: ", message.substr(message.find("] ") + 2));
+        invalid("this is not valid JSON: {}", message.substr(message.find("] ") + 2));
     }
 }
 
@@ -86,7 +87,7 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("format_version", [](const Json& value) {
         require(value.is_number() && value >= 1, "it must be a number from 1");
         if (value > kFormatVersion)
-            unsupported("version ", value.dump(), " is from a newer Quantlens; this one reads up to ", kFormatVersion);
+            unsupported("version {} is from a newer Quantlens; this one reads up to {}", value.dump(), kFormatVersion);
     });
     Recipe recipe{.recovery = root["format_version"] < 2 ? Recovery::None : Recovery::Auto};
     fields.with("recovery", [&](const Json& value) { recipe.recovery = parseRecovery(value.get<std::string>()); });
@@ -105,8 +106,8 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("dims", [&](const Json& dims) {
         require(dims.is_object(), "expected an object in braces");
         for (const auto& entry : dims.items()) {
-            require(entry.value().is_number_unsigned() && entry.value() <= INT32_MAX, entry.key(),
-                    " must be a whole number");
+            require(entry.value().is_number_unsigned() && entry.value() <= INT32_MAX, "{} must be a whole number",
+                    entry.key());
             recipe.dims[entry.key()] = entry.value().get<int64_t>();
         }
     });
@@ -124,7 +125,8 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     fields.with("rules", [&](const Json& rules) {
         require(rules.is_array(), "expected a list in brackets");
         for (const Json& rule : rules)
-            recipe.rules.push_back(concerning(text("rule ", recipe.rules.size() + 1), [&] { return readRule(rule); }));
+            recipe.rules.push_back(
+                concerning(std::format("rule {}", recipe.rules.size() + 1), [&] { return readRule(rule); }));
     });
     fields.with("ranges", [&](const Json& ranges) {
         require(ranges.is_object(), "expected an object in braces");

@@ -1,5 +1,7 @@
 #include "core/quant/targets/objections.h"
 
+#include <format>
+
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/scheme/hazards.h"
@@ -54,9 +56,10 @@ std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
     }
     for (Problem& problem : problems) {
         const int64_t others = std::ssize(problem.nodes) - 1;
-        problem.sentence = text(target.title, problem.isFatal ? " cannot run " : " may fail on ",
-                                describeNode(*plan.source, problem.nodes[0]),
-                                others > 0 ? text(" and ", others, " more like it") : "", ": ", problem.sentence, ".");
+        problem.sentence =
+            std::format("{}{}{}{}: {}.", target.title, problem.isFatal ? " cannot run " : " may fail on ",
+                        describeNode(*plan.source, problem.nodes[0]),
+                        others > 0 ? std::format(" and {} more like it", others) : "", problem.sentence);
     }
     return problems;
 }

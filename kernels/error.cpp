@@ -1,0 +1,9 @@
+#include "kernels/error.h"
+
+namespace ql {
+
+void throwError(ErrorKind kind, std::string_view message, std::format_args values) {
+    throw Error(kind, std::vformat(message, values));
+}
+
+}  // namespace ql
