@@ -2,9 +2,9 @@
 
 #include <QUndoStack>
 
-#include "app/gui/jobs.h"
 #include "app/gui/workspace.h"
 #include "core/analysis/verify.h"
+#include "views/jobs.h"
 #include "views/snapshot.h"
 
 namespace ql {
@@ -176,7 +176,7 @@ private:
     QString recipePath_;
     Workspace workspace_;
     QUndoStack undo_;
-    Jobs jobs_;  // last, so that its thread ends first
+    Jobs jobs_{Jobs::Cores::All};  // last, so that its thread ends first
 };
 
 }  // namespace ql

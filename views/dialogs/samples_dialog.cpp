@@ -65,10 +65,12 @@ SamplesDialog::SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions opti
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(form_, &SampleForm::changed, this, &SamplesDialog::preview);
+    connect(&jobs_, &Jobs::failed, this, [this](const QString& message) {
+        if (jobs_.speaker() == Lane::Run) return notes_->setText(message);  // the samples themselves were read
+        refuse(message);
+    });
     preview();
 }
-
-SamplesDialog::~SamplesDialog() { *isOutdated_ = true; }
 
 void SamplesDialog::followPreprocessor(SampleKind kind) {
     const Path file = preprocessorFileOf(model_->path);
@@ -94,70 +96,62 @@ SampleOptions SamplesDialog::options() const {
     return chosen;
 }
 
-void SamplesDialog::refuse(const std::string& message) {
+void SamplesDialog::refuse(const QString& message) {
     list_->present({});
-    caption_->setText(qt(message));
+    caption_->setText(message);
     notes_->setText(pickedUp_);
     accept_->setEnabled(false);
 }
 
 void SamplesDialog::preview() {
-    *std::exchange(isOutdated_, std::make_shared<std::atomic<bool>>()) = true;
+    jobs_.drop(Lane::Samples);
+    jobs_.drop(Lane::Run);
     SampleOptions few;
     try {
         few = options();
     } catch (const Error& error) {
-        background_.drop();
-        return refuse(error.what());
+        return refuse(qt(error.what()));
     }
-    if (isHdf5(few.source)) {  // which only the jobs' thread may read
+    if (isHdf5(few.source)) {  // which only the document's jobs may read
         caption_->setText("Arrays are used as they are.");
         return accept_->setEnabled(true);
     }
     few.maxSamples = kShown;
-    background_.start(
-        [this, few, model = model_, isOutdated = isOutdated_]() -> Background::Delivery {
-            QStringList notes;
-            const Samples samples = openSamples(
-                model, few,
-                {[&] { return isOutdated->load(); },
-                 {},
-                 [&](const std::string& note) {
-                     const QString words =
-                         qt(note.starts_with(few.source + ": ") ? note.substr(few.source.size() + 2) : note);
-                     notes << words.left(1).toUpper() + words.mid(1) + ".";
-                 }});
-            std::vector<AnsweredSample> shown;
-            for (size_t index = 0; samples.show && index < samples.count; ++index) {
-                const auto [name, exhibit] = samples.show(index, 0);
-                shown.push_back({name, exhibit});
-            }
-            return [=, this, caption = captionOf(samples)] {
-                list_->present(shown);
-                caption_->setText(caption);
-                notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
-                accept_->setEnabled(true);
-                answer(samples);
-            };
-        },
-        [this](const std::string& message) { refuse(message); });
+    jobs_.start(Lane::Samples, {}, [this, few](const Jobs::Context& job) {
+        QStringList notes;
+        const auto keep = [&](const std::string& note) {
+            const QString words = qt(note.starts_with(few.source + ": ") ? note.substr(few.source.size() + 2) : note);
+            notes << words.left(1).toUpper() + words.mid(1) + ".";
+        };
+        const Samples samples = openSamples(model_, few, {job.progress.cancelled, {}, keep});
+        std::vector<AnsweredSample> shown;
+        for (size_t index = 0; samples.show && index < samples.count; ++index) {
+            const auto [name, exhibit] = samples.show(index, 0);
+            shown.push_back({name, exhibit});
+        }
+        job.post([=, this, caption = captionOf(samples)] {
+            list_->present(shown);
+            caption_->setText(caption);
+            notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
+            accept_->setEnabled(true);
+            answer(samples);
+        });
+    });
 }
 
 void SamplesDialog::answer(const Samples& samples) {
-    background_.start(
-        [this, samples, model = model_, session = session_, isOutdated = isOutdated_]() -> Background::Delivery {
-            if (!*session) session->emplace(*model, Engine{.streamsWeights = true});
-            Evaluator evaluator(*model, {samples});
-            for (size_t index = 0; index < samples.count; ++index) {
-                const Feed feed = samples.read(index);
-                const std::vector<Tensor> outputs = (*session)->run(feed, {}, {[&] { return isOutdated->load(); }});
-                evaluator.add(index, feed, outputs, outputs);
-            }
-            return [this, answered = evaluator.result().worst] {
-                if (!answered.empty()) list_->present(answered);
-            };
-        },
-        [this](const std::string& message) { notes_->setText(qt(message)); });
+    jobs_.start(Lane::Run, {}, [this, samples](const Jobs::Context& job) {
+        if (!session_) session_.emplace(*model_, Engine{.streamsWeights = true});
+        Evaluator evaluator(*model_, {samples});
+        for (size_t index = 0; index < samples.count; ++index) {
+            const Feed feed = samples.read(index);
+            const std::vector<Tensor> outputs = session_->run(feed, {}, {job.progress.cancelled});
+            evaluator.add(index, feed, outputs, outputs);
+        }
+        job.post([this, answered = evaluator.result().worst] {
+            if (!answered.empty()) list_->present(answered);
+        });
+    });
 }
 
 }  // namespace ql

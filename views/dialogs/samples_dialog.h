@@ -1,9 +1,8 @@
 #pragma once
 
 #include <QDialog>
-#include <atomic>
 
-#include "views/background.h"
+#include "views/jobs.h"
 #include "views/snapshot.h"
 
 class QLabel;
@@ -19,7 +18,6 @@ class SamplesDialog : public QDialog {
 public:
     /// Settings that the options lack start from the model's preprocessor_config.json.
     SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent);
-    ~SamplesDialog() override;
 
     /// Refuses a field that holds no number.
     SampleOptions options() const;
@@ -28,7 +26,7 @@ private:
     void followPreprocessor(SampleKind kind);
     void preview();
     void answer(const Samples& samples);
-    void refuse(const std::string& message);
+    void refuse(const QString& message);
 
     ModelPtr model_;
     SampleOptions options_;
@@ -38,9 +36,8 @@ private:
     SampleList* list_;
     QLabel *caption_, *notes_;
     QPushButton* accept_;
-    std::shared_ptr<std::atomic<bool>> isOutdated_ = std::make_shared<std::atomic<bool>>();  // the preview being made
-    std::shared_ptr<std::optional<Session>> session_ = std::make_shared<std::optional<Session>>();  // the background's
-    Background background_;
+    std::optional<Session> session_;  // on the jobs' thread only
+    Jobs jobs_{Jobs::Cores::One};
 };
 
 }  // namespace ql

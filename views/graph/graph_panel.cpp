@@ -21,6 +21,7 @@ GraphPanel::GraphPanel()
     buildActions();
     buildBar();
     connect(colouring_, &QComboBox::currentIndexChanged, this, &GraphPanel::retint);
+    connect(&jobs_, &Jobs::failed, this, &GraphPanel::reportFailure);
     connect(view_, &GraphView::activated, this, &GraphPanel::activate);
     connect(view_, &GraphView::historyWanted, this, &GraphPanel::travel);
     connect(view_, &GraphView::selected, this, [this](const Selection& selection) { selection_ = selection; });
@@ -141,17 +142,17 @@ void GraphPanel::request(const DiagramOptions& diagram, const std::function<void
             if (arrive) arrive();
         };
     };
-    const auto report = [this](const std::string& message) {
-        emit failed(qt("the graph cannot be drawn: " + message));
-    };
-    if (snapshot_.model().nodes.size() > kQuick) return background_.start(build, report);
-    background_.drop();
+    if (snapshot_.model().nodes.size() > kQuick)
+        return jobs_.start(Lane::Draw, {}, [build](const Jobs::Context& job) { job.post(build()); });
+    jobs_.drop(Lane::Draw);
     try {
         build()();
     } catch (const std::exception& failure) {
-        report(messageOf(failure));
+        reportFailure(qt(messageOf(failure)));
     }
 }
+
+void GraphPanel::reportFailure(const QString& cause) { emit failed("the graph cannot be drawn: " + cause); }
 
 void GraphPanel::rearrange(const DiagramOptions& diagram, NodeId anchor) {
     const ScenePtr& scene = view_->scene();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "views/background.h"
 #include "views/graph/graph_view.h"
+#include "views/jobs.h"
 
 class QComboBox;
 class QLabel;
@@ -18,7 +18,7 @@ public:
     GraphView& view() const { return *view_; }
     /// For a menu: back and forward, then the switches and the folding.
     QList<QAction*> viewActions() const { return actions_; }
-    bool isBusy() const { return background_.isBusy(); }
+    bool isBusy() const { return jobs_.isBusy(); }
 
     void show(const Snapshot& snapshot);
     void colourBy(Colouring colouring);
@@ -37,6 +37,7 @@ private:
 
     void buildActions();
     void buildBar();
+    void reportFailure(const QString& cause);
     /// `arrive` places the camera, once the scene is there.
     void request(const DiagramOptions& diagram, const std::function<void()>& arrive = {});
     /// Like request(), but keeps a node where it is on the screen.
@@ -65,7 +66,7 @@ private:
     QList<QAction*> actions_;
     QAction *back_ = nullptr, *forward_ = nullptr, *blocks_ = nullptr, *sideways_ = nullptr, *shapes_ = nullptr,
             *conversions_ = nullptr, *exported_ = nullptr;
-    Background background_;
+    Jobs jobs_{Jobs::Cores::One};
 };
 
 }  // namespace ql

@@ -66,10 +66,11 @@ void HeatMap::setMatrix(const Tensor& matrix) {
         shown_ = shown;
         setScale(scale_);
     };
-    background_.drop();
+    jobs_.drop(Lane::Draw);
     show(matrix.size() <= kQuick ? prepare(matrix) : Shown());
     if (matrix.size() > kQuick)
-        background_.start([=] { return [show, shown = prepare(matrix)] { show(shown); }; }, [](const std::string&) {});
+        jobs_.start(Lane::Draw, {},
+                    [=](const Jobs::Context& job) { job.post([show, shown = prepare(matrix)] { show(shown); }); });
 }
 
 void HeatMap::setScale(Scale scale) {

@@ -4,7 +4,7 @@
 #include <QWidget>
 
 #include "core/quant/algorithms/ranges.h"
-#include "views/background.h"
+#include "views/jobs.h"
 #include "views/legend.h"
 
 namespace ql {
@@ -48,7 +48,7 @@ private:
     mutable QImage image_;      // as it was last painted; null when out of date
     mutable Range magnitudes_;  // of that image
     QString readOut_;
-    Background background_;
+    Jobs jobs_{Jobs::Cores::One};
 };
 
 }  // namespace ql

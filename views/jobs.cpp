@@ -1,14 +1,18 @@
-#include "app/gui/jobs.h"
+#include "views/jobs.h"
 
+#include <QCoreApplication>
 #include <QElapsedTimer>
 #include <QScopedValueRollback>
+#include <algorithm>
 
-#include "views/snapshot.h"
+#include "kernels/parallel.h"
+#include "views/strings.h"
 
 namespace ql {
 
-Jobs::Jobs()
-    : thread_([this] {
+Jobs::Jobs(Cores cores)
+    : thread_([this, cores] {
+          if (cores == Cores::One) setThreadCount(1);
           while (runNext(true)) {
           }
       }) {}
@@ -73,7 +77,7 @@ void Jobs::run(const Job& job) {
     };
     Context context;
     context.post = [&](std::function<void()> action) {
-        mailbox_.post([this, isCurrent, lane = job.lane, action = std::move(action)] {
+        deliver([this, isCurrent, lane = job.lane, action = std::move(action)] {
             const QScopedValueRollback<std::optional<Lane>> speaking(speaker_, lane);
             if (isCurrent()) action();
         });
@@ -105,11 +109,25 @@ void Jobs::run(const Job& job) {
     } catch (const std::exception& error) {
         report(qt(messageOf(error)));
     }
-    mailbox_.post([this, lane = job.lane] {
+    deliver([this, lane = job.lane] {
         --state(lane).pending;
         emit ended(lane);
         if (!isBusy()) emit progressed({}, 0, 0);
     });
+}
+
+void Jobs::deliver(std::function<void()> action) {
+    const std::scoped_lock lock(mutex_);
+    deliveries_.push_back(std::move(action));
+    QCoreApplication::postEvent(this, new QEvent(QEvent::User));
+}
+
+void Jobs::customEvent(QEvent* /*event*/) {
+    std::unique_lock lock(mutex_);
+    const std::function<void()> action = std::move(deliveries_.front());
+    deliveries_.pop_front();
+    lock.unlock();
+    action();
 }
 
 }  // namespace ql

@@ -5,11 +5,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <mutex>
 #include <optional>
 #include <thread>
 
 #include "core/support/progress.h"
-#include "views/mailbox.h"
 
 namespace ql {
 
@@ -23,6 +23,7 @@ enum class Lane : uint8_t {
     Save,
     Backup,
     Gpus,
+    Draw,
     Dispose,
     Device,
     Run,
@@ -37,7 +38,8 @@ enum class Lane : uint8_t {
     Verify
 };
 
-/// The one thread that runs models and touches HDF5.
+/// A thread that works for the window. The document's is the only one that may touch HDF5. A view that must not wait
+/// behind it has its own.
 ///
 /// The lanes from Device on are long, and wait their turn. The others are short: they run between two steps of a long
 /// job, on top of it, so that an edit shows at once and the long job loses nothing.
@@ -53,7 +55,10 @@ public:
         std::function<void(std::function<void()>)> post;
     };
 
-    Jobs();
+    /// All cores are for the document's jobs: two teams of threads would slow each other.
+    enum class Cores : uint8_t { One, All };
+
+    explicit Jobs(Cores cores);
     ~Jobs() override;
 
     void start(Lane lane, const QString& title, std::function<void(const Context&)> work);
@@ -80,6 +85,9 @@ signals:
     void warned(const QString& sentence);
     void failed(const QString& message);
 
+protected:
+    void customEvent(QEvent* event) override;
+
 private:
     struct Job {
         Lane lane;
@@ -99,6 +107,9 @@ private:
     /// False if there is no such job now; with `waits`, only when closing.
     bool runNext(bool waits);
     void run(const Job& job);
+    /// Runs `action` on the window's thread, in order. Qt's queued calls would do, but ThreadSanitizer cannot see their
+    /// locks.
+    void deliver(std::function<void()> action);
 
     std::array<LaneState, static_cast<size_t>(Lane::Verify) + 1> lanes_;
     uint64_t serial_ = 0;
@@ -108,8 +119,8 @@ private:
     std::mutex mutex_;
     std::condition_variable arrived_;
     std::deque<Job> short_, long_;
+    std::deque<std::function<void()>> deliveries_;
     bool isClosing_ = false;
-    Mailbox mailbox_;
     std::thread thread_;
 };
 
