@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <format>
 #include <vector>
 
@@ -68,27 +66,38 @@ void move(const Path& from, const Path& to) {
     if (cause) failWith("write", cause);
 }
 
-constexpr std::string_view kStagePrefix = ".quantlens-";
+/// A file in each stage, since a lock on a folder does not reach across a network disk.
+constexpr std::string_view kLockName = ".quantlens-lock";
 
-/// A stage gets this file once it is locked. It names the machine, since a lock may not reach across a shared disk.
-std::string stageMark() {
-    std::array<char, 256> host{};
-    ::gethostname(host.data(), host.size() - 1);
-    return std::format(".locked-on-{}", host.data());
+/// Makes a stage, or takes over one whose writer was killed. Returns the descriptor of its lock, or -1 if it is in use
+/// or another user's.
+int claimStage(const Path& folder) {
+    const bool isNew = ::mkdir(folder.c_str(), 0700) == 0;
+    if (!isNew && errno != EEXIST) failWith("write in " + folder.parent_path().string());
+    struct stat named{}, held{};
+    if (!isNew && (::lstat(folder.c_str(), &named) != 0 || !S_ISDIR(named.st_mode) || named.st_uid != ::geteuid()))
+        return -1;
+    const Path file = folder / kLockName;
+    const int lock = ::open(file.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (lock < 0) {
+        const std::error_code cause(errno, std::generic_category());
+        if (!isNew || cause == std::errc::no_such_file_or_directory) return -1;
+        ::rmdir(folder.c_str());
+        failWith("write in " + folder.parent_path().string(), cause);
+    }
+    // On a disk without locks, only a new stage is known to be free.
+    const bool isFree = ::flock(lock, LOCK_EX | LOCK_NB) == 0 || (isNew && errno != EWOULDBLOCK);
+    // Its last writer may have removed the file between our opening and locking it.
+    if (isFree && ::fstat(lock, &held) == 0 && ::stat(file.c_str(), &named) == 0 && held.st_ino == named.st_ino)
+        return lock;
+    ::close(lock);
+    return -1;
 }
 
-/// A stage that this machine marked, and that is not locked, has lost its owner.
-void removeAbandonedStages(const Path& folder) {
-    std::error_code ignored;
-    for (fs::directory_iterator entry(folder, ignored), end; entry != end; entry.increment(ignored)) {
-        const std::string name = entry->path().filename().string();
-        if (!name.starts_with(kStagePrefix) || name.size() != kStagePrefix.size() + 6) continue;
-        const int handle = ::open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (handle < 0) continue;
-        if (fs::exists(entry->path() / stageMark(), ignored) && ::flock(handle, LOCK_EX | LOCK_NB) == 0)
-            fs::remove_all(entry->path(), ignored);
-        ::close(handle);
-    }
+void emptyStage(const Path& folder) {
+    std::error_code ignored, unread;
+    for (fs::directory_iterator entry(folder, unread), end; entry != end; entry.increment(unread))
+        if (entry->path().filename() != kLockName) fs::remove_all(entry->path(), ignored);
 }
 
 }  // namespace
@@ -159,19 +168,19 @@ StagedOutput::StagedOutput(const Path& destination) {
     if (cause) failWith("write", cause);
     if (!destination_.has_filename()) destination_ = destination_.parent_path();
     if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
-    removeAbandonedStages(destination_.parent_path());
-    std::string pattern = (destination_.parent_path() / std::format("{}XXXXXX", kStagePrefix)).string();
-    if (::mkdtemp(pattern.data()) == nullptr) failWith("write in " + destination_.parent_path().string());
-    folder_ = pattern;
-    lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (::flock(lock_, LOCK_EX | LOCK_NB) == 0)
-        ::close(::open((folder_ / stageMark()).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    for (int number = 0; lock_ < 0; ++number) {
+        folder_ = destination_.parent_path() / std::format(".quantlens-{}", number);
+        lock_ = claimStage(folder_);
+    }
+    emptyStage(folder_);
 }
 
 StagedOutput::~StagedOutput() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
+    // The lock goes last, since the next writer may move in as soon as it has gone.
+    emptyStage(folder_);
+    ::unlink((folder_ / kLockName).c_str());
     ::close(lock_);
+    ::rmdir(folder_.c_str());
 }
 
 void StagedOutput::startFlushing() const {
@@ -185,7 +194,7 @@ void StagedOutput::commit() {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
         // On disk before it has its name: otherwise a power cut could leave an empty file there.
         if (entry.is_regular_file() && ::fsync(Descriptor(entry.path(), O_RDONLY).get()) != 0) failWith("write");
-        if (entry.path() != path() && entry.path().filename() != stageMark()) companions.push_back(entry.path());
+        if (entry.path() != path() && entry.path().filename() != kLockName) companions.push_back(entry.path());
     }
     for (const Path& companion : companions) move(companion, destination_.parent_path() / companion.filename());
     if (fs::is_directory(path()) && fs::is_directory(destination_)) move(destination_, path().string() + ".old");

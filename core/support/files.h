@@ -44,8 +44,10 @@ inline std::string fileNameOf(const Path& path) {
 void refuseOverwriting(const Path& output, const Path& input);
 
 /// Makes an output appear whole or not at all. Write to path(), a file or a folder, and to any companions beside it,
-/// then commit. Without a commit nothing remains, and an earlier output is untouched. What a killed
-/// process left in the same folder is removed.
+/// then commit. Without a commit nothing remains, and an earlier output is untouched.
+///
+/// The stage is the first of the folders .quantlens-0, .quantlens-1, ... beside the output that nobody has locked. So
+/// the next write there takes over, and removes, what a killed process left.
 class StagedOutput {
 public:
     explicit StagedOutput(const Path& destination);
@@ -61,7 +63,7 @@ public:
 private:
     Path destination_;
     Path folder_;
-    int lock_ = -1;  // on the folder, while this lives
+    int lock_ = -1;  // held while this lives
 };
 
 /// Through a StagedOutput. Errors name the file.
