@@ -13,12 +13,12 @@ namespace {
 
 /// `int8-minmax-3-in-fp32.json`: the name says what it is, so files of an earlier run cannot be mistaken for it.
 std::string fileNameFor(const Recipe& recipe, const Recipe& pinned) {
-    const size_t raised = recipe.rules.size() - pinned.rules.size();
+    const size_t excluded = recipe.rules.size() - pinned.rules.size();
     return std::format(
         "{}{}{}{}.json", nameOf(recipe.base),
         recipe.calibration != pinned.calibration ? std::format("-{}", nameOf(recipe.calibration.method)) : "",
         recipe.recovery != pinned.recovery ? std::format("-recovery-{}", nameOf(recipe.recovery)) : "",
-        raised > 0 ? std::format("-{}-in-{}", raised, nameOf(recipe.rules.front().precision)) : "");
+        excluded > 0 ? std::format("-{}-in-{}", excluded, nameOf(recipe.rules.front().precision)) : "");
 }
 
 class Explore : public ModelCommand {

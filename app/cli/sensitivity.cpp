@@ -17,7 +17,7 @@ class RankSensitivity : public ModelCommand {
 public:
     RankSensitivity() : ModelCommand("", true) {
         name = "sensitivity";
-        help = "Quantize each node alone, and rank them by the damage to the outputs";
+        help = "Quantize each node alone, and rank them by the error in the outputs";
     }
 
 private:

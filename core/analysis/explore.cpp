@@ -125,12 +125,12 @@ private:
         const auto safe = decide(source_, withBase(whole, higher), &records_);
         const auto labels = nodeLabels(source_);
         Recipe mixed = whole;
-        size_t raised = 0;
+        size_t promoted = 0;
         double spent = 0;
         for (const double share : {0.05, 0.15, 0.4}) {
-            for (const size_t before = raised;
-                 raised + 1 < ranked.size() && (raised == before || spent < share * total);) {
-                const NodeId id = ranked[raised++].node;
+            for (const size_t before = promoted;
+                 promoted + 1 < ranked.size() && (promoted == before || spent < share * total);) {
+                const NodeId id = ranked[promoted++].node;
                 spent += costs.weightOf(id);
                 mixed.rules.insert(
                     mixed.rules.end() - std::ssize(pinned_.rules),

@@ -105,7 +105,7 @@ std::string Generation::sentence() const {
     const std::optional<size_t> first = firstDivergence();
     const double sum = std::accumulate(divergences.begin(), divergences.end(), 0.0);
     return std::format("{} Mean KL along the source's text: {}.",
-                       first ? std::format("The texts part at token {}.", *first + 1)
+                       first ? std::format("First divergence: token {}.", *first + 1)
                              : std::format("All {} agree.", countText(std::ssize(reference.tokens), "token")),
                        divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)));
 }

@@ -110,16 +110,16 @@ private:
         // Each layer's added bytes are estimated. What that gets wrong comes off the room, until the export fits.
         const double bytesOfWeight = (weightBitsOf(higher) - weightBitsOf(base)) / 8.0;
         for (double room = result_.options.goal.limit * 1e6 - static_cast<double>(start.bytes); room > 0;) {
-            std::vector<NodeId> raised;
+            std::vector<NodeId> promoted;
             double spent = 0;
             for (const LayerSensitivity& layer : ranked) {
                 if (spent + bytesOfWeight * costs_.weightOf(layer.node) > room) continue;
                 spent += bytesOfWeight * costs_.weightOf(layer.node);
-                raised.push_back(layer.node);
+                promoted.push_back(layer.node);
             }
-            if (raised.empty()) break;
-            const uint64_t bytes = exportedBytes(planOf(base, higher, raised).model);
-            if (fits(bytes)) return attempt(base, higher, raised);
+            if (promoted.empty()) break;
+            const uint64_t bytes = exportedBytes(planOf(base, higher, promoted).model);
+            if (fits(bytes)) return attempt(base, higher, promoted);
             room = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
         }
         return start;

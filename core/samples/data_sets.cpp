@@ -14,7 +14,7 @@ public:
 
     Tensor operator()(int64_t first, int64_t count) {
         if (!block_.valid() || (block_.rank() > 0 && (first < first_ || first + count > first_ + block_.dim(0))))
-            hdf5::guard([&] { readBlock(first, count); });
+            hdf5::translateErrors([&] { readBlock(first, count); });
         return block_.rank() > 0 ? narrow(block_, 0, first - first_, count) : block_;
     }
 
@@ -64,7 +64,7 @@ Array arrayAt(const Path& path, const HighFive::Group& root, const std::string& 
 std::vector<Array> openDataSets(const Path& path) {
     constexpr size_t kMostGroups = 1024;
     std::vector<Array> arrays;
-    hdf5::guard([&] {
+    hdf5::translateErrors([&] {
         const HighFive::Group root = hdf5::openToRead(path).getGroup("/");
         require(!root.hasAttribute("model_hash"), "this is a capture, not samples; it can give ranges");
         std::vector<std::string> groups{""};

@@ -65,7 +65,7 @@ Tensor fitInput(const Value& input, const Tensor& given) {
     };
     if (!fits(given.shape(), input.type))
         refuse(std::format("has shape {}{}", given.shape(), shapeRemedy(given.shape(), input.type)));
-    if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or mend the preprocessing");
+    if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or fix the preprocessing");
     if (given.type() == wanted) return given;
     if (!isNumeric(wanted) || !isNumeric(given.type())) refuse(std::format("is {}", given.type()));
     if (isFloat(wanted) && given.type() == DType::UInt8)

@@ -34,7 +34,7 @@ Shape chunkShape(const HighFive::DataSet& data) {
 
 }  // namespace
 
-void guard(const std::function<void()>& work) {
+void translateErrors(const std::function<void()>& work) {
     // Closing writes too. HighFive only logs its failures, as it closes in destructors.
     static bool closingFailed = false;
     [[maybe_unused]] static const bool kIsReady = [] {

@@ -11,18 +11,18 @@
 namespace ql::hdf5 {
 
 /// Runs `work` with HDF5's own printing off, and turns its failures into errors.
-void guard(const std::function<void()>& work);
+void translateErrors(const std::function<void()>& work);
 
-/// Runs `work` under guard(), with errors that name the file.
+/// Runs `work` under translateErrors(), with errors that name the file.
 template <class Work>
 auto on(const Path& path, const Work& work) {
     return concerning(path.string(), [&] {
         if constexpr (std::is_void_v<decltype(work())>) {
-            guard(work);
+            translateErrors(work);
         } else {
             std::optional<decltype(work())> result;
-            guard([&] { result.emplace(work()); });
-            return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): guard throws otherwise
+            translateErrors([&] { result.emplace(work()); });
+            return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): it throws otherwise
         }
     });
 }

@@ -114,7 +114,7 @@ private slots:
         VERIFY_EMPTY(mismatch(apart, result, 1, 1e-4));  // the values are about 1e5
     }
 
-    void observingNeverChangesLoweredArithmetic() {
+    void observingNeverChangesQuantizedArithmetic() {
         for (const Precision precision : {Precision::Int8, Precision::Bf16}) {
             const Plan plan = lowerTo(residualNet(1), {.base = precision}, {});
             VERIFY_EMPTY(

@@ -72,7 +72,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
     if (seed % 3 == 0) return LLVMFuzzerMutate(data, size, size);
     const Path path = fuzz::fileOf(kSound, ".edited.h5");
     for (unsigned i = 0; i <= seed / 3 % 3; ++i)
-        fuzz::attempt([&] { hdf5::guard([&] { fuzz::mutate(path, seed + i); }); });
+        fuzz::attempt([&] { hdf5::translateErrors([&] { fuzz::mutate(path, seed + i); }); });
     const std::string edited = readFile(path);
     if (edited.size() > room) return size;
     std::ranges::copy(edited, data);

@@ -98,7 +98,7 @@ def test_large_integers_are_exact(tmp_path):
     assert results[0]["y"].tolist() == [94906267**2 + step for step in range(3)]
 
 
-def test_nodes_after_an_unknown_type_are_lowered(tmp_path):
+def test_nodes_after_an_unknown_type_are_converted(tmp_path):
     def build(g):
         g.output(g.dense(g.op("Relu", g.dense(g.op("Abs", g.input("x", [8, 32])), 32, 32)), 32, 32))
 

@@ -6,7 +6,7 @@ class QScrollArea;
 
 namespace ql {
 
-/// What is likely to cost accuracy, each with a button that mends it, and what that gains.
+/// What is likely to cost accuracy, each with a button that fixes it, and what that gains.
 class FindingsPanel : public Panel {
     Q_OBJECT
 

@@ -5,7 +5,7 @@
 #include "core/engine/ort.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/fix_shapes.h"
-#include "core/quant/emit/mend.h"
+#include "core/quant/emit/repairs.h"
 #include "core/quant/targets/target.h"
 #include "kernels/system_limits.h"
 
@@ -41,28 +41,28 @@ uint64_t writeChecked(Model model, const Model& source, const Path& path, const 
     if (objection.empty()) return bytes;
     if (source.path.empty() || checkModelFile(source.path).empty())
         unsupported("ONNX's checker refuses the quantized model: {}", objection);
-    std::vector<std::string> mended;
+    std::vector<std::string> changes;
     const auto rewrite = [&](const Model& next) {
         for (const Path& file : {path, Path(path.string() + ".data")}) std::filesystem::remove(file);
         bytes = writeModel(next, path);
         return checkModelFile(path);
     };
-    for (const Mend mend : mends()) {
+    for (const Repair repair : repairs()) {
         progress.stopIfCancelled();
         Model tried = model;
-        const std::string change = objection.empty() ? "" : mend(tried, samples);
+        const std::string change = objection.empty() ? "" : repair(tried, samples);
         if (change.empty()) continue;
         mark(tried, "mended", "yes");
         const std::string next = rewrite(tried);
-        if (next == objection && mend == mends().back()) {
+        if (next == objection && repair == repairs().back()) {
             rewrite(model);  // it lost the shapes for nothing
         } else {
             std::tie(model, objection) = std::tie(tried, next);
-            mended.push_back(change);
+            changes.push_back(change);
         }
     }
-    if (!mended.empty())
-        progress.warn("ONNX's checker objects to the source, so in the export " + joinText(mended, "; "));
+    if (!changes.empty())
+        progress.warn("ONNX's checker objects to the source, so in the export " + joinText(changes, "; "));
     if (!objection.empty())
         progress.warn("ONNX's checker objects to the export, as it does to the source: " + objection);
     return bytes;

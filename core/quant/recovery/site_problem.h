@@ -70,7 +70,7 @@ struct SiteProblem {
     /// What makes up for the layer's mean error, from rounding its weights and, if asked, its input.
     static Tensor meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo);
 
-    /// Whether the input's range, and not the weights' rounding, is what rescaling must mend.
+    /// Whether the input's range, and not the weights' rounding, is what rescaling must improve.
     bool hasByteInput() const { return configOf(precision).activations.type == DType::Int8; }
     Tensor roundedInput(const Tensor& given, const SiteTrial& trial) const;
     Tensor rescaledRows(const Tensor& given, const Rescale& rescale) const;

@@ -6,9 +6,9 @@
 namespace ql {
 
 /// Returns a phrase on what it changed; empty if nothing. The samples may be null.
-using Mend = std::string (*)(Model&, const Samples*);
+using Repair = std::string (*)(Model&, const Samples*);
 
 /// In the order in which to try them: the last one loses information.
-std::span<const Mend> mends();
+std::span<const Repair> repairs();
 
 }  // namespace ql

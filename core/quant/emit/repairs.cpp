@@ -1,4 +1,4 @@
-#include "core/quant/emit/mend.h"
+#include "core/quant/emit/repairs.h"
 
 #include <format>
 #include <numeric>
@@ -107,9 +107,10 @@ std::string shapeOutputs(Model& model, const Samples* samples) {
 
 }  // namespace
 
-std::span<const Mend> mends() {
-    static constexpr std::array<Mend, 4> kMends{defineRmsNorms, raiseForLayerNorms, shapeOutputs, declareShapesAnew};
-    return kMends;
+std::span<const Repair> repairs() {
+    static constexpr std::array<Repair, 4> kRepairs{defineRmsNorms, raiseForLayerNorms, shapeOutputs,
+                                                    declareShapesAnew};
+    return kRepairs;
 }
 
 }  // namespace ql
