@@ -120,7 +120,8 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
 }
 
 Labels labelsOfText(const Path& path, const std::string& column, const FileList& files, const Progress& progress) {
-    const LabelSheet sheet = readLabelSheet(readFile(path), column);
+    constexpr uint64_t kLargest = 256'000'000;
+    const LabelSheet sheet = readLabelSheet(readFile(path, kLargest), column);
     const std::vector<std::string>& cells = sheet.labels;
     for (size_t row = 0; row < cells.size(); ++row)
         require(!cells[row].empty(),

@@ -14,7 +14,7 @@ using Fit = Preprocessing::Fit;
 
 class Config {
 public:
-    explicit Config(const Path& path) : root_(Json::parse(readFile(path), nullptr, false)) {
+    explicit Config(const Path& path) : root_(Json::parse(readSideFile(path), nullptr, false)) {
         require(root_.is_object(), "this is not a JSON object");
         kind_ = get<std::string>("/image_processor_type", get<std::string>("/feature_extractor_type", ""));
     }

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/support/json_limits.h"
+
 namespace ql {
 
 using Json = nlohmann::json;
@@ -14,11 +16,18 @@ Path sideFile(const Path& model, std::string_view name) {
     return {};
 }
 
+std::string readSideFile(const Path& path) {
+    constexpr uint64_t kLargest = 16'000'000;
+    std::string json = readFile(path, kLargest);
+    checkJsonLimits(json);
+    return json;
+}
+
 std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
                                        std::initializer_list<const char*> pointers) {
     const Path path = sideFile(model.path, file);
     if (path.empty()) return {};
-    const Json root = concerning(path.string(), [&] { return Json::parse(readFile(path), nullptr, false); });
+    const Json root = concerning(path.string(), [&] { return Json::parse(readSideFile(path), nullptr, false); });
     require(root.is_object(), "{}: this is not a JSON object", path.string());
     std::vector<int64_t> numbers;
     for (const char* pointer : pointers) {
@@ -32,7 +41,7 @@ std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file
 std::vector<std::string> classNamesOf(const Model& model) {
     const Path path = sideFile(model.path, "config.json");
     if (path.empty()) return {};
-    const Json root = concerning(path.string(), [&] { return Json::parse(readFile(path), nullptr, false); });
+    const Json root = concerning(path.string(), [&] { return Json::parse(readSideFile(path), nullptr, false); });
     if (!root.contains("id2label") || !root["id2label"].is_object()) return {};
     std::vector<std::string> names(root["id2label"].size());
     for (const auto& [number, name] : root["id2label"].items()) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/samples/label_sheet.h"
+#include "core/support/json_limits.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -15,7 +16,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Rows = std::vector<CsvRow>;
 
-constexpr size_t kHeadRows = 200;  // that the layout is told from
+constexpr size_t kHeadRows = 200;   // that the layout is told from
+constexpr size_t kMostKeys = 4096;  // of JSON Lines, whose keys are looked up one by one
 
 bool isFilled(const std::string& cell) { return cell.find_first_not_of(" \t") != std::string::npos; }
 int64_t filledIn(const CsvRow& row) { return std::ranges::count_if(row, isFilled); }
@@ -29,14 +31,8 @@ bool isNumeric(std::string cell) {
 
 /// A line that is a bare string counts as {"text": …}.
 Json objectOf(std::string_view line) {
-    constexpr int kDeepest = 32;
-    const Json value = Json::parse(
-        line,
-        [](int depth, auto, const auto&) {
-            require(depth < kDeepest, "this is nested too deeply");
-            return true;
-        },
-        false);
+    checkJsonLimits(line, {.keys = kMostKeys});
+    const Json value = Json::parse(line, nullptr, false);
     require(value.is_object() || value.is_string(), "this is not a JSON object; the file needs one on each line");
     return value.is_string() ? Json{{"text", value}} : value;
 }
@@ -50,6 +46,7 @@ CsvRow firstKeys(std::string_view rest) {
             const Json object = objectOf(line);
             for (const auto& entry : object.items())
                 if (std::ranges::count(keys, entry.key()) == 0) keys.push_back(entry.key());
+            if (keys.size() > kMostKeys) break;
             ++seen;
         }
     } catch (const Error&) {
@@ -137,6 +134,7 @@ Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& 
     if (extensionOf(path) == ".jsonl") {
         layout.titles = firstKeys(head);
         layout.width = layout.titles.size();
+        require(layout.width <= kMostKeys, "the lines have more than {} different keys", kMostKeys);
         return layout;
     }
     layout.separator = separatorOf(head, extensionOf(path) == ".tsv" ? '\t' : ',');

@@ -136,8 +136,10 @@ void HeldFile::read(uint64_t offset, uint64_t size, void* out) const {
     refuseChanged();
 }
 
-std::string readFile(const Path& path) {
+std::string readFile(const Path& path, uint64_t mostBytes) {
     const uint64_t size = fileSize(path);
+    if (size > mostBytes)
+        unsupported("the file has {}, and one of its kind may have at most {}", byteText(size), byteText(mostBytes));
     requireMemory(size);
     std::string bytes(size, '\0');
     readRange(path, 0, bytes.size(), bytes.data());

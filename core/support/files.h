@@ -14,7 +14,8 @@ using Path = std::filesystem::path;
 /// Errors name the cause but not the file, which the caller adds.
 uint64_t fileSize(const Path& path);
 void readRange(const Path& path, uint64_t offset, uint64_t size, void* out);
-std::string readFile(const Path& path);
+/// Refuses a file of more than `mostBytes` without reading it.
+std::string readFile(const Path& path, uint64_t mostBytes = UINT64_MAX);
 void appendToFile(const Path& path, std::string_view bytes);
 
 /// A file that is read from as it was when it was opened, from any thread. It is not mapped, since rewriting a mapped

@@ -3,6 +3,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "core/support/json_limits.h"
 #include "core/text/unicode.h"
 
 namespace ql {
@@ -98,6 +99,7 @@ std::vector<Setting> Setting::steps(std::string_view listKey) const {
 
 SettingFile::SettingFile(std::string_view json) {
     require(!json.empty(), "the file is empty");
+    checkJsonLimits(json);
     try {
         root_ = std::make_shared<const Json>(Json::parse(json));
     } catch (const Json::exception& error) {

@@ -48,8 +48,9 @@ struct Tokenizer::Stages {
 };
 
 Tokenizer Tokenizer::load(const Path& path) {
+    constexpr uint64_t kLargest = 128'000'000;  // a vocabulary of 262,144 with its merges takes 33 MB
     return concerning(path.string(), [&] {
-        const SettingFile file(readFile(path));
+        const SettingFile file(readFile(path, kLargest));
         const std::string version = file.root()["version"].stringOr("1.0");
         if (version != "1.0") unsupported("version '{}' of tokenizer.json is not supported", version);
         return Tokenizer(std::make_shared<const Stages>(file.root()));

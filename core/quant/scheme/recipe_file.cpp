@@ -1,8 +1,8 @@
 #include <format>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "core/quant/scheme/recipe_samples.h"
+#include "core/support/json_limits.h"
 
 namespace ql {
 namespace {
@@ -10,6 +10,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 2;
+constexpr uint64_t kLargestRecipe = 256'000'000;
 
 Rule readRule(const Json& object) {
     Fields fields(object);
@@ -33,20 +34,11 @@ Range readRange(const Json& pair) {
 }
 
 Json parseStrictly(std::string_view json) {
-    constexpr int kDeepest = 16;
-    std::vector<std::set<std::string>> keys;
-    const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-        require(depth < kDeepest, "this is nested too deeply to be a recipe");
-        if (event == Json::parse_event_t::object_start) keys.emplace_back();
-        if (event == Json::parse_event_t::object_end) keys.pop_back();
-        if (event == Json::parse_event_t::key)
-            require(keys.back().insert(parsed.get<std::string>()).second, "{} is given twice", parsed.dump());
-        return true;
-    };
     require(!json.empty(), "the file is empty");
     require(!json.starts_with("\xFF\xFE") && !json.starts_with("\xFE\xFF"), "the file is in UTF-16; save it as UTF-8");
+    checkJsonLimits(json, {.depth = 16, .refusesRepeatedKeys = true});
     try {
-        return Json::parse(json, check, true, true);
+        return Json::parse(json, nullptr, true, true);
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();
         invalid("this is not valid JSON: {}", message.substr(message.find("] ") + 2));
@@ -139,8 +131,9 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
 }
 
 Recipe loadRecipe(const Path& path) {
-    return concerning(path.string(),
-                      [&] { return parseRecipe(readFile(path), std::filesystem::absolute(path).parent_path()); });
+    return concerning(path.string(), [&] {
+        return parseRecipe(readFile(path, kLargestRecipe), std::filesystem::absolute(path).parent_path());
+    });
 }
 
 Recipe recipeAt(const Path& path) {
