@@ -43,11 +43,11 @@ add_test(NAME test_products_avx2 COMMAND test_products)
 set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT "${poison};ONEDNN_MAX_CPU_ISA=AVX2")
 
 # ONNX Runtime and h5py judge the command line, and the files that the window test leaves.
-add_test(NAME interop COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/interop)
-set_tests_properties(interop PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
+add_test(NAME cli COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set_tests_properties(cli PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
 set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
 
-# Python's `tokenizers` judges this one, which the interop tests find beside the command line.
+# Python's `tokenizers` judges this one, which the tests in cli/ find beside the command line.
 add_executable(tokenize-lines support/tokenize.cpp)
 target_link_libraries(tokenize-lines PRIVATE quantlens_core nlohmann_json::nlohmann_json Threads::Threads)
 

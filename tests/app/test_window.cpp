@@ -1,4 +1,4 @@
-// Drives the real main window with clicks and keys. tests/interop judges the files that it leaves.
+// Drives the real main window with clicks and keys. tests/cli judges the files that it leaves.
 #include <QMenu>
 #include <QTableView>
 #include <QTreeWidget>
