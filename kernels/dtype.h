@@ -44,6 +44,17 @@ enum class DType : uint8_t {
 DType dtypeFromCode(int64_t onnxCode);
 std::string_view dtypeName(DType type);
 
+}  // namespace ql
+
+template <>
+struct std::formatter<ql::DType> : std::formatter<std::string_view> {  // NOLINT(bugprone-std-namespace-*)
+    auto format(ql::DType type, auto& context) const {
+        return std::formatter<std::string_view>::format(ql::dtypeName(type), context);
+    }
+};
+
+namespace ql {
+
 size_t elementSize(DType type);
 int storedBits(DType type);  // in a file
 
@@ -90,10 +101,3 @@ auto withWideType(DType type, const Work& work) {
 }
 
 }  // namespace ql
-
-template <>
-struct std::formatter<ql::DType> : std::formatter<std::string_view> {
-    auto format(ql::DType type, auto& context) const {
-        return std::formatter<std::string_view>::format(ql::dtypeName(type), context);
-    }
-};

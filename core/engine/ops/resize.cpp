@@ -35,7 +35,7 @@ struct AxisResize {
 };
 
 int64_t lengthOf(float length) {
-    require(length >= 0 && length < kMaxElements, "a scale gives a length of {}", length);
+    require(length >= 0 && length < kMaxElements, "a scale gives a length of {:g}", length);
     return static_cast<int64_t>(length);
 }
 
