@@ -9,6 +9,7 @@ namespace ql {
 using Json = nlohmann::json;
 
 Path sideFile(const Path& model, std::string_view name) {
+    if (model.empty()) return {};  // it was made in memory
     const Path folder = std::filesystem::absolute(model).parent_path();
     std::error_code ignored;
     for (const Path& path : {folder / name, folder.parent_path() / name})

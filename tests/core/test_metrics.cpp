@@ -82,12 +82,14 @@ private slots:
     void psnrTellsWhetherWhiteIs1Or255() {
         const Shape picture{1, 3, 16, 16};
         for (const float white : {1.0F, 255.0F}) {
-            auto got = judge(Measure::Psnr, picture, {{Values(768, 0.8F * white), Values(768, 0.79F * white)}});
+            auto got = judge(Measure::Pictures, picture, {{Values(768, 0.8F * white), Values(768, 0.79F * white)}});
             QVERIFY(isNear(got["psnr"].value, 40));
         }
     }
 
-    void aMeasureThatDoesNotFitIsRefused() { VERIFY_ERROR(judge(Measure::Psnr, {1, 2}, {{{1, 0}, {1, 0}}}), "psnr"); }
+    void aMeasureThatDoesNotFitIsRefused() {
+        VERIFY_ERROR(judge(Measure::Pictures, {1, 2}, {{{1, 0}, {1, 0}}}), "psnr");
+    }
 };
 
 }  // namespace ql::testing

@@ -2,6 +2,7 @@
 
 #include "core/capture/capture.h"
 #include "core/quant/pipeline.h"
+#include "kernels/difference.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 
