@@ -23,7 +23,8 @@ if(QUANTLENS_WINDOW)
   qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources}
     FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz
       ${resources}/sample/labels.npy)
-  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/*.svg
+    ${PROJECT_SOURCE_DIR}/docs/targets/*.md)
   qt_add_resources(quantlens_gui manual PREFIX /manual BASE ${PROJECT_SOURCE_DIR}/docs FILES ${pages})
 
   add_executable(quantlens gui/main.cpp)

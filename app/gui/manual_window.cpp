@@ -83,7 +83,7 @@ ManualWindow::ManualWindow(const QMenuBar& menus, QWidget* parent)
         (new QListWidgetItem(title, contents))->setData(Qt::UserRole, name);
     };
     add("Shortcuts", kShortcuts);
-    for (const QFileInfo& entry : QDir(":/manual").entryInfoList())
+    for (const QFileInfo& entry : QDir(":/manual").entryInfoList({"*.md"}))
         if (QFile file(entry.filePath()); file.open(QIODevice::ReadOnly))
             add(QString::fromUtf8(file.readLine()).mid(2).trimmed(), entry.fileName());
     auto* row = new QHBoxLayout(this);
