@@ -65,6 +65,8 @@ void execute(const dnnl::primitive& primitive, const Arguments& arguments) {
     stream.wait();
 }
 
+bool hasWeightZero(const Operands& operands) { return operands.wZero.size() == 1; }
+
 dnnl::primitive_attr attributesFor(const Operands& operands, int channelMask) {
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
@@ -78,6 +80,7 @@ dnnl::primitive_attr attributesFor(const Operands& operands, int channelMask) {
     attributes.set_post_ops(after);
     if (operands.scales.valid()) attributes.set_scales_mask(DNNL_ARG_WEIGHTS, channelMask);
     if (operands.xZero != 0) attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+    if (hasWeightZero(operands)) attributes.set_zero_points_mask(DNNL_ARG_WEIGHTS, 0);
     if (isByte(operands.result)) attributes.set_scales_mask(DNNL_ARG_DST, 0);
     if (operands.resultZero != 0) attributes.set_zero_points_mask(DNNL_ARG_DST, 0);
     return attributes;
@@ -114,6 +117,8 @@ public:
             bindVector(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, operands.scales.data(), Type::f32,
                        operands.scales.size());
         if (operands.xZero != 0) bindVector(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, &operands.xZero, Type::s32);
+        if (hasWeightZero(operands))
+            bindVector(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_WEIGHTS, operands.wZero.data(), Type::s32);
         if (isByte(operands.result)) bindVector(DNNL_ARG_ATTR_SCALES | DNNL_ARG_DST, &operands.resultScale, Type::f32);
         if (operands.resultZero != 0)
             bindVector(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_DST, &operands.resultZero, Type::s32);
@@ -186,6 +191,10 @@ Desc convWeights(const ConvShape& shape, DType type) {
 }  // namespace
 
 bool hasVnni() { return hasIsa(dnnl::cpu_isa::avx512_core_vnni) || hasIsa(dnnl::cpu_isa::avx2_vnni); }
+
+bool takesWeightZeroPoint() {
+    return hasIsa(dnnl::cpu_isa::avx512_core_vnni) && !hasIsa(dnnl::cpu_isa::avx512_core_amx);
+}
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     const Window& window = shape.window;

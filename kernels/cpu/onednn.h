@@ -7,6 +7,8 @@
 namespace ql::cpu::onednn {
 
 bool hasVnni();
+/// Whether makeMatMul() may get int8 weights with a single wZero. It holds for the kernels that this was tested on.
+bool takesWeightZeroPoint();
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);

@@ -1,5 +1,6 @@
 #include "kernels/cpu/product.h"
 
+#include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/integer_product.h"
 #include "kernels/cpu/onednn.h"
 #include "kernels/reference/product.h"
@@ -42,6 +43,32 @@ NamedProduct makeWidenedConvolution(const ConvShape& shape, Operands operands) {
     };
     NamedProduct product = makeConvolution(shape, widen(operands));
     product.run = [widen, run = product.run](Operands& given) { return run(widen(given)); };
+    return product;
+}
+
+bool hasOneZeroPoint(const Operands& operands) {
+    return std::ranges::adjacent_find(operands.wZero, std::not_equal_to()) == operands.wZero.end();
+}
+
+/// The same product with w in int8, and its zero point given once.
+Operands withSignedWeights(Operands operands) {
+    const int shift = operands.w.type() == DType::UInt8 ? 128 : 0;
+    operands.wZero = {(operands.wZero.empty() ? 0 : operands.wZero.front()) - shift};
+    Program program;
+    program.apply(Fn::Sub, program.load(operands.w), program.constant(shift));
+    operands.w = evaluate(program, DType::Int8);
+    return operands;
+}
+
+/// For attention, whose second operand is an activation: unsigned, or with a zero point.
+NamedProduct makeActivationMatMul(const MatMulShape& shape, const Operands& operands) {
+    NamedProduct product = onednn::makeMatMul(shape, withSignedWeights(operands));
+    if (!product.run) return product;
+    product.run = [run = product.run, general = makeIntegerMatMul(shape)](Operands& given) {
+        if (!hasOneZeroPoint(given)) return general(given);
+        Operands shifted = withSignedWeights(given);
+        return run(shifted);
+    };
     return product;
 }
 
@@ -91,6 +118,8 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
             return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
         if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni()))
             if (NamedProduct product = onednn::makeMatMul(shape, operands); product.run) return product;
+        if (isByte(type) && !operands.packer && operands.result != DType::Int32 && onednn::takesWeightZeroPoint())
+            if (NamedProduct product = makeActivationMatMul(shape, operands); product.run) return product;
         if (isByte(type)) return {makeIntegerMatMul(shape), "highway int8"};
     }
     return {[shape](Operands& given) { return reference::multiply(shape, given); }, "reference"};

@@ -58,6 +58,7 @@ Operands randomOperands(Dice& dice, DType type, const Shape& x, const Shape& w, 
             operands.w = compute(Fn::Div, operands.w, Tensor::scalar<int32_t>(2));  // which cannot saturate
         operands.xZero = dice.flip() ? 0 : dice.tensor({}, type).item<int32_t>();
         if (wType == DType::UInt8) operands.wZero = dice.tensor({channels}, wType).values<int32_t>();
+        if (!operands.packer && dice.flip()) operands.wZero.assign(channels, dice.tensor({}, wType).item<int32_t>());
         operands.result = std::array{DType::Int32, DType::Float32, DType::UInt8, DType::Int8}[dice.between(0, 3)];
         if (operands.result == DType::Int32) return operands;
         Program program;
