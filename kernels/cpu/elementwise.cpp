@@ -68,18 +68,26 @@ void storeBlock(const float* from, int64_t count, void* out, DType type) {
     }
 }
 
-void computeBlock(const Instruction& step, const float* pa, const float* pb, const float* pc, int64_t count,
-                  float* out) {
-    const auto map = [&](auto function) HWY_ATTR {
-        forEachVector(count, [=](auto load, auto store) HWY_ATTR {
-            if constexpr (std::is_invocable_v<decltype(function), Vec>) {
-                store(function(load(kF, pa)), kF, out);
-            } else if constexpr (std::is_invocable_v<decltype(function), Vec, Vec>) {
-                store(function(load(kF, pa), load(kF, pb)), kF, out);
-            } else {
-                store(function(load(kF, pa), load(kF, pb), load(kF, pc)), kF, out);
-            }
-        });
+/// An operand that `isUniform` has one value throughout, which is kept in a register.
+void computeBlock(const Instruction& step, const float* pa, const float* pb, const float* pc,
+                  std::array<bool, 2> isUniform, int64_t count, float* out) {
+    const auto map = [&]<class F>(F function) HWY_ATTR {
+        const auto loop = [&](auto b, auto c) HWY_ATTR {
+            forEachVector(count, [=](auto load, auto store) HWY_ATTR {
+                if constexpr (std::is_invocable_v<F, Vec>) {
+                    store(function(load(kF, pa)), kF, out);
+                } else if constexpr (std::is_invocable_v<F, Vec, Vec>) {
+                    store(function(load(kF, pa), b(load)), kF, out);
+                } else {
+                    store(function(load(kF, pa), b(load), c(load)), kF, out);
+                }
+            });
+        };
+        const auto once = [](const float* from) { return [value = *from](auto) HWY_ATTR { return splat(value); }; };
+        const auto each = [](const float* from) { return [from](auto load) HWY_ATTR { return load(kF, from); }; };
+        if constexpr (!std::is_invocable_v<F, Vec>)
+            if (isUniform[0] && (isUniform[1] || std::is_invocable_v<F, Vec, Vec>)) return loop(once(pb), once(pc));
+        loop(each(pb), each(pc));
     };
     const auto low = static_cast<float>(step.low);
     const auto high = static_cast<float>(step.high);
@@ -175,6 +183,9 @@ void runBlocks(const Program& program, const std::vector<Source>& sources, const
     const Tensor scratch(DType::Float32, {std::ssize(code), pitch});
     std::vector<const float*> values(code.size());
     float* direct = result.type() == DType::Float32 ? result.data<float>() : nullptr;
+    const auto isUniform = [&](const Instruction& step) {
+        return step.fn == Fn::Constant || (step.fn == Fn::Load && sources[step.operands[0]].walk.uniform());
+    };
     for (int64_t first = begin; first < end; first += block) {
         const int64_t count = std::min(block, end - first);
         for (int64_t i = 0; i < std::ssize(code); ++i) {
@@ -186,7 +197,8 @@ void runBlocks(const Program& program, const std::vector<Source>& sources, const
             }
             if (code[i].fn != Fn::Constant) {
                 if (direct != nullptr && i + 1 == code.size()) out = direct + first;
-                HWY_DYNAMIC_DISPATCH(computeBlock)(code[i], values[a], values[b], values[c], count, out);
+                HWY_DYNAMIC_DISPATCH(computeBlock)(code[i], values[a], values[b], values[c],
+                                                   {isUniform(code[b]), isUniform(code[c])}, count, out);
             } else if (first == begin) {
                 std::fill_n(out, count, static_cast<float>(code[i].low));
             }
