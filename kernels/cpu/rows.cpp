@@ -1,6 +1,7 @@
 #include "kernels/rows.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "kernels/parallel.h"
 
@@ -12,13 +13,29 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ql::cpu::HWY_NAMESPACE {
+namespace {
+
+/// exponential() for x <= 0, in half the instructions: x = n ln 2 + r, and Taylor's series for e to the r.
+HWY_INLINE Vec decay(Vec x) {
+    constexpr float kRounder = 0x1.8p23F + 127;  // adding it leaves n's biased exponent in the low bits
+    const Vec shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+    const Vec n = hn::Sub(shifted, splat(kRounder));
+    const Vec r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));  // ln 2 in two parts
+    Vec series = splat(1.0F / 5040);
+    for (const float c : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+        series = hn::MulAdd(series, r, splat(c));
+    const Vec power = hn::BitCast(kF, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
+    const auto vanishes = hn::Lt(x, splat(-87.3F));
+    return hn::Mul(hn::IfThenZeroElse(vanishes, series), hn::IfThenZeroElse(vanishes, power));
+}
+
+}  // namespace
 
 void softmaxRow(const float* x, int64_t length, bool logarithm, float* y) {
     const Vec largest = hn::MaxOfLanes(kF, foldVectors(
                                                x, length, -HUGE_VALF, [](Vec v) HWY_ATTR { return v; },
                                                [](Vec a, Vec b) HWY_ATTR { return hn::Max(a, b); }));
-    forEachVector(length,
-                  [&](auto load, auto store) HWY_ATTR { store(exponential(hn::Sub(load(kF, x), largest)), kF, y); });
+    forEachVector(length, [&](auto load, auto store) HWY_ATTR { store(decay(hn::Sub(load(kF, x), largest)), kF, y); });
     const float sum = sumOf(y, length);
     const Vec factor = splat(logarithm ? std::log(sum) : 1 / sum);
     forEachVector(length, [&](auto load, auto store) HWY_ATTR {

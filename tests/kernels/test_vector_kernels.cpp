@@ -108,6 +108,17 @@ private slots:
         }
     }
 
+    void softmaxKeepsSmallSharesAndMasks() {
+        std::vector<float> scores(200);
+        for (size_t i = 0; i < scores.size(); ++i) scores[i] = -0.4F * static_cast<float>(i);
+        const Tensor x = Tensor::of(scores, {200});
+        VERIFY_EMPTY(mismatch(cpu::softmaxRows(x, 200, false), reference::softmaxRows(x, 200, false), 1e-38, 1e-6));
+        const Tensor masked = Tensor::of(std::vector{0.0F, -HUGE_VALF, -3e38F, -1e4F, 0.0F, NAN, 0.0F, 0.0F}, {2, 4});
+        const auto shares = cpu::softmaxRows(masked, 4, false).values<float>();
+        QCOMPARE(std::vector(shares.begin(), shares.begin() + 4), (std::vector<float>{1, 0, 0, 0}));
+        QVERIFY(std::all_of(shares.begin() + 4, shares.end(), [](float share) { return std::isnan(share); }));
+    }
+
     void sums() {
         Dice dice(3);
         const Tensor x = dice.tensor({2, 37, 50, 50}).inLayout(Layout::ChannelsLast);
