@@ -74,7 +74,10 @@ bool summarizeChunk(const float* x, int64_t count, Counts& counts, Statistics& r
         const auto bits = hn::BitCast(u, v);
         const auto size = hn::ShiftLeft<1>(bits);
         least = hn::Min(least, hn::Sub(size, hn::Set(u, 1)));  // zero wraps to the greatest
-        used += hn::CompressStore(hn::ShiftRight<kBinShift>(bits), hn::Ne(size, hn::Zero(u)), u, leading + used);
+        // Not CompressStore: AMD's AVX-512 compresses into memory far more slowly than into a register.
+        const auto isNonZero = hn::Ne(size, hn::Zero(u));
+        hn::StoreU(hn::Compress(hn::ShiftRight<kBinShift>(bits), isNonZero), u, leading + used);
+        used += hn::CountTrue(u, isNonZero);
     }
     const double drift = hn::ReduceSum(kF, drifts);
     uint32_t* byBits = counts.byBits.data();
