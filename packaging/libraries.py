@@ -1,15 +1,14 @@
 """Copies the environment's libraries beside the programs, so that they run from any folder on any machine."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
+import notices
+
 FALLBACK = "lib/libonnxruntime.so.1"  # loaded at run time, so that ldd does not see it
-# Header-only libraries, and the package that holds libfreetype's licence.
-ALSO_CREDITED = ("cli11", "eigen", "highfive", "nlohmann_json", "freetype")
 
 
 def libraries_of(program: Path, environment: Path) -> set[Path]:
@@ -34,32 +33,6 @@ def relocate(path: Path, libraries: Path, environment: Path) -> None:
     path.write_bytes(with_system_paths(path.read_bytes(), environment))
 
 
-def copy_licences(files: set[Path], environment: Path, folder: Path) -> None:
-    """Of each package that one of the files is from, or that is compiled in."""
-    names = {str(file.relative_to(environment)) for file in files}
-    rows = ["Quantlens uses these, as conda-forge builds them. The libraries in lib/ can be replaced."]
-    rows += [
-        "It is based in part on the work of the Qwt project, the FreeType Team and the Independent JPEG Group.",
-        "",
-    ]
-    folder.mkdir(parents=True)
-    for record in sorted(environment.glob("conda-meta/*.json")):
-        package = json.loads(record.read_text())
-        if package["name"] not in ALSO_CREDITED and names.isdisjoint(package["files"]):
-            continue
-        info = Path(package["extracted_package_dir"], "info")
-        if not info.exists():
-            raise SystemExit(
-                f"{package['name']}'s licence is gone from conda's cache; remove {environment} and try again"
-            )
-        home = json.loads((info / "about.json").read_text()).get("home", "")
-        rows.append(f"{package['name']} {package['version']}: {package['license']}, {home}")
-        if (info / "licenses").exists():
-            shutil.copytree(info / "licenses", folder / package["name"])
-    shutil.copytree(environment / "share/licenses", folder / "gcc")  # its packages keep theirs there
-    (folder / "README").write_text("\n".join(rows) + "\n")
-
-
 def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None:
     """For the programs in root/bin and the module in root/lib/quantlens. NVIDIA's libraries and glibc stay outside."""
     own = [*root.glob("bin/*"), *root.glob("lib/quantlens/*.so")]
@@ -71,7 +44,7 @@ def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None
         shutil.copyfile(file, own[-1])
     for path in own:
         relocate(path, root / "lib", environment)
-    copy_licences(files, environment, root / "share/doc/quantlens/licenses")
+    notices.write(root, environment, files)
 
 
 def archive(root: Path, path: Path) -> None:

@@ -1,8 +1,9 @@
-"""Make the relocatable archive and the Debian package.
+"""Make the relocatable archive, the conda package and the Debian package. The first two must do the main job.
 
 package.py BUILD_DIR ENVIRONMENT_DIR
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +12,9 @@ import tempfile
 from pathlib import Path
 
 import libraries
+import notices
 
+HERE = Path(__file__).parent
 QT_PLUGINS = tuple(
     f"lib/qt6/plugins/{name}.so"
     for name in (
@@ -38,10 +41,30 @@ Description: inspector and quantizer for ONNX models
 """
 
 
-def stage(build: Path, environment: Path, root: Path) -> None:
+def install(build: Path, root: Path) -> None:
     subprocess.run(["cmake", "--install", build, "--prefix", root, "--strip"], check=True, stdout=subprocess.DEVNULL)
+
+
+def stage(build: Path, environment: Path, root: Path) -> None:
+    install(build, root)
     libraries.bundle(root, environment, QT_PLUGINS)
     (root / "bin/qt.conf").write_text("[Paths]\nPrefix = ..\nPlugins = lib/qt6/plugins\n")
+
+
+def make_conda_package(build: Path, environment: Path, version: str, scratch: Path) -> None:
+    """rattler-build tests it in a new environment. build/conda becomes a channel."""
+    root, pins = scratch / "installed", scratch / "pins.yaml"
+    install(build, root)
+    notices.write(root, environment, set())
+    packages = notices.packages_of(environment)
+    pins.write_text(json.dumps({each["name"]: [f"{each['version']} {each['build']}"] for each in packages}))
+    words = ["rattler-build", "build", "--recipe", str(HERE / "recipe.yaml"), "--variant-config", str(pins)]
+    words += ["--channel", "conda-forge", "--output-dir", str(scratch / "channel"), "--no-include-recipe"]
+    settings = os.environ | {"QUANTLENS_VERSION": version, "QUANTLENS_INSTALLED": str(root)}
+    subprocess.run(words, check=True, env=settings)
+    shutil.rmtree(build / "conda", ignore_errors=True)
+    for platform in ("linux-64", "noarch"):
+        shutil.copytree(scratch / "channel" / platform, build / "conda" / platform)
 
 
 def make_deb(root: Path, version: str, path: Path) -> None:
@@ -69,7 +92,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, f"quantlens-{version}")
         stage(build, environment, root)
+        subprocess.run([HERE / "main-job", root], check=True)
         libraries.archive(root, archive)
+        make_conda_package(build, environment, version, Path(scratch))
         if not shutil.which("dpkg-deb"):
             sys.exit("the .deb needs the program dpkg-deb")
         make_deb(root, version, deb)

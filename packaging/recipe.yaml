@@ -1,0 +1,52 @@
+# The conda package. `./dev package` builds it from what `cmake --install` laid out, and pins each library below to
+# the version that the programs were linked with. The libraries' own run exports become the package's requirements.
+package:
+  name: quantlens
+  version: ${{ env.get("QUANTLENS_VERSION") }}
+
+source:
+  path: ${{ env.get("QUANTLENS_INSTALLED") }}
+
+build:
+  script: cp -a bin share $(ls -d lib 2>/dev/null) "$PREFIX"
+  dynamic_linking:
+    # The GPU module takes NVIDIA's libraries from the system.
+    missing_dso_allowlist: ["libcu*"]
+
+requirements:
+  host:
+    - graphicsmagick
+    - hdf5
+    - libabseil
+    - libgl-devel
+    - libhwy
+    - libonnx
+    - libpng
+    - libprotobuf
+    - libsndfile
+    - libutf8proc
+    - libzip
+    - onednn
+    - pcre2
+    - qt6-main
+    - qwt
+    - soxr
+    - xxhash
+    - zlib
+  run:
+    - __glibc >=2.34
+    - fonts-conda-forge
+    - ${{ pin_compatible("graphicsmagick", upper_bound="x.x") }}
+    - libgcc >=14
+    - libgomp
+    - libstdcxx >=14
+    - onednn * omp*
+    - onnxruntime-cpp >=1.24.2,<1.25
+
+tests:
+  - script: bash main-job "$PREFIX"
+    files:
+      recipe: [main-job]
+
+about:
+  summary: Inspector and quantizer for ONNX models
