@@ -54,6 +54,8 @@ protected:
             format.setBorderBrush(theme().border);
             table->setFormat(format);
         }
+        // A long page is laid out in steps, and changing a table makes Qt skip the text that it had not yet reached.
+        document()->markContentsDirty(0, document()->characterCount());
         for (QTextBlock block = document()->begin(); block.isValid() && name.hasFragment(); block = block.next()) {
             if (block.blockFormat().headingLevel() == 0 ||
                 block.text().toLower().remove(kPunctuation).replace(' ', '-') != name.fragment())

@@ -252,6 +252,8 @@ private slots:
         QVERIFY(page->isVisible() && page->toPlainText().startsWith("The window"));
         page->setSource(QUrl("analysis.md#findings"));
         QCOMPARE(page->textCursor().block().text(), "Findings");
+        page->setSource(QUrl("precision.md"));
+        QTRY_VERIFY(page->document()->lastBlock().layout()->lineCount() > 0);
         press(Qt::Key_Slash, Qt::ControlModifier);
         QVERIFY(page->toPlainText().contains("Ctrl+Shift+E\nExplore"));
     }
