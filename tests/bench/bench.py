@@ -1,6 +1,7 @@
-"""Time Quantlens beside ONNX Runtime, in the same run. Use a quiet machine."""
+"""Time Quantlens beside ONNX Runtime and OpenVINO, in the same run. Use a quiet machine."""
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -15,7 +16,9 @@ from typing import Any
 import models
 
 NETWORKS = ["resnet50", "mobilenetv2", "encoder"]
-FEEDS = 64
+LARGE_NETWORKS = ["vit", "whisper_encoder", "smollm2"]
+FEEDS = 64  # or as many as a model has
+OUTPUTS = {"export": "export.onnx"}  # OpenVINO goes by the ending
 Words = list[str | Path | int]
 
 
@@ -28,13 +31,14 @@ def measure(words: Words, may_fail: bool = False) -> dict[str, Any]:
     return dict(json.loads(done.stdout)) if done.returncode == 0 else {}
 
 
-def row(title: str, mine: float, theirs: float) -> None:
-    print(f"| {title} | {mine:.2f} | {theirs:.2f} | {mine / theirs:.2f} |", flush=True)
+def row(title: str, mine: float, *others: float) -> None:
+    cells = "".join(f" {theirs:.2f} | {mine / theirs:.2f} |" for theirs in others)
+    print(f"| {title} | {mine:.2f} |{cells}", flush=True)
 
 
 class Bench:
-    def __init__(self, build: Path, cache: Path, scratch: Path, rounds: int) -> None:
-        self.build, self.cache, self.scratch, self.rounds = build, cache, scratch, rounds
+    def __init__(self, build: Path, cache: Path, scratch: Path, rounds: int, networks: list[str]) -> None:
+        self.build, self.cache, self.scratch, self.rounds, self.networks = build, cache, scratch, rounds, networks
 
     def ours(self, command: str, name: str, *options: str | int | Path) -> Words:
         model, data = models.write(name, self.cache)
@@ -46,7 +50,7 @@ class Bench:
             data,
             *options,
             "-o",
-            self.scratch / command,
+            self.scratch / OUTPUTS.get(command, command),
             "--json",
         ]
 
@@ -57,23 +61,45 @@ class Bench:
     def peer_int8(self, name: str) -> Path:
         path = self.cache / f"{name}.peer-int8.onnx"
         if not path.exists():
-            measure(self.peer("minmax", name, 8, path))
+            measure(self.peer("minmax", name, 2 if name in LARGE_NETWORKS else 8, path))
         return path
 
-    def compare(
-        self, title: str, ours: Words, peer: Words, keys: tuple[str, str] = ("ms_per_feed", "ms_per_feed")
-    ) -> None:
-        """The two take turns, so that a change in the machine's speed touches both."""
-        rounds = [(measure(ours)[keys[0]], measure(peer)[keys[1]]) for _ in range(self.rounds)]
-        mine, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
-        row(title, mine, theirs)
+    def compare(self, title: str, *programs: Words, keys: tuple[str, ...] = ("ms_per_feed",) * 3) -> None:
+        """Ours comes first. They take turns, so that a change in the machine's speed touches all."""
+        rounds = [[measure(words)[key] for words, key in zip(programs, keys, strict=False)] for _ in range(self.rounds)]
+        row(title, *map(statistics.median, zip(*rounds, strict=True)))
 
     def speed(self) -> None:
-        for name in NETWORKS:
-            self.compare(f"{name}, FP32, ms a feed", self.ours("run", name), self.peer("infer", name, FEEDS))
-        for name in NETWORKS:
-            peer = self.peer("infer", name, FEEDS, model=self.peer_int8(name))
-            self.compare(f"{name}, INT8, ms a feed", self.ours("run", name, "--precision", "int8"), peer)
+        """Beside ONNX Runtime, and then OpenVINO, which in INT8 runs the file that Quantlens exports for it."""
+        int8 = ("--precision", "int8", "--recovery", "none")
+        for name in self.networks:
+            peers = (self.peer(job, name, FEEDS) for job in ("infer", "openvino"))
+            self.compare(f"{name}, FP32, ms a feed", self.ours("run", name), *peers)
+        for name in self.networks:
+            measure(self.ours("export", name, *int8, "--samples", 2, "--target", "openvino"))
+            self.compare(
+                f"{name}, INT8, ms a feed",
+                self.ours("run", name, *int8),
+                self.peer("infer", name, FEEDS, model=self.peer_int8(name)),
+                self.peer("openvino", name, FEEDS, model=self.scratch / "export.onnx"),
+            )
+
+    def scaling(self) -> None:
+        """A whole command on ten times the job, against once."""
+        jobs: dict[str, list[tuple[str, ...]]] = {
+            "samples": [("mobilenetv2", "--data", f"random:{count}") for count in (320, 32)],
+            "nodes": [(name, "--samples", "8") for name in ("wide50k", "wide5k")],
+            "weights": [(name,) for name in ("dense300mb", "dense30mb")],
+        }
+        commands = [("run",), ("capture", "--keep", "0"), ("export", "--precision", "int8")]
+        for (what, sizes), (command, *options) in itertools.product(jobs.items(), commands):
+            costs = []
+            for size in sizes:
+                (self.scratch / "capture").unlink(missing_ok=True)  # replacing one reads it first
+                costs.append(measure(self.ours(command, *size, *options)))
+            large, small = costs
+            for unit, key in (("s", "process_seconds"), ("peak MB", "peak_mb")):
+                row(f"{command} with ten times the {what}, against once, {unit}", large[key], small[key])
 
     def busy(self) -> None:
         """Whole commands, since a median would hide the feeds that wait for a core."""
@@ -98,13 +124,13 @@ class Bench:
         for name in NETWORKS:
             measure(self.ours("export", name, "--precision", "int8", "--samples", 8))
             ours, peer = (
-                self.peer("infer", name, FEEDS, model=m) for m in (self.scratch / "export", self.peer_int8(name))
+                self.peer("infer", name, FEEDS, model=m) for m in (self.scratch / "export.onnx", self.peer_int8(name))
             )
             self.compare(f"{name}, each tool's INT8 export in ONNX Runtime, ms a feed", ours, peer)
 
     def wide(self) -> None:
         ours, peer = self.ours("run", "wide50k", "--samples", 1), self.peer("infer", "wide50k", 1)
-        self.compare("wide50k, load, plan and one feed, s", ours, peer, ("process_seconds", "seconds"))
+        self.compare("wide50k, load, plan and one feed, s", ours, peer, keys=("process_seconds", "seconds"))
 
     def memory(self) -> None:
         program: list[str | Path] = [self.build / "bin/session-memory", models.write("resnet50", self.cache)[0]]
@@ -193,6 +219,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     name: getattr(Bench, name)
     for name in (
         "speed",
+        "scaling",
         "busy",
         "exports",
         "wide",
@@ -212,11 +239,13 @@ def main() -> None:
     parser.add_argument("cache", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many")
+    networks = NETWORKS + LARGE_NETWORKS
+    parser.add_argument("--models", nargs="+", choices=networks, default=networks, help="for the part `speed`")
     arguments = parser.parse_args()
-    print("| case | Quantlens | peer | ratio |\n| --- | --- | --- | --- |")
+    print("| case | Quantlens | peer | ratio | OpenVINO | ratio |\n| --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(dir=arguments.cache.parent) as scratch:
         for part in arguments.only:
-            PARTS[part](Bench(arguments.build, arguments.cache, Path(scratch), arguments.rounds))
+            PARTS[part](Bench(arguments.build, arguments.cache, Path(scratch), arguments.rounds, arguments.models))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 Samples = dict[str, np.ndarray]
+FEW = 8  # samples, for the models that take long over one
 
 
 class Net:
@@ -43,6 +44,42 @@ class Net:
 
     def linear(self, x: str, cin: int, cout: int) -> str:
         return self.op("Add", self.op("MatMul", x, self.normal((cin, cout), cin**-0.5)), self.normal((cout,), 0.02))
+
+    def scalar(self, value: float) -> str:
+        return self.constant(np.array(value, np.float32))
+
+    def ints(self, *values: int) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def norm(self, x: str, width: int) -> str:
+        gain = self.constant(np.ones(width, np.float32))
+        return self.op("LayerNormalization", x, gain, self.normal((width,), 0.02))
+
+    def gelu(self, x: str) -> str:
+        gate = self.op("Add", self.op("Erf", self.op("Div", x, self.scalar(2**0.5))), self.scalar(1))
+        return self.op("Mul", self.op("Mul", x, gate), self.scalar(0.5))
+
+    def attention(self, x: str, width: int, heads: int, mask: str = "") -> str:
+        def split_heads(perm: list[int]) -> str:
+            y = self.op("Reshape", self.linear(x, width, width), self.ints(0, 0, heads, width // heads))
+            return self.op("Transpose", y, perm=perm)
+
+        scores = self.op("MatMul", split_heads([0, 2, 1, 3]), split_heads([0, 2, 3, 1]))
+        scores = self.op("Div", scores, self.scalar((width / heads) ** 0.5))
+        shares = self.op("Softmax", self.op("Add", scores, mask) if mask else scores, axis=-1)
+        y = self.op("Transpose", self.op("MatMul", shares, split_heads([0, 2, 1, 3])), perm=[0, 2, 1, 3])
+        return self.linear(self.op("Reshape", y, self.ints(0, 0, width)), width, width)
+
+    def feed_forward(self, x: str, width: int) -> str:
+        return self.linear(self.gelu(self.linear(x, width, width * 4)), width * 4, width)
+
+    def pre_norm_layers(self, x: str, count: int, width: int, heads: int) -> str:
+        for layer in range(count):
+            self.scope = f"/layers.{layer}/attention"
+            x = self.op("Add", x, self.attention(self.norm(x, width), width, heads))
+            self.scope = f"/layers.{layer}/ffn"
+            x = self.op("Add", x, self.feed_forward(self.norm(x, width), width))
+        return self.norm(x, width)
 
     def classifier(self, x: str, width: int) -> str:
         self.scope = "/head"
@@ -100,34 +137,15 @@ def mobilenetv2() -> tuple[onnx.ModelProto, Samples]:
 def encoder() -> tuple[onnx.ModelProto, Samples]:
     """A BERT-style encoder of MiniLM-L6's size, with the additive float-minimum mask that exporters write."""
     net, width, heads, vocabulary, length = Net(), 384, 12, 30522, 128
-
-    def scalar(value: float) -> str:
-        return net.constant(np.array(value, np.float32))
-
-    def ints(*values: int) -> str:
-        return net.constant(np.array(values, np.int64))
-
-    def norm(x: str) -> str:
-        return net.op("LayerNormalization", x, net.constant(np.ones(width, np.float32)), net.normal((width,), 0.02))
-
-    def split_heads(x: str, perm: list[int]) -> str:
-        x = net.op("Reshape", net.linear(x, width, width), ints(0, 0, heads, width // heads))
-        return net.op("Transpose", x, perm=perm)
-
     net.scope = "/embeddings"
-    x = norm(net.op("Gather", net.normal((vocabulary, width), 1), "input_ids"))
-    mask = net.op("Cast", net.op("Unsqueeze", "attention_mask", ints(1, 2)), to=TensorProto.FLOAT)
-    mask = net.op("Mul", net.op("Sub", scalar(1), mask), scalar(float(np.finfo(np.float32).min)))
+    x = net.norm(net.op("Gather", net.normal((vocabulary, width), 1), "input_ids"), width)
+    mask = net.op("Cast", net.op("Unsqueeze", "attention_mask", net.ints(1, 2)), to=TensorProto.FLOAT)
+    mask = net.op("Mul", net.op("Sub", net.scalar(1), mask), net.scalar(float(np.finfo(np.float32).min)))
     for layer in range(6):
         net.scope = f"/encoder/layer.{layer}/attention"
-        scores = net.op("MatMul", split_heads(x, [0, 2, 1, 3]), split_heads(x, [0, 2, 3, 1]))
-        scores = net.op("Softmax", net.op("Add", net.op("Div", scores, scalar((width / heads) ** 0.5)), mask), axis=-1)
-        y = net.op("Transpose", net.op("MatMul", scores, split_heads(x, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
-        x = norm(net.op("Add", x, net.linear(net.op("Reshape", y, ints(0, 0, width)), width, width)))
+        x = net.norm(net.op("Add", x, net.attention(x, width, heads, mask)), width)
         net.scope = f"/encoder/layer.{layer}/ffn"
-        y = net.linear(x, width, width * 4)
-        gate = net.op("Add", net.op("Erf", net.op("Div", y, scalar(2**0.5))), scalar(1))
-        x = norm(net.op("Add", x, net.linear(net.op("Mul", net.op("Mul", y, gate), scalar(0.5)), width * 4, width)))
+        x = net.norm(net.op("Add", x, net.feed_forward(x, width)), width)
     inputs = [
         helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "seq"]) for n in ("input_ids", "attention_mask")
     ]
@@ -136,6 +154,91 @@ def encoder() -> tuple[onnx.ModelProto, Samples]:
         "attention_mask": (np.arange(length) < net.rng.integers(16, length, (64, 1))).astype(np.int64),
     }
     return net.model(inputs, x, ["batch", "seq", width]), samples
+
+
+def vit() -> tuple[onnx.ModelProto, Samples]:
+    """ViT-Base, with patches of 16 pixels."""
+    net, width = Net(), 768
+    x = net.op("Conv", "input", net.normal((width, 3, 16, 16), 768**-0.5), net.normal((width,), 0.02), strides=[16, 16])
+    x = net.op("Transpose", net.op("Reshape", x, net.ints(0, width, -1)), perm=[0, 2, 1])
+    x = net.op("Concat", net.normal((1, 1, width), 1), x, axis=1)
+    x = net.pre_norm_layers(net.op("Add", x, net.normal((197, width), 0.1)), 12, width, 12)
+    net.scope = "/head"
+    x = net.linear(net.op("Gather", x, net.constant(np.array(0)), axis=1), width, 1000)
+    inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, [1, 3, 224, 224])]
+    return net.model(inputs, x, [1, 1000]), {"input": images(net)["input"][:FEW]}
+
+
+def whisper_encoder() -> tuple[onnx.ModelProto, Samples]:
+    """whisper-tiny's, on 30 seconds of sound."""
+    net, width, x = Net(), 384, "input"
+    for channels, stride in ((80, 1), (width, 2)):
+        w, b = net.normal((width, channels, 3), (3 * channels) ** -0.5), net.normal((width,), 0.02)
+        x = net.gelu(net.op("Conv", x, w, b, strides=[stride], pads=[1, 1]))
+    x = net.op("Add", net.op("Transpose", x, perm=[0, 2, 1]), net.normal((1500, width), 0.1))
+    x = net.pre_norm_layers(x, 4, width, 6)
+    inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["batch", 80, 3000])]
+    samples = {"input": net.rng.standard_normal((FEW, 80, 3000), dtype=np.float32)}
+    return net.model(inputs, x, ["batch", 1500, width]), samples
+
+
+def smollm2() -> tuple[onnx.ModelProto, Samples]:
+    """SmolLM2-135M on 256 tokens, without a cache: RMS norms, rotary positions, shared keys and a tied head."""
+    net, width, inner, heads, shared, size, vocabulary, length = Net(), 576, 1536, 9, 3, 64, 49152, 256
+    angles = np.tile(np.outer(np.arange(length), 1e5 ** -(np.arange(size // 2) / (size // 2))), 2).astype(np.float32)
+    cosines, sines = net.constant(np.cos(angles)), net.constant(np.sin(angles))
+    mask = net.constant(np.triu(np.full((length, length), np.finfo(np.float32).min), 1))
+
+    def dense(x: str, rows: int, columns: int) -> str:
+        return net.op("MatMul", x, net.normal((rows, columns), rows**-0.5))
+
+    def norm(x: str) -> str:
+        mean = net.op("Add", net.op("ReduceMean", net.op("Pow", x, net.scalar(2)), axes=[-1]), net.scalar(1e-5))
+        x = net.op("Mul", x, net.op("Reciprocal", net.op("Sqrt", mean)))
+        return net.op("Mul", net.constant(np.ones(width, np.float32)), x)
+
+    def split_heads(x: str, count: int) -> str:
+        x = net.op("Reshape", dense(x, width, count * size), net.ints(1, length, count, size))
+        return net.op("Transpose", x, perm=[0, 2, 1, 3])
+
+    def rotate(x: str) -> str:
+        low, high = (net.op("Slice", x, net.ints(k), net.ints(k + size // 2), net.ints(3)) for k in (0, size // 2))
+        turned = net.op("Concat", net.op("Neg", high), low, axis=3)
+        return net.op("Add", net.op("Mul", x, cosines), net.op("Mul", turned, sines))
+
+    def repeat(x: str) -> str:
+        x = net.op("Expand", net.op("Unsqueeze", x, net.ints(2)), net.ints(1, shared, heads // shared, length, size))
+        return net.op("Reshape", x, net.ints(1, heads, length, size))
+
+    table = net.normal((vocabulary, width), 0.1)
+    x = net.op("Gather", table, "input_ids")
+    for layer in range(30):
+        net.scope = f"/layers.{layer}/self_attn"
+        h = norm(x)
+        keys = net.op("Transpose", repeat(rotate(split_heads(h, shared))), perm=[0, 1, 3, 2])
+        scores = net.op("Mul", net.op("MatMul", rotate(split_heads(h, heads)), keys), net.scalar(size**-0.5))
+        shares = net.op("Softmax", net.op("Add", scores, mask), axis=-1)
+        y = net.op("Transpose", net.op("MatMul", shares, repeat(split_heads(h, shared))), perm=[0, 2, 1, 3])
+        x = net.op("Add", x, dense(net.op("Reshape", y, net.ints(1, length, width)), width, width))
+        net.scope = f"/layers.{layer}/mlp"
+        h = norm(x)
+        gate = dense(h, width, inner)
+        gate = net.op("Mul", gate, net.op("Sigmoid", gate))
+        x = net.op("Add", x, dense(net.op("Mul", gate, dense(h, width, inner)), inner, width))
+    net.scope = "/lm_head"
+    x = net.op("MatMul", norm(x), net.op("Transpose", table))
+    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, length])]
+    return net.model(inputs, x, [1, length, vocabulary]), {"input_ids": net.rng.integers(0, vocabulary, (FEW, length))}
+
+
+def dense_layers(count: int) -> tuple[onnx.ModelProto, Samples]:
+    """Each has 4 MB of weights."""
+    net, x = Net(), "input"
+    for _ in range(count):
+        x = net.op("Tanh", net.linear(x, 1024, 1024))
+    inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["batch", 64, 1024])]
+    samples = {"input": net.rng.standard_normal((FEW, 64, 1024), dtype=np.float32)}
+    return net.model(inputs, x, ["batch", 64, 1024]), samples
 
 
 def wide(blocks: int) -> tuple[onnx.ModelProto, Samples]:
@@ -167,7 +270,12 @@ def narrow_model(net: Net, output: str) -> tuple[onnx.ModelProto, Samples]:
 
 
 MODELS: dict[str, Callable[[], tuple[onnx.ModelProto, Samples]]] = {
-    **{build.__name__: build for build in (resnet50, mobilenetv2, encoder, chain50k, fan5k)},
+    **{
+        build.__name__: build
+        for build in (resnet50, mobilenetv2, encoder, vit, whisper_encoder, smollm2, chain50k, fan5k)
+    },
+    "dense30mb": lambda: dense_layers(7),
+    "dense300mb": lambda: dense_layers(70),
     "wide5k": lambda: wide(625),
     "wide50k": lambda: wide(6250),
 }

@@ -1,6 +1,6 @@
-"""Do one job with ONNX Runtime and its own quantizer, and print its cost as JSON.
+"""Do one job with ONNX Runtime and its own quantizer, or with OpenVINO, and print its cost as JSON.
 
-    peer.py infer MODEL SAMPLES.npz COUNT
+    peer.py infer|openvino MODEL SAMPLES.npz COUNT
     peer.py minmax|percentile MODEL SAMPLES.npz COUNT OUT.onnx
     peer.py sweep MODEL SAMPLES.npz COUNT OUT.onnx
 
@@ -12,10 +12,12 @@ import json
 import logging
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 import onnx
 import onnxruntime as ort
+import openvino_peer
 from onnxruntime import quantization
 
 Feed = dict[str, np.ndarray]
@@ -29,15 +31,19 @@ class Reader(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def infer(model: str, feeds: list[Feed]) -> float:
-    """The median milliseconds of one run, with every optimisation on."""
-    session = ort.InferenceSession(model, providers=["CPUExecutionProvider"])
+def median_ms(run: Callable[[Feed], object], feeds: list[Feed]) -> float:
     times = []
     for feed in feeds:
         start = time.perf_counter()
-        session.run(None, feed)
+        run(feed)
         times.append(time.perf_counter() - start)
     return float(np.median(times)) * 1e3
+
+
+def infer(model: str, feeds: list[Feed]) -> float:
+    """With every optimisation on."""
+    session = ort.InferenceSession(model, providers=["CPUExecutionProvider"])
+    return median_ms(lambda feed: session.run(None, feed), feeds)
 
 
 def quantize(model: str, output: str, feeds: list[Feed], method: str, nodes: list[str] | None = None) -> None:
@@ -68,12 +74,17 @@ def main() -> None:
     logging.disable(logging.WARNING)
     ort.set_default_logger_severity(4)
     arrays = dict(np.load(data))
-    feeds = [{name: values[i : i + 1] for name, values in arrays.items()} for i in range(int(count))]
+    feeds = [
+        {name: values[i : i + 1] for name, values in arrays.items()}
+        for i in range(min(int(count), *map(len, arrays.values())))
+    ]
     result = {}
     start = time.perf_counter()
     with contextlib.redirect_stdout(sys.stderr):
         if job == "infer":
             result["ms_per_feed"] = infer(model, feeds)
+        elif job == "openvino":
+            result["ms_per_feed"] = median_ms(openvino_peer.Session(model).run, feeds)
         elif job == "sweep":
             result["sweep_seconds"] = sweep(model, output[0], feeds)
         else:
