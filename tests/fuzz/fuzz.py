@@ -18,10 +18,15 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
+import decoders
+import feeding
 import graphs
 import hazards
+import judge
+import test_tokenizers
 
 LARGEST = 100_000
 
@@ -67,10 +72,57 @@ def recipes(_: Path) -> Iterator[bytes]:
     example = json.loads(manual.split("```json")[1].split("```")[0])
     for precision in ("fp16", "bf16", "int8", "int8-dynamic"):
         yield json.dumps(example | {"precision": precision, "strip_prefix": "", "ranges": {"x": [-1e3, 2.5]}}).encode()
+    first = {"recipe": example, "name": "first", "quality": {"output_sqnr": 20.5, "accuracy": 0.9}, "bytes": 100}
+    measured = {"runtime": "onnxruntime", "ms_per_feed": 1.5, "source_ms_per_feed": 3}
+    second = {"recipe": example, "from": 1, "unseen": {"kl": 0.1}, "measured": measured, "mac_share": 0.5}
+    yield json.dumps(example | {"attempts": [first, second]}).encode()
 
 
 def captures(home: Path) -> Iterator[bytes]:
     yield (home / "sound.h5").read_bytes()
+
+
+def tokenizers(_: Path) -> Iterator[bytes]:
+    for family in test_tokenizers.FAMILIES:
+        for text in test_tokenizers.texts(1, count=3):
+            yield f"{test_tokenizers.trained(family)}\0{text}".encode()
+
+
+def write_text_model(home: Path) -> None:
+    (home / "text").mkdir()
+    decoders.write("genai", home / "text")
+
+
+def tables(home: Path) -> Iterator[bytes]:
+    write_text_model(home)
+    feeding.model_taking(home / "numbers", x=(np.float32, ["batch", 2]))
+    rows = [["id", "x0", "x1", "text", "label"], ["1", "0.5", "-2e3", '"w1 w2, ""w3"""', "good"]]
+    rows += [["2", "1", "7", "w4 w5 w6", "bad"], [], ["3", "0", "0", '"w7\nw8"', "good"]]
+    for separator in ",;\t|":
+        table = "\r\n".join(map(separator.join, rows))
+        yield table.encode()
+        yield f"\ufeffA title\n\n{table}\n".encode()
+    yield b"good\nbad\n"
+    yield b'{"text": "w1 w2", "x0": 1, "x1": 2.5, "label": 0}\n{"text": "w3", "x0": -1, "x1": 0, "label": 1}\n'
+
+
+def side_files(home: Path) -> Iterator[bytes]:
+    write_text_model(home)
+    feeding.model_taking(home / "picture", x=(np.float32, ["batch", 3, "height", "width"]))
+    (home / "picture/samples").mkdir()
+    Image.new("RGB", (9, 7), "teal").save(home / "picture/samples/0.png")
+    colours = {"do_normalize": True, "image_mean": [0.5] * 3, "image_std": 0.2, "rescale_factor": 0.004, "resample": 3}
+    for settings in (
+        {"hidden_size": 64, "num_attention_heads": 4, "max_position_embeddings": 64, "id2label": {"0": "a", "1": "b"}},
+        {"head_dim": 16, "model_max_length": 32, "pad_token_id": 0, "eos_token_id": [1, 2]},
+        {"model": {"decoder": {"head_size": 16}}},
+        colours | {"do_resize": True, "size": {"height": 8, "width": 8}},
+        colours | {"size": {"shortest_edge": 8}, "crop_pct": 0.875, "image_processor_type": "ConvNextImageProcessor"},
+        colours | {"size": 8, "do_center_crop": True, "crop_size": 6, "do_flip_channel_order": True},
+        {"feature_extractor_type": "WhisperFeatureExtractor", "feature_size": 80, "n_fft": 400, "hop_length": 160},
+        {"feature_extractor_type": "Wav2Vec2FeatureExtractor", "sampling_rate": 16000, "do_normalize": True},
+    ):
+        yield json.dumps(settings).encode()
 
 
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
@@ -78,15 +130,18 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "arrays": arrays,
     "recipe": recipes,
     "capture": captures,
+    "tokenizer": tokenizers,
+    "tables": tables,
+    "side_files": side_files,
 }
 
 
-def prepare(build: Path, home: Path) -> None:
+def prepare(home: Path) -> None:
     if home.exists():
         return
     graphs.Case(seed_graph).write(home)
     words = ["capture", "model.onnx", "--data", "random:2", "-o", "sound.h5"]
-    subprocess.run([str(build / "bin/quantlens-cli"), *words], cwd=home, check=True, capture_output=True)
+    subprocess.run([judge.CLI, *words], cwd=home, check=True, capture_output=True)
     (home / "corpus").mkdir()
     for index, seed in enumerate(SEEDS[home.name](home)):
         if len(seed) <= LARGEST:
@@ -94,7 +149,7 @@ def prepare(build: Path, home: Path) -> None:
 
 
 def fuzz(build: Path, home: Path, seconds: int, replay: Path | None) -> bool:
-    prepare(build, home)
+    prepare(home)
     words = [str(build / f"bin/fuzz_{home.name}"), "-timeout=20", "-rss_limit_mb=4000", "-detect_leaks=0"]
     with tempfile.TemporaryDirectory() as scratch:
         settings = {

@@ -69,7 +69,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
     using namespace ql;
     // Only a sound file is edited: a crash in here would be blamed on the wrong input.
     static const std::string kSound = readFile("sound.h5");
-    if (seed % 3 == 0) return LLVMFuzzerMutate(data, size, size);
+    // Changed bytes are seldom tried: they fail a checksum or crash the helper, which is slow to start again.
+    if (seed % 50 == 0) return LLVMFuzzerMutate(data, size, size);
     const Path path = fuzz::fileOf(kSound, ".edited.h5");
     for (unsigned i = 0; i <= seed / 3 % 3; ++i)
         fuzz::attempt([&] { hdf5::translateErrors([&] { fuzz::mutate(path, seed + i); }); });

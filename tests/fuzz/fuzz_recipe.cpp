@@ -1,4 +1,5 @@
-// Reads a recipe, writes it again, and quantizes a model by it.
+// Reads a recipe with its attempts, writes it again, and quantizes a model by it.
+#include "core/analysis/attempts_file.h"
 #include "core/capture/capture.h"
 #include "tests/fuzz/harness.h"
 
@@ -12,6 +13,9 @@ void tryBytes(std::string_view bytes) {
     bool readsBack = false;
     attempt([&] { readsBack = parseRecipe(written).makesSameChoices(recipe); });
     if (!readsBack) std::abort();
+    attempt([&] {
+        for (const Attempt& each : loadHistory(fileOf(bytes, ".json")).attempts) attemptText(each);
+    });
     quantizeAndRun(seedModel(), recipe, &kRecords, kSamples);
 }
 
