@@ -5,8 +5,8 @@
 namespace ql {
 namespace {
 
-std::vector<double> sharesWithZeros(const Grid& grid, const Statistics& statistics) {
-    Grid open = grid;  // so that a value on an outer edge is inside
+std::vector<double> sharesWithZeros(const BinGrid& grid, const Statistics& statistics) {
+    BinGrid open = grid;  // so that a value on an outer edge is inside
     open.edges.front() = -HUGE_VAL;
     open.edges.back() = HUGE_VAL;
     std::vector<double> shares = sharesOn(open, statistics);
@@ -16,7 +16,7 @@ std::vector<double> sharesWithZeros(const Grid& grid, const Statistics& statisti
 
 }  // namespace
 
-Grid sharedGrid(const Statistics& a, const Statistics& b, int bins, double step) {
+BinGrid sharedGrid(const Statistics& a, const Statistics& b, int bins, double step) {
     return linearGrid({std::min(a.min, b.min), std::max(a.max, b.max)}, bins,
                       std::max(combStep(a), step > 0 ? step : combStep(b)));
 }
@@ -24,7 +24,7 @@ Grid sharedGrid(const Statistics& a, const Statistics& b, int bins, double step)
 std::optional<Distances> distancesBetween(const Statistics& a, const Statistics& b, double step) {
     constexpr int kBins = 128;
     if (a.count == 0 || b.count == 0) return std::nullopt;
-    const Grid grid = sharedGrid(a, b, kBins, step);
+    const BinGrid grid = sharedGrid(a, b, kBins, step);
     const std::vector<double> p = sharesWithZeros(grid, a);
     const std::vector<double> q = sharesWithZeros(grid, b);
     const auto information = [](double share, double mean) { return share > 0 ? share * std::log2(share / mean) : 0; };

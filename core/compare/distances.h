@@ -16,7 +16,7 @@ struct Distances {
 };
 
 /// About `bins` even bins over both, no finer than the coarser side's rounding. `step` is that, where it is known.
-Grid sharedGrid(const Statistics& a, const Statistics& b, int bins, double step = 0);
+BinGrid sharedGrid(const Statistics& a, const Statistics& b, int bins, double step = 0);
 
 /// Nothing unless both have finite values. Zeros count.
 std::optional<Distances> distancesBetween(const Statistics& a, const Statistics& b, double step = 0);

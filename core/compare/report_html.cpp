@@ -34,7 +34,7 @@ std::string depthChart(const std::vector<const TensorComparison*>& rows, bool ha
 
 std::string histogramChart(const TensorComparison& row) {
     constexpr int kDecades = 6;
-    const Grid grid = sharedGrid(row.first.statistics, row.second.statistics, 64, row.step);
+    const BinGrid grid = sharedGrid(row.first.statistics, row.second.statistics, 64, row.step);
     Chart chart(340, 170, {grid.edges.front(), grid.edges.back()}, {-kDecades, 0});
     for (int decade = 0; decade <= kDecades; decade += 2)
         chart.addLevel(-decade, std::format("{:g}%", 100 * std::pow(10, -decade)));

@@ -17,7 +17,7 @@ constexpr int kMarkHeight = 11;
 constexpr double kLeastNormalHalf = 0x1p-14;
 constexpr double kLeastHalf = 0x1p-24;
 
-QPolygonF outline(const Grid& grid, const std::vector<double>& shares, double floor) {
+QPolygonF outline(const BinGrid& grid, const std::vector<double>& shares, double floor) {
     QPolygonF points{{grid.edges.front(), floor}};
     for (size_t i = 0; i < shares.size(); ++i)
         points << QPointF(grid.edges[i], std::max(shares[i], floor))
@@ -60,7 +60,7 @@ void HistogramPlot::plot(bool keepsZoom) {
     const auto gridOver = [&](Range range) {
         return shown_.logX ? logarithmicGrid(range, kBins) : linearGrid(range, kBins, step);
     };
-    const Grid whole = gridOver(wholeRange());
+    const BinGrid whole = gridOver(wholeRange());
     const std::optional<Range> view = keepsZoom ? zoom() : std::nullopt;
     const bool isCounted = view && isNarrow(*view) && !shown_.logX && shown_.values.valid();
     grid_ = isCounted ? evenGrid(*view, kBins) : view ? gridOver(*view) : whole;

@@ -58,7 +58,7 @@ private:
     const Mark* markAt(QPointF position) const;
 
     Histograms shown_;
-    Grid grid_;
+    BinGrid grid_;
     std::array<std::vector<double>, 2> shares_;
     int dragged_ = -1;
     bool hasMoved_ = false;

@@ -4,7 +4,7 @@
 
 namespace ql {
 
-Grid linearGrid(Range range, int bins, double step) {
+BinGrid linearGrid(Range range, int bins, double step) {
     const double size = std::max(std::abs(range.low), std::abs(range.high));
     const double span = std::max({range.high - range.low, size / 16, 1e-38});  // no finer than the stored bins allow
     double width = span / bins;
@@ -13,7 +13,7 @@ Grid linearGrid(Range range, int bins, double step) {
         width = std::ceil(width / step) * step;
         first = (std::round(first / step) - 0.5) * step;
     }
-    Grid grid{{first}};
+    BinGrid grid{{first}};
     const int count = static_cast<int>(std::ceil((std::max(range.high, first + span) - first) / width - 1e-9));
     for (int i = 1; i <= std::max(count, 1); ++i) grid.edges.push_back(first + i * width);
     return grid;
@@ -23,22 +23,22 @@ bool isNarrow(Range range) {
     return range.low < range.high && range.high - range.low < std::max(-range.low, range.high) / 8;
 }
 
-Grid evenGrid(Range range, int bins) {
-    Grid grid;
+BinGrid evenGrid(Range range, int bins) {
+    BinGrid grid;
     for (int i = 0; i <= bins; ++i)
         grid.edges.push_back(std::lerp(range.low, range.high, static_cast<double>(i) / bins));
     return grid;
 }
 
-Grid logarithmicGrid(Range magnitudes, int bins) {
+BinGrid logarithmicGrid(Range magnitudes, int bins) {
     const double ratio = std::max(magnitudes.high / magnitudes.low, 2.0);
-    Grid grid{.ofMagnitudes = true};
+    BinGrid grid{.ofMagnitudes = true};
     for (int i = 0; i <= bins; ++i)
         grid.edges.push_back(magnitudes.low * std::pow(ratio, static_cast<double>(i) / bins));
     return grid;
 }
 
-std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics) {
+std::vector<double> sharesOn(const BinGrid& grid, const Statistics& statistics) {
     const Distribution values(statistics);
     std::vector<double> shares;
     for (size_t i = 1; i < grid.edges.size(); ++i) {
@@ -51,7 +51,7 @@ std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics) {
     return shares;
 }
 
-std::vector<double> sharesOn(const Grid& grid, const Tensor& values) {
+std::vector<double> sharesOn(const BinGrid& grid, const Tensor& values) {
     std::vector<double> shares(grid.edges.size() - 1);
     const double low = grid.edges.front();
     const double density = static_cast<double>(shares.size()) / (grid.edges.back() - low);

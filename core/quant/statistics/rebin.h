@@ -5,28 +5,29 @@
 
 namespace ql {
 
-struct Grid {
+/// The edges of a histogram's bins.
+struct BinGrid {
     std::vector<double> edges;
     bool ofMagnitudes = false;  // it bins |x|
 };
 
 /// About `bins` bins over the range. Rounded values lie on a comb: given its `step`, each bin holds equally many teeth.
-Grid linearGrid(Range range, int bins, double step = 0);
+BinGrid linearGrid(Range range, int bins, double step = 0);
 
 /// Whether the range is so narrow, for its distance from zero, that it spans only a few stored bins.
 bool isNarrow(Range range);
 
 /// Exactly `bins` bins over the range, however fine: for values that are counted one by one.
-Grid evenGrid(Range range, int bins);
+BinGrid evenGrid(Range range, int bins);
 
 /// Bins of |x| that are even on a logarithmic axis, between two positive magnitudes.
-Grid logarithmicGrid(Range magnitudes, int bins);
+BinGrid logarithmicGrid(Range magnitudes, int bins);
 
 /// The share of the finite values in each bin. Zeros are in none.
-std::vector<double> sharesOn(const Grid& grid, const Statistics& statistics);
+std::vector<double> sharesOn(const BinGrid& grid, const Statistics& statistics);
 
 /// The share in each bin of an even grid, counted from the values themselves.
-std::vector<double> sharesOn(const Grid& grid, const Tensor& values);
+std::vector<double> sharesOn(const BinGrid& grid, const Tensor& values);
 
 /// The least and greatest non-zero magnitude, to the width of a bin. There must be one.
 Range magnitudesOf(const Statistics& statistics);
