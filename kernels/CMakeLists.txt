@@ -8,9 +8,10 @@ add_library(quantlens_kernels STATIC ${sources})
 target_link_libraries(quantlens_kernels
   PUBLIC quantlens_options
   PRIVATE OpenMP::OpenMP_CXX Eigen3::Eigen DNNL::dnnl hwy::hwy)
-# On x86 this leaves SSE2, AVX2 and AVX-512. Each further target compiles every vector kernel once more.
+# On x86 this leaves SSE2, AVX2 and AVX-512; newer targets have lower bits. Each further target compiles every vector
+# kernel once more. On ARM it leaves NEON: the kernels keep vectors in arrays, which SVE's cannot be in.
 target_compile_definitions(quantlens_kernels PRIVATE EIGEN_DONT_PARALLELIZE
-  "HWY_DISABLED_TARGETS=(HWY_SCALAR|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+  "HWY_DISABLED_TARGETS=(HWY_SCALAR|HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1)|HWY_ALL_SVE)")
 
 if(QUANTLENS_CUDA)
   add_subdirectory(cuda)

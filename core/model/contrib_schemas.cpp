@@ -68,7 +68,7 @@ void inferElementType(Context& context) {
 const onnx::OpSchema* contribSchema(const std::string& op, const std::string& domain) {
     static const auto kSchemas = [] {
         std::map<std::string, onnx::OpSchema> schemas;
-        for (const auto& [name, infer] : {std::pair(".SimplifiedLayerNormalization", inferSame),
+        for (const auto& [name, infer] : {std::pair(".SimplifiedLayerNormalization", &inferSame),
                                           {"com.microsoft.BiasGelu", inferSame},
                                           {"com.microsoft.FastGelu", inferSame},
                                           {"com.microsoft.Gelu", inferSame},

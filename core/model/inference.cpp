@@ -57,7 +57,8 @@ std::string inferShapes(std::string_view request, const Note& note) {
     onnx::ModelProto proto;
     std::string objection;
     try {
-        require(proto.ParseFromString(request.substr(lineEnd + 1)), "its graphs are nested too deeply");
+        require(proto.ParseFromString({request.begin() + lineEnd + 1, request.end()}),
+                "its graphs are nested too deeply");
         onnx::shape_inference::InferShapes(proto, &registry, onnx::ShapeInferenceOptions(false, 0, true));
     } catch (const std::exception& failure) {
         objection = failure.what();
@@ -80,7 +81,7 @@ Inference inferIsolated(onnx::ModelProto& proto, size_t nodes) {
     while (skipped.size() <= kMostSkipped) {
         const Isolated outcome = isolate(kInferShapes, joinText(skipped, ",") + "\n" + bytes, seconds);
         if (const size_t lineEnd = outcome.words.find('\n');
-            outcome.survived && proto.ParseFromString(std::string_view(outcome.words).substr(lineEnd + 1)))
+            outcome.survived && proto.ParseFromString(outcome.words.substr(lineEnd + 1)))
             return {outcome.words.substr(0, lineEnd), skipped};
         if (outcome.survived || std::ranges::count(skipped, outcome.words) > 0) break;
         skipped.push_back(outcome.words);

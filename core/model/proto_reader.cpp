@@ -317,7 +317,8 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     require(!bytes.empty(), "the file is empty");
     const std::optional<SlimModel> slim = file != nullptr ? std::optional(SlimModel(bytes)) : std::nullopt;
     onnx::ModelProto proto;
-    if (!proto.ParseFromString(slim ? std::string_view(slim->bytes) : bytes) || !proto.has_graph())
+    const std::string_view message = slim ? slim->bytes : bytes;
+    if (!proto.ParseFromString({message.data(), message.size()}) || !proto.has_graph())
         invalid("{}", whyUnreadable(bytes));
     require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
     std::map<const onnx::TensorProto*, WeightPtr> taken;
