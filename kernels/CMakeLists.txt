@@ -1,4 +1,5 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(TBB 2021 REQUIRED COMPONENTS tbb)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(dnnl 3 REQUIRED)
 find_package(hwy 1.2 REQUIRED)
@@ -7,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp reference/*.cpp
 add_library(quantlens_kernels STATIC ${sources})
 target_link_libraries(quantlens_kernels
   PUBLIC quantlens_options
-  PRIVATE OpenMP::OpenMP_CXX Eigen3::Eigen DNNL::dnnl hwy::hwy)
+  PRIVATE OpenMP::OpenMP_CXX TBB::tbb Eigen3::Eigen DNNL::dnnl hwy::hwy)
 # On x86 this leaves SSE2, AVX2 and AVX-512; newer targets have lower bits. Each further target compiles every vector
 # kernel once more. On ARM it leaves NEON: the kernels keep vectors in arrays, which SVE's cannot be in.
 target_compile_definitions(quantlens_kernels PRIVATE EIGEN_DONT_PARALLELIZE

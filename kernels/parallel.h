@@ -5,9 +5,13 @@
 
 namespace ql {
 
-/// The size of the calling thread's OpenMP team, which oneDNN shares.
+/// How many threads share the calling thread's kernels, oneDNN's included. The default is OMP_NUM_THREADS, or else the
+/// cores that the process's affinity and its container's quota allow.
 int threadCount();
 void setThreadCount(int count);
+
+/// Whether the caller is inside a range of parallelFor(), where a further one uses no more threads.
+bool isInParallel();
 
 /// Splits [0, count) into one range a thread, using fewer threads where a range would be shorter than `grain`.
 /// An exception in any range is thrown again in the caller.

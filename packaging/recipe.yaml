@@ -31,6 +31,7 @@ requirements:
     - qt6-main
     - qwt
     - soxr
+    - tbb-devel
     - xxhash
     - zlib
   run:
@@ -40,7 +41,7 @@ requirements:
     - libgcc >=14
     - libgomp
     - libstdcxx >=14
-    - onednn * omp*
+    - onednn * threadpool*
     - onnxruntime-cpp >=1.24.2,<1.25
 
 tests:

@@ -13,8 +13,7 @@ execute_process(
 set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
 # Memory that nobody wrote holds garbage, in the pool and from malloc.
 set(poison QUANTLENS_POISON=1 MALLOC_PERTURB_=165)
-# The programs set the spin count themselves, but only by starting twice.
-set(environment ${poison} GOMP_SPINCOUNT=400 QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
+set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
   PYTHONDONTWRITEBYTECODE=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
 

@@ -9,7 +9,7 @@ root := $(CURDIR)/$(out)/root
 libraries := $(root)/usr/lib/aarch64-linux-gnu
 packages := libc6-dev libstdc++-14-dev libomp-dev qt6-base-dev libdnnl-dev libhwy-dev libonnx-dev libprotobuf-dev \
   libhdf5-dev libpng-dev libzip-dev libxxhash-dev libpcre2-dev libgraphicsmagick1-dev libsndfile1-dev libsoxr-dev \
-  libutf8proc-dev
+  libutf8proc-dev libtbb-dev
 header_only := eigen3 highfive nlohmann onnxruntime
 
 compiler := clang++-22 --no-default-config --target=aarch64-linux-gnu --sysroot=$(root) -fopenmp
@@ -18,7 +18,7 @@ includes := $(addprefix $(root)/usr/include/,aarch64-linux-gnu/qt6 aarch64-linux
 flags := -std=c++20 -fPIC -ffp-contract=off -MMD -I. $(addprefix -isystem,$(includes)) -DNDEBUG \
   -DEIGEN_DONT_PARALLELIZE -DHWY_DISABLED_TARGETS=HWY_ALL_SVE -DONNX_ML=1 -DONNX_NAMESPACE=onnx -w
 link := $(compiler) -fuse-ld=mold -Wl,--allow-shlib-undefined -L$(libraries) -L$(root)/usr/lib/llvm-19/lib
-kernel_libraries := -ldnnl -lhwy -lQt6Core -lQt6Test
+kernel_libraries := -ldnnl -lhwy -ltbb -lQt6Core -lQt6Test
 core_libraries := -lonnx -lonnx_proto -lprotobuf -lhdf5_serial -lpng -lzip -lxxhash -lpcre2-8 -lutf8proc -lsndfile \
   -lsoxr -lGraphicsMagick
 node_tests := $(firstword $(wildcard $(QUANTLENS_ENV)/lib/python3*/site-packages/onnx/backend/test/data/node))

@@ -88,7 +88,4 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace ql::cli
 
-int main(int argc, char** argv) {
-    ql::settleThreads(argv);
-    return ql::cli::run(argc, argv);
-}
+int main(int argc, char** argv) { return ql::cli::run(argc, argv); }

@@ -30,7 +30,6 @@ void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    ql::settleThreads(argv);
     ql::surviveFileSizeLimit();
     QApplication app(argc, argv);
     QApplication::setDesktopFileName("quantlens");

@@ -19,7 +19,7 @@ public:
         last_ = index;
         if (guess_ < count_) {
             next_ = std::async(std::launch::async, [this] {
-                setThreadCount(1);  // the team is the engine's
+                setThreadCount(1);  // the other cores are the engine's
                 return read_(guess_);
             });
         }

@@ -17,11 +17,6 @@ std::vector<std::filesystem::path> libraryFolders();
 /// Where the running program is.
 std::filesystem::path programFolder();
 
-/// Makes idle threads sleep soon, and no more of them start than a container's quota allows, unless the user's own
-/// OpenMP variables say otherwise. OpenMP reads those before main(), so this sets them and starts the program anew.
-/// Call it first.
-void settleThreads(char** arguments);
-
 bool errorsGoToTerminal();
 
 /// Makes a write past the limit on a file's size fail like any other, where it would end the process.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/buffer_pool.h"
+#include "kernels/cpu/onednn_threads.h"
 #include "kernels/statistics.h"
 
 namespace ql::cpu::onednn {
@@ -15,13 +16,7 @@ namespace {
 using Desc = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 using Type = dnnl::memory::data_type;
-using Arguments = std::unordered_map<int, dnnl::memory>;
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
-
-const dnnl::engine& engine() {
-    static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
-    return kEngine;
-}
 
 bool hasIsa(dnnl::cpu_isa isa) {
     const auto bits = static_cast<unsigned>(isa);  // an ISA's bits include those of the ones that it extends
@@ -58,12 +53,6 @@ bool isOptimised(const dnnl::primitive_desc& desc) {
 }
 
 dnnl::memory memoryOf(const Desc& desc, const void* data) { return {desc, engine(), const_cast<void*>(data)}; }
-
-void execute(const dnnl::primitive& primitive, const Arguments& arguments) {
-    thread_local dnnl::stream stream(engine());
-    primitive.execute(stream, arguments);
-    stream.wait();
-}
 
 bool hasWeightZero(const Operands& operands) { return operands.wZero.size() == 1; }
 
