@@ -27,6 +27,7 @@ void withStorage(DType type, const Work& work) {
 template <class T>
 void gatherTransposed(const StridedWalk& walk, const T* source, T* out, int64_t count) {
     constexpr int64_t kTile = sizeof(T) < 4 ? 64 : 32;
+    constexpr int64_t kFewColumns = 8;  // such as a picture's colours, whose rows share cache lines without a buffer
     const size_t outerAxes = walk.sizes.size() - 2;
     const int64_t rows = walk.sizes[outerAxes];
     const int64_t columns = walk.sizes.back();
@@ -43,6 +44,11 @@ void gatherTransposed(const StridedWalk& walk, const T* source, T* out, int64_t 
             const int64_t width = std::min(kTile, columns - column);
             const T* from = source + walk.offsetAt(task / tiles, outerAxes) + column * stride + row;
             T* to = out + (task / tiles * rows + row) * columns + column;
+            if (columns < kFewColumns) {
+                for (int64_t i = 0; i < width; ++i, from += stride)
+                    for (int64_t k = 0; k < height; ++k) to[k * columns + i] = from[k];
+                continue;
+            }
             for (int64_t i = 0; i < width; ++i, from += stride)
                 for (int64_t k = 0; k < height; ++k) square[k * kTile + i] = from[k];
             for (int64_t k = 0; k < height; ++k) std::copy_n(&square[k * kTile], width, to + k * columns);
