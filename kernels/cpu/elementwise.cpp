@@ -1,5 +1,6 @@
 #include "kernels/cpu/elementwise.h"
 
+#include "kernels/cpu/quantized_sum.h"
 #include "kernels/parallel.h"
 #include "kernels/reference/cast.h"
 #include "kernels/reference/elementwise.h"
@@ -214,7 +215,7 @@ void runBlocks(const Program& program, const std::vector<Source>& sources, const
 
 Tensor evaluate(const Program& program, DType type) {
     Tensor result = program.allocateResult(type);
-    if (result.size() == 0) return result;
+    if (result.size() == 0 || computeQuantizedSum(program, result)) return result;
     std::vector<Source> sources;
     sources.reserve(program.inputs().size());
     for (const Tensor& input : program.inputs()) {

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <bit>
 
 HWY_BEFORE_NAMESPACE();
 namespace ql::cpu::HWY_NAMESPACE {
@@ -63,6 +64,17 @@ HWY_INLINE Vec roundToBFloat16(Vec x) {
     const auto half = hn::Add(hn::Set(u, 0x7FFF), hn::And(hn::ShiftRight<16>(bits), hn::Set(u, 1)));
     const auto rounded = hn::IfThenElse(hn::RebindMask(u, hn::IsNaN(x)), hn::Set(u, 0x7FC00000), hn::Add(bits, half));
     return hn::BitCast(kF, hn::And(rounded, hn::Set(u, 0xFFFF0000)));
+}
+
+/// Rounds two vectors half to even, adds `zero`, and saturates them to one vector of bytes. Values must lie within
+/// ±2²².
+template <class Bytes>
+HWY_INLINE hn::Vec<Bytes> roundToBytes(Bytes bytes, Vec left, Vec right, int zero) {
+    constexpr float kRounder = 0x1.8p23F;  // adding it leaves the rounded value in the low bits
+    const hn::RebindToSigned<Floats> ints;
+    const auto offset = hn::Set(ints, zero - std::bit_cast<int32_t>(kRounder));
+    const auto level = [&](Vec x) HWY_ATTR { return hn::Add(hn::BitCast(ints, hn::Add(x, splat(kRounder))), offset); };
+    return hn::DemoteTo(bytes, hn::OrderedDemote2To(hn::ScalableTag<int16_t>(), level(left), level(right)));
 }
 
 /// Calls `work(load, store)` for each vector of [0, count); the last one may be partial.

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/onednn.h"
+#include "kernels/cpu/quantized_sum.h"
 #include "kernels/difference.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
@@ -92,6 +93,33 @@ private slots:
             quantize(dice.flip() ? compute(Fn::Max, sum, 0) : sum, 0.5, 3, result);
             VERIFY_EMPTY(
                 mismatch(cpu::evaluate(program, result), reference::evaluate(program, DType::Float32, result), 0));
+        }
+    }
+
+    void aQuantizedSumHasTheBitsOfItsSteps() {
+        for (int seed = 0; seed < 200; ++seed) {
+            Dice dice(seed);
+            const DType type = dice.flip() ? DType::UInt8 : DType::Int8;
+            const Shape shape{dice.between(1, dice.flip() ? 70 : 70'000)};
+            const std::array inputs{dice.tensor(shape, type), dice.tensor(shape, type)};
+            const std::array zeros{dice.tensor({}, type), dice.tensor({}, type), dice.tensor({}, type)};
+            const bool hasTies = dice.flip();
+            const auto scale = [&] { return hasTies ? dice.between(1, 4) / 2.0F : dice.between(1, 999) / 777.0F; };
+            const std::array scales{scale(), scale(), scale()};
+            const bool hasRelu = dice.flip();
+            const auto sumIn = [&](Program& program) {
+                const auto term = [&](int i) {
+                    return compute(Fn::Dequantize, load(program, inputs[i]), scales[i], load(program, zeros[i]));
+                };
+                const Expr sum = term(0) + term(1);
+                return hasRelu ? compute(Fn::Max, sum, 0) : sum;
+            };
+            Program whole, head, tail;
+            quantize(sumIn(whole), scales[2], load(whole, zeros[2]), type);
+            const Tensor fused(type, shape);
+            QVERIFY(cpu::computeQuantizedSum(whole, fused));
+            quantize(load(tail, evaluate(sumIn(head), DType::Float32)), scales[2], load(tail, zeros[2]), type);
+            VERIFY_EMPTY(mismatch(fused, cpu::evaluate(tail, type), 0));
         }
     }
 
