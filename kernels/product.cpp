@@ -5,6 +5,14 @@
 
 namespace ql {
 
+bool ConvShape::isPointwise() const {
+    const auto isAll = [](const Shape& sizes, int64_t value) {
+        return std::ranges::count(sizes, value) == sizes.size();
+    };
+    return groups == 1 && isAll(window.kernel, 1) && isAll(window.strides, 1) && isAll(window.padBegin, 0) &&
+           window.input == window.output;
+}
+
 MatMulShape::MatMulShape(const Shape& x, const Shape& w, bool wTransposed) : transposed(wTransposed) {
     require(x.size() >= 2 && w.size() >= 2 && x.back() == w[w.size() - (transposed ? 1 : 2)],
             "cannot multiply {} by {}{}", x, w, transposed ? " transposed" : "");

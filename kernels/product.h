@@ -43,6 +43,9 @@ struct ConvShape {
     bool transposed = false;
 
     Shape resultShape() const { return window.resultShape(batch, outChannels); }
+    bool isDepthwise() const { return groups > 1 && groups == inChannels && groups == outChannels; }
+    /// Whether it is one matrix product of the input's pixels, as they are.
+    bool isPointwise() const;
 };
 
 /// x is [batch..., rows, depth]. w is [batch..., depth, columns], or if transposed [batch..., columns, depth].

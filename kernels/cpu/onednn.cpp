@@ -179,6 +179,8 @@ Desc convWeights(const ConvShape& shape, DType type) {
 
 }  // namespace
 
+bool hasOnlyAvx2() { return hasIsa(dnnl::cpu_isa::avx2) && !hasIsa(dnnl::cpu_isa::avx512_core); }
+
 bool hasVnni() { return hasIsa(dnnl::cpu_isa::avx512_core_vnni) || hasIsa(dnnl::cpu_isa::avx2_vnni); }
 
 bool takesWeightZeroPoint() {
@@ -205,9 +207,8 @@ NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
                                                          window.padBegin, window.padEnd, attributes, true);
     }
     if (!isOptimised(desc)) return {};
-    const std::string name = desc.impl_info_str();
-    if (isByte(operands.x.type()) && !hasVnni() && name.find("gemm") != std::string::npos) return {};  // saturates
-    return {Primitive(desc, given, shape.resultShape(), Layout::ChannelsLast), "onednn " + name};
+    return {Primitive(desc, given, shape.resultShape(), Layout::ChannelsLast),
+            std::format("onednn {}", desc.impl_info_str())};
 }
 
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {

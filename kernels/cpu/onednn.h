@@ -6,6 +6,7 @@
 
 namespace ql::cpu::onednn {
 
+bool hasOnlyAvx2();
 bool hasVnni();
 /// Whether makeMatMul() may get int8 weights with a single wZero. It holds for the kernels that this was tested on.
 bool takesWeightZeroPoint();

@@ -1,8 +1,8 @@
 #include "kernels/cpu/product.h"
 
 #include "kernels/cpu/elementwise.h"
-#include "kernels/cpu/integer_product.h"
 #include "kernels/cpu/onednn.h"
+#include "kernels/cpu/panel_product.h"
 #include "kernels/reference/product.h"
 
 namespace ql::cpu {
@@ -10,6 +10,13 @@ namespace {
 
 bool isEmpty(const Operands& operands) { return operands.x.size() == 0 || operands.w.size() == 0; }
 bool isTunedFloat(DType type) { return type == DType::Float32 || isHalf(type); }
+
+/// With AVX2 alone, the panel products of float32 are faster than oneDNN's, since they prefetch the weights.
+bool prefersPanels(const Operands& operands) {
+    constexpr int64_t kFewWeights = 4096;  // these stay in L1
+    return operands.x.type() == DType::Float32 && operands.packer && operands.w.size() > kFewWeights &&
+           onednn::hasOnlyAvx2();
+}
 
 /// oneDNN wants symmetric int8 weights, and passes even bare sums through float32.
 bool suitsOneDnnIntegers(const Operands& operands) {
@@ -64,7 +71,7 @@ Operands withSignedWeights(Operands operands) {
 NamedProduct makeActivationMatMul(const MatMulShape& shape, const Operands& operands) {
     NamedProduct product = onednn::makeMatMul(shape, withSignedWeights(operands));
     if (!product.run) return product;
-    product.run = [run = product.run, general = makeIntegerMatMul(shape)](Operands& given) {
+    product.run = [run = product.run, general = makePanelMatMul(shape, operands.x.type()).run](Operands& given) {
         if (!hasOneZeroPoint(given)) return general(given);
         Operands shifted = withSignedWeights(given);
         return run(shifted);
@@ -99,13 +106,13 @@ NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     const DType type = operands.x.type();
     if (type == DType::BFloat16 && shape.transposed) return makeWidenedConvolution(shape, operands);
     if (!isEmpty(operands)) {
-        // Without VNNI, oneDNN sums pairs of 8-bit products in 16 bits, which saturates; its depthwise kernel does not.
-        const bool depthwise = shape.groups > 1 && shape.groups == shape.inChannels &&
-                               shape.groups == shape.outChannels && shape.window.rank() == 2 && type == DType::UInt8;
-        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && (onednn::hasVnni() || depthwise) &&
+        const bool mayBeOwn = !shape.transposed && (isByte(type) || type == DType::Float32);
+        if (mayBeOwn && shape.isPointwise() && prefersPanels(operands)) return makePanelConvolution(shape, type);
+        // Without VNNI, oneDNN sums pairs of 8-bit products in 16 bits, which saturates.
+        if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni() &&
                                    !hasBlindWindows(shape.window) && !hasWideGroups(shape)))
             if (NamedProduct product = onednn::makeConvolution(shape, operands); product.run) return product;
-        if (isByte(type) && !shape.transposed) return {makeIntegerConvolution(shape), "highway int8"};
+        if (mayBeOwn) return makePanelConvolution(shape, type);
     }
     return {[shape](Operands& given) { return reference::convolve(shape, given); }, "reference"};
 }
@@ -116,11 +123,12 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
     if (!isEmpty(operands)) {
         if (isTunedFloat(type) && operands.w.rank() == 2 && operands.x.size() <= kSmall / shape.columns)
             return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
+        if (operands.w.rank() == 2 && prefersPanels(operands)) return makePanelMatMul(shape, type);
         if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni()))
             if (NamedProduct product = onednn::makeMatMul(shape, operands); product.run) return product;
         if (isByte(type) && !operands.packer && operands.result != DType::Int32 && onednn::takesWeightZeroPoint())
             if (NamedProduct product = makeActivationMatMul(shape, operands); product.run) return product;
-        if (isByte(type)) return {makeIntegerMatMul(shape), "highway int8"};
+        if (isByte(type) || type == DType::Float32) return makePanelMatMul(shape, type);
     }
     return {[shape](Operands& given) { return reference::multiply(shape, given); }, "reference"};
 }
