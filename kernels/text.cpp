@@ -27,4 +27,6 @@ std::string shapeText(const std::vector<int64_t>& sizes) {
     return std::format("[{}]", joinText(parts));
 }
 
+std::string percentText(double share) { return std::format("{:.1f}%", 100 * share); }
+
 }  // namespace ql

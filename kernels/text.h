@@ -21,6 +21,11 @@ std::string countText(std::integral auto count, std::string_view noun) {
     return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
+constexpr bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+/// 0.125 is "12.5%".
+std::string percentText(double share);
+
 /// Nothing unless all of `words` is one number that fits the type.
 template <class T>
 std::optional<T> numberIn(std::string_view words) {

@@ -15,8 +15,6 @@ namespace {
 constexpr std::array<std::string_view, kCostNames.size()> kCostTitles{"estimated time", "weights' size",
                                                                       "its layers' time"};
 
-std::string percentText(double share) { return std::format("{:.1f}", 100 * share) + "%"; }
-
 Json trialJson(const Trial& trial) {
     Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.excluded.size()}};
     if (trial.bytes > 0) json["bytes"] = trial.bytes;

@@ -9,8 +9,6 @@
 namespace ql {
 namespace {
 
-std::string percentText(double share) { return std::format("{:.1f}", 100 * share) + "%"; }
-
 std::string qualityText(const std::optional<Quality>& quality) {
     return !quality
                ? ""

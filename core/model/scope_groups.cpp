@@ -10,8 +10,6 @@
 namespace ql {
 namespace {
 
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-
 bool isLayer(const Node& node, const IdVector<TensorId, bool>& constant) {
     const auto has = [&](std::string_view part) { return node.op.find(part) != std::string::npos; };
     return isConvOrMatMul(node) || has("Conv") || has("MatMul") || hasTrait(node, OpTrait::Recurrent) ||

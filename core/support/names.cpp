@@ -6,10 +6,10 @@
 #include <clocale>
 #include <utility>
 
+#include "kernels/text.h"
+
 namespace ql {
 namespace {
-
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
 
 /// Removes the leading number from `rest`, and returns it without its leading zeros.
 std::string_view takeNumber(std::string_view& rest) {
