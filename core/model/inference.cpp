@@ -80,8 +80,9 @@ Inference inferIsolated(onnx::ModelProto& proto, size_t nodes) {
     std::vector<std::string> skipped;
     while (skipped.size() <= kMostSkipped) {
         const Isolated outcome = isolate(kInferShapes, joinText(skipped, ",") + "\n" + bytes, seconds);
-        if (const size_t lineEnd = outcome.words.find('\n');
-            outcome.survived && proto.ParseFromString(outcome.words.substr(lineEnd + 1)))
+        const std::string_view answer = outcome.words;
+        if (const size_t lineEnd = answer.find('\n');
+            outcome.survived && proto.ParseFromString({answer.begin() + (lineEnd + 1), answer.end()}))
             return {outcome.words.substr(0, lineEnd), skipped};
         if (outcome.survived || std::ranges::count(skipped, outcome.words) > 0) break;
         skipped.push_back(outcome.words);
