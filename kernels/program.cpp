@@ -25,7 +25,9 @@ Tensor Program::allocateResult(DType type, Device* device) const {
     const bool channelsLast = std::ranges::any_of(inputs_, [&](const Tensor& input) {
         return input.layout() == Layout::ChannelsLast && input.shape() == shape_;
     });
-    return {type, shape_, channelsLast ? Layout::ChannelsLast : Layout::Plain, device};
+    const Layout layout = channelsLast ? Layout::ChannelsLast : Layout::Plain;
+    const bool suits = spare_.valid() && spare_.type() == type && spare_.shape() == shape_ && spare_.layout() == layout;
+    return suits && spare_.device() == device ? spare_ : Tensor(type, shape_, layout, device);
 }
 
 StridedWalk walkAlong(const Tensor& input, const Tensor& result) {

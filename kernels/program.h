@@ -26,13 +26,17 @@ public:
     const std::vector<Tensor>& inputs() const { return inputs_; }
     const Shape& shape() const { return shape_; }
 
-    /// An uninitialised result, in the layout of the inputs.
+    /// Lets the result overwrite an input that nobody needs afterwards, if it is of the same form.
+    void offer(Tensor input) { spare_ = std::move(input); }
+
+    /// An uninitialised result, in the layout of the inputs; or the input that was offered.
     Tensor allocateResult(DType type, Device* device = nullptr) const;
 
 private:
     std::vector<Instruction> code_;
     std::vector<Tensor> inputs_;
     Shape shape_;
+    Tensor spare_;
 };
 
 /// Reads `input`, broadcast, in the order of `result`'s memory.

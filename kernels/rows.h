@@ -18,6 +18,7 @@ Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
 
 namespace cpu {  // float32
 Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+Tensor softmaxRowsInPlace(const Tensor& x, int64_t length);
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
 }  // namespace cpu
 

@@ -42,7 +42,11 @@ Tensor::Tensor(DType type, Shape shape, Layout layout, Device* device) : Tensor(
 }
 
 Tensor::Tensor(DType type, Shape shape, std::shared_ptr<void> buffer)
-    : buffer_(std::move(buffer)), shape_(std::move(shape)), size_(elementCount(shape_)), type_(type) {}
+    : buffer_(std::move(buffer)),
+      shape_(std::move(shape)),
+      size_(elementCount(shape_)),
+      type_(type),
+      isBorrowed_(true) {}
 
 // Out of line: inlined into every operator, these would double the time to compile.
 Tensor::Tensor(const Tensor&) = default;

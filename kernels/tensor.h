@@ -59,6 +59,7 @@ public:
     size_t byteSize() const { return size_ * elementSize(type_); }
     Shape strides() const;  // in elements, for each axis of shape()
     bool ownsBufferAlone() const { return buffer_.use_count() == 1; }
+    bool mayBeOverwritten() const { return ownsBufferAlone() && !isBorrowed_; }
 
     template <class T = char>
     T* data() const {
@@ -99,6 +100,7 @@ private:
     Device* device_ = nullptr;  // the buffer keeps it alive
     DType type_ = DType::Undefined;
     Layout layout_ = Layout::Plain;
+    bool isBorrowed_ = false;  // whoever gave the buffer may hand it out again
 };
 
 /// The axes from the slowest in memory to the fastest.

@@ -40,6 +40,7 @@ struct Call {
     StepState& state;
     std::vector<Tensor> inputs;   // invalid where left out
     std::vector<Tensor> outputs;  // as many as the node has, and at least one
+    size_t spare = SIZE_MAX;      // an input that nothing reads afterwards, so that a result may overwrite it
 
     bool has(size_t i) const { return i < inputs.size() && inputs[i].valid(); }
     const Tensor& operator[](size_t i) const {

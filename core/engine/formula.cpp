@@ -44,6 +44,7 @@ void runFormula(const Operator& op, Call& call) {
     terms.reserve(call.inputs.size());
     for (const Tensor& input : call.inputs) terms.push_back(Term::of(input));
     Program program;
+    program.offer(call.optional(call.spare));
     Formula formula(call.node, program, std::move(terms));
     const Term written = formula.write(op);
     call.give(evaluate({program, written.instruction}, formula.arithmetic, written.type));

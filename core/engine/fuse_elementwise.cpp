@@ -112,6 +112,7 @@ std::optional<Step> fuseElementwise(const FusionSite& site, NodeId last) {
             terms.push_back(Term::of(call[i]));
         }
         Program program;
+        program.offer(call.optional(call.spare));
         for (const Member& member : members) {
             std::vector<Term> operands;
             operands.reserve(member.slots.size());

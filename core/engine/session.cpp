@@ -27,6 +27,14 @@ void refuseNodes(const std::vector<std::string>& problems) {
         unsupported("{} cannot run:\n  {}", countText(std::ssize(problems), "node"), joinText(problems, "\n  "));
 }
 
+/// The largest input that nobody else holds, or SIZE_MAX.
+size_t spareInput(const std::vector<Tensor>& inputs) {
+    size_t spare = SIZE_MAX;
+    for (size_t i = 0; i < inputs.size(); ++i)
+        if (inputs[i].mayBeOverwritten() && (spare == SIZE_MAX || inputs[i].size() > inputs[spare].size())) spare = i;
+    return spare;
+}
+
 }  // namespace
 
 class Session::Executor final : public Runner {
@@ -201,6 +209,7 @@ private:
                   std::vector<Tensor>(std::max<size_t>(step.outputs.size(), 1))};
         const std::optional<Key> key = sharedKey(step, call);
         drop(step.lastInputs);
+        if (!engine_.device) call.spare = spareInput(call.inputs);
         if (key) {
             call.give(engine_.store->get(*key, [&] {
                 computeNode(step, call);

@@ -133,7 +133,7 @@ private:
     Tensor takeResult(Operands& operands) const {
         if (!operands.residual.valid()) return {operands.result, result_, layout_};
         const Tensor residual = std::exchange(operands.residual, {}).inLayout(layout_);
-        return residual.ownsBufferAlone() ? residual : residual.clone();
+        return residual.mayBeOverwritten() ? residual : residual.clone();
     }
 
     Tensor pack(const Operands& operands) const {

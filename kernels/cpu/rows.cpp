@@ -68,8 +68,8 @@ HWY_EXPORT(softmaxRow);
 HWY_EXPORT(normalizeRow);
 
 template <class Work>
-Tensor mapRows(const Tensor& x, int64_t length, const Work& work) {
-    Tensor result(DType::Float32, x.shape());
+Tensor mapRows(const Tensor& x, int64_t length, const Work& work, bool isInPlace = false) {
+    Tensor result = isInPlace ? x : Tensor(DType::Float32, x.shape());
     parallelFor(x.size() / std::max<int64_t>(length, 1), grainFor(length), [&](int64_t first, int64_t last) {
         for (int64_t row = first; row < last; ++row)
             work(x.data<float>() + row * length, result.data<float>() + row * length);
@@ -82,6 +82,11 @@ Tensor mapRows(const Tensor& x, int64_t length, const Work& work) {
 Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm) {
     return mapRows(x, length,
                    [&](const float* in, float* out) { HWY_DYNAMIC_DISPATCH(softmaxRow)(in, length, logarithm, out); });
+}
+
+Tensor softmaxRowsInPlace(const Tensor& x, int64_t length) {
+    const auto work = [&](const float* in, float* out) { HWY_DYNAMIC_DISPATCH(softmaxRow)(in, length, false, out); };
+    return mapRows(x, length, work, true);
 }
 
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm) {

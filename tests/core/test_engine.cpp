@@ -3,6 +3,7 @@
 
 #include "core/capture/capture.h"
 #include "core/engine/support.h"
+#include "kernels/expression.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 
@@ -99,6 +100,32 @@ private slots:
         }
         threads.clear();
         QCOMPARE(made.load(), 100);
+    }
+
+    void aResultOverwritesNoTensorThatIsKept() {
+        Builder net;
+        const TensorId x = net.input(kImage);
+        const TensorId negated = net.node("Neg", {x});
+        const ModelPtr model = net.finish({net.node("Neg", {net.node("Softmax", {negated})})});
+        const Feed feed = noise(1).read(0);
+        Tensor seen;
+        const Tensor result = Session(*model, {}, {.observed = {negated}})
+                                  .run(feed, [&](TensorId, const Tensor& value) { seen = value; })
+                                  .front();
+        VERIFY_EMPTY(mismatch(feed[0], noise(1).read(0)[0], 0));
+        VERIFY_EMPTY(mismatch(seen, compute(Fn::Neg, feed[0]), 0));
+        VERIFY_EMPTY(mismatch(runOnce(*model, {}, {.observed = {negated}}), result, 0));
+    }
+
+    void aResultOverwritesNoWeightThatIsReadOnDemand() {
+        const auto read = [] { return Dice(5).tensor({16, 12, 12}); };
+        Builder net;
+        const TensorId weight = net.constant(read());
+        Model model = *net.finish({net.node("Add", {net.input(kImage), net.node("Neg", {weight})})});
+        model[weight].weight = std::make_shared<const Weight>(DType::Float32, Shape{16, 12, 12}, read, true);
+        Session session(model, {});
+        session.run(noise(1).read(0));
+        VERIFY_EMPTY(mismatch(model[weight].weight->value(), read(), 0));
     }
 
     void fusesOnlyWhereNobodyObserves() {

@@ -24,7 +24,10 @@ void overRows(Call& call, const Work& work) {
 
 template <bool Logarithm>
 void softmax(Call& call) {
-    overRows(call, [](const Tensor& x, int64_t length) { return softmaxRows(x, length, Logarithm); });
+    overRows(call, [&](const Tensor& x, int64_t length) {
+        const bool overwrites = !Logarithm && call.spare == 0 && x.type() == DType::Float32;
+        return overwrites ? cpu::softmaxRowsInPlace(x, length) : softmaxRows(x, length, Logarithm);
+    });
 }
 
 void hardmax(Call& call) {
