@@ -36,6 +36,7 @@ foreach(folder kernels core views app)
 endforeach()
 
 target_link_libraries(test_blocks PRIVATE hwy::hwy)
+target_link_libraries(test_products PRIVATE hwy::hwy)
 
 # The tuned kernels again, as a CPU without VNNI runs them.
 add_test(NAME test_products_avx2 COMMAND test_products)

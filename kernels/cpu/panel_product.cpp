@@ -65,7 +65,7 @@ Tensor packByColumn(const PanelSizes& sizes, const Tensor& w, const Operands& op
 Tensor prepareResult(Operands& operands, const Shape& shape, Layout layout) {
     operands.bias = operands.bias.to(DType::Float32);
     if (operands.residual.valid()) operands.residual = operands.residual.inLayout(layout);
-    const bool reuses = operands.residual.valid() && operands.residual.ownsBufferAlone();
+    const bool reuses = operands.residual.valid() && operands.residual.mayBeOverwritten();
     return reuses ? operands.residual : Tensor(operands.result, shape, layout);
 }
 
@@ -82,22 +82,54 @@ void divide(const PanelSizes& sizes, bool byPanels, int64_t cost, const Work& wo
     });
 }
 
+/// Multiplies the rows and the panel that `task` has, into the result from `row` on.
+void multiplyAt(PanelTask& task, const PanelSizes& sizes, int64_t row, int64_t group, int64_t panel,
+                const Operands& operands, const Tensor& result) {
+    const int64_t width = panelWidth();
+    task.resultPitch = sizes.groups * sizes.columns;
+    task.channel = group * sizes.columns + panel * width;
+    task.columns = std::min(width, sizes.columns - panel * width);
+    const int64_t offset = row * task.resultPitch + task.channel;
+    task.result = result.data() + offset * elementSize(result.type());
+    task.residual = operands.residual.valid() ? operands.residual.data<float>() + offset : nullptr;
+    multiplyPanel(task, operands);
+}
+
 /// Multiplies the rows that `task` has by some panels of one group.
 void multiplyPanels(PanelTask task, const PanelSizes& sizes, const Panels& weights, int64_t row, int64_t group,
                     Range panels, const Operands& operands, const Tensor& result) {
-    const int64_t width = panelWidth();
     const int64_t groupStart = group * sizes.panels();
-    task.resultPitch = sizes.groups * sizes.columns;
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
         task.panel = weights[groupStart + panel];
         task.nextPanel = weights[groupStart + (panel + 1 < panels.last ? panel + 1 : panels.first)];
-        task.channel = group * sizes.columns + panel * width;
-        task.columns = std::min(width, sizes.columns - panel * width);
-        const int64_t offset = row * task.resultPitch + task.channel;
-        task.result = result.data() + offset * elementSize(result.type());
-        task.residual = operands.residual.valid() ? operands.residual.data<float>() + offset : nullptr;
-        multiplyPanel(task, operands);
+        multiplyAt(task, sizes, row, group, panel, operands, result);
     }
+}
+
+/// For float32 weights that nobody keeps packed: a thread packs one panel at a time, into its cache.
+void multiplyUnpacked(const PanelSizes& sizes, const Tensor& x, bool isByColumn, const Operands& operands,
+                      const Tensor& result) {
+    const Tensor w = operands.w.plain();
+    const int64_t width = panelWidth();
+    const int64_t panelStride = isByColumn ? width * sizes.depth : width;
+    const int64_t wordStride = isByColumn ? width : sizes.columns;
+    parallelFor(sizes.panels(), grainFor(sizes.depth * sizes.rows / 4), [&](int64_t first, int64_t last) {
+        const Tensor packed(DType::Float32, {sizes.depth + 1, width});
+        PanelTask task{.kind = Words::Floats, .words = sizes.depth, .panel = packed.data<int32_t>()};
+        task.nextPanel = task.panel;
+        for (int64_t panel = first; panel < last; ++panel) {
+            packFloatPanel(sizes, w, isByColumn, panel, packed.data<float>());
+            const bool isNextWhole = (panel + 2) * width <= sizes.columns;
+            for (int64_t row = 0, k = 0; row < sizes.rows; row += kTileRows) {
+                task.rows = x.data() + 4 * row * sizes.depth;
+                task.rowCount = std::min(kTileRows, sizes.rows - row);
+                // Each tile prefetches its share of the next panel's weights.
+                for (; isNextWhole && k * sizes.rows < (row + task.rowCount) * sizes.depth; ++k)
+                    __builtin_prefetch(w.data<float>() + (panel + 1) * panelStride + k * wordStride, 0, 2);
+                multiplyAt(task, sizes, row, 0, panel, operands, result);
+            }
+        }
+    });
 }
 
 void multiply(const PanelSizes& sizes, const LeftMatrix& left, const Panels& weights, const Operands& operands,
@@ -248,14 +280,18 @@ NamedProduct makePanelConvolution(const ConvShape& shape, DType type) {
 NamedProduct makePanelMatMul(const MatMulShape& shape, DType type) {
     const Product plain = [shape, packed = PackedWeights()](Operands& operands) mutable {
         const PanelSizes sizes{1, operands.x.size() / shape.depth, shape.depth, shape.columns};
-        const Panels weights = packed.get(sizes, operands, shape.transposed ? " rows " : " columns ", [&] {
-            if (!isByte(operands.w.type())) return packFloats(sizes, operands.w.plain(), shape.transposed);
-            return packByColumn(sizes, shape.transposed ? operands.w.plain() : transpose(operands.w, {1, 0}), operands);
-        });
         const Tensor x = operands.x.plain();
         Shape resultShape = x.shape();
         resultShape.back() = shape.columns;
         Tensor result = prepareResult(operands, resultShape, Layout::Plain);
+        if (!isByte(x.type()) && !operands.packer) {
+            multiplyUnpacked(sizes, x, shape.transposed, operands, result);
+            return result;
+        }
+        const Panels weights = packed.get(sizes, operands, shape.transposed ? " rows " : " columns ", [&] {
+            if (!isByte(operands.w.type())) return packFloats(sizes, operands.w.plain(), shape.transposed);
+            return packByColumn(sizes, shape.transposed ? operands.w.plain() : transpose(operands.w, {1, 0}), operands);
+        });
         const auto readRow = [&](int64_t, int64_t row, RowWriter writer) {
             writer.copy(x.data() + row * shape.depth * elementSize(x.type()), shape.depth);
         };

@@ -26,7 +26,7 @@ struct PanelTask {
     const char* rows;         // [rowCount, words]; not for Taps
     const char* const* taps;  // [rowCount, 2 × words] pixels, each at its first channel; only for Taps
     int64_t rowCount, words;
-    const int32_t* panel;      // [words, panelWidth()], then each column's sum
+    const int32_t* panel;      // [words, panelWidth()], then for integers each column's sum
     const int32_t* nextPanel;  // is prefetched
     int64_t channel;           // of the first column, in the scales, the bias and the pixels
     int64_t columns;           // that are stored

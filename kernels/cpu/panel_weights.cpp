@@ -30,7 +30,7 @@ Words Panels::kind() const {
 }
 
 const int32_t* Panels::operator[](int64_t index) const {
-    return packed_.data<int32_t>() + std::min(index, packed_.dim(0) - 1) * packed_.dim(1) * packed_.dim(2);
+    return packed_.data<int32_t>() + index * packed_.dim(1) * packed_.dim(2);
 }
 
 Tensor packIntegers(const PanelSizes& sizes, const Tensor& w, const std::vector<int32_t>& zeros, bool mayBeBytes) {
@@ -62,24 +62,28 @@ Tensor packIntegers(const PanelSizes& sizes, const Tensor& w, const std::vector<
     return packed;
 }
 
-Tensor packFloats(const PanelSizes& sizes, const Tensor& w, bool isByColumn) {
+void packFloatPanel(const PanelSizes& sizes, const Tensor& w, bool isByColumn, int64_t index, float* out) {
+    constexpr int64_t kRun = 4;  // a copy of constant length is one instruction
     const int64_t width = panelWidth();
-    const int64_t panels = sizes.panels();
+    const int64_t column = index % sizes.panels() * width;
+    const int64_t count = std::min(width, sizes.columns - column);
     const int64_t depthStride = isByColumn ? 1 : sizes.columns;
     const int64_t columnStride = isByColumn ? sizes.depth : 1;
-    Tensor packed(DType::Float32, {sizes.groups * panels, sizes.depth + 1, width});
-    parallelFor(sizes.groups * panels, grainFor(sizes.depth * width), [&](int64_t first, int64_t last) {
-        float* out = packed.data<float>() + first * (sizes.depth + 1) * width;
-        for (int64_t panel = first; panel < last; ++panel) {
-            const int64_t column = panel % panels * width;
-            const int64_t count = std::min(width, sizes.columns - column);
-            const float* from = w.data<float>() + (panel / panels * sizes.columns + column) * columnStride;
-            for (int64_t k = 0; k < sizes.depth; ++k, out += width) {
-                for (int64_t i = 0; i < count; ++i) out[i] = from[k * depthStride + i * columnStride];
-                std::fill(out + count, out + width, 0);
-            }
-            out = std::fill_n(out, width, 0);
-        }
+    const float* from = w.data<float>() + (index / sizes.panels() * sizes.columns + column) * columnStride;
+    for (const float* const end = out + sizes.depth * width; out != end; out += width, from += depthStride) {
+        int64_t i = 0;
+        for (; !isByColumn && i + kRun <= count; i += kRun) std::memcpy(out + i, from + i, kRun * sizeof(float));
+        for (; i < count; ++i) out[i] = from[i * columnStride];
+        std::fill(out + count, out + width, 0);
+    }
+}
+
+Tensor packFloats(const PanelSizes& sizes, const Tensor& w, bool isByColumn) {
+    const int64_t panelSize = (sizes.depth + 1) * panelWidth();
+    Tensor packed(DType::Float32, {sizes.groups * sizes.panels(), sizes.depth + 1, panelWidth()});
+    parallelFor(packed.dim(0), grainFor(panelSize), [&](int64_t first, int64_t last) {
+        for (; first < last; ++first)
+            packFloatPanel(sizes, w, isByColumn, first, packed.data<float>() + first * panelSize);
     });
     return packed;
 }

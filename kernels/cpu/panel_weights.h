@@ -19,7 +19,6 @@ public:
 
     Words kind() const;
     int64_t words() const { return packed_.dim(1) - 1; }
-    /// The last panel stands in for those after it.
     const int32_t* operator[](int64_t index) const;
 
 private:
@@ -31,5 +30,8 @@ Tensor packIntegers(const PanelSizes& sizes, const Tensor& w, const std::vector<
 
 /// `w` is [groups × columns, depth], or unless `isByColumn` [depth, columns].
 Tensor packFloats(const PanelSizes& sizes, const Tensor& w, bool isByColumn);
+
+/// Like packFloats(), but writes only one panel.
+void packFloatPanel(const PanelSizes& sizes, const Tensor& w, bool isByColumn, int64_t index, float* out);
 
 }  // namespace ql::cpu

@@ -14,8 +14,7 @@ bool isTunedFloat(DType type) { return type == DType::Float32 || isHalf(type); }
 /// With AVX2 alone, the panel products of float32 are faster than oneDNN's, since they prefetch the weights.
 bool prefersPanels(const Operands& operands) {
     constexpr int64_t kFewWeights = 4096;  // these stay in L1
-    return operands.x.type() == DType::Float32 && operands.packer && operands.w.size() > kFewWeights &&
-           onednn::hasOnlyAvx2();
+    return operands.x.type() == DType::Float32 && operands.w.size() > kFewWeights && onednn::hasOnlyAvx2();
 }
 
 /// oneDNN wants symmetric int8 weights, and passes even bare sums through float32.
@@ -107,7 +106,8 @@ NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     if (type == DType::BFloat16 && shape.transposed) return makeWidenedConvolution(shape, operands);
     if (!isEmpty(operands)) {
         const bool mayBeOwn = !shape.transposed && (isByte(type) || type == DType::Float32);
-        if (mayBeOwn && shape.isPointwise() && prefersPanels(operands)) return makePanelConvolution(shape, type);
+        if (mayBeOwn && shape.isPointwise() && operands.packer && prefersPanels(operands))
+            return makePanelConvolution(shape, type);
         // Without VNNI, oneDNN sums pairs of 8-bit products in 16 bits, which saturates.
         if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni() &&
                                    !hasBlindWindows(shape.window) && !hasWideGroups(shape)))
@@ -119,11 +119,14 @@ NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
 
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
     constexpr int64_t kSmall = 2048;
+    constexpr int64_t kManyRows = 64;  // enough to pay for packing the weights in every run
     const DType type = operands.x.type();
     if (!isEmpty(operands)) {
         if (isTunedFloat(type) && operands.w.rank() == 2 && operands.x.size() <= kSmall / shape.columns)
             return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
-        if (operands.w.rank() == 2 && prefersPanels(operands)) return makePanelMatMul(shape, type);
+        if (operands.w.rank() == 2 && prefersPanels(operands) &&
+            (operands.packer || operands.x.size() / shape.depth >= kManyRows))
+            return makePanelMatMul(shape, type);
         if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni()))
             if (NamedProduct product = onednn::makeMatMul(shape, operands); product.run) return product;
         if (isByte(type) && !operands.packer && operands.result != DType::Int32 && onednn::takesWeightZeroPoint())

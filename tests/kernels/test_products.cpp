@@ -1,7 +1,10 @@
 // Each tuned product against its Eigen reference, on seeded random shapes.
+#include <hwy/targets.h>
+
 #include <QTest>
 #include <format>
 
+#include "kernels/cpu/panel_product.h"
 #include "kernels/cpu/product.h"
 #include "kernels/expression.h"
 #include "kernels/reference/product.h"
@@ -93,6 +96,21 @@ std::string compare(const NamedProduct& tuned, const Operands& operands, const T
     return "";
 }
 
+/// Like compare(), for a panel product on each of Highway's targets that this CPU has.
+std::string comparePanels(const std::function<NamedProduct()>& make, const Operands& operands, const Tensor& expected,
+                          int64_t depth) {
+    std::string problems;
+    if (isHalf(operands.x.type())) return problems;
+    const int64_t supported = hwy::SupportedTargets();
+    for (const int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
+        if ((supported & target) == 0) continue;
+        hwy::SetSupportedTargetsForTest(target);
+        problems += compare(make(), operands, expected, depth);
+    }
+    hwy::SetSupportedTargetsForTest(0);
+    return problems;
+}
+
 }  // namespace
 
 class TestProducts : public QObject {
@@ -122,8 +140,12 @@ private slots:
             const Operands operands = randomOperands(dice, type, x, w, shape.resultShape(), shape.outChannels);
             const NamedProduct product = cpu::makeConvolution(shape, operands);
             tuned += product.name != "reference" ? 1 : 0;
-            const std::string problem =
-                compare(product, operands, reference::convolve(shape, operands), elementCount(w) / shape.outChannels);
+            const Tensor expected = reference::convolve(shape, operands);
+            const int64_t depth = elementCount(w) / shape.outChannels;
+            std::string problem = compare(product, operands, expected, depth);
+            if (!shape.transposed)
+                problem +=
+                    comparePanels([&] { return cpu::makePanelConvolution(shape, type); }, operands, expected, depth);
             QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds * 3 / 4);
@@ -146,7 +168,10 @@ private slots:
                 randomOperands(dice, static_cast<DType>(code), x, w, shape.resultShape(), columns);
             const NamedProduct product = cpu::makeMatMul(shape, operands);
             tuned += product.name != "reference" && product.name != "direct" ? 1 : 0;
-            const std::string problem = compare(product, operands, reference::multiply(shape, operands), depth);
+            const Tensor expected = reference::multiply(shape, operands);
+            const auto makePanels = [&] { return cpu::makePanelMatMul(shape, operands.x.type()); };
+            const std::string problem =
+                compare(product, operands, expected, depth) + comparePanels(makePanels, operands, expected, depth);
             QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds / 2);
