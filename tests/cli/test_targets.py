@@ -84,6 +84,39 @@ def test_openvino_multiplies_activations_without_a_zero_point(tmp_path):
     assert [(zero.dtype, zero) for zero in zeros] == [(np.int8, 0)] * 2
 
 
+@pytest.mark.parametrize(
+    ("kind", "shape", "largest"),
+    [
+        ("Conv", (16, 3, 3, 3), 63),
+        ("Conv", (16, 5, 4), 63),
+        ("Conv", (16, 6, 3, 3), 127),
+        ("ConvTranspose", (8, 8, 3, 3), 63),
+    ],
+)
+def test_openvino_cannot_saturate_without_vnni(kind, shape, largest, tmp_path):
+    """It pairs the input channels of each tap. The signs cancel in the pairs that ONNX Runtime would make."""
+    axis = 1 if kind == "Conv" else 0
+
+    def build(g):
+        weights = g.uniform(*shape, low=0.8, high=1)
+        if kind == "Conv":
+            rows = np.moveaxis(weights, 1, -1)
+            rows *= np.resize(np.float32([1, -1, -1, 1]), rows.shape[1:])
+        size = [1, shape[axis], *[12] * (len(shape) - 2)]
+        g.output(g.op(kind, g.input("x", size, lambda _: g.uniform(*size, low=0.8, high=1)), weights))
+
+    def levels_of(*options):
+        _, model = export(tmp_path, "openvino", "int8", *options)
+        (stored,) = (tensor for tensor in model.graph.initializer if tuple(tensor.dims) == shape)
+        return np.moveaxis(onnx.numpy_helper.to_array(stored).astype(int), axis, 0)
+
+    Case(build).write(tmp_path)
+    levels = levels_of()
+    assert 255 * np.abs(levels[:-1:2] + levels[1::2]).max() < 2**15
+    assert np.abs(levels).max() == largest
+    assert np.abs(levels_of("--weight-bits", 8)).max() == 127
+
+
 def test_openvino_gets_whole_stacked_blocks(tmp_path):
     def build(g):
         tokens = g.input("tokens", [1, 9], lambda _: g.rng.integers(0, 100, (1, 9)))

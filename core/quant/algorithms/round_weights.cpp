@@ -181,10 +181,11 @@ WeightFormat weightFormatOf(const Model& model, const Node& node, Precision prec
     const bool isConv = node.is("Conv") && weights.size() > 2;
     const bool isDepthwise = isConv && weights[1] == 1 && weights[0] == node.integer("group", 1);
     const bool maySaturate = isInt8 && recipe.weightBits == WeightBits::Auto && target.pairsSaturate && !isDepthwise &&
-                             !node.is("ConvTranspose") && elementCount(weights) > 0;
+                             (target.hasIntegerTransposed || !node.is("ConvTranspose")) && elementCount(weights) > 0;
+    const bool boundsPairs = maySaturate && weights.size() >= 2 && target.pairsNeighbours(node, weights);
     return {.axis = hasChannels ? static_cast<int64_t>(weightChannelAxis(node, weights.size())) : -1,
-            .bits = (isInt8 && recipe.weightBits == WeightBits::Seven) || (maySaturate && weights.size() < 2) ? 7 : 8,
-            .avoidsSaturation = maySaturate && weights.size() >= 2,
+            .bits = (isInt8 && recipe.weightBits == WeightBits::Seven) || (maySaturate && !boundsPairs) ? 7 : 8,
+            .avoidsSaturation = boundsPairs,
             .isBalanced = isConv && recipe.rounding == WeightRounding::Balanced};
 }
 

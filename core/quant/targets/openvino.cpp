@@ -30,6 +30,12 @@ void keepBiasesDistinct(PassContext& context) {
     }
 }
 
+/// Its convolutions pair the input channels of each tap anew, so an odd number of them shifts the later taps' pairs.
+bool pairsNeighbours(const Node& node, const Shape& weights) {
+    if (node.is("ConvTranspose")) return false;
+    return !node.is("Conv") || weights[1] % 2 == 0 || weights[1] == 1 || sizeFrom(weights, 2) == 1;
+}
+
 /// Whether the tensor's rank depends on which branch of an If ran.
 bool hasVaryingRank(const Model& model, TensorId id) {
     while (id.valid() && !model[id].type.dims && model[id].producer.valid()) {
@@ -102,9 +108,11 @@ TargetRules openVinoRules() {
             .quantizedResults = QuantizedResults::WhereRead,
             .quantizesOnlySkips = true,
             .needsSignedOperands = true,
+            .hasIntegerTransposed = true,
             .pairsSaturate = true,
             .hasPartBlocks = false,
             .stacksBlocks = true,
+            .pairsNeighbours = pairsNeighbours,
             .objection = objection,
             .refusals = {{Precision::Int8Dynamic,
                           "OpenVINO computes int8-dynamic in float, more slowly than FP32; choose w8, whose input it "

@@ -29,21 +29,22 @@ struct TargetRules {
 
     bool needsSymmetric = false;  // activations
     QuantizedResults quantizedResults = QuantizedResults::None;
-    bool quantizesBias = false;        // to int32
-    bool quantizesOnlySkips = false;   // a residual Add reads its Conv's result in float, so that the two fuse
-    bool needsSignedOperands = false;  // in a product of two activations
-    bool gathersBytes = true;          // else an embedding is looked up between a DQ and a Q
-    bool multipliesShorts = true;      // two activations in 16-bit integers
-    bool hasIntegerLstm = false;       // ONNX Runtime's DynamicQuantizeLSTM
-    bool pairsSaturate = false;        // two neighbouring 8-bit products are added in 16 bits
-    bool simulatesHalves = false;      // a 16-bit node is written in FP32, between Casts
-    bool hasFloat32 = true;            // else it computes FP32 nodes in FP16
-    bool needsFixedShapes = false;     // and then computes what depends only on shapes while it loads the file
-    bool loadsInOrt = false;           // so that each export is tried in the bundled ONNX Runtime
-    bool hasBlockKernels = false;      // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
-    bool hasByteBlocks = true;         // else only 4-bit weights are in blocks
-    bool hasPartBlocks = true;         // a row may end with a part of a block
-    bool stacksBlocks = false;         // a DQ reads [rows, blocks, block], which a Reshape makes a matrix
+    bool quantizesBias = false;         // to int32
+    bool quantizesOnlySkips = false;    // a residual Add reads its Conv's result in float, so that the two fuse
+    bool needsSignedOperands = false;   // in a product of two activations
+    bool gathersBytes = true;           // else an embedding is looked up between a DQ and a Q
+    bool multipliesShorts = true;       // two activations in 16-bit integers
+    bool hasIntegerLstm = false;        // ONNX Runtime's DynamicQuantizeLSTM
+    bool hasIntegerTransposed = false;  // ConvTranspose
+    bool pairsSaturate = false;         // two neighbouring 8-bit products are added in 16 bits
+    bool simulatesHalves = false;       // a 16-bit node is written in FP32, between Casts
+    bool hasFloat32 = true;             // else it computes FP32 nodes in FP16
+    bool needsFixedShapes = false;      // and then computes what depends only on shapes while it loads the file
+    bool loadsInOrt = false;            // so that each export is tried in the bundled ONNX Runtime
+    bool hasBlockKernels = false;       // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
+    bool hasByteBlocks = true;          // else only 4-bit weights are in blocks
+    bool hasPartBlocks = true;          // a row may end with a part of a block
+    bool stacksBlocks = false;          // a DQ reads [rows, blocks, block], which a Reshape makes a matrix
     std::vector<int64_t> blocks{32, 16, 64, 128, 256};  // the sizes that it takes, its own choice first
 
     /// Whether a node between INT8 nodes should be quantized too.
@@ -54,6 +55,9 @@ struct TargetRules {
     };
     /// Whether a product's weights can have a scale for each output channel.
     bool (*scalesChannels)(const Node&) = [](const Node&) { return true; };
+    /// With `pairsSaturate`: whether a product's pairs of weights are the ones that unsaturatingScales() bounds. If
+    /// not, the weights get 7 bits, at which no pair saturates.
+    bool (*pairsNeighbours)(const Node&, const Shape& weights) = [](const Node&, const Shape&) { return true; };
     /// The least opset in which the runtime gets the node right, or 0.
     int (*leastOpset)(const Model&, const Node&, Precision) = [](const Model&, const Node&, Precision) { return 0; };
     /// To a node of the export; null for a runtime that takes every node.
