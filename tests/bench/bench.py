@@ -64,8 +64,9 @@ class Bench:
         """From HDF5, which is read between feeds. Other samples are read ahead, on a core that the peers would have."""
         data = self.cache / f"{name}.h5"
         if not data.exists():
+            arrays = np.load(models.write(name, self.cache)[1])
             with h5py.File(data, "w") as file:
-                file.update(np.load(models.write(name, self.cache)[1]))
+                file.update(arrays)
         return self.ours("run", name, "--data", data, *options)
 
     def peer_int8(self, name: str) -> Path:
