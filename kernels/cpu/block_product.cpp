@@ -6,7 +6,7 @@
 #include "kernels/block_matrix.h"
 #include "kernels/parallel.h"
 
-// Only this file gains from VNNI.
+// With a target for VNNI.
 #undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS (HWY_SCALAR | HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3_DL - 1) | HWY_ALL_SVE)
 #undef HWY_TARGET_INCLUDE

@@ -179,13 +179,13 @@ Desc convWeights(const ConvShape& shape, DType type) {
 
 }  // namespace
 
-bool hasOnlyAvx2() { return hasIsa(dnnl::cpu_isa::avx2) && !hasIsa(dnnl::cpu_isa::avx512_core); }
+bool hasAvx2() { return hasIsa(dnnl::cpu_isa::avx2); }
+
+bool hasOnlyAvx2() { return hasAvx2() && !hasIsa(dnnl::cpu_isa::avx512_core); }
 
 bool hasVnni() { return hasIsa(dnnl::cpu_isa::avx512_core_vnni) || hasIsa(dnnl::cpu_isa::avx2_vnni); }
 
-bool takesWeightZeroPoint() {
-    return hasIsa(dnnl::cpu_isa::avx512_core_vnni) && !hasIsa(dnnl::cpu_isa::avx512_core_amx);
-}
+bool hasVnniWithoutAmx() { return hasIsa(dnnl::cpu_isa::avx512_core_vnni) && !hasIsa(dnnl::cpu_isa::avx512_core_amx); }
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     const Window& window = shape.window;

@@ -6,10 +6,11 @@
 
 namespace ql::cpu::onednn {
 
+bool hasAvx2();
 bool hasOnlyAvx2();
 bool hasVnni();
-/// Whether makeMatMul() may get int8 weights with a single wZero. It holds for the kernels that this was tested on.
-bool takesWeightZeroPoint();
+/// AVX-512's VNNI. Only then may makeMatMul() get int8 weights with a single wZero: no other kernels were tested so.
+bool hasVnniWithoutAmx();
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+// With a target for VNNI.
+#undef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SCALAR | HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3_DL - 1) | HWY_ALL_SVE)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/panel_tile.cpp"
 #include <hwy/foreach_target.h>
@@ -14,6 +17,7 @@ namespace {
 
 constexpr hn::ScalableTag<int32_t> kInts;
 constexpr hn::ScalableTag<int16_t> kShorts;
+constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3_DL;
 using Sums = hn::Vec<hn::ScalableTag<int32_t>>;
 using Pairs = hn::Vec<hn::ScalableTag<int16_t>>;
 
@@ -37,6 +41,12 @@ template <Words Kind>
 HWY_INLINE Sums addProducts(Sums sums, Sums x, Sums w) {
     if constexpr (Kind == Words::Floats) {
         return hn::BitCast(kInts, hn::MulAdd(hn::BitCast(kF, x), hn::BitCast(kF, w), hn::BitCast(kF, sums)));
+    } else if constexpr (kHasVnni && Kind == Words::Bytes) {
+        return hn::SumOfMulQuadAccumulate(kInts, hn::BitCast(hn::ScalableTag<uint8_t>(), x),
+                                          hn::BitCast(hn::ScalableTag<int8_t>(), w), sums);
+    } else if constexpr (kHasVnni) {
+        Sums unused = hn::Zero(kInts);
+        return hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(kShorts, x), hn::BitCast(kShorts, w), sums, unused);
     } else if constexpr (Kind == Words::Bytes) {
         const Pairs pairs = hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(hn::ScalableTag<uint8_t>(), x),
                                                        hn::BitCast(hn::ScalableTag<int8_t>(), w));
@@ -243,6 +253,8 @@ void multiplyIntegers(const PanelTask& task, const Operands& operands) {
 
 int64_t panelWidth() { return 2 * static_cast<int64_t>(hn::Lanes(kInts)); }
 
+bool panelsHaveVnni() { return kHasVnni; }
+
 void centreBytes(const void* from, DType type, int zero, int64_t count, int16_t* to) {
     if (type == DType::Int8) return centre(static_cast<const int8_t*>(from), zero, count, to);
     centre(static_cast<const uint8_t*>(from), zero, count, to);
@@ -265,10 +277,13 @@ HWY_AFTER_NAMESPACE();
 namespace ql::cpu {
 
 HWY_EXPORT(panelWidth);
+HWY_EXPORT(panelsHaveVnni);
 HWY_EXPORT(centreBytes);
 HWY_EXPORT(multiplyPanel);
 
 int64_t panelWidth() { return HWY_DYNAMIC_DISPATCH(panelWidth)(); }
+
+bool panelsHaveVnni() { return HWY_DYNAMIC_DISPATCH(panelsHaveVnni)(); }
 
 void centreBytes(const void* from, DType type, int zero, int64_t count, int16_t* to) {
     HWY_DYNAMIC_DISPATCH(centreBytes)(from, type, zero, count, to);

@@ -18,6 +18,9 @@ constexpr int64_t kTileRows = 6;
 /// The columns in a panel of packed weights.
 int64_t panelWidth();
 
+/// Whether multiplyPanel() has VNNI, with which Bytes are always exact.
+bool panelsHaveVnni();
+
 /// from - zero, for int8 or uint8.
 void centreBytes(const void* from, DType type, int zero, int64_t count, int16_t* to);
 

@@ -34,7 +34,8 @@ const int32_t* Panels::operator[](int64_t index) const {
 }
 
 Tensor packIntegers(const PanelSizes& sizes, const Tensor& w, const std::vector<int32_t>& zeros, bool mayBeBytes) {
-    const bool inBytes = mayBeBytes && w.type() == DType::Int8 && zeros.empty() && cannotSaturate(w, sizes.depth);
+    const bool inBytes =
+        mayBeBytes && w.type() == DType::Int8 && zeros.empty() && (panelsHaveVnni() || cannotSaturate(w, sizes.depth));
     const int64_t width = panelWidth();
     const int64_t words = ceilDiv(sizes.depth, inBytes ? 4 : 2);
     const int64_t panels = sizes.panels();

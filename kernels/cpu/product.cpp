@@ -3,6 +3,7 @@
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/onednn.h"
 #include "kernels/cpu/panel_product.h"
+#include "kernels/cpu/panel_tile.h"
 #include "kernels/reference/product.h"
 
 namespace ql::cpu {
@@ -11,10 +12,12 @@ namespace {
 bool isEmpty(const Operands& operands) { return operands.x.size() == 0 || operands.w.size() == 0; }
 bool isTunedFloat(DType type) { return type == DType::Float32 || isHalf(type); }
 
-/// With AVX2 alone, the panel products of float32 are faster than oneDNN's, since they prefetch the weights.
+/// Whether the panel products are faster than oneDNN's, as they are for many weights, which they prefetch.
 bool prefersPanels(const Operands& operands) {
     constexpr int64_t kFewWeights = 4096;  // these stay in L1
-    return operands.x.type() == DType::Float32 && operands.w.size() > kFewWeights && onednn::hasOnlyAvx2();
+    if (operands.w.size() <= kFewWeights) return false;
+    if (operands.x.type() == DType::Float32) return operands.packer ? onednn::hasAvx2() : onednn::hasOnlyAvx2();
+    return operands.packer && operands.x.type() == DType::UInt8 && panelsHaveVnni() && onednn::hasVnniWithoutAmx();
 }
 
 /// oneDNN wants symmetric int8 weights, and passes even bare sums through float32.
@@ -129,7 +132,7 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
             return makePanelMatMul(shape, type);
         if (isTunedFloat(type) || (isByte(type) && suitsOneDnnIntegers(operands) && onednn::hasVnni()))
             if (NamedProduct product = onednn::makeMatMul(shape, operands); product.run) return product;
-        if (isByte(type) && !operands.packer && operands.result != DType::Int32 && onednn::takesWeightZeroPoint())
+        if (isByte(type) && !operands.packer && operands.result != DType::Int32 && onednn::hasVnniWithoutAmx())
             if (NamedProduct product = makeActivationMatMul(shape, operands); product.run) return product;
         if (isByte(type) || type == DType::Float32) return makePanelMatMul(shape, type);
     }

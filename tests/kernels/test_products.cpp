@@ -102,7 +102,7 @@ std::string comparePanels(const std::function<NamedProduct()>& make, const Opera
     std::string problems;
     if (isHalf(operands.x.type())) return problems;
     const int64_t supported = hwy::SupportedTargets();
-    for (const int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
+    for (const int64_t target : {HWY_AVX3_DL, HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
         if ((supported & target) == 0) continue;
         hwy::SetSupportedTargetsForTest(target);
         problems += compare(make(), operands, expected, depth);
