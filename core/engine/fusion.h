@@ -13,6 +13,7 @@ struct FusionSite {
     const IdVector<TensorId, bool>& constant;
     const IdVector<TensorId, bool>& given;
     const IdVector<TensorId, bool>& wanted;  // by an observer, or as a result
+    bool isOnCpu;
 
     /// The native node that makes the tensor in each run, or nothing.
     NodeId maker(TensorId tensor) const;
@@ -32,6 +33,9 @@ std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last);
 
 /// Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip], in float32.
 std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last);
+
+/// MatMul → [Div or Mul] → [Add] → Softmax → MatMul, in float32 on the CPU.
+std::optional<Step> fuseAttention(const FusionSite& site, NodeId last);
 
 /// DQ → an operator that only picks elements → Q with the same parameters, on the integers.
 std::optional<Step> fuseIntegerMovement(const FusionSite& site, NodeId last);

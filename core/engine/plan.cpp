@@ -51,9 +51,10 @@ private:
     }
 
     Step chooseStep(NodeId id) const {
-        const FusionSite site{model_, uses_, plan_.constant, given_, wanted_};
+        const FusionSite site{model_, uses_, plan_.constant, given_, wanted_, demand_.isOnCpu};
         if (site.maker(model_[id].output()).valid())
-            for (const auto fuser : {fuseIntegerProduct, fuseFloatProduct, fuseIntegerMovement, fuseElementwise})
+            for (const auto fuser :
+                 {fuseIntegerProduct, fuseFloatProduct, fuseAttention, fuseIntegerMovement, fuseElementwise})
                 if (std::optional<Step> step = fuser(site, id)) return std::move(*step);
         return stepFor(model_, id);
     }

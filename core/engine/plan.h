@@ -57,6 +57,7 @@ struct Demand {
     std::vector<TensorId> outputs;  // of the main graph; nothing after them runs
     IdVector<TensorId, bool> observed;
     IdVector<TensorId, bool> streamed;  // weights that are read for each step; nothing made from them is kept
+    bool isOnCpu = true;
 };
 
 struct ExecutionPlan {

@@ -53,6 +53,7 @@ public:
                 problems.push_back(std::format("{}: {}", describeNode(model_, id), problem));
         refuseNodes(problems);
         demand_.streamed = prepareStreaming(model_, engine_);
+        demand_.isOnCpu = !engine_.device;
         plan_ = makePlan(model_, demand_);
         if (engine_.device) firstFeed_ = std::make_unique<FirstFeed>(model_, *engine_.device);
         forEachStep([&](Step& step) {

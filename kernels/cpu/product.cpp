@@ -1,5 +1,6 @@
 #include "kernels/cpu/product.h"
 
+#include "kernels/cpu/attention.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/onednn.h"
 #include "kernels/cpu/panel_product.h"
@@ -81,6 +82,16 @@ NamedProduct makeActivationMatMul(const MatMulShape& shape, const Operands& oper
     return product;
 }
 
+/// For two activations in float32. It sums in attend()'s order, so that observing attention changes no bit.
+NamedProduct makeBatchMatMul(const MatMulShape& shape, const Operands& operands) {
+    NamedProduct product = makePanelMatMul(shape, DType::Float32);
+    const bool isBare = !shape.transposed && !operands.bias.valid() && !operands.residual.valid() && !operands.clips();
+    if (isBare && std::ranges::equal(operands.x.shape().begin(), operands.x.shape().end() - 2,
+                                     operands.w.shape().begin(), operands.w.shape().end() - 2))
+        product.run = [](Operands& given) { return multiplyBatch(given.x, given.w); };
+    return product;
+}
+
 /// For products so small that creating a oneDNN primitive takes longer than thousands of runs.
 Tensor multiplySmall(const MatMulShape& shape, const Operands& operands) {
     const Tensor x = operands.x.plain().to(DType::Float32);
@@ -127,6 +138,8 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
     if (!isEmpty(operands)) {
         if (isTunedFloat(type) && operands.w.rank() == 2 && operands.x.size() <= kSmall / shape.columns)
             return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
+        if (type == DType::Float32 && operands.w.rank() > 2 && !operands.packer && shape.rows >= kTileRows)
+            return makeBatchMatMul(shape, operands);
         if (operands.w.rank() == 2 && prefersPanels(operands) &&
             (operands.packer || operands.x.size() / shape.depth >= kManyRows))
             return makePanelMatMul(shape, type);

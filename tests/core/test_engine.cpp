@@ -149,6 +149,52 @@ private slots:
         }
     }
 
+    void attentionGivesTheSameBitsFusedAndApart_data() {
+        QTest::addColumn<Shape>("queries");
+        QTest::addColumn<int>("length");
+        QTest::addColumn<Shape>("mask");
+        QTest::addColumn<QString>("scaling");
+        QTest::addColumn<int>("axis");
+        QTest::addColumn<bool>("isFused");
+        QTest::newRow("bare") << Shape{3, 7, 5} << 9 << Shape() << "" << -1 << true;
+        QTest::newRow("padded") << Shape{2, 3, 20, 33} << 70 << Shape{2, 1, 1, 70} << "Div" << 3 << true;
+        QTest::newRow("causal, in blocks") << Shape{1, 3, 100, 8} << 1500 << Shape{100, 1500} << "Mul" << -1 << true;
+        QTest::newRow("biased") << Shape{2, 3, 13, 4} << 5 << Shape{2, 3, 13, 5} << "" << -1 << true;
+        QTest::newRow("masked by row") << Shape{2, 3, 13, 4} << 5 << Shape{3, 13, 1} << "Div" << -1 << true;
+        QTest::newRow("widened by its mask") << Shape{1, 3, 13, 4} << 5 << Shape{2, 1, 1, 5} << "Div" << -1 << false;
+        QTest::newRow("along the queries") << Shape{2, 13, 4} << 13 << Shape() << "Div" << 1 << false;
+        QTest::newRow("one token") << Shape{1, 3, 1, 4} << 5 << Shape() << "Div" << -1 << false;
+    }
+
+    void attentionGivesTheSameBitsFusedAndApart() {
+        QFETCH(Shape, queries);
+        QFETCH(int, length);
+        QFETCH(Shape, mask);
+        QFETCH(QString, scaling);
+        QFETCH(int, axis);
+        QFETCH(bool, isFused);
+        Dice dice(0);
+        Builder net;
+        std::vector<Tensor> feed;
+        const auto input = [&](const Shape& shape) { return net.input(feed.emplace_back(dice.tensor(shape)).shape()); };
+        const auto matrices = [&](int64_t rows, int64_t columns) {
+            Shape shape(queries.begin(), queries.end() - 2);
+            shape.insert(shape.end(), {rows, columns});
+            return input(shape);
+        };
+        TensorId x = net.node("MatMul", {input(queries), matrices(queries.back(), length)});
+        if (!scaling.isEmpty()) x = net.node(scaling.toStdString(), {x, net.constant(Tensor::scalar(1.7F))});
+        if (!mask.empty()) x = net.node("Add", {input(mask), x});
+        x = net.node("Softmax", {x}, {{"axis", int64_t{axis}}});
+        const ModelPtr model = net.finish({net.node("MatMul", {x, matrices(length, 37)})});
+        Session fused(*model, {});
+        const Tensor result = fused.run(feed).front();
+        QCOMPARE(fused.profile().back().kernel == "highway attention", isFused);
+        Session apart(*model, {}, {.observed = allTensors(*model)});
+        VERIFY_EMPTY(mismatch(result, apart.run(feed).front(), 0));
+        QCOMPARE(apart.profile().size(), model->nodes.size());
+    }
+
     void simulatingGivesTheSameNumbers() {
         const ModelPtr model = residualNet(1);
         const Tensor real = runOnce(lowerTo(model, {.base = Precision::Fp16}, {}).model, {});
