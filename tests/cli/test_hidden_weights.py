@@ -1,5 +1,7 @@
 """Weights that lie inside fused operators, Einsum and recurrent layers, or behind other nodes."""
 
+import subprocess
+
 import judge
 import numpy as np
 import onnx
@@ -109,6 +111,23 @@ def test_an_lstm_multiplies_in_integers_where_the_target_can(tmp_path):
     assert [node.op_type for node in onnx.load(folder / "out.onnx").graph.node] == ["DynamicQuantizeLSTM"]
     (left,) = export(folder, "int8", "--target", "openvino")[0]["float"]
     assert (left["reason"], left["weight_bits"], left["mac_share"]) == ("OpenVINO has no LSTM in INT8", 8, 1)
+
+
+@pytest.mark.parametrize(
+    ("depth", "first", "reason"),
+    [(0, 1, "are empty"), (8, np.nan, "hold infinities or NaN"), (8, np.inf, "hold infinities or NaN")],
+)
+def test_an_lstm_whose_weights_have_no_scale_stays_float(depth, first, reason, tmp_path):
+    def build(g):
+        weights = g.normal(1, 16, depth)
+        weights.flat[:1] = first
+        g.output(g.op("LSTM", g.input("x", [3, 1, depth]), weights, g.normal(1, 16, 4), hidden_size=4, out="y"))
+
+    model = Case(build).write(tmp_path) / "model.onnx"
+    words = [judge.CLI, "export", model, "--precision", "int8-dynamic", "-o", tmp_path / "out.onnx"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert f"its weights {reason}" in done.stderr
 
 
 def test_what_stays_float_is_listed_with_its_shares(tmp_path):

@@ -26,7 +26,8 @@ Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perCha
                              ? transpose(weights.reshaped({shape[0], shape[1], sizeFrom(shape, 2)}), {0, 2, 1})
                              : weights.plain();
     const int64_t columns = channelsFirst ? 1 : shape.back();
-    const Tensor sizes = Tensor::zeros(DType::Float32, {weights.size() / depth, 1});
+    const int64_t matrices = channelsFirst ? shape[0] : elementCount({shape.begin(), shape.end() - 2});
+    const Tensor sizes = Tensor::zeros(DType::Float32, {matrices * columns, 1});
     parallelFor(sizes.size(), grainFor(depth), [&](int64_t first, int64_t last) {
         for (int64_t width = 0; first < last; first += width) {
             width = std::min(last - first, columns - first % columns);

@@ -174,9 +174,13 @@ private:
         const bool isInt8 = configOf(asked).activations.type == DType::Int8;
         if (!node.is("LSTM") || !isInt8 || !target_.hasIntegerLstm)
             return std::format("{} has no {} in {}", target_.title, node.op, presetOf(asked).title);
-        return constant_[node.input(1)] && constant_[node.input(2)] && !node.flag("layout")
-                   ? ""
-                   : "the integer LSTM needs constant weights, and time as its first axis";
+        if (!constant_[node.input(1)] || !constant_[node.input(2)] || node.flag("layout"))
+            return "the integer LSTM needs constant weights, and time as its first axis";
+        for (const Weight* stored : {model_.weightOf(node.input(1)), model_.weightOf(node.input(2))}) {
+            if (stored != nullptr && stored->size() == 0) return "its weights are empty";
+            if (stored != nullptr && !stored->extent().isFinite) return "its weights hold infinities or NaN";
+        }
+        return "";
     }
 
     std::string integerObstacle(NodeId id, const Decision& decision) const {
