@@ -27,6 +27,10 @@ set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isy
 # Its loop over every weight needs vectorizing.
 set_source_files_properties(quant/algorithms/weight_scales.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 if(QUANTLENS_SANITIZE MATCHES thread)  # which gives protobuf's messages a field that its prebuilt library lacks
-  file(GLOB with_protobuf model/proto_*.cpp model/schema.cpp model/inference.cpp)
-  set_source_files_properties(${with_protobuf} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  foreach(source ${sources})
+    file(STRINGS ${source} includes_protobuf REGEX "^#include .(onnx/|core/model/(proto|schema_lookup).h)")
+    if(includes_protobuf)
+      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+    endif()
+  endforeach()
 endif()
