@@ -114,16 +114,23 @@ def test_an_lstm_multiplies_in_integers_where_the_target_can(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("depth", "first", "reason"),
-    [(0, 1, "are empty"), (8, np.nan, "hold infinities or NaN"), (8, np.inf, "hold infinities or NaN")],
+    ("weights", "reason"),
+    [
+        (np.ones((1, 16, 0), np.float32), "are empty"),
+        (np.full((1, 16, 8), np.nan, np.float32), "hold infinities or NaN"),
+        (np.full((1, 16, 8), np.inf, np.float32), "hold infinities or NaN"),
+        (np.ones((1, 16, 8), np.int8), "are not float32"),
+    ],
 )
-def test_an_lstm_whose_weights_have_no_scale_stays_float(depth, first, reason, tmp_path):
+def test_an_lstm_whose_weights_have_no_scale_stays_float(weights, reason, tmp_path):
     def build(g):
-        weights = g.normal(1, 16, depth)
-        weights.flat[:1] = first
-        g.output(g.op("LSTM", g.input("x", [3, 1, depth]), weights, g.normal(1, 16, 4), hidden_size=4, out="y"))
+        x = g.input("x", [3, 1, weights.shape[2]])
+        g.output(g.op("LSTM", x, g.normal(*weights.shape), g.normal(1, 16, 4), hidden_size=4, out="y"))
 
-    model = Case(build).write(tmp_path) / "model.onnx"
+    source = onnx.load(model := Case(build).write(tmp_path) / "model.onnx")
+    stored = next(each for each in source.graph.initializer if tuple(each.dims) == weights.shape)
+    stored.CopyFrom(onnx.numpy_helper.from_array(weights, stored.name))
+    onnx.save(source, model)
     words = [judge.CLI, "export", model, "--precision", "int8-dynamic", "-o", tmp_path / "out.onnx"]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == 1

@@ -19,6 +19,7 @@ Tensor weightScales(const Tensor& weights, int64_t axis, int bits) {
 }
 
 Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perChannel) {
+    require(weights.type() == DType::Float32, "the weights are {}, not float32", weights.type());
     const Shape& shape = weights.shape();
     const int64_t depth = channelsFirst ? sizeFrom(shape, 1) : weights.dim(-2);
     // As [matrices, depth, columns], where a pair is two neighbouring rows.

@@ -176,7 +176,9 @@ private:
             return std::format("{} has no {} in {}", target_.title, node.op, presetOf(asked).title);
         if (!constant_[node.input(1)] || !constant_[node.input(2)] || node.flag("layout"))
             return "the integer LSTM needs constant weights, and time as its first axis";
-        for (const Weight* stored : {model_.weightOf(node.input(1)), model_.weightOf(node.input(2))}) {
+        for (const TensorId weights : {node.input(1), node.input(2)}) {
+            if (model_.typeOf(weights) != DType::Float32) return "its weights are not float32";
+            const Weight* stored = model_.weightOf(weights);
             if (stored != nullptr && stored->size() == 0) return "its weights are empty";
             if (stored != nullptr && !stored->extent().isFinite) return "its weights hold infinities or NaN";
         }
