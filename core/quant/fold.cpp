@@ -90,6 +90,7 @@ Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& fa
     if (!product.is("ConvTranspose"))
         return compute(Fn::Mul, weight, factor.reshaped(alongAxis(channels, axis, weight.rank())));
     const int64_t groups = product.integer("group", 1);
+    require(groups > 0, "a ConvTranspose cannot have {} groups", groups);
     const Tensor grouped =
         weight.reshaped({groups, weight.dim(0) / groups, weight.dim(1), sizeFrom(weight.shape(), 2)});
     return compute(Fn::Mul, grouped, factor.reshaped({groups, 1, channels / groups, 1})).reshaped(weight.shape());

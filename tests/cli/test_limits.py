@@ -196,6 +196,17 @@ def test_an_empty_tensor_of_absurd_sizes(tmp_path):
     assert "other sizes pass 2^28" in refusal("run", model, "--data", "random:1", "-o", tmp_path / "out")
 
 
+def test_a_transposed_convolution_of_no_groups(tmp_path):
+    nodes = [helper.make_node("ConvTranspose", ["x", "w", "b"], ["y"], group=0, alpha=2.0)]
+    weights = [
+        onnx.numpy_helper.from_array(np.ones(shape, np.float32), name) for name, shape in (("w", (2, 2, 1)), ("b", 2))
+    ]
+    model = save(tmp_path, nodes, weights, shape=[1, 2, 3])
+    assert "0 groups" in refusal(
+        "export", model, "--precision", "fp16", "--target", "simulate", "-o", tmp_path / "out.onnx"
+    )
+
+
 def test_an_integer_is_never_infinite(tmp_path):
     def build(g):
         g.output(g.op("IsInf", g.input("x", [3]), out="y"), [3], BOOL)
