@@ -14,9 +14,20 @@ foreach(entry bash:bash-completion/completions/quantlens-cli zsh:zsh/site-functi
   install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${CMAKE_MATCH_2})
 endforeach()
 
+# The library in the wheel of ONNX Runtime's makers. Without that wheel, the programs load the system's library.
+find_package(Python COMPONENTS Interpreter)
+file(GLOB onnxruntime CONFIGURE_DEPENDS ${Python_SITEARCH}/onnxruntime/capi/libonnxruntime.so.1.*)
+if(onnxruntime AND NOT CMAKE_CROSSCOMPILING)
+  set(bundled ${PROJECT_BINARY_DIR}/lib/quantlens/libonnxruntime.so.1)
+  configure_file(${onnxruntime} ${bundled} COPYONLY)
+  install(FILES ${bundled} DESTINATION lib/quantlens)
+  install(FILES ${Python_SITEARCH}/onnxruntime/LICENSE ${Python_SITEARCH}/onnxruntime/ThirdPartyNotices.txt
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens/licenses/onnxruntime)
+endif()
+
 install(TARGETS quantlens-cli quantlens-helper)
 install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
 install(DIRECTORY ../resources/sample DESTINATION ${CMAKE_INSTALL_DATADIR}/quantlens PATTERN *.py EXCLUDE)
 

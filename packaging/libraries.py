@@ -8,8 +8,6 @@ from pathlib import Path
 
 import notices
 
-FALLBACK = "lib/libonnxruntime.so.1"  # loaded at run time, so that ldd does not see it
-
 
 def libraries_of(program: Path, environment: Path) -> set[Path]:
     listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
@@ -34,9 +32,9 @@ def relocate(path: Path, libraries: Path, environment: Path) -> None:
 
 
 def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None:
-    """For the programs in root/bin and the module in root/lib/quantlens. NVIDIA's libraries and glibc stay outside."""
-    own = [*root.glob("bin/*"), *root.glob("lib/quantlens/*.so")]
-    loaded = {environment / name for name in (FALLBACK, *plugins)}
+    """For the programs in root/bin and the modules in root/lib/quantlens. NVIDIA's libraries and glibc stay out."""
+    own = [*root.glob("bin/*"), *root.glob("lib/quantlens/*.so*")]
+    loaded = {environment / name for name in plugins}
     files = loaded.union(*(libraries_of(path, environment) for path in [*own, *loaded]))
     for file in files:
         own.append(root / file.relative_to(environment))

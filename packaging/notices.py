@@ -26,7 +26,7 @@ def write(root: Path, environment: Path, bundled: set[Path]) -> None:
     names = {package["name"] for package in packages if not files.isdisjoint(package["files"])}
     names |= {*HEADER_ONLY, *(holder for name, holder in LICENCE_HOLDERS.items() if name in names)}
     folder = root / "share/doc/quantlens/licenses"
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     rows = ["Quantlens uses these, as conda-forge builds them. The libraries in lib/ can be replaced.", CREDIT, ""]
     for package in (package for package in packages if package["name"] in names):
         info = Path(package["extracted_package_dir"], "info")
@@ -40,6 +40,8 @@ def write(root: Path, environment: Path, bundled: set[Path]) -> None:
             shutil.copytree(info / "licenses", folder / package["name"])
     if bundled:
         shutil.copytree(environment / "share/licenses", folder / "gcc")  # its packages keep theirs there
+    if (folder / "onnxruntime").exists():
+        rows += ["", "lib/quantlens holds ONNX Runtime as its makers build it: MIT, https://onnxruntime.ai"]
     if any(root.glob("lib/quantlens/*cuda*")):
         rows += ["", CUDA]
     (folder / "README").write_text("\n".join(rows) + "\n")

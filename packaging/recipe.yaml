@@ -42,7 +42,6 @@ requirements:
     - libgomp
     - libstdcxx >=14
     - onednn * threadpool*
-    - onnxruntime-cpp >=1.24.2,<1.25
 
 tests:
   - script: bash main-job "$PREFIX"

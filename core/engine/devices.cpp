@@ -9,7 +9,7 @@ namespace ql {
 namespace {
 
 const device::Module& cudaModule() {
-    const std::filesystem::path path = programFolder().parent_path() / "lib/quantlens/libquantlens-cuda.so";
+    const std::filesystem::path path = moduleFolder() / "libquantlens-cuda.so";
     if (!std::filesystem::exists(path))
         unsupported("the GPU module, {}, is missing: it is built only where CUDA 13 and cuDNN 9 are found",
                     path.string());

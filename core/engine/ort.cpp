@@ -15,14 +15,29 @@ namespace ql::ort {
 
 using ValuePtr = std::shared_ptr<OrtValue>;
 
+namespace {
+
+// Official builds of ONNX Runtime send telemetry and store a device identifier. Only this variable stops all of that;
+// `DisableTelemetryEvents` comes too late for the first event. It is set before `main`, while there is one thread.
+const bool kIsTelemetryOff = setEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
+
+/// The library that the user names, else the bundled one. A build that bundles none uses the system's.
+std::string defaultLibrary() {
+    if (const char* chosen = std::getenv("QUANTLENS_ONNXRUNTIME")) return chosen;
+    const Path bundled = moduleFolder() / "libonnxruntime.so.1";
+    return std::filesystem::exists(bundled) ? bundled.string() : bundled.filename().string();
+}
+
+}  // namespace
+
 /// One build of ONNX Runtime. Several may be loaded, and none is ever unloaded.
 class Library {
 public:
     static const Library& at(std::string path) {
         static std::mutex mutex;
         static std::map<std::string, Library> loaded;
-        const char* chosen = std::getenv("QUANTLENS_ONNXRUNTIME");
-        if (path.empty()) path = chosen != nullptr ? chosen : "libonnxruntime.so.1";
+        require(kIsTelemetryOff, "ONNX Runtime's telemetry could not be turned off");
+        if (path.empty()) path = defaultLibrary();
         const std::scoped_lock lock(mutex);
         return *concerning("ONNX Runtime is not available",
                            [&] { return &loaded.try_emplace(path, path).first->second; });

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <span>
 
 #include "kernels/error.h"
@@ -30,6 +31,10 @@ std::vector<std::filesystem::path> libraryFolders() {
 }
 
 std::filesystem::path programFolder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
+std::filesystem::path moduleFolder() { return programFolder().parent_path() / "lib/quantlens"; }
+
+bool setEnvironmentVariable(const char* name, const char* value) noexcept { return setenv(name, value, 1) == 0; }
 
 bool errorsGoToTerminal() { return isatty(STDERR_FILENO) != 0; }
 

@@ -17,6 +17,12 @@ std::vector<std::filesystem::path> libraryFolders();
 /// Where the running program is.
 std::filesystem::path programFolder();
 
+/// Where the libraries that Quantlens loads on demand are installed: lib/quantlens, beside the programs' folder.
+std::filesystem::path moduleFolder();
+
+/// For this process and those that it starts. Call it only while there is one thread. Returns whether it worked.
+bool setEnvironmentVariable(const char* name, const char* value) noexcept;
+
 bool errorsGoToTerminal();
 
 /// Makes a write past the limit on a file's size fail like any other, where it would end the process.

@@ -7,4 +7,4 @@ dependencies:
   - pytorch-cpu
   - torchvision
   - pip
-  - pip: [h5py, timm, transformers, onnx, onnxscript, onnxruntime==1.26.0, scikit-image, nncf==3.4.0, gguf, soundfile]
+  - pip: [h5py, timm, transformers, onnx, onnxscript, onnxruntime==1.32.0, scikit-image, nncf==3.4.0, gguf, soundfile]
