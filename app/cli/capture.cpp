@@ -44,10 +44,11 @@ private:
         chosen.tensors = tensors;
         const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
         const Capture made = capture(plan, *job.samples, job.engine, chosen, progress);
-        const uint64_t bytes = fileSize(job.output);
+        const uint64_t bytes = fileSize(made.file);
         const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)
-            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done", job.output.string(), feeds);
+            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done{}", made.file.string(), feeds,
+                 made.file != job.output ? std::format(", and {} is unchanged", job.output.string()) : "");
         report.json.update(
             {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
         const std::string median = reportMedian(made.milliseconds, report);

@@ -53,6 +53,7 @@ private:
         outputFlags.refuseReplacing(html_, OutputKind::Report);
         if (!html_.empty()) checkOutput(html_, job);
         if (folder_.empty()) return;
+        checkRecipeCanBeSaved(job, std::filesystem::absolute(folder_));
         std::error_code failure;
         std::filesystem::create_directories(folder_, failure);
         require(!failure, "{}: cannot make this folder: {}", folder_, failure.message());

@@ -24,7 +24,7 @@ void refuseOtherContents(const Path& folder) {
 
 }  // namespace
 
-FeedFolder::FeedFolder(const Path& folder) : folder_(folder), staged_(folder) {
+FeedFolder::FeedFolder(const Path& folder) : folder_(folder), staged_(folder, OutputType::Folder) {
     concerning(folder_.string(), [&] { refuseOtherContents(folder_); });
     fs::create_directory(staged_.path());
 }

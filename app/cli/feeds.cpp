@@ -27,7 +27,7 @@ public:
         samples_.applyTo(recipe, model->path, progress);
         const Samples samples = samples_.open(model, recipe, progress);
         samples.refuseOverwritingWith(output_);
-        concerning(output_, [&] { StagedOutput{output_}; });
+        concerning(output_, [&] { StagedOutput{output_, OutputType::Folder}; });
         FeedFolder folder(output_);
         Report report{.json = {{"model", model_}, {"output", output_}, {"feeds", samples.count}}};
         for (size_t index = 0; index < samples.count; ++index) {

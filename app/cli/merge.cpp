@@ -20,6 +20,7 @@ public:
 
     Report run(const Progress& progress) override {
         outputFlags_.refuseReplacing(output_, OutputKind::Capture);
+        concerning(output_, [&] { StagedOutput{output_}; });
         const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);
         const uint64_t bytes = fileSize(output_);
         return {std::format("Merged {} of {} in all into {} ({})\n", countText(std::ssize(shards_), "capture"),

@@ -34,7 +34,7 @@ void ModelCommand::checkOutput(const Path& output, const Job& job) const {
         refuseOverwriting(output, input);
     if (job.samples) job.samples->refuseOverwritingWith(output);
     if (job.test) job.test->samples.refuseOverwritingWith(output);
-    concerning(output.string(), [&] { StagedOutput{output}; });
+    concerning(output.string(), [&] { StagedOutput{output, outputType}; });
 }
 
 std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
@@ -57,6 +57,10 @@ Recipe ModelCommand::withAbsolutePaths(Recipe recipe, const Job& job) {
     for (const auto& [key, path] : recipe.paths())
         if (std::filesystem::exists(*path)) *path = std::filesystem::absolute(*path).string();
     return recipe;
+}
+
+void ModelCommand::checkRecipeCanBeSaved(const Job& job, const Path& folder) {
+    recipeText(withAbsolutePaths(job.recipe, job), folder);
 }
 
 Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {

@@ -36,6 +36,8 @@ protected:
                                                          const Progress& progress) const;
     /// As it is saved: it names the job's model.
     static Recipe withAbsolutePaths(Recipe recipe, const Job& job);
+    /// Finds a name that a recipe in this folder cannot hold, before a search and not after it.
+    static void checkRecipeCanBeSaved(const Job& job, const Path& folder);
     /// Under the job's recipe, which must quantize something if it asks to.
     static Plan quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report);
 
@@ -45,6 +47,7 @@ protected:
     SampleFlags sampleFlags;
     RecipeFlags recipeFlags;
     OutputFlags outputFlags;
+    OutputType outputType = OutputType::File;
 
 private:
     EngineFlags engineFlags_;

@@ -47,6 +47,7 @@ public:
     Run() : ModelCommand("The folder for the results: 0000.npz, …, one for each feed, by output name", true) {
         name = "run";
         help = "Run the model on samples, and save its outputs";
+        outputType = OutputType::Folder;
         options.push_back({"--profile", &profile_, "Give each node's time, and the kernel that ran it"});
     }
 

@@ -161,6 +161,7 @@ private:
         if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(job.recipe.target);
         require(chosen.goal.kind != Goal::Kind::Drop || job.samples->labelsOf, "--max-drop needs --labels");
         outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
+        checkRecipeCanBeSaved(job, std::filesystem::absolute(job.output).parent_path());
         const Recipe widest = widestRecipe(job.recipe, chosen);
         const auto records = recordsFor(job, widest, progress);
         const auto withoutHoldout = recordsWithoutHoldout(job, widest, progress);

@@ -209,7 +209,7 @@ void Document::run() {
         [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
             if (engine_.device) engine_.device->comparisons() = {};  // each run's first feed is checked
             Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
-                                   {.file = file, .holdsOut = true}, job.progress);
+                                   {.file = file, .holdsOut = true, .isScratch = true}, job.progress);
             if (made.wasCancelled)
                 job.progress.warn(std::format("the run was cancelled: histograms and ranges rest on {} of {} feeds",
                                               made.records.feeds, samples->count));

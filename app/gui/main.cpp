@@ -10,6 +10,12 @@ namespace {
 
 constexpr int kBadInput = 2;
 
+void saveScreenshot(ql::MainWindow& window, const QString& path) {
+    ql::StagedOutput output(ql::nativePath(path));
+    ql::require(window.grab().save(QFile::decodeName(output.path().c_str())), "the picture could not be saved");
+    output.commit();
+}
+
 /// Saves the window once all work has ended, then quits.
 void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
     constexpr int kPollMilliseconds = 100;
@@ -20,9 +26,13 @@ void scheduleScreenshot(ql::MainWindow& window, const QString& path) {
     });
     QObject::connect(timer, &QTimer::timeout, &window, [&window, timer, path] {
         if (window.isBusy()) return;
-        const bool saved = window.grab().save(path);
-        if (!saved) std::cerr << "error: cannot write " << path.toStdString() << '\n';
-        QApplication::exit(saved ? timer->property("status").toInt() : kBadInput);
+        try {
+            saveScreenshot(window, path);
+            QApplication::exit(timer->property("status").toInt());
+        } catch (const ql::Error& error) {
+            std::cerr << "error: cannot write " << path.toStdString() << ": " << error.what() << '\n';
+            QApplication::exit(kBadInput);
+        }
     });
     timer->start(kPollMilliseconds);
 }

@@ -125,7 +125,7 @@ public:
         }
         result_.wasCancelled = wasCancelled;
         result_.onCpu = session_.nodesOnCpu();
-        if (writer_) writer_->commit(result_.records, foldedInto_);
+        if (writer_) result_.file = writer_->commit(result_.records, foldedInto_, wasCancelled && !options_.isScratch);
         return std::move(result_);
     }
 

@@ -15,6 +15,7 @@ struct CaptureOptions {
 
     size_t shard = 0, shards = 1;  // only the feeds whose index leaves this remainder
     bool holdsOut = false;         // also gives the records without the feeds that isHeldOut() names
+    bool isScratch = false;        // the file is the program's own, so that even a cancelled run may replace it
 };
 
 struct Capture {
@@ -25,6 +26,7 @@ struct Capture {
     IdVector<NodeId, double> nodeMilliseconds;  // in one feed, on the CPU; empty on a device
     std::set<NodeId> onCpu;                     // the nodes that a device left to the CPU
     bool wasCancelled = false;                  // the records and the file then cover the feeds that were done
+    Path file;  // the one that was asked for, or one beside it if the run was cancelled and that one was taken
 };
 
 Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, const CaptureOptions& options,

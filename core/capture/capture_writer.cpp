@@ -77,7 +77,6 @@ void writeFeeds(HighFive::Group& root, FeedLog& log) {
 
 struct CaptureWriter::File {
     explicit File(const Path& destination) : output(destination) {
-        require(!std::filesystem::is_directory(destination), "this is a folder; name a file");
         HighFive::FileAccessProps access = hdf5::accessWithoutLocks();
         access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18,
                                                H5F_LIBVER_V18));  // compact groups, long attributes, old readers
@@ -127,7 +126,8 @@ uint64_t CaptureWriter::freeBytes() const {
     return std::filesystem::space(file_->output.path(), unknown).available;
 }
 
-void CaptureWriter::commit(const Records& records, const std::map<TensorId, std::string>& foldedInto) {
+Path CaptureWriter::commit(const Records& records, const std::map<TensorId, std::string>& foldedInto,
+                           bool sparesEarlier) {
     hdf5::on(path_, [&] {
         {
             HighFive::Group root = file_->file->getGroup("/");
@@ -151,7 +151,15 @@ void CaptureWriter::commit(const Records& records, const std::map<TensorId, std:
         file_->file->flush();
         file_->file.reset();
     });
-    concerning(path_.string(), [&] { file_->output.commit(); });
+    return concerning(path_.string(), [&] {
+        const Path& usual = file_->output.destination();
+        std::error_code missing;
+        const bool goesBeside = sparesEarlier && std::filesystem::exists(usual, missing) && fileSize(usual) > 0;
+        const Path target =
+            goesBeside ? unusedPath(Path(usual).replace_extension(".partial"), usual.extension().string()) : usual;
+        file_->output.commitAs(target);
+        return goesBeside ? target : path_;
+    });
 }
 
 }  // namespace ql

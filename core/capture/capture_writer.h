@@ -19,7 +19,9 @@ public:
 
     uint64_t freeBytes() const;
     /// Writes each recorded tensor, and for each that was folded away, the name of the one that took its place.
-    void commit(const Records& records, const std::map<TensorId, std::string>& foldedInto);
+    /// With `sparesEarlier`, a file that is already at the path stays, and this one becomes NAME.partial.h5 beside it.
+    /// Returns the path that it took.
+    Path commit(const Records& records, const std::map<TensorId, std::string>& foldedInto, bool sparesEarlier = false);
 
 private:
     struct File;

@@ -18,8 +18,13 @@ ModelPtr parseModel(std::string_view bytes, const Path& path = {});
 /// Reads a file of one TensorProto.
 Tensor loadTensor(const Path& path);
 
-/// Writes `path`, and for weights over `embeddedLimit` bytes in all, `path`.data. Returns the bytes written.
-uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = 1'900'000'000);
+/// An ONNX file cannot exceed 2 GiB, so more weights than this go into a file of their own.
+constexpr uint64_t kMostEmbeddedBytes = 1'900'000'000;
+
+/// Writes a new file. Weights of over `embeddedLimit` bytes in all go into the file `dataName` beside it, by default
+/// `path`.data. Returns the bytes written.
+uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = kMostEmbeddedBytes,
+                    const std::string& dataName = {});
 
 /// The size of what writeModel() writes, or slightly more.
 uint64_t exportedBytes(const Model& model);

@@ -174,10 +174,20 @@ private:
         if (const auto found = taken_.extract(&proto)) return found.mapped();
         WeightPtr weight = readWeight(proto, model_.path, isLarge_);
         if (!weight->isLoaded()) model_.externalWeights.push_back(weight);
+        noteDataFile(proto);
+        return weight;
+    }
+
+    WeightPtr takeWeight(onnx::SparseTensorProto& proto) {
+        noteDataFile(proto.values());
+        noteDataFile(proto.indices());
+        return readWeight(proto, model_.path);
+    }
+
+    void noteDataFile(const onnx::TensorProto& proto) {
         for (const auto& entry : proto.external_data())
             if (entry.key() == "location")
                 model_.dataFiles.insert((Path(model_.path).parent_path() / entry.value()).string());
-        return weight;
     }
 
     void annotate(const onnx::ValueInfoProto& info, const Scope& scope) {
@@ -201,8 +211,7 @@ private:
             model_[id].initializers.push_back(tensor);
         };
         for (auto& tensor : *proto.mutable_initializer()) initialize(tensor.name(), takeWeight(tensor));
-        for (auto& sparse : *proto.mutable_sparse_initializer())
-            initialize(sparse.values().name(), readWeight(sparse, model_.path));
+        for (auto& sparse : *proto.mutable_sparse_initializer()) initialize(sparse.values().name(), takeWeight(sparse));
         readNodes(*proto.mutable_node(), scope);
         for (const auto& output : proto.output()) {
             const TensorId tensor = resolve(output.name(), scope);
@@ -265,8 +274,7 @@ private:
             setWeight(model_[id].output(), std::move(weight));
         if (model_[id].is("Constant") && model_[id].output().valid() && proto.attribute_size() == 1 &&
             proto.attribute(0).has_sparse_tensor())
-            setWeight(model_[id].output(),
-                      readWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor(), model_.path));
+            setWeight(model_[id].output(), takeWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor()));
         if (const onnx::FunctionProto* function = calledBy(proto)) instantiate(id, *function, scope);
         for (const auto& entry : proto.metadata_props())
             if (entry.key() == "namespace") model_[id].scope = scopeFromNamespace(entry.value());

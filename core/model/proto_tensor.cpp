@@ -117,8 +117,9 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
         uint64_t number = 0;
         require(std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc(),
                 "its external {} '{}' is not a number", entry.key(), value);
-        require(entry.key() == "offset" || number == length, "its external data has {} bytes, but its shape needs {}",
-                number, length);
+        // A length of 0 stands for the tensor's own, as it does in ONNX Runtime.
+        require(entry.key() == "offset" || number == length || number == 0,
+                "its external data has {} bytes, but its shape needs {}", number, length);
         if (entry.key() == "offset") offset = number;
     }
     require(!location.empty() && !modelPath.empty(), "its data is external, but there is no file to look in");

@@ -173,10 +173,10 @@ void writeProto(const Model& model, NodeId id, onnx::NodeProto& proto) {
     Writer(model, {.numbered = true}).writeNode(id, proto);
 }
 
-uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit) {
+uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit, const std::string& dataName) {
     constexpr uint64_t kSmallestExternal = 1024;
     constexpr uint64_t kPage = 4096;  // runtimes can map data that starts on a page
-    const Path dataPath = path.string() + ".data";
+    const Path dataPath = dataName.empty() ? Path(path.string() + ".data") : path.parent_path() / dataName;
     uint64_t dataBytes = 0;
     ProtoOptions options;
     if (weightBytes(model) > embeddedLimit) {

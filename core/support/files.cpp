@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <format>
 #include <vector>
 
@@ -64,6 +65,24 @@ void move(const Path& from, const Path& to) {
     std::error_code cause;
     fs::rename(from, to, cause);
     if (cause) failWith("write", cause);
+}
+
+/// Puts the folder `from` at `to`, in place of the one that is there, which stays beside `from`.
+void replaceFolder(const Path& from, const Path& to) {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) return;
+    // Network disks cannot exchange two names in one step.
+    move(to, from.string() + ".old");
+    move(from, to);
+}
+
+/// Waits until the disk holds a file's bytes, or a folder's names. Some disks cannot do that for a folder.
+void flush(const Path& path) {
+    if (::fsync(Descriptor(path, O_RDONLY).get()) != 0 && errno != EINVAL) failWith("write");
+}
+
+bool isTaken(const Path& path) {
+    std::error_code missing;
+    return fs::exists(fs::symlink_status(path, missing));
 }
 
 /// A file in each stage, since a lock on a folder does not reach across a network disk.
@@ -163,9 +182,18 @@ void refuseOverwriting(const Path& output, const Path& input) {
             "{}: this is one of the inputs; choose another name for the output", output.string());
 }
 
-StagedOutput::StagedOutput(const Path& destination) {
+Path unusedPath(const Path& stem, std::string_view ending, std::span<const Path> reserved) {
+    Path path = std::format("{}{}", stem.string(), ending);
+    for (int number = 1; isTaken(path) || std::ranges::count(reserved, path) > 0; ++number)
+        path = std::format("{}.{}{}", stem.string(), number, ending);
+    return path;
+}
+
+StagedOutput::StagedOutput(const Path& destination, OutputType type) {
     require(!destination.empty(), "the output has no name");
     std::error_code cause;
+    const bool namesFolder = !destination.lexically_normal().has_filename() || fs::is_directory(destination, cause);
+    require(type == OutputType::Folder || !namesFolder, "this is a folder; name a file");
     destination_ = fs::weakly_canonical(fs::absolute(destination), cause);  // a link keeps pointing to the output
     if (cause) failWith("write", cause);
     if (!destination_.has_filename()) destination_ = destination_.parent_path();
@@ -191,16 +219,20 @@ void StagedOutput::startFlushing() const {
 #endif
 }
 
-void StagedOutput::commit() {
+void StagedOutput::commitAs(const Path& target) {
+    // Each file is on the disk before it has its name. Otherwise a power cut could leave an empty file there.
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_))
+        if (entry.is_regular_file()) flush(entry.path());
     std::vector<Path> companions;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-        // On disk before it has its name: otherwise a power cut could leave an empty file there.
-        if (entry.is_regular_file() && ::fsync(Descriptor(entry.path(), O_RDONLY).get()) != 0) failWith("write");
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_))
         if (entry.path() != path() && entry.path().filename() != kLockName) companions.push_back(entry.path());
+    for (const Path& companion : companions) {
+        const Path placed = destination_.parent_path() / companion.filename();
+        if (isTaken(placed)) fail(ErrorKind::Io, "cannot write: another program has just made {}", placed.string());
+        move(companion, placed);
+        flush(destination_.parent_path());
     }
-    for (const Path& companion : companions) move(companion, destination_.parent_path() / companion.filename());
-    if (fs::is_directory(path()) && fs::is_directory(destination_)) move(destination_, path().string() + ".old");
-    move(path(), destination_);
+    fs::is_directory(path()) && fs::is_directory(target) ? replaceFolder(path(), target) : move(path(), target);
 }
 
 void copyFile(const Path& from, const Path& to) {

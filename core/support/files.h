@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -44,22 +45,35 @@ inline std::string fileNameOf(const Path& path) {
 /// Refuses to write `output` over `input`.
 void refuseOverwriting(const Path& output, const Path& input);
 
-/// Makes an output appear whole or not at all. Write to path(), a file or a folder, and to any companions beside it,
-/// then commit. Without a commit nothing remains, and an earlier output is untouched.
+/// The first of `stem` + `ending`, `stem`.1 + `ending`, `stem`.2 + `ending`, ... that nothing has as its name, and that
+/// is not in `reserved`.
+Path unusedPath(const Path& stem, std::string_view ending, std::span<const Path> reserved = {});
+
+enum class OutputType : uint8_t { File, Folder };
+
+/// Makes an output appear whole or not at all. Write to path(), and to any companions beside it, then commit. Without a
+/// commit nothing remains, and an earlier output is untouched.
 ///
 /// The stage is the first of the folders .quantlens-0, .quantlens-1, ... beside the output that nobody has locked. So
 /// the next write there takes over, and removes, what a killed process left.
 class StagedOutput {
 public:
-    explicit StagedOutput(const Path& destination);
+    /// Refuses a file's destination that is a folder, or that is written as one, with a slash at its end.
+    explicit StagedOutput(const Path& destination, OutputType type = OutputType::File);
     ~StagedOutput();
     StagedOutput(const StagedOutput&) = delete;
     StagedOutput& operator=(const StagedOutput&) = delete;
 
     Path path() const { return folder_ / destination_.filename(); }
+    /// Where the output will be: an absolute path, with links followed.
+    const Path& destination() const { return destination_; }
     /// Has the disk take what is written so far, without waiting, so that the commit has less to wait for.
     void startFlushing() const;
-    void commit();
+    /// Moves the companions into place, and then the output. A companion never replaces a file, since the earlier
+    /// output may still need that file.
+    void commit() { commitAs(destination_); }
+    /// Like commit(), to another path in the destination's folder.
+    void commitAs(const Path& target);
 
 private:
     Path destination_;

@@ -160,6 +160,20 @@ def test_ranges_from_another_model_are_refused(tmp_path):
     assert "another model" in report["error"]
 
 
+def test_external_data_of_length_zero_is_read_by_its_shape(tmp_path):
+    folder = CASES["external_data"].write(tmp_path)
+    wanted = judge.run_ort(folder / "model.onnx", judge.read_feeds(folder / "samples"))
+    model = onnx.load(folder / "model.onnx", load_external_data=False)
+    lengths = [entry for weight in model.graph.initializer for entry in weight.external_data if entry.key == "length"]
+    assert lengths
+    for entry in lengths:
+        entry.value = "0"
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    assert judge.output_sqnr(wanted, judge.read_feeds(judge.on_case(folder, "run", "run"))) >= judge.SAME_DB
+    export = judge.on_case(folder, "export", "out.onnx", "--precision", "fp16")
+    assert judge.output_sqnr(wanted, judge.run_ort(export, judge.read_feeds(folder / "samples"))) > 40
+
+
 def test_external_data(tmp_path):
     folder = CASES["external_data"].write(tmp_path / "blobs")
     (tmp_path / "snapshot").mkdir()

@@ -1,5 +1,11 @@
 """What a command may replace: its own earlier output, and nothing else."""
 
+import os
+import signal
+import subprocess
+import time
+
+import h5py
 import judge
 import numpy as np
 import onnx
@@ -67,3 +73,57 @@ def test_no_option_replaces_an_input(folder):
     for output in ("model.onnx", "samples/0000.npz", "labels.txt"):
         judge.on_case(folder, "export", output, *INT8, "--labels", folder / "labels.txt", "--overwrite", status=2)
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_file_is_not_written_under_a_folders_name(writer, folder):
+    command, *words = WRITERS[writer]
+    report = cli(command, "model.onnx", "--data", "samples", *words, "target/", status=2, cwd=folder)
+    assert "is a folder" in report["error"]
+    assert sorted(path.name for path in folder.iterdir()) == ["model.onnx", "samples"]
+
+
+@pytest.mark.parametrize("command", ["run", "feeds"])
+def test_a_folder_may_be_named_with_a_slash(command, folder):
+    for count in (3, 2):
+        cli(command, "model.onnx", "--data", "samples", "--samples", count, "-o", "target/", cwd=folder)
+        assert len(judge.read_feeds(folder / "target")) == count
+
+
+def test_a_replaced_export_takes_its_data_with_it(folder):
+    words = ["export", "model.onnx", "--precision", "fp16", "-o", "out.onnx"]
+    cli(*words, cwd=folder)
+    external = {"save_as_external_data": True, "location": "out.onnx.data", "size_threshold": 0}
+    onnx.save(onnx.load(folder / "out.onnx"), folder / "out.onnx", **external)
+    assert (folder / "out.onnx.data").exists()
+    cli(*words, cwd=folder)
+    assert sorted(path.name for path in folder.iterdir()) == ["model.onnx", "out.onnx", "samples"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_capture_goes_beside_an_earlier_one(number, tmp_path):
+    words = ["capture", judge.SAMPLE / "model.onnx", "--keep", "2000", "-o", tmp_path / "run.h5", "--data"]
+    cli(*words, "random:2")
+    earlier = (tmp_path / "run.h5").read_bytes()
+    with subprocess.Popen([judge.CLI, *words, "random:100000000"]) as process:
+        while process.poll() is None and not any(p.stat().st_size > 5e6 for p in tmp_path.glob(".*/run.h5")):
+            time.sleep(0.01)
+        process.send_signal(number)
+    assert process.returncode == 130
+    assert (tmp_path / "run.h5").read_bytes() == earlier
+    with h5py.File(tmp_path / "run.partial.h5") as capture:
+        assert len(capture["tensors/logits/samples"]) == capture.attrs["samples"] > 0
+
+
+@pytest.mark.parametrize("words", [["tune", "--min-sqnr", 5, "-o", "r.json"], ["explore", "-o", "recipes"]])
+def test_no_recipe_is_saved_that_cannot_name_its_model(words, folder):
+    model = (folder / "model.onnx").rename(folder / os.fsdecode(b"caf\xe9.onnx"))
+    report = cli(*words, model, "--data", "samples", status=2, cwd=folder)
+    assert '"model" has a name that is not UTF-8' in report["error"]
+    assert not list(folder.rglob("*.json"))
+
+
+def test_a_recipe_may_lie_in_a_folder_whose_name_is_not_utf8(tmp_path):
+    folder = CASES["gemm_options"].write(tmp_path / "plain").rename(tmp_path / os.fsdecode(b"caf\xe9"))
+    cli("tune", "model.onnx", "--data", "samples", "--min-sqnr", 5, "-o", "r.json", cwd=folder)
+    assert '"model": "model.onnx"' in (folder / "r.json").read_text()

@@ -3,7 +3,7 @@
 #include <format>
 #include <ranges>
 #include "core/engine/ort.h"
-#include "core/model/onnx_file.h"
+#include "core/model/staged_model.h"
 #include "core/quant/emit/fix_shapes.h"
 #include "core/quant/emit/repairs.h"
 #include "core/quant/targets/target.h"
@@ -11,16 +11,6 @@
 
 namespace ql {
 namespace {
-
-/// The user named only the model's file. The one beside it may go only if it belongs to the model that is replaced.
-void refuseReplacingData(const Path& path, const Model& source) {
-    const Path data = path.string() + ".data";
-    refuseOverwritingModel(data, source);
-    if (!std::filesystem::exists(data)) return;
-    const auto isData = [&](const std::string& file) { return file == std::filesystem::weakly_canonical(data); };
-    require(std::filesystem::exists(path) && std::ranges::any_of(loadModel(path)->dataFiles, isData),
-            "{} would hold the weights, but is there already; move it, or choose another name", data.string());
-}
 
 Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& progress) {
     Model model = plan.model;
@@ -34,18 +24,17 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
 }
 
 /// Many files that run well fail ONNX's checker. That is no reason to refuse their exports.
-uint64_t writeChecked(Model model, const Model& source, const Path& path, const Samples* samples,
+uint64_t writeChecked(Model model, const Model& source, StagedModel& output, const Samples* samples,
                       const Progress& progress) {
-    uint64_t bytes = writeModel(model, path);
-    std::string objection = checkModelFile(path);
+    uint64_t bytes = output.write(model);
+    std::string objection = checkModelFile(output.path());
     if (objection.empty()) return bytes;
     if (source.path.empty() || checkModelFile(source.path).empty())
         unsupported("ONNX's checker refuses the quantized model: {}", objection);
     std::vector<std::string> changes;
     const auto rewrite = [&](const Model& next) {
-        for (const Path& file : {path, Path(path.string() + ".data")}) std::filesystem::remove(file);
-        bytes = writeModel(next, path);
-        return checkModelFile(path);
+        bytes = output.write(next);
+        return checkModelFile(output.path());
     };
     for (const Repair repair : repairs()) {
         progress.stopIfCancelled();
@@ -117,15 +106,13 @@ uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples,
     const Model& source = *plan.source;
     refuseOverwritingModel(path, source);
     return concerning(path.string(), [&] {
-        require(!std::filesystem::is_directory(path), "this is a folder; name a file");
-        StagedOutput output(path);
-        const uint64_t bytes =
-            writeChecked(withShapesFor(plan, samples, progress), source, output.path(), samples, progress);
-        if (std::filesystem::exists(output.path().string() + ".data")) refuseReplacingData(path, source);
+        StagedModel output(path, source);
+        const uint64_t bytes = writeChecked(withShapesFor(plan, samples, progress), source, output, samples, progress);
         progress.stopIfCancelled();
         tryInOnnxRuntime(plan, output.path(), bytes, progress);
         for (const auto& [precision, caution] : plan.recipe.targetRules().cautions)
             if (plan.countIn(precision) > 0) progress.warn(caution);
+        progress.stopIfCancelled();
         output.commit();
         return bytes;
     });

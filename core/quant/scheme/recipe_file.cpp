@@ -45,6 +45,17 @@ Json parseStrictly(std::string_view json) {
     }
 }
 
+/// JSON cannot hold other bytes than UTF-8. A saved recipe with such a name replaced would not find its file or node.
+void requireUtf8(const Json& fields) {
+    for (const auto& field : fields.items()) {
+        try {
+            field.value().dump();
+        } catch (const Json::type_error&) {
+            invalid("a recipe cannot be saved, since its \"{}\" has a name that is not UTF-8; rename it", field.key());
+        }
+    }
+}
+
 }  // namespace
 
 std::string recipeText(const Recipe& recipe, const Path& folder) {
@@ -69,6 +80,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
         json["rules"].push_back({{nameIn(kRuleKeys, rule.by), rule.pattern}, {"precision", nameOf(rule.precision)}});
     json["ranges"] = Json::object();
     for (const auto& [tensor, range] : recipe.ranges) json["ranges"][tensor] = {range.low, range.high};
+    if (!folder.empty()) requireUtf8(json);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
