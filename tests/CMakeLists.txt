@@ -7,14 +7,12 @@ foreach(package Protobuf ONNX HighFive hwy)  # for the fuzzers, and to test each
 endforeach()
 set(CMAKE_AUTOMOC ON)
 
-execute_process(
-  COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('onnx').submodule_search_locations[0])"
-  OUTPUT_VARIABLE onnx_package OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(node_cases ${CMAKE_CURRENT_BINARY_DIR}/node-cases)
 set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
 # Memory that nobody wrote holds garbage, in the pool and from malloc.
 set(poison QUANTLENS_POISON=1 MALLOC_PERTURB_=165)
 set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
-  QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${onnx_package}/backend/test/data/node
+  QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${node_cases}
   PYTHONDONTWRITEBYTECODE=1 ORT_DISABLE_TELEMETRY=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
 
 add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp
@@ -37,6 +35,10 @@ endforeach()
 
 target_link_libraries(test_blocks PRIVATE hwy::hwy)
 target_link_libraries(test_products PRIVATE hwy::hwy)
+
+add_test(NAME node_cases COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cli/node_cases.py ${node_cases})
+set_tests_properties(node_cases PROPERTIES FIXTURES_SETUP node_cases)
+set_tests_properties(test_backend PROPERTIES FIXTURES_REQUIRED node_cases)
 
 # The tuned kernels again, as a CPU without VNNI runs them.
 add_test(NAME test_products_avx2 COMMAND test_products)

@@ -21,7 +21,7 @@ link := $(compiler) -fuse-ld=mold -Wl,--allow-shlib-undefined -L$(libraries) -L$
 kernel_libraries := -ldnnl -lhwy -ltbb -lQt6Core -lQt6Test
 core_libraries := -lonnx -lonnx_proto -lprotobuf -lhdf5_serial -lpng -lzip -lxxhash -lpcre2-8 -lutf8proc -lsndfile \
   -lsoxr -lGraphicsMagick
-node_tests := $(firstword $(wildcard $(QUANTLENS_ENV)/lib/python3*/site-packages/onnx/backend/test/data/node))
+node_tests := $(abspath $(out))/node-cases
 qemu := QUANTLENS_SOURCE=$(CURDIR) QUANTLENS_POISON=1 ONNX_NODE_TESTS=$(node_tests) LANG=C.UTF-8 \
   QTEST_DISABLE_STACK_DUMP=1 qemu-aarch64 -cpu $(or $(CPU),neoverse-n1) -L $(root)
 
@@ -55,6 +55,10 @@ $(out)/tests/kernels/%.exe: $(out)/tests/kernels/%.o $(kernel_objects)
 $(out)/tests/core/%.exe: $(out)/tests/core/%.o $(kernel_objects) $(core_objects)
 	@ln -sf $(CURDIR)/build/bin/quantlens-helper $(@D)
 	@$(link) $^ $(kernel_libraries) $(core_libraries) -o $@
+
+$(out)/tests/core/test_backend.passed: | $(node_tests)
+$(node_tests):
+	python -B tests/cli/node_cases.py $@
 
 %.passed: %.exe
 	$(qemu) $< -silent && touch $@

@@ -27,10 +27,14 @@ public:
         const size_t input = roles_->find(Role::Tokens).value_or(0);
         Feed feed = cache_;
         feed[input] = Tensor::of(unread_, {1, std::ssize(unread_)}).to(model_->typeOf(model_->inputs()[input]));
+        if (const std::optional<size_t> mask = roles_->find(Role::Mask))
+            feed[*mask] = broadcastTo(Tensor::scalar(1), {1, cached_ + std::ssize(unread_)})
+                              .to(model_->typeOf(model_->inputs()[*mask]));
         const std::vector<Tensor> outputs = (*run_)(completeFeed(*model_, *roles_, feed));
         // Without a cache, the whole text is read again.
         if (roles_->hasCache() && std::ssize(roles_->presents) == std::ranges::count(roles_->inputs, Role::Past)) {
             for (const auto& [past, present] : roles_->presents) cache_[past] = outputs[present];
+            cached_ += std::ssize(unread_);
             unread_.clear();
         }
         const Tensor& logits = outputs[roles_->logits.value_or(0)];
@@ -46,6 +50,7 @@ private:
     const RunModel* run_;
     Shape unread_;
     Feed cache_;
+    int64_t cached_ = 0;  // the tokens that went into the cache, of which a sliding one holds only the last
 };
 
 /// Turns tokens into text, and knows where a text ends.

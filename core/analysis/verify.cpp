@@ -127,8 +127,7 @@ std::string whyLessAccurate(Runtime runtime) {
                "MatMul nodes in a row wrong when they fuse them into a Subgraph; target openvino avoids that.";
     return "On an x86 CPU without VNNI, full 8-bit weights and products of symmetric activations saturate. A Softmax "
            "between a DQ and a Q, a Gemm whose alpha is not folded into its weights, and a wrong bias scale also fuse "
-           "wrongly. With AMX, version 1.24 gets the last columns of an INT8 MatMul wrong unless their number is a "
-           "multiple of 16.";
+           "wrongly.";
 }
 
 }  // namespace

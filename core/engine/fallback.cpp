@@ -5,6 +5,8 @@
 #include "core/model/keys.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
+#include "core/model/signatures.h"
+#include "core/model/understanding.h"
 
 namespace ql {
 
@@ -14,6 +16,28 @@ namespace {
 bool widens(const Node& node, DType type) {
     return type == DType::BFloat16 && !node.isAny({"Cast", "CastLike"}) && !node.op.starts_with("Sequence") &&
            !node.op.starts_with("Optional");
+}
+
+/// ONNX Runtime refuses an attribute that it does not implement, except in these nodes. Its CPU kernel reads weights
+/// that were packed for CUDA as plain ones, and its layer norms take any attribute.
+bool wouldIgnoreAnAttribute(const Node& node) {
+    if (node.op == "MatMulNBits") return node.flag("weight_prepacked");
+    if (!node.domain.empty() || !node.op.ends_with("LayerNormalization") || isUnderstood(node)) return false;
+    const Signature* known = signatureOf(node);
+    return known != nullptr && std::ranges::any_of(node.attributes, [&](const Attribute& attribute) {
+               return !known->attributes.contains(attribute.name);
+           });
+}
+
+/// The oldest opset with the same meaning, since ONNX Runtime may be older than the model. Only a node that is
+/// understood is known to have one.
+int opsetToHandOver(const Node& node) {
+    const int since = isUnderstood(node) ? definedSince(node) : 0;
+    const int opset = since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0);
+    // Opset 22 only added BF16 to the operators that it changed, and ONNX Runtime has no kernel under that number for
+    // several.
+    constexpr int kOnlyAddedBFloat16 = 22;
+    return node.domain.empty() && opset == kOnlyAddedBFloat16 ? opset - 1 : opset;
 }
 
 /// ONNX Runtime crashes on some invalid nodes as it loads them, so each kind is first loaded apart.
@@ -43,6 +67,7 @@ void Fallback::open(const std::vector<DType>& types) {
     session_.reset();
     const Node& node = model_[id_];
     if (!node.subgraphs().empty()) unsupported("a node with a subgraph cannot be handed to ONNX Runtime");
+    if (wouldIgnoreAnAttribute(node)) unsupported("ONNX Runtime would ignore it on a CPU");
     std::vector<Value> inputs(types.size());
     for (size_t i = 0; i < types.size(); ++i) {
         if (!node.inputs[i].valid()) continue;
@@ -52,13 +77,7 @@ void Fallback::open(const std::vector<DType>& types) {
         inputs[i].type.element = DType::Float32;
         if (value.weight) inputs[i].weight = makeWeight(value.weight->value().to(DType::Float32));
     }
-    // The oldest opset with the same meaning, since ONNX Runtime may be older than the model. Opset 22 only added
-    // BF16 to the operators that it changed, and ONNX Runtime has no kernel under that number for several.
-    constexpr int kOnlyAddedBFloat16 = 22;
-    const int since = definedSince(node);
-    int opset = since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0);
-    if (node.domain.empty() && opset == kOnlyAddedBFloat16) --opset;
-    const std::string bytes = singleNodeModel(model_, id_, inputs, opset);
+    const std::string bytes = singleNodeModel(model_, id_, inputs, opsetToHandOver(node));
     Key kind = operatorKey(node);
     for (const Value& input : inputs) {
         kind = kind.with(std::format("{}{}", input.type.element, input.weight ? input.weight->shape() : Shape()));
@@ -69,7 +88,15 @@ void Fallback::open(const std::vector<DType>& types) {
     types_ = types;
 }
 
-std::string Fallback::problem() {
+std::string Fallback::problem(bool isAllowed) {
+    const Node& node = model_[id_];
+    const std::string refusal = isAllowed ? whyOnnxRuntimeRefuses() : "ONNX Runtime was ruled out";
+    const std::string unknown = signatureOf(node) != nullptr || definedSince(node) > 0 ? whyNotUnderstood(node) : "";
+    if (refusal.empty() || (isAllowed && unknown.empty())) return refusal;
+    return std::format("{}, and {}", unknown.empty() ? "it has no native kernel" : unknown, refusal);
+}
+
+std::string Fallback::whyOnnxRuntimeRefuses() {
     std::vector<DType> types;
     bool guessed = false;
     for (const TensorId input : model_[id_].inputs) {

@@ -12,11 +12,13 @@ public:
     Fallback(const Model& model, NodeId id) : model_(model), id_(id) {}
 
     /// Why ONNX Runtime cannot run the node, as far as that is known before its inputs are; empty if it may.
-    std::string problem();
+    /// The sentence starts with what Quantlens does not understand of the node, if anything.
+    std::string problem(bool isAllowed = true);
 
     void run(Call& call);
 
 private:
+    std::string whyOnnxRuntimeRefuses();
     void open(const std::vector<DType>& types);
 
     const Model& model_;

@@ -43,7 +43,7 @@ FirstFeed::FirstFeed(const Model& model, Device& device)
 void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants) {
     Device::Comparisons& comparisons = device_.comparisons();
     const std::string key = keyOf(model_, step, given, constants).hex();
-    if (!comparisons.difference.empty() || comparisons.steps.contains(key) || isRandom(call.node)) return;
+    if (comparisons.steps.contains(key) || isRandom(call.node)) return;
     std::vector<Tensor> inputs = given;
     for (Tensor& input : inputs) input = input.on(nullptr);
     StepState state;
@@ -53,11 +53,12 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
     for (size_t i = 0; i < step.outputs.size(); ++i) {
         const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
         if (how.empty()) continue;
-        comparisons.difference = std::format(
-            "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. Do not rely on this "
-            "device's results; use the CPU",
-            device_.name(), describeNode(model_, step.subject), how);
-        return;
+        if (comparisons.difference.empty())
+            comparisons.difference = std::format(
+                "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. The CPU computes "
+                "each step that differs",
+                device_.name(), describeNode(model_, step.subject), how);
+        unsupported("{}", comparisons.difference);
     }
     comparisons.steps.insert(key);
 }

@@ -7,14 +7,15 @@
 
 namespace ql {
 
-/// Follows a session's first feed on a device: the CPU repeats each step from the device's own inputs, and the user is
-/// told if they differ, and what the device left to the CPU. A step that another session has had compared is skipped.
+/// Follows a session's first feed on a device: the CPU repeats each step from the device's own inputs, and takes over a
+/// step in which they differ. The user is told of that, and of what the device left to the CPU. A step that agreed in
+/// another session is skipped.
 class FirstFeed {
 public:
     FirstFeed(const Model& model, Device& device);
 
     /// After the device has answered `call`. `given` are its inputs, and `constants` the key of those that are
-    /// constant.
+    /// constant. If the results differ, it throws Unsupported, as a kernel does that the device lacks.
     void compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants);
 
     /// Constants and shape arithmetic, which never go to a device, are not worth a mention.

@@ -13,6 +13,8 @@ Placement placementOf(const Model& model, const Step& step, const IdVector<Tenso
     if (op->formula != nullptr || node.isAny({"Concat", "Einsum", "InstanceNormalization", "GroupNormalization",
                                               "LayerNormalization", "RMSNormalization"}))
         return {Placement::OnDevice, step.inputs.size()};
+    constexpr size_t kAttentionTensors = 6;  // its last input holds lengths, which the CPU reads
+    if (node.is("Attention")) return {Placement::OnDevice, std::min(step.inputs.size(), kAttentionTensors)};
     const bool readsOne =
         isConvOrMatMul(node) || picksElements(node) || node.op.starts_with("Reduce") ||
         node.op.starts_with("QLinear") || node.op.ends_with("Integer") ||

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/engine/fusion.h"
+#include "core/model/understanding.h"
 
 namespace ql {
 namespace {
@@ -128,7 +129,7 @@ NodeId FusionSite::maker(TensorId tensor) const {
 
 NodeId FusionSite::dequantizer(TensorId tensor) const {
     const NodeId id = tensor.valid() && !given[tensor] ? model[tensor].producer : NodeId();
-    if (!id.valid() || !model[id].is("DequantizeLinear")) return {};
+    if (!id.valid() || !model[id].is("DequantizeLinear") || !isUnderstood(model[id])) return {};
     const Node& node = model[id];
     const bool isPlain = isByte(model.typeOf(node.input(0))) && model.typeOf(tensor) == DType::Float32 &&
                          node.integer("block_size", 0) == 0;

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "core/engine/formula.h"
-#include "core/model/schema.h"
+#include "core/model/understanding.h"
 
 namespace ql {
 namespace {
@@ -20,8 +20,8 @@ const Operator* findOperator(std::string_view name) {
         std::unordered_map<std::string_view, Operator> byName;
         for (const auto family :
              {attentionOperators, blockOperators, controlOperators, einsumOperators, elementwiseOperators,
-              generatorOperators, indexingOperators, linearOperators, movementOperators, normOperators, poolOperators,
-              quantizeOperators, recurrentOperators, reduceOperators, resizeOperators, signalOperators})
+              generatorOperators, genaiOperators, indexingOperators, linearOperators, movementOperators, normOperators,
+              poolOperators, quantizeOperators, recurrentOperators, reduceOperators, resizeOperators, signalOperators})
             for (const Operator& op : family()) byName.emplace(op.name, op);
         return byName;
     }();
@@ -32,11 +32,8 @@ const Operator* findOperator(std::string_view name) {
 const Operator* nativeOperator(const Model& model, const Node& node) {
     const bool hasFloat8 = (node.is("QuantizeLinear") && model.typeOf(node.output()) == DType::Float8E4M3) ||
                            (node.is("DequantizeLinear") && model.typeOf(node.input(0)) == DType::Float8E4M3);
-    const Operator* op = node.opset > (node.domain.empty() ? newestOpset() : 1) ? nullptr
-                         : hasFloat8                                            ? findOperator(node.op + " of float8")
-                                                                                : findOperator(node.qualifiedOp());
-    if (op == nullptr || (op->accepts != nullptr && !op->accepts(node))) return nullptr;
-    if (node.find("broadcast") != nullptr && node.find("axis") != nullptr) return nullptr;  // the rule before opset 7
+    const Operator* op = findOperator(hasFloat8 ? node.op + " of float8" : node.qualifiedOp());
+    if (op == nullptr || !isUnderstood(node) || (op->accepts != nullptr && !op->accepts(node))) return nullptr;
     const auto isCovered = [&](TensorId id) { return covers(*op, model.typeOf(id)); };
     return std::ranges::all_of(node.inputs, isCovered) && std::ranges::all_of(node.outputs, isCovered) ? op : nullptr;
 }

@@ -20,7 +20,7 @@ struct Operator {
     void (*run)(Call&) = nullptr;
     unsigned traits = 0;
     Expr (*formula)(Formula&) = nullptr;     // of an element-wise operator, which then needs no `run` and can be fused
-    bool (*accepts)(const Node&) = nullptr;  // false for attributes that the definition does not cover
+    bool (*accepts)(const Node&) = nullptr;  // false for an understood node that the kernel does not cover
 };
 
 using Operators = std::vector<Operator>;
@@ -30,6 +30,7 @@ Operators blockOperators();
 Operators controlOperators();
 Operators einsumOperators();
 Operators elementwiseOperators();
+Operators genaiOperators();
 Operators generatorOperators();
 Operators indexingOperators();
 Operators linearOperators();
@@ -45,7 +46,7 @@ Operators signalOperators();
 /// Null if no row has this name.
 const Operator* findOperator(std::string_view name);
 
-/// Null unless the row also covers this node's attributes and types.
+/// Null unless the node is understood (see understanding.h), and the row covers its form and its types.
 const Operator* nativeOperator(const Model& model, const Node& node);
 
 /// Runs the definition, with the conversions that its traits ask for.

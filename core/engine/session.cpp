@@ -61,9 +61,7 @@ public:
             if (step.hidesNan) nanWatch_.enable(plan_, !engine_.device);
             if (step.op != nullptr || step.fused) return;
             step.fallback = std::make_shared<Fallback>(model_, step.subject);
-            const std::string problem = engine_.allowFallback
-                                            ? step.fallback->problem()
-                                            : "it has no native kernel, and ONNX Runtime was ruled out";
+            const std::string problem = step.fallback->problem(engine_.allowFallback);
             if (!problem.empty())
                 problems.push_back(std::format("{}: {}", describeNode(model_, step.subject), problem));
         });

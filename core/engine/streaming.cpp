@@ -1,5 +1,6 @@
 #include "core/engine/streaming.h"
 
+#include "core/engine/ops/linear.h"
 #include "core/model/operators.h"
 #include "core/model/summary.h"
 #include "core/model/topology.h"
@@ -19,7 +20,7 @@ IdVector<TensorId, bool> prepareStreaming(Model& model, const Engine& engine) {
         const TensorId stored = model[id].is("MatMul") ? matrixBeforeTranspose(model, model[id].input(1)) : TensorId();
         if (!staysUnpacked(model.weightOf(stored))) continue;
         model[id].inputs[1] = stored;
-        model[id].set("transB", int64_t{1});
+        model[id].set(kReadsTransposed, int64_t{1});
     }
     IdVector<TensorId, bool> streamed(model.values.size());
     if (engine.device || (!engine.streamsWeights && weightBytes(model) <= memoryLimit() / 2)) return streamed;

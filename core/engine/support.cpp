@@ -6,6 +6,7 @@
 #include "core/model/inlining.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
+#include "core/model/understanding.h"
 
 namespace ql {
 namespace {
@@ -15,7 +16,7 @@ bool defineMissingOperators(Model& model) {
     bool any = false;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
-        if (node.body.valid() || nativeOperator(model, node) != nullptr || node.isMalformed) continue;
+        if (node.body.valid() || nativeOperator(model, node) != nullptr || !isUnderstood(node)) continue;
         any = expandFunction(model, id) || any;
     }
     return any;

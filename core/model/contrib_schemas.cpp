@@ -69,6 +69,9 @@ const onnx::OpSchema* contribSchema(const std::string& op, const std::string& do
     static const auto kSchemas = [] {
         std::map<std::string, onnx::OpSchema> schemas;
         for (const auto& [name, infer] : {std::pair(".SimplifiedLayerNormalization", &inferSame),
+                                          {".Expm1", inferSame},
+                                          {".GeGLU", inferSame},
+                                          {".SwiGLU", inferSame},
                                           {"com.microsoft.BiasGelu", inferSame},
                                           {"com.microsoft.FastGelu", inferSame},
                                           {"com.microsoft.Gelu", inferSame},

@@ -11,6 +11,7 @@
 #include "core/model/einsum_definition.h"
 #include "core/model/proto.h"
 #include "core/model/topology.h"
+#include "core/model/understanding.h"
 
 namespace ql {
 namespace {
@@ -92,7 +93,6 @@ std::string fusedGemm(const Model& model, const Node& node) {
 }
 
 std::string fusedMatMul(const Model& model, const Node& node) {
-    if (node.flag("transBatchA") || node.flag("transBatchB")) return "";
     std::string nodes;
     std::array<std::string, 2> operands{"i0", "i1"};
     for (const size_t slot : {0, 1}) {
@@ -148,8 +148,7 @@ std::string attention(const Model& model, const Node& node) {
     constexpr size_t kScoreBias = 5;
     const Shape weights = model[node.input(1)].type.sizes();
     const int64_t heads = node.integer("num_heads", 0);
-    if (weights.size() != 2 || heads <= 0 || node.input(4).valid() || node.output(1).valid() || node.flag("do_rotary"))
-        return "";
+    if (weights.size() != 2 || heads <= 0) return "";
     const Shape widths = node.integers("qkv_hidden_sizes", Shape(3, weights[1] / 3));
     if (widths.size() != 3 || std::ranges::min(widths) < heads) return "";
     std::string nodes =
@@ -230,8 +229,7 @@ void dropUnread(const Node& call, onnx::FunctionProto& function) {
 bool define(Model& model, NodeId id) {
     const Node node = model[id];
     const std::string nodes = definitionOf(model, node);
-    if (nodes.empty() || !node.output().valid() || node.outputs.size() > (node.op == "EmbedLayerNormalization" ? 3 : 1))
-        return false;
+    if (nodes.empty() || !node.output().valid() || !isUnderstood(node)) return false;
     const std::string source =
         std::format("<opset_import: [\"\" : {}]>\n{} ({}) => ({}) {{\n{}}}", model.opset(), node.op,
                     namesText("i", node.inputs.size()), namesText("o", node.outputs.size()), nodes);

@@ -34,7 +34,7 @@ struct Node {
     std::string scope;   // the modules that it came from, joined by slashes, where the exporter recorded them
     std::string extras;  // the fields that only pass through, serialised
 
-    /// Its inputs or outputs do not fit its operator. It then `is` no operator, so that no pass trusts them.
+    /// It does not fit its ONNX operator as that is known here. It then `is` no operator, so that no pass trusts it.
     bool isMalformed = false;
 
     bool is(std::string_view type) const { return op == type && domain.empty() && !isMalformed; }

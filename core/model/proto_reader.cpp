@@ -9,6 +9,7 @@
 #include "core/model/proto.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
+#include "core/model/understanding.h"
 #include "kernels/buffer_pool.h"
 
 namespace ql {
@@ -276,6 +277,7 @@ private:
             proto.attribute(0).has_sparse_tensor())
             setWeight(model_[id].output(), takeWeight(*proto.mutable_attribute(0)->mutable_sparse_tensor()));
         if (const onnx::FunctionProto* function = calledBy(proto)) instantiate(id, *function, scope);
+        if (model_[id].domain.empty() && !unknownPartOf(model_[id]).empty()) model_[id].isMalformed = true;
         for (const auto& entry : proto.metadata_props())
             if (entry.key() == "namespace") model_[id].scope = scopeFromNamespace(entry.value());
         if (!proto.name().empty()) proto.clear_name();

@@ -26,10 +26,41 @@ int functionVersion(const std::vector<int>& versions, const Node& node) {
 
 }  // namespace
 
-int newestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
+int newestDefinedOpset(const std::string& domain) {
+    const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+    const auto found = ranges.find(domain);
+    return found != ranges.end() ? found->second.second : 0;
+}
+
+bool hasCurrentDefinition(const Node& node) {
+    // Opset 29 gave these new attributes or defaults. The other changes since libonnx 1.22 add types, or are to
+    // operators that have a signature.
+    constexpr int kChangedIn = 29;
+    constexpr std::array kChanged{"CausalConvWithState", "HammingWindow", "LinearAttention",
+                                  "MeanVarianceNormalization"};
+    const bool hasChanged =
+        node.domain.empty() && node.opset >= kChangedIn && std::ranges::count(kChanged, node.op) > 0;
+    return definedSince(node) >= (hasChanged ? kChangedIn : 1);
+}
+
+bool definesAttribute(const Node& node, const std::string& attribute) {
+    const onnx::OpSchema* schema = schemaOf(node, node.opset);
+    return schema != nullptr && schema->attributes().contains(attribute);
+}
+
+bool isNewerThanChecker(const Model& model) {
+    // ONNX added Attention's windows to opset 25 after libonnx 1.22 had defined that opset without them.
+    const auto hasNewWindow = [](const Node& node) {
+        return node.is("Attention") && std::ranges::any_of(node.attributes, [&](const Attribute& attribute) {
+                   return !definesAttribute(node, attribute.name);
+               });
+    };
+    return model.irVersion > onnx::IR_VERSION || model.opset() > newestDefinedOpset("") ||
+           std::ranges::any_of(model.nodes, hasNewWindow);
+}
 
 int64_t irVersionFor(int opset) {
-    constexpr std::array kFirstOpsetOfIr{9, 10, 11, 12, 15, 19, 21, 23, 24, 25};  // of IR 4, 5, …
+    constexpr std::array kFirstOpsetOfIr{9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28};  // of IR 4, 5, …
     return 3 + std::ranges::count_if(kFirstOpsetOfIr, [&](int first) { return first <= opset; });
 }
 
@@ -41,7 +72,7 @@ int definedSince(const Node& node) {
 std::string arityProblem(const Node& node) {
     const onnx::OpSchema* schema = schemaOf(node, node.opset);
     // ONNX Runtime writes some operators, such as LayerNormalization, in opsets that are older than they are.
-    for (int opset = 1; schema == nullptr && node.domain.empty() && opset <= newestOpset(); ++opset)
+    for (int opset = 1; schema == nullptr && node.domain.empty() && opset <= newestDefinedOpset(""); ++opset)
         schema = schemaOf(node, opset);
     if (schema == nullptr) return "";
     if (std::ssize(node.inputs) < schema->min_input() || std::ssize(node.inputs) > schema->max_input())

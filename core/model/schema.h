@@ -8,7 +8,15 @@ namespace ql {
 /// ONNX Runtime's optimiser writes LayerNormalization into older opsets too.
 constexpr int kFirstWithLayerNorm = 17;
 
-int newestOpset();
+/// The newest opset of the domain that libonnx defines; 0 for a domain that it lacks.
+int newestDefinedOpset(const std::string& domain);
+
+/// Whether libonnx defines the node's operator, and no later ONNX release has changed it within the node's opset.
+bool hasCurrentDefinition(const Node& node);
+bool definesAttribute(const Node& node, const std::string& attribute);
+
+/// Whether the model uses a later ONNX release than libonnx, whose checker would then refuse a valid file.
+bool isNewerThanChecker(const Model& model);
 
 /// The least IR version that has this opset of ONNX's own domain.
 int64_t irVersionFor(int opset);

@@ -1,5 +1,6 @@
 #include "core/samples/token_feed.h"
 
+#include "core/model/sliding_caches.h"
 #include "core/samples/side_files.h"
 #include "kernels/movement.h"
 
@@ -16,11 +17,11 @@ int64_t headSizeOf(const Model& model) {
     return width.empty() || heads.empty() || heads[0] <= 0 ? -1 : width[0] / heads[0];
 }
 
-Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t& headSize) {
+Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t window, int64_t& headSize) {
     Shape shape = input.type.sizes();
     int64_t& rows = shape[shape.size() == 5 ? 1 : 0];  // some stack the keys on the values
     if (rows < 0) rows = batch;
-    shape[shape.size() - 2] = std::max<int64_t>(shape[shape.size() - 2], 0);
+    shape[shape.size() - 2] = std::max<int64_t>({shape[shape.size() - 2], window, 0});
     if (shape.back() < 0) shape.back() = headSize = headSize < 0 ? headSizeOf(model) : headSize;
     require(std::ranges::min(shape) >= 0,
             "no empty cache can be made for input '{}', which is {}; put the model's config.json beside it, or the "
@@ -58,14 +59,18 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
     const std::vector<TensorId> ids = model.inputs();
     const std::optional<size_t> firstPast = roles.find(Role::Past);
     const bool hasPast = firstPast && feed[*firstPast].rank() >= 2 && feed[*firstPast].dim(-2) > 0;
+    const std::optional<size_t> given = roles.find(Role::Mask);
+    std::map<TensorId, int64_t> windows = slidingCachesOf(model);
+    const bool slides = !windows.empty();
+    require(!slides || !hasPast || !given || feed[*given].valid(),
+            "a sliding cache does not tell how many tokens came before; give the attention mask with it");
     int64_t headSize = -1;
     for (size_t i = 0; i < feed.size(); ++i)
         if (roles.inputs[i] == Role::Past && !feed[i].valid())
-            feed[i] = emptyPast(model, model[ids[i]], shape[0], headSize);
+            feed[i] = emptyPast(model, model[ids[i]], shape[0], windows[ids[i]], headSize);
     // A cache of a fixed length that holds nothing yet is masked out.
-    const int64_t past = firstPast && feed[*firstPast].rank() >= 2 ? feed[*firstPast].dim(-2) : 0;
+    const int64_t past = !slides && firstPast && feed[*firstPast].rank() >= 2 ? feed[*firstPast].dim(-2) : 0;
     const auto filled = [](int64_t value, const Shape& sizes) { return broadcastTo(Tensor::scalar(value), sizes); };
-    const std::optional<size_t> given = roles.find(Role::Mask);
     const Tensor mask = given && feed[*given].valid()
                             ? feed[*given]
                             : concat({filled(hasPast ? 1 : 0, {shape[0], past}), filled(1, shape)}, 1);

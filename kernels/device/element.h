@@ -91,6 +91,12 @@ QL_ANYWHERE void copyElement(const void* from, int64_t source, void* to, int64_t
 QL_ANYWHERE float greater(float a, float b) { return a < b || isNan(b) ? b : a; }
 QL_ANYWHERE float lesser(float a, float b) { return b < a || isNan(b) ? b : a; }
 
+/// The remainder that has the divisor's sign, even where it is zero.
+QL_ANYWHERE float flooredRemainder(float a, float b) {
+    const float rest = fmodf(a, b);
+    return copysignf(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest, b);
+}
+
 QL_ANYWHERE float quantizeValue(float x, float scale, float zero, float low, float high) {
     return fminf(fmaxf(rintf(x / scale) + zero, low), high);
 }
@@ -133,7 +139,7 @@ QL_ANYWHERE float computeValue(Fn fn, float a, float b, float c, float low, floa
         case Fn::Mul: return a * b;
         case Fn::Div: return a / b;
         case Fn::Pow: return powf(a, b);
-        case Fn::Mod: return static_cast<float>(a - floor(static_cast<double>(a) / b) * b);
+        case Fn::Mod: return flooredRemainder(a, b);
         case Fn::Fmod: return fmodf(a, b);
         case Fn::Max: return greater(a, b);
         case Fn::Min: return lesser(a, b);

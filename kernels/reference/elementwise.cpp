@@ -40,6 +40,12 @@ T divide(Fn fn, T a, T b) {
     return fn == Fn::Mod && rest != 0 && std::cmp_less(rest, 0) != std::cmp_less(b, 0) ? rest + b : rest;
 }
 
+/// The remainder that has the divisor's sign, even where it is zero.
+double flooredRemainder(double a, double b) {
+    const double rest = std::fmod(a, b);
+    return std::copysign(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest, b);
+}
+
 template <std::integral T>
 T computeIn(const Instruction& instruction, T a, T b, T c) {
     const auto x = static_cast<uint64_t>(a);  // unsigned arithmetic wraps where signed is undefined
@@ -59,7 +65,8 @@ T computeIn(const Instruction& instruction, T a, T b, T c) {
         case Fn::BitOr: return x | y;
         case Fn::BitXor: return x ^ y;
         case Fn::ShiftLeft: return y < 64 ? x << y : 0;
-        case Fn::ShiftRight: return y < 64 ? x >> y : 0;
+        case Fn::ShiftRight:
+            return std::cmp_less(a, 0) ? ~(y < 64 ? ~x >> y : 0) : y < 64 ? x >> y : 0;  // keeps the sign
         default: return computeOrdering(instruction.fn, a, b, c);
     }
 }
@@ -139,7 +146,7 @@ double compute(const Instruction& instruction, double a, double b, double c) {
         case Fn::Mul: return a * b;
         case Fn::Div: return a / b;
         case Fn::Pow: return std::pow(a, b);
-        case Fn::Mod: return a - std::floor(a / b) * b;
+        case Fn::Mod: return flooredRemainder(a, b);
         case Fn::Fmod: return std::fmod(a, b);
         case Fn::Max:
         case Fn::Min: return std::isnan(b) ? b : computeOrdering(instruction.fn, a, b, c);

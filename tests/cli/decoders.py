@@ -9,7 +9,7 @@ from graphs import BOOL, FLOAT, INT64, Graph
 from onnx import helper
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-WORDS = [f"w{k}" for k in range(208)]  # with AMX, ONNX Runtime 1.24 needs a multiple of 16 for INT8
+WORDS = [f"w{k}" for k in range(208)]
 VOCABULARY, WIDTH, HEADS, SHARED, SIZE, LAYERS, CONTEXT = len(WORDS), 64, 4, 2, 16, 2, 64
 MICROSOFT = {"domain": "com.microsoft"}
 
@@ -90,7 +90,7 @@ def merged(g, weights, names):
     g.op("If", g.declare("use_cache_branch", [1], BOOL), out=names, **branches)
 
 
-def genai(g, weights, names):
+def genai(g, weights, names, window=0):
     """With ONNX Runtime's own operators, as onnxruntime-genai's builder writes it."""
     table, _, layers, last = weights
     angles = np.outer(np.arange(CONTEXT), 100.0 ** -(np.arange(SIZE // 2) / (SIZE // 2))).astype(np.float32)
@@ -109,6 +109,8 @@ def genai(g, weights, names):
         q, k = (g.op("RotaryEmbedding", value, "position_ids", *tables, **MICROSOFT) for value in (q, k))
         past, present = (each[2 * index : 2 * index + 2] for each in (cache_names("past_key_values"), names[1:]))
         heads = {"num_heads": HEADS, "kv_num_heads": SHARED, **MICROSOFT}
+        if window and index == 0:  # as in Gemma, local layers alternate with global ones
+            heads |= {"local_window_size": window, "sliding_window_cache": 1}
         mixed = g.op("GroupQueryAttention", q, k, v, *past, lengths, total, out=[f"mixed{index}", *present], **heads)
         h, x = skip_norm(x, g.op("MatMul", mixed, w["o"]), w["b"])
         change = g.op("MatMul", g.op("Relu", g.op("MatMul", h, w["up"])), w["down"])
@@ -124,15 +126,17 @@ def model_of(g, opset=17):
     return helper.make_model(g.proto("graph"), opset_imports=opsets, ir_version=10)
 
 
-def write(form, folder):
+def write(form, folder, **options):
     """Writes model.onnx with its side files, and text.txt of 24 lines."""
     g = Graph(np.random.default_rng(5))
     for name in ("input_ids", "attention_mask", "position_ids"):
         g.declare(name, ["batch", "total" if name == "attention_mask" else "tokens"], INT64)
     for name in cache_names("past_key_values"):
-        g.declare(name, ["batch", SHARED, "past", "size" if form == "genai" else SIZE], FLOAT)
+        g.declare(
+            name, ["batch", SHARED, f"{name}_length" if options else "past", "size" if form == "genai" else SIZE], FLOAT
+        )
     names = ["logits", *cache_names("present")]
-    FORMS[form](g, weights_of(g), names)
+    FORMS[form](g, weights_of(g), names, **options)
     declare_outputs(g, names)
     onnx.save(model_of(g), folder / "model.onnx")
     config = {"head_dim": SIZE, "max_position_embeddings": CONTEXT, "eos_token_id": VOCABULARY}

@@ -183,6 +183,19 @@ def test_generate_is_greedy_decoding_of_both_models(folder, runtime, tmp_path):
     np.testing.assert_allclose(made["kl"], (np.exp(a) * (a - b)).sum(-1), rtol=0.01, atol=1e-6)
 
 
+@pytest.mark.parametrize("runtime", ["quantlens", "onnxruntime"])
+def test_generate_goes_on_past_a_sliding_cache(runtime, tmp_path):
+    """The judge reads the whole text each time, in a copy of the model that has the window but an ordinary cache."""
+    model = onnx.load(decoders.write("genai", tmp_path, window=5) / "model.onnx")
+    (sliding,) = (a for node in model.graph.node for a in node.attribute if a.name == "sliding_window_cache")
+    sliding.i = 0
+    prompt = [7, 150, 33]
+    words = " ".join(decoders.WORDS[k] for k in prompt)
+    made = judge.cli("generate", tmp_path, "--prompt", words, "--tokens", 20, "--precision", "w8", "--runtime", runtime)
+    assert made["reference"]["tokens"] == greedy(model, "genai", prompt, 20)
+    assert max(made["kl"]) < 0.05
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

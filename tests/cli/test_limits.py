@@ -162,7 +162,7 @@ def test_names_cannot_steer_the_terminal(tmp_path):
             "X is missing",
         ),
         ([helper.make_node("Sum", ["x", ""], ["y"])], 17, "is missing"),
-        ([helper.make_node("Attention", ["x"] * 3, ["y"], q_num_heads=0, kv_num_heads=0)], 23, "node 'Attention/"),
+        ([helper.make_node("Attention", ["x"] * 3, ["y"], q_num_heads=0, kv_num_heads=0)], 23, "0 heads do not fit"),
     ],
 )
 @pytest.mark.parametrize("precision", ["fp32", "int8-dynamic"])

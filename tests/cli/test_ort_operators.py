@@ -81,6 +81,40 @@ def test_group_query_attention(g, options, pasts, room, tokens, is_packed, tmp_p
     check(g, tmp_path)
 
 
+def attend_in_groups(g, pasts, room, tokens, more=(), **options):
+    """With twelve inputs, as onnxruntime-genai writes the node. `more` are those after the lengths."""
+    inputs = [g.input(name, [len(pasts), tokens, heads * 16]) for name, heads in {"q": 4, "k": 2, "v": 2}.items()]
+    inputs += [g.input(name, [len(pasts), 2, room, 16]) for name in ("old_keys", "old_values")]
+    inputs += [np.array(pasts, np.int32) + tokens - 1, np.array(max(pasts) + tokens, np.int32), *more]
+    inputs += [""] * (12 - len(inputs))
+    g.op(
+        "GroupQueryAttention", *inputs, out=["y", "keys", "values"], num_heads=4, kv_num_heads=2, **options, **MICROSOFT
+    )
+    g.output("y")
+
+
+@pytest.mark.parametrize("room", [3, 5])
+@pytest.mark.parametrize(
+    ("pasts", "tokens"), [([0, 0], 2), ([0], 11), ([2], 1), ([5], 1), ([6, 9], 1), ([4], 2), ([7], 8)]
+)
+def test_a_sliding_cache(g, pasts, room, tokens, tmp_path):
+    tables = g.normal(20, 8), g.normal(20, 8)
+    attend_in_groups(g, pasts, room, tokens, tables, do_rotary=1, local_window_size=3, sliding_window_cache=1)
+    for row, past in enumerate(pasts):  # the rows after those that hold tokens are unspecified
+        held = past + tokens
+        while held > room:
+            held -= room - 2
+        for name in ("keys", "values"):
+            g.output(g.op("Slice", name, [row, 0], [row + 1, held], [0, 2]))
+    check(g, tmp_path)
+
+
+@pytest.mark.parametrize(("pasts", "positions"), [([0, 0], [[2, 1, 0], [5, 5, 5]]), ([4], [[9, 2, 6]])])
+def test_a_first_prompt_counts_on_from_its_first_position(g, pasts, positions, tmp_path):
+    attend_in_groups(g, pasts, max(pasts), 3, [g.normal(20, 8), g.normal(20, 8), np.array(positions)], do_rotary=1)
+    check(g, tmp_path)
+
+
 @pytest.mark.parametrize("positions", [[3], [[4, 0, 9], [1, 1, 2]]])
 @pytest.mark.parametrize(
     ("shape", "options"),

@@ -1,4 +1,4 @@
-// ONNX's own node tests, read from the onnx package. Each case passes, or is refused by name.
+// ONNX's own node tests, as tests/cli/node_cases.py writes them. Each case passes, or is refused by name.
 #include <QTest>
 #include <format>
 
@@ -21,7 +21,7 @@ bool isPlain(DType type) { return type <= DType::UInt64 && isNumeric(type); }
 std::vector<Tensor> loadAll(const Path& folder, std::string_view role, size_t count) {
     std::vector<Tensor> tensors;
     while (tensors.size() < count)
-        tensors.push_back(loadTensor(folder / "test_data_set_0" / std::format("{}_{}.pb", role, tensors.size())));
+        tensors.push_back(loadTensor(folder / std::format("{}_{}.pb", role, tensors.size())));
     return tensors;
 }
 
@@ -40,18 +40,22 @@ std::string judge(const std::vector<Tensor>& got, const std::vector<Tensor>& exp
 }
 
 void runCase(const Path& folder, const Engine& engine, Tally& tally) {
-    const ModelPtr model = loadModel(folder / "model.onnx");
+    const std::string name = folder.filename().string();
+    ModelPtr model;
+    if (const std::string refusal = errorOf([&] { model = loadModel(folder / "model.onnx"); }); !model) {
+        if (refusal.find("element type") == std::string::npos)  // the 6-bit floats are not read
+            tally.faults.push_back(std::format("{}: {}", name, refusal));
+        return;
+    }
     std::vector<DType> types;
     for (const std::vector<TensorId>& tensors : {model->inputs(), model->outputs()})
         for (const TensorId id : tensors) types.push_back(model->typeOf(id));
-    if (std::ranges::count(types, DType::Opaque) > 0) return;
     const int weight = std::ranges::all_of(types, isPlain) ? 1 : 0;
     tally.plain += weight;
     std::vector<Tensor> outputs;
     if (engine.device) engine.device->comparisons() = {};
     const std::string refusal =
         errorOf([&] { outputs = Session(*model, engine).run(loadAll(folder, "input", model->inputs().size())); });
-    const std::string name = folder.filename().string();
     if (engine.device && !engine.device->comparisons().difference.empty())
         tally.faults.push_back(std::format("{}: {}", name, engine.device->comparisons().difference));
     if (!refusal.empty()) {

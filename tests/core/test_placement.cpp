@@ -330,14 +330,17 @@ private slots:
         }
     }
 
-    void aFirstFeedThatDiffersFromTheCpuIsReported() {
+    void theCpuTakesOverAStepThatDiffersOnTheFirstFeed() {
         controls_->spoilsSoftmax = true;
         const Engine engine = onDevice();
         const ModelPtr model = transformer();
         Session session(*model, engine);
-        for (int run = 0; run < 2; ++run) session.run(kTokens, {}, listening_);
-        QCOMPARE(warnings_.size(), 1U);
-        QVERIFY(warnings_[0].starts_with(
+        const Tensor wanted = Session(*model, {}).run(kTokens).front();
+        for (int run = 0; run < 2; ++run)
+            QCOMPARE(mismatch(session.run(kTokens, {}, listening_).front(), wanted, 1e-4, 1e-4), "");
+        QCOMPARE(warnings_.size(), 2U);
+        QVERIFY(warnings_[0].ends_with("Softmax"));
+        QVERIFY(warnings_[1].starts_with(
             "test and the CPU differ on the first feed: from the same inputs, the result of Softmax node"));
         // A preview, whose other steps are quantized, finds it by itself.
         warnings_.clear();
@@ -345,8 +348,8 @@ private slots:
         const Records records = calibrate(model, recipe, samplesFor(model), {});
         ActivationCache cache;
         Session(quantizeModel(model, recipe, &records, {}).model, onDevice()).resume(kTokens, {&cache}, listening_);
-        QCOMPARE(warnings_.size(), 1U);
-        QVERIFY(warnings_[0].find("the result of Softmax node") != std::string::npos);
+        QCOMPARE(warnings_.size(), 2U);
+        QVERIFY(warnings_[1].find("the result of Softmax node") != std::string::npos);
     }
 
     void eachTypeIsComparedAtItsOwnPrecision() {

@@ -26,6 +26,7 @@ import feeding
 import graphs
 import hazards
 import judge
+import node_cases
 import test_tokenizers
 
 LARGEST = 100_000
@@ -36,13 +37,14 @@ def seed_graph(g: graphs.Graph) -> None:
     g.output(g.dense(g.op("Flatten", features), 48, 4))
 
 
-def models(_: Path) -> Iterator[bytes]:
+def models(home: Path) -> Iterator[bytes]:
     """ONNX's node tests with their later inputs as weights, since noise makes no valid axes, and the hazards."""
-    for case in sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*")):
+    node_cases.write_all(home / "cases")
+    for case in sorted((home / "cases").iterdir()):
         model = onnx.load(case / "model.onnx")
         for index, given in reversed(list(enumerate(model.graph.input))):
             if index > 0 and given.type.HasField("tensor_type"):
-                weight = onnx.load_tensor(case / f"test_data_set_0/input_{index}.pb")
+                weight = onnx.load_tensor(case / f"input_{index}.pb")
                 if weight.data_type in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT) and len(weight.raw_data) <= 64:
                     values = onnx.numpy_helper.to_array(weight)  # as a list, whose numbers the mutator sees
                     weight = onnx.helper.make_tensor("", weight.data_type, weight.dims, values.ravel())

@@ -62,10 +62,7 @@ void gatherBlocks(Call& call) {
 Operators blockOperators() {
     return {
         {"com.microsoft.GatherBlockQuantized", gatherBlocks},
-        {.name = "com.microsoft.MatMulNBits",
-         .run = multiplyByBlocks,
-         .traits = kWidens,
-         .accepts = [](const Node& node) { return !node.input(4).valid(); }},
+        {"com.microsoft.MatMulNBits", multiplyByBlocks, kWidens},
     };
 }
 

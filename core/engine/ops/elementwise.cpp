@@ -41,6 +41,8 @@ Expr gelu(Formula& f) {
     return x * 0.5 * (compute(Fn::Tanh, (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi)) + 1);
 }
 
+Expr swish(Formula& f) { return f[0] * compute(Fn::Sigmoid, f[0] * f.node.real("alpha", 1)); }
+
 Expr clipped(Formula& f) {
     Expr value = f[0];
     const auto limit = [&](Fn fn, size_t input, const char* attribute) {
@@ -139,7 +141,9 @@ Operators elementwiseOperators() {  // NOLINT(readability-function-size): a tabl
         row("Equal", compared<Fn::Equal>),
         row("Erf", unary<Fn::Erf>),
         row("Exp", unary<Fn::Exp>),
+        row("Expm1", unary<Fn::Expm1>),
         row("Floor", unary<Fn::Floor>),
+        row("GeGLU", [](Formula& f) { return gelu(f) * f[1]; }),
         row("Gelu", gelu),
         row("Greater", compared<Fn::Less, 1>),
         row("GreaterOrEqual", compared<Fn::LessEqual, 1>),
@@ -181,7 +185,8 @@ Operators elementwiseOperators() {  // NOLINT(readability-function-size): a tabl
         row("Sqrt", unary<Fn::Sqrt>),
         row("Sub", folded<Fn::Sub>),
         row("Sum", folded<Fn::Add>),
-        row("Swish", [](Formula& f) { return f[0] * compute(Fn::Sigmoid, f[0] * f.node.real("alpha", 1)); }),
+        row("SwiGLU", [](Formula& f) { return swish(f) * f[1]; }),
+        row("Swish", swish),
         row("Tan", unary<Fn::Tan>),
         row("Tanh", unary<Fn::Tanh>),
         row("ThresholdedRelu", [](Formula& f) { return where(f.node.real("alpha", 1) < f[0], f[0], 0); }),

@@ -79,7 +79,6 @@ void writeAt(Call& call, const Places& places) {
         return;
     }
     const size_t kind = std::string_view("add mul max min").find(reduction);
-    require(reduction.size() == 3 && kind % 4 == 0, "reduction '{}' is unknown", reduction);
     withWideType(updates.type(), [&]<class T>(T) {
         const Tensor result = call[0].to(kDTypeOf<T>).clone();
         const std::vector<T> values = updates.values<T>();

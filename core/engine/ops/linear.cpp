@@ -43,7 +43,7 @@ Shape signatureOf(const Operands& o) {
 Linear::Linear(const Node& node)
     : convolution_(node.op.find("Conv") != std::string::npos ? &node : nullptr),
       xTransposed_(node.flag("transA")),
-      wTransposed_(node.flag("transB")) {}
+      wTransposed_(node.flag("transB") || node.flag(kReadsTransposed)) {}
 
 void Linear::prepare(const Tensor& x, const Tensor& w) {
     if (shape_.index() != 0 && x.shape() == x_ && w.shape() == w_) return;
@@ -55,7 +55,7 @@ void Linear::prepare(const Tensor& x, const Tensor& w) {
         return;
     }
     Shape left = x_.size() == 1 ? Shape{1, x_[0]} : x_;
-    if (xTransposed_) std::ranges::reverse(left);
+    if (xTransposed_ && x_.size() > 1) std::swap(left[left.size() - 2], left.back());
     const MatMulShape shape(left, w_.size() == 1 ? Shape{w_[0], 1} : w_, wTransposed_);
     result_ = shape.resultShape();
     if (x_.size() == 1) result_.erase(result_.end() - 2);
@@ -108,7 +108,11 @@ Tensor Linear::run(Operands operands) {
     if (convolution_ == nullptr) {
         if (x_.size() == 1) operands.x = operands.x.reshaped({1, x_[0]});
         if (w_.size() == 1) operands.w = operands.w.reshaped({w_[0], 1});
-        if (xTransposed_) operands.x = transpose(operands.x, {1, 0});
+        if (xTransposed_ && x_.size() > 1) {
+            Shape order = axisOrder(x_.size(), Layout::Plain);
+            std::swap(order[order.size() - 2], order.back());
+            operands.x = transpose(operands.x, order);
+        }
         if (operands.residual.valid())
             operands.residual =
                 std::exchange(operands.residual, {}).reshaped(std::get<MatMulShape>(shape_).resultShape());

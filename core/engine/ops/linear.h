@@ -7,6 +7,9 @@
 
 namespace ql {
 
+/// An attribute that only the engine sets. It gives a MatMul the `transB` that ONNX defines only for a Gemm.
+constexpr std::string_view kReadsTransposed = "__quantlens_transB";
+
 /// The product that a convolution or matrix node asks for, with the kernels made for the operands seen so far.
 class Linear {
 public:

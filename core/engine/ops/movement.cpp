@@ -138,7 +138,6 @@ int64_t paddedIndex(int64_t i, int64_t length, const std::string& mode) {
     if (mode == "constant") return -1;
     require(length > 0, "an empty axis cannot be padded by {}", mode);
     if (mode == "edge" || length == 1) return std::clamp<int64_t>(i, 0, length - 1);
-    require(mode == "wrap" || mode == "reflect", "mode '{}' is unknown", mode);
     const int64_t period = mode == "wrap" ? length : 2 * length - 2;
     const int64_t phase = (i % period + period) % period;
     return phase < length ? phase : period - phase;
@@ -190,7 +189,8 @@ void depthToSpace(Call& call) {
 void spaceToDepth(Call& call) {
     const int64_t b = blockSize(call);
     const Shape& s = call[0].shape();
-    const Tensor moved = transpose(call[0].reshaped({s[0], s[1], s[2] / b, b, s[3] / b, b}), {0, 3, 5, 1, 2, 4});
+    const Shape order = call.node.word("mode", "DCR") == "DCR" ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
+    const Tensor moved = transpose(call[0].reshaped({s[0], s[1], s[2] / b, b, s[3] / b, b}), order);
     call.give(moved.reshaped({s[0], s[1] * b * b, s[2] / b, s[3] / b}));
 }
 

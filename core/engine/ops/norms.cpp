@@ -99,8 +99,6 @@ void skipNorm(Call& call) {
     call.give(sum, 3);
 }
 
-bool givesNoStatistics(const Node& node) { return !node.output(1).valid() && !node.output(2).valid(); }
-
 /// Scale and bias are for each channel, or (GroupNormalization before opset 21) for each group.
 void groupNorm(Call& call, int64_t groups) {
     const Tensor& x = call[0];
@@ -159,16 +157,10 @@ Operators normOperators() {
         {"LogSoftmax", softmax<true>, kWidens | kAnyLayout},
         {"LpNormalization", lpNorm, kWidens},
         {"RMSNormalization", rmsNorm, kWidens},
-        {.name = "SimplifiedLayerNormalization", .run = rmsNorm, .traits = kWidens, .accepts = givesNoStatistics},
+        {"SimplifiedLayerNormalization", rmsNorm, kWidens},
         {"Softmax", softmax<false>, kWidens | kAnyLayout},
-        {.name = "com.microsoft.SkipLayerNormalization",
-         .run = skipNorm<true>,
-         .traits = kWidens,
-         .accepts = givesNoStatistics},
-        {.name = "com.microsoft.SkipSimplifiedLayerNormalization",
-         .run = skipNorm<false>,
-         .traits = kWidens,
-         .accepts = givesNoStatistics},
+        {"com.microsoft.SkipLayerNormalization", skipNorm<true>, kWidens},
+        {"com.microsoft.SkipSimplifiedLayerNormalization", skipNorm<false>, kWidens},
     };
 }
 

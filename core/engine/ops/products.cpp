@@ -25,8 +25,10 @@ void product(Call& call) {
 }
 
 void gemm(Call& call) {
-    require(call[0].rank() == 2 && call[1].rank() == 2, "its operands must be matrices, but are {} and {}",
-            call[0].shape(), call[1].shape());
+    constexpr int kFirstWithAnyRank = 29;
+    const bool fits = call[0].rank() == 2 || (call.node.opset >= kFirstWithAnyRank && call[0].rank() > 0);
+    require(fits && call[1].rank() == 2, "its operands must be matrices, but are {} and {}", call[0].shape(),
+            call[1].shape());
     const double alpha = call.node.real("alpha", 1);
     const double beta = call.node.real("beta", 1);
     auto& linear = call.remembered<Linear>(call.node);

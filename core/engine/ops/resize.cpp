@@ -29,7 +29,6 @@ struct AxisResize {
         if (mode == "pytorch_half_pixel") return to > 1 ? centred : 0;
         if (mode == "half_pixel_symmetric")
             return centred + (last + 1) / 2 * (1 - static_cast<float>(to) / (scale * (last + 1)));
-        require(mode == "half_pixel", "coordinate_transformation_mode '{}' is unknown", mode);
         return centred;
     }
 };

@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 #include "core/engine/ort.h"
+#include "core/model/schema.h"
 #include "core/model/staged_model.h"
 #include "core/quant/emit/fix_shapes.h"
 #include "core/quant/emit/repairs.h"
@@ -27,7 +28,7 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
 uint64_t writeChecked(Model model, const Model& source, StagedModel& output, const Samples* samples,
                       const Progress& progress) {
     uint64_t bytes = output.write(model);
-    std::string objection = checkModelFile(output.path());
+    std::string objection = isNewerThanChecker(model) ? "" : checkModelFile(output.path());
     if (objection.empty()) return bytes;
     if (source.path.empty() || checkModelFile(source.path).empty())
         unsupported("ONNX's checker refuses the quantized model: {}", objection);

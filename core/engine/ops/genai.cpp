@@ -1,0 +1,196 @@
+// The attention and the rotary embedding that onnxruntime-genai writes.
+#include "core/engine/ops/heads.h"
+#include "core/engine/registry.h"
+#include "kernels/movement.h"
+#include "kernels/rows.h"
+
+namespace ql {
+namespace {
+
+struct Rotation {
+    Tensor cosines, sines;  // [positions, pairs]
+    bool isInterleaved;
+
+    /// Of [batch, heads, tokens, size], with a position for each token of each batch.
+    Tensor apply(const Tensor& x, const Shape& positions) const {
+        const int64_t size = x.dim(3);
+        const int64_t tokens = x.dim(2);
+        require(x.type() == DType::Float32 && cosines.type() == x.type() && sines.type() == x.type() &&
+                    cosines.rank() == 2 && sines.shape() == cosines.shape() && 2 * cosines.dim(1) <= size,
+                "rotary tables of {} do not fit heads of {}", cosines.shape(), size);
+        require(std::ssize(positions) == x.dim(0) * tokens, "{} positions do not fit shape {}", positions.size(),
+                x.shape());
+        const int64_t pairs = cosines.dim(1);
+        Tensor result = x.clone();
+        for (int64_t row = 0; row * size < x.size(); ++row) {
+            const int64_t position = positions[row / (x.dim(1) * tokens) * tokens + row % tokens];
+            require(position >= 0 && position < cosines.dim(0), "position {} is past the model's {}", position,
+                    cosines.dim(0));
+            float* values = result.data<float>() + row * size;
+            for (int64_t i = 0; i < pairs; ++i) {
+                float& a = values[isInterleaved ? 2 * i : i];
+                float& b = values[isInterleaved ? 2 * i + 1 : pairs + i];
+                const float cosine = cosines.data<float>()[position * pairs + i];
+                const float sine = sines.data<float>()[position * pairs + i];
+                std::tie(a, b) = std::pair(a * cosine - b * sine, b * cosine + a * sine);
+            }
+        }
+        return result;
+    }
+};
+
+Shape positionsFrom(const Shape& starts, int64_t tokens) {
+    Shape positions;
+    for (const int64_t start : starts)
+        for (int64_t i = 0; i < tokens; ++i) positions.push_back(std::min(start, kMaxElements) + i);
+    return positions;
+}
+
+void rotaryEmbedding(Call& call) {
+    const Tensor& given = call[0];
+    const int64_t heads = call.node.integer("num_heads", 0);
+    require((given.rank() == 3 || given.rank() == 4) && call[2].rank() == 2 && call[2].dim(1) > 0,
+            "rotary tables of {} do not fit shape {}", call[2].shape(), given.shape());
+    const Tensor x = given.rank() == 4 ? given
+                                       : splitHeads(given, call.node.integer("rotary_embedding_dim", 0) > 0
+                                                               ? heads
+                                                               : given.dim(2) / (2 * call[2].dim(1)));
+    const int64_t rotated = call.node.integer("rotary_embedding_dim", 0);
+    if (2 * call[2].dim(1) != (rotated > 0 ? rotated : x.dim(3)))
+        unsupported("there is no native kernel for tables wider than what is rotated");
+    const Shape positions = call[1].size() == 1 ? positionsFrom(Shape(x.dim(0), call[1].item<int64_t>()), x.dim(2))
+                                                : call[1].values<int64_t>();
+    const Tensor result = Rotation{call[2], call[3], call.node.flag("interleaved")}.apply(x, positions);
+    call.give(given.rank() == 4 ? result : joinHeads(result));
+}
+
+/// The layout of GroupQueryAttention's cache. An ordinary one holds every token. A sliding one has a fixed capacity,
+/// and when it is full it drops, all at once, the tokens that have left the window.
+struct Cache {
+    int64_t capacity;    // the rows of the present keys and values
+    int64_t window = 0;  // 0 unless it slides
+
+    /// After `total` tokens, the rows from 0 on hold this many of the latest ones.
+    int64_t rowsAfter(int64_t total) const {
+        if (window == 0 || total <= capacity) return total;
+        const int64_t dropped = capacity - window + 1;
+        return total - dropped * ceilDiv(total - capacity, dropped);
+    }
+};
+
+class GroupQueryAttention {
+public:
+    void run(Call& call) {
+        const Node& node = call.node;
+        const int64_t heads = node.need<int64_t>("num_heads");
+        const int64_t shared = node.need<int64_t>("kv_num_heads");
+        require(shared > 0 && heads > 0 && heads <= kMaxElements && heads % shared == 0, "{} heads cannot share {}",
+                heads, shared);
+        Tensor q = splitHeads(call[0], call.has(1) ? heads : heads + 2 * shared);
+        Tensor k = call.has(1) ? splitHeads(call[1], shared) : narrow(q, 1, heads, shared);
+        const Tensor v = call.has(1) ? splitHeads(call[2], shared) : narrow(q, 1, heads + shared, shared);
+        q = narrow(q, 1, 0, heads);
+        const int64_t tokens = q.dim(2);
+        if (k.dim(2) != tokens) unsupported("there is a native kernel only for as many new keys as queries");
+        require(q.type() == DType::Float32 && q.size() > 0 && k.shape() == Shape{q.dim(0), shared, tokens, q.dim(3)} &&
+                    v.shape() == k.shape(),
+                "its query, key and value do not fit each other");
+        const Cache cache = cacheOf(call, k);
+        const Shape pasts = pastLengths(call, cache, k);
+        if (node.flag("do_rotary")) {
+            const Rotation rotation{call[kCosines], call[kSines], node.flag("rotary_interleaved")};
+            const Shape positions = positionsOf(call, pasts, tokens);
+            q = rotation.apply(q, positions);
+            k = rotation.apply(k, positions);
+        }
+        const Shape lengths = call[kLengths].values<int64_t>();
+        std::array<std::vector<Tensor>, 3> results;
+        for (int64_t b = 0; b < q.dim(0); ++b) {
+            const int64_t pastRows = cache.rowsAfter(pasts[b]);
+            // The padding at the end of a first prompt must not push real tokens out of a sliding cache.
+            const int64_t added = cache.window > 0 ? std::clamp<int64_t>(lengths[b], -1, tokens - 1) + 1 : tokens;
+            const int64_t kept = cache.rowsAfter(pasts[b] + added);
+            std::array<Tensor, 2> seen{select(k, 0, b), select(v, 0, b)};
+            for (size_t i = 0; i < seen.size(); ++i) {
+                if (pastRows > 0)
+                    seen[i] = concat({narrow(select(call[kPastKey + i], 0, b), 1, 0, pastRows), seen[i]}, 1);
+                const Tensor unused = Tensor::zeros(DType::Float32, {shared, cache.capacity - kept, k.dim(3)});
+                results[1 + i].push_back(concat({narrow(seen[i], 1, pastRows + added - kept, kept), unused}, 1));
+            }
+            results[0].push_back(attend(node, select(q, 0, b), seen[0], seen[1]));
+        }
+        call.give(joinHeads(stack(results[0], 0)));
+        for (const size_t i : {1, 2}) call.give(stack(results[i], 0), i);
+    }
+
+private:
+    enum Input : uint8_t { kPastKey = 3, kPastValue, kLengths, kTotal, kCosines, kSines, kPositions };
+
+    static bool isFirstPrompt(const Call& call) { return call[kTotal].item<int64_t>() == call[0].dim(1); }
+    static int64_t roomIn(const Call& call) {
+        return call.has(kPastKey) && call[kPastKey].rank() == 4 ? call[kPastKey].dim(2) : 0;
+    }
+
+    static Cache cacheOf(const Call& call, const Tensor& keys) {
+        const int64_t room = roomIn(call);
+        for (const size_t past : {kPastKey, kPastValue})
+            require(!call.has(kPastKey) || call[past].shape() == Shape{keys.dim(0), keys.dim(1), room, keys.dim(3)},
+                    "a past of {} does not fit keys of {}", call.optional(past).shape(), keys.shape());
+        if (!call.node.flag("sliding_window_cache")) return {std::max(call[kTotal].item<int64_t>(), room)};
+        const int64_t window = call.node.integer("local_window_size", -1);
+        require(window > 0 && window <= room, "a sliding cache of {} cannot hold a window of {}",
+                countText(room, "token"), window);
+        return {room, window};
+    }
+
+    /// The tokens before the new ones, for each of the batch. A first prompt has none, however it is padded.
+    static Shape pastLengths(const Call& call, const Cache& cache, const Tensor& keys) {
+        const int64_t tokens = keys.dim(2);
+        Shape pasts = call[kLengths].values<int64_t>();
+        require(std::ssize(pasts) == keys.dim(0), "seqlens_k has not one length for each of the batch");
+        for (int64_t& past : pasts) {
+            past = isFirstPrompt(call) ? 0 : std::clamp<int64_t>(past, -1, kMaxElements) + 1 - tokens;
+            require(past >= 0 && cache.rowsAfter(past) <= roomIn(call) && past + tokens <= call[kTotal].item<int64_t>(),
+                    "its lengths do not fit a past of {} and {}; the attention mask must span both", roomIn(call),
+                    countText(tokens, "new token"));
+        }
+        return pasts;
+    }
+
+    /// In a first prompt, ONNX Runtime counts on from the first given position in every row, and reads no other.
+    static Shape positionsOf(const Call& call, const Shape& pasts, int64_t tokens) {
+        if (!call.has(kPositions)) return positionsFrom(pasts, tokens);
+        Shape given = call[kPositions].values<int64_t>();
+        if (given.empty() || !isFirstPrompt(call)) return given;
+        return positionsFrom(Shape(pasts.size(), given[0]), tokens);
+    }
+
+    /// Each is [heads, tokens, size]. The queries are the last of the keys' tokens.
+    Tensor attend(const Node& node, const Tensor& q, const Tensor& keys, const Tensor& values) {
+        const int64_t tokens = q.dim(1);
+        const int64_t length = keys.dim(1);
+        const int64_t size = node.integer("local_window_size", -1);  // which counts the query's own token
+        const KeyWindow window{.firstQuery = length - tokens, .before = size > 0 ? size - 1 : -1, .after = 0};
+        const double scale = node.real("scale", 0);
+        Program program;
+        Expr scores = load(program, products_.scores(q, keys)) *
+                      (scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(q.dim(2))));
+        if (const double cap = node.real("softcap", 0); cap > 0) scores = compute(Fn::Tanh, scores / cap) * cap;
+        const Expr masked = where(load(program, window.hiddenKeys(tokens, length)), -HUGE_VAL, scores);
+        return products_.mix(softmaxRows(evaluate(masked, DType::Float32), length, false), values);
+    }
+
+    HeadProducts products_;
+};
+
+}  // namespace
+
+Operators genaiOperators() {
+    return {
+        {"com.microsoft.GroupQueryAttention", [](Call& call) { call.remembered<GroupQueryAttention>().run(call); },
+         kWidens},
+        {"com.microsoft.RotaryEmbedding", rotaryEmbedding, kWidens},
+    };
+}
+
+}  // namespace ql
