@@ -15,6 +15,22 @@ std::optional<Quantizer> quantizerAt(const Model& model, const Node& node, size_
     return Quantizer{zero->type(), scale->value().item<float>(), zero->value().item<int32_t>()};
 }
 
+/// Of a tensor of integers. QLinearConv and its kin take each operand's scale and zero point right after it. The
+/// integers may first pass through nodes that only move them, such as a Flatten.
+std::optional<Quantizer> quantizerOfLevels(const Model& model, const Uses& uses, TensorId levels) {
+    for (std::vector<TensorId> pending{levels}; !pending.empty();) {
+        const TensorId id = pending.back();
+        pending.pop_back();
+        for (const NodeId reader : uses.readers[id]) {
+            const Node& node = model[reader];
+            if (node.op.starts_with("QLinear") || node.op == "DequantizeLinear" || node.op == "QGemm")
+                return quantizerAt(model, node, std::ranges::find(node.inputs, id) - node.inputs.begin() + 1);
+            if (picksElements(node) && node.input(0) == id && node.output().valid()) pending.push_back(node.output());
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 Rounding roundingOf(const Model& model, const Uses& uses, TensorId id) {
@@ -39,14 +55,7 @@ Rounding roundingOf(const Model& model, const Uses& uses, TensorId id) {
         return {model[forth].input(0), model[back].output(), quantizerAt(model, model[back], 1)};
     if (isFloat(model.typeOf(id))) return {};
 
-    // QLinearConv and its kin take each operand's scale and zero point right after it.
-    for (const NodeId reader : uses.readers[id]) {
-        const Node& node = model[reader];
-        if (node.op.starts_with("QLinear") || node.op == "DequantizeLinear" || node.op == "QGemm")
-            return {.quantizer =
-                        quantizerAt(model, node, std::ranges::find(node.inputs, id) - node.inputs.begin() + 1)};
-    }
-    return {};
+    return {.quantizer = quantizerOfLevels(model, uses, id)};
 }
 
 }  // namespace ql

@@ -78,6 +78,32 @@ bool isFusedWrongly(const Model& model, TensorId id) {
     return model.typeOf(maker.input(0)) == DType::Float8E4M3 || maker.find("block_size") != nullptr;
 }
 
+/// The optimiser turns a product of floats or 16-bit integers with a dequantized matrix into a MatMulNBits, which
+/// rounds its input to 8 bits. It leaves the pair alone if the DQ counts its axis from the end, and has no scalar
+/// scale. A Sum between them would also hide the pattern from the providers that do have such kernels.
+void keepFromBlockKernel(PassContext& context, NodeId product) {
+    Model& model = context.model;
+    const TensorId x = model[product].input(0);
+    const TensorId w = model[product].input(1);
+    if (!model[product].isAny({"MatMul", "Gemm"}) || model[product].flag("transB") || !isDequantized(model, w) ||
+        (isDequantized(model, x) && isByte(model.typeOf(model[model[x].producer].input(0)))))
+        return;
+    const NodeId maker = model[w].producer;
+    const Weight* levels = model.weightOf(model[maker].input(0));
+    if (!isAdded(model[maker], "DequantizeLinear") || isFusedWrongly(model, w) || levels == nullptr ||
+        levels->shape().size() != 2 || model[maker].integer("axis", 1) != 1)
+        return;
+    constexpr int kFirstWithAxis = 13;
+    if (model[maker].opset >= kFirstWithAxis) model[maker].set("axis", int64_t{-1});
+    for (const size_t slot : {1, 2}) {
+        const TensorId scalar = model[maker].input(slot);
+        if (model.weightOf(scalar) == nullptr || !model.weightOf(scalar)->shape().empty()) continue;
+        const TensorId listed = context.editor.addInitializer(model[scalar].graph, model[scalar].name + "_1d",
+                                                              model.weightOf(scalar)->value().reshaped({1}));
+        model[maker].inputs[slot] = listed;
+    }
+}
+
 void addBarrier(PassContext& context, NodeId id, size_t slot, std::string_view suffix) {
     Model& model = context.model;
     const TensorId input = model[id].input(slot);
@@ -137,6 +163,7 @@ void avoidFaultyFusions(PassContext& context) {
         if (hasFaultyIntegerKernel(node)) barriers.emplace_back(id, 0);
     }
     for (const auto& [id, slot] : barriers) addBarrier(context, id, slot, "_unfused");
+    for (const NodeId id : liveNodes(model)) keepFromBlockKernel(context, id);
 }
 
 }  // namespace ql
