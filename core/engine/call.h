@@ -16,9 +16,6 @@ public:
 
     /// Shares what is packed from these tensors with other sessions. Empty unless they are all constant.
     virtual Packer packerFor(std::initializer_list<TensorId> sources) = 0;
-
-    /// Tells the user, once for each sentence.
-    virtual void warn(const std::string& sentence) = 0;
 };
 
 /// From the start of the axis, of an index that may count from its end.

@@ -1,7 +1,6 @@
 #include "core/engine/session.h"
 
 #include <format>
-#include <set>
 #include <utility>
 
 #include "core/engine/first_feed.h"
@@ -137,10 +136,6 @@ public:
         return [this, ids](const std::string& layout, const std::function<Tensor()>& pack) {
             return engine_.store->get(keyWith(Key().with(layout), ids), pack);
         };
-    }
-
-    void warn(const std::string& sentence) override {
-        if (warned_.insert(sentence).second) progress_->warn(sentence);
     }
 
 private:
@@ -327,8 +322,7 @@ private:
     std::map<TensorId, Tensor> onDevice_;  // the device's copies of constants
     NanWatch nanWatch_;
     std::unique_ptr<FirstFeed> firstFeed_;  // with a device, until a run has ended
-    std::set<std::string> warned_;
-    double secondsInside_ = 0;  // spent in the steps that the current one has run
+    double secondsInside_ = 0;              // spent in the steps that the current one has run
     const Observer* observer_ = nullptr;
     const Progress* progress_ = nullptr;
     const Resumption* resumption_ = nullptr;

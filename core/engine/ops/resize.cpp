@@ -1,7 +1,4 @@
-#include <format>
-
 #include "core/engine/registry.h"
-#include "core/model/labels.h"
 #include "kernels/movement.h"
 #include "kernels/resample.h"
 
@@ -13,14 +10,13 @@ struct AxisResize {
     size_t axis;
     int64_t from, to;
     float scale;
-    float exactLength;  // `to` before it is rounded
     float cropStart = 0, cropEnd = 1;
 
     float source(int64_t position, const std::string& mode) const {
         const auto x = static_cast<float>(position);
         const auto last = static_cast<float>(from - 1);
         if (mode == "asymmetric") return x / scale;
-        if (mode == "align_corners") return to == 1 ? 0 : x * last / (exactLength - 1);
+        if (mode == "align_corners") return to == 1 ? 0 : x * last / static_cast<float>(to - 1);
         if (mode == "tf_half_pixel_for_nn") return (x + 0.5F) / scale;
         if (mode == "tf_crop_and_resize")
             return to > 1 ? cropStart * last + x * (cropEnd - cropStart) * last / static_cast<float>(to - 1)
@@ -56,7 +52,6 @@ std::vector<AxisResize> bySizes(const Call& call, const Shape& axes) {
             resize.to = lengthOf(std::round(resize.scale * static_cast<float>(resize.from)));
         }
     }
-    for (AxisResize& resize : resizes) resize.exactLength = static_cast<float>(resize.to);
     return resizes;
 }
 
@@ -66,9 +61,7 @@ std::vector<AxisResize> byScales(const Call& call, const Shape& axes, const std:
     for (size_t i = 0; i < axes.size(); ++i) {
         const int64_t from = call[0].dim(axes[i]);
         const float length = scales[i] * static_cast<float>(from);
-        // Opset 19 defined the resized length as fractional.
-        resizes.push_back({normalAxis(axes[i], call[0].rank()), from, lengthOf(length), scales[i],
-                           call.node.opset >= 19 ? length : std::floor(length)});
+        resizes.push_back({normalAxis(axes[i], call[0].rank()), from, lengthOf(length), scales[i]});
     }
     return resizes;
 }
@@ -130,11 +123,6 @@ void resize(Call& call) {
             along.cropStart = crop[i];
             along.cropEnd = crop[i + axes.size()];
         }
-        if (transformation == "align_corners" && along.exactLength != static_cast<float>(along.to))
-            call.runner.warn(
-                std::format("{} aligns corners over a fractional length, where ONNX Runtime departs from ONNX's "
-                            "reference; this follows the reference",
-                            describeNode(call.runner.model(), call.runner.model()[node.output()].producer)));
         if (along.scale != 1 || along.cropStart != 0 || along.cropEnd != 1)
             x = resizeAxis(call, x, along, transformation);
     }
