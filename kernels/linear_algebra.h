@@ -13,6 +13,7 @@ Tensor meanRow(const Tensor& x);
 
 /// GPTQ: rounds weights one row at a time, the one with the most input energy first, and moves the rows that are left
 /// so as to cancel the error in x × w. It holds the factor of XᵀX, so one serves all the layers that read x.
+/// A weight that is exactly zero stays so.
 class ErrorFeedback {
 public:
     /// XᵀX is damped by `damping` times its median diagonal.

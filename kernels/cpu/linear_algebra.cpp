@@ -104,6 +104,7 @@ public:
                 } else {
                     level = level.min(greatest).max(least);
                 }
+                level = (row == 0).select(0.0F, level);  // a pruned weight stays zero, which sparse kernels rely on
                 errors.row(j) = row - level * rowOf(grid.scales, k);
                 row = level;
                 for (int64_t i = first; i < j && isValid(); ++i) pull.row(i - first) += lower_(j, i) * errors.row(j);
