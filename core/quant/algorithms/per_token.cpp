@@ -67,11 +67,19 @@ private:
         constexpr float kLeast = 1e-20F;  // for a row of zeros
         const std::string name = model_[input].name;
         const TensorId sizes = add("Abs", {input}, name + "_abs", model_[input].type);
-        const TensorId greatest =
-            model_.opset() < kWithAxesAsInput
-                ? add("ReduceMax", {sizes}, name + "_max", {DType::Float32}, {{"axes", Shape{-1}}})
-                : add("ReduceMax", {sizes, context_.addWeight("last_axis", makeWeight(Tensor::of<int64_t>({-1})))},
-                      name + "_max");
+        const auto list = [&](const std::string& title, int64_t value) {
+            return context_.addWeight(title, makeWeight(Tensor::of<int64_t>({value})));
+        };
+        // On a tensor of no rows, ONNX Runtime 1.26 and earlier ignore a negative axis, and keep all the columns. So
+        // the axis counts from the front; or where the rank is unknown, a Slice takes the first column.
+        const int64_t axis = std::max(model_[input].type.rank() - 1, -1);
+        TensorId greatest = model_.opset() < kWithAxesAsInput
+                                ? add("ReduceMax", {sizes}, name + "_max", {DType::Float32}, {{"axes", Shape{axis}}})
+                                : add("ReduceMax", {sizes, list("last_axis", axis)}, name + "_max");
+        if (axis < 0)
+            greatest =
+                add("Slice", {greatest, list("first_column", 0), list("second_column", 1), list("last_axis", -1)},
+                    name + "_max_column");
         return add("Add", {greatest, context_.addWeight("least_magnitude", makeWeight(Tensor::scalar(kLeast)))},
                    name + "_magnitude");
     }
