@@ -181,13 +181,9 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
 
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
                   const Progress& progress) {
-    // Weights alone need no ranges, only sizes, unless there are branches that a later feed may reach.
-    constexpr size_t kFeedsForSizes = 2;
-    const Samples run = recipe.needsRanges() || source->graphs.size() > 1 ? samples : samples.first(kFeedsForSizes);
-    Capture made = capture(quantizeModel(source, {}, nullptr, engine), run, engine.forOnePass(samples.read(0)),
+    Capture made = capture(quantizeModel(source, {}, nullptr, engine), samples, engine.forOnePass(samples.read(0)),
                            {.tensors = tensorsToCalibrate(*source, recipe)}, progress);
     progress.stopIfCancelled();
-    made.records.samples = std::make_shared<const Samples>(samples);
     return std::move(made.records);
 }
 

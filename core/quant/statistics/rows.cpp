@@ -20,7 +20,13 @@ namespace {
 constexpr size_t kFitToCheck = 4;  // one in so many feeds, or rows, is kept for checking
 constexpr int64_t kLeastRows = 4;
 
-/// One layer's rows so far. They wait in FP16, scaled into its range.
+/// The rows of one feed, in FP16 to save memory. They are divided by `unit`, which brings them into FP16's range.
+struct StoredRows {
+    Tensor values;
+    double unit;
+};
+
+/// Collects one layer's rows: most for fitting, and the others for checking the fit.
 class Collector {
 public:
     Collector(const Model& model, NodeId id, int64_t rows, const Records& records, double macs, double allMacs)
@@ -28,7 +34,6 @@ public:
         constexpr int64_t kUsualDepth = 1536;  // longer rows are fewer, to bound the memory
         constexpr int64_t kLeastFeeds = 32;    // for variety
         constexpr double kMinorShare = 0.01;   // of the MACs: such a layer is not worth more runs than those
-        constexpr double kLargestStored = 1 << 14;
         const double each = std::max(macs / static_cast<double>(form_.depth * form_.columns), 1e-3);
         // A matrix product keeps enough for compensation, which 4 bits cannot do without.
         rows = std::min(rows, std::max(rows * kUsualDepth / (form_.groups * form_.depth) + kLeastFeeds,
@@ -40,9 +45,6 @@ public:
         share_ = std::min(wanted / (each * static_cast<double>(feeds_)), 1.0);
         room_ = 2 * rows;
         bytes_ = static_cast<uint64_t>(share_ * each * static_cast<double>(feeds_ * form_.groups * form_.depth)) * 2;
-        const TensorRecord* record = records.find(node_->input(0));
-        const double magnitude = record != nullptr ? record->statistics.magnitude() : 0;
-        unit_ = magnitude > 0 ? std::exp2(std::ceil(std::log2(magnitude / kLargestStored))) : 1;
     }
 
     TensorId input() const { return node_->input(0); }
@@ -50,19 +52,25 @@ public:
     uint64_t bytes() const { return bytes_; }
 
     void add(size_t turn, const Tensor& value) {
+        constexpr double kLargestStored = 1 << 14;
+        constexpr double kLeastScaled = 1e-30;  // the factor for less would overflow float32
         if (turn >= feeds_ || room_ <= 0 || value.size() == 0) return;
         const Tensor rows = rowsOf(value.on(nullptr));
-        if (rows.size() == 0) return;
+        if (rows.size() == 0 || !cpu::isAllFinite(rows)) return;
         room_ -= rows.dim(0);
+        // A feed that is much longer than the others would leave too few rows for fitting, if it only checked.
+        const bool checks = turn % kFitToCheck == kFitToCheck - 1 && counts_[1] + rows.dim(0) <= counts_[0];
+        const auto [low, high] = cpu::finiteRange(rows);
+        const double magnitude = std::max(-low, high);
+        const double unit = magnitude > kLeastScaled ? std::exp2(std::ceil(std::log2(magnitude / kLargestStored))) : 1;
         Program program;
-        parts_[turn % kFitToCheck == kFitToCheck - 1 ? 1 : 0].push_back(
-            evaluate(load(program, rows) * (1 / unit_), DType::Float32, DType::Float16));
+        parts_[checks ? 1 : 0].push_back(
+            {evaluate(load(program, rows) * (1 / unit), DType::Float32, DType::Float16), unit});
+        counts_[checks ? 1 : 0] += rows.dim(0);
     }
 
     LayerRows finish() {
-        std::array<Tensor, 2> joined;
-        for (size_t i = 0; i < joined.size(); ++i)
-            if (!parts_[i].empty()) joined[i] = concat(std::exchange(parts_[i], {}), 0);
+        std::array joined{widened(std::exchange(parts_[0], {})), widened(std::exchange(parts_[1], {}))};
         if (!joined[0].valid()) return {};
         if (!joined[1].valid()) {
             std::array<std::vector<int64_t>, 2> indices;
@@ -70,16 +78,27 @@ public:
                 indices[row % kFitToCheck == kFitToCheck - 1 ? 1 : 0].push_back(row);
             joined = {take(joined[0], 0, indices[0]), take(joined[0], 0, indices[1])};
         }
-        for (Tensor& rows : joined) {
-            Program program;
-            rows = evaluate(load(program, rows) * unit_, DType::Float32);
-            if (rows.dim(0) < kLeastRows || !cpu::isAllFinite(rows)) return {};
-        }
+        if (std::min(joined[0].dim(0), joined[1].dim(0)) < kLeastRows) return {};
         return {joined[0], joined[1]};
     }
 
 private:
-    /// One from each of equal stretches, so that neither chance nor a period in the data decides much.
+    /// All the parts as one matrix in float32; invalid if there are none.
+    static Tensor widened(const std::vector<StoredRows>& parts) {
+        if (parts.empty()) return {};
+        std::vector<Tensor> values;
+        std::vector<float> units;
+        for (const StoredRows& part : parts) {
+            values.push_back(part.values);
+            units.resize(units.size() + part.values.dim(0), static_cast<float>(part.unit));
+        }
+        Program program;
+        return evaluate(load(program, concat(values, 0)) * load(program, Tensor::of(units, {std::ssize(units), 1})),
+                        DType::Float32);
+    }
+
+    /// Stratified sampling: splits the rows into equal ranges and draws one from each, so that neither chance nor a
+    /// period in the data decides much.
     std::vector<int64_t> choose(int64_t available) {
         const auto uniform = [&] { return std::ldexp(static_cast<double>(dice_()), -32); };
         const auto count =
@@ -101,11 +120,12 @@ private:
     const Node* node_;
     LayerMatrix form_;
     size_t feeds_;
-    double share_, unit_;
+    double share_;
     int64_t room_;
     uint64_t bytes_;
     std::mt19937 dice_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same input must give the same bytes
-    std::array<std::vector<Tensor>, 2> parts_;
+    std::array<std::vector<StoredRows>, 2> parts_;  // for fitting, and for checking
+    std::array<int64_t, 2> counts_{};               // of their rows
 };
 
 void collect(const Model& model, std::span<Collector> collectors, const Samples& samples, const Engine& engine,

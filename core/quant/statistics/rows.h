@@ -16,7 +16,7 @@ struct LayerRows {
 /// All the indices below `count`, in an order of which every start is spread over them.
 std::vector<size_t> spreadOrder(size_t count);
 
-/// Calls `use` once for each layer, with about `rows` rows; with invalid ones if there are too few, or they are not
+/// Calls `use` once for each layer, with about `rows` rows; with invalid ones if too few are
 /// finite. Which rows a layer gets does not depend on the other layers. The model is run once for as many layers as fit
 /// a budget of memory.
 ///
