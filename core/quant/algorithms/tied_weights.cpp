@@ -10,7 +10,7 @@ bool isTransposeOf(const PassContext& context, const Weight& matrix, const Weigh
     if (matrix.type() != other.type() || matrix.shape().size() != 2 ||
         other.shape() != Shape{matrix.shape()[1], matrix.shape()[0]})
         return false;
-    if (other.transposeOf() == &matrix) return true;
+    if (other.transposeOf() == &matrix || matrix.transposeOf() == &other) return true;
     const auto compare = [&] {
         const auto agreeIn = [&](int64_t rows) {
             return Key().with(narrow(matrix.value(), 0, 0, rows)) ==

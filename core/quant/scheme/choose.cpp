@@ -148,7 +148,7 @@ private:
                        ? ""
                        : std::format("the target needs whole blocks of {}", recipe_.blockSize());
         };
-        if (!isConvOrMatMul(node)) return needsWhole(model_.weightOf(node.input(0))->shape()[1]);
+        if (!isConvOrMatMul(node)) return needsWhole(model_[node.input(0)].type.sizes()[1]);
         const Shape sizes = model_[node.input(1)].type.sizes();
         if (!node.isAny({"MatMul", "Gemm"})) return "runtimes have no 4-bit convolution";
         if (sizes.size() != 2 || std::ranges::min(sizes) <= 0 || node.flag("transA") || constant_[node.input(0)])

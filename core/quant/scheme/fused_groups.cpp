@@ -97,9 +97,15 @@ bool foldsInto(const Node& product, const Node& member) {
 
 bool isEmbedding(const Model& model, const Node& node) {
     constexpr int64_t kNarrowest = 8;  // each row keeps a float32 scale
-    const Weight* table = node.is("Gather") && node.integer("axis", 0) == 0 ? model.weightOf(node.input(0)) : nullptr;
-    return table != nullptr && table->type() == DType::Float32 && table->shape().size() == 2 &&
-           std::ranges::min(table->shape()) >= kNarrowest;
+    if (!node.is("Gather") || node.integer("axis", 0) != 0 || model.typeOf(node.input(0)) != DType::Float32)
+        return false;
+    TensorId stored = node.input(0);
+    while (stored.valid() && !model[stored].weight && model[stored].producer.valid() &&
+           model[model[stored].producer].isAny({"Transpose", "Identity", "Cast"}))
+        stored = model[model[stored].producer].input(0);
+    const Weight* table = model.weightOf(stored);
+    const Shape sizes = model[node.input(0)].type.sizes();
+    return table != nullptr && isFloat(table->type()) && sizes.size() == 2 && std::ranges::min(sizes) >= kNarrowest;
 }
 
 std::vector<size_t> quantizedInputs(const Model& model, const Node& head) {

@@ -18,7 +18,7 @@ std::vector<size_t> storableInputs(const Model& model, const Node& node, const I
         if (model.typeOf(id) != DType::Float32 || !constant[id] || isDequantized(model, id)) return true;
         const Shape sizes = model[id].type.sizes();
         const Weight* stored = model.weightOf(id);
-        if (stored == nullptr && !isConvOrMatMul(node) && !hasTrait(node, OpTrait::Recurrent)) return true;
+        if (stored == nullptr && node.isAny({"Mul", "Einsum"})) return true;
         return std::ranges::count_if(sizes, [](int64_t size) { return size > 1; }) < 2 ||
                elementsOf(model, id, nullptr) < kLeast ||
                (stored != nullptr && (!stored->extent().isFinite || stored->extent().greatest >= kFloat16Max));
