@@ -54,10 +54,16 @@ private:
         return std::format("{}{}", model_[id].name, suffix);
     }
 
-    /// In the node's own graph, like the weights. With them outside, ONNX Runtime's fused Conv drops its bias, or
+    /// In the node's own graph. With its constants outside, ONNX Runtime's fused Conv drops its bias, or
     /// fails.
     TensorId constant(const std::string& name, Tensor value) {
         return context_.addWeight(name, makeWeight(std::move(value)), graph());
+    }
+
+    /// A matrix's or a table's levels go in the main graph, where the branches of a merged decoder share them. A Conv's
+    /// must be in its own graph, as its other constants are.
+    TensorId addLevels(const std::string& name, const WeightPtr& levels) {
+        return context_.addWeight(name, levels, levels->shape().size() == 2 ? kMainGraph : graph());
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name, ValueType type,
@@ -117,7 +123,7 @@ private:
     }
 
     TensorId readWeight(const std::string& name, const WeightPtr& levels, const Tensor& scales, int64_t axis) {
-        Quantized parts{context_.addWeight(name + "_quantized", levels, graph())};
+        Quantized parts{addLevels(name + "_quantized", levels)};
         parts.push_back(constant(name + "_scale", scales));
         if (levels->type() != DType::Int32)
             parts.push_back(constant(name + "_zero_point", Tensor::zeros(levels->type(), scales.shape())));
@@ -204,7 +210,7 @@ private:
         const TensorId table = model_[at_].input(0);
         const TensorId output = model_[at_].output();
         const RoundedWeights& rounded = context_.result.weights.at(at_);
-        const TensorId widened = gatherLevels(context_.addWeight(nameOf(table, "_quantized"), rounded.levels, graph()));
+        const TensorId widened = gatherLevels(addLevels(nameOf(table, "_quantized"), rounded.levels));
         const TensorId allScales =
             constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
         const TensorId rowScales =
