@@ -54,7 +54,8 @@ void RecipeFlags::declare(std::vector<Option>& options) {
             {"--percentile", &percentile_, "For --method percentile: the share kept on each side (default 99.999)"},
             {"--ranges", &ranges, "Calibrate from this FP32 capture, not from --data"},
             {"--target", &target_,
-             "The runtime that it is for: onnxruntime (default), tensorrt, openvino, qnn or simulate"},
+             "The runtime that it is for: onnxruntime (default), onnxruntime-cuda, tensorrt, openvino, qnn or "
+             "simulate"},
             {"--per-tensor", &perTensor_, "One INT8 scale for each weight, not for each output channel"},
             {"--symmetric", &symmetric_, "Activations in int8 around zero, not in uint8 with a zero point"},
             {"--weight-bits", &weightBits_, "auto (default: as many as cannot saturate on a CPU without VNNI), 8 or 7"},

@@ -173,7 +173,7 @@ std::vector<Precision> explorablePrecisions(const Recipe& recipe) {
     std::vector<Precision> precisions;
     for (size_t i = 1; i < kPrecisions.size(); ++i) {
         const auto precision = static_cast<Precision>(i);
-        // ONNX Runtime's cautions are of files that it refuses, or runs more slowly than FP32.
+        // ONNX Runtime's cautions are of files that it runs no faster than FP32.
         if (!target.refusals.contains(precision) && !(target.loadsInOrt && target.cautions.contains(precision)))
             precisions.push_back(precision);
     }

@@ -28,9 +28,10 @@ int opsetFor(const Model& model, const Node& node, Precision precision, const Re
         return kBlocksAndShorts;
     if (isWeightOnly(precision)) return kPerTensor;
     if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
-    if (precision != Precision::Bf16) return recipe.targetRules().leastOpset(model, node, precision);
-    int opset = std::max(kPerChannelAndBFloat16, model.opset());
-    while (!recipe.targetRules().simulatesHalves && opset < opsetForTypes(model, DType::BFloat16) &&
+    const TargetRules& target = recipe.targetRules();
+    if (precision != Precision::Bf16) return target.leastOpset(model, node, precision);
+    int opset = std::max({kPerChannelAndBFloat16, model.opset(), target.leastOpset(model, node, precision)});
+    while (!target.simulates(DType::BFloat16) && opset < opsetForTypes(model, DType::BFloat16) &&
            !slotsComputingIn(model, node, opset, DType::BFloat16))
         ++opset;
     return opset;

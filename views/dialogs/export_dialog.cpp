@@ -180,7 +180,7 @@ Recipe ExportDialog::recipe() const {
 
 void ExportDialog::refresh() {
     const bool exists = QFileInfo(path()).isFile();
-    const bool isRefused = runtime() == Runtime::OnnxRuntime && !recipe().targetRules().simulatesHalves &&
+    const bool isRefused = runtime() == Runtime::OnnxRuntime && !recipe().targetRules().simulates(DType::BFloat16) &&
                            snapshot_.recipe.mentions(Precision::Bf16);
     accept_->setEnabled(!path().isEmpty());
     accept_->setText(exists ? "Replace" : "Export");
@@ -188,12 +188,11 @@ void ExportDialog::refresh() {
     runtime_->setEnabled(snapshot_.feeds > 0 && verify_->isChecked());
     library_->setEnabled(verifies());
     symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
-    blockInput_->setEnabled(recipe().targetRules().hasBlockKernels);
+    blockInput_->setEnabled(recipe().targetRules().roundsBlockInput);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";
-    if (isRefused)
-        advice << "ONNX Runtime's CPU provider loads no BF16 arithmetic. To run the file on a CPU, choose Simulate.";
+    if (isRefused) advice << "Verifying runs on the CPU, where ONNX Runtime loads no BF16 arithmetic.";
     if (snapshot_.feeds == 0) advice << "Verifying needs samples.";
     advice_->setText(advice.join("\n"));
 }

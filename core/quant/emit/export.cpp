@@ -69,7 +69,8 @@ std::string whyOnnxRuntimeRefuses(const Path& path, uint64_t bytes) {
 /// the export. Nor is BF16 tried, which only other providers have.
 void tryInOnnxRuntime(const Plan& plan, const Path& path, uint64_t bytes, const Progress& progress) {
     const TargetRules& target = plan.recipe.targetRules();
-    if (!target.loadsInOrt || !plan.changesAnything() || (plan.countIn(Precision::Bf16) > 0 && !target.simulatesHalves))
+    if (!target.loadsInOrt || !plan.changesAnything() ||
+        (plan.countIn(Precision::Bf16) > 0 && !target.simulates(DType::BFloat16)))
         return;
     if (bytes > memoryLimit() / 8)
         return progress.warn("the export is too large to try in ONNX Runtime now; `verify` does");

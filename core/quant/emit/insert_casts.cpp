@@ -9,11 +9,7 @@ namespace {
 
 class Caster {
 public:
-    explicit Caster(PassContext& context)
-        : context_(context),
-          model_(context.model),
-          editor_(context.editor),
-          simulates_(context.target().simulatesHalves) {}
+    explicit Caster(PassContext& context) : context_(context), model_(context.model), editor_(context.editor) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
@@ -21,7 +17,7 @@ public:
             const DType type = halfTypeOf(context_.precisionOf(id));
             if (type != DType::Undefined) {
                 if (const auto slots = slotsComputingIn(
-                        model_, model_[id], simulates_ ? opsetForTypes(model_, type) : model_.opset(), type))
+                        model_, model_[id], simulates(type) ? opsetForTypes(model_, type) : model_.opset(), type))
                     convertNode(*slots, type);
             }
             if (model_[id].is("Cast")) skipRoundTrip();
@@ -32,6 +28,8 @@ public:
     }
 
 private:
+    bool simulates(DType type) const { return context_.target().simulates(type); }
+
     static std::string suffixOf(DType type) {
         return type == DType::Float16 ? "_fp16" : type == DType::BFloat16 ? "_bf16" : "_fp32";
     }
@@ -46,7 +44,7 @@ private:
         const DType to = model_.typeOf(node.output());
         if (isHalf(model_.typeOf(node.input(0))) && to == DType::Float32) made_.emplace(node.output(), node.input(0));
         const auto made = made_.find(node.input(0));
-        if (simulates_ || made == made_.end() || model_.typeOf(made->second) != to) return;
+        if (simulates(to) || made == made_.end() || model_.typeOf(made->second) != to) return;
         node.op = "Identity";
         node.inputs[0] = made->second;
         node.attributes.clear();
@@ -96,14 +94,14 @@ private:
         for (size_t slot = 0; slot < slots.inputs.size(); ++slot) {
             if (!slots.inputs[slot] || !model_[at_].inputs[slot].valid()) continue;
             const TensorId half = inHalf(model_[at_].inputs[slot], type);
-            const TensorId input = simulates_ ? cast(half, DType::Float32) : half;
+            const TensorId input = simulates(type) ? cast(half, DType::Float32) : half;
             model_[at_].inputs[slot] = input;
         }
         for (size_t slot = 0; slot < slots.outputs.size(); ++slot) {
             const TensorId output = model_[at_].outputs[slot];
             if (!slots.outputs[slot] || !output.valid()) continue;
-            TensorId half = editor_.divertOutput(at_, slot, simulates_ ? "_exact" : suffixOf(type));
-            if (simulates_) {
+            TensorId half = editor_.divertOutput(at_, slot, simulates(type) ? "_exact" : suffixOf(type));
+            if (simulates(type)) {
                 half = cast(half, type);
                 casts_[{half, model_[at_].graph, DType::Float32}] = output;
             }
@@ -118,7 +116,6 @@ private:
     PassContext& context_;
     Model& model_;
     Editor& editor_;
-    bool simulates_;
     NodeId at_;                          // the node being quantized
     std::map<TensorId, TensorId> made_;  // the 16-bit results
     std::map<std::tuple<TensorId, GraphId, DType>, TensorId> casts_;

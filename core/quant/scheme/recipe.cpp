@@ -32,7 +32,7 @@ int64_t Recipe::blockSize() const {
 bool Recipe::isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
 
 bool Recipe::roundsBlockInput(int weightBitCount) const {
-    return targetRules().hasBlockKernels && (blockInput != BlockInput::Float || weightBitCount > 4);
+    return targetRules().roundsBlockInput && (blockInput != BlockInput::Float || weightBitCount > 4);
 }
 
 Rule Rule::parse(std::string_view setting) {

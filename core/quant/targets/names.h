@@ -7,8 +7,9 @@
 
 namespace ql {
 
-enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate, OpenVino, Qnn };
-constexpr std::array<std::string_view, 5> kTargetNames{"onnxruntime", "tensorrt", "simulate", "openvino", "qnn"};
+enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate, OpenVino, Qnn, OnnxRuntimeCuda };
+constexpr std::array<std::string_view, 6> kTargetNames{"onnxruntime", "tensorrt", "simulate",
+                                                       "openvino",    "qnn",      "onnxruntime-cuda"};
 
 struct TargetRules;
 const TargetRules& rulesOf(Target target);

@@ -30,13 +30,15 @@ TargetRules onnxRuntimeRules() {
             .quantizesBias = true,
             .hasIntegerLstm = true,
             .pairsSaturate = true,
+            .simulatedTypes = {DType::BFloat16},
             .loadsInOrt = true,
             .hasBlockKernels = true,
+            .roundsBlockInput = true,
             .obstacle = obstacle,
             .leastOpset = opsetForNorms,
             .cautions = {{Precision::Bf16,
-                          "ONNX Runtime's CPU provider has no BF16 arithmetic and will refuse this file; target "
-                          "`simulate` gives the same numbers on any CPU"},
+                          "ONNX Runtime's CPU provider has no BF16 arithmetic, so this file has BF16's size and "
+                          "numbers, and is no faster than FP32; target `onnxruntime-cuda` computes in BF16"},
                          {Precision::W8A16,
                           "ONNX Runtime's CPU provider has no 16-bit integer kernels, so this file is slower than FP32 "
                           "there; it is for accelerators that have them"},

@@ -6,8 +6,8 @@ namespace ql {
 TargetRules simulationRules() {
     TargetRules rules = onnxRuntimeRules();
     rules.title = "Simulate in FP32, for any CPU runtime";
-    rules.simulatesHalves = true;
-    rules.hasBlockKernels = rules.hasIntegerLstm = false;
+    rules.simulatedTypes = {DType::Float16, DType::BFloat16};
+    rules.hasBlockKernels = rules.roundsBlockInput = rules.hasIntegerLstm = false;
     rules.leastOpset = TargetRules().leastOpset;
     rules.cautions.clear();
     return rules;

@@ -9,8 +9,8 @@ bool TargetRules::hasIntegerKernel(const Node& node) {
 }
 
 const TargetRules& rulesOf(Target target) {
-    static const std::array<TargetRules, kTargetNames.size()> kRules{onnxRuntimeRules(), tensorRtRules(),
-                                                                     simulationRules(), openVinoRules(), qnnRules()};
+    static const std::array<TargetRules, kTargetNames.size()> kRules{
+        onnxRuntimeRules(), tensorRtRules(), simulationRules(), openVinoRules(), qnnRules(), onnxRuntimeCudaRules()};
     return kRules[static_cast<size_t>(target)];
 }
 

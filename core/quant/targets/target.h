@@ -37,11 +37,12 @@ struct TargetRules {
     bool hasIntegerLstm = false;        // ONNX Runtime's DynamicQuantizeLSTM
     bool hasIntegerTransposed = false;  // ConvTranspose
     bool pairsSaturate = false;         // two neighbouring 8-bit products are added in 16 bits
-    bool simulatesHalves = false;       // a 16-bit node is written in FP32, between Casts
+    std::vector<DType> simulatedTypes;  // a node in one of these is written in FP32, between Casts that round
     bool hasFloat32 = true;             // else it computes FP32 nodes in FP16
     bool needsFixedShapes = false;      // and then computes what depends only on shapes while it loads the file
     bool loadsInOrt = false;            // so that each export is tried in the bundled ONNX Runtime
-    bool hasBlockKernels = false;       // MatMulNBits, which rounds its input to int8; else blocks are read by a DQ
+    bool hasBlockKernels = false;       // MatMulNBits; else blocks are read by a DQ
+    bool roundsBlockInput = false;      // that kernel can round its input to int8
     bool hasByteBlocks = true;          // else only 4-bit weights are in blocks
     bool hasPartBlocks = true;          // a row may end with a part of a block
     bool stacksBlocks = false;          // a DQ reads [rows, blocks, block], which a Reshape makes a matrix
@@ -68,11 +69,14 @@ struct TargetRules {
 
     std::vector<Pass> passes;  // that write the plan into the graph
 
+    bool simulates(DType type) const { return std::ranges::count(simulatedTypes, type) > 0; }
+
     /// Runtimes commonly have an integer kernel for these, which saves converting to float and back.
     static bool hasIntegerKernel(const Node& node);
 };
 
 TargetRules onnxRuntimeRules();
+TargetRules onnxRuntimeCudaRules();
 TargetRules tensorRtRules();
 TargetRules simulationRules();
 TargetRules openVinoRules();
