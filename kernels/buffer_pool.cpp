@@ -87,7 +87,8 @@ void poison(void* buffer, size_t bytes) {
 
 void requireMemory(uint64_t bytes) {
     if (const uint64_t used = bytesInUse; used + bytes > memoryLimit())
-        invalid(
+        fail(
+            ErrorKind::Io,
             "there is not enough memory: {} more is needed, with {} of {} in use; try a smaller batch or input, or set "
             "QUANTLENS_MEMORY_MB",
             byteText(bytes), byteText(used), byteText(memoryLimit()));
@@ -98,7 +99,7 @@ std::shared_ptr<void> allocateBuffer(size_t bytes) {
     const size_t size = sizeClassOf(bytes);
     void* buffer = size >= kSmallestPooled ? pool().take(size) : nullptr;
     if (buffer == nullptr) buffer = operator new(size, kAlignment, std::nothrow);
-    if (buffer == nullptr) invalid("there is not enough memory: {} more is needed", byteText(bytes));
+    if (buffer == nullptr) fail(ErrorKind::Io, "there is not enough memory: {} more is needed", byteText(bytes));
     poison(buffer, size);
     bytesInUse += chargeFor(bytes);
     return {buffer, [bytes, size](void* done) {

@@ -182,7 +182,7 @@ private:
         } catch (const Error& error) {
             throw error.about(describeNode(model_, step.subject));
         } catch (const std::bad_alloc&) {
-            unsupported("{}: there is not enough memory", describeNode(model_, step.subject));
+            fail(ErrorKind::Io, "{}: there is not enough memory", describeNode(model_, step.subject));
         } catch (const std::exception& failure) {
             unsupported("{}: {}", describeNode(model_, step.subject), failure.what());
         }

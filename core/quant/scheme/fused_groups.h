@@ -24,7 +24,7 @@ FusedGroups fusedGroupsOf(const Model& source);
 /// Whether a member of the group that starts with `product` becomes part of its weights and bias.
 bool foldsInto(const Node& product, const Node& member);
 
-/// A Gather of rows from a table of floats that the file holds.
+/// A Gather of rows from a table of floats that the file holds, perhaps transposed or in another float type.
 bool isEmbedding(const Model& model, const Node& node);
 
 /// The inputs that a group's head reads quantized under INT8, but for a product's bias.
