@@ -56,9 +56,9 @@ std::set<NodeId> findCostly(const PassContext& context) {
     if (weightedMacs < 1) return {};
     if (!context.records->samples) return costly;
     const Probe probe(context, Probe::feedsFor(weightedMacs));
-    const double others = probe.noiseOf(weighted);
+    const double others = scoreOfRecipe(probe, context, weighted).noise();
     for (size_t kind = 0; kind < kinds.size(); ++kind) {
-        const double own = kinds[kind].empty() ? 0 : probe.noiseOf(alone[kind]);
+        const double own = kinds[kind].empty() ? 0 : scoreOfRecipe(probe, context, alone[kind]).noise();
         if (own / ownMacs[kind] <= others / weightedMacs ||
             (own + others <= kNegligible && ownMacs[kind] >= kWorthwhile * weightedMacs))
             for (const NodeId id : kinds[kind]) costly.erase(id);

@@ -42,12 +42,12 @@ public:
     }
 
     Ruin run() {
-        const Score first = probe_.scoreOf(recipe_, &found_);
+        const Score first = scoreOfRecipe(probe_, context_, recipe_, &found_);
         floors_ = floorsFor(recipe_.base, first);
         allowed_ = std::pow(10, -floors_.healthy / 10);
         isOfTokens_ = first.isOfTokens;
         if (first.noise() <= allowed_) return {};
-        const double own = probe_.scoreOfLastBits(recipe_.outputs).noise();
+        const double own = probe_.noiseOfLastBits(recipe_.outputs);
         const bool isUnstable = std::isfinite(own) && own > allowed_ / 4;
         const std::string warning = isUnstable ? std::format(
                                                      "the model is unstable on these samples: changing its FP32 values "
@@ -112,14 +112,14 @@ private:
 
     /// Beyond what is unavoidable.
     double noiseOf(const Restraints& trial) const {
-        const double noise = probe_.scoreOf(recipe_, &trial).noise();
+        const double noise = scoreOfRecipe(probe_, context_, recipe_, &trial).noise();
         return std::isnan(noise) ? HUGE_VAL : std::max(noise - unavoidable_, 0.0);
     }
 
     /// A few loud frames decide a spectrum's SQNR, so a clip is ruined only if its levels are far off too.
     bool soundsAlike() const {
         constexpr double kFarOff = 10;  // dB
-        return probe_.scoreOf(recipe_, &found_).sound.distance() < kFarOff;
+        return scoreOfRecipe(probe_, context_, recipe_, &found_).sound.distance() < kFarOff;
     }
 
     bool isSuspect(const Stretch& stretch) const { return stretch.noise > allowed_ / 4; }

@@ -65,7 +65,7 @@ std::set<Key> findSensitive(const PassContext& context, const Model& folded) {
         context.progress.report("Finding the most sensitive layers", std::min(done++, runs - 1), runs);
         plain.rules.clear();
         for (const NodeId id : layers) plain.rules.push_back({Rule::By::Node, labels[id], Precision::W4});
-        const double noise = layers.empty() ? 0 : probe.noiseOf(plain);
+        const double noise = layers.empty() ? 0 : scoreOfRecipe(probe, context, plain).noise();
         context.engine.store->trim();
         return Stretch{std::move(layers), noise};
     };

@@ -1,4 +1,4 @@
-// Measuring whole recipes, for the choices that no single layer's error can settle.
+// Measuring a whole model's output, for the choices that no single layer's error can settle.
 #pragma once
 
 #include "core/analysis/score.h"
@@ -10,36 +10,54 @@ namespace ql {
 /// Without rules, typed ranges or a method of its own. A choice that is measured with this holds through edits.
 Recipe withoutEdits(Recipe recipe);
 
+/// Scores changed forms of a model against its source, on a few feeds that are spread over the samples.
 class Probe {
 public:
-    /// Runs the source on at most so many of the records' samples.
+    /// The source's outputs are kept between scores up to about `keptBytes`, and computed again beyond that. The source
+    /// and the samples must outlive the probe.
+    Probe(const Model& source, const Samples& samples, size_t feeds, const Engine& engine, Progress progress,
+          uint64_t keptBytes);
+    /// On the samples of the context's records.
     Probe(const PassContext& context, size_t feeds);
 
     /// How many are worth running, if each takes so many MACs. A heavy feed has many values too.
     static size_t feedsFor(double macs) { return macs > 2e10 ? 1 : macs > 2e9 ? 3 : 16; }
 
-    size_t feeds() const { return feeds_.size(); }
+    size_t feeds() const { return order_.size(); }
 
     /// A model that makes sound is given the source's durations, so that both clips are of the same words at the same
-    /// times. The durations that it would have chosen count as one more output.
-    Score scoreOf(const Recipe& recipe, const Restraints* trial = nullptr) const;
-    double noiseOf(const Recipe& recipe) const { return scoreOf(recipe).noise(); }
+    /// times. The durations that it would have chosen count as one more output. `outputs` is a glob.
+    Score scoreOf(Model model, const std::string& outputs) const;
+    bool fixesDurations() const { return fixesDurations_; }
 
-    /// Of the source with each product's result changed by a millionth, as another order of summing might. No recipe
-    /// can score better than this.
-    Score scoreOfLastBits(const std::string& outputs) const;
+    /// The noise of the source with each product's result changed by a millionth, as another order of summing might. No
+    /// recipe can score better than this.
+    double noiseOfLastBits(const std::string& outputs) const;
 
 private:
-    Score scoreOf(Model model, const std::string& outputs) const;
+    /// One feed, and what the source makes of it.
+    struct Reference {
+        Feed feed;
+        std::vector<Tensor> outputs;
+        std::vector<Tensor> durations;  // before and after each rounding
+    };
 
-    const PassContext& context_;
+    SessionOptions sourceOptions() const;
+    Reference referenceFor(size_t turn, Session& session) const;
+
     const Model& source_;
-    std::vector<Feed> feeds_;
+    const Samples& samples_;
+    Progress progress_;
+    std::vector<size_t> order_;
     Engine engine_;
-    std::vector<std::vector<Tensor>> references_;
-    std::vector<NodeId> roundings_;               // that make the durations whole
-    std::vector<std::vector<Tensor>> durations_;  // for each feed: before and after each of those
+    std::vector<NodeId> roundings_;  // that make sizes, such as durations, whole
+    bool fixesDurations_ = false;
+    std::vector<Reference> kept_;  // of the first feeds in `order_`
 };
+
+/// Quantizes the context's source by another recipe, and scores that.
+Score scoreOfRecipe(const Probe& probe, const PassContext& context, const Recipe& recipe,
+                    const Restraints* trial = nullptr);
 
 /// Whether the whole model is worse with what was fitted than without. That is measured only where the samples are few,
 /// which is when a fit may be chance, and quick to run.
