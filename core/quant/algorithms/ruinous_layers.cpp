@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "core/model/labels.h"
+#include "core/model/operators.h"
 #include "core/model/roles.h"
+#include "core/quant/recovery/floors.h"
 #include "core/quant/recovery/probe.h"
 #include "core/quant/recovery/solver.h"
 #include "core/quant/scheme/storage.h"
@@ -13,19 +15,6 @@
 
 namespace ql {
 namespace {
-
-/// In Score's decibels. Below `healthy`, single layers are to blame; below `usable`, the output is ruined.
-struct Floors {
-    double healthy, usable;
-};
-
-Floors floorsFor(Precision precision, const Score& score) {
-    const bool isHalf = halfTypeOf(precision) != DType::Undefined;
-    if (score.isOfTokens) return {isHalf ? 15.0 : 3.0, 0};  // KL 0.03, 0.5 and 1
-    if (precision == Precision::W4) return {6, 3};
-    if (score.sound.clips > 0) return {isHalf ? 24.0 : 16.0, 8};
-    return {precision == Precision::Fp16 ? 42.0 : precision == Precision::Bf16 ? 24.0 : 20.0, 10};
-}
 
 struct Stretch {
     std::vector<NodeId> groups;
@@ -43,20 +32,16 @@ public:
 
     Ruin run() {
         const Score first = scoreOfRecipe(probe_, context_, recipe_, &found_);
-        floors_ = floorsFor(recipe_.base, first);
-        allowed_ = std::pow(10, -floors_.healthy / 10);
-        isOfTokens_ = first.isOfTokens;
-        if (first.noise() <= allowed_) return {};
+        limits_ = NoiseLimits(recipe_.base, first);
+        if (first.noise() <= limits_.healthy) return {};
         const double own = probe_.noiseOfLastBits(recipe_.outputs);
-        const bool isUnstable = std::isfinite(own) && own > allowed_ / 4;
-        const std::string warning = isUnstable ? std::format(
-                                                     "the model is unstable on these samples: changing its FP32 values "
-                                                     "by a millionth {}, so no export can score better",
-                                                     effectOf(own))
-                                               : "";
-        // Such noise differs much from one run to the next.
-        unavoidable_ = isUnstable ? 3 * own : 0;
-        if (first.noise() - unavoidable_ <= allowed_) return {.warning = warning};
+        unavoidable_ = limits_.excusedBy(own);
+        const std::string warning = unavoidable_ > 0 ? std::format(
+                                                           "the model is unstable on these samples: changing its FP32 "
+                                                           "values by a millionth {}, so no export can score better",
+                                                           limits_.effectOf(own))
+                                                     : "";
+        if (first.noise() - unavoidable_ <= limits_.healthy) return {.warning = warning};
 
         const IdVector<NodeId, Decision> decisions = plannedWith(found_);
         const std::vector<NodeId> changed =
@@ -73,10 +58,10 @@ public:
         for (const Stretch& stretch : takeWorst(stretches))
             for (const NodeId id : stretch.groups) found_.keptFloat[id] = reasonFor(stretch);
 
-        double noise = noiseOf(found_);
+        Score score = scoreOfRecipe(probe_, context_, recipe_, &found_);
         const std::vector<NodeId> stored =
             headsWhere(plannedWith(found_), [](const Decision& each) { return each.storage != Precision::Fp32; });
-        if (noise > allowed_ && !stored.empty()) {
+        if (avoidableNoiseIn(score) > limits_.healthy && !stored.empty()) {
             const auto storing = [&](const std::vector<NodeId>& groups) {
                 Restraints trial = idle;
                 for (const NodeId id : groups) trial.keptWide.erase(id);
@@ -85,11 +70,11 @@ public:
             std::vector<Stretch> weights = split(stored, storing);
             for (const Stretch& stretch : takeWorst(weights))
                 found_.keptWide.insert(stretch.groups.begin(), stretch.groups.end());
-            noise = noiseOf(found_);
+            score = scoreOfRecipe(probe_, context_, recipe_, &found_);
         }
-        if (noise <= std::pow(10, -floors_.usable / 10) || changed.empty() || (first.sound.clips > 0 && soundsAlike()))
+        if (changed.empty() || !limits_.isRuined(score, unavoidable_))
             return {.restraints = found_, .warning = warning};
-        return {found_, problemOf(noise, stretches.empty() ? changed : stretches.back().groups), warning};
+        return {found_, problemOf(score.noise(), stretches.empty() ? changed : stretches.back().groups), warning};
     }
 
 private:
@@ -110,26 +95,23 @@ private:
         return heads;
     }
 
-    /// Beyond what is unavoidable.
+    double avoidableNoiseIn(const Score& score) const {
+        return std::isnan(score.noise()) ? HUGE_VAL : std::max(score.noise() - unavoidable_, 0.0);
+    }
+
     double noiseOf(const Restraints& trial) const {
-        const double noise = scoreOfRecipe(probe_, context_, recipe_, &trial).noise();
-        return std::isnan(noise) ? HUGE_VAL : std::max(noise - unavoidable_, 0.0);
+        return avoidableNoiseIn(scoreOfRecipe(probe_, context_, recipe_, &trial));
     }
 
-    /// A few loud frames decide a spectrum's SQNR, so a clip is ruined only if its levels are far off too.
-    bool soundsAlike() const {
-        constexpr double kFarOff = 10;  // dB
-        return scoreOfRecipe(probe_, context_, recipe_, &found_).sound.distance() < kFarOff;
-    }
-
-    bool isSuspect(const Stretch& stretch) const { return stretch.noise > allowed_ / 4; }
+    bool isSuspect(const Stretch& stretch) const { return stretch.noise > limits_.healthy / 4; }
 
     /// Halves the worst stretch for as long as it is suspect and the trials last. The result has the worst last.
     std::vector<Stretch> split(const std::vector<NodeId>& groups, const Trial& trialOf) const {
         std::vector<Stretch> stretches{{groups, groups.size() == 1 ? noiseOf(trialOf(groups)) : HUGE_VAL}};
         // A long stretch goes first: all in it stay in float if it is never split.
         const auto urgency = [&](const Stretch& each) {
-            return isSuspect(each) ? std::pair(each.noise > allowed_, each.groups.size()) : std::pair(false, size_t{0});
+            return isSuspect(each) ? std::pair(each.noise > limits_.healthy, each.groups.size())
+                                   : std::pair(false, size_t{0});
         };
         const auto isOpen = [&](const Stretch& each) {
             return each.groups.size() > 1 ? urgency(each) : std::pair(false, size_t{0});
@@ -154,19 +136,14 @@ private:
     std::vector<Stretch> takeWorst(std::vector<Stretch>& stretches) const {
         std::vector<Stretch> taken;
         const auto sum = [](double total, const Stretch& each) { return total + each.noise; };
-        while (
-            !stretches.empty() && std::accumulate(stretches.begin(), stretches.end(), 0.0, sum) > allowed_ / 2 &&
-            (stretches.back().groups.size() == 1 ? isSuspect(stretches.back()) : stretches.back().noise > allowed_)) {
+        while (!stretches.empty() &&
+               std::accumulate(stretches.begin(), stretches.end(), 0.0, sum) > limits_.healthy / 2 &&
+               (stretches.back().groups.size() == 1 ? isSuspect(stretches.back())
+                                                    : stretches.back().noise > limits_.healthy)) {
             taken.push_back(std::move(stretches.back()));
             stretches.pop_back();
         }
         return taken;
-    }
-
-    std::string effectOf(double noise) const {
-        if (!std::isfinite(noise)) return "changes the output's shape or makes it NaN";
-        return isOfTokens_ ? "brings the output to KL " + divergenceText(noise)
-                           : std::format("brings the output down to {:.0f} dB", -10 * std::log10(noise));
     }
 
     std::string reasonFor(const Stretch& stretch) const {
@@ -175,7 +152,7 @@ private:
                 ? std::format(", with {} beside it,", countText(std::ssize(stretch.groups) - 1, "layer"))
                 : " alone";
         return std::format("{} for it{} {}", presetOf(recipe_.base).title, others,
-                           effectOf(stretch.noise + unavoidable_));
+                           limits_.effectOf(stretch.noise + unavoidable_));
     }
 
     Problem problemOf(double noise, const std::vector<NodeId>& worst) const {
@@ -186,7 +163,7 @@ private:
                 "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
                 "layers, and `tune` finds a mix that holds.",
                 countText(static_cast<int64_t>(probe_.feeds()), "feed"), presetOf(recipe_.base).title,
-                effectOf(noise + unavoidable_), describeNode(source, worst.front()),
+                limits_.effectOf(noise), describeNode(source, worst.front()),
                 worst.size() > 1 ? std::format(" and the layers up to {}", describeNode(source, worst.back())) : "")};
     }
 
@@ -194,9 +171,8 @@ private:
     Recipe recipe_;
     Probe probe_;
     int trials_;  // for each of the two searches
-    Floors floors_{};
-    double allowed_ = 0, unavoidable_ = 0;
-    bool isOfTokens_ = false;
+    NoiseLimits limits_;
+    double unavoidable_ = 0;  // the noise that the source's own instability explains
     Restraints found_;
 };
 
