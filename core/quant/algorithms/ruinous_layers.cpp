@@ -18,7 +18,8 @@ namespace {
 
 struct Stretch {
     std::vector<NodeId> groups;
-    double noise;  // at the output, if these alone are changed
+    double noise;           // at the output, if these alone are changed
+    bool isSpread = false;  // no single layer is expected to make much of that noise
 };
 
 class Search {
@@ -105,43 +106,61 @@ private:
 
     bool isSuspect(const Stretch& stretch) const { return stretch.noise > limits_.healthy / 4; }
 
-    /// Halves the worst stretch for as long as it is suspect and the trials last. The result has the worst last.
+    /// Halves the suspect stretches, and returns all the pieces with the worst last.
+    ///
+    /// Long stretches go first, since all of one stays in float if the trials run out. Then the search descends from
+    /// the noisiest stretch towards a single layer, again and again. Descents that find no suspect layer show that the
+    /// remaining noise is spread evenly, which ends the search after a number of trials that hardly grows with the
+    /// depth.
     std::vector<Stretch> split(const std::vector<NodeId>& groups, const Trial& trialOf) const {
+        constexpr size_t kCoarsest = 8;  // the pieces of the first survey
+        constexpr int kFruitlessDescents = 2;
         std::vector<Stretch> stretches{{groups, groups.size() == 1 ? noiseOf(trialOf(groups)) : HUGE_VAL}};
-        // A long stretch goes first: all in it stay in float if it is never split.
-        const auto urgency = [&](const Stretch& each) {
-            return isSuspect(each) ? std::pair(each.noise > limits_.healthy, each.groups.size())
-                                   : std::pair(false, size_t{0});
-        };
-        const auto isOpen = [&](const Stretch& each) {
-            return each.groups.size() > 1 ? urgency(each) : std::pair(false, size_t{0});
-        };
-        for (int trial = 0; trial < trials_; trial += 2) {
-            const auto next = std::ranges::max_element(stretches, {}, isOpen);
-            if (isOpen(*next).second == 0) break;
-            context_.progress.report("Finding the layers that ruin the output", trial, trials_);
-            const std::vector<NodeId> whole = std::move(next->groups);
-            stretches.erase(next);
+        int trials = 0;
+        // The halves become the last two stretches, with the noisier one last.
+        const auto halve = [&](std::vector<Stretch>::iterator stretch) {
+            context_.progress.report("Finding the layers that ruin the output", trials, trials_);
+            const std::vector<NodeId> whole = std::move(stretch->groups);
+            stretches.erase(stretch);
             const auto middle = whole.begin() + std::ssize(whole) / 2;
             for (const std::vector<NodeId>& half :
                  {std::vector(whole.begin(), middle), std::vector(middle, whole.end())})
                 stretches.push_back({half, noiseOf(trialOf(half))});
+            std::ranges::stable_sort(stretches.end() - 2, stretches.end(), {}, &Stretch::noise);
+            trials += 2;
+        };
+        const auto isOpen = [&](const Stretch& each) { return each.groups.size() > 1 && isSuspect(each); };
+        const auto isLong = [&](const Stretch& each) {
+            return isOpen(each) && each.groups.size() > (groups.size() + kCoarsest - 1) / kCoarsest;
+        };
+        while (trials < trials_ && std::ranges::any_of(stretches, isLong))
+            halve(std::ranges::find_if(stretches, isLong));
+        for (int fruitless = 0; trials < trials_ && std::ranges::any_of(stretches, isOpen);) {
+            halve(std::ranges::max_element(stretches, {},
+                                           [&](const Stretch& each) { return isOpen(each) ? each.noise : 0; }));
+            while (trials < trials_ && isOpen(stretches.back())) halve(stretches.end() - 1);
+            fruitless = isSuspect(stretches.back()) ? 0 : fruitless + 1;
+            if (fruitless < kFruitlessDescents) continue;
+            for (Stretch& each : stretches) each.isSpread = each.groups.size() > 1;
+            break;
         }
         std::ranges::stable_sort(stretches, {}, &Stretch::noise);
         return stretches;
     }
 
-    /// Takes stretches from the end until the noise of the rest is allowed. Noise that is spread over many layers is
+    /// Takes out the worst stretches until the noise of the rest is allowed. Noise that is spread over many layers is
     /// the format's own, and is left to tune.
     std::vector<Stretch> takeWorst(std::vector<Stretch>& stretches) const {
         std::vector<Stretch> taken;
         const auto sum = [](double total, const Stretch& each) { return total + each.noise; };
-        while (!stretches.empty() &&
-               std::accumulate(stretches.begin(), stretches.end(), 0.0, sum) > limits_.healthy / 2 &&
-               (stretches.back().groups.size() == 1 ? isSuspect(stretches.back())
-                                                    : stretches.back().noise > limits_.healthy)) {
-            taken.push_back(std::move(stretches.back()));
-            stretches.pop_back();
+        for (size_t i = stretches.size(); i-- > 0;) {
+            if (std::accumulate(stretches.begin(), stretches.end(), 0.0, sum) <= limits_.healthy / 2) break;
+            const Stretch& stretch = stretches[i];
+            if (stretch.isSpread ||
+                !(stretch.groups.size() == 1 ? isSuspect(stretch) : stretch.noise > limits_.healthy))
+                continue;
+            taken.push_back(stretch);
+            stretches.erase(stretches.begin() + static_cast<int64_t>(i));
         }
         return taken;
     }
