@@ -1,6 +1,7 @@
 #include "app/cli/model_command.h"
 
 #include "app/cli/reports.h"
+#include "core/capture/made_up_samples.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/export.h"
 
@@ -39,6 +40,8 @@ void ModelCommand::checkOutput(const Path& output, const Job& job) const {
 
 std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,
                                                         bool ofEveryTensor) const {
+    if (!job.samples && recipeFlags.ranges.empty() && recipe.quantizesAnything() && !recipe.mentions(hasStaticRanges))
+        return calibrateWithoutSamples(job.model, recipe, sampleFlags.dims(), job.engine, progress);
     return recipeFlags.records(job.model, recipe, job.samples.get(), job.engine, progress, ofEveryTensor);
 }
 

@@ -19,6 +19,7 @@ public:
     Samples open(const ModelPtr& model, const Recipe& recipe, const Progress& progress) const {
         return openWith(recipe.sampleOptions(), model, progress);
     }
+    std::map<std::string, int64_t> dims() const;
     Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
                    const Progress& progress) const;
     /// On the test set if there is one, and else on `samples`, which then must not be null.
@@ -33,7 +34,6 @@ public:
     bool followsWhatIsFound = false;
 
 private:
-    std::map<std::string, int64_t> dims() const;
     std::string preprocessorFor(const Recipe& recipe, const std::string& model) const;
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;

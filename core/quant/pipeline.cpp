@@ -52,11 +52,11 @@ int neededOpset(const PassContext& context) {
 
 void warnAboutEvidence(Plan& result, const Records* records) {
     const Model& source = *result.source;
-    if (records == nullptr) {
-        if (result.recipe.mentions(Precision::Fp16) && result.countIn(Precision::Fp16) > 0)
-            result.warnings.emplace_back("without samples, activations could not be checked for FP16 overflow");
-        return;
-    }
+    if ((records == nullptr || records->isRandom) && result.recipe.mentions(Precision::Fp16) &&
+        result.countIn(Precision::Fp16) > 0)
+        result.warnings.emplace_back(
+            "without real samples, FP16 overflow was ruled out only as far as constants and made-up inputs show it");
+    if (records == nullptr) return;
     if (records->isRandom && std::ranges::any_of(result.decisions, hasStaticRanges, &Decision::precision))
         result.warnings.emplace_back(
             "the INT8 ranges come from random noise; calibrate on real samples before you deploy this model");

@@ -6,7 +6,6 @@
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
-#include "core/model/roles.h"
 #include "core/quant/recovery/floors.h"
 #include "core/quant/recovery/probe.h"
 #include "core/quant/recovery/solver.h"
@@ -181,8 +180,8 @@ private:
             std::format(
                 "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
                 "layers, and `tune` finds a mix that holds.",
-                countText(static_cast<int64_t>(probe_.feeds()), "feed"), presetOf(recipe_.base).title,
-                limits_.effectOf(noise), describeNode(source, worst.front()),
+                countText(probe_.feeds(), context_.records->isRandom ? "made-up feed" : "feed"),
+                presetOf(recipe_.base).title, limits_.effectOf(noise), describeNode(source, worst.front()),
                 worst.size() > 1 ? std::format(" and the layers up to {}", describeNode(source, worst.back())) : "")};
     }
 
@@ -194,6 +193,35 @@ private:
     double unavoidable_ = 0;  // the noise that the source's own instability explains
     Restraints found_;
 };
+
+/// Noise may show which layers do harm, but not under static ranges, which would be those of the noise.
+bool searchesForRuin(const Recipe& recipe, const Records* records) {
+    return recipe.base != Precision::Fp32 && recipe.recovery != Recovery::None && records != nullptr &&
+           records->samples && !(records->isRandom && hasStaticRanges(recipe.base));
+}
+
+/// The two branches of a merged decoder multiply by the same weights. A product that no sample reached stays in float
+/// if its twin does.
+Restraints withUnreachedTwins(const PassContext& context, Restraints restraints) {
+    const Model& model = context.model;
+    if (model.graphs.size() == 1) return restraints;
+    const auto weightsOf = [&](NodeId id) {
+        const TensorId input = isConvOrMatMul(model[id]) ? model[id].input(1) : TensorId();
+        const Weight* weight =
+            model.weightOf(model.weightOf(input) != nullptr ? input : matrixBeforeTranspose(model, input));
+        return weight != nullptr ? std::optional(weight->key()) : std::nullopt;
+    };
+    std::map<Key, std::string> reasons;
+    for (const auto& [id, reason] : restraints.keptFloat)
+        if (const std::optional<Key> key = weightsOf(id)) reasons.emplace(*key, reason);
+    for (const NodeId id : liveNodes(model)) {
+        const TensorRecord* input = isConvOrMatMul(model[id]) ? context.records->find(model[id].input(0)) : nullptr;
+        if (input == nullptr || input->isReached()) continue;
+        if (const std::optional<Key> key = weightsOf(id); key && reasons.contains(*key))
+            restraints.keptFloat.emplace(id, reasons.at(*key));
+    }
+    return restraints;
+}
 
 void restrain(PassContext& context, const Restraints& restraints) {
     for (const auto& [id, reason] : restraints.keptFloat) {
@@ -212,9 +240,7 @@ void restrain(PassContext& context, const Restraints& restraints) {
 void avoidRuin(PassContext& context, const Restraints* trial) {
     Plan& plan = context.result;
     if (trial != nullptr) return restrain(context, *trial);
-    if (!isMeasured(plan.recipe, context.records)) return;
-    // Weights alone are chosen for a language model where memory is short, and measuring would raise the peak.
-    if (const Roles roles(*plan.source); isWeightOnly(plan.recipe.base) && roles.logits && roles.vocabulary > 0) return;
+    if (!searchesForRuin(plan.recipe, context.records)) return;
     if (!context.records->recovery) context.records->recovery = std::make_shared<RecoveryCache>();
     std::map<std::string, Ruin>& ruins = context.records->recovery->ruins;
     const std::string subject = recipeText(withoutEdits(plan.recipe).withFilesOf({}));
@@ -225,9 +251,10 @@ void avoidRuin(PassContext& context, const Restraints* trial) {
         ruins[subject] = Search(context, std::accumulate(macs.begin(), macs.end(), 0.0)).run();
     }
     const Ruin& ruin = ruins.at(subject);
-    restrain(context, ruin.restraints);
+    restrain(context, withUnreachedTwins(context, ruin.restraints));
     if (!ruin.warning.empty()) plan.warnings.push_back(ruin.warning);
-    if (ruin.problem && plan.recipe.rules.empty() && plan.recipe.ranges.empty()) plan.problems.push_back(*ruin.problem);
+    // What an edited recipe does to the output is measured when it is exported.
+    if (ruin.problem && withoutEdits(plan.recipe) == plan.recipe) plan.problems.push_back(*ruin.problem);
 }
 
 }  // namespace ql

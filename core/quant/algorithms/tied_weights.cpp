@@ -29,9 +29,12 @@ bool multipliesBy(const PassContext& context, const Node& product, const Weight&
     return weight->shape() == table.shape() && weight->key() == table.key();
 }
 
-/// The stored tensor that a DQ or a Cast widens to this one.
+/// The stored tensor that a DQ, or a Cast and perhaps a Mul by its scales, widens to this one.
 TensorId storedFor(const Model& model, TensorId id) {
-    while (!model[id].weight && model[id].producer.valid() && onlyConverts(model, model[model[id].producer]))
+    const auto widens = [&](const Node& node) {
+        return onlyConverts(model, node) || (node.is("Mul") && node.origin.valid());
+    };
+    while (!model[id].weight && model[id].producer.valid() && widens(model[model[id].producer]))
         id = model[model[id].producer].input(0);
     return id;
 }
@@ -42,7 +45,8 @@ void findTiedWeights(PassContext& context) {
     const Model& model = context.model;
     std::vector<NodeId> nodes = liveNodes(model);
     std::erase_if(nodes, [&](NodeId id) {
-        return context.precisionOf(id) == Precision::Fp32 ||
+        const bool isStoredInBytes = isConvOrMatMul(model[id]) && context.storageOf(id) == Precision::W8;
+        return (context.precisionOf(id) == Precision::Fp32 && !isStoredInBytes) ||
                (!context.recovers() && !isWeightOnly(context.precisionOf(id)));
     });
     for (const NodeId id : nodes) {

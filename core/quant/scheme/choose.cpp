@@ -28,6 +28,12 @@ IdVector<NodeId, bool> minorNodesThatSetSizes(const Model& model, const Recipe& 
     return excess <= 0 ? found : none;
 }
 
+/// Whether the whole model's output is measured on real samples, to find the layers that ruin it.
+bool isMeasured(const Recipe& recipe, const Records* records) {
+    return recipe.base != Precision::Fp32 && recipe.recovery != Recovery::None && records != nullptr &&
+           records->samples && !records->isRandom;
+}
+
 class Chooser {
 public:
     Chooser(const Model& model, const FusedGroups& groups, const Model& source, const Recipe& recipe,
@@ -320,11 +326,6 @@ IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, con
     IdVector<NodeId, Decision> decisions = choosePrecisions(flat, FusedGroups(flat), source, recipe, records);
     decisions.resize(source.nodes.size());
     return decisions;
-}
-
-bool isMeasured(const Recipe& recipe, const Records* records) {
-    return recipe.base != Precision::Fp32 && recipe.recovery != Recovery::None && records != nullptr &&
-           records->samples && !records->isRandom;
 }
 
 std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,

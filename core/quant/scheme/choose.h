@@ -29,9 +29,6 @@ IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroup
 /// Like choosePrecisions(), from the model as it was loaded, and for its own nodes.
 IdVector<NodeId, Decision> decide(const Model& source, const Recipe& recipe, const Records* records);
 
-/// Whether the whole model's output is measured, to find the layers that ruin it.
-bool isMeasured(const Recipe& recipe, const Records* records);
-
 /// Why the recipe's target lets none of these nodes, or with none the whole model, have the precision; empty if it
 /// does.
 std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,

@@ -75,8 +75,9 @@ Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
     if (node.is("Log")) return Use::Logarithm;
     if (node.is("Range")) return Use::Position;
     if (hasTrait(node, OpTrait::Periodic) && !(isMeasured_ && followsLayer(model_, node.input(0))))
-        return seen(node.input(0)) == nullptr || seen(node.input(0))->magnitude() > kSeveralTurns ? Use::Position
-                                                                                                  : Use::Plain;
+        return seen(node.input(0)) == nullptr || records_->isRandom || seen(node.input(0))->magnitude() > kSeveralTurns
+                   ? Use::Position
+                   : Use::Plain;
     const DType result = model_.typeOf(node.output());
     if (node.is("Cast") && isInteger(result) && !isByte(result)) return Use::Position;
     return input > 0 && hasTrait(node, OpTrait::ReadsPositions) ? Use::Position : Use::Plain;
@@ -113,8 +114,10 @@ Hazards::Extent Hazards::extentOf(TensorId tensor) const {
     Extent extent = inferred_[tensor];
     const Statistics* statistics = seen(tensor);
     if (statistics == nullptr) return extent;
-    // Samples without padding never show a mask, so what the constants imply still counts.
-    extent.greatest = std::max(extent.greatest >= kMaskSize ? extent.greatest : 0, statistics->magnitude());
+    // Samples without padding never show a mask, so what the constants imply still counts. Noise can
+    // reveal a hazard, but never rules one out.
+    extent.greatest =
+        std::max(extent.greatest >= kMaskSize || records_->isRandom ? extent.greatest : 0, statistics->magnitude());
     extent.isInfinite = extent.isInfinite || statistics->infs + statistics->nans > 0;
     for (const Bin& bin : statistics->bins) extent.least = std::min(extent.least, std::abs(bin.centre()));
     return extent;

@@ -1,0 +1,116 @@
+#include "core/capture/made_up_samples.h"
+
+#include <format>
+
+#include "core/model/roles.h"
+#include "core/model/summary.h"
+#include "core/samples/token_feed.h"
+#include "kernels/expression.h"
+#include "kernels/movement.h"
+#include "kernels/timing.h"
+
+namespace ql {
+namespace {
+
+using Dims = std::map<std::string, int64_t>;
+
+Feed withoutSigns(Feed feed) {
+    for (Tensor& input : feed)
+        if (isFloat(input.type())) input = compute(Fn::Abs, input);
+    return feed;
+}
+
+/// With a second of sound for each float input of the form [batch, length], since convolutions that stride far need
+/// more than the usual 64 values.
+Dims withLongWaveforms(const Model& model, Dims dims) {
+    constexpr int64_t kSecond = 16000;
+    for (const TensorId id : model.inputs())
+        if (const ValueType& type = model[id].type; isFloat(type.element) && type.rank() == 2 && type.sizes()[1] < 0)
+            dims.try_emplace(type.dims->back().symbol, kSecond);
+    return dims;
+}
+
+/// The step after `feed` of a merged decoder: one more token, with the cache that `outputs` hold. It reaches the branch
+/// that an empty cache does not.
+Feed nextStep(const Model& model, const Roles& roles, const Feed& feed, const std::vector<Tensor>& outputs) {
+    Feed next = feed;
+    for (size_t i = 0; i < next.size(); ++i) {
+        if (roles.inputs[i] == Role::Tokens) next[i] = narrow(feed[i], 1, 0, 1);
+        if (isSupplied(roles, i) || roles.inputs[i] == Role::TokenTypes) next[i] = {};
+        if (roles.presents.contains(i)) next[i] = outputs[roles.presents.at(i)];
+    }
+    return completeFeed(model, roles, std::move(next));
+}
+
+/// Whether some float output has values, but no finite one.
+bool hasUselessOutput(const std::vector<Tensor>& outputs) {
+    return std::ranges::any_of(outputs, [](const Tensor& output) {
+        return isFloat(output.type()) && output.size() > 0 && recordOf(output, false).statistics.count == 0;
+    });
+}
+
+/// Runs the model on each feed, and refuses them all if one is of no use.
+Samples provenOn(const ModelPtr& model, const Samples& noise, bool isUnsigned, const Engine& engine,
+                 const Progress& progress) {
+    constexpr double kLoopSeconds = 60;  // a Loop may never end on such inputs
+    const Roles roles(*model);
+    const bool isMerged = roles.find(Role::UsesCache) && roles.find(Role::Tokens) && !roles.presents.empty();
+    const bool loops = std::ranges::any_of(model->nodes, [](const Node& node) { return node.is("Loop"); });
+    const Stopwatch watch;
+    const Progress limited{[&] {
+        require(!loops || watch.seconds() < kLoopSeconds, "it does not end within a minute");
+        return progress.cancelled && progress.cancelled();
+    }};
+    const auto feeds = std::make_shared<std::vector<Feed>>();
+    Session session(*model, engine.forOnePass(noise.read(0)));
+    for (std::vector<Tensor> outputs; feeds->size() < noise.count;) {
+        const size_t index = feeds->size();
+        progress.report("Trying made-up inputs", index, noise.count);
+        feeds->push_back(isMerged && index % 2 == 1 ? nextStep(*model, roles, feeds->back(), outputs)
+                         : isUnsigned               ? withoutSigns(noise.read(index))
+                                                    : noise.read(index));
+        outputs = session.run(feeds->back(), {}, limited);
+        require(!hasUselessOutput(outputs), "an output is NaN or infinite throughout");
+    }
+    return {feeds->size(), [feeds](size_t index) { return (*feeds)[index]; },
+            [](size_t index) { return std::format("made-up input {}", index); }, true};
+}
+
+bool blamesInput(const Error& error) {
+    return error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;
+}
+
+}  // namespace
+
+Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& engine, const Progress& progress) {
+    constexpr int64_t kLargeModel = 50'000'000;  // parameters; such a model's outputs have many values too
+    const std::string source = parameterCount(*model) > kLargeModel ? "random:4" : "random:8";
+    std::vector<Dims> sizes{dims};
+    if (Dims longer = withLongWaveforms(*model, dims); longer != dims) sizes.push_back(std::move(longer));
+    std::optional<Error> first;
+    for (const Dims& each : sizes) {
+        for (const bool isUnsigned : {false, true}) {  // a logarithm or a root takes no negative input
+            try {
+                return provenOn(model, openSamples(model, {.source = source, .dims = each}), isUnsigned, engine,
+                                progress);
+            } catch (const Error& error) {
+                if (!blamesInput(error)) throw;
+                if (!first) first = error;
+            }
+        }
+    }
+    throw Error(*first);
+}
+
+std::shared_ptr<const Records> calibrateWithoutSamples(const ModelPtr& model, const Recipe& recipe, const Dims& dims,
+                                                       const Engine& engine, const Progress& progress) {
+    try {
+        return std::make_shared<const Records>(
+            calibrate(model, recipe, makeUpSamples(model, dims, engine, progress), engine, progress));
+    } catch (const Error& error) {
+        if (!blamesInput(error)) throw;
+        return nullptr;
+    }
+}
+
+}  // namespace ql
