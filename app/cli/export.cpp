@@ -1,9 +1,8 @@
 #include <format>
 
-#include "core/quant/emit/export.h"
-
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
+#include "core/analysis/checked_export.h"
 #include "core/quant/emit/range_files.h"
 
 namespace ql::cli {
@@ -18,7 +17,8 @@ public:
         sampleFlags.declareTestSet(options);
         options.insert(
             options.end(),
-            {{"--measure", &measure_, "Also run the result on --data, and give its score against FP32"},
+            {{"--measure", &measure_,
+              "Score the result on all of --data, and by the task's metric, not only on a few feeds"},
              {"--ranges-json", &rangesPath_, "Also write every activation's range, scale and zero point"},
              {"--calibration-cache", &cachePath_, "Also write TensorRT's calibration cache for the FP32 model"}});
     }
@@ -42,6 +42,16 @@ private:
         if (!job.test) reportEvaluation(evaluation, "recipe", report);
     }
 
+    static void reportCheck(const CheckedExport& checked, Report& report) {
+        if (checked.score && !report.json.contains("feeds")) {  // --measure has the score on all of them
+            report.json.update(scoreJson(*checked.score));
+            report.text += std::format("Against FP32: {} that it was calibrated on\n", scoreSentence(*checked.score));
+        }
+        report.json["ran_in"] = checked.runtime.empty() ? Json() : Json(checked.runtime);
+        if (!checked.runtime.empty()) report.text += std::format("The file runs in {}\n", checked.runtime);
+        for (const Problem& problem : checked.problems) reportFinding(problem.kind, problem.sentence, report);
+    }
+
     void work(const Job& job, const Progress& progress, Report& report) override {
         std::set<Path> outputs{std::filesystem::weakly_canonical(std::filesystem::absolute(job.output))};
         for (const std::string& path : {rangesPath_, cachePath_}) {
@@ -63,18 +73,21 @@ private:
             progress.warn(
                 "the calibration cache is for the FP32 model, so it has one range for each tensor that the export "
                 "smooths");
-        const uint64_t bytes = exportModel(plan, job.output, job.samples.get(), progress);
+        const CheckedExport checked =
+            exportAndCheck(plan, job.output, {records.get(), job.samples.get(), recipeFlags.ranges, sampleFlags.dims()},
+                           job.engine, progress);
+        reportCheck(checked, report);
         if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(plan, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);
-        report.json.update({{"bytes", bytes},
+        report.json.update({{"bytes", checked.bytes},
                             {"opset", plan.model.opset()},
                             {"target", nameOf(job.recipe.target)},
                             {"renamed", plan.renamed}});
         if (!job.recipe.stripPrefix.empty())
             report.text += std::format("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
         report.text +=
-            std::format("Wrote {} ({}, opset {})\n", job.output.string(), byteText(bytes), plan.model.opset());
-        if (!plan.hasFatalProblem()) return;
+            std::format("Wrote {} ({}, opset {})\n", job.output.string(), byteText(checked.bytes), plan.model.opset());
+        if (checked.isFit) return;
         report.status = 1;
         report.text += "It is not fit to deploy; the findings above say why.\n";
     }

@@ -160,6 +160,11 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
     if (count > kShown) report.text += std::format("--json gives {}.\n", countText(count - kShown, "more finding"));
 }
 
+void reportFinding(const std::string& kind, const std::string& sentence, Report& report) {
+    report.json["findings"].push_back({{"kind", kind}, {"sentence", sentence}, {"avoided", false}});
+    report.text += line("Finding: " + sentence);
+}
+
 void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
     constexpr size_t kShown = 3;
     Json metrics = Json::object();
@@ -195,10 +200,7 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
     if (!evaluation.estimates.empty())
         report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
     if (!report.json.contains("findings")) report.json["findings"] = Json::array();
-    for (const Finding& finding : evaluation.findings) {
-        report.json["findings"].push_back({{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", false}});
-        report.text += line("Finding: " + finding.sentence);
-    }
+    for (const Finding& finding : evaluation.findings) reportFinding(finding.kind, finding.sentence, report);
 }
 
 void failBelow(double least, const Score& score, Report& report) {

@@ -17,6 +17,8 @@ std::string someOf(std::vector<std::string> names);
 /// What each node got, what was left out, and the warnings.
 void reportDecisions(const Plan& plan, const Records* records, const Progress& progress, Report& report);
 void reportFindings(const Plan& plan, const Records* records, Report& report);
+/// Adds one more to those.
+void reportFinding(const std::string& kind, const std::string& sentence, Report& report);
 /// The metrics, their set, the worst samples and the findings. `other` names what was set against FP32.
 void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report);
 /// Sets the status to 1 if the output SQNR is below `least`, which is minus infinity if the user gave none.

@@ -3,6 +3,8 @@
 
 #include "app/gui/document.h"
 #include "core/analysis/attempts_file.h"
+#include "core/analysis/checked_export.h"
+#include "core/capture/made_up_samples.h"
 #include "core/capture/merge.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/emit/range_files.h"
@@ -109,17 +111,30 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         require(now.records() != nullptr || !now.recipe.mentions(hasStaticRanges),
                 "this recipe needs ranges: choose samples, and let the run finish, before you export");
         refuseOverwritingInputs(nativePath(path), now, samples.get());
-        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
+        const std::shared_ptr<const Records> madeUp =
+            now.records() == nullptr && now.recipe.quantizesAnything()
+                ? calibrateWithoutSamples(now.open->model, now.recipe, now.recipe.dims, engine_, job.progress)
+                : nullptr;
+        const Records* records = madeUp ? madeUp.get() : now.records();
+        const Plan plan = quantizeModel(now.open->model, now.recipe, records, engine_, job.progress);
         std::vector<std::string> notes = plan.warnings;
-        for (const Problem& problem : plan.problems) notes.push_back(problem.sentence);
-        const uint64_t bytes =
-            ql::exportModel(plan, nativePath(path), samples.get(),
-                            {job.progress.cancelled, {}, [&](const std::string& note) { notes.push_back(note); }});
-        notes.insert(notes.begin(), std::format("Exported {} ({}, opset {})", path.toStdString(), byteText(bytes),
-                                                plan.model.opset()));
+        Progress noting = job.progress;
+        noting.warned = [&](const std::string& note) { notes.push_back(note); };
+        const CheckedExport checked = exportAndCheck(
+            plan, nativePath(path),
+            {records, samples.get(), now.records() != nullptr ? Path(now.run->file) : Path(), now.recipe.dims}, engine_,
+            noting);
+        // The window's own plan was made without these records.
+        for (const Finding& finding : madeUp ? findingsOf(plan, records) : std::vector<Finding>())
+            if (finding.isAvoided) notes.push_back(finding.sentence);
+        for (const std::vector<Problem>* problems : {&plan.problems, &checked.problems})
+            for (const Problem& problem : *problems) notes.push_back(problem.sentence);
+        notes.insert(notes.begin(),
+                     std::format("Exported {} ({}, opset {}){}", path.toStdString(), byteText(checked.bytes),
+                                 plan.model.opset(), checked.isFit ? "" : ", but it is not fit to deploy"));
         const bool verifies = runtime && samples;
         const Attempt attempt = verifies ? attemptOf(now, plan) : Attempt();
-        job.post([=, this, hasFailed = plan.hasFatalProblem()] {
+        job.post([=, this, hasFailed = !checked.isFit] {
             const QString message = qt(joinText(notes, "\nNote: "));
             hasFailed ? emit warned(message) : emit succeeded(message);
             if (verifies) startFirst(Lane::Verify, "Verifying", std::bind_front(check, attempt));

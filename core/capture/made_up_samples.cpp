@@ -76,11 +76,11 @@ Samples provenOn(const ModelPtr& model, const Samples& noise, bool isUnsigned, c
             [](size_t index) { return std::format("made-up input {}", index); }, true};
 }
 
+}  // namespace
+
 bool blamesInput(const Error& error) {
     return error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;
 }
-
-}  // namespace
 
 Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& engine, const Progress& progress) {
     constexpr int64_t kLargeModel = 50'000'000;  // parameters; such a model's outputs have many values too

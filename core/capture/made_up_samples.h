@@ -11,6 +11,9 @@ namespace ql {
 Samples makeUpSamples(const ModelPtr& model, const std::map<std::string, int64_t>& dims, const Engine& engine,
                       const Progress& progress = {});
 
+/// Whether the error is of the model or its inputs, and not of the machine or of a user who cancels.
+bool blamesInput(const Error& error);
+
 /// Like calibrate(), on such feeds. Null if none can be made.
 std::shared_ptr<const Records> calibrateWithoutSamples(const ModelPtr& model, const Recipe& recipe,
                                                        const std::map<std::string, int64_t>& dims, const Engine& engine,

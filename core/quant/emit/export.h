@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/quant/pipeline.h"
-#include "core/support/isolation.h"
 
 namespace ql {
 
@@ -12,11 +11,13 @@ constexpr std::string_view kMarkPrefix = "quantlens.";
 /// Adds the entry to the metadata, once.
 void mark(Model& model, std::string_view key, const std::string& value);
 
-/// Writes the quantized graph, has ONNX's checker and ONNX Runtime read it, and only then moves it into place. Returns
-/// its bytes. A target that needs fixed shapes gets those that the recipe leaves open from `samples`.
-uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress = {});
+/// Sees the written file before it takes its place, and throws to prevent that.
+using FileTrial = std::function<void(const Path& file, uint64_t bytes)>;
 
-extern const IsolatedTask kDeployInOnnxRuntime;
+/// Writes the quantized graph, has ONNX's checker and `tryFile` read it, and only then moves it into place. Returns its
+/// bytes. A target that needs fixed shapes gets those that the recipe leaves open from `samples`.
+uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress,
+                     const FileTrial& tryFile);
 
 /// Refuses an output that would replace the model's own file or its external data.
 void refuseOverwritingModel(const Path& output, const Model& model);

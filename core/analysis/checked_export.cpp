@@ -1,0 +1,172 @@
+#include "core/analysis/checked_export.h"
+
+#include <format>
+
+#include "core/capture/capture_reader.h"
+#include "core/capture/made_up_samples.h"
+#include "core/deploy/trial_run.h"
+#include "core/model/fixed_noise.h"
+#include "core/quant/emit/export.h"
+#include "core/quant/targets/target.h"
+#include "kernels/buffer_pool.h"
+#include "kernels/system_limits.h"
+
+namespace ql {
+namespace {
+
+/// The first feeds of which the capture holds every input; nothing if there is none.
+std::optional<Samples> keptFeedsOf(const Path& capture, const ModelPtr& model) {
+    constexpr size_t kMost = 16;
+    const CaptureReader reader(capture, model);
+    const std::vector<TensorId> inputs = model->inputs();
+    std::vector<Feed> feeds;
+    std::vector<std::string> names;
+    for (const CapturedFeed& each : reader.header().feeds) {
+        if (feeds.size() == kMost ||
+            !std::ranges::all_of(inputs, [&](TensorId id) { return reader.keeps(id, each.index); }))
+            break;
+        Feed& feed = feeds.emplace_back();
+        for (const TensorId id : inputs) feed.push_back(reader.values(id, each.index).at(0).to(model->typeOf(id)));
+        names.push_back(each.source);
+    }
+    if (feeds.empty()) return std::nullopt;
+    return Samples{feeds.size(), [feeds](size_t index) { return feeds[index]; },
+                   [names](size_t index) { return names[index]; }, reader.header().isRandom};
+}
+
+class Checker {
+public:
+    Checker(const Plan& plan, const ExportEvidence& evidence, const Engine& engine, const Progress& progress)
+        : plan_(plan),
+          source_(*plan.source),
+          evidence_(evidence),
+          engine_(engine),
+          progress_(progress),
+          runtime_(runtimeFor(plan.recipe.target)) {}
+
+    CheckedExport exportTo(const Path& path) {
+        if (plan_.changesAnything()) {
+            const std::optional<Problem> obstacle = findSamples();
+            static_cast<PlanCheck&>(result_) =
+                judgePlan(plan_, evidence_.records, samples_ ? &*samples_ : nullptr, engine_, progress_);
+            if (obstacle) result_.problems.push_back(*obstacle);
+        }
+        result_.bytes =
+            exportModel(plan_, path, evidence_.samples, progress_, std::bind_front(&Checker::tryFile, this));
+        result_.isFit = !plan_.hasFatalProblem() && result_.problems.empty();
+        return std::move(result_);
+    }
+
+private:
+    std::optional<Problem> findSamples() {
+        if (evidence_.samples != nullptr) {
+            samples_ = *evidence_.samples;
+        } else if (evidence_.records != nullptr && evidence_.records->samples) {
+            samples_ = *evidence_.records->samples;
+        } else if (!evidence_.capture.empty()) {
+            samples_ = keptFeedsOf(evidence_.capture, plan_.source);
+        }
+        try {
+            if (!samples_) samples_ = makeUpSamples(plan_.source, evidence_.dims, engine_, progress_);
+            return std::nullopt;
+        } catch (const Error& error) {
+            if (!blamesInput(error)) throw;
+            return Problem{"not-run",
+                           {},
+                           std::format("The export has not been run, so nothing shows that it works. Give samples, or "
+                                       "the open sizes with --dim. On made-up inputs, the source fails: {}.",
+                                       error.what())};
+        }
+    }
+
+    /// Whether a runtime on this CPU should take the file.
+    bool canBeTried() const {
+        const TargetRules& target = plan_.recipe.targetRules();
+        const bool needsGpu = plan_.countIn(Precision::Bf16) > 0 && !target.simulates(DType::BFloat16);
+        return plan_.changesAnything() && std::ranges::count(plan_.problems, "target-refusal", &Problem::kind) == 0 &&
+               (runtime_ == Runtime::OpenVino || (target.loadsInOrt && !needsGpu));
+    }
+
+    void tryFile(const Path& file, uint64_t bytes) {
+        if (!canBeTried()) return;
+        const std::string_view title = titleOf(runtime_);
+        if (bytes > memoryLimit() / 4)
+            return progress_.warn(
+                std::format("there is too little memory to run the export in {} now; `verify` does", title));
+        progress_.report(std::format("Running it in {}", title), 0, 0);
+        releaseIdleBuffers();  // the runtime needs the memory
+        const std::optional<Feed> feed = samples_ ? std::optional(samples_->read(0)) : std::nullopt;
+        const auto tryOut = [&](const Model& model, const Path& path, uint64_t size) {
+            return tryInRuntime(runtime_, model, path, size, feed ? &*feed : nullptr);
+        };
+        const TrialRun trial = tryOut(plan_.model, file, bytes);
+        if (trial.version.empty())
+            return progress_.warn(
+                std::format("the export has run in the preview, but not in {}: {}", title, trial.refusal));
+        const auto trySource = [&] {
+            return source_.path.empty() ? TrialRun{.refusal = "it has no file"}
+                                        : tryOut(source_, source_.path, source_.fileBytes);
+        };
+        if (!trial.refusal.empty()) {
+            if (trySource().refusal.empty())
+                unsupported("the source runs in {}, but its export would not. {}", title, trial.refusal);
+            result_.problems.push_back(
+                {"target-refusal",
+                 {},
+                 std::format("{} runs neither the source nor the export. {}", title, trial.refusal)});
+            return;
+        }
+        if (!feed) return;
+        result_.runtime = std::format("{} {}", title, trial.version);
+        if (result_.problems.empty() && !plan_.hasFatalProblem()) compareWithPreview(*feed, trial.outputs, trySource);
+    }
+
+    /// A faulty kernel or fusion of the runtime can ruin an output that the preview gets right.
+    void compareWithPreview(const Feed& feed, const std::vector<Tensor>& deployed,
+                            const std::function<TrialRun()>& trySource) {
+        constexpr double kFarWorse = 10;                   // as a ratio of noises
+        if (Model copy = source_; fixNoise(copy)) return;  // the runtime draws other noise
+        const Engine engine = engine_.forOnePass(feed);
+        const std::vector<Tensor> expected = Session(source_, engine).run(feed, {}, progress_);
+        const auto scoreOf = [&](std::vector<Tensor> got) {
+            // The number of a detector's boxes, say, may differ by chance.
+            for (size_t i = 0; i < got.size(); ++i)
+                if (got[i].valid() && got[i].shape() != expected[i].shape()) got[i] = {};
+            Score score;
+            Scorer(source_, plan_.recipe.outputs).add(score, 0, feed, expected, got);
+            return score;
+        };
+        const Score score = scoreOf(deployed);
+        const NoiseLimits limits = limitsOf(plan_, score);
+        if (!limits.isRuined(score, 0)) return;
+        const Score preview = scoreOf(Session(plan_.model, engine).run(feed, {}, progress_));
+        if (score.noise() <= kFarWorse * preview.noise()) return;
+        if (const TrialRun plain = trySource();
+            !plain.refusal.empty() || score.noise() <= kFarWorse * scoreOf(plain.outputs).noise())
+            return;
+        result_.problems.push_back(
+            {"ruined-output",
+             {},
+             std::format("The output is ruined in {}: on {}, it has {} where the preview has {}. `verify` shows which "
+                         "kernels it uses.",
+                         result_.runtime, samples_->describe(0), leadingFigure(score), leadingFigure(preview))});
+    }
+
+    const Plan& plan_;
+    const Model& source_;
+    const ExportEvidence& evidence_;
+    const Engine& engine_;
+    const Progress& progress_;
+    Runtime runtime_;
+    std::optional<Samples> samples_;
+    CheckedExport result_;
+};
+
+}  // namespace
+
+CheckedExport exportAndCheck(const Plan& plan, const Path& path, const ExportEvidence& evidence, const Engine& engine,
+                             const Progress& progress) {
+    return Checker(plan, evidence, engine, progress).exportTo(path);
+}
+
+}  // namespace ql

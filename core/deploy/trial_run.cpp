@@ -1,0 +1,104 @@
+#include "core/deploy/trial_run.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/engine/openvino.h"
+#include "core/engine/ort.h"
+#include "core/model/labels.h"
+#include "core/samples/npz.h"
+#include "kernels/parallel.h"
+
+namespace ql {
+namespace {
+
+// Requests and answers are MessagePack, in which names and paths need not be UTF-8. The tensors pass through one .npz
+// file, where each is named by its place.
+using Json = nlohmann::json;
+
+std::string bytesOf(const Json& message) {
+    std::string bytes;
+    Json::to_msgpack(message, bytes);
+    return bytes;
+}
+
+/// Only those that hold numbers. If none does, there is no file.
+void save(const Path& path, const std::vector<Tensor>& tensors) {
+    std::vector<std::pair<std::string, Tensor>> arrays;
+    for (size_t i = 0; i < tensors.size(); ++i)
+        if (tensors[i].valid() && isNumeric(tensors[i].type())) arrays.emplace_back(std::to_string(i), tensors[i]);
+    std::filesystem::remove(path);
+    if (!arrays.empty()) writeNpz(path, arrays);
+}
+
+/// NumPy has no BF16, so the types are restored.
+std::vector<Tensor> restore(const Path& path, const std::vector<DType>& types) {
+    std::vector<Tensor> tensors(types.size());
+    for (const Array& array : std::filesystem::exists(path) ? openArrays(path) : std::vector<Array>())
+        if (const size_t place = std::stoul(array.name); isNumeric(types.at(place)))
+            tensors[place] = array.whole().to(types[place]);
+    return tensors;
+}
+
+std::vector<DType> typesOf(const Model& model, const std::vector<TensorId>& tensors) {
+    std::vector<DType> types(tensors.size());
+    std::ranges::transform(tensors, types.begin(), [&](TensorId id) { return model.typeOf(id); });
+    return types;
+}
+
+void loadAndRun(const Json& request) {
+    const Path file = request["file"].get<std::string>();
+    const Path arrays = request["arrays"].get<std::string>();
+    const auto run = [&](const auto& session, const auto& outputs) {
+        if (!arrays.empty())
+            save(arrays, session.run(request["inputs"], restore(arrays, request["input_types"]), outputs));
+    };
+    if (request["runtime"] == Runtime::OnnxRuntime)
+        return run(ort::Session(file, {}), request["outputs"].get<std::vector<std::string>>());
+    std::vector<openvino::Output> outputs;
+    for (size_t i = 0; i < request["outputs"].size(); ++i)
+        outputs.push_back({request["outputs"][i], request["output_types"][i]});
+    run(openvino::Session(file, ""), outputs);
+}
+
+std::string answerTo(std::string_view bytes, const Note& /*note*/) {
+    const Json request = Json::from_msgpack(bytes);
+    Json answer{{"version", ""}, {"refusal", ""}};
+    try {
+        setThreadCount(request["threads"]);
+        answer["version"] = RuntimeChoice{request["runtime"]}.version();
+        loadAndRun(request);
+    } catch (const std::exception& refusal) {
+        answer["refusal"] = messageOf(refusal);
+    }
+    return bytesOf(answer);
+}
+
+}  // namespace
+
+const IsolatedTask kTryInRuntime{"try in a runtime", answerTo};
+
+TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
+                      const std::vector<Tensor>* feed) {
+    constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
+    constexpr int kSecondsToRun = 600;           // of all threads together
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "trial.npz");
+    const Path arrays = feed != nullptr ? std::filesystem::absolute(scratch.path()) : Path();
+    if (feed != nullptr) save(arrays, *feed);
+    const Json request{{"runtime", runtime},
+                       {"threads", threadCount()},
+                       {"file", std::filesystem::absolute(file).string()},
+                       {"arrays", arrays.string()},
+                       {"inputs", namesOf(model, model.inputs())},
+                       {"input_types", typesOf(model, model.inputs())},
+                       {"outputs", namesOf(model, model.outputs())},
+                       {"output_types", typesOf(model, model.outputs())}};
+    const Isolated outcome =
+        isolate(kTryInRuntime, bytesOf(request), kSecondsToRun + static_cast<int>(bytes / kBytesASecond));
+    if (!outcome.survived) return {"?", std::format("{} crashes on it", titleOf(runtime))};
+    const Json answer = Json::from_msgpack(outcome.words);
+    TrialRun trial{answer["version"], answer["refusal"]};
+    if (feed != nullptr && trial.refusal.empty()) trial.outputs = restore(arrays, typesOf(model, model.outputs()));
+    return trial;
+}
+
+}  // namespace ql
