@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/analysis/idle_rules.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
@@ -94,6 +95,14 @@ void RecipeFlags::checkRules(const Model& model, const Recipe& recipe, const Pro
         require(std::ranges::count(typed, rule) == 0, "--set: {}; `inspect --nodes` lists them", sentence);
         progress.warn(std::format("{}{}the rule for {}", file, file.empty() ? "" : ": ", sentence));
     }
+}
+
+void RecipeFlags::warnOfIdleRules(const Plan& plan, const Records* records, const Engine& engine,
+                                  const Progress& progress) const {
+    const size_t first = plan.recipe.rules.size() - settings_.size();
+    for (size_t i = 0; i < settings_.size(); ++i)
+        if (const std::string reason = whyRuleIsIdle(plan, first + i, records, engine, progress); !reason.empty())
+            progress.warn(std::format("--set '{}' changes nothing: {}", settings_[i], reason));
 }
 
 std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,

@@ -66,9 +66,11 @@ void ModelCommand::checkRecipeCanBeSaved(const Job& job, const Path& folder) {
     recipeText(withAbsolutePaths(job.recipe, job), folder);
 }
 
-Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) {
+Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress,
+                                     Report& report) const {
     Plan plan = quantizeModel(job.model, job.recipe, records, job.engine, progress);
     refuseIdleRecipe(plan);
+    recipeFlags.warnOfIdleRules(plan, records, job.engine, progress);
     reportDecisions(plan, records, progress, report);
     return plan;
 }

@@ -1,0 +1,41 @@
+#include "core/analysis/idle_rules.h"
+
+#include <format>
+
+#include "core/quant/scheme/rules.h"
+
+namespace ql {
+namespace {
+
+bool areAlike(const IdVector<NodeId, Decision>& a, const IdVector<NodeId, Decision>& b) {
+    return std::ranges::equal(a, b, [](const Decision& x, const Decision& y) {
+        return x.precision == y.precision && x.storage == y.storage;
+    });
+}
+
+}  // namespace
+
+std::string whyRuleIsIdle(const Plan& plan, size_t rule, const Records* records, const Engine& engine,
+                          const Progress& progress) {
+    const Model& source = *plan.source;
+    Recipe without = plan.recipe;
+    without.rules.erase(without.rules.begin() + static_cast<int64_t>(rule));
+    // The quick comparison comes first. A rule may also overrule what only measuring decides.
+    if (!areAlike(decide(source, plan.recipe, records), decide(source, without, records)) ||
+        !areAlike(plan.decisions, quantizeModel(plan.source, without, records, engine, progress).decisions))
+        return "";
+    std::vector<Rule> unmatched;
+    const IdVector<NodeId, int> winners = applyRules(source, plan.recipe, unmatched);
+    const Precision asked = plan.recipe.rules[rule].precision;
+    std::string reason = "a later rule decides for its nodes";
+    for (const NodeId id : winners.ids()) {
+        const Decision& decision = plan.decisions[id];
+        if (winners[id] != static_cast<int>(rule) || decision.asked != asked) continue;
+        if (decision.precision != asked)
+            return std::format("its nodes cannot have {}, since {}", nameOf(asked), decision.note);
+        reason = std::format("its nodes have {} anyway", nameOf(asked));
+    }
+    return reason;
+}
+
+}  // namespace ql
