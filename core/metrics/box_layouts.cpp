@@ -4,6 +4,7 @@
 #include <format>
 #include <numeric>
 
+#include "core/metrics/makers.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -32,6 +33,8 @@ private:
 bool areShares(Row scores) {
     return std::ranges::all_of(scores, [](float score) { return score >= 0 && score <= 1; });
 }
+bool hasSizes(Row place) { return place[2] >= 0 && place[3] >= 0; }
+bool hasOrderedCorners(Row place) { return place[2] >= place[0] && place[3] >= place[1]; }
 bool isWhole(float label) { return label == std::floor(label) && std::abs(label) < 1e6F; }
 int64_t labelOf(float label) { return std::abs(label) < 1e6F ? std::llround(label) : -1; }
 
@@ -42,23 +45,60 @@ void keep(std::vector<Box>& boxes, Row place, bool isCentred, float score, int64
                               : Box{place[0], place[1], place[2], place[3], score, label});
 }
 
-/// YOLO's: a centre and a size, perhaps an objectness, and each class's score.
-BoxLayout yoloLayout(size_t output, int64_t width, bool isAcross, bool hasObjectness, const std::string& name) {
+/// A row of YOLO's has a centre and a size, perhaps an objectness, each class's score, and in a segmenter a
+/// coefficient for each prototype mask.
+struct YoloRow {
+    int64_t width, coefficients;
+    bool hasObjectness;
+
+    int64_t firstClass() const { return hasObjectness ? 5 : 4; }
+    int64_t classes() const { return width - coefficients - firstClass(); }
+};
+
+BoxLayout yoloLayout(size_t output, YoloRow form, bool isAcross, const std::string& name) {
     const auto read = [=](const std::vector<Tensor>& outputs) {
         std::vector<Box> boxes;
         if (outputs[output].rank() != 3) return boxes;
-        const Rows rows(isAcross ? transpose(outputs[output], {0, 2, 1}) : outputs[output], width);
+        const Rows rows(isAcross ? transpose(outputs[output], {0, 2, 1}) : outputs[output], form.width);
         for (size_t i = 0; i < rows.size(); ++i) {
-            const Row scores = rows[i].subspan(hasObjectness ? 5 : 4);
+            const Row scores = rows[i].subspan(form.firstClass(), form.classes());
             const auto best = std::ranges::max_element(scores);
-            keep(boxes, rows[i], true, *best * (hasObjectness ? rows[i][4] : 1), best - scores.begin());
+            keep(boxes, rows[i], true, *best * (form.hasObjectness ? rows[i][4] : 1), best - scores.begin());
         }
         return boxes;
     };
-    return {std::format("'{}' is taken as {}{}", name,
-                        hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
-                        countText(width - (hasObjectness ? 5 : 4), "class score")),
+    return {std::format("'{}' is taken as {}{}{}", name,
+                        form.hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
+                        countText(form.classes(), "class score"),
+                        form.coefficients > 0 ? ", before the coefficients of masks, which are not judged" : ""),
             output, true, read};
+}
+
+/// The channels of the only other output, if that is a stack of planes as a segmenter's prototypes are; else 0.
+int64_t prototypesBeside(const Evidence& evidence, size_t output) {
+    if (evidence.outputs.size() != 2) return 0;
+    const Tensor& other = evidence.value(evidence.outputs[evidence.outputs[0] == output ? 1 : 0]);
+    return other.rank() == 4 && other.size() > 0 ? channelsFirst(other).dim(1) : 0;
+}
+
+std::optional<BoxLayout> proposalLayout(const Evidence& evidence, size_t output, bool isAcross) {
+    const Tensor& value = evidence.value(output);
+    const int64_t width = value.dim(isAcross ? 1 : 2);
+    const Rows rows(isAcross ? transpose(value, {0, 2, 1}) : value, width);
+    if (width < 5 || !rows.all(hasSizes)) return std::nullopt;
+    if (rows.all(areShares) && !evidence.isAsked && !evidence.says(output, {"box", "det", "pred", "output0"}))
+        return std::nullopt;
+    // Among many centres and sizes, some size is smaller than its centre. If none is, these are corners.
+    constexpr size_t kMany = 100;
+    if (rows.size() >= kMany && rows.all([](Row row) { return row[2] > row[0] && row[3] > row[1]; }))
+        return std::nullopt;
+    for (const int64_t coefficients : {int64_t{0}, prototypesBeside(evidence, output)}) {
+        const int64_t scores = width - 4 - coefficients;
+        if (scores < 1 || !rows.all([&](Row row) { return areShares(row.subspan(4, scores)); })) continue;
+        const bool hasObjectness = !isAcross && scores > 1 && std::ssize(evidence.classNames) != scores;
+        return yoloLayout(output, {width, coefficients, hasObjectness}, isAcross, evidence.nameOf(output));
+    }
+    return std::nullopt;
 }
 
 std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
@@ -68,7 +108,7 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
     const auto isFinal = [](Row row) { return areShares(row.subspan(4, 1)) && isWhole(row[5]); };
     if (value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
         Rows(value, 6).all(isFinal) &&
-        Rows(value, 6).all([](Row row) { return row[4] < kLeastBoxScore || (row[2] >= row[0] && row[3] >= row[1]); })) {
+        Rows(value, 6).all([](Row row) { return row[4] < kLeastBoxScore || hasOrderedCorners(row); })) {
         return BoxLayout{std::format("'{}' is taken as rows of corners, score and class", name), output, false,
                          [output](const std::vector<Tensor>& outputs) {
                              std::vector<Box> boxes;
@@ -79,22 +119,17 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
                          }};
     }
     if (value.rank() != 3 || value.size() == 0) return std::nullopt;
-    const auto isProposal = [](Row row) { return areShares(row.subspan(4)); };
     const bool prefersAcross = value.dim(1) < value.dim(2);
-    for (const bool isAcross : {prefersAcross, !prefersAcross}) {
-        const int64_t width = value.dim(isAcross ? 1 : 2);
-        if (width < 5) continue;
-        const Rows rows(isAcross ? transpose(value, {0, 2, 1}) : value, width);
-        const bool areAllShares =
-            rows.all(areShares) && !evidence.isAsked && !evidence.says(output, {"box", "det", "pred", "output0"});
-        if (rows.all(isProposal) && !areAllShares)
-            return yoloLayout(output, width, isAcross, !isAcross && width > 5, name);
-    }
+    for (const bool isAcross : {prefersAcross, !prefersAcross})
+        if (std::optional<BoxLayout> layout = proposalLayout(evidence, output, isAcross)) return layout;
     return std::nullopt;
 }
 
 /// Boxes, and beside them a score for each class: SSD's probabilities, or DETR's logits.
-BoxLayout classScoresLayout(const Evidence& evidence, size_t places, size_t scores) {
+std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t places, size_t scores) {
+    const Rows firstPlaces(evidence.value(places), 4);
+    const bool isCentred = !firstPlaces.all(hasOrderedCorners) || evidence.says(places, {"pred_boxes"});
+    if (isCentred && !firstPlaces.all(hasSizes)) return std::nullopt;
     const int64_t width = evidence.value(scores).dim(-1);
     const Rows first(evidence.value(scores), width);
     const bool areLogits = !first.all(areShares);
@@ -104,9 +139,6 @@ BoxLayout classScoresLayout(const Evidence& evidence, size_t places, size_t scor
     size_t empty = 0;
     for (size_t i = 0; i < first.size(); ++i) empty += std::ranges::max(first[i]) == first[i].back() ? 1 : 0;
     const bool lastIsNothing = areLogits && width > 1 && 2 * empty > first.size();
-    const bool isCentred =
-        !Rows(evidence.value(places), 4).all([](Row row) { return row[2] >= row[0] && row[3] >= row[1]; }) ||
-        evidence.says(places, {"pred_boxes"});
     const auto read = [=](const std::vector<Tensor>& outputs) {
         std::vector<Box> boxes;
         const Rows coordinates(outputs[places], 4);
@@ -123,13 +155,13 @@ BoxLayout classScoresLayout(const Evidence& evidence, size_t places, size_t scor
         }
         return boxes;
     };
-    return {std::format("'{}' is taken as {}, and '{}' as class {}", evidence.nameOf(places),
-                        isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
-                        lastIsNothing ? "logits whose last is no object"
-                        : areLogits   ? "logits"
-                        : sumToOne    ? "probabilities whose first is the background"
-                                      : "scores"),
-            places, !areLogits, read};
+    return BoxLayout{std::format("'{}' is taken as {}, and '{}' as class {}", evidence.nameOf(places),
+                                 isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
+                                 lastIsNothing ? "logits whose last is no object"
+                                 : areLogits   ? "logits"
+                                 : sumToOne    ? "probabilities whose first is the background"
+                                               : "scores"),
+                     places, !areLogits, read};
 }
 
 /// Corners, and beside them one score and perhaps a class, as torchvision and TensorFlow give them.
@@ -170,7 +202,20 @@ std::optional<BoxLayout> separateLayout(const Evidence& evidence, size_t places)
             return classScoresLayout(evidence, places, other);
         }
     }
-    return scores ? std::optional(listLayout(evidence, places, *scores, labels)) : std::nullopt;
+    if (!scores) return std::nullopt;
+    BoxLayout layout = listLayout(evidence, places, *scores, labels);
+    const auto isOrdered = [](const Box& box) { return box.right >= box.left && box.bottom >= box.top; };
+    if (!std::ranges::all_of(layout.read(evidence.first.expected), isOrdered)) return std::nullopt;
+    return layout;
+}
+
+/// A detector that gives each level of its pyramid apart has not merged them, so one output holds only some boxes.
+bool hasOtherLevels(const Evidence& evidence, size_t places) {
+    const Tensor& own = evidence.value(places);
+    return std::ranges::any_of(evidence.outputs, [&](size_t other) {
+        const Tensor& value = evidence.value(other);
+        return value.rank() == own.rank() && value.dim(-1) == own.dim(-1) && value.shape() != own.shape();
+    });
 }
 
 }  // namespace
@@ -182,7 +227,10 @@ std::optional<BoxLayout> findBoxLayout(const Evidence& evidence) {
     if (!evidence.isAsked && (!seesPictures || evidence.roles.find(Role::Tokens))) return std::nullopt;
     for (const auto find : {separateLayout, jointLayout})
         for (const size_t output : evidence.outputs)
-            if (std::optional<BoxLayout> layout = find(evidence, output)) return layout;
+            if (std::optional<BoxLayout> layout = find(evidence, output);
+                layout && !hasOtherLevels(evidence, output) &&
+                !holdsUndecodedBoxes(evidence.model, evidence.model.outputs()[output]))
+                return layout;
     return std::nullopt;
 }
 

@@ -20,6 +20,7 @@ struct BoxLayout {
     std::function<std::vector<Box>(const std::vector<Tensor>& outputs)> read;
 };
 
+/// Nothing unless an output holds decoded boxes: places in the picture, and not offsets from anchors.
 std::optional<BoxLayout> findBoxLayout(const Evidence& evidence);
 
 }  // namespace ql
