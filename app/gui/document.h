@@ -53,7 +53,8 @@ public:
     void setMethod(Method method);
     void setTarget(Target target);
     void setRecovery(Recovery recovery);
-    void setRange(TensorId tensor, std::optional<Range> range);
+    /// `isSmoothed` says that the range is of the tensor's values after smoothing. No range means the calibrated one.
+    void setRange(TensorId tensor, std::optional<Range> range, bool isSmoothed = false);
     void applyRemedy(const Finding& finding);
     /// The files that the recipe names stay as they are.
     void edit(const QString& title, const Recipe& recipe);

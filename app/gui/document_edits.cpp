@@ -95,11 +95,12 @@ void Document::setRecovery(Recovery recovery) {
     edit("Change Recovery", recipe);
 }
 
-void Document::setRange(TensorId tensor, std::optional<Range> range) {
+void Document::setRange(TensorId tensor, std::optional<Range> range, bool isSmoothed) {
     Recipe recipe = snapshot_.recipe;
     const std::string& label = snapshot_.open->tensorLabels[tensor];
     recipe.ranges.erase(label);
-    if (range) recipe.ranges[label] = *range;
+    recipe.smoothedRanges.erase(label);
+    if (range) (isSmoothed ? recipe.smoothedRanges : recipe.ranges)[label] = *range;
     edit(range ? "Set Range" : "Reset Range", recipe);
 }
 

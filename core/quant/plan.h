@@ -41,6 +41,7 @@ struct RescaledTensor : Rescale {
     TensorId holder;                     // the tensor itself, or one that is computed from it
     std::optional<Quantizer> quantizer;  // of the rescaled values, if they have a fixed range
     Range range;
+    std::shared_ptr<const Statistics> statistics;  // of the rescaled values; set along with the quantizer
 };
 
 /// What a layer's weights are multiplied by to be the source's again. Each broadcasts to them, or is invalid.

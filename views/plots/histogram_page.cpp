@@ -18,6 +18,7 @@ HistogramPage::HistogramPage()
       logX_(new QCheckBox("log |x|")),
       logY_(new QCheckBox("log y")),
       half_(new QCheckBox("FP16 limits")),
+      smoothed_(new QCheckBox("smoothed")),
       cost_(elidingLabel()),
       theirs_(plainLabel({}, true)),
       rangeRow_(new QWidget),
@@ -29,17 +30,20 @@ HistogramPage::HistogramPage()
                                      {theirs_, "theirRange"},
                                      {low_, "low"},
                                      {high_, "high"},
-                                     {half_, "halfLimits"}}) {
+                                     {half_, "halfLimits"},
+                                     {smoothed_, "smoothed"}}) {
         widget->setObjectName(id);
         widget->setAccessibleName(id);
     }
     logY_->setChecked(true);
+    smoothed_->setChecked(true);
+    smoothed_->setToolTip("The export scales each channel before it rounds this tensor. Its range is of those values.");
     reset_->setText("Reset");
     reset_->setToolTip("Go back to the calibrated range");
     cost_->setToolTip("What rounding to this range alone costs, estimated from the histogram");
 
     auto* switches = new QHBoxLayout;
-    for (QCheckBox* box : {logX_, logY_, half_}) switches->addWidget(box);
+    for (QCheckBox* box : {logX_, logY_, half_, smoothed_}) switches->addWidget(box);
     switches->addStretch();
     auto* range = new QHBoxLayout;
     for (QWidget* widget : std::array<QWidget*, 5>{plainLabel("Range"), low_, plainLabel("to"), high_, reset_})
@@ -59,14 +63,15 @@ HistogramPage::HistogramPage()
     column->addWidget(rangeRow_);
 
     for (QCheckBox* box : {logX_, logY_, half_}) connect(box, &QCheckBox::toggled, this, [this] { refresh(true); });
+    connect(smoothed_, &QCheckBox::toggled, this, [this] { refresh(false); });
     connect(half_, &QCheckBox::clicked, logX_, &QCheckBox::setChecked);  // the limits are twelve decades apart
     for (QLineEdit* field : {low_, high_})
         connect(field, &QLineEdit::editingFinished, this, &HistogramPage::takeTypedRange);
     connect(methods_, &RowsView::itemsChosen, this, [this](const std::vector<int>& items) {
-        if (!items.empty()) emit rangeChosen(tensor_, Range(methods_->methods()[items.back()].range));
+        if (!items.empty()) takeRange(methods_->methods()[items.back()].range);
     });
-    connect(reset_, &QToolButton::clicked, this, [this] { emit rangeChosen(tensor_, std::nullopt); });
-    connect(plot_, &HistogramPlot::rangeChosen, this, [this](Range chosen) { emit rangeChosen(tensor_, chosen); });
+    connect(reset_, &QToolButton::clicked, this, [this] { takeRange(std::nullopt); });
+    connect(plot_, &HistogramPlot::rangeChosen, this, [this](Range chosen) { takeRange(chosen); });
     connect(plot_, &HistogramPlot::rangeDragged, this,
             [this](Range dragged) { describeRange(Quantizer::covering(dragged, snapshot_.recipe.isSymmetric())); });
 }
@@ -76,26 +81,48 @@ void HistogramPage::present(const Snapshot& snapshot, TensorId tensor, const Sta
     const bool isSame = tensor == tensor_ && snapshot.open == snapshot_.open;
     if (!isSame)
         for (QLineEdit* field : {low_, high_}) field->setModified(false);
+    const bool wasSmoothed = showsSmoothed();
     snapshot_ = snapshot;
     tensor_ = tensor;
     statistics_ = statistics;
     values_ = values;
-    refresh(isSame);
+    refresh(isSame && showsSmoothed() == wasSmoothed);
 }
+
+const RescaledTensor* HistogramPage::smoothing() const {
+    const Plan* plan = snapshot_.plan();
+    if (plan == nullptr || plan->quantizers.contains(tensor_)) return nullptr;
+    const auto found = plan->toSource.find(tensor_);
+    return found != plan->toSource.end() && found->second.quantizer && !found->second.statistics->bins.empty()
+               ? &found->second
+               : nullptr;
+}
+
+bool HistogramPage::showsSmoothed() const {
+    // A comparison that the user asked for is in the source's values, and goes first.
+    return smoothing() != nullptr && smoothed_->isChecked() && snapshot_.counterpart.kind == Counterpart::Kind::Recipe;
+}
+
+const Statistics& HistogramPage::shownStatistics() const {
+    return showsSmoothed() ? *smoothing()->statistics : statistics_;
+}
+
+void HistogramPage::takeRange(std::optional<Range> range) { emit rangeChosen(tensor_, range, showsSmoothed()); }
 
 void HistogramPage::takeTypedRange() {
     if (!low_->isModified() && !high_->isModified()) return;
-    const auto valueOf = [](QLineEdit* field) {
+    // The fields show four digits. An end that is typed as it is shown keeps its exact value.
+    const auto valueOf = [](QLineEdit* field, double exact) -> double {
         bool isNumber = false;
         const double value = field->text().trimmed().replace(',', '.').replace("−", "-").toDouble(&isNumber);
         field->setModified(false);
-        return isNumber && std::isfinite(value) ? value : NAN;
+        if (!isNumber || !std::isfinite(value)) return NAN;
+        return value == numberText(exact).toDouble() ? exact : value;
     };
-    const Range typed{valueOf(low_), valueOf(high_)};
-    if (typed.low < typed.high) {
-        emit rangeChosen(tensor_, typed);
-        return;
-    }
+    const Range used = currentQuantizer().span();
+    const Range typed{valueOf(low_, used.low), valueOf(high_, used.high)};
+    if (typed == used) return;
+    if (typed.low < typed.high) return takeRange(typed);
     describeRange(currentQuantizer());
     cost_->setText("A range is two numbers, the lower first.");
 }
@@ -103,6 +130,8 @@ void HistogramPage::takeTypedRange() {
 Quantizer HistogramPage::currentQuantizer() const {
     const Recipe& recipe = snapshot_.recipe;
     const Plan* plan = snapshot_.plan();
+    if (const RescaledTensor* smoothed = smoothing(); smoothed != nullptr && smoothed->quantizer)
+        return *smoothed->quantizer;
     if (plan != nullptr && plan->quantizers.contains(tensor_) && plan->recipe.ranges == recipe.ranges &&
         plan->recipe.calibration == recipe.calibration)
         return plan->quantizers.at(tensor_);
@@ -114,28 +143,22 @@ Quantizer HistogramPage::currentQuantizer() const {
 }
 
 void HistogramPage::describeRange(const Quantizer& quantizer) {
-    const RangeCost cost = costOf(statistics_, quantizer);
-    const bool isApplied = snapshot_.plan() != nullptr && snapshot_.plan()->quantizers.contains(tensor_);
+    const RangeCost cost = costOf(shownStatistics(), quantizer);
+    const bool isApplied =
+        showsSmoothed() || (snapshot_.plan() != nullptr && snapshot_.plan()->quantizers.contains(tensor_));
     if (!low_->isModified() && !high_->isModified()) {
         low_->setText(numberText(quantizer.span().low));
         high_->setText(numberText(quantizer.span().high));
     }
-    const bool isSmoothed = !isApplied && snapshot_.plan() != nullptr && snapshot_.plan()->toSource.contains(tensor_) &&
-                            snapshot_.plan()->toSource.at(tensor_).quantizer;
     const QString format = quantizer.format() == DType::Int8    ? "INT8"
                            : quantizer.format() == DType::Int16 ? "INT16"
                                                                 : "FP8";
-    const QString verb = isApplied    ? format + " clips"
-                         : isSmoothed ? "Smoothed; one range would clip"
-                                      : "INT8 would clip";
+    const QString verb = isApplied ? format + " clips" : "INT8 would clip";
     cost_->setText(QString("%1 %2 · about %3").arg(verb, shareText(cost.clipped), sqnrText(cost.sqnr)));
-    cost_->setToolTip(
-        isSmoothed ? "Each channel has its own range. Choosing one range for all turns smoothing off for this tensor."
-                   : "");
 }
 
 void HistogramPage::addSides(HistogramPlot::Histograms& shown) const {
-    const TensorComparison* other = snapshot_.comparisonOf(tensor_);
+    const TensorComparison* other = showsSmoothed() ? nullptr : snapshot_.comparisonOf(tensor_);
     const auto brief = [&](const std::string& title) {
         return fontMetrics().elidedText(qt(title), Qt::ElideMiddle, 150);
     };
@@ -146,6 +169,7 @@ void HistogramPage::addSides(HistogramPlot::Histograms& shown) const {
                           isOfSamples  ? brief(snapshot_.comparison->firstTitle)
                           : isCaptured ? "captured"
                                        : qt(dtypeName(snapshot_.model().typeOf(tensor_))).replace("float32", "FP32"));
+    if (showsSmoothed()) shown.legend = swatch(shown.firstColour, "■", "FP32, smoothed");
     if (other != nullptr && !other->second.statistics.bins.empty()) {
         const std::vector<NodeId> layer = Selection::of(tensor_, *snapshot_.open).nodes;
         const Precision precision = !layer.empty() && snapshot_.counterpart.kind == Counterpart::Kind::Recipe
@@ -164,7 +188,7 @@ void HistogramPage::addSides(HistogramPlot::Histograms& shown) const {
                  : sqnr                      ? ", " + sqnrText(*sqnr)
                                              : ""));
     }
-    if (statistics_.zeros > 0) shown.legend += swatch(theme().text, "●", shareText(statistics_.zeroShare()) + " zeros");
+    if (shown.first.zeros > 0) shown.legend += swatch(theme().text, "●", shareText(shown.first.zeroShare()) + " zeros");
 }
 
 void HistogramPage::refresh(bool keepsZoom) {
@@ -172,19 +196,23 @@ void HistogramPage::refresh(bool keepsZoom) {
     const bool isActivation = !snapshot_.open->constant[tensor_] && snapshot_.model().typeOf(tensor_) == DType::Float32;
     const TensorComparison* theirs =
         snapshot_.comparesWithFile() && isActivation ? snapshot_.comparisonOf(tensor_) : nullptr;
-    const bool hasRange = isActivation && snapshot_.records() != nullptr && theirs == nullptr;
+    const bool hasRange = isActivation && snapshot_.records() != nullptr && theirs == nullptr &&
+                          (smoothing() == nullptr || showsSmoothed());
     HistogramPlot::Histograms shown{
-        .first = statistics_,
-        .values = fitsFloat32(values_.values.type()) ? values_.values : Tensor(),
+        .first = shownStatistics(),
+        .values = fitsFloat32(values_.values.type()) && !showsSmoothed() ? values_.values : Tensor(),
         .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("shaded: feed %1 alone").arg(values_.feed),
         .isEditable = hasRange,
-        .title = "Histogram of " + qt(snapshot_.open->titles.tensors[tensor_]),
+        .title = "Histogram of " + qt(snapshot_.open->titles.tensors[tensor_]) + (showsSmoothed() ? ", smoothed" : ""),
         .logX = logX_->isChecked(),
         .logY = logY_->isChecked(),
         .showsHalfLimits = half_->isChecked()};
     addSides(shown);
     rangeRow_->setVisible(hasRange);
-    theirs_->setVisible(theirs != nullptr);
+    smoothed_->setVisible(smoothing() != nullptr && snapshot_.counterpart.kind == Counterpart::Kind::Recipe);
+    theirs_->setVisible(theirs != nullptr || (smoothing() != nullptr && !hasRange));
+    theirs_->setText(
+        "This tensor is smoothed, so in these values each channel has its own range. Channels shows them.");
     if (theirs != nullptr) {
         const QString file = qt(snapshot_.comparison->secondTitle);
         theirs_->setText(file + " has no fixed range for this tensor.");
@@ -200,11 +228,12 @@ void HistogramPage::refresh(bool keepsZoom) {
         const Quantizer quantizer = currentQuantizer();
         shown.range = quantizer.span();
         shown.legend += swatch(theme().range, "┃", "range");
-        methods_->present(statistics_, recipe.calibration.percentile, recipe.isSymmetric(), quantizer);
+        methods_->present(shown.first, recipe.calibration.percentile, recipe.isSymmetric(), quantizer);
         for (const MethodsTable::Row& row : methods_->methods())
             shown.marks.push_back({methodText(static_cast<Method>(shown.marks.size())), row.range});
         describeRange(quantizer);
-        reset_->setEnabled(recipe.ranges.contains(snapshot_.open->tensorLabels[tensor_]));
+        const std::string& label = snapshot_.open->tensorLabels[tensor_];
+        reset_->setEnabled(recipe.ranges.contains(label) || recipe.smoothedRanges.contains(label));
     }
     plot_->setHistograms(std::move(shown), keepsZoom);
 }

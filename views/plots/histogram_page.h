@@ -25,12 +25,19 @@ public:
     HistogramPlot& plot() const { return *plot_; }
 
 signals:
-    void rangeChosen(ql::TensorId tensor, std::optional<ql::Range> range);  // nothing for the calibrated one
+    /// No range means the calibrated one. `isSmoothed` says that it is of the tensor's values after smoothing.
+    void rangeChosen(ql::TensorId tensor, std::optional<ql::Range> range, bool isSmoothed);
 
 private:
     void refresh(bool keepsZoom);
     /// Adds the other run's histogram, and names both.
     void addSides(HistogramPlot::Histograms& shown) const;
+    /// Null unless the export rounds this tensor only after smoothing it.
+    const RescaledTensor* smoothing() const;
+    /// Whether the plot is of the smoothed values, and not of the source's.
+    bool showsSmoothed() const;
+    const Statistics& shownStatistics() const;
+    void takeRange(std::optional<Range> range);
     Quantizer currentQuantizer() const;
     void describeRange(const Quantizer& quantizer);
     void takeTypedRange();
@@ -41,7 +48,7 @@ private:
     TensorValues values_;
 
     HistogramPlot* plot_;
-    QCheckBox *logX_, *logY_, *half_;
+    QCheckBox *logX_, *logY_, *half_, *smoothed_;
     QLabel *cost_, *theirs_;
     QWidget* rangeRow_;
     QLineEdit *low_, *high_;

@@ -1,5 +1,6 @@
 #include <format>
 
+#include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/algorithms/range_chooser.h"
 #include "core/quant/passes.h"
@@ -35,6 +36,23 @@ std::set<TensorId> signedOperands(const PassContext& context, const IdVector<Ten
             operands.insert(node.input(0));
     }
     return operands;
+}
+
+/// The recipe's ranges for smoothed values, by the tensor that holds those values.
+std::map<TensorId, Range> smoothedRangesOf(PassContext& context) {
+    Plan& plan = context.result;
+    std::map<std::string, Range> unused = plan.recipe.smoothedRanges;
+    if (unused.empty()) return {};
+    const auto labels = tensorLabels(*plan.source);
+    std::map<TensorId, Range> ranges;
+    for (const auto& [id, rescaled] : plan.toSource)
+        if (labels.has(id) && context.rescaledStatistics.contains(rescaled.holder))
+            if (auto entry = unused.extract(labels[id])) ranges[rescaled.holder] = entry.mapped();
+    for (const auto& [label, range] : unused)
+        if (!plan.isPending)
+            plan.warnings.push_back(
+                std::format("'{}' is not smoothed here, so the recipe's smoothed range for it is not used", label));
+    return ranges;
 }
 
 }  // namespace
@@ -88,15 +106,24 @@ void completeRanges(PassContext& context) {
     const Model& model = context.model;
     const RangeChooser chooser(model, *plan.source, plan.recipe, *context.records, *context.engine.store);
     const std::set<TensorId> signedOnes = signedOperands(context, constantTensors(model));
-    const auto choose = [&](TensorId id, DType format) {
+    const std::map<TensorId, Range> smoothedRanges = smoothedRangesOf(context);
+    const auto rangeOf = [&](TensorId id, DType format) {
+        if (smoothedRanges.contains(id)) return smoothedRanges.at(id);
         const auto rescaled = context.rescaledStatistics.find(id);
-        const Range range = rescaled != context.rescaledStatistics.end() ? chooser.rangeOf(id, rescaled->second, format)
-                                                                         : chooser.rangeOf(id, format);
+        return rescaled != context.rescaledStatistics.end() ? chooser.rangeOf(id, rescaled->second, format)
+                                                            : chooser.rangeOf(id, format);
+    };
+    const auto choose = [&](TensorId id, DType format) {
+        const Range range = rangeOf(id, format);
         const bool isSigned = plan.recipe.isSymmetric() || signedOnes.contains(id);
         return std::pair(range, keptWithin(Quantizer::covering(range, isSigned, format), model, id));
     };
     for (const auto& [id, statistics] : context.rescaledStatistics)
         std::tie(plan.ranges[id], plan.quantizers[id]) = choose(id, plan.quantizers.at(id).format());
+    for (auto& [id, rescaled] : plan.toSource)
+        if (const auto found = context.rescaledStatistics.find(rescaled.holder);
+            found != context.rescaledStatistics.end())
+            rescaled.statistics = std::make_shared<const Statistics>(found->second);
     for (const NodeId reader : liveNodes(model)) {
         if (!context.groups.head.has(reader) || context.groups.head[reader] != reader ||
             !hasStaticRanges(context.precisionOf(reader)))

@@ -15,6 +15,7 @@ namespace ql {
 Recipe withoutEdits(Recipe recipe) {
     recipe.rules.clear();
     recipe.ranges.clear();
+    recipe.smoothedRanges.clear();
     recipe.calibration = {};
     return recipe;
 }

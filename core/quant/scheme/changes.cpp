@@ -14,6 +14,7 @@ Entries entriesOf(const Recipe& recipe, const Naming& naming) {
     Recipe settings = recipe.withFilesOf({});
     settings.rules.clear();
     settings.ranges.clear();
+    settings.smoothedRanges.clear();
     Entries entries{{{Kind::Precision, "precision"}, std::string(presetOf(recipe.base).title)}};
     const auto fields = nlohmann::json::parse(recipeText(settings));
     for (const auto& [key, value] : fields.items())
@@ -25,6 +26,8 @@ Entries entriesOf(const Recipe& recipe, const Naming& naming) {
                                                                      rule.pattern)}] = presetOf(rule.precision).title;
     for (const auto& [tensor, range] : recipe.ranges)
         entries[{Kind::Range, named(tensor)}] = std::format("{:.6g} to {:.6g}", range.low, range.high);
+    for (const auto& [tensor, range] : recipe.smoothedRanges)
+        entries[{Kind::Range, "smoothed " + named(tensor)}] = std::format("{:.6g} to {:.6g}", range.low, range.high);
     return entries;
 }
 

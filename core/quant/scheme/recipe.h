@@ -69,7 +69,8 @@ struct Recipe {
     std::vector<Rule> rules;           // these win over safety, and the later over the earlier
     Target target = Target::OnnxRuntime;
     Calibration calibration;
-    std::map<std::string, Range> ranges;  // chosen by hand, by tensor label
+    std::map<std::string, Range> ranges;          // chosen by hand, by tensor label
+    std::map<std::string, Range> smoothedRanges;  // likewise, but of a tensor's values after smoothing
     bool perChannel = true;
     bool symmetric = false;  // of activations; TensorRT's always are
     WeightBits weightBits = WeightBits::Auto;

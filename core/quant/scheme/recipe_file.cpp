@@ -33,6 +33,14 @@ Range readRange(const Json& pair) {
     return {pair[0].get<double>(), pair[1].get<double>()};
 }
 
+std::map<std::string, Range> readRanges(const Json& object) {
+    require(object.is_object(), "expected an object in braces");
+    std::map<std::string, Range> ranges;
+    for (const auto& entry : object.items())
+        ranges[entry.key()] = concerning(entry.key(), [&] { return readRange(entry.value()); });
+    return ranges;
+}
+
 Json parseStrictly(std::string_view json) {
     require(!json.empty(), "the file is empty");
     require(!json.starts_with("\xFF\xFE") && !json.starts_with("\xFE\xFF"), "the file is in UTF-16; save it as UTF-8");
@@ -80,6 +88,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
         json["rules"].push_back({{nameIn(kRuleKeys, rule.by), rule.pattern}, {"precision", nameOf(rule.precision)}});
     json["ranges"] = Json::object();
     for (const auto& [tensor, range] : recipe.ranges) json["ranges"][tensor] = {range.low, range.high};
+    for (const auto& [tensor, range] : recipe.smoothedRanges) json["smoothed_ranges"][tensor] = {range.low, range.high};
     if (!folder.empty()) requireUtf8(json);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -132,11 +141,8 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
             recipe.rules.push_back(
                 concerning(std::format("rule {}", recipe.rules.size() + 1), [&] { return readRule(rule); }));
     });
-    fields.with("ranges", [&](const Json& ranges) {
-        require(ranges.is_object(), "expected an object in braces");
-        for (const auto& entry : ranges.items())
-            recipe.ranges[entry.key()] = concerning(entry.key(), [&] { return readRange(entry.value()); });
-    });
+    fields.with("ranges", [&](const Json& ranges) { recipe.ranges = readRanges(ranges); });
+    fields.with("smoothed_ranges", [&](const Json& ranges) { recipe.smoothedRanges = readRanges(ranges); });
     fields.with("attempts", [](const Json&) {});  // loadHistory() reads them
     fields.refuseOthers();
     return recipe;
