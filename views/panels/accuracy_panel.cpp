@@ -56,7 +56,7 @@ void AccuracyPanel::refresh(Change change) {
     summary_->setText(summary);
     summary_->setToolTip(plainTooltip(summary));
     for (QWidget* widget : std::array<QWidget*, 3>{save_, table_, worst_}) widget->setEnabled(isCurrent);
-    if (std::exchange(shown_, snapshot().evaluation) == snapshot().evaluation) return;
+    if (std::exchange(shown_, snapshot().evaluation) == std::optional(snapshot().evaluation)) return;
     table_->present(evaluation != nullptr ? evaluation->estimates : std::vector<Estimate>());
     worst_->present(evaluation != nullptr ? evaluation->worst : std::vector<AnsweredSample>());
 }

@@ -34,7 +34,7 @@ private:
     QLabel* summary_;
     EstimatesTable* table_;
     SampleList* worst_;
-    std::shared_ptr<const Evaluation> shown_;
+    std::optional<std::shared_ptr<const Evaluation>> shown_;  // nothing if the views must be filled again
 };
 
 }  // namespace ql
