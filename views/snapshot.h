@@ -4,6 +4,7 @@
 #include "core/analysis/evaluation.h"
 #include "core/analysis/generate.h"
 #include "core/analysis/remedies.h"
+#include "core/analysis/score_intervals.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
 #include "core/compare/comparison.h"
@@ -82,6 +83,9 @@ struct Counterpart {
     Kind kind = Kind::Recipe;
     std::string path;  // of a model, a recipe or a capture; or of samples
 
+    bool isRecipeFile() const { return kind == Kind::File && extensionOf(path) == ".json"; }
+    /// Whether an edit of the open recipe changes the comparison.
+    bool dependsOnRecipe() const { return kind == Kind::Recipe || kind == Kind::Samples || isRecipeFile(); }
     bool operator==(const Counterpart&) const = default;
 };
 
@@ -99,9 +103,9 @@ struct Snapshot {
     bool isRunning = false;
 
     std::shared_ptr<const Score> score;
-    std::shared_ptr<const Score> unseenScore;      // on the feeds held out, with ranges from the others
-    bool isScoreStale = false;                     // it is of an earlier recipe
-    std::shared_ptr<const Evaluation> evaluation;  // on the test set, or without one, on the samples
+    std::shared_ptr<const UnseenChange> unseenChange;  // of the feeds held out, when only the others calibrate
+    bool isScoreStale = false;                         // it is of an earlier recipe
+    std::shared_ptr<const Evaluation> evaluation;      // on the test set, or without one, on the samples
     bool isEvaluationStale = false;
     std::shared_ptr<const Comparison> comparison;
     bool isComparisonStale = false;

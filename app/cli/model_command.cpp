@@ -47,9 +47,6 @@ std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Re
 
 std::shared_ptr<const Records> ModelCommand::recordsWithoutHoldout(const Job& job, const Recipe& recipe,
                                                                    const Progress& progress) const {
-    if (!recipeFlags.ranges.empty())
-        progress.warn(
-            "the ranges are the capture's; if it was made from these samples, the held-out figure is too kind");
     if (!recipeFlags.ranges.empty() || job.samples->count < kEnoughToHoldOut) return nullptr;
     const Samples others = job.samples->withoutHoldout();
     return recipeFlags.records(job.model, recipe, &others, job.engine, progress);

@@ -22,6 +22,10 @@ Json trialJson(const Trial& trial) {
     return json;
 }
 
+Json boundJson(const Confirmation& confirmation) {
+    return confirmation.bound ? numberJson(*confirmation.bound) : Json();
+}
+
 void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std::vector<std::string>>& rows,
                         Report& report) {
     const std::string_view method = nameOf(best.recipe.calibration.method);
@@ -59,10 +63,9 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
     for (const Trial& trial : tuning.frontier) report.json["frontier"].push_back(trialJson(trial));
     std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
     if (tuning.heldOut) {
-        report.json["unseen"] = scoreJson(*tuning.heldOut);
-        if (tuning.options.goal.kind != Goal::Kind::Size)
-            report.json["unseen"]["bound"] = numberJson(tuning.options.goal.boundOf(*tuning.heldOut));
-        rows.push_back({"held out", scoreSentence(*tuning.heldOut) +
+        report.json["unseen"] = scoreJson(tuning.heldOut->score);
+        if (tuning.options.goal.kind != Goal::Kind::Size) report.json["unseen"]["bound"] = boundJson(*tuning.heldOut);
+        rows.push_back({"held out", scoreSentence(tuning.heldOut->score) +
                                         (tuning.wasRepeated ? "; an earlier recipe missed the goal on them" : "")});
     }
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
@@ -90,20 +93,6 @@ void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
             {{"ms_per_feed", tuning.race->milliseconds}, {"source_ms_per_feed", tuning.race->sourceMilliseconds}});
     if (!slower.empty()) report.text += line("Slower when quantized: " + someOf(slower));
     report.text += tuning.speedSentence() + ".\n";
-}
-
-/// The test set has the last word, but changes no recipe.
-void judgeOnTestSet(const Goal& goal, const Score& score, Report& report) {
-    if (goal.kind == Goal::Kind::Size || (goal.kind == Goal::Kind::Drop && !score.accuracy())) return;
-    const Verdict verdict = goal.verdictOn(score);
-    report.json["test"]["verdict"] = nameIn(kVerdictNames, verdict);
-    report.text += verdict == Verdict::Met ? "The test samples meet the goal.\n"
-                   : verdict == Verdict::Missed
-                       ? "The test samples miss the goal.\n"
-                       : "The test samples reach the goal, but are too few to be sure of it.\n";
-    if (verdict != Verdict::Missed) return;
-    report.json.update({{"met", false}, {"verdict", nameIn(kVerdictNames, verdict)}});
-    report.status = 1;
 }
 
 class Tune : public ModelCommand {
@@ -159,6 +148,7 @@ private:
     void work(const Job& job, const Progress& progress, Report& report) override {
         TuneOptions chosen = readOptions(job.recipe.base);
         if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(job.recipe.target);
+        chosen.test = job.test;
         require(chosen.goal.kind != Goal::Kind::Drop || job.samples->labelsOf, "--max-drop needs --labels");
         outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
         checkRecipeCanBeSaved(job, std::filesystem::absolute(job.output).parent_path());
@@ -181,7 +171,10 @@ private:
         saveRecipe(recipe, job.output);
         report.text += std::format("Wrote {}\n", job.output.string());
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
-        if (job.test) judgeOnTestSet(chosen.goal, testAndReport(job, plan, progress, report), report);
+        if (job.test) testAndReport(job, plan, progress, report);
+        if (tuning.tested)
+            report.json["test"].update({{"verdict", nameIn(kVerdictNames, tuning.tested->verdictFor(chosen.goal))},
+                                        {"bound", boundJson(*tuning.tested)}});
     }
 
     std::array<double, 5> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind

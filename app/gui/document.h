@@ -149,6 +149,8 @@ private:
     /// What the user asked for goes before the comparison, which then starts again.
     void startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work);
     void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
+    /// Takes the last search's result out of the snapshot. Its recipes still do not count as the user's own choices.
+    void dropTuning();
     void resetBench();
     /// The recipe without what a search chose, which is not the user's own choice and so is not pinned.
     Recipe pinnedRecipe();
@@ -158,7 +160,7 @@ private:
     /// It counts as made from the attempt that was open last.
     void record(const Attempt& attempt);
     void changeHistory(const std::function<void(History&)>& change);
-    void noteUnseen(const Recipe& recipe, const Score& score);
+    void noteUnseen(const Recipe& recipe, const Score& score, const std::optional<UnseenChange>& change = {});
 
     /// Keeps the recipe where it survives a crash, or removes that copy.
     void backUp(bool isUnsaved);
@@ -171,7 +173,7 @@ private:
     std::shared_ptr<const Samples> testSet_;  // read only on the jobs' thread; null without one
     std::shared_ptr<Bench> bench_;            // used only on the jobs' thread
     Recipe pinned_;                           // as it was before the last search
-    std::vector<Recipe> explored_;            // what Explore has tried
+    std::vector<Recipe> explored_;            // what Explore has tried, and what a dropped tuning had found
     std::optional<Recipe> lastAttempt_;
     std::vector<NodeId> toExplain_;  // nodes that were just given a precision
     QString recipePath_;

@@ -83,14 +83,15 @@ void Document::measureEarly() {
 
 void Document::showScore(const Jobs::Context& job, const Score& made) {
     job.post([this, score = std::make_shared<const Score>(made)] {
-        std::tie(snapshot_.score, snapshot_.unseenScore, snapshot_.isScoreStale) = std::tuple(score, nullptr, false);
+        std::tie(snapshot_.score, snapshot_.unseenChange, snapshot_.isScoreStale) = std::tuple(score, nullptr, false);
         emit changed();
     });
 }
 
 void Document::measure() {
     if (!snapshot_.canMeasure() || snapshot_.plan() == nullptr || !snapshot_.plan()->changesAnything()) {
-        snapshot_.score = snapshot_.unseenScore = nullptr;
+        snapshot_.score = nullptr;
+        snapshot_.unseenChange = nullptr;
         snapshot_.evaluation = nullptr;
         measureSource();
     } else {
@@ -156,7 +157,8 @@ void Document::measureTestSet() {
 void Document::measureHoldout() {
     const Plan* plan = snapshot_.plan();
     if (!snapshot_.canMeasure() || !snapshot_.run->withoutHoldout || plan == nullptr ||
-        (!plan->hasStaticRanges() && plan->recoveries.empty()))
+        (!plan->hasStaticRanges() && plan->recoveries.empty()) ||
+        heldOutFeeds(snapshot_.run->records->feeds).size() < kLeastForInterval)
         return;
     jobs_.start(
         Lane::Holdout, "Measuring on unseen feeds",
@@ -166,8 +168,10 @@ void Document::measureHoldout() {
                 quantizeModel(now.open->model, now.recipe, now.run->withoutHoldout.get(), engine_, job.progress);
             job.post([this, score = std::make_shared<const Score>(whatIf.score(
                                 blind, heldOutFeeds(whatIf.samples().count), {.remembers = false}, job.progress))] {
-                snapshot_.unseenScore = score;
-                if (snapshot_.recipe.testSamples.empty()) noteUnseen(snapshot_.recipe, *score);
+                const Score* seen = snapshot_.score.get();
+                if (seen == nullptr || snapshot_.isScoreStale || seen->feeds() < snapshot_.run->records->feeds) return;
+                snapshot_.unseenChange = std::make_shared<const UnseenChange>(UnseenChange::between(*seen, *score));
+                if (snapshot_.recipe.testSamples.empty()) noteUnseen(snapshot_.recipe, *score, *snapshot_.unseenChange);
                 emit changed();
             });
         });
@@ -203,7 +207,7 @@ void Document::compare() {
                     "this comparison runs the model, which needs its file and samples");
 
             // Another recipe is compared with this one; all else with the FP32 run.
-            const bool areRecipes = other.kind == Kind::File && extensionOf(other.path) == ".json" && hasRecipe;
+            const bool areRecipes = other.isRecipeFile() && hasRecipe;
             const auto [ours, theirs] = titlesOfSamples(now.recipe, other.path);
             const std::unique_ptr<Run> first =
                 isLive ? liveRun(areRecipes                    ? "this recipe"
@@ -324,17 +328,30 @@ Recipe Document::pinnedRecipe() {
     return pinned_.withFilesOf(snapshot_.recipe);
 }
 
+void Document::dropTuning() {
+    if (!snapshot_.tuning) return;
+    for (const Trial& trial : snapshot_.tuning->frontier) explored_.push_back(trial.recipe);
+    if (snapshot_.tuning->best) explored_.push_back(snapshot_.tuning->best->recipe);
+    snapshot_.tuning = nullptr;
+}
+
 void Document::tune(const TuneOptions& options) {
-    search("Tuning", [this, options, pinned = pinnedRecipe(), now = snapshot_](WhatIf& whatIf,
-                                                                               const Jobs::Context& job) {
+    const Recipe pinned = pinnedRecipe();
+    dropTuning();  // so that a search which fails does not leave the last one's verdict
+    emit changed();
+    search("Tuning", [this, options, pinned, now = snapshot_, samples = samples_, test = testSet_](
+                         WhatIf& whatIf, const Jobs::Context& job) {
         const auto publish = [&](const Tuning& soFar) {
-            job.post([this, tuning = std::make_shared<const Tuning>(soFar), before = now.recipe] {
+            job.post([this, tuning = std::make_shared<const Tuning>(soFar), before = now.recipe, test] {
+                if (test != testSet_) return;  // its verdict would rest on an earlier test set
                 snapshot_.tuning = tuning;
                 if (tuning->best && snapshot_.recipe.makesSameChoices(before)) edit("Tune", tuning->best->recipe);
                 emit changed();
             });
         };
-        publish(ql::tune(whatIf, pinned, now.records(), now.run->withoutHoldout.get(), options, publish, job.progress));
+        TuneOptions chosen = options;
+        if (test) chosen.test = now.judging(samples.get(), test.get());
+        publish(ql::tune(whatIf, pinned, now.records(), now.run->withoutHoldout.get(), chosen, publish, job.progress));
     });
 }
 

@@ -24,10 +24,13 @@ void Document::record(const Attempt& attempt) {
     changeHistory([&](History& history) { history.record(attempt, from ? &*from : nullptr); });
 }
 
-void Document::noteUnseen(const Recipe& recipe, const Score& score) {
+void Document::noteUnseen(const Recipe& recipe, const Score& score, const std::optional<UnseenChange>& change) {
     const int place = snapshot_.history->find(recipe);
     if (place >= 0 && snapshot_.history->attempts[place].basis == snapshot_.basis())
-        changeHistory([&](History& history) { history.attempts[place].unseen = Quality::of(score); });
+        changeHistory([&](History& history) {
+            history.attempts[place].unseen = Quality::of(score);
+            history.attempts[place].unseenChange = change;
+        });
 }
 
 void Document::nameAttempt(int attempt, const QString& name) {

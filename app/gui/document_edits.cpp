@@ -126,9 +126,7 @@ void Document::requantize() {
     jobs_.drop(Lane::Generate);
     snapshot_.gains = std::make_shared<const std::map<std::string, RemedyGain>>();  // none, until there is a plan
     snapshot_.isScoreStale = snapshot_.isEvaluationStale = snapshot_.isGenerationStale = true;
-    snapshot_.isComparisonStale = snapshot_.isComparisonStale ||
-                                  snapshot_.counterpart.kind == Counterpart::Kind::Recipe ||
-                                  snapshot_.counterpart.kind == Counterpart::Kind::Samples;
+    snapshot_.isComparisonStale = snapshot_.isComparisonStale || snapshot_.counterpart.dependsOnRecipe();
     jobs_.start(Lane::Quantize, {}, [this, now = snapshot_](const Jobs::Context& job) {
         std::shared_ptr<const Outcome> outcome;
         const auto publish = [&] {

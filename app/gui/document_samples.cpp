@@ -97,9 +97,10 @@ void Document::openTestSet(const Recipe& naming) {
                         if (isNew) markUnsaved();
                         if (isNew)
                             changeHistory([](History& history) {
-                                for (Attempt& attempt : history.attempts) attempt.unseen.reset();
+                                for (Attempt& attempt : history.attempts) attempt.forgetUnseen();
                             });
                         snapshot_.evaluation = nullptr;
+                        if (isNew) dropTuning();
                         requantize();
                     });
                 });

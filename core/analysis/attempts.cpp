@@ -26,9 +26,15 @@ Attempt Attempt::of(const Recipe& recipe, const Plan& plan, const Records* recor
     const CostModel costs(*plan.source, records, Cost::Time);
     const auto shares = macShares(plan, costs.macs());
     return {.recipe = recipe.withFilesOf({}),
+            .isFit = !plan.hasFatalProblem(),
             .bytes = exportedBytes(plan.model),
             .share = std::min(std::accumulate(shares.begin() + 1, shares.end(), 0.0), 1.0),
             .time = costs.of(plan)};
+}
+
+std::string Attempt::unseenText() const {
+    if (unseenChange) return unseenChange->text();
+    return unseen ? unseen->figureText() : "";
 }
 
 std::optional<double> Attempt::costIn(Cost cost) const {
@@ -62,7 +68,8 @@ int History::record(Attempt attempt, const Recipe* from) {
     std::tie(attempt.name, attempt.parent) = std::tie(known.name, known.parent);
     if (attempt.basis == known.basis) {
         if (!attempt.quality) attempt.quality = known.quality;
-        if (!attempt.unseen) attempt.unseen = known.unseen;
+        if (!attempt.unseen)
+            std::tie(attempt.unseen, attempt.unseenChange) = std::tie(known.unseen, known.unseenChange);
         if (!attempt.timing && known.timing)
             std::tie(attempt.timing, attempt.bytes) = std::tie(known.timing, known.bytes);
     }
@@ -74,7 +81,7 @@ std::vector<int> History::frontier(Cost cost, const std::string& basis) const {
     std::vector<std::tuple<double, double, int>> points;  // by cost, and the better first
     for (int place = 0; const Attempt& each : attempts) {
         const std::optional<double> paid = each.costIn(cost);
-        if (paid && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
+        if (paid && each.isFit && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
             points.emplace_back(*paid, -each.quality->decibels, place);
         ++place;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/cost.h"
-#include "core/analysis/score.h"
+#include "core/analysis/score_intervals.h"
 
 namespace ql {
 
@@ -32,16 +32,22 @@ struct Attempt {
     std::string name;
     int parent = -1;  // the attempt that it was made from
 
-    std::string basis;               // see basisOf(); qualities on different ones cannot be compared
-    std::optional<Quality> quality;  // on all the samples
-    std::optional<Quality> unseen;   // on the test set, or else on the feeds that are held out
-    uint64_t bytes = 0;              // of its export; slightly more, until that is verified
-    double share = 0;                // of the MACs, those not in FP32
-    double time = 1;                 // estimated, as a share of FP32's
+    std::string basis;                         // see basisOf(); qualities on different ones cannot be compared
+    std::optional<Quality> quality;            // on all the samples
+    std::optional<Quality> unseen;             // on the test set, or else on the feeds that are held out
+    std::optional<UnseenChange> unseenChange;  // where `unseen` is of the feeds that are held out
+    bool isFit = true;                         // false if `export` would call it unfit to deploy
+    uint64_t bytes = 0;                        // of its export; slightly more, until that is verified
+    double share = 0;                          // of the MACs, those not in FP32
+    double time = 1;                           // estimated, as a share of FP32's
     std::optional<Timing> timing;
 
     /// With its costs. `recipe` is the one that the plan was made from.
     static Attempt of(const Recipe& recipe, const Plan& plan, const Records* records);
+    /// The test set's figure. For held-out feeds it is their change, since a quarter of the feeds has a figure of its
+    /// own that cannot be compared with `quality`.
+    std::string unseenText() const;
+    void forgetUnseen() { std::tie(unseen, unseenChange) = std::pair(std::nullopt, std::nullopt); }
     /// In bytes, as a share of FP32's estimate, or in milliseconds. Nothing for a time that was not measured.
     std::optional<double> costIn(Cost cost) const;
 };
@@ -56,7 +62,8 @@ struct History {
     int find(const Recipe& recipe) const;
     /// Adds the attempt, or gives its figures to the earlier one with its recipe. Returns its place.
     int record(Attempt attempt, const Recipe* from = nullptr);
-    /// Those on this basis that no other beats in both quality and cost, the cheapest first.
+    /// Those on this basis that are fit to deploy, and that no other beats in both quality and cost, the cheapest
+    /// first.
     std::vector<int> frontier(Cost cost, const std::string& basis) const;
     /// Those on the frontier of any cost.
     std::set<int> bestTradeOffs(const std::string& basis) const;

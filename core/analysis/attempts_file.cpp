@@ -31,6 +31,23 @@ Quality readQuality(const Json& object) {
     return quality;
 }
 
+Json jsonOf(const UnseenChange& change) {
+    if (!change.interval) return Json::object();
+    return {{"decibels", change.decibels}, {"low", change.interval->low}, {"high", change.interval->high}};
+}
+
+UnseenChange readChange(const Json& object, bool isOfTokens) {
+    UnseenChange change{.isOfTokens = isOfTokens};
+    Fields fields(object);
+    if (object.empty()) return change;
+    Interval& interval = change.interval.emplace();
+    fields.number("decibels", change.decibels);
+    fields.number("low", interval.low);
+    fields.number("high", interval.high);
+    fields.refuseOthers();
+    return change;
+}
+
 Timing readTiming(const Json& object) {
     Fields fields(object);
     Timing timing;
@@ -54,6 +71,10 @@ Attempt readAttempt(const Json& object, size_t earlier) {
     fields.with("basis", [&](const Json& value) { attempt.basis = value.get<std::string>(); });
     fields.with("quality", [&](const Json& value) { attempt.quality = readQuality(value); });
     fields.with("unseen", [&](const Json& value) { attempt.unseen = readQuality(value); });
+    fields.with("unseen_change", [&](const Json& value) {
+        attempt.unseenChange = readChange(value, attempt.unseen && attempt.unseen->isOfTokens);
+    });
+    fields.with("fit", [&](const Json& value) { attempt.isFit = value.get<bool>(); });
     fields.with("bytes", [&](const Json& value) {
         require(value.is_number_unsigned(), "it must be a whole number");
         attempt.bytes = value.get<uint64_t>();
@@ -73,6 +94,8 @@ Json jsonOf(const Attempt& attempt) {
     json["basis"] = attempt.basis;
     if (attempt.quality) json["quality"] = jsonOf(*attempt.quality);
     if (attempt.unseen) json["unseen"] = jsonOf(*attempt.unseen);
+    if (attempt.unseenChange) json["unseen_change"] = jsonOf(*attempt.unseenChange);
+    if (!attempt.isFit) json["fit"] = false;
     json.update({{"bytes", attempt.bytes}, {"mac_share", attempt.share}, {"estimated_time", attempt.time}});
     if (attempt.timing)
         json["measured"] = {{"runtime", nameOf(attempt.timing->runtime)},

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "core/samples/samples.h"
+#include "core/analysis/what_if.h"
 #include "core/support/chart.h"
 #include "core/support/html.h"
 
@@ -73,9 +73,10 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
     for (int place = 0; const Attempt& each : history.attempts) {
         rows.push_back({std::format("{}{}", place + 1, best.contains(place) ? " *" : ""),
                         std::format("{}{}{}", each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
-                        qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples"),
-                        qualityText(each.unseen), byteText(each.bytes), percentText(each.share),
-                        percentText(each.time)});
+                        qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples") +
+                            (each.isFit ? "" : ", not fit to deploy"),
+                        each.unseenChange ? each.unseenText() : qualityText(each.unseen), byteText(each.bytes),
+                        percentText(each.share), percentText(each.time)});
         if (isTimed)
             rows.back().push_back(
                 each.timing ? std::format("{:.2f} ms in {}", each.timing->milliseconds, titleOf(each.timing->runtime))
@@ -95,11 +96,12 @@ std::string historyPage(const History& history, const std::string& basis, const 
 }
 
 std::string groundsOf(const Recipe& recipe, size_t feeds) {
-    return std::format("Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
-                       !recipe.testSamples.empty()
-                           ? std::format("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
-                       : feeds >= kEnoughToHoldOut ? "unseen, on a quarter of them, calibrated on the others."
-                                                   : "they are too few to hold any out.");
+    return std::format(
+        "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
+        !recipe.testSamples.empty() ? std::format("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
+        : heldOutFeeds(feeds).size() >= kLeastForInterval
+            ? "unseen is how a quarter of them change when only the others calibrate, with the 95% interval."
+            : "they are too few to tell how unseen ones fare.");
 }
 
 }  // namespace ql

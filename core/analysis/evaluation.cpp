@@ -22,7 +22,7 @@ struct Choice {
 /// In the order in which they are tried.
 constexpr std::array<Choice, 7> kMetrics{
     {{Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
-     {Measure::Boxes, boxMetric, "boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
+     {Measure::Boxes, boxMetric, "decoded boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
      {Measure::Sound, soundMetric, "an output of clips"},
      {Measure::Classes, classMetric, "class scores of [samples, classes]"},
      {Measure::Masks, maskMetric, "an output of [samples, classes, height, width]"},
@@ -99,10 +99,14 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
         lead.rank() > (measure_ == Measure::Boxes ? 2 : 1) && (measure_ != Measure::Cosine || lead.dim(0) == given);
     const int64_t rows = isByRow ? lead.dim(0) : 1;
     const Labels labels = measure_ == Measure::Classes ? judging_.samples.labelsAt(index) : Labels();
-    for (int64_t row = 0; row < rows; ++row)
+    const bool areIndependent = judging_.samples.hasSampleInEachRow && rows == given;
+    areFeedsPooled_ = areFeedsPooled_ || (rows > 1 && !areIndependent);
+    for (int64_t row = 0; row < rows; ++row) {
+        if (row == 0 || areIndependent) ++groups_;
         addSample(index, row,
                   {rowOf(feed, row, rows), rowOf(all.expected, row, rows), rowOf(all.got, row, rows),
-                   std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt});
+                   std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt, groups_});
+    }
 }
 
 void Evaluator::addSample(size_t index, size_t row, const Observation& sample) {
@@ -120,6 +124,8 @@ Evaluation Evaluator::result(const Progress& progress) const {
                     metric_ ? metric_->method : "no measure fits the outputs"};
     if (metric_ && samples_ > 0) made.estimates = metric_->estimates();
     if (measure_ == Measure::Boxes && made.estimates.empty()) made.method += "; FP32 finds no box in these samples";
+    made.areFeedsPooled = areFeedsPooled_;
+    if (areFeedsPooled_) made.method += "; the rows of a feed may go together, so the intervals count each feed once";
     if (skipped_ > 0)
         made.method += std::format("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
                                    countText(skipped_, "sample"));

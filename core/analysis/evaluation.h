@@ -24,6 +24,7 @@ struct Evaluation {
     std::vector<Estimate> estimates;
     std::vector<AnsweredSample> worst;  // the worst first
     std::vector<Finding> findings;
+    bool areFeedsPooled = false;  // the intervals take all the rows of a feed as one sample
 
     /// `872 test samples (dev.tsv)`
     std::string setText() const;
@@ -70,6 +71,8 @@ private:
     std::unique_ptr<Metric> metric_;
     Measure measure_ = Measure::Auto;
     int64_t samples_ = 0, skipped_ = 0;
+    size_t groups_ = 0;  // of rows, each independent of the others
+    bool areFeedsPooled_ = false;
     std::vector<Candidate> worst_;
 };
 

@@ -39,6 +39,8 @@ public:
         for (const Cost cost : {Cost::Size, Cost::Time}) stepUp(plain.frontier(cost, basis_), cost);
         for (const int place : wholes)
             if (history_.bestTradeOffs(basis_).contains(place)) tryRecovery(place, Recovery::Best);
+        if (std::ranges::none_of(history_.attempts, &Attempt::isFit))
+            fail(ErrorKind::Unmet, "no attempt is fit to deploy; `export` says why for each precision");
         for (const int place : history_.bestTradeOffs(basis_)) judge(history_.attempts[place], withoutHoldout);
         return std::move(history_);
     }
@@ -145,9 +147,15 @@ private:
         const Feeds holdout = heldOutFeeds(whatIf_.samples().count);
         if (!options_.test && (withoutHoldout == nullptr || holdout.empty())) return;
         const Progress steps{progress_.cancelled, progress_.advanced};
-        best.unseen = Quality::of(
-            options_.test ? evaluate(planOf(recipe, &records_), *options_.test, whatIf_.engine(), steps).first
-                          : whatIf_.score(planOf(recipe, withoutHoldout), holdout, {.remembers = false}, steps));
+        const Plan plan = planOf(recipe, &records_);
+        if (options_.test) {
+            best.unseen = Quality::of(evaluate(plan, *options_.test, whatIf_.engine(), steps).first);
+        } else {
+            const Score unseen = whatIf_.score(planOf(recipe, withoutHoldout), holdout, {.remembers = false}, steps);
+            best.unseen = Quality::of(unseen);
+            best.unseenChange =
+                UnseenChange::between(whatIf_.score(plan, holdout, {.remembers = false}, steps), unseen);
+        }
         if (observe_) observe_(best, nullptr);
     }
 

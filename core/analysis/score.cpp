@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/metrics/makers.h"
 #include "core/model/class_scores.h"
 #include "core/model/labels.h"
 #include "core/support/names.h"
@@ -40,7 +41,6 @@ void addClasses(Score& score, const Tensor& expected, const Tensor& got, const L
         ++score.labelled;
         score.right += isRight ? 1 : 0;
         score.rightInReference += wanted[row] == labels[row] ? 1 : 0;
-        score.lost += wanted[row] == labels[row] && !isRight ? 1 : 0;
     }
 }
 
@@ -87,7 +87,7 @@ void Score::merge(const Score& other) {
     for (size_t i = 0; i < other.outputs.size(); ++i) outputs[i].merge(other.outputs[i]);
     byFeed.insert(byFeed.end(), other.byFeed.begin(), other.byFeed.end());
     for (uint64_t Score::* count :
-         {&Score::rows, &Score::agreeing, &Score::labelled, &Score::right, &Score::rightInReference, &Score::lost})
+         {&Score::rows, &Score::agreeing, &Score::labelled, &Score::right, &Score::rightInReference})
         this->*count += other.*count;
 }
 
@@ -150,7 +150,8 @@ Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
     for (const TensorId id : model.outputs()) {
         outputs_.push_back(model[id]);
         counts_.push_back(globMatches(glob, model[id].name) && (glob != "*" || !roles_.isCache[counts_.size()]));
-        isEmbedding_.push_back(isEmbedding(model, id));
+        rulesOutClasses_.push_back(rulesOutClasses(model, id));
+        holdsSeparateScores_.push_back(holdsSeparateScores(model, id));
     }
     require(glob == "*" || std::ranges::count(counts_, true) > 0, "'{}' matches no output; these are: {}", glob,
             joinText(namesOf(model, model.outputs())));
@@ -179,13 +180,15 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
         counted.push_back(i);
     }
     const auto classes = std::ranges::find_if(counted, [&](size_t i) {
-        return holdsClassScores(expected[i].shape()) && (!isEmbedding_[i] || (counted.size() == 1 && hasLabels));
+        return holdsClassScores(expected[i].shape()) && (!rulesOutClasses_[i] || (counted.size() == 1 && hasLabels));
     });
     if (classes != counted.end() && (counted.size() == 1 || hasLabels) && !one.isOfTokens) {
         addClasses(one, expected[*classes], got[*classes], labels);
-        one.divergence = classDivergence(expected[*classes], got[*classes]);
+        if (!holdsSeparateScores_[*classes]) one.divergence = classDivergence(expected[*classes], got[*classes]);
     }
-    one.byFeed = {{index, one.decibels(false)}};
+    FeedScore& sums = one.byFeed.emplace_back(FeedScore{index, one.decibels(false), one.divergence.sum});
+    for (size_t i = 0; i < one.outputs.size(); ++i)
+        if (one.outputs[i].count > 0) sums.outputs[i] = {one.outputs[i].noise, one.outputs[i].signal};
     score.merge(one);
 }
 

@@ -8,12 +8,24 @@
 
 namespace ql {
 
+/// The sums over one feed from which intervals are made.
+struct FeedScore {
+    /// The sums of squares of an output's errors and of its reference.
+    struct Energy {
+        double noise = 0, signal = 0;
+    };
+
+    size_t index;
+    double decibels;                   // the feed's own output SQNR
+    double divergence;                 // the sum of its rows' KL divergences
+    std::map<size_t, Energy> outputs;  // those that count, by their number
+};
+
 struct Score {
-    std::vector<Difference> outputs;                // with a count of 0 for those that do not count
-    std::vector<std::pair<size_t, double>> byFeed;  // each feed's index, and its own output SQNR
+    std::vector<Difference> outputs;  // with a count of 0 for those that do not count
+    std::vector<FeedScore> byFeed;
     uint64_t rows = 0, agreeing = 0;  // of a classifier: samples, and those whose greatest value kept its place
     uint64_t labelled = 0, right = 0, rightInReference = 0;
-    uint64_t lost = 0;  // right in the reference only
     Divergence divergence;
     SoundDistance sound;
     std::optional<size_t> waveform;  // the output that `sound` is of; its SQNR is of the clips that kept their length
@@ -66,7 +78,7 @@ private:
     Roles roles_;
     std::vector<Value> outputs_;
     std::vector<bool> counts_;
-    std::vector<bool> isEmbedding_;
+    std::vector<bool> rulesOutClasses_, holdsSeparateScores_;
 };
 
 }  // namespace ql

@@ -69,6 +69,11 @@ public:
             });
         settings_.base = ladder.front();
         Trial start = attempt({});
+        while (start.isIdle && ladder.size() > 1 && ladder[1] != Precision::Fp32) {  // no node takes this precision
+            ladder.erase(ladder.begin());
+            settings_.base = ladder.front();
+            start = attempt({});
+        }
         if (isMet(start)) return finish(start);
         if (!plain_) {
             start = tryRecovery(std::move(start));
@@ -89,13 +94,15 @@ public:
             if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
             settings_.base = ladder.front();
         }
-        return finish(std::ranges::max(result_.frontier, {}, [&](const Trial& trial) { return marginOf(trial); }));
+        return finishWithNearest();
     }
 
     /// Searches again, for a recipe that also has this quality. It keeps the ranking and the ranges.
     Tuning runAgainFor(double leastQuality) {
         leastQuality_ = leastQuality;
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
+        nearest_.reset();
+        hasRun_ = false;
         settings_ = refined_.value_or(settings_);
         return run();
     }
@@ -106,9 +113,11 @@ private:
         return goal.marginOf(goal.figureOf(trial.score));
     }
     double qualityOf(const Trial& trial) const { return result_.options.goal.qualityOf(trial.score); }
+    /// An idle trial counts too, so that excluding every layer brackets the search. finish() never returns one as met.
     bool isMet(const Trial& trial) const {
         const Goal& goal = result_.options.goal;
-        return goal.isReachedBy(goal.figureOf(trial.score)) && qualityOf(trial) >= leastQuality_;
+        return trial.problem.empty() && goal.isReachedBy(goal.figureOf(trial.score)) &&
+               qualityOf(trial) >= leastQuality_;
     }
 
     Trial attempt(const std::vector<NodeId>& excluded) {
@@ -121,12 +130,21 @@ private:
                 {Rule::By::Node, labels_[id], safeWhenExcluded_[id].precision == higher_ ? higher_ : Precision::Fp32});
         trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
         const Plan plan = quantizeModel(whatIf_.source(), trial.recipe, records_, whatIf_.engine(), progress_);
-        trial.score = whatIf_.score(plan, feeds_, {.remembers = result_.frontier.empty()},
+        trial.score = whatIf_.score(plan, feeds_, {.remembers = !std::exchange(hasRun_, true)},
                                     {progress_.cancelled, {}, progress_.warned});
         trial.cost = costs_.of(plan);
         trial.share = macShares(plan, costs_.macs())[static_cast<size_t>(trial.recipe.base)];
+        trial.inspect(plan);
+        if (!trial.problem.empty()) problem_ = trial.problem;
+        if (!trial.isUsable()) return trial;
+        if (!nearest_ || isNearer(trial, *nearest_)) nearest_ = trial;
         addToFrontier(trial);
         return trial;
+    }
+
+    bool isNearer(const Trial& a, const Trial& b) const {
+        if (isMet(a) != isMet(b)) return isMet(a);
+        return isMet(a) || marginOf(a) == marginOf(b) ? a.cost < b.cost : marginOf(a) > marginOf(b);
     }
 
     void addToFrontier(const Trial& trial) {
@@ -316,7 +334,18 @@ private:
         });
     }
 
+    Tuning finishWithNearest() {
+        if (nearest_) return finish(*nearest_);
+        result_.endWithout(problem_);
+        return result_;
+    }
+
     Tuning finish(const Trial& best) {
+        if (best.isIdle && result_.options.allowed == std::vector{Precision::Fp32}) {
+            result_.endInFp32(best);
+            return result_;
+        }
+        if (best.isIdle) return finishWithNearest();
         result_.best = best;
         result_.verdict = isMet(best) ? Verdict::Unconfirmed : Verdict::Missed;
         return result_;
@@ -338,6 +367,9 @@ private:
     Precision higher_ = Precision::Fp32;
     double leastQuality_ = -HUGE_VAL;
     IdVector<NodeId, Decision> safeWhenExcluded_;
+    std::optional<Trial> nearest_;  // of the usable trials, the cheapest that meets the goal, or else the closest to it
+    std::string problem_;           // of the last trial that had one
+    bool hasRun_ = false;
     Tuning result_;
 };
 
@@ -356,7 +388,36 @@ void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, 
             tuning.ranges.push_back({labels[id], chooser.rangeOf(id), found.ranges.at(labels[id])});
 }
 
+void judgeOnTestSet(Tuning& tuning, const Recipe& found, const Judging& test, const WhatIf& searched,
+                    const Records* records, const Progress& progress) {
+    const Goal& goal = tuning.options.goal;
+    if (goal.kind == Goal::Kind::Size || (goal.kind == Goal::Kind::Drop && !test.samples.labelsOf)) return;
+    WhatIf whatIf(searched.source(), test.samples, searched.engine(), ActivationCache(0));
+    tuning.tested = confirm(goal, whatIf, quantizeModel(whatIf.source(), found, records, whatIf.engine(), progress),
+                            firstFeeds(test.samples.count), test, progress);
+    if (tuning.verdict == Verdict::Met || tuning.verdict == Verdict::Unconfirmed)
+        tuning.verdict = tuning.tested->verdictFor(goal);
+}
+
 }  // namespace
+
+void Trial::inspect(const Plan& plan) {
+    isIdle = !plan.changesAnything();
+    const auto fatal = std::ranges::find_if(plan.problems, &Problem::isFatal);
+    problem = fatal != plan.problems.end() ? fatal->sentence : "";
+}
+
+void Tuning::endWithout(const std::string& problem) {
+    obstacle = problem.empty() ? "no node was quantized: none can take any of the allowed precisions"
+                               : "no quantized recipe that was tried is fit to deploy. " + problem;
+}
+
+void Tuning::endInFp32(Trial idle) {
+    idle.recipe.base = Precision::Fp32;
+    idle.recipe.rules.clear();  // `export` refuses a recipe that asks for a precision which no node takes
+    best = std::move(idle);
+    verdict = Verdict::Unquantized;
+}
 
 bool Tuning::addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats) {
     if (std::ranges::any_of(frontier, [&](const Trial& other) { return beats(other, trial); })) return false;
@@ -367,30 +428,23 @@ bool Tuning::addToFrontier(const Trial& trial, const std::function<bool(const Tr
 
 std::string Tuning::verdictSentence() const {
     const Goal& goal = options.goal;
-    if (goal.kind == Goal::Kind::Size && best)
+    if (!best) return obstacle;
+    if (verdict == Verdict::Unquantized)
+        return goal.kind == Goal::Kind::Size
+                   ? std::format("Nothing is quantized, since the model fits as it is: it takes {}",
+                                 byteText(best->bytes))
+                   : "Nothing is quantized";
+    if (goal.kind == Goal::Kind::Size)
         return std::format("{}{}",
                            verdict == Verdict::Met ? "The goal is met: the export takes "
                                                    : "The goal is out of reach: the smallest export takes ",
                            byteText(best->bytes));
-    const auto figureText = [&](double figure) {
-        if (goal.kind == Goal::Kind::Divergence) return "KL " + divergenceText(figure);
-        return goal.kind == Goal::Kind::Sqnr
-                   ? decibelText(figure)
-                   : std::format("{:.1f}", figure) + (goal.kind == Goal::Kind::Drop ? " points" : "%");
-    };
-    if (!best || !goal.isReachedBy(goal.figureOf(best->score)))
-        return "The goal is out of reach; this is the nearest recipe";
-    if (!heldOut)
-        return std::format("The search reached the goal, but under {} feeds are too few to hold any out and tell",
-                           kEnoughToHoldOut);
-    const std::string samples = heldOut->rows > 0 && !heldOut->isOfTokens
-                                    ? countText(heldOut->rows, "held-out sample")
-                                    : countText(heldOut->feeds(), "held-out feed");
-    if (verdict == Verdict::Met) return std::format("The goal is met: {} confirm it", samples);
-    if (verdict == Verdict::Missed)
-        return std::format("The goal is missed: {} give {}", samples, figureText(goal.figureOf(*heldOut)));
-    return std::format("The search reached the goal, but {} are too few to tell: the true figure may be {}", samples,
-                       figureText(goal.boundOf(*heldOut)));
+    if (!goal.isReachedBy(goal.figureOf(best->score)))
+        return "The goal is out of reach; this is the nearest recipe that quantizes anything";
+    if (tested && tested->verdictFor(goal) == verdict) return tested->sentenceFor(goal);
+    if (heldOut) return heldOut->sentenceFor(goal);
+    return std::format("The search reached the goal, but under {} feeds are too few to hold any out and tell",
+                       kEnoughToHoldOut);
 }
 
 std::string Tuning::speedSentence() const {
@@ -418,10 +472,14 @@ Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
 
 Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
             const TuneOptions& options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
-    if (options.cost == Cost::Measured && options.goal.kind != Goal::Kind::Size)
-        return tuneByTimer(whatIf, recipe, records, withoutHoldout, options,
-                           Timer::in(options.runtime, whatIf, progress), partial, progress);
-    return searchRecipes(whatIf, recipe, records, withoutHoldout, options, nullptr, partial, progress);
+    Tuning tuning = options.cost == Cost::Measured && options.goal.kind != Goal::Kind::Size
+                        ? tuneByTimer(whatIf, recipe, records, withoutHoldout, options,
+                                      Timer::in(options.runtime, whatIf, progress), partial, progress)
+                        : searchRecipes(whatIf, recipe, records, withoutHoldout, options, nullptr, partial, progress);
+    if (!tuning.best) fail(ErrorKind::Unmet, "{}", tuning.obstacle);
+    if (options.test && !tuning.best->isIdle)
+        judgeOnTestSet(tuning, tuning.best->recipe, *options.test, whatIf, records, progress);
+    return tuning;
 }
 
 Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
@@ -433,11 +491,13 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* record
     const Feeds holdout = heldOutFeeds(whatIf.samples().count);
     const auto check = [&](Tuning found) {
         if (holdout.empty() || !found.best) return found;
-        found.heldOut =
-            whatIf.score(quantizeModel(whatIf.source(), found.best->recipe,
-                                       withoutHoldout != nullptr ? withoutHoldout : records, whatIf.engine(), progress),
-                         holdout, {.remembers = false}, progress);
-        if (found.verdict == Verdict::Unconfirmed) found.verdict = goal.verdictOn(*found.heldOut);
+        const Plan plan =
+            quantizeModel(whatIf.source(), found.best->recipe, withoutHoldout != nullptr ? withoutHoldout : records,
+                          whatIf.engine(), progress);
+        found.heldOut = confirm(goal, whatIf, plan, holdout, {whatIf.samples(), recipe.outputs}, progress);
+        if (withoutHoldout == nullptr && records != nullptr)
+            found.heldOut->doubt = "the ranges are a capture's, which may have been made from them";
+        if (found.verdict == Verdict::Unconfirmed) found.verdict = found.heldOut->verdictFor(goal);
         return found;
     };
     const Feeds feeds = heldOutFeeds(whatIf.samples().count, false);
@@ -450,7 +510,7 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* record
          ++searches) {
         // Half the noise; or for a goal in dB or KL, what the held-out feeds lacked, and a little more.
         const std::optional<double> needed = goal.leastQuality();
-        const double gain = needed ? 0.25 * searches + *needed - goal.qualityOf(*tuning.heldOut) : 3.0 * searches;
+        const double gain = needed ? 0.25 * searches + *needed - goal.qualityOf(tuning.heldOut->score) : 3.0 * searches;
         Tuning again = search.runAgainFor(goal.qualityOf(tuning.best->score) + gain);
         if (again.verdict == Verdict::Missed) break;
         tuning = check(std::move(again));

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/analysis/cost.h"
-#include "core/analysis/goal.h"
-#include "core/analysis/what_if.h"
+#include "core/analysis/verdict.h"
 
 namespace ql {
 
@@ -12,7 +11,8 @@ struct TuneOptions {
     std::vector<Precision> allowed{Precision::Int8, Precision::Fp32};
     Cost cost = Cost::Time;
     bool mayRaiseRecovery = true;
-    RuntimeChoice runtime;  // for Cost::Measured
+    RuntimeChoice runtime;        // for Cost::Measured
+    std::optional<Judging> test;  // it has the last word on the verdict, and changes no recipe
 };
 
 /// The median times for one feed of a quantized model and of its source, run in turns.
@@ -29,7 +29,14 @@ struct Trial {
     double cost = 1;   // as a share of FP32's
     double share = 0;  // of the MACs, those in the recipe's base precision
     std::vector<NodeId> excluded;
-    uint64_t bytes = 0;  // of its export, or slightly more; only where the goal is a size
+    uint64_t bytes = 0;   // of its export, or slightly more; only where the goal is a size
+    bool isIdle = false;  // its plan quantizes nothing
+    std::string problem;  // why `export` would call its plan unfit to deploy; usually empty
+
+    /// Takes `isIdle` and `problem` from the trial's plan.
+    void inspect(const Plan& plan);
+    /// Whether a search may give it as a quantized result.
+    bool isUsable() const { return !isIdle && problem.empty(); }
 };
 
 /// A range that the search put in place of the calibrated one.
@@ -43,9 +50,11 @@ struct Tuning {
     std::vector<Trial> frontier;  // the cheapest first; none is both dearer and worse than another
     std::optional<Trial> best;    // once the search has ended: the cheapest that meets the goal, or else the nearest
     Verdict verdict = Verdict::Missed;
-    std::optional<Score> heldOut;        // of the best, on feeds that neither the search nor its calibration saw
-    bool wasRepeated = false;            // with a higher aim, since an earlier recipe missed the goal on those
-    std::optional<Method> methodBefore;  // if the search chose another
+    std::string obstacle;                 // why the search ended without a best
+    std::optional<Confirmation> heldOut;  // of the best, on feeds that neither the search nor its calibration saw
+    std::optional<Confirmation> tested;   // of the best, on the test set
+    bool wasRepeated = false;             // with a higher aim, since an earlier recipe missed the goal on those
+    std::optional<Method> methodBefore;   // if the search chose another
     std::optional<Recovery> recoveryBefore;
     std::vector<RangeChange> ranges;
     std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
@@ -55,6 +64,10 @@ struct Tuning {
 
     /// Unless another beats it. Returns whether it was added.
     bool addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats);
+    /// Ends a search that has no usable trial. `problem` is that of one of its trials, or empty if all were idle.
+    void endWithout(const std::string& problem);
+    /// Ends a search with the model as it is. `idle` is a trial that quantizes nothing.
+    void endInFp32(Trial idle);
     /// The verdict and its grounds, once the search has ended.
     std::string verdictSentence() const;
     /// What the runtime made of the recipe, once a search by measured times has ended.
@@ -65,12 +78,14 @@ struct Tuning {
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
 
 /// The recipe's rules are pinned: they stay, and win. The held-out feeds are scored with `withoutHoldout`, or if that
-/// is null, with `records`. `partial` sees the frontier as it grows.
+/// is null, with `records`. `partial` sees the frontier as it grows. It fails if no recipe that it tries quantizes
+/// anything and can be deployed.
 Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
             const TuneOptions& options, const std::function<void(const Tuning&)>& partial = {},
             const Progress& progress = {});
 
-/// Like tune(), but it measures nothing. With `measured`, the allowed precisions are in the order in which to try them.
+/// Like tune(), but it times nothing, leaves the test set alone, and may end without a best. With `measured`, the
+/// allowed precisions are in the order in which to try them.
 Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
                      const TuneOptions& options, const MeasuredTimes* measured,
                      const std::function<void(const Tuning&)>& partial, const Progress& progress);

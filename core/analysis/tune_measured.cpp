@@ -138,11 +138,9 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
     Tuning found = withSlower(searchRecipes(
         whatIf, keeping(slower, start, nodeLabels(*source)), records, withoutHoldout, narrowed, &times,
         [&](const Tuning& soFar) { partial ? partial(withSlower(soFar)) : void(); }, progress));
-    if (!found.best) return found;
-
-    if (const Plan plan = planOf(found.best->recipe); plan.changesAnything()) {
+    if (found.best && found.verdict != Verdict::Unquantized && (found.verdict != Verdict::Missed || !allowsFp32)) {
         progress.report("Timing the result", 0, 0);
-        found.race = timer.race(plan);
+        found.race = timer.race(planOf(found.best->recipe));
         if (found.race->isFaster()) return found;
     }
     narrowed.allowed = {Precision::Fp32};

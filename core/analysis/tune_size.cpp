@@ -31,20 +31,31 @@ public:
                           [](Precision precision) { return std::pair(weightBitsOf(precision), precision); });
         std::optional<Trial> start;
         std::vector<Precision> tooLarge;
+        std::string problem;
         for (const Precision precision : ladder) {
             // Those with more bits than one that is too large are no smaller.
             if (!tooLarge.empty() && weightBitsOf(precision) > weightBitsOf(tooLarge.back())) break;
             const Trial whole = attempt(precision, precision, {});
             if (!fits(whole.bytes)) tooLarge.push_back(precision);
+            if (!whole.problem.empty()) problem = whole.problem;
+            if (!whole.problem.empty() || (whole.isIdle && !fits(whole.bytes))) continue;
             if (!start || isBetter(whole, *start)) start = whole;
         }
-        if (!start) return result_;
+        if (!start) {
+            result_.endWithout(problem);
+            return result_;
+        }
+        if (start->isIdle) {
+            result_.endInFp32(*start);
+            return result_;
+        }
         Trial best = *start;
         std::erase_if(tooLarge,
                       [&](Precision precision) { return weightBitsOf(precision) <= weightBitsOf(start->recipe.base); });
         if (!fits(best.bytes) && best.recipe.base == Precision::W4) best = narrowAll(best);
         if (fits(start->bytes) && !tooLarge.empty())
-            if (Trial mixed = spendRest(*start, tooLarge.back()); isBetter(mixed, best)) best = std::move(mixed);
+            if (Trial mixed = spendRest(*start, tooLarge.back()); mixed.isUsable() && isBetter(mixed, best))
+                best = std::move(mixed);
         result_.verdict = fits(best.bytes) ? Verdict::Met : Verdict::Missed;
         result_.best = std::move(best);
         return result_;
@@ -78,7 +89,8 @@ private:
         const auto beats = [&](const Trial& a, const Trial& b) {
             return a.cost <= b.cost && qualityOf(a) >= qualityOf(b);
         };
-        result_.addToFrontier(trial, beats);
+        trial.inspect(plan);
+        if (trial.isUsable()) result_.addToFrontier(trial, beats);
         if (partial_) partial_(result_);
         return trial;
     }
@@ -92,7 +104,7 @@ private:
         if (widened.empty()) return whole;
         Trial trial = attempt(Precision::W4, Precision::W4, widened);
         trial.excluded.clear();
-        return trial;
+        return trial.isUsable() ? trial : whole;
     }
 
     Trial spendRest(const Trial& start, Precision higher) {

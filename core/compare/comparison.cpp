@@ -281,7 +281,9 @@ private:
             if (const auto found = rescaled_.find(i); found != rescaled_.end())
                 row.clipped = shareBeyond(found->second.second, found->second.first.quantizer);
         }
-        auto feeds = comparison.score.byFeed;
+        std::vector<std::pair<size_t, double>> feeds;
+        feeds.reserve(comparison.score.feeds());
+        for (const FeedScore& feed : comparison.score.byFeed) feeds.emplace_back(feed.index, feed.decibels);
         std::ranges::stable_sort(feeds, {}, &std::pair<size_t, double>::second);
         for (const auto& [feed, sqnr] : std::span(feeds).first(std::min(kWorstShown, feeds.size())))
             if (sqnr != HUGE_VAL) comparison.worstFeeds.emplace_back(first_.describe(feed), sqnr);

@@ -36,7 +36,7 @@ public:
         const std::vector<Box> got = boxesOf(sample.got);
         const size_t found = foundAgain(wanted, got);
         const auto count = static_cast<double>(wanted.size());
-        found_.add(count, static_cast<double>(found), count);
+        found_.add(sample.group, count, static_cast<double>(found), count);
         return static_cast<double>(wanted.size() - found) + static_cast<double>(got.size() - found) / 2;
     }
 
@@ -48,7 +48,7 @@ public:
     }
 
     std::vector<Estimate> estimates() const override {
-        return found_.isEmpty() ? std::vector<Estimate>() : std::vector{found_.share("boxes")};
+        return found_.groups() == 0 ? std::vector<Estimate>() : std::vector{found_.share("boxes")};
     }
 
 private:

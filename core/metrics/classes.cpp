@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/metrics/divergence.h"
+#include "core/metrics/makers.h"
 #include "core/metrics/metric.h"
 #include "core/model/class_scores.h"
 
@@ -30,8 +31,8 @@ int64_t bestOf(const std::vector<float>& scores) { return std::ranges::max_eleme
 
 class Classes : public Metric {
 public:
-    Classes(std::vector<std::string> names, bool mayBeEmbedding)
-        : names_(std::move(names)), mayBeEmbedding_(mayBeEmbedding) {}
+    Classes(std::vector<std::string> names, bool mayBeEmbedding, bool areSeparate)
+        : names_(std::move(names)), mayBeEmbedding_(mayBeEmbedding), areSeparate_(areSeparate) {}
 
     std::optional<double> add(const Observation& sample) override {
         const Tensor& expected = sample.expected[output];
@@ -43,32 +44,37 @@ public:
         const double kl = classDivergence(expected, got).kl().value_or(0);
         Difference difference;
         difference.add(expected, got);
-        agreement_.add(1, agrees ? 1 : 0);
-        kl_.add(0, kl);
-        cosine_.add(1, difference.cosine());
+        agreement_.add(sample.group, 1, agrees ? 1 : 0);
+        kl_.add(sample.group, 0, kl);
+        cosine_.add(sample.group, 1, difference.cosine());
         const double harm = (agrees ? 0 : 1) + std::tanh(kl) / 2;
         if (!sample.label) return harm;
         require(*sample.label < classes, "label {} is not one of the output's {} classes, which count from 0",
                 *sample.label, classes);
         const int64_t before = rankOf(wanted, *sample.label);
         const int64_t after = rankOf(scores, *sample.label);
-        top1_.add(before == 0, after == 0);
-        top5_.add(before < kTop, after < kTop);
+        top1_.add(sample.group, before == 0, after == 0);
+        top5_.add(sample.group, before < kTop, after < kTop);
         return harm + (before == 0 && after > 0 ? 1 : 0);
     }
 
     Answers answersTo(const Observation& sample) const override {
-        return {answerOf(sample.expected[output]), answerOf(sample.got[output]),
-                "KL " + Estimate{"kl", 0, classDivergence(sample.expected[output], sample.got[output]).kl().value_or(0)}
-                            .valueText()};
+        const Tensor& expected = sample.expected[output];
+        const Tensor& got = sample.got[output];
+        Difference difference;
+        difference.add(expected, got);
+        return {answerOf(expected), answerOf(got),
+                areSeparate_ ? std::format("largest error {:.3g}", difference.largest)
+                             : "KL " + Estimate{"kl", 0, classDivergence(expected, got).kl().value_or(0)}.valueText()};
     }
 
     std::vector<Estimate> estimates() const override {
         std::vector<Estimate> all;
         if (top1_.samples() > 0) all.push_back(top1_.estimate("top1"));
         if (top1_.samples() > 0 && classes > kTop) all.push_back(top5_.estimate("top5"));
-        all.insert(all.end(), {agreement_.share("agreement"), kl_.estimate("kl", {0, HUGE_VAL})});
-        if (mayBeEmbedding_) all.push_back(cosine_.estimate("cosine", {-1, 1}));
+        all.push_back(agreement_.share("agreement"));
+        if (!areSeparate_) all.push_back(kl_.error("kl", {0, HUGE_VAL}));
+        if (mayBeEmbedding_) all.push_back(cosine_.error("cosine", {-1, 1}));
         return all;
     }
 
@@ -78,9 +84,9 @@ private:
         std::vector<float> scores = value.values<float>();
         if (holdsNan(scores)) return {"NaN"};
         const auto [least, greatest] = std::ranges::minmax(scores);
-        if (least < 0 || std::abs(std::accumulate(scores.begin(), scores.end(), 0.0) - 1) > 0.01)
+        if (!areSeparate_ && (least < 0 || std::abs(std::accumulate(scores.begin(), scores.end(), 0.0) - 1) > 0.01))
             for (float& score : scores) score = std::exp(score - greatest);
-        const double sum = std::accumulate(scores.begin(), scores.end(), 0.0);
+        const double sum = areSeparate_ ? 1 : std::accumulate(scores.begin(), scores.end(), 0.0);
         std::vector<std::string> parts;
         for (int place = 0; place < 2; ++place) {
             const int64_t best = bestOf(scores);
@@ -92,6 +98,7 @@ private:
 
     std::vector<std::string> names_;
     bool mayBeEmbedding_;
+    bool areSeparate_;  // each score has a sigmoid of its own
     PairedShare top1_, top5_;
     PairedMean agreement_, kl_, cosine_;
 };
@@ -105,14 +112,16 @@ std::unique_ptr<Metric> classMetric(const Evidence& evidence) {
         for (const size_t output : evidence.outputs) {
             if (!holdsClassScores(evidence.value(output).shape())) continue;
             const bool isNamed = evidence.says(output, {"logit", "prob", "class"});
-            const bool fits = isEmbedding(evidence.model, evidence.model.outputs()[output])
+            const TensorId id = evidence.model.outputs()[output];
+            const bool fits = rulesOutClasses(evidence.model, id)
                                   ? !skipsEmbeddings && (evidence.isAsked || (isAlone && hasLabels))
                                   : evidence.isAsked || isAlone || hasLabels || isNamed;
             if (!fits) continue;
             const int64_t classes = evidence.value(output).dim(1);
             const bool hasNames = std::ssize(evidence.classNames) == classes;
             auto metric = std::make_unique<Classes>(hasNames ? evidence.classNames : std::vector<std::string>(),
-                                                    classes >= kLeastEmbedding && !hasLabels && !hasNames && !isNamed);
+                                                    classes >= kLeastEmbedding && !hasLabels && !hasNames && !isNamed,
+                                                    holdsSeparateScores(evidence.model, id));
             std::tie(metric->output, metric->classes) = std::tie(output, classes);
             metric->method = std::format("'{}' is taken as the scores of {} classes", evidence.nameOf(output), classes);
             return metric;

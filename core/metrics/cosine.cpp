@@ -15,7 +15,7 @@ public:
 
     std::optional<double> add(const Observation& sample) override {
         const std::optional<double> cosine = cosineOf(sample);
-        if (cosine) mean_.add(1, *cosine);
+        if (cosine) mean_.add(sample.group, 1, *cosine);
         return cosine ? std::optional(1 - *cosine) : std::nullopt;
     }
 
@@ -31,7 +31,7 @@ public:
                 "cosine " + std::format("{:.5f}", cosineOf(sample).value_or(0))};
     }
 
-    std::vector<Estimate> estimates() const override { return {mean_.estimate("cosine", {-1, 1})}; }
+    std::vector<Estimate> estimates() const override { return {mean_.error("cosine", {-1, 1})}; }
 
 private:
     std::optional<double> cosineOf(const Observation& sample) const {

@@ -17,11 +17,6 @@ void addRow(Divergence& total, const RowDivergence& row) {
     total.agreeing += row.best == row.referenceBest ? 1 : 0;
 }
 
-Divergence ofOneFeed(Divergence total) {
-    if (const std::optional<double> kl = total.kl()) total.byFeed = {*kl};
-    return total;
-}
-
 bool holdsProbabilities(const Tensor& rows) {
     const std::vector<float> sums = reduce(rows, {false, true}, Reduction::Sum).values<float>();
     return std::ranges::all_of(sums, [](float sum) { return std::abs(sum - 1) < 0.01F; }) &&
@@ -55,7 +50,6 @@ void Divergence::merge(const Divergence& other) {
     for (uint64_t Divergence::* count :
          {&Divergence::rows, &Divergence::agreeing, &Divergence::predicted, &Divergence::echoed})
         this->*count += other.*count;
-    byFeed.insert(byFeed.end(), other.byFeed.begin(), other.byFeed.end());
 }
 
 Divergence classDivergence(const Tensor& expected, const Tensor& got) {
@@ -68,7 +62,7 @@ Divergence classDivergence(const Tensor& expected, const Tensor& got) {
     }
     Divergence total;
     for (const RowDivergence& row : rowDivergences(both[0], both[1])) addRow(total, row);
-    return ofOneFeed(total);
+    return total;
 }
 
 Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& expected,
@@ -101,7 +95,7 @@ Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, 
     }
     const bool isWhole = std::ssize(counted) == flat[0];
     difference.add(isWhole ? reference : take(reference, 0, counted), isWhole ? logits : take(logits, 0, counted));
-    return ofOneFeed(total);
+    return total;
 }
 
 }  // namespace ql

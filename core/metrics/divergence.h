@@ -9,7 +9,6 @@ namespace ql {
 struct Divergence {
     double sum = 0;  // of the rows' KL divergences from the reference, in nats
     uint64_t rows = 0, agreeing = 0;
-    std::vector<double> byFeed;  // the means
 
     // Of a language model: the negative log-likelihoods of each next token, and how many there were.
     double loss = 0, referenceLoss = 0;

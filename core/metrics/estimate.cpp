@@ -29,11 +29,14 @@ constexpr std::array<Style, 11> kStyles{{{"top1", "top-1 accuracy", "%", 2},
 
 const Style& styleOf(const Estimate& estimate) { return *std::ranges::find(kStyles, estimate.name, &Style::name); }
 
-/// Student's 97.5th percentile; from 5 degrees of freedom, by Cornish and Fisher's series.
-double studentT(double freedom) {
-    constexpr std::array kFew{12.706, 4.303, 3.182, 2.776};
-    if (freedom <= kFew.size()) return kFew[static_cast<size_t>(freedom) - 1];
-    return kZ + (2.3723 + (2.8225 + 2.5558 / freedom) / freedom) / freedom;
+/// How far the mean of `count` samples with this variance may be off, towards outliers at this distance from it.
+/// Mixing in outliers moves the mean by d, and changes the variance to (1 - d / distance) * (variance + d * distance).
+/// This solves count * d² = z² * that variance.
+double reachTowards(double distance, double variance, double count) {
+    if (distance <= 0) return 0;
+    const double square = count + kZ * kZ;
+    const double linear = kZ * kZ * (distance - variance / distance);
+    return (linear + std::sqrt(linear * linear + 4 * square * kZ * kZ * variance)) / (2 * square);
 }
 
 }  // namespace
@@ -55,52 +58,71 @@ std::string Estimate::differenceText() const {
     if (!std::isfinite(value - reference)) return "";
     return signedText(value - reference) +
            (interval ? std::format(" ({} to {})", signedText(interval->low), signedText(interval->high))
-                     : " (one sample)");
+                     : " (too few samples)");
 }
 
-void PairedMean::add(double reference, double value, double parts) {
+void PairedMean::add(size_t group, double reference, double value, double parts) {
     if (parts == 0) return;
-    const double difference = value - reference;
-    samples_ += 1;
+    if (groups_.empty() || groups_.back().number != group) groups_.push_back({group, 0, 0});
+    groups_.back().difference += value - reference;
+    groups_.back().parts += parts;
     parts_ += parts;
     reference_ += reference;
     value_ += value;
-    differences_ += difference;
-    squares_ += difference * difference;
-    products_ += difference * parts;
-    squaredParts_ += parts * parts;
 }
 
-double PairedMean::variance() const {
-    const double mean = differences_ / parts_;
-    return std::max(squares_ - 2 * mean * products_ + mean * mean * squaredParts_, 0.0) * samples_ / (samples_ - 1) /
-           (parts_ * parts_);
-}
+double PairedMean::outlierFactor() const { return std::max(9.0, 320 / static_cast<double>(groups())); }
 
-Estimate PairedMean::estimate(std::string name, Interval bounds) const {
+Estimate PairedMean::withOutliers(std::string name, Interval bounds, Interval outliers) const {
+    constexpr double kBeyondFarthest = 3;
     Estimate made{std::move(name), reference_ / parts_, value_ / parts_};
-    if (samples_ < 2 || !std::isfinite(differences_)) return made;
-    const double reach = studentT(samples_ - 1) * std::sqrt(variance());
-    made.interval = {std::max(made.value - reach, bounds.low) - made.reference,
-                     std::min(made.value + reach, bounds.high) - made.reference};
+    const double mean = made.value - made.reference;
+    if (!std::isfinite(mean)) return made;
+    // Groups of unequal sizes tell as much as fewer groups of one size: Kish's effective sample size.
+    double concentration = 0;
+    for (const Group& group : groups_) concentration += std::pow(group.parts / parts_, 2);
+    const double count = 1 / concentration;
+    double variance = 0;
+    double farthest = 0;
+    for (const Group& group : groups_) {
+        const double residual = (group.difference - mean * group.parts) * count / parts_;
+        variance += residual * residual / count;
+        farthest = std::max(farthest, std::abs(residual));
+    }
+    const auto reach = [&](double outlier, double bound) {
+        return reachTowards(std::min(std::max(outlier, kBeyondFarthest * farthest), bound), variance, count);
+    };
+    made.interval = {mean - reach(-outliers.low, made.value - bounds.low),
+                     mean + reach(outliers.high, bounds.high - made.value)};
     return made;
+}
+
+Estimate PairedMean::bounded(std::string name, Interval bounds) const {
+    return withOutliers(std::move(name), bounds, {-HUGE_VAL, HUGE_VAL});
 }
 
 Estimate PairedMean::share(std::string name) const {
-    const double share = value_ / parts_;
-    Estimate made{std::move(name), 100, 100 * share};
-    if (samples_ < 2) return made;
-    const double spread = share * (1 - share);
-    const double n = parts_ > samples_ && variance() * parts_ > spread && spread > 0 ? spread / variance() : parts_;
-    const double reach = kZ * std::sqrt(spread / n + kZ * kZ / (4 * n * n));
-    const auto bound = [&](double side) {
-        return 100 * (share + kZ * kZ / (2 * n) + side * reach) / (1 + kZ * kZ / n);
-    };
-    made.interval = {std::min(bound(-1), made.value) - 100, std::clamp(bound(1), made.value, 100.0) - 100};
+    Estimate made = bounded(std::move(name), {0, 1});
+    made.reference = 100;
+    made.value *= 100;
+    if (made.interval) made.interval = {100 * made.interval->low, std::min(100 * made.interval->high, 0.0)};
     return made;
 }
 
-void PairedShare::add(bool isRightInReference, bool isRight) {
+Estimate PairedMean::unbounded(std::string name, Interval bounds, Interval outliers) const {
+    Estimate made = withOutliers(std::move(name), bounds, outliers);
+    if (groups() < kLeastForInterval) made.interval.reset();
+    return made;
+}
+
+Estimate PairedMean::error(std::string name, Interval bounds) const {
+    const double mean = (value_ - reference_) / parts_;
+    const double larger = outlierFactor() * mean;
+    return unbounded(std::move(name), bounds, {std::min(-mean, larger), std::max(-mean, larger)});
+}
+
+void PairedShare::add(size_t group, bool isRightInReference, bool isRight) {
+    byGroup_.add(group, isRightInReference ? 100 : 0, isRight ? 100 : 0);
     ++samples_;
     rightInReference_ += isRightInReference ? 1 : 0;
     lost_ += isRightInReference && !isRight ? 1 : 0;
@@ -109,11 +131,13 @@ void PairedShare::add(bool isRightInReference, bool isRight) {
 
 Estimate PairedShare::estimate(std::string name) const {
     const auto n = static_cast<double>(samples_);
+    const double reference = 100 * static_cast<double>(rightInReference_) / n;
+    if (static_cast<int64_t>(byGroup_.groups()) < samples_)
+        return byGroup_.bounded(std::move(name), {reference - 100, reference + 100});
     const double gained = static_cast<double>(gained_ + 1) / (n + 2);
     const double lost = static_cast<double>(lost_ + 1) / (n + 2);
     const double reach = kZ * std::sqrt((gained + lost - (gained - lost) * (gained - lost)) / (n + 2));
-    return {std::move(name), 100 * static_cast<double>(rightInReference_) / n,
-            100 * static_cast<double>(rightInReference_ + gained_ - lost_) / n,
+    return {std::move(name), reference, 100 * static_cast<double>(rightInReference_ + gained_ - lost_) / n,
             Interval{100 * std::max(gained - lost - reach, -1.0), 100 * std::min(gained - lost + reach, 1.0)}};
 }
 

@@ -16,7 +16,7 @@ public:
 
     std::optional<double> add(const Observation& sample) override {
         const std::optional<double> iou = iouOf(sample);
-        if (iou) mean_.add(100, 100 * *iou);
+        if (iou) mean_.add(sample.group, 100, 100 * *iou);
         return iou ? std::optional(1 - *iou) : std::nullopt;
     }
 
@@ -26,7 +26,7 @@ public:
                 withPercent("IoU", iouOf(sample).value_or(0))};
     }
 
-    std::vector<Estimate> estimates() const override { return {mean_.estimate("iou", {0, 100})}; }
+    std::vector<Estimate> estimates() const override { return {mean_.bounded("iou", {0, 100})}; }
 
 private:
     /// Each pixel's class.
@@ -73,27 +73,45 @@ private:
     PairedMean mean_;
 };
 
+bool sumsToOneAtEachPixel(const Tensor& scores) {
+    const std::vector<float> sums = reduce(scores, {false, true, false, false}, Reduction::Sum).values<float>();
+    return std::ranges::all_of(sums, [](float sum) { return std::abs(sum - 1) < 0.01F; });
+}
+
+/// A mask is sure of most pixels. A grey picture or a depth map from the same sigmoid is not.
+bool isMostlyDecided(const Tensor& scores) {
+    const auto isDecided = [](float score) { return score < 0.1F || score > 0.9F; };
+    return 4 * std::ranges::count_if(scores.span<const float>(), isDecided) >= 3 * scores.size();
+}
+
+/// Whether the graph, the side files or the values show that `scores` decide each pixel's class. A shape alone does
+/// not: features, prototypes, heat maps and optical flow have the same.
+bool showsPixelClasses(const Evidence& evidence, size_t output, const Tensor& scores) {
+    if (evidence.says(output, {"proto"}) || isEmbedding(evidence.model, evidence.model.outputs()[output])) return false;
+    if (scores.dim(1) == 1)
+        return evidence.says(output, {"mask", "seg", "logit", "prob", "matte", "alpha"}) ||
+               evidence.isMadeBy(output, {"ArgMax"}) ||
+               (evidence.isMadeBy(output, {"Sigmoid"}) && isMostlyDecided(scores));
+    // Several masks, or channels with a sigmoid each, may overlap, so the greatest channel means nothing.
+    if (evidence.isMadeBy(output, {"Sigmoid"})) return false;
+    return evidence.isMadeBy(output, {"Softmax", "LogSoftmax"}) || sumsToOneAtEachPixel(scores) ||
+           std::ssize(evidence.classNames) == scores.dim(1) ||
+           (evidence.says(output, {"seg", "logit"}) && !evidence.says(output, {"mask"}));
+}
+
 }  // namespace
 
 std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
-    constexpr int64_t kLeastSide = 16;  // smaller ones are likelier a backbone's features
-    constexpr int64_t kMostClasses = 255;
+    constexpr int64_t kLeastSide = 16;  // of an output with three axes, which else is likelier a list of rows
     const bool seesPictures = !evidence.first.feed.empty() && evidence.first.feed[0].rank() == 4;
     for (size_t output = 0; output < evidence.first.expected.size(); ++output) {
         const Tensor& value = evidence.value(output);
         const Tensor scores = value.valid() && isNumeric(value.type()) ? channelsFirst(value) : Tensor();
         if (!scores.valid()) continue;
-        const TensorId id = evidence.model.outputs()[output];
-        const NodeId maker = evidence.model[id].producer;
         const int64_t channels = scores.dim(1);
-        const bool isNamed = evidence.says(output, {"mask", "seg", "logit", "prob", "matte", "alpha"}) ||
-                             (maker.valid() && evidence.model[maker].is("Softmax")) ||
-                             (channels == 1 && maker.valid() && evidence.model[maker].isAny({"Sigmoid", "ArgMax"}));
-        const bool looksSo = std::min(scores.dim(2), scores.dim(3)) >= kLeastSide && !isEmbedding(evidence.model, id) &&
-                             value.rank() == 4 && (channels == 2 || (channels > 4 && channels <= kMostClasses));
         const bool isPlane =
             std::min(scores.dim(2), scores.dim(3)) > 1 && (value.rank() == 4 || scores.dim(3) >= kLeastSide);
-        const bool fits = seesPictures && isPlane && (isNamed || looksSo);
+        const bool fits = seesPictures && isPlane && showsPixelClasses(evidence, output, scores);
         if (!fits && !evidence.isAsked) continue;
         const bool areProbabilities =
             std::ranges::all_of(scores.span<const float>(), [](float score) { return score >= 0 && score <= 1; });

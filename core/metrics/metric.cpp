@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/metrics/makers.h"
 #include "core/support/names.h"
 #include "kernels/movement.h"
 
@@ -10,6 +11,11 @@ namespace ql {
 bool Evidence::says(size_t output, std::initializer_list<std::string_view> words) const {
     const std::string name = lowerCase(nameOf(output));
     return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
+}
+
+bool Evidence::isMadeBy(size_t output, std::initializer_list<std::string_view> ops) const {
+    const Node* maker = makerOf(model, model.outputs()[output]);
+    return maker != nullptr && maker->isAny(ops);
 }
 
 std::string classText(const std::vector<std::string>& names, int64_t number) {

@@ -12,6 +12,7 @@ struct Observation {
     Feed feed;
     std::vector<Tensor> expected, got;
     std::optional<int64_t> label;
+    size_t group = 0;  // observations that are not known to be independent of each other share a number
 };
 
 /// What a measure is chosen from.
@@ -28,6 +29,8 @@ struct Evidence {
     std::string nameOf(size_t output) const { return model[model.outputs()[output]].name; }
     /// Whether the output's name has one of the words, in any letter case.
     bool says(size_t output, std::initializer_list<std::string_view> words) const;
+    /// Whether the output's values come from one of these operators. See makerOf().
+    bool isMadeBy(size_t output, std::initializer_list<std::string_view> ops) const;
 };
 
 struct Answers {

@@ -19,7 +19,7 @@ public:
 
     std::optional<double> add(const Observation& sample) override {
         const std::optional<double> psnr = psnrOf(sample);
-        if (psnr) mean_.add(kIdentical, *psnr);
+        if (psnr) mean_.add(sample.group, kIdentical, *psnr);
         return psnr ? std::optional(kIdentical - *psnr) : std::nullopt;
     }
 
@@ -29,7 +29,10 @@ public:
                 "PSNR " + Estimate{"psnr", 0, psnrOf(sample).value_or(0)}.valueText()};
     }
 
-    std::vector<Estimate> estimates() const override { return {mean_.estimate("psnr", {-HUGE_VAL, kIdentical})}; }
+    std::vector<Estimate> estimates() const override {
+        constexpr double kOutlier = 15;  // dB: a missed picture may have 30 times the noise, or a 30th
+        return {mean_.unbounded("psnr", {-HUGE_VAL, kIdentical}, {-kOutlier, kOutlier})};
+    }
 
 private:
     std::optional<double> psnrOf(const Observation& sample) const {
@@ -58,18 +61,37 @@ private:
     PairedMean mean_;
 };
 
+/// The levels of black and white that the values keep to, but for the overshoot that networks have. Nothing if they
+/// keep to none of the three usual pairs.
+std::optional<Interval> levelsKeptBy(const Tensor& planes) {
+    const auto [least, greatest] = std::ranges::minmax(planes.span<const float>());
+    if (least >= -0.5 && greatest <= 1.5) return Interval{0, 1};
+    if (least >= -1.5 && greatest <= 1.5) return Interval{-1, 1};
+    if (least >= -64 && greatest > 128 && greatest <= 320) return Interval{0, 255};
+    return std::nullopt;
+}
+
+/// For an output that the user says is a picture: the likeliest levels of black and white.
+Interval nearestLevels(const Tensor& planes) {
+    const auto [least, greatest] = std::ranges::minmax(planes.span<const float>());
+    if (greatest > 8) return {0, 255};
+    return {least < -0.5 ? -1.0 : 0.0, 1};
+}
+
 }  // namespace
 
 std::unique_ptr<Metric> psnrMetric(const Evidence& evidence) {
     for (const size_t output : evidence.outputs) {
         const Tensor planes = channelsFirst(evidence.value(output));
         if (!planes.valid()) continue;
-        const bool looksSo = evidence.value(output).rank() == 4 && planes.dim(1) <= 4 && planes.dim(1) != 2 &&
-                             std::min(planes.dim(2), planes.dim(3)) >= 8 &&
-                             !isEmbedding(evidence.model, evidence.model.outputs()[output]);
-        if (!looksSo && !evidence.isAsked) continue;
-        const auto [least, greatest] = std::ranges::minmax(planes.span<const float>());
-        const Interval levels = greatest > 8 ? Interval{0, 255} : least < -0.5 ? Interval{-1, 1} : Interval{0, 1};
+        const bool looksSo =
+            evidence.value(output).rank() == 4 && planes.dim(1) <= 4 && planes.dim(1) != 2 &&
+            std::min(planes.dim(2), planes.dim(3)) >= 8 &&
+            !isEmbedding(evidence.model, evidence.model.outputs()[output]) &&
+            !evidence.says(output, {"depth", "disp", "flow", "latent", "heat", "box", "score", "cls", "obj"});
+        const std::optional<Interval> kept = levelsKeptBy(planes);
+        if (!(looksSo && kept) && !evidence.isAsked) continue;
+        const Interval levels = kept.value_or(nearestLevels(planes));
         auto metric = std::make_unique<Psnr>(levels);
         metric->output = output;
         metric->method = std::format("'{}' is taken as a picture from {:g} to {:g}; identical ones count as {} dB",

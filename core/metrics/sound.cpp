@@ -12,8 +12,8 @@ public:
     std::optional<double> add(const Observation& sample) override {
         const SoundDistance sound = distanceOf(sample);
         if (sound.clips == 0) return std::nullopt;
-        distance_.add(0, sound.decibels, sound.frames);
-        length_.add(static_cast<double>(sound.referenceLength), static_cast<double>(sound.length));
+        distance_.add(sample.group, 0, sound.decibels, sound.frames);
+        length_.add(sample.group, static_cast<double>(sound.referenceLength), static_cast<double>(sound.length));
         return sound.distance();
     }
 
@@ -24,7 +24,7 @@ public:
     }
 
     std::vector<Estimate> estimates() const override {
-        return {distance_.estimate("mel", {0, HUGE_VAL}), length_.estimate("length", {0, HUGE_VAL})};
+        return {distance_.error("mel", {0, HUGE_VAL}), length_.error("length", {0, HUGE_VAL})};
     }
 
 private:

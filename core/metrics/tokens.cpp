@@ -16,12 +16,12 @@ public:
 
     std::optional<double> add(const Observation& sample) override {
         Difference unused;
-        Divergence one = tokenDivergence(roles_, sample.feed, sample.expected[output], sample.got[output], unused);
+        const Divergence one =
+            tokenDivergence(roles_, sample.feed, sample.expected[output], sample.got[output], unused);
         const auto rows = static_cast<double>(one.rows);
-        kl_.add(0, one.sum, rows);
-        agreement_.add(rows, static_cast<double>(one.agreeing), rows);
-        loss_.add(one.referenceLoss, one.loss, static_cast<double>(one.predicted));
-        one.byFeed.clear();
+        kl_.add(sample.group, 0, one.sum, rows);
+        agreement_.add(sample.group, rows, static_cast<double>(one.agreeing), rows);
+        loss_.add(sample.group, one.referenceLoss, one.loss, static_cast<double>(one.predicted));
         total_.merge(one);
         return one.kl();
     }
@@ -58,9 +58,9 @@ public:
     }
 
     std::vector<Estimate> estimates() const override {
-        std::vector<Estimate> all{kl_.estimate("kl", {0, HUGE_VAL}), agreement_.share("agreement")};
+        std::vector<Estimate> all{kl_.error("kl", {0, HUGE_VAL}), agreement_.share("agreement")};
         if (!total_.perplexity()) return all;
-        const Estimate loss = loss_.estimate("perplexity", {0, HUGE_VAL});
+        const Estimate loss = loss_.error("perplexity", {0, HUGE_VAL});
         Estimate& perplexity = all.emplace_back(Estimate{loss.name, std::exp(loss.reference), std::exp(loss.value)});
         if (loss.interval)
             perplexity.interval = {perplexity.reference * std::expm1(loss.interval->low),

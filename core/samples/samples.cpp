@@ -118,6 +118,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
             progress.warn(std::format("{}: {}, and these samples are used as they are", options.source, words));
     const Feed first = samples.read(0);
     if (samples.kind == SampleKind::Arrays) samples = labelledAndDrawn(*model, samples, options, progress);
+    samples.hasSampleInEachRow = samples.kind != SampleKind::Arrays || options.batch > 1;
     if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);
     // HDF5 belongs to one thread, and a thread costs more than a small array does.
     constexpr size_t kWorthAThread = 1 << 16;

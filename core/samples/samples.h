@@ -29,7 +29,8 @@ struct Samples {
     FileList files, moreFiles;  // the latter of SampleOptions::moreSamples
     SampleKind kind = SampleKind::Arrays;
     std::function<Labels(size_t index)> labelsOf;  // of the feed's samples; empty without labels
-    size_t spareRows = 0;                          // samples at the end that fill no feed
+    bool hasSampleInEachRow = false;  // else the rows of a feed may be parts of one sample, such as its frames
+    size_t spareRows = 0;             // samples at the end that fill no feed
     std::string source, labelFile;
     size_t available = 0;  // samples, or feeds of arrays, before any were drawn
     /// A name for one sample of a feed, and the sample itself. Empty for arrays.

@@ -35,28 +35,29 @@ class TestMetrics : public QObject {
     Q_OBJECT
 
 private slots:
-    void aMeanHasStudentsInterval() {
-        PairedMean mean;
-        for (const double value : {11, 12, 13}) mean.add(10, value);
-        QCOMPARE(mean.estimate("perplexity", {0, 100}).differenceText(), "+2.00 (-0.48 to +4.48)");  // 4.303 / √3
-        QCOMPARE(mean.estimate("perplexity", {0, 13}).differenceText(), "+2.00 (-0.48 to +3.00)");
+    void anErrorAllowsForOutliersThatTheSamplesMissed() {
+        PairedMean kl;
+        for (size_t sample = 0; sample < 100; ++sample) kl.add(sample, 0, 1);
+        // With z² = 3.84, outliers of 0 and of 10 may be 3.84 in 103.84 of all samples.
+        QCOMPARE(kl.error("kl", {0, HUGE_VAL}).differenceText(), "+1 (+0.963 to +1.33)");
+        QCOMPARE(kl.error("kl", {0, 2}).differenceText(), "+1 (+0.963 to +1.04)");
     }
 
-    void oneSampleHasNoInterval() {
-        PairedMean mean;
-        mean.add(1, 2);
-        QVERIFY(!mean.estimate("kl", {0, 9}).interval);
+    void fewSamplesGiveAnErrorNoInterval() {
+        PairedMean kl;
+        for (size_t token = 0; token < 7000; ++token) kl.add(token / 1000, 0, 1);
+        QCOMPARE(kl.error("kl", {0, HUGE_VAL}).differenceText(), "+1 (too few samples)");
     }
 
     void fullAgreementHasWilsonsInterval() {
         PairedMean agreement;
-        for (int sample = 0; sample < 100; ++sample) agreement.add(1, 1);
+        for (size_t sample = 0; sample < 100; ++sample) agreement.add(sample, 1, 1);
         QCOMPARE(agreement.share("agreement").differenceText(), "+0.00 (-3.70 to +0.00)");
     }
 
     void losingOneIn32CannotBeToldFromChance() {
         PairedShare share;
-        for (int sample = 0; sample < 32; ++sample) share.add(true, sample > 0);
+        for (size_t sample = 0; sample < 32; ++sample) share.add(sample, true, sample > 0);
         QCOMPARE(share.estimate("top1").differenceText(), "-3.12 (-12.88 to +6.99)");
     }
 

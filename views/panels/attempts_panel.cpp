@@ -55,7 +55,7 @@ AttemptsPanel::AttemptsPanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(pages_);
-    split->setSizes({690, 310});
+    split->setSizes({740, 260});
 
     QBoxLayout* column = panelColumn(this, controlRow({explore_, adopt_, rename_, grounds_, cost_, save_}, grounds_));
     column->addWidget(split, 1);
@@ -76,14 +76,10 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
         if (role == Qt::FontRole && item == current_) return bold;
         return role == Qt::ForegroundRole && attemptAt(item).basis != basis_ ? theme().faint : QVariant();
     };
-    const auto quality = [=, this](const QString& title, std::optional<Quality> Attempt::* which, const QString& tip) {
-        const auto figure = [=, this](int item) {
-            const std::optional<Quality>& own = attemptAt(item).*which;
-            return own ? std::optional(own->figure()) : std::nullopt;
-        };
-        const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
-        return RowsModel::Column{title, 9, {}, figure, format, tip, look};
+    const auto figureOf = [](const std::optional<Quality>& own) {
+        return own ? std::optional(own->figure()) : std::nullopt;
     };
+    const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
     const auto accuracy = [this](int item) {
         const Attempt& each = attemptAt(item);
         return (snapshot().recipe.testSamples.empty() ? each.quality : each.unseen).value_or(Quality()).accuracy;
@@ -106,8 +102,13 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          "Choose two to see all that they differ in",
          changeLook},
-        quality("Quality", &Attempt::quality,
-                "Against FP32, on the samples. Grey figures are from other samples, or another file"),
+        {"Quality",
+         9,
+         {},
+         [=, this](int item) { return figureOf(attemptAt(item).quality); },
+         format,
+         "Against FP32, on the samples. Grey figures are from other samples, or another file",
+         look},
         {"  Change",
          9,
          [this](int item) { return "  " + qt(snapshot().history->gainOf(item)); },
@@ -115,7 +116,12 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          "Against the attempt that it was made from",
          look},
-        quality("Unseen", &Attempt::unseen, "On the test set, or without one, on the feeds that are held out"),
+        {"Unseen", 19, [this](int item) { return qt(attemptAt(item).unseenText()); },
+         [=, this](int item) { return attemptAt(item).unseenChange ? std::nullopt : figureOf(attemptAt(item).unseen); },
+         format,
+         "On the test set. Without one, how the held-out feeds change when only the others calibrate, with the 95% "
+         "interval",
+         look},
         {"Right", 7, {}, accuracy, shareText, "Top-1 accuracy on the test set, or without one, on the samples", look},
         {"Size",
          9,

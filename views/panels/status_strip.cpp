@@ -29,8 +29,8 @@ QString figuresOf(const Snapshot& snapshot) {
     QStringList parts;
     if (snapshot.score)
         parts << scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
-    if (const Score* unseen = snapshot.unseenScore.get(); unseen != nullptr && unseen->outputSqnr())
-        parts << QString("%1 on %2 unseen").arg(qt(leadingFigure(*unseen))).arg(unseen->feeds());
+    if (const UnseenChange* unseen = snapshot.unseenChange.get(); unseen != nullptr && unseen->interval)
+        parts << qt("unseen " + unseen->text());
     if (const Evaluation* test = snapshot.currentEvaluation();
         test != nullptr && test->isOfTestSet && !test->estimates.empty())
         parts << qt(std::format("test set: {} {}", test->estimates[0].title(), test->estimates[0].valueText()));
@@ -56,7 +56,8 @@ StatusStrip::StatusStrip()
     figures_->setToolTip(
         "The output's SQNR is that of the worst floating-point output, against FP32.\n"
         "KL is the mean Kullback–Leibler divergence of the logits' softmax from FP32's, in nats; less is better.\n"
-        "Unseen: a quarter of the feeds, scored with ranges and recovery from the others alone.");
+        "Unseen: how the score of a quarter of the feeds changes when only the others calibrate, with its 95% "
+        "interval.");
     store_->setForegroundRole(QPalette::PlaceholderText);
     store_->setToolTip("Quantized and packed weights, shared by every run");
     cancel_->setObjectName("cancel");

@@ -38,7 +38,8 @@ QString resultOf(const Tuning& tuning) {
                           shareText(best.share) + " of the MACs in " + precisionText(best.recipe.base) + ".",
                       "In the search: " + scoreText(best.score)};
     if (tuning.options.cost == Cost::Measured) lines.insert(1, qt(tuning.speedSentence() + "."));
-    if (tuning.heldOut) lines << "Held out: " + scoreText(*tuning.heldOut);
+    if (tuning.heldOut) lines << "Held out: " + scoreText(tuning.heldOut->score);
+    if (tuning.tested) lines << "On the test set: " + scoreText(tuning.tested->score);
     if (tuning.recoveryBefore) lines << qt(std::format("Recovery is now {}.", nameOf(best.recipe.recovery)));
     if (tuning.methodBefore) lines << qt(std::format("Ranges are now by {}.", nameOf(best.recipe.calibration.method)));
     for (const RangeChange& change : tuning.ranges)

@@ -1,0 +1,59 @@
+#include "core/analysis/verdict.h"
+
+#include <format>
+
+#include "core/analysis/score_intervals.h"
+
+namespace ql {
+namespace {
+
+std::optional<double> boundIn(const Evaluation& evaluation, Goal::Kind kind) {
+    for (const auto& [name, reference, value, interval] : evaluation.estimates) {
+        if (!interval) continue;
+        if (kind == Goal::Kind::Agreement && name == "agreement") return reference + interval->low;
+        if (kind == Goal::Kind::Drop && name == "top1") return -interval->low;
+        if (kind == Goal::Kind::Divergence && name == "kl") return interval->high;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+Verdict Confirmation::verdictFor(const Goal& goal) const {
+    if (!goal.isReachedBy(figure)) return Verdict::Missed;
+    return bound && goal.isReachedBy(*bound) && doubt.empty() ? Verdict::Met : Verdict::Unconfirmed;
+}
+
+std::string Confirmation::sentenceFor(const Goal& goal) const {
+    const Verdict verdict = verdictFor(goal);
+    if (verdict == Verdict::Met) return std::format("The goal is met: {} confirm it", samples);
+    if (verdict == Verdict::Missed) return std::format("The goal is missed: {} give {}", samples, goal.textOf(figure));
+    if (!doubt.empty()) return std::format("The search reached the goal, but {} cannot confirm it: {}", samples, doubt);
+    return std::format("The search reached the goal, but {} are too few to tell: {}", samples,
+                       bound ? "the true figure may be " + goal.textOf(*bound)
+                             : std::format("an interval needs {} or more", kLeastForInterval));
+}
+
+Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const Feeds& feeds, Judging judging,
+                     const Progress& progress) {
+    const bool isOfLogits = goal.kind != Goal::Kind::Sqnr && goal.kind != Goal::Kind::Size;
+    const std::string set = judging.isTestSet ? "test" : "held-out";
+    judging.measure = Measure::Auto;
+    if (isOfLogits) judging.measure = Roles(*plan.source).logits ? Measure::Tokens : Measure::Classes;
+    Evaluator evaluator(*plan.source, std::move(judging));
+    WhatIf::Options options{.remembers = false};
+    if (isOfLogits) options.observe = std::bind_front(&Evaluator::add, &evaluator);
+
+    Confirmation made{whatIf.score(plan, feeds, options, progress)};
+    const Evaluation evaluation = evaluator.result(progress);
+    made.samples = isOfLogits && !evaluation.areFeedsPooled ? countText(evaluation.samples, set + " sample")
+                                                            : countText(made.score.feeds(), set + " feed");
+    made.figure = goal.figureOf(made.score);
+    made.bound = goal.kind == Goal::Kind::Sqnr ? leastOutputSqnr(made.score) : boundIn(evaluation, goal.kind);
+    if (whatIf.samples().isRandom) made.doubt = "they are random noise";
+    if (std::ranges::count(evaluation.findings, "test-overlap", &Finding::kind) > 0)
+        made.doubt = "some of them are among the calibration samples";
+    return made;
+}
+
+}  // namespace ql
