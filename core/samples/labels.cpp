@@ -164,6 +164,10 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
     return classesOf(count, cellAt, !word);
 }
 
+Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cellAt) {
+    return classesOf(count, cellAt, false);
+}
+
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress) {
     const auto plain = [](std::string name) {
         std::ranges::replace(name, '_', ' ');
@@ -193,7 +197,8 @@ Labels readLabels(const Path& path, const std::string& column, const FileList& f
     return labels;
 }
 
-Labels labelsOfFolders(const Path& root, const FileList& files) {
+Labels labelsOfFolders(const Path& root, const FileList& files, const std::vector<std::string>& classNames,
+                       const Progress& progress) {
     const auto folderOf = [&](size_t index) {
         const Path relative = Path(files[index]).lexically_relative(root);
         return relative.has_parent_path() ? relative.begin()->string() : "";
@@ -201,6 +206,8 @@ Labels labelsOfFolders(const Path& root, const FileList& files) {
     std::set<std::string> folders;
     for (size_t index = 0; index < files.size() && !folders.contains(""); ++index) folders.insert(folderOf(index));
     if (folders.size() < 2 || folders.contains("")) return {};
+    if (Labels named = labelsOfNames(files.size(), folderOf); numberByClassNames(named, classNames, progress))
+        return named;
     const auto isDigits = [](const std::string& name) {
         return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;
     };

@@ -24,6 +24,9 @@ std::string ambiguousNames(int64_t names, int64_t classes);
 Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cellAt,
                      const std::function<std::string(size_t)>& placeOf);
 
+/// Of so many cells, which are taken for names even if they are numbers.
+Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cellAt);
+
 /// If each label's name is one of the model's classes, in any letter case, gives it that class's number.
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress);
 
@@ -33,6 +36,8 @@ Labels readLabels(const Path& path, const std::string& column, const FileList& f
                   const std::vector<std::string>& classNames, const Progress& progress);
 
 /// From the subfolder of `root` that holds each file. Empty unless every file is in one, and there are several.
-Labels labelsOfFolders(const Path& root, const FileList& files);
+/// Folders that are all named in `classNames` take their numbers from it, even if their names are numbers.
+Labels labelsOfFolders(const Path& root, const FileList& files, const std::vector<std::string>& classNames,
+                       const Progress& progress);
 
 }  // namespace ql

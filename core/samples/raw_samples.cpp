@@ -11,8 +11,7 @@ namespace {
 /// Subfolders may be classes, or only a way to keep files. Empty unless they could be the model's classes.
 Labels impliedLabels(const Model& model, const FileList& files, const SampleOptions& options,
                      const Progress& progress) {
-    Labels labels = labelsOfFolders(options.source, files);
-    if (numberByClassNames(labels, classNamesOf(model), progress)) return labels;
+    Labels labels = labelsOfFolders(options.source, files, classNamesOf(model), progress);
     std::vector<int64_t> classes;
     for (const TensorId id : model.outputs())
         classes.push_back(model[id].type.rank() >= 2 ? model[id].type.sizes()[1] : model[id].type.dims ? 0 : -1);

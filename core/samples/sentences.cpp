@@ -35,6 +35,8 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
             lettered.push_back(column);
     }
     columns = !titled.empty() ? titled : !wordy.empty() ? wordy : lettered;
+    if (columns.empty())
+        for (size_t column = 0; column < table.width(); ++column) table.refuseNested(column);
     require(columns.size() == 1, "{} plainly holds the text; choose among {} with --text-column, twice for pairs",
             columns.empty() ? "no column" : "more than one column", joinText(names));
     if (table.width() > 1)
@@ -47,6 +49,7 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
     if (options.labels.empty()) titles.push_back(options.labelColumn);
     const Table table(options.source, titles, progress);
     const std::vector<size_t> columns = textColumns(table, options, progress);
+    for (const size_t column : columns) table.refuseNested(column);
     const auto rows = std::make_shared<std::vector<uint32_t>>();
     std::string firstEmpty;
     for (size_t index = 0; index < table.size(); ++index) {

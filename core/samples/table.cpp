@@ -7,8 +7,11 @@
 #include <set>
 
 #include "core/samples/label_sheet.h"
+#include "core/samples/summary_rows.h"
 #include "core/support/json_limits.h"
 #include "core/support/names.h"
+#include "core/support/python_json.h"
+#include "core/text/unicode.h"
 
 namespace ql {
 namespace {
@@ -24,15 +27,16 @@ int64_t filledIn(const CsvRow& row) { return std::ranges::count_if(row, isFilled
 /// Up to and with the last cell that is filled.
 size_t reachOf(const CsvRow& row) { return std::find_if(row.rbegin(), row.rend(), isFilled).base() - row.begin(); }
 
-bool isNumeric(std::string cell) {
-    std::ranges::replace(cell, ',', '.');
-    return isNumber(cell);
+bool isNumeric(const std::string& cell) {
+    const NumberStyle style(',');
+    return style.read(cell) || style.isAmbiguous(cell);
 }
 
 /// A line that is a bare string counts as {"text": …}.
 Json objectOf(std::string_view line) {
-    checkJsonLimits(line, {.keys = kMostKeys});
-    const Json value = Json::parse(line, nullptr, false);
+    const std::string json = nonFiniteAsNull(line);
+    checkJsonLimits(json, {.keys = kMostKeys});
+    const Json value = Json::parse(json, nullptr, false);
     require(value.is_object() || value.is_string(), "this is not a JSON object; the file needs one on each line");
     return value.is_string() ? Json{{"text", value}} : value;
 }
@@ -95,6 +99,36 @@ bool standsOut(const CsvRow& top, std::span<const CsvRow> later) {
     return false;
 }
 
+/// How many of the row's cells count up by one, as pandas and spreadsheets number columns. It is 0 if any other cell is
+/// filled, except with a usual title.
+int64_t countingCells(const CsvRow& row) {
+    int64_t count = 0;
+    std::optional<int64_t> last;
+    for (const std::string& cell : row) {
+        if (cell.empty() || namesLabels(cell) || namesSamples(cell)) continue;
+        const std::optional<int64_t> number = numberIn<int64_t>(cell);
+        if (!number || *number < 0 || (last && *number - 1 != *last)) return 0;
+        last = number;
+        ++count;
+    }
+    return count;
+}
+
+/// Whether the row numbers the columns, as `0,1,2` does. It may also be a sample, so it must differ from those below:
+/// it stands above fractions or words, or it counts further than data does by chance.
+bool numbersColumns(const CsvRow& top, std::span<const CsvRow> later) {
+    constexpr int64_t kBeyondChance = 6;
+    const int64_t count = countingCells(top);
+    const bool isFromZero = std::ranges::count(top, "0") > 0;
+    if (count < (isFromZero ? 2 : 3) || later.empty() || countingCells(later[0]) == count) return false;
+    if (count >= (isFromZero ? 3 : kBeyondChance) || count < std::ssize(top)) return true;
+    for (size_t column = 0; column < top.size(); ++column) {
+        const auto isOther = [&](const CsvRow& row) { return column < row.size() && !numberIn<int64_t>(row[column]); };
+        if (2 * std::ranges::count_if(later, isOther) > std::ssize(later)) return true;
+    }
+    return false;
+}
+
 std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::string>& columns, size_t width) {
     constexpr size_t kMostTitles = 20;
     constexpr size_t kMostLoneTitles = 3;  // above a single column, where they look like its cells
@@ -109,6 +143,7 @@ std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::strin
     for (size_t i = 0; i < searched; fullest = std::max(fullest, filledIn(rows[i++]))) {
         const bool mayFollowTitles = filledIn(rows[i]) > fullest || (width == 1 && i <= kMostLoneTitles);
         if (!mayFollowTitles || (rows[i].size() < width && filledIn(rows[i]) < filledIn(rows.back()))) continue;
+        if (numbersColumns(rows[i], std::span(rows).subspan(i + 1))) return i;
         if (std::ranges::any_of(rows[i], isKnown) && std::ranges::none_of(rows[i], isNumeric) &&
             (width == 1 || filledIn(rows[i]) > 1 || i + 1 == rows.size() || filledIn(rows[i + 1]) == 1))
             return i;
@@ -144,6 +179,7 @@ Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& 
     if (const std::optional<size_t> header = headerAmong(rows, columns, layout.width)) {
         std::tie(layout.skipped, layout.titles, layout.width) =
             std::tuple(*header + 1, rows[*header], rows[*header].size());
+        layout.hasNumberedTitles = countingCells(layout.titles) > 1;
         if (layout.titles[0].starts_with("# ")) layout.titles[0].erase(0, 2);  // as NumPy writes it
     } else if (rows[0][0].starts_with("sep=")) {
         layout.skipped = 1;
@@ -155,26 +191,36 @@ Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& 
 
 Table::Table(const Path& path, const std::vector<std::string>& columns, const Progress& progress)
     : layout_(layoutOf(path, columns)),
-      file_(
-          path,
-          [this, seen = size_t{0}](std::string_view& rest) mutable {
-              CsvRow row = takeRow(rest);
-              if (filledIn(row) == 0 || seen++ < layout_.skipped) return false;
-              if (reachOf(row) > layout_.width || row.size() < layout_.used)
-                  invalid("the row has {}, but {}{}{}", countText(row.size(), "field"),
-                          layout_.titles.empty() ? "most have " : "the header has ", layout_.width,
-                          row.size() > layout_.width ? "; put text that holds the separator in quotation marks"
-                          : layout_.titles.empty() && seen < 4 ? "; a title needs a header below it"
-                                                               : "");
-              return layout_.separator == 0 ||
-                     !std::ranges::equal(row, layout_.titles, {}, trimmed);  // joined files repeat the header
-          },
-          progress) {
+      style_(layout_.separator),
+      file_(path, [this, seen = size_t{0}](std::string_view& rest) mutable { return scanRow(rest, seen); }, progress) {
     require(file_.size() > 0, "there are no samples in it");
+    if (layout_.hasNumberedTitles)
+        progress.warn(std::format("{}: the row '{}' numbers the columns, so it is taken as the header", path.string(),
+                                  shortened(joinText(titles()), 40)));
+    if (const std::vector<size_t> summaries = summaryRowsOf(*this, progress); !summaries.empty()) {
+        progress.warn(std::format("{}: {} of totals or averages will not be used, the first at {}", path.string(),
+                                  countText(std::ssize(summaries), "row"), placeOf(summaries[0])));
+        file_.drop(summaries);
+    }
     while (head_->size() < std::min(size(), kHeadRows)) head_->push_back((*this)[head_->size()]);
 }
 
-CsvRow Table::takeRow(std::string_view& rest) const {
+bool Table::scanRow(std::string_view& rest, size_t& seen) {
+    const CsvRow row = takeRow(rest, &nested_);
+    if (filledIn(row) == 0 || seen++ < layout_.skipped) return false;
+    if (reachOf(row) > layout_.width || row.size() < layout_.used)
+        invalid("the row has {}, but {}{}{}", countText(row.size(), "field"),
+                layout_.titles.empty() ? "most have " : "the header has ", layout_.width,
+                row.size() > layout_.width           ? "; put text that holds the separator in quotation marks"
+                : layout_.titles.empty() && seen < 4 ? "; a title needs a header below it"
+                                                     : "");
+    for (const std::string& cell : row) style_.observe(cell);
+    // Joined files repeat the header. One that is only numbers could also be a sample, and stays.
+    return layout_.separator == 0 || !std::ranges::equal(row, layout_.titles, {}, trimmed) ||
+           std::ranges::all_of(row, [](const std::string& cell) { return isNumeric(cell); });
+}
+
+CsvRow Table::takeRow(std::string_view& rest, std::set<size_t>* nested) const {
     if (layout_.separator != 0) return takeCsvRow(rest, layout_.separator);
     const std::string_view line = takeLine(rest);
     if (trimmed(line).empty()) return {};
@@ -182,6 +228,7 @@ CsvRow Table::takeRow(std::string_view& rest) const {
     CsvRow row;
     for (const std::string& title : layout_.titles) {
         const Json value = object.value(title, Json());
+        if (value.is_structured() && nested != nullptr) nested->insert(row.size());
         row.push_back(value.is_string()    ? value.get<std::string>()
                       : value.is_null()    ? ""
                       : value.is_boolean() ? std::to_string(value.get<bool>() ? 1 : 0)
@@ -226,15 +273,26 @@ size_t Table::column(const std::string& given) const {
     return std::ranges::find(titles(), wanted, lowerCase) - titles().begin();
 }
 
-std::optional<double> Table::numberOf(std::string_view cell) const {
-    std::string digits = trimmed(cell);
-    if (digits.starts_with('+')) digits.erase(0, 1);
-    const size_t comma = digits.find(',');
-    // 1,250 may be either, but where semicolons separate, that is because the comma is the decimal mark.
-    const bool mayBeThousands = layout_.separator != ';' && digits.size() == comma + 4 && !digits.starts_with("0,") &&
-                                !digits.starts_with("-0,");
-    if (comma != std::string::npos && !mayBeThousands) digits[comma] = '.';
-    return finiteIn(digits);
+double Table::requireNumber(const CsvRow& row, size_t index, size_t column) const {
+    const std::string& cell = row[column];
+    if (const std::optional<double> number = numberOf(cell)) return *number;
+    const std::string place = std::format("{}, column {}", placeOf(index), nameOf(column));
+    require(isFilled(cell), "{}: {}", place,
+            layout_.separator == 0 ? "the value is missing, null, NaN or infinite" : "the cell is empty");
+    invalid("{}: '{}' is not plainly a number{}", place, shortened(cell, 60),
+            style_.isAmbiguous(cell) ? ": its mark may set off decimals or thousands, and the other cells do not tell. "
+                                       "Save the table with one decimal mark and no grouping of thousands"
+                                     : "");
+}
+
+void Table::refuseNested(size_t column) const {
+    // A CSV file holds a conversation as the text of a list of objects.
+    const auto listsObjects = [](const std::string& cell) { return cell.starts_with("[{") && cell.ends_with("}]"); };
+    const std::vector<std::string> cells = firstCells(column);
+    require(!nested_.contains(column) && 2 * std::ranges::count_if(cells, listsObjects) <= std::ssize(cells),
+            "column {} holds JSON lists or objects, such as a chat's turns, and these are not read; write each sample "
+            "as one string, with the model's chat template applied if it has one",
+            nameOf(column));
 }
 
 }  // namespace ql

@@ -8,7 +8,6 @@
 #include "core/samples/label_sheet.h"
 #include "core/samples/side_files.h"
 #include "core/support/names.h"
-#include "core/text/unicode.h"
 
 namespace ql {
 namespace {
@@ -92,15 +91,7 @@ Tensor valuesOf(const Table& table, const Filling& filling, std::span<const size
     std::vector<double> values;
     for (const size_t index : rows) {
         const CsvRow row = table[index];
-        for (const size_t column : filling.columns) {
-            const std::optional<double> number = table.numberOf(row[column]);
-            if (!number)
-                invalid("{}, column {}: {}", table.placeOf(index), table.nameOf(column),
-                        trimmed(row[column]).empty()
-                            ? "the cell is empty"
-                            : std::format("'{}' is not plainly a number", shortened(row[column], 60)));
-            values.push_back(*number);
-        }
+        for (const size_t column : filling.columns) values.push_back(table.requireNumber(row, index, column));
     }
     Shape shape = filling.shape;
     if (filling.hasBatchAxis) shape.insert(shape.begin(), std::ssize(rows));
@@ -108,42 +99,100 @@ Tensor valuesOf(const Table& table, const Filling& filling, std::span<const size
                          : Tensor::of(values, shape);  // integers are checked later
 }
 
+/// Whether the cell is a number that no class of the model has.
+bool isBeyondClasses(const Table& table, const std::string& cell, int64_t classes) {
+    const std::optional<double> number = table.numberOf(cell);
+    return number && (*number < 0 || *number >= static_cast<double>(classes) || *number != std::floor(*number));
+}
+
+/// The column that `--label-column` names, if this table has it beside its inputs.
+std::optional<size_t> columnIfPresent(const Table& table, const std::string& given, const std::vector<size_t>& taken) {
+    const std::optional<size_t> number = numberIn<size_t>(given);
+    if (number ? *number > table.width()
+               : std::ranges::count(table.titles(), lowerCase(trimmed(given)), lowerCase) == 0)
+        return std::nullopt;
+    const size_t column = table.column(given);
+    const bool isEmpty = std::ranges::all_of(table.firstCells(column), &std::string::empty);
+    return isEmpty || std::ranges::count(taken, column) > 0 ? std::nullopt : std::optional(column);
+}
+
+/// Without a header, the labels are the one column beside the inputs, if it holds nothing but the model's classes.
+std::optional<size_t> untitledLabels(const Table& table, const std::vector<size_t>& taken, int64_t classes) {
+    if (table.width() != taken.size() + 1 || table.size() <= 2 * classes) return std::nullopt;
+    size_t column = 0;
+    while (std::ranges::count(taken, column) > 0) ++column;
+    const auto isClass = [&](const std::string& cell) {
+        return isNumber(cell) && !isBeyondClasses(table, cell, classes);
+    };
+    const std::vector<std::string> cells = table.firstCells(column);
+    // A few bad cells do not hide the column. Reading it then names them.
+    return 10 * std::ranges::count_if(cells, isClass) >= 9 * std::ssize(cells) ? std::optional(column) : std::nullopt;
+}
+
+/// The column with a title such as `label`. A test set's withheld labels, or a regression's targets, are not classes.
+std::optional<size_t> titledLabels(const Table& table, const std::vector<size_t>& taken, int64_t classes,
+                                   const SampleOptions& options, const Progress& progress) {
+    std::vector<size_t> likely;
+    std::vector<std::string> names;
+    for (size_t column = 0; column < table.width(); ++column) {
+        if (!namesLabels(table.titles()[column]) || std::ranges::count(taken, column) > 0) continue;
+        const std::vector<std::string> cells = table.firstCells(column);
+        const auto isClass = [&](const std::string& cell) {
+            return !cell.empty() && !isBeyondClasses(table, cell, classes + 1);
+        };
+        if (2 * std::ranges::count_if(cells, isClass) >= std::ssize(cells)) likely.push_back(column);
+        names.push_back(table.nameOf(column));
+    }
+    if (likely.size() == 1) return likely[0];
+    if (!names.empty())
+        progress.warn(std::format("{}: no labels are taken from column {}, since {}", options.source, joinText(names),
+                                  likely.empty()
+                                      ? std::format("most cells hold none of the model's {} classes", classes)
+                                      : "several may hold them; choose one with --label-column"));
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<size_t> labelColumnOf(const Table& table, const Model& model, const std::vector<size_t>& taken,
                                     const SampleOptions& options, const Progress& progress) {
     if (!options.labels.empty()) return std::nullopt;
-    if (!options.labelColumn.empty() && !options.mayLackLabels) return table.column(options.labelColumn);
+    if (!options.labelColumn.empty())
+        return options.mayLackLabels ? columnIfPresent(table, options.labelColumn, taken)
+                                     : table.column(options.labelColumn);
     const int64_t classes = declaredClasses(model);
-    std::vector<size_t> likely;
-    for (size_t column = 0; column < table.width() && classes > 0; ++column) {
-        const std::string title = table.titles().empty() ? "" : table.titles()[column];
-        const bool isNamed = !options.labelColumn.empty() ? options.labelColumn == std::to_string(column + 1) ||
-                                                                lowerCase(options.labelColumn) == lowerCase(title)
-                             : table.titles().empty() ? table.width() == taken.size() + 1 && table.size() > 2 * classes
-                                                      : namesLabels(title);
-        const auto isNoClass = [&](const std::string& cell) {
-            const std::optional<double> number = finiteIn(cell);
-            return number ? *number < 0 || *number >= static_cast<double>(classes) || *number != std::floor(*number)
-                          : cell.empty() || title.empty();
-        };
-        if (isNamed && std::ranges::count(taken, column) == 0 &&
-            std::ranges::none_of(table.firstCells(column), isNoClass))
-            likely.push_back(column);
-    }
-    if (likely.size() != 1) return std::nullopt;
-    if (options.labelColumn.empty())
-        progress.warn(std::format("{}: the labels are taken from column {}", options.source, table.nameOf(likely[0])));
-    return likely[0];
+    if (classes == 0) return std::nullopt;
+    const std::optional<size_t> column = table.titles().empty()
+                                             ? untitledLabels(table, taken, classes)
+                                             : titledLabels(table, taken, classes, options, progress);
+    if (column)
+        progress.warn(std::format("{}: the labels are taken from column {}", options.source, table.nameOf(*column)));
+    return column;
 }
 
 Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t count,
                       const std::function<size_t(size_t)>& rowOf, const Model& model, const SampleOptions& options,
                       const Progress& progress) {
     if (!column) return {};
-    Labels labels = labelsOfCells(
-        count, [&](size_t i) { return trimmed(table[rowOf(i)][*column]); },
-        [&](size_t i) { return std::format("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column)); });
+    table.refuseNested(*column);
+    const auto cellAt = [&](size_t i) {
+        const std::string cell = trimmed(table[rowOf(i)][*column]);
+        const std::optional<double> number = table.numberOf(cell);
+        return number ? std::format("{}", *number) : cell;  // so that `1,0` is class 1
+    };
+    const auto placeOf = [&](size_t i) {
+        return std::format("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column));
+    };
+    Labels labels = labelsOfCells(count, cellAt, placeOf);
+    const int64_t classes = declaredClasses(model);
+    const auto beyond = std::ranges::find_if(labels.classes, [&](int64_t label) { return label >= classes; });
+    if (labels.names == 0 && classes > 0 && beyond != labels.classes.end()) {
+        // The numbers cannot be the classes' own, but they may be their names, as stars from 1 to 5 are.
+        if (Labels named = labelsOfNames(count, cellAt); numberByClassNames(named, classNamesOf(model), progress))
+            return named;
+        require(!options.labelColumn.empty(), "{}: label {} is not one of the model's {} classes, which count from 0",
+                placeOf(beyond - labels.classes.begin()), *beyond, classes);
+    }
     if (numberByClassNames(labels, classNamesOf(model), progress) || labels.names == 0) return labels;
     const bool isUsable = !options.labelColumn.empty() || labels.names == declaredClasses(model);
     progress.warn(std::format("{}: {}", options.source,

@@ -58,6 +58,13 @@ std::string TextFile::operator[](size_t index) const {
     return bytes;
 }
 
+void TextFile::drop(const std::vector<size_t>& indices) {
+    size_t kept = 0;
+    for (size_t index = 0; index < size(); ++index)
+        if (!std::ranges::binary_search(indices, index)) (*records_)[kept++] = (*records_)[index];
+    records_->resize(kept);
+}
+
 std::string_view takeLine(std::string_view& rest) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(line.size());

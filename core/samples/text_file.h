@@ -20,6 +20,8 @@ public:
 
     size_t size() const { return records_->size(); }
     std::string operator[](size_t index) const;
+    /// Leaves out the records at these indices, which are in order. Copies share the change.
+    void drop(const std::vector<size_t>& indices);
     /// Where the record starts, from 1.
     int64_t lineOf(size_t index) const { return (*records_)[index].line; }
 
