@@ -4,6 +4,7 @@ find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(HighFive 3 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
@@ -21,7 +22,7 @@ target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core
   PUBLIC quantlens_kernels
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
-          PNG::PNG Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
+          PNG::PNG TIFF::TIFF Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
           PkgConfig::sound ${magick_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${magick_INCLUDEDIR}")
 # Its loop over every weight needs vectorizing.

@@ -24,6 +24,7 @@ requirements:
     - libpng
     - libprotobuf
     - libsndfile
+    - libtiff
     - libutf8proc
     - libzip
     - onednn

@@ -9,7 +9,7 @@ root := $(CURDIR)/$(out)/root
 libraries := $(root)/usr/lib/aarch64-linux-gnu
 packages := libc6-dev libstdc++-14-dev libomp-dev qt6-base-dev libdnnl-dev libhwy-dev libonnx-dev libprotobuf-dev \
   libhdf5-dev libpng-dev libzip-dev libxxhash-dev libpcre2-dev libgraphicsmagick1-dev libsndfile1-dev libsoxr-dev \
-  libutf8proc-dev libtbb-dev
+  libtiff-dev libutf8proc-dev libtbb-dev
 header_only := eigen3 highfive nlohmann onnxruntime
 
 compiler := clang++-22 --no-default-config --target=aarch64-linux-gnu --sysroot=$(root) -fopenmp
@@ -20,7 +20,7 @@ flags := -std=c++20 -fPIC -ffp-contract=off -MMD -I. $(addprefix -isystem,$(incl
 link := $(compiler) -fuse-ld=mold -Wl,--allow-shlib-undefined -L$(libraries) -L$(root)/usr/lib/llvm-19/lib
 kernel_libraries := -ldnnl -lhwy -ltbb -lQt6Core -lQt6Test
 core_libraries := -lonnx -lonnx_proto -lprotobuf -lhdf5_serial -lpng -lzip -lxxhash -lpcre2-8 -lutf8proc -lsndfile \
-  -lsoxr -lGraphicsMagick
+  -ltiff -lsoxr -lGraphicsMagick
 node_tests := $(abspath $(out))/node-cases
 qemu := QUANTLENS_SOURCE=$(CURDIR) QUANTLENS_POISON=1 ONNX_NODE_TESTS=$(node_tests) LANG=C.UTF-8 \
   QTEST_DISABLE_STACK_DUMP=1 qemu-aarch64 -cpu $(or $(CPU),neoverse-n1) -L $(root)

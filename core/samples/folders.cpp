@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <format>
+#include <fstream>
 
+#include "core/samples/picture.h"
 #include "core/support/names.h"
 
 namespace ql {
@@ -12,6 +14,21 @@ namespace fs = std::filesystem;
 
 bool endsIn(const Path& path, std::initializer_list<std::string_view> endings) {
     return std::ranges::count(endings, extensionOf(path)) > 0;
+}
+
+/// Pictures and clips that cannot be read. A camera's raw file starts as a TIFF, but its first page is a thumbnail.
+bool holdsOtherMedia(const Path& path) {
+    return endsIn(path, {".avif", ".gif", ".heic", ".heif", ".jxl", ".jp2", ".pgm", ".ppm", ".dcm", ".exr", ".arw",
+                         ".cr2", ".dng", ".nef", ".aac", ".m4a", ".wma", ".aif", ".aiff"});
+}
+
+bool isPicture(const Path& path) {
+    if (holdsPicture(path)) return true;
+    if (std::error_code unknown; holdsSound(path) || holdsOtherMedia(path) || !fs::is_regular_file(path, unknown))
+        return false;
+    std::array<char, 32> start{};
+    std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+    return startsAsPicture({start.data(), start.size()});
 }
 
 Media mediaIn(const Path& folder, const Progress& progress) {
@@ -29,9 +46,9 @@ Media mediaIn(const Path& folder, const Progress& progress) {
         const bool isHidden = isHiddenName(name.string());
         if (isHidden || entry.depth() >= kDeepest) entry.disable_recursion_pending();
         if (std::error_code unknown; isHidden || entry->is_directory(unknown)) continue;
-        if (holdsPicture(name) || holdsSound(name))
-            (holdsPicture(name) ? pictures : sounds).append(entry->path().string(), start.size()).push_back('\0');
-        if (!endsIn(name, {".avif", ".gif", ".heic", ".jxl", ".aac", ".m4a", ".wma"})) continue;
+        if (holdsSound(name) || isPicture(entry->path()))
+            (holdsSound(name) ? sounds : pictures).append(entry->path().string(), start.size()).push_back('\0');
+        if (!holdsOtherMedia(name)) continue;
         ++skipped;
         if (std::ranges::count(endings, extensionOf(name)) == 0) endings.push_back(extensionOf(name));
     }
@@ -45,7 +62,7 @@ Media mediaIn(const Path& folder, const Progress& progress) {
 }  // namespace
 
 bool holdsPicture(const Path& path) {
-    return endsIn(path, {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"});
+    return endsIn(path, {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"});
 }
 bool holdsSound(const Path& path) { return endsIn(path, {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3"}); }
 bool holdsTable(const Path& path) { return endsIn(path, {".csv", ".tsv", ".jsonl"}); }
@@ -65,7 +82,7 @@ FileList feedFilesIn(const Path& folder) {
 
 Media mediaAt(const Path& source, const Progress& progress) {
     if (std::error_code missing; !fs::is_directory(source, missing))
-        return {holdsPicture(source) ? FileList::of(source.string()) : FileList(),
+        return {isPicture(source) ? FileList::of(source.string()) : FileList(),
                 holdsSound(source) ? FileList::of(source.string()) : FileList()};
     // One array among pictures is likelier their labels than a feed.
     const size_t feeds = feedFilesIn(source).size();

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/samples/deep_png.h"
+#include "core/samples/deep_tiff.h"
 #include "core/support/names.h"
 #include "kernels/movement.h"
 #include "kernels/parallel.h"
@@ -47,19 +48,19 @@ struct Calls {
     ExceptionInfo problem{};
 };
 
-/// The library knows many more, and runs other programs for some.
+/// Empty for any other format. The library knows many more, and runs other programs for some.
 std::string_view formatOf(std::string_view bytes) {
     using namespace std::string_view_literals;
-    require(!bytes.empty(), "the file is empty");
-    for (const auto& [start, format] : {std::pair("\xFF\xD8"sv, "JPEG"),
-                                        {"\x89PNG", "PNG"},
-                                        {"RIFF", "WEBP"},
-                                        {"II*", "TIFF"},
-                                        {"II+", "TIFF"},
-                                        {"MM\0"sv, "TIFF"},
-                                        {"BM", "BMP"}})
-        if (bytes.starts_with(start)) return format;
-    invalid("this is not a JPEG, PNG, WebP, TIFF or BMP picture");
+    const auto hasAt = [&](size_t offset, std::string_view mark) {
+        return bytes.size() > offset && bytes.substr(offset).starts_with(mark);
+    };
+    if (hasAt(0, "\xFF\xD8\xFF")) return "JPEG";
+    if (hasAt(0, "\x89PNG")) return "PNG";
+    if (hasAt(0, "RIFF") && hasAt(8, "WEBP")) return "WEBP";
+    if (hasAt(0, "BM") && hasAt(15, "\0\0\0"sv)) return "BMP";  // the upper bytes of its header's size
+    for (const std::string_view start : {"II*\0"sv, "II+\0"sv, "MM\0*"sv, "MM\0+"sv})
+        if (hasAt(0, start)) return "TIFF";
+    return "";
 }
 
 Tensor bytesOf(const Image& image, bool withAlpha, Calls& calls) {
@@ -111,15 +112,20 @@ Tensor upright(const Tensor& pixels, uint64_t orientation) {
 
 }  // namespace
 
+bool startsAsPicture(std::string_view bytes) { return !formatOf(bytes).empty(); }
+
 Tensor decodePicture(std::string_view bytes, bool withAlpha) {
     constexpr uint64_t kMostPixels = uint64_t{1} << 28;
+    require(!bytes.empty(), "the file is empty");
+    require(startsAsPicture(bytes), "this is not a JPEG, PNG, WebP, TIFF or BMP picture");
     Calls calls(formatOf(bytes));
     const Owned<Image> header = calls.take(PingBlob(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
     if (header->rows * header->columns > kMostPixels)
         unsupported("the picture has {}×{} pixels; the limit is {}", header->columns, header->rows, kMostPixels);
+    if (header->depth > 8 && formatOf(bytes) == "TIFF")
+        return upright(decodeDeepTiff(bytes, withAlpha), orientationOf(*header));
     if (header->depth > 8 && !isDeepPng(bytes))
-        unsupported("the picture has {} bits for each channel, which only a PNG keeps here; save it as one",
-                    header->depth);
+        unsupported("the picture has {} bits for each channel; save it as a 16-bit PNG or TIFF", header->depth);
     const Owned<Image> image =
         calls.take(BlobToImage(calls.settings.get(), bytes.data(), bytes.size(), &calls.problem));
     return upright(isDeepPng(bytes) ? decodeDeepPng(bytes, withAlpha) : bytesOf(*image, withAlpha, calls),

@@ -5,8 +5,12 @@
 
 namespace ql {
 
+/// Whether a file starts as a JPEG, PNG, WebP, TIFF or BMP picture does. 32 bytes are enough to tell.
+bool startsAsPicture(std::string_view bytes);
+
 /// A JPEG, PNG, WebP, TIFF or BMP file, whatever its name says, as [height, width, 3 or 4]: RGB or RGBA, and upright by
-/// its orientation tag. It is uint16 for a 16-bit PNG, and else uint8. Colour profiles are ignored, as in Pillow.
+/// its orientation tag. It is uint16 for a 16-bit PNG or TIFF, and else uint8. Colour profiles are ignored, as in
+/// Pillow.
 Tensor decodePicture(std::string_view bytes, bool withAlpha = false);
 
 /// Of uint8 [height, width, 3], as the `data:` address of a PNG.
