@@ -105,6 +105,10 @@ public:
     }
 
 private:
+    static bool statesScaling(const Recipe& recipe) {
+        return recipe.preprocessing && !recipe.preprocessing->scalingIsOpen;
+    }
+
     /// The second run's recipe; and if the first is its FP32 source, what it has lost.
     std::string accuracyOf(const Run& first, const Run& second, bool haveEqualFeeds, const Engine& engine,
                            const Progress& progress) const {
@@ -126,7 +130,7 @@ private:
             recipe.model = model.empty() && model_ ? model_->path : model;
         } else if (!isHdf5(second_)) {
             const Recipe other = recipeOf(true, progress);
-            if (!recipe.preprocessing) recipe.preprocessing = other.preprocessing;
+            if (!recipe.preprocessing && statesScaling(other)) recipe.preprocessing = other.preprocessing;
             if (!recipe.sound) recipe.sound = other.sound;
             if (recipe.text == TextSettings()) recipe.text = other.text;
         }
@@ -150,12 +154,13 @@ private:
                                    ? model_
                                    : loadModel(recipe.model, progress);
         refuseOverwritingModel(html_, *model);
-        const bool shares = model_ && (!recipe.preprocessing || recipe.preprocessing == preprocessing_);
+        const bool shares = model_ && (!statesScaling(recipe) || recipe.preprocessing == stated_);
+        if (!model_) stated_ = recipe.preprocessing;
         Samples samples = shares ? samplesFor(model, *model_, shared_) : samples_.open(model, recipe, progress);
         if (!model_) std::tie(model_, shared_, preprocessing_) = std::tuple(model, samples, recipe.preprocessing);
 
         (isSecond ? recipe_ : RecipeFlags()).checkRules(*model, recipe, progress);
-        recipe.preprocessing = recipe.preprocessing ? recipe.preprocessing : preprocessing_;
+        if (shares) recipe.preprocessing = preprocessing_;
         const auto records =
             recipe.quantizesAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
         auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine, progress));
@@ -180,7 +185,7 @@ private:
     OutputFlags outputFlags_;
     ModelPtr model_;  // the first that was loaded, and its samples
     Samples shared_;
-    std::optional<Preprocessing> preprocessing_;
+    std::optional<Preprocessing> stated_, preprocessing_;  // of those samples: as it was given, and as it was settled
 };
 
 }  // namespace

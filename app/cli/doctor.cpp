@@ -95,7 +95,8 @@ public:
         if (engine.device) reportKernels(*engine.device, progress, report);
         if (model_.empty()) return report;
         const ModelPtr model = loadModel(model_, progress);
-        reportActivations(model, openSamples(model, {data_}, progress), engine, progress, report);
+        reportActivations(model, openSamples(model, {.source = data_, .mayGuess = true}, progress), engine, progress,
+                          report);
         return report;
     }
 

@@ -4,7 +4,6 @@
 #include "app/cli/sample_flags.h"
 #include "app/cli/terminal.h"
 #include "core/model/onnx_file.h"
-#include "core/samples/preprocessor.h"
 
 namespace ql::cli {
 namespace {
@@ -18,14 +17,13 @@ public:
                    {"-o,--output", &output_, "The folder: 0000.npz, …, one for each feed, by input name", true},
                    {"--recipe", &recipe_, "Read the samples as this recipe says"}};
         samples_.declare(options, true);
-        samples_.followsWhatIsFound = true;
     }
 
     Report run(const Progress& progress) override {
         Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
         const ModelPtr model = loadModel(model_, progress);
         samples_.applyTo(recipe, model->path, progress);
-        const Samples samples = samples_.open(model, recipe, progress);
+        const Samples samples = samples_.open(model, recipe, progress, true);
         samples.refuseOverwritingWith(output_);
         concerning(output_, [&] { StagedOutput{output_, OutputType::Folder}; });
         FeedFolder folder(output_);
@@ -37,9 +35,6 @@ public:
         }
         folder.commit();
         report.text = line(std::format("Wrote {} into {}", countText(samples.count, "feed"), output_));
-        if (samples_.hasFollowedWhatWasFound() && samples.kind == SampleKind::Pictures)
-            progress.warn(std::format("for other commands to read the pictures alike, give them --preprocessor {}",
-                                      preprocessorFileOf(model->path).string()));
         return report;
     }
 

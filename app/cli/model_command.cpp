@@ -84,7 +84,8 @@ Report ModelCommand::run(const Progress& progress) {
     Job job{engineFlags_.open(progress), recipeFlags.read(), loadModel(model_, progress), {}, output_};
     sampleFlags.applyTo(job.recipe, job.model->path, progress);
     if (!sampleFlags.data.empty())
-        job.samples = std::make_shared<const Samples>(sampleFlags.open(job.model, job.recipe, progress));
+        job.samples =
+            std::make_shared<const Samples>(sampleFlags.open(job.model, job.recipe, progress, onlyRuns(job.recipe)));
     if (!sampleFlags.testData.empty())
         job.test = sampleFlags.judging(job.model, job.recipe, job.samples.get(), progress);
     Report report{.json = {{"model", model_}, {"output", output_}, {"device", engineFlags_.device}}};

@@ -24,6 +24,8 @@ protected:
     };
 
     virtual void check() const {}
+    /// Whether nothing is calibrated or measured on the samples, so that their preprocessing may be a guess.
+    virtual bool onlyRuns(const Recipe& /*recipe*/) const { return false; }
     /// Adds its own results to the report.
     virtual void work(const Job& job, const Progress& progress, Report& report) = 0;
 

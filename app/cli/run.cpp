@@ -52,6 +52,8 @@ public:
     }
 
 private:
+    bool onlyRuns(const Recipe& recipe) const override { return !recipe.quantizesAnything(); }
+
     void work(const Job& job, const Progress& progress, Report& report) override {
         const Model& source = *job.model;
         const Samples& samples = *job.samples;

@@ -35,11 +35,14 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--max-tokens", &maxTokens_,
              "Text: truncate each sample to N tokens (default: the model's or the tokenizer's limit)"},
             {"--preprocessor", &preprocessor,
-             "Pictures and sound: follow this preprocessor_config.json; other options go on top of it"},
-            {"--sample-rate", &sampleRate_, "Sound: the model's rate in Hz (default 16000)"},
+             "Pictures and sound: follow this preprocessor_config.json (default: the model's own); other options go on "
+             "top of it"},
+            {"--sample-rate", &sampleRate_,
+             "Sound: the model's rate in Hz (default: from its preprocessor_config.json)"},
             {"--features", &features_, "Sound: waveform or log-mel (default: by the input's shape)"},
             {"--preset", &preset_,
-             "Pictures: unit (0 to 1; default), imagenet, yolo, signed (-1 to 1) or bytes (0 to 255)"},
+             "Pictures, in place of the model's own file: unit (0 to 1), imagenet, yolo, signed (-1 to 1) or bytes (0 "
+             "to 255)"},
             {"--size", &size_, "Pictures: WIDTHxHEIGHT, where the model leaves that open"},
             {"--fit", &fit_, "Pictures: stretch, crop, letterbox or stretch-crop"},
             {"--crop-share", &cropShare_, "Pictures: the share of the shorter side that the crop keeps"},
@@ -53,12 +56,14 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
         });
 }
 
+bool SampleFlags::hasPictureOptions() const {
+    return statesScaling() || !(size_ + fit_ + cropShare_ + pad_ + filter_ + channels_ + layout_).empty();
+}
+
 std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Preprocessing> given) const {
-    if (std::format("{}{}{}{}{}{}{}{}{}{}{}", preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_,
-                    scale_, mean_, deviation_)
-            .empty())
-        return given;
-    Preprocessing steps = preset_.empty() ? given.value_or(Preprocessing()) : presetNamed(preset_);
+    if (!hasPictureOptions()) return given;
+    Preprocessing steps = preset_.empty() ? given.value_or(Preprocessing{.scalingIsOpen = true}) : presetNamed(preset_);
+    if (statesScaling()) steps.scalingIsOpen = false;
     if (!size_.empty()) {
         const size_t cross = size_.find_first_of("xX");
         steps.width = parseCount(size_.substr(0, cross), "--size");
@@ -72,6 +77,8 @@ std::optional<Preprocessing> SampleFlags::preprocessingOver(std::optional<Prepro
     if (!channels_.empty())
         steps.channels = parseChoice<Preprocessing::Channels>(channels_, kChannelsNames, "choice of channels");
     if (!layout_.empty()) steps.order = parseChoice<Preprocessing::Order>(layout_, kOrderNames, "layout");
+    if (!preset_.empty() && steps.channels == Preprocessing::Channels::Bgr)  // a preset's values are in RGB order
+        for (std::vector<double>* values : {&steps.mean, &steps.deviation}) std::ranges::reverse(*values);
     if (!scale_.empty()) steps.scale = parseNumber(scale_, "--scale");
     if (!mean_.empty()) steps.mean = parseNumbers(mean_, "--mean");
     if (!deviation_.empty()) steps.deviation = parseNumbers(deviation_, "--std");
@@ -89,13 +96,20 @@ void SampleFlags::declareTestSet(std::vector<Option>& options) {
           "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, psnr, boxes or mel"}});
 }
 
-std::string SampleFlags::preprocessorFor(const Recipe& recipe, const std::string& model) const {
-    if (!preprocessor.empty() || model.empty() || recipe.preprocessing || recipe.sound || !preset_.empty())
-        return preprocessor;
-    const std::string source = data.empty() ? testData : data;
-    const std::string found = source.empty() ? "" : preprocessorFileOf(model).string();
-    const Media media = found.empty() ? Media() : concerning(source, [&] { return mediaAt(source); });
-    return (media.pictures.empty() ? !media.sounds.empty() : followsWhatIsFound || !testData.empty()) ? found : "";
+/// Reads the file that other options go on top of. Without such options, opening the samples follows the model's own.
+void SampleFlags::followFiles(Recipe& recipe, const std::string& model, const Progress& progress) const {
+    const Progress once = std::exchange(hasFollowed_, true) ? Progress() : progress;
+    if (!preprocessor.empty()) {
+        const std::string& source = data.empty() ? testData : data;
+        const bool isSound = concerning(source, [&] { return mediaAt(source); }).pictures.empty();
+        const Preprocessor found = followPreprocessor(preprocessor, isSound ? Medium::Sound : Medium::Pictures, once);
+        std::tie(recipe.preprocessing, recipe.sound) = std::tie(found.pictures, found.sound);
+        return;
+    }
+    if (!recipe.preprocessing && preset_.empty() && hasPictureOptions())
+        recipe.preprocessing = followPreprocessorOf(model, Medium::Pictures, once).pictures;
+    if (!recipe.sound && !(sampleRate_ + features_).empty())
+        recipe.sound = followPreprocessorOf(model, Medium::Sound, once).sound;
 }
 
 std::map<std::string, int64_t> SampleFlags::dims() const {
@@ -109,10 +123,7 @@ std::map<std::string, int64_t> SampleFlags::dims() const {
 }
 
 void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const {
-    if (const std::string file = preprocessorFor(recipe, model); !file.empty()) {
-        const Preprocessor found = followPreprocessor(file, std::exchange(hasFollowed_, true) ? Progress() : progress);
-        std::tie(recipe.preprocessing, recipe.sound) = std::tie(found.pictures, found.sound);
-    }
+    followFiles(recipe, model, progress);
     recipe.preprocessing = preprocessingOver(recipe.preprocessing);
     if (!sampleRate_.empty() || !features_.empty()) {
         SoundSettings& sound = recipe.sound.emplace(recipe.sound.value_or(SoundSettings()));
@@ -150,6 +161,15 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
     std::tie(recipe.samples, recipe.testSamples) = std::tie(data, testData);
 }
 
+Samples SampleFlags::open(const ModelPtr& model, Recipe& recipe, const Progress& progress, bool mayGuess) const {
+    SampleOptions options = recipe.sampleOptions();
+    options.mayGuess = mayGuess;
+    Samples samples = openWith(options, model, progress);
+    if (samples.preprocessing) recipe.preprocessing = samples.preprocessing;
+    if (samples.sound) recipe.sound = samples.sound;
+    return samples;
+}
+
 Samples SampleFlags::openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
                             const Progress& progress) const {
     SampleOptions options = source == data ? recipe.sampleOptions() : recipe.optionsFor(source);
@@ -167,7 +187,7 @@ Judging SampleFlags::judging(const ModelPtr& model, const Recipe& recipe, const 
 
 Samples SampleFlags::openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const {
     require(limit_ > 0, "--samples must be positive");
-    std::tie(chosen.batch, chosen.limit, chosen.followsPreprocessor) = std::tie(batch_, limit_, hasFollowed_);
+    std::tie(chosen.batch, chosen.limit) = std::tie(batch_, limit_);
     chosen.dims = dims();
     return openSamples(model, chosen, progress);
 }

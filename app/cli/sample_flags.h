@@ -16,9 +16,9 @@ public:
     void applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const;
 
     // Each of these takes a recipe that applyTo has seen.
-    Samples open(const ModelPtr& model, const Recipe& recipe, const Progress& progress) const {
-        return openWith(recipe.sampleOptions(), model, progress);
-    }
+    /// Keeps the settings that the model settled in the recipe, so that other samples are read alike. `mayGuess` is as
+    /// in SampleOptions.
+    Samples open(const ModelPtr& model, Recipe& recipe, const Progress& progress, bool mayGuess = false) const;
     std::map<std::string, int64_t> dims() const;
     Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
                    const Progress& progress) const;
@@ -26,15 +26,12 @@ public:
     Judging judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
                     const Progress& progress) const;
 
-    bool hasFollowedWhatWasFound() const { return hasFollowed_ && preprocessor.empty(); }
-
     std::string data, testData, preprocessor;
-    /// Whether pictures follow a preprocessor_config.json that is only found. A command line that could read them
-    /// without it keeps its meaning.
-    bool followsWhatIsFound = false;
 
 private:
-    std::string preprocessorFor(const Recipe& recipe, const std::string& model) const;
+    bool statesScaling() const { return !(preset_ + scale_ + mean_ + deviation_).empty(); }
+    bool hasPictureOptions() const;
+    void followFiles(Recipe& recipe, const std::string& model, const Progress& progress) const;
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;
 

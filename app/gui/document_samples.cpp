@@ -51,13 +51,22 @@ void Document::chooseLabels(const QString& path) {
 void Document::openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun) {
     jobs_.start(
         Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
-            job.post([=, this,
-                      samples = std::make_shared<const Samples>(ql::openSamples(model, options, job.progress))] {
+            SampleOptions tentative = options;
+            tentative.mayGuess = true;
+            std::vector<std::string> notes;
+            const auto samples = std::make_shared<const Samples>(ql::openSamples(
+                model, tentative, {job.progress.cancelled, job.progress.advanced, [&](const std::string& note) {
+                                       notes.push_back(note);
+                                   }}));
+            // Nothing is calibrated on a guess: the user is asked instead.
+            if (samples->isGuessed()) return job.post([=, this] { emit samplesFound(samples->kind, options); });
+            for (const std::string& note : notes) job.progress.warn(note);
+            job.post([=, this] {
                 jobs_.dispose(std::exchange(samples_, samples));
                 Recipe& recipe = snapshot_.recipe;
                 SampleOptions kept = options;  // the settings of other kinds stay as they were
-                if (samples->kind != SampleKind::Pictures) kept.preprocessing = recipe.preprocessing;
-                if (samples->kind != SampleKind::Sound) kept.sound = recipe.sound;
+                kept.preprocessing = samples->preprocessing ? samples->preprocessing : recipe.preprocessing;
+                kept.sound = samples->sound ? samples->sound : recipe.sound;
                 if (samples->kind != SampleKind::Text) kept.text = recipe.text;
                 const bool hasOtherLabels =
                     !recipe.samples.empty() && (recipe.labels != kept.labels || recipe.labelColumn != kept.labelColumn);
@@ -81,8 +90,7 @@ void Document::chooseTestSet(const QString& source, const QString& labels) {
 }
 
 void Document::openTestSet(const Recipe& naming) {
-    SampleOptions options = naming.testOptions();
-    options.followsPreprocessor = true;  // the samples have had that warning
+    const SampleOptions options = naming.testOptions();
     jobs_.start(Lane::TestSet, "Reading the test set",
                 [this, options, model = snapshot_.open->model](const Jobs::Context& job) {
                     const auto samples =

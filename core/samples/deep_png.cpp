@@ -54,12 +54,6 @@ bool isDeepPng(std::string_view bytes) {
     return bytes.starts_with("\x89PNG") && bytes.size() > kDepthAt && bytes[kDepthAt] == 16;
 }
 
-bool hasSixteenBits(const Path& picture) {
-    std::string start(std::min<uint64_t>(fileSize(picture), kDepthAt + 1), '\0');
-    readRange(picture, 0, start.size(), start.data());
-    return isDeepPng(start);
-}
-
 Tensor decodeDeepPng(std::string_view bytes, bool withAlpha) {
     Png png(bytes);
     read(png, withAlpha);

@@ -28,6 +28,8 @@ struct SoundSettings {
     int64_t length = 0;       // in values at that rate, after padding or cutting; 0 for the model's
     int64_t fft = 400, hop = 160;
     int64_t mels = 0;  // 0 for the model's
+    /// Where the model takes no attention mask, a clip is padded first, and normalized together with its padding.
+    bool normalizesPadding = false;
 
     /// Refuses values that make no sense.
     void check() const;
@@ -43,14 +45,16 @@ struct SampleOptions {
     int64_t limit = 0;                    // only the first so many feeds; 0 for all
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for random samples
     std::string labels;                   // a file; without one, a table has its column, and files their subfolders
-    std::optional<Preprocessing> preprocessing;
-    std::string labelColumn;  // a title or a number from 1; empty to find it
+    std::optional<Preprocessing> preprocessing;  // without it, the model's side files or its answers decide
+    std::string labelColumn;                     // a title or a number from 1; empty to find it
     TextSettings text;
-    std::optional<SoundSettings> sound;  // without it, the model's preprocessor_config.json is followed
+    std::optional<SoundSettings> sound;  // without it, the model's side files decide
     int64_t maxSamples = 0;              // drawn evenly, and across the classes; 0 for all
-    bool followsPreprocessor = false;    // the settings started from a preprocessor_config.json
-    bool mayLackLabels = false;          // the label column may be meant for other samples
-    std::string moreSamples;             // a second source, read with the same settings and spread among the first
+    /// Pictures or clips whose preparation nothing settles are read with the usual settings, and not refused. This is
+    /// only for looking at samples: nothing may be calibrated or measured on them.
+    bool mayGuess = false;
+    bool mayLackLabels = false;  // the label column may be meant for other samples
+    std::string moreSamples;     // a second source, read with the same settings and spread among the first
 };
 
 /// Whether the source is `random` or `random:N`, and so no file.

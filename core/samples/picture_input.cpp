@@ -129,6 +129,7 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     type_ = input.type.element;
     hasBatchAxis_ = sizes.size() == 4;
     if ((sizes.size() != 3 && sizes.size() != 4) || !isNumeric(type_)) refuse(", which is not a picture");
+    fixedBatch_ = hasBatchAxis_ ? std::max<int64_t>(sizes[0], 0) : 1;
     if (hasBatchAxis_) sizes.erase(sizes.begin());
 
     const auto areChannels = [](int64_t size) { return size == 1 || size == 3; };
@@ -137,7 +138,7 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (steps_.order == Order::Nchw) std::ranges::rotate(sizes, sizes.begin() + 1);
     if (steps_.channels == Channels::Auto) steps_.channels = sizes[2] == 1 ? Channels::Grey : Channels::Rgb;
     hasAlpha_ = sizes[2] == 4 && steps_.channels != Channels::Grey;
-    const int64_t channels = steps_.channels == Channels::Grey ? 1 : hasAlpha_ ? 4 : 3;
+    const int64_t channels = channelCount();
     if (hasAlpha_ && steps_.mean.size() == 3) steps_.mean.push_back(0);
     if (hasAlpha_ && steps_.deviation.size() == 3) steps_.deviation.push_back(1);
     if (sizes[2] >= 0 && sizes[2] != channels)
@@ -149,6 +150,11 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
     if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
         refuse(std::format(", but the pictures would be {} wide and {} high", steps_.width, steps_.height));
+}
+
+int64_t PictureInput::channelCount() const {
+    if (steps_.channels == Channels::Grey) return 1;
+    return hasAlpha_ ? 4 : 3;
 }
 
 Tensor PictureInput::fit(std::string_view file) const {
@@ -189,7 +195,7 @@ Tensor PictureInput::inTrueColours(const Tensor& fitted) const {
 Tensor PictureInput::normalize(const Tensor& fitted) const {
     const bool isPlanar = steps_.order == Preprocessing::Order::Nchw;
     Tensor bytes = isPlanar ? transpose(fitted, {2, 0, 1}) : fitted;
-    if (!isFloat(type_)) return inBytes(bytes);
+    if (takesBytes()) return type_ == DType::UInt16 ? bytes : inBytes(bytes);
     Program program;
     const auto byChannel = [&](const std::vector<double>& values) {
         return load(program, Tensor::of(values, alongAxis(std::ssize(values), isPlanar ? 0 : 2, 3)).to(DType::Float32));

@@ -21,10 +21,16 @@ public:
 
     const Preprocessing& steps() const { return steps_; }  // with no Auto
     bool hasBatchAxis() const { return hasBatchAxis_; }
+    /// 0 where the model leaves it open.
+    int64_t fixedBatch() const { return fixedBatch_; }
+    int64_t channelCount() const;
+    /// Whether the input takes integers, and so gets the pictures unscaled.
+    bool takesBytes() const { return !isFloat(type_); }
 
 private:
     Preprocessing steps_;
     DType type_;
+    int64_t fixedBatch_;
     bool hasBatchAxis_, hasAlpha_;
 };
 

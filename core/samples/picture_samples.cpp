@@ -2,42 +2,66 @@
 
 #include <format>
 
-#include "core/samples/deep_png.h"
 #include "core/samples/picture.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/preprocessor.h"
+#include "core/samples/preset_trial.h"
 #include "kernels/movement.h"
 
 namespace ql {
 namespace {
 
-void warnOfDepth(const FileList& files, DType input, const Progress& progress) {
-    int64_t deep = 0;
-    for (size_t i = 0; i < files.size(); ++i) {
-        progress.stopIfCancelled();
-        deep +=
-            extensionOf(files[i]) == ".png" && concerning(files[i], [&] { return hasSixteenBits(files[i]); }) ? 1 : 0;
+/// Settings that the user gave win over the model's file. It still gives a size that they and the model leave open.
+Preprocessing besideSideFile(const Model& model, Preprocessing given, const Progress& progress) {
+    Path path;
+    std::optional<Preprocessing> own;
+    try {
+        path = preprocessorFileOf(model.path, Medium::Pictures);
+        if (!path.empty()) own = readPreprocessor(path).pictures;
+    } catch (const Error&) {
+        return given;  // stating the steps is the remedy for a file that cannot be followed
     }
-    if (deep == 0) return;
-    progress.warn(std::format("{}{}", countText(deep, "16-bit picture"),
-                              isFloat(input)
-                                  ? ": every level is kept, and 65535 counts as a byte's 255; for the stored numbers "
-                                    "themselves, choose a scale of 257"
-                                  : ": the input takes integers, so 0 to 65535 is rounded to 0 to 255"));
+    if (!own) return given;
+    if (PictureInput(model, given).steps().width == 0)
+        std::tie(given.width, given.height) = std::tie(own->width, own->height);
+    if (given.withScalingOf(*own) != given)
+        progress.warn(std::format("the options or the recipe scale the pictures otherwise than {}, which says: {}",
+                                  path.string(), own->describe()));
+    return given;
 }
 
-void warnOfPreprocessor(const Model& model, const SampleOptions& options, const Progress& progress) {
-    const Path file = preprocessorFileOf(model.path);
-    if (file.empty() || options.followsPreprocessor) return;
-    try {
-        if (options.preprocessing && readPreprocessor(file).pictures == options.preprocessing) return;
+/// From the options; else from the model's file; else from its answers. The scaling stays open if none of them tells.
+Preprocessing settledSteps(const Model& model, const FileList& files, const SampleOptions& options,
+                           const Progress& progress) {
+    const std::optional<Preprocessing>& given = options.preprocessing;
+    if (given && !given->scalingIsOpen) return besideSideFile(model, *given, progress);
+    if (const auto own = followPreprocessorOf(model.path, Medium::Pictures, progress).pictures)
+        return given ? given->withScalingOf(*own) : *own;
+    Preprocessing open = given.value_or(Preprocessing{.scalingIsOpen = true});
+    if (PictureInput(model, open).takesBytes()) return open.withScalingOf(presetNamed("bytes"));
+    const std::optional<std::string_view> preset = presetByAnswers(model, files, open, progress);
+    if (!preset) return open;
+    Preprocessing chosen = given ? given->withScalingOf(presetNamed(*preset)) : presetNamed(*preset);
+    progress.warn(std::format("the model's answers single out the preset {}: {}", *preset, chosen.describe()));
+    return chosen;
+}
+
+void checkSteps(const PictureInput& input, const SampleOptions& options, const Progress& progress) {
+    const Preprocessing& steps = input.steps();
+    require(!steps.scalingIsOpen || options.mayGuess,
+            "neither a preprocessor_config.json nor the model's answers tell how its pictures are scaled. Give "
+            "--preset with the preprocessing that it was trained with: unit (0 to 1), imagenet (ImageNet's mean and "
+            "std), yolo (a letterbox, 0 to 1), signed (-1 to 1) or bytes (0 to 255); or give --mean and --std");
+    if (steps.scalingIsOpen)
         progress.warn(
-            std::format("{} is not followed, since that would change what the model gets; give --preprocessor with "
-                        "this file to follow it",
-                        file.string()));
-    } catch (const Error& error) {
-        progress.warn(std::format("{}; it is not followed", error.what()));
-    }
+            "nothing tells how the model's pictures are scaled, so they go from 0 to 1 here; to calibrate or measure "
+            "on them, choose the preset that it was trained with");
+    require(steps.width > 0 || steps.fit == Preprocessing::Fit::Stretch,
+            "the model leaves the pictures' size open, and a crop or a letterbox needs one; give --size");
+    if (steps.channels == Preprocessing::Channels::Bgr && steps.mean == presetNamed("imagenet").mean)
+        progress.warn(
+            "ImageNet's mean and std are in RGB order, but the channels are BGR; reverse them if the model expects "
+            "that");
 }
 
 }  // namespace
@@ -50,23 +74,15 @@ bool takesPictures(const Model& model) {
 
 RawSamples pictureSamples(const Model& model, const FileList& files, const SampleOptions& options,
                           const Progress& progress) {
-    const PictureInput input(model, options.preprocessing.value_or(Preprocessing()));
-    const ValueType& type = model[model.inputs().front()].type;
-    if (!options.preprocessing && isFloat(type.element))
-        progress.warn(
-            "no preprocessing was given, so the pictures are stretched to fit and scaled to 0-1; choose the one "
-            "that the model was trained with");
-    const Preprocessing& steps = input.steps();
-    if (steps.width == 0 && steps.fit != Preprocessing::Fit::Stretch)
-        progress.warn(
-            "the model leaves the size open, so the pictures are neither cropped nor padded; give a width and a "
-            "height");
-    if (steps.channels == Preprocessing::Channels::Bgr && steps.mean == presetNamed("imagenet").mean)
-        progress.warn(
-            "ImageNet's mean and std are in RGB order, but the channels are BGR; reverse them if the model expects "
-            "that");
-    warnOfDepth(files, type.element, progress);
-    warnOfPreprocessor(model, options, progress);
+    const Preprocessing steps = settledSteps(model, files, options, progress);
+    const PictureInput input(model, steps);
+    checkSteps(input, options, progress);
+    if (const Tensor first = concerning(files[0], [&] { return input.fit(readFile(files[0])); });
+        first.type() == DType::UInt16 && input.normalize(first).type() != DType::UInt16)
+        progress.warn(input.takesBytes()
+                          ? "16-bit pictures: the input takes bytes, so 0 to 65535 is rounded to 0 to 255"
+                          : "16-bit pictures: every level is kept, and 65535 counts as a byte's 255; for the stored "
+                            "numbers themselves, choose a scale of 257");
     const auto feedOf = [input, files](std::span<const size_t> samples) {
         std::vector<Tensor> pictures;
         for (const size_t sample : samples) {
@@ -74,20 +90,20 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
             pictures.push_back(pictures.empty() ? decode() : concerning(files[sample], decode));
             require(pictures.back().shape() == pictures.front().shape(),
                     "the pictures of one batch differ in size; give a width and a height");
+            require(pictures.back().type() == pictures.front().type(), "the pictures of one batch differ in depth");
         }
         return Feed{input.hasBatchAxis() ? stack(pictures, 0) : pictures.front()};
     };
     return {.count = files.size(),
-            .fixedBatch = !input.hasBatchAxis() ? 1
-                          : type.dims           ? std::max<int64_t>(type.sizes()[0], 0)
-                                                : 0,
+            .fixedBatch = input.fixedBatch(),
             .feedOf = feedOf,
             .describe = [files](size_t sample) { return files[sample]; },
             .show =
                 [input, files](size_t sample) {
                     return Exhibit{.picture = thumbnailOf(input.inTrueColours(input.fit(readFile(files[sample]))))};
                 },
-            .files = files};
+            .files = files,
+            .preprocessing = steps};
 }
 
 }  // namespace ql

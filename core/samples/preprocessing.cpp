@@ -21,6 +21,15 @@ void Preprocessing::check() const {
     require(std::ranges::count(deviation, 0) == 0, "std must not be 0");
 }
 
+Preprocessing Preprocessing::withScalingOf(const Preprocessing& other) const {
+    Preprocessing steps = *this;
+    steps.scale = other.scale;
+    steps.mean = other.mean;
+    steps.deviation = other.deviation;
+    steps.scalingIsOpen = other.scalingIsOpen;
+    return steps;
+}
+
 std::string Preprocessing::describe() const {
     const auto listed = [](const std::vector<double>& numbers) {
         std::vector<std::string> parts(numbers.size());

@@ -27,7 +27,11 @@ struct Preprocessing {
     std::vector<double> mean{0}, deviation{1};  // one for all channels, or one for each in the model's order
     /// Resizes in Pillow's fixed point, and rounds a crop's odd margin down, where torchvision rounds it to even.
     bool roundsAsTransformers = false;
+    /// Nobody has stated `scale`, `mean` and `deviation`. Until something settles them, they give 0 to 1.
+    bool scalingIsOpen = false;
 
+    /// These steps, with the `scale`, `mean` and `deviation` of others.
+    Preprocessing withScalingOf(const Preprocessing& other) const;
     bool crops() const { return fit == Fit::Crop || fit == Fit::StretchCrop; }
     /// `224×224, crop keeping 0.875, bicubic, …`
     std::string describe() const;

@@ -94,7 +94,9 @@ Samples inBatches(const Model& model, RawSamples raw, SampleKind kind, const Sam
                 return std::pair(raw.describe(sample),
                                  concerning(raw.describe(sample), [&] { return raw.show(sample); }));
             },
-        .decode = raw.decode};
+        .decode = raw.decode,
+        .preprocessing = raw.preprocessing,
+        .sound = raw.sound};
     if (labels->classes.empty()) return samples;
     samples.labelsOf = [=](size_t feed) {
         Labels some{.names = labels->names};

@@ -14,6 +14,8 @@ struct RawSamples {
     FileList files;  // one for each sample, or one for all
     Labels labels;   // from a column of their own table
     std::function<std::string(std::span<const int64_t> tokens)> decode;
+    std::optional<Preprocessing> preprocessing;  // as in Samples
+    std::optional<SoundSettings> sound;
 };
 
 /// `wanted` of `count` samples, in their order. The classes get equal shares as far as their samples go, and each one's

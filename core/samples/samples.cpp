@@ -129,7 +129,8 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     if (options.moreSamples.empty()) return samples;
     SampleOptions more = options;
     std::tie(more.source, more.moreSamples, more.labels) = std::tuple(options.moreSamples, "", "");
-    more.mayLackLabels = more.followsPreprocessor = true;
+    more.mayLackLabels = true;
+    if (samples.preprocessing) more.preprocessing = samples.preprocessing;
     if (!options.labels.empty()) more.labelColumn.clear();  // which is of the first's labels
     return mixed(samples, openSamples(model, more, progress), progress);
 }

@@ -36,8 +36,15 @@ struct Samples {
     /// A name for one sample of a feed, and the sample itself. Empty for arrays.
     std::function<std::pair<std::string, Exhibit>(size_t index, size_t row)> show;
     std::function<std::string(std::span<const int64_t> tokens)> decode;  // empty but for text
+    // The settings that were used: the options', or those that the model settled. Absent for other kinds of samples.
+    std::optional<Preprocessing> preprocessing;
+    std::optional<SoundSettings> sound;
 
     Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
+    /// Whether nothing settled how these pictures or clips are prepared. Only `SampleOptions::mayGuess` allows that.
+    bool isGuessed() const {
+        return preprocessing ? preprocessing->scalingIsOpen : kind == SampleKind::Sound && !sound;
+    }
     /// At most so many feeds.
     Samples first(size_t feeds) const;
     /// These feeds alone.

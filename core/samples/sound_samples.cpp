@@ -57,9 +57,7 @@ SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
     return made;
 }
 
-std::vector<float> clipOf(const std::string& file, const SoundSettings& settings) {
-    std::vector<float> clip = readSound(file, settings.rate, settings.length);
-    if (!settings.normalizes) return clip;
+void normalize(std::vector<float>& clip) {
     const auto count = static_cast<double>(clip.size());
     const double mean = std::accumulate(clip.begin(), clip.end(), 0.0) / count;
     const double variance =
@@ -67,7 +65,11 @@ std::vector<float> clipOf(const std::string& file, const SoundSettings& settings
                         [&](double sum, float value) { return sum + (value - mean) * (value - mean); }) /
         count;
     for (float& value : clip) value = static_cast<float>((value - mean) / std::sqrt(variance + 1e-7));
-    return clip;
+}
+
+/// Only Whisper takes 80 or 128 bands of 3000 frames, and all its sizes hear at the default settings.
+bool isShapedAsWhisper(const Shape& sizes) {
+    return sizes.size() == 3 && (sizes[1] == 80 || sizes[1] == 128) && sizes[2] == 3000;
 }
 
 Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
@@ -82,6 +84,9 @@ Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
         require(input.mask || settings.length > 0 || std::ssize(clip) == length,
                 "the clips of one batch differ in length, and the model takes no attention mask; use a batch of 1");
         for (int64_t i = 0; input.mask && i < length / step; ++i) mask.push_back(i * step < std::ssize(clip) ? 1 : 0);
+        const bool countsPadding = settings.normalizesPadding && !input.mask;
+        if (countsPadding) clip.resize(length);
+        if (settings.normalizes) normalize(clip);
         clip.resize(length);
         rows.push_back(isMel ? logMel(clip, settings)
                              : Tensor::of(clip, input.sizes.size() == 3 ? Shape{1, length} : Shape{length}));
@@ -115,19 +120,22 @@ Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
 
 RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
                         const Progress& progress) {
-    const Path found = options.sound ? Path() : preprocessorFileOf(model.path);
     const std::optional<SoundSettings> given =
-        found.empty() ? options.sound : followPreprocessor(found, progress).sound;
+        options.sound ? options.sound : followPreprocessorOf(model.path, Medium::Sound, progress).sound;
     const SoundInput input = soundInputOf(model, given.value_or(SoundSettings()));
+    require(given || options.mayGuess || isShapedAsWhisper(input.sizes),
+            "no preprocessor_config.json says how the model hears; give --preprocessor, or the --sample-rate that it "
+            "was trained at");
     if (!given)
-        progress.warn(
-            std::format("no preprocessor_config.json says how the model hears, so the clips are taken as {}; give "
-                        "--preprocessor, or --sample-rate and --features",
-                        input.settings.describe()));
-    const auto read = [input, files](std::span<const size_t> samples) {
+        progress.warn(std::format("no preprocessor_config.json says how the model hears, so the clips are taken as {}",
+                                  input.settings.describe()));
+    const auto clipOf = [settings = input.settings](const std::string& file) {
+        return readSound(file, settings.rate, settings.length);
+    };
+    const auto read = [=](std::span<const size_t> samples) {
         std::vector<std::vector<float>> clips;
         for (const size_t sample : samples) {
-            const auto decode = [&] { return clipOf(files[sample], input.settings); };
+            const auto decode = [&] { return clipOf(files[sample]); };
             clips.push_back(clips.empty() ? decode() : concerning(files[sample], decode));
         }
         return feedOf(input, std::move(clips));
@@ -136,9 +144,9 @@ RawSamples soundSamples(const Model& model, const FileList& files, const SampleO
             .fixedBatch = input.sizes.size() == 1 ? 1 : std::max<int64_t>(input.sizes[0], 0),
             .feedOf = read,
             .describe = [files](size_t sample) { return files[sample]; },
-            .show = [input, files](
-                        size_t sample) { return spectrogramOf(clipOf(files[sample], input.settings), input.settings); },
-            .files = files};
+            .show = [=](size_t sample) { return spectrogramOf(clipOf(files[sample]), input.settings); },
+            .files = files,
+            .sound = given};
 }
 
 }  // namespace ql

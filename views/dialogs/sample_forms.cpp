@@ -57,7 +57,6 @@ public:
         formula->setForegroundRole(QPalette::PlaceholderText);
         form->addRow(formula);
         preset_->setObjectName("preset");
-        preset_->setPlaceholderText("your own");
         connect(preset_, &QComboBox::activated, this, [this](int index) {
             Preprocessing chosen = presetNamed(kPresetNames[index]);
             std::tie(chosen.width, chosen.height) = std::pair(width_->value(), height_->value());
@@ -72,6 +71,10 @@ public:
     }
 
     void writeTo(SampleOptions& options) const override {
+        const bool isOpen = (wordsOf(scale_) + wordsOf(mean_) + wordsOf(deviation_)).empty();
+        const auto wordsOr = [](const QLineEdit* field, const char* usual) {
+            return wordsOf(field).empty() ? usual : wordsOf(field);
+        };
         Preprocessing steps{width_->value(),
                             height_->value(),
                             static_cast<Preprocessing::Fit>(fit_->currentIndex()),
@@ -80,15 +83,21 @@ public:
                             static_cast<Preprocessing::Filter>(filter_->currentIndex()),
                             static_cast<Preprocessing::Channels>(channels_->currentIndex()),
                             static_cast<Preprocessing::Order>(order_->currentIndex()),
-                            parseNumber(wordsOf(scale_), "Scale"),
-                            parseNumbers(wordsOf(mean_), "Mean"),
-                            parseNumbers(wordsOf(deviation_), "Std"),
-                            roundsAsTransformers_};
+                            parseNumber(wordsOr(scale_, "1/255"), "Scale"),
+                            parseNumbers(wordsOr(mean_, "0"), "Mean"),
+                            parseNumbers(wordsOr(deviation_, "1"), "Std"),
+                            roundsAsTransformers_,
+                            isOpen};
         options.preprocessing = steps;
         steps.width = steps.height = 0;
         const auto preset = std::ranges::find(kPresetNames, steps, presetNamed);
         const QSignalBlocker quiet(preset_);
+        preset_->setPlaceholderText(isOpen ? "choose one" : "your own");
         preset_->setCurrentIndex(preset != kPresetNames.end() ? static_cast<int>(preset - kPresetNames.begin()) : -1);
+    }
+
+    void adopt(const Samples& samples) override {
+        if (samples.preprocessing) fill(*samples.preprocessing);
     }
 
 private:
@@ -105,7 +114,7 @@ private:
                                              {scale_, {steps.scale}},
                                              {mean_, steps.mean},
                                              {deviation_, steps.deviation}})
-            field->setText(listText(numbers));
+            field->setText(steps.scalingIsOpen && field != cropShare_ ? QString() : listText(numbers));
         emit changed();
     }
 
@@ -116,7 +125,8 @@ private:
     QComboBox* order_ = choiceOf({"as the model has", "NCHW", "NHWC"});
     QSpinBox *width_ = countBox(0, 16384, "the model's"), *height_ = countBox(0, 16384, "the model's"),
              *pad_ = countBox(0, 255);
-    QLineEdit *cropShare_ = new QLineEdit, *scale_ = new QLineEdit, *mean_ = new QLineEdit, *deviation_ = new QLineEdit;
+    QLineEdit *cropShare_ = new QLineEdit, *scale_ = fieldOf("scale", "", "1/255"), *mean_ = fieldOf("mean", "", "0"),
+              *deviation_ = fieldOf("std", "", "1");
     bool roundsAsTransformers_ = false;
 };
 
@@ -197,7 +207,8 @@ public:
 SampleForm::SampleForm() : form(new QFormLayout(this)) { form->setContentsMargins({}); }
 
 SampleForm* SampleForm::of(SampleKind kind, const SampleOptions& options) {
-    if (kind == SampleKind::Pictures) return new PictureForm(options.preprocessing.value_or(Preprocessing()));
+    if (kind == SampleKind::Pictures)
+        return new PictureForm(options.preprocessing.value_or(Preprocessing{.scalingIsOpen = true}));
     if (kind == SampleKind::Sound) return new SoundForm(options.sound.value_or(SoundSettings()));
     if (kind == SampleKind::Arrays) return new EmptyForm;
     return new TextForm(options, kind == SampleKind::Text);

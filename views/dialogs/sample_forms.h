@@ -17,6 +17,8 @@ public:
 
     /// Refuses a field that holds no number.
     virtual void writeTo(SampleOptions& options) const = 0;
+    /// Shows the settings that the model settled while these samples were opened.
+    virtual void adopt(const Samples& /*samples*/) {}
     /// Its changes count as the form's.
     void addField(const QString& title, QWidget* field);
 

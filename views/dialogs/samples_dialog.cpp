@@ -73,20 +73,27 @@ SamplesDialog::SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions opti
 }
 
 void SamplesDialog::followPreprocessor(SampleKind kind) {
-    const Path file = preprocessorFileOf(model_->path);
-    options_.followsPreprocessor = true;  // or the user has seen what it would have been
+    const Medium medium = kind == SampleKind::Sound ? Medium::Sound : Medium::Pictures;
     const bool isUnset =
         kind == SampleKind::Pictures ? !options_.preprocessing : kind == SampleKind::Sound && !options_.sound;
-    if (isUnset)
-        pickedUp_ = "The model has no preprocessor_config.json, so choose the settings that it was trained with.";
-    if (!isUnset || file.empty()) return;
+    if (!isUnset) return;
     try {
-        const Preprocessor found = readPreprocessor(file);
+        const Path file = preprocessorFileOf(model_->path, medium);
+        if (file.empty() && medium == Medium::Sound)
+            pickedUp_ = "The model has no preprocessor_config.json, so choose the settings that it was trained with.";
+        if (file.empty()) return;
+        const Preprocessor found = readPreprocessor(file, medium);
         std::tie(options_.preprocessing, options_.sound) = std::tie(found.pictures, found.sound);
-        pickedUp_ = "The settings were picked up from the model's preprocessor_config.json.";
+        pickedUp_ = "The settings were picked up from the model's " + qt(fileNameOf(file)) + ".";
     } catch (const Error& error) {
-        pickedUp_ = qt(error.what()) + "; it is not followed.";
+        // For pictures, the preview itself reports this until the user states the scaling.
+        if (medium == Medium::Sound) pickedUp_ = qt(error.what()) + ". Choose the settings that it was trained with.";
     }
+}
+
+void SamplesDialog::adopt(const Samples& samples, const QString& note) {
+    pickedUp_ = note;
+    form_->adopt(samples);  // which previews again
 }
 
 SampleOptions SamplesDialog::options() const {
@@ -117,13 +124,19 @@ void SamplesDialog::preview() {
         return accept_->setEnabled(true);
     }
     few.maxSamples = kShown;
-    jobs_.start(Lane::Samples, {}, [this, few](const Jobs::Context& job) {
+    few.mayGuess = true;
+    const bool isOpen = few.preprocessing && few.preprocessing->scalingIsOpen;
+    if (isOpen) refuse("Looking for the model's preprocessing…");
+    if (few.preprocessing == Preprocessing{.scalingIsOpen = true}) few.preprocessing.reset();
+    jobs_.start(Lane::Samples, {}, [this, few, isOpen](const Jobs::Context& job) {
         QStringList notes;
         const auto keep = [&](const std::string& note) {
             const QString words = qt(note.starts_with(few.source + ": ") ? note.substr(few.source.size() + 2) : note);
             notes << words.left(1).toUpper() + words.mid(1) + ".";
         };
         const Samples samples = openSamples(model_, few, {job.progress.cancelled, {}, keep});
+        if (isOpen && samples.preprocessing && !samples.isGuessed())
+            return job.post([=, this] { adopt(samples, notes.value(0)); });
         std::vector<AnsweredSample> shown;
         for (size_t index = 0; samples.show && index < samples.count; ++index) {
             const auto [name, exhibit] = samples.show(index, 0);
@@ -133,7 +146,7 @@ void SamplesDialog::preview() {
             list_->present(shown);
             caption_->setText(caption);
             notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
-            accept_->setEnabled(true);
+            accept_->setEnabled(!samples.isGuessed());
             answer(samples);
         });
     });

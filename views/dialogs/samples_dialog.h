@@ -16,7 +16,8 @@ class SampleList;
 /// How samples become the model's input, with a few of them as the model will get them, and FP32's answers.
 class SamplesDialog : public QDialog {
 public:
-    /// Settings that the options lack start from the model's preprocessor_config.json.
+    /// Settings that the options lack start from the model's side files, or from its answers. Pictures whose scaling
+    /// neither settles cannot be accepted until the user chooses it.
     SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent);
 
     /// Refuses a field that holds no number.
@@ -25,6 +26,8 @@ public:
 private:
     void followPreprocessor(SampleKind kind);
     void preview();
+    /// `note` says where the settings of these samples came from.
+    void adopt(const Samples& samples, const QString& note);
     void answer(const Samples& samples);
     void refuse(const QString& message);
 

@@ -17,6 +17,8 @@ Json jsonOf(const Preprocessing& steps) {
               {"scale", steps.scale},
               {"mean", steps.mean},
               {"std", steps.deviation}};
+    if (steps.scalingIsOpen)
+        for (const char* key : {"scale", "mean", "std"}) json.erase(key);
     if (steps.roundsAsTransformers) json["rounds_as_transformers"] = true;
     return json;
 }
@@ -43,18 +45,22 @@ Preprocessing readPreprocessing(const Json& object) {
     numbers("std", steps.deviation);
     fields.with("rounds_as_transformers", [&](const Json& value) { steps.roundsAsTransformers = value.get<bool>(); });
     fields.refuseOthers();
+    steps.scalingIsOpen = std::ranges::none_of(std::array{"preset", "scale", "mean", "std"},
+                                               [&](const char* key) { return object.contains(key); });
     steps.check();
     return steps;
 }
 
 Json jsonOf(const SoundSettings& sound) {
-    return {{"sample_rate", sound.rate},
-            {"features", nameIn(kFeaturesNames, sound.features)},
-            {"normalize", sound.normalizes},
-            {"length", sound.length},
-            {"n_fft", sound.fft},
-            {"hop_length", sound.hop},
-            {"mels", sound.mels}};
+    Json json{{"sample_rate", sound.rate},
+              {"features", nameIn(kFeaturesNames, sound.features)},
+              {"normalize", sound.normalizes},
+              {"length", sound.length},
+              {"n_fft", sound.fft},
+              {"hop_length", sound.hop},
+              {"mels", sound.mels}};
+    if (sound.normalizesPadding) json["normalize_padding"] = true;
+    return json;
 }
 
 SoundSettings readSoundSettings(const Json& object) {
@@ -63,6 +69,7 @@ SoundSettings readSoundSettings(const Json& object) {
     fields.number("sample_rate", sound.rate);
     fields.choice("features", kFeaturesNames, sound.features);
     fields.with("normalize", [&](const Json& value) { sound.normalizes = value.get<bool>(); });
+    fields.with("normalize_padding", [&](const Json& value) { sound.normalizesPadding = value.get<bool>(); });
     fields.number("length", sound.length);
     fields.number("n_fft", sound.fft);
     fields.number("hop_length", sound.hop);
