@@ -8,6 +8,7 @@
 #include "core/engine/ort.h"
 #include "core/model/labels.h"
 #include "core/samples/side_files.h"
+#include "core/samples/text_rules.h"
 #include "core/samples/text_samples.h"
 #include "core/samples/token_feed.h"
 #include "kernels/divergence.h"
@@ -138,7 +139,7 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
         const Value& input = source[inputs[i]];
         const Shape sizes = input.type.sizes();
         require(roles.inputs[i] != Role::Other, "input '{}' cannot be made from a prompt", input.name);
-        const bool isFixed = roles.inputs[i] == Role::Past ? sizes[sizes.size() - 2] >= 0
+        const bool isFixed = roles.inputs[i] == Role::Past ? !isFixedState(input) && sizes[sizes.size() - 2] >= 0
                                                            : roles.inputs[i] == Role::Tokens && sizes.size() == 2 &&
                                                                  (sizes[0] > 1 || sizes[1] >= 0);
         require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,

@@ -21,10 +21,6 @@ size_t characterAt(std::string_view words, size_t at) {
 RunningTokens::RunningTokens(Tokenizer tokenizer)
     : tokenizer_(std::move(tokenizer)), file_(std::tmpfile(), std::fclose) {
     if (!file_) fail(ErrorKind::Io, "cannot make a temporary file for the tokens");
-    const std::vector<int64_t> marked = tokenizer_.encode("a").ids;
-    const auto found = std::ranges::search(marked, plainIds("a"));
-    store({marked.begin(), found.begin()});
-    closing_.assign(found.end(), marked.end());
 }
 
 void RunningTokens::append(std::string_view words) {
@@ -54,7 +50,6 @@ void RunningTokens::append(std::string_view words) {
 void RunningTokens::finish() {
     encodeUpTo(pending_.size());
     pending_ = {};
-    store(closing_);
 }
 
 void RunningTokens::encodeUpTo(size_t end) {

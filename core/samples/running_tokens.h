@@ -7,7 +7,8 @@
 
 namespace ql {
 
-/// The tokens of a running text of any length, as if it were encoded whole. They are kept in a temporary file.
+/// The tokens of a running text of any length, as if it were encoded whole, without special tokens. They are kept in a
+/// temporary file.
 class RunningTokens {
 public:
     explicit RunningTokens(Tokenizer tokenizer);
@@ -29,7 +30,6 @@ private:
 
     Tokenizer tokenizer_;
     std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-    std::vector<int64_t> closing_;  // the special tokens after the text
     std::string pending_;
     size_t context_ = 0;  // of the pending bytes, those whose tokens are stored already
     int64_t size_ = 0;

@@ -5,6 +5,7 @@
 #include "core/samples/running_tokens.h"
 #include "core/samples/sentences.h"
 #include "core/samples/side_files.h"
+#include "core/samples/text_rules.h"
 #include "core/samples/token_feed.h"
 
 namespace ql {
@@ -12,9 +13,9 @@ namespace {
 
 using Encoder = std::function<Encoding(size_t index)>;
 
-/// Padded on the right, to `length` or else to the longest.
+/// Padded to `length`, or else to the longest.
 Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>& rows, int64_t length,
-            int64_t padding) {
+            const TextRules& rules) {
     for (const Encoding& row : rows) length = std::max(length, std::ssize(row.ids));
     const std::optional<size_t> maskInput = roles.find(Role::Mask);
     Shape ids;
@@ -22,17 +23,18 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
     Shape mask;
     for (const auto& [row, typeIds] : rows) {
         require(!row.empty(), "the tokenizer makes no token of it");
-        require(maskInput || std::ssize(row) == length,
+        require(maskInput || rules.showsPadding || std::ssize(row) == length,
                 "it would need padding, but the model takes no attention mask; use --window, or a batch of 1");
         require(roles.vocabulary == 0 || std::ranges::max(row) < roles.vocabulary,
                 "token {} is not among the model's {}, so the tokenizer is another model's", std::ranges::max(row),
                 roles.vocabulary);
-        ids.insert(ids.end(), row.begin(), row.end());
-        mask.resize(ids.size(), 1);
-        ids.resize(ids.size() + length - row.size(), padding);
-        mask.resize(ids.size(), 0);
-        types.insert(types.end(), typeIds.begin(), typeIds.end());
-        types.resize(ids.size(), 0);
+        const auto append = [&](Shape& all, Shape values, int64_t filler) {
+            values.insert(rules.padsLeft ? values.begin() : values.end(), length - values.size(), filler);
+            all.insert(all.end(), values.begin(), values.end());
+        };
+        append(ids, row, rules.padding);
+        append(mask, Shape(row.size(), 1), rules.showsPadding && rules.padsToLimit ? 1 : 0);
+        append(types, typeIds.empty() ? Shape(row.size()) : typeIds, 0);
     }
     const Shape shape{std::ssize(rows), length};
     Feed feed(roles.inputs.size());
@@ -42,28 +44,37 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
     return completeFeed(model, roles, feed);
 }
 
-/// The user's limit; or else the least of the model's and the tokenizer's.
-int64_t mostTokens(const Model& model, const Tokenizer& tokenizer, int64_t context, const TextSettings& settings) {
+/// The user's limit; or else the least of the side files' and the input's own length, which is negative if it is open.
+int64_t mostTokens(const Model& model, const TextRules& rules, int64_t fixedLength, const TextSettings& settings) {
+    const int64_t context = fixedLength > 0 ? fixedLength : contextLengthOf(model);
     require(context == 0 || std::max(settings.window, settings.maxTokens) <= context,
             "{}{} is longer than the model's {}", settings.window > context ? "a window of " : "a limit of ",
             std::max(settings.window, settings.maxTokens), countText(context, "token"));
     if (settings.maxTokens > 0) return settings.maxTokens;
-    Shape limits = configuredNumbers(model, "tokenizer_config.json", {"/model_max_length"});
-    limits.insert(limits.end(), {context, tokenizer.maxTokens()});
-    std::erase_if(limits, [](int64_t limit) { return limit <= 0; });
-    return limits.empty() ? 0 : std::ranges::min(limits);
+    return fixedLength > 0 && (rules.limit == 0 || rules.limit > fixedLength) ? fixedLength : rules.limit;
 }
 
-int64_t paddingOf(const Model& model, const Tokenizer& tokenizer) {
-    for (const char* token : {"[PAD]", "<pad>"})
-        if (const std::optional<int64_t> id = tokenizer.idOf(token)) return *id;
-    const Shape given = configuredNumbers(model, "config.json", {"/pad_token_id"});  // a classifier may look for it
-    return !given.empty() && given[0] >= 0 && given[0] < tokenizer.size() ? given[0] : 0;
+/// The special tokens that go before and after a text.
+struct Frame {
+    Shape opening, closing;
+};
+
+Frame frameOf(const Tokenizer& tokenizer, const TextRules& rules) {
+    const Shape marked = tokenizer.encode("a").ids;
+    const auto found = std::ranges::search(marked, tokenizer.encode("a", {.addsSpecialTokens = false}).ids);
+    Frame frame{{marked.begin(), found.begin()}, {found.end(), marked.end()}};
+    if (frame.opening.empty() && rules.start) frame.opening = {*rules.start};
+    return frame;
 }
 
-Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const SampleOptions& options, RawSamples& raw,
-                  const Progress& progress) {
-    const int64_t window = options.text.window;
+/// Each window is a text of its own to the model, so each gets the special tokens: without BOS, many models fail.
+Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRules& rules, const SampleOptions& options,
+                  RawSamples& raw, const Progress& progress) {
+    const Frame frame = frameOf(tokenizer, rules);
+    const int64_t special = std::ssize(frame.opening) + std::ssize(frame.closing);
+    const int64_t window = options.text.window - special;  // the tokens of the text in each
+    require(window > 0, "a window of {} leaves no room beside the {}", options.text.window,
+            countText(special, "special token"));
     const int64_t enough = options.maxSamples == 0 && options.labels.empty() ? options.limit : 0;
     const auto tokens = std::make_shared<RunningTokens>(tokenizer);
     readRunningText(
@@ -75,17 +86,21 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const SampleOp
         },
         progress);
     tokens->finish();
-    require(tokens->size() >= window, "its {} do not fill a window of {}", countText(tokens->size(), "token"), window);
+    require(tokens->size() >= window, "its {} do not fill a window of {}", countText(tokens->size(), "token"),
+            options.text.window);
     raw.count = tokens->size() / window;
     raw.describe = [source = options.source](size_t index) { return std::format("{}, window {}", source, index + 1); };
     const Encoder encode = [=](size_t index) {
-        return Encoding{tokens->read(static_cast<int64_t>(index) * window, window)};
+        Shape ids = tokens->read(static_cast<int64_t>(index) * window, window);
+        ids.insert(ids.begin(), frame.opening.begin(), frame.opening.end());
+        ids.insert(ids.end(), frame.closing.begin(), frame.closing.end());
+        return Encoding{ids};
     };
     raw.show = [=](size_t index) { return Exhibit{tokenizer.decode(encode(index).ids)}; };
     return encode;
 }
 
-Encoder linesOf(const Model& model, const Tokenizer& tokenizer, int64_t most, const SampleOptions& options,
+Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions truncation, const SampleOptions& options,
                 RawSamples& raw, const Progress& progress) {
     Sentences sentences = sentencesOf(model, options, progress);
     raw.count = sentences.count;
@@ -94,10 +109,10 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, int64_t most, co
         return std::format("{}, {}", source, placeOf(index));
     };
     raw.show = [read = sentences.read](size_t index) { return Exhibit{joinText(read(index), "\n")}; };
-    return [tokenizer, most, read = sentences.read](size_t index) {
+    return [tokenizer, truncation, read = sentences.read](size_t index) {
         const std::vector<std::string> texts = read(index);
-        return texts.size() == 2 ? tokenizer.encodePair(texts[0], texts[1], {.maxTokens = most})
-                                 : tokenizer.encode(texts[0], {.maxTokens = most});
+        return texts.size() == 2 ? tokenizer.encodePair(texts[0], texts[1], truncation)
+                                 : tokenizer.encode(texts[0], truncation);
     };
 }
 
@@ -108,11 +123,6 @@ Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
     require(!path.empty(),
             "text needs a tokenizer.json, and there is none beside the model or one folder up; give --tokenizer");
     return path;
-}
-
-int64_t contextLengthOf(const Model& model) {
-    const Shape given = configuredNumbers(model, "config.json", {"/max_position_embeddings", "/n_positions"});
-    return given.empty() ? 0 : std::max<int64_t>(given[0], 0);
 }
 
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
@@ -128,16 +138,20 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
     fixed.resize(2, -1);
     const Path file = tokenizerFileFor(*model, options.text);
     const Tokenizer tokenizer = Tokenizer::load(file);
-    const int64_t most = mostTokens(*model, tokenizer, fixed[1] > 0 ? fixed[1] : contextLengthOf(*model), options.text);
+    const TextRules rules = textRulesOf(*model, tokenizer, file);
+    const int64_t most = mostTokens(*model, rules, fixed[1], options.text);
+    const int64_t length = fixed[1] <= 0 && rules.padsToLimit ? most : fixed[1];
     RawSamples raw{.fixedBatch = std::max<int64_t>(fixed[0], 0),
                    .files = FileList::of(options.source),
                    .decode = [tokenizer](std::span<const int64_t> ids) { return tokenizer.decode(ids); }};
-    const Encoder encode = options.text.window > 0 ? windowsOf(*model, tokenizer, options, raw, progress)
-                                                   : linesOf(*model, tokenizer, most, options, raw, progress);
-    raw.feedOf = [=, padding = paddingOf(*model, tokenizer)](std::span<const size_t> samples) {
+    const Encoder encode = options.text.window > 0
+                               ? windowsOf(*model, tokenizer, rules, options, raw, progress)
+                               : linesOf(*model, tokenizer, {.maxTokens = most, .truncatesLeft = rules.truncatesLeft},
+                                         options, raw, progress);
+    raw.feedOf = [=](std::span<const size_t> samples) {
         std::vector<Encoding> rows(samples.size());
         std::ranges::transform(samples, rows.begin(), encode);
-        return feedOf(*model, roles, rows, fixed[1], padding);
+        return feedOf(*model, roles, rows, length, rules);
     };
     raw.show = [=, words = raw.show](size_t index) {
         Exhibit exhibit = words(index);

@@ -8,9 +8,6 @@ namespace ql {
 /// The one that the settings name, or else the model's own.
 Path tokenizerFileFor(const Model& model, const TextSettings& settings);
 
-/// The most tokens that the model's config.json allows; 0 if that is not known.
-int64_t contextLengthOf(const Model& model);
-
 /// A sample for each line or row, or for each window of the running text.
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
 

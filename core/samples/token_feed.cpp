@@ -2,6 +2,7 @@
 
 #include "core/model/sliding_caches.h"
 #include "core/samples/side_files.h"
+#include "core/support/names.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -21,13 +22,33 @@ Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t 
     Shape shape = input.type.sizes();
     int64_t& rows = shape[shape.size() == 5 ? 1 : 0];  // some stack the keys on the values
     if (rows < 0) rows = batch;
-    shape[shape.size() - 2] = std::max<int64_t>({shape[shape.size() - 2], window, 0});
-    if (shape.back() < 0) shape.back() = headSize = headSize < 0 ? headSizeOf(model) : headSize;
+    if (!isFixedState(input)) {
+        shape[shape.size() - 2] = std::max<int64_t>({shape[shape.size() - 2], window, 0});
+        if (shape.back() < 0) shape.back() = headSize = headSize < 0 ? headSizeOf(model) : headSize;
+    }
     require(std::ranges::min(shape) >= 0,
             "no empty cache can be made for input '{}', which is {}; put the model's config.json beside it, or the "
             "cache into the samples",
             input.name, input.type.describe());
     return Tensor::zeros(input.type.element, shape);
+}
+
+/// How many tokens the feed's keys and values span. Caches whose length is open tell it; those of a fixed length count
+/// only if there are no others. The longest counts, since a layer with a sliding window keeps fewer tokens.
+int64_t pastLength(const Model& model, const Roles& roles, const Feed& feed) {
+    const std::vector<TensorId> ids = model.inputs();
+    std::optional<int64_t> open;
+    int64_t fixed = 0;
+    for (size_t i = 0; i < feed.size(); ++i) {
+        const Value& input = model[ids[i]];
+        if (roles.inputs[i] != Role::Past || isFixedState(input) || feed[i].rank() < 2) continue;
+        if (input.type.sizes()[input.type.rank() - 2] < 0) {
+            open = std::max(open.value_or(0), feed[i].dim(-2));
+        } else {
+            fixed = std::max(fixed, feed[i].dim(-2));
+        }
+    }
+    return open.value_or(fixed);
 }
 
 /// Each token's is the number of real tokens before it.
@@ -44,6 +65,12 @@ Tensor positionsAlong(const Tensor& mask, int64_t tokens) {
 
 }  // namespace
 
+bool isFixedState(const Value& past) {
+    const std::string name = lowerCase(past.name);
+    return std::ranges::any_of(std::array{"conv", "ssm", "recurrent"},
+                               [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
 bool isSupplied(const Roles& roles, size_t input) {
     const Role role = roles.inputs[input];
     if (!roles.find(Role::Tokens)) return false;
@@ -57,8 +84,7 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
     const Shape shape = feed[*tokens].shape();
     require(shape.size() == 2, "the tokens have shape {}, not [batch, tokens]", shape);
     const std::vector<TensorId> ids = model.inputs();
-    const std::optional<size_t> firstPast = roles.find(Role::Past);
-    const bool hasPast = firstPast && feed[*firstPast].rank() >= 2 && feed[*firstPast].dim(-2) > 0;
+    const bool hasPast = pastLength(model, roles, feed) > 0;
     const std::optional<size_t> given = roles.find(Role::Mask);
     std::map<TensorId, int64_t> windows = slidingCachesOf(model);
     const bool slides = !windows.empty();
@@ -69,7 +95,7 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
         if (roles.inputs[i] == Role::Past && !feed[i].valid())
             feed[i] = emptyPast(model, model[ids[i]], shape[0], windows[ids[i]], headSize);
     // A cache of a fixed length that holds nothing yet is masked out.
-    const int64_t past = !slides && firstPast && feed[*firstPast].rank() >= 2 ? feed[*firstPast].dim(-2) : 0;
+    const int64_t past = slides ? 0 : pastLength(model, roles, feed);
     const auto filled = [](int64_t value, const Shape& sizes) { return broadcastTo(Tensor::scalar(value), sizes); };
     const Tensor mask = given && feed[*given].valid()
                             ? feed[*given]

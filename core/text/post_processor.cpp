@@ -30,12 +30,15 @@ std::vector<Slot> readTemplate(const Setting& items, const Setting& specialToken
 }
 
 /// Shortens the longer until both are equal, then both. An odd token stays with the longer, or else the second.
-void truncate(std::span<const int64_t>& first, std::span<const int64_t>& second, size_t room) {
+void truncate(std::span<const int64_t>& first, std::span<const int64_t>& second, size_t room, bool keepsEnds) {
     if (first.size() + second.size() <= room) return;
     auto& shorter = first.size() <= second.size() ? first : second;
     auto& longer = first.size() <= second.size() ? second : first;
-    shorter = shorter.first(std::min(shorter.size(), room / 2));
-    longer = longer.first(room - shorter.size());
+    const auto cut = [&](std::span<const int64_t>& ids, size_t count) {
+        ids = keepsEnds ? ids.last(count) : ids.first(count);
+    };
+    cut(shorter, std::min(shorter.size(), room / 2));
+    cut(longer, room - shorter.size());
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ Encoding PostProcessor::apply(std::span<const int64_t> first, std::optional<std:
         require(options.maxTokens > 0, "a limit of tokens cannot be negative");
         require(options.maxTokens >= special, "a limit of {} leaves no room for the {} special ones",
                 countText(options.maxTokens, "token"), special);
-        truncate(first, *second, options.maxTokens - special);
+        truncate(first, *second, options.maxTokens - special, options.truncatesLeft);
     }
     Encoding encoding;
     for (const Slot& slot : slots) {

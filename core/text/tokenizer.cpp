@@ -10,6 +10,22 @@
 #include "core/text/unicode.h"
 
 namespace ql {
+namespace {
+
+Tokenizer::Saved savedIn(const Setting& root) {
+    Tokenizer::Saved saved;
+    if (const Setting truncation = root["truncation"]) {
+        saved.maxTokens = truncation["max_length"].index();
+        saved.truncatesLeft = truncation["direction"].stringOr("") == "Left";
+    }
+    if (const Setting padding = root["padding"]) {
+        saved.padsLeft = padding["direction"].stringOr("") == "Left";
+        saved.padToken = padding["pad_token"].stringOr("");
+    }
+    return saved;
+}
+
+}  // namespace
 
 struct Tokenizer::Stages {
     explicit Stages(const Setting& root)
@@ -20,7 +36,7 @@ struct Tokenizer::Stages {
           preTokenizer(root["pre_tokenizer"]),
           postProcessor(root["post_processor"]),
           decoder(root["decoder"]),
-          maxTokens(root["truncation"] ? root["truncation"]["max_length"].index() : 0) {}
+          saved(savedIn(root)) {}
     Stages(const Stages&) = delete;  // the model points to the vocabulary
     Stages& operator=(const Stages&) = delete;
 
@@ -44,7 +60,7 @@ struct Tokenizer::Stages {
     PreTokenizer preTokenizer;
     PostProcessor postProcessor;
     Decoder decoder;
-    int64_t maxTokens;
+    Saved saved;
 };
 
 Tokenizer Tokenizer::load(const Path& path) {
@@ -83,6 +99,6 @@ std::optional<int64_t> Tokenizer::idOf(std::string_view token) const {
 
 bool Tokenizer::isSpecial(int64_t id) const { return stages_->added.isSpecial(id); }
 int64_t Tokenizer::size() const { return std::max(stages_->vocabulary.end(), stages_->added.end()); }
-int64_t Tokenizer::maxTokens() const { return stages_->maxTokens; }
+const Tokenizer::Saved& Tokenizer::saved() const { return stages_->saved; }
 
 }  // namespace ql

@@ -20,11 +20,20 @@ struct Encoding {
 struct EncodeOptions {
     bool addsSpecialTokens = true;  // the post-processor's
     int64_t maxTokens = 0;          // truncates longest first, counting the special tokens; 0 for no limit
+    bool truncatesLeft = false;     // drops the start of a text, and keeps its end
 };
 
 /// Cheap to copy. Every const function is thread-safe.
 class Tokenizer {
 public:
+    /// The truncation and the padding that were switched on when the file was saved. encode() applies neither.
+    struct Saved {
+        int64_t maxTokens = 0;  // 0 without truncation
+        bool truncatesLeft = false;
+        std::optional<bool> padsLeft;  // absent without padding
+        std::string padToken;
+    };
+
     /// Errors name the file.
     static Tokenizer load(const Path& path);
 
@@ -38,8 +47,7 @@ public:
     bool isSpecial(int64_t id) const;
     /// One more than the greatest id.
     int64_t size() const;
-    /// Of the file's own truncation; 0 if it has none. encode() does not apply it, nor the file's padding.
-    int64_t maxTokens() const;
+    const Saved& saved() const;
 
 private:
     struct Stages;

@@ -40,7 +40,7 @@ Json answer(const Tokenizer& tokenizer, const Json& request) try {
         return {{"id", id},
                 {"special", tokenizer.isSpecial(id)},
                 {"size", tokenizer.size()},
-                {"max", tokenizer.maxTokens()}};
+                {"max", tokenizer.saved().maxTokens}};
     }
     std::string first = request.value("text", "");
     for (const Json& byte : request.value("bytes", Json::array())) first += byte.get<char>();

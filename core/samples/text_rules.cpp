@@ -1,0 +1,81 @@
+#include "core/samples/text_rules.h"
+
+#include "core/samples/side_config.h"
+#include "core/samples/side_files.h"
+
+namespace ql {
+namespace {
+
+/// A special token is given as a string, or as an object with its content.
+std::optional<int64_t> tokenAt(const SideConfig& config, const std::string& key, const Tokenizer& tokenizer) {
+    const std::string token = config.text(key) + config.text(key + "/content");
+    return token.empty() ? std::nullopt : tokenizer.idOf(token);
+}
+
+bool isLeft(const SideConfig& config, const std::string& key, bool usual) {
+    const auto side = config.get<std::string>(key, usual ? "left" : "right");
+    require(side == "left" || side == "right", "\"{}\" must be \"left\" or \"right\"", key.substr(1));
+    return side == "left";
+}
+
+/// These classes of transformers pad on the left unless their files say otherwise.
+bool padsLeftByDefault(std::string_view className) {
+    return std::ranges::any_of(std::array{"CodeLlama", "Cohere", "Ergo", "Gemma", "Llama", "Siglip2", "XLNet"},
+                               [&](const std::string& name) { return className.starts_with(name + "Tokenizer"); });
+}
+
+/// GroupQueryAttention gets each row's length and no mask, so it takes the first tokens for the real ones.
+bool needsRightPadding(const Model& model) {
+    return std::ranges::count(model.nodes, "GroupQueryAttention", &Node::op) > 0;
+}
+
+int64_t paddingOf(const Model& model, const Tokenizer& tokenizer, const SideConfig& config, const Path& tokenMap) {
+    if (const auto id = tokenAt(config, "/pad_token", tokenizer)) return *id;
+    if (const auto id = tokenAt(SideConfig::read(tokenMap), "/pad_token", tokenizer)) return *id;
+    if (const auto id = tokenizer.idOf(tokenizer.saved().padToken)) return *id;
+    const Shape given = configuredNumbers(model, "config.json", {"/pad_token_id"});  // a classifier may look for it
+    if (!given.empty() && given[0] >= 0 && given[0] < tokenizer.size()) return given[0];
+    return tokenizer.idOf("[PAD]").value_or(tokenizer.idOf("<pad>").value_or(0));
+}
+
+}  // namespace
+
+TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path& tokenizerFile) {
+    constexpr int64_t kSiglipLength = 64;  // the default of its `max_position_embeddings`
+    const auto companion = [&](std::string_view name) {
+        const Path beside = fileIn(tokenizerFile.parent_path(), name);
+        return beside.empty() ? sideFile(model.path, name) : beside;
+    };
+    const Path path = companion("tokenizer_config.json");
+    const SideConfig config = SideConfig::read(path);
+    const std::string className = config.text("/tokenizer_class");
+    const Tokenizer::Saved& saved = tokenizer.saved();
+    TextRules rules{.padding = paddingOf(model, tokenizer, config, companion("special_tokens_map.json"))};
+    concerning(path.string(), [&] {
+        rules.truncatesLeft = isLeft(config, "/truncation_side", saved.truncatesLeft);
+        rules.padsLeft = isLeft(config, "/padding_side", saved.padsLeft.value_or(padsLeftByDefault(className))) &&
+                         !needsRightPadding(model);
+        if (config.get("/add_bos_token", false)) rules.start = tokenAt(config, "/bos_token", tokenizer);
+    });
+    rules.padsToLimit = className.starts_with("Siglip") ||
+                        SideConfig::read(sideFile(model.path, "config.json")).text("/model_type").starts_with("siglip");
+    rules.showsPadding = config.has("/model_input_names") ? std::ranges::count(config.at("/model_input_names"),
+                                                                               SideConfig::Json("attention_mask")) == 0
+                                                          : rules.padsToLimit;
+
+    // The truncation in tokenizer.json is whatever its last caller asked for, and transformers ignores it.
+    Shape limits = path.empty() ? Shape{saved.maxTokens} : config.integers({"/model_max_length", "/max_len"});
+    limits.push_back(contextLengthOf(model));
+    std::erase_if(limits, [](int64_t limit) { return limit <= 0 || limit > INT32_MAX; });
+    if (limits.empty() && rules.padsToLimit) limits.push_back(kSiglipLength);
+    if (!limits.empty()) rules.limit = std::ranges::min(limits);
+    return rules;
+}
+
+int64_t contextLengthOf(const Model& model) {
+    const Shape given = configuredNumbers(
+        model, "config.json", {"/max_position_embeddings", "/n_positions", "/text_config/max_position_embeddings"});
+    return given.empty() ? 0 : std::max<int64_t>(given[0], 0);
+}
+
+}  // namespace ql
