@@ -33,6 +33,11 @@ if(QUANTLENS_SANITIZE)
   target_link_options(quantlens_options INTERFACE -fsanitize=${QUANTLENS_SANITIZE})
 endif()
 
+# Most sources include these headers, so each library precompiles them.
+set(standard_headers algorithm array atomic chrono cmath filesystem format functional map memory mutex numeric optional
+  ranges set span string unordered_map variant vector)
+list(TRANSFORM standard_headers REPLACE ".+" "<\\0>")
+
 add_subdirectory(kernels)
 
 # The time of a run is spent in the kernels. The rest compiles much sooner at -O1.

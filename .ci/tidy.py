@@ -19,6 +19,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+# A flag that Qt asks for, and GCC's precompiled headers. Without those, a missing #include shows here too.
+ONLY_FOR_GCC = re.compile(r"-mno-direct-extern-access|-Winvalid-pch -include \S+")
 
 
 @cache
@@ -54,9 +56,8 @@ def main() -> int:
     settings = str(tool).encode() + b"".join(
         (ROOT / name).read_bytes() for name in (".clang-tidy", "packaging/environment.yml")
     )
-    # clang refuses this flag of GCC's, which Qt asks for.
     for entry in entries:
-        entry["command"] = entry["command"].replace("-mno-direct-extern-access", "")
+        entry["command"] = ONLY_FOR_GCC.sub("", entry["command"])
     (build / "tidy").mkdir(exist_ok=True)
     (build / "tidy" / "compile_commands.json").write_text(json.dumps(entries))
 

@@ -6,6 +6,7 @@ find_package(hwy 1.2 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp reference/*.cpp)
 add_library(quantlens_kernels STATIC ${sources})
+target_precompile_headers(quantlens_kernels PRIVATE ${standard_headers})
 target_link_libraries(quantlens_kernels
   PUBLIC quantlens_options
   PRIVATE OpenMP::OpenMP_CXX TBB::tbb Eigen3::Eigen DNNL::dnnl hwy::hwy)

@@ -3,7 +3,7 @@
 namespace ql {
 
 void throwError(ErrorKind kind, std::string_view message, std::format_args values) {
-    throw Error(kind, std::vformat(message, values));
+    throw Error(kind, formattedFrom(message, values));
 }
 
 }  // namespace ql

@@ -9,8 +9,8 @@ namespace ql {
 enum class ErrorKind : uint8_t {
     Invalid,      // the input breaks a rule
     Unsupported,  // the input is valid, but this code cannot handle it
-    Io,
-    Unmet,  // the work was done, but did not reach what was asked
+    Io,           // the system failed, as when a disk is full or memory runs out; the input is not to blame
+    Unmet,        // the work was done, but did not reach what was asked
     Cancelled,
 };
 

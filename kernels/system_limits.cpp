@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <format>
 #include <fstream>
 
 #include "kernels/error.h"
@@ -24,7 +23,7 @@ std::vector<Folder> controlGroups(const std::string& controller, const Folder& r
         const size_t second = line.find(':', first);
         const std::string controllers = line.substr(first, second - first);
         if (!controllers.empty() &&
-            std::format(",{},", controllers).find(std::format(",{},", controller)) == std::string::npos)
+            formatted(",{},", controllers).find(formatted(",{},", controller)) == std::string::npos)
             continue;
         Folder folder = root / "sys/fs/cgroup" / controllers;
         for (const auto& part : Folder(line.substr(second + 1))) folders.push_back(folder /= part.relative_path());

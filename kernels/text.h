@@ -12,6 +12,15 @@
 
 namespace ql {
 
+std::string formattedFrom(std::string_view pattern, std::format_args values);
+
+/// The same as std::format, which would compile its whole machinery into every file that calls it. That takes a third
+/// of the time of a build.
+template <class... Values>
+std::string formatted(std::format_string<const Values&...> pattern, const Values&... values) {
+    return formattedFrom(pattern.get(), std::make_format_args(values...));
+}
+
 std::string byteText(uint64_t bytes);  // 6.1 MB
 std::string joinText(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string shapeText(const std::vector<int64_t>& sizes);  // [1, 3, 224]

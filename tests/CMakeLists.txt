@@ -17,7 +17,8 @@ set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_S
 
 add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp
   support/text_model.cpp)
-target_link_libraries(quantlens_test_support PUBLIC quantlens_core)
+target_link_libraries(quantlens_test_support PUBLIC quantlens_core PRIVATE Qt6::Test)
+target_precompile_headers(quantlens_test_support PRIVATE ${standard_headers} <QTest>)
 add_dependencies(quantlens_test_support quantlens-helper)
 
 # A program for each file, linked with the library of the folder that it mirrors.
@@ -28,6 +29,11 @@ foreach(folder kernels core views app)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE quantlens_test_support Qt6::Test
       $<$<STREQUAL:${folder},views>:quantlens_views> $<$<STREQUAL:${folder},app>:quantlens_gui>)
+    if(folder MATCHES "views|app")
+      target_precompile_headers(${name} REUSE_FROM quantlens_views)
+    else()
+      target_precompile_headers(${name} REUSE_FROM quantlens_test_support)
+    endif()
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
   endforeach()
@@ -45,8 +51,13 @@ add_test(NAME test_products_avx2 COMMAND test_products)
 set_tests_properties(test_products_avx2 PROPERTIES ENVIRONMENT "${poison};ONEDNN_MAX_CPU_ISA=AVX2")
 
 # ONNX Runtime and h5py judge the command line, and the files that the window test leaves.
-add_test(NAME cli COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES ENVIRONMENT "${environment}" FIXTURES_REQUIRED window_files)
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME cli/${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${script})
+  set_tests_properties(cli/${name} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()
+set_tests_properties(cli/test_window_files PROPERTIES FIXTURES_REQUIRED window_files)
 set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
 
 # Python's `tokenizers` judges this one, which the tests in cli/ find beside the command line.

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/capture/capture.h"
 
@@ -15,8 +14,8 @@ public:
         help = "Run the model on samples, and record its tensors in HDF5";
         outputFlags.declare(options);
         options.push_back({"--keep", &keep_,
-                           std::format("N or all: the feeds whose values are kept (default: the first that fit {})",
-                                       byteText(CaptureOptions().keepBudget))});
+                           formatted("N or all: the feeds whose values are kept (default: the first that fit {})",
+                                     byteText(CaptureOptions().keepBudget))});
         options.push_back({"--tensors", &tensors_, "Only the tensors whose name matches this glob"});
         options.push_back({"--shard", &shard_, "I/N, with I from 0: only feeds I, I+N, I+2N, …"});
     }
@@ -48,13 +47,13 @@ private:
         const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)
             fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done{}", made.file.string(), feeds,
-                 made.file != job.output ? std::format(", and {} is unchanged", job.output.string()) : "");
+                 made.file != job.output ? formatted(", and {} is unchanged", job.output.string()) : "");
         report.json.update(
             {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
         const std::string median = reportMedian(made.milliseconds, report);
-        report.text += std::format("Captured {} over {}, {}, with the values of {}, in {} ({})\n",
-                                   countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds,
-                                   job.output.string(), byteText(bytes));
+        report.text += formatted("Captured {} over {}, {}, with the values of {}, in {} ({})\n",
+                                 countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds,
+                                 job.output.string(), byteText(bytes));
     }
 
     std::string keep_;

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "app/cli/flags.h"
 #include "app/cli/outputs.h"
@@ -51,13 +50,13 @@ Report reportOf(const Comparison& comparison) {
     std::vector<std::string> worst;
     for (const auto& [feed, sqnr] : comparison.worstFeeds) {
         report.json["worst_feeds"].push_back({{"feed", feed}, {"output_sqnr", numberJson(sqnr)}});
-        if (worst.size() < 3) worst.push_back(std::format("{} ({})", feed, decibelText(sqnr)));
+        if (worst.size() < 3) worst.push_back(formatted("{} ({})", feed, decibelText(sqnr)));
     }
     for (const TensorComparison& row : comparison.tensors) report.json["tensors"].push_back(rowJson(row));
     for (const auto& [title, names] : {std::pair("Only in " + comparison.firstTitle, comparison.onlyInFirst),
                                        {"Only in " + comparison.secondTitle, comparison.onlyInSecond},
                                        {"The feeds that suffer most", worst}})
-        if (!names.empty()) report.text += std::format("{}:\n{}", title, table({{someOf(names)}}));
+        if (!names.empty()) report.text += formatted("{}:\n{}", title, table({{someOf(names)}}));
     for (const std::string& sentence : comparisonSummary(comparison)) report.text += line(sentence);
     return report;
 }
@@ -167,7 +166,7 @@ private:
         for (const std::string& warning : plan->warnings) progress.warn(warning);
         std::string title = Path(path).filename().string();
         if (isSecond && recipe_.asksForPrecision())
-            title += recipe.rules.empty() ? std::format(" in {}", nameOf(recipe.base)) : " in mixed precision";
+            title += recipe.rules.empty() ? formatted(" in {}", nameOf(recipe.base)) : " in mixed precision";
         if (!otherDevice_.empty()) title += " on " + (isSecond ? otherDevice_ : engine_.device);
         if (!otherData_.empty()) title += " with " + (isSecond ? otherData_ : samples_.data);
         samples.refuseOverwritingWith(html_);

@@ -1,7 +1,5 @@
 #include "app/cli/completion.h"
 
-#include <format>
-
 #include "core/deploy/runtime.h"
 #include "core/support/numbers.h"
 
@@ -55,11 +53,11 @@ std::string bashScript(Commands commands) {
         for (const Flag& flag : flagsOf(*command)) {
             flags += flag.name + " ";
             if (!flag.choices.empty())
-                cases += std::format("    '{} {}') words='{}' ;;\n", command->name, flag.name, flag.choices);
+                cases += formatted("    '{} {}') words='{}' ;;\n", command->name, flag.name, flag.choices);
         }
-        cases += std::format("    '{} '*) [[ $2 == -* ]] && words='{}' ;;\n", command->name, flags);
+        cases += formatted("    '{} '*) [[ $2 == -* ]] && words='{}' ;;\n", command->name, flags);
     }
-    return std::format(R"sh(_quantlens_cli() {{
+    return formatted(R"sh(_quantlens_cli() {{
     local words=
     ((COMP_CWORD == 1)) && words='{}--help --version' || case "${{COMP_WORDS[1]}} $3" in
 {}    esac
@@ -67,23 +65,23 @@ std::string bashScript(Commands commands) {
 }}
 complete -o default -F _quantlens_cli quantlens-cli
 )sh",
-                       names, cases);
+                     names, cases);
 }
 
 std::string zshScript(Commands commands) {
     std::string names;
     std::string cases;
     for (const auto& command : commands) {
-        names += std::format("    \"{}:{}\"\n", command->name, briefly(command->help));
+        names += formatted("    \"{}:{}\"\n", command->name, briefly(command->help));
         cases += command->name + ") _arguments '*:file:_files'";
         for (const Flag& flag : flagsOf(*command))
-            cases += std::format(" \\\n    \"*{}[{}]{}\"", flag.name, briefly(flag.help),
-                                 !flag.takesValue       ? ""
-                                 : flag.choices.empty() ? ":value:_files"
-                                                        : ":value:(" + flag.choices + ")");
+            cases += formatted(" \\\n    \"*{}[{}]{}\"", flag.name, briefly(flag.help),
+                               !flag.takesValue       ? ""
+                               : flag.choices.empty() ? ":value:_files"
+                                                      : ":value:(" + flag.choices + ")");
         cases += " ;;\n";
     }
-    return std::format(R"sh(#compdef quantlens-cli
+    return formatted(R"sh(#compdef quantlens-cli
 local commands_of_quantlens=(
 {})
 if ((CURRENT == 2)); then
@@ -95,22 +93,22 @@ shift words
 case $words[1] in
 {}esac
 )sh",
-                       names, cases);
+                     names, cases);
 }
 
 std::string fishScript(Commands commands) {
     std::string script;
     for (const auto& command : commands) {
-        script += std::format("complete -c quantlens-cli -n __fish_use_subcommand -f -a {} -d \"{}\"\n", command->name,
-                              briefly(command->help));
+        script += formatted("complete -c quantlens-cli -n __fish_use_subcommand -f -a {} -d \"{}\"\n", command->name,
+                            briefly(command->help));
         for (const Flag& flag : flagsOf(*command))
-            script += std::format("complete -c quantlens-cli -n '__fish_seen_subcommand_from {}' {} {}{} -d \"{}\"\n",
-                                  command->name, flag.name.starts_with("--") ? "-l" : "-s",
-                                  flag.name.substr(flag.name.find_first_not_of('-')),
-                                  !flag.takesValue       ? ""
-                                  : flag.choices.empty() ? " -r"
-                                                         : " -x -a '" + flag.choices + "'",
-                                  briefly(flag.help));
+            script += formatted("complete -c quantlens-cli -n '__fish_seen_subcommand_from {}' {} {}{} -d \"{}\"\n",
+                                command->name, flag.name.starts_with("--") ? "-l" : "-s",
+                                flag.name.substr(flag.name.find_first_not_of('-')),
+                                !flag.takesValue       ? ""
+                                : flag.choices.empty() ? " -r"
+                                                       : " -x -a '" + flag.choices + "'",
+                                briefly(flag.help));
     }
     return script;
 }

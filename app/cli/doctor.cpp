@@ -1,4 +1,3 @@
-#include <format>
 
 #include "app/cli/command.h"
 #include "app/cli/terminal.h"
@@ -31,10 +30,10 @@ void reportStartChecks(const std::vector<KernelCheck>& checks, Report& report) {
     std::string failures;
     for (const KernelCheck& check : checks) {
         report.json["start_checks"].push_back(jsonOf(check));
-        if (!check.problem.empty()) failures += std::format("  {} FAILS: {}\n", check.name, check.problem);
+        if (!check.problem.empty()) failures += formatted("  {} FAILS: {}\n", check.name, check.problem);
     }
-    report.text += std::format("Of the {} with which every run starts, {}", countText(std::ssize(checks), "check"),
-                               failures.empty() ? "all pass\n" : "these fail:\n" + failures);
+    report.text += formatted("Of the {} with which every run starts, {}", countText(std::ssize(checks), "check"),
+                             failures.empty() ? "all pass\n" : "these fail:\n" + failures);
     if (!failures.empty()) report.status = 1;
 }
 
@@ -42,12 +41,12 @@ void reportKernels(Device& device, const Progress& progress, Report& report) {
     const Examination examination = examineDevice(device, progress);
     std::vector<std::vector<std::string>> rows{{"kernel", "ms", "against the reference"}};
     for (const KernelCheck& check : examination.timed) {
-        rows.push_back({check.name, std::format("{:.3f}", check.milliseconds),
+        rows.push_back({check.name, formatted("{:.3f}", check.milliseconds),
                         check.problem.empty() ? "agrees" : "FAILS: " + check.problem});
         report.json["kernels"].push_back(jsonOf(check));
         if (!check.problem.empty()) report.status = 1;
     }
-    report.text += std::format("Kernels on {}\n{}", device.name(), table(rows));
+    report.text += formatted("Kernels on {}\n{}", device.name(), table(rows));
     reportStartChecks(examination.atStart, report);
 }
 
@@ -59,8 +58,8 @@ void reportActivations(const ModelPtr& model, const Samples& samples, const Engi
     const std::string& worst = (*model)[agreement.worst].name;
     report.json["activations"] = {
         {"count", agreement.tensors}, {"worst", worst}, {"sqnr", std::min(agreement.sqnr, 999.0)}};
-    report.text += std::format("Of {}, the furthest from the CPU's is '{}', at {:.1f} dB; {} is needed\n",
-                               countText(agreement.tensors, "activation"), worst, agreement.sqnr, kLeastDecibels);
+    report.text += formatted("Of {}, the furthest from the CPU's is '{}', at {:.1f} dB; {} is needed\n",
+                             countText(agreement.tensors, "activation"), worst, agreement.sqnr, kLeastDecibels);
     if (agreement.sqnr < kLeastDecibels) report.status = 1;
 }
 
@@ -84,11 +83,11 @@ public:
                                {"gpus", gpus.descriptions},
                                {"gpu_problem", gpus.problem}}};
         std::vector<std::vector<std::string>> rows{
-            {"cpu", std::format("{}{}", countText(threadCount(), "thread"),
-                                cpu::onednn::hasVnni() ? ", with VNNI" : ", without VNNI")},
+            {"cpu", formatted("{}{}", countText(threadCount(), "thread"),
+                              cpu::onednn::hasVnni() ? ", with VNNI" : ", without VNNI")},
             {"ONNX Runtime", fallbackVersion()}};
         for (const std::string& description : gpus.descriptions)
-            rows.push_back({std::format("cuda:{}", rows.size() - 2), description});
+            rows.push_back({formatted("cuda:{}", rows.size() - 2), description});
         if (gpus.descriptions.empty()) rows.push_back({"cuda", "none: " + gpus.problem});
         report.text = "Quantlens " QUANTLENS_VERSION "\n" + table(rows);
         const Engine engine{.device = openDevice(device_, allowsTf32_)};

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/analysis/explore.h"
 
@@ -14,11 +13,11 @@ namespace {
 /// `int8-minmax-3-in-fp32.json`: the name says what it is, so files of an earlier run cannot be mistaken for it.
 std::string fileNameFor(const Recipe& recipe, const Recipe& pinned) {
     const size_t excluded = recipe.rules.size() - pinned.rules.size();
-    return std::format(
+    return formatted(
         "{}{}{}{}.json", nameOf(recipe.base),
-        recipe.calibration != pinned.calibration ? std::format("-{}", nameOf(recipe.calibration.method)) : "",
-        recipe.recovery != pinned.recovery ? std::format("-recovery-{}", nameOf(recipe.recovery)) : "",
-        excluded > 0 ? std::format("-{}-in-{}", excluded, nameOf(recipe.rules.front().precision)) : "");
+        recipe.calibration != pinned.calibration ? formatted("-{}", nameOf(recipe.calibration.method)) : "",
+        recipe.recovery != pinned.recovery ? formatted("-recovery-{}", nameOf(recipe.recovery)) : "",
+        excluded > 0 ? formatted("-{}-in-{}", excluded, nameOf(recipe.rules.front().precision)) : "");
 }
 
 class Explore : public ModelCommand {

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
@@ -38,17 +37,17 @@ private:
         const auto [score, evaluation] =
             evaluate(plan, {*job.samples, job.recipe.outputs, job.recipe.measure}, job.engine, progress);
         report.json.update(scoreJson(score));
-        report.text += std::format("Against FP32: {} of --data\n", scoreSentence(score));
+        report.text += formatted("Against FP32: {} of --data\n", scoreSentence(score));
         if (!job.test) reportEvaluation(evaluation, "recipe", report);
     }
 
     static void reportCheck(const CheckedExport& checked, Report& report) {
         if (checked.score && !report.json.contains("feeds")) {  // --measure has the score on all of them
             report.json.update(scoreJson(*checked.score));
-            report.text += std::format("Against FP32: {} that it was calibrated on\n", scoreSentence(*checked.score));
+            report.text += formatted("Against FP32: {} that it was calibrated on\n", scoreSentence(*checked.score));
         }
         report.json["ran_in"] = checked.runtime.empty() ? Json() : Json(checked.runtime);
-        if (!checked.runtime.empty()) report.text += std::format("The file runs in {}\n", checked.runtime);
+        if (!checked.runtime.empty()) report.text += formatted("The file runs in {}\n", checked.runtime);
         for (const Problem& problem : checked.problems) reportFinding(problem.kind, problem.sentence, report);
     }
 
@@ -84,9 +83,9 @@ private:
                             {"target", nameOf(job.recipe.target)},
                             {"renamed", plan.renamed}});
         if (!job.recipe.stripPrefix.empty())
-            report.text += std::format("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
+            report.text += formatted("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
         report.text +=
-            std::format("Wrote {} ({}, opset {})\n", job.output.string(), byteText(checked.bytes), plan.model.opset());
+            formatted("Wrote {} ({}, opset {})\n", job.output.string(), byteText(checked.bytes), plan.model.opset());
         if (checked.isFit) return;
         report.status = 1;
         report.text += "It is not fit to deploy; the findings above say why.\n";

@@ -1,7 +1,5 @@
 #include "app/cli/feed_folder.h"
 
-#include <format>
-
 #include "core/samples/npz.h"
 
 namespace ql::cli {
@@ -33,7 +31,7 @@ void FeedFolder::add(const Model& model, const std::vector<TensorId>& tensors, c
     std::vector<std::pair<std::string, Tensor>> arrays;
     arrays.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) arrays.emplace_back(model[tensors[i]].name, values[i]);
-    concerning(folder_.string(), [&] { writeNpz(staged_.path() / std::format("{:04}.npz", count_++), arrays); });
+    concerning(folder_.string(), [&] { writeNpz(staged_.path() / formatted("{:04}.npz", count_++), arrays); });
 }
 
 void FeedFolder::commit() {

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "app/cli/feed_folder.h"
 #include "app/cli/sample_flags.h"
@@ -34,7 +33,7 @@ public:
             for (const int64_t label : samples.labelsAt(index).classes) report.json["labels"].push_back(label);
         }
         folder.commit();
-        report.text = line(std::format("Wrote {} into {}", countText(samples.count, "feed"), output_));
+        report.text = line(formatted("Wrote {} into {}", countText(samples.count, "feed"), output_));
         return report;
     }
 

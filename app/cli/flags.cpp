@@ -1,7 +1,5 @@
 #include "app/cli/flags.h"
 
-#include <format>
-
 #include "core/analysis/idle_rules.h"
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
@@ -91,9 +89,9 @@ Recipe RecipeFlags::over(Recipe recipe) const {
 void RecipeFlags::checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const {
     const auto typed = std::span(recipe.rules).last(settings_.size());
     for (const Rule& rule : unmatchedRules(model, recipe)) {
-        const std::string sentence = std::format("{} '{}' matches no node", nameIn(kRuleKeys, rule.by), rule.pattern);
+        const std::string sentence = formatted("{} '{}' matches no node", nameIn(kRuleKeys, rule.by), rule.pattern);
         require(std::ranges::count(typed, rule) == 0, "--set: {}; `inspect --nodes` lists them", sentence);
-        progress.warn(std::format("{}{}the rule for {}", file, file.empty() ? "" : ": ", sentence));
+        progress.warn(formatted("{}{}the rule for {}", file, file.empty() ? "" : ": ", sentence));
     }
 }
 
@@ -102,7 +100,7 @@ void RecipeFlags::warnOfIdleRules(const Plan& plan, const Records* records, cons
     const size_t first = plan.recipe.rules.size() - settings_.size();
     for (size_t i = 0; i < settings_.size(); ++i)
         if (const std::string reason = whyRuleIsIdle(plan, first + i, records, engine, progress); !reason.empty())
-            progress.warn(std::format("--set '{}' changes nothing: {}", settings_[i], reason));
+            progress.warn(formatted("--set '{}' changes nothing: {}", settings_[i], reason));
 }
 
 std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/analysis/generate.h"
 
@@ -34,8 +33,8 @@ void reportGeneration(const Generation& result, bool compares, Report& report) {
                         pieceOf(result.quantized), i == first ? "<- the first divergence" : ""});
     }
     report.text +=
-        std::format("{}Source:    {}\nQuantized: {}\n{}\n", table(rows), shown(result.prompt + result.reference.text()),
-                    shown(result.prompt + result.quantized.text()), result.sentence());
+        formatted("{}Source:    {}\nQuantized: {}\n{}\n", table(rows), shown(result.prompt + result.reference.text()),
+                  shown(result.prompt + result.quantized.text()), result.sentence());
 }
 
 class Generate : public ModelCommand {

@@ -1,4 +1,3 @@
-#include <format>
 #include <numeric>
 
 #include "app/cli/command.h"
@@ -28,7 +27,7 @@ void reportTensors(const Model& model, const std::vector<TensorId>& tensors, con
         report.json[key].push_back({{"name", model[id].name}, {"type", dtypeName(type.element)}, {"shape", shape}});
         rows.push_back({model[id].name, type.describe()});
     }
-    report.text += std::format("{}\n{}", title, table(rows));
+    report.text += formatted("{}\n{}", title, table(rows));
 }
 
 void reportNodes(const Model& model, bool all, Report& report) {
@@ -55,7 +54,7 @@ void reportNodes(const Model& model, bool all, Report& report) {
     }
     for (const auto& [title, listed] :
          {std::pair("Nodes", &rows), {"Computed by ONNX Runtime", &bySupport[1]}, {"Cannot run", &bySupport[2]}})
-        if (!listed->empty()) report.text += std::format("{}\n{}", title, table(*listed));
+        if (!listed->empty()) report.text += formatted("{}\n{}", title, table(*listed));
 }
 
 class Inspect : public Command {
@@ -86,18 +85,18 @@ public:
         std::vector<std::string> opsets;
         for (const auto& [domain, version] : model.opsets) {
             report.json["opsets"][domainName(domain)] = version;
-            opsets.push_back(std::format("{} {}", domainName(domain), version));
+            opsets.push_back(formatted("{} {}", domainName(domain), version));
         }
         for (const auto& [key, value] : model.metadata) report.json["metadata"][key] = value;
-        report.text = std::format(
-            "{}\n{}", path_,
-            table({{"producer", model.producer},
-                   {"opsets", joinText(opsets)},
-                   {"nodes", std::to_string(model.nodes.size())},
-                   {"parameters", std::format("{} ({})", parameterCount(model), byteText(weightBytes(model)))},
-                   {"MACs", macText(totalMacs, model)}}));
+        report.text =
+            formatted("{}\n{}", path_,
+                      table({{"producer", model.producer},
+                             {"opsets", joinText(opsets)},
+                             {"nodes", std::to_string(model.nodes.size())},
+                             {"parameters", formatted("{} ({})", parameterCount(model), byteText(weightBytes(model)))},
+                             {"MACs", macText(totalMacs, model)}}));
         if (!prefix.empty())
-            report.text += std::format(
+            report.text += formatted(
                 "The weights' names start with a wrapper's '{}'; `export --strip-prefix auto` removes it\n", prefix);
         reportTensors(model, model.inputs(), "inputs", "Inputs", report);
         reportTensors(model, model.outputs(), "outputs", "Outputs", report);

@@ -1,4 +1,3 @@
-#include <format>
 
 #include <CLI/CLI.hpp>
 
@@ -69,7 +68,7 @@ int run(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-        report = failure(terminal, std::format("{}\nRun with --help for the commands and their options.", error.what()),
+        report = failure(terminal, formatted("{}\nRun with --help for the commands and their options.", error.what()),
                          kBadInput);
     } catch (const Error& error) {
         report = failure(terminal, error.what(),

@@ -1,7 +1,5 @@
 #include "app/cli/manual.h"
 
-#include <format>
-
 namespace ql::cli {
 namespace {
 
@@ -46,11 +44,11 @@ std::string roff(std::string_view words) {
 std::string manualOf(std::span<const std::unique_ptr<Command>> commands) {
     std::string page(kHead);
     for (const auto& command : commands) {
-        page += std::format(".SS {}\n{}.\n", command->name, roff(command->help));
+        page += formatted(".SS {}\n{}.\n", command->name, roff(command->help));
         for (const Option& option : command->options) {
             const bool takesValue = option.names.starts_with('-') && !std::holds_alternative<bool*>(option.value);
-            page += std::format(".TP\n\\fB{}{}\\fR{}\n{}\n", roff(option.names), takesValue ? " \\fIVALUE" : "",
-                                option.isRequired ? " (required)" : "", roff(option.help));
+            page += formatted(".TP\n\\fB{}{}\\fR{}\n{}\n", roff(option.names), takesValue ? " \\fIVALUE" : "",
+                              option.isRequired ? " (required)" : "", roff(option.help));
         }
     }
     return page.append(kTail);

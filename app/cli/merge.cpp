@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/capture/merge.h"
 
@@ -23,8 +22,8 @@ public:
         concerning(output_, [&] { StagedOutput{output_}; });
         const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);
         const uint64_t bytes = fileSize(output_);
-        return {std::format("Merged {} of {} in all into {} ({})\n", countText(std::ssize(shards_), "capture"),
-                            countText(feeds, "feed"), output_, byteText(bytes)),
+        return {formatted("Merged {} of {} in all into {} ({})\n", countText(std::ssize(shards_), "capture"),
+                          countText(feeds, "feed"), output_, byteText(bytes)),
                 {{"output", output_}, {"feeds", feeds}, {"bytes", bytes}}};
     }
 

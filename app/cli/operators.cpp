@@ -1,4 +1,3 @@
-#include <format>
 
 #include "app/cli/command.h"
 #include "core/engine/registry.h"
@@ -29,7 +28,7 @@ public:
         Report report{"| computed by | count | operators |\n| --- | --- | --- |\n"};
         for (size_t i = 0; i < kWays.size(); ++i) {
             report.json[kWays[i].first] = names[i];
-            report.text += std::format("| {} | {} | {} |\n", kWays[i].second, names[i].size(), joinText(names[i]));
+            report.text += formatted("| {} | {} | {} |\n", kWays[i].second, names[i].size(), joinText(names[i]));
         }
         return report;
     }

@@ -1,7 +1,5 @@
 #include "app/cli/reports.h"
 
-#include <format>
-
 #include "app/cli/terminal.h"
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
@@ -32,18 +30,17 @@ void reportFloat(const Plan& plan, const Records* records, Report& report) {
         const std::string shares =
             each.weightShare + each.macShare < 0.0005
                 ? ""
-                : std::format(" ({:.1f}% of the weights{}; {:.1f}% of the MACs)", 100 * each.weightShare,
-                              isStored ? std::format(", stored in {} bits", weightBitsOf(each.storage)) : "",
-                              100 * each.macShare);
-        report.text +=
-            each.storage == Precision::Int8
-                ? std::format("Kept their trained scales, with integer weights:\n{}", table({{someOf(names)}}))
-                : std::format("Left in {}{}, since {}:\n{}", presetOf(each.precision).title, shares, each.reason,
-                              table({{someOf(names)}}));
+                : formatted(" ({:.1f}% of the weights{}; {:.1f}% of the MACs)", 100 * each.weightShare,
+                            isStored ? formatted(", stored in {} bits", weightBitsOf(each.storage)) : "",
+                            100 * each.macShare);
+        report.text += each.storage == Precision::Int8
+                           ? formatted("Kept their trained scales, with integer weights:\n{}", table({{someOf(names)}}))
+                           : formatted("Left in {}{}, since {}:\n{}", presetOf(each.precision).title, shares,
+                                       each.reason, table({{someOf(names)}}));
     }
     if (all.size() > kShown)
-        report.text += std::format("--json gives {}, for fewer weights and MACs.\n",
-                                   countText(std::ssize(all) - kShown, "more reason"));
+        report.text += formatted("--json gives {}, for fewer weights and MACs.\n",
+                                 countText(std::ssize(all) - kShown, "more reason"));
 }
 
 void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
@@ -59,16 +56,16 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
                                                {"asked", nameOf(decision.asked)},
                                                {"reason", decision.note}});
         } else if (decision.isWidened()) {
-            widened[std::format("{}, since {}", nameOf(decision.precision), decision.note)].push_back(labels[id]);
+            widened[formatted("{}, since {}", nameOf(decision.precision), decision.note)].push_back(labels[id]);
             report.json["widened"].push_back(
                 {{"node", labels[id]}, {"precision", nameOf(decision.precision)}, {"reason", decision.note}});
         } else if (decision.computes && !decision.note.empty()) {
-            progress.warn(std::format("{} is {} as asked, but {}", describeNode(model, id), nameOf(decision.precision),
-                                      decision.note));
+            progress.warn(formatted("{} is {} as asked, but {}", describeNode(model, id), nameOf(decision.precision),
+                                    decision.note));
         }
     }
     for (const auto& [reason, nodes] : widened)
-        report.text += std::format("Kept in {}:\n{}", reason, table({{someOf(nodes)}}));
+        report.text += formatted("Kept in {}:\n{}", reason, table({{someOf(nodes)}}));
 }
 
 void reportRecovery(const Plan& plan, Report& report) {
@@ -90,21 +87,21 @@ void reportRecovery(const Plan& plan, Report& report) {
         const auto& [count, gains] = use;
         rows.push_back({std::string(nameIn(kAlgorithmNames, algorithm)), countText(count, "layer"),
                         gains.empty() ? ""
-                                      : std::format("gains {:.1f} dB at the median, and up to {:.1f}", medianOf(gains),
-                                                    std::ranges::max(gains))});
+                                      : formatted("gains {:.1f} dB at the median, and up to {:.1f}", medianOf(gains),
+                                                  std::ranges::max(gains))});
     }
     if (!rows.empty()) report.text += "Recovery, which --json lists for each layer:\n" + table(rows);
 }
 
 }  // namespace
 
-Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(std::format("{:g}", number)); }
+Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(formatted("{:g}", number)); }
 
 std::string someOf(std::vector<std::string> names) {
     constexpr size_t kShown = 4;
     const size_t count = names.size();
     names.resize(std::min(count, kShown));
-    return joinText(names) + (count > kShown ? std::format(" and {} more", count - kShown) : "");
+    return joinText(names) + (count > kShown ? formatted(" and {} more", count - kShown) : "");
 }
 
 Json scoreJson(const Score& score) {
@@ -136,10 +133,10 @@ void reportDecisions(const Plan& plan, const Records* records, const Progress& p
         report.json["precisions"][kPrecisionNames[i]] = count;
         report.json["mac_shares"][kPrecisionNames[i]] = shares[i];
         if (count > 0)
-            counts.push_back(std::format("{} {}{}", count, kPrecisionNames[i],
-                                         i > 0 ? std::format(" ({:.1f}% of the MACs)", 100 * shares[i]) : ""));
+            counts.push_back(formatted("{} {}{}", count, kPrecisionNames[i],
+                                       i > 0 ? formatted(" ({:.1f}% of the MACs)", 100 * shares[i]) : ""));
     }
-    if (plan.recipe.quantizesAnything()) report.text += std::format("Nodes: {}\n", joinText(counts));
+    if (plan.recipe.quantizesAnything()) report.text += formatted("Nodes: {}\n", joinText(counts));
     reportRecovery(plan, report);
     reportLeftOut(plan, progress, report);
     reportFloat(plan, records, report);
@@ -157,7 +154,7 @@ void reportFindings(const Plan& plan, const Records* records, Report& report) {
             (finding.kind != "hazard" && count++ < kShown))
             report.text += line("Finding: " + finding.sentence);
     }
-    if (count > kShown) report.text += std::format("--json gives {}.\n", countText(count - kShown, "more finding"));
+    if (count > kShown) report.text += formatted("--json gives {}.\n", countText(count - kShown, "more finding"));
 }
 
 void reportFinding(const std::string& kind, const std::string& sentence, Report& report) {
@@ -188,15 +185,14 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
                                                 {"figure", answers.figure}});
         if (worst.size() >= 2 * kShown) continue;
         worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
-        worst.push_back(
-            {std::format("  {}{}{}", label.empty() ? "" : std::format("label {}; ", label),
-                         answers.other.words.empty()
-                             ? ""
-                             : std::format("FP32 {}; {} {}; ", answers.reference.words, other, answers.other.words),
-                         answers.figure)});
+        worst.push_back({formatted("  {}{}{}", label.empty() ? "" : formatted("label {}; ", label),
+                                   answers.other.words.empty() ? ""
+                                                               : formatted("FP32 {}; {} {}; ", answers.reference.words,
+                                                                           other, answers.other.words),
+                                   answers.figure)});
     }
-    report.text += line(std::format("On {}, where {}{}", evaluation.setText(), evaluation.method,
-                                    evaluation.estimates.empty() ? "" : ":"));
+    report.text += line(formatted("On {}, where {}{}", evaluation.setText(), evaluation.method,
+                                  evaluation.estimates.empty() ? "" : ":"));
     if (!evaluation.estimates.empty())
         report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
     if (!report.json.contains("findings")) report.json["findings"] = Json::array();
@@ -212,13 +208,13 @@ void failBelow(double least, const Score& score, Report& report) {
             "feeds");
     if (*sqnr >= least) return;
     report.status = 1;
-    report.text += std::format("The output SQNR is below {:g} dB.\n", least);
+    report.text += formatted("The output SQNR is below {:g} dB.\n", least);
 }
 
 std::string reportMedian(const std::vector<double>& milliseconds, Report& report) {
     const double median = medianOf(milliseconds);
     report.json["ms_per_feed"] = median;
-    return std::format("{:.2f} ms each (median)", median);
+    return formatted("{:.2f} ms each (median)", median);
 }
 
 }  // namespace ql::cli

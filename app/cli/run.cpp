@@ -1,5 +1,4 @@
 
-#include <format>
 
 #include "app/cli/feed_folder.h"
 #include "app/cli/model_command.h"
@@ -30,8 +29,8 @@ void reportProfile(const Session& session, const Plan& plan, size_t feeds, Repor
         const bool isEmulated = step.device == "cpu" && isHalf(model.typeOf(model[step.subject].input(0))) &&
                                 step.kernel.find("bf16") == std::string::npos &&
                                 step.kernel.find("amx") == std::string::npos;
-        rows.push_back({std::format("{:.3f}", milliseconds), labelOf(step.subject), joinText(operators, "+"),
-                        step.device, step.kernel + (isEmulated ? " (emulated)" : "")});
+        rows.push_back({formatted("{:.3f}", milliseconds), labelOf(step.subject), joinText(operators, "+"), step.device,
+                        step.kernel + (isEmulated ? " (emulated)" : "")});
         report.json["profile"].push_back({{"node", labelOf(step.subject)},
                                           {"operators", operators},
                                           {"device", step.device},
@@ -76,7 +75,7 @@ private:
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);
         report.text +=
-            std::format("Ran {}, {}, into {}\n", countText(std::ssize(times), "feed"), median, job.output.string());
+            formatted("Ran {}, {}, into {}\n", countText(std::ssize(times), "feed"), median, job.output.string());
     }
 
     bool profile_ = false;

@@ -1,7 +1,5 @@
 #include "app/cli/sample_flags.h"
 
-#include <format>
-
 #include "core/quant/targets/target.h"
 #include "core/samples/folders.h"
 #include "core/samples/preprocessor.h"

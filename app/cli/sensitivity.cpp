@@ -1,6 +1,5 @@
 #include "core/analysis/sensitivity.h"
 
-#include <format>
 #include <numeric>
 
 #include "app/cli/model_command.h"
@@ -44,14 +43,14 @@ private:
         for (const LayerSensitivity& layer : result.ranked) {
             const std::string& op = (*job.model)[layer.node].op;
             rows.push_back({titles.nodes[layer.node], op, leadingFigure(layer.score),
-                            std::format("{:.1f}", 100 * macs[layer.node] / total) + "%"});
+                            formatted("{:.1f}", 100 * macs[layer.node] / total) + "%"});
             Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
             if (!titles.modules[layer.node].empty()) entry["module"] = titles.modules[layer.node];
             entry.update(scoreJson(layer.score));
             report.json["nodes"].push_back(entry);
         }
-        report.text = std::format("Each node alone in {}, on {}, the most harmful first\n{}", nameOf(result.precision),
-                                  countText(result.feeds, "feed"), table(rows));
+        report.text = formatted("Each node alone in {}, on {}, the most harmful first\n{}", nameOf(result.precision),
+                                countText(result.feeds, "feed"), table(rows));
     }
 };
 

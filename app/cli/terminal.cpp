@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <format>
 #include <iostream>
 
 #include "core/support/process.h"
@@ -53,8 +52,8 @@ Progress Terminal::progress() {
             [this](std::string_view stage, size_t done, size_t total) {
                 if (!isInteractive_) return;
                 const std::string left = timeLeft_.at(stage, done, total);
-                std::cerr << std::format("\r\033[K{} {}{}{}{}", stage, done + 1,
-                                         total > 0 ? std::format("/{}", total) : "", left.empty() ? "" : ", ", left);
+                std::cerr << formatted("\r\033[K{} {}{}{}{}", stage, done + 1, total > 0 ? formatted("/{}", total) : "",
+                                       left.empty() ? "" : ", ", left);
                 showsProgress_ = true;
             },
             [this](const std::string& sentence) {

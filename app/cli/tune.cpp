@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/analysis/tune.h"
 
@@ -31,21 +30,20 @@ void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std
     const std::string_view method = nameOf(best.recipe.calibration.method);
     report.json.update({{"method", method}, {"changed_ranges", Json::array()}});
     rows.push_back(
-        {"ranges",
-         std::format("{}{}", method,
-                     tuning.methodBefore ? std::format(", in place of {}", nameOf(*tuning.methodBefore)) : "")});
+        {"ranges", formatted("{}{}", method,
+                             tuning.methodBefore ? formatted(", in place of {}", nameOf(*tuning.methodBefore)) : "")});
     rows.push_back(
         {"recovery",
-         std::format("{}{}", nameOf(best.recipe.recovery),
-                     tuning.recoveryBefore ? std::format(", in place of {}", nameOf(*tuning.recoveryBefore)) : "")});
+         formatted("{}{}", nameOf(best.recipe.recovery),
+                   tuning.recoveryBefore ? formatted(", in place of {}", nameOf(*tuning.recoveryBefore)) : "")});
     for (const auto& [tensor, before, after] : tuning.ranges) {
         report.json["changed_ranges"].push_back({{"name", tensor},
                                                  {"low", after.low},
                                                  {"high", after.high},
                                                  {"calibrated_low", before.low},
                                                  {"calibrated_high", before.high}});
-        rows.push_back({"changed range", std::format("{}: {:g} to {:g}, in place of {:g} to {:g}", tensor, after.low,
-                                                     after.high, before.low, before.high)});
+        rows.push_back({"changed range", formatted("{}: {:g} to {:g}, in place of {:g} to {:g}", tensor, after.low,
+                                                   after.high, before.low, before.high)});
     }
 }
 
@@ -71,13 +69,13 @@ void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, R
     if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
     rows.insert(rows.end(),
                 {{"kept in higher precision", excluded.empty() ? "nothing" : joinText(excluded)},
-                 {std::format("MACs in {}", nameOf(best.recipe.base)),
-                  percentText(best.share) + (tuning.plainShare ? std::format("; excluding nodes one by one keeps {}",
-                                                                             percentText(*tuning.plainShare))
+                 {formatted("MACs in {}", nameOf(best.recipe.base)),
+                  percentText(best.share) + (tuning.plainShare ? formatted("; excluding nodes one by one keeps {}",
+                                                                           percentText(*tuning.plainShare))
                                                                : "")},
                  {std::string(nameIn(kCostTitles, tuning.options.cost)), percentText(best.cost) + " of FP32's"}});
     reportRangeChanges(tuning, best, rows, report);
-    report.text += std::format("{} ({})\n{}", tuning.verdictSentence(), countText(tuning.trials, "trial"), table(rows));
+    report.text += formatted("{} ({})\n{}", tuning.verdictSentence(), countText(tuning.trials, "trial"), table(rows));
 }
 
 void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
@@ -169,7 +167,7 @@ private:
             progress.warn(
                 "its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
         saveRecipe(recipe, job.output);
-        report.text += std::format("Wrote {}\n", job.output.string());
+        report.text += formatted("Wrote {}\n", job.output.string());
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
         if (job.test) testAndReport(job, plan, progress, report);
         if (tuning.tested)

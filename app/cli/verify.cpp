@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/analysis/verify.h"
 
@@ -20,7 +19,7 @@ void reportKernels(const Verification& result, Report& report) {
     report.json["nodes"] = Json::array();
     for (const KernelUsed& used : result.kernels) {
         (used.isInteger ? integers[used.kernel]
-                        : floats[std::format("{}, since {}", used.isKnown ? "In float" : "Not known", used.reason)])
+                        : floats[formatted("{}, since {}", used.isKnown ? "In float" : "Not known", used.reason)])
             .push_back(used.node);
         report.json["nodes"].push_back({{"node", used.node},
                                         {"op", used.op},
@@ -31,17 +30,17 @@ void reportKernels(const Verification& result, Report& report) {
     }
     std::vector<std::string> counts;
     counts.reserve(integers.size());
-    for (const auto& [kernel, nodes] : integers) counts.push_back(std::format("{} {}", nodes.size(), kernel));
-    report.text += std::format("Integer kernels: {}\n", counts.empty() ? "none" : joinText(counts));
-    for (const auto& [reason, nodes] : floats) report.text += std::format("{}:\n{}", reason, table({{someOf(nodes)}}));
+    for (const auto& [kernel, nodes] : integers) counts.push_back(formatted("{} {}", nodes.size(), kernel));
+    report.text += formatted("Integer kernels: {}\n", counts.empty() ? "none" : joinText(counts));
+    for (const auto& [reason, nodes] : floats) report.text += formatted("{}:\n{}", reason, table({{someOf(nodes)}}));
 
     std::vector<std::string> times;
     report.json["time_shares"] = Json::object();
     for (const auto& [op, share] : result.timeByOperator) {
         report.json["time_shares"][op] = share;
-        if (share >= 0.03) times.push_back(std::format("{} {:.0f}%", op, 100 * share));
+        if (share >= 0.03) times.push_back(formatted("{} {:.0f}%", op, 100 * share));
     }
-    report.text += std::format("Its time: {}\n", joinText(times));
+    report.text += formatted("Its time: {}\n", joinText(times));
 }
 
 void reportLayers(const Verification& result, bool listsAll, Report& report) {
@@ -53,8 +52,8 @@ void reportLayers(const Verification& result, bool listsAll, Report& report) {
             {{"source_ms", row.sourceMilliseconds}, {"ms", row.milliseconds}, {"converting_ms", row.converting}});
         report.json[row.node.empty() ? "unmapped" : "layers"].push_back(entry);
     }
-    report.text += std::format("Its layers on the first feed, by {}'s profiler:\n{}", titleOf(result.runtime),
-                               table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
+    report.text += formatted("Its layers on the first feed, by {}'s profiler:\n{}", titleOf(result.runtime),
+                             table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
 }
 
 class Verify : public Command {
@@ -104,7 +103,7 @@ public:
                             {"remarks", result.remarks()}});
         std::vector<std::vector<std::string>> rows;
         for (const auto& [title, figures] : result.summary()) rows.push_back({title, figures});
-        report.text = std::format("{}\n{}", export_, table(rows));
+        report.text = formatted("{}\n{}", export_, table(rows));
         reportEvaluation(result.evaluation, "export", report);
         reportKernels(result, report);
         reportLayers(result, listsLayers_, report);

@@ -1,7 +1,6 @@
 #include "app/gui/document.h"
 
 #include <QFileInfo>
-#include <format>
 
 #include "app/gui/places.h"
 #include "core/analysis/attempts_file.h"
@@ -21,10 +20,10 @@ void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& p
     std::vector<std::string> problems;
     for (const NodeId id : open.support.ids())
         if (open.support[id].support == Support::None)
-            problems.push_back(std::format("{} ({}) cannot run: {}", open.labels[id], (*open.model)[id].qualifiedOp(),
-                                           open.support[id].problem));
+            problems.push_back(formatted("{} ({}) cannot run: {}", open.labels[id], (*open.model)[id].qualifiedOp(),
+                                         open.support[id].problem));
     for (const Rule& rule : unmatchedRules(*open.model, recipe))
-        problems.push_back(std::format("the recipe's rule for '{}' matches no node", rule.pattern));
+        problems.push_back(formatted("the recipe's rule for '{}' matches no node", rule.pattern));
     if (!problems.empty()) progress.warn(joinText(problems, "\n"));
 }
 
@@ -130,9 +129,9 @@ void Document::openCapture(const QString& path, const QString& samples) {
             });
             if (!open->hasWeights)
                 job.progress.warn(
-                    std::format("{} has moved or changed, so there are no weights to run, quantize or export. Open the "
-                                "model first, and then the capture.",
-                                recipe.model));
+                    formatted("{} has moved or changed, so there are no weights to run, quantize or export. Open the "
+                              "model first, and then the capture.",
+                              recipe.model));
             if (bare.isQuantized())
                 job.progress.warn(
                     "this capture was made under a recipe: it shows the quantized values, and gives no ranges.");
@@ -211,8 +210,8 @@ void Document::run() {
             Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
                                    {.file = file, .holdsOut = true, .isScratch = true}, job.progress);
             if (made.wasCancelled)
-                job.progress.warn(std::format("the run was cancelled: histograms and ranges rest on {} of {} feeds",
-                                              made.records.feeds, samples->count));
+                job.progress.warn(formatted("the run was cancelled: histograms and ranges rest on {} of {} feeds",
+                                            made.records.feeds, samples->count));
             job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
         });
     snapshot_.isRunning = true;

@@ -1,5 +1,4 @@
 // How a Document's recipe changes, and what follows at once.
-#include <format>
 
 #include "app/gui/document.h"
 #include "core/model/summary.h"
@@ -28,9 +27,9 @@ QString refusalOf(const std::vector<NodeId>& nodes, const Snapshot& now) {
     });
     if (refused.empty()) return {};
     const Decision& last = now.decisionOf(refused.back());
-    return qt(std::format(
+    return qt(formatted(
         "{} cannot take {}: {}.{}", now.open->titles.nodes[refused.back()], nameOf(last.asked), last.note,
-        refused.size() > 1 ? std::format(" Nor can {} more; the Note column of Layers says why.", refused.size() - 1)
+        refused.size() > 1 ? formatted(" Nor can {} more; the Note column of Layers says why.", refused.size() - 1)
                            : ""));
 }
 

@@ -1,5 +1,4 @@
 // The files that a Document writes.
-#include <format>
 
 #include "app/gui/document.h"
 #include "core/analysis/attempts_file.h"
@@ -76,7 +75,7 @@ void Document::saveCapture(const QString& path, size_t keep) {
                                              {job.progress.cancelled, job.progress.advanced}, keep));
                     job.post([this, path, bytes = fileSize(nativePath(path))] {
                         emit saved(path);
-                        emit succeeded("Saved " + path + qt(std::format(" ({})", byteText(bytes))));
+                        emit succeeded("Saved " + path + qt(formatted(" ({})", byteText(bytes))));
                     });
                 });
 }
@@ -130,8 +129,8 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         for (const std::vector<Problem>* problems : {&plan.problems, &checked.problems})
             for (const Problem& problem : *problems) notes.push_back(problem.sentence);
         notes.insert(notes.begin(),
-                     std::format("Exported {} ({}, opset {}){}", path.toStdString(), byteText(checked.bytes),
-                                 plan.model.opset(), checked.isFit ? "" : ", but it is not fit to deploy"));
+                     formatted("Exported {} ({}, opset {}){}", path.toStdString(), byteText(checked.bytes),
+                               plan.model.opset(), checked.isFit ? "" : ", but it is not fit to deploy"));
         const bool verifies = runtime && samples;
         const Attempt attempt = verifies ? attemptOf(now, plan) : Attempt();
         job.post([=, this, hasFailed = !checked.isFit] {

@@ -2,7 +2,6 @@
 
 #include <QMessageBox>
 #include <QSettings>
-#include <format>
 
 #include "app/gui/places.h"
 #include "views/dialogs/capture_dialog.h"
@@ -150,7 +149,7 @@ void FileActions::saveCapture() {
 void FileActions::exportModel() {
     const Recipe& recipe = document_.snapshot().recipe;
     ExportDialog dialog(document_.snapshot(),
-                        suggest(qt(std::format(".{}.onnx", recipe.rules.empty() ? nameOf(recipe.base) : "mixed"))),
+                        suggest(qt(formatted(".{}.onnx", recipe.rules.empty() ? nameOf(recipe.base) : "mixed"))),
                         {libraryOf(Runtime::OnnxRuntime), libraryOf(Runtime::OpenVino)}, window_);
     if (dialog.exec() != QDialog::Accepted) return;
     document_.edit("Change Export Options", dialog.recipe());

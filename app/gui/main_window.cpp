@@ -13,7 +13,6 @@
 #include <QStatusBar>
 #include <QStyleHints>
 #include <QToolButton>
-#include <format>
 
 #include "app/gui/file_actions.h"
 #include "app/gui/places.h"
@@ -247,7 +246,7 @@ void MainWindow::connectDocument() {
         recovered_.clear();
         if (snapshot.open->wrapperPrefix.empty() || !snapshot.recipe.stripPrefix.empty()) return;
         banner_->say(Banner::Kind::Done, kOpening,
-                     qt(std::format("The weights' names start with a wrapper's '{}'.", snapshot.open->wrapperPrefix)),
+                     qt(formatted("The weights' names start with a wrapper's '{}'.", snapshot.open->wrapperPrefix)),
                      "Strip it on export", [this] {
                          Recipe recipe = document_.snapshot().recipe;
                          recipe.stripPrefix = "auto";

@@ -1,6 +1,5 @@
 #include "core/analysis/attempts.h"
 
-#include <format>
 #include <numeric>
 
 #include "core/model/onnx_file.h"
@@ -18,8 +17,8 @@ std::string Quality::figureText() const {
 
 std::string Quality::changeFrom(const Quality& before) const {
     if (!std::isfinite(decibels - before.decibels)) return {};
-    return isOfTokens ? std::format("KL ×{:.3g}", figure() / before.figure())
-                      : std::format("{:+.1f} dB", decibels - before.decibels);
+    return isOfTokens ? formatted("KL ×{:.3g}", figure() / before.figure())
+                      : formatted("{:+.1f} dB", decibels - before.decibels);
 }
 
 Attempt Attempt::of(const Recipe& recipe, const Plan& plan, const Records* records) {
@@ -43,11 +42,11 @@ std::optional<double> Attempt::costIn(Cost cost) const {
 }
 
 std::string basisOf(const Model& model, const Records& records, const std::string& outputs) {
-    std::string figures = std::format("{} {}", records.feeds, outputs);
+    std::string figures = formatted("{} {}", records.feeds, outputs);
     for (const TensorId id : model.outputs())
         if (const TensorRecord* record = records.find(id))  // to the digits that another CPU gives too
-            figures += std::format(" {} {:.4g} {:.4g} {:.4g}", record->statistics.count, record->statistics.min,
-                                   record->statistics.max, record->statistics.deviation());
+            figures += formatted(" {} {:.4g} {:.4g} {:.4g}", record->statistics.count, record->statistics.min,
+                                 record->statistics.max, record->statistics.deviation());
     return Key().with(figures).hex().substr(0, 12);
 }
 

@@ -1,7 +1,5 @@
 #include "core/analysis/attempts_file.h"
 
-#include <format>
-
 #include "core/support/json_fields.h"
 
 namespace ql {
@@ -126,7 +124,7 @@ History loadHistory(const Path& path) {
             require(list.is_array(), "expected a list in brackets");
             std::vector<Attempt>& all = history.attempts;
             for (const Json& entry : list)
-                all.push_back(concerning(std::format("attempt {}", all.size() + 1),
+                all.push_back(concerning(formatted("attempt {}", all.size() + 1),
                                          [&] { return readAttempt(entry, all.size()); }));
         });
         return history;

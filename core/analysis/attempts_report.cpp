@@ -1,7 +1,5 @@
 #include "core/analysis/attempts_report.h"
 
-#include <format>
-
 #include "core/analysis/what_if.h"
 #include "core/support/chart.h"
 #include "core/support/html.h"
@@ -34,11 +32,11 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     html::Chart chart(1060, 280, {0, most}, y);
     for (int level = 0; level <= 4; ++level) {
         scale.decibels = std::lerp(y.low, y.high, level / 4.0);
-        chart.addLevel(scale.decibels, scale.isOfTokens ? std::format("{:.2g}", scale.figure()) : scale.figureText());
+        chart.addLevel(scale.decibels, scale.isOfTokens ? formatted("{:.2g}", scale.figure()) : scale.figureText());
     }
     chart.addEnds("0", cost == Cost::Size   ? byteText(std::llround(most))
                        : cost == Cost::Time ? percentText(most) + " of FP32's"
-                                            : std::format("{:.2f}", most) + " ms");
+                                            : formatted("{:.2f}", most) + " ms");
     const std::vector<int> frontier = history.frontier(cost, basis);
     std::vector<std::pair<double, double>> line;
     for (const int place : frontier)
@@ -47,11 +45,11 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     for (const auto& [place, point] : points) {
         const bool isBest = std::ranges::count(frontier, place) > 0;
         chart.addDot(isBest ? "second" : "first", point.first, point.second,
-                     std::format("{}. {}", place + 1, summaryOf(history.attempts[place])));
+                     formatted("{}. {}", place + 1, summaryOf(history.attempts[place])));
         if (isBest) chart.addLabel(point.first, point.second, std::to_string(place + 1));
     }
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
-    return std::format(
+    return formatted(
         "<h2>{} against {}</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are "
         "joined; <span class=first>the others</span> are beaten in both.</p>\n{}",
         scale.isOfTokens ? "KL divergence" : "Output SQNR", nameIn(kTitles, cost), chart.svg());
@@ -71,15 +69,15 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
     if (isTimed) rows[0].emplace_back("measured time");
     const std::set<int> best = history.bestTradeOffs(basis);
     for (int place = 0; const Attempt& each : history.attempts) {
-        rows.push_back({std::format("{}{}", place + 1, best.contains(place) ? " *" : ""),
-                        std::format("{}{}{}", each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
+        rows.push_back({formatted("{}{}", place + 1, best.contains(place) ? " *" : ""),
+                        formatted("{}{}{}", each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
                         qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples") +
                             (each.isFit ? "" : ", not fit to deploy"),
                         each.unseenChange ? each.unseenText() : qualityText(each.unseen), byteText(each.bytes),
                         percentText(each.share), percentText(each.time)});
         if (isTimed)
             rows.back().push_back(
-                each.timing ? std::format("{:.2f} ms in {}", each.timing->milliseconds, titleOf(each.timing->runtime))
+                each.timing ? formatted("{:.2f} ms in {}", each.timing->milliseconds, titleOf(each.timing->runtime))
                             : "");
         ++place;
     }
@@ -89,16 +87,16 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
 std::string historyPage(const History& history, const std::string& basis, const std::string& model,
                         const std::string& grounds) {
     std::string page =
-        std::format("<h1>Attempts on {}</h1>\n<p>{}</p>\n", html::escaped(fileNameOf(model)), html::escaped(grounds));
+        formatted("<h1>Attempts on {}</h1>\n<p>{}</p>\n", html::escaped(fileNameOf(model)), html::escaped(grounds));
     for (const Cost cost : {Cost::Size, Cost::Time, Cost::Measured}) page += chartOf(history, basis, cost);
-    return html::page("attempts", std::format("{}<h2>Every attempt</h2>\n<p>A star marks a best trade-off.</p>\n{}",
-                                              page, html::tableOf(historyRows(history, basis))));
+    return html::page("attempts", formatted("{}<h2>Every attempt</h2>\n<p>A star marks a best trade-off.</p>\n{}", page,
+                                            html::tableOf(historyRows(history, basis))));
 }
 
 std::string groundsOf(const Recipe& recipe, size_t feeds) {
-    return std::format(
+    return formatted(
         "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
-        !recipe.testSamples.empty() ? std::format("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
+        !recipe.testSamples.empty() ? formatted("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
         : heldOutFeeds(feeds).size() >= kLeastForInterval
             ? "unseen is how a quarter of them change when only the others calibrate, with the 95% interval."
             : "they are too few to tell how unseen ones fare.");

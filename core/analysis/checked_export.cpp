@@ -1,7 +1,5 @@
 #include "core/analysis/checked_export.h"
 
-#include <format>
-
 #include "core/capture/capture_reader.h"
 #include "core/capture/made_up_samples.h"
 #include "core/deploy/trial_run.h"
@@ -73,9 +71,9 @@ private:
             if (!blamesInput(error)) throw;
             return Problem{"not-run",
                            {},
-                           std::format("The export has not been run, so nothing shows that it works. Give samples, or "
-                                       "the open sizes with --dim. On made-up inputs, the source fails: {}.",
-                                       error.what())};
+                           formatted("The export has not been run, so nothing shows that it works. Give samples, or "
+                                     "the open sizes with --dim. On made-up inputs, the source fails: {}.",
+                                     error.what())};
         }
     }
 
@@ -92,8 +90,8 @@ private:
         const std::string_view title = titleOf(runtime_);
         if (bytes > memoryLimit() / 4)
             return progress_.warn(
-                std::format("there is too little memory to run the export in {} now; `verify` does", title));
-        progress_.report(std::format("Running it in {}", title), 0, 0);
+                formatted("there is too little memory to run the export in {} now; `verify` does", title));
+        progress_.report(formatted("Running it in {}", title), 0, 0);
         releaseIdleBuffers();  // the runtime needs the memory
         const std::optional<Feed> feed = samples_ ? std::optional(samples_->read(0)) : std::nullopt;
         const auto tryOut = [&](const Model& model, const Path& path, uint64_t size) {
@@ -102,7 +100,7 @@ private:
         const TrialRun trial = tryOut(plan_.model, file, bytes);
         if (trial.version.empty())
             return progress_.warn(
-                std::format("the export has run in the preview, but not in {}: {}", title, trial.refusal));
+                formatted("the export has run in the preview, but not in {}: {}", title, trial.refusal));
         const auto trySource = [&] {
             return source_.path.empty() ? TrialRun{.refusal = "it has no file"}
                                         : tryOut(source_, source_.path, source_.fileBytes);
@@ -113,11 +111,11 @@ private:
             result_.problems.push_back(
                 {"target-refusal",
                  {},
-                 std::format("{} runs neither the source nor the export. {}", title, trial.refusal)});
+                 formatted("{} runs neither the source nor the export. {}", title, trial.refusal)});
             return;
         }
         if (!feed) return;
-        result_.runtime = std::format("{} {}", title, trial.version);
+        result_.runtime = formatted("{} {}", title, trial.version);
         if (result_.problems.empty() && !plan_.hasFatalProblem()) compareWithPreview(*feed, trial.outputs, trySource);
     }
 
@@ -147,9 +145,9 @@ private:
         result_.problems.push_back(
             {"ruined-output",
              {},
-             std::format("The output is ruined in {}: on {}, it has {} where the preview has {}. `verify` shows which "
-                         "kernels it uses.",
-                         result_.runtime, samples_->describe(0), leadingFigure(score), leadingFigure(preview))});
+             formatted("The output is ruined in {}: on {}, it has {} where the preview has {}. `verify` shows which "
+                       "kernels it uses.",
+                       result_.runtime, samples_->describe(0), leadingFigure(score), leadingFigure(preview))});
     }
 
     const Plan& plan_;

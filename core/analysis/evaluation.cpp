@@ -1,7 +1,6 @@
 #include "core/analysis/evaluation.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/analysis/what_if.h"
 #include "core/samples/overlap.h"
@@ -43,9 +42,9 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
     const double luck = 2 * std::sqrt(chance * (1 - chance) / static_cast<double>(evaluation.samples));
     if (evaluation.estimates[0].reference > 100 * (chance + std::max(luck, 0.05))) return std::nullopt;
     return Finding{.kind = "near-chance",
-                   .sentence = std::format("FP32 itself gets {} of {} right, and guessing gets {:g}%. The "
-                                           "preprocessing or the labels' numbers are probably wrong.",
-                                           evaluation.estimates[0].referenceText(), evaluation.setText(), 100 * chance),
+                   .sentence = formatted("FP32 itself gets {} of {} right, and guessing gets {:g}%. The "
+                                         "preprocessing or the labels' numbers are probably wrong.",
+                                         evaluation.estimates[0].referenceText(), evaluation.setText(), 100 * chance),
                    .remedy = "Check the samples",
                    .wantsOtherSamples = true};
 }
@@ -54,8 +53,8 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
 
 std::string Evaluation::setText() const {
     const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
-    return std::format("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename().string(),
-                       isOfTestSet ? ")" : ", not a test set)");
+    return formatted("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename().string(),
+                     isOfTestSet ? ")" : ", not a test set)");
 }
 
 std::vector<std::vector<std::string>> Evaluation::rows(const std::string& other) const {
@@ -127,14 +126,14 @@ Evaluation Evaluator::result(const Progress& progress) const {
     made.areFeedsPooled = areFeedsPooled_;
     if (areFeedsPooled_) made.method += "; the rows of a feed may go together, so the intervals count each feed once";
     if (skipped_ > 0)
-        made.method += std::format("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
-                                   countText(skipped_, "sample"));
+        made.method += formatted("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
+                                 countText(skipped_, "sample"));
     const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
     for (const Candidate& each : worst_) {
         auto [name, exhibit] =
             samples.show
                 ? samples.show(each.feed, each.row)
-                : std::pair(samples.describe(each.feed) + (each.row > 0 ? std::format(", row {}", each.row + 1) : ""),
+                : std::pair(samples.describe(each.feed) + (each.row > 0 ? formatted(", row {}", each.row + 1) : ""),
                             Exhibit());
         made.worst.push_back(
             {name, exhibit,
@@ -148,7 +147,7 @@ Evaluation Evaluator::result(const Progress& progress) const {
         shared.count > 0)
         made.findings.push_back(
             {.kind = "test-overlap",
-             .sentence = std::format(
+             .sentence = formatted(
                  "{}{} among the calibration samples too, so the test's figures may be too kind. The first is {}.",
                  countText(shared.count, "test sample"), shared.count == 1 ? " is" : " are", shared.first),
              .remedy = "Choose other samples",

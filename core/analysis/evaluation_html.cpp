@@ -1,6 +1,5 @@
 #include "core/analysis/evaluation_html.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/samples/picture.h"
@@ -13,9 +12,8 @@ namespace {
 using html::escaped;
 
 std::string exhibitHtml(const Exhibit& exhibit) {
-    return std::format(
-        "{}{}",
-        exhibit.picture.valid() ? std::format("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
+    return formatted(
+        "{}{}", exhibit.picture.valid() ? formatted("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
         escaped(shortened(exhibit.words, 400)));
 }
 
@@ -23,12 +21,12 @@ std::string worstHtml(const std::vector<AnsweredSample>& worst) {
     if (worst.empty()) return {};
     const bool hasLabels = !worst.front().label.empty();
     std::string page =
-        std::format("<h2>The worst samples</h2>\n<table class=samples>\n<tr><th>sample{}<th>FP32<th>quantized<th>\n",
-                    hasLabels ? "<th>label" : "");
+        formatted("<h2>The worst samples</h2>\n<table class=samples>\n<tr><th>sample{}<th>FP32<th>quantized<th>\n",
+                  hasLabels ? "<th>label" : "");
     for (const auto& [name, sample, label, answers] : worst)
-        page += std::format("<tr><td>{} <small>{}</small>{}<td>{}<td>{}<td>{}\n", exhibitHtml(sample),
-                            escaped(fileNameOf(name)), hasLabels ? "<td>" + escaped(label) : "",
-                            exhibitHtml(answers.reference), exhibitHtml(answers.other), escaped(answers.figure));
+        page += formatted("<tr><td>{} <small>{}</small>{}<td>{}<td>{}<td>{}\n", exhibitHtml(sample),
+                          escaped(fileNameOf(name)), hasLabels ? "<td>" + escaped(label) : "",
+                          exhibitHtml(answers.reference), exhibitHtml(answers.other), escaped(answers.figure));
     return page + "</table>\n";
 }
 
@@ -46,32 +44,32 @@ std::string recipeHtml(Recipe recipe) {
 std::string accuracyHtml(const Evaluation* evaluation, const Recipe* recipe) {
     std::string page;
     if (evaluation != nullptr) {
-        page += std::format(
+        page += formatted(
             "<h2>Accuracy on {}</h2>\n{}<p>{}. An interval that spans 0 means that these samples cannot tell the two "
             "apart.</p>\n",
             escaped(evaluation->setText()), html::tableOf(evaluation->rows("quantized")), escaped(evaluation->method));
         for (const Finding& finding : evaluation->findings)
-            page += std::format("<p><b>Finding:</b> {}</p>\n", escaped(finding.sentence));
+            page += formatted("<p><b>Finding:</b> {}</p>\n", escaped(finding.sentence));
         page += worstHtml(evaluation->worst);
     }
     return page + (recipe != nullptr ? recipeHtml(*recipe) : "");
 }
 
 std::string evaluationPage(const Evaluation& evaluation, const Recipe& recipe) {
-    return html::page("accuracy", std::format("<h1>{}</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n{}",
-                                              escaped(fileNameOf(recipe.model)), accuracyHtml(&evaluation, &recipe)));
+    return html::page("accuracy", formatted("<h1>{}</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n{}",
+                                            escaped(fileNameOf(recipe.model)), accuracyHtml(&evaluation, &recipe)));
 }
 
 std::string verificationPage(const Verification& result, const Path& exported, const Recipe* recipe) {
-    std::string page = std::format("<h1>{} in {}</h1>\n<table class=samples>\n", escaped(fileNameOf(exported)),
-                                   titleOf(result.runtime));
+    std::string page =
+        formatted("<h1>{} in {}</h1>\n<table class=samples>\n", escaped(fileNameOf(exported)), titleOf(result.runtime));
     for (const auto& [title, figures] : result.summary())
-        page += std::format("<tr><th>{}<td>{}\n", escaped(title), escaped(figures));
+        page += formatted("<tr><th>{}<td>{}\n", escaped(title), escaped(figures));
     page += "</table>\n";
-    for (const std::string& remark : result.remarks()) page += std::format("<p>{}</p>\n", escaped(remark));
+    for (const std::string& remark : result.remarks()) page += formatted("<p>{}</p>\n", escaped(remark));
     return html::page("verification",
-                      std::format("{}{}<h2>Time for each layer, on the first feed</h2>\n{}", page,
-                                  accuracyHtml(&result.evaluation, recipe), html::tableOf(timeTable(result.layers))));
+                      formatted("{}{}<h2>Time for each layer, on the first feed</h2>\n{}", page,
+                                accuracyHtml(&result.evaluation, recipe), html::tableOf(timeTable(result.layers))));
 }
 
 }  // namespace ql

@@ -1,7 +1,5 @@
 #include "core/analysis/explore.h"
 
-#include <format>
-
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
 #include "core/quant/scheme/edits.h"
@@ -58,7 +56,7 @@ private:
         const Plan plan = planOf(recipe, &records_);
         const auto refusal = std::ranges::find(plan.problems, "target-refusal", &Problem::kind);
         if (refusal != plan.problems.end())
-            progress_.warn(std::format("{} is left out: {}", nameOf(recipe.base), refusal->sentence));
+            progress_.warn(formatted("{} is left out: {}", nameOf(recipe.base), refusal->sentence));
         if (recipe.base == Precision::Fp32 || plan.countIn(recipe.base) == 0 || refusal != plan.problems.end())
             return -1;
         const Score score =

@@ -1,7 +1,5 @@
 #include "core/analysis/findings.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/scheme/edits.h"
@@ -10,7 +8,7 @@ namespace ql {
 namespace {
 
 std::string numberOf(double value) {
-    return value >= 100 && value < 1e6 ? std::format("{:.0f}", value) : std::format("{:.3g}", value);
+    return value >= 100 && value < 1e6 ? formatted("{:.0f}", value) : formatted("{:.3g}", value);
 }
 
 class Finder {
@@ -61,15 +59,15 @@ private:
         const bool isAvoided = decision.precision != decision.asked;
         const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
         if (isNew)
-            findings_.push_back({.kind = "hazard",
-                                 .sentence = std::format(
-                                     "{}{}{}.", describeNode(model_, id),
-                                     isAvoided ? std::format(" stays in {}, since ", presetOf(decision.precision).title)
-                                               : std::format(" is {}, but ", nameOf(decision.precision)),
-                                     decision.note),
-                                 .node = id,
-                                 .remedy = isAvoided ? "" : "Keep in FP32",
-                                 .isAvoided = isAvoided});
+            findings_.push_back(
+                {.kind = "hazard",
+                 .sentence = formatted("{}{}{}.", describeNode(model_, id),
+                                       isAvoided ? formatted(" stays in {}, since ", presetOf(decision.precision).title)
+                                                 : formatted(" is {}, but ", nameOf(decision.precision)),
+                                       decision.note),
+                 .node = id,
+                 .remedy = isAvoided ? "" : "Keep in FP32",
+                 .isAvoided = isAvoided});
         if (!isAvoided) findings_[entry->second].toKeepInFp32.push_back(id);
     }
 
@@ -86,10 +84,9 @@ private:
         reported_.insert(output);
         findings_.push_back(
             {"mixed-concat",
-             std::format(
-                 "{} joins values up to {} with values up to {}. One INT8 range leaves the small ones about {}.",
-                 describeNode(model_, id), numberOf(sizes.high), numberOf(sizes.low),
-                 countText(std::llround(255 * sizes.low / sizes.high) + 1, "level")),
+             formatted("{} joins values up to {} with values up to {}. One INT8 range leaves the small ones about {}.",
+                       describeNode(model_, id), numberOf(sizes.high), numberOf(sizes.low),
+                       countText(std::llround(255 * sizes.low / sizes.high) + 1, "level")),
              id, output, "Keep in FP32", quantizersOf(output)});
     }
 
@@ -103,7 +100,7 @@ private:
         });
         if (nodes.empty()) return;
         findings_.push_back({.kind = "per-tensor-depthwise",
-                             .sentence = std::format(
+                             .sentence = formatted(
                                  "The weights of {} share one scale each, though such channels differ widely in size.",
                                  countText(std::ssize(nodes), "depthwise or grouped Conv node")),
                              .node = nodes.front(),
@@ -128,8 +125,8 @@ private:
             {.kind = records_->isRandom ? "random-samples" : "few-samples",
              .sentence = records_->isRandom
                              ? "The INT8 ranges come from random noise, which says little about real inputs."
-                             : std::format("The INT8 ranges rest on {}, so other inputs are likely to be clipped.",
-                                           countText(std::llround(samples), "sample")),
+                             : formatted("The INT8 ranges rest on {}, so other inputs are likely to be clipped.",
+                                         countText(std::llround(samples), "sample")),
              .remedy = "Choose samples…",
              .wantsOtherSamples = true});
     }
@@ -157,9 +154,9 @@ private:
         if (wide == 0) return;  // the range is wide for another reason
         findings_.push_back(
             {"outlier-channels",
-             std::format("In '{}', {} of {} channels reach up to {} while half stay within {}. The few take most of "
-                         "the INT8 range.",
-                         model_[id].name, wide, record->channels.min.size(), numberOf(sizes.back()), numberOf(typical)),
+             formatted("In '{}', {} of {} channels reach up to {} while half stay within {}. The few take most of "
+                       "the INT8 range.",
+                       model_[id].name, wide, record->channels.min.size(), numberOf(sizes.back()), numberOf(typical)),
              model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
     }
 
@@ -173,9 +170,9 @@ private:
             dead += record->channels.min[i] == 0 && record->channels.max[i] == 0 ? 1 : 0;
         if (dead * 10 < channels || record->statistics.count < 32 * channels) return;
         findings_.push_back({.kind = "dead-channels",
-                             .sentence = std::format("After {}, {} of {} channels are zero in every sample. They are "
-                                                     "dead, or the samples or their preprocessing never wake them.",
-                                                     describeNode(model_, id), dead, channels),
+                             .sentence = formatted("After {}, {} of {} channels are zero in every sample. They are "
+                                                   "dead, or the samples or their preprocessing never wake them.",
+                                                   describeNode(model_, id), dead, channels),
                              .node = id,
                              .tensor = result,
                              .remedy = "Choose samples…",

@@ -1,7 +1,6 @@
 #include "core/analysis/generate.h"
 
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/analysis/score.h"
@@ -110,10 +109,10 @@ std::optional<size_t> Generation::firstDivergence() const {
 std::string Generation::sentence() const {
     const std::optional<size_t> first = firstDivergence();
     const double sum = std::accumulate(divergences.begin(), divergences.end(), 0.0);
-    return std::format("{} Mean KL along the source's text: {}.",
-                       first ? std::format("First divergence: token {}.", *first + 1)
-                             : std::format("All {} agree.", countText(std::ssize(reference.tokens), "token")),
-                       divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)));
+    return formatted("{} Mean KL along the source's text: {}.",
+                     first ? formatted("First divergence: token {}.", *first + 1)
+                           : formatted("All {} agree.", countText(std::ssize(reference.tokens), "token")),
+                     divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)));
 }
 
 RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress) {

@@ -1,7 +1,6 @@
 #include "core/analysis/goal.h"
 
 #include <cmath>
-#include <format>
 
 namespace ql {
 
@@ -34,7 +33,7 @@ double Goal::figureOf(const Score& score) const {
 std::string Goal::textOf(double figure) const {
     if (kind == Kind::Divergence) return "KL " + divergenceText(figure);
     if (kind == Kind::Sqnr) return decibelText(figure);
-    return std::format("{:.1f}{}", figure, kind == Kind::Drop ? " points" : "%");
+    return formatted("{:.1f}{}", figure, kind == Kind::Drop ? " points" : "%");
 }
 
 }  // namespace ql

@@ -1,7 +1,5 @@
 #include "core/analysis/idle_rules.h"
 
-#include <format>
-
 #include "core/quant/scheme/rules.h"
 
 namespace ql {
@@ -32,8 +30,8 @@ std::string whyRuleIsIdle(const Plan& plan, size_t rule, const Records* records,
         const Decision& decision = plan.decisions[id];
         if (winners[id] != static_cast<int>(rule) || decision.asked != asked) continue;
         if (decision.precision != asked)
-            return std::format("its nodes cannot have {}, since {}", nameOf(asked), decision.note);
-        reason = std::format("its nodes have {} anyway", nameOf(asked));
+            return formatted("its nodes cannot have {}, since {}", nameOf(asked), decision.note);
+        reason = formatted("its nodes have {} anyway", nameOf(asked));
     }
     return reason;
 }

@@ -1,6 +1,5 @@
 #include "core/analysis/plan_check.h"
 
-#include <format>
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -44,15 +43,15 @@ std::vector<Misfit> misfitsOf(const Plan& plan, const Records* records) {
 Problem staleRangeProblem(const Plan& plan, const std::vector<Misfit>& misfits, const std::string& evidence) {
     const Misfit& worst = misfits.front();
     std::vector<std::string> others;
-    for (const Misfit& each : std::span(misfits).subspan(1)) others.push_back(std::format("'{}'", each.label));
+    for (const Misfit& each : std::span(misfits).subspan(1)) others.push_back(formatted("'{}'", each.label));
     const NodeId maker = (*plan.source)[worst.tensor].producer;
     return {
         "stale-range", maker.valid() ? std::vector{maker} : std::vector<NodeId>(),
-        std::format("The recipe's range for '{}', {:g} to {:g}, does not fit this model on these samples: it clips {} "
-                    "of the values, and calibration gives {:.3g} to {:.3g}.{} {} Remove or correct it under `ranges`.",
-                    worst.label, worst.typed.low, worst.typed.high, percentText(worst.cost.clipped),
-                    worst.calibrated.low, worst.calibrated.high,
-                    others.empty() ? "" : std::format(" Nor do those for {}.", joinText(others)), evidence)};
+        formatted("The recipe's range for '{}', {:g} to {:g}, does not fit this model on these samples: it clips {} "
+                  "of the values, and calibration gives {:.3g} to {:.3g}.{} {} Remove or correct it under `ranges`.",
+                  worst.label, worst.typed.low, worst.typed.high, percentText(worst.cost.clipped), worst.calibrated.low,
+                  worst.calibrated.high, others.empty() ? "" : formatted(" Nor do those for {}.", joinText(others)),
+                  evidence)};
 }
 
 /// Without real feeds, only the histograms can tell.
@@ -81,7 +80,7 @@ NoiseLimits limitsOf(const Plan& plan, const Score& score) {
 }
 
 PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* samples, const Engine& engine,
-                  const Progress& progress) {
+                    const Progress& progress) {
     const std::vector<Misfit> misfits = misfitsOf(plan, records);
     // Noise does not keep to ranges that were calibrated on real samples.
     if (samples == nullptr || (samples->isRandom && plan.hasStaticRanges() && !records->isRandom))
@@ -102,7 +101,7 @@ PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* sam
         if (score.noise() > 2 * better.noise())
             check.problems.push_back(staleRangeProblem(
                 plan, misfits,
-                std::format("The output has {}, and would have {}.", leadingFigure(score), leadingFigure(better))));
+                formatted("The output has {}, and would have {}.", leadingFigure(score), leadingFigure(better))));
     }
     const bool isKnown = std::ranges::count(plan.problems, "ruined-output", &Problem::kind) > 0;
     if (!isKnown && limits.isRuined(score, 0) &&
@@ -110,7 +109,7 @@ PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* sam
         check.problems.push_back(
             {"ruined-output",
              {},
-             std::format(
+             formatted(
                  "The output is ruined: on {}, this recipe {}. {}`sensitivity` ranks the layers, and `tune` finds a "
                  "mix that holds.",
                  countText(probe.feeds(), samples->isRandom ? "made-up feed" : "feed"), limits.effectOf(score.noise()),

@@ -1,7 +1,6 @@
 #include "core/analysis/score.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/metrics/makers.h"
 #include "core/model/class_scores.h"
@@ -92,10 +91,10 @@ void Score::merge(const Score& other) {
 }
 
 std::string decibelText(double sqnr) {
-    return std::isfinite(sqnr) ? std::format("{:.1f}", sqnr) + " dB" : sqnr > 0 ? "exact" : "broken";
+    return std::isfinite(sqnr) ? formatted("{:.1f}", sqnr) + " dB" : sqnr > 0 ? "exact" : "broken";
 }
 
-std::string divergenceText(double kl) { return std::isfinite(kl) ? std::format("{:.3g}", kl) : "broken"; }
+std::string divergenceText(double kl) { return std::isfinite(kl) ? formatted("{:.3g}", kl) : "broken"; }
 
 std::string leadingFigure(const Score& score) {
     return score.isOfTokens ? "KL " + divergenceText(score.noise()) : decibelText(score.decibels(false));
@@ -104,38 +103,38 @@ std::string leadingFigure(const Score& score) {
 std::vector<std::string> scoreFigures(const Score& score) {
     // Only a perfect share reads 100%.
     const auto percent = [](double share) {
-        return share == 1 ? "100%" : std::format("{:.1f}", std::min(100 * share, 99.9)) + "%";
+        return share == 1 ? "100%" : formatted("{:.1f}", std::min(100 * share, 99.9)) + "%";
     };
     std::vector<std::string> figures;
     const Divergence& divergence = score.divergence;
     if (score.isOfTokens) {
         figures = {leadingFigure(score), "top token agrees " + percent(score.agreement().value_or(0))};
         if (const std::optional<double> perplexity = divergence.perplexity())
-            figures.push_back(std::format("perplexity {:.4g} (was {:.4g})", *perplexity,
-                                          divergence.referencePerplexity().value_or(0)));
+            figures.push_back(
+                formatted("perplexity {:.4g} (was {:.4g})", *perplexity, divergence.referencePerplexity().value_or(0)));
         return figures;
     }
     if (const SoundDistance& sound = score.sound; sound.clips > 0) {
         figures = {"spectrum " + decibelText(sound.spectrumSqnr()),
                    "log-mel distance " +
-                       (std::isfinite(sound.distance()) ? std::format("{:.2f}", sound.distance()) + " dB" : "broken")};
+                       (std::isfinite(sound.distance()) ? formatted("{:.2f}", sound.distance()) + " dB" : "broken")};
         const double growth =
             static_cast<double>(sound.length - sound.referenceLength) / static_cast<double>(sound.referenceLength);
         figures.push_back(sound.ofOtherLength == 0
                               ? "waveform " + decibelText(score.outputs[*score.waveform].sqnr())
-                              : std::format("length differs in {} of {} ({:+.2f}% in all)", sound.ofOtherLength,
-                                            countText(sound.clips, "clip"), 100 * growth));
+                              : formatted("length differs in {} of {} ({:+.2f}% in all)", sound.ofOtherLength,
+                                          countText(sound.clips, "clip"), 100 * growth));
         return figures;
     }
     if (const std::optional<double> sqnr = score.outputSqnr()) figures.push_back("output " + decibelText(*sqnr));
     if (const std::optional<double> agreement = score.agreement()) {
         figures.push_back("top-1 agrees " + percent(*agreement));
     } else if (const std::optional<double> cosine = score.cosine()) {
-        figures.push_back("cosine " + std::format("{:.5f}", *cosine));
+        figures.push_back("cosine " + formatted("{:.5f}", *cosine));
     }
     if (const std::optional<double> accuracy = score.accuracy())
         figures.push_back(
-            std::format("accuracy {} (was {})", percent(*accuracy), percent(score.referenceAccuracy().value_or(0))));
+            formatted("accuracy {} (was {})", percent(*accuracy), percent(score.referenceAccuracy().value_or(0))));
     if (const std::optional<double> kl = divergence.kl()) figures.push_back("KL " + divergenceText(*kl));
     return figures;
 }
@@ -200,9 +199,9 @@ void Scorer::checkReference(const Score& score, const Progress& progress) const 
                 "output '{}' is NaN or infinite throughout in the source model, so there is nothing to measure "
                 "against; check the samples and their preprocessing",
                 outputs_[i].name);
-        progress.warn(std::format(
-            "output '{}' is NaN or infinite {} in the source model; those values do not count in any figure",
-            outputs_[i].name, output.count > 0 ? "in places" : "throughout"));
+        progress.warn(
+            formatted("output '{}' is NaN or infinite {} in the source model; those values do not count in any figure",
+                      outputs_[i].name, output.count > 0 ? "in places" : "throughout"));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "core/analysis/score_intervals.h"
 
 #include <cmath>
-#include <format>
 
 namespace ql {
 namespace {
@@ -55,10 +54,10 @@ UnseenChange UnseenChange::between(const Score& seen, const Score& unseen) {
 
 std::string UnseenChange::text() const {
     if (!interval) return {};
-    if (!isOfTokens) return std::format("{:+.1f} dB ({:+.1f} to {:+.1f})", decibels, interval->low, interval->high);
+    if (!isOfTokens) return formatted("{:+.1f} dB ({:+.1f} to {:+.1f})", decibels, interval->low, interval->high);
     const auto factor = [](double gain) { return std::pow(10, -gain / 10); };
-    return std::format("KL ×{:.2f} (×{:.2f} to ×{:.2f})", factor(decibels), factor(interval->high),
-                       factor(interval->low));
+    return formatted("KL ×{:.2f} (×{:.2f} to ×{:.2f})", factor(decibels), factor(interval->high),
+                     factor(interval->low));
 }
 
 }  // namespace ql

@@ -1,6 +1,5 @@
 #include "core/analysis/tune.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/analysis/sensitivity.h"
@@ -431,33 +430,32 @@ std::string Tuning::verdictSentence() const {
     if (!best) return obstacle;
     if (verdict == Verdict::Unquantized)
         return goal.kind == Goal::Kind::Size
-                   ? std::format("Nothing is quantized, since the model fits as it is: it takes {}",
-                                 byteText(best->bytes))
+                   ? formatted("Nothing is quantized, since the model fits as it is: it takes {}",
+                               byteText(best->bytes))
                    : "Nothing is quantized";
     if (goal.kind == Goal::Kind::Size)
-        return std::format("{}{}",
-                           verdict == Verdict::Met ? "The goal is met: the export takes "
-                                                   : "The goal is out of reach: the smallest export takes ",
-                           byteText(best->bytes));
+        return formatted("{}{}",
+                         verdict == Verdict::Met ? "The goal is met: the export takes "
+                                                 : "The goal is out of reach: the smallest export takes ",
+                         byteText(best->bytes));
     if (!goal.isReachedBy(goal.figureOf(best->score)))
         return "The goal is out of reach; this is the nearest recipe that quantizes anything";
     if (tested && tested->verdictFor(goal) == verdict) return tested->sentenceFor(goal);
     if (heldOut) return heldOut->sentenceFor(goal);
-    return std::format("The search reached the goal, but under {} feeds are too few to hold any out and tell",
-                       kEnoughToHoldOut);
+    return formatted("The search reached the goal, but under {} feeds are too few to hold any out and tell",
+                     kEnoughToHoldOut);
 }
 
 std::string Tuning::speedSentence() const {
     const std::string_view runtime = titleOf(options.runtime.kind);
     const std::string plain = best->recipe.quantizesAnything() ? "FP32, but for the nodes that you set" : "FP32";
     if (!race)
-        return std::format("No quantized recipe is both good enough and faster in {}, so this one is {}", runtime,
-                           plain);
+        return formatted("No quantized recipe is both good enough and faster in {}, so this one is {}", runtime, plain);
     const std::string times =
-        std::format("{:.3f} ms in {}, against FP32's {:.3f} ms", race->milliseconds, runtime, race->sourceMilliseconds);
-    return race->isFaster() ? "The recipe takes " + times
-                            : std::format("The quantized recipe was not clearly faster: it took {}. So this one is {}",
-                                          times, plain);
+        formatted("{:.3f} ms in {}, against FP32's {:.3f} ms", race->milliseconds, runtime, race->sourceMilliseconds);
+    return race->isFaster()
+               ? "The recipe takes " + times
+               : formatted("The quantized recipe was not clearly faster: it took {}. So this one is {}", times, plain);
 }
 
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {

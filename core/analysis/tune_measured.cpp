@@ -1,7 +1,5 @@
 #include "core/analysis/tune_measured.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
@@ -104,7 +102,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
         return quantizeModel(source, each, records, whatIf.engine(), progress);
     };
     const auto timesOf = [&](const Plan& plan) {
-        const std::string stage = std::format("Timing {}", presetOf(plan.recipe.base).title);
+        const std::string stage = formatted("Timing {}", presetOf(plan.recipe.base).title);
         progress.report(stage, 0, 0);
         return concerning(lowerCase(stage), [&] { return timer.layers(plan); });
     };

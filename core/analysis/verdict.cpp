@@ -1,7 +1,5 @@
 #include "core/analysis/verdict.h"
 
-#include <format>
-
 #include "core/analysis/score_intervals.h"
 
 namespace ql {
@@ -26,12 +24,12 @@ Verdict Confirmation::verdictFor(const Goal& goal) const {
 
 std::string Confirmation::sentenceFor(const Goal& goal) const {
     const Verdict verdict = verdictFor(goal);
-    if (verdict == Verdict::Met) return std::format("The goal is met: {} confirm it", samples);
-    if (verdict == Verdict::Missed) return std::format("The goal is missed: {} give {}", samples, goal.textOf(figure));
-    if (!doubt.empty()) return std::format("The search reached the goal, but {} cannot confirm it: {}", samples, doubt);
-    return std::format("The search reached the goal, but {} are too few to tell: {}", samples,
-                       bound ? "the true figure may be " + goal.textOf(*bound)
-                             : std::format("an interval needs {} or more", kLeastForInterval));
+    if (verdict == Verdict::Met) return formatted("The goal is met: {} confirm it", samples);
+    if (verdict == Verdict::Missed) return formatted("The goal is missed: {} give {}", samples, goal.textOf(figure));
+    if (!doubt.empty()) return formatted("The search reached the goal, but {} cannot confirm it: {}", samples, doubt);
+    return formatted("The search reached the goal, but {} are too few to tell: {}", samples,
+                     bound ? "the true figure may be " + goal.textOf(*bound)
+                           : formatted("an interval needs {} or more", kLeastForInterval));
 }
 
 Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const Feeds& feeds, Judging judging,

@@ -1,7 +1,6 @@
 #include "core/analysis/verify.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/analysis/what_if.h"
 #include "core/engine/ort.h"
@@ -115,8 +114,8 @@ Judging withFeedsThatFit(Judging judging, const Model& source, const Model& expo
     });
     if (fitting.empty() || fitting.size() == judging.samples.count) return judging;
     progress.warn(
-        std::format("the export's shapes are fixed, and only {} of the {} feeds have them; the others are left out",
-                    fitting.size(), judging.samples.count));
+        formatted("the export's shapes are fixed, and only {} of the {} feeds have them; the others are left out",
+                  fitting.size(), judging.samples.count));
     judging.samples = judging.samples.only(fitting);
     return judging;
 }
@@ -133,19 +132,17 @@ std::string whyLessAccurate(Runtime runtime) {
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> Verification::summary() const {
-    const auto ratioText = [](double part, double whole) {
-        return std::format(", {:.2f}× the source's ", part / whole);
-    };
+    const auto ratioText = [](double part, double whole) { return formatted(", {:.2f}× the source's ", part / whole); };
     return {{"samples", evaluation.setText()},
-            {std::format("{} {}", titleOf(runtime), version), scoreSentence(deployed)},
+            {formatted("{} {}", titleOf(runtime), version), scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
-            {"latency", std::format("{:.2f} ms{}{:.2f} ms", milliseconds, ratioText(milliseconds, sourceMilliseconds),
-                                    sourceMilliseconds)},
-            {"kernels", std::format("{} integer, {} float, {}and {}", integerKernels(), floatKernels(),
-                                    unknownKernels() > 0 ? std::format("{} not known, ", unknownKernels()) : "",
-                                    countText(conversions, "conversion"))}};
+            {"latency", formatted("{:.2f} ms{}{:.2f} ms", milliseconds, ratioText(milliseconds, sourceMilliseconds),
+                                  sourceMilliseconds)},
+            {"kernels", formatted("{} integer, {} float, {}and {}", integerKernels(), floatKernels(),
+                                  unknownKernels() > 0 ? formatted("{} not known, ", unknownKernels()) : "",
+                                  countText(conversions, "conversion"))}};
 }
 
 std::vector<std::string> Verification::remarks() const {
@@ -156,22 +153,22 @@ std::vector<std::string> Verification::remarks() const {
     const double promised = std::min(preview.decibels(deployed.isOfTokens), kExact);
     if (got < promised - kNear)
         sentences.push_back(
-            std::format("{} is less accurate than the preview, so one of its fused kernels differs from the graph. {}",
-                        titleOf(runtime), whyLessAccurate(runtime)));
+            formatted("{} is less accurate than the preview, so one of its fused kernels differs from the graph. {}",
+                      titleOf(runtime), whyLessAccurate(runtime)));
     if (got > promised + kNear && widensFloat16)
         sentences.push_back(
-            std::format("{} is more accurate than the preview. Its CPU {} computes FP16 nodes in FP32, which hides "
-                        "their rounding and overflow; real FP16 hardware will give the preview's figure.",
-                        titleOf(runtime), runtime == Runtime::OpenVino ? "plugin" : "provider"));
+            formatted("{} is more accurate than the preview. Its CPU {} computes FP16 nodes in FP32, which hides "
+                      "their rounding and overflow; real FP16 hardware will give the preview's figure.",
+                      titleOf(runtime), runtime == Runtime::OpenVino ? "plugin" : "provider"));
     if (got > promised + kNear && !widensFloat16)
         sentences.push_back(
-            std::format("{} is more accurate than the preview, so its optimiser has dropped or merged some of the "
-                        "graph's roundings. Other runtimes may give the preview's figure.",
-                        titleOf(runtime)));
+            formatted("{} is more accurate than the preview, so its optimiser has dropped or merged some of the "
+                      "graph's roundings. Other runtimes may give the preview's figure.",
+                      titleOf(runtime)));
     if (milliseconds <= sourceMilliseconds || timeByOperator.empty()) return sentences;
     double converting = 0;
     for (const auto& [op, share] : timeByOperator) converting += KernelTime{op}.converts() ? share : 0;
-    sentences.push_back(std::format(
+    sentences.push_back(formatted(
         "The export is no faster than the source here. Converting types and layouts takes {:.0f}% of its time, and {} "
         "of {} stayed in float.{}",
         100 * converting, floatKernels(), countText(std::ssize(kernels), "node"),
@@ -199,7 +196,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
     const auto refit = samplesFor(model, *source, current).read;
-    progress.report(std::format("Loading in {}", titleOf(runtime.kind)), 0, 0);
+    progress.report(formatted("Loading in {}", titleOf(runtime.kind)), 0, 0);
     if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, result);
 
     Evaluator evaluator(*source, judging);
@@ -222,7 +219,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
         Deployed before(*source, source->path, source->outputs(), runtime);
         scoreWith(
-            std::format("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
+            formatted("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
             result.deployed, [&](const Feed& each) { return before.run(each); },
             [&](const Feed& each) { return after->run(each); });
         result.sourceMilliseconds = before.medianMilliseconds();

@@ -1,7 +1,5 @@
 #include "core/capture/capture_reader.h"
 
-#include <format>
-
 #include "core/model/onnx_file.h"
 #include "core/quant/scheme/recipe.h"
 #include "core/support/hdf5.h"
@@ -178,17 +176,16 @@ std::map<TensorId, std::string> CaptureReader::foldedInto() const {
 }
 
 bool CaptureReader::keeps(TensorId tensor, uint64_t feed) const {
-    return hdf5::on(path_,
-                    [&] { return hdf5::holds(file_->root, std::format("{}/samples/{}", paths_[tensor], feed)); });
+    return hdf5::on(path_, [&] { return hdf5::holds(file_->root, formatted("{}/samples/{}", paths_[tensor], feed)); });
 }
 
 std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const {
     std::vector<Tensor> values;
     hdf5::on(path_, [&] {
-        const std::string name = std::format("{}/samples/{}", paths_[tensor], feed);
+        const std::string name = formatted("{}/samples/{}", paths_[tensor], feed);
         const bool iterates = (*model_)[tensor].graph != kMainGraph;
         do {
-            const std::string next = iterates ? std::format("{}/{}", name, values.size()) : name;
+            const std::string next = iterates ? formatted("{}/{}", name, values.size()) : name;
             if (!hdf5::holds(file_->root, next)) break;
             values.push_back(hdf5::read(hdf5::dataAt(file_->root, next)));
         } while (iterates);

@@ -1,7 +1,5 @@
 #include "core/capture/capture_writer.h"
 
-#include <format>
-
 #include "core/capture/feed_log.h"
 #include "core/model/onnx_file.h"
 #include "core/support/hdf5.h"
@@ -100,9 +98,7 @@ CaptureWriter::CaptureWriter(Path path, ModelPtr model, CaptureHeader header)
 
 CaptureWriter::~CaptureWriter() = default;
 
-std::string CaptureWriter::samplePath(TensorId id) const {
-    return std::format("{}/samples/{}", paths_[id], feed_.index);
-}
+std::string CaptureWriter::samplePath(TensorId id) const { return formatted("{}/samples/{}", paths_[id], feed_.index); }
 
 void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
     const int iteration = kept_[tensor]++;
@@ -110,7 +106,7 @@ void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
         HighFive::Group root = file_->file->getGroup("/");
         hdf5::write(root,
                     (*model_)[tensor].graph == kMainGraph ? samplePath(tensor)
-                                                          : std::format("{}/{}", samplePath(tensor), iteration),
+                                                          : formatted("{}/{}", samplePath(tensor), iteration),
                     value);
     });
 }

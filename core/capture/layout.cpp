@@ -1,7 +1,5 @@
 #include "core/capture/layout.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 
 namespace ql {
@@ -20,9 +18,8 @@ IdVector<TensorId, std::string> groupPaths(const Model& model) {
     const auto scopes = scopeLabels(model);
     IdVector<TensorId, std::string> paths;
     for (const Value& value : model.values)
-        paths.add(std::format("{}/tensors/{}",
-                              value.graph == kMainGraph ? "" : "/scopes/" + escaped(scopes[value.graph]),
-                              escaped(value.name)));
+        paths.add(formatted("{}/tensors/{}", value.graph == kMainGraph ? "" : "/scopes/" + escaped(scopes[value.graph]),
+                            escaped(value.name)));
     return paths;
 }
 

@@ -1,7 +1,5 @@
 #include "core/capture/made_up_samples.h"
 
-#include <format>
-
 #include "core/model/roles.h"
 #include "core/model/summary.h"
 #include "core/samples/token_feed.h"
@@ -73,7 +71,7 @@ Samples provenOn(const ModelPtr& model, const Samples& noise, bool isUnsigned, c
         require(!hasUselessOutput(outputs), "an output is NaN or infinite throughout");
     }
     return {feeds->size(), [feeds](size_t index) { return (*feeds)[index]; },
-            [](size_t index) { return std::format("made-up input {}", index); }, true};
+            [](size_t index) { return formatted("made-up input {}", index); }, true};
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "core/capture/merge.h"
 
-#include <format>
-
 #include "core/capture/capture_reader.h"
 #include "core/capture/capture_writer.h"
 #include "core/quant/scheme/recipe.h"
@@ -51,8 +49,8 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         records.merge(part);
     }
     if (const uint64_t last = feeds.empty() ? 0 : feeds.rbegin()->first; last >= feeds.size())
-        progress.warn(std::format("of feeds 0 to {}, {} are in none of the captures; a shard may be missing", last,
-                                  last + 1 - feeds.size()));
+        progress.warn(formatted("of feeds 0 to {}, {} are in none of the captures; a shard may be missing", last,
+                                last + 1 - feeds.size()));
     header.isRandom = records.isRandom;
     header.feeds.clear();
 

@@ -1,7 +1,5 @@
 #include "core/compare/report.h"
 
-#include <format>
-
 #include "core/support/csv.h"
 
 namespace ql {
@@ -10,11 +8,11 @@ std::vector<std::vector<std::string>> comparisonRows(const Comparison& compariso
     std::vector<std::vector<std::string>> rows{{"tensor", "operator", "local dB", "accumulated dB", "cosine",
                                                 "largest error", "clipped", "JS", "KS", "Wasserstein"}};
     if (isExact) rows[0].insert(rows[0].end(), {"kind", "other name", "matched by"});
-    const auto number = [&](double value) { return isExact ? std::format("{}", value) : std::format("{:.3g}", value); };
+    const auto number = [&](double value) { return isExact ? formatted("{}", value) : formatted("{:.3g}", value); };
     const auto decibels = [&](const Difference& difference) {
         return difference.count == 0                          ? ""
                : isExact || !std::isfinite(difference.sqnr()) ? number(difference.sqnr())
-                                                              : std::format("{:.1f}", difference.sqnr());
+                                                              : formatted("{:.1f}", difference.sqnr());
     };
     for (const TensorComparison& row : comparison.tensors) {
         const bool hasValues = row.accumulated.count > 0;
@@ -25,7 +23,7 @@ std::vector<std::vector<std::string>> comparisonRows(const Comparison& compariso
                  decibels(row.accumulated),
                  !hasValues ? ""
                  : isExact  ? number(row.accumulated.cosine())
-                            : std::format("{:.5f}", row.accumulated.cosine()),
+                            : formatted("{:.5f}", row.accumulated.cosine()),
                  hasValues ? number(row.accumulated.largest) : "",
                  !row.clipped ? ""
                  : isExact    ? number(*row.clipped)
@@ -50,40 +48,40 @@ std::string partingSentence(const Comparison& comparison) {
     const TensorComparison* widest = comparison.widestParting();
     if (comparison.hasSameSamples || comparison.equalFeeds > 0 || widest == nullptr) return {};
     const auto placeOf = [](const TensorComparison& row) {
-        return std::format("'{}' (JS {:.2f})", row.name, row.distances.value_or(Distances{}).jensenShannon);
+        return formatted("'{}' (JS {:.2f})", row.name, row.distances.value_or(Distances{}).jensenShannon);
     };
     const TensorComparison* first = comparison.firstPartingLayer();
-    return first == nullptr ? std::format("No layer tells the samples apart; they differ most at {}.", placeOf(*widest))
-                            : std::format("The first layer where they part gives {}; the layers differ most at {}.",
-                                          placeOf(*first), placeOf(*widest));
+    return first == nullptr ? formatted("No layer tells the samples apart; they differ most at {}.", placeOf(*widest))
+                            : formatted("The first layer where they part gives {}; the layers differ most at {}.",
+                                        placeOf(*first), placeOf(*widest));
 }
 
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {
     const auto feeds = [](size_t count) { return countText(count, "feed"); };
     const std::vector<std::string> figures = scoreFigures(comparison.score);
-    std::vector<std::string> sentences{std::format("{} against {}{}{}.", comparison.secondTitle, comparison.firstTitle,
-                                                   figures.empty() ? "" : ": ", joinText(figures))};
+    std::vector<std::string> sentences{formatted("{} against {}{}{}.", comparison.secondTitle, comparison.firstTitle,
+                                                 figures.empty() ? "" : ": ", joinText(figures))};
     if (!comparison.isComplete) {
-        sentences.push_back(std::format("So far on {} of {}.", comparison.equalFeeds, feeds(comparison.firstFeeds)));
+        sentences.push_back(formatted("So far on {} of {}.", comparison.equalFeeds, feeds(comparison.firstFeeds)));
     } else if (comparison.equalFeeds == comparison.firstFeeds && comparison.equalFeeds == comparison.secondFeeds) {
-        sentences.push_back(std::format("On {}.", feeds(comparison.equalFeeds)));
+        sentences.push_back(formatted("On {}.", feeds(comparison.equalFeeds)));
     } else {
-        sentences.push_back(std::format(
-            "{}; distances rest on {} and {}.",
-            comparison.equalFeeds == 0 ? "No feed has equal inputs and values on both sides, so there is no SQNR"
-                                       : std::format("SQNR rests on the {} with equal inputs and values on both sides",
-                                                     feeds(comparison.equalFeeds)),
-            comparison.firstFeeds, feeds(comparison.secondFeeds)));
+        sentences.push_back(formatted("{}; distances rest on {} and {}.",
+                                      comparison.equalFeeds == 0
+                                          ? "No feed has equal inputs and values on both sides, so there is no SQNR"
+                                          : formatted("SQNR rests on the {} with equal inputs and values on both sides",
+                                                      feeds(comparison.equalFeeds)),
+                                      comparison.firstFeeds, feeds(comparison.secondFeeds)));
     }
     if (!comparison.unmatchedOutputs.empty())
-        sentences.push_back(std::format("There is no output SQNR, since not both runs have the output {}.",
-                                        joinText(comparison.unmatchedOutputs)));
+        sentences.push_back(formatted("There is no output SQNR, since not both runs have the output {}.",
+                                      joinText(comparison.unmatchedOutputs)));
     if (const TensorComparison* row = comparison.firstDivergence())
-        sentences.push_back(std::format("First divergence: '{}'.", row->name));
+        sentences.push_back(formatted("First divergence: '{}'.", row->name));
     if (std::string parting = partingSentence(comparison); !parting.empty()) sentences.push_back(std::move(parting));
     if (const TensorComparison* row = comparison.firstNotFinite())
-        sentences.push_back(std::format("The first NaN or infinity is in '{}'{}", row->name,
-                                        row->breaks() ? "." : ", in the reference too."));
+        sentences.push_back(formatted("The first NaN or infinity is in '{}'{}", row->name,
+                                      row->breaks() ? "." : ", in the reference too."));
     return sentences;
 }
 

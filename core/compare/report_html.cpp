@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/compare/report.h"
 #include "core/support/chart.h"
@@ -15,17 +14,17 @@ std::string depthChart(const std::vector<const TensorComparison*>& rows, bool ha
     Chart chart(1060, 260, {-0.5, static_cast<double>(rows.size()) - 0.5}, {0, hasValues ? 80.0 : 1.0});
     for (int level = 0; level <= 4; ++level)
         chart.addLevel(level * (hasValues ? 20 : 0.25),
-                       hasValues ? std::format("{} dB", 20 * level) : std::format("{:g}", level / 4.0));
+                       hasValues ? formatted("{} dB", 20 * level) : formatted("{:g}", level / 4.0));
     chart.addEnds("inputs", "outputs");
     std::vector<std::pair<double, double>> points;
     for (double x = 0; const TensorComparison* row : rows) {
         if (hasValues ? row->accumulated.count > 0 : row->distances.has_value()) {
             const double y = hasValues ? row->accumulated.sqnr() : row->distances.value_or(Distances{}).jensenShannon;
-            chart.addDot("second", x, points.emplace_back(x, y).second, std::format("{}: {:g}", row->name, y));
+            chart.addDot("second", x, points.emplace_back(x, y).second, formatted("{}: {:g}", row->name, y));
         }
         if (row->local.count > 0)
             chart.addDot("first", x, row->local.sqnr(),
-                         std::format("{}: local {}", row->name, decibelText(row->local.sqnr())));
+                         formatted("{}: local {}", row->name, decibelText(row->local.sqnr())));
         ++x;
     }
     chart.addLine("second", points);
@@ -37,8 +36,8 @@ std::string histogramChart(const TensorComparison& row) {
     const BinGrid grid = sharedGrid(row.first.statistics, row.second.statistics, 64, row.step);
     Chart chart(340, 170, {grid.edges.front(), grid.edges.back()}, {-kDecades, 0});
     for (int decade = 0; decade <= kDecades; decade += 2)
-        chart.addLevel(-decade, std::format("{:g}%", 100 * std::pow(10, -decade)));
-    chart.addEnds(std::format("{:.3g}", grid.edges.front()), std::format("{:.3g}", grid.edges.back()));
+        chart.addLevel(-decade, formatted("{:g}%", 100 * std::pow(10, -decade)));
+    chart.addEnds(formatted("{:.3g}", grid.edges.front()), formatted("{:.3g}", grid.edges.back()));
     for (const auto& [kind, record] : {std::pair("first", &row.first), {"second", &row.second}}) {
         std::vector<std::pair<double, double>> points;
         for (size_t i = 0; const double share : sharesOn(grid, record->statistics)) {
@@ -47,21 +46,21 @@ std::string histogramChart(const TensorComparison& row) {
         }
         chart.addLine(kind, points);
     }
-    return std::format("<figure><figcaption>{}{}</figcaption>{}</figure>", escaped(row.name),
-                       row.accumulated.count > 0 ? ", " + decibelText(row.accumulated.sqnr()) : "", chart.svg());
+    return formatted("<figure><figcaption>{}{}</figcaption>{}</figure>", escaped(row.name),
+                     row.accumulated.count > 0 ? ", " + decibelText(row.accumulated.sqnr()) : "", chart.svg());
 }
 
 }  // namespace
 
 std::string comparisonHtml(const Comparison& comparison, const std::string& accuracy) {
     constexpr size_t kPlotted = 12;
-    std::string html = std::format("<h1>Comparison</h1>\n<p>{}</p>\n{}",
-                                   escaped(joinText(comparisonSummary(comparison), " ")), accuracy);
+    std::string html = formatted("<h1>Comparison</h1>\n<p>{}</p>\n{}",
+                                 escaped(joinText(comparisonSummary(comparison), " ")), accuracy);
     std::vector<const TensorComparison*> rows;
     for (const TensorComparison& row : comparison.tensors)
         if (!row.isWeight) rows.push_back(&row);
     const bool hasValues = comparison.equalFeeds > 0;
-    html += std::format(
+    html += formatted(
         "<h2>Along the graph</h2>\n<p>{}</p>\n{}",
         hasValues ? "<span class=second>Accumulated</span> and <span class=first>local</span> SQNR; lower is worse."
                   : "Jensen–Shannon distance; higher is worse.",
@@ -71,7 +70,7 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
     std::ranges::stable_sort(rows, {}, [&](const TensorComparison* row) {
         return hasValues ? row->accumulated.sqnr() : -row->distances.value_or(Distances{}).jensenShannon;
     });
-    html += std::format(
+    html += formatted(
         "<h2>The tensors that differ most</h2>\n<p>The share of the non-zero values in each bin: <span "
         "class=first>{}</span> and <span class=second>{}</span>.</p>\n",
         escaped(comparison.firstTitle), escaped(comparison.secondTitle));
@@ -85,7 +84,7 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
                                        {&comparison.secondTitle, &comparison.onlyInSecond}})
         if (!names->empty())
-            html += std::format("<h2>Only in {}</h2>\n<p>{}</p>\n", escaped(*title), escaped(joinText(*names)));
+            html += formatted("<h2>Only in {}</h2>\n<p>{}</p>\n", escaped(*title), escaped(joinText(*names)));
     return html::page("comparison", html);
 }
 

@@ -1,6 +1,5 @@
 #include "core/deploy/layer_times.h"
 
-#include <format>
 #include <numeric>
 
 #include "core/deploy/source_layers.h"
@@ -88,7 +87,7 @@ std::vector<std::vector<std::string>> timeTable(const std::vector<TimeRow>& rows
     const auto add = [&](const TimeRow& row) {
         std::vector<std::string>& cells = table.emplace_back(std::vector{row.title(), row.op});
         for (const double milliseconds : {row.sourceMilliseconds, row.milliseconds, row.converting})
-            cells.push_back(milliseconds > 0 ? std::format("{:.3f}", milliseconds) : "-");
+            cells.push_back(milliseconds > 0 ? formatted("{:.3f}", milliseconds) : "-");
     };
     TimeRow rest;
     size_t layers = 0;
@@ -97,7 +96,7 @@ std::vector<std::vector<std::string>> timeTable(const std::vector<TimeRow>& rows
         if (++layers <= most) {
             add(row);
         } else {
-            rest = {std::format("({})", countText(layers - most, "other layer")), "",
+            rest = {formatted("({})", countText(layers - most, "other layer")), "",
                     rest.sourceMilliseconds + row.sourceMilliseconds, rest.milliseconds + row.milliseconds,
                     rest.converting + row.converting};
         }

@@ -1,7 +1,5 @@
 #include "core/deploy/tagged_model.h"
 
-#include <format>
-
 #include "core/model/editor.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
@@ -49,7 +47,7 @@ Model taggedModel(Model model, Runtime runtime) {
         model[id].name = tagOf(id);
         for (size_t slot = 0; slot < model[id].outputs.size(); ++slot)
             if (const TensorId output = model[id].outputs[slot]; output.valid())
-                model[output].name = std::format("{}out{}", tagOf(id), slot);
+                model[output].name = formatted("{}out{}", tagOf(id), slot);
     }
     if (runtime == Runtime::OpenVino) {
         Editor editor(model);
@@ -59,7 +57,7 @@ Model taggedModel(Model model, Runtime runtime) {
     return model;
 }
 
-std::string tagOf(NodeId id) { return std::format("{}{}@", kTagStart, id.index); }
+std::string tagOf(NodeId id) { return formatted("{}{}@", kTagStart, id.index); }
 
 std::vector<NodeId> tagsIn(const Model& model, std::string_view name) {
     std::vector<NodeId> nodes;

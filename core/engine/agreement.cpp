@@ -1,7 +1,6 @@
 #include "core/engine/agreement.h"
 
 #include <cstring>
-#include <format>
 #include <numeric>
 
 #include "core/model/operators.h"
@@ -76,7 +75,7 @@ Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>&
 
 std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway& leeway) {
     if (got.type() != expected.type() || got.shape() != expected.shape())
-        return std::format("is {} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
+        return formatted("is {} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
     const Tensor fetched = got.on(nullptr).inLayout(expected.layout());
     if (expected.size() == 0 || std::memcmp(expected.data(), fetched.data(), expected.byteSize()) == 0) return "";
     if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && leeway.mayJump)) return "has other values";
@@ -89,8 +88,8 @@ std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway
     const double largest = std::ranges::max(sizes);
     if (!isFloat(expected.type())) {
         if (std::ssize(sizes) <= few && largest <= leeway.mostLevels) return "";
-        return std::format("differs in {} of {}, by up to {:.0f}", sizes.size(), countText(expected.size(), "value"),
-                           largest);
+        return formatted("differs in {} of {}, by up to {:.0f}", sizes.size(), countText(expected.size(), "value"),
+                         largest);
     }
     if (std::isinf(largest)) return "has NaN or infinities in other places";
     const auto rest = sizes.begin() + std::min(few, std::ssize(sizes));
@@ -99,7 +98,7 @@ std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway
                                    std::inner_product(rest, sizes.end(), rest, 0.0)}
                             .sqnr();
     if (sqnr >= leeway.leastDecibels) return "";
-    return std::format("is only {:.1f} dB from the CPU's, where {:.0f} is expected", sqnr, leeway.leastDecibels);
+    return formatted("is only {:.1f} dB from the CPU's, where {:.0f} is expected", sqnr, leeway.leastDecibels);
 }
 
 }  // namespace ql

@@ -1,7 +1,5 @@
 #include "core/engine/devices.h"
 
-#include <format>
-
 #include "core/support/process.h"
 #include "kernels/device/driver.h"
 
@@ -64,8 +62,8 @@ std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
     if (index >= std::ssize(gpus.descriptions))
         unsupported(
             "there is no GPU for {}: {}", name,
-            gpus.problem.empty() ? std::format("the last is cuda:{}", gpus.descriptions.size() - 1) : gpus.problem);
-    return std::make_shared<Device>(std::format("cuda:{}", index), cudaModule().open(index, allowsTf32));
+            gpus.problem.empty() ? formatted("the last is cuda:{}", gpus.descriptions.size() - 1) : gpus.problem);
+    return std::make_shared<Device>(formatted("cuda:{}", index), cudaModule().open(index, allowsTf32));
 }
 
 std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress) {
@@ -73,10 +71,10 @@ std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& pr
     for (const KernelCheck& check : checks) {
         if (check.problem.empty() || !device.has(check.kernel, check.type)) continue;
         device.turnOff(check.kernel, check.type);
-        progress.warn(std::format(
+        progress.warn(formatted(
             "{} failed its check of {}: {}. Kernels of that kind are turned off{}, and the CPU does their work",
             device.name(), check.name, check.problem,
-            check.type == DType::Undefined ? "" : std::format(" for {}", check.type)));
+            check.type == DType::Undefined ? "" : formatted(" for {}", check.type)));
     }
     return checks;
 }

@@ -1,7 +1,5 @@
 #include "core/engine/fallback.h"
 
-#include <format>
-
 #include "core/model/keys.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
@@ -80,7 +78,7 @@ void Fallback::open(const std::vector<DType>& types) {
     const std::string bytes = singleNodeModel(model_, id_, inputs, opsetToHandOver(node));
     Key kind = operatorKey(node);
     for (const Value& input : inputs) {
-        kind = kind.with(std::format("{}{}", input.type.element, input.weight ? input.weight->shape() : Shape()));
+        kind = kind.with(formatted("{}{}", input.type.element, input.weight ? input.weight->shape() : Shape()));
         if (input.weight && input.type.element == DType::Int64) kind = kind.with(input.weight->key());  // axes, sizes
     }
     refuseWhatCrashes(kind, bytes);
@@ -93,7 +91,7 @@ std::string Fallback::problem(bool isAllowed) {
     const std::string refusal = isAllowed ? whyOnnxRuntimeRefuses() : "ONNX Runtime was ruled out";
     const std::string unknown = signatureOf(node) != nullptr || definedSince(node) > 0 ? whyNotUnderstood(node) : "";
     if (refusal.empty() || (isAllowed && unknown.empty())) return refusal;
-    return std::format("{}, and {}", unknown.empty() ? "it has no native kernel" : unknown, refusal);
+    return formatted("{}, and {}", unknown.empty() ? "it has no native kernel" : unknown, refusal);
 }
 
 std::string Fallback::whyOnnxRuntimeRefuses() {
@@ -123,13 +121,13 @@ void Fallback::run(Call& call) {
     for (size_t i = 0; i < call.inputs.size(); ++i) {
         types.push_back(call.inputs[i].type());
         if (!call.has(i) || model_[call.node.inputs[i]].weight) continue;
-        inputNames.push_back(std::format("i{}", i));
+        inputNames.push_back(formatted("i{}", i));
         inputs.push_back(widens(call.node, call[i].type()) ? call[i].to(DType::Float32) : call[i]);
     }
     open(types);
     std::vector<std::string> outputNames;
     for (size_t i = 0; i < call.outputs.size(); ++i)
-        if (call.wants(i)) outputNames.push_back(std::format("o{}", i));
+        if (call.wants(i)) outputNames.push_back(formatted("o{}", i));
     const std::vector<Tensor> outputs = session_->run(inputNames, inputs, outputNames);
     for (size_t i = 0, next = 0; i < call.outputs.size(); ++i) {
         if (!call.wants(i)) continue;

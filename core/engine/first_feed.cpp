@@ -1,7 +1,5 @@
 #include "core/engine/first_feed.h"
 
-#include <format>
-
 #include "core/engine/agreement.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
@@ -17,7 +15,7 @@ namespace {
 Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, Key key) {
     for (const NodeId id : step.nodes) key = key.with(operatorKey(model[id]));
     for (const Tensor& input : inputs)
-        key = key.with(std::format("{}{}{}", input.type(), input.shape(), static_cast<int>(input.layout())));
+        key = key.with(formatted("{}{}{}", input.type(), input.shape(), static_cast<int>(input.layout())));
     return key;
 }
 
@@ -54,7 +52,7 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
         const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
         if (how.empty()) continue;
         if (comparisons.difference.empty())
-            comparisons.difference = std::format(
+            comparisons.difference = formatted(
                 "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. The CPU computes "
                 "each step that differs",
                 device_.name(), describeNode(model_, step.subject), how);
@@ -70,8 +68,8 @@ void FirstFeed::noteOnCpu(const Step& step) {
 
 void FirstFeed::report(const Progress& progress) const {
     if (!operatorsOnCpu_.empty())
-        progress.warn(std::format("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
-                                  device_.name(), joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
+        progress.warn(formatted("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
+                                device_.name(), joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
     // Last, and in every session, since the window shows only the latest warning.
     if (const std::string& difference = device_.comparisons().difference; !difference.empty())
         progress.warn(difference);

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <format>
 #include <map>
 #include <mutex>
 #include <ranges>
@@ -110,7 +109,7 @@ public:
         const std::shared_ptr<const char> message(find<const char*()>("ov_get_last_err_msg")(),
                                                   find<void(const char*)>("ov_free"));
         unsupported("OpenVINO says: {}", message && status != kInvalidArgument ? plainMessage(message.get())
-                                                                               : std::format("error {}", status));
+                                                                               : formatted("error {}", status));
     }
 
     std::shared_ptr<void> own(void* handle, const char* release) const { return {handle, find<void(void*)>(release)}; }
@@ -177,7 +176,7 @@ std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, con
             unsupported("{} values cannot be passed to or taken from OpenVINO", type);
     };
     for (size_t i = 0; i < inputs.size(); ++i)
-        concerning(std::format("input '{}'", inputNames[i]), [&] {
+        concerning(formatted("input '{}'", inputNames[i]), [&] {
             checkType(inputs[i].type());
             const Tensor input = inputs[i].plain();
             const auto held = tensorNamed(inputNames[i]);
@@ -190,7 +189,7 @@ std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, con
     std::vector<Tensor> results;
     results.reserve(outputs.size());
     for (const Output& output : outputs)
-        concerning(std::format("output '{}'", output.name), [&] {
+        concerning(formatted("output '{}'", output.name), [&] {
             checkType(output.type);
             const auto held = tensorNamed(output.name);
             Tensor& result = results.emplace_back(output.type, shapeOf(held.get()));

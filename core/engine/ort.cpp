@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <format>
 #include <map>
 #include <mutex>
 
@@ -62,7 +61,7 @@ public:
         api().ReleaseStatus(status);
         std::ranges::replace(message, '\n', ' ');
         if (message.find("ValidateOpsetForDomain") != std::string::npos)
-            message = std::format("its opset is newer than version {} knows", version());
+            message = formatted("its opset is newer than version {} knows", version());
         unsupported("ONNX Runtime says: {}", message);
     }
 

@@ -1,6 +1,5 @@
 #include "core/engine/session.h"
 
-#include <format>
 #include <utility>
 
 #include "core/engine/first_feed.h"
@@ -49,7 +48,7 @@ public:
         std::vector<std::string> problems;
         for (const NodeId id : liveNodes(model_))
             if (const std::string problem = arityProblem(model_[id]); !problem.empty())
-                problems.push_back(std::format("{}: {}", describeNode(model_, id), problem));
+                problems.push_back(formatted("{}: {}", describeNode(model_, id), problem));
         refuseNodes(problems);
         demand_.streamed = prepareStreaming(model_, engine_);
         demand_.isOnCpu = !engine_.device;
@@ -61,8 +60,7 @@ public:
             if (step.op != nullptr || step.fused) return;
             step.fallback = std::make_shared<Fallback>(model_, step.subject);
             const std::string problem = step.fallback->problem(engine_.allowFallback);
-            if (!problem.empty())
-                problems.push_back(std::format("{}: {}", describeNode(model_, step.subject), problem));
+            if (!problem.empty()) problems.push_back(formatted("{}: {}", describeNode(model_, step.subject), problem));
         });
         refuseNodes(problems);
         frame_.resize(model_.values.size());

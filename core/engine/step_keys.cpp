@@ -1,7 +1,5 @@
 #include "core/engine/step_keys.h"
 
-#include <format>
-
 #include "core/model/keys.h"
 #include "core/model/topology.h"
 
@@ -22,8 +20,7 @@ public:
     void set(TensorId id, const MaybeKey& key) { keys_[id] = key; }
 
     void addInputs(const std::vector<TensorId>& inputs, int depth) {
-        for (size_t i = 0; i < inputs.size(); ++i)
-            keys_[inputs[i]] = Key().with(std::format("input {} at {}", i, depth));
+        for (size_t i = 0; i < inputs.size(); ++i) keys_[inputs[i]] = Key().with(formatted("input {} at {}", i, depth));
     }
 
     void addNode(NodeId id, int depth = 0) {

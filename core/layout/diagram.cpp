@@ -1,7 +1,5 @@
 #include "core/layout/diagram.h"
 
-#include <format>
-
 #include "core/layout/blocks.h"
 #include "core/model/labels.h"
 #include "core/model/operators.h"
@@ -118,7 +116,7 @@ private:
                 box.lines.push_back(describeConstant(model_, node, input));
         for (const GraphId body : node.subgraphs())
             box.lines.push_back(
-                std::format("▸ {}, {}", bodyName(model_, body), countText(std::ssize(model_[body].nodes), "node")));
+                formatted("▸ {}, {}", bodyName(model_, body), countText(std::ssize(model_[body].nodes), "node")));
     }
 
     void describeBlock(Diagram::Box& box) const {
@@ -127,8 +125,8 @@ private:
         std::map<std::string_view, int> counts;
         for (const NodeId id : box.nodes) counts[model_[id].op] += isConvOrMatMul(model_[id]) ? 1 << 20 : 1;
         const auto [op, weight] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-        box.lines = {std::format("{}, {} {}", countText(std::ssize(box.nodes), "node"),
-                                 weight >= 1 << 20 ? weight >> 20 : weight, op)};
+        box.lines = {formatted("{}, {} {}", countText(std::ssize(box.nodes), "node"),
+                               weight >= 1 << 20 ? weight >> 20 : weight, op)};
     }
 
     void addBlock(const std::vector<NodeId>& nodes) {
@@ -159,7 +157,7 @@ private:
         Diagram::Box& box = diagram_.boxes[diagram_.boxOf[id]];
         if (box.scope.valid() && roots_[node.input(0)] != box.tensor) return;
         const std::string mark = node.is("Cast") ? "Cast" : node.op.starts_with("Deq") ? "DQ" : "Q";
-        if (std::format("·{}·", box.conversions).find(std::format("·{}·", mark)) == std::string::npos)
+        if (formatted("·{}·", box.conversions).find(formatted("·{}·", mark)) == std::string::npos)
             box.conversions += (box.conversions.empty() ? "" : "·") + mark;
     }
 
@@ -181,10 +179,10 @@ std::string describeConstant(const Model& model, const Node& node, size_t input)
     const std::string name = inputName(node, input);
     if (weight == nullptr || !weight->isLoaded() || !isNumeric(weight->type()) || weight->size() == 0 ||
         weight->size() > (isFloat(weight->type()) ? 1 : kMostShown))
-        return std::format("{}  {}", name, value.type.shapeText());
+        return formatted("{}  {}", name, value.type.shapeText());
     std::vector<std::string> numbers;
-    for (const double number : weight->value().values<double>()) numbers.push_back(std::format("{:g}", number));
-    return std::format("{} = {}", name, joinText(numbers));
+    for (const double number : weight->value().values<double>()) numbers.push_back(formatted("{:g}", number));
+    return formatted("{} = {}", name, joinText(numbers));
 }
 
 DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {

@@ -1,7 +1,6 @@
 #include "core/metrics/box_layouts.h"
 
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/metrics/makers.h"
@@ -67,10 +66,10 @@ BoxLayout yoloLayout(size_t output, YoloRow form, bool isAcross, const std::stri
         }
         return boxes;
     };
-    return {std::format("'{}' is taken as {}{}{}", name,
-                        form.hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
-                        countText(form.classes(), "class score"),
-                        form.coefficients > 0 ? ", before the coefficients of masks, which are not judged" : ""),
+    return {formatted("'{}' is taken as {}{}{}", name,
+                      form.hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
+                      countText(form.classes(), "class score"),
+                      form.coefficients > 0 ? ", before the coefficients of masks, which are not judged" : ""),
             output, true, read};
 }
 
@@ -109,7 +108,7 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
     if (value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
         Rows(value, 6).all(isFinal) &&
         Rows(value, 6).all([](Row row) { return row[4] < kLeastBoxScore || hasOrderedCorners(row); })) {
-        return BoxLayout{std::format("'{}' is taken as rows of corners, score and class", name), output, false,
+        return BoxLayout{formatted("'{}' is taken as rows of corners, score and class", name), output, false,
                          [output](const std::vector<Tensor>& outputs) {
                              std::vector<Box> boxes;
                              const Rows rows(outputs[output], 6);
@@ -155,12 +154,12 @@ std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t plac
         }
         return boxes;
     };
-    return BoxLayout{std::format("'{}' is taken as {}, and '{}' as class {}", evidence.nameOf(places),
-                                 isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
-                                 lastIsNothing ? "logits whose last is no object"
-                                 : areLogits   ? "logits"
-                                 : sumToOne    ? "probabilities whose first is the background"
-                                               : "scores"),
+    return BoxLayout{formatted("'{}' is taken as {}, and '{}' as class {}", evidence.nameOf(places),
+                               isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
+                               lastIsNothing ? "logits whose last is no object"
+                               : areLogits   ? "logits"
+                               : sumToOne    ? "probabilities whose first is the background"
+                                             : "scores"),
                      places, !areLogits, read};
 }
 
@@ -175,8 +174,8 @@ BoxLayout listLayout(const Evidence& evidence, size_t places, size_t scores, std
             keep(boxes, coordinates[i], false, sure[i][0], labels ? labelOf(classes[i][0]) : 0);
         return boxes;
     };
-    return {std::format("'{}' is taken as corners, with the scores in '{}{}'", evidence.nameOf(places),
-                        evidence.nameOf(scores), labels ? "' and the classes in '" + evidence.nameOf(*labels) : ""),
+    return {formatted("'{}' is taken as corners, with the scores in '{}{}'", evidence.nameOf(places),
+                      evidence.nameOf(scores), labels ? "' and the classes in '" + evidence.nameOf(*labels) : ""),
             places, false, read};
 }
 

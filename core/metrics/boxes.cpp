@@ -1,5 +1,4 @@
 // The share of the reference's boxes that a detector finds again.
-#include <format>
 
 #include "core/metrics/box_layouts.h"
 
@@ -44,7 +43,7 @@ public:
         const std::vector<Box> wanted = boxesOf(sample.expected);
         const std::vector<Box> got = boxesOf(sample.got);
         return {answerOf(wanted), answerOf(got),
-                std::format("{} of {} found again", foundAgain(wanted, got), wanted.size())};
+                formatted("{} of {} found again", foundAgain(wanted, got), wanted.size())};
     }
 
     std::vector<Estimate> estimates() const override {
@@ -76,7 +75,7 @@ private:
             parts.push_back(withPercent(classText(names_, box.label), box.score));
         return {boxes.empty() ? "no box"
                               : joinText(parts) +
-                                    (boxes.size() > kShown ? std::format(" and {} more", boxes.size() - kShown) : "")};
+                                    (boxes.size() > kShown ? formatted(" and {} more", boxes.size() - kShown) : "")};
     }
 
     BoxLayout layout_;
@@ -91,8 +90,8 @@ std::unique_ptr<Metric> boxMetric(const Evidence& evidence) {
     if (!layout) return nullptr;
     auto metric = std::make_unique<Boxes>(*layout, evidence.classNames);
     metric->output = layout->output;
-    metric->method = std::format("{}; a box scores {} or more, and is found again in its class at an IoU of {}",
-                                 layout->description, kLeastBoxScore, kFoundFrom);
+    metric->method = formatted("{}; a box scores {} or more, and is found again in its class at an IoU of {}",
+                               layout->description, kLeastBoxScore, kFoundFrom);
     return metric;
 }
 

@@ -1,6 +1,5 @@
 // Top-1 and top-5 accuracy, agreement and KL divergence of a classifier.
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/metrics/divergence.h"
@@ -64,7 +63,7 @@ public:
         Difference difference;
         difference.add(expected, got);
         return {answerOf(expected), answerOf(got),
-                areSeparate_ ? std::format("largest error {:.3g}", difference.largest)
+                areSeparate_ ? formatted("largest error {:.3g}", difference.largest)
                              : "KL " + Estimate{"kl", 0, classDivergence(expected, got).kl().value_or(0)}.valueText()};
     }
 
@@ -123,7 +122,7 @@ std::unique_ptr<Metric> classMetric(const Evidence& evidence) {
                                                     classes >= kLeastEmbedding && !hasLabels && !hasNames && !isNamed,
                                                     holdsSeparateScores(evidence.model, id));
             std::tie(metric->output, metric->classes) = std::tie(output, classes);
-            metric->method = std::format("'{}' is taken as the scores of {} classes", evidence.nameOf(output), classes);
+            metric->method = formatted("'{}' is taken as the scores of {} classes", evidence.nameOf(output), classes);
             return metric;
         }
     }

@@ -1,6 +1,5 @@
 // The cosine between each sample's embedding and its reference.
 #include <cmath>
-#include <format>
 
 #include "core/metrics/metric.h"
 #include "kernels/difference.h"
@@ -24,11 +23,11 @@ public:
             std::vector<std::string> parts;
             for (const float number :
                  narrow(value.reshaped({value.size()}), 0, 0, std::min<int64_t>(value.size(), 3)).values<float>())
-                parts.push_back(std::format("{:.3f}", number));
-            return Exhibit{std::format("{}{}", joinText(parts), value.size() > 3 ? ", …" : "")};
+                parts.push_back(formatted("{:.3f}", number));
+            return Exhibit{formatted("{}{}", joinText(parts), value.size() > 3 ? ", …" : "")};
         };
         return {answer(sample.expected[output]), answer(sample.got[output]),
-                "cosine " + std::format("{:.5f}", cosineOf(sample).value_or(0))};
+                "cosine " + formatted("{:.5f}", cosineOf(sample).value_or(0))};
     }
 
     std::vector<Estimate> estimates() const override { return {mean_.error("cosine", {-1, 1})}; }
@@ -66,7 +65,7 @@ std::unique_ptr<Metric> cosineMetric(const Evidence& evidence) {
     if (!chosen) return nullptr;
     auto metric = std::make_unique<Cosine>(evidence.roles.find(Role::Mask));
     metric->output = *chosen;
-    metric->method = std::format("each sample's values of '{}' are taken as one vector", evidence.nameOf(*chosen));
+    metric->method = formatted("each sample's values of '{}' are taken as one vector", evidence.nameOf(*chosen));
     return metric;
 }
 

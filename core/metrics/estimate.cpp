@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
+
+#include "kernels/text.h"
 
 namespace ql {
 namespace {
@@ -46,18 +47,18 @@ std::string Estimate::title() const { return std::string(styleOf(*this).title); 
 std::string Estimate::figureText(double figure) const {
     const Style& style = styleOf(*this);
     return !std::isfinite(figure) ? "broken"
-           : style.decimals < 0   ? std::format("{:.3g}", figure)
-                                  : std::format("{:.{}f}{}", figure, style.decimals, style.unit);
+           : style.decimals < 0   ? formatted("{:.3g}", figure)
+                                  : formatted("{:.{}f}{}", figure, style.decimals, style.unit);
 }
 
 std::string Estimate::differenceText() const {
     const int decimals = styleOf(*this).decimals;
     const auto signedText = [&](double figure) {
-        return decimals < 0 ? std::format("{:+.3g}", figure) : std::format("{:+.{}f}", figure, decimals);
+        return decimals < 0 ? formatted("{:+.3g}", figure) : formatted("{:+.{}f}", figure, decimals);
     };
     if (!std::isfinite(value - reference)) return "";
     return signedText(value - reference) +
-           (interval ? std::format(" ({} to {})", signedText(interval->low), signedText(interval->high))
+           (interval ? formatted(" ({} to {})", signedText(interval->low), signedText(interval->high))
                      : " (too few samples)");
 }
 

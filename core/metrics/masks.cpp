@@ -1,6 +1,5 @@
 // The intersection over union of a segmentation's masks with the reference's.
 #include <cmath>
-#include <format>
 
 #include "core/metrics/metric.h"
 #include "core/model/class_scores.h"
@@ -118,10 +117,10 @@ std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
         auto metric = std::make_unique<Masks>(areProbabilities ? 0.5F : 0.0F);
         metric->output = output;
         metric->method =
-            std::format("'{}' is taken as {}", evidence.nameOf(output),
-                        !isFloat(value.type()) ? "each pixel's class"
-                        : channels > 1 ? std::format("each pixel's scores of {} classes", channels)
-                                       : std::format("a mask, wherever it is above {}", areProbabilities ? 0.5 : 0.0));
+            formatted("'{}' is taken as {}", evidence.nameOf(output),
+                      !isFloat(value.type()) ? "each pixel's class"
+                      : channels > 1 ? formatted("each pixel's scores of {} classes", channels)
+                                     : formatted("a mask, wherever it is above {}", areProbabilities ? 0.5 : 0.0));
         return metric;
     }
     return nullptr;

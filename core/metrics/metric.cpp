@@ -1,7 +1,5 @@
 #include "core/metrics/metric.h"
 
-#include <format>
-
 #include "core/metrics/makers.h"
 #include "core/support/names.h"
 #include "kernels/movement.h"
@@ -20,12 +18,10 @@ bool Evidence::isMadeBy(size_t output, std::initializer_list<std::string_view> o
 
 std::string classText(const std::vector<std::string>& names, int64_t number) {
     return number >= 0 && number < std::ssize(names) ? names[number].substr(0, names[number].find(','))
-                                                     : std::format("class {}", number);
+                                                     : formatted("class {}", number);
 }
 
-std::string withPercent(const std::string& words, double share) {
-    return std::format("{} {:.0f}%", words, 100 * share);
-}
+std::string withPercent(const std::string& words, double share) { return formatted("{} {:.0f}%", words, 100 * share); }
 
 Tensor channelsFirst(const Tensor& value) {
     if (value.size() == 0 || value.rank() < 3 || value.rank() > 4) return {};

@@ -1,6 +1,5 @@
 // The peak signal-to-noise ratio of an output picture against the reference's.
 #include <cmath>
-#include <format>
 
 #include "core/metrics/metric.h"
 #include "core/model/class_scores.h"
@@ -94,8 +93,8 @@ std::unique_ptr<Metric> psnrMetric(const Evidence& evidence) {
         const Interval levels = kept.value_or(nearestLevels(planes));
         auto metric = std::make_unique<Psnr>(levels);
         metric->output = output;
-        metric->method = std::format("'{}' is taken as a picture from {:g} to {:g}; identical ones count as {} dB",
-                                     evidence.nameOf(output), levels.low, levels.high, kIdentical);
+        metric->method = formatted("'{}' is taken as a picture from {:g} to {:g}; identical ones count as {} dB",
+                                   evidence.nameOf(output), levels.low, levels.high, kIdentical);
         return metric;
     }
     return nullptr;

@@ -1,6 +1,5 @@
 // The log-mel distance of an output clip from the reference's, and its length.
 #include <cmath>
-#include <format>
 #include "core/metrics/metric.h"
 #include "core/metrics/sound_distance.h"
 
@@ -48,7 +47,7 @@ std::unique_ptr<Metric> soundMetric(const Evidence& evidence) {
         auto metric = std::make_unique<LogMel>();
         metric->output = output;
         metric->method =
-            std::format("'{}' is taken as a waveform, and compared after alignment in time", evidence.nameOf(output));
+            formatted("'{}' is taken as a waveform, and compared after alignment in time", evidence.nameOf(output));
         return metric;
     }
     return nullptr;

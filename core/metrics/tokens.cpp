@@ -1,6 +1,5 @@
 // KL divergence, agreement and perplexity of a text model's logits.
 #include <cmath>
-#include <format>
 
 #include "core/metrics/divergence.h"
 #include "core/metrics/metric.h"
@@ -40,21 +39,20 @@ public:
         const int64_t width = expected.dim(2);
         const auto answer = [&](const Tensor& logits, int64_t best, double norm) {
             const std::string words = width == std::ssize(names_)             ? names_[best]
-                                      : decode_ && width == roles_.vocabulary ? std::format("“{}”", decode_({&best, 1}))
-                                                                              : std::format("number {}", best);
+                                      : decode_ && width == roles_.vocabulary ? formatted("“{}”", decode_({&best, 1}))
+                                                                              : formatted("number {}", best);
             return Exhibit{!std::isfinite(norm)
                                ? "NaN"
                                : withPercent(words, std::exp(logits.data<float>()[worst * width + best] - norm))};
         };
         const int64_t shown = std::min(worst + 1, kContext);
-        const std::string place =
-            decode_ && !tokens.empty()
-                ? std::format("“…{}”", decode_(std::span(tokens).subspan(worst + 1 - shown, shown)))
-                : std::format("token {}", worst + 1);
+        const std::string place = decode_ && !tokens.empty()
+                                      ? formatted("“…{}”", decode_(std::span(tokens).subspan(worst + 1 - shown, shown)))
+                                      : formatted("token {}", worst + 1);
         const RowDivergence& row = rows[worst];
         return {answer(expected, std::max<int64_t>(row.referenceBest, 0), row.referenceNorm),
                 answer(got, std::max<int64_t>(row.best, 0), row.norm),
-                std::format("KL {} at {}", Estimate{"kl", 0, row.kl}.valueText(), place)};
+                formatted("KL {} at {}", Estimate{"kl", 0, row.kl}.valueText(), place)};
     }
 
     std::vector<Estimate> estimates() const override {
@@ -93,7 +91,7 @@ std::unique_ptr<Metric> tokenMetric(const Evidence& evidence) {
         auto metric = std::make_unique<Tokens>(evidence);
         metric->output = output;
         metric->method =
-            std::format("'{}' is taken as each token's logits; padding does not count", evidence.nameOf(output));
+            formatted("'{}' is taken as each token's logits; padding does not count", evidence.nameOf(output));
         return metric;
     }
     return nullptr;

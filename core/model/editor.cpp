@@ -1,6 +1,5 @@
 #include "core/model/editor.h"
 
-#include <format>
 #include <ranges>
 #include <utility>
 
@@ -12,7 +11,7 @@ std::string NameTable::fresh(const std::string& wish) {
     const auto [entry, isNew] = taken_.try_emplace(wish, 0);
     if (isNew) return wish;
     for (int& number = entry->second;;)
-        if (std::string name = std::format("{}_{}", wish, ++number); taken_.try_emplace(name, 0).second) return name;
+        if (std::string name = formatted("{}_{}", wish, ++number); taken_.try_emplace(name, 0).second) return name;
 }
 
 Editor::Editor(Model& model) : model_(model) {
@@ -51,7 +50,7 @@ NodeId Editor::addNode(std::string op, std::vector<TensorId> inputs, TensorId ou
 TensorId Editor::divertOutput(NodeId node, size_t slot, std::string_view suffix) {
     const TensorId old = model_[node].outputs[slot];
     const TensorId diverted =
-        addValue(model_[old].graph, std::format("{}{}", model_[old].name, suffix), model_[old].type);
+        addValue(model_[old].graph, formatted("{}{}", model_[old].name, suffix), model_[old].type);
     model_[diverted].producer = node;
     return model_[node].outputs[slot] = diverted;
 }

@@ -1,7 +1,5 @@
 #include "core/model/einsum_definition.h"
 
-#include <format>
-
 namespace ql {
 namespace {
 
@@ -32,13 +30,13 @@ std::string permuted(const std::string& input, const std::string& from, const st
                      const std::string& output) {
     Shape order;
     for (const char label : to) order.push_back(static_cast<int64_t>(from.find(label)));
-    return from == to ? std::format("{} = Identity({})\n", output, input)
-                      : std::format("{} = Transpose <perm = {}> ({})\n", output, listText(order, "[]"), input);
+    return from == to ? formatted("{} = Identity({})\n", output, input)
+                      : formatted("{} = Transpose <perm = {}> ({})\n", output, listText(order, "[]"), input);
 }
 
 std::string reshaped(const std::string& input, const Shape& shape, const std::string& output) {
-    return std::format("{}_shape = Constant <value = int64[{}] {}> ()\n{} = Reshape({}, {}_shape)\n", output,
-                       shape.size(), listText(shape), output, input, output);
+    return formatted("{}_shape = Constant <value = int64[{}] {}> ()\n{} = Reshape({}, {}_shape)\n", output,
+                     shape.size(), listText(shape), output, input, output);
 }
 
 }  // namespace
@@ -46,7 +44,7 @@ std::string reshaped(const std::string& input, const Shape& shape, const std::st
 std::string listText(const Shape& values, std::string_view brackets) {
     std::vector<std::string> words(values.size());
     std::ranges::transform(values, words.begin(), [](int64_t value) { return std::to_string(value); });
-    return std::format("{}{}{}", brackets.substr(0, 1), joinText(words), brackets.substr(1));
+    return formatted("{}{}{}", brackets.substr(0, 1), joinText(words), brackets.substr(1));
 }
 
 std::string einsumDefinition(const Model& model, const Node& einsum) {
@@ -60,7 +58,7 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         return "";
     const auto& [x, w, y] = std::tie((*terms)[1 - slot], (*terms)[slot], (*terms)[2]);
     // Each label is a row of the product, a column, or summed.
-    for (const char label : std::format("{}{}{}", x, w, y)) {
+    for (const char label : formatted("{}{}{}", x, w, y)) {
         const std::array counts{std::ranges::count(x, label), std::ranges::count(w, label),
                                 std::ranges::count(y, label)};
         if (std::ranges::count(counts, 1) != 2 || std::ranges::count(counts, 0) != 1) return "";
@@ -82,9 +80,9 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         return sizes;
     };
     const int64_t depth = elementCount(sizesOf(summed));
-    return permuted(std::format("i{}", 1 - slot), x, rows + summed, "arranged") +
+    return permuted(formatted("i{}", 1 - slot), x, rows + summed, "arranged") +
            reshaped("arranged", afterRows({depth}), "rows") +
-           permuted(std::format("i{}", slot), w, summed + columns, "weights") +
+           permuted(formatted("i{}", slot), w, summed + columns, "weights") +
            reshaped("weights", {depth, weight.size() / depth}, "matrix") + "product = MatMul(rows, matrix)\n" +
            reshaped("product", afterRows(sizesOf(columns)), "split") + permuted("split", rows + columns, y, "o0");
 }

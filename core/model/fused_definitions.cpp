@@ -5,7 +5,6 @@
 #include <onnx/defs/parser.h>
 
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/model/einsum_definition.h"
@@ -16,21 +15,21 @@
 namespace ql {
 namespace {
 
-std::string realText(double value) { return std::format("{:.9e}", value); }
+std::string realText(double value) { return formatted("{:.9e}", value); }
 
 /// `name`, in the type of `like`.
 std::string scalar(const Model& model, TensorId like, std::string_view name, double value) {
-    return std::format("{}_float = Constant <value = float {{{}}}> ()\n{} = Cast <to = {}> ({}_float)\n", name,
-                       realText(value), name, static_cast<int>(model.typeOf(like)), name);
+    return formatted("{}_float = Constant <value = float {{{}}}> ()\n{} = Cast <to = {}> ({}_float)\n", name,
+                     realText(value), name, static_cast<int>(model.typeOf(like)), name);
 }
 
 std::string integers(std::string_view name, const Shape& values) {
-    return std::format("{} = Constant <value = int64[{}] {}> ()\n", name, values.size(), listText(values));
+    return formatted("{} = Constant <value = int64[{}] {}> ()\n", name, values.size(), listText(values));
 }
 
 /// `positions`: 0, 1, … for each index of the input's second axis.
 std::string positionsAlong(std::string_view input) {
-    return std::format(
+    return formatted(
         "zero = Constant <value = int64 {{0}}> ()\none = Constant <value = int64 {{1}}> ()\nsizes = Shape({})\nlength "
         "= Gather(sizes, one)\npositions = Range(zero, length, one)\n",
         input);
@@ -41,15 +40,13 @@ std::string attributesAmong(const Node& node, std::initializer_list<std::string_
     std::vector<std::string> kept;
     for (const auto& [name, value] : node.attributes) {
         if (std::ranges::count(names, name) == 0) continue;
-        if (const auto* number = std::get_if<int64_t>(&value)) kept.push_back(std::format("{} = {}", name, *number));
-        if (const auto* real = std::get_if<float>(&value))
-            kept.push_back(std::format("{} = {}", name, realText(*real)));
+        if (const auto* number = std::get_if<int64_t>(&value)) kept.push_back(formatted("{} = {}", name, *number));
+        if (const auto* real = std::get_if<float>(&value)) kept.push_back(formatted("{} = {}", name, realText(*real)));
         if (const auto* list = std::get_if<Shape>(&value))
-            kept.push_back(std::format("{} = {}", name, listText(*list, "[]")));
-        if (const auto* word = std::get_if<std::string>(&value))
-            kept.push_back(std::format("{} = \"{}\"", name, *word));
+            kept.push_back(formatted("{} = {}", name, listText(*list, "[]")));
+        if (const auto* word = std::get_if<std::string>(&value)) kept.push_back(formatted("{} = \"{}\"", name, *word));
     }
-    return kept.empty() ? "" : std::format("<{}>", joinText(kept));
+    return kept.empty() ? "" : formatted("<{}>", joinText(kept));
 }
 
 std::string productInputs(const Node& node) { return node.input(2).valid() ? " (i0, i1, i2)\n" : " (i0, i1)\n"; }
@@ -58,14 +55,14 @@ std::string productInputs(const Node& node) { return node.input(2).valid() ? " (
 std::string activation(const Model& model, const Node& node, const std::vector<float>& parameters) {
     const std::string op = node.word("activation", "Identity");
     if (op == "Identity" || op == "Relu" || op == "Tanh" || op == "Sigmoid" || op == "Softplus" || op == "Softsign")
-        return std::format("o0 = {}(sum)\n", op);
+        return formatted("o0 = {}(sum)\n", op);
     if ((op == "LeakyRelu" || op == "Elu") && !parameters.empty())
-        return std::format("o0 = {} <alpha = {}> (sum)\n", op, realText(parameters[0]));
+        return formatted("o0 = {} <alpha = {}> (sum)\n", op, realText(parameters[0]));
     if (op == "HardSigmoid" && parameters.size() == 2)
-        return std::format("o0 = HardSigmoid <alpha = {}, beta = {}> (sum)\n", realText(parameters[0]),
-                           realText(parameters[1]));
+        return formatted("o0 = HardSigmoid <alpha = {}, beta = {}> (sum)\n", realText(parameters[0]),
+                         realText(parameters[1]));
     if (op != "Clip" || parameters.size() != 2 || model.typeOf(node.input(1)) != DType::Float32) return "";
-    return std::format(
+    return formatted(
         "low = Constant <value = float {{{}}}> ()\nhigh = Constant <value = float {{{}}}> ()\no0 = Clip(sum, low, "
         "high)\n",
         realText(parameters[0]), realText(parameters[1]));
@@ -75,11 +72,11 @@ std::string fusedConv(const Model& model, const Node& node) {
     const auto* parameters = node.get<std::vector<float>>("activation_params");
     const std::string last = activation(model, node, parameters != nullptr ? *parameters : std::vector<float>());
     const bool adds = node.input(3).valid();
-    return last.empty() ? ""
-                        : std::format("{} = Conv {}{}{}{}", adds ? "product" : "sum",
-                                      attributesAmong(
-                                          node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
-                                      productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
+    return last.empty()
+               ? ""
+               : formatted("{} = Conv {}{}{}{}", adds ? "product" : "sum",
+                           attributesAmong(node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
+                           productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
 }
 
 std::string fusedGemm(const Model& model, const Node& node) {
@@ -88,8 +85,8 @@ std::string fusedGemm(const Model& model, const Node& node) {
         if (node.find(name) != nullptr) parameters.push_back(node.real(name, 0));
     const std::string last = activation(model, node, parameters);
     return last.empty() ? ""
-                        : std::format("sum = Gemm {}{}{}", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
-                                      productInputs(node), last);
+                        : formatted("sum = Gemm {}{}{}", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
+                                    productInputs(node), last);
 }
 
 std::string fusedMatMul(const Model& model, const Node& node) {
@@ -102,11 +99,11 @@ std::string fusedMatMul(const Model& model, const Node& node) {
         Shape order(rank);
         std::iota(order.begin(), order.end(), 0);
         std::swap(order[rank - 1], order[rank - 2]);
-        operands[slot] = std::format("transposed{}", slot);
-        nodes += std::format("{} = Transpose <perm = {}> (i{})\n", operands[slot], listText(order, "[]"), slot);
+        operands[slot] = formatted("transposed{}", slot);
+        nodes += formatted("{} = Transpose <perm = {}> (i{})\n", operands[slot], listText(order, "[]"), slot);
     }
     const bool scales = node.real("alpha", 1) != 1;
-    nodes += std::format("{} = MatMul({}, {})\n", scales ? "product" : "o0", operands[0], operands[1]);
+    nodes += formatted("{} = MatMul({}, {})\n", scales ? "product" : "o0", operands[0], operands[1]);
     return scales ? nodes + scalar(model, node.input(1), "alpha", node.real("alpha", 1)) + "o0 = Mul(product, alpha)\n"
                   : nodes;
 }
@@ -117,11 +114,10 @@ std::string embedLayerNormalization(const Model& model, const Node& node) {
     constexpr size_t kPositions = 8;
     const bool hasSegments = node.input(1).valid() && node.input(4).valid();
     std::string nodes = node.input(kPositions).valid() ? "positions = Identity(i8)\n" : positionsAlong("i0");
-    nodes += std::format("words = Gather(i2, i0)\nplaces = Gather(i3, positions)\n{} = Add(words, places)\n",
-                         hasSegments ? "placed" : "o2");
+    nodes += formatted("words = Gather(i2, i0)\nplaces = Gather(i3, positions)\n{} = Add(words, places)\n",
+                       hasSegments ? "placed" : "o2");
     if (hasSegments) nodes += "segments = Gather(i4, i1)\no2 = Add(placed, segments)\n";
-    nodes +=
-        std::format("o0 = LayerNormalization <epsilon = {}> (o2, i5, i6)\n", realText(node.real("epsilon", 1e-12F)));
+    nodes += formatted("o0 = LayerNormalization <epsilon = {}> (o2, i5, i6)\n", realText(node.real("epsilon", 1e-12F)));
     if (!node.output(1).valid()) return nodes;
     // The number of tokens that each row's mask keeps; zeros without a mask.
     constexpr int kAxesAsInput = 13;
@@ -157,9 +153,9 @@ std::string attention(const Model& model, const Node& node) {
              positionsAlong("i0");
     for (int64_t part = 0, start = 0; part < 3; start += widths[part++]) {
         const std::string_view name = std::array{"queries", "keys", "values"}[part];
-        nodes += integers(std::format("{}_start", name), {start}) +
-                 integers(std::format("{}_end", name), {start + widths[part]}) +
-                 std::format(
+        nodes += integers(formatted("{}_start", name), {start}) +
+                 integers(formatted("{}_end", name), {start + widths[part]}) +
+                 formatted(
                      "{0}_flat = Slice(all, {0}_start, {0}_end, last_axis)\n{0}_split = Reshape({0}_flat, by_heads)\n"
                      "{0} = Transpose <perm = {1}> ({0}_split)\n",
                      name, part == 1 ? "[0, 2, 3, 1]" : "[0, 2, 1, 3]");
@@ -170,7 +166,7 @@ std::string attention(const Model& model, const Node& node) {
              "raw = MatMul(queries, keys)\nscaled = Mul(raw, scale)\n";
     std::string scores = "scaled";
     const auto apply = [&](std::string_view name, std::string_view format) {
-        nodes += std::format("{} = {}\n", name, std::vformat(format, std::make_format_args(scores)));
+        nodes += formatted("{} = {}\n", name, formattedFrom(format, std::make_format_args(scores)));
         scores = name;
     };
     if (node.input(kScoreBias).valid()) apply("biased", "Add({}, i5)");
@@ -207,7 +203,7 @@ std::string definitionOf(const Model& model, const Node& node) {
 
 std::string namesText(std::string_view prefix, size_t count) {
     std::vector<std::string> names(count);
-    for (size_t i = 0; i < count; ++i) names[i] = std::format("{}{}", prefix, i);
+    for (size_t i = 0; i < count; ++i) names[i] = formatted("{}{}", prefix, i);
     return joinText(names);
 }
 
@@ -215,7 +211,7 @@ std::string namesText(std::string_view prefix, size_t count) {
 void dropUnread(const Node& call, onnx::FunctionProto& function) {
     std::set<std::string> read;
     for (size_t i = 0; i < call.outputs.size(); ++i)
-        if (call.outputs[i].valid()) read.insert(std::format("o{}", i));
+        if (call.outputs[i].valid()) read.insert(formatted("o{}", i));
     for (int i = function.node_size() - 1; i >= 0; --i) {
         if (read.contains(function.node(i).output(0))) {
             read.insert(function.node(i).input().begin(), function.node(i).input().end());
@@ -231,8 +227,8 @@ bool define(Model& model, NodeId id) {
     const std::string nodes = definitionOf(model, node);
     if (nodes.empty() || !node.output().valid() || !isUnderstood(node)) return false;
     const std::string source =
-        std::format("<opset_import: [\"\" : {}]>\n{} ({}) => ({}) {{\n{}}}", model.opset(), node.op,
-                    namesText("i", node.inputs.size()), namesText("o", node.outputs.size()), nodes);
+        formatted("<opset_import: [\"\" : {}]>\n{} ({}) => ({}) {{\n{}}}", model.opset(), node.op,
+                  namesText("i", node.inputs.size()), namesText("o", node.outputs.size()), nodes);
     onnx::FunctionProto function;
     if (!onnx::OnnxParser::Parse(function, source.c_str()).IsOK()) return false;
     dropUnread(node, function);

@@ -1,7 +1,5 @@
 #include "core/model/inference.h"
 
-#include <format>
-
 #include <onnx/shape_inference/implementation.h>
 
 #include "core/model/contrib_schemas.h"
@@ -150,7 +148,7 @@ std::string inferTypes(Model& model) {
     const Inference inference = inferWithOnnx(model);
     shareTypes(model);
     if (inference.objection.empty() && inference.crashers.empty()) return "";
-    return std::format(
+    return formatted(
         "ONNX's shape inference failed{}{}, so some types and shapes are unknown, MACs may be too low, and nodes may "
         "be left in FP32",
         inference.crashers.empty() ? "" : " on " + joinText(inference.crashers),

@@ -1,6 +1,5 @@
 #include "core/model/inlining.h"
 
-#include <format>
 #include <utility>
 
 #include "core/model/editor.h"
@@ -24,7 +23,7 @@ void splice(Editor& editor, NodeId call) {
         for (const TensorId output : node.outputs) {
             if (!output.valid()) continue;
             model[output].graph = graph;
-            model[output].name = editor.freshValueName(std::format("{}/{}", model[call].name, model[output].name));
+            model[output].name = editor.freshValueName(formatted("{}/{}", model[call].name, model[output].name));
         }
         node.name = editor.freshNodeName(node.name.empty() ? node.op : node.name + "/inlined");
     }

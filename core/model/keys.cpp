@@ -1,7 +1,5 @@
 #include "core/model/keys.h"
 
-#include <format>
-
 namespace ql {
 namespace {
 
@@ -25,7 +23,7 @@ Key withValue(Key key, const T& value) {
 
 Key operatorKey(const Node& node) {
     Key key =
-        Key().with(std::format("{} {} {} {}", node.qualifiedOp(), node.opset, node.inputs.size(), node.outputs.size()));
+        Key().with(formatted("{} {} {} {}", node.qualifiedOp(), node.opset, node.inputs.size(), node.outputs.size()));
     for (const Attribute& attribute : node.attributes)
         key =
             std::visit([&](const auto& value) { return withValue(key.with(attribute.name), value); }, attribute.value);

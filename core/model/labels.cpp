@@ -1,6 +1,5 @@
 #include "core/model/labels.h"
 
-#include <format>
 #include <unordered_map>
 
 #include "core/model/editor.h"
@@ -10,8 +9,8 @@ namespace {
 
 std::string byOutput(const Model& model, const Node& node) {
     const auto output = std::ranges::find_if(node.outputs, &TensorId::valid);
-    return std::format("{}@{}", node.name.empty() ? node.op : node.name,
-                       output != node.outputs.end() ? model[*output].name : "");
+    return formatted("{}@{}", node.name.empty() ? node.op : node.name,
+                     output != node.outputs.end() ? model[*output].name : "");
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ IdVector<GraphId, std::string> scopeLabels(const Model& model) {
     const auto labels = nodeLabels(model);
     for (const NodeId id : model.nodes.ids())
         for (const GraphId graph : model[id].subgraphs())
-            scopes[graph] = std::format("{}.{}", labels[id], bodyName(model, graph));
+            scopes[graph] = formatted("{}.{}", labels[id], bodyName(model, graph));
     return scopes;
 }
 
@@ -49,13 +48,13 @@ IdVector<TensorId, std::string> tensorLabels(const Model& model) {
     const auto scopes = scopeLabels(model);
     IdVector<TensorId, std::string> labels;
     for (const Value& value : model.values)
-        labels.add(value.graph == kMainGraph ? value.name : std::format("{}:{}", scopes[value.graph], value.name));
+        labels.add(value.graph == kMainGraph ? value.name : formatted("{}:{}", scopes[value.graph], value.name));
     return labels;
 }
 
 std::string describeNode(const Model& model, NodeId id) {
     const Node& node = model[id];
-    return std::format("{} node '{}'", node.qualifiedOp(), node.name.empty() ? byOutput(model, node) : node.name);
+    return formatted("{} node '{}'", node.qualifiedOp(), node.name.empty() ? byOutput(model, node) : node.name);
 }
 
 std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {

@@ -1,7 +1,5 @@
 #include "core/model/model.h"
 
-#include <format>
-
 namespace ql {
 
 ValueType ValueType::of(DType element, const Shape& shape) {
@@ -26,8 +24,8 @@ std::string ValueType::shapeText() const {
 }
 
 std::string ValueType::describe() const {
-    return std::format("{}{}{}", element == DType::Undefined ? "unknown type" : dtypeName(element), dims ? " " : "",
-                       shapeText());
+    return formatted("{}{}{}", element == DType::Undefined ? "unknown type" : dtypeName(element), dims ? " " : "",
+                     shapeText());
 }
 
 int Model::opset() const {

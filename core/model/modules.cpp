@@ -1,6 +1,5 @@
 #include "core/model/modules.h"
 
-#include <format>
 #include <ranges>
 #include <unordered_map>
 
@@ -137,7 +136,7 @@ std::string scopeFromNamespace(std::string_view path) {
         const std::string_view name = part.substr(0, part.find(": "));
         if (name.empty() || name.starts_with(kPlaceholder)) continue;
         modules.emplace_back(!outer.empty() && name.starts_with(outer) ? name.substr(outer.size()) : name);
-        outer = std::format("{}.", name);
+        outer = formatted("{}.", name);
     }
     return joinText(modules, "/");
 }

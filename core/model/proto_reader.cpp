@@ -1,4 +1,3 @@
-#include <format>
 #include <numeric>
 #include <unordered_map>
 
@@ -29,7 +28,7 @@ void readOpsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProt
 
 template <class Message>
 std::string functionKey(const Message& message, const std::string& name) {
-    return std::format("{}\n{}\n{}", domainOf(message.domain()), name, message.overload());
+    return formatted("{}\n{}\n{}", domainOf(message.domain()), name, message.overload());
 }
 
 /// The names that a graph's nodes can use.
@@ -72,8 +71,8 @@ public:
         isLarge_ = values * sizeof(float) > static_cast<double>(largestResidentModel());
         model_.irVersion = proto.ir_version();
         readOpsets(proto.opset_import(), model_.opsets);
-        model_.producer = std::format("{}{}{}", proto.producer_name(), proto.producer_version().empty() ? "" : " ",
-                                      proto.producer_version());
+        model_.producer = formatted("{}{}{}", proto.producer_name(), proto.producer_version().empty() ? "" : " ",
+                                    proto.producer_version());
         model_.description = proto.doc_string();
         for (const auto& entry : proto.metadata_props()) model_.metadata.emplace_back(entry.key(), entry.value());
         onnx::ModelProto library;
@@ -376,7 +375,7 @@ ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress) {
         require(file.size() <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
         ModelPtr model = parse(readFile(path), path, file.size() > largestResidentModel() ? &file : nullptr);
         if (!model->inferenceProblem.empty())
-            progress.warn(std::format("{}: {}", path.string(), model->inferenceProblem));
+            progress.warn(formatted("{}: {}", path.string(), model->inferenceProblem));
         return model;
     });
 }

@@ -1,6 +1,5 @@
 #include <charconv>
 #include <cstring>
-#include <format>
 
 #include "core/model/proto.h"
 #include "kernels/movement.h"
@@ -129,7 +128,7 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
     std::error_code missing;
     const fs::file_time_type written = fs::last_write_time(file, missing);
     const auto read = [=, name = proto.name(), wasMissing = bool(missing)] {
-        return concerning(std::format("weight '{}' in {}", name, file.string()), [&] {
+        return concerning(formatted("weight '{}' in {}", name, file.string()), [&] {
             const HeldFile held(file);
             std::error_code ignored;
             if (wasMissing || fs::last_write_time(file, ignored) != written)
@@ -145,7 +144,7 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
 uint64_t largestResidentModel() { return std::min<uint64_t>(400'000'000, memoryLimit() / 4); }
 
 WeightPtr readWeight(const onnx::TensorProto& proto, const HeldFile& file, uint64_t offset, uint64_t length) {
-    const std::string subject = std::format("tensor '{}'", proto.name());
+    const std::string subject = formatted("tensor '{}'", proto.name());
     return concerning(subject, [&] {
         const DType type = dtypeFromCode(proto.data_type());
         const Shape shape(proto.dims().begin(), proto.dims().end());
@@ -156,7 +155,7 @@ WeightPtr readWeight(const onnx::TensorProto& proto, const HeldFile& file, uint6
 }
 
 WeightPtr readWeight(onnx::TensorProto& proto, const Path& modelPath, bool mayDrop) {
-    return concerning(std::format("tensor '{}'", proto.name()), [&] {
+    return concerning(formatted("tensor '{}'", proto.name()), [&] {
         const DType type = dtypeFromCode(proto.data_type());
         require(type != DType::Undefined, "it has no element type");
         const Shape shape(proto.dims().begin(), proto.dims().end());

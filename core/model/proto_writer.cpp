@@ -1,7 +1,6 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <onnx/checker.h>
 
-#include <format>
 #include <set>
 
 #include "core/model/proto.h"
@@ -259,7 +258,7 @@ std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Val
     writer.writeNode(id, node);
     for (int i = 0; i < node.input_size(); ++i) {
         if (!model[id].inputs[i].valid()) continue;
-        node.set_input(i, std::format("i{}", i));
+        node.set_input(i, formatted("i{}", i));
         if (inputs[i].weight) {
             onnx::TensorProto& tensor = *graph.add_initializer();
             tensor.set_name(node.input(i));
@@ -272,7 +271,7 @@ std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Val
     }
     for (int i = 0; i < node.output_size(); ++i) {
         if (!model[id].outputs[i].valid()) continue;
-        node.set_output(i, std::format("o{}", i));
+        node.set_output(i, formatted("o{}", i));
         graph.add_output()->set_name(node.output(i));
     }
     return proto.SerializeAsString();

@@ -1,6 +1,5 @@
 #include "core/model/repeats.h"
 
-#include <format>
 #include <set>
 
 #include "core/model/operators.h"
@@ -34,11 +33,11 @@ void Repeats::addTable(const Model& model, const Scopes& scopes, const Titles& t
             const auto [entry, isNew] = known.try_emplace({module, model[id].op, count}, rows.size());
             if (isNew) {
                 const bool isWeighted = isConvOrMatMul(model[id]) && model.weightOf(model[id].input(1)) != nullptr;
-                rows.push_back({std::format("{}{}{}", module,
-                                            module.empty() ? model[id].op
-                                            : isWeighted   ? ""
-                                                           : "/" + model[id].op,
-                                            count > 1 ? std::format(" {}", count) : ""),
+                rows.push_back({formatted("{}{}{}", module,
+                                          module.empty() ? model[id].op
+                                          : isWeighted   ? ""
+                                                         : "/" + model[id].op,
+                                          count > 1 ? formatted(" {}", count) : ""),
                                 std::vector<NodeId>(blocks.size())});
             }
             rows[entry->second].nodes[column] = id;

@@ -1,7 +1,5 @@
 #include "core/model/schema.h"
 
-#include <format>
-
 #include "core/model/proto.h"
 #include "core/model/schema_lookup.h"
 
@@ -76,13 +74,13 @@ std::string arityProblem(const Node& node) {
         schema = schemaOf(node, opset);
     if (schema == nullptr) return "";
     if (std::ssize(node.inputs) < schema->min_input() || std::ssize(node.inputs) > schema->max_input())
-        return std::format("its operator does not take {}", countText(std::ssize(node.inputs), "input"));
+        return formatted("its operator does not take {}", countText(std::ssize(node.inputs), "input"));
     if (std::ssize(node.outputs) < schema->min_output() || std::ssize(node.outputs) > schema->max_output())
-        return std::format("its operator does not have {}", countText(std::ssize(node.outputs), "output"));
+        return formatted("its operator does not have {}", countText(std::ssize(node.outputs), "output"));
     for (size_t i = 0; i < node.inputs.size(); ++i) {
         const auto& formal = parameter(schema->inputs(), i);
         if (!node.inputs[i].valid() && formal.GetOption() != onnx::OpSchema::Optional && node.op != "Resize")
-            return std::format("its input {} is missing", formal.GetName());
+            return formatted("its input {} is missing", formal.GetName());
     }
     if (!node.output().valid() && !schema->outputs().empty() &&
         schema->outputs().front().GetOption() == onnx::OpSchema::Single)
@@ -93,13 +91,13 @@ std::string arityProblem(const Node& node) {
 std::string inputName(const Node& node, size_t input) {
     const onnx::OpSchema* schema = schemaOf(node, node.opset);
     return schema != nullptr && !schema->inputs().empty() ? parameter(schema->inputs(), input).GetName()
-                                                          : std::format("input {}", input);
+                                                          : formatted("input {}", input);
 }
 
 std::string outputName(const Node& node, size_t output) {
     const onnx::OpSchema* schema = schemaOf(node, node.opset);
     return schema != nullptr && !schema->outputs().empty() ? parameter(schema->outputs(), output).GetName()
-                                                           : std::format("output {}", output);
+                                                           : formatted("output {}", output);
 }
 
 std::optional<TypedSlots> slotsComputingIn(const Model& model, const Node& node, int opset, DType type) {
@@ -107,7 +105,7 @@ std::optional<TypedSlots> slotsComputingIn(const Model& model, const Node& node,
     const auto first = std::ranges::find(node.inputs, DType::Float32, [&](TensorId id) { return model.typeOf(id); });
     if (schema == nullptr || schema->inputs().empty() || first == node.inputs.end()) return std::nullopt;
     const auto& formal = parameter(schema->inputs(), first - node.inputs.begin());
-    const std::string wanted = std::format("tensor({})", type);
+    const std::string wanted = formatted("tensor({})", type);
     if (std::ranges::none_of(formal.GetTypes(), [&](onnx::DataType each) { return *each == wanted; }))
         return std::nullopt;
     if (node.isAny({"Attention", "RMSNormalization"})) {  // these name several types, which runtimes need to be one

@@ -1,6 +1,5 @@
 #include "core/model/scope_groups.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/model/operator_traits.h"
@@ -64,7 +63,7 @@ private:
         for (const NodeId id : scopes_.nodesIn(block)) {
             if (!isConvOrMatMul(model_[id]) || scopes_.isAuxiliary[id]) continue;
             const Weight* weight = model_.weightOf(model_[id].input(1));
-            layers += std::format("{}{}", model_[id].op, weight != nullptr ? weight->shape() : Shape());
+            layers += formatted("{}{}", model_[id].op, weight != nullptr ? weight->shape() : Shape());
         }
         return layers;
     }

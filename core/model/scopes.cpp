@@ -1,6 +1,5 @@
 #include "core/model/scopes.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/model/modules.h"
@@ -42,7 +41,7 @@ Scopes::Scopes(const Model& model) : of(model.nodes.size()), isAuxiliary(auxilia
     for (Prefix& prefix : prefixes | std::views::drop(model.graphs.size())) {
         const ScopeId outer = prefix.scope = prefixes[prefix.parent].scope;
         if (prefix.size == all[outer].size) {
-            if (all[outer].parent.valid()) all[outer].title += std::format("/{}", prefix.title);
+            if (all[outer].parent.valid()) all[outer].title += formatted("/{}", prefix.title);
         } else if (prefix.size > 1) {
             prefix.scope = all.add({std::string(prefix.title), outer, all[outer].graph, {}, {}, prefix.size});
             all[outer].children.push_back(prefix.scope);
@@ -70,12 +69,12 @@ std::string Scopes::pathOf(ScopeId scope) const {
     std::string path;
     for (; all[scope].parent.valid(); scope = all[scope].parent)
         if (all[scope].isModule || path.empty())
-            path = std::format("{}{}{}", all[scope].title, path.empty() ? "" : "/", path);
+            path = formatted("{}{}{}", all[scope].title, path.empty() ? "" : "/", path);
     return path;
 }
 
 std::string Scopes::titleOf(ScopeId scope) const {
-    return all[scope].repeats ? std::format("{} ×{}", all[scope].title, all[scope].children.size()) : all[scope].title;
+    return all[scope].repeats ? formatted("{} ×{}", all[scope].title, all[scope].children.size()) : all[scope].title;
 }
 
 }  // namespace ql

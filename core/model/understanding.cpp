@@ -1,7 +1,5 @@
 #include "core/model/understanding.h"
 
-#include <format>
-
 #include "core/model/schema.h"
 #include "core/model/signatures.h"
 
@@ -16,7 +14,7 @@ bool hasNoMeaning(const Attribute& attribute) {
 
 std::string valueText(const Attribute::Value& value) {
     if (const auto* number = std::get_if<int64_t>(&value)) return std::to_string(*number);
-    if (const auto* real = std::get_if<float>(&value)) return std::format("{}", *real);
+    if (const auto* real = std::get_if<float>(&value)) return formatted("{}", *real);
     if (const auto* word = std::get_if<std::string>(&value)) return *word;
     return "of another type";
 }
@@ -34,12 +32,12 @@ std::string unknownAttribute(const Node& node, const Signature* signature) {
         if (hasNoMeaning(attribute)) continue;
         if (signature != nullptr ? !signature->attributes.contains(attribute.name)
                                  : !definesAttribute(node, attribute.name))
-            return std::format("its attribute '{}' is not known", attribute.name);
+            return formatted("its attribute '{}' is not known", attribute.name);
         if (signature == nullptr) continue;
         const std::vector<std::string_view>& values = signature->attributes.at(attribute.name);
         if (!values.empty() && std::ranges::count(values, valueText(attribute.value)) == 0)
-            return std::format("the value '{}' of its attribute '{}' is not known", valueText(attribute.value),
-                               attribute.name);
+            return formatted("the value '{}' of its attribute '{}' is not known", valueText(attribute.value),
+                             attribute.name);
     }
     return "";
 }
@@ -53,16 +51,16 @@ std::string unknownPartOf(const Node& node) {
     if (std::string problem = unknownAttribute(node, signature); !problem.empty() || signature == nullptr)
         return problem;
     if (const auto input = unknownSlot(node.inputs, signature->inputs))
-        return std::format("its input {} is not known", *input);
+        return formatted("its input {} is not known", *input);
     if (const auto output = unknownSlot(node.outputs, signature->outputs))
-        return std::format("its output {} is not known", *output);
+        return formatted("its output {} is not known", *output);
     return "";
 }
 
 std::string whyNotUnderstood(const Node& node) {
     const int newest = node.domain.empty() ? kNewestKnownOpset : std::max(newestDefinedOpset(node.domain), 1);
     if (node.opset > newest && !node.body.valid())
-        return std::format("its opset, {}, is newer than the newest known one, {}", node.opset, newest);
+        return formatted("its opset, {}, is newer than the newest known one, {}", node.opset, newest);
     if (std::string part = unknownPartOf(node); !part.empty()) return part;
     return node.isMalformed ? arityProblem(node) : "";
 }

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
@@ -118,12 +117,11 @@ void foldGroup(PassContext& context, NodeId id, IdVector<NodeId, bool>& removed)
     for (const NodeId member : members) absorb(model, model[member], affine);
 
     const Tensor factor = affine.factor.to(DType::Float32);
-    const WeightPtr scaled =
-        context.derive(weight->key()
-                           .with(std::format("scaled {}{} {}", product.op, product.flag("transB") ? 1 : 0,
-                                             product.integer("group", 1)))
-                           .with(factor),
-                       [&] { return scaleChannels(product, weight->value(), factor); });
+    const WeightPtr scaled = context.derive(
+        weight->key()
+            .with(formatted("scaled {}{} {}", product.op, product.flag("transB") ? 1 : 0, product.integer("group", 1)))
+            .with(factor),
+        [&] { return scaleChannels(product, weight->value(), factor); });
     const std::string name = model[product.input(1)].name;
     const TensorId newWeight = context.addWeight(name + "_folded", scaled);
     model[id].inputs[1] = newWeight;

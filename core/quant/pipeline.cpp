@@ -1,7 +1,5 @@
 #include "core/quant/pipeline.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/prefixes.h"
@@ -159,7 +157,7 @@ Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* 
 
     if (flat.opset() > source->opset())
         result.warnings.push_back(
-            std::format("the opset is raised to {}, the first with LayerNormalization", flat.opset()));
+            formatted("the opset is raised to {}, the first with LayerNormalization", flat.opset()));
     result.model = flat;
     PassContext context{result, result.model,      Editor(result.model), records,
                         engine, std::move(groups), std::move(decisions), progress,

@@ -1,6 +1,5 @@
 #include "core/quant/work.h"
 
-#include <format>
 #include <numeric>
 
 #include "core/model/operators.h"
@@ -94,8 +93,8 @@ std::string macText(double macs, const Model& model) {
         return !model[id].type.dims || std::ranges::count(model[id].type.sizes(), -1) > 0;
     });
     const int thousands = macs < 1e3 ? 0 : std::min(static_cast<int>(std::log10(macs) / 3), 4);
-    return std::format("{}{}{}", std::format("{:.{}f}", macs / std::pow(1e3, thousands), thousands > 0 ? 2 : 0),
-                       std::array{"", " k", " M", " G", " T"}[thousands], isOpen ? ", with each open size as 1" : "");
+    return formatted("{}{}{}", formatted("{:.{}f}", macs / std::pow(1e3, thousands), thousands > 0 ? 2 : 0),
+                     std::array{"", " k", " M", " G", " T"}[thousands], isOpen ? ", with each open size as 1" : "");
 }
 
 std::array<double, kPrecisionNames.size()> macShares(const Plan& plan, const IdVector<NodeId, double>& macs) {

@@ -1,7 +1,5 @@
 #include "core/samples/array_samples.h"
 
-#include <format>
-
 #include "core/model/onnx_file.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
@@ -64,7 +62,7 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     };
     return {.count = static_cast<size_t>(count.value_or(1)),
             .read = read,
-            .describe = [path](size_t index) { return std::format("{}[{}]", path.string(), index); },
+            .describe = [path](size_t index) { return formatted("{}[{}]", path.string(), index); },
             .files = FileList::of(path.string()),
             .spareRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
 }
@@ -73,7 +71,7 @@ Feed readFeedFile(const Model& model, const Path& path) {
     Feed feed;
     if (std::filesystem::is_directory(path)) {
         while (feed.size() < model.inputs().size())
-            feed.push_back(loadTensor(path / std::format("input_{}.pb", feed.size())));
+            feed.push_back(loadTensor(path / formatted("input_{}.pb", feed.size())));
     } else {
         for (const std::optional<Array>& array : arraysForInputs(model, openArrays(path)))
             feed.push_back(array ? array->whole() : Tensor());
@@ -112,7 +110,7 @@ void addLabels(const Model& model, Samples& samples, const SampleOptions& option
         rows == 1 ? samples.count : (samples.count - 1) * rows + rowsOf(samples.read(samples.count - 1));
     require(given == used || given == used + samples.spareRows || given == samples.count, "there are {} for {}{}",
             countText(given, "label"), countText(samples.count, "feed"),
-            rows > 1 ? std::format(" of {} samples in all", used + samples.spareRows) : "");
+            rows > 1 ? formatted(" of {} samples in all", used + samples.spareRows) : "");
     const bool isByRow = given == used || given == used + samples.spareRows;
     samples.labelsOf = [labels, rows = isByRow ? rows : 1, count = samples.count,
                         end = isByRow ? used : given](size_t index) {

@@ -1,7 +1,6 @@
 #include "core/samples/fit.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/samples/token_feed.h"
 
@@ -46,7 +45,7 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
             std::vector<std::string> names;
             names.reserve(arrays.size());
             for (const Array& array : arrays)
-                names.push_back(array.name.empty() ? "one unnamed array" : std::format("'{}'", array.name));
+                names.push_back(array.name.empty() ? "one unnamed array" : formatted("'{}'", array.name));
             invalid(
                 "no array is named after input '{}' ({}); the file has {}. Save a .npz with one array for each input",
                 model[input].name, model[input].type.describe(), joinText(names));
@@ -64,15 +63,15 @@ Tensor fitInput(const Value& input, const Tensor& given) {
         invalid("input '{}' takes {}, but the sample {}", input.name, input.type.describe(), why);
     };
     if (!fits(given.shape(), input.type))
-        refuse(std::format("has shape {}{}", given.shape(), shapeRemedy(given.shape(), input.type)));
+        refuse(formatted("has shape {}{}", given.shape(), shapeRemedy(given.shape(), input.type)));
     if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or fix the preprocessing");
     if (given.type() == wanted) return given;
-    if (!isNumeric(wanted) || !isNumeric(given.type())) refuse(std::format("is {}", given.type()));
+    if (!isNumeric(wanted) || !isNumeric(given.type())) refuse(formatted("is {}", given.type()));
     if (isFloat(wanted) && given.type() == DType::UInt8)
         refuse("is uint8; scale the bytes as the model was trained (often to 0-1), and save them as floats");
     const Tensor converted = given.to(wanted);
     if (!isFloat(wanted) && converted.values<double>() != given.values<double>())
-        refuse(std::format("holds {} values that {} cannot", given.type(), wanted));
+        refuse(formatted("holds {} values that {} cannot", given.type(), wanted));
     return converted;
 }
 

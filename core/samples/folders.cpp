@@ -1,7 +1,6 @@
 #include "core/samples/folders.h"
 
 #include <algorithm>
-#include <format>
 #include <fstream>
 
 #include "core/samples/picture.h"
@@ -54,8 +53,8 @@ Media mediaIn(const Path& folder, const Progress& progress) {
     }
     if (cause) fail(ErrorKind::Io, "cannot read: {}", cause.message());
     if (skipped > 0)
-        progress.warn(std::format("{}: {} of other formats ({}) will not be used", start, countText(skipped, "file"),
-                                  joinText(endings)));
+        progress.warn(formatted("{}: {} of other formats ({}) will not be used", start, countText(skipped, "file"),
+                                joinText(endings)));
     return {{start, std::move(pictures)}, {start, std::move(sounds)}};
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <map>
 #include <set>
 #include <utility>
@@ -137,7 +136,7 @@ Labels labelsOfText(const Path& path, const std::string& column, const FileList&
 }  // namespace
 
 std::string ambiguousNames(int64_t names, int64_t classes) {
-    return std::format(
+    return formatted(
         "the labels have {} for the model's {} classes, so their sorted order does not give the classes' numbers; "
         "label each sample with its number",
         countText(names, "name"), classes);

@@ -1,7 +1,5 @@
 #include "core/samples/mix.h"
 
-#include <format>
-
 namespace ql {
 
 Samples mixed(const Samples& first, const Samples& second, const Progress& progress) {
@@ -22,7 +20,7 @@ Samples mixed(const Samples& first, const Samples& second, const Progress& progr
     join(both.labelsOf, second.labelsOf);
     join(both.show, second.show);
     if (first.labelsOf && !second.labelsOf)
-        progress.warn(std::format("{} has no labels, so accuracy is measured only on a test set", second.source));
+        progress.warn(formatted("{} has no labels, so accuracy is measured only on a test set", second.source));
     return both;
 }
 

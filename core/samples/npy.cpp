@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <format>
 
 #include "kernels/movement.h"
 
@@ -79,7 +78,7 @@ Array openNpy(const ByteReader& read, uint64_t fileSize) {
     if (array.type == DType::Undefined) {
         array.problem = code.ends_with('O') ? "it holds pickled Python objects; save a numeric array, or for samples "
                                               "of unequal shapes, a folder of .npz files"
-                                            : std::format("its element type '{}' is not a number", code);
+                                            : formatted("its element type '{}' is not a number", code);
         return array;
     }
     require(elementCount(array.shape) * elementSize(array.type) <= fileSize - offset, "the array is truncated");
@@ -109,8 +108,8 @@ std::string npyBytes(const Tensor& tensor) {
     const DType type = codeOf(tensor.type()) != kCodes.end() ? tensor.type()
                        : isFloat(tensor.type())              ? DType::Float32
                                                              : DType::Int8;
-    std::string header = std::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", codeOf(type)->first);
-    for (const int64_t size : tensor.shape()) header += std::format("{},", size);
+    std::string header = formatted("{{'descr': '<{}', 'fortran_order': False, 'shape': (", codeOf(type)->first);
+    for (const int64_t size : tensor.shape()) header += formatted("{},", size);
     header += ")}";
     header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
     std::string bytes(kMagic);

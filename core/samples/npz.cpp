@@ -2,7 +2,6 @@
 
 #include <zip.h>
 
-#include <format>
 #include <list>
 
 #include "core/samples/data_sets.h"
@@ -107,7 +106,7 @@ std::vector<Array> openArrays(const Path& path) {
         if (!name.ends_with(".npy")) continue;
         name.resize(name.size() - 4);
         const auto member = std::make_shared<Member>(archive, index);
-        arrays.push_back(concerning(std::format("array '{}'", name), [&] {
+        arrays.push_back(concerning(formatted("array '{}'", name), [&] {
             refuseInflating(std::min<uint64_t>(entry.comp_size, size), entry.size);
             return openNpy([member](uint64_t offset, uint64_t count, void* out) { member->read(offset, count, out); },
                            entry.size);
@@ -137,7 +136,7 @@ void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>
     if (!archive) fail(ErrorKind::Io, "cannot create {}", path.filename().string());
     for (const auto& [name, tensor] : arrays) {
         const std::string& bytes =
-            contents.emplace_back(concerning(std::format("output '{}'", name), [&] { return npyBytes(tensor); }));
+            contents.emplace_back(concerning(formatted("output '{}'", name), [&] { return npyBytes(tensor); }));
         zip_source_t* source = zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0);
         const int64_t index =
             zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_UTF_8 | ZIP_FL_OVERWRITE);

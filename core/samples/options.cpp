@@ -1,7 +1,5 @@
 #include "core/samples/options.h"
 
-#include <format>
-
 #include "core/support/choices.h"
 
 namespace ql {
@@ -15,11 +13,11 @@ void SoundSettings::check() const {
 }
 
 std::string SoundSettings::describe() const {
-    return std::format(
-        "{} Hz{}{}{}{}", rate, features == Features::Auto ? "" : std::format(", {}", nameIn(kFeaturesNames, features)),
-        features == Features::LogMel && mels > 0 ? std::format(" of {} bands", mels) : "",
+    return formatted(
+        "{} Hz{}{}{}{}", rate, features == Features::Auto ? "" : formatted(", {}", nameIn(kFeaturesNames, features)),
+        features == Features::LogMel && mels > 0 ? formatted(" of {} bands", mels) : "",
         normalizes ? ", normalised" : "",
-        length > 0 ? std::format(", padded or cut to {:g} s", static_cast<double>(length) / static_cast<double>(rate))
+        length > 0 ? formatted(", padded or cut to {:g} s", static_cast<double>(length) / static_cast<double>(rate))
                    : "");
 }
 

@@ -2,7 +2,6 @@
 
 #include <magick/api.h>
 
-#include <format>
 #include <mutex>
 
 #include "core/samples/deep_png.h"
@@ -143,7 +142,7 @@ std::string pictureAddress(const Tensor& rgb) {
     require(file != nullptr, "the picture cannot be encoded");
     const Owned<void> digits(Base64Encode(static_cast<const unsigned char*>(file.get()), size, &size), MagickFree);
     if (!digits) throw std::bad_alloc();
-    return std::format("data:image/png;base64,{}", static_cast<const char*>(digits.get()));
+    return formatted("data:image/png;base64,{}", static_cast<const char*>(digits.get()));
 }
 
 Tensor thumbnailOf(const Tensor& picture, int64_t side) {

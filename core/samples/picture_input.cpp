@@ -1,7 +1,6 @@
 #include "core/samples/picture_input.h"
 
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/samples/picture.h"
@@ -142,14 +141,14 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (hasAlpha_ && steps_.mean.size() == 3) steps_.mean.push_back(0);
     if (hasAlpha_ && steps_.deviation.size() == 3) steps_.deviation.push_back(1);
     if (sizes[2] >= 0 && sizes[2] != channels)
-        refuse(std::format(", but the pictures would have {}{}", countText(channels, "channel"),
-                           steps_.order == Order::Nchw ? " first" : " last"));
+        refuse(formatted(", but the pictures would have {}{}", countText(channels, "channel"),
+                         steps_.order == Order::Nchw ? " first" : " last"));
     if (std::max(std::ssize(steps_.mean), std::ssize(steps_.deviation)) > channels)
-        refuse(std::format(", so mean and std each take one number{}", channels == 3 ? ", or three" : ""));
+        refuse(formatted(", so mean and std each take one number{}", channels == 3 ? ", or three" : ""));
     if (steps_.width == 0 && (sizes[0] > 0) != (sizes[1] > 0)) refuse("; give the pictures' width and height");
     if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
     if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
-        refuse(std::format(", but the pictures would be {} wide and {} high", steps_.width, steps_.height));
+        refuse(formatted(", but the pictures would be {} wide and {} high", steps_.width, steps_.height));
 }
 
 int64_t PictureInput::channelCount() const {

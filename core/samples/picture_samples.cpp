@@ -1,7 +1,5 @@
 #include "core/samples/picture_samples.h"
 
-#include <format>
-
 #include "core/samples/picture.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/preprocessor.h"
@@ -25,8 +23,8 @@ Preprocessing besideSideFile(const Model& model, Preprocessing given, const Prog
     if (PictureInput(model, given).steps().width == 0)
         std::tie(given.width, given.height) = std::tie(own->width, own->height);
     if (given.withScalingOf(*own) != given)
-        progress.warn(std::format("the options or the recipe scale the pictures otherwise than {}, which says: {}",
-                                  path.string(), own->describe()));
+        progress.warn(formatted("the options or the recipe scale the pictures otherwise than {}, which says: {}",
+                                path.string(), own->describe()));
     return given;
 }
 
@@ -42,7 +40,7 @@ Preprocessing settledSteps(const Model& model, const FileList& files, const Samp
     const std::optional<std::string_view> preset = presetByAnswers(model, files, open, progress);
     if (!preset) return open;
     Preprocessing chosen = given ? given->withScalingOf(presetNamed(*preset)) : presetNamed(*preset);
-    progress.warn(std::format("the model's answers single out the preset {}: {}", *preset, chosen.describe()));
+    progress.warn(formatted("the model's answers single out the preset {}: {}", *preset, chosen.describe()));
     return chosen;
 }
 

@@ -1,7 +1,6 @@
 #include "core/samples/preprocessing.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/support/choices.h"
 
@@ -33,13 +32,13 @@ Preprocessing Preprocessing::withScalingOf(const Preprocessing& other) const {
 std::string Preprocessing::describe() const {
     const auto listed = [](const std::vector<double>& numbers) {
         std::vector<std::string> parts(numbers.size());
-        std::ranges::transform(numbers, parts.begin(), [](double number) { return std::format("{:g}", number); });
+        std::ranges::transform(numbers, parts.begin(), [](double number) { return formatted("{:g}", number); });
         return joinText(parts, " ");
     };
-    return std::format("{}{}{}, {}{}, scale 1/{:g}, mean {}, std {}",
-                       width > 0 ? std::format("{}×{}, ", width, height) : "", nameIn(kFitNames, fit),
-                       crops() ? std::format(" keeping {:g}", cropShare) : "", nameIn(kFilterNames, filter),
-                       channels == Channels::Bgr ? ", BGR" : "", 1 / scale, listed(mean), listed(deviation));
+    return formatted("{}{}{}, {}{}, scale 1/{:g}, mean {}, std {}",
+                     width > 0 ? formatted("{}×{}, ", width, height) : "", nameIn(kFitNames, fit),
+                     crops() ? formatted(" keeping {:g}", cropShare) : "", nameIn(kFilterNames, filter),
+                     channels == Channels::Bgr ? ", BGR" : "", 1 / scale, listed(mean), listed(deviation));
 }
 
 Preprocessing presetNamed(std::string_view name) {

@@ -1,7 +1,5 @@
 #include "core/samples/preprocessor.h"
 
-#include <format>
-
 #include "core/samples/image_processor.h"
 #include "core/samples/side_files.h"
 
@@ -88,8 +86,8 @@ Preprocessor readPreprocessor(const Path& path, Medium preferred) {
 
 Preprocessor followPreprocessor(const Path& path, Medium preferred, const Progress& progress) {
     Preprocessor found = readPreprocessor(path, preferred);
-    if (found.pictures) progress.warn(std::format("following {}: {}", path.string(), found.pictures->describe()));
-    if (found.sound) progress.warn(std::format("following {}: {}", path.string(), found.sound->describe()));
+    if (found.pictures) progress.warn(formatted("following {}: {}", path.string(), found.pictures->describe()));
+    if (found.sound) progress.warn(formatted("following {}: {}", path.string(), found.sound->describe()));
     return found;
 }
 

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
+
+#include "kernels/text.h"
 
 namespace ql {
 namespace {
@@ -71,8 +72,8 @@ const ProcessorType* processorNamed(std::string_view className) {
 }
 
 const ProcessorType* processorOfModelType(std::string_view modelType) {
-    return findType([word = std::format(" {} ", modelType)](const ProcessorType& type) {
-        return std::format(" {} ", type.modelTypes).find(word) != std::string::npos;
+    return findType([word = formatted(" {} ", modelType)](const ProcessorType& type) {
+        return formatted(" {} ", type.modelTypes).find(word) != std::string::npos;
     });
 }
 

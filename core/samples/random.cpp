@@ -1,7 +1,6 @@
 #include "core/samples/random.h"
 
 #include <cmath>
-#include <format>
 #include <numbers>
 #include <random>
 
@@ -83,7 +82,7 @@ Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::s
         }
         return feed;
     };
-    return {count, read, [](size_t index) { return std::format("random[{}]", index); }, true};
+    return {count, read, [](size_t index) { return formatted("random[{}]", index); }, true};
 }
 
 }  // namespace ql

@@ -1,6 +1,5 @@
 #include "core/samples/raw_samples.h"
 
-#include <format>
 #include <numeric>
 
 #include "core/samples/side_files.h"
@@ -19,9 +18,9 @@ Labels impliedLabels(const Model& model, const FileList& files, const SampleOpti
         std::ranges::count(classes, labels.names) + std::ranges::count(classes, -1) > 0)
         return labels;
     progress.warn(
-        std::format("{}: its subfolders are not taken as labels, since the model has no output of {} classes; name "
-                    "each after its class's number, or give a file of labels",
-                    options.source, labels.names));
+        formatted("{}: its subfolders are not taken as labels, since the model has no output of {} classes; name "
+                  "each after its class's number, or give a file of labels",
+                  options.source, labels.names));
     return {};
 }
 

@@ -1,7 +1,5 @@
 #include "core/samples/samples.h"
 
-#include <format>
-
 #include "core/samples/array_samples.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
@@ -72,8 +70,8 @@ SampleKind kindOf(const Model& model, const std::string& source, const Progress&
 int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress) {
     if (!isFixed) return ceilDiv(samples, batch);
     if (samples % batch != 0)
-        progress.warn(std::format("the last {} cannot fill a batch of {} and will not be used",
-                                  countText(samples % batch, "sample"), batch));
+        progress.warn(formatted("the last {} cannot fill a batch of {} and will not be used",
+                                countText(samples % batch, "sample"), batch));
     return samples / batch;
 }
 
@@ -115,7 +113,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
           {options.sound.has_value(), SampleKind::Sound, "a sample rate and features apply only to sound"},
           {options.text.window > 0, SampleKind::Text, "a window applies only to text"}})
         if (isGiven && samples.kind != kind)
-            progress.warn(std::format("{}: {}, and these samples are used as they are", options.source, words));
+            progress.warn(formatted("{}: {}, and these samples are used as they are", options.source, words));
     const Feed first = samples.read(0);
     if (samples.kind == SampleKind::Arrays) samples = labelledAndDrawn(*model, samples, options, progress);
     samples.hasSampleInEachRow = samples.kind != SampleKind::Arrays || options.batch > 1;

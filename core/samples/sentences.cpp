@@ -1,7 +1,5 @@
 #include "core/samples/sentences.h"
 
-#include <format>
-
 #include "core/samples/folders.h"
 #include "core/samples/label_sheet.h"
 #include "core/samples/table_samples.h"
@@ -40,7 +38,7 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
     require(columns.size() == 1, "{} plainly holds the text; choose among {} with --text-column, twice for pairs",
             columns.empty() ? "no column" : "more than one column", joinText(names));
     if (table.width() > 1)
-        progress.warn(std::format("{}: the text is taken from column {}", options.source, table.nameOf(columns[0])));
+        progress.warn(formatted("{}: the text is taken from column {}", options.source, table.nameOf(columns[0])));
     return columns;
 }
 
@@ -63,8 +61,8 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
     }
     require(!rows->empty(), "column {} is empty", table.nameOf(columns[0]));
     if (!firstEmpty.empty())
-        progress.warn(std::format("{}: {} without text in column {} will not be used, the first at {}", options.source,
-                                  countText(table.size() - rows->size(), "row"), table.nameOf(columns[0]), firstEmpty));
+        progress.warn(formatted("{}: {} without text in column {} will not be used, the first at {}", options.source,
+                                countText(table.size() - rows->size(), "row"), table.nameOf(columns[0]), firstEmpty));
     const auto rowOf = [rows](size_t index) { return (*rows)[index]; };
     const std::optional<size_t> labels =
         options.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
@@ -96,7 +94,7 @@ Sentences sentencesOf(const Model& model, const SampleOptions& options, const Pr
         std::string_view rest = record;
         return std::vector{std::string(takeLine(rest))};
     };
-    return {file.size(), read, [file](size_t index) { return std::format("line {}", file.lineOf(index)); }};
+    return {file.size(), read, [file](size_t index) { return formatted("line {}", file.lineOf(index)); }};
 }
 
 void readRunningText(const Model& model, const SampleOptions& options,

@@ -1,7 +1,6 @@
 #include "core/samples/sound_samples.h"
 
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "core/model/roles.h"
@@ -46,13 +45,13 @@ SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
     if (settings.features == Features::Auto) settings.features = hasBands ? Features::LogMel : Features::Waveform;
     const bool isMel = settings.features == Features::LogMel;
     if (isMel ? !hasBands : hasBands && sizes[1] > 0)
-        refuse(std::format(", but the clips would be {}", isMel ? "[batch, mels, frames]" : "waveforms"));
+        refuse(formatted(", but the clips would be {}", isMel ? "[batch, mels, frames]" : "waveforms"));
     if (isMel && settings.mels == 0) settings.mels = sizes[1] > 0 ? sizes[1] : 80;
     const int64_t step = isMel ? settings.hop : 1;
     if (settings.length == 0 && sizes.back() > 0) settings.length = sizes.back() * step;
     if ((isMel && sizes[1] > 0 && sizes[1] != settings.mels) ||
         (sizes.back() > 0 && sizes.back() != settings.length / step))
-        refuse(std::format(", but the clips would be {}", settings.describe()));
+        refuse(formatted(", but the clips would be {}", settings.describe()));
     settings.check();
     return made;
 }
@@ -113,7 +112,7 @@ Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
         picture.data<uint8_t>()[i] =
             static_cast<uint8_t>(255 * std::clamp(2.2F * level - 0.6F * static_cast<float>(i % 3), 0.0F, 1.0F));
     }
-    return {std::format("{:.1f} s", seconds), picture};
+    return {formatted("{:.1f} s", seconds), picture};
 }
 
 }  // namespace
@@ -127,8 +126,8 @@ RawSamples soundSamples(const Model& model, const FileList& files, const SampleO
             "no preprocessor_config.json says how the model hears; give --preprocessor, or the --sample-rate that it "
             "was trained at");
     if (!given)
-        progress.warn(std::format("no preprocessor_config.json says how the model hears, so the clips are taken as {}",
-                                  input.settings.describe()));
+        progress.warn(formatted("no preprocessor_config.json says how the model hears, so the clips are taken as {}",
+                                input.settings.describe()));
     const auto clipOf = [settings = input.settings](const std::string& file) {
         return readSound(file, settings.rate, settings.length);
     };

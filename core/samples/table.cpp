@@ -1,6 +1,5 @@
 #include "core/samples/table.h"
 
-#include <format>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -195,11 +194,11 @@ Table::Table(const Path& path, const std::vector<std::string>& columns, const Pr
       file_(path, [this, seen = size_t{0}](std::string_view& rest) mutable { return scanRow(rest, seen); }, progress) {
     require(file_.size() > 0, "there are no samples in it");
     if (layout_.hasNumberedTitles)
-        progress.warn(std::format("{}: the row '{}' numbers the columns, so it is taken as the header", path.string(),
-                                  shortened(joinText(titles()), 40)));
+        progress.warn(formatted("{}: the row '{}' numbers the columns, so it is taken as the header", path.string(),
+                                shortened(joinText(titles()), 40)));
     if (const std::vector<size_t> summaries = summaryRowsOf(*this, progress); !summaries.empty()) {
-        progress.warn(std::format("{}: {} of totals or averages will not be used, the first at {}", path.string(),
-                                  countText(std::ssize(summaries), "row"), placeOf(summaries[0])));
+        progress.warn(formatted("{}: {} of totals or averages will not be used, the first at {}", path.string(),
+                                countText(std::ssize(summaries), "row"), placeOf(summaries[0])));
         file_.drop(summaries);
     }
     while (head_->size() < std::min(size(), kHeadRows)) head_->push_back((*this)[head_->size()]);
@@ -246,7 +245,7 @@ CsvRow Table::operator[](size_t index) const {
 }
 
 std::string Table::nameOf(size_t column) const {
-    return column < titles().size() && !titles()[column].empty() ? std::format("'{}'", titles()[column])
+    return column < titles().size() && !titles()[column].empty() ? formatted("'{}'", titles()[column])
                                                                  : std::to_string(column + 1);
 }
 
@@ -276,7 +275,7 @@ size_t Table::column(const std::string& given) const {
 double Table::requireNumber(const CsvRow& row, size_t index, size_t column) const {
     const std::string& cell = row[column];
     if (const std::optional<double> number = numberOf(cell)) return *number;
-    const std::string place = std::format("{}, column {}", placeOf(index), nameOf(column));
+    const std::string place = formatted("{}, column {}", placeOf(index), nameOf(column));
     require(isFilled(cell), "{}: {}", place,
             layout_.separator == 0 ? "the value is missing, null, NaN or infinite" : "the cell is empty");
     invalid("{}: '{}' is not plainly a number{}", place, shortened(cell, 60),

@@ -1,7 +1,6 @@
 #include "core/samples/table_samples.h"
 
 #include <cmath>
-#include <format>
 #include <ranges>
 
 #include "core/model/class_scores.h"
@@ -83,7 +82,7 @@ Filling fillingOf(const Table& table, const Value& input, bool isAlone, const Sa
     std::ranges::replace(shape, -1, count / size);
     if (isByPlace && !table.titles().empty())
         progress.warn(
-            std::format("{}: input '{}' gets the columns {}, in this order", options.source, input.name, listed));
+            formatted("{}: input '{}' gets the columns {}, in this order", options.source, input.name, listed));
     return filling;
 }
 
@@ -145,10 +144,9 @@ std::optional<size_t> titledLabels(const Table& table, const std::vector<size_t>
     }
     if (likely.size() == 1) return likely[0];
     if (!names.empty())
-        progress.warn(std::format("{}: no labels are taken from column {}, since {}", options.source, joinText(names),
-                                  likely.empty()
-                                      ? std::format("most cells hold none of the model's {} classes", classes)
-                                      : "several may hold them; choose one with --label-column"));
+        progress.warn(formatted("{}: no labels are taken from column {}, since {}", options.source, joinText(names),
+                                likely.empty() ? formatted("most cells hold none of the model's {} classes", classes)
+                                               : "several may hold them; choose one with --label-column"));
     return std::nullopt;
 }
 
@@ -166,7 +164,7 @@ std::optional<size_t> labelColumnOf(const Table& table, const Model& model, cons
                                              ? untitledLabels(table, taken, classes)
                                              : titledLabels(table, taken, classes, options, progress);
     if (column)
-        progress.warn(std::format("{}: the labels are taken from column {}", options.source, table.nameOf(*column)));
+        progress.warn(formatted("{}: the labels are taken from column {}", options.source, table.nameOf(*column)));
     return column;
 }
 
@@ -178,10 +176,10 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
     const auto cellAt = [&](size_t i) {
         const std::string cell = trimmed(table[rowOf(i)][*column]);
         const std::optional<double> number = table.numberOf(cell);
-        return number ? std::format("{}", *number) : cell;  // so that `1,0` is class 1
+        return number ? formatted("{}", *number) : cell;  // so that `1,0` is class 1
     };
     const auto placeOf = [&](size_t i) {
-        return std::format("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column));
+        return formatted("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column));
     };
     Labels labels = labelsOfCells(count, cellAt, placeOf);
     const int64_t classes = declaredClasses(model);
@@ -195,9 +193,9 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
     }
     if (numberByClassNames(labels, classNamesOf(model), progress) || labels.names == 0) return labels;
     const bool isUsable = !options.labelColumn.empty() || labels.names == declaredClasses(model);
-    progress.warn(std::format("{}: {}", options.source,
-                              isUsable ? "the labels are names, which are numbered in sorted order"
-                                       : ambiguousNames(labels.names, declaredClasses(model)) + ". They are not used"));
+    progress.warn(formatted("{}: {}", options.source,
+                            isUsable ? "the labels are names, which are numbered in sorted order"
+                                     : ambiguousNames(labels.names, declaredClasses(model)) + ". They are not used"));
     return isUsable ? labels : Labels();
 }
 
@@ -235,7 +233,7 @@ RawSamples tableSamples(const Model& model, const SampleOptions& options, const 
             .fixedBatch = fixed,
             .feedOf = feedOf,
             .describe = [table, source = options.source](
-                            size_t row) { return std::format("{}, {}", source, table.placeOf(row)); },
+                            size_t row) { return formatted("{}, {}", source, table.placeOf(row)); },
             .show = show,
             .files = FileList::of(options.source),
             .labels = labelsOfColumn(table, labelColumnOf(table, model, taken, options, progress), table.size(),

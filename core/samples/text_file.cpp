@@ -1,7 +1,6 @@
 #include "core/samples/text_file.h"
 
 #include <algorithm>
-#include <format>
 
 #include "core/text/unicode.h"
 
@@ -39,7 +38,7 @@ TextFile::TextFile(const Path& path, const Take& take, const Progress& progress)
         require(top.size() < kLongestRecord, "line {} is longer than {}, the most that a sample may take", line,
                 byteText(kLongestRecord));
         checkText(top, line);  // before anything makes sense of it
-        const bool keeps = concerning(std::format("line {}", line), [&] { return take(rest); });
+        const bool keeps = concerning(formatted("line {}", line), [&] { return take(rest); });
         const std::string_view record = before.substr(0, before.size() - rest.size());
         require(record.size() <= kLongestRecord, "line {} starts a row that is longer than {}", line,
                 byteText(kLongestRecord));

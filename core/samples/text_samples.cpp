@@ -1,7 +1,5 @@
 #include "core/samples/text_samples.h"
 
-#include <format>
-
 #include "core/samples/running_tokens.h"
 #include "core/samples/sentences.h"
 #include "core/samples/side_files.h"
@@ -89,7 +87,7 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRule
     require(tokens->size() >= window, "its {} do not fill a window of {}", countText(tokens->size(), "token"),
             options.text.window);
     raw.count = tokens->size() / window;
-    raw.describe = [source = options.source](size_t index) { return std::format("{}, window {}", source, index + 1); };
+    raw.describe = [source = options.source](size_t index) { return formatted("{}, window {}", source, index + 1); };
     const Encoder encode = [=](size_t index) {
         Shape ids = tokens->read(static_cast<int64_t>(index) * window, window);
         ids.insert(ids.begin(), frame.opening.begin(), frame.opening.end());
@@ -106,7 +104,7 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions tr
     raw.count = sentences.count;
     raw.labels = std::move(sentences.labels);
     raw.describe = [source = options.source, placeOf = sentences.placeOf](size_t index) {
-        return std::format("{}, {}", source, placeOf(index));
+        return formatted("{}, {}", source, placeOf(index));
     };
     raw.show = [read = sentences.read](size_t index) { return Exhibit{joinText(read(index), "\n")}; };
     return [tokenizer, truncation, read = sentences.read](size_t index) {

@@ -1,9 +1,9 @@
 #include "core/support/chart.h"
 
 #include <algorithm>
-#include <format>
 
 #include "core/support/html.h"
+#include "kernels/text.h"
 
 namespace ql::html {
 namespace {
@@ -20,33 +20,33 @@ double Chart::xOf(double x) const { return kLeft + shareIn(x_, x) * (width_ - kL
 double Chart::yOf(double y) const { return height_ - 18 - shareIn(y_, y) * (height_ - 26); }
 
 void Chart::addLevel(double y, const std::string& label) {
-    body_ += std::format(
+    body_ += formatted(
         R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
         kLeft, width_, yOf(y), kLeft - 4, yOf(y) + 4, escaped(label));
 }
 
 void Chart::addEnds(const std::string& left, const std::string& right) {
-    body_ += std::format(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)", kLeft,
-                         height_ - 3, escaped(left), width_, escaped(right));
+    body_ += formatted(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)", kLeft,
+                       height_ - 3, escaped(left), width_, escaped(right));
 }
 
 void Chart::addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points) {
-    body_ += std::format(R"(<polyline class="{}" points=")", kind);
-    for (const auto& [x, y] : points) body_ += std::format("{:.1f},{:.1f} ", xOf(x), yOf(y));
+    body_ += formatted(R"(<polyline class="{}" points=")", kind);
+    for (const auto& [x, y] : points) body_ += formatted("{:.1f},{:.1f} ", xOf(x), yOf(y));
     body_ += "\"/>";
 }
 
 void Chart::addDot(std::string_view kind, double x, double y, const std::string& title) {
-    body_ += std::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="2"><title>{}</title></circle>)", kind, xOf(x),
-                         yOf(y), escaped(title));
+    body_ += formatted(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="2"><title>{}</title></circle>)", kind, xOf(x),
+                       yOf(y), escaped(title));
 }
 
 void Chart::addLabel(double x, double y, const std::string& words) {
-    body_ += std::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", xOf(x) + 5, yOf(y) + 10, escaped(words));
+    body_ += formatted(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", xOf(x) + 5, yOf(y) + 10, escaped(words));
 }
 
 std::string Chart::svg() const {
-    return std::format("<svg viewBox=\"0 0 {} {}\" role=\"img\">{}</svg>\n", width_ + 4, height_, body_);
+    return formatted("<svg viewBox=\"0 0 {} {}\" role=\"img\">{}</svg>\n", width_ + 4, height_, body_);
 }
 
 }  // namespace ql::html

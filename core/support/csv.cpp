@@ -1,7 +1,6 @@
 #include "core/support/csv.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <ranges>
 
@@ -117,7 +116,7 @@ std::string csvLine(const std::vector<std::string>& fields) {
     for (const std::string& field : fields) {
         std::string& cell = written.emplace_back(looksLikeFormula(field) ? "'" : "");
         for (const char c : field) cell.append(c == '"' ? 2 : 1, c);
-        if (cell.find_first_of(",;\"\r\n\t") != std::string::npos) cell = std::format("\"{}\"", cell);
+        if (cell.find_first_of(",;\"\r\n\t") != std::string::npos) cell = formatted("\"{}\"", cell);
     }
     return joinText(written, ",") + "\n";
 }

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <format>
 #include <vector>
 
 #include "core/support/names.h"
@@ -183,9 +182,9 @@ void refuseOverwriting(const Path& output, const Path& input) {
 }
 
 Path unusedPath(const Path& stem, std::string_view ending, std::span<const Path> reserved) {
-    Path path = std::format("{}{}", stem.string(), ending);
+    Path path = formatted("{}{}", stem.string(), ending);
     for (int number = 1; isTaken(path) || std::ranges::count(reserved, path) > 0; ++number)
-        path = std::format("{}.{}{}", stem.string(), number, ending);
+        path = formatted("{}.{}{}", stem.string(), number, ending);
     return path;
 }
 
@@ -199,7 +198,7 @@ StagedOutput::StagedOutput(const Path& destination, OutputType type) {
     if (!destination_.has_filename()) destination_ = destination_.parent_path();
     if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
     for (int number = 0; lock_ < 0; ++number) {
-        folder_ = destination_.parent_path() / std::format(".quantlens-{}", number);
+        folder_ = destination_.parent_path() / formatted(".quantlens-{}", number);
         lock_ = claimStage(folder_);
     }
     emptyStage(folder_);

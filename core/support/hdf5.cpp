@@ -1,7 +1,5 @@
 #include "core/support/hdf5.h"
 
-#include <format>
-
 #include <H5PLpublic.h>
 
 #include <highfive/H5Utility.hpp>
@@ -93,7 +91,7 @@ HighFive::DataSet dataAt(const HighFive::Group& group, const std::string& path) 
             "'{}' keeps its values in other files, which are not followed", path);
     require(H5Pall_filters_avail(properties.getId()) > 0,
             "'{}' is compressed by a plug-in; save it with gzip, or with no compression", path);
-    concerning(std::format("'{}'", path), [&] {
+    concerning(formatted("'{}'", path), [&] {
         hsize_t fileBytes = 0;
         H5Fget_filesize(data.getFile().getId(), &fileBytes);
         const uint64_t elementBytes = data.getDataType().getSize();

@@ -1,7 +1,5 @@
 #include "core/support/html.h"
 
-#include <format>
-
 #include "kernels/text.h"
 
 namespace ql::html {
@@ -31,14 +29,14 @@ pre { white-space: pre-wrap } small { opacity: 0.7 }
 }  // namespace
 
 std::string page(std::string_view subject, const std::string& body) {
-    return std::format("{}{}{}{}</html>\n", kHead, subject, kStyle, body);
+    return formatted("{}{}{}{}</html>\n", kHead, subject, kStyle, body);
 }
 
 std::string escaped(std::string_view words) {
     std::string safe;
     for (const char c : words)
         safe += std::string_view("<>&\"'").find(c) != std::string_view::npos
-                    ? std::format("&#{};", static_cast<int>(c))
+                    ? formatted("&#{};", static_cast<int>(c))
                     : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
     return safe;
 }
@@ -48,7 +46,7 @@ std::string tableOf(const std::vector<std::vector<std::string>>& rows) {
     for (const std::vector<std::string>& row : rows) {
         html += "<tr>";
         for (const std::string& cell : row)
-            html += std::format("{}{}", &row == rows.data() ? "<th>" : "<td>", escaped(cell));
+            html += formatted("{}{}", &row == rows.data() ? "<th>" : "<td>", escaped(cell));
         html += "\n";
     }
     return html + "</table>\n";

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <format>
-
 #include <nlohmann/json.hpp>
 
 #include "core/support/choices.h"
@@ -22,7 +20,7 @@ public:
     void with(const std::string& key, const Use& use) {
         known_.push_back(key);
         if (!object_.contains(key) || object_[key].is_null()) return;
-        concerning(std::format("\"{}\"", key), [&] {
+        concerning(formatted("\"{}\"", key), [&] {
             try {
                 use(object_[key]);
             } catch (const Json::type_error&) {

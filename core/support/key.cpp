@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include <array>
-#include <format>
 
 namespace ql {
 
@@ -19,7 +18,7 @@ Key Key::with(std::string_view bytes) const {
 }
 
 Key Key::with(const Tensor& tensor) const {
-    Key key = with(std::format("{}{}", tensor.type(), tensor.shape()));
+    Key key = with(formatted("{}{}", tensor.type(), tensor.shape()));
     const Tensor plain = tensor.plain();
     if (tensor.type() != DType::String) return key.with(std::string_view(plain.data(), plain.byteSize()));
     for (const std::string& element : plain.span<std::string>()) key = key.with(element);

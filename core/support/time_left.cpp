@@ -1,7 +1,6 @@
 #include "core/support/time_left.h"
 
 #include <cmath>
-#include <format>
 
 #include "kernels/text.h"
 
@@ -9,8 +8,8 @@ namespace ql {
 
 std::string timeLeftText(double seconds) {
     if (seconds < 5) return "";
-    return seconds < 90 ? std::format("about {} s left", 5 * std::lround(seconds / 5))
-                        : std::format("about {} min left", std::lround(seconds / 60));
+    return seconds < 90 ? formatted("about {} s left", 5 * std::lround(seconds / 5))
+                        : formatted("about {} min left", std::lround(seconds / 60));
 }
 
 std::string TimeLeft::at(std::string_view stage, size_t done, size_t total) {

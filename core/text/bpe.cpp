@@ -1,7 +1,6 @@
 // Byte-pair encoding starts from a token for each character, and merges neighbours in the order of its list of merges.
 // A heap of candidates over a linked list takes O(n log n) for a word of n characters.
 #include <algorithm>
-#include <format>
 #include <queue>
 
 #include "core/text/subword_model.h"
@@ -60,7 +59,7 @@ private:
             const auto [left, right] = partsOf(merge);
             require(right.starts_with(prefix_), "a merge ends in '{}', which lacks the prefix '{}'", right, prefix_);
             const int32_t leftId = idOf(left), rightId = idOf(right);
-            merges_[keyOf(leftId, rightId)] = {rank++, idOf(std::format("{}{}", left, right.substr(prefix_.size())))};
+            merges_[keyOf(leftId, rightId)] = {rank++, idOf(formatted("{}{}", left, right.substr(prefix_.size())))};
         }
     }
 

@@ -1,7 +1,5 @@
 #include "core/text/decoder.h"
 
-#include <format>
-
 #include "core/text/pattern.h"
 #include "core/text/spelling.h"
 #include "core/text/unicode.h"
@@ -57,7 +55,7 @@ Step readWordPiece(const Setting& step) {
     return [prefix = step["prefix"].stringOr("##"), cleans = step["cleanup"].flagOr(true)](Tokens& tokens) {
         for (std::string& token : tokens) {
             if (&token != tokens.data())
-                token = token.starts_with(prefix) ? token.substr(prefix.size()) : std::format(" {}", token);
+                token = token.starts_with(prefix) ? token.substr(prefix.size()) : formatted(" {}", token);
             if (cleans) cleanUp(token);
         }
     };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
 #include "kernels/error.h"
 
@@ -51,19 +50,19 @@ private:
         } else if (letter == 'w') {
             out_ += depth_ > 0 ? kWordMembers : kWord;
         } else if (letter == 'W' && depth_ == 0) {
-            out_ += std::format("[^{}", kWord.substr(1));
+            out_ += formatted("[^{}", kWord.substr(1));
         } else if (letter == 'b' && depth_ == 0) {
-            out_ += std::format("(?(?<={})(?!{})|(?={}))", kWord, kWord, kWord);
+            out_ += formatted("(?(?<={})(?!{})|(?={}))", kWord, kWord, kWord);
         } else if (letter == 'u') {
-            out_ += std::format("\\x{{{}}}", take(4));
+            out_ += formatted("\\x{{{}}}", take(4));
         } else if (letter == 'v') {
             out_ += "\\x0B";
         } else if ((letter == 'p' || letter == 'P') && rest_.starts_with('{')) {
             property(whole);
         } else if (letter == 'x' && rest_.starts_with('{')) {
-            out_ += std::format("{}{}", whole, take(rest_.find('}') + 1));
+            out_ += formatted("{}{}", whole, take(rest_.find('}') + 1));
         } else if (letter == 'x' && !rest_.empty() && rest_[0] > '7') {  // a byte there, a character here
-            refuse(std::format("{}80 and above", whole));
+            refuse(formatted("{}80 and above", whole));
         } else if (!isAlphanumeric(letter) || std::string_view("AzZdDtnrfaex").find(letter) != std::string_view::npos) {
             out_ += whole;
         } else {
@@ -76,13 +75,13 @@ private:
         constexpr std::array<std::string_view, 2> kOthers = {"{Alphabetic}", "{White_Space}"};
         const std::string_view name = take(rest_.find('}') + 1);
         const bool isScript = name.size() > 4 && std::ranges::find(kOthers, name) == kOthers.end();
-        out_ += isScript ? std::format("{}{{sc:{}", escape, name.substr(1)) : std::format("{}{}", escape, name);
+        out_ += isScript ? formatted("{}{{sc:{}", escape, name.substr(1)) : formatted("{}{}", escape, name);
     }
 
     /// A class within a class is merged into it.
     void classMember() {
         for (const std::string_view syntax : {"&&", "[^", "[:"})
-            if (rest_.starts_with(syntax)) refuse(std::format("[{}", syntax));
+            if (rest_.starts_with(syntax)) refuse(formatted("[{}", syntax));
         const char c = take(1)[0];
         depth_ += c == '[' ? 1 : c == ']' ? -1 : 0;
         if (c == '[' || (c == ']' && depth_ > 0)) {

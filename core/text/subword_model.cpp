@@ -1,7 +1,5 @@
 #include "core/text/subword_model.h"
 
-#include <format>
-
 namespace ql {
 namespace {
 
@@ -16,7 +14,7 @@ std::string_view impliedType(const Setting& model) {
 
 SubwordModel readSubwordModel(const Setting& model, const Vocabulary& vocabulary) {
     const std::string type = model["type"].stringOr(impliedType(model));
-    return concerning(std::format("model: {}", type), [&] {
+    return concerning(formatted("model: {}", type), [&] {
         if (type == "WordPiece") return readWordPiece(model, vocabulary);
         if (type == "BPE") return readBpe(model, vocabulary);
         if (type == "Unigram") return readUnigram(model, vocabulary);

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cfloat>
-#include <format>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <utility>
 
@@ -78,8 +77,8 @@ dnnl::primitive_attr attributesFor(const Operands& operands, int channelMask) {
 /// Not by its blob, whose padding bytes differ between equal descriptors; only an opaque format has nothing else.
 std::string describe(Desc desc) {
     if (desc.get_format_kind() == dnnl::memory::format_kind::blocked)
-        return std::format("{}{}{}{}{}{} ", static_cast<int>(desc.get_data_type()), desc.get_dims(), desc.get_strides(),
-                           desc.get_inner_blks(), desc.get_inner_idxs(), desc.get_size());
+        return formatted("{}{}{}{}{}{} ", static_cast<int>(desc.get_data_type()), desc.get_dims(), desc.get_strides(),
+                         desc.get_inner_blks(), desc.get_inner_idxs(), desc.get_size());
     const std::vector<uint8_t> blob = desc.get_blob();
     return {blob.begin(), blob.end()};
 }
@@ -149,8 +148,8 @@ private:
         };
         if (!operands.packer) return reorder();
         // Integer weights are followed by sums that depend on the input's sign and zero point.
-        const std::string layout = std::format("onednn {}{}{}{}", describe(given_), describe(wanted), operands.x.type(),
-                                               operands.xZero != 0 ? " shifted" : "");
+        const std::string layout = formatted("onednn {}{}{}{}", describe(given_), describe(wanted), operands.x.type(),
+                                             operands.xZero != 0 ? " shifted" : "");
         return operands.packer(layout, reorder);
     }
 
@@ -208,7 +207,7 @@ NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands) {
     }
     if (!isOptimised(desc)) return {};
     return {Primitive(desc, given, shape.resultShape(), Layout::ChannelsLast),
-            std::format("onednn {}", desc.impl_info_str())};
+            formatted("onednn {}", desc.impl_info_str())};
 }
 
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
@@ -238,7 +237,7 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
         operands.bias.valid() ? plain(biasSizes, DType::Float32) : Desc(), plain(ySizes, operands.result),
         attributesFor(operands, 1 << (rank - 1)), true);
     if (!isOptimised(desc) || (mustPack && desc.weights_desc().get_inner_nblks() == 0)) return {};
-    return {Primitive(desc, given, shape.resultShape(), Layout::Plain), std::format("onednn {}", desc.impl_info_str())};
+    return {Primitive(desc, given, shape.resultShape(), Layout::Plain), formatted("onednn {}", desc.impl_info_str())};
 }
 
 Tensor pool(const Pooling& pooling, const Tensor& x) {

@@ -1,7 +1,6 @@
 #include "kernels/cpu/panel_product.h"
 
 #include <cstring>
-#include <format>
 
 #include "kernels/cpu/panel_weights.h"
 #include "kernels/movement.h"
@@ -47,7 +46,7 @@ public:
         if (!operands.packer) return Panels(pack());
         if (!packed_.valid())
             packed_ = operands.packer(
-                std::format("panels {}{}{} for {}", panelWidth(), order, sizes.groups, operands.x.type()), pack);
+                formatted("panels {}{}{} for {}", panelWidth(), order, sizes.groups, operands.x.type()), pack);
         return Panels(packed_);
     }
 

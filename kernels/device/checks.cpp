@@ -1,6 +1,5 @@
 #include "kernels/device/checks.h"
 
-#include <format>
 #include <random>
 
 #include "kernels/device/driver.h"
@@ -78,7 +77,7 @@ private:
             Difference difference;
             difference.add(expected.to(got.type()), got);
             if (!(difference.sqnr() >= leastDecibels))
-                result.problem = std::format("it is only {:.1f} dB from the reference", difference.sqnr());
+                result.problem = formatted("it is only {:.1f} dB from the reference", difference.sqnr());
         } catch (const std::exception& failure) {
             result.problem = failure.what();
         }
@@ -86,7 +85,7 @@ private:
 
     void checkMovement() {
         for (const DType type : {DType::UInt8, DType::Float16, DType::Float32, DType::Int64}) {
-            check(DeviceKernel::Movement, std::format("transpose, concat and take, {}", type),
+            check(DeviceKernel::Movement, formatted("transpose, concat and take, {}", type),
                   image(DType::UInt8).to(type), kExact, [](const Tensor& x) {
                       const Tensor joined = concat({x.inLayout(Layout::ChannelsLast), narrow(x, 1, 1, 3)}, 1);
                       return transpose(take(joined, 2, {4, -1, 0, 0, 8}, Tensor::scalar(7.0F).to(x.type())),
@@ -111,11 +110,11 @@ private:
         const Tensor other = noise({6 * scale_, 1, 7 * scale_});
         for (Fn fn = Fn::Abs; fn <= Fn::LessEqual; fn = static_cast<Fn>(static_cast<int>(fn) + 1)) {
             if (fn == Fn::BitNot) continue;
-            checkProgram(std::format("element-wise function {}", static_cast<int>(fn)), image(), DType::Float32,
+            checkProgram(formatted("element-wise function {}", static_cast<int>(fn)), image(), DType::Float32,
                          kFloat32Decibels, [&](Expr x) { return compute(fn, x, load(*x.program, other)); });
         }
         for (const DType type : {DType::Float16, DType::BFloat16})
-            checkProgram(std::format("rounding to {}", type), image(), type, kExact,
+            checkProgram(formatted("rounding to {}", type), image(), type, kExact,
                          [](Expr x) { return x * where(x < 0, 0x1p-18, 0x1p12); });
         checkProgram("dequantize, clip and quantize", image(DType::UInt8), DType::Int8, kExact, [](Expr x) {
             return quantize(clip(compute(Fn::Dequantize, x, 0.25, 99), -9, 33), 0.5, 70, DType::Int8);
@@ -139,7 +138,7 @@ private:
              {std::pair(Reduction::Mean, "mean"), {Reduction::Max, "max"}, {Reduction::Min, "min"}}) {
             for (const bool ofRows : {false, true}) {
                 const Work work = [&](const Tensor& values) { return reduce(values, {!ofRows, ofRows}, reduction); };
-                check(DeviceKernel::Reduction, std::format("{}{}", name, ofRows ? " of rows" : " of columns"), x,
+                check(DeviceKernel::Reduction, formatted("{}{}", name, ofRows ? " of rows" : " of columns"), x,
                       kFloat32Decibels, work, [&](const Tensor& values) { return work(values.to(DType::Float64)); });
             }
         }
@@ -163,7 +162,7 @@ private:
                                          {PoolKind::AveragePadded, "padded average"}}) {
             const Pooling pooling{kind, window(1, 2)};
             check(
-                DeviceKernel::Pooling, std::format("{} pool", name),
+                DeviceKernel::Pooling, formatted("{} pool", name),
                 image().inLayout(kind == PoolKind::Average ? Layout::Plain : Layout::ChannelsLast), kFloat32Decibels,
                 [&](const Tensor& x) { return device::pool(pooling, x); },
                 [&](const Tensor& x) { return reference::pool(pooling, x); });
@@ -235,14 +234,14 @@ private:
         NamedProduct product;
         const double least = productDecibels(type, device_.driver().allowsTf32(), mayRoundTwice(shape));
         check(
-            kernel, std::format("{}, {}", name, type), x, least,
+            kernel, formatted("{}, {}", name, type), x, least,
             [&](const Tensor& input) {
                 Operands given = with(input);
                 if (!product.run) product = make(shape, given);
                 return product.run(given);
             },
             [&](const Tensor& input) { return reference(shape, with(input)); });
-        results_.back().name += std::format(" ({})", product.name);
+        results_.back().name += formatted(" ({})", product.name);
         results_.back().type = type;
     }
 

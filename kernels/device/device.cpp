@@ -1,7 +1,6 @@
 #include "kernels/device/device.h"
 
 #include <bit>
-#include <format>
 
 #include "kernels/device/driver.h"
 
@@ -32,7 +31,7 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
         memory = driver_->allocate(size);
     }
     lock.unlock();
-    if (memory == nullptr) failForMemory(std::format("it has no room for {} more", byteText(bytes)));
+    if (memory == nullptr) failForMemory(formatted("it has no room for {} more", byteText(bytes)));
     return {memory, [self = shared_from_this(), size](void* released) {
                 const std::scoped_lock returning(self->mutex_);
                 self->pool_.emplace(size, released);

@@ -1,7 +1,6 @@
 // Floats go to the libraries as they are. Symmetric int8 weights meet rows of patches in the library's integer product.
 // Everything else, and whatever a library declines, goes to the direct kernels.
 #include <cstring>
-#include <format>
 #include <numeric>
 
 #include "kernels/device/launch.h"
@@ -38,7 +37,7 @@ public:
         const auto pack = [&] { return arrange(operands.w).on(device); };
         if (!operands.packer) return pack();
         Tensor& kept = weights_[form];
-        if (!kept.valid()) kept = operands.packer(std::format("{} {}", device->name(), form), pack);
+        if (!kept.valid()) kept = operands.packer(formatted("{} {}", device->name(), form), pack);
         return kept;
     }
 

@@ -5,7 +5,6 @@
 #include <QTextBlock>
 #include <QTextBrowser>
 #include <QToolButton>
-#include <format>
 
 #include "app/gui/file_actions.h"
 #include "core/model/onnx_file.h"
@@ -45,7 +44,7 @@ private slots:
         put("labels.npy", npyBytes(openArrays(nativePath(sample_ + "labels.npy"))[0].rows(0, 16)));
         std::string lines;
         for (int64_t k = 0; k < 2 * kTextWords; ++k)
-            lines += std::format("w{}{}", k * 7 % kTextWords, k % 11 == 10 ? "\n" : " ");
+            lines += formatted("w{}{}", k * 7 % kTextWords, k % 11 == 10 ? "\n" : " ");
         put("words.txt", lines);
         put("tokenizer.json", smallTokenizer());
         writeModel(*smallTextModel(false), nativePath(pathOf("decoder.onnx")));

@@ -6,7 +6,6 @@
 #include <QTabBar>
 #include <QTextEdit>
 #include <QTreeView>
-#include <format>
 
 #include "core/model/onnx_file.h"
 #include "core/samples/npz.h"
@@ -80,7 +79,7 @@ private slots:
 
     void aLanguageModelLeadsWithDivergenceAndGenerates() {
         std::string lines;
-        for (int64_t k = 0; k < kTextWords; ++k) lines += std::format("w{}{}", k, k % 12 == 11 ? "\n" : " ");
+        for (int64_t k = 0; k < kTextWords; ++k) lines += formatted("w{}{}", k, k % 12 == 11 ? "\n" : " ");
         put("words.txt", lines);
         put("tokenizer.json", smallTokenizer());
         openBuilt(*smallTextModel(false), "decoder.onnx", pathOf("words.txt"));

@@ -3,7 +3,6 @@
 #include <QPushButton>
 #include <QSpinBox>
 #include <QTextBrowser>
-#include <format>
 
 #include "core/model/onnx_file.h"
 #include "tests/app/window_driver.h"
@@ -41,8 +40,8 @@ private slots:
         put("config.json", R"({"id2label": {"0": "<b>first", "1": "second"}})");
         std::string own = "a;b;label\n";
         std::string test = own + "9;0;second\n0;1;second\n";
-        for (int row = 0; row < 40; ++row) own += std::format("{};1;{}\n", row, row > 0 ? "<b>first" : "second");
-        for (int row = 0; row < 18; ++row) test += std::format("{};7;<b>first\n", row + 50);
+        for (int row = 0; row < 40; ++row) own += formatted("{};1;{}\n", row, row > 0 ? "<b>first" : "second");
+        for (int row = 0; row < 18; ++row) test += formatted("{};7;<b>first\n", row + 50);
         put("own.csv", own);
         put("test.csv", test);
     }
@@ -66,7 +65,7 @@ private slots:
 
     void labelsAtChanceAreAFindingBeforeAnythingIsQuantized() {
         std::string rows = "a,b,label\n";
-        for (int row = 0; row < 20; ++row) rows += std::format("{},30,{}\n", row, row % 2);
+        for (int row = 0; row < 20; ++row) rows += formatted("{},30,{}\n", row, row % 2);
         put("chance.csv", rows);
         document().open(pathOf("model.onnx"), pathOf("chance.csv"));
         settle();

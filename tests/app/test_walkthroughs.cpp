@@ -4,7 +4,6 @@
 #include <QPushButton>
 #include <QSpinBox>
 #include <QTabBar>
-#include <format>
 
 #include "core/model/onnx_file.h"
 #include "core/samples/npz.h"
@@ -97,8 +96,8 @@ private slots:
         for (int row = 0; row < 64; ++row) {
             std::string line;
             for (int word = 0; word < 8; ++word)
-                line += std::format("w{} ", (row * 14 + word * word * 6) % kTextWords + row % 2);
-            rows += std::format("{}\t{}\n", line, row % 2);
+                line += formatted("w{} ", (row * 14 + word * word * 6) % kTextWords + row % 2);
+            rows += formatted("{}\t{}\n", line, row % 2);
             prose += line + "\n";
         }
         put("reviews.tsv", rows);

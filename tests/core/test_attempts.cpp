@@ -1,6 +1,5 @@
 #include <QTemporaryDir>
 #include <QTest>
-#include <format>
 
 #include "core/analysis/attempts_file.h"
 #include "core/analysis/attempts_report.h"
@@ -15,7 +14,7 @@ Attempt attemptOf(Precision base, double decibels, uint64_t bytes, const std::st
 }
 
 Samples numbered(size_t count, const std::string& prefix) {
-    return {.count = count, .describe = [prefix](size_t index) { return std::format("{}{}", prefix, index); }};
+    return {.count = count, .describe = [prefix](size_t index) { return formatted("{}{}", prefix, index); }};
 }
 
 }  // namespace

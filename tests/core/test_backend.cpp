@@ -1,6 +1,5 @@
 // ONNX's own node tests, as tests/cli/node_cases.py writes them. Each case passes, or is refused by name.
 #include <QTest>
-#include <format>
 
 #include "core/engine/session.h"
 #include "core/model/onnx_file.h"
@@ -20,8 +19,7 @@ bool isPlain(DType type) { return type <= DType::UInt64 && isNumeric(type); }
 
 std::vector<Tensor> loadAll(const Path& folder, std::string_view role, size_t count) {
     std::vector<Tensor> tensors;
-    while (tensors.size() < count)
-        tensors.push_back(loadTensor(folder / std::format("{}_{}.pb", role, tensors.size())));
+    while (tensors.size() < count) tensors.push_back(loadTensor(folder / formatted("{}_{}.pb", role, tensors.size())));
     return tensors;
 }
 
@@ -34,7 +32,7 @@ std::string judge(const std::vector<Tensor>& got, const std::vector<Tensor>& exp
                                                  : isFloat(type)         ? 1e-3
                                                                          : 0);
             !problem.empty())
-            return std::format("output {}: {}", i, problem);
+            return formatted("output {}: {}", i, problem);
     }
     return "";
 }
@@ -44,7 +42,7 @@ void runCase(const Path& folder, const Engine& engine, Tally& tally) {
     ModelPtr model;
     if (const std::string refusal = errorOf([&] { model = loadModel(folder / "model.onnx"); }); !model) {
         if (refusal.find("element type") == std::string::npos)  // the 6-bit floats are not read
-            tally.faults.push_back(std::format("{}: {}", name, refusal));
+            tally.faults.push_back(formatted("{}: {}", name, refusal));
         return;
     }
     std::vector<DType> types;
@@ -57,17 +55,17 @@ void runCase(const Path& folder, const Engine& engine, Tally& tally) {
     const std::string refusal =
         errorOf([&] { outputs = Session(*model, engine).run(loadAll(folder, "input", model->inputs().size())); });
     if (engine.device && !engine.device->comparisons().difference.empty())
-        tally.faults.push_back(std::format("{}: {}", name, engine.device->comparisons().difference));
+        tally.faults.push_back(formatted("{}: {}", name, engine.device->comparisons().difference));
     if (!refusal.empty()) {
         if (refusal.find(" node '") == std::string::npos)
-            tally.faults.push_back(std::format("{}: refused without a node's name: {}", name, refusal));
+            tally.faults.push_back(formatted("{}: refused without a node's name: {}", name, refusal));
         return;
     }
     const std::string problem = judge(outputs, loadAll(folder, "output", outputs.size()));
     if (problem.empty()) {
         tally.passed += weight;
     } else if (std::ranges::none_of(model->nodes, isRandom)) {
-        tally.faults.push_back(std::format("{}: {}", name, problem));
+        tally.faults.push_back(formatted("{}: {}", name, problem));
     }
 }
 

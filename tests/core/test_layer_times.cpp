@@ -1,6 +1,5 @@
 // Every time here is made up, so that the expected figures are exact.
 #include <QTest>
-#include <format>
 
 #include "core/analysis/tune_measured.h"
 #include "core/capture/capture.h"
@@ -28,8 +27,8 @@ constexpr NodeId kFirst{0}, kFirstBias{1}, kFirstTanh{2}, kSecond{3}, kSecondBia
 
 /// As in ONNX Runtime's profile.
 std::string entry(const std::string& name, const std::string& op, int microseconds) {
-    return std::format("{{\"name\":\"{}_kernel_time\",\"dur\":{},\"args\":{{\"op_name\":\"{}\"}}}},", name,
-                       microseconds, op);
+    return formatted("{{\"name\":\"{}_kernel_time\",\"dur\":{},\"args\":{{\"op_name\":\"{}\"}}}},", name, microseconds,
+                     op);
 }
 
 }  // namespace
@@ -63,8 +62,8 @@ class TestLayerTimes : public QObject {
 
     std::string precisionsOf(const Tuning& tuning) const {
         const Plan plan = planOf(tuning.best->recipe);
-        return std::format("{} {} {}", nameOf(plan.decisions[kFirst].precision),
-                           nameOf(plan.decisions[kSecond].precision), nameOf(plan.decisions[kThird].precision));
+        return formatted("{} {} {}", nameOf(plan.decisions[kFirst].precision),
+                         nameOf(plan.decisions[kSecond].precision), nameOf(plan.decisions[kThird].precision));
     }
 
 private slots:
@@ -72,7 +71,7 @@ private slots:
         std::vector<std::vector<openvino::Counter>> runs;
         for (const int64_t mean : {1300, 700, 900, 700})  // of runs that take 1300, 100, 1300 and 100
             runs.push_back({{tagOf(kFirstBias), "FullyConnected", "brgemm_I8", mean},
-                            {std::format("{}_ab_ba_{}", tagOf(kFirstTanh), tagOf(kSecond)), "Reorder", "jit_f32", 7},
+                            {formatted("{}_ab_ba_{}", tagOf(kFirstTanh), tagOf(kSecond)), "Reorder", "jit_f32", 7},
                             {"Multiply_7", "Multiply", "jit_f32", 5},
                             {tagOf(kSecondBias), "Add", "undef", 0},
                             {"MVN_9", "MVN", "jit_f32", 3},
@@ -101,9 +100,9 @@ private slots:
         optimised[fused].name = tagOf(kSecondBias) + "out0";
         std::string json = "[";
         for (const int microseconds : {9000, 20, 500, 30})
-            json += std::format("{}{}{}{}{}{{\"name\":\"model_run\"}},", entry("Transpose0", "Transpose", 4),
-                                entry("Relu1", "FusedGemm", microseconds), entry("Abs2", "Abs", 1),
-                                entry("Abs2", "Abs", 2), entry("owner", "Loop", 100));
+            json += formatted("{}{}{}{}{}{{\"name\":\"model_run\"}},", entry("Transpose0", "Transpose", 4),
+                              entry("Relu1", "FusedGemm", microseconds), entry("Abs2", "Abs", 1),
+                              entry("Abs2", "Abs", 2), entry("owner", "Loop", 100));
         const Profile profile{*model_, kernelsInProfile(*model_, json + "{}]", optimised)};
         const LayerTimes times = profile.ownTimes(*model_);
         QCOMPARE(times.layers[kSecond], 0.034);
@@ -133,7 +132,7 @@ private slots:
         QTest::addColumn<bool>("hasNames");
         for (const Precision precision : {Precision::Int8, Precision::Int8Dynamic, Precision::Fp16, Precision::W4})
             for (const bool hasNames : {true, false})
-                QTest::newRow(std::format("{}{}", nameOf(precision), hasNames ? " named" : " nameless").c_str())
+                QTest::newRow(formatted("{}{}", nameOf(precision), hasNames ? " named" : " nameless").c_str())
                     << static_cast<int>(precision) << hasNames;
     }
     void conversionsAreChargedToTheQuantizedLayer() {

@@ -1,5 +1,4 @@
 #include <QTest>
-#include <format>
 
 #include "core/layout/layout.h"
 #include "tests/support/tensors.h"
@@ -18,9 +17,9 @@ std::string brokenInvariant(const Drawing& drawing, const std::vector<Edge>& edg
     for (size_t i = 0; i < boxes.size(); ++i) {
         if (boxes[i].x < drawing.bounds.x - 1e-6 ||
             boxes[i].x + boxes[i].width > drawing.bounds.x + drawing.bounds.width + 1e-6)
-            return std::format("box {} is out of bounds", i);
+            return formatted("box {} is out of bounds", i);
         for (size_t k = 0; k < i; ++k)
-            if (overlap(boxes[i], boxes[k])) return std::format("boxes {} and {} overlap", k, i);
+            if (overlap(boxes[i], boxes[k])) return formatted("boxes {} and {} overlap", k, i);
     }
     for (size_t i = 0; i < edges.size(); ++i) {
         const std::vector<Point>& route = drawing.routes[i];
@@ -28,12 +27,12 @@ std::string brokenInvariant(const Drawing& drawing, const std::vector<Edge>& edg
         const Rect& to = boxes[edges[i].to];
         if (route.front().y != from.y + from.height || route.back().y != to.y || route.back().x < to.x ||
             route.back().x > to.x + to.width)
-            return std::format("edge {} misses its boxes", i);
+            return formatted("edge {} misses its boxes", i);
         for (size_t k = 1; k < route.size(); ++k) {
             const Rect leg{std::min(route[k - 1].x, route[k].x), route[k - 1].y, std::abs(route[k].x - route[k - 1].x),
                            route[k].y - route[k - 1].y};
             if (leg.height < 0 || std::ranges::any_of(boxes, [&](const Rect& box) { return overlap(leg, box); }))
-                return std::format("edge {} goes up, or through a box", i);
+                return formatted("edge {} goes up, or through a box", i);
         }
     }
     return "";
@@ -57,7 +56,7 @@ private slots:
                         {static_cast<int>(dice.between(dice.flip() ? 0 : std::max(box - 3, 0), box - 1)), box});
             }
             const std::string problem = brokenInvariant(arrange(sizes, edges), edges);
-            QVERIFY2(problem.empty(), std::format("seed {}: {}", seed, problem).c_str());
+            QVERIFY2(problem.empty(), formatted("seed {}: {}", seed, problem).c_str());
         }
     }
 

@@ -1,6 +1,5 @@
 // Placement, transfers and fallback, against a device that exists only in tests.
 #include <QTest>
-#include <format>
 #include <numeric>
 
 #include "core/analysis/what_if.h"
@@ -81,7 +80,7 @@ Tensor scaled(const Tensor& x, float factor) { return compute(Fn::Mul, x, Tensor
 std::string faultsOf(Device& device, int64_t scale) {
     std::vector<std::string> faults;
     for (const KernelCheck& check : checkKernels(device, scale))
-        if (!check.problem.empty()) faults.push_back(std::format("{}: {}", check.name, check.problem));
+        if (!check.problem.empty()) faults.push_back(formatted("{}: {}", check.name, check.problem));
     return joinText(faults, "\n");
 }
 
@@ -228,7 +227,7 @@ private slots:
         const Engine engine = onDevice();
         turnOffFaultyKernels(*engine.device, listening_);
         QCOMPARE(warnings_.size(), 1U);
-        QVERIFY(warnings_[0].find(std::format("turned off for {}", DType::Float16)) != std::string::npos);
+        QVERIFY(warnings_[0].find(formatted("turned off for {}", DType::Float16)) != std::string::npos);
         for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16})
             QCOMPARE(operatorsOnCpu(*convolution(type), engine, convolutionFeed(type)),
                      type == DType::Float16 ? "Conv" : "");

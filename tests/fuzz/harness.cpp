@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <format>
 #include <fstream>
 
 #include "core/analysis/findings.h"
@@ -22,7 +21,7 @@ void attempt(const std::function<void()>& work) {
 }
 
 Path fileOf(std::string_view bytes, std::string_view ending) {
-    Path path = std::filesystem::temp_directory_path() / std::format("fuzz-{}{}", getpid(), ending);
+    Path path = std::filesystem::temp_directory_path() / formatted("fuzz-{}{}", getpid(), ending);
     std::ofstream(path, std::ios::binary) << bytes;
     return path;
 }

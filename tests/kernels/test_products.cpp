@@ -2,7 +2,6 @@
 #include <hwy/targets.h>
 
 #include <QTest>
-#include <format>
 
 #include "kernels/cpu/panel_product.h"
 #include "kernels/cpu/product.h"
@@ -88,7 +87,7 @@ std::string compare(const NamedProduct& tuned, const Operands& operands, const T
         const Tensor got = tuned.run(given);
         if (const std::string problem = mismatch(got, expected, absolute, isFloat(operands.result) ? 1e-6 : 0);
             !problem.empty())
-            return std::format("{}: {}", tuned.name, problem);
+            return formatted("{}: {}", tuned.name, problem);
         if (isByte(operands.result) &&
             std::ranges::count(compute(Fn::Equal, got, expected).values<int32_t>(), 0) > 1 + got.size() / 500)
             return tuned.name + ": too many results are off by one";
@@ -120,7 +119,7 @@ private slots:
     void initTestCase_data() {
         QTest::addColumn<int>("code");
         for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8})
-            QTest::newRow(std::format("{}", type).c_str()) << static_cast<int>(type);
+            QTest::newRow(formatted("{}", type).c_str()) << static_cast<int>(type);
     }
 
     void convolutions() {
@@ -146,7 +145,7 @@ private slots:
             if (!shape.transposed)
                 problem +=
                     comparePanels([&] { return cpu::makePanelConvolution(shape, type); }, operands, expected, depth);
-            QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
+            QVERIFY2(problem.empty(), formatted("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds * 3 / 4);
     }
@@ -172,7 +171,7 @@ private slots:
             const auto makePanels = [&] { return cpu::makePanelMatMul(shape, operands.x.type()); };
             const std::string problem =
                 compare(product, operands, expected, depth) + comparePanels(makePanels, operands, expected, depth);
-            QVERIFY2(problem.empty(), std::format("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
+            QVERIFY2(problem.empty(), formatted("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
         }
         QCOMPARE_GT(tuned, kRounds / 2);
     }

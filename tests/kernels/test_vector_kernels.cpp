@@ -1,6 +1,5 @@
 // The Highway kernels and oneDNN's pooling against their references.
 #include <QTest>
-#include <format>
 
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/onednn.h"
@@ -63,7 +62,7 @@ private slots:
             const std::string problem =
                 mismatch(cpu::evaluate(program, DType::Float32),
                          reference::evaluate(program, DType::Float32, DType::Float32), 1e-37, 8 * 0x1p-23);
-            QVERIFY2(problem.empty(), std::format("function {}: {}", static_cast<int>(fn), problem).c_str());
+            QVERIFY2(problem.empty(), formatted("function {}: {}", static_cast<int>(fn), problem).c_str());
         }
     }
 

@@ -1,7 +1,5 @@
 #include "tests/support/builder.h"
 
-#include <format>
-
 #include "core/model/inference.h"
 #include "core/model/schema.h"
 
@@ -15,7 +13,7 @@ Builder::Builder(int opset) {
 
 TensorId Builder::addValue(ValueType type) {
     return model_.values.add(
-        {.name = std::format("t{}", model_.values.size()), .graph = kMainGraph, .type = std::move(type)});
+        {.name = formatted("t{}", model_.values.size()), .graph = kMainGraph, .type = std::move(type)});
 }
 
 TensorId Builder::input(const Shape& shape, DType type) {
@@ -32,7 +30,7 @@ TensorId Builder::node(const std::string& op, std::vector<TensorId> inputs, std:
                        const std::string& domain) {
     const TensorId output = addValue({});
     const int opset = model_.opsets.try_emplace(domain, 1).first->second;
-    model_[output].producer = model_.nodes.add({std::format("{}{}", op, model_.nodes.size()),
+    model_[output].producer = model_.nodes.add({formatted("{}{}", op, model_.nodes.size()),
                                                 op,
                                                 domain,
                                                 opset,

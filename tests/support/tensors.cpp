@@ -1,7 +1,6 @@
 #include "tests/support/tensors.h"
 
 #include <cmath>
-#include <format>
 
 #include "kernels/expression.h"
 
@@ -20,7 +19,7 @@ Tensor Dice::tensor(const Shape& shape, DType type) {
 
 std::string mismatch(const Tensor& got, const Tensor& expected, double absolute, double relative) {
     if (got.type() != expected.type() || got.shape() != expected.shape())
-        return std::format("{} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
+        return formatted("{} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
     if (got.type() == DType::String)
         return std::ranges::equal(got.span<std::string>(), expected.span<std::string>()) ? "" : "the strings differ";
     if (got.type() == DType::Float8E5M2) {  // the upper byte of a float16, and so with several NaNs
@@ -38,7 +37,7 @@ std::string mismatch(const Tensor& got, const Tensor& expected, double absolute,
         const bool isClose =
             std::isfinite(wanted[i]) && std::abs(values[i] - wanted[i]) <= absolute + relative * std::abs(wanted[i]);
         if (!isClose && values[i] != wanted[i] && !(std::isnan(values[i]) && std::isnan(wanted[i])))
-            return std::format("element {} of {} is {}, not {}", i, got.shape(), values[i], wanted[i]);
+            return formatted("element {} of {} is {}, not {}", i, got.shape(), values[i], wanted[i]);
     }
     return "";
 }

@@ -1,7 +1,5 @@
 #include "tests/support/text_model.h"
 
-#include <format>
-
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 
@@ -33,7 +31,7 @@ ModelPtr smallTextModel(bool classifies) {
     for (int64_t word = 0; word < kTextWords; ++word) table[word * kWidth] = word % 2 == 1 ? 4 : -4;
     TensorId stream = net.node("Gather", {weight("model.embed_tokens", table, {kTextWords, kWidth}), ids});
     for (int block = 0; block < kTextBlocks; ++block) {
-        const std::string layer = std::format("model.layers.{}", block);
+        const std::string layer = formatted("model.layers.{}", block);
         std::vector<float> gains(kWidth, 1);
         gains[5] = 30;
         TensorId inner = net.node("LayerNormalization", {stream, weight(layer + ".norm", gains, {kWidth})});
@@ -55,8 +53,8 @@ ModelPtr smallTextModel(bool classifies) {
 
 std::string smallTokenizer() {
     std::vector<std::string> entries(kTextWords);
-    for (int64_t k = 0; k < kTextWords; ++k) entries[k] = std::format("\"w{}\": {}", k, k);
-    return std::format(
+    for (int64_t k = 0; k < kTextWords; ++k) entries[k] = formatted("\"w{}\": {}", k, k);
+    return formatted(
         "{{\"pre_tokenizer\": {{\"type\": \"WhitespaceSplit\"}}, \"model\": {{\"type\": \"WordPiece\", \"unk_token\": "
         "\"w0\",\"continuing_subword_prefix\": \"##\", \"max_input_chars_per_word\": 9, \"vocab\": {{{}}}}}}}",
         joinText(entries));

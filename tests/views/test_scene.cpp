@@ -1,7 +1,6 @@
 #include <QAbstractItemModelTester>
 #include <QTest>
 #include <QXmlStreamReader>
-#include <format>
 
 #include "core/model/tracing.h"
 #include "tests/support/builder.h"
@@ -32,7 +31,7 @@ std::shared_ptr<const OpenModel> randomModel(Dice& dice) {
     Model model = *net.finish({tensors.back()});
     std::string scope;
     for (Node& node : model.nodes) {
-        if (dice.between(0, 3) == 0) scope = std::format("/{}/{}/", dice.between(0, 2), dice.between(0, 2));
+        if (dice.between(0, 3) == 0) scope = formatted("/{}/{}/", dice.between(0, 2), dice.between(0, 2));
         node.name = scope + node.name;
     }
     return std::make_shared<const OpenModel>(std::make_shared<const Model>(std::move(model)));
@@ -83,7 +82,7 @@ private slots:
             for (const ScopeId scope : open->scopes.all.ids())
                 if (dice.flip()) options.diagram.unfolded.insert(scope);
             const std::string problem = brokenInvariant(Scene(open, options, {}));
-            QVERIFY2(problem.empty(), std::format("seed {}: {}", seed, problem).c_str());
+            QVERIFY2(problem.empty(), formatted("seed {}: {}", seed, problem).c_str());
         }
     }
 

@@ -2,7 +2,6 @@
 #include <QLineEdit>
 #include <QPainter>
 #include <QTest>
-#include <format>
 
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
@@ -91,7 +90,7 @@ private slots:
                                            {"re:(", 0},
                                            {"/STEM/", 2}}) {
             layers.findChild<QLineEdit*>()->setText(words);
-            QVERIFY2(rows.rowCount({}) == count, std::format("{}: {}", words, rows.rowCount({})).c_str());
+            QVERIFY2(rows.rowCount({}) == count, formatted("{}: {}", words, rows.rowCount({})).c_str());
         }
     }
 

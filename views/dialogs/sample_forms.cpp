@@ -6,7 +6,6 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QSpinBox>
-#include <format>
 
 #include "core/samples/folders.h"
 #include "core/support/numbers.h"
@@ -33,7 +32,7 @@ std::string wordsOf(const QLineEdit* field) { return field->text().trimmed().toS
 
 QString listText(const std::vector<double>& numbers) {
     QStringList parts;
-    for (const double number : numbers) parts << qt(number == 1.0 / 255 ? "1/255" : std::format("{}", number));
+    for (const double number : numbers) parts << qt(number == 1.0 / 255 ? "1/255" : formatted("{}", number));
     return parts.join(", ");
 }
 

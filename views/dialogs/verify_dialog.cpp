@@ -6,7 +6,6 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QTabWidget>
-#include <format>
 
 #include "views/controls.h"
 #include "views/tables/estimates_table.h"
@@ -37,7 +36,7 @@ RowsView* timesTable(const Verification& result, const Naming& naming) {
             return (*rows)[item].*field > 0 ? std::optional((*rows)[item].*field) : std::nullopt;
         };
         return RowsModel::Column{
-            title, 12, {}, figure, [](double time) { return qt(std::format("{:.3f}", time) + " ms"); }, tip};
+            title, 12, {}, figure, [](double time) { return qt(formatted("{:.3f}", time) + " ms"); }, tip};
     };
     auto* table = new RowsView(
         "layerTimes",

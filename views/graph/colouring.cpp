@@ -1,6 +1,5 @@
 #include "views/graph/colouring.h"
 
-#include <format>
 #include <unordered_map>
 
 #include "views/theme.h"
@@ -71,7 +70,7 @@ Measure exportTimeMeasure(const Snapshot& snapshot) {
     const ExportTimes* measured = snapshot.exportTimes.get();
     QString title;
     if (measured != nullptr) {
-        title = qt(std::format("{} in {}", measured->file, titleOf(measured->runtime)));
+        title = qt(formatted("{} in {}", measured->file, titleOf(measured->runtime)));
         if (const double unmapped = measured->times.unmappedTotal(); unmapped > 0)
             title += ", " + shareText(unmapped / measured->times.total()) + " not mapped";
     }

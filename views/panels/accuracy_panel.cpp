@@ -6,7 +6,6 @@
 #include <QLabel>
 #include <QSplitter>
 #include <QToolButton>
-#include <format>
 
 #include "core/analysis/evaluation_html.h"
 #include "views/controls.h"
@@ -49,9 +48,8 @@ void AccuracyPanel::refresh(Change change) {
     const Evaluation* evaluation = snapshot().evaluation.get();
     const bool isCurrent = snapshot().currentEvaluation() != nullptr;
     const QString summary = evaluation == nullptr ? ""
-                            : !isCurrent
-                                ? "Out of date"
-                                : qt(std::format("On {}, where {}.", evaluation->setText(), evaluation->method));
+                            : !isCurrent ? "Out of date"
+                                         : qt(formatted("On {}, where {}.", evaluation->setText(), evaluation->method));
     measure_->setCurrentIndex(static_cast<int>(snapshot().recipe.measure));
     summary_->setText(summary);
     summary_->setToolTip(plainTooltip(summary));

@@ -10,7 +10,6 @@
 #include <QStyledItemDelegate>
 #include <QTableView>
 #include <QToolButton>
-#include <format>
 
 #include "views/controls.h"
 #include "views/tables/blocks_model.h"
@@ -125,8 +124,8 @@ void BlocksPanel::refresh(Change change) {
         for (const Repeats::Table& table : open.repeats.tables()) {
             const ScopeId named = open.scopes[table.scope].parent;
             repeat_->addItem(
-                qt(std::format("{}{}{}", open.scopes[named].title, open.scopes[named].title.empty() ? "" : "/",
-                               open.scopes.titleOf(table.scope))));
+                qt(formatted("{}{}{}", open.scopes[named].title, open.scopes[named].title.empty() ? "" : "/",
+                             open.scopes.titleOf(table.scope))));
         }
         for (QWidget* widget : std::array<QWidget*, 5>{repeat_, rank_, colouring_, legend_, matrix_})
             widget->setVisible(repeat_->count() > 0);

@@ -7,7 +7,6 @@
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QToolButton>
-#include <format>
 
 #include "core/analysis/evaluation_html.h"
 #include "core/compare/report.h"
@@ -28,10 +27,10 @@ QString notesOf(const Comparison& comparison) {
     std::vector<std::string> lines = comparisonSummary(comparison);
     if (!comparison.worstFeeds.empty()) lines.emplace_back("\nThe feeds that suffer most");
     for (const auto& [feed, sqnr] : comparison.worstFeeds)
-        lines.push_back(std::format("  {}\t{}", decibelText(sqnr), Path(feed).filename().string()));
+        lines.push_back(formatted("  {}\t{}", decibelText(sqnr), Path(feed).filename().string()));
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
                                        {&comparison.secondTitle, &comparison.onlyInSecond}}) {
-        if (!names->empty()) lines.push_back(std::format("\nOnly in {}: {}", *title, names->size()));
+        if (!names->empty()) lines.push_back(formatted("\nOnly in {}: {}", *title, names->size()));
         for (size_t i = 0; i < std::min(names->size(), kMostListed); ++i) lines.push_back("  " + (*names)[i]);
     }
     return qt(joinText(lines, "\n"));

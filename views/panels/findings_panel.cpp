@@ -4,7 +4,6 @@
 #include <QLabel>
 #include <QScrollArea>
 #include <QToolButton>
-#include <format>
 
 #include "views/controls.h"
 
@@ -19,8 +18,8 @@ std::string moduleOf(const Finding& finding, const OpenModel& open) {
 
 QLabel* gainLabel(const RemedyGain& gain) {
     const std::string change = gain.after.changeFrom(gain.before);
-    QLabel* label = plainLabel(qt(std::format("{}{}{} → {}", change, change.empty() ? "" : ": ",
-                                              gain.before.figureText(), gain.after.figureText())));
+    QLabel* label = plainLabel(qt(formatted("{}{}{} → {}", change, change.empty() ? "" : ": ", gain.before.figureText(),
+                                            gain.after.figureText())));
     label->setObjectName("gain");
     label->setToolTip(qt("The output with this remedy alone, measured on " + countText(gain.feeds, "feed")));
     return label;

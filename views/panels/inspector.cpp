@@ -8,7 +8,6 @@
 #include <QStandardItemModel>
 #include <QToolButton>
 #include <QTreeWidget>
-#include <format>
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -27,7 +26,7 @@ constexpr size_t kMostListed = 200;
 template <class T>
 std::string valueText(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-        return std::format("{}", value);
+        return formatted("{}", value);
     } else if constexpr (std::is_same_v<T, WeightPtr>) {
         return ValueType::of(value->type(), value->shape()).describe();
     } else if constexpr (std::is_same_v<T, GraphId>) {
@@ -36,7 +35,7 @@ std::string valueText(const T& value) {
         return byteText(value.bytes.size());
     } else {
         std::vector<std::string> parts;
-        for (size_t i = 0; i < std::min(value.size(), kMostListed); ++i) parts.push_back(std::format("{}", value[i]));
+        for (size_t i = 0; i < std::min(value.size(), kMostListed); ++i) parts.push_back(formatted("{}", value[i]));
         return joinText(parts) + (value.size() > kMostListed ? ", …" : "");
     }
 }
@@ -152,11 +151,11 @@ void Inspector::listModel() {
     addHeading("Model");
     addRow("nodes", QLocale(QLocale::English).toString(std::ssize(model.nodes) + 0LL));
     addRow("parameters", QLocale(QLocale::English).toString(snapshot().open->parameters + 0LL) +
-                             qt(std::format(" ({})", byteText(snapshot().open->weightBytes))));
+                             qt(formatted(" ({})", byteText(snapshot().open->weightBytes))));
     addRow("MACs",
            qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));
     for (const auto& [domain, version] : model.opsets)
-        addRow("opset", qt(std::format("{} {}", domainName(domain), version)));
+        addRow("opset", qt(formatted("{} {}", domainName(domain), version)));
     if (!model.producer.empty()) addRow("producer", qt(model.producer));
     for (const auto& [key, value] : model.metadata)
         if (!key.starts_with(kRescaleKey)) addRow(qt(key), qt(value));
@@ -168,7 +167,7 @@ void Inspector::listNode(NodeId id) {
     const Model& model = snapshot().model();
     const Node& node = model[id];
     const size_t others = selection().nodes.size() - 1;
-    title_->setText(qt(std::format("{}{}", node.qualifiedOp(), others > 0 ? std::format(" and {} more", others) : "")));
+    title_->setText(qt(formatted("{}{}", node.qualifiedOp(), others > 0 ? formatted(" and {} more", others) : "")));
     addRow("name", qt(snapshot().open->labels[id]));
     if (const std::string& module = snapshot().open->titles.modules[id]; !module.empty()) addRow("module", qt(module));
     addHeading("Inputs");

@@ -4,7 +4,6 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QToolButton>
-#include <format>
 
 #include "views/controls.h"
 #include "views/tables/table_parts.h"
@@ -57,8 +56,8 @@ void SensitivityPanel::refresh(Change change) {
             std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &LayerSensitivity::node);
         basis_->setText(ranking == nullptr
                             ? ""
-                            : qt(std::format("{} of {} in {}, on the first {}", nodes.size(), ranking->groups,
-                                             nameOf(ranking->precision), countText(ranking->feeds, "feed"))));
+                            : qt(formatted("{} of {} in {}, on the first {}", nodes.size(), ranking->groups,
+                                           nameOf(ranking->precision), countText(ranking->feeds, "feed"))));
         start_->setEnabled(snapshot().canMeasure());
         table_->setHint(ranking != nullptr ? "No node can take this precision."
                         : snapshot().canMeasure()

@@ -4,7 +4,6 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
-#include <format>
 
 #include "views/controls.h"
 #include "views/wording.h"
@@ -22,8 +21,7 @@ QString figuresOf(const Snapshot& snapshot) {
                              : snapshot.feeds == 0 ? "Choose samples, then Run."
                                                    : "Press Run.";
         return "FP32 · weights " + qt(byteText(before)) +
-               (snapshot.run ? qt(std::format(" · {} captured", countText(snapshot.run->records->feeds, "feed")))
-                             : "") +
+               (snapshot.run ? qt(formatted(" · {} captured", countText(snapshot.run->records->feeds, "feed"))) : "") +
                " · " + next;
     }
     QStringList parts;
@@ -33,7 +31,7 @@ QString figuresOf(const Snapshot& snapshot) {
         parts << qt("unseen " + unseen->text());
     if (const Evaluation* test = snapshot.currentEvaluation();
         test != nullptr && test->isOfTestSet && !test->estimates.empty())
-        parts << qt(std::format("test set: {} {}", test->estimates[0].title(), test->estimates[0].valueText()));
+        parts << qt(formatted("test set: {} {}", test->estimates[0].title(), test->estimates[0].valueText()));
     const uint64_t after = snapshot.outcome->weightBytes;
     const qint64 change =
         std::llround(100.0 * static_cast<double>(after) / static_cast<double>(std::max<uint64_t>(before, 1))) - 100;
@@ -84,7 +82,7 @@ void StatusStrip::show(const Snapshot& snapshot) {
 void StatusStrip::showStore(const WeightStore::Usage& usage) {
     store_->setText(usage.entries == 0
                         ? ""
-                        : qt(std::format("weight store {}, {}", byteText(usage.bytes), countText(usage.hits, "hit"))));
+                        : qt(formatted("weight store {}, {}", byteText(usage.bytes), countText(usage.hits, "hit"))));
 }
 
 void StatusStrip::showProgress(const QString& stage, int done, int total) {

@@ -6,7 +6,6 @@
 #include <QDoubleSpinBox>
 #include <QLabel>
 #include <QToolButton>
-#include <format>
 
 #include "views/controls.h"
 #include "views/plots/plot.h"
@@ -40,8 +39,8 @@ QString resultOf(const Tuning& tuning) {
     if (tuning.options.cost == Cost::Measured) lines.insert(1, qt(tuning.speedSentence() + "."));
     if (tuning.heldOut) lines << "Held out: " + scoreText(tuning.heldOut->score);
     if (tuning.tested) lines << "On the test set: " + scoreText(tuning.tested->score);
-    if (tuning.recoveryBefore) lines << qt(std::format("Recovery is now {}.", nameOf(best.recipe.recovery)));
-    if (tuning.methodBefore) lines << qt(std::format("Ranges are now by {}.", nameOf(best.recipe.calibration.method)));
+    if (tuning.recoveryBefore) lines << qt(formatted("Recovery is now {}.", nameOf(best.recipe.recovery)));
+    if (tuning.methodBefore) lines << qt(formatted("Ranges are now by {}.", nameOf(best.recipe.calibration.method)));
     for (const RangeChange& change : tuning.ranges)
         lines << QString("%1: %2 to %3")
                      .arg(qt("Range of " + change.tensor), numberText(change.after.low), numberText(change.after.high));
@@ -60,7 +59,7 @@ TunePanel::TunePanel()
       frontier_(new Plot("frontier")) {
     for (const GoalForm& form : kGoals) goal_->addItem(form.title);
     cost_->addItems({"least time", "least size"});
-    for (const std::string_view runtime : kRuntimeTitles) cost_->addItem(qt(std::format("fastest in {}", runtime)));
+    for (const std::string_view runtime : kRuntimeTitles) cost_->addItem(qt(formatted("fastest in {}", runtime)));
     cost_->setObjectName("cost");
     cost_->setToolTip("Least time is an estimate. A runtime measures the layers, and then the result against FP32.");
     goal_->setObjectName("goal");

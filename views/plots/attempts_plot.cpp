@@ -1,7 +1,5 @@
 #include "views/plots/attempts_plot.h"
 
-#include <format>
-
 #include "core/analysis/attempts_report.h"
 #include "views/theme.h"
 #include "views/wording.h"
@@ -51,9 +49,9 @@ AttemptsPlot::AttemptsPlot(const Snapshot& snapshot, Cost cost, const Naming& na
     content.title = qt("Attempts on " + fileNameOf(snapshot.recipe.model));
     content.describe = [held = snapshot.history, places = attempts, naming](int series, int point) {
         const Attempt& each = held->attempts[places[series][point]];
-        return qt(std::format("{}. {}: {}; click to adopt", places[series][point] + 1,
-                              each.name.empty() ? summaryOf(each, naming) : each.name,
-                              each.quality.value_or(Quality()).figureText()));
+        return qt(formatted("{}. {}: {}; click to adopt", places[series][point] + 1,
+                            each.name.empty() ? summaryOf(each, naming) : each.name,
+                            each.quality.value_or(Quality()).figureText()));
     };
 }
 

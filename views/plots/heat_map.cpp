@@ -2,7 +2,6 @@
 
 #include <QMouseEvent>
 #include <QPainter>
-#include <format>
 
 #include "views/controls.h"
 #include "views/theme.h"
@@ -102,7 +101,7 @@ Legend HeatMap::legend() const {
             {},
             (scale_ == Scale::Values ? "" : "≤ ") + numberText(span.low),
             numberText(span.high),
-            qt(std::format("{}×{}", shown_.matrix.dim(0), shown_.matrix.dim(1)))};
+            qt(formatted("{}×{}", shown_.matrix.dim(0), shown_.matrix.dim(1)))};
 }
 
 /// Cells are square, unless the map would then be a sliver.
@@ -137,8 +136,8 @@ void HeatMap::mouseMoveEvent(QMouseEvent* event) {
     const QRect frame = frameIn(rect());
     const int64_t row = (event->pos().y() - frame.top()) * shown_.matrix.dim(0) / frame.height();
     const int64_t column = (event->pos().x() - frame.left()) * shown_.matrix.dim(1) / frame.width();
-    readOut_ = qt(
-        std::format("[{}, {}] = {:g}", row, column, shown_.matrix.data<float>()[row * shown_.matrix.dim(1) + column]));
+    readOut_ =
+        qt(formatted("[{}, {}] = {:g}", row, column, shown_.matrix.data<float>()[row * shown_.matrix.dim(1) + column]));
     update();
 }
 

@@ -4,7 +4,6 @@
 
 #include <QMouseEvent>
 #include <QPainter>
-#include <format>
 
 #include "views/theme.h"
 #include "views/wording.h"
@@ -173,7 +172,7 @@ QString HistogramPlot::readOutAt(QPointF position) const {
 std::string HistogramPlot::csv() const {
     std::string lines = shown_.second ? "lower,upper,share,other share\n" : "lower,upper,share\n";
     const auto add = [&](double lower, double upper, double share, double other) {
-        lines += std::format("{},{},{}{}\n", lower, upper, share, shown_.second ? std::format(",{}", other) : "");
+        lines += formatted("{},{},{}{}\n", lower, upper, share, shown_.second ? formatted(",{}", other) : "");
     };
     add(0, 0, shown_.first.zeroShare(), shown_.second ? shown_.second->zeroShare() : 0);
     for (size_t i = 0; i < shares_[0].size(); ++i)

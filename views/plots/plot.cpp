@@ -14,7 +14,6 @@
 
 #include <QMouseEvent>
 #include <QPainter>
-#include <format>
 
 #include "core/support/csv.h"
 #include "views/controls.h"
@@ -246,7 +245,7 @@ std::string Plot::csv() const {
                                  content_.y.title.isEmpty() ? "y" : content_.y.title.toStdString()});
     for (const Series& series : content_.series)
         for (const QPointF& point : series.style == Style::Guide ? QPolygonF() : series.points)
-            lines += csvLine({series.title.toStdString(), std::format("{}", point.x()), std::format("{}", point.y())});
+            lines += csvLine({series.title.toStdString(), formatted("{}", point.x()), formatted("{}", point.y())});
     return lines;
 }
 

@@ -9,7 +9,6 @@
 #include <QSpinBox>
 #include <QStackedWidget>
 #include <QTableView>
-#include <format>
 
 #include "core/samples/npy.h"
 #include "kernels/movement.h"
@@ -33,9 +32,9 @@ public:
 
     static std::string cellText(const Tensor& matrix, int64_t row, int64_t column) {
         const Tensor cell = gatherStrided(matrix, {}, {}, row * matrix.dim(1) + column);
-        return !isFloat(cell.type())      ? std::format("{}", cell.item<int64_t>())
-               : fitsFloat32(cell.type()) ? std::format("{}", cell.item<float>())
-                                          : std::format("{}", cell.item<double>());
+        return !isFloat(cell.type())      ? formatted("{}", cell.item<int64_t>())
+               : fitsFloat32(cell.type()) ? formatted("{}", cell.item<float>())
+                                          : formatted("{}", cell.item<double>());
     }
 
     int rowCount(const QModelIndex& parent) const override { return lengthOf(0, parent); }

@@ -1,7 +1,6 @@
 #include "views/tables/blocks_model.h"
 
 #include <QRegularExpression>
-#include <format>
 
 #include "core/model/operators.h"
 #include "views/theme.h"
@@ -67,11 +66,11 @@ QVariant BlocksModel::data(const QModelIndex& index, int role) const {
         case Qt::ForegroundRole: return textColourOn(colourOf(id));
         case Qt::TextAlignmentRole: return static_cast<int>(Qt::AlignCenter);
         case Qt::ToolTipRole:
-            return plainTooltip(qt(std::format(
-                "{}{}", snapshot_.open->titles.nodes[id],
-                ranks_.contains(id)
-                    ? std::format("\n#{}: {}", ranks_.at(id) + 1, leadingFigure(rankedAt(ranks_.at(id)).score))
-                    : "")));
+            return plainTooltip(qt(
+                formatted("{}{}", snapshot_.open->titles.nodes[id],
+                          ranks_.contains(id)
+                              ? formatted("\n#{}: {}", ranks_.at(id) + 1, leadingFigure(rankedAt(ranks_.at(id)).score))
+                              : "")));
         default: return {};
     }
 }

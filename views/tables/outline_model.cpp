@@ -1,7 +1,6 @@
 #include "views/tables/outline_model.h"
 
 #include <bit>
-#include <format>
 
 #include "core/model/labels.h"
 #include "views/theme.h"
@@ -104,10 +103,10 @@ QVariant OutlineModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::ForegroundRole && index.column() == 1 && std::has_single_bit(item.precisions))
         return precisionColour(precision);
     if (role != Qt::ToolTipRole) return {};
-    return plainTooltip(qt(item.node.valid() ? std::format("{}\n{}", open_->titles.nodes[item.node],
-                                                           (*open_->model)[item.node].qualifiedOp())
-                                             : std::format("{}\n{}", open_->scopes.pathOf(item.scope),
-                                                           countText(open_->scopes[item.scope].size, "node")))
+    return plainTooltip(qt(item.node.valid() ? formatted("{}\n{}", open_->titles.nodes[item.node],
+                                                         (*open_->model)[item.node].qualifiedOp())
+                                             : formatted("{}\n{}", open_->scopes.pathOf(item.scope),
+                                                         countText(open_->scopes[item.scope].size, "node")))
                             .trimmed());
 }
 

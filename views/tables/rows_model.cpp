@@ -1,7 +1,5 @@
 #include "views/tables/rows_model.h"
 
-#include <format>
-
 #include "core/support/csv.h"
 #include "views/wording.h"
 
@@ -77,7 +75,7 @@ std::string RowsModel::csv() const {
             if (!column.text && !column.figure) continue;
             const std::optional<double> figure = row >= 0 && column.figure ? column.figure(items_[row]) : std::nullopt;
             fields.push_back(row < 0       ? column.title.toStdString()
-                             : figure      ? std::format("{}", *figure)
+                             : figure      ? formatted("{}", *figure)
                              : column.text ? column.text(items_[row]).toStdString()
                                            : "");
         }

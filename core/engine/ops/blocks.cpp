@@ -1,5 +1,4 @@
 // ONNX Runtime's operators for weights that are quantized in blocks.
-#include <format>
 
 #include "core/engine/registry.h"
 #include "kernels/block_matrix.h"
@@ -32,9 +31,9 @@ void multiplyByBlocks(Call& call) {
     const auto pack = [&] { return cpu::packBlocks(w); };
     if (const Packer packer =
             kept.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))
-        kept = packer(std::format("blocks {}", Shape{w.columns, w.depth, w.block, w.bits}), pack);
+        kept = packer(formatted("blocks {}", Shape{w.columns, w.depth, w.block, w.bits}), pack);
     call.give(cpu::multiplyBlocks(call[0], w, kept.valid() ? kept : pack(), call.optional(5), roundsInput));
-    call.state.kernel = std::format("highway w{}{}", w.bits, roundsInput ? "a8" : "");
+    call.state.kernel = formatted("highway w{}{}", w.bits, roundsInput ? "a8" : "");
 }
 
 void gatherBlocks(Call& call) {

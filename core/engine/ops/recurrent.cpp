@@ -1,5 +1,4 @@
 // RNN, GRU and LSTM, from matrix products and element-wise programs.
-#include <format>
 
 #include "core/engine/ops/linear.h"
 #include "core/engine/registry.h"
@@ -37,7 +36,7 @@ public:
 
     /// `x` times gates [first, first + count) of input 1 or 2, plus their bias.
     Tensor project(const Tensor& x, size_t input, int64_t first, int64_t count) {
-        const std::string part = std::format("direction {} input {} gates {} {} ", direction_, input, first, count);
+        const std::string part = formatted("direction {} input {} gates {} {} ", direction_, input, first, count);
         Projection& projection = call_.remembered<std::map<std::string, Projection>>()[part];
         const Packer whole = call_.runner.packerFor({call_.node.input(input)});
         const auto cut = [&] { return narrow(select(call_[input], 0, direction_), 0, first * size_, count * size_); };

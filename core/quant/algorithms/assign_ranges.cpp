@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
@@ -51,7 +50,7 @@ std::map<TensorId, Range> smoothedRangesOf(PassContext& context) {
     for (const auto& [label, range] : unused)
         if (!plan.isPending)
             plan.warnings.push_back(
-                std::format("'{}' is not smoothed here, so the recipe's smoothed range for it is not used", label));
+                formatted("'{}' is not smoothed here, so the recipe's smoothed range for it is not used", label));
     return ranges;
 }
 
@@ -64,7 +63,7 @@ void assignRanges(PassContext& context) {
     const RangeChooser chooser(model, *context.result.source, recipe, *context.records, *context.engine.store);
     for (const std::string& label : chooser.unmatched())
         context.result.warnings.push_back(
-            std::format("the recipe has a range for '{}', but the model has no such tensor", label));
+            formatted("the recipe has a range for '{}', but the model has no such tensor", label));
 
     const IdVector<TensorId, bool> constant = constantTensors(model);
     const std::set<TensorId> isSigned = signedOperands(context, constant);

@@ -1,7 +1,5 @@
 #include "core/quant/algorithms/block_rounding.h"
 
-#include <format>
-
 #include "kernels/movement.h"
 
 namespace ql {
@@ -27,7 +25,7 @@ BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const Weight
     // A table and its transpose give the same blocks.
     if (matrix.transposeOf() != nullptr)
         return roundInBlocks(*matrix.transposeOf(), !columnsFirst, format, narrows, store);
-    const Key key = matrix.key().with(std::format(
+    const Key key = matrix.key().with(formatted(
         "blocks {}", Shape{columnsFirst ? 1 : 0, format.block, format.bits, format.hasZeros ? 1 : 0, narrows ? 1 : 0}));
     BlockMatrix rounded{matrix.shape()[columnsFirst ? 0 : 1], matrix.shape()[columnsFirst ? 1 : 0], format.block,
                         format.bits};

@@ -1,7 +1,6 @@
 // Rounding without samples: to the nearest level, or for a Conv, so that the errors cancel.
 #include "core/quant/algorithms/round_weights.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/model/operators.h"
@@ -18,7 +17,7 @@ namespace ql {
 namespace {
 
 Tensor storedScales(const PassContext& context, const Weight& weight, int64_t axis, int bits) {
-    return context.engine.store->get(weight.key().with(std::format("scales {} {}", axis, bits)),
+    return context.engine.store->get(weight.key().with(formatted("scales {} {}", axis, bits)),
                                      [&] { return weightScales(weight.value(), axis, bits); });
 }
 
@@ -26,17 +25,15 @@ Tensor productScales(const PassContext& context, const Node& product, const Weig
                      const WeightFormat& format) {
     if (!format.avoidsSaturation) return storedScales(context, weight, format.axis, format.bits);
     const bool channelsFirst = weightChannelAxis(product, weight.shape().size()) == 0;
-    const Key key =
-        weight.key().with(std::format("unsaturating {}{}", format.axis, channelsFirst ? " first" : " last"));
+    const Key key = weight.key().with(formatted("unsaturating {}{}", format.axis, channelsFirst ? " first" : " last"));
     return context.engine.store->get(
         key, [&] { return unsaturatingScales(weight.value(), channelsFirst, format.axis >= 0); });
 }
 
 WeightPtr storedLevels(const PassContext& context, const Weight& weight, const Tensor& scales,
                        const WeightFormat& format, DType type = DType::Int8) {
-    const Key key = weight.key()
-                        .with(std::format("{}{} {}", type, format.axis, format.isBalanced ? format.limit() : 0))
-                        .with(scales);
+    const Key key =
+        weight.key().with(formatted("{}{} {}", type, format.axis, format.isBalanced ? format.limit() : 0)).with(scales);
     return context.derive(key, [&] {
         return format.isBalanced ? roundBalanced(weight.value(), scales, format.limit())
                                  : quantizeWeights(weight.value(), scales, format.axis, type);
@@ -95,7 +92,7 @@ RoundedWeights roundToFloat8(const PassContext& context, const Weight& weight, c
         const Shape along = format.axis < 0 ? Shape() : alongAxis(scales.size(), format.axis, weight.shape().size());
         return toFloat8(compute(Fn::Div, weight.value(), scales.reshaped(along)));
     };
-    return {context.derive(weight.key().with(std::format("float8 {}", format.axis)), round), scales, format.axis};
+    return {context.derive(weight.key().with(formatted("float8 {}", format.axis)), round), scales, format.axis};
 }
 
 RoundedWeights roundProduct(const PassContext& context, const Uses& uses, NodeId id) {

@@ -1,7 +1,6 @@
 // Some layers feed a logarithm, a ratio, a rounding or a comparison that turns a small error into a useless output. No
 // pattern finds them all, so they are found by what they do: where the whole model's output is poor, halves of it are
 // quantized alone, and the halves of those that do harm, down to single layers.
-#include <format>
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -36,7 +35,7 @@ public:
         if (first.noise() <= limits_.healthy) return {};
         const double own = probe_.noiseOfLastBits(recipe_.outputs);
         unavoidable_ = limits_.excusedBy(own);
-        const std::string warning = unavoidable_ > 0 ? std::format(
+        const std::string warning = unavoidable_ > 0 ? formatted(
                                                            "the model is unstable on these samples: changing its FP32 "
                                                            "values by a millionth {}, so no export can score better",
                                                            limits_.effectOf(own))
@@ -167,22 +166,21 @@ private:
     std::string reasonFor(const Stretch& stretch) const {
         const std::string others =
             stretch.groups.size() > 1
-                ? std::format(", with {} beside it,", countText(std::ssize(stretch.groups) - 1, "layer"))
+                ? formatted(", with {} beside it,", countText(std::ssize(stretch.groups) - 1, "layer"))
                 : " alone";
-        return std::format("{} for it{} {}", presetOf(recipe_.base).title, others,
-                           limits_.effectOf(stretch.noise + unavoidable_));
+        return formatted("{} for it{} {}", presetOf(recipe_.base).title, others,
+                         limits_.effectOf(stretch.noise + unavoidable_));
     }
 
     Problem problemOf(double noise, const std::vector<NodeId>& worst) const {
         const Model& source = *context_.result.source;
-        return {
-            "ruined-output", worst,
-            std::format(
-                "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
-                "layers, and `tune` finds a mix that holds.",
-                countText(probe_.feeds(), context_.records->isRandom ? "made-up feed" : "feed"),
-                presetOf(recipe_.base).title, limits_.effectOf(noise), describeNode(source, worst.front()),
-                worst.size() > 1 ? std::format(" and the layers up to {}", describeNode(source, worst.back())) : "")};
+        return {"ruined-output", worst,
+                formatted(
+                    "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
+                    "layers, and `tune` finds a mix that holds.",
+                    countText(probe_.feeds(), context_.records->isRandom ? "made-up feed" : "feed"),
+                    presetOf(recipe_.base).title, limits_.effectOf(noise), describeNode(source, worst.front()),
+                    worst.size() > 1 ? formatted(" and the layers up to {}", describeNode(source, worst.back())) : "")};
     }
 
     const PassContext& context_;

@@ -1,6 +1,5 @@
 #include "core/quant/emit/export.h"
 
-#include <format>
 #include <ranges>
 #include "core/model/schema.h"
 #include "core/model/staged_model.h"
@@ -15,10 +14,10 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
     Model model = plan.model;
     const TargetRules& target = plan.recipe.targetRules();
     if (!target.needsFixedShapes) return model;
-    const std::string need = std::format("{} needs fixed shapes", target.title);
+    const std::string need = formatted("{} needs fixed shapes", target.title);
     if (const std::string fixed = concerning(need, [&] { return fixShapes(model, plan.recipe.dims, samples); });
         !fixed.empty())
-        progress.warn(std::format("{}, so {}", need, fixed));
+        progress.warn(formatted("{}, so {}", need, fixed));
     return model;
 }
 
@@ -59,7 +58,7 @@ uint64_t writeChecked(Model model, const Model& source, StagedModel& output, con
 }  // namespace
 
 void mark(Model& model, std::string_view key, const std::string& value) {
-    const std::string whole = std::format("{}{}", kMarkPrefix, key);
+    const std::string whole = formatted("{}{}", kMarkPrefix, key);
     if (std::ranges::count(model.metadata | std::views::keys, whole) == 0) model.metadata.emplace_back(whole, value);
 }
 

@@ -1,7 +1,5 @@
 #include "core/quant/emit/fix_shapes.h"
 
-#include <format>
-
 #include "core/model/inference.h"
 
 namespace ql {
@@ -32,10 +30,10 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
         require(input.type.dims || samples != nullptr, "input '{}' has no shape; give samples", input.name);
         if (!input.type.dims) input.type.dims.emplace(feed[index].rank());
         for (size_t axis = 0; Dim& dim : *input.type.dims) {
-            const std::string name = dim.symbol.empty() ? std::format("axis {}", axis) : dim.symbol;
+            const std::string name = dim.symbol.empty() ? formatted("axis {}", axis) : dim.symbol;
             if (dim.size < 0 && !dims.contains(name)) {
                 require(samples != nullptr, "the size of {} in input '{}' is open; give samples{}", name, input.name,
-                        dim.symbol.empty() ? "" : std::format(", or --dim {}=SIZE", name));
+                        dim.symbol.empty() ? "" : formatted(", or --dim {}=SIZE", name));
                 sampled.insert(name);
             }
             unused.erase(name);
@@ -43,18 +41,18 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
             ++axis;
         }
         input.info.clear();
-        shapes.push_back(std::format("{} is {}", input.name, input.type.shapeText()));
+        shapes.push_back(formatted("{} is {}", input.name, input.type.shapeText()));
     }
     for (const auto& [name, size] : unused) invalid("no input has a dimension named '{}'", name);
     for (Value& value : model.values)
         if (isOpen(value.type) && value.type.element != DType::Opaque) value.info.clear();
     inferTypes(model);
     if (sampled.empty()) return joinText(shapes);
-    return std::format(
+    return formatted(
         "{}, as in the first feed{}", joinText(shapes),
         shapesVary(*samples, feed)
-            ? std::format(". Other feeds differ, and must be padded or cut to fit; --dim chooses other sizes for {}",
-                          joinText({sampled.begin(), sampled.end()}))
+            ? formatted(". Other feeds differ, and must be padded or cut to fit; --dim chooses other sizes for {}",
+                        joinText({sampled.begin(), sampled.end()}))
             : "");
 }
 

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/schema.h"
 #include "core/quant/passes.h"
@@ -68,10 +67,10 @@ private:
         const auto [least, greatest] = cpu::finiteRange(weight->value());
         if (std::max(-least, greatest) > limit)
             context_.result.warnings.push_back(
-                std::format("weight '{}' reaches {:g} and was clamped to {:g}, the largest {}", name,
-                            std::max(-least, greatest), limit, type));
+                formatted("weight '{}' reaches {:g} and was clamped to {:g}, the largest {}", name,
+                          std::max(-least, greatest), limit, type));
         return context_.addWeight(
-            name + suffixOf(type), context_.derive(weight->key().with(std::format("clamped {}", type)), [&] {
+            name + suffixOf(type), context_.derive(weight->key().with(formatted("clamped {}", type)), [&] {
                 Program program;
                 const Expr value = load(program, weight->value());
                 return evaluate(where(compute(Fn::Abs, value) < HUGE_VAL, clip(value, -limit, limit), value),

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
@@ -51,7 +50,7 @@ private:
 
     GraphId graph() const { return model_[at_].graph; }
     std::string nameOf(TensorId id, std::string_view suffix) const {
-        return std::format("{}{}", model_[id].name, suffix);
+        return formatted("{}{}", model_[id].name, suffix);
     }
 
     /// In the node's own graph. With its constants outside, ONNX Runtime's fused Conv drops its bias, or

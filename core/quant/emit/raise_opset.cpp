@@ -1,7 +1,5 @@
 #include "core/quant/emit/raise_opset.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/model/schema.h"
@@ -18,7 +16,7 @@ struct Site {
 
     Model& model() const { return editor.model(); }
     Node& node() const { return model()[id]; }
-    std::string name(std::string_view role) const { return std::format("{}_{}", model()[node().output()].name, role); }
+    std::string name(std::string_view role) const { return formatted("{}_{}", model()[node().output()].name, role); }
 
     TensorId constant(std::string_view role, Tensor value) const {
         return editor.addInitializer(node().graph, name(role), std::move(value));
@@ -231,8 +229,8 @@ void raiseOpset(Editor& editor, int opset) {
         try {
             raiseNode({editor, id}, opset);
         } catch (const Error& error) {
-            throw error.about(std::format("{} cannot be raised to opset {}, which this recipe needs",
-                                          describeNode(model, id), opset));
+            throw error.about(
+                formatted("{} cannot be raised to opset {}, which this recipe needs", describeNode(model, id), opset));
         }
     }
     editor.sort();

@@ -1,6 +1,5 @@
 #include "core/quant/emit/range_files.h"
 
-#include <format>
 #include <nlohmann/json.hpp>
 
 #include "core/model/labels.h"
@@ -51,7 +50,7 @@ std::string rangesJson(const Plan& plan, const Records& records) {
         const bool hasOwn = plan.quantizers.contains(id);
         if (hasOwn || !rescaled.quantizer) addRow(labels[id], entry, hasOwn);
         if (!rescaled.quantizer) continue;
-        Json& row = addRow(std::format("{}{}", labels[id], hasOwn ? kRescaledSuffix : ""),
+        Json& row = addRow(formatted("{}{}", labels[id], hasOwn ? kRescaledSuffix : ""),
                            {rescaled.range, *rescaled.quantizer}, true);
         row["channel_scales"] = rescaled.scale.values<float>();
         if (rescaled.shift.valid()) row["channel_shifts"] = rescaled.shift.values<float>();
@@ -75,7 +74,7 @@ std::string tensorRtCache(const Plan& plan, const Records& records, const Engine
         const std::string& name = (*plan.source)[id].name;
         require(name.find_first_of("\r\n") == std::string::npos,
                 "a calibration cache cannot hold the name '{}', which has a line break", name);
-        lines += std::format("{}: {:08x}\n", name, std::bit_cast<uint32_t>(entry.quantizer.scale));
+        lines += formatted("{}: {:08x}\n", name, std::bit_cast<uint32_t>(entry.quantizer.scale));
     }
     return lines;
 }

@@ -1,6 +1,5 @@
 #include "core/quant/emit/repairs.h"
 
-#include <format>
 #include <numeric>
 #include "core/engine/session.h"
 #include "core/model/editor.h"
@@ -20,7 +19,7 @@ void spellOutRmsNorm(Editor& editor, NodeId id, const Shape& axes) {
     const Node node = model[id];
     const std::string name = model[node.output()].name;
     const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::vector<Attribute> attributes = {}) {
-        const TensorId output = editor.addValue(node.graph, std::format("{}_{}", name, op), {});
+        const TensorId output = editor.addValue(node.graph, formatted("{}_{}", name, op), {});
         editor.addNode(op, std::move(inputs), output, id, std::move(attributes));
         return output;
     };
@@ -64,13 +63,13 @@ std::string defineRmsNorms(Model& model, const Samples* /*samples*/) {
     }
     editor.sort();
     return count == 0 ? ""
-                      : std::format("SimplifiedLayerNormalization, which ONNX does not define, is spelled out in {}",
-                                    countText(count, "place"));
+                      : formatted("SimplifiedLayerNormalization, which ONNX does not define, is spelled out in {}",
+                                  countText(count, "place"));
 }
 
 std::string raiseForLayerNorms(Model& model, const Samples* /*samples*/) {
     return raiseForLayerNorm(model)
-               ? std::format("the opset is {}, the first with LayerNormalization", kFirstWithLayerNorm)
+               ? formatted("the opset is {}, the first with LayerNormalization", kFirstWithLayerNorm)
                : "";
 }
 

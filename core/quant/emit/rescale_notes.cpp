@@ -1,7 +1,5 @@
 #include "core/quant/emit/rescale_notes.h"
 
-#include <format>
-
 #include <nlohmann/json.hpp>
 
 namespace ql {
@@ -36,7 +34,7 @@ void writeRescaleNotes(Plan& plan) {
             json[key] = (rescaled.*part).values<float>();
             json["axis"] = -static_cast<int64_t>((rescaled.*part).rank());
         }
-        plan.model.metadata.emplace_back(std::format("{}{}", kRescaleKey, plan.model[id].name), json.dump());
+        plan.model.metadata.emplace_back(formatted("{}{}", kRescaleKey, plan.model[id].name), json.dump());
     }
 }
 
@@ -44,9 +42,9 @@ std::map<TensorId, Rescale> readRescaleNotes(const Model& model) {
     const std::map<std::string, std::string> notes(model.metadata.begin(), model.metadata.end());
     std::map<TensorId, Rescale> found;
     for (const TensorId id : model.values.ids()) {
-        const auto note = notes.find(std::format("{}{}", kRescaleKey, model[id].name));
+        const auto note = notes.find(formatted("{}{}", kRescaleKey, model[id].name));
         if (note == notes.end()) continue;
-        concerning(std::format("the metadata '{}'", note->first), [&] {
+        concerning(formatted("the metadata '{}'", note->first), [&] {
             try {
                 found[id] = parseNote(note->second);
             } catch (const Json::exception& error) {

@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/algorithms/weight_scales.h"
@@ -31,8 +30,8 @@ void storeTrainedLevels(PassContext& context, const IdVector<TensorId, bool>& co
 
 TensorId behindCast(PassContext& context, NodeId reader, TensorId id, DType type) {
     const Value old = context.model[id];
-    const WeightPtr narrow = context.derive(old.weight->key().with(std::format("as {}", type)),
-                                            [&] { return old.weight->value().to(type); });
+    const WeightPtr narrow =
+        context.derive(old.weight->key().with(formatted("as {}", type)), [&] { return old.weight->value().to(type); });
     const TensorId wide = context.editor.addValue(kMainGraph, old.name + "_widened", old.type);
     context.editor.addNode("Cast", {context.addWeight(old.name + "_stored", narrow)}, wide, reader,
                            {{"to", static_cast<int64_t>(DType::Float32)}});
@@ -48,7 +47,7 @@ TensorId behindScales(PassContext& context, NodeId reader, size_t slot) {
     const int64_t axis = isConvOrMatMul(node) && slot == 1 ? static_cast<int64_t>(weightChannelAxis(node, shape.size()))
                          : hasTrait(node, OpTrait::Recurrent) ? 1
                                                               : firstLong;
-    const Key key = old.weight->key().with(std::format("stored along {}", axis));
+    const Key key = old.weight->key().with(formatted("stored along {}", axis));
     const Tensor scales =
         context.engine.store->get(key.with("scales"), [&] { return weightScales(old.weight->value(), axis, 8); });
     const WeightPtr levels =

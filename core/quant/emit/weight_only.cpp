@@ -1,4 +1,3 @@
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
@@ -53,14 +52,14 @@ private:
 
     /// In the main graph, where the branches of a merged decoder share it.
     TensorId constant(std::string_view suffix, const Tensor& value) {
-        return context_.addWeight(std::format("{}{}", name_, suffix), makeWeight(value));
+        return context_.addWeight(formatted("{}{}", name_, suffix), makeWeight(value));
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, std::string_view suffix, ValueType type,
                  std::vector<Attribute> attributes = {}) {
         TensorId& output = made_[{op, inputs}];
         if (output.valid()) return output;
-        output = editor_.addValue(kMainGraph, std::format("{}{}", name_, suffix), std::move(type));
+        output = editor_.addValue(kMainGraph, formatted("{}{}", name_, suffix), std::move(type));
         editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
         return output;
     }
@@ -184,12 +183,12 @@ private:
 TensorId widenChannels(PassContext& context, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
     const Shape& shape = rounded.levels->shape();
     const auto constant = [&](std::string_view suffix, const Tensor& value) {
-        return context.addWeight(std::format("{}{}", name, suffix), makeWeight(value));
+        return context.addWeight(formatted("{}{}", name, suffix), makeWeight(value));
     };
     const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::string_view suffix,
                          std::vector<Attribute> attributes) {
-        const TensorId output = context.editor.addValue(kMainGraph, std::format("{}{}", name, suffix),
-                                                        ValueType::of(DType::Float32, shape));
+        const TensorId output =
+            context.editor.addValue(kMainGraph, formatted("{}{}", name, suffix), ValueType::of(DType::Float32, shape));
         context.editor.addNode(op, std::move(inputs), output, reader, std::move(attributes));
         return output;
     };

@@ -1,5 +1,4 @@
 // Puts the sites' solutions into the graph that is being quantized.
-#include <format>
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
@@ -85,7 +84,7 @@ private:
     /// Notes that the tensor now holds its former value less the shift, divided by the scale.
     void noteRescaled(TensorId id, const Rescale& by) {
         if (!plan_.toSource.contains(id))
-            model_[id].name = editor_.freshValueName(std::format("{}{}", model_[id].name, kRescaledSuffix));
+            model_[id].name = editor_.freshValueName(formatted("{}{}", model_[id].name, kRescaledSuffix));
         RescaledTensor& known = plan_.toSource[id];
         known.holder = id;
         if (by.shift.valid()) known.shift = combine(Fn::Add, combine(Fn::Mul, by.shift, known.scale), known.shift);
@@ -153,7 +152,7 @@ private:
             return;
         }
         const Value old = model_[model_[id].input(1)];
-        setConstant({id, 1}, std::format("{}{}", old.name, kRescaledSuffix),
+        setConstant({id, 1}, formatted("{}{}", old.name, kRescaledSuffix),
                     context_.derive(old.weight->key().with("divided by").with(along),
                                     [&] { return compute(Fn::Div, old.weight->value(), along); }));
     }
@@ -166,10 +165,10 @@ private:
             const Tensor values =
                 old.valid() ? model_[old].weight->value() : Tensor::zeros(DType::Float32, by.scale.shape());
             const Rescale own{by.scale, slot == path.shift ? by.shift : Tensor()};
-            setConstant(slot,
-                        std::format("{}{}", old.valid() ? model_[old].name : model_[slot.first].name + "_bias",
-                                    kRescaledSuffix),
-                        makeWeight(own.fromSource(values.reshaped(by.scale.shape())).reshaped(values.shape())));
+            setConstant(
+                slot,
+                formatted("{}{}", old.valid() ? model_[old].name : model_[slot.first].name + "_bias", kRescaledSuffix),
+                makeWeight(own.fromSource(values.reshaped(by.scale.shape())).reshaped(values.shape())));
         }
         if (path.product.valid()) foldIntoProduct(path.product, by.scale);
         for (size_t i = 0; i < path.tensors.size(); ++i)
@@ -180,7 +179,7 @@ private:
                     NodeId layer) {
         const TensorId output = editor_.addValue(model_[layer].graph, name, model_[input].type);
         editor_.addNode(op,
-                        {input, context_.addWeight(std::format("{}{}", name, op == "Mul" ? "_factor" : "_shift"),
+                        {input, context_.addWeight(formatted("{}{}", name, op == "Mul" ? "_factor" : "_shift"),
                                                    makeWeight(operand))},
                         output, layer);
         return output;
@@ -205,9 +204,9 @@ private:
         if (layers.empty()) return;
         TensorId holder = site.input;
         if (by.shift.valid())
-            holder = insert("Sub", holder, by.shift, std::format("{}{}_centred", name, kRescaledSuffix), layers[0]);
+            holder = insert("Sub", holder, by.shift, formatted("{}{}_centred", name, kRescaledSuffix), layers[0]);
         holder = insert("Mul", holder, form.alongInput(compute(Fn::Div, Tensor::scalar(1.0F), by.scale)),
-                        std::format("{}{}", name, kRescaledSuffix), layers[0]);
+                        formatted("{}{}", name, kRescaledSuffix), layers[0]);
         for (const NodeId id : layers) model_[id].inputs[0] = holder;
         if (hasStaticRanges(precision)) {
             context_.rescaledStatistics[holder] = solution.statistics;

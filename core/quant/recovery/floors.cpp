@@ -1,7 +1,6 @@
 #include "core/quant/recovery/floors.h"
 
 #include <cmath>
-#include <format>
 
 namespace ql {
 namespace {
@@ -43,7 +42,7 @@ bool NoiseLimits::isRuined(const Score& score, double excused) const {
 std::string NoiseLimits::effectOf(double noise) const {
     if (!std::isfinite(noise)) return "changes the output's shape or makes it NaN";
     return isOfTokens ? "brings the output to KL " + divergenceText(noise)
-                      : std::format("brings the output down to {:.0f} dB", -10 * std::log10(noise));
+                      : formatted("brings the output down to {:.0f} dB", -10 * std::log10(noise));
 }
 
 }  // namespace ql

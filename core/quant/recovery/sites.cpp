@@ -1,7 +1,5 @@
 #include "core/quant/recovery/sites.h"
 
-#include <format>
-
 #include "core/model/keys.h"
 #include "core/model/operators.h"
 #include "core/quant/canonical.h"
@@ -25,7 +23,7 @@ void findTwins(Sites& sites, const Records& records) {
     };
     if (std::ranges::all_of(sites.all, isReached)) return;
     const auto keyOf = [&](const Site& site) {
-        Key key = Key().with(std::format("{}", site.path ? site.path->ceiling : HUGE_VALF));
+        Key key = Key().with(formatted("{}", site.path ? site.path->ceiling : HUGE_VALF));
         for (const NodeId id : site.layers)
             key = key.with(operatorKey(sites.model[id])).with(sites.model.weightOf(sites.model[id].input(1))->key());
         return key;

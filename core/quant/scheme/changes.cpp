@@ -1,6 +1,5 @@
 #include "core/quant/scheme/changes.h"
 
-#include <format>
 #include <nlohmann/json.hpp>
 
 namespace ql {
@@ -22,12 +21,12 @@ Entries entriesOf(const Recipe& recipe, const Naming& naming) {
             entries[{Kind::Setting, key}] = value.is_string() ? value.get<std::string>() : value.dump();
     for (const Rule& rule : recipe.rules)
         entries[{Kind::Rule, rule.by == Rule::By::Node ? named(rule.pattern)
-                                                       : std::format("{} {}", nameIn(kRuleKeys, rule.by),
-                                                                     rule.pattern)}] = presetOf(rule.precision).title;
+                                                       : formatted("{} {}", nameIn(kRuleKeys, rule.by),
+                                                                   rule.pattern)}] = presetOf(rule.precision).title;
     for (const auto& [tensor, range] : recipe.ranges)
-        entries[{Kind::Range, named(tensor)}] = std::format("{:.6g} to {:.6g}", range.low, range.high);
+        entries[{Kind::Range, named(tensor)}] = formatted("{:.6g} to {:.6g}", range.low, range.high);
     for (const auto& [tensor, range] : recipe.smoothedRanges)
-        entries[{Kind::Range, "smoothed " + named(tensor)}] = std::format("{:.6g} to {:.6g}", range.low, range.high);
+        entries[{Kind::Range, "smoothed " + named(tensor)}] = formatted("{:.6g} to {:.6g}", range.low, range.high);
     return entries;
 }
 
@@ -48,7 +47,7 @@ std::string changeText(const std::vector<RecipeChange>& changes) {
     std::map<std::pair<Kind, std::string>, std::vector<std::string>> subjects;  // by what became of them
     for (const auto& [kind, subject, before, after] : changes) {
         if (kind == Kind::Precision) parts.push_back(after);
-        if (kind == Kind::Setting) parts.push_back(std::format("{} {}", subject, after.empty() ? "by default" : after));
+        if (kind == Kind::Setting) parts.push_back(formatted("{} {}", subject, after.empty() ? "by default" : after));
         if (kind == Kind::Rule) subjects[{kind, after.empty() ? " reset" : " in " + after}].push_back(subject);
         if (kind == Kind::Range) subjects[{kind, after.empty() ? " reset" : " set"}].push_back("range of " + subject);
     }

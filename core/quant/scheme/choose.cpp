@@ -1,6 +1,5 @@
 #include "core/quant/scheme/choose.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/model/operators.h"
@@ -128,7 +127,7 @@ private:
         for (const NodeId id : groups_.of(head)) {
             if (readsDequantized(model_[id])) return "it is already quantized";
             if (!slotsComputingIn(model_, model_[id], opsetForTypes(model_, type), type))
-                return std::format("ONNX does not define {} for {}", model_[id].op, type);
+                return formatted("ONNX does not define {} for {}", model_[id].op, type);
             if (std::string obstacle = target_.obstacle(model_, model_[id], asked); !obstacle.empty()) return obstacle;
         }
         return "";
@@ -152,7 +151,7 @@ private:
         const auto needsWhole = [&](int64_t depth) {
             return target_.hasPartBlocks || depth % recipe_.blockSize() == 0
                        ? ""
-                       : std::format("the target needs whole blocks of {}", recipe_.blockSize());
+                       : formatted("the target needs whole blocks of {}", recipe_.blockSize());
         };
         if (!isConvOrMatMul(node)) return needsWhole(model_[node.input(0)].type.sizes()[1]);
         const Shape sizes = model_[node.input(1)].type.sizes();
@@ -179,7 +178,7 @@ private:
     std::string recurrentObstacle(const Node& node, Precision asked) const {
         const bool isInt8 = configOf(asked).activations.type == DType::Int8;
         if (!node.is("LSTM") || !isInt8 || !target_.hasIntegerLstm)
-            return std::format("{} has no {} in {}", target_.title, node.op, presetOf(asked).title);
+            return formatted("{} has no {} in {}", target_.title, node.op, presetOf(asked).title);
         if (!constant_[node.input(1)] || !constant_[node.input(2)] || node.flag("layout"))
             return "the integer LSTM needs constant weights, and time as its first axis";
         for (const TensorId weights : {node.input(1), node.input(2)}) {
@@ -208,13 +207,13 @@ private:
         }
         if (decision.asked == Precision::W8A16 && !target_.multipliesShorts && isConvOrMatMul(node) &&
             !constant_[node.input(1)])
-            return std::format("{} would narrow its second operand to 8 bits", target_.title);
+            return formatted("{} would narrow its second operand to 8 bits", target_.title);
         if (!hasIntegerWeights(decision.asked) && !isConvOrMatMul(node)) return "only products have an FP8 form";
         if (!isWeighted(node) && !decision.isExplicit)
             return "it is not between INT8 nodes with an integer kernel of its own";
         for (const TensorId tensor : quantizedBy(id, decision.asked)) {
             if (records_ == nullptr)
-                return std::format("static {} needs samples to calibrate on", presetOf(decision.asked).title);
+                return formatted("static {} needs samples to calibrate on", presetOf(decision.asked).title);
             if (records_->find(tensor) == nullptr) return "the run or the capture did not record its tensors";
             if (hazards().seen(tensor) == nullptr) return "no sample reached it";
         }

@@ -1,6 +1,5 @@
 #include "core/quant/scheme/hazards.h"
 
-#include <format>
 #include <ranges>
 
 #include "core/model/operators.h"
@@ -98,10 +97,10 @@ void Hazards::findUses() {
 
 std::string Hazards::forReaders(TensorId tensor, bool keepsSmallValues) const {
     if (uses_[tensor] == Use::Position)
-        return std::format("'{}' becomes an index, a coordinate or an angle, which rounding would move",
-                           model_[tensor].name);
+        return formatted("'{}' becomes an index, a coordinate or an angle, which rounding would move",
+                         model_[tensor].name);
     if (uses_[tensor] == Use::Logarithm && !keepsSmallValues)
-        return std::format("'{}' goes into a logarithm, which needs its smallest values", model_[tensor].name);
+        return formatted("'{}' goes into a logarithm, which needs its smallest values", model_[tensor].name);
     return "";
 }
 
@@ -126,23 +125,23 @@ Hazards::Extent Hazards::extentOf(TensorId tensor) const {
 std::string Hazards::inHalf(const Node& node, DType type) const {
     const bool isFloat16 = type == DType::Float16;
     if (node.is("CumSum") && inferred_[node.input(0)].isWhole)
-        return std::format("it counts, and a longer input takes the count past what {} holds exactly", type);
+        return formatted("it counts, and a longer input takes the count past what {} holds exactly", type);
     for (const std::vector<TensorId>* tensors : {&node.inputs, &node.outputs}) {
         for (size_t i = 0; i < tensors->size(); ++i) {
             const TensorId id = (*tensors)[i];
             if (model_.typeOf(id) != DType::Float32) continue;
             if (std::string hazard = forReaders(id, !isFloat16); !hazard.empty()) return hazard;
             const Extent extent = extentOf(id);
-            const auto about = [&](const std::string& why) { return std::format("'{}' {}", model_[id].name, why); };
+            const auto about = [&](const std::string& why) { return formatted("'{}' {}", model_[id].name, why); };
             // Other inputs may go further than the samples did, so an activation needs room to double.
             if (extent.greatest > (isFloat16 ? kFloat16Max / (seen(id) != nullptr ? 2 : 1) : kBFloat16Max))
-                return about(std::format("reaches {:g}, too near or past the largest {}", extent.greatest, type));
+                return about(formatted("reaches {:g}, too near or past the largest {}", extent.greatest, type));
             if (extent.isWhole && extent.greatest > (isFloat16 ? 2048 : 256))
-                return about(std::format("holds integers that {} would round", type));
+                return about(formatted("holds integers that {} would round", type));
             const double small = tensors == &node.inputs && dividesBy(node, i) ? std::min(extent.least, extent.greatest)
                                                                                : extent.greatest;
             if (isFloat16 && small > 0 && small < kFloat16LeastNormal)
-                return about(std::format("is as small as {:g}, which float16 loses", small));
+                return about(formatted("is as small as {:g}, which float16 loses", small));
         }
     }
     return "";
@@ -151,10 +150,10 @@ std::string Hazards::inHalf(const Node& node, DType type) const {
 std::string Hazards::inInteger(TensorId tensor) const {
     const Extent extent = extentOf(tensor);
     if (extent.isInfinite)
-        return std::format("'{}' holds infinities or NaN, which no integer range covers", model_[tensor].name);
+        return formatted("'{}' holds infinities or NaN, which no integer range covers", model_[tensor].name);
     if (extent.greatest >= kMaskSize)
-        return std::format("'{}' reaches {:g}, as a mask does, which would take the whole range", model_[tensor].name,
-                           extent.greatest);
+        return formatted("'{}' reaches {:g}, as a mask does, which would take the whole range", model_[tensor].name,
+                         extent.greatest);
     return "";
 }
 

@@ -1,4 +1,3 @@
-#include <format>
 #include <nlohmann/json.hpp>
 
 #include "core/quant/scheme/recipe_samples.h"
@@ -139,7 +138,7 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
         require(rules.is_array(), "expected a list in brackets");
         for (const Json& rule : rules)
             recipe.rules.push_back(
-                concerning(std::format("rule {}", recipe.rules.size() + 1), [&] { return readRule(rule); }));
+                concerning(formatted("rule {}", recipe.rules.size() + 1), [&] { return readRule(rule); }));
     });
     fields.with("ranges", [&](const Json& ranges) { recipe.ranges = readRanges(ranges); });
     fields.with("smoothed_ranges", [&](const Json& ranges) { recipe.smoothedRanges = readRanges(ranges); });

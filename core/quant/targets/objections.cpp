@@ -1,7 +1,5 @@
 #include "core/quant/targets/objections.h"
 
-#include <format>
-
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/quant/scheme/hazards.h"
@@ -56,10 +54,9 @@ std::vector<Problem> targetProblems(const Plan& plan, const Records* records) {
     }
     for (Problem& problem : problems) {
         const int64_t others = std::ssize(problem.nodes) - 1;
-        problem.sentence =
-            std::format("{}{}{}{}: {}.", target.title, problem.isFatal ? " cannot run " : " may fail on ",
-                        describeNode(*plan.source, problem.nodes[0]),
-                        others > 0 ? std::format(" and {} more like it", others) : "", problem.sentence);
+        problem.sentence = formatted("{}{}{}{}: {}.", target.title, problem.isFatal ? " cannot run " : " may fail on ",
+                                     describeNode(*plan.source, problem.nodes[0]),
+                                     others > 0 ? formatted(" and {} more like it", others) : "", problem.sentence);
     }
     return problems;
 }

@@ -1,5 +1,4 @@
 // ONNX Runtime's CPU provider.
-#include <format>
 
 #include "core/quant/passes.h"
 #include "core/quant/targets/ort_fusions.h"
@@ -18,7 +17,7 @@ int opsetForNorms(const Model& model, const Node& node, Precision precision) {
 std::string obstacle(const Model& /*model*/, const Node& node, Precision precision) {
     const bool reduces = node.isAny({"ScatterND", "ScatterElements"}) && node.word("reduction", "none") != "none";
     return reduces && halfTypeOf(precision) != DType::Undefined
-               ? std::format("ONNX Runtime's {} has no reduction in 16 bits", node.op)
+               ? formatted("ONNX Runtime's {} has no reduction in 16 bits", node.op)
                : "";
 }
 

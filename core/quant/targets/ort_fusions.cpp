@@ -1,7 +1,5 @@
 #include "core/quant/targets/ort_fusions.h"
 
-#include <format>
-
 #include "core/model/operators.h"
 
 namespace ql {
@@ -108,7 +106,7 @@ void addBarrier(PassContext& context, NodeId id, size_t slot, std::string_view s
     Model& model = context.model;
     const TensorId input = model[id].input(slot);
     const TensorId hidden =
-        context.editor.addValue(model[id].graph, std::format("{}{}", model[input].name, suffix), model[input].type);
+        context.editor.addValue(model[id].graph, formatted("{}{}", model[input].name, suffix), model[input].type);
     context.editor.addNode("Sum", {input}, hidden, id);
     model[id].inputs[slot] = hidden;
 }

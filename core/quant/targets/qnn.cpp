@@ -1,5 +1,4 @@
 // Qualcomm's NPU (the HTP), through ONNX Runtime's QNN provider.
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
@@ -13,7 +12,7 @@ bool joins(const Node& node) { return TargetRules::hasIntegerKernel(node) || nod
 std::string obstacle(const Model& model, const Node& node, Precision precision) {
     if (!hasQuantizedWeights(precision))
         return node.is("Mean") || hasTrait(node, OpTrait::Recurrent)
-                   ? std::format("the provider takes {} only in FP32, which it narrows itself", node.op)
+                   ? formatted("the provider takes {} only in FP32, which it narrows itself", node.op)
                    : "";
     const ValueType& second = node.input(1).valid() ? model[node.input(1)].type : ValueType();
     if (node.is("MatMul") && model.weightOf(node.input(1)) != nullptr && second.rank() != 2)
@@ -93,7 +92,7 @@ std::string whyOffTheNpu(const Model& model, const Node& node) {
         (node.is("LayerNormalization") && node.outputs.size() > 1))
         return "the NPU normalises only the last axis, and gives no mean";
     if (node.output().valid() && model[node.output()].type.rank() > kMostAxes)
-        return std::format("the NPU has at most {} axes", kMostAxes);
+        return formatted("the NPU has at most {} axes", kMostAxes);
     return "";
 }
 
@@ -123,8 +122,8 @@ TargetRules qnnRules() {
     for (const Precision precision :
          {Precision::Bf16, Precision::Int8Dynamic, Precision::W8, Precision::W4, Precision::Fp8})
         rules.refusals[precision] =
-            std::format("Qualcomm's NPU does not run {} in this form; choose int8, w8a16 or fp16, or another target",
-                        nameOf(precision));
+            formatted("Qualcomm's NPU does not run {} in this form; choose int8, w8a16 or fp16, or another target",
+                      nameOf(precision));
     return rules;
 }
 

@@ -1,7 +1,5 @@
 #include "core/quant/targets/qnn_rewrites.h"
 
-#include <format>
-
 #include "core/model/operators.h"
 #include "core/model/schema.h"
 #include "core/quant/scheme/hazards.h"
@@ -102,7 +100,7 @@ void flattenGatherNd(PassContext& context) {
         const auto add = [&](const std::string& op, std::vector<TensorId> inputs,
                              std::vector<Attribute> attributes = {}) {
             const DType type = op == "Reshape" ? model.typeOf(inputs[0]) : DType::Int64;
-            const TensorId output = context.editor.addValue(node.graph, std::format("{}_{}", name, op), {type});
+            const TensorId output = context.editor.addValue(node.graph, formatted("{}_{}", name, op), {type});
             context.editor.addNode(op, std::move(inputs), output, id, std::move(attributes));
             return output;
         };

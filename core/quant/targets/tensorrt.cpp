@@ -1,5 +1,4 @@
 // NVIDIA TensorRT, with explicit quantization in a strongly typed network.
-#include <format>
 
 #include "core/model/operators.h"
 #include "core/quant/passes.h"
@@ -12,7 +11,7 @@ std::string obstacle(const Model& model, const Node& node, Precision precision) 
     const bool lacks = node.isAny({"Celu", "MeanVarianceNormalization"}) ||
                        (precision == Precision::Bf16 &&
                         node.isAny({"ConvTranspose", "GRU", "HardSwish", "LpNormalization", "LpPool", "Mish"}));
-    return lacks ? std::format("TensorRT has no {} in {}", node.op, presetOf(precision).title) : "";
+    return lacks ? formatted("TensorRT has no {} in {}", node.op, presetOf(precision).title) : "";
 }
 
 Objection objection(const Model& model, const Node& node) {
@@ -30,7 +29,7 @@ Objection objection(const Model& model, const Node& node) {
     if (branchesDifferInRank(model, node)) return {"both branches must give the same rank"};
     if (const DType levels = model.typeOf(node.input(0));
         node.is("DequantizeLinear") && (levels == DType::UInt8 || levels == DType::Int32 || storedBits(levels) == 16))
-        return {std::format("it reads no {} levels; start from the float model", levels)};
+        return {formatted("it reads no {} levels; start from the float model", levels)};
     return {};
 }
 
