@@ -175,6 +175,9 @@ private slots:
         answer(Qt::Key_O, Qt::ControlModifier, sample_ + "model.onnx");
         answer(Qt::Key_D, kCtrlShift, pathOf("pictures"));
         QTRY_VERIFY(textOf("caption").endsWith("2 samples, with labels. The first is 1×1×28×28, from 1 to 1"));
+        QTest::keyClick(find("preprocessing"), Qt::Key_Return);
+        QVERIFY(find("preprocessing")->isVisible());  // a guess cannot be accepted
+        QTest::keyClick(find("preset"), Qt::Key_Down);
         QTest::keyClick(find("preset"), Qt::Key_Down);
         QTRY_VERIFY(textOf("caption").contains("one number"));
         QTest::keyClick(find("preset"), Qt::Key_End);
@@ -190,7 +193,6 @@ private slots:
 
     void rankingAndTuningLeadToRecipes() {
         quantizeSample();
-        QVERIFY(textOf("figures").contains("on 4 unseen"));
         const double goal = std::round(snapshot().score->outputSqnr().value_or(0)) + 6;
         press(Qt::Key_R, kCtrlShift);
         settle();

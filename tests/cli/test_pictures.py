@@ -202,7 +202,8 @@ def test_an_empty_subfolder_keeps_its_class(tmp_path):
     model = (
         Case(lambda g: g.output(g.op("GlobalAveragePool", g.input("x", [1, 3, 2, 2])))).write(tmp_path) / "model.onnx"
     )
-    assert cli("compare", model, "--data", tmp_path / "pictures", "--precision", "fp16")["accuracy"] == 1
+    words = ["--data", tmp_path / "pictures", "--preset", "unit", "--precision", "fp16"]
+    assert cli("compare", model, *words)["accuracy"] == 1
     for preset in ("unit", "signed"):
         (tmp_path / f"{preset}.json").write_text(
             json.dumps({"format_version": 1, "model": "model.onnx", "preprocessing": {"preset": preset}})
@@ -227,6 +228,16 @@ def test_an_empty_subfolder_keeps_its_class(tmp_path):
         "other preprocessing"
         in cli("merge", tmp_path / "unit.h5", tmp_path / "signed.h5", "-o", tmp_path / "all.h5", status=2)["error"]
     )
+
+
+def test_id2label_wins_over_numbered_folders(tmp_path):
+    names = sorted(map(str, range(12)))  # as torchvision's ImageFolder numbers them
+    (tmp_path / "config.json").write_text(json.dumps({"id2label": dict(enumerate(names))}))
+    for number in range(12):
+        put(tmp_path, f"{number}/a.png", PICTURE)
+    model = Case(lambda g: g.output(g.dense(g.op("Flatten", g.input("x", [1, 3, 2, 2])), 12, 12))).write(tmp_path)
+    report = cli("feeds", model, "--data", tmp_path / "pictures", "--preset", "unit", "-o", tmp_path / "feeds")
+    assert report["labels"] == [names.index(str(number)) for number in range(12)]
 
 
 def test_samples_and_labels_in_one_hdf5_file(right, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 from feeding import feeds, model_taking, refusal
-from judge import sqnr
+from judge import cli, sqnr
 from scipy import signal
 
 WAVE = (np.float32, ["batch", "samples"])
@@ -46,6 +46,22 @@ def test_wav2vec2_normalises_before_it_pads(tmp_path):
     for values, mask, clip in zip(feed["input_values"], feed["attention_mask"], clips, strict=True):
         assert mask.sum() == len(clip) and not values[len(clip) :].any()
         np.testing.assert_allclose(values[: len(clip)], (clip - clip.mean()) / clip.std(), atol=1e-4)
+
+
+def test_wav2vec2_without_a_mask_normalises_with_its_padding(tmp_path):
+    configure(tmp_path, feature_extractor_type="Wav2Vec2FeatureExtractor", return_attention_mask=False)
+    clip = chord(16000, 0.25) + 0.1
+    (feed,), _ = feeds(
+        model_taking(tmp_path, x=(np.float32, [1, 16000])), put(tmp_path, "a.wav", clip, subtype="FLOAT")
+    )
+    padded = np.pad(clip, (0, 12000))
+    np.testing.assert_allclose(feed["x"][0], (padded - padded.mean()) / padded.std(), atol=1e-4)
+
+
+def test_nothing_is_calibrated_on_a_guessed_rate(tmp_path):
+    words = ["capture", model_taking(tmp_path, x=WAVE), "--data", put(tmp_path, "a.wav", chord(16000))]
+    assert "--sample-rate" in cli(*words, "-o", tmp_path / "run.h5", status=2)["error"]
+    cli(*words, "--sample-rate", 8000, "-o", tmp_path / "run.h5")
 
 
 def whisper_features(clip, mels, length):

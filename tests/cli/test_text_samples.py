@@ -121,8 +121,45 @@ def test_windows_of_a_long_text_are_those_of_the_whole(kind, model):
     text = " ".join(rng.choice(words, 60_000))
     (tokenizer := trained(kind)).save(str(model.parent / "tokenizer.json"))
     found, _ = feeds(model, saved(model, "a.txt", text.replace("\n", "\r\n")), "--window", 5000)
-    wanted = tokenizer.encode(text).ids
-    assert ids_of(found) == np.reshape(wanted[: len(wanted) // 5000 * 5000], (-1, 5000)).tolist()
+    first, *wanted, last = tokenizer.encode(text).ids
+    windows = np.reshape(wanted[: len(wanted) // 4998 * 4998], (-1, 4998)).tolist()
+    assert ids_of(found) == [[first, *window, last] for window in windows]
+
+
+def configure(model, **fields):
+    saved(model, "tokenizer_config.json", json.dumps(fields))
+
+
+def test_the_padding_token_and_side_are_the_configured_ones(model):
+    configure(model, pad_token={"content": "[SEP]"}, padding_side="left")
+    (feed,), _ = feeds(model, saved(model, "a.txt", f"a\n{TEXTS[0]}"), "--batch", 2)
+    short = TOKENIZER.encode("a").ids
+    missing = len(IDS[0]) - len(short)
+    assert feed["input_ids"].tolist() == [[2] * missing + short, IDS[0]]
+    assert feed["attention_mask"][0].tolist() == [0] * missing + [1] * len(short)
+
+
+def test_truncation_is_the_configured_one_and_not_the_last_callers(model):
+    stale = Tokenizer.from_str(TOKENIZER.to_str())
+    stale.enable_truncation(3)
+    stale.save(str(model.parent / "tokenizer.json"))
+    configure(model, model_max_length=6, truncation_side="left")
+    assert ids_of(feeds(model, saved(model, "a.txt", TEXTS[0]))[0]) == [[1, *IDS[0][-5:]]]
+
+
+def test_siglip_gets_its_fixed_length(tmp_path):
+    model = model_taking(tmp_path, input_ids=TOKENS)
+    TOKENIZER.save(str(tmp_path / "tokenizer.json"))
+    configure(model, tokenizer_class="SiglipTokenizer", pad_token="[SEP]", model_max_length=40)
+    assert ids_of(feeds(model, saved(model, "a.txt", TEXTS[0]))[0]) == [IDS[0] + [2] * (40 - len(IDS[0]))]
+
+
+def test_a_fixed_state_is_no_caches_length(tmp_path):
+    past = {"past_conv.0": (np.float32, ["batch", 32, 3]), "past_key_values.1.key": (np.float32, ["batch", 1, "n", 16])}
+    model = model_taking(tmp_path, input_ids=TOKENS, attention_mask=(np.int64, ["batch", "total"]), **past)
+    TOKENIZER.save(str(tmp_path / "tokenizer.json"))
+    (feed,), _ = feeds(model, saved(model, "a.txt", TEXTS[0]))
+    assert (feed["attention_mask"].shape, feed["past_conv.0"].shape) == ((1, len(IDS[0])), (1, 32, 3))
 
 
 def test_a_file_of_many_buffers(model):
@@ -150,7 +187,7 @@ def test_class_names_take_their_numbers_from_the_config(model):
     ("name", "content", "options", "cause"),
     [
         ("a.txt", b"fine\n\ncaf\xe9\n", [], "line 3 has bytes that are not UTF-8"),
-        ("a.txt", b"fine\n\ncaf\xe9\n", ["--window", 2], "line 3 has bytes that are not UTF-8"),
+        ("a.txt", b"fine\n\ncaf\xe9\n", ["--window", 4], "line 3 has bytes that are not UTF-8"),
         ("a.csv", sheet(HEADED).encode("utf-16"), [], "line 1 has bytes that are not UTF-8"),
         ("a.csv", sheet(HEADED).encode("cp1252"), [], "line 4 has bytes"),
         ("a.csv", sheet(HEADED), ["--text-column", "body"], "no column has the title 'body'; there are: Sentence"),
@@ -160,11 +197,13 @@ def test_class_names_take_their_numbers_from_the_config(model):
         ("a.csv", sheet(HEADED) + "words,\n", ["--label-column", 2], "line 9, column 'Label': there is no label"),
         ("a.csv", sheet([("a", "b"), *((text, text) for text in TEXTS)]), [], "--text-column"),
         ("a.jsonl", '{"text": "fine"}\n{"text": "cut\n', [], "line 2: this is not a JSON object"),
+        ("a.jsonl", '{"messages": [{"role": "user", "content": "a fine film"}]}\n', [], "'messages' holds JSON"),
+        ("a.jsonl", '{"text": {"body": "a fine film"}}\n', ["--text-column", "text"], "'text' holds JSON"),
         ("a.csv", "text,label\n", [], "no samples"),
         ("a.csv", "text,label\n,1\n,0\n", [], "column 'text' is empty"),
         ("a.txt", "fine\n" + "x" * 3_000_000, [], "line 2 is longer than"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_cannot_be_read_is_named(name, content, options, cause, model):
     error = refusal(model, saved(model, name, content), *options)

@@ -58,8 +58,11 @@ def text_rows(cli, data, folder):
                 (each.ids for each in tokenizer.encode_batch(lines)), feeds(cli, folder, *options), strict=True
             )
             if path.suffix == ".txt":
-                ids = tokenizer.encode(path.read_text()).ids
-                windows = np.reshape(ids[: len(ids) // 256 * 256], (-1, 256))
+                whole = tokenizer.encode(path.read_text(), add_special_tokens=False)
+                length = 256 - tokenizer.num_special_tokens_to_add(False)
+                whole.truncate(length)
+                parts = [part for part in (whole, *whole.overflowing) if len(part) == length]
+                windows = [tokenizer.post_process(part).ids for part in parts]
                 pairs += zip(windows, feeds(cli, folder, *options, "--window", 256), strict=True)
         yield (
             repository,
