@@ -4,6 +4,7 @@
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/evaluation_html.h"
+#include "core/compare/preparation.h"
 #include "core/compare/report.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/export.h"
@@ -104,17 +105,13 @@ public:
     }
 
 private:
-    static bool statesScaling(const Recipe& recipe) {
-        return recipe.preprocessing && !recipe.preprocessing->scalingIsOpen;
-    }
-
     /// The second run's recipe; and if the first is its FP32 source, what it has lost.
     std::string accuracyOf(const Run& first, const Run& second, bool haveEqualFeeds, const Engine& engine,
                            const Progress& progress) const {
         const Plan* plan = second.plan();
         if (plan == nullptr || !plan->changesAnything()) return {};
         if (!haveEqualFeeds || first.model != second.model || first.plan()->changesAnything() ||
-            plan->recipe.preprocessing != preprocessing_)
+            !prepareAlike(settled_, plan->recipe))
             return accuracyHtml(nullptr, &plan->recipe);
         const Evaluation evaluation =
             evaluate(*plan, {shared_, plan->recipe.outputs, plan->recipe.measure}, engine, progress).second;
@@ -128,10 +125,7 @@ private:
             recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
             recipe.model = model.empty() && model_ ? model_->path : model;
         } else if (!isHdf5(second_)) {
-            const Recipe other = recipeOf(true, progress);
-            if (!recipe.preprocessing && statesScaling(other)) recipe.preprocessing = other.preprocessing;
-            if (!recipe.sound) recipe.sound = other.sound;
-            if (recipe.text == TextSettings()) recipe.text = other.text;
+            recipe = withPreparationOf(recipeOf(true, progress), recipe);
         }
         samples_.applyTo(recipe, isHdf5(path) ? "" : recipe.model, progress);
         return recipe;
@@ -153,13 +147,13 @@ private:
                                    ? model_
                                    : loadModel(recipe.model, progress);
         refuseOverwritingModel(html_, *model);
-        const bool shares = model_ && (!statesScaling(recipe) || recipe.preprocessing == stated_);
-        if (!model_) stated_ = recipe.preprocessing;
+        const bool shares = model_ && prepareAlike(stated_, withPreparationOf(stated_, recipe));
+        if (model_) recipe = withPreparationOf(settled_, recipe);
+        if (!model_) stated_ = recipe;
         Samples samples = shares ? samplesFor(model, *model_, shared_) : samples_.open(model, recipe, progress);
-        if (!model_) std::tie(model_, shared_, preprocessing_) = std::tuple(model, samples, recipe.preprocessing);
+        if (!model_) std::tie(model_, shared_, settled_) = std::tuple(model, samples, recipe);
 
         (isSecond ? recipe_ : RecipeFlags()).checkRules(*model, recipe, progress);
-        if (shares) recipe.preprocessing = preprocessing_;
         const auto records =
             recipe.quantizesAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
         auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine, progress));
@@ -184,7 +178,7 @@ private:
     OutputFlags outputFlags_;
     ModelPtr model_;  // the first that was loaded, and its samples
     Samples shared_;
-    std::optional<Preprocessing> stated_, preprocessing_;  // of those samples: as it was given, and as it was settled
+    Recipe stated_, settled_;  // of those samples: as it was given, and with the settings that the model settled
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "app/gui/document.h"
 #include "core/capture/capture.h"
+#include "core/compare/preparation.h"
 #include "core/model/onnx_file.h"
 #include "core/samples/npz.h"
 
@@ -41,17 +42,23 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
     const ModelPtr& own = now.open->model;
     if (isHdf5(path)) return savedRun(path, now.open->runnable());
     if (!samples) invalid("running {} needs samples", fileNameOf(path));
-    const Recipe recipe = recipeAt(path);
+    const Recipe recipe = withPreparationOf(now.recipe, recipeAt(path));
     std::error_code missing;
     const ModelPtr model = recipe.model.empty() || std::filesystem::equivalent(recipe.model, own->path, missing)
                                ? own
                                : loadModel(recipe.model, progress);
-    const Samples fitted = samplesFor(model, *own, *samples);
+    const bool sharesFeeds = prepareAlike(now.recipe, recipe);
+    SampleOptions options = now.recipe.sampleOptions();
+    std::tie(options.preprocessing, options.sound, options.text) =
+        std::tie(recipe.preprocessing, recipe.sound, recipe.text);
+    const Samples fitted =
+        sharesFeeds ? samplesFor(model, *own, *samples) : now.covered(openSamples(model, options, progress));
+    const bool sharesRecords = sharesFeeds && model == own;
     const Records records =
-        recipe.quantizesAnything() && model != own ? calibrate(model, recipe, fitted, engine, progress) : Records();
+        recipe.quantizesAnything() && !sharesRecords ? calibrate(model, recipe, fitted, engine, progress) : Records();
     return liveRun(fileNameOf(path),
                    std::make_shared<const Plan>(
-                       quantizeModel(model, recipe, model == own ? now.records() : &records, engine, progress)),
+                       quantizeModel(model, recipe, sharesRecords ? now.records() : &records, engine, progress)),
                    fitted, engine);
 }
 
