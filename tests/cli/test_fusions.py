@@ -108,3 +108,18 @@ def test_a_spelled_out_layer_norm_in_fp16_loads(size, opset, options, tmp_path):
     feeds = judge.read_feeds(folder / "samples")
     got = judge.run_ort(judge.on_case(folder, "export", "out.onnx", *options), feeds, optimise=True)
     assert judge.output_sqnr(judge.run_ort(folder / "model.onnx", feeds), got) >= 50
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_signed_activations_beside_a_move_load_in_opset_21(place, tmp_path):
+    def build(g):
+        x = g.input("x", [1, 8, 8, 8])
+        if place == "before":
+            g.output(g.conv(g.op("Transpose", g.op("Tanh", x), perm=[0, 1, 3, 2]), 8, 8))
+        else:
+            g.output(g.op("MaxPool", g.conv(x, 8, 8), kernel_shape=[2, 2]))
+
+    folder = Case(build, 21).write(tmp_path)
+    path = judge.on_case(folder, "export", "out.onnx", "--precision", "int8", "--symmetric")
+    feeds = judge.read_feeds(folder / "samples")
+    assert judge.output_sqnr(judge.run_ort(folder / "model.onnx", feeds), judge.run_ort(path, feeds, True)) > 30

@@ -69,6 +69,16 @@ bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
            followsAddedDequantizer(model, node.input(0));
 }
 
+/// The optimiser copies a Q and DQ across a move that has them on only one side. From opset 21 it names the copy's
+/// type, and then turns int8 into uint8 without changing that name, so that the model does not load.
+bool spreadsSignedPair(const PassContext& context, const Uses& uses, const Node& node) {
+    constexpr int kFirstAffected = 21;
+    const Model& model = context.model;
+    return model.opset() >= kFirstAffected && context.result.recipe.isSymmetric() && picksElements(node) &&
+           isDequantized(model, node.input(0)) && followsAddedDequantizer(model, node.input(0)) &&
+           !leadsToAddedQuantizer(model, uses, node.output());
+}
+
 /// The optimiser would hand FP8 to an integer kernel, which does not load; and blocks to one that rounds its input.
 bool isFusedWrongly(const Model& model, TensorId id) {
     if (!isDequantized(model, id) || !isAdded(model[model[id].producer], "DequantizeLinear")) return false;
@@ -148,7 +158,7 @@ void avoidFaultyFusions(PassContext& context) {
             if (endsNormOfOtherType(model, node, slot) || isFusedWrongly(model, node.input(slot)))
                 barriers.emplace_back(id, slot);
         // An FP8 Q would be copied to before the nodes that move its input, as if they could move FP8.
-        if (movesIntoSubgraph(model, uses, node) ||
+        if (movesIntoSubgraph(model, uses, node) || spreadsSignedPair(context, uses, node) ||
             (isAdded(node, "QuantizeLinear") && model.typeOf(node.output()) == DType::Float8E4M3))
             barriers.emplace_back(id, 0);
         if (!hasFaultyIntegerKernel(node) || !followsAddedDequantizer(model, node.input(0)) ||
