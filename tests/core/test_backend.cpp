@@ -79,9 +79,9 @@ private slots:
         QTest::addColumn<bool>("allowFallback");
         QTest::addColumn<bool>("onDevice");
         QTest::addColumn<int>("least");
-        QTest::newRow("with ONNX Runtime") << true << false << 1498;
-        QTest::newRow("native only") << false << false << 1433;
-        QTest::newRow("on the test device") << true << true << 1498;
+        QTest::newRow("with ONNX Runtime") << true << false << 1802;
+        QTest::newRow("native only") << false << false << 1723;
+        QTest::newRow("on the test device") << true << true << 1802;
     }
 
     void nodeCases() {
