@@ -72,17 +72,21 @@ void PairedMean::add(size_t group, double reference, double value, double parts)
     value_ += value;
 }
 
-double PairedMean::outlierFactor() const { return std::max(9.0, 320 / static_cast<double>(groups())); }
+/// Groups of unequal sizes tell as much as fewer groups of one size: Kish's effective sample size.
+double PairedMean::effectiveCount() const {
+    double concentration = 0;
+    for (const Group& group : groups_) concentration += std::pow(group.parts / parts_, 2);
+    return 1 / concentration;
+}
+
+double PairedMean::outlierFactor() const { return std::max(9.0, 520 / effectiveCount()); }
 
 Estimate PairedMean::withOutliers(std::string name, Interval bounds, Interval outliers) const {
     constexpr double kBeyondFarthest = 3;
     Estimate made{std::move(name), reference_ / parts_, value_ / parts_};
     const double mean = made.value - made.reference;
     if (!std::isfinite(mean)) return made;
-    // Groups of unequal sizes tell as much as fewer groups of one size: Kish's effective sample size.
-    double concentration = 0;
-    for (const Group& group : groups_) concentration += std::pow(group.parts / parts_, 2);
-    const double count = 1 / concentration;
+    const double count = effectiveCount();
     double variance = 0;
     double farthest = 0;
     for (const Group& group : groups_) {

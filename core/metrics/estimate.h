@@ -61,6 +61,7 @@ private:
         double difference, parts;
     };
 
+    double effectiveCount() const;
     Estimate withOutliers(std::string name, Interval bounds, Interval outliers) const;
 
     std::vector<Group> groups_;

@@ -40,6 +40,7 @@ private slots:
     void initTestCase() {
         const auto images = openArrays(nativePath(sample_ + "images.npz"));
         put("images.npy", npyBytes(images[0].rows(0, 16)));
+        put("many.npy", npyBytes(images[0].rows(0, 32)));
         put("others.npy", npyBytes(images[0].rows(16, 16)));
         put("labels.npy", npyBytes(openArrays(nativePath(sample_ + "labels.npy"))[0].rows(0, 16)));
         std::string lines;
@@ -56,8 +57,7 @@ private slots:
         openSample();
         act(Qt::Key_4);
         const double first = snapshot().score->outputSqnr().value_or(0);
-        QCOMPARE(attempts().at(0).unseen.value_or(Quality()).decibels,
-                 snapshot().unseenScore->outputSqnr().value_or(0));
+        QVERIFY(!attempts().at(0).unseen && !textOf("figures").contains("unseen"));  // four feeds would tell nothing
         click(nodeOf("Conv"));
         act(Qt::Key_1);
         answer(Qt::Key_E, Qt::ControlModifier, pathOf("mixed.onnx"));
@@ -93,6 +93,47 @@ private slots:
         settle();
         QCOMPARE(snapshot().history->bestTradeOffs(snapshot().basis()),
                  std::set{0});  // the other was not measured on these
+    }
+
+    void theUnseenFigureIsAChangeWithItsInterval() {
+        open(sample_ + "model.onnx", "many.npy");
+        act(Qt::Key_4);
+        const UnseenChange& change = *snapshot().unseenChange;
+        QVERIFY(change.interval && change.interval->low < change.decibels && change.decibels < change.interval->high);
+        QVERIFY(textOf("figures").contains(qt("unseen " + change.text())));
+        QCOMPARE(attempts().at(0).unseenText(), change.text());
+    }
+
+    void aSmoothedTensorShowsTheRangeThatItHas() {
+        openDecoder();
+        act(Qt::Key_4);
+        const auto isRounded = [](const auto& entry) { return entry.second.quantizer.has_value(); };
+        const auto [tensor, smoothed] = *std::ranges::find_if(snapshot().plan()->toSource, isRounded);
+        const double noise = snapshot().score->noise();
+        document().select(Selection::of(tensor, *snapshot().open));
+        settle();
+        QCOMPARE(find<QLineEdit>("high")->text(), numberText(smoothed.quantizer->span().high));
+        document().setRange(tensor, smoothed.range, true);
+        settle();
+        QCOMPARE(snapshot().score->noise(), noise);
+
+        find<QLineEdit>("high")->selectAll();
+        QTest::keyClicks(find("high"), numberText(2 * smoothed.range.high) + "\r");
+        settle();
+        const double high = snapshot().plan()->toSource.at(tensor).quantizer->span().high;
+        QCOMPARE_LT(std::abs(high / (2 * smoothed.range.high) - 1), 0.02);
+        QVERIFY(parseRecipe(recipeText(snapshot().recipe)).smoothedRanges == snapshot().recipe.smoothedRanges);
+    }
+
+    void anotherRecipeIsComparedOnSamplesAsItReadsThem() {
+        openDecoder();
+        put("cut.json", R"({"format_version": 2, "max_tokens": 4})");
+        put("same.json", R"({"format_version": 2})");
+        for (const bool isSame : {true, false}) {
+            document().compareWith({Counterpart::Kind::File, nativePath(pathOf(isSame ? "same.json" : "cut.json"))});
+            settle();
+            QCOMPARE(snapshot().comparison->score.outputSqnr() == HUGE_VAL, isSame);
+        }
     }
 
     void exploreFillsThePlotAndAClickAdopts() {

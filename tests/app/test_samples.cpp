@@ -72,6 +72,16 @@ private slots:
         QCOMPARE(snapshot().findings().at(0).kind, "near-chance");
     }
 
+    void accuracyForgetsTheLastModel() {
+        openTable();
+        acceptAndQuantize();
+        QVERIFY(listed("worstSamples").contains("Recipe: "));
+        document().open(sample_ + "model.onnx");
+        settle();
+        QCOMPARE(find<RowsView>("estimates")->model()->rowCount(), 0);
+        QVERIFY(!listed("worstSamples").contains("Recipe: "));
+    }
+
     void aTestSetJudgesAndIsKeptInTheRecipe() {
         openTable();
         acceptAndQuantize();

@@ -7,6 +7,7 @@ import judge
 import numpy as np
 import pytest
 from feeding import model_taking
+from graphs import Case
 from judge import SAMPLE, cli
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
@@ -37,9 +38,9 @@ def verified(folder, wanted, got, *options, status=0):
 
 def assert_mean(metric, reference, values):
     assert (metric["reference"], metric["value"]) == pytest.approx((reference, np.mean(values)), 1e-4)
-    assert metric["interval"] == pytest.approx(
-        stats.ttest_1samp(np.subtract(values, reference), 0).confidence_interval(), 2e-3
-    )
+    # tests/core/test_coverage.cpp tests how often an interval holds the truth. It allows for more than Student's does.
+    student = stats.ttest_1samp(np.subtract(values, reference), 0).confidence_interval()
+    assert metric["interval"][0] <= student.low and student.high <= metric["interval"][1]
 
 
 @pytest.mark.parametrize("batch", [1, 7])
@@ -86,7 +87,7 @@ def test_embeddings(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("name", "classes"), [("out", 6), ("mask", 1)])
+@pytest.mark.parametrize(("name", "classes"), [("segmentation", 6), ("mask", 1)])
 def test_masks(name, classes, tmp_path):
     wanted = RNG.normal(size=(8, classes, 16, 20))
     got = wanted + RNG.normal(0, 0.3, wanted.shape)
@@ -100,7 +101,7 @@ def test_masks(name, classes, tmp_path):
 
 @pytest.mark.parametrize("peak", [1, 255])
 def test_pictures(peak, tmp_path):
-    wanted = RNG.uniform(0, peak, (6, 3, 12, 12))
+    wanted = RNG.uniform(0, peak, (8, 3, 12, 12))
     got = wanted + RNG.normal(0, peak / 50, wanted.shape)
     psnr = 10 * np.log10(peak**2 / np.square(wanted - got).mean((1, 2, 3)))
     assert_mean(verified(tmp_path, {"y": wanted}, {"y": got})["metrics"]["psnr"], 100, psnr)
@@ -137,6 +138,34 @@ def test_boxes(layout, tmp_path):
     report = verified(tmp_path, detections(layout, wanted), detections(layout, got), "--batch", 2)
     assert layout in report["metrics_method"]
     assert (report["metrics"]["boxes"]["reference"], report["metrics"]["boxes"]["value"]) == (100, pytest.approx(40))
+
+
+def test_a_segmenters_prototypes_are_no_classes(tmp_path):
+    rows = detections("YOLOv8", [(50, 0.9, 0), (100, 0.8, 1)])["output0"]
+    outputs = {
+        "output0": np.concatenate([rows, RNG.normal(size=(4, 32, 40))], 1),
+        "output1": RNG.normal(size=(4, 32, 16, 16)),
+    }
+    report = verified(tmp_path, outputs, outputs)
+    assert list(report["metrics"]) == ["boxes"] and "3 class scores" in report["metrics_method"]
+
+
+@pytest.mark.parametrize("is_decoded", [False, True])
+def test_only_decoded_boxes_are_counted(is_decoded, tmp_path):
+    def detector(g):
+        x = g.input("x", [1, 3, 64, 64])
+
+        def head(width):
+            planes = g.op("Conv", x, g.kernel(width, 3, 8, 8, gain=0.2), np.ones(width, np.float32), strides=[8, 8])
+            return g.op("Reshape", g.op("Transpose", planes, perm=[0, 2, 3, 1]), [1, -1, width])
+
+        g.output(g.op("Sigmoid", head(1), out="scores"))
+        anchors = np.float32(np.arange(64)[:, None] * 30 + [0, 0, 20, 20])
+        g.output(g.op("Add", head(4), anchors, out="boxes") if is_decoded else g.op("Identity", head(4), out="boxes"))
+
+    folder = Case(detector).write(tmp_path)
+    words = ["--data", folder / "samples", "--precision", "fp16", "--measure", "-o", folder / "out.onnx"]
+    assert ("boxes" in cli("export", folder, *words)["metrics"]) == is_decoded
 
 
 def test_a_measure_can_be_chosen_if_it_fits(tmp_path):

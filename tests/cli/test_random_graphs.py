@@ -105,10 +105,8 @@ def test_tune_the_export_its_range_files_and_onnx_runtime_agree(seed, tmp_path):
     source = [tmp_path / "model.onnx", "--data", tmp_path / "samples"]
     goal = judge.cli("compare", *source, "--precision", "int8")["output_sqnr"] + rng.choice([-1, 1, 3])
     allowed = ",".join(rng.permutation(["int8", "fp32"]))
-    tuned = judge.cli("tune", *source, "--min-sqnr", goal, "--allow", allowed, "-o", tmp_path / "r.json")["search"]
-    if tuned["output_sqnr"] == "inf":  # only FP32 will do
-        assert tuned["mac_share"] == 0
-        return
+    words = ["--min-sqnr", goal, "--allow", allowed, "-o", tmp_path / "r.json"]
+    tuned = judge.cli("tune", *source, *words, status=(0, 1))["search"]  # 1 where only FP32 would do
     words = ["export", *source, "--recipe", tmp_path / "r.json", "--ranges-json", tmp_path / "ranges.json"]
     assert judge.cli(*words, "--measure", "-o", tmp_path / "out.onnx")["output_sqnr"] == tuned["output_sqnr"]
     judge.check_range_files(tmp_path / "out.onnx", tmp_path / "ranges.json")

@@ -50,6 +50,21 @@ def test_a_goal_that_the_held_out_samples_miss_is_not_met(tmp_path):
     assert (report["verdict"], report["met"]) == ("missed", False)
 
 
+def test_the_rows_of_one_feed_count_as_one_sample(tmp_path):
+    """512 rows agree, but they come from only eight held-out feeds."""
+    folder = Case(lambda g: g.output(g.dense(g.input("x", [64, 8]), 8, 2, out="logits"))).write(tmp_path)
+    np.save(folder / "x.npy", np.random.default_rng(0).standard_normal((32, 1, 8), np.float32).repeat(64, 1))
+    report = tune(folder, "--min-agreement", 90, data="x.npy")
+    assert (report["unseen"]["agreement"], report["verdict"]) == (1, "unconfirmed")
+
+
+def test_no_goal_is_met_by_quantizing_nothing(tmp_path):
+    folder = Case(gated).write(tmp_path)
+    report = tune(folder, "--min-sqnr", 90, status=1)
+    assert report["verdict"] == "missed" and report["precisions"]["int8"] > 0
+    cli("export", "model.onnx", "--data", "samples", "--recipe", "r.json", "-o", "out.onnx", cwd=folder)
+
+
 def test_every_changed_range_is_listed(tmp_path):
     def two_tails(g):
         """The first product needs the extremes of its input, and the second is better off without them."""

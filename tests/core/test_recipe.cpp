@@ -37,6 +37,7 @@ private slots:
             Target::Simulate,
             {Method::Percentile, 99.9},
             {{"x", {-0.1, 1.0 / 3}}},
+            {{"y", {-2, 2.5}}},
             false,
             true,
             WeightBits::Seven,
@@ -106,8 +107,8 @@ private slots:
         };
         QCOMPARE(opsetUnder({.base = Precision::Fp16}), 17);
         QCOMPARE(opsetUnder({.rules = {Rule::parse("Sigmoid2=bf16")}}), 17);
-        QCOMPARE(opsetUnder({.base = Precision::Bf16, .target = Target::Simulate}), 17);
-        QCOMPARE(opsetUnder({.base = Precision::Bf16}), 22);
+        QCOMPARE(opsetUnder({.base = Precision::Bf16}), 17);
+        QCOMPARE(opsetUnder({.base = Precision::Bf16, .target = Target::OnnxRuntimeCuda}), 22);
     }
 };
 
