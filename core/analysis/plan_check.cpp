@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/analysis/score_intervals.h"
 #include "core/model/labels.h"
 #include "core/quant/recovery/probe.h"
 #include "core/quant/work.h"
@@ -68,6 +69,19 @@ size_t feedsToJudgeOn(const Model& source, const Records* records) {
     return static_cast<size_t>(std::clamp(kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, 64.0));
 }
 
+/// Errors are skewed, so a few feeds may give a figure that all of them would not. This scores more until it is stable.
+Score stableScore(Score score, const Plan& plan, const Samples& samples, const Engine& engine,
+                  const Progress& progress) {
+    for (size_t needed = 0; (needed = feedsForStableFigure(score, samples.count)) > score.feeds();) {
+        const size_t feeds = std::min(std::max(needed + needed / 4, 2 * score.feeds()), samples.count);
+        const Score larger =
+            Probe(*plan.source, samples, feeds, engine, progress, 0).scoreOf(plan.model, plan.recipe.outputs);
+        if (larger.feeds() <= score.feeds()) break;
+        score = larger;
+    }
+    return score;
+}
+
 }  // namespace
 
 NoiseLimits limitsOf(const Plan& plan, const Score& score) {
@@ -92,7 +106,8 @@ PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* sam
     const Score score = probe.scoreOf(plan.model, outputs);
     const NoiseLimits limits = limitsOf(plan, score);
     PlanCheck check;
-    if (!samples->isRandom && !probe.fixesDurations() && score.feeds() > 0) check.score = score;
+    if (!samples->isRandom && !probe.fixesDurations() && score.feeds() > 0)
+        check.score = stableScore(score, plan, *samples, engine, progress);
 
     if (!misfits.empty() && (score.noise() > limits.healthy || std::ranges::any_of(misfits, &Misfit::clipsMuch))) {
         Recipe fresh = plan.recipe;

@@ -18,10 +18,10 @@ struct PlanCheck {
 /// The limits of the coarsest precision that the plan has.
 NoiseLimits limitsOf(const Plan& plan, const Score& score);
 
-/// Runs the plan beside its source, on as many of the samples as take a few seconds, up to 64. The problems are a
-/// ruined output, and typed ranges that no longer fit their tensors. `samples` may be noise or null, and `records`
-/// null.
+/// Runs the plan beside its source, on as many of the samples as take a few seconds, up to 64, and on more if the score
+/// needs them to be within half a decibel. The problems are a ruined output, and typed ranges that no longer fit their
+/// tensors. `samples` may be noise or null, and `records` null.
 PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* samples, const Engine& engine,
-                  const Progress& progress);
+                    const Progress& progress);
 
 }  // namespace ql

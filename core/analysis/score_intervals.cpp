@@ -7,7 +7,29 @@ namespace {
 
 double decibelsOf(double noise) { return -10 * std::log10(noise) + 0.0; }  // adding 0 turns -0 into 0
 
+/// The feed's sum of the errors that the score's leading figure rests on.
+double noiseOf(const Score& score, const FeedScore& feed, size_t output) {
+    if (score.isOfTokens) return feed.divergence;
+    if (score.waveform) return std::pow(10, -feed.decibels / 10);  // a waveform counts by its spectrum
+    return feed.outputs.contains(output) ? feed.outputs.at(output).noise : 0;
+}
+
 }  // namespace
+
+size_t feedsForStableFigure(const Score& score, size_t available) {
+    constexpr double kStandardError = 0.06;  // of the noise; twice that is half a decibel
+    const size_t output = score.worstOutput().value_or(0);
+    double sum = 0;
+    double squares = 0;
+    for (const FeedScore& feed : score.byFeed) {
+        sum += noiseOf(score, feed, output);
+        squares += std::pow(noiseOf(score, feed, output), 2);
+    }
+    const double variance = squares * static_cast<double>(score.feeds()) / (sum * sum) - 1;  // relative to the mean
+    if (!(variance > 0)) return score.feeds();
+    const double needed = 1 / (kStandardError * kStandardError / variance + 1 / static_cast<double>(available));
+    return std::max(score.feeds(), static_cast<size_t>(std::ceil(needed)));
+}
 
 std::optional<double> leastOutputSqnr(const Score& score) {
     std::map<size_t, PairedMean> noises;
@@ -32,16 +54,11 @@ std::optional<double> leastOutputSqnr(const Score& score) {
 
 UnseenChange UnseenChange::between(const Score& seen, const Score& unseen) {
     const size_t output = seen.worstOutput().value_or(0);
-    const auto noiseOf = [&](const FeedScore& feed) {
-        if (seen.isOfTokens) return feed.divergence;
-        if (seen.waveform) return std::pow(10, -feed.decibels / 10);  // a waveform counts by its spectrum
-        return feed.outputs.contains(output) ? feed.outputs.at(output).noise : 0;
-    };
     std::map<size_t, double> before;
-    for (const FeedScore& feed : seen.byFeed) before[feed.index] = noiseOf(feed);
+    for (const FeedScore& feed : seen.byFeed) before[feed.index] = noiseOf(seen, feed, output);
     PairedMean ratio;
     for (const FeedScore& feed : unseen.byFeed)
-        ratio.add(feed.index, before.at(feed.index), noiseOf(feed), before.at(feed.index));
+        ratio.add(feed.index, before.at(feed.index), noiseOf(seen, feed, output), before.at(feed.index));
     UnseenChange change{.isOfTokens = seen.isOfTokens};
     if (ratio.groups() == 0) return change;
     // A feed that calibration has not seen may be clipped, and then has many times its noise.

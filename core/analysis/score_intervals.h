@@ -9,6 +9,10 @@ namespace ql {
 /// The low end of the output SQNR's interval, in dB. Nothing if the feeds are too few.
 std::optional<double> leastOutputSqnr(const Score& score);
 
+/// How many of the `available` feeds a score needs for its leading figure to be within half a decibel of that on all of
+/// them, by two standard errors. `score` is of some of them, drawn evenly.
+size_t feedsForStableFigure(const Score& score, size_t available);
+
 /// What a recipe gains on some feeds when they take no part in its calibration. It is negative for a loss. Both scores
 /// behind it are of the same feeds, so it does not depend on whether those feeds happen to be easy.
 struct UnseenChange {
