@@ -18,13 +18,11 @@ Feed withoutSigns(Feed feed) {
     return feed;
 }
 
-/// With a second of sound for each float input of the form [batch, length], since convolutions that stride far need
-/// more than the usual 64 values.
-Dims withLongWaveforms(const Model& model, Dims dims) {
-    constexpr int64_t kSecond = 16000;
+/// Gives this length to each open input of the form [batch, length] whose elements pass the test.
+Dims withLength(const Model& model, Dims dims, bool (*test)(DType), int64_t length) {
     for (const TensorId id : model.inputs())
-        if (const ValueType& type = model[id].type; isFloat(type.element) && type.rank() == 2 && type.sizes()[1] < 0)
-            dims.try_emplace(type.dims->back().symbol, kSecond);
+        if (const ValueType& type = model[id].type; test(type.element) && type.rank() == 2 && type.sizes()[1] < 0)
+            dims.try_emplace(type.dims->back().symbol, length);
     return dims;
 }
 
@@ -84,7 +82,9 @@ Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& eng
     constexpr int64_t kLargeModel = 50'000'000;  // parameters; such a model's outputs have many values too
     const std::string source = parameterCount(*model) > kLargeModel ? "random:4" : "random:8";
     std::vector<Dims> sizes{dims};
-    if (Dims longer = withLongWaveforms(*model, dims); longer != dims) sizes.push_back(std::move(longer));
+    // The usual 64 values are too few for a waveform's strides, and may be too many for a short context.
+    for (const Dims& other : {withLength(*model, dims, isFloat, 16000), withLength(*model, dims, isInteger, 8)})
+        if (other != dims) sizes.push_back(other);
     std::optional<Error> first;
     for (const Dims& each : sizes) {
         for (const bool isUnsigned : {false, true}) {  // a logarithm or a root takes no negative input

@@ -14,14 +14,15 @@ CLI = os.environ["QUANTLENS_CLI"]
 SAMPLE = Path(os.environ["QUANTLENS_SOURCE"], "resources", "sample")
 SAME_DB = 70  # two FP32 implementations agree at least this well
 PREVIEW_DB = 1  # the preview predicts the deployed model's SQNR this closely
+MAY_BE_RUINED = (0, 1)  # the exit statuses of an export that is poor on purpose
 
 ort.set_default_logger_severity(4)
 
 
 def cli(*words, status=0, **settings):
-    """Returns the command's JSON."""
+    """Returns the command's JSON. `status` is its exit status, or several that it may have."""
     done = subprocess.run([CLI, *map(str, words), "--json"], capture_output=True, text=True, check=False, **settings)
-    assert done.returncode == status, done.stderr
+    assert done.returncode in np.atleast_1d(status), (done.stderr, json.loads(done.stdout or "{}").get("findings"))
     return json.loads(done.stdout)
 
 

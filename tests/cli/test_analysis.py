@@ -326,17 +326,19 @@ def test_a_planted_fragile_node(place, tmp_path):
     feeds = judge.read_feeds(folder / "samples")
 
     def deployed(*options):
+        path = judge.on_case(folder, "export", "out.onnx", *options, "--recovery", "none", status=judge.MAY_BE_RUINED)
         return judge.output_sqnr(
             judge.run_ort(source[0], feeds),
-            judge.run_ort(judge.on_case(folder, "export", "out.onnx", *options, "--recovery", "none"), feeds, True),
+            judge.run_ort(path, feeds, True),
         )
 
     for entry in (ranked[0], ranked[-1]):
         assert entry["output_sqnr"] == pytest.approx(deployed("--set", f"{entry['node']}=int8"), abs=0.1)
     assert cli("tune", *source, "--min-sqnr", 27, "-o", folder / "r.json")["raised"] == [f"layer{place}"]
     assert deployed("--recipe", folder / "r.json") >= 27
-    findings = cli("export", *source, "--precision", "int8", "-o", folder / "out.onnx")["findings"]
-    assert [finding["kind"] for finding in findings] == ["outlier-channels"]
+    report = cli("export", *source, "--precision", "int8", "-o", folder / "out.onnx", status=judge.MAY_BE_RUINED)
+    ruin = ["ruined-output"] if report["output_sqnr"] < 10 else []
+    assert [finding["kind"] for finding in report["findings"]] == ["outlier-channels", *ruin]
 
 
 def test_tune_keeps_pins_and_says_when_it_cannot(tmp_path):
@@ -380,7 +382,6 @@ def dying(g):
 )
 def test_findings(case, options, kind, words, tmp_path):
     folder = case.write(tmp_path)
-    findings = cli("export", folder / "model.onnx", "--data", folder / "samples", *options, "-o", folder / "out.onnx")[
-        "findings"
-    ]
+    given = ["--data", folder / "samples", *options, "-o", folder / "out.onnx"]
+    findings = cli("export", folder, *given, status=1 if "--set" in options else 0)["findings"]
     assert any(f["kind"] == kind and words in f["sentence"] and not f["avoided"] for f in findings), findings

@@ -227,9 +227,9 @@ def test_a_matmul_with_a_bias_becomes_an_integer_kernel(precision, shape, tmp_pa
 def test_verify_says_what_onnx_runtime_does_to_16_bits(tmp_path):
     folder = CASES["rms_norm_overflow"].write(tmp_path)
     words = ["verify", folder / "model.onnx", folder / "out.onnx", "--data", folder / "samples"]
-    judge.on_case(folder, "export", "out.onnx", "--set", "*=fp16")
+    judge.on_case(folder, "export", "out.onnx", "--set", "*=fp16", status=1)
     assert "hides" in cli(*words)["remarks"][0]
-    judge.on_case(folder, "export", "out.onnx", "--precision", "bf16")
+    judge.on_case(folder, "export", "out.onnx", "--precision", "bf16", "--target", "onnxruntime-cuda")
     assert "ONNX Runtime says" in cli(*words, status=1)["error"]
 
 

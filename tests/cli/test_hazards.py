@@ -61,7 +61,8 @@ def test_export(folder, precision):
 @pytest.mark.parametrize("name", ["gemm_options", "intermediate_output", "local_function", "shared_bias"])
 def test_real_bf16_runs_in_the_reference_evaluator(name, tmp_path):
     folder = CASES[name].write(tmp_path)
-    evaluator = ReferenceEvaluator(str(judge.on_case(folder, "export", "out.onnx", "--precision", "bf16")))
+    path = judge.on_case(folder, "export", "out.onnx", "--precision", "bf16", "--target", "tensorrt")
+    evaluator = ReferenceEvaluator(str(path))
     feeds = judge.read_feeds(folder / "samples")
     got = [dict(zip(evaluator.output_names, evaluator.run(None, feed), strict=True)) for feed in feeds]
     assert judge.output_sqnr(judge.run_ort(folder / "model.onnx", feeds), got) >= 30  # it may sum in 16 bits
@@ -99,6 +100,6 @@ def test_an_explicit_choice_wins_with_a_warning(tmp_path):
         "fp16",
     ]
     assert "Pow" in [entry["op"] for entry in judge.cli(*words)["left_out"]]
-    forced = judge.cli(*words, "--set", "op:Pow=fp16")
+    forced = judge.cli(*words, "--set", "op:Pow=fp16", status=1)
     assert "Pow" not in [entry["op"] for entry in forced["left_out"]]
     assert any("Pow" in warning and "float16" in warning for warning in forced["warnings"])

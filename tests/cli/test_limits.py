@@ -197,7 +197,10 @@ def test_an_empty_tensor_of_absurd_sizes(tmp_path):
 
 
 def test_a_transposed_convolution_of_no_groups(tmp_path):
-    nodes = [helper.make_node("ConvTranspose", ["x", "w", "b"], ["y"], group=0, alpha=2.0)]
+    nodes = [
+        helper.make_node("ConvTranspose", ["x", "w", "b"], ["c"], group=0),
+        helper.make_node("BatchNormalization", ["c", "b", "b", "b", "b"], ["y"]),
+    ]
     weights = [
         onnx.numpy_helper.from_array(np.ones(shape, np.float32), name) for name, shape in (("w", (2, 2, 1)), ("b", 2))
     ]

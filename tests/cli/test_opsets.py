@@ -66,14 +66,15 @@ def test_raising_keeps_the_meaning(opset, form, tmp_path):
 
     folder = Case(build, opset).write(tmp_path)
     feeds = judge.read_feeds(folder / "samples")
-    raised = onnx.load(judge.on_case(folder, "export", "out.onnx", "--set", "converted=bf16"))
+    in_bf16 = ["--set", "converted=bf16", "--target", "onnxruntime-cuda"]
+    raised = onnx.load(judge.on_case(folder, "export", "out.onnx", *in_bf16))
     assert raised.opset_import[0].version == 22
     raised.opset_import[0].version = 21  # 22 only added BF16, and ONNX Runtime lacks some kernels under it
     name = raised.graph.output[0].name
     raised = onnx.utils.Extractor(onnx.shape_inference.infer_shapes(raised)).extract_model(["x"], [name])
     wanted = [feed[name] for feed in judge.run_ort(folder / "model.onnx", feeds)]
     assert judge.sqnr(wanted, [feed[name] for feed in judge.run_ort(raised, feeds)]) >= 120
-    for options in ([], ["--set", "converted=bf16"]):
+    for options in ([], in_bf16):
         assert (
             judge.sqnr(wanted, [feed[name] for feed in judge.read_feeds(judge.on_case(folder, "run", "run", *options))])
             >= judge.SAME_DB

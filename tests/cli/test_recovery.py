@@ -25,9 +25,9 @@ class Trial:
         self.feeds = judge.read_feeds(folder / "samples")[6:]
         self.path = folder / "out.onnx"
 
-    def export(self, *options):
+    def export(self, *options, status=0):
         """The deployed SQNR, which the preview must predict."""
-        self.report = cli("export", *self.words, *options, "--measure", "-o", self.path)
+        self.report = cli("export", *self.words, *options, "--measure", "-o", self.path, status=status)
         self.model = onnx.load(self.path)
         self.operators = Counter(node.op_type for node in self.model.graph.node)
         self.steps = Counter(
@@ -40,11 +40,11 @@ class Trial:
     def deployed(self, feeds):
         return judge.output_sqnr(judge.run_ort(self.words[0], feeds), judge.run_ort(self.path, feeds, optimise=True))
 
-    def gain(self, *options):
-        plain = self.export(*options, "--recovery", "none")
+    def gain(self, *options, status=0):
+        plain = self.export(*options, "--recovery", "none", status=judge.MAY_BE_RUINED)
         self.plain_operators = self.operators
         assert not self.steps
-        return self.export(*options) - plain
+        return self.export(*options, status=status) - plain
 
     def added(self):
         """Nodes that run. The DQ of a new bias does not."""
@@ -155,7 +155,7 @@ def test_a_typed_range_is_of_the_sources_values(tmp_path):
     (tmp_path / "r.json").write_text(
         json.dumps({"format_version": 2, "precision": "int8", "ranges": {"normed": [-255, 255]}})
     )
-    trial.export("--recipe", tmp_path / "r.json")
+    trial.export("--recipe", tmp_path / "r.json", status=1)
     (quantizer,) = (node for node in trial.model.graph.node if node.op_type == "QuantizeLinear")
     (scale,) = (onnx.numpy_helper.to_array(t) for t in trial.model.graph.initializer if t.name == quantizer.input[1])
     assert (quantizer.input[0], scale) == ("normed", 2)
@@ -165,8 +165,10 @@ def test_a_typed_range_is_of_the_sources_values(tmp_path):
 @pytest.mark.parametrize(("build", "form"), [(pre_norm, []), (gated, []), (convs, []), (convs, ["--per-tensor"])])
 def test_any_one_node_may_have_another_precision(build, form, other, tmp_path):
     trial = Trial(build, tmp_path)
+    status = judge.MAY_BE_RUINED if other == "int8" else 0  # a rule can force INT8 on a tensor with huge channels
     for node in onnx.load(trial.words[0]).graph.node:
-        assert trial.gain(*INT8, *form, "--target", "simulate", "--set", f"{node.name}={other}") > -0.5, node.name
+        rule = ["--set", f"{node.name}={other}"]
+        assert trial.gain(*INT8, *form, "--target", "simulate", *rule, status=status) > -0.5, node.name
 
 
 @pytest.mark.parametrize("build", [convs, convs_with_relu6])
@@ -284,7 +286,7 @@ def test_a_tied_table_is_stored_once(head, precision, tmp_path):
 
 def test_a_capture_gives_smoothing_and_says_what_it_cannot(tmp_path):
     trial = Trial(pre_norm, tmp_path)
-    plain = trial.export(*INT8, "--recovery", "none")
+    plain = trial.export(*INT8, "--recovery", "none", status=1)
     cli("capture", *trial.words, "--keep", 0, "-o", tmp_path / "run.h5")
     report = cli("export", trial.words[0], "--ranges", tmp_path / "run.h5", *INT8, "-o", trial.path)
     assert trial.deployed(trial.feeds) > plain + 10
@@ -293,10 +295,10 @@ def test_a_capture_gives_smoothing_and_says_what_it_cannot(tmp_path):
 
 def test_a_recipe_of_format_1_means_no_recovery_and_tune_tries_some_first(tmp_path):
     trial = Trial(pre_norm, tmp_path)
-    plain = trial.export(*INT8, "--recovery", "none")
+    plain = trial.export(*INT8, "--recovery", "none", status=1)
     wanted = trial.path.read_bytes()
     (tmp_path / "old.json").write_text(json.dumps({"format_version": 1, "precision": "int8"}))
-    trial.export("--recipe", tmp_path / "old.json")
+    trial.export("--recipe", tmp_path / "old.json", status=1)
     assert trial.path.read_bytes() == wanted
 
     words = [
@@ -311,7 +313,7 @@ def test_a_recipe_of_format_1_means_no_recovery_and_tune_tries_some_first(tmp_pa
     ]
     report = cli(*words)
     assert (report["raised"], report["recovery"]["level"]) == ([], "auto")
-    assert cli(*words, "--recovery", "none")["raised"]
+    assert cli(*words, "--recovery", "none", status=1)["verdict"] == "missed"  # its only layer would stay in FP32
 
 
 def test_best_is_no_worse_and_the_same_input_gives_the_same_bytes(tmp_path):

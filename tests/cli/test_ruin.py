@@ -1,5 +1,9 @@
 """Layers whose small errors ruin the output are found by measuring, and an output that stays ruined is no success."""
 
+import json
+import os
+import subprocess
+
 import judge
 import numpy as np
 import pytest
@@ -52,6 +56,10 @@ def export(folder, precision, *options, status=0):
     return cli("export", folder / "model.onnx", *words, status=status)
 
 
+def kinds_in(report):
+    return [finding["kind"] for finding in report["findings"]]
+
+
 @pytest.mark.parametrize(
     ("build", "precision", "floor"),
     [
@@ -77,7 +85,7 @@ def test_the_layer_to_blame_stays_in_fp32_and_the_rest_does_not(build, precision
 
 
 def test_a_choice_for_the_layer_wins(tmp_path):
-    report = export(Case(logarithm).write(tmp_path), "int8", "--set", "culprit=int8")
+    report = export(Case(logarithm).write(tmp_path), "int8", "--set", "culprit=int8", status=1)
     assert report["mac_shares"]["int8"] == 1
 
 
@@ -92,15 +100,53 @@ def test_angles_of_a_few_turns_keep_no_layer_in_float(tmp_path):
     assert export(Case(snake).write(tmp_path), "int8")["mac_shares"]["int8"] == 1
 
 
-def test_an_output_that_stays_ruined_is_reported_with_its_layers(tmp_path):
-    def chaotic(g):
-        """No one layer is to blame: each adds a little of the noise."""
-        x = g.input("x", [32, 32])
-        weights = [g.matrix(32, 32) for _ in range(96)]
-        parts = [g.op("MatMul", x, weight) for weight in weights]
-        nearly = (sum(weights) + g.matrix(32, 32, 0.25)).astype(np.float32)
-        g.output(g.op("Sub", g.op("Sum", *parts), g.op("MatMul", x, nearly), out="y"))
+def chaotic(g):
+    """No one layer is to blame: each adds a little of the noise."""
+    x = g.input("x", [32, 32])
+    weights = [g.matrix(32, 32) for _ in range(96)]
+    parts = [g.op("MatMul", x, weight, name=f"part{k}") for k, weight in enumerate(weights)]
+    nearly = (sum(weights) + g.matrix(32, 32, 0.25)).astype(np.float32)
+    g.output(g.op("Sub", g.op("Sum", *parts), g.op("MatMul", x, nearly), out="y"))
 
+
+@pytest.mark.parametrize("words", [["int8", "--set", "part3=fp32"], ["int8", "--recovery", "none"]])
+def test_the_verdict_holds_for_any_recipe(words, tmp_path):
+    assert "ruined-output" in kinds_in(export(Case(chaotic).write(tmp_path), *words, status=1))
+
+
+def test_a_ruined_language_model_is_no_success(tmp_path):
+    def sharp(g):
+        x = g.op("Gather", g.normal(64, 32), g.input("input_ids", [1, 40], lambda _: g.rng.integers(0, 64, (1, 40))))
+        for _ in range(60):
+            x = g.op("MatMul", x, np.float32(np.linalg.qr(g.normal(32, 32))[0]))
+        g.output(g.dense(x, 32, 64, gain=12, out="logits"))
+
+    report = export(Case(sharp).write(tmp_path), "w4", status=1)
+    assert "ruined-output" in kinds_in(report) and report["kl"] > 1
+
+
+@pytest.mark.parametrize(("high", "status"), [(0.5, 1), (4, 0)])
+def test_a_range_that_has_gone_stale_is_named(high, status, tmp_path):
+    folder = Case(lambda g: head(g, g.op("Relu", g.dense(g.input("x", [16, 64]), 64, 64), out="r"), 64)).write(tmp_path)
+    (folder / "r.json").write_text(json.dumps({"format_version": 2, "ranges": {"r": [0, high]}}))
+    report = export(folder, "int8", "--recipe", folder / "r.json", status=status)
+    assert [each["kind"] for each in report["findings"] if "'r'" in each["sentence"]] == ["stale-range"] * status
+
+
+def test_a_lack_of_memory_blames_no_layer(tmp_path):
+    def wide(g):
+        g.output(g.conv(g.op("Relu", g.conv(g.input("x", [1, 8, 128, 128]), 8, 64)), 64, 8))
+
+    folder = Case(wide).write(tmp_path)
+    for limit in range(4, 20, 3):
+        words = [judge.CLI, "export", folder, "--data", folder / "samples", "--precision", "fp16", "--json", "-o"]
+        environment = os.environ | {"QUANTLENS_MEMORY_MB": str(limit)}
+        done = subprocess.run([*words, folder / "out.onnx"], capture_output=True, check=False, env=environment)
+        report = json.loads(done.stdout)
+        assert "memory" in report["error"] if done.returncode else not report["left_out"]
+
+
+def test_an_output_that_stays_ruined_is_reported_with_its_layers(tmp_path):
     report = export(Case(chaotic).write(tmp_path), "int8", status=1)
     (finding,) = [each for each in report["findings"] if each["kind"] == "ruined-output"]
     assert "MatMul node" in finding["sentence"]

@@ -124,7 +124,9 @@ def test_a_newer_opset_is_not_run_as_an_older_one(g, tmp_path):
 def test_the_quantizer_folds_nothing_across_an_unknown_attribute(g, tmp_path):
     features = g.conv(g.input("x", [1, 2, 4, 4]), 2, 2)
     g.output(g.op("BatchNormalization", features, *(g.uniform(2) for _ in range(4)), name="odd", gain=2.0))
-    judge.cli("export", save(g, tmp_path), "--precision", "fp16", "-o", tmp_path / "out.onnx")
+    judge.cli(
+        "export", save(g, tmp_path), "--precision", "fp16", "-o", tmp_path / "out.onnx", status=1
+    )  # as nothing runs it
     (kept,) = (node for node in onnx.load(tmp_path / "out.onnx").graph.node if node.name == "odd")
     assert [attribute.name for attribute in kept.attribute] == ["gain"]
 

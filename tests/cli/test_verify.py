@@ -170,5 +170,6 @@ def test_tune_refuses_what_it_cannot_measure(tmp_path):
     words = ["tune", MODEL, *ON_SAMPLE, "-o", tmp_path / "recipe.json"]
     assert "needs --cost measured" in cli(*words, "--min-sqnr", 5, "--runtime", "openvino", status=2)["error"]
     assert "searches by size" in cli(*words, "--max-mb", 5, "--cost", "measured", status=2)["error"]
-    error = cli(*words, "--min-sqnr", 5, "--cost", "measured", "--allow", "bf16,fp32", status=2)["error"]
+    in_bf16 = ["--allow", "bf16,fp32", "--target", "onnxruntime-cuda"]
+    error = cli(*words, "--min-sqnr", 5, "--cost", "measured", *in_bf16, status=2)["error"]
     assert error.startswith("timing bf16: ONNX Runtime says") and PRODUCTS[0] in error

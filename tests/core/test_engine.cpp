@@ -73,7 +73,7 @@ private slots:
         Recipe recipe{.base = Precision::Int8};
         runOnce(lowerTo(model, recipe, engine).model, engine);
         const uint64_t before = engine.store->usage().misses;
-        recipe.rules = {Rule::parse("Conv0=bf16")};
+        recipe.rules = {Rule::parse("Conv0=fp16")};
         runOnce(lowerTo(model, recipe, engine).model, engine);
         QCOMPARE(engine.store->usage().misses, before + 3);  // its weights and bias converted, its weights packed
     }

@@ -364,7 +364,7 @@ private slots:
             };
             warnings_.clear();
             Session(*convolution(type), onDevice()).run(convolutionFeed(type), {}, listening_);
-            QCOMPARE(warnings_.size(), std::string_view(words).empty() ? 0U : 1U);
+            QCOMPARE(warnings_.size(), std::string_view(words).empty() ? 0U : 2U);
             QVERIFY(joinText(warnings_).find(words) != std::string::npos);
         }
     }
