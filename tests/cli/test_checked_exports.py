@@ -78,6 +78,17 @@ def test_made_up_inputs_spare_a_head_that_reads_a_huge_channel(tmp_path):
     assert "head" in left_out and "inner" not in left_out and deployed(folder) > 25
 
 
+def test_a_spared_head_still_shares_its_table(tmp_path):
+    def predictor(g):
+        table = g.constant(g.normal(2048, 32) * np.float32(np.arange(32) > 0))
+        x = g.op("Tanh", g.dense(g.op("Gather", table, tokens(g, 2048)), 32, 32))
+        x = g.op("Add", x, np.float32([1000] + [0] * 31))
+        g.output(g.op("MatMul", x, g.op("Transpose", table), out="logits"))
+
+    report = export(Case(predictor).write(tmp_path), "int8-dynamic")
+    assert report["mac_shares"]["fp32"] > 0.9 and report["bytes"] < 1.5 * 2048 * 32
+
+
 def test_a_file_that_could_not_be_run_is_no_success(tmp_path):
     def picky(g):
         x = g.input("x", [1, "length"], lambda _: g.normal(1, 77))

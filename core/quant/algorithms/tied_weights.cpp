@@ -32,7 +32,7 @@ bool multipliesBy(const PassContext& context, const Node& product, const Weight&
 /// The stored tensor that a DQ, or a Cast and perhaps a Mul by its scales, widens to this one.
 TensorId storedFor(const Model& model, TensorId id) {
     const auto widens = [&](const Node& node) {
-        return onlyConverts(model, node) || (node.is("Mul") && node.origin.valid());
+        return onlyConverts(model, node) || (node.isAny({"Cast", "Mul"}) && node.origin.valid());
     };
     while (!model[id].weight && model[id].producer.valid() && widens(model[model[id].producer]))
         id = model[model[id].producer].input(0);
