@@ -90,7 +90,8 @@ public:
             rows.push_back({formatted("cuda:{}", rows.size() - 2), description});
         if (gpus.descriptions.empty()) rows.push_back({"cuda", "none: " + gpus.problem});
         report.text = "Quantlens " QUANTLENS_VERSION "\n" + table(rows);
-        const Engine engine{.device = openDevice(device_, allowsTf32_)};
+        const Engine engine{.device = device_ == "auto" ? openCheckedDevice(device_, allowsTf32_, progress)
+                                                        : openDevice(device_, allowsTf32_)};
         if (engine.device) reportKernels(*engine.device, progress, report);
         if (model_.empty()) return report;
         const ModelPtr model = loadModel(model_, progress);

@@ -11,14 +11,15 @@
 namespace ql::cli {
 
 void EngineFlags::declare(std::vector<Option>& options) {
-    options.insert(options.end(),
-                   {
-                       {"--device", &device, "cpu (default) or cuda[:N]"},
-                       {"--tf32", &allowsTf32_,
-                        "Let a GPU multiply FP32 operands in TF32, which is faster and has FP16's precision"},
-                       {"--threads", &threads_, "CPU threads (default: one for each core)"},
-                       {"--no-fallback", &noFallback_, "Refuse nodes that ONNX Runtime would compute"},
-                   });
+    options.insert(
+        options.end(),
+        {
+            {"--device", &device, "cpu (default), cuda[:N], or auto for a GPU that passes its checks and else the CPU"},
+            {"--tf32", &allowsTf32_,
+             "Let a GPU multiply FP32 operands in TF32, which is faster and has FP16's precision"},
+            {"--threads", &threads_, "CPU threads (default: one for each core)"},
+            {"--no-fallback", &noFallback_, "Refuse nodes that ONNX Runtime would compute"},
+        });
 }
 
 Engine EngineFlags::openOn(const std::string& name, const Progress& progress) const {
@@ -27,9 +28,8 @@ Engine EngineFlags::openOn(const std::string& name, const Progress& progress) co
         require(threads_ > 0 && threads_ <= kMostThreads, "--threads must be from 1 to {}", kMostThreads);
         setThreadCount(static_cast<int>(threads_));
     }
-    const std::shared_ptr<Device> opened = concerning("--device", [&] { return openDevice(name, allowsTf32_); });
-    if (opened) turnOffFaultyKernels(*opened, progress);
-    return {.allowFallback = !noFallback_, .device = opened};
+    return {.allowFallback = !noFallback_,
+            .device = concerning("--device", [&] { return openCheckedDevice(name, allowsTf32_, progress); })};
 }
 
 void RecipeFlags::declare(std::vector<Option>& options) {

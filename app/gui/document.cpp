@@ -174,11 +174,10 @@ void Document::chooseDevice(const QString& name) {
     dropMeasuring();
     for (const Lane lane : {Lane::Run, Lane::Search}) jobs_.drop(lane);
     jobs_.start(Lane::Device, "Checking the device", [this, name](const Jobs::Context& job) {
-        const std::shared_ptr<Device> device = openDevice(name.toStdString());
-        if (device) turnOffFaultyKernels(*device, job.progress);
+        const std::shared_ptr<Device> device = openCheckedDevice(name.toStdString(), false, job.progress);
         engine_.device = device;
-        job.post([this, name] {
-            deviceName_ = name;
+        job.post([this, chosen = device ? qt(device->name()) : QString("cpu")] {
+            deviceName_ = chosen;
             resetBench();
             emit deviceChanged();
             run();
@@ -206,7 +205,7 @@ void Document::run() {
     jobs_.start(
         Lane::Run, "Running",
         [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
-            if (engine_.device) engine_.device->comparisons() = {};  // each run's first feed is checked
+            if (engine_.device) engine_.device->comparisons().difference.clear();  // this run finds its own
             Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
                                    {.file = file, .holdsOut = true, .isScratch = true}, job.progress);
             if (made.wasCancelled)

@@ -1,23 +1,33 @@
 #include "core/engine/devices.h"
 
+#include <future>
+
+#include "core/engine/device_cache.h"
+#include "core/support/key.h"
 #include "core/support/process.h"
-#include "kernels/device/driver.h"
+#include "kernels/device/chain_kernels.h"
 
 namespace ql {
 namespace {
 
-const device::Module& cudaModule() {
-    const std::filesystem::path path = moduleFolder() / "libquantlens-cuda.so";
+constexpr const char* kCudaFile = "libquantlens-cuda.so";
+constexpr const char* kCompilerFile = "libquantlens-nvrtc.so";
+
+template <class Module>
+const Module& loadModule(const char* file, const char* entry, std::string_view title, std::string_view needs) {
+    const std::filesystem::path path = moduleFolder() / file;
     if (!std::filesystem::exists(path))
-        unsupported("the GPU module, {}, is missing: it is built only where CUDA 13 and cuDNN 9 are found",
-                    path.string());
-    using Entry = const device::Module* (*)();
-    const device::Module& module = *concerning("the GPU module needs CUDA 13 and cuDNN 9", [&] {
-        return reinterpret_cast<Entry>(loadSymbol(path.string(), "quantlensCuda"))();
+        unsupported("{}, {}, is missing: it is built only where {} are found", title, path.string(), needs);
+    const Module& module = *concerning(formatted("{} needs {}", title, needs), [&] {
+        return reinterpret_cast<const Module* (*)()>(loadSymbol(path.string(), entry))();
     });
     if (module.interface != device::Module::kInterface)
         unsupported("{} is from another build of Quantlens", path.string());
     return module;
+}
+
+const device::Module& cudaModule() {
+    return loadModule<device::Module>(kCudaFile, "quantlensCuda", "the GPU module", "CUDA 13 and cuDNN 9");
 }
 
 std::string loadGpuLibraries(std::string_view, const Note& note) {
@@ -39,6 +49,49 @@ void probeLibraries() {
                 outcome.survived ? "" : " cannot be loaded");
 }
 
+/// The version of NVRTC, or else what is missing.
+std::string compilerState() {
+    try {
+        return formatted("NVRTC {}", compilerModule().version);
+    } catch (const std::runtime_error& failure) {
+        return failure.what();
+    }
+}
+
+DeviceCache cacheOf(const Device& device) {
+    static const Key kBuild = [] {
+        Key key;
+        for (const Path& file : {programFile(), moduleFolder() / kCudaFile, moduleFolder() / kCompilerFile})
+            if (std::filesystem::exists(file)) key = key.with(readFile(file));
+        return key;
+    }();
+    const device::Driver& driver = device.driver();
+    const Path root = userCacheFolder();
+    return {root.empty() ? root : root / "gpu",
+            formatted("{} {} {} {} {} {}", device.name(), driver.description(), driver.versions(), driver.allowsTf32(),
+                      compilerState(), kBuild.hex())};
+}
+
+std::shared_ptr<Device> openGpu(int index, bool allowsTf32) {
+    auto gpu = std::make_shared<Device>(formatted("cuda:{}", index), cudaModule().open(index, allowsTf32));
+    if (!compilerState().starts_with("NVRTC")) return gpu;
+    gpu->chains().compiler = [cache = cacheOf(*gpu), target = gpu->driver().architecture()](const std::string& source) {
+        return cache.binaryOf(source, [&] { return compilerModule().compile(source, target).binary; });
+    };
+    return gpu;
+}
+
+void turnOff(Device& device, const std::vector<KernelCheck>& checks, const Progress& progress) {
+    for (const KernelCheck& check : checks) {
+        if (check.problem.empty() || !device.has(check.kernel, check.type)) continue;
+        device.turnOff(check.kernel, check.type);
+        progress.warn(formatted(
+            "{} failed its check of {}: {}. Kernels of that kind are turned off{}, and {} their work", device.name(),
+            check.name, check.problem, check.type == DType::Undefined ? "" : formatted(" for {}", check.type),
+            isTuned(check.kernel) ? "slower ones do" : "the CPU does"));
+    }
+}
+
 }  // namespace
 
 const IsolatedTask kLoadGpuLibraries{"load the GPU's libraries", loadGpuLibraries};
@@ -46,8 +99,9 @@ const IsolatedTask kLoadGpuLibraries{"load the GPU's libraries", loadGpuLibrarie
 Gpus findGpus() {
     try {
         const device::Module& module = cudaModule();
+        std::future<std::vector<std::string>> listing = std::async(std::launch::async, module.list);  // starts CUDA
         probeLibraries();
-        const std::vector<std::string> descriptions = module.list();
+        const std::vector<std::string> descriptions = listing.get();
         return {descriptions, descriptions.empty() ? "the NVIDIA driver finds no GPU" : ""};
     } catch (const std::runtime_error& failure) {
         return {{}, failure.what()};
@@ -57,25 +111,65 @@ Gpus findGpus() {
 std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32) {
     if (name == "cpu") return nullptr;
     const int index = name == "cuda" ? 0 : name.starts_with("cuda:") ? numberIn<int>(name.substr(5)).value_or(-1) : -1;
-    require(index >= 0, "'{}' is not a device; choose cpu, cuda or cuda:N", name);
+    require(index >= 0, "'{}' is not a device; choose cpu, cuda, cuda:N or auto", name);
     const Gpus gpus = findGpus();
     if (index >= std::ssize(gpus.descriptions))
         unsupported(
             "there is no GPU for {}: {}", name,
             gpus.problem.empty() ? formatted("the last is cuda:{}", gpus.descriptions.size() - 1) : gpus.problem);
-    return std::make_shared<Device>(formatted("cuda:{}", index), cudaModule().open(index, allowsTf32));
+    return openGpu(index, allowsTf32);
+}
+
+std::shared_ptr<Device> openCheckedDevice(std::string_view name, bool allowsTf32, const Progress& progress) {
+    const auto checked = [&](std::shared_ptr<Device> device) {
+        if (!device) return device;
+        if (!device->chains().compiler)
+            progress.warn(formatted("{} interprets element-wise operators, which is slower: {}", device->name(),
+                                    compilerState()));
+        checkOnce(*device, cacheOf(*device), progress);
+        return device;
+    };
+    if (name != "auto") return checked(openDevice(name, allowsTf32));
+    return firstSoundDevice(findGpus(), [&](int index) { return checked(openGpu(index, allowsTf32)); }, progress);
+}
+
+std::shared_ptr<Device> firstSoundDevice(const Gpus& gpus, const std::function<std::shared_ptr<Device>(int)>& open,
+                                         const Progress& progress) {
+    std::string problem = gpus.problem;
+    for (int index = 0; index < std::ssize(gpus.descriptions); ++index) {
+        try {
+            std::shared_ptr<Device> device = open(index);
+            if (std::ranges::all_of(device->turnedOff(), [](const auto& off) { return isTuned(off.first); })) {
+                progress.warn(formatted("the device is {}: {}", device->name(), gpus.descriptions[index]));
+                return device;
+            }
+            problem = formatted("{} failed its checks", device->name());
+        } catch (const std::runtime_error& failure) {
+            problem = failure.what();
+        }
+    }
+    progress.warn("the device is the CPU: " + problem);
+    return nullptr;
+}
+
+const device::CompilerModule& compilerModule() {
+    return loadModule<device::CompilerModule>(kCompilerFile, "quantlensNvrtc", "the compiler module",
+                                              "CUDA 13 and its NVRTC");
+}
+
+void checkOnce(Device& device, const DeviceCache& cache, const Progress& progress) {
+    if (const auto failed = cache.failedChecks()) {
+        turnOff(device, *failed, progress);
+    } else {
+        cache.storeChecks(turnOffFaultyKernels(device, progress));
+    }
+    device.comparisons() = {.steps = cache.agreedSteps(),
+                            .remember = [cache](const std::vector<std::string>& keys) { cache.addAgreedSteps(keys); }};
 }
 
 std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress) {
     std::vector<KernelCheck> checks = checkKernels(device, 1);
-    for (const KernelCheck& check : checks) {
-        if (check.problem.empty() || !device.has(check.kernel, check.type)) continue;
-        device.turnOff(check.kernel, check.type);
-        progress.warn(formatted(
-            "{} failed its check of {}: {}. Kernels of that kind are turned off{}, and the CPU does their work",
-            device.name(), check.name, check.problem,
-            check.type == DType::Undefined ? "" : formatted(" for {}", check.type)));
-    }
+    turnOff(device, checks, progress);
     return checks;
 }
 

@@ -59,6 +59,7 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
         unsupported("{}", comparisons.difference);
     }
     comparisons.steps.insert(key);
+    agreed_.push_back(key);
 }
 
 void FirstFeed::noteOnCpu(const Step& step) {
@@ -67,6 +68,7 @@ void FirstFeed::noteOnCpu(const Step& step) {
 }
 
 void FirstFeed::report(const Progress& progress) const {
+    if (const auto& remember = device_.comparisons().remember; remember && !agreed_.empty()) remember(agreed_);
     if (!operatorsOnCpu_.empty())
         progress.warn(formatted("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
                                 device_.name(), joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));

@@ -9,7 +9,7 @@ namespace ql {
 
 /// Follows a session's first feed on a device: the CPU repeats each step from the device's own inputs, and takes over a
 /// step in which they differ. The user is told of that, and of what the device left to the CPU. A step that agreed in
-/// another session is skipped.
+/// another session, or in an earlier command, is skipped.
 class FirstFeed {
 public:
     FirstFeed(const Model& model, Device& device);
@@ -31,6 +31,7 @@ private:
     Device& device_;
     IdVector<TensorId, bool> isShape_;
     std::set<std::string> operatorsOnCpu_;
+    std::vector<std::string> agreed_;  // the keys of the steps that this session has compared
 };
 
 }  // namespace ql

@@ -30,9 +30,17 @@ std::vector<std::filesystem::path> libraryFolders() {
     return folders;
 }
 
-std::filesystem::path programFolder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+std::filesystem::path programFile() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::filesystem::path programFolder() { return programFile().parent_path(); }
 
 std::filesystem::path moduleFolder() { return programFolder().parent_path() / "lib/quantlens"; }
+
+std::filesystem::path userCacheFolder() {
+    for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", "quantlens"), {"HOME", ".cache/quantlens"}})
+        if (const char* value = std::getenv(variable); value != nullptr && value[0] == '/')
+            return std::filesystem::path(value) / below;
+    return {};
+}
 
 bool setEnvironmentVariable(const char* name, const char* value) noexcept { return setenv(name, value, 1) == 0; }
 

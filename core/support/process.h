@@ -14,11 +14,15 @@ void* loadSymbol(const std::string& library, const char* symbol);
 /// Where the loader looks for this program's libraries, in its order, without the working folder.
 std::vector<std::filesystem::path> libraryFolders();
 
-/// Where the running program is.
+/// The running program's file, and the folder that holds it.
+std::filesystem::path programFile();
 std::filesystem::path programFolder();
 
 /// Where the libraries that Quantlens loads on demand are installed: lib/quantlens, beside the programs' folder.
 std::filesystem::path moduleFolder();
+
+/// The folder for files that the user's commands can make again. It may not exist yet, and is empty without a home.
+std::filesystem::path userCacheFolder();
 
 /// For this process and those that it starts. Call it only while there is one thread. Returns whether it worked.
 bool setEnvironmentVariable(const char* name, const char* value) noexcept;

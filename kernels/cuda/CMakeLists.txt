@@ -38,3 +38,23 @@ target_link_libraries(quantlens-cuda PRIVATE quantlens_options CUDA::cudart_stat
 target_compile_options(quantlens-cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false $<$<BOOL:${QUANTLENS_WERROR}>:--Werror=all-warnings>>)
 install(TARGETS quantlens-cuda LIBRARY DESTINATION lib/quantlens)
+
+# The compiler of generated kernels holds the text of the headers that they include.
+if(NOT TARGET CUDA::nvrtc)
+  message(STATUS "No NVRTC: a GPU will interpret element-wise chains")
+  return()
+endif()
+foreach(name element_type.h function.h device/element.h device/lanes.h device/program_task.h device/chain.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${name})
+  file(READ ../${name} text)
+  string(APPEND names "\"kernels/${name}\",")
+  string(APPEND texts "R\"header(${text})header\",")
+endforeach()
+file(CONFIGURE OUTPUT generated/chain_headers.h @ONLY CONTENT
+  "constexpr const char* kChainHeaderNames[] = {@names@};\nconstexpr const char* kChainHeaders[] = {@texts@};\n")
+add_library(quantlens-nvrtc MODULE compiler.cpp)
+set_target_properties(quantlens-nvrtc PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantlens CXX_VISIBILITY_PRESET hidden)
+target_include_directories(quantlens-nvrtc SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(quantlens-nvrtc PRIVATE quantlens_options CUDA::nvrtc)
+install(TARGETS quantlens-nvrtc LIBRARY DESTINATION lib/quantlens)

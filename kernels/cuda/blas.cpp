@@ -58,6 +58,8 @@ Blas::Blas(cudaStream_t stream, bool allowsTf32)
       allowsTf32_(allowsTf32),
       handle_(owned(cublasLtDestroy, [](auto* made) { check(cublasLtCreate(made)); })) {}
 
+size_t Blas::version() { return cublasLtGetVersion(); }
+
 /// The library is column-major, so it computes the transposed result: weights first, then x.
 device::LibraryKernel Blas::prepare(const device::LibraryProduct& product) const {
     const device::Matrices& sizes = product.sizes;

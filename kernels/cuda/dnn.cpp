@@ -104,6 +104,8 @@ Dnn::Dnn(cudaStream_t stream, bool allowsTf32)
     check(cudnnSetStream(handle_.get(), stream));
 }
 
+size_t Dnn::version() { return cudnnGetVersion(); }
+
 device::LibraryKernel Dnn::prepare(const device::LibraryConvolution& convolution) const {
     const bool isHalfPrecision = convolution.type != DType::Float32;
     // For float32, the default math allows TF32, and only FMA math rules it out.

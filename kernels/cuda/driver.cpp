@@ -1,6 +1,7 @@
 // The CUDA module's entry, memory and streams.
 #include <array>
 #include <bit>
+#include <fstream>
 #include <map>
 
 #include "kernels/cuda/libraries.h"
@@ -76,6 +77,21 @@ public:
 
     bool allowsTf32() const override { return allowsTf32_; }
 
+    int architecture() const override {
+        cudaDeviceProp properties{};
+        check(cudaGetDeviceProperties(&properties, index_), "to describe the GPU");
+        return properties.major * 10 + properties.minor;
+    }
+
+    std::string versions() const override {
+        int cuda = 0;
+        check(cudaDriverGetVersion(&cuda), "to find the driver");
+        std::string release;  // CUDA's number stays the same over many releases of the driver
+        std::getline(std::ifstream("/proc/driver/nvidia/version"), release);
+        return release + ", CUDA " + std::to_string(cuda) + ", cuBLASLt " + std::to_string(Blas::version()) +
+               ", cuDNN " + std::to_string(Dnn::version());
+    }
+
     void* allocate(size_t bytes) override {
         select();
         void* memory = nullptr;
@@ -129,6 +145,23 @@ public:
     void launch(const device::Task& task) override {
         cudaGetLastError();  // an older error would pass for this launch's, which would then be repeated
         cuda::launch(task, select());
+    }
+
+    device::ChainKernel load(const std::string& binary) override {
+        select();
+        const auto code = std::make_shared<const std::string>(binary);  // which CUDA may read at the first launch
+        const auto library = owned(cudaLibraryUnload, [&](auto* made) {
+            check(cudaLibraryLoadData(made, code->data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+                  "to load a kernel");
+        });
+        cudaKernel_t kernel = nullptr;
+        check(cudaLibraryGetKernel(&kernel, library.get(), "chain"), "to find a kernel");
+        return [this, code, library, kernel](const device::ProgramTask& task, int64_t threads) {
+            void* argument = const_cast<device::ProgramTask*>(&task);
+            const dim3 blocks(static_cast<uint32_t>((threads + kThreads - 1) / kThreads));
+            check(cudaLaunchKernel(static_cast<const void*>(kernel), blocks, dim3(kThreads), &argument, 0, select()),
+                  "to launch a generated kernel");
+        };
     }
 
     device::LibraryKernel prepare(const device::LibraryProduct& product) override {

@@ -6,7 +6,6 @@
 namespace ql::cuda {
 namespace {
 
-constexpr uint32_t kThreads = 256;
 constexpr uint32_t kWarp = 32;
 
 struct Warp {

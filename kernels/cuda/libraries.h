@@ -9,11 +9,14 @@ struct cudnnContext;
 
 namespace ql::cuda {
 
+constexpr uint32_t kThreads = 256;  // of a block
+
 void launch(const device::Task& task, cudaStream_t stream);
 
 class Blas {
 public:
     Blas(cudaStream_t stream, bool allowsTf32);
+    static size_t version();
     device::LibraryKernel prepare(const device::LibraryProduct& product) const;
 
 private:
@@ -28,6 +31,7 @@ void loadDnnParts(const std::function<void(std::string_view)>& note);
 class Dnn {
 public:
     Dnn(cudaStream_t stream, bool allowsTf32);
+    static size_t version();
     device::LibraryKernel prepare(const device::LibraryConvolution& convolution) const;
 
 private:

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "kernels/device/driver.h"
+#include "kernels/device/chain_kernels.h"
 #include "kernels/device/kernels.h"
 #include "kernels/difference.h"
 #include "kernels/expression.h"
@@ -31,11 +31,23 @@ double productDecibels(DType type, bool allowsTf32, bool roundsTwice) {
     return type == DType::Float16 ? 72 : kLibraryDecibels;
 }
 
+const std::map<DeviceKernel, std::string> kTunedKernels{{DeviceKernel::GeneratedChain, "generated"}};
+
 class Checker {
 public:
-    Checker(Device& device, int64_t scale) : device_(device), scale_(scale) {}
+    Checker(Device& device, int64_t scale)
+        : device_(device),
+          scale_(scale),
+          wereOff_(device.turnedOff()),
+          leastChain_(std::exchange(device.chains().leastCount, 0)) {}
+
+    ~Checker() {
+        device_.turnedOff() = wereOff_;
+        device_.chains().leastCount = leastChain_;
+    }
 
     std::vector<KernelCheck> run() {
+        useOnly(std::nullopt);
         checkMovement();
         checkPrograms();
         checkRows();
@@ -45,11 +57,27 @@ public:
             checkMatrixProducts(type);
             checkConvolutions(type);
         }
+        if (device_.chains().compiler) checkGeneratedChains();
         return std::move(results_);
     }
 
 private:
     using Work = std::function<Tensor(const Tensor&)>;
+
+    /// Turns off all tuned kernels but one family, to which the checks that follow are then put down.
+    void useOnly(std::optional<DeviceKernel> tuned) {
+        tuned_ = tuned;
+        device_.turnedOff() = wereOff_;
+        for (const auto& [kernel, name] : kTunedKernels)
+            if (kernel != tuned) device_.turnOff(kernel, DType::Undefined);
+    }
+
+    bool hasFailed(DeviceKernel kernel, DType type) const {
+        return std::ranges::any_of(results_, [&](const KernelCheck& check) {
+            return check.kernel == kernel && !check.problem.empty() &&
+                   (check.type == DType::Undefined || check.type == type);
+        });
+    }
 
     Tensor noise(const Shape& shape, DType type = DType::Float32) {
         const Tensor values(DType::Float32, shape);
@@ -64,7 +92,10 @@ private:
     /// `work` runs on x twice, and the second is timed. Without a reference, the CPU runs the same work.
     void check(DeviceKernel kernel, const std::string& name, const Tensor& x, double leastDecibels, const Work& work,
                const Work& reference = {}) {
-        KernelCheck& result = results_.emplace_back(kernel, name);
+        if (tuned_ && hasFailed(kernel, x.type())) return;
+        KernelCheck& result =
+            results_.emplace_back(tuned_.value_or(kernel), tuned_ ? kTunedKernels.at(*tuned_) + ": " + name : name);
+        if (kernel == DeviceKernel::MatrixProduct || kernel == DeviceKernel::Convolution) result.type = x.type();
         try {
             const Tensor expected = (reference ? reference : work)(x);
             const Tensor moved = x.on(&device_);
@@ -80,6 +111,7 @@ private:
                 result.problem = formatted("it is only {:.1f} dB from the reference", difference.sqnr());
         } catch (const std::exception& failure) {
             result.problem = failure.what();
+            result.hasThrown = true;
         }
     }
 
@@ -113,12 +145,38 @@ private:
             checkProgram(formatted("element-wise function {}", static_cast<int>(fn)), image(), DType::Float32,
                          kFloat32Decibels, [&](Expr x) { return compute(fn, x, load(*x.program, other)); });
         }
+        checkConversions();
+    }
+
+    void checkConversions() {
         for (const DType type : {DType::Float16, DType::BFloat16})
             checkProgram(formatted("rounding to {}", type), image(), type, kExact,
                          [](Expr x) { return x * where(x < 0, 0x1p-18, 0x1p12); });
         checkProgram("dequantize, clip and quantize", image(DType::UInt8), DType::Int8, kExact, [](Expr x) {
             return quantize(clip(compute(Fn::Dequantize, x, 0.25, 99), -9, 33), 0.5, 70, DType::Int8);
         });
+        checkProgram("16-bit integers", image(DType::UInt8).to(DType::UInt16), DType::Int16, kExact,
+                     [](Expr x) { return quantize(x * 400, 1, -40000, DType::Int16); });
+    }
+
+    /// Few, since each is compiled. They cover every way of reading an input, and a tensor that ends inside a vector.
+    void checkGeneratedChains() {
+        useOnly(DeviceKernel::GeneratedChain);
+        const int64_t rows = 9 * scale_;
+        const Tensor bias = noise({32}, DType::Float16);
+        const Tensor factors = noise({rows, 1});
+        const Tensor odd = noise({7});
+        checkProgram("bias and GELU", noise({5, rows, 32}, DType::Float16), DType::Float32, kFloat32Decibels,
+                     [&](Expr x) {
+                         const Expr sum = x + load(*x.program, bias);
+                         return sum * (compute(Fn::Erf, sum) + 1) * load(*x.program, factors);
+                     });
+        checkProgram("rows of odd length", noise({rows, 7}), DType::Float32, kFloat32Decibels,
+                     [&](Expr x) { return compute(Fn::Sigmoid, x - load(*x.program, odd)); });
+        checkConversions();
+        if (const std::string& problem = device_.chains().problem(); !problem.empty())
+            results_.push_back(
+                {DeviceKernel::GeneratedChain, "compiling a kernel", problem, 0, DType::Undefined, true});
     }
 
     void checkRows() {
@@ -241,8 +299,7 @@ private:
                 return product.run(given);
             },
             [&](const Tensor& input) { return reference(shape, with(input)); });
-        results_.back().name += formatted(" ({})", product.name);
-        results_.back().type = type;
+        if (product.run) results_.back().name += formatted(" ({})", product.name);
     }
 
     void checkMatrixProducts(DType type) {
@@ -274,6 +331,9 @@ private:
 
     Device& device_;
     int64_t scale_;
+    Device::KernelSet wereOff_;
+    int64_t leastChain_;
+    std::optional<DeviceKernel> tuned_;
     std::mt19937_64 generator_{1};
     std::vector<KernelCheck> results_;
 };

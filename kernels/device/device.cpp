@@ -2,12 +2,12 @@
 
 #include <bit>
 
-#include "kernels/device/driver.h"
+#include "kernels/device/chain_kernels.h"
 
 namespace ql {
 
 Device::Device(std::string name, std::unique_ptr<device::Driver> driver)
-    : name_(std::move(name)), driver_(std::move(driver)) {}
+    : name_(std::move(name)), driver_(std::move(driver)), chains_(std::make_unique<device::ChainKernels>()) {}
 
 Device::~Device() { emptyPool(); }
 

@@ -10,10 +10,12 @@
 namespace ql {
 
 namespace device {
+class ChainKernels;
 class Driver;
-}
+}  // namespace device
 
-/// The families of kernels that can be checked, and turned off, one by one.
+/// The families of kernels that can be checked, and turned off, one by one. If a plain one is off, the CPU does its
+/// work. The tuned ones are faster ways to do the work of a plain one, which takes over if they are off.
 enum class DeviceKernel : uint8_t {
     Elementwise,
     Movement,
@@ -24,8 +26,12 @@ enum class DeviceKernel : uint8_t {
     Normalization,
     Statistics,
     MatrixProduct,
-    Convolution
+    Convolution,
+    // tuned
+    GeneratedChain,
 };
+
+inline bool isTuned(DeviceKernel kernel) { return kernel >= DeviceKernel::GeneratedChain; }
 
 /// An accelerator, with a pool of its memory. Tensors on it keep it alive.
 class Device : public std::enable_shared_from_this<Device> {
@@ -36,6 +42,7 @@ public:
     const std::string& name() const { return name_; }  // cuda:0
     std::string description() const;
     device::Driver& driver() const { return *driver_; }
+    device::ChainKernels& chains() const { return *chains_; }
 
     /// Running out is an error from which the device recovers.
     std::shared_ptr<void> allocate(size_t bytes);
@@ -47,6 +54,8 @@ public:
 
     /// For operands of one type, or with Undefined for all.
     void turnOff(DeviceKernel kernel, DType type) { off_.emplace(kernel, type); }
+    using KernelSet = std::set<std::pair<DeviceKernel, DType>>;
+    KernelSet& turnedOff() { return off_; }
 
     /// Throws Unsupported if the kernel is off, which sends its node to the CPU.
     void need(DeviceKernel kernel, DType type = DType::Undefined) const;
@@ -56,8 +65,9 @@ public:
 
     /// What its sessions have found by repeating their first feeds on the CPU. For the thread that gives it work.
     struct Comparisons {
-        std::set<std::string> steps;  // the keys of those that agreed
-        std::string difference;       // a sentence about the first that did not
+        std::set<std::string> steps;                                          // the keys of those that agreed
+        std::string difference;                                               // a sentence about the first that did not
+        std::function<void(const std::vector<std::string>& steps)> remember;  // optional; for later commands
     };
     Comparisons& comparisons() { return comparisons_; }
 
@@ -67,9 +77,10 @@ private:
 
     std::string name_;
     std::unique_ptr<device::Driver> driver_;
+    std::unique_ptr<device::ChainKernels> chains_;
     std::mutex mutex_;
     std::multimap<size_t, void*> pool_;
-    std::set<std::pair<DeviceKernel, DType>> off_;
+    KernelSet off_;
     Comparisons comparisons_;
 };
 

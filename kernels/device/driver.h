@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -39,6 +40,9 @@ struct LibraryKernel {
     std::function<void(const void* x, const void* w, void* result, void* workspace)> run;
 };
 
+/// Launches a generated kernel on so many threads.
+using ChainKernel = std::function<void(const ProgramTask& task, int64_t threads)>;
+
 /// A call found no room on the device for what it loads or allocates itself.
 struct OutOfMemory : std::runtime_error {
     using std::runtime_error::runtime_error;
@@ -52,6 +56,10 @@ public:
 
     virtual std::string description() const = 0;
     virtual bool allowsTf32() const { return false; }
+    /// The compute capability, such as 90, for which its kernels are to be compiled.
+    virtual int architecture() const = 0;
+    /// Of its driver and libraries.
+    virtual std::string versions() const = 0;
 
     /// Aligned to 256 bytes; null if there is no room.
     virtual void* allocate(size_t bytes) = 0;
@@ -70,6 +78,7 @@ public:
     virtual std::function<void(void* to)> startDownload(const void* from, size_t bytes) = 0;
 
     virtual void launch(const Task& task) = 0;
+    virtual ChainKernel load(const std::string& binary) = 0;
     virtual LibraryKernel prepare(const LibraryProduct& product) = 0;
     virtual LibraryKernel prepare(const LibraryConvolution& convolution) = 0;
     virtual void synchronize() = 0;
@@ -77,13 +86,27 @@ public:
 
 /// What the CUDA module exports, as `quantlensCuda`. Its functions throw, with what is missing.
 struct Module {
-    static constexpr size_t kInterface = 200000 + sizeof(Task);  // a module from another build is refused
+    static constexpr size_t kInterface = 300000 + sizeof(Task);  // a module from another build is refused
 
     size_t interface;
     /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It may abort if one is missing.
     void (*loadLibraries)(const std::function<void(std::string_view)>& note);
     std::vector<std::string> (*list)();
     std::unique_ptr<Driver> (*open)(int index, bool allowsTf32);
+};
+
+/// What the module that links NVRTC exports, as `quantlensNvrtc`. It needs no GPU.
+struct CompilerModule {
+    struct Output {
+        std::string binary;
+        std::string assembly;  // PTX
+        std::string report;    // of the registers and the local memory that the kernel uses
+    };
+
+    size_t interface;  // Module::kInterface
+    int version;
+    /// Throws with the compiler's messages.
+    Output (*compile)(const std::string& source, int architecture);
 };
 
 }  // namespace ql::device

@@ -1,17 +1,27 @@
-// One element's arithmetic, for a GPU's threads and for the tests that run the same code on the CPU.
+// One element's arithmetic, for a GPU's threads and for the tests that run the same code on the CPU. NVRTC compiles
+// this header too, so it may use only the integer types, memcpy and the C library's mathematical functions.
 #pragma once
 
-#include <atomic>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 
-#include "kernels/dtype.h"
-#include "kernels/instruction.h"
+#include "kernels/element_type.h"
+#include "kernels/function.h"
 
-#ifdef __CUDACC__
-#define QL_ANYWHERE __host__ __device__ inline
+#if defined(__CUDACC_RTC__)
+#define QL_ANYWHERE __device__ __forceinline__
+#elif defined(__CUDACC__)
+#define QL_ANYWHERE __host__ __device__ __forceinline__
 #else
 #define QL_ANYWHERE inline
+#endif
+
+// A GPU keeps an array in registers only if every index into it is a constant.
+#ifdef __CUDA_ARCH__
+#define QL_UNROLL _Pragma("unroll")
+#else
+#define QL_UNROLL
 #endif
 
 namespace ql::device {
@@ -27,19 +37,31 @@ QL_ANYWHERE bool isNan(float x) { return (sameBits<uint32_t>(x) << 1) > 0xFF0000
 QL_ANYWHERE bool isFinite(float x) { return (sameBits<uint32_t>(x) << 1) < 0xFF000000U; }
 
 QL_ANYWHERE float fromFloat16(uint16_t bits) {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
     const uint32_t sign = (bits & 0x8000U) << 16;
     const uint32_t size = (bits & 0x7FFFU) << 13;
     if (size >= 0x0F800000U) return sameBits<float>(sign | size | 0x7F800000U);
     return sameBits<float>(sign | size) * 0x1p112F;  // also right for subnormals, which are never flushed
+#endif
 }
 
 QL_ANYWHERE uint16_t toFloat16(float x) {
+#ifdef __CUDA_ARCH__
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+#else
     const uint32_t sign = sameBits<uint32_t>(x) >> 16 & 0x8000U;
     const uint32_t size = sameBits<uint32_t>(x) & 0x7FFFFFFFU;
     if (size >= 0x47800000U) return sign | (isNan(x) ? 0x7E00U : 0x7C00U);
     if (size < 0x38800000U)
         return sign | (sameBits<uint32_t>(sameBits<float>(size) + 0.5F) - 0x3F000000U);  // the sum rounds it
     return sign | (size - 0x38000000U + 0xFFFU + (size >> 13 & 1)) >> 13;
+#endif
 }
 
 QL_ANYWHERE float fromBFloat16(uint16_t bits) { return sameBits<float>(uint32_t{bits} << 16); }
@@ -49,32 +71,77 @@ QL_ANYWHERE uint16_t toBFloat16(float x) {
     return isNan(x) ? 0x7FC0U : (bits + 0x7FFFU + (bits >> 16 & 1)) >> 16;
 }
 
-/// What `load` reads and `store` writes.
-inline bool canStore(DType type) {
-    return type == DType::Float32 || type == DType::Bool || isHalf(type) || isByte(type);
+/// The 8-bit float E4M3, which has no infinities.
+QL_ANYWHERE float fromFloat8(uint8_t code) {
+    if ((code & 0x7FU) == 0x7FU) return sameBits<float>((code & 0x80U) << 24 | 0x7FC00000U);
+    return sameBits<float>((code & 0x80U) << 24 | (code & 0x7FU) << 20) * 0x1p120F;
 }
-inline bool canLoad(DType type) { return canStore(type) || type == DType::Int32 || type == DType::Int64; }
 
-QL_ANYWHERE float load(const void* data, DType type, int64_t i) {
+/// Rounds to the nearest value, and of two to the even one. A value that is too large becomes NaN.
+QL_ANYWHERE uint8_t toFloat8(float x) {
+    constexpr float kLeastNormal = 0x1p-6F;
+    constexpr float kSubnormalMagic = 0x1p14F;  // its last bit is worth the least subnormal
+    constexpr uint32_t kBiasGap = (127 - 7) << 3;
+    const float size = fabsf(x);
+    const auto bits = sameBits<uint32_t>(size);
+    const uint32_t code = size < kLeastNormal
+                              ? sameBits<uint32_t>(size + kSubnormalMagic) - sameBits<uint32_t>(kSubnormalMagic)
+                              : ((bits + 0x7FFFF + (bits >> 20 & 1)) >> 20) - kBiasGap;
+    return (sameBits<uint32_t>(x) >> 24 & 0x80U) | (code < 0x7FU ? code : 0x7FU);
+}
+
+/// The size of the types that `load` reads, and 1 for all others.
+QL_ANYWHERE constexpr int bytesOf(DType type) {
+    if (type == DType::Int64) return 8;
+    if (type == DType::Float32 || type == DType::Int32) return 4;
+    return type == DType::Float16 || type == DType::BFloat16 || type == DType::Int16 || type == DType::UInt16 ? 2 : 1;
+}
+
+/// The value of an element of up to four bytes, from the lowest bits of a word.
+QL_ANYWHERE float decode(DType type, uint32_t bits) {
     switch (type) {
-        case DType::Float32: return static_cast<const float*>(data)[i];
-        case DType::Float16: return fromFloat16(static_cast<const uint16_t*>(data)[i]);
-        case DType::BFloat16: return fromBFloat16(static_cast<const uint16_t*>(data)[i]);
-        case DType::Int8: return static_cast<const int8_t*>(data)[i];
-        case DType::Int32: return static_cast<float>(static_cast<const int32_t*>(data)[i]);
-        case DType::Int64: return static_cast<float>(static_cast<const int64_t*>(data)[i]);
-        default: return static_cast<const uint8_t*>(data)[i];
+        case DType::Float32: return sameBits<float>(bits);
+        case DType::Float16: return fromFloat16(static_cast<uint16_t>(bits));
+        case DType::BFloat16: return fromBFloat16(static_cast<uint16_t>(bits));
+        case DType::Float8E4M3: return fromFloat8(static_cast<uint8_t>(bits));
+        case DType::Int32: return static_cast<float>(static_cast<int32_t>(bits));
+        case DType::Int16: return static_cast<int16_t>(bits);
+        case DType::UInt16: return static_cast<uint16_t>(bits);
+        case DType::Int8:
+        case DType::Int4:
+        case DType::Int2: return static_cast<int8_t>(bits);
+        default: return static_cast<uint8_t>(bits);
     }
 }
 
-/// A byte must already be whole and in range.
-QL_ANYWHERE void store(void* data, DType type, int64_t i, float value) {
+/// The inverse of decode(). An integer must already be whole and in range.
+QL_ANYWHERE uint32_t encode(DType type, float value) {
     switch (type) {
-        case DType::Float32: static_cast<float*>(data)[i] = value; break;
-        case DType::Float16: static_cast<uint16_t*>(data)[i] = toFloat16(value); break;
-        case DType::BFloat16: static_cast<uint16_t*>(data)[i] = toBFloat16(value); break;
-        case DType::Bool: static_cast<uint8_t*>(data)[i] = value != 0 ? 1 : 0; break;
-        default: static_cast<uint8_t*>(data)[i] = static_cast<uint8_t>(static_cast<int>(value));
+        case DType::Float32: return sameBits<uint32_t>(value);
+        case DType::Float16: return toFloat16(value);
+        case DType::BFloat16: return toBFloat16(value);
+        case DType::Float8E4M3: return toFloat8(value);
+        case DType::Bool: return value != 0 ? 1 : 0;
+        default: return static_cast<int32_t>(value) & (bytesOf(type) == 2 ? 0xFFFF : 0xFF);
+    }
+}
+
+QL_ANYWHERE float load(const void* data, DType type, int64_t i) {
+    switch (bytesOf(type)) {
+        case 1: return decode(type, static_cast<const uint8_t*>(data)[i]);
+        case 2: return decode(type, static_cast<const uint16_t*>(data)[i]);
+        case 8: return static_cast<float>(static_cast<const int64_t*>(data)[i]);
+        default:
+            return type == DType::Float32 ? static_cast<const float*>(data)[i]
+                                          : static_cast<float>(static_cast<const int32_t*>(data)[i]);
+    }
+}
+
+QL_ANYWHERE void store(void* data, DType type, int64_t i, float value) {
+    switch (bytesOf(type)) {
+        case 1: static_cast<uint8_t*>(data)[i] = static_cast<uint8_t>(encode(type, value)); break;
+        case 2: static_cast<uint16_t*>(data)[i] = static_cast<uint16_t>(encode(type, value)); break;
+        default: static_cast<float*>(data)[i] = value;
     }
 }
 
@@ -100,8 +167,6 @@ QL_ANYWHERE float flooredRemainder(float a, float b) {
 QL_ANYWHERE float quantizeValue(float x, float scale, float zero, float low, float high) {
     return fminf(fmaxf(rintf(x / scale) + zero, low), high);
 }
-
-inline bool canCompute(Fn fn) { return fn != Fn::BitNot && (fn < Fn::BitAnd || fn > Fn::ShiftRight); }
 
 QL_ANYWHERE float computeValue(Fn fn, float a, float b, float c, float low, float high) {
     // clang-format off
@@ -153,33 +218,6 @@ QL_ANYWHERE float computeValue(Fn fn, float a, float b, float c, float low, floa
         default: return low;  // a constant
     }
     // clang-format on
-}
-
-/// Bits that rise with the value, and are never 0 for a finite one: zeroed memory then means "none yet".
-QL_ANYWHERE uint32_t orderedBits(float x) {
-    return sameBits<int32_t>(x) < 0 ? ~sameBits<uint32_t>(x) : sameBits<uint32_t>(x) | 0x80000000U;
-}
-QL_ANYWHERE float fromOrderedBits(uint32_t bits) {
-    return bits == 0 ? -HUGE_VALF : sameBits<float>(bits >= 0x80000000U ? bits & 0x7FFFFFFFU : ~bits);
-}
-
-template <class T>
-QL_ANYWHERE void addAtomically(T* total, T value) {
-#ifdef __CUDA_ARCH__
-    atomicAdd(total, value);
-#else
-    std::atomic_ref(*total) += value;
-#endif
-}
-
-QL_ANYWHERE void raiseAtomically(uint32_t* greatest, uint32_t value) {
-#ifdef __CUDA_ARCH__
-    if (value > *greatest) atomicMax(greatest, value);  // a stale read only costs a needless update
-#else
-    const std::atomic_ref shared(*greatest);
-    for (uint32_t seen = shared; seen < value && !shared.compare_exchange_weak(seen, value);) {
-    }
-#endif
 }
 
 }  // namespace ql::device

@@ -1,3 +1,4 @@
+#include "kernels/device/chain_kernels.h"
 #include "kernels/device/launch.h"
 
 namespace ql::device {
@@ -19,6 +20,8 @@ int movableBytes(const Tensor& x) {
 AxisChange changeOf(const Tensor& x, const Tensor& result, size_t axis) {
     return {narrowed(x.shape()[axis]), narrowed(result.shape()[axis]), narrowed(result.strides()[axis])};
 }
+
+bool canCompute(Fn fn) { return fn != Fn::BitNot && (fn < Fn::BitAnd || fn > Fn::ShiftRight); }
 
 /// A single value that is still on the CPU becomes a constant of the task.
 ProgramTask::Step addInput(const Tensor& input, const Tensor& result, ProgramTask& task, std::vector<Tensor>& held) {
@@ -90,7 +93,10 @@ Tensor evaluate(const Program& program, DType type, Device& device) {
                                                                                static_cast<float>(step.low),
                                                                                static_cast<float>(step.high)};
     }
-    launch(result, task);
+    device.withRoom([&] {
+        if (!device.has(DeviceKernel::GeneratedChain) || !device.chains().launch(task, device.driver()))
+            device.driver().launch(task);
+    });
     return result;
 }
 

@@ -11,6 +11,10 @@ void launch(const Tensor& result, const T& task) {
     if (task.count > 0) result.device()->withRoom([&] { result.device()->driver().launch(task); });
 }
 
+/// The types that a task's `store` writes, and those that its `load` reads.
+inline bool canStore(DType type) { return fitsFloat32(type) || type == DType::Float8E4M3; }
+inline bool canLoad(DType type) { return canStore(type) || type == DType::Int32 || type == DType::Int64; }
+
 /// Unsupported past 2^31.
 uint32_t narrowed(int64_t size);
 

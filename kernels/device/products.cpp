@@ -96,8 +96,8 @@ Tensor sumsFor(const Operands& operands, const Tensor& result) {
 
 void checkOperands(const Operands& operands, DeviceKernel kernel) {
     operands.x.device()->need(kernel, operands.x.type());
-    if (!canStore(operands.x.type()) || operands.x.type() == DType::Bool || operands.x.size() == 0 ||
-        operands.w.size() == 0)
+    if (!(operands.x.type() == DType::Float32 || isHalf(operands.x.type()) || isByte(operands.x.type())) ||
+        operands.x.size() == 0 || operands.w.size() == 0)
         unsupported("a device has no product of these operands");
 }
 

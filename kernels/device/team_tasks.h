@@ -5,6 +5,7 @@
 // `window`.
 #pragma once
 
+#include "kernels/device/atomics.h"
 #include "kernels/device/tasks.h"
 
 namespace ql::device {

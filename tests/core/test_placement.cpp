@@ -11,6 +11,7 @@
 #include "kernels/device/staging.h"
 #include "kernels/expression.h"
 #include "tests/support/builder.h"
+#include "tests/support/device_models.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_device.h"
 
@@ -18,39 +19,6 @@ namespace ql::testing {
 namespace {
 
 const std::string kSample = qgetenv("QUANTLENS_SOURCE").toStdString() + "/resources/sample/";
-
-/// One BERT layer, with its mask and its shape arithmetic.
-ModelPtr transformer() {
-    Dice dice(1);
-    Builder net;
-    const auto ints = [&](const Shape& values) { return net.constant(Tensor::of(values)); };
-    const auto real = [&](float value) { return net.constant(Tensor::scalar(value)); };
-    const auto dense = [&](TensorId x) {
-        return net.node(
-            "Add", {net.node("MatMul", {x, net.constant(dice.tensor({16, 16}))}), net.constant(dice.tensor({16}))});
-    };
-    const auto norm = [&](TensorId x) {
-        return net.node("LayerNormalization", {x, net.constant(dice.tensor({16})), net.constant(dice.tensor({16}))});
-    };
-    const TensorId tokens = net.input({1, 6}, DType::Int64);
-    const TensorId x = norm(net.node("Gather", {net.constant(dice.tensor({50, 16})), tokens}));
-    const TensorId split =
-        net.node("Concat", {net.node("Shape", {x}, {{"end", int64_t{2}}}), ints({2, 8})}, {{"axis", int64_t{0}}});
-    const auto heads = [&](const Shape& order) {
-        return net.node("Transpose", {net.node("Reshape", {dense(x), split})}, {{"perm", order}});
-    };
-    const TensorId keep = net.node("Cast", {net.node("Unsqueeze", {net.input({1, 6}, DType::Int64), ints({1, 2})})},
-                                   {{"to", int64_t{1}}});
-    const TensorId scores = net.node("Div", {net.node("MatMul", {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})}), real(40)});
-    const TensorId shares = net.node(
-        "Softmax", {net.node("Add", {scores, net.node("Mul", {net.node("Sub", {real(1), keep}), real(-3e38F)})})});
-    const TensorId mixed =
-        net.node("Transpose", {net.node("MatMul", {shares, heads({0, 2, 1, 3})})}, {{"perm", Shape{0, 2, 1, 3}}});
-    const TensorId y = dense(net.node("Reshape", {mixed, ints({0, 0, 16})}));
-    return net.finish({norm(net.node("Add", {x, net.node("Mul", {y, net.node("Erf", {y})})}))});
-}
-
-const Feed kTokens{Tensor::of<int64_t>({3, 1, 4, 15, 9, 49}, {1, 6}), Tensor::of<int64_t>({1, 1, 1, 1, 0, 0}, {1, 6})};
 
 /// The operators of the steps that ran on the CPU, but for those that ran only once.
 std::string operatorsOnCpu(const Model& model, const Engine& engine, const Feed& feed) {
@@ -77,13 +45,6 @@ Feed convolutionFeed(DType type) { return {Dice(3).tensor({1, 3, 8, 8}).to(type)
 
 Tensor scaled(const Tensor& x, float factor) { return compute(Fn::Mul, x, Tensor::scalar(factor)); }
 
-std::string faultsOf(Device& device, int64_t scale) {
-    std::vector<std::string> faults;
-    for (const KernelCheck& check : checkKernels(device, scale))
-        if (!check.problem.empty()) faults.push_back(formatted("{}: {}", check.name, check.problem));
-    return joinText(faults, "\n");
-}
-
 }  // namespace
 
 class TestPlacement : public QObject {
@@ -99,7 +60,8 @@ class TestPlacement : public QObject {
     Engine onDevice() const { return {.device = makeTestDevice(controls_)}; }
 
     Samples samplesFor(const ModelPtr& model) const {
-        return model == sample_ ? images_ : Samples{1, [](size_t) { return kTokens; }, [](size_t) { return "tokens"; }};
+        return model == sample_ ? images_
+                                : Samples{1, [](size_t) { return transformerFeed(); }, [](size_t) { return "tokens"; }};
     }
 
 private slots:
@@ -132,11 +94,10 @@ private slots:
                 const Recipe recipe{.base = static_cast<Precision>(i)};
                 const Records records = calibrate(model, recipe, samples, onDevice());
                 const Plan plan = quantizeModel(model, recipe, &records, {});
-                // The device has no kernels for blocks, nor for converting to 16-bit integers or FP8.
+                // The device has no kernels for blocks, nor for converting to FP8.
                 std::set<std::string> expected;
                 if (model != sample_) expected = {"Concat", "Shape"};
-                if (recipe.base == Precision::W8A16 || recipe.base == Precision::Fp8)
-                    expected.insert({"DequantizeLinear", "QuantizeLinear"});
+                if (recipe.base == Precision::Fp8) expected.insert({"DequantizeLinear", "QuantizeLinear"});
                 for (const NodeId id : liveNodes(plan.model))
                     if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
                 QCOMPARE(operatorsOnCpu(plan.model, onDevice(), samples.read(0)),
@@ -207,9 +168,9 @@ private slots:
         turnOffFaultyKernels(*engine.device, listening_);
         QCOMPARE(warnings_.size(), 1U);
         QVERIFY(warnings_[0].find("softmax") != std::string::npos);
-        QCOMPARE(operatorsOnCpu(*transformer(), engine, kTokens), "Concat, Shape, Softmax");
-        VERIFY_EMPTY(mismatch(Session(*transformer(), engine).run(kTokens)[0],
-                              Session(*transformer(), {}).run(kTokens)[0], 1e-4));
+        QCOMPARE(operatorsOnCpu(*transformer(), engine, transformerFeed()), "Concat, Shape, Softmax");
+        VERIFY_EMPTY(mismatch(Session(*transformer(), engine).run(transformerFeed())[0],
+                              Session(*transformer(), {}).run(transformerFeed())[0], 1e-4));
     }
 
     void runningOutOfMemoryNamesTheNodeAndTheNextRunWorks() {
@@ -315,8 +276,7 @@ private slots:
                 warnings_.clear();
                 WhatIf(model, samples, onDevice()).score(plan, firstFeeds(samples.count), {}, listening_);
                 std::set<std::string> expected;
-                if (recipe.base == Precision::W8A16 || recipe.base == Precision::Fp8)
-                    expected = {"DequantizeLinear", "QuantizeLinear"};
+                if (recipe.base == Precision::Fp8) expected = {"DequantizeLinear", "QuantizeLinear"};
                 for (const NodeId id : liveNodes(plan.model))
                     if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
                 if (model != sample_ && recipe.base == Precision::W4) QVERIFY(expected.contains("MatMulNBits"));
@@ -334,9 +294,9 @@ private slots:
         const Engine engine = onDevice();
         const ModelPtr model = transformer();
         Session session(*model, engine);
-        const Tensor wanted = Session(*model, {}).run(kTokens).front();
+        const Tensor wanted = Session(*model, {}).run(transformerFeed()).front();
         for (int run = 0; run < 2; ++run)
-            QCOMPARE(mismatch(session.run(kTokens, {}, listening_).front(), wanted, 1e-4, 1e-4), "");
+            QCOMPARE(mismatch(session.run(transformerFeed(), {}, listening_).front(), wanted, 1e-4, 1e-4), "");
         QCOMPARE(warnings_.size(), 2U);
         QVERIFY(warnings_[0].ends_with("Softmax"));
         QVERIFY(warnings_[1].starts_with(
@@ -346,7 +306,8 @@ private slots:
         const Recipe recipe{.base = Precision::Int8};
         const Records records = calibrate(model, recipe, samplesFor(model), {});
         ActivationCache cache;
-        Session(quantizeModel(model, recipe, &records, {}).model, onDevice()).resume(kTokens, {&cache}, listening_);
+        Session(quantizeModel(model, recipe, &records, {}).model, onDevice())
+            .resume(transformerFeed(), {&cache}, listening_);
         QCOMPARE(warnings_.size(), 2U);
         QVERIFY(warnings_[1].find("the result of Softmax node") != std::string::npos);
     }

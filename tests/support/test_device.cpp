@@ -5,6 +5,7 @@
 #include <barrier>
 #include <thread>
 
+#include "core/support/process.h"
 #include "kernels/expression.h"
 #include "kernels/reference/product.h"
 
@@ -62,6 +63,8 @@ public:
     ~TestDriver() override { munmap(arena_, kArena); }
 
     std::string description() const override { return "a test device"; }
+    int architecture() const override { return 0; }
+    std::string versions() const override { return ""; }
 
     /// A guard follows each buffer, and is checked when the buffer is released.
     void* allocate(size_t bytes) override {
@@ -117,6 +120,15 @@ public:
                 if constexpr (std::is_same_v<T, SoftmaxTask>) chosen.result[0] += controls_->spoilsSoftmax ? 1 : 0;
             },
             task);
+    }
+
+    /// The binary is the path of a library that the CPU's compiler made.
+    ChainKernel load(const std::string& binary) override {
+        const auto chain = reinterpret_cast<void (*)(const ProgramTask&, int64_t)>(loadSymbol(binary, "chain"));
+        return [this, chain](const ProgramTask& task, int64_t threads) {
+            const Access access(*this, pointersOf(task));
+            while (threads > 0) chain(task, --threads);
+        };
     }
 
     LibraryKernel prepare(const LibraryProduct& product) override {
