@@ -174,6 +174,13 @@ Tensor stack(std::vector<Tensor> parts, int64_t axis) {
     return concat(parts, axis);
 }
 
+Tensor padToMultiple(const Tensor& x, size_t axis, int64_t multiple) {
+    Shape shape = x.shape();
+    shape[axis] = (multiple - shape[axis] % multiple) % multiple;
+    if (shape[axis] == 0) return x;
+    return concat({x, Tensor::zeros(x.type(), shape, x.device())}, static_cast<int64_t>(axis));
+}
+
 Tensor take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler) {
     Shape shape = x.shape();
     shape[axis] = std::ssize(indices);

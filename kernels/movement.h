@@ -25,6 +25,9 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis);
 /// Joins tensors of one shape along a new axis.
 Tensor stack(std::vector<Tensor> parts, int64_t axis);
 
+/// Appends zeros to one axis, until its length is a multiple of `multiple`.
+Tensor padToMultiple(const Tensor& x, size_t axis, int64_t multiple);
+
 /// Replaces one axis by the given indices of it. Index -1 stands for `filler`; others must be in range.
 Tensor take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler = {});
 

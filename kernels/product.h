@@ -31,6 +31,8 @@ struct Operands {
     DType result = DType::Float32;  // or Float64; of 8-bit operands also Int8, UInt8, or Int32 for the bare sums
     float resultScale = 1;
     int resultZero = 0;
+    bool mayRound = false;  // whether 16-bit operands may give a result of their own type instead
+    Tensor computedZero;    // one uint8 on the device, which stands for xZero so that nobody waits for it
 
     bool clips() const { return low != -HUGE_VALF || high != HUGE_VALF; }
 };

@@ -34,7 +34,7 @@ Shape axisOrder(size_t rank, Layout layout) {
 }
 
 Tensor::Tensor(DType type, Shape shape, Layout layout, Device* device) : Tensor(type, std::move(shape), nullptr) {
-    if (device != nullptr && (!isNumeric(type) || size_ > INT32_MAX))
+    if (device != nullptr && (!(isNumeric(type) || type == DType::Float8E4M3) || size_ > INT32_MAX))
         unsupported("a device cannot hold {} {}", type, shape_);
     buffer_ = device != nullptr ? device->allocate(byteSize()) : allocateElements(type, size_);
     device_ = device;
@@ -55,9 +55,13 @@ Tensor& Tensor::operator=(const Tensor&) = default;
 Tensor& Tensor::operator=(Tensor&&) noexcept = default;
 Tensor::~Tensor() = default;
 
-Tensor Tensor::zeros(DType type, Shape shape) {
-    Tensor result(type, std::move(shape));
-    if (type != DType::String) std::memset(result.data(), 0, result.byteSize());
+Tensor Tensor::zeros(DType type, Shape shape, Device* device) {
+    Tensor result(type, std::move(shape), Layout::Plain, device);
+    if (device != nullptr) {
+        device::clear(result);
+    } else if (type != DType::String) {
+        std::memset(result.data(), 0, result.byteSize());
+    }
     return result;
 }
 

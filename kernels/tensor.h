@@ -30,7 +30,7 @@ public:
     Tensor& operator=(Tensor&&) noexcept;
     ~Tensor();
 
-    static Tensor zeros(DType type, Shape shape);
+    static Tensor zeros(DType type, Shape shape, Device* device = nullptr);
 
     template <class T>
     static Tensor of(const std::vector<T>& values, Shape shape) {

@@ -13,7 +13,8 @@ set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
 set(poison QUANTLENS_POISON=1 MALLOC_PERTURB_=165)
 set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${node_cases}
-  PYTHONDONTWRITEBYTECODE=1 ORT_DISABLE_TELEMETRY=1 QUANTLENS_CXX=${CMAKE_CXX_COMPILER} QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE})
+  PYTHONDONTWRITEBYTECODE=1 ORT_DISABLE_TELEMETRY=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE}
+  QUANTLENS_CXX=${CMAKE_CXX_COMPILER} QUANTLENS_NVCC=$<$<TARGET_EXISTS:quantlens-cuda>:${CMAKE_CUDA_COMPILER}>)
 
 add_library(quantlens_test_support STATIC support/tensors.cpp support/builder.cpp support/test_device.cpp
   support/device_models.cpp support/text_model.cpp)

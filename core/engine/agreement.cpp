@@ -50,7 +50,10 @@ Errors errorsOf(const Tensor& expected, const Tensor& got) {
 
 Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32) {
     const Node& subject = model[step.subject];
-    const bool multiplies = isConvOrMatMul(subject) || subject.is("Einsum");
+    const bool multiplies = std::ranges::any_of(step.nodes, [&](NodeId id) {
+        return isConvOrMatMul(model[id]) || model[id].isAny({"Attention", "Einsum"}) ||
+               model[id].op == "GroupQueryAttention" || model[id].op == "MatMulNBits";
+    });
     Leeway leeway{allowsTf32 && multiplies ? kTf32Decibels : kFloat32Decibels};
     const auto meet = [&](DType type) {
         if (isHalf(type))

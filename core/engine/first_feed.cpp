@@ -51,6 +51,7 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
     for (size_t i = 0; i < step.outputs.size(); ++i) {
         const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
         if (how.empty()) continue;
+        if (step.mayRunApart) unsupported("it differs as one step");  // its nodes are then compared one by one
         if (comparisons.difference.empty())
             comparisons.difference = formatted(
                 "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. The CPU computes "

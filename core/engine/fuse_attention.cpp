@@ -1,5 +1,9 @@
 #include "core/engine/fusion.h"
+#include "core/engine/ops/linear.h"
 #include "kernels/cpu/attention.h"
+#include "kernels/device/device.h"
+#include "kernels/movement.h"
+#include "kernels/rows.h"
 
 namespace ql {
 namespace {
@@ -19,10 +23,11 @@ NodeId makerAmong(const FusionSite& site, TensorId tensor, std::initializer_list
     return id.valid() && !site.wanted[tensor] && site.model[id].isAny(operators) ? id : NodeId();
 }
 
-/// A product of two activations in float32, which no other fuser wants.
+/// A product of two activations in floats, which no other fuser wants.
 bool multipliesActivations(const FusionSite& site, const Node& node) {
     const DType type = site.model.typeOf(node.input(1));
-    return (type == DType::Float32 || type == DType::Undefined) && !site.constant[node.input(1)] &&
+    return (type == DType::Float32 || type == DType::Undefined || (isHalf(type) && !site.isOnCpu)) &&
+           !site.constant[node.input(1)] &&
            !(site.dequantizer(node.input(0)).valid() && site.dequantizer(node.input(1)).valid());
 }
 
@@ -56,29 +61,87 @@ std::optional<Scores> maskedProduct(const FusionSite& site, TensorId tensor) {
     return std::nullopt;
 }
 
+/// The softmax of Where(IsNaN(softmax), 0, softmax), with which PyTorch guards a row that is all masked. The other two
+/// nodes go to `guard`.
+NodeId guardedSoftmax(const FusionSite& site, TensorId tensor, std::vector<NodeId>& guard) {
+    const Model& model = site.model;
+    const NodeId where = makerAmong(site, tensor, {"Where"});
+    if (!where.valid()) return {};
+    const NodeId test = makerAmong(site, model[where].input(0), {"IsNaN"});
+    const Weight* filler = model.weightOf(model[where].input(1));
+    const TensorId shares = model[where].input(2);
+    const NodeId softmax = site.maker(shares);
+    if (!test.valid() || model[test].input(0) != shares || filler == nullptr || filler->size() != 1 ||
+        filler->shape().size() > 1 || filler->value().item<float>() != 0 || !softmax.valid() ||
+        !model[softmax].is("Softmax") || model[softmax].graph != model[where].graph || site.wanted[shares] ||
+        site.uses.isOutput[shares] || site.uses.readers[shares].size() != 2)
+        return {};
+    guard = {test, where};
+    return softmax;
+}
+
+struct Products {
+    Linear scores{false}, mix{false};
+};
+
+/// Two products, and one kernel between them. Invalid unless the operands are as that needs.
+Tensor attendByProducts(Call& call, Fn scaling, bool zeroesNan) {
+    constexpr int64_t kAlignedLength = 8;  // a GPU's library is much faster on rows of whole vectors
+    const Tensor& queries = call[kQueries];
+    const DType type = queries.type();
+    Device* device = queries.device();
+    const auto isUnfit = [&](const Tensor& x) { return x.valid() && (x.type() != type || x.size() == 0); };
+    if (!isFloat(type) || type == DType::Float64 || std::ranges::any_of(call.inputs, isUnfit) ||
+        std::min({queries.rank(), call[kKeys].rank(), call[kValues].rank()}) < 2 ||
+        call[kKeys].dim(-1) != call[kValues].dim(-2) || (device != nullptr && !device->has(DeviceKernel::Attention)))
+        return {};
+    const Shape shape = MatMulShape(queries.shape(), call[kKeys].shape(), false).resultShape();
+    Weighing weighing{type, shape.back(), scaling, std::nullopt, call.optional(kMask), zeroesNan};
+    if (const Tensor factor = call.optional(kFactor); factor.valid()) {
+        if (factor.size() != 1 || factor.rank() > shape.size() || factor.device() != nullptr) return {};
+        weighing.factor = factor.item<float>();
+    }
+    if (weighing.mask.valid() && broadcastShapes(weighing.mask.shape(), shape) != shape) return {};
+
+    const auto padded = [&](const Tensor& x, size_t fromEnd) {
+        return padToMultiple(x.plain(), x.rank() - fromEnd, device != nullptr ? kAlignedLength : 1);
+    };
+    auto& products = call.remembered<Products>();
+    const Tensor scores = products.scores.run({.x = queries.plain(), .w = padded(call[kKeys], 1), .mayRound = true});
+    return products.mix.run({.x = weighScores(scores, weighing), .w = padded(call[kValues], 2), .mayRound = true})
+        .to(type);
+}
+
 }  // namespace
 
 std::optional<Step> fuseAttention(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
-    if (!site.isOnCpu || !model[last].is("MatMul") || !multipliesActivations(site, model[last])) return std::nullopt;
-    const NodeId softmax = makerAmong(site, model[last].input(0), {"Softmax"});
+    if (!model[last].is("MatMul") || !multipliesActivations(site, model[last])) return std::nullopt;
+    std::vector<NodeId> guard;
+    NodeId softmax = makerAmong(site, model[last].input(0), {"Softmax"});
+    if (!softmax.valid() && !site.isOnCpu) softmax = guardedSoftmax(site, model[last].input(0), guard);
     const std::optional<Scores> scores = softmax.valid() ? maskedProduct(site, model[softmax].input(0)) : std::nullopt;
     // Before opset 7, Add and Mul broadcast by an attribute.
     if (!scores || model[last].opset < 7) return std::nullopt;
+
     const Node& first = model[scores->nodes.front()];
     Step step{.subject = softmax,
               .nodes = scores->nodes,
               .inputs = {first.input(0), first.input(1), model[last].input(1), scores->factor, scores->mask},
-              .outputs = {model[last].output()}};
-    step.nodes.insert(step.nodes.end(), {softmax, last});
-    step.fused = [scaling = scores->scaling](Call& call) {
+              .outputs = {model[last].output()},
+              .mayRunApart = true};
+    step.nodes.push_back(softmax);
+    step.nodes.insert(step.nodes.end(), guard.begin(), guard.end());
+    step.nodes.push_back(last);
+    step.fused = [scaling = scores->scaling, isOnCpu = site.isOnCpu, zeroesNan = !guard.empty()](Call& call) {
         const int64_t axis = call.node.integer("axis", call.node.opset >= 13 ? -1 : 1);
         if (axis != -1 && axis != std::ssize(call[kQueries].shape()) - 1) return false;
-        const Tensor result = cpu::attend(
-            {call[kQueries], call[kKeys], call[kValues], call.optional(kFactor), call.optional(kMask), scaling});
+        const Tensor result = isOnCpu ? cpu::attend({call[kQueries], call[kKeys], call[kValues], call.optional(kFactor),
+                                                     call.optional(kMask), scaling})
+                                      : attendByProducts(call, scaling, zeroesNan);
         if (!result.valid()) return false;
         call.give(result);
-        call.state.kernel = "highway attention";
+        call.state.kernel = isOnCpu ? "highway attention" : "attention";
         return true;
     };
     return step;

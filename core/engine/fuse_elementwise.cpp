@@ -83,7 +83,7 @@ std::optional<Step> fuseElementwise(const FusionSite& site, NodeId last) {
     std::vector<NodeId> pending = findMembers(site, last);
     if (pending.size() < 2) return std::nullopt;
 
-    Step step{.subject = last, .outputs = {model[last].output()}};
+    Step step{.subject = last, .outputs = {model[last].output()}, .mayRunApart = true};
     const auto isPending = [&](TensorId id) {
         return id.valid() && std::ranges::count(pending, model[id].producer) > 0;
     };

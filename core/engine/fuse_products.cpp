@@ -148,6 +148,7 @@ std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last) {
     if (type != DType::Float32 && type != DType::Undefined) return std::nullopt;
     if (site.dequantizer(product.input(0)).valid() && site.dequantizer(product.input(1)).valid()) return std::nullopt;
     Step step = stepOf(model, *chain);
+    step.mayRunApart = true;
     step.hidesNan = clipBounds(model, model[last]).has_value();
     step.fused = [bounds = chain->bounds](Call& call) {
         auto& linear = call.remembered<Linear>(call.node);

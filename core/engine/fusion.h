@@ -34,7 +34,8 @@ std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last);
 /// Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip], in float32.
 std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last);
 
-/// MatMul → [Div or Mul] → [Add] → Softmax → MatMul, in float32 on the CPU.
+/// MatMul → [Div or Mul] → [Add] → Softmax → MatMul. On the CPU it is of float32. On a device it may be of 16-bit
+/// floats, and PyTorch's IsNaN and Where may follow the Softmax.
 std::optional<Step> fuseAttention(const FusionSite& site, NodeId last);
 
 /// DQ → an operator that only picks elements → Q with the same parameters, on the integers.

@@ -11,7 +11,7 @@ Placement placementOf(const Model& model, const Step& step, const IdVector<Tenso
     if (node.isAny({"Identity", "If", "Loop", "Scan", "Shape", "Size"})) return {Placement::Untouched};
     if (std::ranges::any_of(step.outputs, [&](TensorId id) { return id.valid() && isShape[id]; })) return {};
     if (op->formula != nullptr || node.isAny({"Concat", "Einsum", "InstanceNormalization", "GroupNormalization",
-                                              "LayerNormalization", "RMSNormalization"}))
+                                              "LayerNormalization", "RMSNormalization", "Softmax"}))
         return {Placement::OnDevice, step.inputs.size()};
     constexpr size_t kAttentionTensors = 6;  // its last input holds lengths, which the CPU reads
     if (node.is("Attention")) return {Placement::OnDevice, std::min(step.inputs.size(), kAttentionTensors)};
@@ -19,7 +19,7 @@ Placement placementOf(const Model& model, const Step& step, const IdVector<Tenso
         isConvOrMatMul(node) || picksElements(node) || node.op.starts_with("Reduce") ||
         node.op.starts_with("QLinear") || node.op.ends_with("Integer") ||
         node.isAny({"AveragePool", "CastLike", "Dropout", "DynamicQuantizeLinear", "GlobalAveragePool", "GlobalMaxPool",
-                    "LogSoftmax", "LpNormalization", "Pad", "Resize", "Softmax", "Upsample"});
+                    "LogSoftmax", "LpNormalization", "Pad", "Resize", "Upsample"});
     return readsOne ? Placement{Placement::OnDevice, 1} : Placement();
 }
 

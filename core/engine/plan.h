@@ -16,6 +16,11 @@ struct Placement {
 
     Kind kind = OnHost;
     size_t count = 0;
+    std::vector<size_t> except;  // the inputs among those that the CPU reads, such as lengths
+
+    bool moves(size_t input) const {
+        return kind == OnDevice && input < count && std::ranges::count(except, input) == 0;
+    }
 };
 
 struct Step {
@@ -27,6 +32,7 @@ struct Step {
     /// Of a fused step. False, having changed nothing, if the inputs are not as it needs: its nodes then run one by
     /// one.
     std::function<bool(Call&)> fused;
+    bool mayRunApart = false;  // its nodes one by one round the same, so a device may fall back on those
     const Operator* op = nullptr;
     std::shared_ptr<Fallback> fallback;
     std::vector<Step> apart;  // its nodes one by one, once that was needed

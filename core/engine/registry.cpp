@@ -40,10 +40,11 @@ const Operator* nativeOperator(const Model& model, const Node& node) {
 
 void runOperator(const Operator& op, Call& call) {
     const DType type = call.has(0) ? call[0].type() : DType::Undefined;
-    const bool widens = (op.traits & kWidens) != 0 && isHalf(type);
+    const bool widens = (op.traits & (kWidens | kWidensOnCpu)) != 0 && isHalf(type);
+    const bool widensInputs = widens && ((op.traits & kWidens) != 0 || call[0].device() == nullptr);
     for (Tensor& input : call.inputs) {
         if (!covers(op, input.type())) unsupported("there is no native kernel for {}", input.type());
-        if (widens && isHalf(input.type())) input = input.to(DType::Float32);
+        if (widensInputs && isHalf(input.type())) input = input.to(DType::Float32);
         if ((op.traits & kAnyLayout) == 0 && op.formula == nullptr && input.layout() != Layout::Plain)
             input = input.plain();
     }

@@ -13,6 +13,7 @@ enum Trait : uint8_t {
     kWidens = 2,     // 16-bit floats are widened first, and the results are rounded once
     kAnyType = 4,    // it only moves elements, so strings and 8-bit floats pass
     kPassesOpaque = 8,
+    kWidensOnCpu = 16,  // like kWidens, but a device's kernel takes 16-bit floats as they are
 };
 
 struct Operator {

@@ -215,13 +215,14 @@ private:
             if (step.outputs[i].valid()) frame_[step.outputs[i]] = std::move(call.outputs[i]);
     }
 
-    /// False if a fused step must run apart. A step that the device cannot do goes to the CPU for good.
+    /// False if a fused step must run apart. A step that the device cannot do runs apart from then on if it may, and
+    /// else goes to the CPU for good.
     bool computePlaced(Step& step, Call& call) {
         if (step.placement.kind == Placement::OnDevice) {
             const std::vector<Tensor> given = call.inputs;
             try {
-                for (size_t i = 0; i < step.placement.count; ++i)
-                    call.inputs[i] = toDevice(step.inputs[i], given[i], i == 0);
+                for (size_t i = 0; i < given.size(); ++i)
+                    if (step.placement.moves(i)) call.inputs[i] = toDevice(step.inputs[i], given[i], i == 0);
                 step.ranOnDevice = true;
                 if (step.fused && !step.fused(call)) return false;
                 if (!step.fused) runOperator(*step.op, call);
@@ -231,8 +232,12 @@ private:
                 if (error.kind() != ErrorKind::Unsupported) throw;
             }
             call.inputs = given;
-            step.placement = {};
             step.state = {};
+            if (step.mayRunApart) {
+                step.fused = [](Call&) { return false; };
+                return false;
+            }
+            step.placement = {};
         }
         step.ranOnDevice =
             step.placement.kind == Placement::Untouched && call.node.is("Identity") && call[0].device() != nullptr;
@@ -305,6 +310,7 @@ private:
             if (!isLast && !plan_.constant[output] && !frame_[output].valid()) inner.push_back(output);
             compute(part);
             if (part.subject == step.subject) step.state.kernel = part.state.kernel;
+            if (!plan_.constant[output] && !part.ranOnDevice) step.ranOnDevice = false;
         }
         drop(inner);
         drop(step.lastInputs);

@@ -45,7 +45,7 @@ void softmaxRow(const float* x, int64_t length, bool logarithm, float* y) {
 
 void normalizeRow(const float* x, const RowNorm& norm, float* y) {
     const auto count = static_cast<float>(norm.length);
-    const float mean = sumOf(x, norm.length) / count;
+    const float mean = norm.centres ? sumOf(x, norm.length) / count : 0;
     const Vec inverse =
         splat(1 / std::sqrt(squaresAround(mean, x, norm.length) / count + static_cast<float>(norm.epsilon)));
     const float* scale = norm.scale.data<float>();

@@ -13,7 +13,7 @@ struct Warp {
     uint32_t size = kWarp;
 
     template <class Function>
-    __device__ double combine(double value, const Function& function) const {
+    __device__ float combine(float value, const Function& function) const {
         for (uint32_t distance = kWarp / 2; distance > 0; distance /= 2)
             value = function(value, __shfl_down_sync(0xFFFFFFFFU, value, distance));
         return __shfl_sync(0xFFFFFFFFU, value, 0);

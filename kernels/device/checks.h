@@ -18,7 +18,7 @@ struct KernelCheck {
 double twoRoundingsDecibels(DType type);
 
 /// `scale` multiplies the sizes: 1 is quick, and 4 gives times that mean something. The plain kernels are checked
-/// alone, and then each family of tuned ones, so that a failure has one cause.
+/// first, and the families of tuned ones are then added one by one.
 std::vector<KernelCheck> checkKernels(Device& device, int64_t scale);
 
 }  // namespace ql

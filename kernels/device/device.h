@@ -29,6 +29,8 @@ enum class DeviceKernel : uint8_t {
     Convolution,
     // tuned
     GeneratedChain,
+    Vectors,  // 16-byte accesses in the kernels that are not generated
+    Attention,
 };
 
 inline bool isTuned(DeviceKernel kernel) { return kernel >= DeviceKernel::GeneratedChain; }

@@ -145,6 +145,12 @@ QL_ANYWHERE void store(void* data, DType type, int64_t i, float value) {
     }
 }
 
+/// The value as a float of this type holds it.
+QL_ANYWHERE float roundTo(DType type, float value) {
+    if (type == DType::Float16) return fromFloat16(toFloat16(value));
+    return type == DType::BFloat16 ? fromBFloat16(toBFloat16(value)) : value;
+}
+
 QL_ANYWHERE void copyElement(const void* from, int64_t source, void* to, int64_t target, int bytes) {
     switch (bytes) {
         case 1: static_cast<uint8_t*>(to)[target] = static_cast<const uint8_t*>(from)[source]; break;

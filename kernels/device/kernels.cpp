@@ -1,5 +1,6 @@
 #include "kernels/device/chain_kernels.h"
 #include "kernels/device/launch.h"
+#include "kernels/movement.h"
 
 namespace ql::device {
 namespace {
@@ -11,10 +12,21 @@ void needFloat32(const Tensor& x, DeviceKernel kernel) {
     if (x.type() != DType::Float32) unsupported("a device has no such kernel for {}", x.type());
 }
 
+void needFloats(const Tensor& x, DeviceKernel kernel) {
+    isHalf(x.type()) ? x.device()->need(kernel) : needFloat32(x, kernel);
+}
+
 int movableBytes(const Tensor& x) {
     x.device()->need(DeviceKernel::Movement);
     if (elementSize(x.type()) > sizeof(uint64_t)) unsupported("a device cannot move {}", x.type());
     return static_cast<int>(elementSize(x.type()));
+}
+
+/// How many elements of x make a vector, or 1 if that does not divide all of these numbers.
+int64_t elementsAtOnce(const Tensor& x, const Shape& numbers) {
+    const int64_t count = kVectorBytes / movableBytes(x);
+    const bool divides = std::ranges::all_of(numbers, [&](int64_t number) { return number % count == 0; });
+    return divides && x.device()->has(DeviceKernel::Vectors) ? count : 1;
 }
 
 AxisChange changeOf(const Tensor& x, const Tensor& result, size_t axis) {
@@ -74,6 +86,10 @@ void transfer(const Tensor& from, const Tensor& to) {
     from.device()->driver().download(from.data(), to.data(), from.byteSize());
 }
 
+void clear(const Tensor& x) {
+    if (x.size() > 0) x.device()->withRoom([&] { x.device()->driver().zero(x.data(), x.byteSize()); });
+}
+
 Tensor evaluate(const Program& program, DType type, Device& device) {
     device.need(DeviceKernel::Elementwise);
     if (!canStore(type) || program.code().size() > ProgramTask::kMostSteps)
@@ -110,18 +126,31 @@ Tensor cast(const Tensor& x, DType type) {
 void copy(const Shape& shape, const View& from, const View& to) {
     if (elementCount(shape) == 0) return;
     const int bytes = movableBytes(to.tensor);
-    launch(to.tensor,
-           CopyTask{elementCount(shape), bytes, from.tensor.data() + from.offset * bytes,
-                    to.tensor.data() + to.offset * bytes, walkOf({shape, from.strides}), walkOf({shape, to.strides})});
+    std::array<StridedWalk, 2> walks{{{shape, from.strides}, {shape, to.strides}}};
+    Shape numbers{from.offset, to.offset};
+    for (const StridedWalk& walk : walks) {
+        numbers.insert(numbers.end(), walk.strides.begin(), walk.strides.end() - 1);
+        numbers.push_back(walk.strides.back() == 1 ? walk.sizes.back() : 1);
+    }
+    const int64_t atOnce = elementsAtOnce(to.tensor, numbers);
+    for (StridedWalk& walk : walks) {
+        walk.sizes.back() /= atOnce;
+        for (size_t axis = 0; axis + 1 < walk.strides.size(); ++axis) walk.strides[axis] /= atOnce;
+    }
+    launch(to.tensor, CopyTask{elementCount(shape) / atOnce, static_cast<int>(bytes * atOnce),
+                               from.tensor.data() + from.offset * bytes, to.tensor.data() + to.offset * bytes,
+                               walkOf(walks[0]), walkOf(walks[1])});
 }
 
 void take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler,
           const Tensor& result) {
     const Tensor places = Tensor::of(std::vector<int32_t>(indices.begin(), indices.end())).on(x.device());
-    TakeTask task{result.size(), movableBytes(x),        x.data(),
-                  result.data(), places.data<int32_t>(), changeOf(x, result, axis)};
-    if (filler.valid()) std::memcpy(&task.filler, filler.on(nullptr).data(), task.bytes);
-    launch(result, task);
+    AxisChange change = changeOf(x, result, axis);
+    const int64_t atOnce = elementsAtOnce(x, {change.inner});
+    change.inner /= atOnce;
+    const Tensor piece = filler.valid() ? broadcastTo(filler.reshaped({1}), {atOnce}).on(x.device()) : Tensor();
+    launch(result, TakeTask{result.size() / atOnce, static_cast<int>(movableBytes(x) * atOnce), x.data(), result.data(),
+                            places.data<int32_t>(), change, dataOrNull<char>(piece)});
 }
 
 void resample(const Tensor& x, size_t axis, const std::vector<std::vector<Tap>>& taps, const Tensor& result) {
@@ -149,8 +178,10 @@ Tensor reduce(const Tensor& x, int64_t length, int64_t inner, Reduction reductio
                             : reduction == Reduction::Min  ? Fold::kMin
                             : reduction == Reduction::Prod ? Fold::kProduct
                                                            : Fold::kSum;
-    const Fold fold{x.data<float>(), narrowed(length), narrowed(inner), kind};
-    const double divisor = reduction == Reduction::Mean ? static_cast<double>(length) : 1;
+    const bool isMean = reduction == Reduction::Mean;
+    const float weight = isMean ? 1 / static_cast<float>(std::bit_ceil(narrowed(length))) : 1;
+    const Fold fold{x.data<float>(), narrowed(length), narrowed(inner), kind, weight};
+    const float divisor = isMean ? static_cast<float>(length) * weight : 1;
     if (inner == 1) {
         launch(result, ReduceRowsTask{result.size(), fold, divisor, result.data<float>()});
     } else {
@@ -162,29 +193,64 @@ Tensor reduce(const Tensor& x, int64_t length, int64_t inner, Reduction reductio
 Tensor pool(const Pooling& pooling, const Tensor& x) {
     x.device()->need(DeviceKernel::Pooling);
     const bool isMax = pooling.kind == PoolKind::Max;
-    if (pooling.kind == PoolKind::Norm || (x.type() != DType::Float32 && !(isMax && isByte(x.type()))))
+    if (pooling.kind == PoolKind::Norm || !hasLanes(x.type()) || (isByte(x.type()) && !isMax))
         unsupported("a device has no such pool");
     Tensor result(x.type(), pooling.window.resultShape(x.dim(0), x.dim(1)), x.layout(), x.device());
-    launch(result, PoolTask{result.size(), x.data(), result.data(), x.type(),
-                            x.layout() == Layout::Plain ? 1 : narrowed(x.dim(1)), slideOf(pooling.window), isMax,
-                            pooling.kind == PoolKind::AveragePadded});
+    const uint32_t inner = x.layout() == Layout::Plain ? 1 : narrowed(x.dim(1));
+    const bool isWide = allowsLanes(x, inner);
+    launch(result, PoolTask{threadsFor(result, isWide), x.data(), result.data(), x.type(), inner,
+                            slideOf(pooling.window), isMax, pooling.kind == PoolKind::AveragePadded, isWide});
     return result;
 }
 
 Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm) {
-    needFloat32(x, DeviceKernel::Softmax);
-    Tensor result(DType::Float32, x.shape(), Layout::Plain, x.device());
-    launch(result, SoftmaxTask{x.size() / length, x.data<float>(), result.data<float>(), narrowed(length), logarithm});
+    needFloats(x, DeviceKernel::Softmax);
+    Tensor result(x.type(), x.shape(), Layout::Plain, x.device());
+    launch(result, SoftmaxTask{x.size() / length,
+                               x.data(),
+                               result.data(),
+                               x.type(),
+                               x.type(),
+                               narrowed(length),
+                               narrowed(length),
+                               logarithm,
+                               false,
+                               allowsLanes(x, length),
+                               {Fn::Constant}});
+    return result;
+}
+
+Tensor weighScores(const Tensor& scores, const Weighing& weighing) {
+    needFloats(scores, DeviceKernel::Softmax);
+    Tensor result(weighing.type, scores.shape(), Layout::Plain, scores.device());
+    ScoreSteps steps{weighing.factor ? weighing.scaling : Fn::Constant, weighing.factor.value_or(1)};
+    const Tensor mask = weighing.mask.on(scores.device());
+    if (mask.valid()) {
+        Shape shape = scores.shape();
+        shape.back() = weighing.length;
+        Shape strides = broadcastStrides(mask.shape(), mask.strides(), shape);
+        steps.mask = mask.data();
+        steps.maskStride = signedNarrowed(strides.back());
+        shape.pop_back();
+        strides.pop_back();
+        steps.maskRows = walkOf({shape, strides});
+    }
+    const uint32_t pitch = narrowed(scores.dim(-1));
+    launch(result,
+           SoftmaxTask{scores.size() / pitch, scores.data(), result.data(), scores.type(), weighing.type,
+                       narrowed(weighing.length), pitch, false, weighing.zeroesNan, allowsLanes(scores, pitch), steps});
     return result;
 }
 
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm) {
-    needFloat32(x, DeviceKernel::Normalization);
-    const Tensor scale = norm.scale.on(x.device());
-    const Tensor bias = norm.bias.on(x.device());
-    Tensor result(DType::Float32, x.shape(), Layout::Plain, x.device());
-    launch(result, NormalizeTask{x.size() / norm.length, x.data<float>(), result.data<float>(), narrowed(norm.length),
-                                 norm.epsilon, dataOrNull<float>(scale), dataOrNull<float>(bias)});
+    needFloats(x, DeviceKernel::Normalization);
+    const DType scaleType = norm.scale.type() == x.type() ? x.type() : DType::Float32;
+    const Tensor scale = norm.scale.to(scaleType).on(x.device());
+    const Tensor bias = norm.bias.to(scaleType).on(x.device());
+    Tensor result(x.type(), x.shape(), Layout::Plain, x.device());
+    launch(result, NormalizeTask{x.size() / norm.length, x.data(), result.data(), x.type(), scaleType,
+                                 narrowed(norm.length), static_cast<float>(norm.epsilon), dataOrNull<char>(scale),
+                                 dataOrNull<char>(bias), norm.centres, allowsLanes(x, norm.length)});
     return result;
 }
 

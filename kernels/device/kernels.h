@@ -16,6 +16,8 @@ namespace ql::device {
 /// Copies between a device and the CPU.
 void transfer(const Tensor& from, const Tensor& to);
 
+void clear(const Tensor& x);
+
 Tensor evaluate(const Program& program, DType type, Device& device);
 Tensor cast(const Tensor& x, DType type);
 
@@ -37,6 +39,8 @@ Tensor reduce(const Tensor& x, int64_t length, int64_t inner, Reduction reductio
 
 Tensor pool(const Pooling& pooling, const Tensor& x);
 Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
+/// Its rows may be longer than `weighing.length`, and then end in zeros.
+Tensor weighScores(const Tensor& scores, const Weighing& weighing);
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
 
 /// Whether the next two can work on the tensor where it is.

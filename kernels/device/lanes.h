@@ -9,6 +9,8 @@
 namespace ql::device {
 
 constexpr int kVectorBytes = 16;
+/// The lanes of a task that `isWide`. One that is not has a single lane, and takes any size and any type.
+constexpr int kWideLanes = 8;
 
 template <int N>
 struct Lanes {
@@ -45,6 +47,12 @@ QL_ANYWHERE void writeWords(void* data, int64_t offset, const Words<Bytes>& word
 #endif
 }
 
+template <int N, class Work>
+QL_ANYWHERE void forLanes(const Work& work) {
+    QL_UNROLL
+    for (int k = 0; k < N; ++k) work(k);
+}
+
 template <int N>
 QL_ANYWHERE Lanes<N> splat(float value) {
     Lanes<N> lanes;
@@ -78,6 +86,42 @@ QL_ANYWHERE void storeLanes(void* data, int64_t first, const Lanes<N>& lanes) {
         QL_UNROLL
         for (int k = 0; k < N; ++k) words.at[k * kBytes / 4] |= encode(Type, lanes.at[k]) << (k * kBytes % 4 * 8);
         writeWords(data, first * kBytes, words);
+    }
+}
+
+/// The types that the next two functions take in more than one lane.
+QL_ANYWHERE constexpr bool hasLanes(DType type) {
+    return type == DType::Float32 || type == DType::Float16 || type == DType::BFloat16 || type == DType::Int8 ||
+           type == DType::UInt8;
+}
+
+template <int N>
+QL_ANYWHERE Lanes<N> loadLanes(const void* data, DType type, int64_t first) {
+    if constexpr (N == 1) {
+        return {load(data, type, first)};
+    } else {
+        switch (type) {
+            case DType::Float16: return loadLanes<N, DType::Float16>(data, first);
+            case DType::BFloat16: return loadLanes<N, DType::BFloat16>(data, first);
+            case DType::Int8: return loadLanes<N, DType::Int8>(data, first);
+            case DType::UInt8: return loadLanes<N, DType::UInt8>(data, first);
+            default: return loadLanes<N, DType::Float32>(data, first);
+        }
+    }
+}
+
+template <int N>
+QL_ANYWHERE void storeLanes(void* data, DType type, int64_t first, const Lanes<N>& lanes) {
+    if constexpr (N == 1) {
+        store(data, type, first, lanes.at[0]);
+    } else {
+        switch (type) {
+            case DType::Float16: return storeLanes<N, DType::Float16>(data, first, lanes);
+            case DType::BFloat16: return storeLanes<N, DType::BFloat16>(data, first, lanes);
+            case DType::Int8:
+            case DType::UInt8: return storeLanes<N, DType::UInt8>(data, first, lanes);  // the same bits
+            default: return storeLanes<N, DType::Float32>(data, first, lanes);
+        }
     }
 }
 

@@ -15,6 +15,12 @@ void launch(const Tensor& result, const T& task) {
 inline bool canStore(DType type) { return fitsFloat32(type) || type == DType::Float8E4M3; }
 inline bool canLoad(DType type) { return canStore(type) || type == DType::Int32 || type == DType::Int64; }
 
+/// Whether a task may be wide over runs of `length` elements of x.
+inline bool allowsLanes(const Tensor& x, int64_t length) {
+    return x.device()->has(DeviceKernel::Vectors) && hasLanes(x.type()) && length % kWideLanes == 0;
+}
+inline int64_t threadsFor(const Tensor& result, bool isWide) { return result.size() / (isWide ? kWideLanes : 1); }
+
 /// Unsupported past 2^31.
 uint32_t narrowed(int64_t size);
 

@@ -1,11 +1,18 @@
-// Kernels in which each thread makes one element: `task(i)` for i in [0, task.count). Pointers are the device's.
-// No tensor on a device has 2^31 elements, so positions are divided in 32 bits, which a GPU does much faster.
+// Kernels in which each thread makes one element, or a group of lanes: `task(i)` for i in [0, task.count). Pointers are
+// the device's. No tensor on a device has 2^31 elements, so positions are divided in 32 bits, which a GPU does much
+// faster.
 #pragma once
 
 #include "kernels/device/lanes.h"
 #include "kernels/device/program_task.h"
 
 namespace ql::device {
+
+/// Like copyElement(), but an element may also be a vector.
+QL_ANYWHERE void copyPiece(const void* from, int64_t source, void* to, int64_t target, int bytes) {
+    bytes == kVectorBytes ? writeWords(to, target * kVectorBytes, readWords<kVectorBytes>(from, source * kVectorBytes))
+                          : copyElement(from, source, to, target, bytes);
+}
 
 struct CopyTask {
     int64_t count;
@@ -14,7 +21,7 @@ struct CopyTask {
     void* to;
     Walk source, target;
 
-    QL_ANYWHERE void operator()(uint32_t i) const { copyElement(from, source.offset(i), to, target.offset(i), bytes); }
+    QL_ANYWHERE void operator()(uint32_t i) const { copyPiece(from, source.offset(i), to, target.offset(i), bytes); }
 };
 
 /// From [outer, from, inner] to [outer, to, inner].
@@ -34,13 +41,11 @@ struct TakeTask {
     void* result;
     const int32_t* indices;  // -1 for the filler
     AxisChange axis;
-    uint64_t filler;
+    const void* filler;  // one element; null if no index is -1
 
     QL_ANYWHERE void operator()(uint32_t i) const {
         const int32_t index = indices[axis.position(i)];
-        const uint64_t constant = filler;
-        index < 0 ? copyElement(&constant, 0, result, i, bytes)
-                  : copyElement(x, axis.source(i, index), result, i, bytes);
+        copyPiece(index < 0 ? filler : x, index < 0 ? 0 : axis.source(i, index), result, i, bytes);
     }
 };
 
@@ -89,6 +94,26 @@ struct Slide {
         }
         return isInside ? offset : kInPadding;
     }
+
+    /// Calls `visit(tap, source)` as source() would give them, without a division for each tap. Not transposed.
+    template <class Visit>
+    QL_ANYWHERE void forEachTap(uint32_t position, const Visit& visit) const {
+        const auto start = [&](int axis, uint32_t place) {
+            return static_cast<int32_t>(place) * strides[axis] - padBegin[axis];
+        };
+        const auto isPast = [&](int axis, int32_t at) { return at >= input[axis] + padEnd[axis]; };
+        const auto isInside = [&](int axis, int32_t at) { return at >= 0 && at < input[axis]; };
+        const int32_t front = start(0, position / output[2] / output[1]);
+        const int32_t top = start(1, position / output[2] % output[1]);
+        const int32_t left = start(2, position % output[2]);
+        uint32_t tap = 0;
+        for (int32_t z = front; z < front + kernel[0] * dilations[0]; z += dilations[0])
+            for (int32_t y = top; y < top + kernel[1] * dilations[1]; y += dilations[1])
+                for (int32_t x = left; x < left + kernel[2] * dilations[2]; x += dilations[2])
+                    visit(tap++, isInside(0, z) && isInside(1, y) && isInside(2, x) ? (z * input[1] + y) * input[2] + x
+                                 : isPast(0, z) || isPast(1, y) || isPast(2, x)     ? kPastPadding
+                                                                                    : kInPadding);
+    }
 };
 
 /// Over [outer, positions, inner], which is either layout.
@@ -99,20 +124,38 @@ struct PoolTask {
     DType type;
     uint32_t inner;
     Slide slide;
-    bool isMax, countsPadding;
+    bool isMax, countsPadding, isWide;
 
-    QL_ANYWHERE void operator()(uint32_t i) const {
+    QL_ANYWHERE void operator()(uint32_t i) const { isWide ? run<kWideLanes>(i * kWideLanes) : run<1>(i); }
+
+    template <int N>
+    QL_ANYWHERE void run(uint32_t first) const {
         const AxisChange axis{slide.inputs(), slide.outputs(), inner};
-        float value = isMax ? -HUGE_VALF : 0;
+        const int64_t image = axis.source(first, 0);
+        Lanes<N> values = splat<N>(isMax ? -HUGE_VALF : 0);
         int counted = 0;
-        for (uint32_t tap = 0; tap < slide.taps(); ++tap) {
-            const int32_t source = slide.source(axis.position(i), tap);
+        slide.forEachTap(axis.position(first), [&](uint32_t, int32_t source) {
             counted += source >= 0 || (countsPadding && source == Slide::kInPadding) ? 1 : 0;
-            if (source < 0) continue;
-            const float element = load(x, type, axis.source(i, source));
-            value = isMax ? fmaxf(value, element) : value + element;
-        }
-        store(result, type, i, isMax || counted == 0 ? value : value / static_cast<float>(counted));
+            if (source < 0) return;
+            const Lanes<N> read = loadLanes<N>(x, type, image + int64_t{source} * inner);
+            forLanes<N>(
+                [&](int k) { values.at[k] = isMax ? fmaxf(values.at[k], read.at[k]) : values.at[k] + read.at[k]; });
+        });
+        if (!isMax && counted > 0) forLanes<N>([&](int k) { values.at[k] /= static_cast<float>(counted); });
+        storeLanes(result, type, first, values);
+    }
+};
+
+/// Kahan's summation, which is accurate at any length without float64. Most GPUs run that 64 times more slowly.
+struct CompensatedSum {
+    float total = 0;
+    float excess = 0;
+
+    QL_ANYWHERE void add(float value) {
+        const float term = value - excess;
+        const float next = total + term;
+        excess = isFinite(next) ? next - total - term : 0;
+        total = next;
     }
 };
 
@@ -123,16 +166,21 @@ struct Fold {
     const float* x;
     uint32_t length, inner;
     Kind kind;
+    float weight;  // of each term of a sum: a power of two, with which the sum for a mean cannot overflow
 
-    QL_ANYWHERE double operator()(double a, double b) const {
+    QL_ANYWHERE float operator()(float a, float b) const {
         if (kind <= kProduct) return kind == kSum ? a + b : a * b;
-        const auto first = static_cast<float>(a);
-        return kind == kMax ? greater(first, static_cast<float>(b)) : lesser(first, static_cast<float>(b));
+        return kind == kMax ? greater(a, b) : lesser(a, b);
     }
 
-    QL_ANYWHERE double over(uint32_t lane, uint32_t part, uint32_t parts) const {
-        double total = kind == kSum ? 0 : kind == kProduct ? 1 : kind == kMax ? -HUGE_VAL : HUGE_VAL;
+    QL_ANYWHERE float over(uint32_t lane, uint32_t part, uint32_t parts) const {
         const float* first = x + int64_t{lane / inner} * length * inner + lane % inner;
+        if (kind == kSum) {
+            CompensatedSum sum;
+            for (uint32_t k = part; k < length; k += parts) sum.add(first[int64_t{k} * inner] * weight);
+            return sum.total;
+        }
+        float total = kind == kProduct ? 1 : kind == kMax ? -HUGE_VALF : HUGE_VALF;
         for (uint32_t k = part; k < length; k += parts) total = (*this)(total, first[int64_t{k} * inner]);
         return total;
     }
@@ -141,10 +189,10 @@ struct Fold {
 struct ReduceColumnsTask {
     int64_t count;
     Fold fold;
-    double divisor;
+    float divisor;
     float* result;
 
-    QL_ANYWHERE void operator()(uint32_t i) const { result[i] = static_cast<float>(fold.over(i, 0, 1) / divisor); }
+    QL_ANYWHERE void operator()(uint32_t i) const { result[i] = fold.over(i, 0, 1) / divisor; }
 };
 
 }  // namespace ql::device

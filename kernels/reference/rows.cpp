@@ -29,7 +29,7 @@ Tensor normalizeRows(const Tensor& x, const RowNorm& norm) {
     const Tensor scale = norm.scale.to(DType::Float64);
     const Tensor bias = norm.bias.to(DType::Float64);
     return mapRows(x, norm.length, [&](Row row) {
-        row -= row.mean();
+        if (norm.centres) row -= row.mean();
         row /= std::sqrt(row.square().mean() + norm.epsilon);
         if (scale.valid()) row *= Row(scale.data<double>(), norm.length);
         if (bias.valid()) row += Row(bias.data<double>(), norm.length);

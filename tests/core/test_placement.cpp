@@ -150,6 +150,33 @@ private slots:
         }
     }
 
+    void attentionIsOneStepUnlessItsInsideIsObserved() {
+        for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16}) {
+            Builder net(22);
+            const auto real = [&](float value) { return net.constant(Tensor::scalar(value).to(type)); };
+            const TensorId queries = net.input({2, 3, 5, 8}, type);
+            const TensorId product = net.node("MatMul", {queries, net.input({2, 3, 8, 11}, type)});
+            const TensorId scores =
+                net.node("Add", {net.node("Div", {product, real(3)}), net.input({2, 1, 1, 11}, type)});
+            const TensorId shares = net.node("Softmax", {scores});
+            const TensorId guarded = net.node("Where", {net.node("IsNaN", {shares}), real(0), shares});
+            const ModelPtr model = net.finish({net.node("MatMul", {guarded, net.input({2, 3, 11, 8}, type)})});
+            Dice dice(1);
+            Feed feed{dice.tensor({2, 3, 5, 8}), dice.tensor({2, 3, 8, 11}), dice.tensor({2, 1, 1, 11}),
+                      dice.tensor({2, 3, 11, 8})};
+            std::fill_n(feed[2].data<float>(), 13, -HUGE_VALF);  // all of the first row, and some of the second
+            for (Tensor& input : feed) input = input.to(type);
+            const Tensor expected = Session(*model, {}).run(feed)[0];
+            for (const bool observes : {false, true}) {
+                Session session(*model, onDevice(),
+                                {.observed = observes ? std::vector{shares} : std::vector<TensorId>()});
+                VERIFY_EMPTY(mismatch(session.run(feed, {}, listening_)[0], expected, 1e-5, 1e-6));
+                QCOMPARE(session.profile().size() == 1 && session.profile()[0].kernel == "attention", !observes);
+            }
+        }
+        VERIFY_EMPTY(joinText(warnings_));
+    }
+
     void otherNodesRunOnTheCpu() {
         Builder net;
         const TensorId x = net.node("Relu", {net.input({3, 3})});

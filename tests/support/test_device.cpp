@@ -22,12 +22,12 @@ struct Team {
 
     void wait() const { barrier->arrive_and_wait(); }
 
-    template <class Function>
-    double combine(double value, const Function& function) const {
+    template <class T, class Function>
+    T combine(T value, const Function& function) const {
         values[lane] = value;
         wait();
-        double total = values[0];
-        for (uint32_t other = 1; other < size; ++other) total = function(total, values[other]);
+        auto total = static_cast<T>(values[0]);
+        for (uint32_t other = 1; other < size; ++other) total = function(total, static_cast<T>(values[other]));
         wait();
         return total;
     }
@@ -117,7 +117,8 @@ public:
                 } else {
                     for (auto i = static_cast<uint32_t>(chosen.count); i-- > 0;) chosen(i);  // in no particular order
                 }
-                if constexpr (std::is_same_v<T, SoftmaxTask>) chosen.result[0] += controls_->spoilsSoftmax ? 1 : 0;
+                if constexpr (std::is_same_v<T, SoftmaxTask>)
+                    if (controls_->spoilsSoftmax) store(chosen.result, chosen.type, 0, 2);
             },
             task);
     }
@@ -222,6 +223,8 @@ private:
         if constexpr (requires { task.bias; }) pointers.push_back(task.bias);
         if constexpr (requires { task.scale; }) pointers.push_back(task.scale);
         if constexpr (requires { task.indices; }) pointers.push_back(task.indices);
+        if constexpr (requires { task.filler; }) pointers.push_back(task.filler);
+        if constexpr (requires { task.steps.mask; }) pointers.push_back(task.steps.mask);
         if constexpr (requires { task.fold; }) pointers.push_back(task.fold.x);
         if constexpr (requires { task.summer; })
             pointers = {task.summer.x, task.summer.w, task.summer.wZero, task.summer.sums};

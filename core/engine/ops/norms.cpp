@@ -62,27 +62,32 @@ Tensor inverseRootMeanSquare(const Tensor& x, size_t axis, double epsilon) {
     return evaluate(1 / compute(Fn::Sqrt, mean + epsilon), x.type());
 }
 
-void layerNorm(Call& call) {
-    const Tensor& x = call[0];
-    const size_t axis = call.axis(-1);
+Tensor widened(const Tensor& x) { return isHalf(x.type()) ? x.to(DType::Float32) : x; }
+
+/// Over the axes from `axis` on. The scale and the optional bias are broadcast.
+Tensor normalizedFrom(const Tensor& x, size_t axis, RowNorm norm) {
     const Shape row(x.shape().begin() + static_cast<int64_t>(axis), x.shape().end());
-    RowNorm norm{elementCount(row), epsilonOf(call.node)};
-    if (call[1].shape() == row && (!call.has(2) || call[2].shape() == row)) {
-        norm.scale = call[1].to(x.type());
-        norm.bias = call.optional(2).to(x.type());
-        call.give(normalized(x, norm));
-    } else {
-        call.give(scaled(normalized(x, norm), call[1], call.optional(2)));
-    }
+    norm.length = elementCount(row);
+    if (norm.scale.shape() == row && (!norm.bias.valid() || norm.bias.shape() == row)) return normalized(x, norm);
+    return scaled(normalized(widened(x), {.length = norm.length, .epsilon = norm.epsilon, .centres = norm.centres}),
+                  norm.scale, norm.bias);
+}
+
+void layerNorm(Call& call) {
+    const size_t axis = call.axis(-1);
+    const double epsilon = epsilonOf(call.node);
+    call.give(normalizedFrom(call[0], axis, {.epsilon = epsilon, .scale = call[1], .bias = call.optional(2)}));
     if (!call.wants(1) && !call.wants(2)) return;
+    const Tensor x = widened(call[0]);
     const Tensor mean = reduce(x, axesFrom(axis, x.rank()), Reduction::Mean);
     call.give(mean.to(DType::Float32), 1);
-    call.give(inverseRootMeanSquare(compute(Fn::Sub, x, mean), axis, norm.epsilon).to(DType::Float32), 2);
+    call.give(inverseRootMeanSquare(compute(Fn::Sub, x, mean), axis, epsilon).to(DType::Float32), 2);
 }
 
 void rmsNorm(Call& call) {
-    call.give(scaled(compute(Fn::Mul, call[0], inverseRootMeanSquare(call[0], call.axis(-1), epsilonOf(call.node))),
-                     call[1], {}));
+    // The result has the scale's type, which may be wider.
+    const Tensor x = call[1].type() == call[0].type() ? call[0] : widened(call[0]);
+    call.give(normalizedFrom(x, call.axis(-1), {.epsilon = epsilonOf(call.node), .scale = call[1], .centres = false}));
 }
 
 /// ONNX Runtime's norm of a residual sum, which is its fourth output.
@@ -92,10 +97,11 @@ void skipNorm(Call& call) {
     require(call[0].rank() > 0, "its input is a scalar");
     Tensor sum = compute(Fn::Add, call[0], call[1]);
     if (call.has(kBias)) sum = compute(Fn::Add, sum, call[kBias]);
-    const double epsilon = call.node.real("epsilon", 1e-12F);
-    const Tensor unit = Centres ? normalized(sum, {sum.dim(-1), epsilon})
-                                : compute(Fn::Mul, sum, inverseRootMeanSquare(sum, sum.rank() - 1, epsilon));
-    call.give(scaled(unit, call[2], Centres ? call.optional(3) : Tensor()));
+    call.give(normalizedFrom(sum, sum.rank() - 1,
+                             {.epsilon = call.node.real("epsilon", 1e-12F),
+                              .scale = call[2],
+                              .bias = Centres ? call.optional(3) : Tensor(),
+                              .centres = Centres}));
     call.give(sum, 3);
 }
 
@@ -153,12 +159,12 @@ Operators normOperators() {
         {"Hardmax", hardmax, kWidens},
         {"InstanceNormalization", [](Call& call) { groupNorm(call, call[0].dim(1)); }, kWidens},
         {"LRN", localResponse, kWidens},
-        {"LayerNormalization", layerNorm, kWidens},
-        {"LogSoftmax", softmax<true>, kWidens | kAnyLayout},
+        {"LayerNormalization", layerNorm, kWidensOnCpu},
+        {"LogSoftmax", softmax<true>, kWidensOnCpu | kAnyLayout},
         {"LpNormalization", lpNorm, kWidens},
-        {"RMSNormalization", rmsNorm, kWidens},
-        {"SimplifiedLayerNormalization", rmsNorm, kWidens},
-        {"Softmax", softmax<false>, kWidens | kAnyLayout},
+        {"RMSNormalization", rmsNorm, kWidensOnCpu},
+        {"SimplifiedLayerNormalization", rmsNorm, kWidensOnCpu},
+        {"Softmax", softmax<false>, kWidensOnCpu | kAnyLayout},
         {"com.microsoft.SkipLayerNormalization", skipNorm<true>, kWidens},
         {"com.microsoft.SkipSimplifiedLayerNormalization", skipNorm<false>, kWidens},
     };

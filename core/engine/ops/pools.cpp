@@ -74,7 +74,7 @@ void maxUnpool(Call& call) {
 }  // namespace
 
 Operators poolOperators() {
-    constexpr unsigned kTraits = kAnyLayout | kWidens;
+    constexpr unsigned kTraits = kAnyLayout | kWidensOnCpu;
     return {{"AveragePool", averagePool, kTraits},
             {"LpPool", lpPool, kTraits},
             {"MaxPool", maxPool, kTraits},
