@@ -21,7 +21,7 @@ Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& input
 
 /// False if the CPU has no such step to compare with.
 bool repeatOnCpu(const Step& step, Call& call) {
-    const auto hasNan = [](const Tensor& x) { return x.type() == DType::Float32 && !cpu::isAllFinite(x); };
+    const auto hasNan = [](const Tensor& x) { return isFloat(x.type()) && !cpu::isAllFinite(x.to(DType::Float32)); };
     if (step.hidesNan && std::ranges::any_of(call.inputs, hasNan)) return false;  // see NanWatch
     try {
         if (step.fused) return step.fused(call);

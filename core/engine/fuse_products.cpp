@@ -73,14 +73,17 @@ Step stepOf(const Model& model, const Chain& chain) {
 bool biasFits(const Call& call, const Linear& linear) {
     if (!call.has(kBias)) return true;
     const bool isOwn = call.node.input(2).valid() && !call.node.is("Gemm");
-    return call[kBias].type() == DType::Float32 && (isOwn || linear.isChannelVector(call[kBias].shape()));
+    return call[kBias].type() == (isHalf(call[kX].type()) ? call[kX].type() : DType::Float32) &&
+           (isOwn || linear.isChannelVector(call[kBias].shape()));
 }
 
 bool finish(Call& call, Linear& linear, Operands operands, Bounds bounds) {
     operands.bias = call.optional(kBias);
     operands.low = bounds.low;
     operands.high = bounds.high;
-    call.give(linear.run(std::move(operands)));
+    const DType type = operands.x.type();
+    const Tensor result = linear.run(std::move(operands));
+    call.give(isHalf(type) ? result.to(type) : result);
     call.state.kernel = linear.kernel();
     return true;
 }
@@ -145,15 +148,18 @@ std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last) {
     if (!chain || chain->product == last) return std::nullopt;
     const Node& product = model[chain->product];
     const DType type = model.typeOf(product.input(1));
-    if (type != DType::Float32 && type != DType::Undefined) return std::nullopt;
+    // In 16 bits each Add rounds, which an epilogue would not. A clip gives the same before rounding as after it.
+    const bool onlyClips = chain->nodes.size() == 2 && clipBounds(model, model[last]);
+    if (isHalf(type) ? site.isOnCpu || !onlyClips : type != DType::Float32 && type != DType::Undefined)
+        return std::nullopt;
     if (site.dequantizer(product.input(0)).valid() && site.dequantizer(product.input(1)).valid()) return std::nullopt;
     Step step = stepOf(model, *chain);
     step.mayRunApart = true;
     step.hidesNan = clipBounds(model, model[last]).has_value();
-    step.fused = [bounds = chain->bounds](Call& call) {
+    step.fused = [bounds = chain->bounds, wanted = isHalf(type) ? type : DType::Float32](Call& call) {
         auto& linear = call.remembered<Linear>(call.node);
         linear.prepare(call[kX], call[kW]);
-        if (call[kX].type() != DType::Float32 || !biasFits(call, linear) ||
+        if (call[kX].type() != wanted || !biasFits(call, linear) ||
             (call.has(kResidual) &&
              (call[kResidual].type() != DType::Float32 || call[kResidual].shape() != linear.resultShape())))
             return false;
@@ -161,7 +167,8 @@ std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last) {
                       {.x = call[kX],
                        .w = call[kW],
                        .packer = call.runner.packerFor({call.node.input(1)}),
-                       .residual = std::exchange(call.inputs[kResidual], {})},
+                       .residual = std::exchange(call.inputs[kResidual], {}),
+                       .mayRound = true},
                       bounds);
     };
     return step;

@@ -31,7 +31,8 @@ struct FusionSite {
 /// arithmetic.
 std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last);
 
-/// Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip], in float32.
+/// Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip], in float32. On a device, a 16-bit product also
+/// takes the Relu or Clip that directly follows it.
 std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last);
 
 /// MatMul → [Div or Mul] → [Add] → Softmax → MatMul. On the CPU it is of float32. On a device it may be of 16-bit

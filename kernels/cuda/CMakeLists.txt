@@ -28,7 +28,7 @@ foreach(header ${cudnn_headers})
   configure_file(${header} cudnn/${name} COPYONLY)
 endforeach()
 
-add_library(quantlens-cuda MODULE launch.cu blas.cpp dnn.cpp driver.cpp)
+add_library(quantlens-cuda MODULE launch.cu blas.cpp dnn.cpp dnn_graph.cpp driver.cpp)
 set_target_properties(quantlens-cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantlens LINKER_LANGUAGE CXX
   CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

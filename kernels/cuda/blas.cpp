@@ -36,7 +36,7 @@ auto layoutOf(cudaDataType type, int64_t rows, int64_t columns, int32_t batch, i
 }
 
 /// The library assumes 256 bytes unless it is told: a buffer starts so, but its later columns and matrices may not.
-auto preferenceFor(int64_t wColumnBytes, int64_t xColumnBytes, int64_t resultColumnBytes) {
+auto preferenceFor(int64_t wColumnBytes, int64_t xColumnBytes, int64_t resultColumnBytes, bool rounds) {
     auto preference =
         owned(cublasLtMatmulPreferenceDestroy, [](auto* made) { check(cublasLtMatmulPreferenceCreate(made)); });
     const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
@@ -44,6 +44,8 @@ auto preferenceFor(int64_t wColumnBytes, int64_t xColumnBytes, int64_t resultCol
     };
     const auto alignment = [](int64_t bytes) { return static_cast<uint32_t>(std::gcd(bytes, 256)); };
     set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMostWorkspace);
+    // Where the depth is split, the parts must not be rounded to 16 bits before they are added.
+    if (rounds) set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(wColumnBytes));
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(xColumnBytes));
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(resultColumnBytes));
@@ -70,18 +72,27 @@ device::LibraryKernel Blas::prepare(const device::LibraryProduct& product) const
                                                                                         : CUBLAS_COMPUTE_32F;
     const auto operation =
         owned(cublasLtMatmulDescDestroy, [&](auto* made) { check(cublasLtMatmulDescCreate(made, compute, sumType)); });
-    const int32_t transposition = sizes.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    check(cublasLtMatmulDescSetAttribute(operation.get(), CUBLASLT_MATMUL_DESC_TRANSA, &transposition,
-                                         sizeof transposition));
+    const auto set = [operation](cublasLtMatmulDescAttributes_t attribute, auto value) {
+        check(cublasLtMatmulDescSetAttribute(operation.get(), attribute, &value, sizeof value));
+    };
+    set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{sizes.transposed ? CUBLAS_OP_T : CUBLAS_OP_N});
+    const device::LibraryEpilogue epilogue = product.epilogue;
+    if (epilogue.addsBias) {
+        alignas(256) static const char kAligned = 0;  // the choice of a kernel goes by the pointer's alignment
+        set(CUBLASLT_MATMUL_DESC_EPILOGUE, uint32_t{CUBLASLT_EPILOGUE_BIAS});
+        set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, static_cast<const void*>(&kAligned));
+    }
 
     const auto batch = static_cast<int32_t>(sizes.batch);
     const int64_t wRows = sizes.transposed ? sizes.depth : sizes.columns;
     const auto w =
         layoutOf(typeOf(product.type), wRows, sizes.transposed ? sizes.columns : sizes.depth, batch, sizes.wStride);
     const auto x = layoutOf(typeOf(product.type), sizes.depth, sizes.rows, batch, int64_t{sizes.rows} * sizes.depth);
-    const auto y = layoutOf(sumType, sizes.columns, sizes.rows, batch, int64_t{sizes.rows} * sizes.columns);
+    const auto y = layoutOf(epilogue.rounds ? typeOf(product.type) : sumType, sizes.columns, sizes.rows, batch,
+                            int64_t{sizes.rows} * sizes.columns);
     const int64_t bytes = isInteger ? 1 : product.type == DType::Float32 ? 4 : 2;
-    const auto preference = preferenceFor(wRows * bytes, sizes.depth * bytes, int64_t{sizes.columns} * 4);
+    const auto preference = preferenceFor(wRows * bytes, sizes.depth * bytes,
+                                          int64_t{sizes.columns} * (epilogue.rounds ? 2 : 4), epilogue.rounds);
 
     cublasLtMatmulHeuristicResult_t best{};
     int found = 0;
@@ -89,16 +100,17 @@ device::LibraryKernel Blas::prepare(const device::LibraryProduct& product) const
                                                                  y.get(), y.get(), preference.get(), 1, &best, &found);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status);
     if (found == 0 || best.state != CUBLAS_STATUS_SUCCESS) return {};
-    return {best.workspaceSize, [=, handle = handle_, stream = stream_](const void* xData, const void* wData,
-                                                                        void* result, void* workspace) {
-                const float realOne = 1;
-                const int32_t wholeOne = 1;
-                const int32_t zero = 0;  // in either type
-                check(cublasLtMatmul(handle.get(), operation.get(),
-                                     isInteger ? static_cast<const void*>(&wholeOne) : &realOne, wData, w.get(), xData,
-                                     x.get(), &zero, result, y.get(), result, y.get(), &best.algo, workspace,
-                                     best.workspaceSize, stream));
-            }};
+    const auto run = [=, handle = handle_, stream = stream_](const device::LibraryOperands& given) {
+        const float realOne = 1;
+        const int32_t wholeOne = 1;
+        const int32_t zero = 0;  // in either type
+        const void* one = isInteger ? static_cast<const void*>(&wholeOne) : &realOne;
+        if (epilogue.addsBias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, given.bias);
+        check(cublasLtMatmul(handle.get(), operation.get(), one, given.w, w.get(), given.x, x.get(),
+                             epilogue.addsResidual ? one : &zero, epilogue.addsResidual ? given.residual : given.result,
+                             y.get(), given.result, y.get(), &best.algo, given.workspace, best.workspaceSize, stream));
+    };
+    return {best.workspaceSize, run};
 }
 
 }  // namespace ql::cuda

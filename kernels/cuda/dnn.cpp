@@ -1,40 +1,18 @@
-#include <cudnn.h>
-
-#include <array>
-
-#include "kernels/cuda/libraries.h"
+#include "kernels/cuda/dnn_shared.h"
 
 namespace ql::cuda {
 namespace {
 
-constexpr size_t kMostWorkspace = size_t{1} << 30;
-
-void check(cudnnStatus_t status) {
-    if (status != CUDNN_STATUS_SUCCESS)
-        throwFailure(std::string("cuDNN failed: ") + cudnnGetErrorString(status),
-                     status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);
-}
-
-/// False if cuDNN only declines.
-bool accepts(cudnnStatus_t status) {
-    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
-    check(status);
-    return true;
-}
-
-/// cuDNN takes two spatial axes or three. It is given the last two where the first does nothing.
-struct Descriptors {
+struct Descriptors : DnnAxes {
     Descriptors(const device::LibraryConvolution& given, cudnnMathType_t math)
-        : slide(given.slide),
-          skipped(slide.input[0] == 1 && slide.kernel[0] == 1 && slide.padBegin[0] == 0 ? 1 : 0),
-          type(given.type == DType::Float16    ? CUDNN_DATA_HALF
-               : given.type == DType::BFloat16 ? CUDNN_DATA_BFLOAT16
-                                               : CUDNN_DATA_FLOAT),
+        : DnnAxes(given),
+          slide(given.slide),
+          type(dnnTypeOf(given.type)),
           format(given.channelsLast ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW) {
         isAccepted = describe(x.get(), sizes(given.batch, given.inChannels, slide.input)) &&
                      describe(y.get(), sizes(given.batch, given.outChannels, slide.output)) &&
                      accepts(cudnnSetFilterNdDescriptor(
-                         w.get(), type, format, 5 - skipped,
+                         w.get(), type, format, rank,
                          sizes(given.outChannels, given.inChannels / given.groups, slide.kernel).data())) &&
                      accepts(cudnnSetConvolutionNdDescriptor(operation.get(), 3 - skipped, slide.padBegin + skipped,
                                                              slide.strides + skipped, slide.dilations + skipped,
@@ -43,22 +21,8 @@ struct Descriptors {
                      accepts(cudnnSetConvolutionMathType(operation.get(), math));
     }
 
-    /// In ONNX's order, whatever the format.
-    std::array<int, 5> sizes(int first, int second, const int32_t* spatial) const {
-        std::array<int, 5> all{first, second};
-        std::copy(spatial + skipped, spatial + 3, all.begin() + 2);
-        return all;
-    }
-
-    bool describe(cudnnTensorDescriptor_t descriptor, const std::array<int, 5>& all) const {
-        const int rank = 5 - skipped;
-        const bool isChannelsLast = format == CUDNN_TENSOR_NHWC;
-        std::array<int, 5> strides{};
-        int stride = isChannelsLast ? all[1] : 1;
-        for (int axis = rank - 1; axis >= 2; stride *= all[axis--]) strides[axis] = stride;
-        strides[1] = isChannelsLast ? 1 : stride;
-        strides[0] = isChannelsLast ? stride : stride * all[1];
-        return accepts(cudnnSetTensorNdDescriptor(descriptor, type, rank, all.data(), strides.data()));
+    bool describe(cudnnTensorDescriptor_t descriptor, const Sizes& all) const {
+        return accepts(cudnnSetTensorNdDescriptor(descriptor, type, rank, all.data(), strides(all).data()));
     }
 
     static std::shared_ptr<cudnnTensorStruct> tensor() {
@@ -66,7 +30,6 @@ struct Descriptors {
     }
 
     device::Slide slide;
-    int skipped;
     cudnnDataType_t type;
     cudnnTensorFormat_t format;
     std::shared_ptr<cudnnTensorStruct> x = tensor(), y = tensor();
@@ -107,6 +70,7 @@ Dnn::Dnn(cudaStream_t stream, bool allowsTf32)
 size_t Dnn::version() { return cudnnGetVersion(); }
 
 device::LibraryKernel Dnn::prepare(const device::LibraryConvolution& convolution) const {
+    if (convolution.epilogue.addsBias) return prepareGraph(handle_, convolution);
     const bool isHalfPrecision = convolution.type != DType::Float32;
     // For float32, the default math allows TF32, and only FMA math rules it out.
     const Descriptors d(convolution, isHalfPrecision ? CUDNN_TENSOR_OP_MATH
@@ -124,14 +88,15 @@ device::LibraryKernel Dnn::prepare(const device::LibraryConvolution& convolution
         if (candidates[i].status != CUDNN_STATUS_SUCCESS || (isHalfPrecision && !multipliesDirectly(algorithm)) ||
             !accepts(cudnnGetConvolutionForwardWorkspaceSize(handle_.get(), d.x.get(), d.w.get(), d.operation.get(),
                                                              d.y.get(), algorithm, &bytes)) ||
-            bytes > kMostWorkspace)
+            bytes > kMostDnnWorkspace)
             continue;
-        return {bytes, [=, handle = handle_, kept = convolution.adds ? 1.0F : 0.0F](const void* x, const void* w,
-                                                                                    void* result, void* workspace) {
-                    const float one = 1;
-                    check(cudnnConvolutionForward(handle.get(), &one, d.x.get(), x, d.w.get(), w, d.operation.get(),
-                                                  algorithm, workspace, bytes, &kept, d.y.get(), result));
-                }};
+        const auto run = [=, handle = handle_,
+                          kept = convolution.adds ? 1.0F : 0.0F](const device::LibraryOperands& given) {
+            const float one = 1;
+            check(cudnnConvolutionForward(handle.get(), &one, d.x.get(), given.x, d.w.get(), given.w, d.operation.get(),
+                                          algorithm, given.workspace, bytes, &kept, d.y.get(), given.result));
+        };
+        return {bytes, run};
     }
     return {};
 }

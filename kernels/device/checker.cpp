@@ -7,13 +7,17 @@
 namespace ql::device {
 namespace {
 
-const std::map<DeviceKernel, std::string> kTunedKernels{{DeviceKernel::GeneratedChain, "generated"},
-                                                        {DeviceKernel::Vectors, "vectors"},
-                                                        {DeviceKernel::Attention, "attention"}};
+const std::map<DeviceKernel, std::string> kTunedKernels{
+    {DeviceKernel::GeneratedChain, "generated"},   {DeviceKernel::Vectors, "vectors"},
+    {DeviceKernel::Attention, "attention"},        {DeviceKernel::RoundedProduct, "16-bit result"},
+    {DeviceKernel::ProductEpilogue, "epilogue"},   {DeviceKernel::ConvolutionGraph, "graph"},
+    {DeviceKernel::IntegerProduct, "zero points"}, {DeviceKernel::Depthwise, "own kernel"}};
 
 /// A library has other code for each type.
 bool isByType(DeviceKernel kernel) {
-    return kernel == DeviceKernel::MatrixProduct || kernel == DeviceKernel::Convolution;
+    return kernel == DeviceKernel::MatrixProduct || kernel == DeviceKernel::Convolution ||
+           kernel == DeviceKernel::RoundedProduct || kernel == DeviceKernel::ProductEpilogue ||
+           kernel == DeviceKernel::ConvolutionGraph;
 }
 
 }  // namespace

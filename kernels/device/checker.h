@@ -46,5 +46,7 @@ private:
 };
 
 void checkPlainProducts(Checker& c);
+void checkWideEpilogues(Checker& c);  // of the family Vectors
+void checkTunedProducts(Checker& c);
 
 }  // namespace ql::device

@@ -170,6 +170,7 @@ void checkVectors(Checker& c) {
         checkPools(c, 8, type);
         if (isFloat(type)) checkRows(c, 264 * c.scale, type);  // longer than a warp reads at once
     }
+    checkWideEpilogues(c);
 }
 
 /// The device's rows are padded, as the library prefers them.
@@ -211,6 +212,7 @@ std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) {
 
     checkVectors(c);
     checkAttention(c);
+    checkTunedProducts(c);
     if (device.chains().compiler) checkGeneratedChains(c);
     return std::move(c.results);
 }

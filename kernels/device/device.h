@@ -31,6 +31,11 @@ enum class DeviceKernel : uint8_t {
     GeneratedChain,
     Vectors,  // 16-byte accesses in the kernels that are not generated
     Attention,
+    RoundedProduct,    // the library writes 16-bit results
+    ProductEpilogue,   // it also adds the bias and the residual
+    ConvolutionGraph,  // cuDNN adds the bias and the residual, and rectifies
+    IntegerProduct,    // the library multiplies bytes that vary, or that have zero points
+    Depthwise,
 };
 
 inline bool isTuned(DeviceKernel kernel) { return kernel >= DeviceKernel::GeneratedChain; }

@@ -16,28 +16,47 @@ namespace ql::device {
 
 using Task = std::variant<ProgramTask, CopyTask, TakeTask, ResampleTask, PoolTask, ReduceColumnsTask, ReduceRowsTask,
                           SoftmaxTask, NormalizeTask, HistogramTask, ChannelRangeTask, FinishTask, PatchTask,
-                          DirectConvolutionTask, DirectProductTask>;
+                          DirectConvolutionTask, DirectProductTask, DepthwiseTask, RowTotalsTask>;
 
-/// Accumulates in float32, or for int8 in int32, and writes those sums. With int8 the weights are transposed, and the
-/// depth and the columns are multiples of 16.
+/// What a library does to its float32 sums before it writes them. The bias and the residual are of the operands' type.
+struct LibraryEpilogue {
+    bool rounds = false;  // once, to the operands' 16-bit type
+    bool addsBias = false, addsResidual = false;
+    bool rectifies = false;  // as Relu does, passing NaN on
+};
+
+/// Accumulates in float32, or for int8 in int32, and writes those sums unless it rounds them. With int8 the weights are
+/// transposed, the depth and the columns are multiples of 16, and there is no epilogue.
 struct LibraryProduct {
     DType type;
     Matrices sizes;
+    LibraryEpilogue epilogue{};
 };
 
 /// Not transposed, and padded equally on both sides. x, w and the result are all of `type`, and all plain or all
-/// channels-last. It accumulates in float32, and may add to what the result holds before it rounds.
+/// channels-last. It accumulates in float32. Before it rounds, it either `adds` to what the result holds, or has an
+/// epilogue that starts with a bias, or does neither.
 struct LibraryConvolution {
     DType type;
     bool channelsLast, adds;
     int32_t batch, inChannels, outChannels, groups;
     Slide slide;
+    LibraryEpilogue epilogue{};
+};
+
+struct LibraryOperands {
+    const void* x;
+    const void* w;
+    const void* bias;  // null unless the epilogue adds it, like the residual
+    const void* residual;
+    void* result;
+    void* workspace;
 };
 
 /// A library's kernel, chosen once for a shape. `run` is empty if the library has none.
 struct LibraryKernel {
     size_t workspaceBytes = 0;
-    std::function<void(const void* x, const void* w, void* result, void* workspace)> run;
+    std::function<void(const LibraryOperands&)> run;
 };
 
 /// Launches a generated kernel on so many threads.

@@ -48,7 +48,6 @@ bool canSummarize(const Tensor& x);
 Pending<Statistics> summarize(const Tensor& x);
 Pending<ChannelRanges> channelRanges(const Tensor& x, size_t axis);
 
-/// A convolution of 16-bit operands may give its result already rounded.
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);
 

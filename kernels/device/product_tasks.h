@@ -1,48 +1,93 @@
-// What convolutions and matrix products need beside the libraries' calls. Each thread makes one element.
+// What convolutions and matrix products need beside the libraries' calls.
 #pragma once
 
 #include "kernels/device/tasks.h"
 
 namespace ql::device {
 
-/// Turns sums into results, as Operands describes. Element i is in channel i / inner % channels.
-struct FinishTask {
-    int64_t count;
-    const void* sums;  // float32 or int32; may be `result`
-    DType sumType;
+/// A zero point that the CPU knows, or that an earlier kernel has computed.
+struct ZeroPoint {
+    int32_t known;
+    const uint8_t* computed;  // optional; is added
+
+    QL_ANYWHERE int32_t get() const { return computed != nullptr ? known + *computed : known; }
+};
+
+/// Turns sums into results, as Operands describes. Element i is in channel i / inner % channels. Lanes are neighbouring
+/// channels where `inner` is 1, and else all of one channel.
+struct Epilogue {
     uint32_t channels, inner;
-    uint32_t pitch;               // of a row of sums, which may be longer than `channels` where `inner` is 1
-    const int32_t* weightTotals;  // optional, like the next three
-    const float* scales;
+    const float* scales;  // optional, like the next two
     const float* bias;
     const float* residual;
-    int32_t xZero;  // times a channel's weight total, it comes off each sum
     float low, high;
     void* result;
     DType type;
     float resultScale, resultZero;
 
-    QL_ANYWHERE void operator()(uint32_t i) const {
-        const uint32_t channel = i / inner % channels;
-        const int64_t at = pitch == channels ? i : int64_t{i / channels} * pitch + channel;
-        float value = 0;
-        if (sumType == DType::Int32) {
-            const int32_t sum =
-                static_cast<const int32_t*>(sums)[at] - (weightTotals != nullptr ? xZero * weightTotals[channel] : 0);
-            if (type == DType::Int32) {
-                static_cast<int32_t*>(result)[i] = sum;
-                return;
-            }
-            value = static_cast<float>(sum) * scales[channel];
-        } else {
-            value = static_cast<const float*>(sums)[at];
+    QL_ANYWHERE uint32_t channelOf(uint32_t i) const { return (inner == 1 ? i : i / inner) % channels; }
+
+    template <int N>
+    QL_ANYWHERE void write(uint32_t first, uint32_t channel, Lanes<N> values) const {
+        const auto ofChannels = [&](const float* all) {
+            return inner == 1 ? loadLanes<N, DType::Float32>(all, channel) : splat<N>(all[channel]);
+        };
+        const auto add = [&](const Lanes<N>& terms) { forLanes<N>([&](int k) { values.at[k] += terms.at[k]; }); };
+        if (scales != nullptr) {
+            const Lanes<N> factors = ofChannels(scales);
+            forLanes<N>([&](int k) { values.at[k] *= factors.at[k]; });
         }
-        if (bias != nullptr) value += bias[channel];
-        if (residual != nullptr) value += residual[i];
-        value = lesser(greater(value, low), high);
-        if (type == DType::UInt8) value = quantizeValue(value, resultScale, resultZero, 0, 255);
-        if (type == DType::Int8) value = quantizeValue(value, resultScale, resultZero, -128, 127);
-        store(result, type, i, value);
+        if (bias != nullptr) add(ofChannels(bias));
+        if (residual != nullptr) add(loadLanes<N, DType::Float32>(residual, first));
+        forLanes<N>([&](int k) { values.at[k] = lesser(greater(values.at[k], low), high); });
+        if (type == DType::UInt8 || type == DType::Int8) {
+            const float least = type == DType::Int8 ? -128 : 0;
+            forLanes<N>([&](int k) {
+                values.at[k] = quantizeValue(values.at[k], resultScale, resultZero, least, least + 255);
+            });
+        }
+        storeLanes(result, type, first, values);
+    }
+};
+
+/// What the zero points take off the library's sums of bytes:
+/// sum of (x - xZero) (w - wZero) = sum of x w - xZero × sum of w - wZero × sum of (x - xZero)
+struct ZeroTerms {
+    const int32_t* wTotals;  // [matrices, pitch]; null if there is nothing to take off
+    ZeroPoint xZero;
+    uint32_t rows;           // of a matrix
+    const int32_t* xTotals;  // for each row; null if the weights have no zero points
+    const int32_t* wZeros;
+};
+
+struct FinishTask {
+    int64_t count;
+    bool isWide;
+    const void* sums;  // floats or int32; may be the result
+    DType sumType;
+    uint32_t pitch;  // of a row of sums, which may be longer than the channels where those vary fastest
+    ZeroTerms zeros;
+    Epilogue epilogue;
+
+    QL_ANYWHERE void operator()(uint32_t i) const { isWide ? run<kWideLanes>(i * kWideLanes) : run<1>(i); }
+
+    template <int N>
+    QL_ANYWHERE void run(uint32_t first) const {
+        const uint32_t channel = epilogue.channelOf(first);
+        if (sumType != DType::Int32) return epilogue.write(first, channel, loadLanes<N>(sums, sumType, first));
+        const uint32_t row = first / epilogue.channels;
+        const auto read = [](const void* all, int64_t at) { return readWords<4 * N>(all, 4 * at); };
+        Words<4 * N> whole = read(sums, pitch == epilogue.channels ? first : int64_t{row} * pitch + channel);
+        const auto takeOff = [&](const Words<4 * N>& terms, uint32_t factor) {
+            forLanes<N>([&](int k) { whole.at[k] -= terms.at[k] * factor; });
+        };
+        if (zeros.wTotals != nullptr)
+            takeOff(read(zeros.wTotals, row / zeros.rows * pitch + channel), zeros.xZero.get());
+        if (zeros.xTotals != nullptr) takeOff(read(zeros.wZeros, channel), zeros.xTotals[row]);
+        if (epilogue.type == DType::Int32) return writeWords(epilogue.result, int64_t{4} * first, whole);
+        Lanes<N> values;
+        forLanes<N>([&](int k) { values.at[k] = decode(DType::Int32, whole.at[k]); });
+        epilogue.write(first, channel, values);
     }
 };
 
@@ -50,23 +95,81 @@ struct FinishTask {
 /// Unsigned bytes are shifted down by 128, and so is their zero point.
 struct PatchTask {
     int64_t count;
+    bool isWide;  // then a thread makes a vector of bytes
     const uint8_t* x;
     int8_t* rows;
     uint32_t channels, pitch;
     Slide slide;
-    uint8_t shift;  // 128 or 0
-    int8_t zero;    // already shifted
+    uint8_t shift;   // 128 or 0
+    ZeroPoint zero;  // already shifted; it fills the padding
 
-    QL_ANYWHERE void operator()(uint32_t i) const {
+    QL_ANYWHERE void operator()(uint32_t thread) const {
+        constexpr uint32_t kEachByte = 0x01010101;
+        const uint32_t i = isWide ? thread * kVectorBytes : thread;
         const uint32_t row = i / pitch;
         const uint32_t tap = i % pitch / channels;
         const int32_t source = tap < slide.taps() ? slide.source(row % slide.outputs(), tap) : Slide::kInPadding;
-        rows[i] =
-            source < 0
-                ? zero
-                : static_cast<int8_t>(
-                      x[(int64_t{row / slide.outputs()} * slide.inputs() + source) * channels + i % pitch % channels] ^
-                      shift);
+        const int64_t at = (int64_t{row / slide.outputs()} * slide.inputs() + source) * channels + i % pitch % channels;
+        if (!isWide) {
+            rows[i] = static_cast<int8_t>(source < 0 ? zero.get() : x[at] ^ shift);
+            return;
+        }
+        Words<kVectorBytes> words = source < 0 ? Words<kVectorBytes>{} : readWords<kVectorBytes>(x, at);
+        const uint32_t flipped = (source < 0 ? static_cast<uint8_t>(zero.get()) : shift) * kEachByte;
+        forLanes<kVectorBytes / 4>([&](int k) { words.at[k] ^= flipped; });
+        writeWords(rows, i, words);
+    }
+};
+
+/// The sum of each row of patches, less the zero point of each value.
+struct RowTotalsTask {
+    int64_t count;
+    const int8_t* x;
+    int32_t* result;
+    uint32_t pitch;
+    ZeroPoint zero;
+
+    QL_ANYWHERE void operator()(uint32_t row) const {
+        int32_t total = -zero.get() * static_cast<int32_t>(pitch);
+        for (uint32_t at = 0; at < pitch; at += kVectorBytes) {
+            const auto words = readWords<kVectorBytes>(x, int64_t{row} * pitch + at);
+            forLanes<kVectorBytes>([&](int k) { total += static_cast<int8_t>(words.at[k / 4] >> (k % 4 * 8)); });
+        }
+        result[row] = total;
+    }
+};
+
+/// A depthwise convolution with its epilogue, from channels-last to channels-last. It sums in float32, which is exact
+/// for bytes over up to kMostExactTaps taps.
+struct DepthwiseTask {
+    static constexpr uint32_t kMostExactTaps = (1 << 24) / (255 * 255);
+
+    int64_t count;
+    bool isWide;
+    const void* x;
+    DType xType;
+    ZeroPoint xZero;
+    const float* weights;  // [taps, channels], less their zero points
+    Slide slide;
+    Epilogue epilogue;
+
+    QL_ANYWHERE void operator()(uint32_t i) const { isWide ? run<kWideLanes>(i * kWideLanes) : run<1>(i); }
+
+    template <int N>
+    QL_ANYWHERE void run(uint32_t first) const {
+        const uint32_t channels = epilogue.channels;
+        const uint32_t channel = first % channels;
+        const uint32_t row = first / channels;
+        const int64_t image = int64_t{row / slide.outputs()} * slide.inputs();
+        const auto zero = static_cast<float>(xZero.get());
+        Lanes<N> sums = splat<N>(0);
+        slide.forEachTap(row % slide.outputs(), [&](uint32_t tap, int32_t source) {
+            if (source < 0) return;
+            const Lanes<N> a = loadLanes<N>(x, xType, (image + source) * channels + channel);
+            const Lanes<N> b = loadLanes<N, DType::Float32>(weights, tap * channels + channel);
+            forLanes<N>([&](int k) { sums.at[k] = fmaf(a.at[k] - zero, b.at[k], sums.at[k]); });
+        });
+        epilogue.write(first, channel, sums);
     }
 };
 
@@ -75,7 +178,7 @@ struct Summer {
     const void* x;
     const void* w;
     DType xType, wType;
-    int32_t xZero;
+    ZeroPoint xZero;
     const int32_t* wZero;  // optional
     void* sums;
 
@@ -90,8 +193,8 @@ struct Summer {
         const float a = load(x, xType, xAt);
         const float b = load(w, wType, wAt);
         if (isExact()) {
-            total.whole +=
-                (static_cast<int32_t>(a) - xZero) * (static_cast<int32_t>(b) - (wZero != nullptr ? wZero[channel] : 0));
+            total.whole += (static_cast<int32_t>(a) - xZero.get()) *
+                           (static_cast<int32_t>(b) - (wZero != nullptr ? wZero[channel] : 0));
         } else {
             total.real = fmaf(a, b, total.real);
         }

@@ -73,6 +73,8 @@ private slots:
     void everyKernelAgreesWithItsReference() {
         controls_->lanes = 3;
         VERIFY_EMPTY(faultsOf(*makeTestDevice(controls_), 1));
+        *controls_ = {.allowsTf32 = true};
+        VERIFY_EMPTY(faultsOf(*makeTestDevice(controls_), 1));
         *controls_ = {.hasLibraries = false};
         VERIFY_EMPTY(faultsOf(*makeTestDevice(controls_), 2));
     }
@@ -223,7 +225,7 @@ private slots:
 
     void twoRoundingsPassUnlessChannelsAreMultiplesOfEight() {
         controls_->changeSums = [](const Tensor& sums, const device::LibraryConvolution& given) {
-            return sums.to(given.type);
+            return given.epilogue.addsBias ? sums : sums.to(given.type);
         };
         const Examination examination = examineDevice(*makeTestDevice(controls_), listening_);
         VERIFY_EMPTY(joinText(warnings_));
@@ -234,6 +236,54 @@ private slots:
         QCOMPARE(joinText(failed, "; "),
                  "convolution, float16 (cudnn); unevenly padded convolution, float16 (cudnn); "
                  "convolution, bfloat16 (cudnn); unevenly padded convolution, bfloat16 (cudnn)");
+    }
+
+    void aGraphThatRoundsTwiceOrHidesNanGivesWayToThePlainConvolution() {
+        for (const bool hidesNan : {false, true}) {
+            controls_->changeSums = [hidesNan](const Tensor& sums, const device::LibraryConvolution& given) {
+                if (!given.epilogue.addsBias) return sums;
+                for (float& sum : sums.span<float>()) sum = std::isnan(sum) ? 0 : sum;
+                return hidesNan ? sums : sums.to(given.type);
+            };
+            const std::shared_ptr<Device> device = makeTestDevice(controls_);
+            turnOffFaultyKernels(*device, {});
+            QCOMPARE(device->turnedOff(), Device::KernelSet({{DeviceKernel::ConvolutionGraph, DType::Float16},
+                                                             {DeviceKernel::ConvolutionGraph, DType::BFloat16}}));
+        }
+    }
+
+    void aBlockOfConvolutionsFusesAndRoundsAsTheCpuDoes() {
+        for (const auto& [type, kernels] : {std::pair(DType::Float32, "cudnn, depthwise, cublaslt epilogue"),
+                                            {DType::Float16, "cudnn graph, depthwise, cudnn graph, element-wise"}}) {
+            Dice dice(4);
+            Builder net(22);
+            const auto weights = [&](const Shape& shape) { return net.constant(dice.tensor(shape).to(type)); };
+            const TensorId x = net.node(
+                "Relu", {net.node("Conv", {net.input({2, 8, 6, 6}, type), weights({16, 8, 1, 1}), weights({16})})});
+            const TensorId y = net.node("Relu", {net.node("Conv", {x, weights({16, 1, 3, 3}), weights({16})},
+                                                          {{"group", int64_t{16}}, {"pads", Shape{1, 1, 1, 1}}})});
+            const ModelPtr model =
+                net.finish({net.node("Add", {net.node("Conv", {y, weights({16, 16, 1, 1}), weights({16})}), x})});
+            const Feed feed{dice.tensor({2, 8, 6, 6}).to(type)};
+            Session session(*model, onDevice());
+            Difference difference;
+            difference.add(Session(*model, {}).run(feed)[0], session.run(feed, {}, listening_)[0]);
+            QCOMPARE_GT(difference.sqnr(), 85);  // a second rounding in FP16 would leave 70
+            std::vector<std::string> names;
+            for (const StepProfile& step : session.profile()) names.push_back(step.kernel);
+            QCOMPARE(joinText(names), kernels);
+        }
+        VERIFY_EMPTY(joinText(warnings_));
+    }
+
+    void productsOfTwoInt8ActivationsGoToTheLibrary() {
+        const ModelPtr model = transformer();
+        const Recipe recipe{.base = Precision::Int8};
+        const Records records = calibrate(model, recipe, samplesFor(model), {});
+        Session session(quantizeModel(model, recipe, &records, {}).model, onDevice());
+        session.run(transformerFeed(), {}, listening_);
+        QCOMPARE(std::ranges::count(session.profile(), "cublaslt int8", &StepProfile::kernel), 6);
+        VERIFY_EMPTY(joinText(warnings_));
     }
 
     void anExaminationFindsWhatARunWouldTurnOff() {

@@ -57,12 +57,21 @@ Shape sized(int64_t first, int64_t second, const int32_t* spatial) {
     return {first, second, spatial[0], spatial[1], spatial[2]};
 }
 
+Tensor afterEpilogue(Tensor sums, const LibraryEpilogue& epilogue, const LibraryOperands& data, DType type,
+                     const Shape& biasShape, Layout layout) {
+    if (epilogue.addsResidual) sums = compute(Fn::Add, sums, copyOf(data.residual, type, sums.shape(), layout));
+    if (epilogue.addsBias) sums = compute(Fn::Add, sums, copyOf(data.bias, type, biasShape));
+    if (epilogue.rectifies) sums = compute(Fn::Max, sums, Tensor::scalar(0.0F));
+    return epilogue.rounds ? sums.to(type) : sums;
+}
+
 class TestDriver final : public Driver {
 public:
     explicit TestDriver(std::shared_ptr<DeviceControls> controls) : controls_(std::move(controls)) {}
     ~TestDriver() override { munmap(arena_, kArena); }
 
     std::string description() const override { return "a test device"; }
+    bool allowsTf32() const override { return controls_->allowsTf32; }
     int architecture() const override { return 0; }
     std::string versions() const override { return ""; }
 
@@ -139,16 +148,18 @@ public:
         require(!isInteger || (sizes.transposed && sizes.depth % 16 == 0 && sizes.columns % 16 == 0),
                 "the integer product breaks the library's rules");
         if (!controls_->hasLibraries) return {};
-        return {64, [=, this](const void* x, const void* w, void* result, void* workspace) {
-                    const Access access(*this, {x, w, result, workspace});
+        return {64, [=, this](const LibraryOperands& data) {
+                    const auto [x, w, bias, residual, result, workspace] = data;
+                    const Access access(*this, {x, w, bias, residual, result, workspace});
                     const Operands operands{.x = copyOf(x, product.type, {sizes.batch, sizes.rows, sizes.depth}),
                                             .w = copyOf(w, product.type,
                                                         {sizes.wStride == 0 ? 1 : sizes.batch,
                                                          sizes.transposed ? sizes.columns : sizes.depth,
                                                          sizes.transposed ? sizes.depth : sizes.columns}),
                                             .result = isInteger ? DType::Int32 : DType::Float32};
-                    const Tensor sums = reference::multiply(
-                        MatMulShape(operands.x.shape(), operands.w.shape(), sizes.transposed), operands);
+                    const MatMulShape shape(operands.x.shape(), operands.w.shape(), sizes.transposed);
+                    const Tensor sums = afterEpilogue(reference::multiply(shape, operands), product.epilogue, data,
+                                                      product.type, {sizes.columns}, Layout::Plain);
                     std::memcpy(result, sums.data(), sums.byteSize());
                 }};
     }
@@ -170,8 +181,9 @@ public:
                                               1,
                     "the convolution breaks the library's rules");
         const Layout layout = given.channelsLast ? Layout::ChannelsLast : Layout::Plain;
-        return {64, [=, this](const void* x, const void* w, void* result, void* workspace) {
-                    const Access access(*this, {x, w, result, workspace});
+        return {64, [=, this](const LibraryOperands& data) {
+                    const auto [x, w, bias, residual, result, workspace] = data;
+                    const Access access(*this, {x, w, bias, residual, result, workspace});
                     Tensor sums = reference::convolve(
                         shape,
                         {.x = copyOf(x, given.type, sized(given.batch, given.inChannels, slide.input), layout),
@@ -182,7 +194,8 @@ public:
                     if (given.adds)
                         sums = compute(Fn::Add, sums,
                                        copyOf(result, given.type, shape.resultShape(), layout).to(DType::Float32));
-                    sums = sums.to(given.type);
+                    sums = afterEpilogue(sums, given.epilogue, data, given.type, {given.outChannels, 1, 1, 1}, layout)
+                               .to(given.type);
                     std::memcpy(result, sums.inLayout(layout).data(), sums.byteSize());
                     needRoom(controls_->roomToConvolve);  // last, as when a later one of a library's launches fails
                 }};
@@ -227,10 +240,15 @@ private:
         if constexpr (requires { task.steps.mask; }) pointers.push_back(task.steps.mask);
         if constexpr (requires { task.fold; }) pointers.push_back(task.fold.x);
         if constexpr (requires { task.summer; })
-            pointers = {task.summer.x, task.summer.w, task.summer.wZero, task.summer.sums};
+            pointers = {task.summer.x, task.summer.w, task.summer.xZero.computed, task.summer.wZero, task.summer.sums};
         if constexpr (std::is_same_v<T, CopyTask>) pointers = {task.from, task.to};
         if constexpr (std::is_same_v<T, FinishTask>)
-            pointers.insert(pointers.end(), {task.sums, task.weightTotals, task.scales, task.residual});
+            pointers = {task.sums, task.zeros.wTotals, task.zeros.xTotals, task.zeros.wZeros,
+                        task.zeros.xZero.computed};
+        if constexpr (requires { task.weights; }) pointers.push_back(task.weights);
+        if constexpr (requires { task.epilogue; })
+            pointers.insert(pointers.end(),
+                            {task.epilogue.scales, task.epilogue.bias, task.epilogue.residual, task.epilogue.result});
         if constexpr (std::is_same_v<T, ProgramTask>)
             for (const ProgramTask::Input& input : task.inputs) pointers.push_back(input.data);
         return pointers;

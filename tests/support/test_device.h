@@ -9,6 +9,7 @@ namespace ql::testing {
 struct DeviceControls {
     int lanes = 1;             // of a team; each is a thread
     bool hasLibraries = true;  // else it declines every product and convolution
+    bool allowsTf32 = false;   // which changes the choice of kernels, but not its arithmetic
     bool spoilsSoftmax = false;
     /// Receives each of the library's convolutions in float32, without the bias, and may change it.
     std::function<Tensor(const Tensor& sums, const device::LibraryConvolution&)> changeSums;

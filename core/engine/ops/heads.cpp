@@ -31,7 +31,7 @@ Tensor HeadProducts::multiply(Linear& linear, const Tensor& x, const Tensor& sha
     Shape shape = x.shape();
     shape[heads + 1] *= shape[heads] / shared.dim(-3);
     shape[heads] = shared.dim(-3);
-    const Tensor product = linear.run({.x = x.reshaped(shape), .w = shared}).to(x.type());
+    const Tensor product = linear.run({.x = x.reshaped(shape), .w = shared, .mayRound = true}).to(x.type());
     shape = x.shape();
     shape.back() = product.dim(-1);
     return product.reshaped(shape);

@@ -31,7 +31,8 @@ Shape signatureOf(const Operands& o) {
     Shape signature = o.x.shape();
     signature.insert(signature.end(), o.w.shape().begin(), o.w.shape().end());
     const bool symmetric = std::ranges::all_of(o.wZero, [](int zero) { return zero == 0; });
-    for (const bool holds : {o.bias.valid(), o.residual.valid(), o.xZero != 0, o.resultZero != 0, symmetric})
+    for (const bool holds :
+         {o.bias.valid(), o.residual.valid(), o.xZero != 0, o.resultZero != 0, symmetric, o.mayRound})
         signature.push_back(holds ? 1 : 0);
     for (const DType type : {o.x.type(), o.w.type(), o.result}) signature.push_back(static_cast<int64_t>(type));
     signature.insert(signature.end(), {static_cast<int64_t>(o.x.rank()), o.x.device() != nullptr ? 1 : 0});

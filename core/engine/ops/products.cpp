@@ -21,6 +21,7 @@ Operands floatOperands(Call& call) {
 void product(Call& call) {
     Operands operands = floatOperands(call);
     operands.bias = call.optional(2);
+    operands.mayRound = true;
     call.give(run(call, std::move(operands)).to(call[0].type()));
 }
 
