@@ -1,13 +1,13 @@
 #include "kernels/block_matrix.h"
 
+#include "kernels/device/block_tasks.h"
+#include "kernels/device/kernels.h"
 #include "kernels/parallel.h"
 
 namespace ql {
 namespace {
 
-int bitsAt(const uint8_t* bytes, int64_t index, int bits) {
-    return bytes[index * bits / 8] >> (index * bits % 8) & ((1 << bits) - 1);
-}
+using device::bitsAt;
 
 void setBits(uint8_t* bytes, int64_t index, int bits, int value) {
     bytes[index * bits / 8] |= value << (index * bits % 8);
@@ -62,6 +62,7 @@ float BlockMatrix::zeroAt(int64_t column, int64_t blockIndex) const {
 }
 
 Tensor BlockMatrix::dequantize(const std::vector<int64_t>& indices) const {
+    if (levels.device() != nullptr) return device::widen(*this, &indices, *levels.device());
     Tensor values(DType::Float32, {std::ssize(indices), depth});
     parallelFor(std::ssize(indices), grainFor(depth), [&](int64_t first, int64_t last) {
         for (int64_t i = first; i < last; ++i) {

@@ -34,6 +34,7 @@ Tensor evaluate(Expr expression, DType arithmetic, DType result) {
     const bool inFloat32 = arithmetic == DType::Float32 || isHalf(arithmetic) || arithmetic == DType::Bool;
     for (const Tensor& input : program.inputs()) {
         if (input.device() == nullptr) continue;
+        if (isInteger(arithmetic)) return device::evaluateIntegers(program, result, *input.device());
         if (!inFloat32) unsupported("a device has no arithmetic in {}", arithmetic);
         return device::evaluate(program, result, *input.device());
     }

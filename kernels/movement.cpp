@@ -79,6 +79,10 @@ void copyElements(const Tensor& from, int64_t fromOffset, const Tensor& to, int6
 }
 
 Tensor gatherStrided(const Tensor& x, const Shape& shape, const Shape& strides, int64_t offset) {
+    // Nothing writes to a tensor on a device once it is made, so the whole of one needs no copy.
+    if (x.device() != nullptr && x.layout() == Layout::Plain && x.size() > 0 && elementCount(shape) == x.size() &&
+        StridedWalk(shape, strides).contiguous())
+        return x.reshaped(shape);
     Tensor result(x.type(), shape, Layout::Plain, x.device());
     if (result.size() == 0) return result;
     if (x.device() != nullptr) {
@@ -146,6 +150,7 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
                 head.type(), head.shape(), part.type(), part.shape(), axis);
         shape[along] += expected[along];
     }
+    if (head.device() != nullptr && shape == head.shape()) return head;
     Tensor result(head.type(), shape, head.layout(), head.device());
     const AroundAxis to(result, along);
     int64_t position = 0;

@@ -1,6 +1,7 @@
 #include "core/engine/first_feed.h"
 
 #include "core/engine/agreement.h"
+#include "core/engine/placement.h"
 #include "core/model/keys.h"
 #include "core/model/labels.h"
 #include "core/model/topology.h"
@@ -36,7 +37,7 @@ bool repeatOnCpu(const Step& step, Call& call) {
 }  // namespace
 
 FirstFeed::FirstFeed(const Model& model, Device& device)
-    : model_(model), device_(device), isShape_(shapeTensors(model)) {}
+    : model_(model), device_(device), isShape_(shapeArithmetic(model)) {}
 
 void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants) {
     Device::Comparisons& comparisons = device_.comparisons();

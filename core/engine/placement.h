@@ -6,7 +6,11 @@
 
 namespace ql {
 
-/// `isShape` marks the constants and the shape arithmetic, which stay on the CPU.
+/// The tensors that stay on the CPU: constants, what is computed from shapes, and the indices and lengths that are
+/// computed from the model's integer inputs. The CPU needs those to launch a kernel, and would have to wait for them.
+IdVector<TensorId, bool> shapeArithmetic(const Model& model);
+
+/// `isShape` is from shapeArithmetic().
 Placement placementOf(const Model& model, const Step& step, const IdVector<TensorId, bool>& isShape);
 
 }  // namespace ql

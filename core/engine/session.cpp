@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/engine/device_copies.h"
 #include "core/engine/first_feed.h"
 #include "core/engine/nan_watch.h"
 #include "core/engine/placement.h"
@@ -69,7 +70,8 @@ public:
     ~Executor() override {
         plan_ = {};
         frame_.clear();
-        onDevice_.clear();
+        copies_.dropActivations();
+        copies_.dropConstants();
         engine_.store->trim();
     }
 
@@ -81,6 +83,7 @@ public:
         progress_ = &progress;
         resumption_ = resumption;
         nanWatch_.startRun();
+        copies_.dropActivations();  // the caller may have written to the last inputs
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
         for (Tensor& output : outputs) output = output.plain().on(nullptr);
         if (firstFeed_) std::exchange(firstFeed_, nullptr)->report(progress);
@@ -191,6 +194,7 @@ private:
         for (const TensorId id : step.outputs)
             if (id.valid() && demand_.observed[id] && !plan_.constant[id]) observe(id);
         drop(step.dead);
+        copies_.sweep();
         // Only now, since a step may overwrite an input that it alone holds.
         for (const TensorId id : step.inputs)
             if (id.valid() && demand_.streamed[id]) frame_[id] = {};
@@ -260,16 +264,11 @@ private:
         secondsInside_ += watch.seconds();
     }
 
-    /// A constant goes once, through the store. One value stays, since a kernel takes that as an argument.
+    /// One value stays, since a kernel takes that as an argument.
     Tensor toDevice(TensorId id, const Tensor& value, bool isFirst) {
-        if (!id.valid() || (value.size() == 1 && !isFirst)) return value;
-        if (!plan_.constant[id]) return value.on(engine_.device.get());
-        if (value.size() == 1) return value;
-        Tensor& kept = onDevice_[id];
-        if (!kept.valid())
-            kept = engine_.store->get(Key().with(engine_.device->name()).with(value),
-                                      [&] { return value.on(engine_.device.get()); });
-        return kept;
+        if (!id.valid() || (value.size() == 1 && (!isFirst || plan_.constant[id]))) return value;
+        if (!plan_.constant[id]) return copies_.ofActivation(id, value);
+        return copies_.ofConstant(id, value, [&] { return keyWith({}, std::array{id}); });
     }
 
     /// Large constants, such as widened weights, go through the store.
@@ -322,8 +321,8 @@ private:
     Demand demand_;
     ExecutionPlan plan_;
     IdVector<TensorId, Tensor> frame_;
-    std::map<TensorId, Key> keys_;         // of constants
-    std::map<TensorId, Tensor> onDevice_;  // the device's copies of constants
+    std::map<TensorId, Key> keys_;  // of constants
+    DeviceCopies copies_{engine_};
     NanWatch nanWatch_;
     std::unique_ptr<FirstFeed> firstFeed_;  // with a device, until a run has ended
     double secondsInside_ = 0;              // spent in the steps that the current one has run

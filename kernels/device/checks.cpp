@@ -3,8 +3,10 @@
 #include "kernels/device/chain_kernels.h"
 #include "kernels/device/checker.h"
 #include "kernels/expression.h"
+#include "kernels/float8.h"
 #include "kernels/movement.h"
 #include "kernels/reference/elementwise.h"
+#include "kernels/rotation.h"
 
 namespace ql::device {
 namespace {
@@ -44,6 +46,11 @@ void checkConversions(Checker& c) {
     checkProgram(c, "dequantize, clip and quantize", c.image(DType::UInt8), DType::Int8, kExact, [](Expr x) {
         return quantize(clip(compute(Fn::Dequantize, x, 0.25, 99), -9, 33), 0.5, 70, DType::Int8);
     });
+    c.check(DeviceKernel::Elementwise, "8-bit floats", c.image(), kExact, [](const Tensor& x) {
+        Program program;
+        const Expr value = load(program, x);
+        return ql::fromFloat8(ql::toFloat8(ql::evaluate(value * where(value < 0, 0x1p-6, 0x1p8), DType::Float32)));
+    });
     checkProgram(c, "16-bit integers", c.image(DType::UInt8).to(DType::UInt16), DType::Int16, kExact,
                  [](Expr x) { return quantize(x * 400, 1, -40000, DType::Int16); });
 }
@@ -56,6 +63,46 @@ void checkPrograms(Checker& c) {
                      kFloat32Decibels, [&](Expr x) { return compute(fn, x, load(*x.program, other)); });
     }
     checkConversions(c);
+}
+
+void checkIntegers(Checker& c) {
+    const Tensor other = c.noise({6 * c.scale, 1, 7 * c.scale}, DType::Int8).to(DType::Int32);
+    c.check(
+        DeviceKernel::IntegerArithmetic, "integer arithmetic", c.image(DType::UInt8), kExact, [&](const Tensor& bytes) {
+            Program program;
+            const Expr x =
+                load(program, bytes.to(DType::Int64)) * 0x1p40 - load(program, other);  // past float32's integers
+            const Expr y = compute(Fn::Abs, x - compute(Fn::Min, x + 3, load(program, bytes) * 0x1p40));
+            return ql::evaluate(where(y < 9, compute(Fn::Neg, y), compute(Fn::Max, y, 50)), DType::Int64, DType::Int32);
+        });
+}
+
+/// A depth that is a multiple of 8 makes these kernels wide, if they may be.
+void checkBlocks(Checker& c, int64_t depth) {
+    for (const int bits : {4, 8}) {
+        BlockMatrix w{5, depth, 32, bits};
+        w.scales = c.noise({w.columns, w.blocks()});
+        if (bits == 4) w.zeros = c.noise({w.columns, w.zeroBytes()}, DType::UInt8);
+        c.check(DeviceKernel::Blocks, formatted("weights in blocks of {} bits", bits),
+                c.noise({w.columns, w.blocks(), w.blockBytes()}, DType::UInt8), kExact, [&](const Tensor& levels) {
+                    w.levels = levels;
+                    return w.dequantize({4, 0, 2, 4});
+                });
+    }
+    c.check(
+        DeviceKernel::Blocks, "rounding blocks of an input", c.noise({9, depth}), kExact,
+        [](const Tensor& x) { return roundInputBlocks(x, 32); },
+        [](const Tensor& x) { return cpu::roundInputBlocks(x, 32); });
+}
+
+void checkRotation(Checker& c) {
+    const Tensor cosines = c.noise({9, 8});
+    const Tensor sines = c.noise({9, 8});
+    c.check(DeviceKernel::Rotation, "rotary embedding", c.noise({2, 3 * c.scale, 2, 24}), kFloat32Decibels,
+            [&](const Tensor& x) {
+                return Rotation{cosines, sines, true}.apply(Rotation{cosines, sines, false}.apply(x, {0, 1, 7, 8}),
+                                                            {3, 2, 1, 0});
+            });
 }
 
 /// Few, since each is compiled. They cover every way of reading an input, and a tensor that ends inside a vector.
@@ -171,6 +218,8 @@ void checkVectors(Checker& c) {
         if (isFloat(type)) checkRows(c, 264 * c.scale, type);  // longer than a warp reads at once
     }
     checkWideEpilogues(c);
+    checkBlocks(c, 72 * c.scale);
+    checkRotation(c);
 }
 
 /// The device's rows are padded, as the library prefers them.
@@ -209,6 +258,9 @@ std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) {
             [](const Tensor& x) { return resample(x, 2, {-0.3, 0.5, 2.25, 7.9}, {.cubic = true}); });
     checkStatistics(c);
     checkPlainProducts(c);
+    checkIntegers(c);
+    checkBlocks(c, 72 * scale + 5);
+    checkRotation(c);
 
     checkVectors(c);
     checkAttention(c);

@@ -27,6 +27,9 @@ enum class DeviceKernel : uint8_t {
     Statistics,
     MatrixProduct,
     Convolution,
+    IntegerArithmetic,
+    Blocks,
+    Rotation,
     // tuned
     GeneratedChain,
     Vectors,  // 16-byte accesses in the kernels that are not generated

@@ -9,14 +9,18 @@
 #include <variant>
 #include <vector>
 
+#include "kernels/device/block_tasks.h"
+#include "kernels/device/integer_task.h"
 #include "kernels/device/product_tasks.h"
+#include "kernels/device/rotation_task.h"
 #include "kernels/device/team_tasks.h"
 
 namespace ql::device {
 
 using Task = std::variant<ProgramTask, CopyTask, TakeTask, ResampleTask, PoolTask, ReduceColumnsTask, ReduceRowsTask,
                           SoftmaxTask, NormalizeTask, HistogramTask, ChannelRangeTask, FinishTask, PatchTask,
-                          DirectConvolutionTask, DirectProductTask, DepthwiseTask, RowTotalsTask>;
+                          DirectConvolutionTask, DirectProductTask, DepthwiseTask, RowTotalsTask, WidenTask,
+                          RoundBlocksTask, IntegerTask, RotationTask>;
 
 /// What a library does to its float32 sums before it writes them. The bias and the residual are of the operands' type.
 struct LibraryEpilogue {

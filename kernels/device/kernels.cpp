@@ -52,6 +52,10 @@ uint32_t narrowed(int64_t size) {
     return static_cast<uint32_t>(size);
 }
 
+Tensor uploadIndices(const Shape& indices, Device& device) {
+    return Tensor::of(std::vector<int32_t>(indices.begin(), indices.end())).on(&device);
+}
+
 Walk walkOf(const StridedWalk& walk) {
     if (walk.sizes.size() > Walk::kMostAxes) unsupported("a device cannot walk more than {} axes", Walk::kMostAxes);
     Walk result{static_cast<int>(walk.sizes.size())};
@@ -117,10 +121,9 @@ Tensor evaluate(const Program& program, DType type, Device& device) {
 }
 
 Tensor cast(const Tensor& x, DType type) {
-    if (isInteger(type)) unsupported("a device does not convert to {}", type);
     Program copy;
     copy.load(x);
-    return evaluate(copy, type, *x.device());
+    return (isInteger(type) ? evaluateIntegers : evaluate)(copy, type, *x.device());
 }
 
 void copy(const Shape& shape, const View& from, const View& to) {
@@ -144,7 +147,7 @@ void copy(const Shape& shape, const View& from, const View& to) {
 
 void take(const Tensor& x, size_t axis, const std::vector<int64_t>& indices, const Tensor& filler,
           const Tensor& result) {
-    const Tensor places = Tensor::of(std::vector<int32_t>(indices.begin(), indices.end())).on(x.device());
+    const Tensor places = uploadIndices(indices, *x.device());
     AxisChange change = changeOf(x, result, axis);
     const int64_t atOnce = elementsAtOnce(x, {change.inner});
     change.inner /= atOnce;

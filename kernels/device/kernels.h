@@ -2,6 +2,7 @@
 // operands over itself, and throws Unsupported for what only the CPU can do.
 #pragma once
 
+#include "kernels/block_matrix.h"
 #include "kernels/device/device.h"
 #include "kernels/pooling.h"
 #include "kernels/product.h"
@@ -19,6 +20,7 @@ void transfer(const Tensor& from, const Tensor& to);
 void clear(const Tensor& x);
 
 Tensor evaluate(const Program& program, DType type, Device& device);
+Tensor evaluateIntegers(const Program& program, DType type, Device& device);  // in int64
 Tensor cast(const Tensor& x, DType type);
 
 /// Where a copy reads or writes, in elements.
@@ -42,6 +44,11 @@ Tensor softmaxRows(const Tensor& x, int64_t length, bool logarithm);
 /// Its rows may be longer than `weighing.length`, and then end in zeros.
 Tensor weighScores(const Tensor& scores, const Weighing& weighing);
 Tensor normalizeRows(const Tensor& x, const RowNorm& norm);
+
+/// These columns, or with null all, in float32 as [columns, depth].
+Tensor widen(const BlockMatrix& w, const Shape* indices, Device& device);
+/// As cpu::roundInputBlocks.
+Tensor roundInputBlocks(const Tensor& x, int64_t block);
 
 /// Whether the next two can work on the tensor where it is.
 bool canSummarize(const Tensor& x);

@@ -24,6 +24,8 @@ inline int64_t threadsFor(const Tensor& result, bool isWide) { return result.siz
 /// Unsupported past 2^31.
 uint32_t narrowed(int64_t size);
 
+/// As int32.
+Tensor uploadIndices(const Shape& indices, Device& device);
 Walk walkOf(const StridedWalk& walk);
 Slide slideOf(const Window& window, bool transposed = false);
 

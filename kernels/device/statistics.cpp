@@ -33,7 +33,7 @@ std::vector<Bin> fetchBins(const Tensor& bins, const Statistics& statistics, flo
 }  // namespace
 
 bool canSummarize(const Tensor& x) {
-    return x.device() != nullptr && x.device()->has(DeviceKernel::Statistics) && canStore(x.type()) && x.size() > 0;
+    return x.device() != nullptr && x.device()->has(DeviceKernel::Statistics) && fitsFloat32(x.type()) && x.size() > 0;
 }
 
 Pending<Statistics> summarize(const Tensor& x) {

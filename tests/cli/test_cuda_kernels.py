@@ -10,7 +10,19 @@ import pytest
 NVCC = os.environ.get("QUANTLENS_NVCC", "")
 SOURCE = Path(os.environ["QUANTLENS_SOURCE"])
 INTERPRETER = "Program"  # it indexes its registers by the program's operands
-STREAMING = ["Copy", "Take", "Pool", "Softmax", "Normalize", "Finish", "Patch", "RowTotals", "Depthwise"]
+STREAMING = [
+    "Copy",
+    "Take",
+    "Pool",
+    "Softmax",
+    "Normalize",
+    "Finish",
+    "Patch",
+    "RowTotals",
+    "Depthwise",
+    "RoundBlocks",
+    "Rotation",
+]
 WITH_FLOAT64 = ["Histogram"]
 
 pytestmark = pytest.mark.skipif(not Path(NVCC).is_file(), reason="the GPU module was not built")

@@ -96,14 +96,8 @@ private slots:
                 const Recipe recipe{.base = static_cast<Precision>(i)};
                 const Records records = calibrate(model, recipe, samples, onDevice());
                 const Plan plan = quantizeModel(model, recipe, &records, {});
-                // The device has no kernels for blocks, nor for converting to FP8.
-                std::set<std::string> expected;
-                if (model != sample_) expected = {"Concat", "Shape"};
-                if (recipe.base == Precision::Fp8) expected.insert({"DequantizeLinear", "QuantizeLinear"});
-                for (const NodeId id : liveNodes(plan.model))
-                    if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
                 QCOMPARE(operatorsOnCpu(plan.model, onDevice(), samples.read(0)),
-                         joinText({expected.begin(), expected.end()}));
+                         model == sample_ ? "" : "Concat, Shape");
                 // Rounding makes whole steps of last bits, so the two devices agree in what a recipe costs.
                 const auto sqnrOn = [&](const Engine& engine) {
                     const Score score = WhatIf(model, samples, engine).score(plan, firstFeeds(samples.count));
@@ -187,8 +181,11 @@ private slots:
         const TensorId doubled = net.node("Cast", {net.node("Add", {whole, whole})}, {{"to", int64_t{1}}});
         const ModelPtr model = net.finish({net.node("Mul", {doubled, net.node("Det", {net.node("Exp", {x})})})});
         const Feed feed{Dice(1).tensor({3, 3})};
-        QCOMPARE(operatorsOnCpu(*model, onDevice(), feed), "Add, Cast, CumSum, Det");
-        VERIFY_EMPTY(mismatch(Session(*model, onDevice()).run(feed)[0], Session(*model, {}).run(feed)[0], 1e-5, 1e-5));
+        QCOMPARE(operatorsOnCpu(*model, onDevice(), feed), "Cast, CumSum, Det");
+        VERIFY_EMPTY(mismatch(Session(*model, onDevice()).run(feed, {}, listening_)[0],
+                              Session(*model, {}).run(feed)[0], 1e-5, 1e-5));
+        QCOMPARE(joinText(warnings_),
+                 "the CPU computes the nodes that test has no kernel for, of these operators: Cast, CumSum, Det");
     }
 
     void aKernelThatDisagreesIsTurnedOff() {
@@ -343,7 +340,7 @@ private slots:
         }
     }
 
-    void aPreviewAgreesWithTheCpuAndSaysWhatItLeftToIt() {
+    void aPreviewAgreesWithTheCpuAndLeavesNothingToIt() {
         for (const ModelPtr& model : {sample_, transformer()}) {
             const Samples samples = samplesFor(model);
             for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
@@ -352,16 +349,7 @@ private slots:
                 const Plan plan = quantizeModel(model, recipe, &records, {});
                 warnings_.clear();
                 WhatIf(model, samples, onDevice()).score(plan, firstFeeds(samples.count), {}, listening_);
-                std::set<std::string> expected;
-                if (recipe.base == Precision::Fp8) expected = {"DequantizeLinear", "QuantizeLinear"};
-                for (const NodeId id : liveNodes(plan.model))
-                    if (!plan.model[id].domain.empty()) expected.insert(plan.model[id].op);
-                if (model != sample_ && recipe.base == Precision::W4) QVERIFY(expected.contains("MatMulNBits"));
-                QCOMPARE(joinText(warnings_),
-                         expected.empty()
-                             ? ""
-                             : "the CPU computes the nodes that test has no kernel for, of these operators: " +
-                                   joinText({expected.begin(), expected.end()}));
+                VERIFY_EMPTY(joinText(warnings_));
             }
         }
     }

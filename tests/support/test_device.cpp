@@ -245,6 +245,10 @@ private:
         if constexpr (std::is_same_v<T, FinishTask>)
             pointers = {task.sums, task.zeros.wTotals, task.zeros.xTotals, task.zeros.wZeros,
                         task.zeros.xZero.computed};
+        if constexpr (std::is_same_v<T, WidenTask>) pointers.push_back(task.zeros);
+        if constexpr (std::is_same_v<T, RotationTask>) pointers.insert(pointers.end(), {task.cosines, task.sines});
+        if constexpr (std::is_same_v<T, IntegerTask>)
+            pointers.insert(pointers.end(), {task.first.input.data, task.second.input.data, task.third.input.data});
         if constexpr (requires { task.weights; }) pointers.push_back(task.weights);
         if constexpr (requires { task.epilogue; })
             pointers.insert(pointers.end(),

@@ -1,12 +1,18 @@
 // ONNX Runtime's operators for weights that are quantized in blocks.
 
+#include "core/engine/ops/linear.h"
 #include "core/engine/registry.h"
-#include "kernels/block_matrix.h"
+#include "kernels/device/kernels.h"
 
 namespace ql {
 namespace {
 
 int bitsOf(const Node& node) { return static_cast<int>(std::clamp<int64_t>(node.integer("bits", 4), 0, 64)); }
+
+struct Kept {
+    Tensor packed;        // for the CPU
+    Linear linear{true};  // for a device, which widens the weights in each run
+};
 
 void multiplyByBlocks(Call& call) {
     constexpr int64_t kInt8Accuracy = 4;
@@ -27,7 +33,13 @@ void multiplyByBlocks(Call& call) {
     // Elsewhere ONNX Runtime has no integer kernel, and computes in float whatever is asked.
     const bool roundsInput = node.integer("accuracy_level", 0) == kInt8Accuracy && w.bits >= 4 &&
                              w.block <= kLongestFastBlock && w.zeros.type() != DType::Float32;
-    auto& kept = call.remembered<Tensor>();
+    auto& [kept, linear] = call.remembered<Kept>();
+    if (Device* gpu = call[0].device()) {
+        const Tensor x = roundsInput ? device::roundInputBlocks(call[0], w.block) : call[0];
+        call.give(linear.run({.x = x, .w = device::widen(w, nullptr, *gpu), .bias = call.optional(5)}));
+        call.state.kernel = formatted("widened w{}{}, {}", w.bits, roundsInput ? "a8" : "", linear.kernel());
+        return;
+    }
     const auto pack = [&] { return cpu::packBlocks(w); };
     if (const Packer packer =
             kept.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))

@@ -2,42 +2,11 @@
 #include "core/engine/ops/heads.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
+#include "kernels/rotation.h"
 #include "kernels/rows.h"
 
 namespace ql {
 namespace {
-
-struct Rotation {
-    Tensor cosines, sines;  // [positions, pairs]
-    bool isInterleaved;
-
-    /// Of [batch, heads, tokens, size], with a position for each token of each batch.
-    Tensor apply(const Tensor& x, const Shape& positions) const {
-        const int64_t size = x.dim(3);
-        const int64_t tokens = x.dim(2);
-        require(x.type() == DType::Float32 && cosines.type() == x.type() && sines.type() == x.type() &&
-                    cosines.rank() == 2 && sines.shape() == cosines.shape() && 2 * cosines.dim(1) <= size,
-                "rotary tables of {} do not fit heads of {}", cosines.shape(), size);
-        require(std::ssize(positions) == x.dim(0) * tokens, "{} positions do not fit shape {}", positions.size(),
-                x.shape());
-        const int64_t pairs = cosines.dim(1);
-        Tensor result = x.clone();
-        for (int64_t row = 0; row * size < x.size(); ++row) {
-            const int64_t position = positions[row / (x.dim(1) * tokens) * tokens + row % tokens];
-            require(position >= 0 && position < cosines.dim(0), "position {} is past the model's {}", position,
-                    cosines.dim(0));
-            float* values = result.data<float>() + row * size;
-            for (int64_t i = 0; i < pairs; ++i) {
-                float& a = values[isInterleaved ? 2 * i : i];
-                float& b = values[isInterleaved ? 2 * i + 1 : pairs + i];
-                const float cosine = cosines.data<float>()[position * pairs + i];
-                const float sine = sines.data<float>()[position * pairs + i];
-                std::tie(a, b) = std::pair(a * cosine - b * sine, b * cosine + a * sine);
-            }
-        }
-        return result;
-    }
-};
 
 Shape positionsFrom(const Shape& starts, int64_t tokens) {
     Shape positions;
@@ -114,7 +83,8 @@ public:
             for (size_t i = 0; i < seen.size(); ++i) {
                 if (pastRows > 0)
                     seen[i] = concat({narrow(select(call[kPastKey + i], 0, b), 1, 0, pastRows), seen[i]}, 1);
-                const Tensor unused = Tensor::zeros(DType::Float32, {shared, cache.capacity - kept, k.dim(3)});
+                const Tensor unused =
+                    Tensor::zeros(DType::Float32, {shared, cache.capacity - kept, k.dim(3)}, k.device());
                 results[1 + i].push_back(concat({narrow(seen[i], 1, pastRows + added - kept, kept), unused}, 1));
             }
             results[0].push_back(attend(node, select(q, 0, b), seen[0], seen[1]));
@@ -176,7 +146,7 @@ private:
         Expr scores = load(program, products_.scores(q, keys)) *
                       (scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(q.dim(2))));
         if (const double cap = node.real("softcap", 0); cap > 0) scores = compute(Fn::Tanh, scores / cap) * cap;
-        const Expr masked = where(load(program, window.hiddenKeys(tokens, length)), -HUGE_VAL, scores);
+        const Expr masked = where(window.hides(program, tokens, length), -HUGE_VAL, scores);
         return products_.mix(softmaxRows(evaluate(masked, DType::Float32), length, false), values);
     }
 

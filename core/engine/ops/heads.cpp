@@ -1,5 +1,7 @@
 #include "core/engine/ops/heads.h"
 
+#include <numeric>
+
 #include "kernels/movement.h"
 
 namespace ql {
@@ -15,15 +17,23 @@ Tensor joinHeads(const Tensor& x) {
 }
 
 Tensor KeyWindow::hiddenKeys(int64_t queries, int64_t keys) const {
-    Tensor hidden(DType::Bool, {queries, keys});
-    for (int64_t i = 0; i < queries; ++i) {
-        for (int64_t j = 0; j < keys; ++j) {
-            const int64_t distance = j - (firstQuery + i);
-            const bool isOutside = (before >= 0 && -distance > before) || (after >= 0 && distance > after);
-            hidden.data()[i * keys + j] = isOutside || j >= filled ? 1 : 0;
-        }
-    }
-    return hidden;
+    Program program;
+    return evaluate(hides(program, queries, keys), DType::Bool);
+}
+
+Expr KeyWindow::hides(Program& program, int64_t queries, int64_t keys) const {
+    constexpr int64_t kMostExact = 1 << 24;
+    if (queries + keys > kMostExact) unsupported("there is no native kernel for attention over {} keys", keys);
+    const auto counting = [&](int64_t first, const Shape& shape) {
+        const Tensor positions(DType::Float32, shape);
+        std::iota(positions.span<float>().begin(), positions.span<float>().end(), static_cast<float>(first));
+        return load(program, positions);
+    };
+    const Expr key = counting(0, {keys});
+    const Expr distance = key - counting(firstQuery, {queries, 1});
+    Expr hidden = compute(Fn::LessEqual, static_cast<double>(filled), key);
+    if (before >= 0) hidden = compute(Fn::Max, hidden, distance < -static_cast<double>(before));
+    return after >= 0 ? compute(Fn::Max, hidden, static_cast<double>(after) < distance) : hidden;
 }
 
 Tensor HeadProducts::multiply(Linear& linear, const Tensor& x, const Tensor& shared) {

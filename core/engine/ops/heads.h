@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/engine/ops/linear.h"
+#include "kernels/expression.h"
 
 namespace ql {
 
@@ -17,6 +18,8 @@ struct KeyWindow {
 
     /// [queries, keys] of bool, true where the query does not see the key.
     Tensor hiddenKeys(int64_t queries, int64_t keys) const;
+    /// The same as a part of a program in float32, which reads only one vector along each axis.
+    Expr hides(Program& program, int64_t queries, int64_t keys) const;
 };
 
 /// Attention's two products, on tensors of [..., heads, tokens, size]. Consecutive heads of the queries share one head

@@ -61,6 +61,11 @@ Places slicePlaces(const Tensor& x, const Tensor& indices, int64_t batchAxes) {
 }
 
 Tensor readAt(const Tensor& x, const Places& places) {
+    if (x.device() != nullptr && places.length > 0) {
+        Shape runs = places.offsets;
+        for (int64_t& run : runs) run /= places.length;
+        return take(x.reshaped({x.size() / places.length, places.length}), 0, runs).reshaped(places.shape);
+    }
     Tensor result(x.type(), places.shape);
     for (int64_t i = 0; i < std::ssize(places.offsets); ++i)
         copyElements(x, places.offsets[i], result, i * places.length, places.length);
