@@ -5,6 +5,7 @@
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
+#include "core/samples/feed_queue.h"
 #include "kernels/timing.h"
 
 namespace ql::cli {
@@ -59,14 +60,15 @@ private:
         FeedFolder folder(job.output);
         const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
         Session session(plan.model, job.engine, {.timesSteps = profile_});
+        FeedQueue feeds(samples, job.engine.device);
         std::vector<double> times;
         for (size_t index = 0; index < samples.count; ++index) {
             progress.report("Running", index, samples.count);
-            const Feed feed = samples.read(index);
+            const FeedQueue::Item item = feeds.take(index);
             if (index == 1) session.resetProfile();  // the first feed also packs the weights
             const Stopwatch watch;
             const std::vector<Tensor> outputs =
-                concerning(samples.describe(index), [&] { return session.run(feed, {}, progress); });
+                concerning(samples.describe(index), [&] { return session.run(item.placed(), {}, progress); });
             times.push_back(watch.milliseconds());
             folder.add(source, source.outputs(), outputs);
         }

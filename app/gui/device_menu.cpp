@@ -15,6 +15,7 @@ DeviceMenu::DeviceMenu(Document& document, QWidget* parent) : QMenu("De&vice", p
             [this, status](const QStringList& descriptions, const QString& problem) {
                 status->setText("No GPU: " + QString(problem).replace("&", "&&"));
                 status->setVisible(descriptions.isEmpty());
+                if (descriptions.size() > 1) addDevice("auto", "The first GPU that passes its checks");
                 for (int i = 0; i < descriptions.size(); ++i)
                     addDevice(QString("cuda:%1").arg(i), QString("CUDA:%1  %2").arg(i).arg(descriptions[i]));
             });

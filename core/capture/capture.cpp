@@ -8,6 +8,7 @@
 #include "core/model/topology.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/work.h"
+#include "core/samples/feed_queue.h"
 #include "core/support/names.h"
 #include "kernels/device/device.h"
 #include "kernels/parallel.h"
@@ -16,14 +17,12 @@
 namespace ql {
 namespace {
 
-/// Work on observed tensors that waits, so that a device can go on computing meanwhile.
+/// Kept values on their way from a device, which goes on computing meanwhile.
 class Backlog {
 public:
-    void add(const Tensor& value, std::function<void()> work, bool holdsValue) {
+    void add(const Tensor& value, std::function<void()> work) {
         constexpr uint64_t kMostHeld = uint64_t{256} << 20;
-        constexpr uint64_t kHistogramBytes = kBinKeys * sizeof(uint32_t);
-        heldBytes_ +=
-            waiting_.emplace_back(std::move(work), kHistogramBytes + (holdsValue ? value.byteSize() : 0)).second;
+        heldBytes_ += waiting_.emplace_back(std::move(work), value.byteSize() + 1).second;
         finish(value.device() != nullptr || waiting_.size() > 1 ? kMostHeld : 0);
     }
 
@@ -43,13 +42,16 @@ private:
 class Recorder {
 public:
     Recorder(const Plan& plan, const std::vector<TensorId>& tensors, const Engine& engine,
-             const CaptureOptions& options, bool isRandom)
+             const CaptureOptions& options, const Samples& samples)
         : options_(options),
+          samples_(samples),
+          device_(engine.device),
+          queue_(samples, engine.device, options.shards),
           nodes_(plan.source->nodes.size()),
           session_(plan, tensors, engine),
           channelsFirst_(channelsFirstTensors(*plan.source)) {
         result_.records.tensors.resize(plan.source->values.size());
-        result_.records.isRandom = isRandom;
+        result_.records.isRandom = samples.isRandom;
         for (const TensorId id : tensors) result_.records.tensors[id].isRecorded = plan.carriers[id].valid();
         if (options.holdsOut) holdout_.tensors.resize(plan.source->values.size());
         if (options.file.empty()) return;
@@ -64,7 +66,7 @@ public:
         }
         writer_.emplace(options.file, plan.source,
                         CaptureHeader{source.path, source.hash().hex(), recipeText(plan.recipe),
-                                      engine.device ? engine.device->name() : "cpu", isRandom});
+                                      engine.device ? engine.device->name() : "cpu", samples.isRandom});
     }
 
     /// Before the work, from the shapes that are known; and again once a feed has shown its size.
@@ -80,29 +82,29 @@ public:
                  byteText(writer_->freeBytes()));
     }
 
-    /// A feed counts whole or not at all.
-    void record(const Samples& samples, size_t index, const Progress& progress) {
-        const Feed feed = samples.read(index);
+    /// A feed counts whole or not at all. A device adds to its totals as it goes, so it is not stopped within a feed.
+    void record(size_t index, const Progress& progress) {
+        const FeedQueue::Item item = queue_.take(index);
         const bool keeps = keepsNext();
+        Records& records = options_.holdsOut && isHeldOut(index) ? holdout_ : result_.records;
         IdVector<TensorId, TensorRecord> seen(result_.records.tensors.size());
         uint64_t bytes = 0;
-        const Stopwatch watch;
         Backlog backlog;
         const auto observe = [&](TensorId id, const Tensor& value) {
-            backlog.add(
-                value,
-                [&, id, record = startRecord(value, channelsFirst_[id]),
-                 copy = keeps ? startDownload(value) : nullptr] {
-                    seen[id].merge(record());
-                    if (copy) writer_->keep(id, copy());
-                },
-                keeps);
-            bytes += keeps ? value.byteSize() : 0;
+            addToRecord(value.device() != nullptr ? records.tensors[id] : seen[id], value, channelsFirst_[id],
+                        accumulator_);
+            if (!keeps) return;
+            backlog.add(value, [&, id, copy = startDownload(value)] { writer_->keep(id, copy()); });
+            bytes += value.byteSize();
         };
-        if (writer_) writer_->beginFeed({index, samples.describe(index), feedKey(feed).hex()});
-        concerning(samples.describe(index), [&] { session_.run(feed, observe, progress); });
+        if (writer_) writer_->beginFeed({index, samples_.describe(index), feedKey(item.feed).hex()});
+        const Progress unstoppable{.warned = progress.warned};
+        const Stopwatch watch;
+        concerning(samples_.describe(index),
+                   [&] { session_.run(item.placed(), observe, device_ && feeds() > 0 ? unstoppable : progress); });
+        accumulator_.endFeed();
         backlog.finish();
-        Records& records = options_.holdsOut && isHeldOut(index) ? holdout_ : result_.records;
+        if (device_) device_->synchronize();
         parallelForBalanced(std::ssize(seen), 4, [&](int64_t first, int64_t last) {
             for (TensorId id{static_cast<int32_t>(first)}; id.index < last; ++id.index)
                 records.tensors[id].merge(std::move(seen[id]));
@@ -116,6 +118,7 @@ public:
     }
 
     Capture finish(bool wasCancelled) {
+        accumulator_.collect();
         if (feeds() > 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);
         for (double& time : result_.nodeMilliseconds)
             time *= 1e3 / static_cast<double>(std::max<size_t>(feeds() - 1, 1));
@@ -142,6 +145,10 @@ private:
     }
 
     const CaptureOptions& options_;
+    const Samples& samples_;
+    std::shared_ptr<Device> device_;
+    FeedQueue queue_;
+    Accumulator accumulator_;
     size_t nodes_;
     WatchedSession session_;
     IdVector<TensorId, bool> channelsFirst_;
@@ -160,14 +167,13 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
     require(options.shard < options.shards && options.shard < samples.count, "shard {} of {} holds none of the {}",
             options.shard, options.shards, countText(samples.count, "feed"));
     refuseOverwritingModel(options.file, *plan.source);
-    Recorder recorder(plan, options.tensors ? *options.tensors : activationsOf(*plan.source), engine, options,
-                      samples.isRandom);
+    Recorder recorder(plan, options.tensors ? *options.tensors : activationsOf(*plan.source), engine, options, samples);
     const size_t total = (samples.count - options.shard - 1) / options.shards + 1;
     try {
         while (recorder.feeds() < total) {
             progress.report("Running", recorder.feeds(), total);
             if (recorder.feeds() < 2) recorder.checkRoom(total);
-            recorder.record(samples, options.shard + recorder.feeds() * options.shards, progress);
+            recorder.record(options.shard + recorder.feeds() * options.shards, progress);
         }
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled || recorder.feeds() == 0) throw;

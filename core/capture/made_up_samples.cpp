@@ -41,7 +41,7 @@ Feed nextStep(const Model& model, const Roles& roles, const Feed& feed, const st
 /// Whether some float output has values, but no finite one.
 bool hasUselessOutput(const std::vector<Tensor>& outputs) {
     return std::ranges::any_of(outputs, [](const Tensor& output) {
-        return isFloat(output.type()) && output.size() > 0 && recordOf(output, false).statistics.count == 0;
+        return isFloat(output.type()) && output.size() > 0 && recordAlong(output, -1).statistics.count == 0;
     });
 }
 

@@ -8,7 +8,7 @@ WatchedSession::WatchedSession(const Plan& plan, const std::vector<TensorId>& te
       hasDevice_(engine.device != nullptr) {}
 
 SessionOptions WatchedSession::watch(const Plan& plan, const std::vector<TensorId>& tensors) {
-    SessionOptions options;
+    SessionOptions options{.leavesResults = true};
     for (const TensorId id : tensors) {
         if (!plan.carriers[id].valid()) continue;
         originals_[plan.carriers[id]] = id;
@@ -18,9 +18,8 @@ SessionOptions WatchedSession::watch(const Plan& plan, const std::vector<TensorI
     return options;
 }
 
-std::vector<Tensor> WatchedSession::run(const std::vector<Tensor>& feed, const Observer& observer,
-                                        const Progress& progress) {
-    return session_.run(
+void WatchedSession::run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress) {
+    session_.run(
         feed,
         [&](TensorId carrier, const Tensor& value) {
             const TensorId id = originals_[carrier];

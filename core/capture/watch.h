@@ -10,7 +10,7 @@ public:
     /// Tensors that quantizing folded away are never shown.
     WatchedSession(const Plan& plan, const std::vector<TensorId>& tensors, const Engine& engine);
 
-    std::vector<Tensor> run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress);
+    void run(const std::vector<Tensor>& feed, const Observer& observer, const Progress& progress);
 
     /// The source's nodes that the device left to the CPU in the runs so far. Empty without a device.
     std::set<NodeId> nodesOnCpu() const;

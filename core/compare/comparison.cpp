@@ -6,6 +6,7 @@
 #include "core/model/labels.h"
 #include "core/model/operators.h"
 #include "core/support/names.h"
+#include "kernels/device/device.h"
 
 namespace ql {
 namespace {
@@ -97,7 +98,9 @@ public:
             progress_.report("Comparing", result_.equalFeeds, pairs.size());
             compareFeed(mine, theirs);
             firstDone[mine] = secondDone[theirs] = true;
-            if (options_.wantsPartial && options_.wantsPartial()) options_.partial(finished(result_));
+            if (!options_.wantsPartial || !options_.wantsPartial()) continue;
+            accumulator_.collect();
+            options_.partial(finished(result_));
         }
         for (const auto& [run, done] : {std::pair(&first_, &firstDone), {&second_, &secondDone}}) {
             for (size_t feed = 0; feed < run->feeds; ++feed) {
@@ -106,8 +109,10 @@ public:
                 const auto record = [&](TensorId id, const Tensor& value) { note(*run, id, value); };
                 const auto round = [&](TensorId id, const Tensor& before, const Tensor&) { noteUnrounded(id, before); };
                 run->replay(feed, {record, round}, progress_);
+                accumulator_.endFeed();
             }
         }
+        accumulator_.collect();
         result_.isComplete = true;
         return finished(std::move(result_));
     }
@@ -183,13 +188,12 @@ private:
         const int row = secondRows_[id];
         if (rescaled_.contains(row)) return noteRescaled(row, before);
         if (!result_.hasSameSamples)
-            unrounded_[row].merge(
-                recordAlong(withinBounds(before, boundsOf(result_.tensors[row])).on(nullptr), -1).statistics);
+            accumulator_.summarize(unrounded_[row], withinBounds(before, boundsOf(result_.tensors[row])));
     }
 
     void noteRescaled(int row, const Tensor& value) {
         auto& [tensor, values] = rescaled_.at(row);
-        values.merge(cpu::summarize(tensor.fromSource(value)));
+        accumulator_.summarize(values, tensor.fromSource(value));
     }
 
     std::optional<double> clippedOnOtherSamples(const TensorComparison& row, int index) const {
@@ -221,14 +225,14 @@ private:
         TensorComparison& row = result_.tensors[isFirst ? result_.rows[id] : secondRows_[id]];
         if (!isFirst && options_.ranges != nullptr && rescaled_.contains(secondRows_[id]))
             noteRescaled(secondRows_[id], value);
-        if (!run.records) (isFirst ? row.first : row.second).merge(recordOf(value, channelsFirst_[row.id]));
+        if (!run.records) addToRecord(isFirst ? row.first : row.second, value, channelsFirst_[row.id], accumulator_);
         return row;
     }
 
     void compareFeed(size_t mine, size_t theirs) {
         std::map<TensorId, std::deque<Tensor>> references;  // one for each iteration
-        std::vector<Tensor> expected(model_.outputs().size());
-        std::vector<Tensor> got(expected.size());
+        const size_t outputCount = model_.outputs().size();
+        std::vector<Tensor> outputs(2 * outputCount);  // the first's, and then the second's
         const auto hold = [&](TensorId id, const Tensor& value) {
             references[note(first_, id, value).id].push_back(value);
         };
@@ -238,20 +242,24 @@ private:
             if (waiting.empty()) return;
             const Tensor reference = std::move(waiting.front());
             waiting.pop_front();
-            addError(row, reference, value, channelsFirst_[row.id]);
+            addError(row, reference, value, channelsFirst_[row.id], accumulator_);
             if (const DType type = second_.storedTypeOf(id); isHalf(type) && type != first_.storedTypeOf(row.id))
-                row.local.add(reference, reference.to(type));
-            for (size_t i = 0; i < expected.size(); ++i)
+                accumulator_.compare(row.local, reference, reference.to(type));
+            for (size_t i = 0; i < outputCount; ++i)
                 if (model_.outputs()[i] == row.id)
-                    std::tie(expected[i], got[i]) = std::pair(reference.on(nullptr).plain(), value.on(nullptr).plain());
+                    std::tie(outputs[i], outputs[outputCount + i]) = std::pair(reference, value);
         };
         const auto round = [&](TensorId id, const Tensor& before, const Tensor& after) {
             TensorComparison& row = result_.tensors[secondRows_[id]];
-            addRounding(row, before, after, boundsOf(row));
+            addRounding(row, before, after, boundsOf(row), accumulator_);
             noteUnrounded(id, before);
         };
         first_.replay(mine, {hold}, progress_);
         second_.replay(theirs, {compare, round}, progress_);
+        accumulator_.endFeed();
+        std::vector<Tensor> expected = fetchTogether(std::move(outputs));
+        const std::vector<Tensor> got(expected.begin() + std::ssize(model_.outputs()), expected.end());
+        expected.resize(outputCount);
         const Labels labels = first_.labelsOf    ? first_.labelsOf(mine)
                               : second_.labelsOf ? second_.labelsOf(theirs)
                                                  : Labels();
@@ -302,6 +310,7 @@ private:
     std::map<int, Statistics> unrounded_;               // by row: what the second's Q read, on other samples
     std::map<int, std::pair<RescaledTensor, Statistics>> rescaled_;  // by row: with the rescaled values before rounding
     Comparison result_;
+    Accumulator accumulator_;  // adds to the three above
 };
 
 }  // namespace

@@ -45,17 +45,18 @@ Tensor inSourceTerms(const Plan& plan, NodeId product, Tensor weights) {
 
 }  // namespace
 
-void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst) {
+void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst,
+              Accumulator& accumulator) {
     if (reference.rank() == 0 || reference.shape() != value.shape() || !fitsFloat32(reference.type()))
-        return row.accumulated.add(reference, value);
-    const std::vector<Difference> channels =
-        differenceByChannel(reference, value, channelsFirst && reference.rank() > 1 ? 1 : reference.rank() - 1);
-    if (row.accumulated.count == 0) row.channels.resize(channels.size());
-    if (row.channels.size() != channels.size()) row.channels.clear();  // their number varies
-    for (size_t i = 0; i < channels.size(); ++i) {
-        row.accumulated.merge(channels[i]);
-        if (!row.channels.empty()) row.channels[i].merge(channels[i]);
-    }
+        return accumulator.compare(row.accumulated, reference, value);
+    accumulator.compare(&row.channels, reference, value, channelAxisOf(reference, channelsFirst),
+                        [&row](const Differences& found) {
+                            if (row.accumulated.count == 0) row.channels.resize(found.channels.size());
+                            if (row.channels.size() != found.channels.size())
+                                row.channels.clear();  // their number varies
+                            row.accumulated.merge(found.total);
+                            for (size_t i = 0; i < row.channels.size(); ++i) row.channels[i].merge(found.channels[i]);
+                        });
 }
 
 Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds) {
@@ -63,9 +64,10 @@ Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds) {
     return bounds ? evaluate(clip(load(program, value), bounds->low, bounds->high), value.type()) : value;
 }
 
-void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds) {
-    row.qdq.add(before, after);
-    row.local.add(withinBounds(before, bounds), after);
+void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds,
+                 Accumulator& accumulator) {
+    accumulator.compare(row.qdq, before, after);
+    accumulator.compare(row.local, withinBounds(before, bounds), after);
 }
 
 void addDistances(TensorComparison& row, double step) {

@@ -7,9 +7,11 @@
 namespace ql {
 
 /// Adds one pair of values to the accumulated error, in all and for each channel.
-void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst);
+void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst,
+              Accumulator& accumulator);
 /// `bounds` are those of the Relu or Clip that makes the tensor in the first run, which a quantizer may leave to the Q.
-void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds);
+void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds,
+                 Accumulator& accumulator);
 /// From the two records. `step` is between the second's levels, or 0.
 void addDistances(TensorComparison& row, double step);
 /// The share of the first's values beyond the second's range, if it has one.

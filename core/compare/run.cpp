@@ -3,6 +3,7 @@
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/quant/emit/rescale_notes.h"
+#include "core/samples/feed_queue.h"
 #include "kernels/expression.h"
 
 namespace ql {
@@ -13,7 +14,11 @@ bool isMarkedRescaled(const Value& value) { return value.name.find(kRescaledSuff
 class LiveRun final : public Run {
 public:
     LiveRun(std::shared_ptr<const Plan> plan, Samples samples, Engine engine)
-        : plan_(std::move(plan)), samples_(std::move(samples)), engine_(std::move(engine)), uses_(plan_->model) {
+        : plan_(std::move(plan)),
+          samples_(std::move(samples)),
+          engine_(std::move(engine)),
+          uses_(plan_->model),
+          queue_(samples_, engine_.device) {
         model = plan_->source;
         feeds = samples_.count;
         labelsOf = samples_.labelsOf;
@@ -35,7 +40,7 @@ public:
 
     void prepare(const std::vector<TensorId>& shown, bool showsRounding) override {
         roles_.clear();
-        SessionOptions options;
+        SessionOptions options{.leavesResults = true};
         for (const TensorId id : shown) {
             TensorId value = plan_->carriers[id];
             Rounding& rounding = roundings_[id] = roundingOf(plan_->model, uses_, value);
@@ -61,7 +66,9 @@ public:
 
     std::string hashOf(size_t feed) const override { return feedKey(samples_.read(feed)).hex(); }
     std::string describe(size_t feed) const override { return samples_.describe(feed); }
-    Feed inputsOf(size_t feed) const override { return samples_.read(feed); }
+    Feed inputsOf(size_t feed) const override {
+        return last_.placed && last_.index == feed ? last_.feed : samples_.read(feed);
+    }
 
     void replay(size_t feed, const Observers& observers, const Progress& progress) override {
         std::map<TensorId, Tensor> unrounded;
@@ -77,9 +84,9 @@ public:
                     observers.rounding(id, unrounded.extract(id).mapped(), seen);
             }
         };
-        const Feed inputs = samples_.read(feed);
+        last_ = queue_.take(feed);
         concerning(describe(feed), [&] {
-            session_.value().run(inputs, observe, progress);
+            session_.value().run(last_.placed(), observe, progress);
         });  // NOLINT(bugprone-unchecked-optional-access)
     }
 
@@ -103,6 +110,8 @@ private:
     Samples samples_;
     Engine engine_;
     Uses uses_;
+    FeedQueue queue_;
+    FeedQueue::Item last_;
     std::map<TensorId, Rounding> roundings_;
     std::map<TensorId, Rescale> rescaledRoundings_, exported_;
     std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;  // by the tensor that is observed

@@ -7,8 +7,8 @@ namespace ql {
 Tensor DeviceCopies::ofConstant(TensorId id, const Tensor& value, const std::function<Key()>& key) {
     Device* device = engine_.device.get();
     Tensor& kept = constants_[id];
-    if (!kept.valid()) kept = engine_.store->get(key().with(device->name()), [&] { return value.on(device); });
-    return kept;
+    if (!kept.valid()) kept = engine_.store->get(key().with(device->name()), [&] { return device->keep(value); });
+    return kept.on(device);
 }
 
 Tensor DeviceCopies::ofActivation(TensorId id, const Tensor& value) {

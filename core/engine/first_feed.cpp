@@ -74,6 +74,11 @@ void FirstFeed::report(const Progress& progress) const {
     if (!operatorsOnCpu_.empty())
         progress.warn(formatted("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
                                 device_.name(), joinText({operatorsOnCpu_.begin(), operatorsOnCpu_.end()})));
+    if (device_.bytesLeftOut() > 0)
+        progress.warn(
+            formatted("the weights do not all fit in the memory of {}, so the rest are uploaded a layer at a time, "
+                      "for every feed",
+                      device_.name()));
     // Last, and in every session, since the window shows only the latest warning.
     if (const std::string& difference = device_.comparisons().difference; !difference.empty())
         progress.warn(difference);

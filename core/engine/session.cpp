@@ -39,7 +39,10 @@ size_t spareInput(const std::vector<Tensor>& inputs) {
 class Session::Executor final : public Runner {
 public:
     Executor(Model model, Engine engine, const SessionOptions& options)
-        : model_(std::move(model)), engine_(std::move(engine)), timesSteps_(options.timesSteps) {
+        : model_(std::move(model)),
+          engine_(std::move(engine)),
+          timesSteps_(options.timesSteps),
+          leavesResults_(options.leavesResults) {
         expandFunctions(model_);
         fixNoise(model_);
         demand_ = {options.inputs.value_or(model_.inputs()), options.outputs.value_or(model_.outputs()),
@@ -85,7 +88,7 @@ public:
         nanWatch_.startRun();
         copies_.dropActivations();  // the caller may have written to the last inputs
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
-        for (Tensor& output : outputs) output = output.plain().on(nullptr);
+        if (!leavesResults_) outputs = fetchTogether(std::move(outputs));
         if (firstFeed_) std::exchange(firstFeed_, nullptr)->report(progress);
         return outputs;
     }
@@ -160,7 +163,10 @@ private:
     }
 
     void observe(TensorId id) {
-        if (*observer_) (*observer_)(id, valueOf(id));
+        if (!*observer_) return;
+        const Tensor& value = valueOf(id);
+        const bool isStranded = value.device() != nullptr && !value.device()->has(DeviceKernel::Elementwise);
+        (*observer_)(id, isStranded ? value.on(nullptr) : value);  // observers convert and rescale what they see
     }
 
     /// Adds the content of constant tensors.
@@ -317,7 +323,7 @@ private:
 
     Model model_;
     Engine engine_;
-    bool timesSteps_;
+    bool timesSteps_, leavesResults_;
     Demand demand_;
     ExecutionPlan plan_;
     IdVector<TensorId, Tensor> frame_;

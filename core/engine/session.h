@@ -23,7 +23,8 @@ struct SessionOptions {
     std::optional<std::vector<TensorId>> inputs;   // in place of the model's own; nothing before them runs
     std::optional<std::vector<TensorId>> outputs;  // in place of the model's own; both are of the main graph
     std::vector<TensorId> observed;                // in any graph
-    bool timesSteps = false;  // waits for the device after each step, so that the profile's times are true
+    bool timesSteps = false;     // waits for the device after each step, so that the profile's times are true
+    bool leavesResults = false;  // as they were made, which saves fetching them from a device
 };
 
 /// Sees each observed tensor as it is made, in whatever layout and on whatever device; inside a loop, once for each
@@ -48,7 +49,7 @@ public:
     Session(const Model& model, const Engine& engine, const SessionOptions& options = {});
     ~Session();
 
-    /// One tensor for each input. The results are plain, and on the CPU.
+    /// One tensor for each input. The results are plain, and on the CPU, unless the options leave them.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
     /// Like run(), but reuses cached activations. Results are bit-identical.

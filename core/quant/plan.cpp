@@ -6,7 +6,7 @@ namespace ql {
 Tensor Rescale::toSource(const Tensor& value) const {
     if (isIdentity()) return value;
     Program program;
-    Expr result = load(program, value.on(nullptr).to(DType::Float32));
+    Expr result = load(program, value.to(DType::Float32));
     if (scale.valid()) result = result * load(program, scale);
     return evaluate(shift.valid() ? result + load(program, shift) : result, DType::Float32);
 }
@@ -14,7 +14,7 @@ Tensor Rescale::toSource(const Tensor& value) const {
 Tensor Rescale::fromSource(const Tensor& value) const {
     if (isIdentity()) return value;
     Program program;
-    Expr result = load(program, value.on(nullptr).to(DType::Float32));
+    Expr result = load(program, value.to(DType::Float32));
     if (shift.valid()) result = result - load(program, shift);
     return evaluate(scale.valid() ? result / load(program, scale) : result, DType::Float32);
 }

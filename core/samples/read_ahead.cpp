@@ -12,8 +12,9 @@ public:
     Reader(std::function<Feed(size_t)> read, size_t count) : read_(std::move(read)), count_(count) {}
 
     Feed get(size_t index) {
+        if (index == last_ && !feed_.empty()) return feed_;  // as for the second of two runs that are compared
         if (next_.valid()) next_.wait();
-        Feed feed = next_.valid() && guess_ == index ? next_.get() : read_(index);
+        feed_ = next_.valid() && guess_ == index ? next_.get() : read_(index);
         next_ = {};
         guess_ = index + (index > last_ ? index - last_ : 1);  // a shard takes every Nth
         last_ = index;
@@ -23,13 +24,14 @@ public:
                 return read_(guess_);
             });
         }
-        return feed;
+        return feed_;
     }
 
 private:
     std::function<Feed(size_t)> read_;
     size_t count_;
     size_t last_ = 0, guess_ = 0;
+    Feed feed_;               // the last
     std::future<Feed> next_;  // last, so that its thread ends first
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <fstream>
 #include <map>
+#include <mutex>
 
 #include "kernels/cuda/libraries.h"
 #include "kernels/device/staging.h"
@@ -37,6 +38,19 @@ std::shared_ptr<CUstream_st> makeStream() {
     });
 }
 
+std::shared_ptr<CUevent_st> makeEvent() {
+    return owned(cudaEventDestroy, [](auto* made) {
+        check(cudaEventCreateWithFlags(made, cudaEventDisableTiming), "to create an event");
+    });
+}
+
+size_t freeBytes() {
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "to measure the GPU's memory");
+    return free;
+}
+
 /// Page-locked memory, which alone the GPU can read or fill while it computes. Locking is slow, so it is reused.
 class PinnedPool {
 public:
@@ -60,12 +74,32 @@ private:
     static Buffer make(size_t size) {
         return {owned(cudaFreeHost,
                       [&](void** made) { check(cudaMallocHost(made, size), "to allocate page-locked memory"); }),
-                owned(cudaEventDestroy, [](auto* made) {
-                    check(cudaEventCreateWithFlags(made, cudaEventDisableTiming), "to create an event");
-                })};
+                makeEvent()};
     }
 
     std::shared_ptr<std::multimap<size_t, Buffer>> idle_ = std::make_shared<std::multimap<size_t, Buffer>>();
+};
+
+/// For one thread at a time.
+class Uploader {
+public:
+    void upload(const void* from, void* to, size_t bytes, cudaStream_t stream) {
+        const auto acquire = [&](size_t i) {
+            if (!staged_[i]) staged_[i] = pinned_.take(device::StagingRing::kBufferBytes);
+            check(cudaEventSynchronize(staged_[i]->event.get()), "to copy to the GPU");
+            return staged_[i]->memory.get();
+        };
+        const auto send = [&](size_t i, const void* source, void* place, size_t piece) {
+            check(cudaMemcpyAsync(place, source, piece, cudaMemcpyHostToDevice, stream), "to copy to the GPU");
+            check(cudaEventRecord(staged_[i]->event.get(), stream), "to record an event");
+        };
+        ring_.upload(from, to, bytes, acquire, send);
+    }
+
+private:
+    PinnedPool pinned_;
+    device::StagingRing ring_;
+    std::array<std::shared_ptr<PinnedPool::Buffer>, device::StagingRing::kBuffers> staged_;
 };
 
 class CudaDriver final : public device::Driver {
@@ -92,6 +126,8 @@ public:
                ", cuDNN " + std::to_string(Dnn::version());
     }
 
+    size_t capacity() const override { return capacity_; }
+
     void* allocate(size_t bytes) override {
         select();
         void* memory = nullptr;
@@ -108,19 +144,14 @@ public:
         check(cudaMemsetAsync(memory, 0, bytes, select()), "to clear memory");
     }
 
-    void upload(const void* from, void* to, size_t bytes) override {
-        select();
-        const auto acquire = [&](size_t i) {
-            if (!staged_[i]) staged_[i] = pinned_.take(device::StagingRing::kBufferBytes);
-            check(cudaEventSynchronize(staged_[i]->event.get()), "to copy to the GPU");
-            return staged_[i]->memory.get();
-        };
-        const auto send = [&](size_t i, void* place, size_t piece) {
-            check(cudaMemcpyAsync(place, staged_[i]->memory.get(), piece, cudaMemcpyHostToDevice, work_.get()),
-                  "to copy to the GPU");
-            check(cudaEventRecord(staged_[i]->event.get(), work_.get()), "to record an event");
-        };
-        ring_.upload(from, to, bytes, acquire, send);
+    void upload(const void* from, void* to, size_t bytes) override { uploader_.upload(from, to, bytes, select()); }
+
+    void uploadAside(const void* from, void* to, size_t bytes) override {
+        const std::scoped_lock lock(asideMutex_);
+        check(cudaEventRecord(workSoFar_.get(), select()), "to record an event");
+        check(cudaStreamWaitEvent(aside_.get(), workSoFar_.get(), 0), "to order a copy");
+        asideUploader_.upload(from, to, bytes, aside_.get());
+        check(cudaStreamSynchronize(aside_.get()), "to copy to the GPU");
     }
 
     void download(const void* from, void* to, size_t bytes) override {
@@ -185,10 +216,12 @@ private:
 
     int index_;
     bool allowsTf32_;
-    std::shared_ptr<CUstream_st> work_ = makeStream(), copies_ = makeStream();
+    size_t capacity_ = freeBytes();
+    std::shared_ptr<CUstream_st> work_ = makeStream(), copies_ = makeStream(), aside_ = makeStream();
+    std::shared_ptr<CUevent_st> workSoFar_ = makeEvent();
+    std::mutex asideMutex_;
     PinnedPool pinned_;
-    device::StagingRing ring_;
-    std::array<std::shared_ptr<PinnedPool::Buffer>, device::StagingRing::kBuffers> staged_;  // the ring's
+    Uploader uploader_, asideUploader_;
     Blas blas_;
     Dnn dnn_;
 };

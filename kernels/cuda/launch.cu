@@ -55,7 +55,7 @@ __global__ void byWarp(const __grid_constant__ Task task) {
 }
 
 __global__ void byBlock(const __grid_constant__ device::HistogramTask task) {
-    __shared__ uint32_t window[device::HistogramTask::kWindow];
+    __shared__ uint32_t window[device::HistogramPart::kWindow];
     __shared__ Block::Reducer::TempStorage storage;
     __shared__ double total;
     Block team{threadIdx.x, kThreads, window, &storage, &total};
@@ -64,6 +64,7 @@ __global__ void byBlock(const __grid_constant__ device::HistogramTask task) {
 
 template <class Task>
 void launchTask(const Task& task, cudaStream_t stream) {
+    static_assert(sizeof task <= 4096, "more than a kernel's arguments hold");
     const auto blocks = [&](int64_t each) { return static_cast<uint32_t>((task.count + each - 1) / each); };
     if constexpr (std::is_same_v<Task, device::HistogramTask>) {
         byBlock<<<blocks(1), kThreads, 0, stream>>>(task);

@@ -15,6 +15,9 @@ QL_ANYWHERE float fromOrderedBits(uint32_t bits) {
     return bits == 0 ? -HUGE_VALF : sameBits<float>(bits >= 0x80000000U ? bits & 0x7FFFFFFFU : ~bits);
 }
 
+/// The 64-bit type that CUDA's atomic functions take, which uint64_t is not.
+using Counter = unsigned long long;
+
 template <class T>
 QL_ANYWHERE void addAtomically(T* total, T value) {
 #ifdef __CUDA_ARCH__
@@ -24,12 +27,13 @@ QL_ANYWHERE void addAtomically(T* total, T value) {
 #endif
 }
 
-QL_ANYWHERE void raiseAtomically(uint32_t* greatest, uint32_t value) {
+template <class T>
+QL_ANYWHERE void raiseAtomically(T* greatest, T value) {
 #ifdef __CUDA_ARCH__
     if (value > *greatest) atomicMax(greatest, value);  // a stale read only costs a needless update
 #else
     const std::atomic_ref shared(*greatest);
-    for (uint32_t seen = shared; seen < value && !shared.compare_exchange_weak(seen, value);) {
+    for (T seen = shared; seen < value && !shared.compare_exchange_weak(seen, value);) {
     }
 #endif
 }

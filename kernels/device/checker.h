@@ -45,6 +45,7 @@ private:
     std::mt19937_64 generator_{1};
 };
 
+void checkStatistics(Checker& c);
 void checkPlainProducts(Checker& c);
 void checkWideEpilogues(Checker& c);  // of the family Vectors
 void checkTunedProducts(Checker& c);

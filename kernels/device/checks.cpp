@@ -169,43 +169,6 @@ void checkPools(Checker& c, int64_t channels, DType type) {
     }
 }
 
-void checkStatistics(Checker& c) {
-    // Past the window on both sides, with zeros, subnormals and non-finite values.
-    Program program;
-    const Expr spread = load(program, c.noise({3, 5, 3000 * c.scale}));
-    const Tensor x = ql::evaluate(where(spread < -2, 0, compute(Fn::Sinh, spread * 6) * 0.01), DType::Float32);
-    std::ranges::copy(std::array{0.5F, NAN, -HUGE_VALF, 1e-40F, -3e7F}, x.data<float>());
-    const auto counts = [](const Statistics& found) {
-        std::vector<double> all{static_cast<double>(found.count),
-                                static_cast<double>(found.zeros),
-                                static_cast<double>(found.nans),
-                                static_cast<double>(found.infs),
-                                found.min,
-                                found.max};
-        for (const Bin& bin : found.bins)
-            all.insert(all.end(), {static_cast<double>(bin.key), static_cast<double>(bin.count)});
-        return Tensor::of(all);
-    };
-    const auto moments = [](const Statistics& found) { return Tensor::of<double>({found.mean, found.deviation()}); };
-    const auto both = [](const ChannelRanges& found) {
-        return concat({Tensor::of(found.min), Tensor::of(found.max)}, 0);
-    };
-    const Statistics expected = reference::summarize(x.values<double>());
-    c.check(
-        DeviceKernel::Statistics, "histogram", x, kExact,
-        [&](const Tensor& values) { return counts(device::summarize(values)()); },
-        [&](const Tensor&) { return counts(expected); });
-    c.check(
-        DeviceKernel::Statistics, "mean and deviation", x, kFloat32Decibels,
-        [&](const Tensor& values) { return moments(device::summarize(values)()); },
-        [&](const Tensor&) { return moments(expected); });
-    for (const Layout layout : {Layout::Plain, Layout::ChannelsLast})
-        c.check(
-            DeviceKernel::Statistics, layout == Layout::Plain ? "channel ranges" : "channel ranges, channels last",
-            x.inLayout(layout), kExact, [&](const Tensor& values) { return both(device::channelRanges(values, 1)()); },
-            [&](const Tensor& values) { return both(cpu::channelRanges(values, 1)); });
-}
-
 void checkVectors(Checker& c) {
     c.addTuned(DeviceKernel::Vectors);
     for (const DType type : {DType::Float32, DType::Float16, DType::BFloat16, DType::Int8, DType::UInt8}) {
@@ -220,6 +183,7 @@ void checkVectors(Checker& c) {
     checkWideEpilogues(c);
     checkBlocks(c, 72 * c.scale);
     checkRotation(c);
+    checkStatistics(c);
 }
 
 /// The device's rows are padded, as the library prefers them.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/device/chain_kernels.h"
+#include "kernels/device/kernels.h"
 
 namespace ql {
 
@@ -30,12 +31,22 @@ std::shared_ptr<void> Device::allocate(size_t bytes) {
         emptyPool();
         memory = driver_->allocate(size);
     }
+    if (memory != nullptr) inUse_ += size;
     lock.unlock();
     if (memory == nullptr) failForMemory(formatted("it has no room for {} more", byteText(bytes)));
     return {memory, [self = shared_from_this(), size](void* released) {
                 const std::scoped_lock returning(self->mutex_);
                 self->pool_.emplace(size, released);
+                self->inUse_ -= size;
             }};
+}
+
+Tensor Device::keep(const Tensor& constant) {
+    std::unique_lock lock(mutex_);
+    const bool fits = inUse_ + (constant.device() == this ? 0 : constant.byteSize()) <= driver_->capacity() / 3 * 2;
+    if (!fits) leftOut_ += constant.byteSize();
+    lock.unlock();
+    return constant.on(fits ? this : nullptr);
 }
 
 void Device::failForMemory(const std::string& reason) const {
@@ -73,6 +84,23 @@ Pending<Tensor> startDownload(const Tensor& x) {
         transfer->finish(host.data());
         return host;
     };
+}
+
+std::vector<Tensor> fetchTogether(std::vector<Tensor> tensors) {
+    std::vector<device::Span> spans;
+    std::vector<Tensor*> fetched;
+    for (Tensor& tensor : tensors) {
+        const bool isPacked = tensor.device() != nullptr && tensor.device()->has(DeviceKernel::Movement);
+        tensor = isPacked ? tensor.plain() : tensor.on(nullptr).plain();
+        if (!isPacked) continue;
+        spans.push_back({tensor, 0, tensor.byteSize()});
+        fetched.push_back(&tensor);
+    }
+    const std::vector<std::shared_ptr<void>> buffers = spans.size() > 1 ? device::fetch(spans) : decltype(buffers)();
+    for (size_t i = 0; i < fetched.size(); ++i)
+        *fetched[i] =
+            buffers.empty() ? fetched[i]->on(nullptr) : Tensor(fetched[i]->type(), fetched[i]->shape(), buffers[i]);
+    return tensors;
 }
 
 }  // namespace ql

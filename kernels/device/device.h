@@ -58,6 +58,12 @@ public:
     std::shared_ptr<void> allocate(size_t bytes);
     void synchronize() const;
 
+    /// Where a constant is best kept: on the device while a third of its memory stays free, and else on the CPU, from
+    /// where its user uploads it each time. So a model may be larger than the device's memory.
+    Tensor keep(const Tensor& constant);
+    /// Of the constants that keep() has left on the CPU.
+    size_t bytesLeftOut() const { return leftOut_; }
+
     /// Makes a call to the driver, which may need memory outside the pool, as a kernel does that is loaded on first
     /// use. If it fails, the pool is emptied and it is made once more; so it must be safe to repeat after a failure.
     void withRoom(const std::function<void()>& call);
@@ -90,6 +96,7 @@ private:
     std::unique_ptr<device::ChainKernels> chains_;
     std::mutex mutex_;
     std::multimap<size_t, void*> pool_;
+    size_t inUse_ = 0, leftOut_ = 0;  // bytes
     KernelSet off_;
     Comparisons comparisons_;
 };
@@ -100,5 +107,8 @@ using Pending = std::function<T()>;
 
 /// The tensor on the CPU, copied beside the device's later work.
 Pending<Tensor> startDownload(const Tensor& x);
+
+/// The tensors on the CPU, and plain. Those of one device cross the bus in one copy, for which it is waited for once.
+std::vector<Tensor> fetchTogether(std::vector<Tensor> tensors);
 
 }  // namespace ql

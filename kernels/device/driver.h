@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "kernels/device/block_tasks.h"
+#include "kernels/device/channel_tasks.h"
+#include "kernels/device/histogram_task.h"
 #include "kernels/device/integer_task.h"
 #include "kernels/device/product_tasks.h"
 #include "kernels/device/rotation_task.h"
@@ -20,7 +22,7 @@ namespace ql::device {
 using Task = std::variant<ProgramTask, CopyTask, TakeTask, ResampleTask, PoolTask, ReduceColumnsTask, ReduceRowsTask,
                           SoftmaxTask, NormalizeTask, HistogramTask, ChannelRangeTask, FinishTask, PatchTask,
                           DirectConvolutionTask, DirectProductTask, DepthwiseTask, RowTotalsTask, WidenTask,
-                          RoundBlocksTask, IntegerTask, RotationTask>;
+                          RoundBlocksTask, IntegerTask, RotationTask, DifferenceTask, DynamicGridTask>;
 
 /// What a library does to its float32 sums before it writes them. The bias and the residual are of the operands' type.
 struct LibraryEpilogue {
@@ -84,6 +86,9 @@ public:
     /// Of its driver and libraries.
     virtual std::string versions() const = 0;
 
+    /// The bytes that were free when it was opened.
+    virtual size_t capacity() const = 0;
+
     /// Aligned to 256 bytes; null if there is no room.
     virtual void* allocate(size_t bytes) = 0;
     virtual void release(void* memory) noexcept = 0;
@@ -92,6 +97,10 @@ public:
 
     /// `from` may change as soon as this returns.
     virtual void upload(const void* from, void* to, size_t bytes) = 0;
+
+    /// For any thread. It starts after the work so far, runs beside later work, and returns once the bytes have
+    /// arrived.
+    virtual void uploadAside(const void* from, void* to, size_t bytes) = 0;
 
     /// Waits for all work so far.
     virtual void download(const void* from, void* to, size_t bytes) = 0;
@@ -109,7 +118,7 @@ public:
 
 /// What the CUDA module exports, as `quantlensCuda`. Its functions throw, with what is missing.
 struct Module {
-    static constexpr size_t kInterface = 300000 + sizeof(Task);  // a module from another build is refused
+    static constexpr size_t kInterface = 400000 + sizeof(Task);  // a module from another build is refused
 
     size_t interface;
     /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It may abort if one is missing.

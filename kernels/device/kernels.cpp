@@ -90,6 +90,35 @@ void transfer(const Tensor& from, const Tensor& to) {
     from.device()->driver().download(from.data(), to.data(), from.byteSize());
 }
 
+std::vector<std::shared_ptr<void>> fetch(const std::vector<Span>& spans) {
+    if (spans.empty()) return {};
+    constexpr int64_t kAlignment = 64;
+    std::vector<int64_t> starts{0};
+    for (const Span& span : spans)
+        starts.push_back(starts.back() + ceilDiv(static_cast<int64_t>(span.bytes), kAlignment) * kAlignment);
+    Device* device = spans.front().tensor.device();
+    const bool packs = device->has(DeviceKernel::Movement) && device->has(DeviceKernel::Vectors) &&
+                       starts.back() <= INT32_MAX &&
+                       std::ranges::all_of(spans, [&](const Span& span) { return span.tensor.device() == device; });
+    const auto host = std::make_shared<Tensor>(DType::UInt8, Shape{starts.back()});
+    const Tensor packed = packs ? Tensor(DType::UInt8, host->shape(), Layout::Plain, device) : Tensor();
+    std::vector<std::shared_ptr<void>> buffers;
+    for (size_t i = 0; i < spans.size(); ++i) {
+        const auto& [tensor, offset, bytes] = spans[i];
+        buffers.emplace_back(host, host->data() + starts[i]);
+        const int64_t vectors = ceilDiv(static_cast<int64_t>(bytes), kVectorBytes);
+        if (packs && bytes > 0) {
+            const Walk straight = walkOf({{vectors}, {1}});
+            launch(packed, CopyTask{vectors, kVectorBytes, tensor.data() + offset, packed.data() + starts[i], straight,
+                                    straight});
+        } else if (bytes > 0) {
+            tensor.device()->driver().download(tensor.data() + offset, buffers.back().get(), bytes);
+        }
+    }
+    if (packs) transfer(packed, *host);
+    return buffers;
+}
+
 void clear(const Tensor& x) {
     if (x.size() > 0) x.device()->withRoom([&] { x.device()->driver().zero(x.data(), x.byteSize()); });
 }

@@ -17,6 +17,14 @@ namespace ql::device {
 /// Copies between a device and the CPU.
 void transfer(const Tensor& from, const Tensor& to);
 
+/// Bytes of a tensor on a device. The offset is a multiple of 16.
+struct Span {
+    Tensor tensor;
+    size_t offset, bytes;
+};
+/// Packs them on the device, so that they cross the bus in one copy.
+std::vector<std::shared_ptr<void>> fetch(const std::vector<Span>& spans);
+
 void clear(const Tensor& x);
 
 Tensor evaluate(const Program& program, DType type, Device& device);
@@ -50,10 +58,10 @@ Tensor widen(const BlockMatrix& w, const Shape* indices, Device& device);
 /// As cpu::roundInputBlocks.
 Tensor roundInputBlocks(const Tensor& x, int64_t block);
 
-/// Whether the next two can work on the tensor where it is.
+/// Whether the device that the tensor is on can make its statistics.
 bool canSummarize(const Tensor& x);
-Pending<Statistics> summarize(const Tensor& x);
-Pending<ChannelRanges> channelRanges(const Tensor& x, size_t axis);
+/// DynamicQuantizeLinear's scale and zero point, on the device, of a tensor that it can summarize.
+std::pair<Tensor, Tensor> dynamicGrid(const Tensor& x);
 
 NamedProduct makeConvolution(const ConvShape& shape, const Operands& operands);
 NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands);

@@ -18,11 +18,11 @@ const Tensor& Mirror::of(const Tensor& values, Device* device) {
 
 Tensor Kit::weights(const Operands& operands, const std::string& form, const Arrangement& arrange) {
     Device* device = operands.x.device();
-    const auto pack = [&] { return arrange(operands.w).on(device); };
-    if (!operands.packer) return pack();
+    if (!operands.packer) return arrange(operands.w).on(device);
+    const auto pack = [&] { return device->keep(arrange(operands.w)); };
     Tensor& kept = weights_[form];
     if (!kept.valid()) kept = operands.packer(formatted("{} {}", device->name(), form), pack);
-    return kept;
+    return kept.on(device);
 }
 
 const int32_t* Kit::weightZeros(const std::vector<int32_t>& zeros, Device* device) {

@@ -19,7 +19,7 @@ using Arrangement = std::function<Tensor(const Tensor&)>;
 /// What a product keeps between runs, and the steps that all kinds share.
 class Kit {
 public:
-    /// `arrange` works on the weights where they are. Constant ones then stay on the device, in the store.
+    /// `arrange` works on the weights where they are. Constant ones then stay in the store; see Device::keep().
     Tensor weights(const Operands& operands, const std::string& form, const Arrangement& arrange);
     /// Null if there are none.
     const int32_t* weightZeros(const std::vector<int32_t>& zeros, Device* device);

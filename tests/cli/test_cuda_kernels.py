@@ -22,8 +22,11 @@ STREAMING = [
     "Depthwise",
     "RoundBlocks",
     "Rotation",
+    "Histogram",
+    "ChannelRange",
+    "Difference",
 ]
-WITH_FLOAT64 = ["Histogram"]
+WITH_FLOAT64 = ["Histogram", "Difference"]  # for their totals
 
 pytestmark = pytest.mark.skipif(not Path(NVCC).is_file(), reason="the GPU module was not built")
 

@@ -307,15 +307,21 @@ private slots:
             }
             return buffers[i].data();
         };
-        const auto send = [&](size_t i, void* to, size_t bytes) {
-            copies[i] = [&, i, to, bytes] { std::memcpy(to, buffers[i].data(), bytes); };
+        const auto send = [&](size_t i, const void* from, void* to, size_t bytes) {
+            copies[i] = [=, earlier = copies[i]] {
+                if (earlier) earlier();
+                std::memcpy(to, from, bytes);
+            };
         };
         // Once round the ring, and a little more.
-        std::vector<int32_t> expected(StagingRing::kBuffers * StagingRing::kBufferBytes / sizeof(int32_t) + 3);
+        std::vector<int32_t> expected(StagingRing::kBuffers * StagingRing::kBufferBytes / sizeof(int32_t) + 103);
         std::iota(expected.begin(), expected.end(), 1);
         std::vector<int32_t> source = expected;
         std::vector<int32_t> arrived(expected.size());
-        StagingRing().upload(source.data(), arrived.data(), source.size() * sizeof(int32_t), acquire, send);
+        StagingRing ring;
+        ring.upload(source.data(), arrived.data(), (source.size() - 100) * sizeof(int32_t), acquire, send);
+        for (size_t i = source.size() - 100; i < source.size(); ++i)  // which share a buffer
+            ring.upload(&source[i], &arrived[i], sizeof(int32_t), acquire, send);
         QCOMPARE(waits, 1);
         std::ranges::fill(source, 0);
         for (size_t i = 0; i < StagingRing::kBuffers; ++i) acquire(i);

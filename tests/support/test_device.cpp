@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 
 #include <barrier>
+#include <mutex>
 #include <thread>
 
 #include "core/support/process.h"
+#include "kernels/cpu/product.h"
 #include "kernels/expression.h"
+#include "kernels/parallel.h"
 #include "kernels/reference/product.h"
 
 namespace ql::testing {
@@ -35,7 +38,7 @@ struct Team {
 
 template <class T>
 void runByTeam(const T& task, uint32_t lanes) {
-    std::vector<uint32_t> window(HistogramTask::kWindow, 0xDEAD);
+    std::vector<uint32_t> window(HistogramPart::kWindow, 0xDEAD);
     std::vector<double> values(lanes);
     std::barrier<> barrier(lanes);
     const auto runLane = [&](uint32_t lane) {
@@ -75,8 +78,11 @@ public:
     int architecture() const override { return 0; }
     std::string versions() const override { return ""; }
 
+    size_t capacity() const override { return std::min(controls_->capacity, kArena); }
+
     /// A guard follows each buffer, and is checked when the buffer is released.
     void* allocate(size_t bytes) override {
+        const std::scoped_lock lock(mutex_);
         if (bytes > controls_->capacity - controls_->allocated || used_ + bytes + kGuard > kArena) return nullptr;
         char* memory = arena_ + used_;
         used_ += (bytes + 2 * kGuard - 1) / kGuard * kGuard;
@@ -105,8 +111,15 @@ public:
         controls_->uploaded += bytes;
     }
 
+    void uploadAside(const void* from, void* to, size_t bytes) override {
+        const Access access(*this, {to});
+        std::memcpy(to, from, bytes);
+        controls_->uploadedAside += bytes;
+    }
+
     void download(const void* from, void* to, size_t bytes) override {
         const Access access(*this, {from});
+        ++controls_->waits;
         std::memcpy(to, from, bytes);
         controls_->downloaded += bytes;
     }
@@ -118,11 +131,16 @@ public:
 
     void launch(const Task& task) override {
         needRoom(controls_->roomToLaunch);
+        ++controls_->launches;
         std::visit(
             [&]<class T>(const T& chosen) {
                 const Access access(*this, pointersOf(chosen));
                 if constexpr (kIsByTeam<T>) {
                     runByTeam(chosen, controls_->lanes);
+                } else if (controls_->isFast) {
+                    parallelFor(chosen.count, 4096, [&](int64_t first, int64_t last) {
+                        for (auto i = static_cast<uint32_t>(first); i < last; ++i) chosen(i);
+                    });
                 } else {
                     for (auto i = static_cast<uint32_t>(chosen.count); i-- > 0;) chosen(i);  // in no particular order
                 }
@@ -137,6 +155,7 @@ public:
         const auto chain = reinterpret_cast<void (*)(const ProgramTask&, int64_t)>(loadSymbol(binary, "chain"));
         return [this, chain](const ProgramTask& task, int64_t threads) {
             const Access access(*this, pointersOf(task));
+            ++controls_->launches;
             while (threads > 0) chain(task, --threads);
         };
     }
@@ -148,20 +167,23 @@ public:
         require(!isInteger || (sizes.transposed && sizes.depth % 16 == 0 && sizes.columns % 16 == 0),
                 "the integer product breaks the library's rules");
         if (!controls_->hasLibraries) return {};
-        return {64, [=, this](const LibraryOperands& data) {
-                    const auto [x, w, bias, residual, result, workspace] = data;
-                    const Access access(*this, {x, w, bias, residual, result, workspace});
-                    const Operands operands{.x = copyOf(x, product.type, {sizes.batch, sizes.rows, sizes.depth}),
-                                            .w = copyOf(w, product.type,
-                                                        {sizes.wStride == 0 ? 1 : sizes.batch,
-                                                         sizes.transposed ? sizes.columns : sizes.depth,
-                                                         sizes.transposed ? sizes.depth : sizes.columns}),
-                                            .result = isInteger ? DType::Int32 : DType::Float32};
-                    const MatMulShape shape(operands.x.shape(), operands.w.shape(), sizes.transposed);
-                    const Tensor sums = afterEpilogue(reference::multiply(shape, operands), product.epilogue, data,
-                                                      product.type, {sizes.columns}, Layout::Plain);
-                    std::memcpy(result, sums.data(), sums.byteSize());
-                }};
+        return {
+            64, [=, this](const LibraryOperands& data) {
+                const auto [x, w, bias, residual, result, workspace] = data;
+                const Access access(*this, {x, w, bias, residual, result, workspace});
+                ++controls_->launches;
+                Operands operands{
+                    .x = copyOf(x, product.type, {sizes.batch, sizes.rows, sizes.depth}),
+                    .w = copyOf(w, product.type,
+                                {sizes.wStride == 0 ? 1 : sizes.batch, sizes.transposed ? sizes.columns : sizes.depth,
+                                 sizes.transposed ? sizes.depth : sizes.columns}),
+                    .result = isInteger ? DType::Int32 : DType::Float32};
+                const MatMulShape shape(operands.x.shape(), operands.w.shape(), sizes.transposed);
+                const Tensor sums = afterEpilogue(controls_->isFast ? cpu::makeMatMul(shape, operands).run(operands)
+                                                                    : reference::multiply(shape, operands),
+                                                  product.epilogue, data, product.type, {sizes.columns}, Layout::Plain);
+                std::memcpy(result, sums.data(), sums.byteSize());
+            }};
     }
 
     LibraryKernel prepare(const LibraryConvolution& given) override {
@@ -184,12 +206,15 @@ public:
         return {64, [=, this](const LibraryOperands& data) {
                     const auto [x, w, bias, residual, result, workspace] = data;
                     const Access access(*this, {x, w, bias, residual, result, workspace});
-                    Tensor sums = reference::convolve(
-                        shape,
-                        {.x = copyOf(x, given.type, sized(given.batch, given.inChannels, slide.input), layout),
-                         .w = copyOf(w, given.type,
-                                     sized(given.outChannels, given.inChannels / given.groups, slide.kernel), layout),
-                         .result = DType::Float32});
+                    ++controls_->launches;
+                    Operands operands{
+                        .x = copyOf(x, given.type, sized(given.batch, given.inChannels, slide.input), layout)
+                                 .to(DType::Float32),
+                        .w = copyOf(w, given.type,
+                                    sized(given.outChannels, given.inChannels / given.groups, slide.kernel), layout)
+                                 .to(DType::Float32)};
+                    Tensor sums = controls_->isFast ? cpu::makeConvolution(shape, operands).run(operands)
+                                                    : reference::convolve(shape, operands);
                     if (controls_->changeSums) sums = controls_->changeSums(sums, given).to(DType::Float32);
                     if (given.adds)
                         sums = compute(Fn::Add, sums,
@@ -201,10 +226,10 @@ public:
                 }};
     }
 
-    void synchronize() override {}
+    void synchronize() override { ++controls_->waits; }
 
 private:
-    static constexpr size_t kArena = size_t{1} << 31;
+    static constexpr size_t kArena = size_t{1} << 34;
     static constexpr size_t kGuard = 256;
     static constexpr char kGarbage = 0x7F;
     using Pointers = std::vector<const void*>;
@@ -216,16 +241,20 @@ private:
     /// Opens the memory for one call, after checking that the call's pointers lead into it.
     class Access {
     public:
-        explicit Access(const TestDriver& driver, const Pointers& pointers = {}) : driver_(driver) {
+        explicit Access(const TestDriver& driver, const Pointers& pointers = {})
+            : driver_(driver), lock_(driver.mutex_) {
             for (const void* pointer : pointers)
                 if (pointer != nullptr && (pointer < driver.arena_ || pointer >= driver.arena_ + driver.used_))
                     throw std::runtime_error("a kernel was given the CPU's memory");
-            mprotect(driver.arena_, driver.used_, PROT_READ | PROT_WRITE);
+            if (!driver.controls_->isFast) mprotect(driver.arena_, driver.used_, PROT_READ | PROT_WRITE);
         }
-        ~Access() { mprotect(driver_.arena_, driver_.used_, PROT_NONE); }
+        ~Access() {
+            if (!driver_.controls_->isFast) mprotect(driver_.arena_, driver_.used_, PROT_NONE);
+        }
 
     private:
         const TestDriver& driver_;
+        std::scoped_lock<std::recursive_mutex> lock_;
     };
 
     template <class T>
@@ -249,6 +278,10 @@ private:
         if constexpr (std::is_same_v<T, RotationTask>) pointers.insert(pointers.end(), {task.cosines, task.sines});
         if constexpr (std::is_same_v<T, IntegerTask>)
             pointers.insert(pointers.end(), {task.first.input.data, task.second.input.data, task.third.input.data});
+        if constexpr (requires { task.parts; })
+            for (const auto& part : std::span(task.parts, task.partCount))
+                std::ranges::copy(pointersOf(part), std::back_inserter(pointers));
+        if constexpr (requires { task.reference; }) pointers.push_back(task.reference);
         if constexpr (requires { task.weights; }) pointers.push_back(task.weights);
         if constexpr (requires { task.epilogue; })
             pointers.insert(pointers.end(),
@@ -259,8 +292,9 @@ private:
     }
 
     std::shared_ptr<DeviceControls> controls_;
-    char* arena_ =
-        static_cast<char*>(mmap(nullptr, kArena, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    char* arena_ = static_cast<char*>(mmap(nullptr, kArena, controls_->isFast ? PROT_READ | PROT_WRITE : PROT_NONE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    mutable std::recursive_mutex mutex_;
     size_t used_ = 0;
     std::map<void*, size_t> sizes_;
 };

@@ -141,18 +141,24 @@ bool setIntegerParameters(const Linear& linear, const IntegerParameters& paramet
     if (!isSingle(parameters.xScale) || !isSingle(parameters.xZero) || !fitsChannels(parameters.wScale) ||
         !fitsChannels(parameters.wZero))
         return false;
-    operands.xZero = parameters.xZero.valid() ? parameters.xZero.item<int32_t>() : 0;
+    if (const Tensor& zero = parameters.xZero; zero.device() != nullptr && zero.type() == DType::UInt8) {
+        operands.computedZero = zero;
+    } else if (zero.valid()) {
+        operands.xZero = zero.item<int32_t>();
+    }
     if (const Tensor zero = parameters.wZero.on(nullptr);
         zero.valid() && std::ranges::any_of(std::span(zero.data(), zero.byteSize()), std::identity())) {
         operands.wZero = zero.values<int32_t>();
         operands.wZero.resize(channels, operands.wZero.front());
     }
     if (!parameters.xScale.valid()) return true;
-    const auto xScale = parameters.xScale.item<float>();
+    const bool isOnDevice = parameters.xScale.device() != nullptr;  // as a dynamic one is, for which nobody waits
+    const float xScale = isOnDevice ? 1 : parameters.xScale.item<float>();
     const Tensor wScales = parameters.wScale.on(nullptr).to(DType::Float32);
     operands.scales = Tensor(DType::Float32, {channels});
     for (int64_t i = 0; i < channels; ++i)
         operands.scales.data<float>()[i] = xScale * wScales.data<float>()[wScales.size() == 1 ? 0 : i];
+    if (isOnDevice) operands.scales = compute(Fn::Mul, operands.scales, parameters.xScale.reshaped({}));
     return true;
 }
 

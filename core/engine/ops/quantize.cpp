@@ -1,4 +1,5 @@
 #include "core/engine/formula.h"
+#include "kernels/device/channel_tasks.h"
 #include "kernels/device/kernels.h"
 #include "kernels/float8.h"
 #include "kernels/movement.h"
@@ -71,22 +72,24 @@ void dequantizeFloat8(Call& call) {
                   .to(typeAttribute(call.node, "output_dtype", DType::Float32)));
 }
 
-std::pair<float, float> rangeOf(const Tensor& x) {
-    if (!device::canSummarize(x)) return cpu::finiteRange(x.on(nullptr));
-    const ChannelRanges ranges = device::channelRanges(x.reshaped({1, x.size()}), 0)();
-    return {ranges.min[0], ranges.max[0]};
+/// On a device both stay there, so that nobody waits for them.
+std::pair<Tensor, Tensor> dynamicScaleAndZero(const Tensor& x) {
+    if (device::canSummarize(x)) return device::dynamicGrid(x);
+    const auto [least, greatest] = cpu::finiteRange(x.on(nullptr));
+    const auto [scale, zero] = device::dynamicGridOf(least, greatest);
+    return {Tensor::scalar(scale), Tensor::scalar(zero).to(DType::UInt8)};
 }
 
 void quantizeDynamically(Call& call) {
-    const auto [least, greatest] = rangeOf(call[0]);
-    const float low = std::min(least, 0.0F);
-    const float high = std::max(greatest, 0.0F);
-    const float scale = high > low ? (high - low) / 255 : 1;
-    const float zero = std::nearbyint(std::clamp(-low / scale, 0.0F, 255.0F));
+    const auto [scale, zero] = dynamicScaleAndZero(call[0]);
     Program program;
-    call.give(evaluate(quantize(load(program, call[0]), scale, zero, DType::UInt8), DType::Float32, DType::UInt8));
-    call.give(Tensor::scalar(scale), 1);
-    call.give(Tensor::scalar(zero).to(DType::UInt8), 2);
+    const Expr x = load(program, call[0]);
+    const auto parameter = [&](const Tensor& value) {
+        return value.device() != nullptr ? load(program, value) : Expr(value.item<float>());
+    };
+    call.give(evaluate(quantize(x, parameter(scale), parameter(zero), DType::UInt8), DType::Float32, DType::UInt8));
+    call.give(scale, 1);
+    call.give(zero, 2);
 }
 
 }  // namespace

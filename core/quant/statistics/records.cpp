@@ -1,9 +1,15 @@
 #include "core/quant/statistics/records.h"
 
 #include "core/model/topology.h"
-#include "kernels/device/kernels.h"
 
 namespace ql {
+namespace {
+
+TensorRecord recordFrom(Summary summary) {
+    return {true, std::move(summary.statistics), summary.axis, std::move(summary.channels)};
+}
+
+}  // namespace
 
 std::vector<double> TensorRecord::channelSizes() const {
     std::vector<double> sizes;
@@ -36,21 +42,19 @@ void Records::merge(const Records& other) {
     isRandom = isRandom || other.isRandom;
 }
 
-TensorRecord recordAlong(const Tensor& value, int axis) {
-    if (!isNumeric(value.type())) return {.isRecorded = true};
-    const Tensor values = fitsFloat32(value.type()) ? value.to(DType::Float32) : value;
-    return {true, cpu::summarize(values), axis, axis >= 0 ? cpu::channelRanges(values, axis) : ChannelRanges()};
+int channelAxisOf(const Tensor& value, bool channelsFirst) {
+    return channelsFirst && value.rank() > 1 ? 1 : static_cast<int>(value.rank()) - 1;
 }
 
-TensorRecord recordOf(const Tensor& value, bool channelsFirst) { return startRecord(value, channelsFirst)(); }
+TensorRecord recordAlong(const Tensor& value, int axis) {
+    return isNumeric(value.type()) ? recordFrom(summarize(value.on(nullptr), axis)) : TensorRecord{.isRecorded = true};
+}
 
-std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst) {
-    const int axis = channelsFirst && value.rank() > 1 ? 1 : static_cast<int>(value.rank()) - 1;
-    if (device::canSummarize(value) && axis >= 0)
-        return [axis, statistics = device::summarize(value), channels = device::channelRanges(value, axis)] {
-            return TensorRecord{true, statistics(), axis, channels()};
-        };
-    return [record = recordAlong(value.on(nullptr), axis)]() mutable { return std::move(record); };
+void addToRecord(TensorRecord& record, const Tensor& value, bool channelsFirst, Accumulator& accumulator) {
+    record.isRecorded = true;
+    if (!isNumeric(value.type())) return;
+    accumulator.summarize(&record, value, channelAxisOf(value, channelsFirst),
+                          [&record](Summary found) { record.merge(recordFrom(std::move(found))); });
 }
 
 IdVector<TensorId, bool> channelsFirstTensors(const Model& model) {

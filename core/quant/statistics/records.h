@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
-#include "kernels/statistics.h"
+#include "kernels/accumulator.h"
 
 namespace ql {
 
@@ -18,13 +18,13 @@ struct TensorRecord {
     void merge(TensorRecord other);
 };
 
-/// Channels lie along axis 1 where `channelsFirst`, else along the last.
-TensorRecord recordOf(const Tensor& value, bool channelsFirst);
+/// Axis 1 where `channelsFirst`, else the last; -1 for a scalar.
+int channelAxisOf(const Tensor& value, bool channelsFirst);
 
-/// The record with channels along `axis`, of a tensor on the CPU.
+/// The record with channels along `axis`, or with -1 without them.
 TensorRecord recordAlong(const Tensor& value, int axis);
-/// As recordOf, without waiting for the device that the tensor may be on. Call the result once.
-std::function<TensorRecord()> startRecord(const Tensor& value, bool channelsFirst);
+/// For a value on a device, the record must stay where it is until the accumulator has been collected.
+void addToRecord(TensorRecord& record, const Tensor& value, bool channelsFirst, Accumulator& accumulator);
 
 struct Samples;
 class RecoveryCache;
