@@ -69,6 +69,8 @@ add_executable(window-bench bench/window_bench.cpp)
 target_link_libraries(window-bench PRIVATE quantlens_gui)
 add_executable(session-memory bench/session_memory.cpp)
 target_link_libraries(session-memory PRIVATE quantlens_core)
+add_executable(device-traffic bench/device_traffic.cpp)
+target_link_libraries(device-traffic PRIVATE quantlens_test_support nlohmann_json::nlohmann_json)
 
 # Every build compiles the fuzzers, so that they keep up with the code. Only Clang has libFuzzer to link them with.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
