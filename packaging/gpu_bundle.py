@@ -2,7 +2,7 @@
 
     gpu_bundle.py BUILD_DIR ENVIRONMENT_DIR
 
-It holds the command line, the GPU module, their libraries but for NVIDIA's and the C library, two models and a script.
+It holds the command line, the GPU's modules, their libraries but for NVIDIA's and the C library, models and scripts.
 """
 
 import shutil
@@ -30,6 +30,14 @@ def compressible_resnet50() -> onnx.ModelProto:
     return model
 
 
+def write_hazards(folder: Path) -> None:
+    sys.path.insert(0, str(ROOT / "tests" / "cli"))
+    import hazards
+
+    for name, case in hazards.CASES.items():
+        case.write(folder / name)
+
+
 def main() -> None:
     build, environment = (Path(argument).absolute() for argument in sys.argv[1:])
     module = build / "lib/quantlens/libquantlens-cuda.so"
@@ -40,12 +48,15 @@ def main() -> None:
         folder = Path(scratch, "quantlens-gpu-bundle")
         sample = [ROOT / "resources/sample" / name for name in ("model.onnx", "images.npz", "LICENSE")]
         programs = [build / "bin/quantlens-cli", build / "bin/quantlens-helper"]
-        for place, files in (("bin", programs), ("lib/quantlens", [module]), ("sample", sample)):
+        modules = [module, *module.parent.glob("libquantlens-nvrtc.so")]
+        for place, files in (("bin", programs), ("lib/quantlens", modules), ("sample", sample)):
             (folder / place).mkdir(parents=True)
             for file in files:
                 shutil.copy(file, folder / place)
         libraries.bundle(folder, environment)
-        shutil.copy(ROOT / "packaging/check-gpu", folder)
+        shutil.copy(ROOT / "packaging/check_gpu.py", folder / "check-gpu")
+        shutil.copy(ROOT / "packaging/gpu_models.py", folder)
+        write_hazards(folder / "hazards")
         onnx.save(compressible_resnet50(), folder / "resnet50.onnx")
         libraries.archive(folder, archive)
     if archive.stat().st_size >= LARGEST:
