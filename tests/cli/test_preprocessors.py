@@ -114,7 +114,7 @@ def test_every_command_follows_the_side_file_and_options_go_on_top(tmp_path):
 
 
 def convolving(folder):
-    """A model of 32×32 pictures, and two folders of them."""
+    """A model of pictures of 32 by 32 pixels, and two folders of them."""
     model = Case(lambda g: g.output(g.conv(g.input("x", [1, 3, 32, 32]), 3, 8))).write(folder / "conv") / "model.onnx"
     for index in range(8):
         put(folder / ("own" if index < 4 else "test"), f"{index}.png", NOISE.rotate(40 * index))
