@@ -1,5 +1,6 @@
 #include "kernels/accumulator.h"
 
+#include <deque>
 #include <unordered_map>
 
 #include "kernels/device/tallies.h"
@@ -15,6 +16,23 @@ Differences differencesOf(const Tensor& reference, const Tensor& x, int axis) {
     return found;
 }
 
+/// The running totals on a device, each with the receiver of its result, in the order in which their keys first came.
+template <class Tally, class Result>
+struct Slots {
+    struct Slot {
+        Tally tally;
+        std::function<void(Result)> receive;
+    };
+
+    std::deque<Slot> inOrder;
+    std::unordered_map<Accumulator::Key, size_t> indices;
+
+    Tally* find(Accumulator::Key key) {
+        const auto found = indices.find(key);
+        return found == indices.end() ? nullptr : &inOrder[found->second].tally;
+    }
+};
+
 }  // namespace
 
 Summary summarize(const Tensor& x, int axis) {
@@ -23,8 +41,6 @@ Summary summarize(const Tensor& x, int axis) {
 }
 
 struct Accumulator::State {
-    template <class Tally, class Result>
-    using Slots = std::unordered_map<Key, std::pair<Tally, std::function<void(Result)>>>;
     using Work = std::function<void(std::span<const Tensor>)>;
 
     Device* device = nullptr;  // of all tallies
@@ -44,14 +60,14 @@ struct Accumulator::State {
 
     bool isCrowded() const { return tallyBytes > device->driver().capacity() / 4; }
 
-    template <class Slots, class Receiver>
-    auto& tallyIn(Slots& slots, Key key, const Tensor& x, int axis, Receiver& receive) {
-        auto found = slots.find(key);
-        if (found == slots.end()) {
-            found = slots.emplace(key, typename Slots::mapped_type({x, axis}, std::move(receive))).first;
-            tallyBytes += found->second.first.byteSize();
-        }
-        return found->second.first;
+    template <class Tally, class Result>
+    Tally& tallyIn(Slots<Tally, Result>& slots, Key key, const Tensor& x, int axis,
+                   std::function<void(Result)>& receive) {
+        if (Tally* const found = slots.find(key)) return *found;
+        Tally& made = slots.inOrder.emplace_back(Tally(x, axis), std::move(receive)).tally;
+        slots.indices.emplace(key, slots.inOrder.size() - 1);
+        tallyBytes += made.byteSize();
+        return made;
     }
 
     void leaveToCpu(std::initializer_list<Tensor> tensors, Work work) {
@@ -78,8 +94,8 @@ void Accumulator::summarize(Key key, const Tensor& x, int axis, std::function<vo
     if (!state.canTally(x))
         return state.leaveToCpu(
             {x}, [axis, receive](std::span<const Tensor> host) { receive(ql::summarize(host[0], axis)); });
-    const auto found = state.summaries.find(key);
-    if (found != state.summaries.end() ? !found->second.first.hasRoomFor(x) : state.isCrowded()) collect();
+    const device::SummaryTally* const found = state.summaries.find(key);
+    if (found != nullptr ? !found->hasRoomFor(x) : state.isCrowded()) collect();
     state.tallyIn(state.summaries, key, x, axis, receive).add(x, axis, state.batches);
 }
 
@@ -93,7 +109,7 @@ void Accumulator::compare(Key key, const Tensor& reference, const Tensor& x, int
         return state.leaveToCpu({reference, x}, [axis, receive](std::span<const Tensor> host) {
             receive(differencesOf(host[0], host[1], axis));
         });
-    if (!state.errors.contains(key) && state.isCrowded()) collect();
+    if (state.errors.find(key) == nullptr && state.isCrowded()) collect();
     const Tensor expected = reference.on(state.device);
     state.tallyIn(state.errors, key, expected, axis, receive)
         .add(expected, x.on(state.device).inLayout(expected.layout()), axis, state.batches);
@@ -114,27 +130,27 @@ void Accumulator::endFeed() {
 
 void Accumulator::collect() {
     endFeed();
-    const auto summaries = std::exchange(state_->summaries, {});
-    const auto errors = std::exchange(state_->errors, {});
+    const auto summaries = std::exchange(state_->summaries, {}).inOrder;
+    const auto errors = std::exchange(state_->errors, {}).inOrder;
     state_->tallyBytes = 0;
 
     std::vector<device::Span> spans;
     spans.reserve(2 * summaries.size() + errors.size());
-    for (const auto& [key, slot] : summaries) spans.push_back(slot.first.head());
-    for (const auto& [key, slot] : errors) spans.push_back(slot.first.head());
+    for (const auto& [tally, receive] : summaries) spans.push_back(tally.head());
+    for (const auto& [tally, receive] : errors) spans.push_back(tally.head());
     const auto heads = device::fetch(spans);
 
     spans.clear();
-    for (size_t i = 0; const auto& [key, slot] : summaries)
-        std::ranges::copy(slot.first.occupiedBins(heads[i++].get()), std::back_inserter(spans));
+    for (size_t i = 0; const auto& [tally, receive] : summaries)
+        std::ranges::copy(tally.occupiedBins(heads[i++].get()), std::back_inserter(spans));
     const auto bins = device::fetch(spans);
 
     size_t i = 0;
-    for (const auto& [key, slot] : summaries) {
-        slot.second(slot.first.read(heads[i].get(), {bins[2 * i].get(), bins[2 * i + 1].get()}));
+    for (const auto& [tally, receive] : summaries) {
+        receive(tally.read(heads[i].get(), {bins[2 * i].get(), bins[2 * i + 1].get()}));
         ++i;
     }
-    for (const auto& [key, slot] : errors) slot.second(slot.first.read(heads[i++].get()));
+    for (const auto& [tally, receive] : errors) receive(tally.read(heads[i++].get()));
 }
 
 }  // namespace ql

@@ -34,7 +34,7 @@ Shape axisOrder(size_t rank, Layout layout) {
 }
 
 Tensor::Tensor(DType type, Shape shape, Layout layout, Device* device) : Tensor(type, std::move(shape), nullptr) {
-    if (device != nullptr && (!(isNumeric(type) || type == DType::Float8E4M3) || size_ > INT32_MAX))
+    if (device != nullptr && ((!isNumeric(type) && type != DType::Float8E4M3) || size_ > INT32_MAX))
         unsupported("a device cannot hold {} {}", type, shape_);
     buffer_ = device != nullptr ? device->allocate(byteSize()) : allocateElements(type, size_);
     device_ = device;

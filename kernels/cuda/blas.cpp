@@ -73,7 +73,8 @@ device::LibraryKernel Blas::prepare(const device::LibraryProduct& product) const
     const auto operation =
         owned(cublasLtMatmulDescDestroy, [&](auto* made) { check(cublasLtMatmulDescCreate(made, compute, sumType)); });
     const auto set = [operation](cublasLtMatmulDescAttributes_t attribute, auto value) {
-        check(cublasLtMatmulDescSetAttribute(operation.get(), attribute, &value, sizeof value));
+        check(
+            cublasLtMatmulDescSetAttribute(operation.get(), attribute, static_cast<const void*>(&value), sizeof value));
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{sizes.transposed ? CUBLAS_OP_T : CUBLAS_OP_N});
     const device::LibraryEpilogue epilogue = product.epilogue;

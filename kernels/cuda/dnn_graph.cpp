@@ -20,12 +20,12 @@ public:
 
     template <class T>
     Descriptor& set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const T& value) {
-        check(cudnnBackendSetAttribute(get(), name, type, 1, &value));
+        check(cudnnBackendSetAttribute(get(), name, type, 1, static_cast<const void*>(&value)));
         return *this;
     }
     template <class T>
     Descriptor& set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const std::vector<T>& values) {
-        check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()));
+        check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), static_cast<const void*>(values.data())));
         return *this;
     }
     Descriptor& set(cudnnBackendAttributeName_t name, const Integers& values) {
@@ -55,7 +55,7 @@ public:
         while (std::ssize(found) < most) found.emplace_back(kind).parts_.push_back(*this);
         int64_t count = 0;
         check(cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count,
-                                       handlesOf(found).data()));
+                                       static_cast<void*>(handlesOf(found).data())));
         found.erase(found.begin() + std::min(count, most), found.end());
         return found;
     }

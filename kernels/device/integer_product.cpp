@@ -28,9 +28,9 @@ IntegerProduct::IntegerProduct(const Operands& operands, const Slide& slide, con
     const int64_t depth = padded(channels_ * slide.taps());
     const int64_t columns = padded(columns_);
     const int64_t largest = std::max({sizes.rows * depth, sizes.rows * columns, columns * depth});
-    if (!isByte(operands.x.type()) || largest > INT32_MAX / sizes.batch ||
-        !((sizes.wStride == 0 && hasPlainWeights(operands)) || device.has(DeviceKernel::IntegerProduct)))
-        return;
+    const bool canLayOutWeights =
+        (sizes.wStride == 0 && hasPlainWeights(operands)) || device.has(DeviceKernel::IntegerProduct);
+    if (!isByte(operands.x.type()) || largest > INT32_MAX / sizes.batch || !canLayOutWeights) return;
     sizes_ = {sizes.batch,       sizes.rows, narrowed(depth),
               narrowed(columns), true,       sizes.wStride == 0 ? 0 : narrowed(columns * depth)};
     kernel_ = prepare(device, LibraryProduct{DType::Int8, sizes_});
