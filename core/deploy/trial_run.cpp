@@ -55,6 +55,7 @@ void loadAndRun(const Json& request) {
     if (request["runtime"] == Runtime::OnnxRuntime)
         return run(ort::Session(file, {}), request["outputs"].get<std::vector<std::string>>());
     std::vector<openvino::Output> outputs;
+    outputs.reserve(request["outputs"].size());
     for (size_t i = 0; i < request["outputs"].size(); ++i)
         outputs.push_back({request["outputs"][i], request["output_types"][i]});
     run(openvino::Session(file, ""), outputs);

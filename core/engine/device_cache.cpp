@@ -1,6 +1,7 @@
 #include "core/engine/device_cache.h"
 
 #include <iomanip>
+#include <iterator>
 #include <sstream>
 
 #include "core/support/key.h"

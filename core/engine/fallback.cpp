@@ -88,7 +88,7 @@ void Fallback::open(const std::vector<DType>& types) {
 
 std::string Fallback::problem(bool isAllowed) {
     const Node& node = model_[id_];
-    const std::string refusal = isAllowed ? whyOnnxRuntimeRefuses() : "ONNX Runtime was ruled out";
+    std::string refusal = isAllowed ? whyOnnxRuntimeRefuses() : "ONNX Runtime was ruled out";
     const std::string unknown = signatureOf(node) != nullptr || definedSince(node) > 0 ? whyNotUnderstood(node) : "";
     if (refusal.empty() || (isAllowed && unknown.empty())) return refusal;
     return formatted("{}, and {}", unknown.empty() ? "it has no native kernel" : unknown, refusal);

@@ -62,11 +62,11 @@ SoundSettings soundOf(const SideConfig& config) {
 Path preprocessorFileOf(const Path& model, Medium medium) {
     for (const Path& folder : sideFolders(model)) {
         // As in transformers, a section of processor_config.json wins over the older file.
-        const Path nested = fileIn(folder, "processor_config.json");
+        Path nested = fileIn(folder, "processor_config.json");
         if (!sectionOf(SideConfig::read(nested), medium).empty()) return nested;
-        const Path flat = fileIn(folder, "preprocessor_config.json");
+        Path flat = fileIn(folder, "preprocessor_config.json");
         if (!flat.empty() && describesSound(SideConfig::read(flat)) == (medium == Medium::Sound)) return flat;
-        const Path config = fileIn(folder, "config.json");
+        Path config = fileIn(folder, "config.json");
         if (medium == Medium::Pictures && SideConfig::read(config).has("/pretrained_cfg")) return config;
     }
     return {};

@@ -138,6 +138,7 @@ std::optional<std::string_view> presetByAnswers(const Model& model, const FileLi
     }
     Trial trial(model, files, steps, progress);
     std::vector<double> means;
+    means.reserve(candidates.size());
     for (Candidate& candidate : candidates) means.push_back(trial.meanScore(candidate));
     const auto best = std::ranges::max_element(means);
     if (!(*best >= kLeastShare * std::log(std::min<int64_t>(classes, kFirstRound)))) return std::nullopt;

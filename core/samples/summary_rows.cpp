@@ -2,6 +2,7 @@
 // as `Total`. A caption alone is not enough elsewhere, since `total` or `average` may be a category.
 #include "core/samples/summary_rows.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 

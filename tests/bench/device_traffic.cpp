@@ -21,13 +21,14 @@ nlohmann::ordered_json measure(const ModelPtr& model, const Samples& samples, Pr
     std::vector<std::string> warnings;
     const Feed feed = samples.read(0);
     session.run(feed, {}, {.warned = [&](const std::string& sentence) { warnings.push_back(sentence); }});
-    const DeviceControls before = *controls;
+    controls->launches = controls->waits = 0;
+    controls->uploaded = controls->downloaded = 0;
     session.run(feed);
     return {{"precision", kPrecisionNames[static_cast<size_t>(precision)]},
-            {"launches", controls->launches - before.launches},
-            {"waits", controls->waits - before.waits},
-            {"uploaded", controls->uploaded - before.uploaded},
-            {"downloaded", controls->downloaded - before.downloaded},
+            {"launches", controls->launches},
+            {"waits", controls->waits},
+            {"uploaded", controls->uploaded},
+            {"downloaded", controls->downloaded},
             {"warnings", warnings}};
 }
 
