@@ -31,6 +31,7 @@ COLUMNS = {
     "w4": ["run", "--precision", "w4", "--recovery", "none"],
 }
 SIGNS_OF_A_FAULT = ("differ on the first feed", "failed its check", "interprets element-wise")
+NO_ONNX_RUNTIME = "ONNX Runtime is not available"
 
 Words = Sequence[str | Path]
 
@@ -89,7 +90,10 @@ class Trial:
             try:
                 report: dict[str, Any] = json.loads(self.call(self.quantlens(command, *files, *options, "--json"), 90))
             except StepError as error:
-                self.say(f"{label}: {error}", True)
+                if NO_ONNX_RUNTIME in str(error) and folder.name not in MODELS:
+                    self.say(f"{label}: skipped, since it needs ONNX Runtime, which this archive has no room for")
+                else:
+                    self.say(f"{label}: {error}", True)
                 return None
         for warning in report["warnings"]:
             is_fault = any(sign in warning for sign in SIGNS_OF_A_FAULT)
