@@ -2,7 +2,7 @@
 
 #include <QIcon>
 
-#include "core/quant/scheme/precision.h"
+#include "core/quant/formats/precision.h"
 
 namespace ql {
 

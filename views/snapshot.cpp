@@ -5,7 +5,7 @@
 #include "core/model/labels.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {

@@ -4,14 +4,14 @@
 #include "core/analysis/evaluation.h"
 #include "core/analysis/generate.h"
 #include "core/analysis/remedies.h"
-#include "core/analysis/score_intervals.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune.h"
 #include "core/compare/comparison.h"
 #include "core/engine/support.h"
+#include "core/metrics/score_intervals.h"
 #include "core/model/repeats.h"
-#include "core/quant/scheme/changes.h"
-#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/graph/fused_groups.h"
+#include "core/quant/recipe/changes.h"
 #include "views/strings.h"
 
 namespace ql {
@@ -53,9 +53,10 @@ struct OpenModel {
 /// What one run over the samples showed.
 struct RunResult {
     std::shared_ptr<const Records> records;
-    std::shared_ptr<const Records> withoutHoldout;  // null if there were too few feeds
-    bool isQuantized = false;                       // a capture made under a recipe, which gives no ranges
-    std::string file;                               // the capture
+    // Only the jobs' thread may use these. The second is null if there were too few feeds to hold any out.
+    std::shared_ptr<Planner> planner, withoutHoldout;
+    bool isQuantized = false;  // a capture made under a recipe, which gives no ranges
+    std::string file;          // the capture
     std::vector<uint64_t> keptFeeds;
     std::set<NodeId> onCpu;                 // in a run on a GPU
     IdVector<NodeId, double> milliseconds;  // of each node in one feed; empty if they were not measured

@@ -3,7 +3,7 @@
 #include <QColor>
 
 #include "core/model/node.h"
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 
 namespace ql {
 

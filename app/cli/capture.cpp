@@ -41,7 +41,8 @@ private:
         const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
         require(!tensors.empty(), "--tensors: '{}' matches no activation", tensors_);
         chosen.tensors = tensors;
-        const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        Planner planner(job.model, recordsFor(job, job.recipe, progress), job.engine);
+        const Plan plan = quantizeAndReport(job, planner, progress, report);
         const Capture made = capture(plan, *job.samples, job.engine, chosen, progress);
         const uint64_t bytes = fileSize(made.file);
         const std::string feeds = countText(made.records.feeds, "feed");

@@ -156,7 +156,7 @@ private:
         (isSecond ? recipe_ : RecipeFlags()).checkRules(*model, recipe, progress);
         const auto records =
             recipe.quantizesAnything() ? recipe_.records(model, recipe, &samples, engine, progress) : nullptr;
-        auto plan = std::make_shared<const Plan>(quantizeModel(model, recipe, records.get(), engine, progress));
+        auto plan = std::make_shared<const Plan>(Planner(model, records, engine).plan(recipe, progress));
         for (const std::string& warning : plan->warnings) progress.warn(warning);
         std::string title = Path(path).filename().string();
         if (isSecond && recipe_.asksForPrecision())

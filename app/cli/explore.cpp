@@ -6,6 +6,7 @@
 #include "core/analysis/attempts_file.h"
 #include "core/analysis/attempts_report.h"
 #include "core/analysis/tune.h"
+#include "core/quant/decide/choose.h"
 
 namespace ql::cli {
 namespace {
@@ -67,8 +68,11 @@ private:
         const auto withoutHoldout = job.test ? nullptr : recordsWithoutHoldout(job, widest, progress);
         if (job.samples->isRandom)
             progress.warn("the figures rest on random noise, which says little about real inputs");
+        Planner planner(job.model, records, job.engine);
+        Planner blind(job.model, withoutHoldout, job.engine);
         WhatIf whatIf(job.model, *job.samples, job.engine);
-        const History history = explore(whatIf, job.recipe, *records, withoutHoldout.get(), chosen, {}, progress);
+        const History history =
+            explore(whatIf, job.recipe, planner, withoutHoldout ? &blind : nullptr, chosen, {}, progress);
 
         const std::string& basis = history.attempts.front().basis;
         const std::string grounds = groundsOf(job.recipe, job.samples->count);

@@ -2,7 +2,7 @@
 #include "app/cli/model_command.h"
 #include "app/cli/reports.h"
 #include "core/analysis/checked_export.h"
-#include "core/quant/emit/range_files.h"
+#include "core/deploy/range_files.h"
 
 namespace ql::cli {
 namespace {
@@ -63,18 +63,18 @@ private:
         outputFlags.refuseReplacing(rangesPath_, OutputKind::Ranges);
         outputFlags.refuseReplacing(cachePath_, OutputKind::CalibrationCache);
         const auto records = recordsFor(job, job.recipe, progress, writesRanges());
-        const Plan plan = quantizeAndReport(job, records.get(), progress, report);
+        Planner planner(job.model, records, job.engine);
+        const Plan plan = quantizeAndReport(job, planner, progress, report);
         reportFindings(plan, records.get(), report);
         if (measure_ && job.samples) measure(job, plan, progress, report);
         if (job.test) testAndReport(job, plan, progress, report);
-        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(plan, *records, job.engine);
+        const std::string cache = cachePath_.empty() ? "" : tensorRtCache(plan, planner);
         if (!cachePath_.empty() && !plan.toSource.empty())
             progress.warn(
                 "the calibration cache is for the FP32 model, so it has one range for each tensor that the export "
                 "smooths");
-        const CheckedExport checked =
-            exportAndCheck(plan, job.output, {records.get(), job.samples.get(), recipeFlags.ranges, sampleFlags.dims()},
-                           job.engine, progress);
+        const CheckedExport checked = exportAndCheck(
+            plan, job.output, planner, {job.samples.get(), recipeFlags.ranges, sampleFlags.dims()}, progress);
         reportCheck(checked, report);
         if (!rangesPath_.empty()) writeFile(rangesPath_, rangesJson(plan, *records));
         if (!cachePath_.empty()) writeFile(cachePath_, cache);

@@ -4,7 +4,7 @@
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
-#include "core/quant/scheme/rules.h"
+#include "core/quant/recipe/rules.h"
 #include "core/support/choices.h"
 #include "kernels/parallel.h"
 
@@ -95,11 +95,10 @@ void RecipeFlags::checkRules(const Model& model, const Recipe& recipe, const Pro
     }
 }
 
-void RecipeFlags::warnOfIdleRules(const Plan& plan, const Records* records, const Engine& engine,
-                                  const Progress& progress) const {
+void RecipeFlags::warnOfIdleRules(const Plan& plan, Planner& planner, const Progress& progress) const {
     const size_t first = plan.recipe.rules.size() - settings_.size();
     for (size_t i = 0; i < settings_.size(); ++i)
-        if (const std::string reason = whyRuleIsIdle(plan, first + i, records, engine, progress); !reason.empty())
+        if (const std::string reason = whyRuleIsIdle(plan, first + i, planner, progress); !reason.empty())
             progress.warn(formatted("--set '{}' changes nothing: {}", settings_[i], reason));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/cli/sample_flags.h"
+#include "core/planner/planner.h"
 #include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 #include "core/support/numbers.h"
@@ -31,8 +32,7 @@ public:
     /// A typed rule that matches no node is an error, and one from a file a warning.
     void checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const;
     /// Of each --set without which the plan, which must be of these options, would be the same.
-    void warnOfIdleRules(const Plan& plan, const Records* records, const Engine& engine,
-                         const Progress& progress) const;
+    void warnOfIdleRules(const Plan& plan, Planner& planner, const Progress& progress) const;
     /// From --ranges, or from a run on the samples that records what `recipe` needs. Null if it needs nothing, or if
     /// there are neither.
     std::shared_ptr<const Records> records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,

@@ -65,11 +65,9 @@ private:
         settings_.text = job.recipe.text;
         checkGeneration(*job.model, settings_);
         const bool compares = job.recipe.quantizesAnything();
+        Planner planner(job.model, recordsFor(job, job.recipe, progress), job.engine);
         const RunModel quantized =
-            compares
-                ? runnerOf(job, quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report),
-                           progress)
-                : RunModel();
+            compares ? runnerOf(job, quantizeAndReport(job, planner, progress, report), progress) : RunModel();
         const RunModel reference =
             usesOrt() ? ortRunnerFor(*job.model, job.model->path) : runnerFor(*job.model, job.engine, progress);
         report.text.clear();

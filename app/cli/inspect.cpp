@@ -8,7 +8,7 @@
 #include "core/model/onnx_file.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql::cli {
 namespace {

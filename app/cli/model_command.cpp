@@ -63,12 +63,11 @@ void ModelCommand::checkRecipeCanBeSaved(const Job& job, const Path& folder) {
     recipeText(withAbsolutePaths(job.recipe, job), folder);
 }
 
-Plan ModelCommand::quantizeAndReport(const Job& job, const Records* records, const Progress& progress,
-                                     Report& report) const {
-    Plan plan = quantizeModel(job.model, job.recipe, records, job.engine, progress);
+Plan ModelCommand::quantizeAndReport(const Job& job, Planner& planner, const Progress& progress, Report& report) const {
+    Plan plan = planner.plan(job.recipe, progress);
     refuseIdleRecipe(plan);
-    recipeFlags.warnOfIdleRules(plan, records, job.engine, progress);
-    reportDecisions(plan, records, progress, report);
+    recipeFlags.warnOfIdleRules(plan, planner, progress);
+    reportDecisions(plan, planner.records(), progress, report);
     return plan;
 }
 

@@ -41,7 +41,7 @@ protected:
     /// Finds a name that a recipe in this folder cannot hold, before a search and not after it.
     static void checkRecipeCanBeSaved(const Job& job, const Path& folder);
     /// Under the job's recipe, which must quantize something if it asks to.
-    Plan quantizeAndReport(const Job& job, const Records* records, const Progress& progress, Report& report) const;
+    Plan quantizeAndReport(const Job& job, Planner& planner, const Progress& progress, Report& report) const;
 
     /// On the job's test set, which it must have.
     static Score testAndReport(const Job& job, const Plan& plan, const Progress& progress, Report& report);

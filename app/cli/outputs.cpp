@@ -5,7 +5,7 @@
 #include "core/capture/capture_reader.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/export.h"
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 
 namespace ql::cli {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "app/cli/command.h"
 #include "core/model/model.h"
+#include "core/quant/recipe/recipe.h"
 #include "core/support/files.h"
 
 namespace ql::cli {

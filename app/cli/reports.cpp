@@ -3,8 +3,8 @@
 #include "app/cli/terminal.h"
 #include "core/analysis/findings.h"
 #include "core/model/labels.h"
-#include "core/quant/left_out.h"
-#include "core/quant/work.h"
+#include "core/quant/plan/left_out.h"
+#include "core/quant/statistics/work.h"
 #include "core/text/unicode.h"
 #include "kernels/timing.h"
 

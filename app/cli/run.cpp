@@ -58,7 +58,8 @@ private:
         const Model& source = *job.model;
         const Samples& samples = *job.samples;
         FeedFolder folder(job.output);
-        const Plan plan = quantizeAndReport(job, recordsFor(job, job.recipe, progress).get(), progress, report);
+        Planner planner(job.model, recordsFor(job, job.recipe, progress), job.engine);
+        const Plan plan = quantizeAndReport(job, planner, progress, report);
         Session session(plan.model, job.engine, {.timesSteps = profile_});
         FeedQueue feeds(samples, job.engine.device);
         std::vector<double> times;

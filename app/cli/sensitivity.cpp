@@ -7,7 +7,7 @@
 #include "app/cli/terminal.h"
 #include "core/model/labels.h"
 #include "core/model/modules.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql::cli {
 namespace {
@@ -26,9 +26,10 @@ private:
 
     void work(const Job& job, const Progress& progress, Report& report) override {
         const auto records = recordsFor(job, job.recipe, progress);
+        Planner planner(job.model, records, job.engine);
         WhatIf whatIf(job.model, *job.samples, job.engine);
-        const Sensitivity result = rankSensitivity(whatIf, job.recipe, records.get(), job.recipe.base,
-                                                   firstFeeds(job.samples->count), {}, progress);
+        const Sensitivity result =
+            rankSensitivity(whatIf, job.recipe, planner, job.recipe.base, firstFeeds(job.samples->count), {}, progress);
         if (result.ranked.empty())
             fail(ErrorKind::Unmet, "no node of this model can be quantized to {}", nameOf(result.precision));
         if (job.samples->isRandom)

@@ -153,12 +153,15 @@ private:
         const Recipe widest = widestRecipe(job.recipe, chosen);
         const auto records = recordsFor(job, widest, progress);
         const auto withoutHoldout = recordsWithoutHoldout(job, widest, progress);
+        Planner planner(job.model, records, job.engine);
+        Planner blind(job.model, withoutHoldout, job.engine);
         WhatIf whatIf(job.model, *job.samples, job.engine);
-        const Tuning tuning = tune(whatIf, job.recipe, records.get(), withoutHoldout.get(), chosen, {}, progress);
+        const Tuning tuning =
+            tune(whatIf, job.recipe, planner, withoutHoldout ? &blind : nullptr, chosen, {}, progress);
         if (!tuning.best) return;
 
         const Recipe recipe = withAbsolutePaths(tuning.best->recipe, job);
-        const Plan plan = quantizeModel(job.model, recipe, records.get(), job.engine, progress);
+        const Plan plan = planner.plan(recipe, progress);
         reportDecisions(plan, records.get(), progress, report);
         report.text.clear();
         reportTuning(tuning, *tuning.best, *job.model, report);

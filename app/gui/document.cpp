@@ -9,7 +9,7 @@
 #include "core/engine/devices.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
-#include "core/quant/scheme/rules.h"
+#include "core/quant/recipe/rules.h"
 #include "core/samples/npz.h"
 #include "kernels/movement.h"
 
@@ -27,10 +27,11 @@ void warnAboutFit(const OpenModel& open, const Recipe& recipe, const Progress& p
     if (!problems.empty()) progress.warn(joinText(problems, "\n"));
 }
 
-std::shared_ptr<const RunResult> runOf(const CaptureReader& reader) {
+std::shared_ptr<const RunResult> runOf(const CaptureReader& reader, const ModelPtr& model, const Engine& engine) {
     RunResult run{.records = std::make_shared<const Records>(reader.records()),
                   .isQuantized = reader.isQuantized(),
                   .file = reader.path().string()};
+    run.planner = std::make_shared<Planner>(model, run.isQuantized ? nullptr : run.records, engine);
     for (const TensorId id : run.records->tensors.ids()) {
         if (!run.keptFeeds.empty() || !run.records->tensors[id].isReached()) continue;
         for (const CapturedFeed& feed : reader.header().feeds)
@@ -40,13 +41,15 @@ std::shared_ptr<const RunResult> runOf(const CaptureReader& reader) {
     return std::make_shared<const RunResult>(std::move(run));
 }
 
-std::shared_ptr<const RunResult> runOf(Capture made, const Path& file) {
+std::shared_ptr<const RunResult> runOf(Capture made, const Path& file, const ModelPtr& model, const Engine& engine) {
     RunResult run{.records = std::make_shared<const Records>(std::move(made.records)),
                   .file = file.string(),
                   .onCpu = std::move(made.onCpu),
                   .milliseconds = std::move(made.nodeMilliseconds)};
+    run.planner = std::make_shared<Planner>(model, run.records, engine);
     if (made.withoutHoldout && run.records->feeds >= kEnoughToHoldOut)
-        run.withoutHoldout = std::make_shared<const Records>(std::move(*made.withoutHoldout));
+        run.withoutHoldout =
+            std::make_shared<Planner>(model, std::make_shared<const Records>(std::move(*made.withoutHoldout)), engine);
     for (uint64_t feed = 0; feed < made.keptFeeds; ++feed) run.keptFeeds.push_back(feed);
     return std::make_shared<const RunResult>(std::move(run));
 }
@@ -122,7 +125,7 @@ void Document::openCapture(const QString& path, const QString& samples) {
             }
             Recipe recipe = parseRecipe(bare.header().recipe);
             recipe.model = open->hasWeights ? open->model->path : bare.header().model;
-            job.post([=, this, run = runOf(CaptureReader(bare.path(), open->runnable()))] {
+            job.post([=, this, run = runOf(CaptureReader(bare.path(), open->runnable()), open->model, engine_)] {
                 adopt(path, open, run->isQuantized ? Recipe{.model = recipe.model} : recipe, false);
                 setRun(run);
                 if (!samples.isEmpty()) openSamples(recipe.optionsFor(absolutePath(samples)), false, !run->isQuantized);
@@ -206,12 +209,12 @@ void Document::run() {
         Lane::Run, "Running",
         [this, file, model = snapshot_.open->model, samples = samples_](const Jobs::Context& job) {
             if (engine_.device) engine_.device->comparisons().difference.clear();  // this run finds its own
-            Capture made = capture(quantizeModel(model, {}, nullptr, engine_), *samples, engine_,
+            Capture made = capture(unquantizedPlan(model), *samples, engine_,
                                    {.file = file, .holdsOut = true, .isScratch = true}, job.progress);
             if (made.wasCancelled)
                 job.progress.warn(formatted("the run was cancelled: histograms and ranges rest on {} of {} feeds",
                                             made.records.feeds, samples->count));
-            job.post([this, run = runOf(std::move(made), file)] { setRun(run); });
+            job.post([this, run = runOf(std::move(made), file, model, engine_)] { setRun(run); });
         });
     snapshot_.isRunning = true;
     emit changed();
@@ -251,6 +254,10 @@ void Document::readValues(TensorId tensor, uint64_t feed) {
             }
             job.post([this, read] { emit valuesRead(read); });
         });
+}
+
+std::shared_ptr<Planner> Document::plannerOf(const Snapshot& now) const {
+    return now.run ? now.run->planner : std::make_shared<Planner>(now.open->model, nullptr, engine_);
 }
 
 }  // namespace ql

@@ -118,6 +118,9 @@ private:
     class Edit;
     class Bench;
 
+    /// On the jobs' thread.
+    std::shared_ptr<Planner> plannerOf(const Snapshot& now) const;
+
     /// `read` runs on the jobs' thread, and gives the recipe that names the model, and its attempts.
     void load(const QString& path, const std::function<std::pair<Recipe, History>()>& read, bool keepsHistory,
               bool thenRuns);

@@ -54,12 +54,13 @@ std::unique_ptr<Run> runOfFile(const std::string& path, const Snapshot& now, con
     const Samples fitted =
         sharesFeeds ? samplesFor(model, *own, *samples) : now.covered(openSamples(model, options, progress));
     const bool sharesRecords = sharesFeeds && model == own;
-    const Records records =
-        recipe.quantizesAnything() && !sharesRecords ? calibrate(model, recipe, fitted, engine, progress) : Records();
-    return liveRun(fileNameOf(path),
-                   std::make_shared<const Plan>(
-                       quantizeModel(model, recipe, sharesRecords ? now.records() : &records, engine, progress)),
-                   fitted, engine);
+    const auto calibrated = [&] {
+        return recipe.quantizesAnything()
+                   ? std::make_shared<const Records>(calibrate(model, recipe, fitted, engine, progress))
+                   : nullptr;
+    };
+    const auto planner = sharesRecords ? now.run->planner : std::make_shared<Planner>(model, calibrated(), engine);
+    return liveRun(fileNameOf(path), std::make_shared<const Plan>(planner->plan(recipe, progress)), fitted, engine);
 }
 
 }  // namespace
@@ -171,8 +172,7 @@ void Document::measureHoldout() {
         Lane::Holdout, "Measuring on unseen feeds",
         [this, now = snapshot_, bench = bench_, samples = samples_](const Jobs::Context& job) {
             WhatIf& whatIf = bench->whatIf(now, *samples, engine_);
-            const Plan blind =
-                quantizeModel(now.open->model, now.recipe, now.run->withoutHoldout.get(), engine_, job.progress);
+            const Plan blind = now.run->withoutHoldout->plan(now.recipe, job.progress);
             job.post([this, score = std::make_shared<const Score>(whatIf.score(
                                 blind, heldOutFeeds(whatIf.samples().count), {.remembers = false}, job.progress))] {
                 const Score* seen = snapshot_.score.get();
@@ -206,7 +206,7 @@ void Document::compare() {
         Lane::Compare, "Comparing",
         [this, now = snapshot_, given = samples_, other = snapshot_.counterpart, hasRecipe](const Jobs::Context& job) {
             const std::optional<Samples> samples = given ? std::optional(now.covered(*given)) : std::nullopt;
-            const auto plain = std::make_shared<const Plan>(quantizeModel(now.open->model, {}, nullptr, engine_));
+            const auto plain = std::make_shared<const Plan>(unquantizedPlan(now.open->model));
             const auto plan = hasRecipe ? std::shared_ptr<const Plan>(now.outcome, now.plan()) : plain;
             const Engine cpu{engine_.allowFallback, engine_.store};
             const bool isLive = samples && now.canMeasure();
@@ -281,7 +281,7 @@ void Document::rankSensitivity(Precision precision) {
         const auto refine = [&, pace = Pace(200)](const Sensitivity& soFar) mutable {
             if (pace.isDue()) publish(soFar);
         };
-        publish(ql::rankSensitivity(whatIf, now.recipe, now.records(), precision,
+        publish(ql::rankSensitivity(whatIf, now.recipe, *now.run->planner, precision,
                                     feedsToRankOn(whatIf, now.records(), firstFeeds(whatIf.samples().count)), refine,
                                     job.progress));
     });
@@ -300,7 +300,7 @@ void Document::generate(const QString& prompt, int tokens) {
         const auto refine = [&, pace = Pace(300)](const Generation& soFar) mutable {
             if (pace.isDue()) publish(soFar);
         };
-        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
+        const Plan plan = plannerOf(now)->plan(now.recipe, job.progress);
         publish(ql::generate(now.model(), runnerFor(now.model(), engine_, job.progress),
                              runnerFor(plan.model, engine_, job.progress), options, refine, job.progress));
     });
@@ -319,7 +319,7 @@ void Document::measureRemedies() {
                            emit changed();
                        });
                    };
-                   ql::measureRemedies(bench->whatIf(now, *samples, engine_), now.recipe, now.records(),
+                   ql::measureRemedies(bench->whatIf(now, *samples, engine_), now.recipe, *now.run->planner,
                                        now.outcome->findings, publish, job.progress);
                });
 }
@@ -358,7 +358,8 @@ void Document::tune(const TuneOptions& options) {
         };
         TuneOptions chosen = options;
         if (test) chosen.test = now.judging(samples.get(), test.get());
-        publish(ql::tune(whatIf, pinned, now.records(), now.run->withoutHoldout.get(), chosen, publish, job.progress));
+        publish(
+            ql::tune(whatIf, pinned, *now.run->planner, now.run->withoutHoldout.get(), chosen, publish, job.progress));
     });
 }
 

@@ -52,7 +52,7 @@ void Document::explore() {
         };
         ExploreOptions options;
         if (test) options.test = now.judging(samples.get(), test.get());
-        ql::explore(whatIf, pinned, *now.records(), now.run->withoutHoldout.get(), options, publish, job.progress);
+        ql::explore(whatIf, pinned, *now.run->planner, now.run->withoutHoldout.get(), options, publish, job.progress);
     });
 }
 

@@ -2,16 +2,16 @@
 
 #include "app/gui/document.h"
 #include "core/model/summary.h"
-#include "core/quant/scheme/edits.h"
+#include "core/quant/recipe/edits.h"
+#include "core/quant/statistics/work.h"
 #include "core/quant/targets/target.h"
-#include "core/quant/work.h"
 #include "views/wording.h"
 
 namespace ql {
 namespace {
 
-std::shared_ptr<const Outcome> outcomeOf(const Snapshot& now, const Engine& engine) {
-    Outcome outcome{quantizeModel(now.open->model, now.recipe, now.records(), engine, {}, Solving::Later)};
+std::shared_ptr<const Outcome> outcomeOf(const Snapshot& now, const Planner& planner) {
+    Outcome outcome{planner.sketch(now.recipe)};
     outcome.findings = findingsOf(outcome.plan, now.records());
     outcome.weightBytes = weightBytes(outcome.plan.model);
     outcome.macShares = macShares(outcome.plan, macsOf(now.model(), now.records()));
@@ -110,7 +110,7 @@ void Document::applyRemedy(const Finding& finding) {
 void Document::recover() {
     measureEarly();
     jobs_.start(Lane::Recover, "Recovering accuracy", [this, now = snapshot_](const Jobs::Context& job) {
-        quantizeModel(now.open->model, now.recipe, now.records(), engine_, job.progress);
+        plannerOf(now)->plan(now.recipe, job.progress);
         job.post([this] { requantize(); });
     });
 }
@@ -144,7 +144,7 @@ void Document::requantize() {
         try {
             require(now.open->hasWeights || !now.recipe.quantizesAnything(),
                     "a capture holds no weights to quantize; open the model first, and then the capture");
-            outcome = outcomeOf(now, engine_);
+            outcome = outcomeOf(now, *plannerOf(now));
         } catch (...) {
             publish();  // so that no badge or figure of an earlier recipe remains
             throw;

@@ -5,8 +5,8 @@
 #include "core/analysis/checked_export.h"
 #include "core/capture/made_up_samples.h"
 #include "core/capture/merge.h"
+#include "core/deploy/range_files.h"
 #include "core/quant/emit/export.h"
-#include "core/quant/emit/range_files.h"
 
 namespace ql {
 namespace {
@@ -83,8 +83,8 @@ void Document::saveCapture(const QString& path, size_t keep) {
 void Document::exportRanges(const QString& path) {
     saveFile(path, [this, now = snapshot_, isJson = extensionOf(nativePath(path)) == ".json"] {
         require(now.records() != nullptr, "ranges need a run in FP32");
-        const Plan plan = quantizeModel(now.open->model, now.recipe, now.records(), engine_);
-        return isJson ? rangesJson(plan, *now.records()) : tensorRtCache(plan, *now.records(), engine_);
+        const Plan plan = plannerOf(now)->plan(now.recipe);
+        return isJson ? rangesJson(plan, *now.records()) : tensorRtCache(plan, *now.run->planner);
     });
 }
 
@@ -115,14 +115,14 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
                 ? calibrateWithoutSamples(now.open->model, now.recipe, now.recipe.dims, engine_, job.progress)
                 : nullptr;
         const Records* records = madeUp ? madeUp.get() : now.records();
-        const Plan plan = quantizeModel(now.open->model, now.recipe, records, engine_, job.progress);
+        const auto planner = madeUp ? std::make_shared<Planner>(now.open->model, madeUp, engine_) : plannerOf(now);
+        const Plan plan = planner->plan(now.recipe, job.progress);
         std::vector<std::string> notes = plan.warnings;
         Progress noting = job.progress;
         noting.warned = [&](const std::string& note) { notes.push_back(note); };
         const CheckedExport checked = exportAndCheck(
-            plan, nativePath(path),
-            {records, samples.get(), now.records() != nullptr ? Path(now.run->file) : Path(), now.recipe.dims}, engine_,
-            noting);
+            plan, nativePath(path), *planner,
+            {samples.get(), now.records() != nullptr ? Path(now.run->file) : Path(), now.recipe.dims}, noting);
         // The window's own plan was made without these records.
         for (const Finding& finding : madeUp ? findingsOf(plan, records) : std::vector<Finding>())
             if (finding.isAvoided) notes.push_back(finding.sentence);

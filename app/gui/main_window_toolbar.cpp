@@ -6,6 +6,7 @@
 #include <QToolButton>
 
 #include "app/gui/main_window.h"
+#include "core/quant/decide/choose.h"
 #include "views/controls.h"
 #include "views/theme.h"
 #include "views/wording.h"

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/model/onnx_file.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 

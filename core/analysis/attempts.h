@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/cost.h"
-#include "core/analysis/score_intervals.h"
+#include "core/metrics/score_intervals.h"
 
 namespace ql {
 

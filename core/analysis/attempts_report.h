@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/attempts.h"
-#include "core/quant/scheme/changes.h"
+#include "core/quant/recipe/changes.h"
 
 namespace ql {
 

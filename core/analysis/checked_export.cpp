@@ -34,19 +34,19 @@ std::optional<Samples> keptFeedsOf(const Path& capture, const ModelPtr& model) {
 
 class Checker {
 public:
-    Checker(const Plan& plan, const ExportEvidence& evidence, const Engine& engine, const Progress& progress)
+    Checker(const Plan& plan, Planner& planner, const ExportEvidence& evidence, const Progress& progress)
         : plan_(plan),
           source_(*plan.source),
+          planner_(planner),
           evidence_(evidence),
-          engine_(engine),
+          engine_(planner.engine()),
           progress_(progress),
           runtime_(runtimeFor(plan.recipe.target)) {}
 
     CheckedExport exportTo(const Path& path) {
         if (plan_.changesAnything()) {
             const std::optional<Problem> obstacle = findSamples();
-            static_cast<PlanCheck&>(result_) =
-                judgePlan(plan_, evidence_.records, samples_ ? &*samples_ : nullptr, engine_, progress_);
+            static_cast<PlanCheck&>(result_) = judgePlan(plan_, planner_, samples_ ? &*samples_ : nullptr, progress_);
             if (obstacle) result_.problems.push_back(*obstacle);
         }
         result_.bytes =
@@ -59,8 +59,8 @@ private:
     std::optional<Problem> findSamples() {
         if (evidence_.samples != nullptr) {
             samples_ = *evidence_.samples;
-        } else if (evidence_.records != nullptr && evidence_.records->samples) {
-            samples_ = *evidence_.records->samples;
+        } else if (planner_.records() != nullptr && planner_.records()->samples) {
+            samples_ = *planner_.records()->samples;
         } else if (!evidence_.capture.empty()) {
             samples_ = keptFeedsOf(evidence_.capture, plan_.source);
         }
@@ -152,6 +152,7 @@ private:
 
     const Plan& plan_;
     const Model& source_;
+    Planner& planner_;
     const ExportEvidence& evidence_;
     const Engine& engine_;
     const Progress& progress_;
@@ -162,9 +163,9 @@ private:
 
 }  // namespace
 
-CheckedExport exportAndCheck(const Plan& plan, const Path& path, const ExportEvidence& evidence, const Engine& engine,
+CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress) {
-    return Checker(plan, evidence, engine, progress).exportTo(path);
+    return Checker(plan, planner, evidence, progress).exportTo(path);
 }
 
 }  // namespace ql

@@ -8,7 +8,6 @@ namespace ql {
 
 /// What an export is checked on: the samples; else the feeds whose values the capture has kept; else made-up inputs.
 struct ExportEvidence {
-    const Records* records = nullptr;  // that the plan was made from
     const Samples* samples = nullptr;
     Path capture;                         // that the records are from, if any
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for made-up inputs
@@ -22,7 +21,7 @@ struct CheckedExport : PlanCheck {
 
 /// A file that is not fit is written all the same, for a closer look. One that the runtime refuses although it takes
 /// the source is a fault of the quantizer: that is an error, and nothing is written.
-CheckedExport exportAndCheck(const Plan& plan, const Path& path, const ExportEvidence& evidence, const Engine& engine,
+CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress = {});
 
 }  // namespace ql

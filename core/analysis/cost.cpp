@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/model/summary.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {
@@ -32,7 +32,8 @@ double CostModel::conversions(const IdVector<NodeId, Decision>& decisions) const
             continue;
         Precision made = maker.valid() ? decisions[maker].precision : Precision::Fp32;
         const NodeId head = maker.valid() ? groups_.head[maker] : NodeId();
-        if (hasQuantizedWeights(made) && !quantizesResult(source_, source_[head], made, {})) made = Precision::Fp32;
+        if (hasQuantizedWeights(made) && !rulesOf(Target::OnnxRuntime).quantizesResult(source_, source_[head], made))
+            made = Precision::Fp32;
         std::set<Precision> wanted;
         if (uses_.isOutput[id]) wanted.insert(Precision::Fp32);
         for (const NodeId reader : uses_.readers[id])

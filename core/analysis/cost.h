@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/deploy/layer_times.h"
+#include "core/quant/graph/fused_groups.h"
 #include "core/quant/pipeline.h"
 
 namespace ql {

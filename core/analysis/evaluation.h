@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/analysis/findings.h"
-#include "core/analysis/score.h"
 #include "core/metrics/measure.h"
 #include "core/metrics/metric.h"
+#include "core/metrics/score.h"
 
 namespace ql {
 

@@ -2,7 +2,8 @@
 
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
-#include "core/quant/scheme/edits.h"
+#include "core/quant/decide/choose.h"
+#include "core/quant/recipe/edits.h"
 #include "core/quant/targets/target.h"
 
 namespace ql {
@@ -10,19 +11,20 @@ namespace {
 
 class Explorer {
 public:
-    Explorer(WhatIf& whatIf, const Recipe& pinned, const Records& records, const ExploreOptions& options,
+    Explorer(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const ExploreOptions& options,
              const AttemptObserver& observe, const Progress& progress)
         : whatIf_(whatIf),
           source_(*whatIf.source()),
           pinned_(pinned),
-          records_(records),
+          planner_(planner),
+          records_(*planner.records()),
           options_(options),
           observe_(observe),
           progress_(progress),
           quietly_{progress.cancelled},
-          basis_(basisOf(source_, records, pinned.outputs)) {}
+          basis_(basisOf(source_, records_, pinned.outputs)) {}
 
-    History run(const Records* withoutHoldout) {
+    History run(Planner* withoutHoldout) {
         std::vector<int> wholes;
         for (const Precision precision : options_.allowed.empty() ? explorablePrecisions(pinned_) : options_.allowed) {
             Recipe whole = pinned_;
@@ -44,16 +46,13 @@ public:
     }
 
 private:
-    Plan planOf(const Recipe& recipe, const Records* records) const {
-        return quantizeModel(whatIf_.source(), recipe, records, whatIf_.engine(), quietly_);
-    }
     Recipe recipeAt(int place) const { return history_.attempts[place].recipe.withFilesOf(pinned_); }
 
     /// -1 for a recipe whose base no node takes, or that the target would not run.
     int attempt(const Recipe& recipe, int parent) {
         if (const int known = history_.find(recipe); known >= 0) return known;
         progress_.report("Trying recipes", history_.attempts.size(), 0);
-        const Plan plan = planOf(recipe, &records_);
+        const Plan plan = planner_.plan(recipe, quietly_);
         const auto refusal = std::ranges::find(plan.problems, "target-refusal", &Problem::kind);
         if (refusal != plan.problems.end())
             progress_.warn(formatted("{} is left out: {}", nameOf(recipe.base), refusal->sentence));
@@ -106,12 +105,12 @@ private:
         if (!steps_.emplace(base, higher).second) return;
         const auto [entry, isNew] = rankings_.try_emplace(base);
         if (isNew)
-            entry->second = rankSensitivity(whatIf_, whole, &records_, base,
+            entry->second = rankSensitivity(whatIf_, whole, planner_, base,
                                             feedsToRankOn(whatIf_, &records_, firstFeeds(whatIf_.samples().count)), {},
                                             {progress_.cancelled, progress_.advanced})
                                 .ranked;
         std::vector<LayerSensitivity> ranked = entry->second;
-        const auto decisions = planOf(whole, &records_).decisions;
+        const auto decisions = planner_.plan(whole, quietly_).decisions;
         std::erase_if(ranked, [&](const LayerSensitivity& layer) {
             return decisions[layer.node].isExplicit || decisions[layer.node].precision != base;
         });
@@ -122,7 +121,7 @@ private:
         double total = 0;
         for (const LayerSensitivity& layer : ranked) total += costs.weightOf(layer.node);
 
-        const auto safe = decide(source_, withBase(whole, higher), &records_);
+        const auto safe = choosePrecisions(source_, withBase(whole, higher), &records_);
         const auto labels = nodeLabels(source_);
         Recipe mixed = whole;
         size_t promoted = 0;
@@ -140,16 +139,17 @@ private:
         }
     }
 
-    void judge(Attempt& best, const Records* withoutHoldout) const {
+    void judge(Attempt& best, Planner* withoutHoldout) const {
         const Recipe recipe = best.recipe.withFilesOf(pinned_);
         const Feeds holdout = heldOutFeeds(whatIf_.samples().count);
         if (!options_.test && (withoutHoldout == nullptr || holdout.empty())) return;
         const Progress steps{progress_.cancelled, progress_.advanced};
-        const Plan plan = planOf(recipe, &records_);
+        const Plan plan = planner_.plan(recipe, quietly_);
         if (options_.test) {
             best.unseen = Quality::of(evaluate(plan, *options_.test, whatIf_.engine(), steps).first);
         } else {
-            const Score unseen = whatIf_.score(planOf(recipe, withoutHoldout), holdout, {.remembers = false}, steps);
+            const Score unseen =
+                whatIf_.score(withoutHoldout->plan(recipe, quietly_), holdout, {.remembers = false}, steps);
             best.unseen = Quality::of(unseen);
             best.unseenChange =
                 UnseenChange::between(whatIf_.score(plan, holdout, {.remembers = false}, steps), unseen);
@@ -160,6 +160,7 @@ private:
     WhatIf& whatIf_;
     const Model& source_;
     const Recipe& pinned_;
+    Planner& planner_;
     const Records& records_;
     const ExploreOptions& options_;
     const AttemptObserver& observe_;
@@ -186,9 +187,9 @@ std::vector<Precision> explorablePrecisions(const Recipe& recipe) {
     return precisions;
 }
 
-History explore(WhatIf& whatIf, const Recipe& recipe, const Records& records, const Records* withoutHoldout,
+History explore(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                 const ExploreOptions& options, const AttemptObserver& observe, const Progress& progress) {
-    return Explorer(whatIf, recipe, records, options, observe, progress).run(withoutHoldout);
+    return Explorer(whatIf, recipe, planner, options, observe, progress).run(withoutHoldout);
 }
 
 }  // namespace ql

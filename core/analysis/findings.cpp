@@ -2,7 +2,7 @@
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
-#include "core/quant/scheme/edits.h"
+#include "core/quant/recipe/edits.h"
 
 namespace ql {
 namespace {
@@ -45,8 +45,8 @@ private:
     std::vector<NodeId> quantizersOf(TensorId id) const {
         std::vector<NodeId> nodes = uses_.readers[id];
         if (const NodeId maker = model_[id].producer;
-            maker.valid() &&
-            quantizesResult(model_, model_[groups_.head[maker]], plan_.decisions[maker].precision, plan_.recipe))
+            maker.valid() && plan_.recipe.targetRules().quantizesResult(model_, model_[groups_.head[maker]],
+                                                                        plan_.decisions[maker].precision))
             nodes.push_back(maker);
         std::erase_if(nodes, [&](NodeId node) { return !hasStaticRanges(plan_.decisions[node].precision); });
         return nodes;

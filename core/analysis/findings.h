@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/quant/graph/fused_groups.h"
 #include "core/quant/pipeline.h"
 
 namespace ql {

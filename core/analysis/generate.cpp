@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/analysis/score.h"
 #include "core/engine/ort.h"
+#include "core/metrics/score.h"
 #include "core/model/labels.h"
 #include "core/samples/side_files.h"
 #include "core/samples/text_rules.h"

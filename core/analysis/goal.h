@@ -1,7 +1,7 @@
 // What a search must reach.
 #pragma once
 
-#include "core/analysis/score.h"
+#include "core/metrics/score.h"
 
 namespace ql {
 

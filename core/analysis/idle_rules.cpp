@@ -1,6 +1,7 @@
 #include "core/analysis/idle_rules.h"
 
-#include "core/quant/scheme/rules.h"
+#include "core/quant/decide/choose.h"
+#include "core/quant/recipe/rules.h"
 
 namespace ql {
 namespace {
@@ -13,14 +14,14 @@ bool areAlike(const IdVector<NodeId, Decision>& a, const IdVector<NodeId, Decisi
 
 }  // namespace
 
-std::string whyRuleIsIdle(const Plan& plan, size_t rule, const Records* records, const Engine& engine,
-                          const Progress& progress) {
+std::string whyRuleIsIdle(const Plan& plan, size_t rule, Planner& planner, const Progress& progress) {
     const Model& source = *plan.source;
+    const Records* records = planner.records();
     Recipe without = plan.recipe;
     without.rules.erase(without.rules.begin() + static_cast<int64_t>(rule));
     // The quick comparison comes first. A rule may also overrule what only measuring decides.
-    if (!areAlike(decide(source, plan.recipe, records), decide(source, without, records)) ||
-        !areAlike(plan.decisions, quantizeModel(plan.source, without, records, engine, progress).decisions))
+    if (!areAlike(choosePrecisions(source, plan.recipe, records), choosePrecisions(source, without, records)) ||
+        !areAlike(plan.decisions, planner.plan(without, progress).decisions))
         return "";
     std::vector<Rule> unmatched;
     const IdVector<NodeId, int> winners = applyRules(source, plan.recipe, unmatched);

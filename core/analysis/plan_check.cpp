@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "core/analysis/score_intervals.h"
+#include "core/metrics/score_intervals.h"
 #include "core/model/labels.h"
-#include "core/quant/recovery/probe.h"
-#include "core/quant/work.h"
+#include "core/planner/probe.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {
@@ -93,8 +93,9 @@ NoiseLimits limitsOf(const Plan& plan, const Score& score) {
     return {plan.countIn(Precision::Bf16) > 0 ? Precision::Bf16 : Precision::Fp16, score};
 }
 
-PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* samples, const Engine& engine,
-                    const Progress& progress) {
+PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, const Progress& progress) {
+    const Records* records = planner.records();
+    const Engine& engine = planner.engine();
     const std::vector<Misfit> misfits = misfitsOf(plan, records);
     // Noise does not keep to ranges that were calibrated on real samples.
     if (samples == nullptr || (samples->isRandom && plan.hasStaticRanges() && !records->isRandom))
@@ -112,7 +113,7 @@ PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* sam
     if (!misfits.empty() && (score.noise() > limits.healthy || std::ranges::any_of(misfits, &Misfit::clipsMuch))) {
         Recipe fresh = plan.recipe;
         for (const Misfit& each : misfits) fresh.ranges[each.label] = each.calibrated;
-        const Score better = probe.scoreOf(quantizeModel(plan.source, fresh, records, engine, progress).model, outputs);
+        const Score better = probe.scoreOf(planner.plan(fresh, progress).model, outputs);
         if (score.noise() > 2 * better.noise())
             check.problems.push_back(staleRangeProblem(
                 plan, misfits,

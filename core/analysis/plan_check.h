@@ -1,10 +1,11 @@
 // Whether a plan's output is fit to deploy, by running it.
 #pragma once
 
-#include "core/analysis/score.h"
 #include "core/engine/session.h"
-#include "core/quant/plan.h"
-#include "core/quant/recovery/floors.h"
+#include "core/metrics/score.h"
+#include "core/planner/floors.h"
+#include "core/planner/planner.h"
+#include "core/quant/plan/plan.h"
 #include "core/quant/statistics/records.h"
 #include "core/samples/samples.h"
 
@@ -20,8 +21,7 @@ NoiseLimits limitsOf(const Plan& plan, const Score& score);
 
 /// Runs the plan beside its source, on as many of the samples as take a few seconds, up to 64, and on more if the score
 /// needs them to be within half a decibel. The problems are a ruined output, and typed ranges that no longer fit their
-/// tensors. `samples` may be noise or null, and `records` null.
-PlanCheck judgePlan(const Plan& plan, const Records* records, const Samples* samples, const Engine& engine,
-                    const Progress& progress);
+/// tensors. `samples` may be noise or null.
+PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, const Progress& progress);
 
 }  // namespace ql

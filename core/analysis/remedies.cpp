@@ -5,13 +5,12 @@
 
 namespace ql {
 
-void measureRemedies(WhatIf& whatIf, const Recipe& recipe, const Records* records, const std::vector<Finding>& findings,
+void measureRemedies(WhatIf& whatIf, const Recipe& recipe, Planner& planner, const std::vector<Finding>& findings,
                      const std::function<void(const Finding&, const RemedyGain&)>& observe, const Progress& progress) {
-    const Feeds feeds = feedsToRankOn(whatIf, records, firstFeeds(whatIf.samples().count));
+    const Feeds feeds = feedsToRankOn(whatIf, planner.records(), firstFeeds(whatIf.samples().count));
     const auto qualityOf = [&](const Recipe& tried, bool remembers) {
         const Progress quietly{progress.cancelled};
-        return Quality::of(whatIf.score(quantizeModel(whatIf.source(), tried, records, whatIf.engine(), quietly), feeds,
-                                        {.remembers = remembers}, quietly));
+        return Quality::of(whatIf.score(planner.plan(tried, quietly), feeds, {.remembers = remembers}, quietly));
     };
     const FusedGroups groups = fusedGroupsOf(*whatIf.source());
     const auto labels = nodeLabels(*whatIf.source());

@@ -13,7 +13,7 @@ struct RemedyGain {
 };
 
 /// Tries each remedy that is an edit of the recipe, on the feeds that a ranking would take.
-void measureRemedies(WhatIf& whatIf, const Recipe& recipe, const Records* records, const std::vector<Finding>& findings,
+void measureRemedies(WhatIf& whatIf, const Recipe& recipe, Planner& planner, const std::vector<Finding>& findings,
                      const std::function<void(const Finding&, const RemedyGain&)>& observe,
                      const Progress& progress = {});
 

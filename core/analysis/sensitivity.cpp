@@ -5,8 +5,8 @@
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
-#include "core/quant/scheme/edits.h"
-#include "core/quant/work.h"
+#include "core/quant/recipe/edits.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 
@@ -21,7 +21,7 @@ Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds) {
     return feeds;
 }
 
-Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
+Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Precision precision,
                             const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial,
                             const Progress& progress) {
     require(precision != Precision::Fp32, "sensitivity needs a precision below fp32");
@@ -29,7 +29,7 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
     const FusedGroups groups = fusedGroupsOf(*source);
     const auto labels = nodeLabels(*source);
     // Recovery is solved for all layers in a few runs here, and not in one for each below.
-    const Plan whole = quantizeModel(source, withBase(recipe, precision), records, whatIf.engine(), progress);
+    const Plan whole = planner.plan(withBase(recipe, precision), progress);
     const IdVector<NodeId, Decision>& decisions = whole.decisions;
     std::vector<NodeId> heads = liveNodes(*source);
     std::erase_if(heads, [&](NodeId id) {
@@ -48,8 +48,8 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records*
             alone.recovery = Recovery::None;  // as where it harms the whole model
         alone.rules = {{Rule::By::Node, labels[id], precision}};
         LayerSensitivity layer{
-            id, whatIf.score(quantizeModel(source, alone, records, whatIf.engine(), {progress.cancelled}), feeds,
-                             {.remembers = result.ranked.empty()}, {progress.cancelled, {}, progress.warned})};
+            id, whatIf.score(planner.plan(alone, {progress.cancelled}), feeds, {.remembers = result.ranked.empty()},
+                             {progress.cancelled, {}, progress.warned})};
         require(layer.score.outputSqnr().has_value(), "the model has no floating-point output to score");
         const auto place = std::ranges::lower_bound(result.ranked, layer.quality(), {}, &LayerSensitivity::quality);
         result.ranked.insert(place, std::move(layer));

@@ -29,7 +29,7 @@ Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds);
 /// Ranks the layers that the whole model in `precision` would quantize; for integers and FP8, the weighted ones. The
 /// recipe gives the ranges and the form of INT8, but none of its rules count. `partial` sees the ranking after each
 /// layer.
-Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, const Records* records, Precision precision,
+Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Precision precision,
                             const Feeds& feeds, const std::function<void(const Sensitivity&)>& partial = {},
                             const Progress& progress = {});
 

@@ -6,9 +6,10 @@
 #include "core/analysis/tune_measured.h"
 #include "core/analysis/tune_size.h"
 #include "core/model/labels.h"
-#include "core/quant/algorithms/range_chooser.h"
-#include "core/quant/scheme/edits.h"
-#include "core/quant/work.h"
+#include "core/quant/decide/choose.h"
+#include "core/quant/decide/range_chooser.h"
+#include "core/quant/recipe/edits.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {
@@ -44,17 +45,18 @@ std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, const Goal
 
 class Search {
 public:
-    Search(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
+    Search(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options,
            const MeasuredTimes* measured, Feeds feeds, const std::function<void(const Tuning&)>& partial,
            const Progress& progress)
         : whatIf_(whatIf),
           source_(*whatIf.source()),
           pins_(pinned.rules),
-          records_(records),
+          planner_(planner),
+          records_(planner.records()),
           feeds_(std::move(feeds)),
           partial_(partial),
           progress_(progress),
-          costs_(source_, records, options.cost, measured),
+          costs_(source_, records_, options.cost, measured),
           labels_(nodeLabels(source_)),
           settings_(pinned),
           result_{options} {}
@@ -87,7 +89,7 @@ public:
         std::ranges::transform(ranked_, order.begin(), &LayerSensitivity::node);
         for (const Precision higher : std::span(ladder).subspan(1)) {
             higher_ = higher;
-            safeWhenExcluded_ = decide(source_, withBase(settings_, higher), records_);
+            safeWhenExcluded_ = choosePrecisions(source_, withBase(settings_, higher), records_);
             if (isMet(attempt(order))) return finish(mix(order, ranked_, *plain_));
             settings_.base = higher;  // the nodes that were never ranked may be what hurts
             if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
@@ -128,7 +130,7 @@ private:
             trial.recipe.rules.push_back(
                 {Rule::By::Node, labels_[id], safeWhenExcluded_[id].precision == higher_ ? higher_ : Precision::Fp32});
         trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
-        const Plan plan = quantizeModel(whatIf_.source(), trial.recipe, records_, whatIf_.engine(), progress_);
+        const Plan plan = planner_.plan(trial.recipe, progress_);
         trial.score = whatIf_.score(plan, feeds_, {.remembers = !std::exchange(hasRun_, true)},
                                     {progress_.cancelled, {}, progress_.warned});
         trial.cost = costs_.of(plan);
@@ -159,8 +161,8 @@ private:
     std::vector<LayerSensitivity> rank() {
         const Feeds some = feedsToRankOn(whatIf_, records_, feeds_);
         std::vector<LayerSensitivity> ranked =
-            rankSensitivity(whatIf_, settings_, records_, settings_.base, some, {}, progress_).ranked;
-        const auto decisions = decide(source_, settings_, records_);
+            rankSensitivity(whatIf_, settings_, planner_, settings_.base, some, {}, progress_).ranked;
+        const auto decisions = choosePrecisions(source_, settings_, records_);
         std::erase_if(ranked, [&](const LayerSensitivity& layer) { return decisions[layer.node].isExplicit; });
         std::ranges::stable_sort(
             ranked, {}, [&](const LayerSensitivity& layer) { return result_.options.goal.qualityOf(layer.score); });
@@ -227,7 +229,7 @@ private:
     std::set<TensorId> freeRangesOf(std::span<const LayerSensitivity> layers) {
         tensorLabels_ = tensorLabels(source_);
         const FusedGroups groups = fusedGroupsOf(source_);
-        const Plan plan = quantizeModel(whatIf_.source(), settings_, records_, whatIf_.engine(), progress_);
+        const Plan plan = planner_.plan(settings_, progress_);
         std::set<TensorId> tensors;
         for (const LayerSensitivity& layer : layers)
             for (const TensorId id : {source_[layer.node].input(0), source_[layer.node].input(1),
@@ -353,6 +355,7 @@ private:
     WhatIf& whatIf_;
     const Model& source_;
     std::vector<Rule> pins_;
+    Planner& planner_;
     const Records* records_;
     Feeds feeds_;
     const std::function<void(const Tuning&)>& partial_;
@@ -373,27 +376,27 @@ private:
 };
 
 void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, const WhatIf& whatIf,
-                      const Records* records) {
+                      Planner& planner) {
     if (found.calibration.method != given.calibration.method) tuning.methodBefore = given.calibration.method;
     if (found.recovery != given.recovery) tuning.recoveryBefore = given.recovery;
     if (found.ranges == given.ranges) return;
     Recipe calibrated = found;
     calibrated.ranges = given.ranges;
     const Model& source = *whatIf.source();
-    const RangeChooser chooser(source, source, calibrated, *records, *whatIf.engine().store);
+    const RangeChooser chooser(source, source, calibrated, *planner.records(), *whatIf.engine().store);
     const auto labels = tensorLabels(source);
     for (const TensorId id : labels.ids())
         if (found.ranges.contains(labels[id]) && !given.ranges.contains(labels[id]))
             tuning.ranges.push_back({labels[id], chooser.rangeOf(id), found.ranges.at(labels[id])});
 }
 
-void judgeOnTestSet(Tuning& tuning, const Recipe& found, const Judging& test, const WhatIf& searched,
-                    const Records* records, const Progress& progress) {
+void judgeOnTestSet(Tuning& tuning, const Recipe& found, const Judging& test, const WhatIf& searched, Planner& planner,
+                    const Progress& progress) {
     const Goal& goal = tuning.options.goal;
     if (goal.kind == Goal::Kind::Size || (goal.kind == Goal::Kind::Drop && !test.samples.labelsOf)) return;
     WhatIf whatIf(searched.source(), test.samples, searched.engine(), ActivationCache(0));
-    tuning.tested = confirm(goal, whatIf, quantizeModel(whatIf.source(), found, records, whatIf.engine(), progress),
-                            firstFeeds(test.samples.count), test, progress);
+    tuning.tested =
+        confirm(goal, whatIf, planner.plan(found, progress), firstFeeds(test.samples.count), test, progress);
     if (tuning.verdict == Verdict::Met || tuning.verdict == Verdict::Unconfirmed)
         tuning.verdict = tuning.tested->verdictFor(goal);
 }
@@ -468,19 +471,19 @@ Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
     return widest;
 }
 
-Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
-            const TuneOptions& options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+Tuning tune(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout, const TuneOptions& options,
+            const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     Tuning tuning = options.cost == Cost::Measured && options.goal.kind != Goal::Kind::Size
-                        ? tuneByTimer(whatIf, recipe, records, withoutHoldout, options,
+                        ? tuneByTimer(whatIf, recipe, planner, withoutHoldout, options,
                                       Timer::in(options.runtime, whatIf, progress), partial, progress)
-                        : searchRecipes(whatIf, recipe, records, withoutHoldout, options, nullptr, partial, progress);
+                        : searchRecipes(whatIf, recipe, planner, withoutHoldout, options, nullptr, partial, progress);
     if (!tuning.best) fail(ErrorKind::Unmet, "{}", tuning.obstacle);
     if (options.test && !tuning.best->isIdle)
-        judgeOnTestSet(tuning, tuning.best->recipe, *options.test, whatIf, records, progress);
+        judgeOnTestSet(tuning, tuning.best->recipe, *options.test, whatIf, planner, progress);
     return tuning;
 }
 
-Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                      const TuneOptions& options, const MeasuredTimes* measured,
                      const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     constexpr int kMostSearches = 4;  // each look at the held-out feeds makes them a little less so
@@ -489,19 +492,17 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* record
     const Feeds holdout = heldOutFeeds(whatIf.samples().count);
     const auto check = [&](Tuning found) {
         if (holdout.empty() || !found.best) return found;
-        const Plan plan =
-            quantizeModel(whatIf.source(), found.best->recipe, withoutHoldout != nullptr ? withoutHoldout : records,
-                          whatIf.engine(), progress);
+        const Plan plan = (withoutHoldout != nullptr ? *withoutHoldout : planner).plan(found.best->recipe, progress);
         found.heldOut = confirm(goal, whatIf, plan, holdout, {whatIf.samples(), recipe.outputs}, progress);
-        if (withoutHoldout == nullptr && records != nullptr)
+        if (withoutHoldout == nullptr && planner.records() != nullptr)
             found.heldOut->doubt = "the ranges are a capture's, which may have been made from them";
         if (found.verdict == Verdict::Unconfirmed) found.verdict = found.heldOut->verdictFor(goal);
         return found;
     };
     const Feeds feeds = heldOutFeeds(whatIf.samples().count, false);
     if (goal.kind == Goal::Kind::Size)
-        return check(tuneForSize(whatIf, recipe, records, options, feeds, partial, progress));
-    Search search(whatIf, recipe, records, options, measured, feeds, partial, progress);
+        return check(tuneForSize(whatIf, recipe, planner, options, feeds, partial, progress));
+    Search search(whatIf, recipe, planner, options, measured, feeds, partial, progress);
     Tuning tuning = check(search.run());
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
@@ -513,7 +514,7 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* record
         if (again.verdict == Verdict::Missed) break;
         tuning = check(std::move(again));
     }
-    if (tuning.best) listRangeChanges(tuning, recipe, tuning.best->recipe, whatIf, records);
+    if (tuning.best) listRangeChanges(tuning, recipe, tuning.best->recipe, whatIf, planner);
     return tuning;
 }
 

@@ -78,15 +78,14 @@ struct Tuning {
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
 
 /// The recipe's rules are pinned: they stay, and win. The held-out feeds are scored with `withoutHoldout`, or if that
-/// is null, with `records`. `partial` sees the frontier as it grows. It fails if no recipe that it tries quantizes
+/// is null, with `planner`. `partial` sees the frontier as it grows. It fails if no recipe that it tries quantizes
 /// anything and can be deployed.
-Tuning tune(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
-            const TuneOptions& options, const std::function<void(const Tuning&)>& partial = {},
-            const Progress& progress = {});
+Tuning tune(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout, const TuneOptions& options,
+            const std::function<void(const Tuning&)>& partial = {}, const Progress& progress = {});
 
 /// Like tune(), but it times nothing, leaves the test set alone, and may end without a best. With `measured`, the
 /// allowed precisions are in the order in which to try them.
-Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                      const TuneOptions& options, const MeasuredTimes* measured,
                      const std::function<void(const Tuning&)>& partial, const Progress& progress);
 

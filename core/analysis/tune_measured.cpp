@@ -3,6 +3,7 @@
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
+#include "core/quant/decide/choose.h"
 #include "kernels/timing.h"
 
 namespace ql {
@@ -61,7 +62,7 @@ std::vector<NodeId> slowerLayers(const Model& source, const Recipe& recipe, cons
     const auto labels = nodeLabels(source);
     const auto costWithout = [&](const std::vector<NodeId>& layers) {
         progress.stopIfCancelled();
-        return costs.timeOf(decide(source, keeping(layers, recipe, labels), records));
+        return costs.timeOf(choosePrecisions(source, keeping(layers, recipe, labels), records));
     };
     double least = costWithout(slower);
     for (const NodeId id : std::vector(slower)) {
@@ -93,14 +94,12 @@ Timer Timer::in(const RuntimeChoice& runtime, const WhatIf& whatIf, const Progre
             [=](const Plan& plan) { return raceAgainstSource(plan, feed, runtime, progress); }};
 }
 
-Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                    const TuneOptions& options, const Timer& timer, const std::function<void(const Tuning&)>& partial,
                    const Progress& progress) {
     require(!options.allowed.empty(), "no precision is allowed");
     const ModelPtr& source = whatIf.source();
-    const auto planOf = [&](const Recipe& each) {
-        return quantizeModel(source, each, records, whatIf.engine(), progress);
-    };
+    const auto planOf = [&](const Recipe& each) { return planner.plan(each, progress); };
     const auto timesOf = [&](const Plan& plan) {
         const std::string stage = formatted("Timing {}", presetOf(plan.recipe.base).title);
         progress.report(stage, 0, 0);
@@ -121,7 +120,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
     narrowed.allowed = ladderOf(times, allowsFp32);
     start.base = narrowed.allowed.front();
     const std::vector<NodeId> slower = allowsFp32 && start.base != Precision::Fp32
-                                           ? slowerLayers(*source, start, records, times, progress)
+                                           ? slowerLayers(*source, start, planner.records(), times, progress)
                                            : std::vector<NodeId>();
     const auto withSlower = [&](Tuning tuning) {
         tuning.options = options;
@@ -134,7 +133,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
         return tuning;
     };
     Tuning found = withSlower(searchRecipes(
-        whatIf, keeping(slower, start, nodeLabels(*source)), records, withoutHoldout, narrowed, &times,
+        whatIf, keeping(slower, start, nodeLabels(*source)), planner, withoutHoldout, narrowed, &times,
         [&](const Tuning& soFar) { partial ? partial(withSlower(soFar)) : void(); }, progress));
     if (found.best && found.verdict != Verdict::Unquantized && (found.verdict != Verdict::Missed || !allowsFp32)) {
         progress.report("Timing the result", 0, 0);
@@ -142,7 +141,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records,
         if (found.race->isFaster()) return found;
     }
     narrowed.allowed = {Precision::Fp32};
-    Tuning plain = searchRecipes(whatIf, recipe, records, withoutHoldout, narrowed, &times, {}, progress);
+    Tuning plain = searchRecipes(whatIf, recipe, planner, withoutHoldout, narrowed, &times, {}, progress);
     plain.options = options;
     plain.frontier = std::move(found.frontier);
     plain.trials += found.trials;

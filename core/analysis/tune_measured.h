@@ -15,7 +15,7 @@ struct Timer {
 };
 
 /// Like tune(). It leaves in FP32 the layers that quantizing slows, and gives FP32 if its recipe proves no faster.
-Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, const Records* records, const Records* withoutHoldout,
+Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                    const TuneOptions& options, const Timer& timer,
                    const std::function<void(const Tuning&)>& partial = {}, const Progress& progress = {});
 

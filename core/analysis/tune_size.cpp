@@ -3,23 +3,24 @@
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {
 
 class SizeSearch {
 public:
-    SizeSearch(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
-               const Feeds& feeds, const std::function<void(const Tuning&)>& partial, const Progress& progress)
+    SizeSearch(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options, const Feeds& feeds,
+               const std::function<void(const Tuning&)>& partial, const Progress& progress)
         : whatIf_(whatIf),
           source_(*whatIf.source()),
           pinned_(pinned),
-          records_(records),
+          planner_(planner),
+          records_(planner.records()),
           feeds_(feeds),
           partial_(partial),
           progress_(progress),
-          costs_(source_, records, Cost::Size),
+          costs_(source_, records_, Cost::Size),
           labels_(nodeLabels(source_)),
           result_{options} {
         result_.options.cost = Cost::Size;
@@ -73,7 +74,7 @@ private:
         recipe.base = base;
         for (const NodeId id : excluded)
             recipe.rules.insert(recipe.rules.end() - std::ssize(pinned_.rules), {Rule::By::Node, labels_[id], other});
-        return quantizeModel(whatIf_.source(), recipe, records_, whatIf_.engine(), progress_);
+        return planner_.plan(recipe, progress_);
     }
 
     Trial attempt(Precision base, Precision other, const std::vector<NodeId>& excluded) {
@@ -85,7 +86,6 @@ private:
                     macShares(plan, costs_.macs())[static_cast<size_t>(base)],
                     excluded,
                     exportedBytes(plan.model)};
-        trial.recipe.blockInput = pinned_.blockInput;  // the plan has resolved `auto`
         const auto beats = [&](const Trial& a, const Trial& b) {
             return a.cost <= b.cost && qualityOf(a) >= qualityOf(b);
         };
@@ -109,7 +109,7 @@ private:
 
     Trial spendRest(const Trial& start, Precision higher) {
         const Precision base = start.recipe.base;
-        std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, start.recipe, records_, base,
+        std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, start.recipe, planner_, base,
                                                                feedsToRankOn(whatIf_, records_, feeds_), {}, progress_)
                                                    .ranked;
         const Plan whole = planOf(base, base, {});
@@ -140,6 +140,7 @@ private:
     WhatIf& whatIf_;
     const Model& source_;
     const Recipe& pinned_;
+    Planner& planner_;
     const Records* records_;
     const Feeds& feeds_;
     const std::function<void(const Tuning&)>& partial_;
@@ -151,9 +152,9 @@ private:
 
 }  // namespace
 
-Tuning tuneForSize(WhatIf& whatIf, const Recipe& pinned, const Records* records, const TuneOptions& options,
+Tuning tuneForSize(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options,
                    const Feeds& feeds, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
-    return SizeSearch(whatIf, pinned, records, options, feeds, partial, progress).run();
+    return SizeSearch(whatIf, pinned, planner, options, feeds, partial, progress).run();
 }
 
 }  // namespace ql

@@ -1,6 +1,6 @@
 #include "core/analysis/verdict.h"
 
-#include "core/analysis/score_intervals.h"
+#include "core/metrics/score_intervals.h"
 
 namespace ql {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/score.h"
-#include "core/quant/pipeline.h"
+#include "core/metrics/score.h"
+#include "core/planner/planner.h"
 #include "core/samples/samples.h"
 
 namespace ql {

@@ -6,8 +6,9 @@
 #include "core/capture/watch.h"
 #include "core/model/labels.h"
 #include "core/model/topology.h"
+#include "core/quant/decide/calibrated_tensors.h"
 #include "core/quant/emit/export.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 #include "core/samples/feed_queue.h"
 #include "core/support/names.h"
 #include "kernels/device/device.h"
@@ -187,7 +188,7 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
 
 Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
                   const Progress& progress) {
-    Capture made = capture(quantizeModel(source, {}, nullptr, engine), samples, engine.forOnePass(samples.read(0)),
+    Capture made = capture(unquantizedPlan(source), samples, engine.forOnePass(samples.read(0)),
                            {.tensors = tensorsToCalibrate(*source, recipe)}, progress);
     progress.stopIfCancelled();
     return std::move(made.records);

@@ -1,7 +1,7 @@
 #include "core/capture/capture_reader.h"
 
 #include "core/model/onnx_file.h"
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 #include "core/support/hdf5.h"
 #include "kernels/buffer_pool.h"
 

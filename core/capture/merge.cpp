@@ -2,7 +2,7 @@
 
 #include "core/capture/capture_reader.h"
 #include "core/capture/capture_writer.h"
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 
 namespace ql {
 namespace {

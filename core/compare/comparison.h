@@ -1,10 +1,10 @@
 // Two runs, tensor by tensor. The first is the reference.
 #pragma once
 
-#include "core/analysis/score.h"
 #include "core/compare/distances.h"
 #include "core/compare/matching.h"
 #include "core/compare/run.h"
+#include "core/metrics/score.h"
 
 namespace ql {
 

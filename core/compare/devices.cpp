@@ -5,7 +5,7 @@ namespace ql {
 DeviceAgreement compareWithCpu(const ModelPtr& model, const Samples& samples, const Engine& engine,
                                const Progress& progress) {
     const Engine cpu{engine.allowFallback, engine.store};
-    const auto plain = std::make_shared<const Plan>(quantizeModel(model, {}, nullptr, cpu));
+    const auto plain = std::make_shared<const Plan>(unquantizedPlan(model));
     const Comparison comparison =
         compareRuns(*liveRun("the CPU", plain, samples, cpu), *liveRun("the device", plain, samples, engine), cpu,
                     {.haveEqualFeeds = true}, progress);

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/graph/fused_groups.h"
 #include "core/quant/statistics/distribution.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"

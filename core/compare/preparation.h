@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 
 namespace ql {
 

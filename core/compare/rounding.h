@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/topology.h"
-#include "core/quant/algorithms/ranges.h"
+#include "core/quant/statistics/ranges.h"
 
 namespace ql {
 

@@ -6,7 +6,7 @@
 #include "core/deploy/tagged_model.h"
 #include "core/model/inlining.h"
 #include "core/model/labels.h"
-#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/graph/fused_groups.h"
 
 namespace ql {
 namespace {

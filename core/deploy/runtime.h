@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/quant/scheme/recipe.h"
+#include "core/quant/recipe/recipe.h"
 #include "core/support/files.h"
 
 namespace ql {

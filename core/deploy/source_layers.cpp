@@ -5,7 +5,7 @@
 
 #include "core/compare/matching.h"
 #include "core/model/operators.h"
-#include "core/quant/scheme/fused_groups.h"
+#include "core/quant/graph/fused_groups.h"
 
 namespace ql {
 namespace {

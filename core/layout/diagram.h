@@ -3,7 +3,7 @@
 
 #include "core/layout/layout.h"
 #include "core/model/scopes.h"
-#include "core/quant/scheme/precision.h"
+#include "core/quant/formats/precision.h"
 
 namespace ql {
 

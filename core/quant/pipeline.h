@@ -1,30 +1,27 @@
-// Model + recipe + ranges → an ordinary ONNX graph. That one graph is what runs, and what is exported.
+// The quantizer. It turns a model, a recipe and calibration records into an ordinary ONNX graph in three stages:
+// decide, solve and emit. That one graph is what the preview runs and what is exported.
 #pragma once
 
-#include "core/engine/session.h"
-#include "core/quant/plan.h"
+#include "core/quant/decide/measurements.h"
+#include "core/quant/solve/solver.h"
 
 namespace ql {
 
-/// What becomes of recovery that is not in the records' cache yet.
-enum class Solving : uint8_t {
-    Now,
-    Later,      // the plan is marked as pending
-    ToMeasure,  // as Now, and it is kept even if it harms the whole model
+/// The three stages for one model and one calibration, with the solver's cache. It measures nothing of the whole model:
+/// core/planner does that, by building trial plans here.
+struct Pipeline {
+    Plan build(const Recipe& recipe, const Measurements& measurements, const Progress& progress);
+    /// Like build(), but it never runs the model. If `measurements` is null, or the solver lacks a site, the layers are
+    /// only rounded, and the plan is marked as pending.
+    Plan sketch(const Recipe& recipe, const Measurements* measurements) const;
+
+    ModelPtr source;
+    std::shared_ptr<const Records> records;  // of a run of the source itself; null without calibration
+    Engine engine;
+    Solver solver;
 };
 
-/// Fused groups, by their heads, that the recipe's base must not touch.
-struct Restraints {
-    std::map<NodeId, std::string> keptFloat;  // with the reason
-    std::set<NodeId> keptWide;                // not even their weights are stored narrowly
-};
-
-/// An all-FP32 recipe changes nothing. `records` come from a run of the source itself; one thread at a time may use
-/// them. A `trial` takes the place of the restraints that measuring has found.
-Plan quantizeModel(const ModelPtr& source, const Recipe& recipe, const Records* records, const Engine& engine,
-                   const Progress& progress = {}, Solving solving = Solving::Now, const Restraints* trial = nullptr);
-
-/// The tensors whose records quantizing reads; none if it reads no records at all.
-std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe);
+/// The plan that leaves the model as it is.
+Plan unquantizedPlan(const ModelPtr& source);
 
 }  // namespace ql

@@ -7,6 +7,7 @@
 
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
+#include "tests/support/plans.h"
 #include "tests/support/test_device.h"
 
 namespace ql::testing {

@@ -22,8 +22,7 @@ ModelPtr scaling(float factor) {
 
 Comparison compare(const ModelPtr& first, const ModelPtr& second) {
     const auto runOf = [&](const ModelPtr& model) {
-        return liveRun("", std::make_shared<const Plan>(quantizeModel(model, {}, nullptr, {})),
-                       openSamples(first, {"random:3"}), {});
+        return liveRun("", std::make_shared<const Plan>(unquantizedPlan(model)), openSamples(first, {"random:3"}), {});
     };
     return compareRuns(*runOf(first), *runOf(second), {});
 }

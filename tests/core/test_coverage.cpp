@@ -2,7 +2,7 @@
 #include <QTest>
 #include <random>
 
-#include "core/analysis/score_intervals.h"
+#include "core/metrics/score_intervals.h"
 
 namespace ql::testing {
 namespace {

@@ -7,6 +7,7 @@
 #include "kernels/expression.h"
 #include "tests/support/builder.h"
 #include "tests/support/device_models.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_device.h"
 
@@ -68,7 +69,7 @@ private slots:
     void aCaptureWithoutValuesWaitsAtMostTwiceAFeed() {
         const Samples tokens{1, [](size_t) { return transformerFeed(); }, [](size_t) { return "tokens"; }};
         for (const auto& [model, samples] : {std::pair(sample_, images_), {transformer(), tokens}}) {
-            const Plan plan = quantizeModel(model, {}, nullptr, {});
+            const Plan plan = unquantizedPlan(model);
             const DeviceControls cost = costOfAFeed(
                 samples, [&](const Samples& feeds, const Engine& engine) { capture(plan, feeds, engine, {}); });
             QCOMPARE_LE(cost.waits, 2);
@@ -84,7 +85,7 @@ private slots:
     void aPreviewFetchesOnlyTheOutputs() {
         const Recipe recipe{.base = Precision::Int8};
         const Records records = calibrate(sample_, recipe, images_, {});
-        const auto source = std::make_shared<const Plan>(quantizeModel(sample_, {}, nullptr, {}));
+        const auto source = std::make_shared<const Plan>(unquantizedPlan(sample_));
         const auto quantized = std::make_shared<const Plan>(quantizeModel(sample_, recipe, &records, {}));
         const auto preview = [&](const Samples& feeds, const Engine& engine) {
             return compareRuns(*liveRun("", source, feeds, engine), *liveRun("", quantized, feeds, engine), engine,
@@ -111,7 +112,7 @@ private slots:
     }
 
     void totalsAreTheSameWithAHoldoutAndWithLittleMemory() {
-        const Plan plan = quantizeModel(sample_, {}, nullptr, {});
+        const Plan plan = unquantizedPlan(sample_);
         const Capture expected = capture(plan, images_, {}, {.holdsOut = true});
         for (const size_t capacity : {SIZE_MAX, size_t{8} << 20}) {
             *controls_ = {.capacity = capacity};
@@ -126,7 +127,7 @@ private slots:
     }
 
     void aCancelledCaptureHoldsWholeFeeds() {
-        const Plan plan = quantizeModel(sample_, {}, nullptr, {});
+        const Plan plan = unquantizedPlan(sample_);
         int asked = 0;
         bool isCounting = false;
         const Progress progress{.cancelled = [&] { return isCounting && ++asked > 2; },
@@ -143,7 +144,7 @@ private slots:
         const ModelPtr model = net.finish({net.node("Relu", {net.input({1, 20000})})});
         Dice dice(1);
         const Samples samples = samplesOf({dice.tensor({1, 20000}), dice.tensor({1, 20000}), dice.tensor({1, 20000})});
-        const Plan plan = quantizeModel(model, {}, nullptr, {});
+        const Plan plan = unquantizedPlan(model);
         const Records found = capture(plan, samples, onDevice(), {}).records;
         QCOMPARE(controls_->uploaded, 80000U);
         QCOMPARE(controls_->uploadedAside, 160000U);

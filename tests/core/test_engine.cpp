@@ -5,6 +5,7 @@
 #include "core/engine/support.h"
 #include "kernels/expression.h"
 #include "tests/support/builder.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace ql::testing {
@@ -253,7 +254,7 @@ private slots:
         int polls = 0;
         const Progress progress{[&] { return isCancelled && ++polls > 5; },
                                 [&](std::string_view, size_t done, size_t) { isCancelled = done == 2; }};
-        const Capture made = capture(quantizeModel(model, {}, nullptr, {}), noise(9), {}, {}, progress);
+        const Capture made = capture(unquantizedPlan(model), noise(9), {}, {}, progress);
         QVERIFY(made.wasCancelled);
         QCOMPARE(made.records.feeds, 2U);
         QCOMPARE(made.records.tensors[model->inputs().front()].statistics.count, 2U * elementCount(kImage));

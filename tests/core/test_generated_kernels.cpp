@@ -12,6 +12,7 @@
 #include "core/support/key.h"
 #include "kernels/device/chain_kernels.h"
 #include "tests/support/device_models.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_device.h"
 

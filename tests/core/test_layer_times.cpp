@@ -6,6 +6,7 @@
 #include "core/deploy/tagged_model.h"
 #include "core/model/labels.h"
 #include "tests/support/builder.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace ql::testing {
@@ -57,7 +58,8 @@ class TestLayerTimes : public QObject {
         const auto layers = [&](const Plan& plan) {
             return plan.recipe.base == Precision::Fp32 ? timesOf(10, 10, 10) : times.at(plan.recipe.base);
         };
-        return tuneByTimer(whatIf, pinned, &records_, nullptr, options, {layers, [&](const Plan&) { return race; }});
+        Planner planner = plannerFor(model_, &records_);
+        return tuneByTimer(whatIf, pinned, planner, nullptr, options, {layers, [&](const Plan&) { return race; }});
     }
 
     std::string precisionsOf(const Tuning& tuning) const {

@@ -3,7 +3,7 @@
 
 #include "core/layout/diagram.h"
 #include "core/model/repeats.h"
-#include "core/quant/scheme/rules.h"
+#include "core/quant/recipe/rules.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"

@@ -4,6 +4,7 @@
 #include "core/quant/pipeline.h"
 #include "kernels/difference.h"
 #include "tests/support/builder.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace ql::testing {

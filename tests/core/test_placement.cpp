@@ -12,6 +12,7 @@
 #include "kernels/expression.h"
 #include "tests/support/builder.h"
 #include "tests/support/device_models.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_device.h"
 
@@ -127,7 +128,7 @@ private slots:
 
     void aCaptureHasTheSameStatistics() {
         const QTemporaryDir folder;
-        const Plan plan = quantizeModel(sample_, {}, nullptr, {});
+        const Plan plan = unquantizedPlan(sample_);
         const Records expected = capture(plan, images_, {}, {}).records;
         const Capture made =
             capture(plan, images_, onDevice(), {.file = folder.filePath("run.h5").toStdString(), .keep = 1});

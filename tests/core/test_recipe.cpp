@@ -2,8 +2,9 @@
 
 #include "core/model/labels.h"
 #include "core/quant/pipeline.h"
-#include "core/quant/scheme/edits.h"
+#include "core/quant/recipe/edits.h"
 #include "tests/support/builder.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace ql::testing {

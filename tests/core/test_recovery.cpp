@@ -5,6 +5,7 @@
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
+#include "tests/support/plans.h"
 
 namespace ql::testing {
 
@@ -37,28 +38,39 @@ private slots:
     void anEditRunsTheModelNoMore() {
         for (const bool perChannel : {true, false}) {
             const Records records = countedRecords();
+            Planner planner = plannerFor(model_, &records, engine_);
             const Recipe whole{.base = Precision::Int8, .perChannel = perChannel};
-            QVERIFY(quantizeModel(model_, whole, &records, engine_, {}, Solving::Later).isPending);
-            QCOMPARE_GT(quantizeModel(model_, whole, &records, engine_).recoveries.size(), 5U);
+            QVERIFY(planner.sketch(whole).isPending);
+            QCOMPARE_GT(planner.plan(whole).recoveries.size(), 5U);
             reads_ = 0;
             for (const Rule& rule : ruleForEachLayer(Precision::Fp32)) {
                 Recipe edited = whole;
                 edited.rules = {rule};
                 edited.calibration.method = Method::MinMax;
-                QVERIFY(!quantizeModel(model_, edited, &records, engine_, {}, Solving::Later).isPending);
-                quantizeModel(model_, edited, &records, engine_);
+                QVERIFY(!planner.sketch(edited).isPending);
+                planner.plan(edited);
             }
             QCOMPARE(reads_, 0);
         }
+    }
+
+    void aNodeThatIsSetToFourBitsIsSolvedAlone() {
+        const Records records = countedRecords();
+        Planner planner = plannerFor(model_, &records, engine_);
+        planner.plan({Precision::Int8});
+        const Recipe edited{Precision::Int8, {ruleForEachLayer(Precision::W4).back()}};
+        QVERIFY(planner.sketch(edited).isPending);
+        std::set<std::pair<std::string, size_t>> work;
+        const auto note = [&](std::string_view stage, size_t, size_t total) { work.emplace(stage, total); };
+        QCOMPARE_GT(planner.plan(edited, {.advanced = note}).countIn(Precision::W4), 0);
+        QVERIFY(work == decltype(work)({{"Recovering accuracy", 1}}));
     }
 
     void aLayerIsSolvedAloneAsAmongTheOthers() {
         const Records records = countedRecords();
         const Plan whole = quantizeModel(model_, {Precision::Int8}, &records, engine_);
         for (const Rule& rule : ruleForEachLayer(Precision::Int8)) {
-            Records fresh = records;
-            fresh.recovery.reset();
-            const Plan alone = quantizeModel(model_, {Precision::Fp32, {rule}}, &fresh, engine_);
+            const Plan alone = quantizeModel(model_, {Precision::Fp32, {rule}}, &records, engine_);
             QCOMPARE(alone.weights.size(), 1U);
             const auto& [id, rounded] = *alone.weights.begin();
             QVERIFY2(
@@ -69,15 +81,15 @@ private slots:
 
     void aCancelledSolveGoesOnWhereItStopped() {
         const Records records = countedRecords();
+        Planner planner = plannerFor(model_, &records, engine_);
         size_t first = 0;
         size_t second = 0;
         size_t done = 0;
         const Progress impatient{
             [&] { return done >= 3; },
             [&](std::string_view, size_t soFar, size_t total) { std::tie(done, first) = std::pair(soFar, total); }};
-        QVERIFY_THROWS_EXCEPTION(Error, quantizeModel(model_, {Precision::Int8}, &records, engine_, impatient));
-        quantizeModel(model_, {Precision::Int8}, &records, engine_,
-                      {{}, [&](std::string_view, size_t, size_t total) { second = total; }});
+        QVERIFY_THROWS_EXCEPTION(Error, planner.plan({Precision::Int8}, impatient));
+        planner.plan({Precision::Int8}, {{}, [&](std::string_view, size_t, size_t total) { second = total; }});
         QCOMPARE(second, first - 4);
     }
 };

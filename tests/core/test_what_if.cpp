@@ -5,8 +5,9 @@
 #include "core/capture/capture.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
-#include "core/quant/scheme/edits.h"
+#include "core/quant/recipe/edits.h"
 #include "tests/support/builder.h"
+#include "tests/support/plans.h"
 #include "tests/support/tensors.h"
 
 namespace ql::testing {

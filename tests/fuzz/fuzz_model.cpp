@@ -10,7 +10,7 @@
 #include "core/layout/diagram.h"
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 #include "core/support/isolation.h"
 #include "tests/fuzz/harness.h"
 
@@ -184,9 +184,7 @@ void tryBytes(std::string_view bytes) {
     const Engine engine = nativeEngine();
     std::optional<Records> records;
     attempt([&] { Session(*model, engine).run(samples.read(0), {}, impatient()); });
-    attempt([&] {
-        records = capture(quantizeModel(model, {}, nullptr, engine), samples, engine, {}, impatient()).records;
-    });
+    attempt([&] { records = capture(unquantizedPlan(model), samples, engine, {}, impatient()).records; });
     const Recipe recipe{.base = static_cast<Precision>(1 + bytes.size() % 4),
                         .target = static_cast<Target>(bytes.size() % 3)};
     quantizeAndRun(model, recipe, records ? &*records : nullptr, samples);

@@ -8,7 +8,8 @@
 #include "core/analysis/findings.h"
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
+#include "tests/support/plans.h"
 
 namespace ql::fuzz {
 
@@ -37,7 +38,7 @@ Progress impatient() {
 
 void quantizeAndRun(const ModelPtr& model, const Recipe& recipe, const Records* records, const Samples& samples) {
     const Engine engine = nativeEngine();
-    const Plan plan = quantizeModel(model, recipe, records, engine);
+    const Plan plan = testing::quantizeModel(model, recipe, records, engine);
     findingsOf(plan, records);
     macShares(plan, macsOf(*model, records));
     skeletonOf(plan.model);

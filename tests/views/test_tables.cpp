@@ -5,6 +5,7 @@
 
 #include "core/capture/capture.h"
 #include "core/model/onnx_file.h"
+#include "tests/support/plans.h"
 #include "views/elider.h"
 #include "views/plots/heat_map.h"
 #include "views/tables/layers_table.h"
@@ -61,7 +62,7 @@ private slots:
         QCOMPARE(cell("Max"), "");
 
         const TensorId output = (*model)[snapshot.open->layers[1]].output();
-        const auto plain = std::make_shared<const Plan>(quantizeModel(model, {}, nullptr, {}));
+        const auto plain = std::make_shared<const Plan>(unquantizedPlan(model));
         snapshot.run = std::make_shared<RunResult>(std::make_shared<Records>(capture(*plain, samples, {}, {}).records));
         layers.present(snapshot, {});
         QCOMPARE(cell("Max"), numberText(snapshot.records()->tensors[output].statistics.max));

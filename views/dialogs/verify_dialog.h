@@ -3,7 +3,7 @@
 #include <QDialog>
 
 #include "core/analysis/verify.h"
-#include "core/quant/scheme/changes.h"
+#include "core/quant/recipe/changes.h"
 
 namespace ql {
 

@@ -3,7 +3,7 @@
 #include <QImage>
 #include <QWidget>
 
-#include "core/quant/algorithms/ranges.h"
+#include "core/quant/statistics/ranges.h"
 #include "views/jobs.h"
 #include "views/legend.h"
 

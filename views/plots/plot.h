@@ -2,7 +2,7 @@
 
 #include <qwt_plot.h>
 
-#include "core/quant/algorithms/ranges.h"
+#include "core/quant/statistics/ranges.h"
 #include "views/panels/panel.h"
 
 namespace ql {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/quant/algorithms/ranges.h"
+#include "core/quant/statistics/ranges.h"
 #include "views/tables/rows_view.h"
 
 namespace ql {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "core/quant/pipeline.h"
+#include "core/quant/plan/plan.h"
+#include "core/support/files.h"
+#include "core/support/progress.h"
 
 namespace ql {
 

@@ -1,6 +1,6 @@
 
 #include "core/model/schema.h"
-#include "core/quant/passes.h"
+#include "core/quant/emit/passes.h"
 #include "kernels/expression.h"
 
 namespace ql {
@@ -8,12 +8,12 @@ namespace {
 
 class Caster {
 public:
-    explicit Caster(PassContext& context) : context_(context), model_(context.model), editor_(context.editor) {}
+    explicit Caster(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
             at_ = id;
-            const DType type = halfTypeOf(context_.precisionOf(id));
+            const DType type = halfTypeOf(draft_.precisionOf(id));
             if (type != DType::Undefined) {
                 if (const auto slots = slotsComputingIn(
                         model_, model_[id], simulates(type) ? opsetForTypes(model_, type) : model_.opset(), type))
@@ -27,7 +27,7 @@ public:
     }
 
 private:
-    bool simulates(DType type) const { return context_.target().simulates(type); }
+    bool simulates(DType type) const { return draft_.target().simulates(type); }
 
     static std::string suffixOf(DType type) {
         return type == DType::Float16 ? "_fp16" : type == DType::BFloat16 ? "_bf16" : "_fp32";
@@ -66,11 +66,10 @@ private:
         const double limit = type == DType::Float16 ? kFloat16Max : 3.3895313892515355e38;
         const auto [least, greatest] = cpu::finiteRange(weight->value());
         if (std::max(-least, greatest) > limit)
-            context_.result.warnings.push_back(
-                formatted("weight '{}' reaches {:g} and was clamped to {:g}, the largest {}", name,
-                          std::max(-least, greatest), limit, type));
-        return context_.addWeight(
-            name + suffixOf(type), context_.derive(weight->key().with(formatted("clamped {}", type)), [&] {
+            draft_.plan.warnings.push_back(formatted("weight '{}' reaches {:g} and was clamped to {:g}, the largest {}",
+                                                     name, std::max(-least, greatest), limit, type));
+        return draft_.addWeight(
+            name + suffixOf(type), draft_.derive(weight->key().with(formatted("clamped {}", type)), [&] {
                 Program program;
                 const Expr value = load(program, weight->value());
                 return evaluate(where(compute(Fn::Abs, value) < HUGE_VAL, clip(value, -limit, limit), value),
@@ -108,11 +107,11 @@ private:
             model_[output].type.element = DType::Float32;
             addCast(half, output);
             made_[output] = half;
-            if (context_.result.carriers.has(output)) context_.result.carriers[output] = half;
+            if (draft_.plan.carriers.has(output)) draft_.plan.carriers[output] = half;
         }
     }
 
-    PassContext& context_;
+    Draft& draft_;
     Model& model_;
     Editor& editor_;
     NodeId at_;                          // the node being quantized
@@ -122,6 +121,6 @@ private:
 
 }  // namespace
 
-void insertCasts(PassContext& context) { Caster(context).run(); }
+void insertCasts(Draft& draft) { Caster(draft).run(); }
 
 }  // namespace ql

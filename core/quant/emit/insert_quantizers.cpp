@@ -1,6 +1,6 @@
 
 #include "core/model/operators.h"
-#include "core/quant/passes.h"
+#include "core/quant/emit/passes.h"
 #include "kernels/expression.h"
 #include "kernels/float8.h"
 
@@ -14,26 +14,26 @@ Tensor zeroPointOf(const Quantizer& quantizer) {
 
 class Inserter {
 public:
-    explicit Inserter(PassContext& context)
-        : context_(context), model_(context.model), editor_(context.editor), recipe_(context.result.recipe) {}
+    explicit Inserter(Draft& draft)
+        : draft_(draft), model_(draft.model), editor_(draft.editor()), recipe_(draft.plan.recipe) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
             at_ = id;
-            if (!quantizesActivations(context_.precisionOf(id))) continue;
-            if (!context_.groups.head.has(id)) {
+            if (!quantizesActivations(draft_.precisionOf(id))) continue;
+            if (!draft_.groups.head.has(id)) {
                 if (isAddedBias(model_[id])) quantizeOutputs(model_[id].outputs);
                 continue;
             }
-            const NodeId head = context_.groups.head[id];
+            const NodeId head = draft_.groups.head[id];
             if (isEmbedding(model_, model_[id])) {
                 quantizeEmbedding();
                 continue;
             }
             if (head == id) quantizeInputs();
 
-            if (quantizesResult(model_, model_[head], context_.precisionOf(id), recipe_))
-                quantizeOutputs(model_[context_.groups.of(id).back()].outputs);
+            if (recipe_.targetRules().quantizesResult(model_, model_[head], draft_.precisionOf(id)))
+                quantizeOutputs(model_[draft_.groups.of(id).back()].outputs);
         }
     }
 
@@ -45,7 +45,7 @@ private:
     bool isAddedBias(const Node& node) const {
         const Node& product = model_[node.origin];
         return node.is("Add") && isConvOrMatMul(product) && node.input(0) == product.output() &&
-               quantizesResult(model_, product, context_.precisionOf(node.origin), recipe_);
+               recipe_.targetRules().quantizesResult(model_, product, draft_.precisionOf(node.origin));
     }
 
     GraphId graph() const { return model_[at_].graph; }
@@ -56,13 +56,13 @@ private:
     /// In the node's own graph. With its constants outside, ONNX Runtime's fused Conv drops its bias, or
     /// fails.
     TensorId constant(const std::string& name, Tensor value) {
-        return context_.addWeight(name, makeWeight(std::move(value)), graph());
+        return draft_.addWeight(name, makeWeight(std::move(value)), graph());
     }
 
     /// A matrix's or a table's levels go in the main graph, where the branches of a merged decoder share them. A Conv's
     /// must be in its own graph, as its other constants are.
     TensorId addLevels(const std::string& name, const WeightPtr& levels) {
-        return context_.addWeight(name, levels, levels->shape().size() == 2 ? kMainGraph : graph());
+        return draft_.addWeight(name, levels, levels->shape().size() == 2 ? kMainGraph : graph());
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name, ValueType type,
@@ -111,8 +111,8 @@ private:
 
     /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
     TensorId readActivation(TensorId id) {
-        const bool isDynamic = hasDynamicRanges(context_.precisionOf(at_));
-        const Quantizer* quantizer = context_.quantizerFor(at_, id);
+        const bool isDynamic = hasDynamicRanges(draft_.precisionOf(at_));
+        const Quantizer* quantizer = draft_.quantizerFor(at_, id);
         if (!isDynamic && quantizer == nullptr) return id;
         TensorId& read = dequantized_[{id, graph(), isDynamic ? DType::Undefined : quantizer->type}];
         if (read.valid()) return read;
@@ -134,8 +134,8 @@ private:
     TensorId readConstant(TensorId id) {
         const Tensor values = model_[id].weight->value();
         const auto [low, high] = cpu::finiteRange(values);
-        const Quantizer quantizer = Quantizer::covering({low, high}, recipe_.isSymmetric(),
-                                                        configOf(context_.precisionOf(at_)).activations.type);
+        const Quantizer quantizer =
+            Quantizer::covering({low, high}, recipe_.isSymmetric(), configOf(draft_.precisionOf(at_)).activations.type);
         Program program;
         const Tensor levels =
             isInteger(quantizer.type)
@@ -150,21 +150,21 @@ private:
     void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
 
     void quantizeProductWeights(const Node& product) {
-        const RoundedWeights& rounded = context_.result.weights.at(at_);
+        const RoundedWeights& rounded = draft_.plan.weights.at(at_);
         if (const auto& [reader, slot] = rounded.biasSlot; rounded.bias) {
             const TensorId bias =
                 readWeight(nameOf(model_[reader].input(slot), ""), rounded.bias, rounded.biasScales, 0);
             model_[reader].inputs[slot] = bias;
         }
         const bool needsMark =
-            context_.result.weightsToSource.contains(at_) && !model_[product.input(1)].name.ends_with(kRescaledSuffix);
+            draft_.plan.weightsToSource.contains(at_) && !model_[product.input(1)].name.ends_with(kRescaledSuffix);
         setInput(1, readWeight(nameOf(product.input(1), needsMark ? kRescaledSuffix : ""), rounded.levels,
                                rounded.scales, rounded.axis));
     }
 
     void quantizeInputs() {
         const Node node = model_[at_];
-        for (const size_t slot : context_.roundedInputs(at_)) {
+        for (const size_t slot : draft_.roundedInputs(at_)) {
             const TensorId input = node.inputs[slot];
             if (model_[input].weight && isConvOrMatMul(node) && slot == 1) {
                 quantizeProductWeights(node);
@@ -179,9 +179,9 @@ private:
         const std::vector<TensorId> groupOutputs) {  // NOLINT(performance-unnecessary-value-param): the table moves
         for (size_t slot = 0; slot < groupOutputs.size(); ++slot) {
             const TensorId output = groupOutputs[slot];
-            if (model_[at_].output(slot) != output || !context_.result.quantizers.contains(output)) continue;
+            if (model_[at_].output(slot) != output || !draft_.plan.quantizers.contains(output)) continue;
             const TensorId exact = editor_.divertOutput(at_, slot, "_float");
-            const Quantizer& quantizer = context_.result.quantizers.at(output);
+            const Quantizer& quantizer = draft_.plan.quantizers.at(output);
             editor_.addNode("DequantizeLinear", quantizeStatically(output, exact, quantizer), output, at_);
             dequantized_[{output, graph(), quantizer.type}] = output;
         }
@@ -190,7 +190,7 @@ private:
     /// Has the Gather pick from `table`, and returns the picked levels as floats.
     TensorId gatherLevels(TensorId table) {
         const TensorId output = model_[at_].output();
-        const bool isPlain = context_.target().gathersBytes;
+        const bool isPlain = draft_.target().gathersBytes;
         const TensorId rows = editor_.divertOutput(at_, 0, isPlain ? "_quantized" : "_rows");
         if (isPlain) {
             setInput(0, table);
@@ -208,7 +208,7 @@ private:
     void quantizeEmbedding() {
         const TensorId table = model_[at_].input(0);
         const TensorId output = model_[at_].output();
-        const RoundedWeights& rounded = context_.result.weights.at(at_);
+        const RoundedWeights& rounded = draft_.plan.weights.at(at_);
         const TensorId widened = gatherLevels(addLevels(nameOf(table, "_quantized"), rounded.levels));
         const TensorId allScales =
             constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
@@ -219,7 +219,7 @@ private:
         editor_.addNode("Mul", {rows, constant(nameOf(table, "_column_scale"), rounded.columnScales)}, output, at_);
     }
 
-    PassContext& context_;
+    Draft& draft_;
     Model& model_;
     Editor& editor_;
     const Recipe& recipe_;
@@ -229,6 +229,6 @@ private:
 
 }  // namespace
 
-void insertQuantizers(PassContext& context) { Inserter(context).run(); }
+void insertQuantizers(Draft& draft) { Inserter(draft).run(); }
 
 }  // namespace ql

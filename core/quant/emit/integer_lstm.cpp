@@ -1,17 +1,17 @@
 // ONNX Runtime's DynamicQuantizeLSTM: int8 weights, and a range for the input and the state in each step.
 #include "core/model/declare.h"
-#include "core/quant/algorithms/weight_scales.h"
 #include "core/quant/emit/export.h"
-#include "core/quant/passes.h"
+#include "core/quant/emit/passes.h"
+#include "core/quant/rounding/weight_scales.h"
 #include "kernels/movement.h"
 
 namespace ql {
 
-void emitIntegerLstms(PassContext& context) {
+void emitIntegerLstms(Draft& draft) {
     constexpr size_t kOwnInputs = 8;
-    Model& model = context.model;
+    Model& model = draft.model;
     for (const NodeId id : liveNodes(model)) {
-        if (!context.isIntegerLstm(id)) continue;
+        if (!draft.isIntegerLstm(id)) continue;
         std::vector<TensorId> inputs = model[id].inputs;
         inputs.resize(kOwnInputs);
         for (const size_t slot : {1, 2}) {
@@ -19,18 +19,17 @@ void emitIntegerLstms(PassContext& context) {
             const Shape& shape = old.weight->shape();  // directions, gates, depth
             require(shape.size() == 3, "the weights of an LSTM must have three axes");
             const Tensor rows = old.weight->value().reshaped({shape[0] * shape[1], shape[2]});
-            const WeightBits bits = context.result.recipe.weightBits;
+            const WeightBits bits = draft.plan.recipe.weightBits;
             const Tensor scales = bits == WeightBits::Auto ? unsaturatingScales(rows, true, true)
                                                            : weightScales(rows, 0, bits == WeightBits::Seven ? 7 : 8);
-            const WeightPtr levels = context.derive(old.weight->key().with("gates").with(scales), [&] {
+            const WeightPtr levels = draft.derive(old.weight->key().with("gates").with(scales), [&] {
                 return transpose(quantizeWeights(rows, scales, 0, DType::Int8).reshaped(shape), {0, 2, 1});
             });
             const Shape gates{shape[0], shape[1]};
-            inputs[slot] = context.addWeight(old.name + "_quantized", levels, model[id].graph);
-            inputs.push_back(
-                context.addWeight(old.name + "_scale", makeWeight(scales.reshaped(gates)), model[id].graph));
-            inputs.push_back(context.addWeight(old.name + "_zero_point", makeWeight(Tensor::zeros(DType::Int8, gates)),
-                                               model[id].graph));
+            inputs[slot] = draft.addWeight(old.name + "_quantized", levels, model[id].graph);
+            inputs.push_back(draft.addWeight(old.name + "_scale", makeWeight(scales.reshaped(gates)), model[id].graph));
+            inputs.push_back(draft.addWeight(old.name + "_zero_point", makeWeight(Tensor::zeros(DType::Int8, gates)),
+                                             model[id].graph));
         }
         mark(model, "lstm", "int8");
         declareOutputs(model, id);

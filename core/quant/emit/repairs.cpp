@@ -7,7 +7,7 @@
 #include "core/model/onnx_file.h"
 #include "core/model/schema.h"
 #include "core/model/topology.h"
-#include "core/quant/emit/raise_opset.h"
+#include "core/quant/graph/raise_opset.h"
 
 namespace ql {
 namespace {

@@ -1,7 +1,7 @@
 // An export's metadata says how its tensors were rescaled, so that it can still be compared with its source.
 #pragma once
 
-#include "core/quant/plan.h"
+#include "core/quant/plan/plan.h"
 
 namespace ql {
 

@@ -1,7 +1,7 @@
 
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
-#include "core/quant/passes.h"
+#include "core/quant/emit/passes.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 
@@ -21,21 +21,20 @@ Tensor unpacked(const BlockMatrix& matrix, DType type, int64_t count,
 
 class Emitter {
 public:
-    explicit Emitter(PassContext& context) : context_(context), model_(context.model), editor_(context.editor) {}
+    explicit Emitter(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
 
     void run() {
-        for (const auto& [id, rounded] : context_.result.weights) {
-            if (!isWeightOnly(context_.precisionOf(id))) continue;
+        for (const auto& [id, rounded] : draft_.plan.weights) {
+            if (!isWeightOnly(draft_.precisionOf(id))) continue;
             at_ = id;
             const bool isTable = !isConvOrMatMul(model_[id]);
             name_ = model_[model_[id].input(isTable ? 0 : 1)].name;
-            if (context_.result.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix))
-                name_ += kRescaledSuffix;
+            if (draft_.plan.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix)) name_ += kRescaledSuffix;
             if (!rounded.blocks.levels) {
                 TensorId& widened = widened_[{rounded.levels->key(), Key().with(rounded.scales)}];
-                if (!widened.valid()) widened = widenChannels(context_, id, name_, rounded);
+                if (!widened.valid()) widened = widenChannels(draft_, id, name_, rounded);
                 setInput(isTable ? 0 : 1, widened);
-            } else if (!context_.target().hasBlockKernels) {
+            } else if (!draft_.target().hasBlockKernels) {
                 setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
             } else if (isTable) {
                 gatherBlocks(rounded.blocks);
@@ -52,7 +51,7 @@ private:
 
     /// In the main graph, where the branches of a merged decoder share it.
     TensorId constant(std::string_view suffix, const Tensor& value) {
-        return context_.addWeight(formatted("{}{}", name_, suffix), makeWeight(value));
+        return draft_.addWeight(formatted("{}{}", name_, suffix), makeWeight(value));
     }
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, std::string_view suffix, ValueType type,
@@ -74,7 +73,7 @@ private:
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
-        const bool isStacked = context_.target().stacksBlocks;
+        const bool isStacked = draft_.target().stacksBlocks;
         const auto oriented = [&](const Tensor& x) {
             if (isStacked) return x.reshaped({matrix.columns, matrix.blocks(), x.dim(1) / matrix.blocks()});
             return columnsFirst ? x : transpose(x, {1, 0});
@@ -82,16 +81,15 @@ private:
         const DType type = matrix.zeros.valid() ? DType::UInt4 : matrix.bits == 4 ? DType::Int4 : DType::Int8;
         const int middle = matrix.zeros.valid() ? 0 : 1 << (matrix.bits - 1);
         const WeightPtr levels =
-            context_.derive(blocks.levels->key().with(isStacked      ? "unpacked blocks"
-                                                      : columnsFirst ? "unpacked rows"
-                                                                     : "unpacked columns"),
-                            [&] {
-                                return oriented(unpacked(matrix, type, matrix.depth, [&](int64_t column, int64_t k) {
-                                    return matrix.levelAt(column, k) - middle;
-                                }));
-                            });
-        std::vector inputs{context_.addWeight(name_ + "_quantized", levels),
-                           constant("_scale", oriented(matrix.scales))};
+            draft_.derive(blocks.levels->key().with(isStacked      ? "unpacked blocks"
+                                                    : columnsFirst ? "unpacked rows"
+                                                                   : "unpacked columns"),
+                          [&] {
+                              return oriented(unpacked(matrix, type, matrix.depth, [&](int64_t column, int64_t k) {
+                                  return matrix.levelAt(column, k) - middle;
+                              }));
+                          });
+        std::vector inputs{draft_.addWeight(name_ + "_quantized", levels), constant("_scale", oriented(matrix.scales))};
         if (matrix.zeros.valid())
             inputs.push_back(constant("_zero_point",
                                       oriented(unpacked(matrix, type, matrix.blocks(), [&](int64_t column, int64_t b) {
@@ -119,7 +117,7 @@ private:
         // silently computes garbage. That also rules out storing the scales in FP16, behind a Cast.
         for (const auto& [suffix, values] : {std::pair("_scale", matrix.scales), {"_zero_point", matrix.zeros}})
             if (values.valid())
-                inputs.push_back(context_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
+                inputs.push_back(draft_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
         attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
         mark(model_, "block", std::to_string(matrix.block));
         Node& node = model_[at_];
@@ -133,11 +131,10 @@ private:
         constexpr size_t kBiasSlot = 5;
         const Node product = model_[at_];
         const BlockMatrix& matrix = blocks.matrix;
-        become("MatMulNBits", {product.input(0), context_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
+        become("MatMulNBits", {product.input(0), draft_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
                {{"K", matrix.depth},
                 {"N", matrix.columns},
-                {"accuracy_level",
-                 context_.result.recipe.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
+                {"accuracy_level", draft_.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
         TensorId bias = product.input(2);
         const float beta = product.real("beta", 1);
         if (!bias.valid()) return;
@@ -157,7 +154,7 @@ private:
         const BlockMatrix& matrix = blocks.matrix;
         const Shape rows{matrix.columns, matrix.blocks() * matrix.blockBytes()};
         const TensorId table = add(
-            "Reshape", {context_.addWeight(name_ + "_quantized", blocks.levels), constant("_shape", Tensor::of(rows))},
+            "Reshape", {draft_.addWeight(name_ + "_quantized", blocks.levels), constant("_shape", Tensor::of(rows))},
             "_rows", ValueType::of(DType::UInt8, rows));
         become("GatherBlockQuantized", {table, model_[at_].input(1)}, matrix,
                {{"gather_axis", int64_t{0}}, {"quantize_axis", int64_t{1}}});
@@ -167,7 +164,7 @@ private:
         model_[model_[at_].output()].type.dims.reset();
     }
 
-    PassContext& context_;
+    Draft& draft_;
     Model& model_;
     Editor& editor_;
     NodeId at_;
@@ -180,20 +177,20 @@ private:
 }  // namespace
 
 // ONNX Runtime would run a DQ for each feed, but folds a Cast and a Mul.
-TensorId widenChannels(PassContext& context, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
+TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
     const Shape& shape = rounded.levels->shape();
     const auto constant = [&](std::string_view suffix, const Tensor& value) {
-        return context.addWeight(formatted("{}{}", name, suffix), makeWeight(value));
+        return draft.addWeight(formatted("{}{}", name, suffix), makeWeight(value));
     };
     const auto add = [&](const std::string& op, std::vector<TensorId> inputs, std::string_view suffix,
                          std::vector<Attribute> attributes) {
         const TensorId output =
-            context.editor.addValue(kMainGraph, formatted("{}{}", name, suffix), ValueType::of(DType::Float32, shape));
-        context.editor.addNode(op, std::move(inputs), output, reader, std::move(attributes));
+            draft.editor().addValue(kMainGraph, formatted("{}{}", name, suffix), ValueType::of(DType::Float32, shape));
+        draft.editor().addNode(op, std::move(inputs), output, reader, std::move(attributes));
         return output;
     };
-    const TensorId levels = context.addWeight(name + "_quantized", rounded.levels);
-    if (!context.target().hasByteBlocks)
+    const TensorId levels = draft.addWeight(name + "_quantized", rounded.levels);
+    if (!draft.target().hasByteBlocks)
         return add("DequantizeLinear",
                    {levels, constant("_scale", rounded.scales),
                     constant("_zero_point", Tensor::zeros(DType::Int8, rounded.scales.shape()))},
@@ -201,7 +198,7 @@ TensorId widenChannels(PassContext& context, NodeId reader, const std::string& n
     const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
     const TensorId widened = add("Cast", {levels}, "_widened", {{"to", static_cast<int64_t>(DType::Float32)}});
     // OpenVINO would not fold a Cast and a Mul, and its recurrent layers need constants.
-    if (hasTrait(context.model[reader], OpTrait::Recurrent))
+    if (hasTrait(draft.model[reader], OpTrait::Recurrent))
         return add("Div",
                    {widened,
                     constant("_inverse_scale", compute(Fn::Div, Tensor::scalar(1.0F), rounded.scales).reshaped(along))},
@@ -209,6 +206,6 @@ TensorId widenChannels(PassContext& context, NodeId reader, const std::string& n
     return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", {});
 }
 
-void emitWeightOnly(PassContext& context) { Emitter(context).run(); }
+void emitWeightOnly(Draft& draft) { Emitter(draft).run(); }
 
 }  // namespace ql

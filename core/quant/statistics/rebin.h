@@ -1,7 +1,7 @@
 // From the stored histogram to the few even bins that a plot or a distance needs.
 #pragma once
 
-#include "core/quant/algorithms/ranges.h"
+#include "core/quant/statistics/ranges.h"
 
 namespace ql {
 

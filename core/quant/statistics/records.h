@@ -27,7 +27,6 @@ TensorRecord recordAlong(const Tensor& value, int axis);
 void addToRecord(TensorRecord& record, const Tensor& value, bool channelsFirst, Accumulator& accumulator);
 
 struct Samples;
-class RecoveryCache;
 
 struct Records {
     IdVector<TensorId, TensorRecord> tensors;  // by the ids of the model as it was loaded
@@ -35,7 +34,6 @@ struct Records {
     bool isRandom = false;
     std::shared_ptr<const Samples>
         samples;  // those feeds, for statistics that are gathered on demand; null from a capture
-    mutable std::shared_ptr<RecoveryCache> recovery;  // what has been solved from them
 
     void merge(const Records& other);  // of the same model
     /// Null unless the tensor was recorded.

@@ -6,7 +6,7 @@
 #include "core/engine/ops/windows.h"
 #include "core/model/summary.h"
 #include "core/quant/statistics/layer_matrix.h"
-#include "core/quant/work.h"
+#include "core/quant/statistics/work.h"
 #include "core/samples/samples.h"
 #include "kernels/buffer_pool.h"
 #include "kernels/expression.h"

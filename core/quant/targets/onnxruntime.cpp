@@ -1,7 +1,6 @@
 // ONNX Runtime's CPU provider.
 
-#include "core/quant/passes.h"
-#include "core/quant/targets/ort_fusions.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
@@ -43,9 +42,7 @@ TargetRules onnxRuntimeRules() {
                           "there; it is for accelerators that have them"},
                          {Precision::Fp8,
                           "ONNX Runtime's CPU provider has no FP8 arithmetic, so this file gives FP8's numbers more "
-                          "slowly than FP32; target `tensorrt` is the one to deploy"}},
-            .passes = {emitWeightOnly, emitIntegerLstms, insertQuantizers, keepBiasesFromGemm, blockOrtRequantization,
-                       insertCasts, avoidFaultyFusions}};
+                          "slowly than FP32; target `tensorrt` is the one to deploy"}}};
 }
 
 }  // namespace ql

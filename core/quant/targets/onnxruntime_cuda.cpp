@@ -1,6 +1,5 @@
 // ONNX Runtime's CUDA provider. The rules follow its table of kernels, docs/OperatorKernels.md in its repository.
 
-#include "core/quant/scheme/choose.h"
 #include "core/quant/targets/target.h"
 
 namespace ql {

@@ -1,34 +1,10 @@
 // OpenVINO's CPU plug-in.
 #include "core/model/operators.h"
-#include "core/quant/passes.h"
-#include "core/quant/recovery/sites.h"
+#include "core/model/topology.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
-
-/// Its loader drops a bias that is the same in each channel, or merges it with the scales. A chain of small INT8
-/// matrix products without a bias is then fused into a kernel that computes garbage (2026.4 and 2026.5). So such a
-/// product gets a bias that differs between channels by the least that it can.
-void keepBiasesDistinct(PassContext& context) {
-    constexpr float kNegligible = 1e-30F;
-    constexpr float kLastBits = 0x1p-22F;
-    Model& model = context.model;
-    for (const auto& [id, rounded] : context.result.weights) {
-        const Node product = model[id];
-        if (context.precisionOf(id) != Precision::Int8 || !product.isAny({"MatMul", "Gemm"}) ||
-            model[product.input(0)].type.rank() > 2 || rounded.levels->shape().size() != 2)
-            continue;
-        const auto slot = biasSlot(context, id);
-        const Weight* bias = slot ? model.weightOf(model[slot->first].input(slot->second)) : nullptr;
-        const auto [least, greatest] = bias != nullptr ? cpu::finiteRange(bias->value()) : std::pair(0.0F, 0.0F);
-        if (least != greatest) continue;
-        std::vector<float> ramp(outputChannels(product, rounded.levels->shape()));
-        ramp[0] = std::max(std::abs(least) * kLastBits, kNegligible);
-        const TensorId output = product.output();
-        const TensorId values = context.addWeight("negligible_bias", makeWeight(Tensor::of(ramp)), product.graph);
-        context.editor.addNode("Add", {context.editor.divertOutput(id, 0, "_unbiased"), values}, output, id);
-    }
-}
 
 /// Its convolutions pair the input channels of each tap anew, so an odd number of them shifts the later taps' pairs.
 bool pairsNeighbours(const Node& node, const Shape& weights) {
@@ -121,8 +97,7 @@ TargetRules openVinoRules() {
                          {Precision::Bf16, kOwnPrecision},
                          {Precision::W8A16, kRoundsInput},
                          {Precision::W8, kRoundsInput},
-                         {Precision::Fp8, "OpenVINO's CPU plug-in computes FP8 in float"}},
-            .passes = {emitWeightOnly, keepBiasesDistinct, insertQuantizers, insertCasts}};
+                         {Precision::Fp8, "OpenVINO's CPU plug-in computes FP8 in float"}}};
 }
 
 }  // namespace ql

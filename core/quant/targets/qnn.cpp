@@ -1,8 +1,8 @@
 // Qualcomm's NPU (the HTP), through ONNX Runtime's QNN provider.
 
 #include "core/model/operators.h"
-#include "core/quant/passes.h"
-#include "core/quant/targets/qnn_rewrites.h"
+#include "core/model/topology.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
@@ -116,9 +116,7 @@ TargetRules qnnRules() {
         .obstacle = obstacle,
         // It takes a scale for each channel of a grouped ConvTranspose too, and silently computes garbage.
         .scalesChannels = [](const Node& node) { return !node.is("ConvTranspose") || node.integer("group", 1) == 1; },
-        .objection = objection,
-        .passes = {computeRestInHalf, scaleBeforeSumming, flattenGatherNd, castBytesThroughIntegers, insertQuantizers,
-                   separateActivations, insertCasts}};
+        .objection = objection};
     for (const Precision precision :
          {Precision::Bf16, Precision::Int8Dynamic, Precision::W8, Precision::W4, Precision::Fp8})
         rules.refusals[precision] =

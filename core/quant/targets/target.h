@@ -2,13 +2,14 @@
 #pragma once
 
 #include "core/model/model.h"
-#include "core/quant/scheme/precision.h"
-#include "core/quant/targets/names.h"
+#include "core/quant/formats/precision.h"
 
 namespace ql {
 
-struct PassContext;
-using Pass = void (*)(PassContext&);
+/// The runtimes that an export can be made for.
+enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate, OpenVino, Qnn, OnnxRuntimeCuda };
+constexpr std::array<std::string_view, 6> kTargetNames{"onnxruntime", "tensorrt", "simulate",
+                                                       "openvino",    "qnn",      "onnxruntime-cuda"};
 
 /// The integer nodes that a Q follows.
 enum class QuantizedResults : uint8_t {
@@ -67,10 +68,11 @@ struct TargetRules {
     std::map<Precision, std::string> refusals;  // why nothing with this precision is exported
     std::map<Precision, std::string> cautions;  // what to say of an export that has it
 
-    std::vector<Pass> passes;  // that write the plan into the graph
-
     bool simulates(DType type) const { return std::ranges::count(simulatedTypes, type) > 0; }
 
+    /// Whether a QuantizeLinear follows the fused group that starts at `head`. ONNX Runtime needs one to run a Conv in
+    /// integers, and none after a MatMul or Gemm. TensorRT wants none at all, and Qualcomm's NPU one after every group.
+    bool quantizesResult(const Model& model, const Node& head, Precision precision) const;
     /// Runtimes commonly have an integer kernel for these, which saves converting to float and back.
     static bool hasIntegerKernel(const Node& node);
 };
@@ -81,5 +83,10 @@ TargetRules tensorRtRules();
 TargetRules simulationRules();
 TargetRules openVinoRules();
 TargetRules qnnRules();
+
+/// The opset whose definitions say which nodes can compute in this 16-bit type.
+int opsetForTypes(const Model& model, DType type);
+
+const TargetRules& rulesOf(Target target);
 
 }  // namespace ql

@@ -1,7 +1,9 @@
 // NVIDIA TensorRT, with explicit quantization in a strongly typed network.
 
 #include "core/model/operators.h"
-#include "core/quant/passes.h"
+#include "core/model/topology.h"
+#include "core/quant/graph/fused_groups.h"
+#include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
@@ -48,8 +50,7 @@ TargetRules tensorRtRules() {
             .refusals = {{Precision::Int8Dynamic,
                           "TensorRT cannot build int8-dynamic, since it needs every scale as a constant; choose int8, "
                           "or another target"},
-                         {Precision::W8A16, "TensorRT has no 16-bit integers; choose fp16 or w8, or another target"}},
-            .passes = {emitWeightOnly, insertQuantizers, insertCasts}};
+                         {Precision::W8A16, "TensorRT has no 16-bit integers; choose fp16 or w8, or another target"}}};
 }
 
 }  // namespace ql

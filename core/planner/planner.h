@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/quant/pipeline.h"
+
+namespace ql {
+
+/// Makes the plans of one model from one calibration, and keeps what is slow to find out between them.
+///
+/// Some choices need runs of the whole model. They are measured once for a recipe without its edits, so an edit only
+/// solves the layers that it changes. One thread at a time may use a planner. A call to the progress may run another
+/// job that uses it too.
+class Planner {
+public:
+    /// `records` may be null, which rules out static ranges and fitting to samples.
+    Planner(ModelPtr source, std::shared_ptr<const Records> records, Engine engine)
+        : pipeline_{std::move(source), std::move(records), std::move(engine)} {}
+
+    /// The plan that is exported. It may run the model many times.
+    Plan plan(const Recipe& recipe, const Progress& progress = {});
+    /// Returns at once, without running the model. The result equals plan()'s unless it is marked as pending.
+    Plan sketch(const Recipe& recipe) const;
+
+    const ModelPtr& source() const { return pipeline_.source; }
+    const Records* records() const { return pipeline_.records.get(); }
+    const Engine& engine() const { return pipeline_.engine; }
+
+private:
+    Pipeline pipeline_;
+    std::map<std::string, Measurements> measured_;  // by the recipe without its edits
+};
+
+}  // namespace ql

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+#include "core/quant/plan/plan.h"
+
+namespace ql {
+
+/// Fused groups, named by their first nodes, that the recipe's base precision must leave alone.
+struct ExcludedLayers {
+    std::map<NodeId, std::string> keptFloat;  // with the reason, for the user
+    std::set<NodeId> keptWide;                // not even their weights are stored in fewer bits
+};
+
+/// What running the whole model has shown about a recipe, where no rule could tell. The searches in core/planner fill
+/// it in. The default value overrides nothing, and a node that a rule of the recipe names is never overridden.
+struct Measurements {
+    std::set<NodeId> costlyProducts;  // MatMul nodes of two activations that lose more accuracy than they gain time
+    /// The weights of the layers that need 8 bits under `w4`. If that was not measured, the output heads get them.
+    std::optional<std::set<Key>> sensitiveWeights;
+    ExcludedLayers excluded;      // because quantizing them ruins the output
+    std::optional<Problem> ruin;  // set if the output is ruined even without those layers
+    std::string instability;      // a warning, if the source's own output changes with its last bits
+    bool recoveryHarms = false;   // fitting the layers to the samples made the model's output worse
+};
+
+}  // namespace ql

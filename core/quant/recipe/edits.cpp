@@ -1,0 +1,34 @@
+#include "core/quant/recipe/edits.h"
+
+namespace ql {
+
+Recipe withBase(Recipe recipe, Precision precision) {
+    recipe.base = precision;
+    recipe.rules.clear();
+    return recipe;
+}
+
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const FusedGroups& groups,
+                 const IdVector<NodeId, std::string>& labels) {
+    std::set<NodeId> heads;
+    std::set<std::string_view> members;
+    for (const NodeId id : nodes) {
+        heads.insert(groups.head[id]);
+        for (const NodeId member : groups.of(id)) members.insert(labels[member]);
+    }
+    std::erase_if(recipe.rules,
+                  [&](const Rule& rule) { return rule.by == Rule::By::Node && members.contains(rule.pattern); });
+    if (precision == Precision::Fp32 && !recipe.quantizesAnything()) return recipe;  // which says so already
+    for (const NodeId head : heads) recipe.rules.push_back({Rule::By::Node, labels[head], precision});
+    return recipe;
+}
+
+Recipe withoutEdits(Recipe recipe) {
+    recipe.rules.clear();
+    recipe.ranges.clear();
+    recipe.smoothedRanges.clear();
+    recipe.calibration = {};
+    return recipe;
+}
+
+}  // namespace ql

@@ -1,0 +1,134 @@
+// Which precision each node gets, and how. The window edits one; the command line builds one from its options.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/metrics/measure.h"
+#include "core/model/model.h"
+#include "core/quant/formats/precision.h"
+#include "core/quant/statistics/ranges.h"
+#include "core/quant/targets/target.h"
+#include "core/samples/options.h"
+#include "core/support/choices.h"
+#include "core/support/files.h"
+
+namespace ql {
+
+/// Without VNNI, ONNX Runtime adds two neighbouring uint8 × int8 products in 16 bits, which saturate. Auto takes the
+/// finest scale at which they cannot, so that the export gives the same numbers on every x86 CPU.
+enum class WeightBits : uint8_t { Auto, Eight, Seven };
+constexpr std::array<std::string_view, 3> kWeightBitsNames{"auto", "8", "7"};
+
+/// Of a Conv's weights. See rounding.h.
+enum class WeightRounding : uint8_t { Balanced, Nearest };
+constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
+
+/// What is done for the integer layers beyond choosing ranges and rounding. docs/recovery.md describes it.
+enum class Recovery : uint8_t { None, Auto, Best };
+constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"};
+
+/// What ONNX Runtime's kernel multiplies 4-bit weights by. For 8 bits, only int8 has a fast kernel.
+enum class BlockInput : uint8_t { Auto, Int8, Float };
+constexpr std::array<std::string_view, 3> kBlockInputNames{"auto", "int8", "fp32"};
+
+/// In any letter case. The error lists the names.
+Target parseTarget(std::string_view name);
+Method parseMethod(std::string_view name);
+WeightBits parseWeightBits(std::string_view name);
+Recovery parseRecovery(std::string_view name);
+/// Refuses a size that no target has.
+int64_t parseBlock(std::string_view digits);
+
+inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
+inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
+inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
+
+struct Rule {
+    enum class By : uint8_t {
+        Name,      // a glob over names and labels; if it matches none, over module paths
+        Operator,  // a glob over operators
+        Scope,     // the nodes whose name starts with this and a slash; if there are none, those of this module
+        Node,      // one node's label, exactly
+    };
+
+    /// From `GLOB=P` or `op:GLOB=P`.
+    static Rule parse(std::string_view setting);
+
+    By by;
+    std::string pattern;
+    Precision precision;
+
+    bool operator==(const Rule&) const = default;
+};
+
+constexpr std::array<std::string_view, 4> kRuleKeys{"name", "op", "scope", "node"};
+
+struct Recipe {
+    Precision base = Precision::Fp32;  // wherever it is valid and safe
+    std::vector<Rule> rules;           // these win over safety, and the later over the earlier
+    Target target = Target::OnnxRuntime;
+    Calibration calibration;
+    std::map<std::string, Range> ranges;          // chosen by hand, by tensor label
+    std::map<std::string, Range> smoothedRanges;  // likewise, but of a tensor's values after smoothing
+    bool perChannel = true;
+    bool symmetric = false;  // of activations; TensorRT's always are
+    WeightBits weightBits = WeightBits::Auto;
+    WeightRounding rounding = WeightRounding::Balanced;
+    Recovery recovery = Recovery::Auto;
+    int64_t block = 0;  // the weights that share a scale in w4 and w8; 0 for the target's own choice
+    BlockInput blockInput = BlockInput::Auto;
+    std::map<std::string, int64_t> dims;  // sizes of open dimensions, for a target that needs fixed shapes
+    std::string stripPrefix;              // from the weights' names; `auto` for a known wrapper's
+    std::string outputs = "*";            // a glob over the outputs that count in a score
+
+    std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
+    std::string samples, moreSamples;  // both calibrate
+    std::string labels;
+    std::string labelColumn;
+    std::optional<Preprocessing> preprocessing;  // of pictures
+    TextSettings text;
+    std::optional<SoundSettings> sound;
+    int64_t maxSamples = 0;
+    std::string testSamples, testLabels;  // these only judge
+    Measure measure = Measure::Auto;
+
+    /// For reading any samples as the recipe's own are read, but without their labels and their cap.
+    SampleOptions optionsFor(const std::string& source) const;
+    SampleOptions sampleOptions() const;
+    SampleOptions testOptions() const;
+    /// Names these samples, and takes over the settings that they were read with.
+    void setSamples(const SampleOptions& options);
+    /// The members that name a file or a folder, each with its key in a recipe's file.
+    std::vector<std::pair<std::string, std::string*>> paths();
+
+    const TargetRules& targetRules() const { return rulesOf(target); }
+    bool isSymmetric() const;
+    /// Refuses a block that the target has no kernel for.
+    int64_t blockSize() const;
+    bool mentions(Precision precision) const;
+    /// Whether the base or any rule has a precision that passes the test.
+    bool mentions(bool (*test)(Precision)) const;
+    bool quantizesAnything() const;
+    /// Whether it changes any activation's format, and so reads the tensor's record.
+    bool needsRanges() const;
+    /// With another's model, samples, their settings and their measure, which are no choice of precision.
+    Recipe withFilesOf(const Recipe& other) const;
+    bool makesSameChoices(const Recipe& other) const {
+        return rules.size() == other.rules.size() && withFilesOf(other) == other;
+    }
+    bool operator==(const Recipe&) const = default;
+};
+
+/// Paths in the text are relative to `folder`.
+std::string recipeText(const Recipe& recipe, const Path& folder = {});
+Recipe parseRecipe(std::string_view json, const Path& folder = {});
+
+Recipe loadRecipe(const Path& path);
+/// A recipe's file; or for any other, the recipe that leaves that model as it is.
+Recipe recipeAt(const Path& path);
+void saveRecipe(const Recipe& recipe, const Path& path);
+/// Refuses an output that is one of the files that the recipe names.
+void refuseOverwritingFilesOf(Recipe recipe, const Path& output);
+
+}  // namespace ql

@@ -1,0 +1,112 @@
+// Cross-layer equalization, for weights that have one scale each. Where a layer feeds only the next one, through at
+// most a Relu, each channel between them is scaled so that its weights are as large on one side as on the other.
+#include "core/model/labels.h"
+#include "core/quant/solve/site_problem.h"
+#include "kernels/expression.h"
+#include "kernels/reduce.h"
+
+namespace ql {
+namespace {
+
+/// Layers that each feed the next. `links[i]` is the site of the layer after `layers[i]`.
+struct Chain {
+    std::vector<NodeId> layers;
+    std::vector<Site*> links;
+};
+
+std::vector<Chain> chainsOf(Sites& sites, const Recipe& recipe, const Records& records) {
+    std::set<NodeId> layers;
+    for (const Site& site : sites.all) layers.insert(site.layers.begin(), site.layers.end());
+    const auto labels = tensorLabels(sites.model);
+    std::vector<Chain> chains;
+    std::map<NodeId, size_t> byLast;
+    for (Site& site : sites.all) {
+        if (!site.path || !layers.contains(site.path->product) || sites.tied.contains(site.layers[0]) ||
+            recipe.ranges.contains(labels[site.input]) ||
+            inputExtremes(sites.model, site.layers[0], records).min.empty())
+            continue;
+        const size_t index = byLast.try_emplace(site.path->product, chains.size()).first->second;
+        if (index == chains.size()) chains.push_back({{site.path->product}});
+        chains[index].layers.push_back(site.layers[0]);
+        chains[index].links.push_back(&site);
+        byLast[site.layers[0]] = index;
+    }
+    return chains;
+}
+
+/// Each link's scales change what the next one sees, so they are found in turns until they settle.
+void findScales(const Model& model, const Chain& chain, const Records& records) {
+    constexpr int kSweeps = 8;
+    constexpr float kWidest = 64;  // a channel of almost no weights must not blow its bias up
+    std::vector<LayerMatrix> forms;
+    std::vector<Tensor> sizes;
+    forms.reserve(chain.layers.size());
+    sizes.reserve(chain.layers.size());
+    for (const NodeId id : chain.layers)
+        sizes.push_back(compute(
+            Fn::Abs, forms.emplace_back(model, model[id]).matrixOf(model.weightOf(model[id].input(1))->value())));
+    for (int sweep = 0; sweep < (chain.links.size() > 1 ? kSweeps : 1); ++sweep) {
+        for (size_t i = 0; i < chain.links.size(); ++i) {
+            const Tensor before = i > 0 ? chain.links[i - 1]->equalization : Tensor();
+            const Tensor after = i + 1 < chain.links.size() ? chain.links[i + 1]->equalization : Tensor();
+            const std::vector<float> made =
+                reduce(forms[i].scaleInputs(sizes[i], before), {true, false}, Reduction::Max).values<float>();
+            const std::vector<float> read =
+                forms[i + 1]
+                    .inputMagnitudes(after.valid() ? compute(Fn::Div, sizes[i + 1], after) : sizes[i + 1])
+                    .values<float>();
+            const auto floorOf = [](const std::vector<float>& all) {
+                return std::max(std::ranges::max(all) / (kWidest * kWidest), 1e-20F);
+            };
+            std::vector<float> scales(made.size());
+            const auto [leastMade, leastRead] = std::pair(floorOf(made), floorOf(read));
+            for (size_t c = 0; c < scales.size(); ++c)
+                scales[c] = std::sqrt(std::max(made[c], leastMade) / std::max(read[c], leastRead));
+            Site& link = *chain.links[i];
+            link.equalization = normalizedScales(scales, inputExtremes(model, link.layers[0], records).max,
+                                                 link.path.value_or(ScalePath()).ceiling);
+        }
+    }
+}
+
+}  // namespace
+
+void equalize(Sites& sites, const Recipe& recipe, const Records& records, const Engine& engine,
+              const Progress& progress) {
+    constexpr int64_t kRows = 512;
+    if (recipe.perChannel) return;
+    const std::vector<Chain> chains = chainsOf(sites, recipe, records);
+    std::vector<NodeId> layers;
+    for (const Chain& chain : chains) {
+        findScales(sites.model, chain, records);
+        for (size_t i = 0; i < chain.links.size(); ++i)
+            sites.outputScales[chain.layers[i]] = chain.links[i]->equalization;
+        layers.insert(layers.end(), chain.layers.begin(), chain.layers.end());
+    }
+    std::map<NodeId, Tensor> inputScales;
+    for (const Site& site : sites.all) inputScales[site.layers[0]] = site.equalization;
+
+    // A chain stands or falls as a whole: its layers trade error with each other.
+    std::map<NodeId, std::pair<double, double>> costs;
+    gatherRows(sites.model, layers, kRows, records, engine, progress, [&](size_t index, const LayerRows& rows) {
+        costs[layers[index]] = {0, HUGE_VAL};
+        if (!rows.valid()) return;
+        const Site alone{sites.model[layers[index]].input(0), {layers[index]}};
+        SiteProblem problem(sites, alone, recipe, records, rows, Precision::Int8);
+        const double after = problem.costOf(problem.trialOf({inputScales[layers[index]]}));
+        problem.layers[0].outputScales = {};
+        costs[layers[index]] = {problem.costOf(problem.trialOf({})), after};
+    });
+    for (const Chain& chain : chains) {
+        double change = 0;
+        for (const NodeId id : chain.layers) change += costs[id].second - costs[id].first;
+        for (const NodeId id : chain.layers)
+            if (change < 0) sites.equalizationGains[id] = gainOf(costs[id].first, costs[id].second);
+        for (size_t i = 0; i < chain.links.size() && !(change < 0); ++i) {
+            chain.links[i]->equalization = {};
+            sites.outputScales.erase(chain.layers[i]);
+        }
+    }
+}
+
+}  // namespace ql

@@ -1,0 +1,104 @@
+#include "core/quant/solve/sites.h"
+
+#include "core/model/keys.h"
+#include "core/model/operators.h"
+#include "core/quant/decide/choose.h"
+#include "core/quant/decide/fold.h"
+#include "core/quant/decide/tied_weights.h"
+
+namespace ql {
+namespace {
+
+/// Whether the tensor would be in integers already, so that rescaling it afterwards gains nothing.
+bool followsConv(const Model& model, TensorId id) {
+    NodeId maker = model[id].producer;
+    while (maker.valid() &&
+           (picksElements(model[maker]) || model[maker].isAny({"Relu", "Clip", "AveragePool", "GlobalAveragePool"})))
+        maker = model[model[maker].input(0)].producer;
+    return maker.valid() && (model[maker].is("Conv") || (model[maker].is("Add") && model[id].producer != maker &&
+                                                         model[model[maker].output()].type.rank() > 3));
+}
+
+void findTwins(Sites& sites, const Records& records) {
+    const auto isReached = [&](const Site& site) {
+        return records.find(site.input) == nullptr || records.find(site.input)->isReached();
+    };
+    if (std::ranges::all_of(sites.all, isReached)) return;
+    const auto keyOf = [&](const Site& site) {
+        Key key = Key().with(formatted("{}", site.path ? site.path->ceiling : HUGE_VALF));
+        for (const NodeId id : site.layers)
+            key = key.with(operatorKey(sites.model[id])).with(sites.model.weightOf(sites.model[id].input(1))->key());
+        return key;
+    };
+    std::map<Key, size_t> reached;
+    for (size_t index = 0; index < sites.all.size(); ++index)
+        if (isReached(sites.all[index])) reached.emplace(keyOf(sites.all[index]), index);
+    for (Site& site : sites.all)
+        if (const auto found = reached.find(keyOf(site)); !isReached(site) && found != reached.end())
+            site.twin = found->second;
+}
+
+}  // namespace
+
+std::optional<ScalePath::Slot> biasSlot(const Draft& draft, NodeId layer) {
+    const Model& model = draft.model;
+    const Node& node = model[layer];
+    if (node.is("MatMul")) {
+        const std::vector<NodeId>& members = draft.groups.of(layer);
+        for (size_t slot = 0; slot < 2 && members.size() > 1; ++slot)
+            if (model[members[1]].is("Add") && model.weightOf(model[members[1]].input(slot)) != nullptr)
+                return ScalePath::Slot(members[1], slot);
+        return std::nullopt;
+    }
+    const Weight* bias = model.weightOf(node.input(2));
+    const bool isPlain =
+        bias != nullptr && bias->shape() == Shape{LayerMatrix(model, node).columns} && node.real("beta", 1) == 1;
+    return isPlain || !node.input(2).valid() ? std::optional(ScalePath::Slot(layer, 2)) : std::nullopt;
+}
+
+Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& records, const Engine& engine) {
+    // Dynamic INT8 takes every layer with constant weights, so it gives the most sites that any recipe can need.
+    Draft draft(source, {Precision::Int8Dynamic}, &records, engine);
+    const FusedGroups& groups = draft.groups;
+    draft.plan.decisions = choosePrecisions(draft.model, groups, *source, draft.plan.recipe, &records);
+    foldConstants(draft);
+    draft.editor().sort();
+    model = draft.model;
+    findTiedWeights(draft);
+    for (const auto& [embedding, product] : draft.ties) tied.insert(product);
+
+    const Uses uses(model);
+    // Fitting each reader of a shared matrix, as ALBERT's layers are, would store it once for each.
+    const auto isShared = [&](const Node& node) {
+        return std::ranges::count_if(uses.readers[node.input(1)], [&](NodeId reader) {
+                   return isConvOrMatMul(model[reader]) && model[reader].graph == node.graph;
+               }) > 1;
+    };
+    std::map<TensorId, size_t> byInput;
+    for (const NodeId id : liveNodes(model)) {
+        const Node& node = model[id];
+        if (draft.precisionOf(id) == Precision::Fp32 || !LayerMatrix::fits(model, node) || isShared(node)) continue;
+        const bool isAlone = node.is("Conv") || node.graph != model[node.input(0)].graph;
+        const size_t index = isAlone ? all.size() : byInput.try_emplace(node.input(0), all.size()).first->second;
+        if (index == all.size())
+            all.push_back({.input = node.input(0), .mayInsert = !isAlone && !followsConv(model, node.input(0))});
+        all[index].layers.push_back(id);
+        if (biasSlot(draft, id)) biased.insert(id);
+    }
+    for (Site& site : all) {
+        const Node& first = model[site.layers[0]];
+        if (valueReaders(model, uses, site.input).size() == site.layers.size() &&
+            first.graph == model[site.input].graph)
+            site.path = findScalePath(model, uses, site.input, LayerMatrix(model, first));
+        if (!site.path || !site.path->product.valid()) continue;
+        // A table must keep its values, and with one scale for all channels, only equalization may change weights.
+        const bool isWithinGroup =
+            site.layers.size() == 1 && model[groups.of(site.path->product).back()].output() == site.input;
+        if (tied.contains(site.path->product) || isShared(model[site.path->product]) ||
+            (!recipe.perChannel && !isWithinGroup))
+            site.path.reset();
+    }
+    if (recipe.perChannel) findTwins(*this, records);  // equalization gives each site scales of its own
+}
+
+}  // namespace ql

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/quant/solve/sites.h"
+
+namespace ql {
+
+struct LayerSolution {
+    RoundedWeights weights;
+    Tensor offset;  // that the input's shift takes from each output channel
+    // What corrects the bias; each may be invalid. The second also counts the rounding of the input.
+    Tensor correction, fullCorrection;
+    std::vector<RecoveryStep> steps;
+};
+
+struct SiteSolution {
+    Rescale rescale;        // with one value for each input channel
+    Statistics statistics;  // of the rescaled input
+    float step = 0;         // of the static input's rounding that the corrections count on
+    std::map<NodeId, LayerSolution> layers;
+};
+
+/// One site's solution for one precision, and the layers that take it.
+struct SolvedSite {
+    const Site* site;  // one of Solution::sites
+    Precision precision;
+    std::vector<NodeId> layers;  // it may be empty, if only the layer before the site needs the site's equalization
+    std::shared_ptr<const SiteSolution> solution;
+};
+
+/// The weights, biases and channel scales that were fitted to the samples for one draft. It is immutable, and shares
+/// its parts with the solver's cache. The default value fits nothing, so each weight is rounded to its nearest level.
+struct Solution {
+    std::shared_ptr<const Sites> sites;
+    std::vector<SolvedSite> solved;
+};
+
+}  // namespace ql
