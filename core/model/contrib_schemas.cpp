@@ -12,7 +12,8 @@ bool hasType(Context& context, size_t input) {
            context.getInputType(input)->has_tensor_type();
 }
 
-/// Gives the output the input's type, and returns its shape to change; null if there is none.
+/// Copies the input's type to the output, and returns the output's shape for the caller to adjust. Returns null if the
+/// input or the output is missing, or if the shape is unknown or scalar.
 onnx::TensorShapeProto* copyType(Context& context, size_t input, size_t output) {
     if (!hasType(context, input) || output >= context.getNumOutputs()) return nullptr;
     auto* type = context.getOutputType(output)->mutable_tensor_type();
@@ -27,12 +28,12 @@ void inferSkipNorm(Context& context) {
     copyType(context, 0, 3);
 }
 
-void inferBlockProduct(Context& context) {
+void inferMatMulNBits(Context& context) {
     if (auto* shape = copyType(context, 0, 0))
         shape->mutable_dim()->rbegin()->set_dim_value(onnx::getAttribute(context, "N", 0));
 }
 
-void inferBlockGather(Context& context) {
+void inferGatherBlockQuantized(Context& context) {
     if (!hasType(context, 2)) return;
     auto* type = context.getOutputType(0)->mutable_tensor_type();
     type->set_elem_type(context.getInputType(2)->tensor_type().elem_type());
@@ -41,10 +42,10 @@ void inferBlockGather(Context& context) {
         return;
     *type->mutable_shape() = onnx::getInputShape(context, 1);
     auto* width = type->mutable_shape()->add_dim();
-    const bool hasPairs = context.getInputType(0)->tensor_type().elem_type() == onnx::TensorProto::UINT8 &&
-                          onnx::getAttribute(context, "bits", 4) == 4;
+    const bool packsTwoPerByte = context.getInputType(0)->tensor_type().elem_type() == onnx::TensorProto::UINT8 &&
+                                 onnx::getAttribute(context, "bits", 4) == 4;
     if (const auto& stored = onnx::getInputShape(context, 0).dim(1); stored.has_dim_value())
-        width->set_dim_value(stored.dim_value() * (hasPairs ? 2 : 1));
+        width->set_dim_value(stored.dim_value() * (packsTwoPerByte ? 2 : 1));
 }
 
 void inferGroupQueryAttention(Context& context) {
@@ -76,9 +77,9 @@ const onnx::OpSchema* contribSchema(const std::string& op, const std::string& do
                                           {"com.microsoft.FastGelu", inferSame},
                                           {"com.microsoft.Gelu", inferSame},
                                           {"com.microsoft.QuickGelu", inferSame},
-                                          {"com.microsoft.GatherBlockQuantized", inferBlockGather},
+                                          {"com.microsoft.GatherBlockQuantized", inferGatherBlockQuantized},
                                           {"com.microsoft.GroupQueryAttention", inferGroupQueryAttention},
-                                          {"com.microsoft.MatMulNBits", inferBlockProduct},
+                                          {"com.microsoft.MatMulNBits", inferMatMulNBits},
                                           {"com.microsoft.MultiHeadAttention", inferElementType},
                                           {"com.microsoft.RotaryEmbedding", inferSame},
                                           {"com.microsoft.SkipLayerNormalization", inferSkipNorm},

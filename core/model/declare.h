@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// Has the file state the types of the node's results, which ONNX cannot infer for an operator of another domain.
+/// Makes the written file declare the types of the node's outputs in value_info. ONNX cannot infer those types for an
+/// operator of another domain.
 void declareOutputs(Model& model, NodeId id);
 
 }  // namespace ql

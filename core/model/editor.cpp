@@ -7,11 +7,11 @@
 
 namespace ql {
 
-std::string NameTable::fresh(const std::string& wish) {
-    const auto [entry, isNew] = taken_.try_emplace(wish, 0);
-    if (isNew) return wish;
+std::string NameTable::fresh(const std::string& preferred) {
+    const auto [entry, isNew] = taken_.try_emplace(preferred, 0);
+    if (isNew) return preferred;
     for (int& number = entry->second;;)
-        if (std::string name = formatted("{}_{}", wish, ++number); taken_.try_emplace(name, 0).second) return name;
+        if (std::string name = formatted("{}_{}", preferred, ++number); taken_.try_emplace(name, 0).second) return name;
 }
 
 Editor::Editor(Model& model) : model_(model) {
@@ -57,7 +57,7 @@ TensorId Editor::divertOutput(NodeId node, size_t slot, std::string_view suffix)
 
 void Editor::sort() {
     for (const GraphId graph : liveGraphs(model_)) {
-        // Ids follow the file's order.
+        // Node ids follow the file's order, so sorting by origin puts each added node beside the node it is for.
         std::ranges::stable_sort(model_[graph].nodes, {}, [&](NodeId id) { return model_.originOf(id); });
         sortGraph(model_, graph);
     }

@@ -6,19 +6,20 @@
 
 namespace ql {
 
+/// Hands out names that are unique among all the names reserved or handed out so far.
 class NameTable {
 public:
     void reserve(const std::string& name) { taken_.try_emplace(name, 0); }
 
-    /// `wish`, with a number after it if it is taken.
-    std::string fresh(const std::string& wish);
+    /// Reserves and returns `preferred`. If that name is taken, a suffix such as `_1` is appended.
+    std::string fresh(const std::string& preferred);
 
 private:
-    std::unordered_map<std::string, int> taken_;  // with the last number tried
+    std::unordered_map<std::string, int> taken_;  // each name, with the last suffix number tried for it
 };
 
-/// Adds to a model, under names that collide with nothing in any scope. Adding moves the tables: hold ids across a
-/// call, not references.
+/// Adds tensors and nodes to a model, under names that are unique across all of its graphs. Adding may reallocate the
+/// model's tables, so keep ids rather than references across a call.
 class Editor {
 public:
     explicit Editor(Model& model);
@@ -31,17 +32,19 @@ public:
         return addInitializer(graph, name, makeWeight(std::move(value)));
     }
 
-    /// Adds a node that writes `output`, in that tensor's graph, on behalf of `origin`.
+    /// Adds a node that produces `output`, in that tensor's graph. `origin` is the existing node that the new one is
+    /// made for; see Node::origin. Call sort() afterwards to restore the topological order.
     NodeId addNode(std::string op, std::vector<TensorId> inputs, TensorId output, NodeId origin,
                    std::vector<Attribute> attributes = {});
 
-    /// Makes the node write a new tensor in place of one of its outputs, which then needs a new producer.
+    /// Redirects output `slot` of the node to a new tensor, named after the old one plus `suffix`, and returns the new
+    /// tensor. The caller must then give the old tensor a new producer.
     TensorId divertOutput(NodeId node, size_t slot, std::string_view suffix);
 
-    std::string freshValueName(const std::string& wish) { return valueNames_.fresh(wish); }
-    std::string freshNodeName(const std::string& wish) { return nodeNames_.fresh(wish); }
+    std::string freshValueName(const std::string& preferred) { return valueNames_.fresh(preferred); }
+    std::string freshNodeName(const std::string& preferred) { return nodeNames_.fresh(preferred); }
 
-    /// Restores the order of every graph, with each added node next to the one that it was made for.
+    /// Restores the topological order of every graph, keeping each added node next to its origin.
     void sort();
 
 private:
@@ -50,7 +53,8 @@ private:
     NameTable nodeNames_;
 };
 
-/// Removes the nodes and initializers that were read in `original`, or are new, and that nothing reads now.
+/// Removes the nodes and initializers that a pass has left unused: those that nothing reads now, and that are new or
+/// were read in `original`. Anything that was already unused in `original` is kept.
 void removeOrphans(Model& model, const Model& original);
 
 }  // namespace ql

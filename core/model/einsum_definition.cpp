@@ -3,7 +3,8 @@
 namespace ql {
 namespace {
 
-/// The equation's three terms, with a digit for each axis of an ellipsis; nothing if it has no other form.
+/// Splits the equation into its two input terms and its output term, and expands an ellipsis to one digit for each
+/// axis. Returns nullopt if the equation has no explicit output, or if its ellipsis cannot be expanded.
 std::optional<std::array<std::string, 3>> termsOf(const Model& model, const Node& node) {
     std::string equation = node.word("equation", "");
     std::erase(equation, ' ');
@@ -57,7 +58,8 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
     if (!terms || !isFloat(weight.type()) || (*terms)[slot].size() != weight.shape().size() || weight.size() == 0)
         return "";
     const auto& [x, w, y] = std::tie((*terms)[1 - slot], (*terms)[slot], (*terms)[2]);
-    // Each label is a row of the product, a column, or summed.
+    // Each label must appear once in exactly two of the three terms. It is then a row axis, a column axis or a summed
+    // axis of the matrix product.
     for (const char label : formatted("{}{}{}", x, w, y)) {
         const std::array counts{std::ranges::count(x, label), std::ranges::count(w, label),
                                 std::ranges::count(y, label)};
@@ -73,7 +75,7 @@ std::string einsumDefinition(const Model& model, const Node& einsum) {
         for (const char label : labels) sizes.push_back(weight.shape()[(*terms)[slot].find(label)]);
         return sizes;
     };
-    // Einsum would broadcast a summed axis of one.
+    // A summed axis of size 1 in the weight is refused: Einsum would broadcast it, and MatMul would not.
     if (rows.empty() || summed.empty() || columns.empty() || std::ranges::count(sizesOf(summed), 1) > 0) return "";
     const auto afterRows = [&](Shape sizes) {
         sizes.insert(sizes.begin(), rows.size(), 0);

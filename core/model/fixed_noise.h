@@ -4,8 +4,10 @@
 
 namespace ql {
 
-/// Has the nodes that draw noise read it from a table, so that the model and its exports get the same noise in every
-/// run and every runtime. Those inside a loop, which must draw anew each time, stay. Returns whether there was any.
+/// Replaces the RandomNormal and RandomUniform nodes (and their Like variants) with lookups in constant tables of
+/// noise, so that the model and its exports get the same noise in every run and every runtime. Nodes inside a Loop or
+/// Scan are kept, because each iteration needs new noise. Does nothing below opset 11. Returns whether any node was
+/// replaced.
 bool fixNoise(Model& model);
 
 }  // namespace ql

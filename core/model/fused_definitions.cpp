@@ -1,5 +1,6 @@
-// Each definition is the text of a function's nodes, with inputs i0, i1, … and outputs o0, o1, …. It uses only
-// operators that mean the same from opset 11 on, since it joins the model's own.
+// Each definition is a function body in ONNX's text format, with inputs i0, i1, … and outputs o0, o1, …. The body takes
+// on the model's opset, so it uses only operators whose meaning is the same from opset 11 on. A function here returns
+// an empty string for a node that it cannot define.
 #include "core/model/fused_definitions.h"
 
 #include <onnx/defs/parser.h>
@@ -17,7 +18,7 @@ namespace {
 
 std::string realText(double value) { return formatted("{:.9e}", value); }
 
-/// `name`, in the type of `like`.
+/// Returns the nodes that define the scalar constant `name`, cast to the element type of `like`.
 std::string scalar(const Model& model, TensorId like, std::string_view name, double value) {
     return formatted("{}_float = Constant <value = float {{{}}}> ()\n{} = Cast <to = {}> ({}_float)\n", name,
                      realText(value), name, static_cast<int>(model.typeOf(like)), name);
@@ -27,7 +28,7 @@ std::string integers(std::string_view name, const Shape& values) {
     return formatted("{} = Constant <value = int64[{}] {}> ()\n", name, values.size(), listText(values));
 }
 
-/// `positions`: 0, 1, … for each index of the input's second axis.
+/// Returns the nodes that define `positions`, the indices 0, 1, … of the input's second axis.
 std::string positionsAlong(std::string_view input) {
     return formatted(
         "zero = Constant <value = int64 {{0}}> ()\none = Constant <value = int64 {{1}}> ()\nsizes = Shape({})\nlength "
@@ -35,7 +36,7 @@ std::string positionsAlong(std::string_view input) {
         input);
 }
 
-/// Those of the node's attributes that the plain operator has too.
+/// Returns the node's attributes that are listed in `names`, as an attribute list in the text format.
 std::string attributesAmong(const Node& node, std::initializer_list<std::string_view> names) {
     std::vector<std::string> kept;
     for (const auto& [name, value] : node.attributes) {
@@ -49,9 +50,9 @@ std::string attributesAmong(const Node& node, std::initializer_list<std::string_
     return kept.empty() ? "" : formatted("<{}>", joinText(kept));
 }
 
-std::string productInputs(const Node& node) { return node.input(2).valid() ? " (i0, i1, i2)\n" : " (i0, i1)\n"; }
+std::string convOrGemmInputs(const Node& node) { return node.input(2).valid() ? " (i0, i1, i2)\n" : " (i0, i1)\n"; }
 
-/// `o0` from `sum`.
+/// Returns the nodes that apply the fused activation to `sum`, giving `o0`.
 std::string activation(const Model& model, const Node& node, const std::vector<float>& parameters) {
     const std::string op = node.word("activation", "Identity");
     if (op == "Identity" || op == "Relu" || op == "Tanh" || op == "Sigmoid" || op == "Softplus" || op == "Softsign")
@@ -76,7 +77,7 @@ std::string fusedConv(const Model& model, const Node& node) {
                ? ""
                : formatted("{} = Conv {}{}{}{}", adds ? "product" : "sum",
                            attributesAmong(node, {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}),
-                           productInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
+                           convOrGemmInputs(node), adds ? "sum = Add(product, i3)\n" : "", last);
 }
 
 std::string fusedGemm(const Model& model, const Node& node) {
@@ -86,7 +87,7 @@ std::string fusedGemm(const Model& model, const Node& node) {
     const std::string last = activation(model, node, parameters);
     return last.empty() ? ""
                         : formatted("sum = Gemm {}{}{}", attributesAmong(node, {"alpha", "beta", "transA", "transB"}),
-                                    productInputs(node), last);
+                                    convOrGemmInputs(node), last);
 }
 
 std::string fusedMatMul(const Model& model, const Node& node) {
@@ -108,7 +109,8 @@ std::string fusedMatMul(const Model& model, const Node& node) {
                   : nodes;
 }
 
-/// Inputs: tokens, segments, the tables of words, positions and segments, gamma, beta, a mask, and positions.
+/// Defines EmbedLayerNormalization. Its inputs are token ids, segment ids, the word, position and segment embedding
+/// tables, gamma, beta, a mask, and position ids.
 std::string embedLayerNormalization(const Model& model, const Node& node) {
     constexpr size_t kMask = 7;
     constexpr size_t kPositions = 8;
@@ -119,27 +121,27 @@ std::string embedLayerNormalization(const Model& model, const Node& node) {
     if (hasSegments) nodes += "segments = Gather(i4, i1)\no2 = Add(placed, segments)\n";
     nodes += formatted("o0 = LayerNormalization <epsilon = {}> (o2, i5, i6)\n", realText(node.real("epsilon", 1e-12F)));
     if (!node.output(1).valid()) return nodes;
-    // The number of tokens that each row's mask keeps; zeros without a mask.
-    constexpr int kAxesAsInput = 13;
+    // Output 1 is the number of unmasked tokens in each row, or zeros if there is no mask.
+    constexpr int kFirstOpsetWithAxesInput = 13;
     nodes += node.input(kMask).valid() ? "kept = Cast <to = 6> (i7)\n" : "kept = Sub(i0, i0)\n";
-    return nodes + (model.opset() >= kAxesAsInput
+    return nodes + (model.opset() >= kFirstOpsetWithAxesInput
                         ? integers("axes", {1}) + "o1 = ReduceSum <keepdims = 0> (kept, axes)\n"
                         : "o1 = ReduceSum <keepdims = 0, axes = [1]> (kept)\n");
 }
 
-/// `hidden`: true where a key must not be seen, in a shape that broadcasts to the scores. Empty for another kind of
-/// mask.
+/// Returns the nodes that define `hidden`, which is true where a key is masked out and broadcasts to the attention
+/// scores. The mask must hold sequence lengths or have rank 2; any other mask gives an empty string.
 std::string hiddenKeys(const Model& model, const Node& node) {
     const Value& mask = model[node.input(3)];
-    const bool isOfLengths = mask.producer.valid() && (model[mask.producer].op == "EmbedLayerNormalization" ||
-                                                       model[mask.producer].is("ReduceSum"));
-    if (!isOfLengths && mask.type.rank() != 2) return "";
+    const bool holdsLengths = mask.producer.valid() && (model[mask.producer].op == "EmbedLayerNormalization" ||
+                                                        model[mask.producer].is("ReduceSum"));
+    if (!holdsLengths && mask.type.rank() != 2) return "";
     return integers("mask_shape", {0, 1, 1, -1}) + "whole = Cast <to = 7> (i3)\nmask = Reshape(whole, mask_shape)\n" +
-           (isOfLengths ? "seen = Less(positions, mask)\n" : "seen = Greater(mask, zero)\n") + "hidden = Not(seen)\n";
+           (holdsLengths ? "seen = Less(positions, mask)\n" : "seen = Greater(mask, zero)\n") + "hidden = Not(seen)\n";
 }
 
-/// Inputs: x, the weights and biases of queries, keys and values side by side, a mask, a past, and a bias of the
-/// scores.
+/// Defines com.microsoft.Attention. Its inputs are x, the concatenated query, key and value weights, their biases, a
+/// mask, the past state, and a bias that is added to the scores.
 std::string attention(const Model& model, const Node& node) {
     constexpr size_t kScoreBias = 5;
     const Shape weights = model[node.input(1)].type.sizes();
@@ -207,8 +209,8 @@ std::string namesText(std::string_view prefix, size_t count) {
     return joinText(names);
 }
 
-/// Leaves out the nodes that only the outputs which the call does not ask for need.
-void dropUnread(const Node& call, onnx::FunctionProto& function) {
+/// Removes the function's nodes that no output of `call` depends on, and names each remaining node after its output.
+void dropUnusedNodes(const Node& call, onnx::FunctionProto& function) {
     std::set<std::string> read;
     for (size_t i = 0; i < call.outputs.size(); ++i)
         if (call.outputs[i].valid()) read.insert(formatted("o{}", i));
@@ -231,7 +233,7 @@ bool define(Model& model, NodeId id) {
                   namesText("i", node.inputs.size()), namesText("o", node.outputs.size()), nodes);
     onnx::FunctionProto function;
     if (!onnx::OnnxParser::Parse(function, source.c_str()).IsOK()) return false;
-    dropUnread(node, function);
+    dropUnusedNodes(node, function);
     instantiateFunction(model, id, function);
     model[id].name = node.name;
     return true;
@@ -240,9 +242,9 @@ bool define(Model& model, NodeId id) {
 }  // namespace
 
 bool defineFusedOperators(Model& model) {
-    constexpr int kOldest = 11;
+    constexpr int kOldestOpset = 11;
     bool any = false;
-    for (const NodeId id : model.opset() >= kOldest ? liveNodes(model) : std::vector<NodeId>()) {
+    for (const NodeId id : model.opset() >= kOldestOpset ? liveNodes(model) : std::vector<NodeId>()) {
         try {
             any = (!model[id].body.valid() && define(model, id)) || any;
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an attribute of the wrong type, which a run reports

@@ -6,7 +6,8 @@
 
 namespace ql {
 
-/// Names in real files are missing or repeated, so everything is known by its index.
+/// A typed index into one of a model's tables. Names in real files can be missing or repeated, so nodes, tensors and
+/// graphs are identified by index instead.
 template <class Tag>
 struct Id {
     int32_t index = -1;
@@ -36,7 +37,8 @@ public:
         return {static_cast<int32_t>(this->size()) - 1};
     }
 
-    /// Those that exist now: adding more while looping is safe.
+    /// Returns a range over the ids that exist at the time of the call, so adding elements while looping over it is
+    /// safe.
     auto ids() const {
         struct Cursor {
             I id;

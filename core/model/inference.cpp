@@ -13,6 +13,7 @@
 namespace ql {
 namespace {
 
+/// Copies the inferred types into the model. The graph's tensors are named by their ids; see ProtoOptions::numbered.
 void readInferred(const onnx::GraphProto& graph, Model& model) {
     for (const auto* infos : {&graph.input(), &graph.value_info(), &graph.output()}) {
         for (const auto& info : *infos) {
@@ -27,10 +28,11 @@ void readInferred(const onnx::GraphProto& graph, Model& model) {
             if (attribute.has_g()) readInferred(attribute.g(), model);
 }
 
-/// Notes each operator that inference turns to, and does not know those that it has crashed on.
-class WatchedRegistry : public onnx::ISchemaRegistry {
+/// A schema registry that reports each operator that inference looks up, so that a crash can be blamed on an operator.
+/// It hides the schemas of the operators in `skipped`, on which earlier attempts crashed.
+class ReportingSchemaRegistry : public onnx::ISchemaRegistry {
 public:
-    WatchedRegistry(const std::set<std::string>& skipped, const Note& note) : skipped_(skipped), note_(note) {}
+    ReportingSchemaRegistry(const std::set<std::string>& skipped, const Note& note) : skipped_(skipped), note_(note) {}
 
     const onnx::OpSchema* GetSchema(const std::string& op, int opset, const std::string& domain) const override {
         if (skipped_.contains(op)) return nullptr;
@@ -45,32 +47,34 @@ private:
     const Note& note_;
 };
 
-/// The request is a line of the operators to skip, then a model. The answer is a line that says why inference gave up,
-/// or an empty one, then the model as far as it got.
+/// Runs in the helper process. The request is one line of comma-separated operators to skip, then a serialised model.
+/// The answer is one line that says why inference gave up (empty on success), then the model with whatever was
+/// inferred.
 std::string inferShapes(std::string_view request, const Note& note) {
     const size_t lineEnd = request.find('\n');
     const std::vector<std::string> listed = splitAtCommas(request.substr(0, lineEnd));
     const std::set<std::string> skipped(listed.begin(), listed.end());
-    const WatchedRegistry registry(skipped, note);
+    const ReportingSchemaRegistry registry(skipped, note);
     onnx::ModelProto proto;
-    std::string objection;
+    std::string failureReason;
     try {
         require(proto.ParseFromString({request.begin() + lineEnd + 1, request.end()}),
                 "its graphs are nested too deeply");
         onnx::shape_inference::InferShapes(proto, &registry, onnx::ShapeInferenceOptions(false, 0, true));
     } catch (const std::exception& failure) {
-        objection = failure.what();
-        std::ranges::replace(objection, '\n', ' ');
+        failureReason = failure.what();
+        std::ranges::replace(failureReason, '\n', ' ');
     }
-    return objection + "\n" + proto.SerializeAsString();
+    return failureReason + "\n" + proto.SerializeAsString();
 }
 
 struct Inference {
-    std::string objection;              // why it gave up on the way; empty if it did not
-    std::vector<std::string> crashers;  // the operators that it had to skip
+    std::string failureReason;                   // why inference gave up; empty if it finished
+    std::vector<std::string> crashingOperators;  // skipped because inference crashed or hung on them
 };
 
-/// ONNX's inference divides by attributes and follows null types, so it runs in the helper program.
+/// Runs ONNX's shape inference in the helper process, because a bad model can crash it with a division by zero or a
+/// null type. After a crash, tries again without the operator that caused it.
 Inference inferIsolated(onnx::ModelProto& proto, size_t nodes) {
     constexpr size_t kMostSkipped = 4;
     const std::string bytes = proto.SerializeAsString();
@@ -88,7 +92,7 @@ Inference inferIsolated(onnx::ModelProto& proto, size_t nodes) {
     return {"it crashes or hangs", skipped};
 }
 
-/// Infers on `flat`, which has no calls, and stores in `model`.
+/// Runs inference on `flat`, which must have no function calls, and stores the inferred types in `model`.
 Inference inferOn(const Model& flat, Model& model) {
     constexpr int64_t kLargestShapeData = 64;
     const ProtoOptions options{true, [](const Weight& weight, onnx::TensorProto& tensor) {
@@ -106,12 +110,13 @@ Inference inferOn(const Model& flat, Model& model) {
 Inference inferWithOnnx(Model& model) {
     const bool hasCalls = std::ranges::any_of(model.nodes, [](const Node& node) { return node.body.valid(); });
     if (!hasCalls && std::ranges::none_of(model.nodes, &Node::isMalformed))
-        if (Inference inference = inferOn(model, model); inference.objection.empty()) return inference;
+        if (Inference inference = inferOn(model, model); inference.failureReason.empty()) return inference;
     Model flat = model;
     inlineFunctions(flat);
     for (Graph& graph : flat.graphs) std::erase_if(graph.nodes, [&](NodeId id) { return flat[id].isMalformed; });
-    if (Inference inference = inferOn(flat, model); inference.objection.empty()) return inference;
-    for (Value& value : flat.values) {  // a declared shape contradicts the graph, as happens after editing by hand
+    if (Inference inference = inferOn(flat, model); inference.failureReason.empty()) return inference;
+    // Try again without the declared shapes. One may contradict the graph, as happens after editing a model by hand.
+    for (Value& value : flat.values) {
         if (!value.producer.valid()) continue;
         value.info.clear();
         value.type.dims.reset();
@@ -119,8 +124,9 @@ Inference inferWithOnnx(Model& model) {
     return inferOn(flat, model);
 }
 
-/// Inference stops at an operator that it does not know. The nodes after one still share types among their tensors.
-void shareTypes(Model& model) {
+/// Fills in the element types that ONNX's inference left unknown after an operator that it does not know. The tensors
+/// of a node that share a type variable in its schema must have the same element type.
+void propagateElementTypes(Model& model) {
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         const onnx::OpSchema* schema =
@@ -146,13 +152,13 @@ const IsolatedTask kInferShapes{"infer shapes", inferShapes};
 
 std::string inferTypes(Model& model) {
     const Inference inference = inferWithOnnx(model);
-    shareTypes(model);
-    if (inference.objection.empty() && inference.crashers.empty()) return "";
+    propagateElementTypes(model);
+    if (inference.failureReason.empty() && inference.crashingOperators.empty()) return "";
     return formatted(
         "ONNX's shape inference failed{}{}, so some types and shapes are unknown, MACs may be too low, and nodes may "
         "be left in FP32",
-        inference.crashers.empty() ? "" : " on " + joinText(inference.crashers),
-        inference.objection.empty() ? "" : " (" + inference.objection + ")");
+        inference.crashingOperators.empty() ? "" : " on " + joinText(inference.crashingOperators),
+        inference.failureReason.empty() ? "" : " (" + inference.failureReason + ")");
 }
 
 }  // namespace ql

@@ -5,10 +5,11 @@
 
 namespace ql {
 
-/// Completes each tensor's type and shape, as far as they can be known. Returns a sentence on why ONNX's inference did
-/// not finish, or nothing.
+/// Infers the type and shape of each tensor, as far as they can be known. Returns a sentence that says why ONNX's shape
+/// inference did not finish, or an empty string if it did.
 std::string inferTypes(Model& model);
 
+/// The task that runs ONNX's shape inference in the helper process.
 extern const IsolatedTask kInferShapes;
 
 }  // namespace ql

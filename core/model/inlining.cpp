@@ -28,7 +28,7 @@ void splice(Editor& editor, NodeId call) {
         node.name = editor.freshNodeName(node.name.empty() ? node.op : node.name + "/inlined");
     }
     std::vector<TensorId> outputs = model[call].outputs;
-    std::erase(outputs, TensorId());  // the body has only those that the call asks for
+    std::erase(outputs, TensorId());  // the body has only the outputs that the call uses
     for (size_t i = 0; i < outputs.size(); ++i) editor.addNode("Identity", {body.outputs[i]}, outputs[i], call);
 }
 

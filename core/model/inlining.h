@@ -4,7 +4,7 @@
 
 namespace ql {
 
-/// Replaces each call that has a body by the body's nodes. Returns whether there was any.
+/// Replaces each node that has a function body with the nodes of that body. Returns whether any node was replaced.
 bool inlineFunctions(Model& model);
 
 }  // namespace ql

@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// Of what the node computes from its inputs: its operator and attributes, but no name. It leaves out what is inside
-/// its subgraphs.
+/// Returns a hash of what the node computes from its inputs: its operator, opset, attributes and numbers of inputs and
+/// outputs. The hash leaves out node and tensor names, and the contents of subgraphs.
 Key operatorKey(const Node& node);
 
 }  // namespace ql

@@ -7,7 +7,7 @@
 namespace ql {
 namespace {
 
-std::string byOutput(const Model& model, const Node& node) {
+std::string labelWithOutput(const Model& model, const Node& node) {
     const auto output = std::ranges::find_if(node.outputs, &TensorId::valid);
     return formatted("{}@{}", node.name.empty() ? node.op : node.name,
                      output != node.outputs.end() ? model[*output].name : "");
@@ -23,7 +23,8 @@ IdVector<NodeId, std::string> nodeLabels(const Model& model) {
     for (const Node& node : model.nodes)
         if (isUnique(node)) taken.reserve(node.name);
     IdVector<NodeId, std::string> labels;
-    for (const Node& node : model.nodes) labels.add(isUnique(node) ? node.name : taken.fresh(byOutput(model, node)));
+    for (const Node& node : model.nodes)
+        labels.add(isUnique(node) ? node.name : taken.fresh(labelWithOutput(model, node)));
     return labels;
 }
 
@@ -54,7 +55,7 @@ IdVector<TensorId, std::string> tensorLabels(const Model& model) {
 
 std::string describeNode(const Model& model, NodeId id) {
     const Node& node = model[id];
-    return formatted("{} node '{}'", node.qualifiedOp(), node.name.empty() ? byOutput(model, node) : node.name);
+    return formatted("{} node '{}'", node.qualifiedOp(), node.name.empty() ? labelWithOutput(model, node) : node.name);
 }
 
 std::vector<std::string> namesOf(const Model& model, const std::vector<TensorId>& tensors) {

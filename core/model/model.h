@@ -20,9 +20,10 @@ struct ValueType {
     static ValueType of(DType element, const Shape& shape);
 
     int rank() const { return dims ? static_cast<int>(dims->size()) : -1; }
-    Shape sizes() const;            // -1 where not fixed
-    std::string shapeText() const;  // batch×3×224×224
-    std::string describe() const;   // float32 batch×3×224×224
+    /// Returns the size of each axis, with -1 where it is not fixed. The result is empty if the rank is unknown.
+    Shape sizes() const;
+    std::string shapeText() const;  // such as batch×3×224×224
+    std::string describe() const;   // such as float32 batch×3×224×224
 };
 
 /// A tensor of the graph.
@@ -31,18 +32,18 @@ struct Value {
     GraphId graph;
     NodeId producer;   // invalid for an input or an initializer
     ValueType type;    // as declared and inferred
-    WeightPtr weight;  // of an initializer, or of a Constant node's output
+    WeightPtr weight;  // set for an initializer and for a Constant node's output
     std::string info;  // the serialised ValueInfoProto, if the file has one
 };
 
 struct Graph {
     std::string name;
-    NodeId owner;                  // invalid for the main graph
-    std::vector<NodeId> nodes;     // producers before consumers
-    std::vector<TensorId> inputs;  // with the initializers that the file lists there
+    NodeId owner;                  // the node that holds this subgraph; invalid for the main graph
+    std::vector<NodeId> nodes;     // in topological order
+    std::vector<TensorId> inputs;  // includes the initializers that the file also lists as inputs
     std::vector<TensorId> outputs;
     std::vector<TensorId> initializers;
-    std::string extras;
+    std::string extras;  // the other GraphProto fields, serialised, to be written back unchanged
 };
 
 constexpr GraphId kMainGraph{0};
@@ -50,8 +51,8 @@ constexpr GraphId kMainGraph{0};
 /// An ONNX model, with every graph's nodes and tensors in the same flat tables. A subgraph reads outer tensors by
 /// their ids.
 ///
-/// A pass works on a copy, which shares the weights. It only appends to the tables, and removes a node by taking it
-/// out of its graph's list, so an id means the same thing in the original and in everything made from it.
+/// A pass works on a copy, which shares the weights. The pass only appends to the tables, and removes a node by taking
+/// it out of its graph's list. An id therefore means the same thing in the original and in every model made from it.
 struct Model {
     IdVector<NodeId, Node> nodes;
     IdVector<TensorId, Value> values;
@@ -62,15 +63,15 @@ struct Model {
     std::string producer;
     std::string description;
     std::vector<std::pair<std::string, std::string>> metadata;
-    std::string extras;
+    std::string extras;     // the ModelProto without its graph, opsets and functions, serialised
     std::string functions;  // a serialised ModelProto of the local functions, until they are inlined
 
-    std::string path;  // where it was read, if anywhere
+    std::string path;  // the file that the model was read from; empty if there is none
     uint64_t fileBytes = 0;
     Key fileKey;
     std::vector<WeightPtr> externalWeights;
-    std::set<std::string> dataFiles;  // that hold them
-    std::string inferenceProblem;     // a sentence on why types and shapes are missing, if inference failed
+    std::set<std::string> dataFiles;  // the paths of the external data files
+    std::string inferenceProblem;     // why types and shapes are missing, if shape inference failed
 
     const Node& operator[](NodeId id) const { return nodes[id]; }
     const Value& operator[](TensorId id) const { return values[id]; }
@@ -83,14 +84,15 @@ struct Model {
     DType typeOf(TensorId id) const { return id.valid() ? values[id].type.element : DType::Undefined; }
     const Weight* weightOf(TensorId id) const { return id.valid() ? values[id].weight.get() : nullptr; }
 
-    /// The node that a pass made this one for, or else itself.
+    /// Returns the node that a pass added this node for, or `id` itself if the node comes from the file.
     NodeId originOf(NodeId id) const { return nodes[id].origin.valid() ? nodes[id].origin : id; }
 
-    /// What a feed must hold.
+    /// Returns the inputs that a caller must feed: the main graph's inputs, without those that are initializers.
     std::vector<TensorId> inputs() const;
     const std::vector<TensorId>& outputs() const { return graphs[kMainGraph].outputs; }
 
-    /// Of the content, external data included, which this reads.
+    /// Returns a hash of the model's file and its external data. The first call may have to read all the external
+    /// weights.
     Key hash() const;
 };
 

@@ -17,21 +17,22 @@ std::string_view beforeLast(std::string_view path, char separator) {
     return path.substr(0, at == std::string::npos ? 0 : at);
 }
 
-/// The whole parts that both start with.
-std::string_view sharedStart(std::string_view a, std::string_view b) {
+/// Returns the longest common prefix of two paths that consists of whole parts.
+std::string_view commonPrefix(std::string_view a, std::string_view b) {
     const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
     const auto endsPart = [&](std::string_view path) { return same == path.size() || path[same] == '/'; };
     return endsPart(a) && endsPart(b) ? a.substr(0, same) : beforeLast(a.substr(0, same), '/');
 }
 
-std::string_view sharedStart(const Paths& paths) {
+std::string_view commonPrefix(const Paths& paths) {
     std::optional<std::string_view> shared;
     for (const std::string& path : paths)
-        if (!path.empty()) shared = sharedStart(shared.value_or(path), path);
+        if (!path.empty()) shared = commonPrefix(shared.value_or(path), path);
     return shared.value_or("");
 }
 
-/// An index stays with its list: `model.layers.17.mlp` is `model/layers.17/mlp`.
+/// Converts a dotted path to slashes, keeping each index with its list: `model.layers.17.mlp` becomes
+/// `model/layers.17/mlp`.
 std::string slashedPath(std::string path) {
     for (size_t i = 0; i + 1 < path.size(); ++i)
         if (path[i] == '.' && (path[i + 1] < '0' || path[i + 1] > '9')) path[i] = '/';
@@ -41,7 +42,7 @@ std::string slashedPath(std::string path) {
 std::string moduleOfWeights(const Model& model, const IdVector<TensorId, bool>& constant, const Node& node) {
     for (TensorId input : node.inputs) {
         while (input.valid() && constant[input] && !model[input].weight && model[input].producer.valid())
-            input = model[model[input].producer].input(0);  // through a Transpose, a Cast or a DQ
+            input = model[model[input].producer].input(0);  // look through a Transpose, a Cast or a DQ
         if (!input.valid() || !model[input].weight) continue;
         if (const std::string& name = model[input].name; name.ends_with(".weight") || name.ends_with(".bias"))
             return slashedPath(std::string(beforeLast(name, '.')));
@@ -49,80 +50,85 @@ std::string moduleOfWeights(const Model& model, const IdVector<TensorId, bool>& 
     return {};
 }
 
-/// Only where that says more than the metadata does, since two modules may share a weight.
+/// Takes each node's module from the names of its weights. A path from the metadata is replaced only by a more specific
+/// path inside it, because two modules may share a weight.
 void addModulesOfWeights(const Model& model, Paths& paths) {
     const IdVector<TensorId, bool> constant = constantTensors(model);
     for (const NodeId id : model.nodes.ids()) {
         const std::string module = moduleOfWeights(model, constant, model[id]);
-        if (module.empty() || sharedStart(module, paths[id]) != paths[id]) continue;
+        if (module.empty() || commonPrefix(module, paths[id]) != paths[id]) continue;
         paths[id] = module;
-        // An exporter that transposes a Linear's weight loses its name, but keeps its bias's.
+        // An exporter that transposes a Linear's weight loses the weight's name but keeps the bias's name, so the
+        // MatMul takes its module from the Add after it.
         for (const TensorId input : model[id].is("Add") ? model[id].inputs : std::vector<TensorId>())
-            if (const NodeId maker = input.valid() ? model[input].producer : NodeId();
-                maker.valid() && model[maker].is("MatMul") && paths[maker].empty())
-                paths[maker] = module;
+            if (const NodeId producer = input.valid() ? model[input].producer : NodeId();
+                producer.valid() && model[producer].is("MatMul") && paths[producer].empty())
+                paths[producer] = module;
     }
 }
 
-/// For each loose node, the places in `order` of the nearest few others that lead to it. `before` has the places of
-/// each node's neighbours on that side.
-std::vector<std::vector<int>> nearestPlaced(const std::vector<std::vector<int>>& before,
-                                            const std::vector<bool>& isLoose, bool goesForward) {
+/// For each unassigned node, returns the nearest few assigned nodes that it reaches through unassigned nodes alone.
+/// Nodes are identified by their position in topological order. `neighbours` lists each node's producers if
+/// `goesForward`, and its consumers otherwise.
+std::vector<std::vector<int>> nearestAssigned(const std::vector<std::vector<int>>& neighbours,
+                                              const std::vector<bool>& isUnassigned, bool goesForward) {
     constexpr size_t kMostKept = 6;
-    const int count = static_cast<int>(before.size());
+    const int count = static_cast<int>(neighbours.size());
     std::vector<std::vector<int>> nearest(count);
     for (int step = 0; step < count; ++step) {
-        const int place = goesForward ? step : count - 1 - step;
-        if (!isLoose[place]) continue;
-        std::vector<int>& found = nearest[place];
-        for (const int other : before[place])
-            isLoose[other] ? void(found.insert(found.end(), nearest[other].begin(), nearest[other].end()))
-                           : found.push_back(other);
-        std::ranges::sort(found, {}, [&](int other) { return std::abs(other - place); });
+        const int position = goesForward ? step : count - 1 - step;
+        if (!isUnassigned[position]) continue;
+        std::vector<int>& found = nearest[position];
+        for (const int other : neighbours[position])
+            isUnassigned[other] ? void(found.insert(found.end(), nearest[other].begin(), nearest[other].end()))
+                                : found.push_back(other);
+        std::ranges::sort(found, {}, [&](int other) { return std::abs(other - position); });
         found.erase(std::ranges::unique(found).begin(), found.end());
         found.resize(std::min(found.size(), kMostKept));
     }
     return nearest;
 }
 
-/// A loose node has no module, or only the one that holds all.
-void placeLooseNodes(const Model& model, Paths& paths) {
-    const size_t outermost = sharedStart(paths).size();
+/// Puts each unassigned node into the innermost module that holds both an assigned node before it and one after it. A
+/// node is unassigned if it has no module, or only the outermost module that all nodes share.
+void assignRemainingNodes(const Model& model, Paths& paths) {
+    const size_t outermost = commonPrefix(paths).size();
     const std::vector<NodeId> order = liveNodes(model);
-    std::vector<bool> isLoose(order.size());
-    for (size_t place = 0; place < order.size(); ++place) isLoose[place] = paths[order[place]].size() <= outermost;
-    const auto loose = std::ranges::count(isLoose, true);
-    if (loose == 0 || loose == std::ssize(order)) return;
+    std::vector<bool> isUnassigned(order.size());
+    for (size_t position = 0; position < order.size(); ++position)
+        isUnassigned[position] = paths[order[position]].size() <= outermost;
+    const auto unassigned = std::ranges::count(isUnassigned, true);
+    if (unassigned == 0 || unassigned == std::ssize(order)) return;
     const IdVector<TensorId, bool> constant = constantTensors(model);
-    IdVector<NodeId, int> places(model.nodes.size(), -1);
-    std::vector<std::vector<int>> makers(order.size());
+    IdVector<NodeId, int> positions(model.nodes.size(), -1);
+    std::vector<std::vector<int>> producers(order.size());
     std::vector<std::vector<int>> readers(order.size());
-    for (int place = 0; const NodeId id : order) {
+    for (int position = 0; const NodeId id : order) {
         for (const TensorId input : model[id].inputs) {
-            const NodeId maker = input.valid() && !constant[input] ? model[input].producer : NodeId();
-            if (!maker.valid() || places[maker] < 0) continue;
-            makers[place].push_back(places[maker]);
-            readers[places[maker]].push_back(place);
+            const NodeId producer = input.valid() && !constant[input] ? model[input].producer : NodeId();
+            if (!producer.valid() || positions[producer] < 0) continue;
+            producers[position].push_back(positions[producer]);
+            readers[positions[producer]].push_back(position);
         }
-        places[id] = place++;
+        positions[id] = position++;
     }
-    const auto above = nearestPlaced(makers, isLoose, true);
-    const auto below = nearestPlaced(readers, isLoose, false);
-    for (size_t place = 0; place < order.size(); ++place)
-        for (const int first : above[place])
-            for (const int last : below[place])
-                if (const std::string_view around = sharedStart(paths[order[first]], paths[order[last]]);
-                    around.size() > paths[order[place]].size())
-                    paths[order[place]] = around;
+    const auto above = nearestAssigned(producers, isUnassigned, true);
+    const auto below = nearestAssigned(readers, isUnassigned, false);
+    for (size_t position = 0; position < order.size(); ++position)
+        for (const int first : above[position])
+            for (const int last : below[position])
+                if (const std::string_view around = commonPrefix(paths[order[first]], paths[order[last]]);
+                    around.size() > paths[order[position]].size())
+                    paths[order[position]] = around;
 }
 
 }  // namespace
 
 std::vector<std::string_view> partsOf(std::string_view path) {
-    constexpr size_t kDeepest = 24;
+    constexpr size_t kMaxDepth = 24;
     std::vector<std::string_view> parts;
     for (const auto part : std::views::split(path, '/'))
-        if (!part.empty() && parts.size() < kDeepest) parts.emplace_back(part.begin(), part.end());
+        if (!part.empty() && parts.size() < kMaxDepth) parts.emplace_back(part.begin(), part.end());
     return parts;
 }
 
@@ -149,7 +155,7 @@ Paths modulePaths(const Model& model) {
         hasSlashes = hasSlashes || (node.scope.empty() && !paths.back().empty());
     }
     if (!hasSlashes) addModulesOfWeights(model, paths);
-    placeLooseNodes(model, paths);
+    assignRemainingNodes(model, paths);
     return paths;
 }
 
@@ -167,8 +173,9 @@ std::string dottedPath(std::string_view path) {
 
 Titles::Titles(const Model& model) : nodes(nodeLabels(model)), tensors(tensorLabels(model)) {
     const Paths paths = modulePaths(model);
-    const size_t shared = sharedStart(paths).size();
-    std::unordered_map<std::string_view, std::pair<int, int>> counts;  // of each module's nodes, and of its products
+    const size_t shared = commonPrefix(paths).size();
+    // For each module: the number of its nodes, and the number of those that are a Conv or MatMul.
+    std::unordered_map<std::string_view, std::pair<int, int>> counts;
     for (const NodeId id : model.nodes.ids()) {
         modules.add(dottedPath(std::string_view(paths[id]).substr(std::min(shared, paths[id].size()))));
         for (std::string_view path = paths[id]; !path.empty(); path = beforeLast(path, '/')) {
@@ -178,10 +185,10 @@ Titles::Titles(const Model& model) : nodes(nodeLabels(model)), tensors(tensorLab
     }
     for (const NodeId id : model.nodes.ids()) {
         if (modules[id].empty() || model[id].name.find('/') != std::string::npos) continue;
-        const auto [all, products] = counts[paths[id]];
-        nodes[id] =
-            all == 1 || (products == 1 && isConvOrMatMul(model[id])) ? modules[id] : modules[id] + "/" + nodes[id];
-        for (const TensorId input : model[id].inputs)  // a weight that has lost its name
+        const auto [all, convsOrMatMuls] = counts[paths[id]];
+        nodes[id] = all == 1 || (convsOrMatMuls == 1 && isConvOrMatMul(model[id])) ? modules[id]
+                                                                                   : modules[id] + "/" + nodes[id];
+        for (const TensorId input : model[id].inputs)  // prefix a weight that has lost its original name
             if (isConvOrMatMul(model[id]) && model.weightOf(input) != nullptr &&
                 tensors[input].find_first_of("./") == std::string::npos)
                 tensors[input] = modules[id] + "/" + tensors[input];

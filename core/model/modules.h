@@ -1,31 +1,35 @@
-// Which module of the training code each node came from.
+// Works out which module of the training code (such as a torch.nn.Module) each node came from.
 #pragma once
 
 #include "core/model/model.h"
 
 namespace ql {
 
-/// PyTorch's `namespace`, such as `: Net/block: Block/block.conv: Conv2d/conv2d: aten.conv2d`, as `block/conv`.
+/// Converts the `namespace` metadata that PyTorch's exporter puts on a node to a module path. For example, `:
+/// Net/block: Block/block.conv: Conv2d/conv2d: aten.conv2d` becomes `block/conv`.
 std::string scopeFromNamespace(std::string_view path);
 
-/// Each node's module, such as `model/layers.17/mlp`; empty where none is known. It comes from the exporter's metadata,
-/// or else from the slashes in node names, or where no name has any, from weights such as `fc.weight`. A node without
-/// one joins the innermost module that it both reads from and feeds.
+/// Returns each node's module path, such as `model/layers.17/mlp`, or an empty string where none is known. The path
+/// comes from the exporter's metadata, or else from the slashes in the node's name. If no name has slashes, weight
+/// names such as `fc.weight` are used. A node that still has no module joins the innermost module that it both reads
+/// from and feeds.
 IdVector<NodeId, std::string> modulePaths(const Model& model);
 
-/// As PyTorch writes it: `layer1/layer1.0/conv1` is `layer1.0.conv1`.
+/// Converts a module path to PyTorch's dotted form: `layer1/layer1.0/conv1` becomes `layer1.0.conv1`.
 std::string dottedPath(std::string_view path);
 
-/// The parts between slashes, but for empty ones, and at most 24.
+/// Splits a path at its slashes, and returns at most the first 24 non-empty parts. The parts are views into `path`.
 std::vector<std::string_view> partsOf(std::string_view path);
 
-/// What people call each node and tensor. Unlike labels, these are stored nowhere.
+/// The names under which nodes and tensors are shown to users. Unlike labels (see labels.h), titles are never stored in
+/// a file.
 struct Titles {
     explicit Titles(const Model& model);
 
-    /// Dotted, and without the wrappers that all share.
+    /// Each node's module in dotted form, without the outer modules that all nodes share.
     IdVector<NodeId, std::string> modules;
-    /// A label that has slashes says it all. Any other follows its module, which alone names its one layer.
+    /// Each node's title. A node whose name has slashes, or that has no module, keeps its label. A module's only node,
+    /// or its only Conv or MatMul, is titled by the module alone. Any other node is titled `module/label`.
     IdVector<NodeId, std::string> nodes;
     IdVector<TensorId, std::string> tensors;
 };

@@ -8,7 +8,8 @@
 
 namespace ql {
 
-/// An attribute of a kind that only passes through, as its serialised AttributeProto.
+/// An attribute of a type that Quantlens does not interpret. It is kept as a serialised AttributeProto, and written
+/// back unchanged.
 struct RawAttribute {
     std::string bytes;
 };
@@ -23,18 +24,19 @@ struct Attribute {
 struct Node {
     std::string name;
     std::string op;
-    std::string domain;            // empty for ONNX's own
-    int opset = 0;                 // of its domain, where it was written: a function's may differ from the model's
-    std::vector<TensorId> inputs;  // an invalid id for one left out
+    std::string domain;            // empty for the default domain, ai.onnx
+    int opset = 0;                 // the domain's version; inside a function it may differ from the model's
+    std::vector<TensorId> inputs;  // an omitted optional input has an invalid id
     std::vector<TensorId> outputs;
     std::vector<Attribute> attributes;
     GraphId graph;
-    GraphId body;        // of the function that it calls, copied for this call
-    NodeId origin;       // the node that a pass made it for; invalid for one from the file
-    std::string scope;   // the modules that it came from, joined by slashes, where the exporter recorded them
-    std::string extras;  // the fields that only pass through, serialised
+    GraphId body;        // this call's own copy of the function's body; invalid if it calls no function
+    NodeId origin;       // the node that a pass added this one for; invalid for a node from the file
+    std::string scope;   // the module path, joined by slashes, if the exporter recorded one
+    std::string extras;  // the other NodeProto fields, serialised, to be written back unchanged
 
-    /// It does not fit its ONNX operator as that is known here. It then `is` no operator, so that no pass trusts it.
+    /// Set if the node does not fit the known definition of its operator. is() and isAny() then return false for every
+    /// operator, so that no pass relies on the node.
     bool isMalformed = false;
 
     bool is(std::string_view type) const { return op == type && domain.empty() && !isMalformed; }
@@ -43,14 +45,14 @@ struct Node {
     TensorId input(size_t i) const { return i < inputs.size() ? inputs[i] : TensorId(); }
     TensorId output(size_t i = 0) const { return i < outputs.size() ? outputs[i] : TensorId(); }
 
-    /// Its graph attributes, and its body.
+    /// Returns the node's function body if it has one, and otherwise the graphs in its attributes.
     std::vector<GraphId> subgraphs() const;
 
     const Attribute* find(std::string_view attribute) const;
     void set(std::string_view attribute, Attribute::Value value);
     void erase(std::string_view attribute);
 
-    /// Null if the attribute is absent; an error if it has another type.
+    /// Returns the attribute's value, or null if the attribute is absent. Throws if it has another type.
     template <class T>
     const T* get(std::string_view attribute) const {
         const Attribute* found = find(attribute);
@@ -58,12 +60,14 @@ struct Node {
         require(std::holds_alternative<T>(found->value), "attribute {} has the wrong type", attribute);
         return std::get_if<T>(&found->value);
     }
+    /// Like get(), but also throws if the attribute is absent.
     template <class T>
     const T& need(std::string_view attribute) const {
         const T* value = get<T>(attribute);
         require(value != nullptr, "attribute {} is missing", attribute);
         return *value;
     }
+    /// These read an int, boolean, float, string or ints attribute, and return `otherwise` if it is absent.
     int64_t integer(std::string_view attribute, int64_t otherwise) const;
     bool flag(std::string_view attribute, bool otherwise = false) const {
         return integer(attribute, otherwise ? 1 : 0) != 0;
@@ -73,7 +77,7 @@ struct Node {
     Shape integers(std::string_view attribute, const Shape& otherwise = {}) const;
 };
 
-/// Whether two runs with equal inputs can differ.
+/// Whether the node can give different outputs in two runs with equal inputs.
 bool isRandom(const Node& node);
 
 }  // namespace ql

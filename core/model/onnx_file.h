@@ -1,4 +1,4 @@
-// Reading and writing ONNX files. Protobuf stays behind this header, because its own are slow to compile.
+// Reading and writing ONNX files. Protobuf's headers are slow to compile, so this header does not expose them.
 #pragma once
 
 #include "core/model/model.h"
@@ -8,39 +8,40 @@
 
 namespace ql {
 
-/// Reads the graph and infers its types and shapes. External weights are read when first needed. If
-/// inference fails, it warns.
+/// Reads a model and infers its types and shapes. A folder stands for the model that Hugging Face's exporters put in
+/// it. External weights are read when first needed. A failure of shape inference is only a warning to `progress`.
 ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress = {});
 
-/// Like loadModel(), from bytes. External data is looked for beside `path`.
+/// Like loadModel(), but parses bytes in memory. External data is looked for beside `path`.
 ModelPtr parseModel(std::string_view bytes, const Path& path = {});
 
-/// Reads a file of one TensorProto.
+/// Reads a file that holds one serialised TensorProto.
 Tensor loadTensor(const Path& path);
 
-/// An ONNX file cannot exceed 2 GiB, so more weights than this go into a file of their own.
+/// An ONNX file cannot exceed 2 GiB, so a model with more bytes of weights than this is written with external data.
 constexpr uint64_t kMostEmbeddedBytes = 1'900'000'000;
 
-/// Writes a new file. Weights of over `embeddedLimit` bytes in all go into the file `dataName` beside it, by default
-/// `path`.data. Returns the bytes written.
+/// Writes the model to `path`, which must not exist yet. If the weights total more than `embeddedLimit` bytes, they go
+/// into the external data file `dataName` beside it, by default `path`.data. Returns the bytes written to both.
 uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = kMostEmbeddedBytes,
                     const std::string& dataName = {});
 
-/// The size of what writeModel() writes, or slightly more.
+/// Estimates the bytes that writeModel() would write, without reading the weights. The estimate may be slightly high.
 uint64_t exportedBytes(const Model& model);
 
-/// The model's bytes without the values of its larger weights. It parses and draws, but does not run.
+/// Serialises the model without the values of its larger weights. The result can be parsed and drawn, but not run.
 std::string skeletonOf(const Model& model);
 
-/// Whether the file gave the tensor a shape, or a type that has none.
+/// Whether the file declares a shape for the value, or declares a type that has no shape, such as a sequence.
 bool declaresShape(const Value& value);
 
-/// Returns what ONNX's checker objects to, or nothing.
+/// Runs ONNX's checker on the file in the helper process. Returns the checker's complaint, or an empty string if the
+/// file passes.
 std::string checkModelFile(const Path& path);
 extern const IsolatedTask kCheckModel;
 
-/// A model of one node, with inputs i0, i1, … of these types and outputs o0, o1, …. An input with a weight here
-/// becomes an initializer.
+/// Returns a serialised model that holds only the node `id`, with inputs i0, i1, … and outputs o0, o1, …. `inputs`
+/// gives the type of each input; an entry that has a weight becomes an initializer.
 std::string singleNodeModel(const Model& model, NodeId id, const std::vector<Value>& inputs, int opset);
 
 }  // namespace ql

@@ -1,4 +1,4 @@
-// What the quantizer needs to know of an operator by its name alone.
+// The properties that the quantizer needs to know about an operator, looked up by the operator's name alone.
 #pragma once
 
 #include "core/model/node.h"
@@ -6,19 +6,19 @@
 namespace ql {
 
 enum class OpTrait : uint8_t {
-    Multiplies,      // has a sum of products, usually with weights
-    Moves,           // each element of each output is one of the first input's
-    IntegerKernel,   // runtimes compute it in integers between a DQ and a Q
+    Multiplies,      // Conv, ConvTranspose, MatMul or Gemm: a sum of products, usually with weights
+    Moves,           // data movement: every output element is a copy of an element of the first input
+    IntegerKernel,   // runtimes compute it in integers when it lies between a DQ and a Q
     JoinsOperands,   // every float input is an operand, not only the first
-    KeepsPeaks,      // the greatest values that go in make the greatest that come out
-    PicksPeaks,      // reads only the greatest few values
-    KeepsMasks,      // a huge value or an infinity passes through
-    KeepsPositions,  // plain arithmetic, as on the way to an index or a coordinate
-    ReadsPositions,  // its inputs after the first are coordinates
-    Periodic,        // its input is an angle
+    KeepsPeaks,      // the largest input values produce the largest output values
+    PicksPeaks,      // the result depends only on the largest few input values, as in TopK
+    KeepsMasks,      // a mask's huge or infinite values pass through to the output
+    KeepsPositions,  // plain arithmetic, of the kind that computes an index or a coordinate
+    ReadsPositions,  // the inputs after the first are coordinates
+    Periodic,        // the input is an angle
     Singular,        // an input that rounds to zero makes the result or its slope infinite
-    Recurrent,       // runs over time, with weights of its own
-    Retypes,         // only changes the type
+    Recurrent,       // a recurrent layer with its own weights: RNN, GRU or LSTM
+    Retypes,         // only converts the element type, as Cast, Q and DQ do
     Affine,          // with constant operands, it scales or shifts each channel
 };
 

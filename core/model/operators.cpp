@@ -8,16 +8,15 @@ namespace ql {
 
 bool isConvOrMatMul(const Node& node) { return hasTrait(node, OpTrait::Multiplies); }
 
-int64_t outputChannels(const Node& product, const Shape& weights) {
+int64_t outputChannels(const Node& layer, const Shape& weights) {
     require(weights.size() >= 2, "its weights have shape {}", weights);
-    const int64_t groups =
-        product.is("ConvTranspose") ? std::clamp<int64_t>(product.integer("group", 1), 1, 1 << 20) : 1;
-    return weights[weightChannelAxis(product, weights.size())] * groups;
+    const int64_t groups = layer.is("ConvTranspose") ? std::clamp<int64_t>(layer.integer("group", 1), 1, 1 << 20) : 1;
+    return weights[weightChannelAxis(layer, weights.size())] * groups;
 }
 
-size_t weightChannelAxis(const Node& product, size_t rank) {
-    if (rank < 2 || product.is("Conv") || product.flag("transB")) return 0;
-    return product.is("ConvTranspose") ? 1 : rank - 1;
+size_t weightChannelAxis(const Node& layer, size_t rank) {
+    if (rank < 2 || layer.is("Conv") || layer.flag("transB")) return 0;
+    return layer.is("ConvTranspose") ? 1 : rank - 1;
 }
 
 bool isInference(const Node& batchNorm) {

@@ -1,4 +1,4 @@
-// Facts about operators that both running and quantizing need.
+// Facts about operators that both the engine and the quantizer need.
 #pragma once
 
 #include "core/model/model.h"
@@ -6,44 +6,50 @@
 
 namespace ql {
 
-/// Conv, ConvTranspose, MatMul or Gemm.
+/// Whether the node is a Conv, ConvTranspose, MatMul or Gemm.
 bool isConvOrMatMul(const Node& node);
 
-/// Of a product whose weights have this shape, of two axes or more.
-int64_t outputChannels(const Node& product, const Shape& weights);
+/// Returns the number of output channels of a Conv or MatMul whose weights have this shape. Throws if the shape has
+/// fewer than two axes.
+int64_t outputChannels(const Node& layer, const Shape& weights);
 
-/// The axis of a product's weights along which its output channels lie; for a grouped ConvTranspose, those of one
-/// group.
-size_t weightChannelAxis(const Node& product, size_t rank);
+/// Returns the output-channel axis of the weights of a Conv or MatMul, given the weights' rank. For a grouped
+/// ConvTranspose, that axis spans the channels of one group only.
+size_t weightChannelAxis(const Node& layer, size_t rank);
 
 /// Whether a BatchNormalization only applies its stored mean and variance to each channel.
 bool isInference(const Node& batchNorm);
 double epsilonOf(const Node& norm);
-/// What a BatchNormalization multiplies each channel by, computed in `type`.
+/// Returns the factor by which a BatchNormalization multiplies each channel, scale / sqrt(variance + epsilon), computed
+/// in `type`.
 Tensor batchNormFactor(const Node& batchNorm, const Tensor& scale, const Tensor& variance, DType type);
 
-/// The stored matrix that a Transpose makes this tensor from; invalid if there is none.
+/// If the tensor is the Transpose of a weight of rank 2, returns that weight. Otherwise returns an invalid id.
 TensorId matrixBeforeTranspose(const Model& model, TensorId id);
 
+/// Whether a DequantizeLinear produces the tensor.
 bool isDequantized(const Model& model, TensorId id);
 
-/// Whether each element of each output is one of its first input's, so that quantizing before or after is the same.
+/// Whether every output element is a copy of an element of the first input, as in reshaping, MaxPool or a nearest
+/// Resize. Quantizing before or after such a node gives the same result.
 bool picksElements(const Node& node);
 
-/// Q, DQ, Cast between floats, and Identity: their result stands for their input.
+/// Whether the node's output is its input in another representation, or unchanged: a Q, a DQ, a Cast between float
+/// types, an Identity, or a Sum of one input.
 bool onlyConverts(const Model& model, const Node& node);
 
-/// Whether it is an If whose branches give some result in different ranks, as a Squeeze in one alone does.
+/// Whether the node is an If whose branches give some output different ranks. Where a rank is unknown, a Squeeze at the
+/// end of only one branch counts as a difference.
 bool branchesDifferInRank(const Model& model, const Node& node);
 
-/// Whether it works on sequences, optional values or strings.
+/// Whether the node works on sequences, optional values or strings.
 bool handlesContainersOrText(const Node& node);
 
 struct Bounds {
     float low, high;
 };
 
-/// Of a Relu, or a Clip between fixed limits.
+/// Returns the output bounds of a Relu, or of a Clip with constant limits. Returns nullopt for any other node.
 std::optional<Bounds> clipBounds(const Model& model, const Node& node);
 
 }  // namespace ql

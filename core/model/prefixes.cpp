@@ -12,7 +12,8 @@ constexpr auto kWrappers =
     std::to_array<std::string_view>({"model_.", "module.", "_orig_mod.", "_original_module.", "_forward_module.",
                                      "_fsdp_wrapped_module.", "_checkpoint_wrapped_module.", "base_model.model."});
 
-/// Exporters name what they fold or make themselves `onnx::Conv_12`, `/layer/Constant_output_0` or `val_3`.
+/// Whether the name comes from the training code, such as `fc.weight`. Exporters give the tensors that they fold or
+/// create names such as `onnx::Conv_12`, `/layer/Constant_output_0` or `val_3`.
 bool isParameterName(std::string_view name) {
     return name.find('.') != std::string_view::npos && name.find_first_of("/:") == std::string_view::npos;
 }

@@ -31,12 +31,12 @@ std::string functionKey(const Message& message, const std::string& name) {
     return formatted("{}\n{}\n{}", domainOf(message.domain()), name, message.overload());
 }
 
-/// The names that a graph's nodes can use.
-struct Scope {
+/// The tensor names that are visible to a graph's nodes: the graph's own, and those of the graphs around it.
+struct NameScope {
     GraphId graph;
-    const Scope* outer = nullptr;
+    const NameScope* outer = nullptr;
     const Opsets* opsets = nullptr;
-    const Node* call = nullptr;  // inside a function: where attribute references lead
+    const Node* call = nullptr;  // inside a function: the calling node, which resolves ref_attr_name
     int depth = 0;
     std::unordered_map<std::string, TensorId> names;
 };
@@ -57,12 +57,13 @@ WeightPtr constantOf(const Node& node) {
         node.attributes.front().value);
 }
 
-/// Fills a model from protobuf's messages, which it empties of their data on the way.
+/// Fills a Model from protobuf's messages. The data is moved out of the messages as they are read.
 class Reader {
 public:
-    /// `taken` has the weights that the messages no longer hold.
-    explicit Reader(Model& model, std::map<const onnx::TensorProto*, WeightPtr> taken = {})
-        : model_(model), taken_(std::move(taken)) {}
+    /// `detachedWeights` holds ready-made weights for the initializers whose raw data SlimModel has left out of the
+    /// messages.
+    explicit Reader(Model& model, std::map<const onnx::TensorProto*, WeightPtr> detachedWeights = {})
+        : model_(model), detachedWeights_(std::move(detachedWeights)) {}
 
     void readModel(onnx::ModelProto& proto) {
         double values = 0;
@@ -79,20 +80,20 @@ public:
         library.mutable_functions()->Swap(proto.mutable_functions());
         model_.functions = library.SerializeAsString();
         for (const auto& function : library.functions()) functions_[functionKey(function, function.name())] = &function;
-        requireMemory(extentOf(proto.graph().node(), 0).bytes);
+        requireMemory(expandedSizeOf(proto.graph().node(), 0).bytes);
         readGraph(*proto.mutable_graph(), {.opsets = &model_.opsets}, {});
         proto.clear_graph();
         proto.clear_opset_import();
         model_.extras = proto.SerializeAsString();
     }
 
-    void instantiate(NodeId id, onnx::FunctionProto function, const Scope& caller) {
+    void instantiate(NodeId id, onnx::FunctionProto function, const NameScope& caller) {
         Node call = model_[id];
         require(call.inputs.size() <= function.input_size() && call.outputs.size() <= function.output_size(),
                 "it has more inputs or outputs than the function that it calls");
         Opsets opsets = *caller.opsets;
         readOpsets(function.opset_import(), opsets);
-        Scope scope{addGraph(function.name(), id, caller), nullptr, &opsets, &call, caller.depth + 1};
+        NameScope scope{addGraph(function.name(), id, caller), nullptr, &opsets, &call, caller.depth + 1};
         for (auto& fallback : *function.mutable_attribute_proto())
             if (call.find(fallback.name()) == nullptr) call.set(fallback.name(), readAttribute(fallback, scope, id));
         for (int i = 0; i < function.input_size(); ++i) scope.names[function.input(i)] = call.input(i);
@@ -110,8 +111,8 @@ public:
     }
 
 private:
-    struct Extent {
-        uint64_t nodes = 0, bytes = 0;  // the bytes of functions' bodies, once for each call
+    struct ExpandedSize {
+        uint64_t nodes = 0, bytes = 0;  // `bytes` counts each function's body once for every call
     };
 
     static void refuseNesting(int depth) {
@@ -119,25 +120,26 @@ private:
                 kMaxNesting);
     }
 
-    /// Functions that call each other can multiply a small file, so it is measured before anything is made of it.
-    Extent extentOf(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, int depth) {
+    /// Returns the size that the nodes will have once every function call is expanded. Nested calls can expand a small
+    /// file exponentially, so the size is checked before anything is built.
+    ExpandedSize expandedSizeOf(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, int depth) {
         refuseNesting(depth);
-        Extent total;
-        const auto add = [&](Extent part) {
+        ExpandedSize total;
+        const auto add = [&](ExpandedSize part) {
             total = {total.nodes + part.nodes, total.bytes + part.bytes};
             require(total.nodes <= kMaxNodes, "there are more than {} nodes", kMaxNodes);
         };
         add({static_cast<uint64_t>(nodes.size())});
         for (const onnx::NodeProto& node : nodes) {
             for (const auto& attribute : node.attribute())
-                if (attribute.has_g()) add(extentOf(attribute.g().node(), depth + 1));
+                if (attribute.has_g()) add(expandedSizeOf(attribute.g().node(), depth + 1));
             const onnx::FunctionProto* function = calledBy(node);
             if (function == nullptr) continue;
-            if (!extents_.contains(function)) {
-                const Extent body = extentOf(function->node(), depth + 1);
-                extents_[function] = {body.nodes, body.bytes + function->ByteSizeLong()};
+            if (!expandedSizes_.contains(function)) {
+                const ExpandedSize body = expandedSizeOf(function->node(), depth + 1);
+                expandedSizes_[function] = {body.nodes, body.bytes + function->ByteSizeLong()};
             }
-            add(extents_[function]);
+            add(expandedSizes_[function]);
         }
         return total;
     }
@@ -147,20 +149,20 @@ private:
         return found != functions_.end() ? found->second : nullptr;
     }
 
-    GraphId addGraph(const std::string& name, NodeId owner, const Scope& outer) {
+    GraphId addGraph(const std::string& name, NodeId owner, const NameScope& outer) {
         refuseNesting(outer.depth);
         return model_.graphs.add({name, owner});
     }
 
-    TensorId declare(const std::string& name, Scope& scope, NodeId producer = {}) {
+    TensorId declare(const std::string& name, NameScope& scope, NodeId producer = {}) {
         const TensorId id = model_.values.add({name, scope.graph, producer});
         require(scope.names.try_emplace(name, id).second, "tensor '{}' is defined twice", name);
         return id;
     }
 
-    static TensorId resolve(const std::string& name, const Scope& scope) {
+    static TensorId resolve(const std::string& name, const NameScope& scope) {
         if (name.empty()) return {};
-        for (const Scope* each = &scope; each != nullptr; each = each->outer)
+        for (const NameScope* each = &scope; each != nullptr; each = each->outer)
             if (const auto found = each->names.find(name); found != each->names.end()) return found->second;
         invalid("tensor '{}' is read, but nothing defines it", name);
     }
@@ -171,7 +173,7 @@ private:
     }
 
     WeightPtr takeWeight(onnx::TensorProto& proto) {
-        if (const auto found = taken_.extract(&proto)) return found.mapped();
+        if (const auto found = detachedWeights_.extract(&proto)) return found.mapped();
         WeightPtr weight = readWeight(proto, model_.path, isLarge_);
         if (!weight->isLoaded()) model_.externalWeights.push_back(weight);
         noteDataFile(proto);
@@ -190,7 +192,7 @@ private:
                 model_.dataFiles.insert((Path(model_.path).parent_path() / entry.value()).string());
     }
 
-    void annotate(const onnx::ValueInfoProto& info, const Scope& scope) {
+    void annotate(const onnx::ValueInfoProto& info, const NameScope& scope) {
         const auto found = scope.names.find(info.name());
         if (found == scope.names.end()) return;
         Value& value = model_[found->second];
@@ -199,9 +201,9 @@ private:
         if (!value.weight) value.type = readType(info.type());
     }
 
-    GraphId readGraph(onnx::GraphProto& proto, const Scope& outer, NodeId owner) {
+    GraphId readGraph(onnx::GraphProto& proto, const NameScope& outer, NodeId owner) {
         const GraphId id = addGraph(proto.name(), owner, outer);
-        Scope scope{id, &outer, outer.opsets, outer.call, outer.depth + 1};
+        NameScope scope{id, &outer, outer.opsets, outer.call, outer.depth + 1};
         for (const auto& input : proto.input()) model_[id].inputs.push_back(declare(input.name(), scope));
         const auto initialize = [&](const std::string& name, WeightPtr weight) {
             const auto listed = scope.names.find(name);
@@ -230,8 +232,8 @@ private:
         return id;
     }
 
-    /// Declares every output first, since files do not always put producers before consumers.
-    void readNodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos, Scope& scope) {
+    /// Reads a graph's nodes. All outputs are declared first, because files are not always in topological order.
+    void readNodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos, NameScope& scope) {
         std::vector<NodeId> ids;
         for (const auto& proto : protos) {
             const std::string domain = domainOf(proto.domain());
@@ -258,7 +260,7 @@ private:
         sortGraph(model_, scope.graph);
     }
 
-    void readNode(onnx::NodeProto& proto, NodeId id, const Scope& scope) {
+    void readNode(onnx::NodeProto& proto, NodeId id, const NameScope& scope) {
         for (const std::string& name : proto.input()) model_[id].inputs.push_back(resolve(name, scope));
         model_[id].isMalformed = !arityProblem(model_[id]).empty();
         for (auto& attribute : *proto.mutable_attribute()) {
@@ -288,7 +290,7 @@ private:
         model_[id].extras = proto.SerializeAsString();
     }
 
-    Attribute::Value readAttribute(onnx::AttributeProto& proto, const Scope& scope, NodeId owner) {
+    Attribute::Value readAttribute(onnx::AttributeProto& proto, const NameScope& scope, NodeId owner) {
         using Proto = onnx::AttributeProto;
         switch (proto.type()) {
             case Proto::INT: return proto.i();
@@ -304,13 +306,13 @@ private:
     }
 
     Model& model_;
-    std::map<const onnx::TensorProto*, WeightPtr> taken_;
+    std::map<const onnx::TensorProto*, WeightPtr> detachedWeights_;
     bool isLarge_ = false;
     std::unordered_map<std::string, const onnx::FunctionProto*> functions_;
-    std::unordered_map<const onnx::FunctionProto*, Extent> extents_;
+    std::unordered_map<const onnx::FunctionProto*, ExpandedSize> expandedSizes_;
 };
 
-/// An ONNX file starts with its IR version, field 1.
+/// Guesses from the first bytes why they do not parse as a model. An ONNX file starts with its IR version, field 1.
 std::string whyUnreadable(std::string_view bytes) {
     if (bytes.starts_with("version https://git-lfs"))
         return "this is a Git LFS pointer, not the model; fetch it with `git lfs pull`";
@@ -321,7 +323,8 @@ std::string whyUnreadable(std::string_view bytes) {
     return "this is not an ONNX model";
 }
 
-/// With the file that the bytes are from, the large weights are left in it.
+/// Parses a model and infers its types. If `file` is not null, it is the file that the bytes came from, and large
+/// weights are read from there on demand instead of being kept in memory.
 ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     require(!bytes.empty(), "the file is empty");
     const std::optional<SlimModel> slim = file != nullptr ? std::optional(SlimModel(bytes)) : std::nullopt;
@@ -330,17 +333,18 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     if (!proto.ParseFromString({message.data(), message.size()}) || !proto.has_graph())
         invalid("{}", whyUnreadable(bytes));
     require(proto.opset_import_size() > 0, "the model names no opset: it is truncated, or older than ONNX 1.0");
-    std::map<const onnx::TensorProto*, WeightPtr> taken;
+    std::map<const onnx::TensorProto*, WeightPtr> detachedWeights;
     if (slim)
         for (const auto& [index, data] : slim->rawData)
-            taken[&proto.graph().initializer(index)] =
+            detachedWeights[&proto.graph().initializer(index)] =
                 readWeight(proto.graph().initializer(index), *file, data.data() - bytes.data(), data.size());
     const auto model = std::make_shared<Model>();
     model->path = path.string();
     model->fileBytes = bytes.size();
     model->fileKey = Key().with(bytes);
-    Reader(*model, std::move(taken)).readModel(proto);
-    // A definition may need ranks that inference can tell only once the operators before it are defined.
+    Reader(*model, std::move(detachedWeights)).readModel(proto);
+    // Defining a fused operator may need ranks that inference can find only after the operators before it are defined,
+    // so the two steps alternate.
     constexpr int kMostRounds = 3;
     model->inferenceProblem = inferTypes(*model);
     for (int round = 0; round < kMostRounds && defineFusedOperators(*model); ++round)
@@ -348,7 +352,7 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     return model;
 }
 
-/// A folder stands for the model that Hugging Face's exporters leave in it.
+/// If `path` is a folder written by a Hugging Face exporter, returns the model file in it. Otherwise returns `path`.
 Path modelFileAt(const Path& path) {
     std::error_code ignored;
     for (const char* name :
@@ -362,7 +366,7 @@ Path modelFileAt(const Path& path) {
 void instantiateFunction(Model& model, NodeId call, const onnx::FunctionProto& function) {
     Opsets opsets = model.opsets;
     opsets[model[call].domain] = model[call].opset;
-    if (model[call].name.empty()) model[call].name = model[call].op;  // for the errors of the nodes inside
+    if (model[call].name.empty()) model[call].name = model[call].op;  // so that errors in the body can name it
     Reader(model).instantiate(call, function, {.opsets = &opsets});
 }
 

@@ -9,7 +9,8 @@ namespace {
 
 using Wire = google::protobuf::internal::WireFormatLite;
 
-/// Appends the message to `out`, but for the fields with this number, whose contents go to `use`.
+/// Appends the serialised message to `out`, except for the length-delimited fields with this number, whose contents are
+/// passed to `use`. Returns false if the message is malformed or `use` returns false.
 template <class Use>
 bool copyWithout(std::string_view message, int number, std::string& out, const Use& use) {
     google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(message.data()),
@@ -46,11 +47,11 @@ SlimModel::SlimModel(std::string_view whole) {
             rawData[index] = data;
             return true;
         };
-        const bool isSound = copyWithout(tensor, onnx::TensorProto::kRawDataFieldNumber, rest, takeOut);
+        const bool isWellFormed = copyWithout(tensor, onnx::TensorProto::kRawDataFieldNumber, rest, takeOut);
         if (rawData[index].size() < kLeastDroppableBytes) rawData.erase(index);
         appendField(graph, onnx::GraphProto::kInitializerFieldNumber,
                     rawData.contains(index++) ? rest : std::string(tensor));
-        return isSound;
+        return isWellFormed;
     };
     const auto slimGraph = [&](std::string_view part) {
         return copyWithout(part, onnx::GraphProto::kInitializerFieldNumber, graph, slimTensor);

@@ -12,10 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Takes over `bytes`, whose length the caller has checked.
+/// Makes a tensor from raw_data bytes, unpacking types of under 8 bits. A large tensor takes ownership of `bytes`
+/// instead of copying them. The caller must have checked their length.
 Tensor fromRaw(DType type, const Shape& shape, std::string bytes) {
     const int bits = storedBits(type);
-    if (bits >= 8 && bytes.size() >= 1024 && type != DType::Bool) {  // then on the heap, which aligns to 16
+    if (bits >= 8 && bytes.size() >= 1024 && type != DType::Bool) {  // heap memory, so aligned to 16 bytes
         const auto owner = std::make_shared<std::string>(std::move(bytes));
         return {type, shape, std::shared_ptr<void>(owner, owner->data())};
     }
@@ -34,7 +35,7 @@ Tensor fromRaw(DType type, const Shape& shape, std::string bytes) {
     return tensor;
 }
 
-/// The low `width` bytes of each value.
+/// Concatenates the low `width` bytes of each value of a repeated field.
 template <class Field>
 std::string fieldBytes(const Field& field, size_t width = sizeof(typename Field::value_type)) {
     std::string bytes(field.size() * width, '\0');
@@ -61,8 +62,8 @@ bool isInside(const Path& file, const Path& folder) {
     return !relative.empty() && *relative.begin() != "..";
 }
 
-/// Whether the file is in the marked store that all repositories of a Hugging Face cache share, and the folder is in
-/// that cache.
+/// Whether `folder` is inside a Hugging Face cache, and `file` is in the blob store that all repositories of that cache
+/// share. The store must carry the marker `.huggingface-shared-blobs`.
 bool isInSharedStore(const Path& file, const Path& folder) {
     std::error_code ignored;
     for (Path cache = folder; cache.has_relative_path(); cache = cache.parent_path())
@@ -72,8 +73,9 @@ bool isInSharedStore(const Path& file, const Path& folder) {
     return false;
 }
 
-/// A link may lead out of the folder only as in a Hugging Face cache: to where the model's own link leads, or to the
-/// shared store. A small model's file stays in its repository, while its large data goes to the store.
+/// Resolves the location of external data, following symbolic links. A link may leave the model's folder only in the
+/// ways that a Hugging Face cache needs: to the folder that the model's own link leads to, or to the shared blob store.
+/// The second case arises when a small model file stays in its repository while its large data goes to the store.
 Path resolveExternal(const std::string& location, const Path& modelPath) {
     const Path folder = fs::absolute(modelPath).parent_path();
     std::error_code ignored;
@@ -116,7 +118,7 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
         uint64_t number = 0;
         require(std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc(),
                 "its external {} '{}' is not a number", entry.key(), value);
-        // A length of 0 stands for the tensor's own, as it does in ONNX Runtime.
+        // A length of 0 means the length that the tensor's shape implies, as it does in ONNX Runtime.
         require(entry.key() == "offset" || number == length || number == 0,
                 "its external data has {} bytes, but its shape needs {}", number, length);
         if (entry.key() == "offset") offset = number;
@@ -219,7 +221,7 @@ ValueType readType(const onnx::TypeProto& proto) {
     if (!proto.tensor_type().has_shape()) return type;
     std::vector<Dim>& dims = type.dims.emplace();
     for (const auto& dim : proto.tensor_type().shape().dim()) {
-        const bool invented = dim.dim_param().starts_with("unk__");  // by shape inference
+        const bool invented = dim.dim_param().starts_with("unk__");  // a symbol made up by shape inference
         dims.push_back(
             {dim.has_dim_value() ? std::max<int64_t>(dim.dim_value(), -1) : -1, invented ? "" : dim.dim_param()});
     }

@@ -71,7 +71,8 @@ private:
         return !id.valid() ? "" : options_.numbered ? std::to_string(id.index) : model_[id].name;
     }
 
-    /// As the file declared it, but for the name and the element type, which passes change.
+    /// Writes a tensor's ValueInfoProto as the original file declared it, except for the name and the element type,
+    /// which passes may have changed.
     void writeInfo(TensorId id, onnx::ValueInfoProto& proto) const {
         const Value& value = model_[id];
         merge(value.info, proto);
@@ -119,7 +120,7 @@ private:
     const ProtoOptions& options_;
 };
 
-/// So that a model's bytes are not held twice.
+/// Streams protobuf's output to a file, so that a serialised copy of the model is never held in memory.
 struct FileSink : google::protobuf::io::CopyingOutputStream {
     explicit FileSink(Path file) : path(std::move(file)) {}
 
@@ -157,7 +158,7 @@ void makeExternal(const Weight& weight, const std::string& file, uint64_t offset
 
 void writeProto(const Model& model, const ProtoOptions& options, onnx::ModelProto& proto) {
     merge(model.extras, proto);
-    for (size_t i = proto.metadata_props_size(); i < model.metadata.size(); ++i) {  // those that the file did not have
+    for (size_t i = proto.metadata_props_size(); i < model.metadata.size(); ++i) {  // only the added entries
         onnx::StringStringEntryProto& entry = *proto.add_metadata_props();
         entry.set_key(model.metadata[i].first);
         entry.set_value(model.metadata[i].second);
@@ -200,7 +201,7 @@ uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit
 }
 
 uint64_t exportedBytes(const Model& model) {
-    constexpr uint64_t kFraming = 12;  // a tag, a length, and longer lengths around it
+    constexpr uint64_t kFraming = 12;  // bytes for a weight's tag and length, and for longer enclosing lengths
     uint64_t bytes = 0;
     onnx::ModelProto proto;
     writeProto(model,
@@ -239,9 +240,9 @@ const IsolatedTask kCheckModel{"check model", [](std::string_view path, const No
                                }};
 
 std::string checkModelFile(const Path& path) {
-    constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
+    constexpr uint64_t kBytesPerSecond = 200'000;  // the checker's pace on many small nodes; weights are far quicker
     const Isolated outcome = isolate(kCheckModel, std::filesystem::absolute(path).string(),
-                                     static_cast<int>(10 + fileSize(path) / kBytesASecond));
+                                     static_cast<int>(10 + fileSize(path) / kBytesPerSecond));
     return outcome.survived ? outcome.words : "the checker itself crashes on it";
 }
 

@@ -7,7 +7,7 @@
 namespace ql {
 
 Repeats::Repeats(const Model& model, const Scopes& scopes, const Titles& titles)
-    : places_(model.nodes.size(), {-1, -1}) {
+    : tableAndRow_(model.nodes.size(), {-1, -1}) {
     for (const ScopeId id : scopes.all.ids()) {
         bool isOutermost = scopes[id].repeats;
         for (ScopeId outer = scopes[id].parent; outer.valid() && isOutermost; outer = scopes[outer].parent)
@@ -19,18 +19,18 @@ Repeats::Repeats(const Model& model, const Scopes& scopes, const Titles& titles)
 void Repeats::addTable(const Model& model, const Scopes& scopes, const Titles& titles, ScopeId scope) {
     const std::vector<ScopeId>& blocks = scopes[scope].children;
     std::vector<Row> rows;
-    std::map<std::tuple<std::string, std::string, int>, int> known;  // by module, operator and count
+    std::map<std::tuple<std::string, std::string, int>, int> rowIndices;  // row index by module, operator, occurrence
     for (size_t column = 0; column < blocks.size(); ++column) {
-        const std::string own = dottedPath(partsOf(scopes[blocks[column]].title).back());
+        const std::string blockName = dottedPath(partsOf(scopes[blocks[column]].title).back());
         std::map<std::pair<std::string, std::string>, int> counts;
         for (const NodeId id : scopes.nodesIn(blocks[column])) {
             if (scopes.isAuxiliary[id]) continue;
             const std::string& path = titles.modules[id];
-            const size_t at = (path + ".").find(own + ".");
+            const size_t at = (path + ".").find(blockName + ".");
             const std::string module =
-                at == std::string::npos ? path : path.substr(std::min(at + own.size() + 1, path.size()));
+                at == std::string::npos ? path : path.substr(std::min(at + blockName.size() + 1, path.size()));
             const int count = ++counts[{module, model[id].op}];
-            const auto [entry, isNew] = known.try_emplace({module, model[id].op, count}, rows.size());
+            const auto [entry, isNew] = rowIndices.try_emplace({module, model[id].op, count}, rows.size());
             if (isNew) {
                 const bool isWeighted = isConvOrMatMul(model[id]) && model.weightOf(model[id].input(1)) != nullptr;
                 rows.push_back({formatted("{}{}{}", module,
@@ -41,14 +41,14 @@ void Repeats::addTable(const Model& model, const Scopes& scopes, const Titles& t
                                 std::vector<NodeId>(blocks.size())});
             }
             rows[entry->second].nodes[column] = id;
-            places_[id] = {static_cast<int>(tables_.size()), entry->second};
+            tableAndRow_[id] = {static_cast<int>(tables_.size()), entry->second};
         }
     }
     tables_.push_back({scope, std::move(rows)});
 }
 
 const Repeats::Row* Repeats::rowOf(NodeId id) const {
-    const auto [table, row] = places_[id];
+    const auto [table, row] = tableAndRow_[id];
     return table >= 0 ? &tables_[table].rows[row] : nullptr;
 }
 

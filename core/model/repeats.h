@@ -1,4 +1,4 @@
-// Which nodes of repeated blocks stand for each other.
+// Matches up the corresponding nodes of repeated blocks, such as the layers of a transformer.
 #pragma once
 
 #include "core/model/modules.h"
@@ -8,30 +8,32 @@ namespace ql {
 
 class Repeats {
 public:
-    /// The same node of every block.
+    /// The corresponding node in every block.
     struct Row {
-        std::string title;          // its module within the block, and unless it is that module's layer, its operator
-        std::vector<NodeId> nodes;  // invalid for a block that lacks it
+        /// The node's module within the block. The operator follows, unless the node is that module's weighted layer.
+        std::string title;
+        std::vector<NodeId> nodes;  // one for each block; invalid for a block that lacks the node
     };
     struct Table {
-        ScopeId scope;  // whose children are the columns
+        ScopeId scope;  // the scope whose children are the blocks, one for each column
         std::vector<Row> rows;
     };
 
     Repeats(const Model& model, const Scopes& scopes, const Titles& titles);
 
-    /// Of the outermost scopes that repeat. Auxiliary nodes have no row, since blocks share them.
+    /// Returns a table for each outermost repeating scope. Auxiliary nodes (see auxiliaryNodes()) have no row, because
+    /// the blocks share them.
     const std::vector<Table>& tables() const { return tables_; }
-    /// Null for a node that is in no table.
+    /// Returns the row that holds the node, or null if the node is in no table.
     const Row* rowOf(NodeId id) const;
-    /// The nodes, after their counterparts in the other blocks.
+    /// Returns the counterparts of `nodes` in the other blocks, followed by `nodes` themselves.
     std::vector<NodeId> inEveryBlock(const std::vector<NodeId>& nodes) const;
 
 private:
     void addTable(const Model& model, const Scopes& scopes, const Titles& titles, ScopeId scope);
 
     std::vector<Table> tables_;
-    IdVector<NodeId, std::pair<int, int>> places_;  // the table and the row
+    IdVector<NodeId, std::pair<int, int>> tableAndRow_;  // each node's table and row, or -1 for both
 };
 
 }  // namespace ql

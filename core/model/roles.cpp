@@ -19,24 +19,25 @@ Role roleOf(const Value& input) {
                                                                                               : Role::Other;
 }
 
-/// The sizes of the table that the input's values pick rows from; empty if there is none.
-Shape tableFor(const Model& model, TensorId input) {
+/// Returns the shape of the embedding table that the input indexes, or an empty shape if there is none.
+Shape embeddingTableShape(const Model& model, TensorId input) {
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         if ((!node.is("Gather") && node.op != "GatherBlockQuantized") || !node.input(0).valid() ||
             !node.input(1).valid())
             continue;
         TensorId indices = node.input(1);
-        for (NodeId maker; indices.valid() && (maker = model[indices].producer).valid() &&
-                           (picksElements(model[maker]) || model[maker].is("Cast"));)
-            indices = model[maker].input(0);
+        for (NodeId producer; indices.valid() && (producer = model[indices].producer).valid() &&
+                              (picksElements(model[producer]) || model[producer].is("Cast"));)
+            indices = model[producer].input(0);
         if (indices == input && model[node.input(0)].type.rank() == 2) return model[node.input(0)].type.sizes();
     }
     return {};
 }
 
-/// `past_key_values.3.key` and `present.3.key` both give `3.key`. Those that give the same are paired in order.
-std::string_view placeIn(std::string_view name) {
+/// Returns the name from its first digit on, which is what pairs a past input with its present output:
+/// `past_key_values.3.key` and `present.3.key` both give `3.key`. Names with the same suffix are paired in order.
+std::string_view cacheSuffix(std::string_view name) {
     return name.substr(std::min(name.find_first_of("0123456789"), name.size()));
 }
 
@@ -47,10 +48,10 @@ Roles::Roles(const Model& model) {
     for (const TensorId id : ids) inputs.push_back(roleOf(model[id]));
     for (size_t i = 0; i < ids.size() && !find(Role::Tokens); ++i)
         if (inputs[i] == Role::Other && isInteger(model.typeOf(ids[i])) && model[ids[i]].type.rank() == 2 &&
-            !tableFor(model, ids[i]).empty())
+            !embeddingTableShape(model, ids[i]).empty())
             inputs[i] = Role::Tokens;
     const std::optional<size_t> tokens = find(Role::Tokens);
-    const Shape table = tokens ? tableFor(model, ids[*tokens]) : Shape();
+    const Shape table = tokens ? embeddingTableShape(model, ids[*tokens]) : Shape();
     vocabulary = table.empty() ? 0 : std::max<int64_t>(table[0], 0);
     for (const TensorId id : model.outputs()) {
         const Value& output = model[id];
@@ -59,9 +60,9 @@ Roles::Roles(const Model& model) {
             isPerToken && vocabulary > 0 && output.type.sizes()[2] == vocabulary && table[1] < vocabulary;
         if (!logits && (spansVocabulary || (isPerToken && output.name == "logits" && (tokens || hasCache()))))
             logits = isCache.size();
-        const bool isPresent = output.name.starts_with("present") && !placeIn(output.name).empty();
+        const bool isPresent = output.name.starts_with("present") && !cacheSuffix(output.name).empty();
         for (size_t i = 0; i < ids.size() && isPresent; ++i)
-            if (inputs[i] == Role::Past && placeIn(model[ids[i]].name) == placeIn(output.name) &&
+            if (inputs[i] == Role::Past && cacheSuffix(model[ids[i]].name) == cacheSuffix(output.name) &&
                 presents.try_emplace(i, isCache.size()).second)
                 break;
         isCache.push_back(isPresent);

@@ -13,12 +13,13 @@ std::vector<bool> slotsOfType(const Parameters& parameters, size_t count, const 
     return slots;
 }
 
-/// The newest version of the function that the node's opset allows; 0 if there is none.
+/// Returns the newest of the function's `versions` that the node's opset allows, or 0 if `versions` is empty.
 int functionVersion(const std::vector<int>& versions, const Node& node) {
     int newest = 0;
     for (const int version : versions)
         if (version <= node.opset) newest = std::max(newest, version);
-    // Some functions need a later opset than their operator does. Each of their nodes carries its own.
+    // Some functions need a later opset than their operator does. The oldest version is then used, which works because
+    // each node of a body carries its own opset.
     return newest == 0 && !versions.empty() ? std::ranges::min(versions) : newest;
 }
 
@@ -31,8 +32,8 @@ int newestDefinedOpset(const std::string& domain) {
 }
 
 bool hasCurrentDefinition(const Node& node) {
-    // Opset 29 gave these new attributes or defaults. The other changes since libonnx 1.22 add types, or are to
-    // operators that have a signature.
+    // Opset 29 gave these operators new attributes or defaults. The other changes since libonnx 1.22 only add types, or
+    // affect operators that are listed in signatures.cpp.
     constexpr int kChangedIn = 29;
     constexpr std::array kChanged{"CausalConvWithState", "HammingWindow", "LinearAttention",
                                   "MeanVarianceNormalization"};
@@ -58,7 +59,7 @@ bool isNewerThanChecker(const Model& model) {
 }
 
 int64_t irVersionFor(int opset) {
-    constexpr std::array kFirstOpsetOfIr{9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28};  // of IR 4, 5, …
+    constexpr std::array kFirstOpsetOfIr{9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28};  // for IR versions 4, 5, …
     return 3 + std::ranges::count_if(kFirstOpsetOfIr, [&](int first) { return first <= opset; });
 }
 
@@ -108,12 +109,14 @@ std::optional<TypedSlots> slotsComputingIn(const Model& model, const Node& node,
     const std::string wanted = formatted("tensor({})", type);
     if (std::ranges::none_of(formal.GetTypes(), [&](onnx::DataType each) { return *each == wanted; }))
         return std::nullopt;
-    if (node.isAny({"Attention", "RMSNormalization"})) {  // these name several types, which runtimes need to be one
+    // These schemas have several type variables, but runtimes require them all to be the same type.
+    if (node.isAny({"Attention", "RMSNormalization"})) {
         TypedSlots all{{}, std::vector<bool>(node.outputs.size(), true)};
         for (const TensorId input : node.inputs) all.inputs.push_back(model.typeOf(input) == DType::Float32);
         return all;
     }
-    if (node.isAny({"EyeLike", "MeanVarianceNormalization"})) return std::nullopt;  // defined, but runtimes refuse them
+    // ONNX defines these operators for other types, but runtimes refuse them.
+    if (node.isAny({"EyeLike", "MeanVarianceNormalization"})) return std::nullopt;
     return TypedSlots{slotsOfType(schema->inputs(), node.inputs.size(), formal.GetTypeStr()),
                       slotsOfType(schema->outputs(), node.outputs.size(), formal.GetTypeStr())};
 }

@@ -15,7 +15,7 @@ bool isLayer(const Node& node, const IdVector<TensorId, bool>& constant) {
            !node.subgraphs().empty() || (has("Gather") && node.input(0).valid() && constant[node.input(0)]);
 }
 
-/// Moves some of a scope's nodes and children into a new child.
+/// Moves some of the parent's nodes and child scopes into a new child scope, and returns that scope.
 ScopeId gather(Scopes& scopes, ScopeId parent, const std::string& title, const std::vector<ScopeId>& children,
                const std::vector<NodeId>& nodes) {
     const ScopeId added =
@@ -34,8 +34,8 @@ ScopeId gather(Scopes& scopes, ScopeId parent, const std::string& title, const s
 class RepeatFinder {
 public:
     RepeatFinder(const Model& model, Scopes& scopes)
-        : model_(model), scopes_(scopes), order_(liveNodes(model)), places_(model.nodes.size(), -1) {
-        for (int place = 0; const NodeId id : order_) places_[id] = place++;
+        : model_(model), scopes_(scopes), order_(liveNodes(model)), positions_(model.nodes.size(), -1) {
+        for (int position = 0; const NodeId id : order_) positions_[id] = position++;
     }
 
     void searchIn(ScopeId parent) {
@@ -48,7 +48,7 @@ public:
         for (const auto& [stem, blocks] : byStem) {
             if (blocks.size() < kFewest) continue;
             std::vector<std::string> layers(blocks.size());
-            std::ranges::transform(blocks, layers.begin(), [&](ScopeId block) { return layersOf(block); });
+            std::ranges::transform(blocks, layers.begin(), [&](ScopeId block) { return layerSignature(block); });
             for (size_t first = 0, end = 0; first < blocks.size(); first = end) {
                 while (end < blocks.size() && layers[end] == layers[first]) ++end;
                 const auto run = std::span(blocks).subspan(first, end - first);
@@ -58,7 +58,9 @@ public:
     }
 
 private:
-    std::string layersOf(ScopeId block) const {
+    /// Returns the operators and weight shapes of the block's Conv and MatMul nodes, as text that blocks are compared
+    /// by.
+    std::string layerSignature(ScopeId block) const {
         std::string layers;
         for (const NodeId id : scopes_.nodesIn(block)) {
             if (!isConvOrMatMul(model_[id]) || scopes_.isAuxiliary[id]) continue;
@@ -68,7 +70,7 @@ private:
         return layers;
     }
 
-    /// The other nodes that lie on a path from one of the blocks' nodes to another.
+    /// Returns the nodes outside the blocks that lie on a path from one node of the blocks to another.
     std::vector<NodeId> nodesBetween(const std::vector<ScopeId>& blocks) const {
         constexpr int kInside = 1;
         constexpr int kAfter = 2;
@@ -76,22 +78,22 @@ private:
         std::vector<int> inside;
         for (const ScopeId block : blocks)
             for (const NodeId id : scopes_.nodesIn(block))
-                if (places_[id] >= 0) inside.push_back(places_[id]);
+                if (positions_[id] >= 0) inside.push_back(positions_[id]);
         if (inside.empty()) return {};
         const auto [first, last] = std::ranges::minmax(inside);
         std::vector<int> marks(last - first + 1);
-        for (const int place : inside) marks[place - first] = kInside | kAfter | kBefore;
-        std::vector<std::pair<int, int>> edges;  // in the order of their readers
-        for (int place = first; place <= last; ++place)
-            for (const TensorId read : readsOf(model_, order_[place]))
-                if (const NodeId maker = model_[read].producer; maker.valid() && places_[maker] >= first)
-                    edges.emplace_back(places_[maker] - first, place - first);
+        for (const int position : inside) marks[position - first] = kInside | kAfter | kBefore;
+        std::vector<std::pair<int, int>> edges;  // in the topological order of their consumers
+        for (int position = first; position <= last; ++position)
+            for (const TensorId read : readsOf(model_, order_[position]))
+                if (const NodeId producer = model_[read].producer; producer.valid() && positions_[producer] >= first)
+                    edges.emplace_back(positions_[producer] - first, position - first);
         std::erase_if(edges, [](const auto& edge) { return edge.first >= edge.second; });
         for (const auto& [from, to] : edges) marks[to] |= marks[from] & kAfter;
         for (const auto& [from, to] : std::views::reverse(edges)) marks[from] |= marks[to] & kBefore;
         std::vector<NodeId> between;
-        for (int place = first; place <= last; ++place)
-            if (marks[place - first] == (kAfter | kBefore)) between.push_back(order_[place]);
+        for (int position = first; position <= last; ++position)
+            if (marks[position - first] == (kAfter | kBefore)) between.push_back(order_[position]);
         return between;
     }
 
@@ -101,7 +103,7 @@ private:
         const Scopes::Scope& outer = scopes_[parent];
         const bool isWhole =
             outer.parent.valid() && blocks.size() == outer.children.size() && between.size() == outer.nodes.size();
-        // layers.0 to layers.29 are layers.0–29.
+        // The blocks layers.0 to layers.29 get the title layers.0–29.
         const std::string& start = scopes_[blocks.front()].title;
         const std::string& end = scopes_[blocks.back()].title;
         auto rest = std::ranges::mismatch(start, end).in2;
@@ -114,7 +116,7 @@ private:
     const Model& model_;
     Scopes& scopes_;
     std::vector<NodeId> order_;
-    IdVector<NodeId, int> places_;
+    IdVector<NodeId, int> positions_;
 };
 
 }  // namespace
@@ -123,22 +125,24 @@ IdVector<NodeId, bool> auxiliaryNodes(const Model& model) {
     const IdVector<TensorId, bool> constant = constantTensors(model);
     const IdVector<TensorId, bool> isShape = shapeTensors(model);
     const std::vector<NodeId> nodes = liveNodes(model);
-    const auto computes = [&](NodeId id) { return !model[id].output().valid() || !isShape[model[id].output()]; };
-    const auto makerOf = [&](TensorId id) { return id.valid() ? model[id].producer : NodeId(); };
-    IdVector<NodeId, bool> follows(model.nodes.size());
-    IdVector<NodeId, bool> leads(model.nodes.size());
+    const auto computesData = [&](NodeId id) { return !model[id].output().valid() || !isShape[model[id].output()]; };
+    const auto producerOf = [&](TensorId id) { return id.valid() ? model[id].producer : NodeId(); };
+    IdVector<NodeId, bool> followsLayer(model.nodes.size());
+    IdVector<NodeId, bool> leadsToFirstLayer(model.nodes.size());
     for (const NodeId id : nodes) {
-        const bool readsLayer = std::ranges::any_of(
-            model[id].inputs, [&](TensorId input) { return makerOf(input).valid() && follows[makerOf(input)]; });
-        follows[id] = computes(id) && (readsLayer || isLayer(model[id], constant));
-        leads[id] = follows[id] && !readsLayer;
+        const bool readsLayer = std::ranges::any_of(model[id].inputs, [&](TensorId input) {
+            return producerOf(input).valid() && followsLayer[producerOf(input)];
+        });
+        followsLayer[id] = computesData(id) && (readsLayer || isLayer(model[id], constant));
+        leadsToFirstLayer[id] = followsLayer[id] && !readsLayer;
     }
     IdVector<NodeId, bool> isAuxiliary(model.nodes.size());
-    if (std::ranges::count(follows, true) == 0) return isAuxiliary;
+    if (std::ranges::count(followsLayer, true) == 0) return isAuxiliary;
     for (const NodeId id : std::views::reverse(nodes)) {
-        isAuxiliary[id] = !follows[id] && !leads[id];
+        isAuxiliary[id] = !followsLayer[id] && !leadsToFirstLayer[id];
         for (const TensorId input : model[id].inputs)
-            if (leads[id] && makerOf(input).valid() && computes(makerOf(input))) leads[makerOf(input)] = true;
+            if (leadsToFirstLayer[id] && producerOf(input).valid() && computesData(producerOf(input)))
+                leadsToFirstLayer[producerOf(input)] = true;
     }
     return isAuxiliary;
 }

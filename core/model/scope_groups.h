@@ -1,19 +1,19 @@
-// The scopes that no module stands for.
+// Builds the scopes that group nodes for display without corresponding to a module.
 #pragma once
 
 #include "core/model/scopes.h"
 
 namespace ql {
 
-/// The nodes off the main path: those that neither follow a layer with weights nor lead into the first. They make
-/// masks, positions and shapes.
+/// Marks the auxiliary nodes, which lie off the main data path: they neither follow a layer with weights nor lead into
+/// a first such layer. They typically compute masks, positions and shapes.
 IdVector<NodeId, bool> auxiliaryNodes(const Model& model);
 
-/// Gives a scope to each run of three or more siblings whose titles differ only in their numbers, and whose products
-/// have the same operators and weights' shapes.
+/// Groups repeated blocks into a scope. A repeat is a run of three or more sibling scopes whose titles differ only in
+/// their numbers, and whose Conv and MatMul nodes have the same operators and weight shapes.
 void gatherRepeats(const Model& model, Scopes& scopes);
 
-/// Gives a scope to the auxiliary nodes that would otherwise lie loose between the largest blocks.
+/// Groups the auxiliary nodes that would otherwise be scattered between the largest blocks into a scope.
 void gatherAuxiliaries(Scopes& scopes);
 
 }  // namespace ql

@@ -9,7 +9,7 @@
 namespace ql {
 namespace {
 
-/// Every prefix of every path, before any is merged or dissolved.
+/// A node in the tree of all module path prefixes, before any scope is merged or dissolved.
 struct Prefix {
     std::string_view title;
     int parent = -1;

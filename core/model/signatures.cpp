@@ -10,8 +10,9 @@ constexpr Slots kAll = ~Slots{0};
 constexpr Slots first(int count) { return (Slots{1} << count) - 1; }
 constexpr Slots slot(int index) { return Slots{1} << index; }
 
-/// Each list is separated by spaces. An attribute is `name` if the code handles every value, and otherwise
-/// `name=value|value`. One that cannot change the result, such as Dropout's seed at inference, is listed too.
+/// One row of the table of signatures. `operators` and `attributes` are space-separated lists. An attribute is written
+/// `name` if the code handles every value, and otherwise `name=value|value`. An attribute that cannot change the
+/// result, such as Dropout's seed at inference, is listed too.
 struct Row {
     std::string_view operators;
     Slots inputs;
@@ -26,7 +27,7 @@ constexpr Row kRecurrences{"GRU LSTM RNN", 0,
                            "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional "
                            "hidden_size layout=0|1 output_sequence"};
 
-// An operator that is in several rows has the union of them.
+// An operator that appears in several rows gets the union of those rows.
 constexpr std::array kRows{
     kWindows,
     kRecurrences,

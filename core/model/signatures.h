@@ -1,4 +1,5 @@
-// The attributes, inputs and outputs that Quantlens knows of each operator that it computes or rewrites itself.
+// Lists the attributes, inputs and outputs that Quantlens supports for each operator that it computes or rewrites
+// itself.
 #pragma once
 
 #include <map>
@@ -7,19 +8,22 @@
 
 namespace ql {
 
-/// The newest opset of ONNX's own domain whose changes the signatures and the kernels follow. It is that of ONNX 1.24.
+/// The newest opset of the default domain that the signatures and the kernels are up to date with. It is the opset of
+/// ONNX 1.24.
 constexpr int kNewestKnownOpset = 29;
 
-/// A set of a node's inputs or outputs, with bit i for place i. The last bit also stands for all later places.
+/// A bit set of a node's inputs or outputs, with bit i for index i. The last bit also stands for all later indices.
 using Slots = uint32_t;
 
 struct Signature {
     Slots inputs, outputs;
-    /// Each known attribute, with its known values as text. Where there are none, every value is known.
+    /// The supported attributes, each with its supported values as text. An empty list means that every value is
+    /// supported.
     std::map<std::string_view, std::vector<std::string_view>> attributes;
 };
 
-/// Null for an operator that is left to its function body or to ONNX Runtime.
+/// Returns the signature of the node's operator, or null if the operator is left to its function body or to ONNX
+/// Runtime.
 const Signature* signatureOf(const Node& node);
 
 }  // namespace ql

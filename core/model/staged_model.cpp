@@ -5,7 +5,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The external data that the model at `path` refers to. There is none if no model can be read there.
+/// Returns the external data files of the model at `path`, or an empty list if no model can be read there.
 std::vector<Path> dataFilesOf(const Path& path) {
     try {
         const ModelPtr model = loadModel(path);
@@ -18,19 +18,19 @@ std::vector<Path> dataFilesOf(const Path& path) {
 }
 
 bool holdsText(const Path& path, std::string_view text) {
-    constexpr uint64_t kPart = 1 << 22;
+    constexpr uint64_t kChunkBytes = 1 << 22;
     const uint64_t size = fileSize(path);
     std::string part;
-    for (uint64_t start = 0; start < size; start += kPart) {
-        part.resize(std::min<uint64_t>(kPart + text.size(), size - start));
+    for (uint64_t start = 0; start < size; start += kChunkBytes) {
+        part.resize(std::min<uint64_t>(kChunkBytes + text.size(), size - start));
         readRange(path, start, part.size(), part.data());
         if (part.find(text) != std::string::npos) return true;
     }
     return false;
 }
 
-/// Whether a model in the folder may refer to the data, as a copy of the replaced model does. ONNX stores a location as
-/// plain text, so no model has to be parsed. A model that cannot be read may refer to anything.
+/// Whether any model in the folder may refer to the data file, as a copy of the replaced model would. ONNX stores a
+/// location as plain text, so searching for the file's name is enough. If a model cannot be read, the answer is true.
 bool mayBeReferredTo(const Path& data, const Path& folder) {
     try {
         return std::ranges::any_of(fs::directory_iterator(folder), [&](const fs::directory_entry& entry) {
@@ -46,7 +46,7 @@ bool mayBeReferredTo(const Path& data, const Path& folder) {
 
 StagedModel::StagedModel(const Path& path, const Model& source, uint64_t embeddedLimit)
     : output_(path),
-      given_(fs::absolute(path)),
+      requestedPath_(fs::absolute(path)),
       source_(source),
       embeddedLimit_(embeddedLimit),
       replacedData_(dataFilesOf(output_.destination())),
@@ -55,9 +55,10 @@ StagedModel::StagedModel(const Path& path, const Model& source, uint64_t embedde
 uint64_t StagedModel::write(const Model& model) {
     for (const Path& file : {path(), stagedData()}) fs::remove(file);
     const uint64_t bytes = writeModel(model, path(), embeddedLimit_, dataName_);
-    require(!fs::exists(stagedData()) || fs::equivalent(given_.parent_path(), output_.destination().parent_path()),
-            "this is a link into another folder, so the export's external data would not be found beside it; name {}",
-            output_.destination().string());
+    require(
+        !fs::exists(stagedData()) || fs::equivalent(requestedPath_.parent_path(), output_.destination().parent_path()),
+        "this is a link into another folder, so the export's external data would not be found beside it; name {}",
+        output_.destination().string());
     return bytes;
 }
 

@@ -4,16 +4,18 @@
 
 namespace ql {
 
-/// Replaces an ONNX file and its external data in one step: wherever the program is killed, the file at the path loads
-/// with its own weights. The new data takes a name that is not in use, so the renaming of the model switches the pair.
+/// Replaces an ONNX file and its external data atomically: whenever the program is killed, the file at the path still
+/// loads with its own weights. The new data file takes an unused name, so renaming the model file switches both.
 class StagedModel {
 public:
-    /// The files of `source` are never removed. Weights of over `embeddedLimit` bytes in all become external data.
+    /// `source` is the model that the output is made from; its files are never removed, and it must outlive this
+    /// object. If the weights total more than `embeddedLimit` bytes, they are written as external data.
     StagedModel(const Path& path, const Model& source, uint64_t embeddedLimit = kMostEmbeddedBytes);
 
-    /// Writes the model on the stage, in place of any that was written there before. Returns its bytes, with its data.
+    /// Writes the model to the staging folder, replacing any earlier write. Returns the bytes written, including the
+    /// external data.
     uint64_t write(const Model& model);
-    /// Where the written model can be read until the commit.
+    /// Returns the path at which the written model can be read until commit().
     Path path() const { return output_.path(); }
     /// Moves the model into place, and then removes the external data that only the replaced model needed.
     void commit();
@@ -22,7 +24,7 @@ private:
     Path stagedData() const { return path().parent_path() / dataName_; }
 
     StagedOutput output_;
-    Path given_;
+    Path requestedPath_;
     const Model& source_;
     uint64_t embeddedLimit_;
     std::vector<Path> replacedData_;

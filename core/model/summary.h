@@ -4,16 +4,16 @@
 
 namespace ql {
 
-/// The initializers and Constant nodes' outputs of every graph.
+/// Returns the initializers and the outputs of Constant nodes, from every graph.
 std::vector<TensorId> weightsOf(const Model& model);
 
-/// What the weights take in a file.
+/// Returns the number of bytes that the weights take in a file.
 uint64_t weightBytes(const Model& model);
 
-/// The number of floating-point weight values, and of quantized ones.
+/// Counts the elements of the floating-point weights, and of the quantized weights (those of at most 8 bits).
 int64_t parameterCount(const Model& model);
 
-/// Each operator with its count, the most frequent first.
+/// Returns each operator with its number of nodes, the most frequent first.
 std::vector<std::pair<std::string, int>> operatorCounts(const Model& model);
 
 }  // namespace ql

@@ -1,36 +1,39 @@
-// Questions about how a model's nodes connect. Nothing here recurses along edges.
+// Queries on how a model's nodes connect. Nothing here recurses along edges, so a long graph cannot overflow the stack.
 #pragma once
 
 #include "core/model/model.h"
 
 namespace ql {
 
-/// The graphs that are reachable, each before those inside it.
+/// Returns the graphs that are reachable from the main graph, each before the graphs nested in it.
 std::vector<GraphId> liveGraphs(const Model& model);
 
-/// The nodes that are in a graph, with producers first and a subgraph's nodes just before its owner.
+/// Returns the nodes of all reachable graphs in topological order, with a subgraph's nodes just before its owner. Nodes
+/// that a pass has removed are left out.
 std::vector<NodeId> liveNodes(const Model& model);
 
-/// A node's inputs, and the outer tensors that its subgraphs read.
+/// Returns the node's inputs, and the outer tensors that its subgraphs read. Omitted inputs are left out.
 std::vector<TensorId> readsOf(const Model& model, NodeId node);
 
-/// Puts producers before consumers, and otherwise keeps the order. Refuses a cycle.
+/// Sorts the graph's nodes topologically, and otherwise keeps their order. Throws if the graph has a cycle.
 void sortGraph(Model& model, GraphId graph);
 
+/// The consumers of every tensor at the time of construction. Later edits to the model are not reflected.
 struct Uses {
     explicit Uses(const Model& model);
 
-    /// The one node that reads the tensor, once and in the tensor's own graph; invalid if anything else needs it.
+    /// Returns the tensor's only consumer. The result is invalid unless the tensor is read exactly once, by a node in
+    /// its own graph, and is not a graph output.
     NodeId soleReader(const Model& model, TensorId tensor) const;
 
-    IdVector<TensorId, std::vector<NodeId>> readers;  // once for each input, in any graph
-    IdVector<TensorId, bool> isOutput;                // of any graph
+    IdVector<TensorId, std::vector<NodeId>> readers;  // the consumers in any graph, once for each input that reads
+    IdVector<TensorId, bool> isOutput;                // whether the tensor is an output of any graph
 };
 
-/// The tensors that have the same value in every run: weights, and what is computed from them alone.
+/// Marks the tensors that have the same value in every run: weights, and whatever is computed from weights alone.
 IdVector<TensorId, bool> constantTensors(const Model& model);
 
-/// The tensors that are constant, or that depend only on the shapes of others.
+/// Marks the tensors that are constant, or that depend only on the shapes of other tensors.
 IdVector<TensorId, bool> shapeTensors(const Model& model);
 
 }  // namespace ql

@@ -8,7 +8,7 @@ void forEachProducer(const Model& model, NodeId id, const Visit& visit) {
     for (const TensorId input : model[id].inputs) {
         if (!input.valid()) continue;
         if (model[input].producer.valid()) visit(model[input].producer);
-        // A body's own inputs come from its owner's.
+        // A subgraph's inputs are supplied by the node that owns the subgraph.
         if (const NodeId owner = model[model[input].graph].owner;
             owner.valid() && !model[input].producer.valid() && !model[input].weight)
             visit(owner);
@@ -43,14 +43,15 @@ std::vector<NodeId> trace(const Model& model, const Uses& uses, const IdVector<T
         for (const NodeId id : model.nodes.ids())
             if (operators.contains(model[id].op)) visit(id);
     } else {
-        const bool spreads = how == Trace::Upstream || how == Trace::Downstream;
-        if (spreads) std::ranges::for_each(nodes, visit);
-        const std::vector<NodeId>& starts = spreads ? found : nodes;
+        const bool isTransitive = how == Trace::Upstream || how == Trace::Downstream;
+        if (isTransitive) std::ranges::for_each(nodes, visit);
+        const std::vector<NodeId>& starts = isTransitive ? found : nodes;
         for (size_t i = 0; i < starts.size(); ++i)  // NOLINT(modernize-loop-convert): it grows
             how == Trace::Producers || how == Trace::Upstream ? forEachProducer(model, starts[i], visit)
                                                               : forEachConsumer(model, uses, starts[i], visit);
     }
-    std::ranges::reverse(found);  // a view shows the last, which is then where the user is
+    // A view shows the last node of the result, so end with the nodes nearest to where the user started.
+    std::ranges::reverse(found);
     return found;
 }
 

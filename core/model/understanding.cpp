@@ -6,8 +6,8 @@
 namespace ql {
 namespace {
 
-/// ONNX reserves names that start with two underscores for tools' own notes. consumed_inputs was a hint about memory in
-/// the first opsets.
+/// Whether the attribute cannot affect the result. ONNX reserves names that start with two underscores for internal
+/// annotations, and consumed_inputs was a memory hint in the first opsets.
 bool hasNoMeaning(const Attribute& attribute) {
     return attribute.name.starts_with("__") || attribute.name == "consumed_inputs";
 }
@@ -19,7 +19,7 @@ std::string valueText(const Attribute::Value& value) {
     return "of another type";
 }
 
-/// The first place that has a tensor, but is not among the known ones.
+/// Returns the index of the first input or output that is present but not in `known`.
 std::optional<size_t> unknownSlot(const std::vector<TensorId>& tensors, Slots known) {
     constexpr size_t kLastBit = std::numeric_limits<Slots>::digits - 1;
     for (size_t i = 0; i < tensors.size(); ++i)
@@ -45,7 +45,8 @@ std::string unknownAttribute(const Node& node, const Signature* signature) {
 }  // namespace
 
 std::string unknownPartOf(const Node& node) {
-    if (node.body.valid()) return "";  // the body is its whole meaning, and each node there is judged by itself
+    // A function body defines the node completely, and each node of the body is checked separately.
+    if (node.body.valid()) return "";
     const Signature* signature = signatureOf(node);
     if (signature == nullptr && !hasCurrentDefinition(node)) return "its operator is not known";
     if (std::string problem = unknownAttribute(node, signature); !problem.empty() || signature == nullptr)

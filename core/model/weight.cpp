@@ -32,9 +32,9 @@ bool Weight::isLoaded() const {
 Tensor Weight::value() const {
     const std::scoped_lock lock(mutex_);
     if (!isDroppable_) return value_.valid() ? value_ : value_ = read_();
-    std::shared_ptr<Tensor> lent = lent_.lock();
-    if (!lent) lent_ = lent = std::make_shared<Tensor>(read_());
-    return {type_, shape_, std::shared_ptr<void>(lent, lent->data())};
+    std::shared_ptr<Tensor> shared = sharedValue_.lock();
+    if (!shared) sharedValue_ = shared = std::make_shared<Tensor>(read_());
+    return {type_, shape_, std::shared_ptr<void>(shared, shared->data())};
 }
 
 Key Weight::key() const {
