@@ -8,26 +8,26 @@
 namespace ql::html {
 namespace {
 
-constexpr double kLeft = 50;
+constexpr double kLeftMargin = 50;
 
-double shareIn(Chart::Span span, double value) {
+double fractionOf(Chart::Span span, double value) {
     return std::clamp((value - span.low) / (span.high - span.low), 0.0, 1.0);
 }
 
 }  // namespace
 
-double Chart::xOf(double x) const { return kLeft + shareIn(x_, x) * (width_ - kLeft); }
-double Chart::yOf(double y) const { return height_ - 18 - shareIn(y_, y) * (height_ - 26); }
+double Chart::xOf(double x) const { return kLeftMargin + fractionOf(x_, x) * (width_ - kLeftMargin); }
+double Chart::yOf(double y) const { return height_ - 18 - fractionOf(y_, y) * (height_ - 26); }
 
 void Chart::addLevel(double y, const std::string& label) {
     body_ += formatted(
         R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-        kLeft, width_, yOf(y), kLeft - 4, yOf(y) + 4, escaped(label));
+        kLeftMargin, width_, yOf(y), kLeftMargin - 4, yOf(y) + 4, escaped(label));
 }
 
 void Chart::addEnds(const std::string& left, const std::string& right) {
-    body_ += formatted(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)", kLeft,
-                       height_ - 3, escaped(left), width_, escaped(right));
+    body_ += formatted(R"(<text x="{0}" y="{1}">{2}</text><text x="{3}" y="{1}" text-anchor="end">{4}</text>)",
+                       kLeftMargin, height_ - 3, escaped(left), width_, escaped(right));
 }
 
 void Chart::addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points) {

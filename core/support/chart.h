@@ -5,7 +5,8 @@
 
 namespace ql::html {
 
-/// An SVG with two linear axes. A `kind` is a class of page()'s style sheet.
+/// Builds an SVG chart with two linear axes. Coordinates are in the units of the axes, and are clamped to their spans.
+/// Each `kind` parameter names a CSS class in the style sheet of page().
 class Chart {
 public:
     struct Span {
@@ -14,11 +15,13 @@ public:
 
     Chart(double width, double height, Span x, Span y) : width_(width), height_(height), x_(x), y_(y) {}
 
+    /// Adds a horizontal grid line at `y`, labelled on its left.
     void addLevel(double y, const std::string& label);
+    /// Labels the two ends of the x axis.
     void addEnds(const std::string& left, const std::string& right);
     void addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points);
     void addDot(std::string_view kind, double x, double y, const std::string& title);
-    /// Beside the point.
+    /// Writes text beside the point (x, y).
     void addLabel(double x, double y, const std::string& words);
     std::string svg() const;
 

@@ -1,4 +1,5 @@
-// Enumerations that users name, in options and in files. Each has an array of names in the order of its values.
+// Converts between enumerations and the names that users write for them, in options and in files. Each enumeration has
+// an array of names in the order of its values.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,8 @@
 
 namespace ql {
 
-/// In any letter case. The error lists the names.
+/// Returns the value that `name` names, ignoring letter case. The error for an unknown name uses `what` to describe the
+/// kind of choice, and lists the valid names.
 template <class Choice, size_t Count>
 Choice parseChoice(std::string_view name, const std::array<std::string_view, Count>& names, std::string_view what) {
     const auto found = std::ranges::find(names, lowerCase(name));

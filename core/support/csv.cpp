@@ -9,62 +9,64 @@
 namespace ql {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
-/// Takes a field in quotation marks off `rest`, if it starts with one.
+/// If `rest` starts with a quoted field, removes the field from `rest` and returns it without its quoting.
 std::optional<std::string> takeQuoted(std::string_view& rest, char separator) {
     const std::string_view blanks = separator == '\t' ? " " : " \t";
     size_t at = rest.find_first_not_of(blanks);
-    if (at == kNowhere || rest[at] != '"') return std::nullopt;
+    if (at == kNotFound || rest[at] != '"') return std::nullopt;
     std::string field;
-    for (size_t close = 0; at < rest.size() && rest[at] == '"'; at = close + 1) {  // two in a row stand for one
+    for (size_t close = 0; at < rest.size() && rest[at] == '"'; at = close + 1) {  // "" stands for one quote
         if (close > 0) field += '"';
         close = rest.find('"', at + 1);
-        if (close == kNowhere && separator == '\t') return std::nullopt;  // many such files use no quoting
-        require(close != kNowhere, "a quotation mark is never closed");
+        if (close == kNotFound && separator == '\t') return std::nullopt;  // many TSV files use no quoting
+        require(close != kNotFound, "a quotation mark is never closed");
         field += rest.substr(at + 1, close - at - 1);
     }
     at = std::min(rest.find_first_not_of(blanks, at), rest.size());
     const bool endsField = at == rest.size() || rest[at] == separator || rest[at] == '\r' || rest[at] == '\n';
-    const bool spansLines = field.find_first_of("\r\n") != kNowhere;
+    const bool spansLines = field.find_first_of("\r\n") != kNotFound;
     require(endsField || !spansLines || separator == '\t', "a quotation mark is never closed");
-    if (!endsField || (separator == '\t' && spansLines && field.find('\t') != kNowhere)) return std::nullopt;
+    if (!endsField || (separator == '\t' && spansLines && field.find('\t') != kNotFound)) return std::nullopt;
     rest.remove_prefix(at);
     return field;
 }
 
 std::string_view firstLine(std::string_view content) { return content.substr(0, content.find_first_of("\r\n")); }
 
-/// Excel writes `sep=;` to name the separator.
+/// Whether the line is a comment, is blank but for separators, or is the `sep=;` line with which Excel names the
+/// separator.
 bool holdsNoRow(std::string_view line) {
     return line.starts_with('#') || (line.starts_with("sep=") && line.size() == 5) ||
-           line.find_first_not_of(" \t,;") == kNowhere;
+           line.find_first_not_of(" \t,;") == kNotFound;
 }
 
-/// Skips to the next line that holds a row.
-bool reachRow(std::string_view& rest) {
+/// Advances `rest` to the next line that holds a row. Returns false if there is none.
+bool skipToRow(std::string_view& rest) {
     while (!rest.empty() && holdsNoRow(firstLine(rest)))
         rest.remove_prefix(std::min(firstLine(rest).size() + 1, rest.size()));
     return !rest.empty();
 }
 
-/// How many of the first rows agree on a number of fields above 1; none unless most do. Titles do not count.
+/// Scores a separator: returns how many of the first rows agree on a number of fields above 1, or 0 if fewer than half
+/// do. A few title lines at the top are not counted as rows.
 int64_t rowsAgreeing(std::string_view rest, char separator) {
-    constexpr int64_t kRows = 200;
-    constexpr int64_t kTitles = 5;
+    constexpr int64_t kSampledRows = 200;
+    constexpr int64_t kMaxTitleLines = 5;
     std::map<size_t, int64_t> widths;
     int64_t rows = 0;
     try {
-        for (int64_t seen = 0; seen < kRows && reachRow(rest); ++seen) {
+        for (int64_t seen = 0; seen < kSampledRows && skipToRow(rest); ++seen) {
             const std::string_view line = firstLine(rest);
             const CsvRow row = takeCsvRow(rest, separator);
             const auto splitsQuotes = [](const std::string& field) { return std::ranges::count(field, '"') % 2 == 1; };
-            const bool isCut = row.size() > 1 && line.find(separator) < line.find_last_not_of(" \t");
-            if (isCut && (separator == '\t' || std::ranges::count_if(row, splitsQuotes) < 2)) ++widths[row.size()];
-            rows += rows > 0 || isCut || seen >= kTitles ? 1 : 0;
+            const bool isSplit = row.size() > 1 && line.find(separator) < line.find_last_not_of(" \t");
+            if (isSplit && (separator == '\t' || std::ranges::count_if(row, splitsQuotes) < 2)) ++widths[row.size()];
+            rows += rows > 0 || isSplit || seen >= kMaxTitleLines ? 1 : 0;
         }
     } catch (const Error&) {
-        ++rows;  // whoever reads the rows names this one
+        ++rows;  // count the malformed row; the actual parse will report it
     }
     const int64_t most = widths.empty() ? 0 : std::ranges::max(widths | std::views::values);
     return 2 * most >= rows ? most : 0;
@@ -103,10 +105,10 @@ char separatorOf(std::string_view content, char usual) {
 }
 
 std::vector<CsvRow> parseCsv(std::string_view content) {
-    require(content.find('\0') == kNowhere, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+    require(content.find('\0') == kNotFound, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
     std::vector<CsvRow> rows;
-    for (const char separator = separatorOf(content); reachRow(content);)
+    for (const char separator = separatorOf(content); skipToRow(content);)
         for (std::string& field : rows.emplace_back(takeCsvRow(content, separator))) field = trimmed(field);
     return rows;
 }

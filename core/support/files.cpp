@@ -47,7 +47,7 @@ public:
         }
     }
 
-    /// In seconds and nanoseconds.
+    /// Returns the file's modification time, as seconds and nanoseconds.
     std::pair<int64_t, int64_t> lastWritten() const {
         struct stat status{};
         if (::fstat(handle_, &status) != 0) failWith("read");
@@ -66,7 +66,7 @@ void move(const Path& from, const Path& to) {
     if (cause) failWith("write", cause);
 }
 
-/// Puts the folder `from` at `to`, in place of the one that is there, which stays beside `from`.
+/// Replaces the folder `to` with the folder `from`. The old folder ends up at or beside the path `from`.
 void replaceFolder(const Path& from, const Path& to) {
     if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) return;
     // Network disks cannot exchange two names in one step.
@@ -74,7 +74,8 @@ void replaceFolder(const Path& from, const Path& to) {
     move(from, to);
 }
 
-/// Waits until the disk holds a file's bytes, or a folder's names. Some disks cannot do that for a folder.
+/// Waits until a file's bytes, or a folder's entries, are on the disk. Some file systems cannot sync a folder, which is
+/// not treated as an error.
 void flush(const Path& path) {
     if (::fsync(Descriptor(path, O_RDONLY).get()) != 0 && errno != EINVAL) failWith("write");
 }
@@ -84,12 +85,12 @@ bool isTaken(const Path& path) {
     return fs::exists(fs::symlink_status(path, missing));
 }
 
-/// A file in each stage, since a lock on a folder does not reach across a network disk.
+/// The lock file in each staging folder. Locking the folder itself would not work across a network file system.
 constexpr std::string_view kLockName = ".quantlens-lock";
 
-/// Makes a stage, or takes over one whose writer was killed. Returns the descriptor of its lock, or -1 if it is in use
-/// or another user's.
-int claimStage(const Path& folder) {
+/// Creates a staging folder, or takes over one whose writer was killed. Returns the descriptor of its lock file, or -1
+/// if the folder is in use or belongs to another user.
+int claimStagingFolder(const Path& folder) {
     const bool isNew = ::mkdir(folder.c_str(), 0700) == 0;
     if (!isNew && errno != EEXIST) failWith("write in " + folder.parent_path().string());
     struct stat named{}, held{};
@@ -103,16 +104,16 @@ int claimStage(const Path& folder) {
         ::rmdir(folder.c_str());
         failWith("write in " + folder.parent_path().string(), cause);
     }
-    // On a disk without locks, only a new stage is known to be free.
+    // On a file system without locks, only a newly created folder is known to be free.
     const bool isFree = ::flock(lock, LOCK_EX | LOCK_NB) == 0 || (isNew && errno != EWOULDBLOCK);
-    // Its last writer may have removed the file between our opening and locking it.
+    // The previous writer may have removed the lock file between our opening it and locking it.
     if (isFree && ::fstat(lock, &held) == 0 && ::stat(file.c_str(), &named) == 0 && held.st_ino == named.st_ino)
         return lock;
     ::close(lock);
     return -1;
 }
 
-void emptyStage(const Path& folder) {
+void emptyStagingFolder(const Path& folder) {
     std::error_code ignored, unread;
     for (fs::directory_iterator entry(folder, unread), end; entry != end; entry.increment(unread))
         if (entry->path().filename() != kLockName) fs::remove_all(entry->path(), ignored);
@@ -138,17 +139,17 @@ void readRange(const Path& path, uint64_t offset, uint64_t size, void* out) {
 
 HeldFile::HeldFile(const Path& path) : size_(fileSize(path)) {
     file_ = std::make_shared<const Descriptor>(path, O_RDONLY);
-    written_ = file_->lastWritten();
+    modifiedTime_ = file_->lastWritten();
 }
 
 void HeldFile::read(uint64_t offset, uint64_t size, void* out) const {
-    constexpr int64_t kWorthAThread = 1 << 20;
+    constexpr int64_t kBytesPerTask = 1 << 20;
     const auto refuseChanged = [&] {
-        if (file_->lastWritten() != written_)
+        if (file_->lastWritten() != modifiedTime_)
             fail(ErrorKind::Io, "the file changed after the model was opened; open the model again");
     };
     refuseChanged();
-    parallelFor(static_cast<int64_t>(size), kWorthAThread, [&](int64_t first, int64_t last) {
+    parallelFor(static_cast<int64_t>(size), kBytesPerTask, [&](int64_t first, int64_t last) {
         file_->read(offset + first, last - first, static_cast<char*>(out) + first);
     });
     refuseChanged();
@@ -199,14 +200,14 @@ StagedOutput::StagedOutput(const Path& destination, OutputType type) {
     if (fs::is_other(fs::status(destination_, cause))) fail(ErrorKind::Io, "cannot write: it is not a regular file");
     for (int number = 0; lock_ < 0; ++number) {
         folder_ = destination_.parent_path() / formatted(".quantlens-{}", number);
-        lock_ = claimStage(folder_);
+        lock_ = claimStagingFolder(folder_);
     }
-    emptyStage(folder_);
+    emptyStagingFolder(folder_);
 }
 
 StagedOutput::~StagedOutput() {
-    // The lock goes last, since the next writer may move in as soon as it has gone.
-    emptyStage(folder_);
+    // Release the lock only after emptying the folder, because the next writer may take the folder over at once.
+    emptyStagingFolder(folder_);
     ::unlink((folder_ / kLockName).c_str());
     ::close(lock_);
     ::rmdir(folder_.c_str());
@@ -219,7 +220,7 @@ void StagedOutput::startFlushing() const {
 }
 
 void StagedOutput::commitAs(const Path& target) {
-    // Each file is on the disk before it has its name. Otherwise a power cut could leave an empty file there.
+    // Sync each file before renaming it. Otherwise a power cut could leave an empty file under the final name.
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_))
         if (entry.is_regular_file()) flush(entry.path());
     std::vector<Path> companions;

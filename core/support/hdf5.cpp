@@ -21,7 +21,7 @@ public:
     }
 };
 
-/// Empty if the dataset is stored in one piece.
+/// Returns the shape of the dataset's chunks, or an empty shape if the dataset is not chunked.
 Shape chunkShape(const HighFive::DataSet& data) {
     const auto properties = data.getCreatePropertyList();
     if (H5Pget_layout(properties.getId()) != H5D_CHUNKED) return {};
@@ -33,15 +33,16 @@ Shape chunkShape(const HighFive::DataSet& data) {
 }  // namespace
 
 void translateErrors(const std::function<void()>& work) {
-    // Closing writes too. HighFive only logs its failures, as it closes in destructors.
+    // Closing a file writes to it, and so can fail. HighFive closes files in destructors and only logs such failures,
+    // so they are detected through its logging callback.
     static bool closingFailed = false;
     [[maybe_unused]] static const bool kIsReady = [] {
         HighFive::register_logging_callback(
             [](HighFive::LogSeverity severity, const std::string&, const std::string&, int) {
                 closingFailed = closingFailed || severity >= HighFive::LogSeverity::Error;
             });
-        H5dont_atexit();  // closing at exit a file whose disk was full would crash inside the library
-        return H5PLset_loading_state(0) >= 0;  // a file must not be able to have a plug-in loaded
+        H5dont_atexit();                       // HDF5 would crash at exit when closing a file whose disk was full
+        return H5PLset_loading_state(0) >= 0;  // a file must not be able to load a plug-in
     }();
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     std::string problem;
@@ -60,7 +61,8 @@ void translateErrors(const std::function<void()>& work) {
 
 HighFive::FileAccessProps accessWithoutLocks() {
     HighFive::FileAccessProps access;
-    access.add(HighFive::MetadataBlockSize(2048));  // the default; until something is added, there is no list to change
+    // This is the default size. It is set because HighFive creates the property list only once something is added.
+    access.add(HighFive::MetadataBlockSize(2048));
     H5Pset_file_locking(access.getId(), false, true);
     return access;
 }

@@ -11,13 +11,14 @@
 namespace ql::hdf5 {
 namespace {
 
-// Failures are ignored here, since the real reading reports them.
+// These functions only look for crashes and hangs. They ignore ordinary failures, which the actual read reports.
 
-/// Strings of variable length lie in a heap that has no checksum.
+/// Reads the data if it consists of variable-length strings, which are stored in a heap that has no checksum. Closes
+/// `type` and `space`.
 void readStrings(hid_t type, hid_t space, const std::function<herr_t(void*)>& read) {
-    constexpr hssize_t kMost = 1 << 26;
+    constexpr hssize_t kMaxStrings = 1 << 26;
     const hssize_t count = H5Sget_simple_extent_npoints(space);
-    if (H5Tis_variable_str(type) > 0 && count > 0 && count <= kMost) {
+    if (H5Tis_variable_str(type) > 0 && count > 0 && count <= kMaxStrings) {
         std::vector<char*> strings(count);
         if (read(static_cast<void*>(strings.data())) >= 0)
             H5Treclaim(type, space, H5P_DEFAULT, static_cast<void*>(strings.data()));
@@ -54,16 +55,16 @@ herr_t tryObject(hid_t file, const char* name, const H5O_info2_t* info, void* /*
 }
 
 std::string walkFile(std::string_view path, const Note& /*note*/) {
-    H5PLset_loading_state(0);  // a file must not be able to have a plug-in loaded
+    H5PLset_loading_state(0);  // a file must not be able to load a plug-in
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(access, false, true);
     const hid_t file = H5Fopen(std::string(path).c_str(), H5F_ACC_RDONLY, access);
-    const bool isWhole =
+    const bool succeeded =
         file < 0 || H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC) >= 0;
     H5Fclose(file);
     H5Pclose(access);
-    // What a failed walk leaves open would answer for the next file of this name.
-    if (!isWhole) std::abort();
+    // End the helper after a failed walk: the handles left open would be reused for the next file of the same name.
+    if (!succeeded) std::abort();
     return "";
 }
 
@@ -72,14 +73,14 @@ std::string walkFile(std::string_view path, const Note& /*note*/) {
 const IsolatedTask kWalkFile{"walk HDF5 file", walkFile};
 
 void refuseIfFatal(const Path& path) {
-    constexpr uint64_t kBytesASecond = 500'000;  // of a file that is all small objects
-    static std::set<std::tuple<Path, uint64_t, std::filesystem::file_time_type>> sound;
+    constexpr uint64_t kBytesPerSecond = 500'000;  // the pace of walking a file made entirely of small objects
+    static std::set<std::tuple<Path, uint64_t, std::filesystem::file_time_type>> verified;
     const std::tuple version(path, fileSize(path), std::filesystem::last_write_time(path));
-    if (sound.contains(version)) return;
-    const auto seconds = static_cast<int>(std::min<uint64_t>(3 + fileSize(path) / kBytesASecond, 300));
+    if (verified.contains(version)) return;
+    const auto seconds = static_cast<int>(std::min<uint64_t>(3 + fileSize(path) / kBytesPerSecond, 300));
     require(isolate(kWalkFile, std::filesystem::absolute(path).string(), seconds).survived,
             "this HDF5 file is damaged");
-    sound.insert(version);
+    verified.insert(version);
 }
 
 }  // namespace ql::hdf5

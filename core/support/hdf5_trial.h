@@ -5,9 +5,10 @@
 
 namespace ql::hdf5 {
 
-/// HDF5 crashes or loops for ever on some damaged files. This reads all of a file but its numbers in the helper
-/// program, once, and refuses the file if that process dies.
+/// Throws if the file would crash or hang the HDF5 library, as some damaged files do. The check reads everything but
+/// the numeric data in the helper process. A file that has passed is not checked again until it changes.
 void refuseIfFatal(const Path& path);
+/// The task that reads through the file in the helper process.
 extern const IsolatedTask kWalkFile;
 
 }  // namespace ql::hdf5

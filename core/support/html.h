@@ -1,4 +1,4 @@
-// Parts of a page that is one file, and runs no script.
+// Building blocks for a self-contained HTML page that runs no script.
 #pragma once
 
 #include <string>
@@ -6,11 +6,11 @@
 
 namespace ql::html {
 
-/// Its title is `Quantlens` and the subject.
+/// Wraps `body` in a complete page whose title is `Quantlens` followed by `subject`. Neither argument is escaped.
 std::string page(std::string_view subject, const std::string& body);
-/// Keeps a user's words from being taken for markup.
+/// Escapes text so that it cannot be taken for markup. Control characters become spaces.
 std::string escaped(std::string_view words);
-/// The first row is the header.
+/// Returns an HTML table of the escaped cells. The first row is the header.
 std::string tableOf(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace ql::html

@@ -20,14 +20,15 @@
 namespace ql {
 namespace {
 
-/// Followed by `size` bytes. A request is two: the task's name with its seconds, then its input. An answer is one,
-/// whose number says whether the work ended by itself.
-struct Header {
+/// The start of each message, followed by `size` bytes. A request is two messages: the task's name, with its time limit
+/// in seconds as `number`, and then the task's input. An answer is one message, whose `number` is 1 if the task
+/// finished and 0 if it crashed or ran out of time.
+struct MessageHeader {
     int64_t number;
     uint64_t size;
 };
 
-/// Moves all the bytes with send() or recv(). False if the other side has gone.
+/// Transfers all the bytes with send() or recv(). Returns false if the other process has gone.
 template <class Call, class Byte>
 bool transfer(const Call& call, int socket, Byte* bytes, size_t size) {
     for (size_t done = 0; done < size;) {
@@ -38,22 +39,23 @@ bool transfer(const Call& call, int socket, Byte* bytes, size_t size) {
     return true;
 }
 
-/// Safe in a signal handler.
+/// Sends one message. This function is safe to call from a signal handler.
 bool sendMessage(int socket, int64_t number, std::string_view bytes) {
-    const Header header{number, bytes.size()};
+    const MessageHeader header{number, bytes.size()};
     return transfer(::send, socket, reinterpret_cast<const char*>(&header), sizeof header) &&
            transfer(::send, socket, bytes.data(), bytes.size());
 }
 
 std::optional<int64_t> receiveMessage(int socket, std::string& bytes) {
-    Header header{};
+    MessageHeader header{};
     if (!transfer(::recv, socket, reinterpret_cast<char*>(&header), sizeof header) || header.size > UINT32_MAX)
         return std::nullopt;
     bytes.resize(header.size);
     return transfer(::recv, socket, bytes.data(), bytes.size()) ? std::optional(header.number) : std::nullopt;
 }
 
-/// A running helper program. It is spawned, not forked: a copy of a threaded process can inherit a lock that is held.
+/// A running helper process. It is spawned rather than forked, because a fork of a multithreaded process can inherit a
+/// lock that is held.
 class Helper {
 public:
     Helper() {
@@ -66,7 +68,7 @@ public:
             posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
             for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
                 posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
-            posix_spawnattr_t attributes;  // in a group of its own, so that Ctrl+C is not taken for a crash
+            posix_spawnattr_t attributes;  // its own process group, so that Ctrl+C is not taken for a crash
             posix_spawnattr_init(&attributes);
             posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
             const std::array<char*, 2> arguments{program.data(), nullptr};
@@ -86,7 +88,7 @@ public:
     Helper(const Helper&) = delete;
     Helper& operator=(const Helper&) = delete;
 
-    /// False if it was killed while it waited.
+    /// Returns false if the helper was killed while it was idle.
     bool isAlive() const {
         char unused = 0;
         return ::recv(socket_, &unused, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
@@ -115,9 +117,10 @@ private:
 std::array<char, 256> lastNote;
 size_t lastNoteSize = 0;
 
-/// Answers with the last note, and leaves no core file and no crash report.
-void answerOnFaults() {
-    static std::array<char, 1 << 16> spareStack;  // the fault may be that the usual one is full
+/// Installs signal handlers that answer a crash or a timeout with the last note and then exit, so that no core file or
+/// crash report is left.
+void installFaultHandlers() {
+    static std::array<char, 1 << 16> spareStack;  // the fault may be an overflow of the normal stack
     const stack_t stack{.ss_sp = spareStack.data(), .ss_size = spareStack.size()};
     ::sigaltstack(&stack, nullptr);
     struct sigaction action{};
@@ -132,24 +135,24 @@ void answerOnFaults() {
 }  // namespace
 
 Isolated isolate(const IsolatedTask& task, std::string_view request, int seconds) {
-    // A helper serves one thread at a time, and is kept for the next request unless this one ends it.
+    // A helper serves one thread at a time. It is kept for the next request unless this request kills it.
     static std::mutex mutex;
     static std::list<Helper> idle;
-    std::list<Helper> mine;
+    std::list<Helper> claimed;
     {
         const std::scoped_lock lock(mutex);
         idle.remove_if([](const Helper& helper) { return !helper.isAlive(); });
-        if (!idle.empty()) mine.splice(mine.end(), idle, idle.begin());
+        if (!idle.empty()) claimed.splice(claimed.end(), idle, idle.begin());
     }
-    if (mine.empty()) mine.emplace_back();
-    Isolated answer = mine.front().ask(task.name, request, seconds);
+    if (claimed.empty()) claimed.emplace_back();
+    Isolated answer = claimed.front().ask(task.name, request, seconds);
     const std::scoped_lock lock(mutex);
-    if (answer.survived) idle.splice(idle.end(), mine);
+    if (answer.survived) idle.splice(idle.end(), claimed);
     return answer;
 }
 
 int serveIsolatedTasks(std::span<const IsolatedTask* const> tasks) {
-    answerOnFaults();
+    installFaultHandlers();
     if (!sendMessage(STDIN_FILENO, 0, "")) return 2;
     const Note note = [](std::string_view words) { lastNoteSize = words.copy(lastNote.data(), lastNote.size()); };
     for (;;) {

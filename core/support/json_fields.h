@@ -6,7 +6,8 @@
 
 namespace ql {
 
-/// Reads an object's fields, and refuses those that nobody asked for: a misspelt one would silently change the result.
+/// Reads the fields of a JSON object, and remembers which keys were asked for. refuseOthers() then rejects every other
+/// key, because a misspelt field would otherwise silently change the result.
 class Fields {
 public:
     using Json = nlohmann::ordered_json;
@@ -15,7 +16,7 @@ public:
         require(object.is_object(), "expected an object in braces, but found {}", object.type_name());
     }
 
-    /// Calls `use` with the field's value, if there is one.
+    /// Calls `use` with the field's value, unless the field is absent or null. Errors name the key.
     template <class Use>
     void with(const std::string& key, const Use& use) {
         known_.push_back(key);

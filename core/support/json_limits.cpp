@@ -10,7 +10,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The parser's own callback would do, but takes quadratic time on a long list of objects.
+/// Checks the limits as a SAX handler. The parser's callback interface could do the same, but takes quadratic time on a
+/// long list of objects.
 class Checker : public nlohmann::json_sax<Json> {
 public:
     explicit Checker(const JsonLimits& limits) : limits_(limits) {}

@@ -1,4 +1,4 @@
-// Limits on JSON from outside, checked before any of it is built in memory.
+// Limits on untrusted JSON, which are checked before the document is built in memory.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,12 @@ namespace ql {
 
 struct JsonLimits {
     size_t depth = 32;
-    size_t keys = SIZE_MAX;  // in one object
+    size_t keys = SIZE_MAX;  // the most keys allowed in one object
     bool refusesRepeatedKeys = false;
 };
 
-/// Refuses JSON past the limits, in one pass. It stops at a syntax error, which the parser is left to report.
+/// Throws if the JSON exceeds the limits. The check takes one pass, and stops silently at a syntax error, which is left
+/// for the parser to report.
 void checkJsonLimits(std::string_view json, const JsonLimits& limits = {});
 
 }  // namespace ql

@@ -9,13 +9,14 @@
 
 namespace ql {
 
-/// A hash of content (XXH3-128). Equal keys stand for equal content.
+/// A content hash (XXH3-128). Equal keys are taken to mean equal content. Each with() returns a new key that combines
+/// this key with more content.
 struct Key {
     uint64_t high = 0, low = 0;
 
     Key with(std::string_view bytes) const;
     Key with(const Key& other) const;
-    Key with(const Tensor& tensor) const;  // type, shape and elements
+    Key with(const Tensor& tensor) const;  // hashes the type, the shape and the elements
     std::string hex() const;
 
     auto operator<=>(const Key&) const = default;

@@ -21,7 +21,7 @@ std::string_view takeNumber(std::string_view& rest) {
 }  // namespace
 
 bool globMatches(std::string_view pattern, std::string_view name) {
-    static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // where ? is a character, and not a byte
+    static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // so ? matches a character, not a byte
     std::string escaped;
     for (const char c : pattern) escaped += c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
     auto* const before = uselocale(kUtf8);

@@ -5,13 +5,14 @@
 
 namespace ql {
 
-/// `*` stands for any text, slashes included, and `?` for one character. Brackets are plain, as node names use them.
+/// Whether `name` matches the glob. `*` matches any text, including slashes, and `?` matches one character. Brackets
+/// match themselves, because node names contain them.
 bool globMatches(std::string_view pattern, std::string_view name);
 
-/// Of the ASCII letters, whatever the locale.
+/// Converts the ASCII letters to lower case, whatever the locale.
 std::string lowerCase(std::string_view name);
 
-/// Of a file or a folder that a system or an archiver adds.
+/// Whether this is the name of a file or folder that an operating system or an archiver adds, such as `.DS_Store`.
 inline bool isHiddenName(std::string_view name) { return name.starts_with('.') || name == "__MACOSX"; }
 
 /// Orders runs of digits by their value: "2.npz" comes before "10.npz".

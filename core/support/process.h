@@ -1,5 +1,5 @@
-// The running process and the libraries that it loads. What depends on the operating system for that is behind this
-// header.
+// The running process and the libraries that it loads. Everything about these that depends on the operating system is
+// behind this header.
 #pragma once
 
 #include <filesystem>
@@ -8,10 +8,12 @@
 
 namespace ql {
 
-/// The library stays loaded, and its other symbols stay private to it. An error names what the loader could not find.
+/// Loads a shared library and returns the address of `symbol`. The library stays loaded, and its symbols are not made
+/// global. On failure, the error names what the loader could not find.
 void* loadSymbol(const std::string& library, const char* symbol);
 
-/// Where the loader looks for this program's libraries, in its order, without the working folder.
+/// Returns the folders that the dynamic loader searches for this program's libraries, in search order. Relative paths,
+/// such as the working folder, are left out.
 std::vector<std::filesystem::path> libraryFolders();
 
 /// The running program's file, and the folder that holds it.
@@ -21,15 +23,17 @@ std::filesystem::path programFolder();
 /// Where the libraries that Quantlens loads on demand are installed: lib/quantlens, beside the programs' folder.
 std::filesystem::path moduleFolder();
 
-/// The folder for files that the user's commands can make again. It may not exist yet, and is empty without a home.
+/// Returns the user's cache folder, for files that can be regenerated. The folder may not exist yet. The path is empty
+/// if neither XDG_CACHE_HOME nor HOME is an absolute path.
 std::filesystem::path userCacheFolder();
 
-/// For this process and those that it starts. Call it only while there is one thread. Returns whether it worked.
+/// Sets an environment variable for this process and its children. Call this only while the process has one thread.
+/// Returns whether it succeeded.
 bool setEnvironmentVariable(const char* name, const char* value) noexcept;
 
 bool errorsGoToTerminal();
 
-/// Makes a write past the limit on a file's size fail like any other, where it would end the process.
+/// Makes a write past the file size limit (ulimit -f) fail with an ordinary error, instead of killing the process.
 void surviveFileSizeLimit();
 
 }  // namespace ql

@@ -6,7 +6,8 @@
 
 namespace ql {
 
-/// How long work talks to whoever asked for it. Each member is optional, and is called on the working thread.
+/// The callbacks through which a long operation reports progress and warnings, and checks for cancellation. Each
+/// callback is optional, and is called on the thread that does the work.
 struct Progress {
     std::function<bool()> cancelled;
     std::function<void(std::string_view stage, size_t done, size_t total)> advanced;

@@ -7,10 +7,11 @@
 
 namespace ql {
 
-/// Estimates from the pace of each stage so far. Stages may interrupt each other.
+/// Estimates the time left in each stage of an operation from that stage's pace so far. Stages may be interleaved.
 class TimeLeft {
 public:
-    /// `about 3 min left`; empty until there is a pace to go by, and where the end is near.
+    /// Records that `done` of the stage's `total` steps are finished, and returns text such as `about 3 min left`. The
+    /// text is empty until there is a pace to go by, and when the end is near.
     std::string at(std::string_view stage, size_t done, size_t total);
 
 private:
@@ -22,7 +23,7 @@ private:
     std::map<std::string, Start, std::less<>> starts_;
 };
 
-/// Of so many seconds.
+/// Formats a remaining time, such as `about 20 s left`. Returns an empty string for less than 5 seconds.
 std::string timeLeftText(double seconds);
 
 }  // namespace ql
