@@ -4,9 +4,10 @@
 
 namespace ql::layout {
 
-/// Gathers the items of each group into as few blocks as leave the graph of blocks without a cycle: a group that
-/// another interrupts is split. `sources` lists the earlier items that each item reads, and groups count from 0.
-/// Each block comes after those that it reads.
+/// Merges the items of each group into blocks, such that the graph of blocks has no cycle. A group becomes one block
+/// where possible, and is split where a path leaves the group and comes back. `sources[i]` lists the earlier items that
+/// item i reads, and `groups[i]` is its group, counted from 0. Returns the items of each block, with the blocks in
+/// topological order.
 std::vector<std::vector<int>> gatherBlocks(const std::vector<std::vector<int>>& sources,
                                            const std::vector<int>& groups);
 

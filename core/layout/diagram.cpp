@@ -9,25 +9,25 @@
 namespace ql {
 namespace {
 
-class Drafter {
+class DiagramBuilder {
 public:
-    Drafter(const Model& model, const Scopes* scopes, const DiagramOptions& options, Diagram& diagram)
+    DiagramBuilder(const Model& model, const Scopes* scopes, const DiagramOptions& options, Diagram& diagram)
         : model_(model),
           scopes_(scopes),
           options_(options),
           diagram_(diagram),
           constant_(constantTensors(model)),
           hidden_(options.hidesShapes ? shapeTensors(model) : constant_),
-          roots_(model.values.size()),
-          makers_(model.values.size(), -1) {
-        for (const TensorId id : model.values.ids()) roots_[id] = id;
+          unconverted_(model.values.size()),
+          producerBoxes_(model.values.size(), -1) {
+        for (const TensorId id : model.values.ids()) unconverted_[id] = id;
         diagram.boxOf.assign(model.nodes.size(), -1);
     }
 
-    void draft() {
+    void build() {
         const Graph& graph = model_[options_.graph];
         for (const TensorId input : graph.inputs)
-            if (!constant_[input]) makerOf(input);
+            if (!constant_[input]) producerBox(input);
         std::vector<NodeId> conversions;
         std::vector<NodeId> nodes;
         for (const NodeId id : graph.nodes) {
@@ -37,28 +37,29 @@ public:
                                !node.isAny({"Identity", "Sum"}) && !hidden_[node.input(0)];
             (folds ? conversions : nodes).push_back(id);
             for (const TensorId output : node.outputs)
-                if (folds && output.valid()) roots_[output] = roots_[node.input(0)];
+                if (folds && output.valid()) unconverted_[output] = unconverted_[node.input(0)];
         }
         for (const std::vector<NodeId>& block : blocksOf(nodes)) addBlock(block);
         for (const NodeId id : conversions) addConversion(id);
         for (const TensorId output : graph.outputs) {
-            const int source = hidden_[output] ? -1 : makerOf(output);
+            const int source = hidden_[output] ? -1 : producerBox(output);
             if (source >= 0) diagram_.edges.push_back({source, static_cast<int>(diagram_.boxes.size())});
             diagram_.boxes.push_back({.tensor = output, .title = model_[output].name});
         }
     }
 
 private:
-    /// An input gets its box when it is first read, as does a tensor from an outer graph.
-    int makerOf(TensorId id) {
-        int& maker = makers_[roots_[id]];
-        if (maker >= 0) return maker;
-        diagram_.boxes.push_back({.tensor = roots_[id], .title = model_[roots_[id]].name});
-        return maker = static_cast<int>(diagram_.boxes.size()) - 1;
+    /// Returns the index of the box that produces the tensor. A graph input, or a tensor from an outer graph, gets its
+    /// box on the first call.
+    int producerBox(TensorId id) {
+        int& producer = producerBoxes_[unconverted_[id]];
+        if (producer >= 0) return producer;
+        diagram_.boxes.push_back({.tensor = unconverted_[id], .title = model_[unconverted_[id]].name});
+        return producer = static_cast<int>(diagram_.boxes.size()) - 1;
     }
 
-    /// The outermost folded scope around the node, if any.
-    ScopeId foldAround(NodeId id) const {
+    /// Returns the outermost folded scope that contains the node, or an invalid id if there is none.
+    ScopeId foldedScopeOf(NodeId id) const {
         ScopeId fold;
         for (ScopeId scope = scopes_->of[id]; scope.valid() && (*scopes_)[scope].parent.valid();
              scope = (*scopes_)[scope].parent)
@@ -77,9 +78,10 @@ private:
         std::vector<int> groups(nodes.size());
         for (int item = 0; const NodeId id : nodes) {
             for (const TensorId read : readsOf(model_, id))
-                if (const NodeId maker = model_[roots_[read]].producer; maker.valid() && items[maker] >= 0)
-                    sources[item].push_back(items[maker]);
-            const ScopeId fold = foldAround(id);
+                if (const NodeId producer = model_[unconverted_[read]].producer;
+                    producer.valid() && items[producer] >= 0)
+                    sources[item].push_back(items[producer]);
+            const ScopeId fold = foldedScopeOf(id);
             groups[item] = fold.valid() ? static_cast<int>(nodes.size()) + fold.index : item;
             items[id] = item++;
         }
@@ -120,7 +122,7 @@ private:
     }
 
     void describeBlock(Diagram::Box& box) const {
-        box.scope = foldAround(box.nodes.front());
+        box.scope = foldedScopeOf(box.nodes.front());
         box.title = scopes_->titleOf(box.scope);
         std::map<std::string_view, int> counts;
         for (const NodeId id : box.nodes) counts[model_[id].op] += isConvOrMatMul(model_[id]) ? 1 << 20 : 1;
@@ -136,9 +138,9 @@ private:
         std::set<int> sources;
         for (const NodeId id : nodes) {
             for (const TensorId read : readsOf(model_, id))
-                if (!hidden_[read]) sources.insert(makerOf(read));
+                if (!hidden_[read]) sources.insert(producerBox(read));
             for (const TensorId output : model_[id].outputs)
-                if (output.valid()) makers_[output] = kThisBox;
+                if (output.valid()) producerBoxes_[output] = kThisBox;
         }
         sources.erase(kThisBox);
         const int index = static_cast<int>(diagram_.boxes.size());
@@ -147,15 +149,15 @@ private:
         for (const NodeId id : nodes) {
             diagram_.boxOf[id] = index;
             for (const TensorId output : model_[id].outputs)
-                if (output.valid()) makers_[output] = index;
+                if (output.valid()) producerBoxes_[output] = index;
         }
     }
 
     void addConversion(NodeId id) {
         const Node& node = model_[id];
-        diagram_.boxOf[id] = makerOf(node.input(0));
+        diagram_.boxOf[id] = producerBox(node.input(0));
         Diagram::Box& box = diagram_.boxes[diagram_.boxOf[id]];
-        if (box.scope.valid() && roots_[node.input(0)] != box.tensor) return;
+        if (box.scope.valid() && unconverted_[node.input(0)] != box.tensor) return;
         const std::string mark = node.is("Cast") ? "Cast" : node.op.starts_with("Deq") ? "DQ" : "Q";
         if (formatted("·{}·", box.conversions).find(formatted("·{}·", mark)) == std::string::npos)
             box.conversions += (box.conversions.empty() ? "" : "·") + mark;
@@ -166,8 +168,9 @@ private:
     const DiagramOptions& options_;
     Diagram& diagram_;
     IdVector<TensorId, bool> constant_, hidden_;
-    IdVector<TensorId, TensorId> roots_;  // the tensor that each is a folded conversion of
-    IdVector<TensorId, int> makers_;
+    // For the output of a folded Q, DQ or Cast, the tensor before the conversions. Any other tensor maps to itself.
+    IdVector<TensorId, TensorId> unconverted_;
+    IdVector<TensorId, int> producerBoxes_;
 };
 
 }  // namespace
@@ -186,9 +189,9 @@ std::string describeConstant(const Model& model, const Node& node, size_t input)
 }
 
 DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {
-    constexpr int64_t kLarge = 250;
+    constexpr int64_t kLargeGraphNodes = 250;
     const int64_t size = scopes[Scopes::rootOf(graph)].size;
-    DiagramOptions options{graph, size > kLarge && !scopes[Scopes::rootOf(graph)].children.empty()};
+    DiagramOptions options{graph, size > kLargeGraphNodes && !scopes[Scopes::rootOf(graph)].children.empty()};
     for (const ScopeId id : scopes.all.ids())
         if (scopes[id].graph == graph && scopes.holdsMost(id) && !scopes[id].children.empty() && !scopes[id].repeats)
             options.unfolded.insert(id);
@@ -196,7 +199,7 @@ DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {
 }
 
 Diagram::Diagram(const Model& model, const Scopes* scopes, const DiagramOptions& options) {
-    Drafter(model, scopes, options, *this).draft();
+    DiagramBuilder(model, scopes, options, *this).build();
 }
 
 }  // namespace ql

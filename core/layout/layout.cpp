@@ -1,12 +1,13 @@
-// Four phases:
-//  1. Rank: by longest path, then boxes that have more readers than sources move down to their readers.
-//  2. Chain: a box's long edges share one trunk, and boxes and trunks link into straight vertical chains, the longest
-//     paths first. No edge gets a dummy box in each row that it passes, so a mask that every layer reads costs one
-//     item.
-//  3. Place: the longest chain goes in the middle. Then, shortest first, each chain that touches a placed one goes
-//     against the left or right outline of all that is placed, which keeps a residual edge beside its block.
+// A layered layout in four phases:
+//  1. Rank: assign each box to a row by the longest path to it. A box that has more outgoing than incoming edges then
+//     moves down to the row just above its nearest reader.
+//  2. Chain: the edges from a box that skip a row share one vertical line, its trunk. Boxes and trunks are linked into
+//     straight vertical chains, along the longest paths first. Unlike in a classic Sugiyama layout, an edge gets no
+//     dummy node in each row that it passes, so a mask that every layer reads costs only one item.
+//  3. Place: put the longest chain in the middle. Then, shortest first, put each chain that is connected to a placed
+//     chain against the left or right outline of all that is placed. This keeps a residual edge beside its block.
 //  4. Route: edges move sideways only in the gaps between rows.
-// Sorting bounds phases 1, 2 and 4. Phase 3 costs each chain's length in rows.
+// Phases 1, 2 and 4 cost no more than sorting the edges. Phase 3 also costs the total length of the chains, in rows.
 #include "core/layout/layout.h"
 
 #include <ranges>
@@ -22,15 +23,17 @@ constexpr double kColumnGap = 22;
 constexpr double kTrunkWidth = 4;
 constexpr double kRowGap = 30;
 
-/// A box, or after the boxes, a trunk.
+/// A box or a trunk. A trunk is the vertical line shared by a box's long edges, which are those that skip a row. In the
+/// list of items, the trunks come after all the boxes.
 struct Item {
-    int first, last;  // rows
+    int first, last;  // the first and the last row that the item occupies
     double width;
-    int above = -1, below = -1;  // in its chain
+    int above = -1, below = -1;  // the adjacent items in the item's chain, or -1
     int chain = -1;
     std::vector<int> neighbours;
 };
 
+/// A run of items in consecutive rows that are all centred on the same x.
 struct Chain {
     std::vector<int> items;
     int rows = 0;
@@ -103,7 +106,7 @@ private:
     void linkChains() {
         std::vector<Edge> ordered = edges_;
         std::ranges::stable_sort(ordered, {}, &Edge::from);
-        std::vector<int> before(sizes_.size());  // boxes on the longest path to each box
+        std::vector<int> before(sizes_.size());  // the length of the longest path to each box
         std::vector<int> after(sizes_.size());
         for (const Edge& edge : ordered) before[edge.to] = std::max(before[edge.to], before[edge.from] + 1);
         for (const Edge& edge : std::views::reverse(ordered))
@@ -136,7 +139,7 @@ private:
     void placeChains() {
         left_.assign(rows_, HUGE_VAL);
         right_.assign(rows_, -HUGE_VAL);
-        std::vector<std::pair<int, int>> starts;  // by rows, the longest first
+        std::vector<std::pair<int, int>> starts;  // (-rows, chain), so that the longest chain sorts first
         starts.reserve(chains_.size());
         for (int chain = 0; chain < std::ssize(chains_); ++chain) starts.emplace_back(-chains_[chain].rows, chain);
         std::ranges::sort(starts);
@@ -172,8 +175,8 @@ private:
                 rightmost = std::max(rightmost, right_[row] + kColumnGap + item.width / 2);
             }
         }
-        const double wish = anchors > 0 ? total / anchors : 0;
-        chain.x = wish - leftmost < rightmost - wish - 1 ? std::min(wish, leftmost) : std::max(wish, rightmost);
+        const double idealX = anchors > 0 ? total / anchors : 0;
+        chain.x = idealX - leftmost < rightmost - idealX - 1 ? std::min(idealX, leftmost) : std::max(idealX, rightmost);
         chain.isPlaced = true;
         for (const int index : chain.items) {
             for (int row = items_[index].first; row <= items_[index].last; ++row) {
@@ -183,7 +186,8 @@ private:
         }
     }
 
-    /// Each row's top and bottom. A gap grows with the distance that edges cross in it.
+    /// Returns the y of each row's top and bottom. The gap after a row grows with the horizontal distance that edges
+    /// cross in it.
     std::pair<std::vector<double>, std::vector<double>> measureRows() const {
         std::vector<double> heights(rows_);
         std::vector<double> shifts(rows_);
@@ -209,10 +213,10 @@ private:
     const std::vector<Size>& sizes_;
     const std::vector<Edge>& edges_;
     std::vector<Item> items_;
-    std::vector<int> trunks_;  // each box's, or -1
+    std::vector<int> trunks_;  // the item that is each box's trunk, or -1
     std::vector<Chain> chains_;
     int rows_ = 0;
-    std::vector<double> left_, right_;  // each row's outline
+    std::vector<double> left_, right_;  // for each row, the left and right limits of all that is placed
 };
 
 }  // namespace

@@ -17,18 +17,19 @@ struct Size {
     double width, height;
 };
 
-/// Boxes are numbered in an order in which every edge leads to a later one.
+/// An edge between two boxes, by index. Boxes must be numbered in topological order, so that `from` < `to`.
 struct Edge {
     int from, to;
 };
 
 struct Drawing {
     std::vector<Rect> boxes;
-    std::vector<std::vector<Point>> routes;  // for each edge; each leg that is not vertical lies between two rows
+    /// A polyline for each edge. Every segment that is not vertical lies in the gap between two rows.
+    std::vector<std::vector<Point>> routes;
     Rect bounds;
 };
 
-/// No two boxes overlap, and no route passes through a box.
+/// Lays out boxes of the given sizes. No two boxes overlap, and no route passes through a box.
 Drawing arrange(const std::vector<Size>& sizes, const std::vector<Edge>& edges);
 
 }  // namespace ql::layout

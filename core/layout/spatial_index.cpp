@@ -5,9 +5,9 @@
 namespace ql::layout {
 namespace {
 
-constexpr size_t kLeaf = 4;
+constexpr size_t kLeafSize = 4;
 
-bool touch(const Rect& a, const Rect& b) {
+bool intersect(const Rect& a, const Rect& b) {
     return a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height;
 }
 
@@ -28,7 +28,7 @@ void SpatialIndex::build(size_t node, size_t first, size_t last) {
         greatest = {std::max(greatest.x, rect.x + rect.width), std::max(greatest.y, rect.y + rect.height)};
     }
     bounds_[node] = {least.x, least.y, greatest.x - least.x, greatest.y - least.y};
-    if (last - first <= kLeaf) return;
+    if (last - first <= kLeafSize) return;
     const size_t middle = (first + last) / 2;
     const bool isWide = bounds_[node].width > bounds_[node].height;
     std::nth_element(entries_.data() + first, entries_.data() + middle, entries_.data() + last,
@@ -42,15 +42,15 @@ void SpatialIndex::build(size_t node, size_t first, size_t last) {
 
 void SpatialIndex::search(size_t node, size_t first, size_t last, const Rect& area, double grain,
                           std::vector<int>& found) const {
-    if (!touch(bounds_[node], area)) return;
+    if (!intersect(bounds_[node], area)) return;
     if (std::max(bounds_[node].width, bounds_[node].height) < grain) {
         found.push_back(entries_[first].number);
-    } else if (last - first > kLeaf) {
+    } else if (last - first > kLeafSize) {
         search(2 * node + 1, first, (first + last) / 2, area, grain, found);
         search(2 * node + 2, (first + last) / 2, last, area, grain, found);
     } else {
         for (size_t i = first; i < last; ++i)
-            if (touch(entries_[i].rect, area)) found.push_back(entries_[i].number);
+            if (intersect(entries_[i].rect, area)) found.push_back(entries_[i].number);
     }
 }
 

@@ -6,13 +6,15 @@
 
 namespace ql::layout {
 
-/// Finds the rectangles that touch an area: a tree of bounds, each split in half across its longer side.
+/// Finds the rectangles that intersect an area. It is a bounding volume hierarchy, in which each node's rectangles are
+/// split in half along the longer side of their bounds.
 class SpatialIndex {
 public:
     SpatialIndex() = default;
     explicit SpatialIndex(const std::vector<Rect>& rects);
 
-    /// Their numbers, in no order. Of a cluster that is smaller than `grain` each way, only one.
+    /// Returns the indices of the rectangles that intersect `area`, in no particular order. A cluster whose bounds are
+    /// smaller than `grain` in both directions is represented by just one of its rectangles.
     std::vector<int> find(const Rect& area, double grain = 0) const;
 
 private:

@@ -7,19 +7,21 @@
 namespace ql::layout {
 namespace {
 
-constexpr int kCrowd = 12;
+constexpr int kMaxEdgesWithoutBus = 12;
 
-class Collector {
+class StrokeMerger {
 public:
-    /// Strokes along one line that share a source or a target become one.
+    /// Adds a stroke, or merges it with an earlier stroke along the same line. The two must have the same source if
+    /// `sharesSource`, and the same target otherwise.
     void add(Stroke stroke, bool sharesSource) {
         const Point from = stroke.from;
         const Point to = stroke.to;
         if (from.x == to.x && from.y == to.y) return;
-        const bool isFlat = from.y == to.y;
-        if (isFlat && from.x > to.x) std::swap(stroke.from, stroke.to);
-        const Identity identity{sharesSource ? stroke.source : -1 - stroke.target, from.y, isFlat ? HUGE_VAL : from.x,
-                                isFlat || from.x == to.x ? HUGE_VAL : to.x, stroke.hasArrow};
+        const bool isHorizontal = from.y == to.y;
+        if (isHorizontal && from.x > to.x) std::swap(stroke.from, stroke.to);
+        const Identity identity{sharesSource ? stroke.source : -1 - stroke.target, from.y,
+                                isHorizontal ? HUGE_VAL : from.x, isHorizontal || from.x == to.x ? HUGE_VAL : to.x,
+                                stroke.hasArrow};
         const auto [entry, isNew] = known_.try_emplace(identity, strokes.size());
         if (isNew) return strokes.push_back(stroke);
         Stroke& shared = strokes[entry->second];
@@ -39,31 +41,31 @@ private:
 }  // namespace
 
 std::vector<Stroke> strokesOf(const Drawing& drawing, const std::vector<Edge>& edges) {
-    std::vector<int> leaving(drawing.boxes.size());  // to the next row
+    std::vector<int> leaving(drawing.boxes.size());  // counts only the edges to the next row
     std::vector<int> entering(drawing.boxes.size());
     const auto isShort = [&](size_t edge) { return drawing.routes[edge].size() == 3; };
     for (size_t i = 0; i < edges.size(); ++i) {
         leaving[edges[i].from] += isShort(i) ? 1 : 0;
         ++entering[edges[i].to];
     }
-    Collector collector;
+    StrokeMerger merger;
     for (size_t i = 0; i < edges.size(); ++i) {
         const auto [source, target] = edges[i];
         const std::vector<Point>& route = drawing.routes[i];
-        for (size_t k = 1; k + 1 < route.size(); ++k) collector.add({route[k - 1], route[k], source, target}, true);
+        for (size_t k = 1; k + 1 < route.size(); ++k) merger.add({route[k - 1], route[k], source, target}, true);
         const Point from = route[route.size() - 2];
-        const bool spreads = isShort(i) && leaving[source] > kCrowd;
-        if (!spreads && entering[target] <= kCrowd) {
-            collector.strokes.push_back({from, route.back(), source, target, true});
+        const bool fansOut = isShort(i) && leaving[source] > kMaxEdgesWithoutBus;
+        if (!fansOut && entering[target] <= kMaxEdgesWithoutBus) {
+            merger.strokes.push_back({from, route.back(), source, target, true});
             continue;
         }
         const Point to{drawing.boxes[target].x + drawing.boxes[target].width / 2, route.back().y};
-        const double bus = std::lerp(from.y, to.y, spreads ? 0.55 : 0.7);
-        collector.add({from, {from.x, bus}, source, target}, true);
-        collector.add({{from.x, bus}, {to.x, bus}, source, target}, spreads);
-        collector.add({{to.x, bus}, to, source, target, true}, false);
+        const double bus = std::lerp(from.y, to.y, fansOut ? 0.55 : 0.7);
+        merger.add({from, {from.x, bus}, source, target}, true);
+        merger.add({{from.x, bus}, {to.x, bus}, source, target}, fansOut);
+        merger.add({{to.x, bus}, to, source, target, true}, false);
     }
-    return std::move(collector.strokes);
+    return std::move(merger.strokes);
 }
 
 }  // namespace ql::layout
