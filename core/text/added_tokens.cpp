@@ -32,7 +32,7 @@ AddedTokens::AddedTokens(const Setting& list, const Vocabulary& model, const Nor
     std::vector<Trie::Entry> raw, normalized;
     for (const auto& [id, token] : tokens_)
         (token.isNormalized ? normalized : raw).push_back({token.spelling, static_cast<int32_t>(id)});
-    // Of tokens that normalize alike, the lowest id wins.
+    // If several tokens normalize to the same text, the lowest id wins, because the trie keeps the last.
     std::ranges::sort(normalized, std::greater(), &Trie::Entry::value);
     raw_ = Trie(std::move(raw));
     normalized_ = Trie(std::move(normalized));
@@ -47,7 +47,7 @@ void AddedTokens::cut(const Piece& piece, bool isNormalized, std::vector<int64_t
                       const std::function<void(Piece)>& between) const {
     const Trie& trie = isNormalized ? normalized_ : raw_;
     const std::string_view text = piece.text;
-    size_t done = 0, spaceEnd = 0;  // the second saves crossing a run of spaces for each token within it
+    size_t done = 0, spaceEnd = 0;  // spaceEnd avoids rescanning a run of spaces for each token within it
     for (size_t at = 0; at < text.size();) {
         const Trie::Entry match = trie.longestPrefix(text.substr(at));
         size_t begin = at, end = at + match.key.size();

@@ -8,22 +8,25 @@
 
 namespace ql {
 
-/// The "added_tokens" of a tokenizer.json, which are cut out of a text before the model sees it.
+/// The "added_tokens" of a tokenizer.json. They are extracted from a text before the subword model sees it.
 class AddedTokens {
 public:
-    /// Ids are given as `tokenizers` gives them, whatever the list says: a token that the model knows keeps the
-    /// model's, and the others follow the model's in order.
+    /// Assigns ids as Hugging Face's `tokenizers` library does, ignoring the ids in the list: a token in the model's
+    /// vocabulary keeps its id, and the other tokens are numbered in order after the vocabulary.
     AddedTokens(const Setting& list, const Vocabulary& model, const Normalizer& normalizer);
 
-    /// Goes through `piece` in order. Appends the id of each token that is, or is not, matched in normalized text, and
-    /// hands what lies between to `between`, unless it is empty.
+    /// Splits `piece` at its added tokens, from left to right. Appends each token's id to `ids`, and calls `between`
+    /// for each non-empty stretch of text around the tokens. `isNormalized` selects the tokens to look for: those that
+    /// are matched in normalized text, or those that are matched in raw text.
     void cut(const Piece& piece, bool isNormalized, std::vector<int64_t>& ids,
              const std::function<void(Piece)>& between) const;
 
     std::optional<int32_t> idOf(std::string_view token) const { return vocabulary_.idOf(token); }
-    /// As it is matched, so perhaps normalized. Null if there is none.
+    /// Returns the token's text in the form that is matched, which may be normalized. Returns null if no added token
+    /// has this id.
     const std::string* tokenOf(int64_t id) const;
     bool isSpecial(int64_t id) const { return special_.contains(id); }
+    /// Returns one more than the greatest id.
     int64_t end() const { return vocabulary_.end(); }
 
 private:

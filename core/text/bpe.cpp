@@ -20,8 +20,8 @@ class Bpe {
 public:
     Bpe(const Setting& model, const Vocabulary& vocabulary)
         : vocabulary_(&vocabulary),
-          prefix_(model["continuing_subword_prefix"] ? model["continuing_subword_prefix"].insertion() : ""),
-          suffix_(model["end_of_word_suffix"] ? model["end_of_word_suffix"].insertion() : ""),
+          prefix_(model["continuing_subword_prefix"] ? model["continuing_subword_prefix"].shortString() : ""),
+          suffix_(model["end_of_word_suffix"] ? model["end_of_word_suffix"].shortString() : ""),
           dropsUnknown_(!model["unk_token"]),
           fusesUnknown_(model["fuse_unk"].flagOr(false)),
           fallsBackToBytes_(model["byte_fallback"].flagOr(false)),
@@ -64,10 +64,11 @@ private:
     }
 
     void appendCharacters(std::string_view word, std::vector<int64_t>& ids) const {
-        // As in `tokenizers`, an unknown token waits for the next known character, so bytes may overtake it.
-        bool owesUnknown = false;
-        const auto settle = [&] {
-            if (std::exchange(owesUnknown, false)) ids.push_back(unknownId(unknown_));
+        // As in Hugging Face's `tokenizers`, an unknown token is held back until the next known character, so byte
+        // fallback tokens from later characters may be emitted before it.
+        bool hasPendingUnknown = false;
+        const auto flushUnknown = [&] {
+            if (std::exchange(hasPendingUnknown, false)) ids.push_back(unknownId(unknown_));
         };
         std::string token;
         for (size_t at = 0, end = 0; at < word.size(); at = end) {
@@ -77,20 +78,20 @@ private:
             token += word.substr(at, end - at);
             if (end == word.size()) token += suffix_;
             if (const auto id = vocabulary_->idOf(token)) {
-                settle();
+                flushUnknown();
                 ids.push_back(*id);
             } else if (!(fallsBackToBytes_ && vocabulary_->appendBytes(token, ids)) && !dropsUnknown_) {
-                if (!fusesUnknown_) settle();
-                owesUnknown = true;
+                if (!fusesUnknown_) flushUnknown();
+                hasPendingUnknown = true;
             }
         }
-        settle();
+        flushUnknown();
     }
 
     void mergeFrom(size_t first, std::vector<int64_t>& ids) const {
         const int64_t count = ids.size() - first;
         if (count < 2) return;
-        constexpr int64_t kAbsorbed = -1;
+        constexpr int64_t kMergedAway = -1;
         int64_t* symbols = ids.data() + first;
         struct Link {
             int64_t previous, next;
@@ -98,7 +99,7 @@ private:
         std::vector<Link> links(count);
         for (int64_t i = 0; i < count; ++i) links[i] = {i - 1, i + 1};
         const auto mergeAt = [&](int64_t at) -> const Merge* {
-            if (at < 0 || symbols[at] == kAbsorbed || links[at].next == count) return nullptr;
+            if (at < 0 || symbols[at] == kMergedAway || links[at].next == count) return nullptr;
             const auto found = merges_.find(keyOf(symbols[at], symbols[links[at].next]));
             return found == merges_.end() ? nullptr : &found->second;
         };
@@ -118,16 +119,16 @@ private:
             const auto [offered, at] = candidates.top();
             candidates.pop();
             const Merge* merge = mergeAt(at);
-            if (merge == nullptr || merge->id != offered.id) continue;  // a neighbour has changed since
+            if (merge == nullptr || merge->id != offered.id) continue;  // stale: a neighbour was merged since
             const int64_t right = links[at].next, after = links[right].next;
             symbols[at] = merge->id;
-            symbols[right] = kAbsorbed;
+            symbols[right] = kMergedAway;
             links[at].next = after;
             if (after < count) links[after].previous = at;
             offer(links[at].previous);
             offer(at);
         }
-        ids.erase(std::remove(ids.begin() + first, ids.end(), kAbsorbed), ids.end());
+        ids.erase(std::remove(ids.begin() + first, ids.end(), kMergedAway), ids.end());
     }
 
     const Vocabulary* vocabulary_;

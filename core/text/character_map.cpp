@@ -26,7 +26,7 @@ std::string fromBase64(std::string_view digits) {
     return bytes;
 }
 
-// The fields of a unit, as Darts-clone packs them.
+// The bit fields of one unit of the double-array trie, as the Darts-clone library packs them.
 constexpr uint32_t kIsValue = 1U << 31, kHasValue = 1U << 8, kHasWideOffset = 1U << 9;
 uint32_t offsetIn(uint32_t unit) { return (unit >> 10) << ((unit & kHasWideOffset) != 0 ? 8 : 0); }
 uint32_t labelIn(uint32_t unit) { return unit & (kIsValue | 0xFF); }
@@ -63,8 +63,9 @@ std::optional<std::string_view> CharacterMap::replacementOf(std::string_view key
     return std::nullopt;
 }
 
-// SentencePiece takes the longest rule at each place. Models were trained on what `tokenizers` does instead: it looks
-// up a short grapheme as a whole, and otherwise each character.
+// SentencePiece applies the longest matching rule at each position. Models were trained on what Hugging Face's
+// `tokenizers` does instead, so this does the same: it looks up a short grapheme cluster as a whole, and otherwise each
+// of its characters.
 std::string CharacterMap::apply(std::string_view text) const {
     constexpr size_t kLongestGrapheme = 5;
     std::string out;

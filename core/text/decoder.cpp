@@ -18,7 +18,7 @@ void decodeByteLevel(Tokens& tokens) {
     tokens = {repairedUtf8(bytes)};
 }
 
-/// A run of byte tokens that is not UTF-8 as a whole gives U+FFFD for each byte.
+/// Decodes each run of byte tokens such as <0x0A>. A run that is not valid UTF-8 as a whole gives U+FFFD for each byte.
 void decodeByteTokens(Tokens& tokens) {
     Tokens out;
     std::string run;
@@ -88,7 +88,7 @@ Step readStrip(const Setting& step) {
 }
 
 Step readReplace(const Setting& step) {
-    return [pattern = Pattern::read(step["pattern"]), content = step["content"].insertion()](Tokens& tokens) {
+    return [pattern = Pattern::read(step["pattern"]), content = step["content"].shortString()](Tokens& tokens) {
         for (std::string& token : tokens) token = pattern.replaceIn(token, content);
     };
 }

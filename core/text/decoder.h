@@ -12,7 +12,7 @@ public:
     using Tokens = std::vector<std::string>;  // each is valid UTF-8, before and after every step
     using Step = std::function<void(Tokens&)>;
 
-    /// Without a stage, tokens are joined with spaces.
+    /// If the file has no decoder, tokens are joined with spaces.
     explicit Decoder(const Setting& stage);
 
     std::string apply(Tokens tokens) const;

@@ -14,7 +14,8 @@ Step rewriting(Map map) {
     return [map = std::move(map)](Piece& piece) { piece.rewrite(map); };
 }
 
-/// `Write(out, character)` appends what becomes of a character.
+/// Returns a step that rewrites the text one character at a time. `Write(out, character)` appends the character's
+/// replacement to `out`.
 template <auto Write>
 Step byCharacter() {
     return rewriting([](std::string_view text) {
@@ -39,7 +40,8 @@ void cleanForBert(std::string& out, char32_t c) {
     if (isLayout || (!isControl(c) && c != 0xFFFD)) appendCharacter(out, isWhiteSpace(c) ? U' ' : c);
 }
 
-/// The blocks are those of `tokenizers`, which leaves out the start of Extension E.
+/// Puts spaces around a CJK ideograph. The ranges are those of Hugging Face's `tokenizers`, which leaves out the start
+/// of Extension E.
 void spaceIdeograph(std::string& out, char32_t c) {
     const auto within = [c](char32_t first, char32_t last) { return c >= first && c <= last; };
     const bool isIdeograph = within(0x3400, 0x4DBF) || within(0x4E00, 0x9FFF) || within(0xF900, 0xFAFF) ||
@@ -79,24 +81,25 @@ Step readStrip(const Setting& step) {
 }
 
 Step readReplace(const Setting& step) {
-    return [pattern = Pattern::read(step["pattern"]), content = step["content"].insertion()](Piece& piece) {
+    return [pattern = Pattern::read(step["pattern"]), content = step["content"].shortString()](Piece& piece) {
         const std::vector<ByteRange> matches = pattern.matchesIn(piece.text);
-        size_t lead = piece.lead;  // a replacement stems from the last character that it replaces
+        size_t firstCharBytes = piece.firstCharBytes;  // a replacement comes from the last character replaced
         for (const ByteRange& match : matches) {
-            if (match.begin >= piece.lead) break;
-            lead += match.end <= piece.lead ? content.size() : 0;
-            lead -= std::min(match.end, piece.lead) - match.begin;
+            if (match.begin >= piece.firstCharBytes) break;
+            firstCharBytes += match.end <= piece.firstCharBytes ? content.size() : 0;
+            firstCharBytes -= std::min(match.end, piece.firstCharBytes) - match.begin;
         }
-        piece = {replaceRanges(piece.text, matches, content), lead};
+        piece = {replaceRanges(piece.text, matches, content), firstCharBytes};
     };
 }
 
 Step readPrecompiled(const Setting& step) {
     return [map = CharacterMap(step["precompiled_charsmap"].string())](Piece& piece) {
-        const bool leads = piece.lead > 0;
+        const bool hadFirstChar = piece.firstCharBytes > 0;
         piece.rewrite([&](std::string_view text) { return map.apply(text); });
-        // In `tokenizers`, what follows a deleted first character takes its place.
-        if (leads && piece.lead == 0 && !piece.text.empty()) piece.lead = characterLength(piece.text[0]);
+        // In `tokenizers`, if the first character is deleted, the next character counts as the first.
+        if (hadFirstChar && piece.firstCharBytes == 0 && !piece.text.empty())
+            piece.firstCharBytes = characterLength(piece.text[0]);
     };
 }
 
@@ -110,7 +113,7 @@ std::vector<Step> readStep(std::string_view type, const Setting& step) {
     if (type == "Strip") return {readStrip(step)};
     if (type == "Replace") return {readReplace(step)};
     if (type == "Precompiled") return {readPrecompiled(step)};
-    if (type == "Prepend") return {[prefix = step["prepend"].insertion()](Piece& piece) { piece.prepend(prefix); }};
+    if (type == "Prepend") return {[prefix = step["prepend"].shortString()](Piece& piece) { piece.prepend(prefix); }};
     unsupported("this type is not supported");
 }
 

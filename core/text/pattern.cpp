@@ -30,13 +30,13 @@ std::string reasonFor(int status) {
     return reinterpret_cast<const char*>(message.data());
 }
 
-/// What a thread needs to match. The stack is address space until it is used.
+/// The PCRE2 state that one thread needs for matching. The JIT stack only reserves address space until it is used.
 struct Matcher {
     static constexpr size_t kStackBytes = 64 << 20;
 
     Matcher() {
         pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
-        pcre2_set_heap_limit(context.get(), kStackBytes >> 10);  // where there is no JIT
+        pcre2_set_heap_limit(context.get(), kStackBytes >> 10);  // in KiB; applies when there is no JIT
     }
 
     Owned<pcre2_match_data> data = own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
@@ -46,7 +46,7 @@ struct Matcher {
 
 std::vector<ByteRange> regexMatches(const pcre2_code* code, std::string_view text) {
     thread_local const Matcher matcher;
-    // Enough to backtrack over the whole text a few times.
+    // This limit stops catastrophic backtracking, but allows backtracking over the whole text a few times.
     pcre2_set_match_limit(matcher.context.get(), std::min<size_t>(1'000'000 + 16 * text.size(), UINT32_MAX));
     std::vector<ByteRange> matches;
     for (size_t from = 0; from <= text.size();) {

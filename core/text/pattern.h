@@ -12,13 +12,14 @@ struct ByteRange {
 /// A literal or a regular expression. Cheap to copy, and thread-safe.
 class Pattern {
 public:
-    /// In Oniguruma's syntax, as in tokenizer.json. Syntax that PCRE2 would read differently is translated or refused.
+    /// Compiles a regular expression in Oniguruma's syntax, which tokenizer.json uses. Syntax that PCRE2 would read
+    /// differently is translated or refused.
     static Pattern regex(std::string_view expression);
     static Pattern literal(std::string_view words);
-    /// {"String": ...} or {"Regex": ...}.
+    /// Reads a pattern written as {"String": ...} or {"Regex": ...}.
     static Pattern read(const Setting& setting);
 
-    /// From left to right, without overlaps. `text` must be valid UTF-8.
+    /// Returns the non-overlapping matches from left to right. `text` must be valid UTF-8.
     std::vector<ByteRange> matchesIn(std::string_view text) const;
     std::string replaceIn(std::string_view text, std::string_view replacement) const;
 
@@ -28,7 +29,7 @@ private:
     std::string literal_;
 };
 
-/// `text` with `replacement` in place of each of `ranges`, which are in order.
+/// Returns `text` with each of `ranges` replaced by `replacement`. The ranges must be in order.
 std::string replaceRanges(std::string_view text, const std::vector<ByteRange>& ranges, std::string_view replacement);
 
 }  // namespace ql

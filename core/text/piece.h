@@ -5,27 +5,31 @@
 
 namespace ql {
 
-/// Part of a text on its way to the model. Always valid UTF-8.
+/// A part of the input text, as it passes from the normalizer to the subword model. It is always valid UTF-8.
 struct Piece {
     std::string text;
-    size_t lead = 0;  // how many of its bytes stem from the input's first character; Metaspace's "first" needs it
+    /// The number of leading bytes of `text` that come from the first character of the whole input. Metaspace's
+    /// prepend_scheme "first" uses this to recognise the start of the input.
+    size_t firstCharBytes = 0;
 
     Piece slice(size_t begin, size_t end) const {
-        return {text.substr(begin, end - begin), std::clamp(lead, begin, end) - begin};
+        return {text.substr(begin, end - begin), std::clamp(firstCharBytes, begin, end) - begin};
     }
 
     void prepend(std::string_view prefix) {
         text.insert(0, prefix);
-        if (lead > 0) lead += prefix.size();
+        if (firstCharBytes > 0) firstCharBytes += prefix.size();
     }
 
-    /// `map` turns a text into another, a character or so at a time.
+    /// Replaces the text with `map(text)`, and updates `firstCharBytes`. `map` must work locally, about one character
+    /// at a time, so that mapping a prefix gives a prefix of the result.
     template <class Map>
     void rewrite(const Map& map) {
-        const size_t mapped = lead > 0 ? map(std::string_view(text).substr(0, lead)).size() : 0;
+        const size_t mapped = firstCharBytes > 0 ? map(std::string_view(text).substr(0, firstCharBytes)).size() : 0;
         text = map(text);
-        lead = std::min(mapped, text.size());
-        while (lead > 0 && (text[lead] & 0xC0) == 0x80) ++lead;  // to the end of a character
+        firstCharBytes = std::min(mapped, text.size());
+        while (firstCharBytes > 0 && (text[firstCharBytes] & 0xC0) == 0x80)
+            ++firstCharBytes;  // to the end of a character
     }
 };
 

@@ -29,7 +29,8 @@ std::vector<Slot> readTemplate(const Setting& items, const Setting& specialToken
     return slots;
 }
 
-/// Shortens the longer until both are equal, then both. An odd token stays with the longer, or else the second.
+/// Truncates two sequences to `room` tokens in all, longest first: shortens the longer one until both are equal, and
+/// then both. If `room` is odd, the extra token goes to the longer sequence, or to the second if they were equal.
 void truncate(std::span<const int64_t>& first, std::span<const int64_t>& second, size_t room, bool keepsEnds) {
     if (first.size() + second.size() <= room) return;
     auto& shorter = first.size() <= second.size() ? first : second;
@@ -46,7 +47,7 @@ void truncate(std::span<const int64_t>& first, std::span<const int64_t>& second,
 PostProcessor::PostProcessor(const Setting& stage) : single_{{First}}, pair_{{First}, {Second, 1}} {
     bool hasTemplate = false;
     readSteps(stage, "processors", [&](std::string_view type, const Setting& step) {
-        if (type == "ByteLevel") return;  // it changes only offsets
+        if (type == "ByteLevel") return;  // this step changes only offsets, which are not computed
         if (type == "TemplateProcessing") {
             single_ = readTemplate(step["single"], step["special_tokens"]);
             pair_ = readTemplate(step["pair"], step["special_tokens"]);

@@ -12,7 +12,7 @@ namespace {
 using Step = PreTokenizer::Step;
 using Finder = std::function<std::vector<ByteRange>(std::string_view)>;
 
-/// What becomes of a delimiter.
+/// What a split does with each delimiter. The values are those of "behavior" in tokenizer.json.
 enum class Behavior : uint8_t { Removed, Isolated, MergedWithPrevious, MergedWithNext, Contiguous };
 
 Behavior behaviorNamed(std::string_view name) {
@@ -32,7 +32,8 @@ bool joins(Behavior behavior, bool leftIsDelimiter, bool rightIsDelimiter) {
     }
 }
 
-/// The delimiters are what `find` finds, or, if `isInverted`, what lies between.
+/// Returns a step that splits at delimiters. The delimiters are the ranges that `find` returns or, if `isInverted`, the
+/// text between those ranges.
 Step splitting(Finder find, Behavior behavior, bool isInverted = false) {
     return [find = std::move(find), behavior, isInverted](const Piece& piece, std::vector<Piece>& out) {
         ByteRange part;
@@ -60,7 +61,7 @@ Finder matchesOf(Pattern pattern) {
     return [pattern = std::move(pattern)](std::string_view text) { return pattern.matchesIn(text); };
 }
 
-Finder each(bool (*isWanted)(char32_t)) {
+Finder charactersWhere(bool (*isWanted)(char32_t)) {
     return [isWanted](std::string_view text) {
         std::vector<ByteRange> found;
         for (size_t begin = 0, end = 0; begin < text.size(); begin = end)
@@ -93,8 +94,8 @@ std::vector<Step> readMetaspace(const Setting& step) {
     std::vector<Step> steps;
     steps.emplace_back([meta, space = Pattern::literal(" ")](Piece piece, std::vector<Piece>& out) {
         piece.rewrite([&](std::string_view text) { return space.replaceIn(text, meta.replacement); });
-        const bool prepends =
-            meta.prepend == Metaspace::Prepend::Always || (meta.prepend == Metaspace::Prepend::First && piece.lead > 0);
+        const bool prepends = meta.prepend == Metaspace::Prepend::Always ||
+                              (meta.prepend == Metaspace::Prepend::First && piece.firstCharBytes > 0);
         if (prepends && !piece.text.starts_with(meta.replacement)) piece.prepend(meta.replacement);
         out.push_back(std::move(piece));
     });
@@ -104,14 +105,14 @@ std::vector<Step> readMetaspace(const Setting& step) {
 }
 
 std::vector<Step> readStep(std::string_view type, const Setting& step) {
-    const Step atSpaces = splitting(each(isWhiteSpace), Behavior::Removed);
+    const Step atSpaces = splitting(charactersWhere(isWhiteSpace), Behavior::Removed);
     if (type == "WhitespaceSplit") return {atSpaces};
-    if (type == "Whitespace") return {atSpaces, splitting(each(isWordCharacter), Behavior::Contiguous)};
-    if (type == "BertPreTokenizer") return {atSpaces, splitting(each(isPunctuation), Behavior::Isolated)};
+    if (type == "Whitespace") return {atSpaces, splitting(charactersWhere(isWordCharacter), Behavior::Contiguous)};
+    if (type == "BertPreTokenizer") return {atSpaces, splitting(charactersWhere(isPunctuation), Behavior::Isolated)};
     if (type == "Punctuation")
-        return {splitting(each(isPunctuation), behaviorNamed(step["behavior"].stringOr("Isolated")))};
+        return {splitting(charactersWhere(isPunctuation), behaviorNamed(step["behavior"].stringOr("Isolated")))};
     if (type == "Digits")
-        return {splitting(each(isNumeric),
+        return {splitting(charactersWhere(isNumeric),
                           step["individual_digits"].flagOr(false) ? Behavior::Isolated : Behavior::Contiguous)};
     if (type == "Split")
         return {splitting(matchesOf(Pattern::read(step["pattern"])), behaviorNamed(step["behavior"].string()),

@@ -7,10 +7,10 @@
 
 namespace ql {
 
-/// The "pre_tokenizer" of a tokenizer.json, which cuts text into the words that no token may span.
+/// The "pre_tokenizer" of a tokenizer.json, which splits text into words. No token spans two words.
 class PreTokenizer {
 public:
-    /// Appends the parts of a piece. Neither the piece nor a part is empty.
+    /// A step splits one piece, and appends the parts to the vector. Neither the piece nor any part is empty.
     using Step = std::function<void(Piece, std::vector<Piece>&)>;
 
     explicit PreTokenizer(const Setting& stage);

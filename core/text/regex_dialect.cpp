@@ -9,7 +9,7 @@ namespace ql {
 namespace {
 
 constexpr std::string_view kWordMembers = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})";
-// Outside a class, Oniguruma's \w also takes Latin-1's superscripts and fractions.
+// Outside a character class, Oniguruma's \w also matches Latin-1's superscripts and fractions.
 constexpr std::string_view kWord = R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\xB2\xB3\xB9\xBC-\xBE])";
 
 bool isAlphanumeric(char c) { return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
@@ -45,7 +45,7 @@ private:
     void escape() {
         const std::string_view whole = take(2);
         const char letter = whole[1];
-        if (letter == 's' || letter == 'S') {  // PCRE2's also takes U+180E
+        if (letter == 's' || letter == 'S') {  // PCRE2's \s also matches U+180E
             out_ += letter == 's' ? "\\p{White_Space}" : "\\P{White_Space}";
         } else if (letter == 'w') {
             out_ += depth_ > 0 ? kWordMembers : kWord;
@@ -61,7 +61,7 @@ private:
             property(whole);
         } else if (letter == 'x' && rest_.starts_with('{')) {
             out_ += formatted("{}{}", whole, take(rest_.find('}') + 1));
-        } else if (letter == 'x' && !rest_.empty() && rest_[0] > '7') {  // a byte there, a character here
+        } else if (letter == 'x' && !rest_.empty() && rest_[0] > '7') {  // Oniguruma reads a byte, PCRE2 a character
             refuse(formatted("{}80 and above", whole));
         } else if (!isAlphanumeric(letter) || std::string_view("AzZdDtnrfaex").find(letter) != std::string_view::npos) {
             out_ += whole;
@@ -70,7 +70,8 @@ private:
         }
     }
 
-    /// PCRE2 takes a script's name to include the punctuation that is used with it, unless told otherwise.
+    /// Translates \p{...} or \P{...}. In PCRE2, a bare script name also matches the punctuation that is used with the
+    /// script, so the name gets the prefix `sc:`.
     void property(std::string_view escape) {
         constexpr std::array<std::string_view, 2> kOthers = {"{Alphabetic}", "{White_Space}"};
         const std::string_view name = take(rest_.find('}') + 1);
@@ -78,7 +79,8 @@ private:
         out_ += isScript ? formatted("{}{{sc:{}", escape, name.substr(1)) : formatted("{}{}", escape, name);
     }
 
-    /// A class within a class is merged into it.
+    /// Translates one character inside a character class. PCRE2 has no nested classes, so an inner class is merged into
+    /// the outer one.
     void classMember() {
         for (const std::string_view syntax : {"&&", "[^", "[:"})
             if (rest_.starts_with(syntax)) refuse(formatted("[{}", syntax));
@@ -105,16 +107,16 @@ private:
             if (!isLeadingFlag && std::ranges::none_of(kGroups, [&](auto group) { return rest_.starts_with(group); }))
                 refuse(rest_.substr(0, rest_.size() > 2 && rest_[2] > ' ' && rest_[2] <= '~' ? 3 : 2));
         }
-        if (rest_.starts_with("}+")) refuse("{n,m}+");  // repeated there, possessive here
+        if (rest_.starts_with("}+")) refuse("{n,m}+");  // a repeated interval in Oniguruma, but possessive in PCRE2
         if (rest_.starts_with('{') &&
             rest_.substr(std::min(rest_.find_first_not_of("0123456789", 1), rest_.size())).starts_with("}?"))
-            refuse("{n}?");  // optional there, lazy here
+            refuse("{n}?");  // optional in Oniguruma, but lazy in PCRE2
         out_ += take(1);
     }
 
     std::string_view rest_;
     std::string out_;
-    int depth_ = 0;  // of classes
+    int depth_ = 0;  // the nesting depth of character classes
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace ql {
 
-/// Translates a regular expression from Oniguruma's syntax, which tokenizer.json uses. Refuses what would change its
-/// meaning. Mistakes of syntax are left for PCRE2 to find.
+/// Translates a regular expression from Oniguruma's syntax, which tokenizer.json uses, to PCRE2's. Throws on any
+/// construct whose meaning the translation would change. Syntax errors are left for PCRE2 to report.
 std::string inPcre2Dialect(std::string_view expression);
 
 }  // namespace ql

@@ -51,7 +51,7 @@ const std::string& Setting::string() const {
     return value_->get_ref<const std::string&>();
 }
 
-const std::string& Setting::insertion() const {
+const std::string& Setting::shortString() const {
     if (string().size() > kLongestInsertion)
         unsupported("\"{}\" is not supported with more than {} bytes", key_, kLongestInsertion);
     return string();
@@ -110,7 +110,7 @@ SettingFile::SettingFile(std::string_view json) {
 }
 
 void limitGrowth(size_t original, size_t grown) {
-    constexpr size_t kMostGrowth = 32;  // NFKC reaches 11
+    constexpr size_t kMostGrowth = 32;  // NFKC can make a text 11 times as long
     if (grown > kMostGrowth * (original + kLongestInsertion))
         unsupported("the tokenizer makes the text over {} times as long, which is not supported", kMostGrowth);
 }

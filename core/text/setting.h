@@ -9,18 +9,19 @@
 
 namespace ql {
 
-/// A view of one value, valid while its SettingFile lives. Asking for a type that the value lacks is an error that
-/// names its key.
+/// A view of one JSON value, which is valid while its SettingFile lives. Reading the value as the wrong type throws an
+/// error that names its key.
 class Setting {
 public:
     Setting(const nlohmann::json* value, std::string_view key) : value_(value), key_(key) {}
 
-    /// False if it is absent or null.
+    /// Whether the value is present and not null.
     explicit operator bool() const;
     bool isString() const;
     bool isList() const;
 
-    /// `key` must outlive the result.
+    /// Returns the member `key` of an object; the result converts to false if there is none. `key` must outlive the
+    /// result.
     Setting operator[](std::string_view key) const;
     std::vector<Setting> items() const;
     std::pair<Setting, Setting> pair() const;
@@ -29,14 +30,16 @@ public:
 
     const std::string& string() const;
     std::string stringOr(std::string_view fallback) const { return std::string(*this ? string() : fallback); }
-    /// A string that may be put into a text any number of times, and so must be short.
-    const std::string& insertion() const;
+    /// Like string(), but throws if the string exceeds kLongestInsertion bytes. Use this for a string that may be
+    /// inserted into a text any number of times.
+    const std::string& shortString() const;
     const std::string& character() const;
     bool flagOr(bool fallback) const;
     double number() const;
-    int32_t index() const;  // a whole number from 0
+    int32_t index() const;  // reads a non-negative whole number
 
-    /// The steps of a stage, with each Sequence replaced by what it lists under `listKey`. None if the stage is absent.
+    /// Returns the steps of a stage, such as the normalizer, with each Sequence flattened into the steps that it lists
+    /// under `listKey`. Returns no steps if the stage is absent.
     std::vector<Setting> steps(std::string_view listKey) const;
 
 private:
@@ -46,6 +49,7 @@ private:
     std::string_view key_;
 };
 
+/// Parses a tokenizer.json, and owns the JSON that each Setting refers to.
 class SettingFile {
 public:
     explicit SettingFile(std::string_view json);
@@ -57,7 +61,8 @@ private:
 
 constexpr size_t kLongestInsertion = 256;  // bytes
 
-/// Stops steps that each lengthen a text, and together would fill the memory. Sizes are in bytes.
+/// Throws if a text has grown from `original` bytes to implausibly many. This stops a series of steps that each
+/// lengthen the text from filling the memory.
 void limitGrowth(size_t original, size_t grown);
 
 /// Calls `read(type, step)` for each step of a stage. Errors name the stage and the type.

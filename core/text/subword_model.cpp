@@ -3,7 +3,7 @@
 namespace ql {
 namespace {
 
-/// Old files name no type.
+/// Infers the model's type from its fields, because old files have no "type".
 std::string_view impliedType(const Setting& model) {
     if (model["merges"]) return "BPE";
     if (model["vocab"].isList()) return "Unigram";

@@ -1,5 +1,6 @@
-// Encoding cuts out the added tokens, normalizes the rest, cuts out the added tokens that match normalized text, splits
-// what is left into words, and hands each word to the model. Truncation and the post-processor's tokens come last.
+// Encoding extracts the added tokens, normalizes the remaining text, extracts the added tokens that match normalized
+// text, splits what is left into words, and passes each word to the subword model. Truncation and the post-processor's
+// special tokens come last.
 #include "core/text/tokenizer.h"
 
 #include "core/text/added_tokens.h"

@@ -18,9 +18,9 @@ struct Encoding {
 };
 
 struct EncodeOptions {
-    bool addsSpecialTokens = true;  // the post-processor's
+    bool addsSpecialTokens = true;  // whether the post-processor adds its special tokens
     int64_t maxTokens = 0;          // truncates longest first, counting the special tokens; 0 for no limit
-    bool truncatesLeft = false;     // drops the start of a text, and keeps its end
+    bool truncatesLeft = false;     // truncation drops the start of a text instead of its end
 };
 
 /// Cheap to copy. Every const function is thread-safe.
@@ -34,13 +34,15 @@ public:
         std::string padToken;
     };
 
-    /// Errors name the file.
+    /// Reads a tokenizer.json. Errors name the file.
     static Tokenizer load(const Path& path);
 
-    /// Text that is not UTF-8 is invalid, and so is a limit that the special tokens alone exceed.
+    /// Returns the token ids of a text. Throws if the text is not valid UTF-8, or if the special tokens alone exceed
+    /// `options.maxTokens`.
     Encoding encode(std::string_view text, const EncodeOptions& options = {}) const;
     Encoding encodePair(std::string_view first, std::string_view second, const EncodeOptions& options = {}) const;
-    /// With special tokens; always valid UTF-8. Skips ids without a token, which a model's padded output may give.
+    /// Turns ids back into text, keeping special tokens. The result is always valid UTF-8. Ids that have no token are
+    /// skipped, since a model's output may be padded beyond the vocabulary.
     std::string decode(std::span<const int64_t> ids) const;
 
     std::optional<int64_t> idOf(std::string_view token) const;

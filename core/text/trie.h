@@ -12,13 +12,14 @@ class Trie {
 public:
     struct Entry {
         std::string_view key;
-        int32_t value = 0;  // from 0
+        int32_t value = 0;  // must not be negative
     };
 
-    /// Of equal keys the last counts. An empty key is never found. Long keys are refused, which bounds every search.
+    /// If several entries have the same key, the last one wins. An empty key is never found. Keys of over 1,024 bytes
+    /// are refused, which bounds the cost of every search. The keys are copied.
     explicit Trie(std::vector<Entry> entries = {});
 
-    /// Calls `visit(length, value)` for each key that starts `text`, the shortest first.
+    /// Calls `visit(length, value)` for each key that is a prefix of `text`, the shortest first.
     template <class Visit>
     void forEachPrefix(std::string_view text, const Visit& visit) const {
         const Node* node = nodes_.data();
@@ -30,7 +31,8 @@ public:
         }
     }
 
-    /// The key is empty if there is none.
+    /// Returns the entry with the longest key that is a prefix of `text`. The returned key is a view into `text`, and
+    /// is empty if nothing matches.
     Entry longestPrefix(std::string_view text) const;
 
 private:
@@ -39,7 +41,7 @@ private:
         int32_t value = -1;
     };
 
-    std::vector<Node> nodes_;  // breadth first
+    std::vector<Node> nodes_;  // in breadth-first order, so a node's children are adjacent
     std::string labels_;       // the byte that leads to each node
 };
 

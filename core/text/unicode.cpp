@@ -9,12 +9,12 @@
 namespace ql {
 namespace {
 
-struct Sequence {
-    size_t length;  // if it is broken, of the part that could have begun a character; at least 1
+struct Utf8Sequence {
+    size_t length;  // in bytes; if invalid, the length of the prefix that could start a character, or 1
     bool isValid;
 };
 
-Sequence sequenceAt(std::string_view bytes, size_t at) {
+Utf8Sequence sequenceAt(std::string_view bytes, size_t at) {
     const unsigned char first = bytes[at];
     if (first < 0x80) return {1, true};
     if (first < 0xC2 || first > 0xF4) return {1, false};
@@ -49,7 +49,7 @@ void orderMarks(std::vector<int32_t>& characters) {
 size_t validUtf8Length(std::string_view bytes) {
     size_t at = 0;
     while (at < bytes.size()) {
-        const Sequence sequence = sequenceAt(bytes, at);
+        const Utf8Sequence sequence = sequenceAt(bytes, at);
         if (!sequence.isValid) break;
         at += sequence.length;
     }
@@ -59,7 +59,7 @@ size_t validUtf8Length(std::string_view bytes) {
 std::string repairedUtf8(std::string_view bytes) {
     std::string out;
     for (size_t at = 0; at < bytes.size();) {
-        const Sequence sequence = sequenceAt(bytes, at);
+        const Utf8Sequence sequence = sequenceAt(bytes, at);
         out += sequence.isValid ? bytes.substr(at, sequence.length) : "\uFFFD";
         at += sequence.length;
     }

@@ -7,9 +7,9 @@
 
 namespace ql {
 
-/// How many leading bytes, of any bytes, are valid UTF-8.
+/// Returns the length of the longest prefix that is valid UTF-8. Accepts any bytes.
 size_t validUtf8Length(std::string_view bytes);
-/// Puts U+FFFD in place of each broken sequence.
+/// Replaces each invalid sequence with U+FFFD. Accepts any bytes.
 std::string repairedUtf8(std::string_view bytes);
 
 inline bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
@@ -17,7 +17,7 @@ inline size_t characterLength(unsigned char first) {
     return first < 0x80 ? 1 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
 }
 
-/// Reads the character at `at`, and moves past it.
+/// Returns the character at the byte offset `at`, and advances `at` past it.
 inline char32_t nextCharacter(std::string_view text, size_t& at) {
     const unsigned char first = text[at++];
     if (first < 0x80) return first;
@@ -27,15 +27,15 @@ inline char32_t nextCharacter(std::string_view text, size_t& at) {
     return character;
 }
 
-/// Where the character that ends at `end` starts.
+/// Returns the byte offset of the character that ends at `end`.
 size_t characterBefore(std::string_view text, size_t end);
-/// With an ellipsis in place of what follows about so many bytes.
+/// Truncates the text to at most `bytes` bytes at a character boundary, and appends an ellipsis if anything was cut.
 std::string shortened(std::string_view text, size_t bytes);
 void appendCharacter(std::string& out, char32_t character);
 
-/// Where the white space that starts at `from` ends.
+/// Returns the offset at which the run of white space that starts at `from` ends.
 size_t skipSpace(std::string_view text, size_t from);
-/// Where the white space that ends at `end` starts, but not before `floor`.
+/// Returns the offset at which the run of white space that ends at `end` starts, but never less than `floor`.
 size_t skipSpaceBack(std::string_view text, size_t end, size_t floor);
 
 bool isWhiteSpace(char32_t character);
@@ -43,16 +43,16 @@ bool isPunctuation(char32_t character);  // category P, and ASCII's symbols
 bool isNumeric(char32_t character);
 bool isMark(char32_t character);
 bool isNonspacingMark(char32_t character);
-bool isControl(char32_t character);        // Cc, Cf and Co
+bool isControl(char32_t character);        // categories Cc, Cf and Co
 bool isWordCharacter(char32_t character);  // \w of Unicode's regular expressions
 
 struct NormalForm {
     bool isComposed = false, isCompatible = false;  // NFD by default; NFKC with both
 };
 std::string inNormalForm(std::string_view text, NormalForm form);
-/// Character by character, so that a final sigma is not told apart.
+/// Converts to lower case one character at a time, so a word-final sigma gets no special form.
 std::string inLowerCase(std::string_view text);
-/// Where the extended grapheme cluster that starts at `from` ends.
+/// Returns the offset at which the extended grapheme cluster that starts at `from` ends.
 size_t graphemeEnd(std::string_view text, size_t from);
 
 }  // namespace ql

@@ -1,4 +1,4 @@
-// Unigram takes the tokens whose scores have the greatest sum, by Viterbi's algorithm.
+// Unigram splits a word into the tokens whose scores have the greatest sum, using the Viterbi algorithm.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,8 +10,9 @@
 namespace ql {
 namespace {
 
-/// `tokenizers` reads a score by rounding its digits to a double and dividing by a power of ten, which is often one bit
-/// off. That bit decides between the same tokens in another order, as in a row of dashes.
+/// Reproduces how Hugging Face's `tokenizers` parses a score: it rounds the digits to a double and divides by a power
+/// of ten, which is often one bit off. That bit breaks ties between splits that have the same tokens in a different
+/// order, as in a row of dashes.
 double withDoubleRounding(double score) {
     std::array<char, 24> buffer{};
     const auto [end, failure] =
@@ -28,7 +29,7 @@ class Unigram {
 public:
     Unigram(const Setting& model, const Vocabulary& vocabulary)
         : vocabulary_(&vocabulary), fallsBackToBytes_(model["byte_fallback"].flagOr(false)) {
-        constexpr double kUnknownPenalty = 10;  // SentencePiece's
+        constexpr double kUnknownPenalty = 10;  // the value that SentencePiece uses
         std::vector<Trie::Entry> entries;
         for (const Setting& entry : model["vocab"].items()) {
             const auto [token, score] = entry.pair();
@@ -62,11 +63,11 @@ public:
     }
 
 private:
-    /// The last token of the best way to reach a place in the word.
+    /// The last token of the best split of the word up to some byte offset, with the total score of that split.
     struct Ending {
         double score = 0;
         int32_t id = 0;
-        uint32_t length = 0;  // in bytes; 0 until the place is reached
+        uint32_t length = 0;  // in bytes; 0 until some split reaches this offset
     };
 
     std::vector<Ending> bestEndings(std::string_view word) const {

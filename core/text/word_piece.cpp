@@ -1,4 +1,5 @@
-// WordPiece takes the longest token at each place. If any place has none, the whole word is unknown.
+// WordPiece greedily takes the longest token at each position. If no token matches at some position, the whole word
+// becomes the unknown token.
 #include <algorithm>
 
 #include "core/text/subword_model.h"
