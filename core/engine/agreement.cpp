@@ -11,21 +11,24 @@ namespace ql {
 namespace {
 
 constexpr double kFloat32Decibels = 70;
-constexpr double kTf32Decibels = 50;  // operands cut to 11 bits
-constexpr double kCancellation = 6;   // dB: a sum that is rounded before its bias is added may be twice the result
+constexpr double kTf32Decibels = 50;  // TF32 cuts the operands to 11 significant bits
+/// An allowance in dB for cancellation: a sum that is rounded before its bias is added may be twice the result.
+constexpr double kCancellation = 6;
 
 bool quantizes(const Node& node) {
     return node.isAny({"QuantizeLinear", "DynamicQuantizeLinear"}) || node.op.starts_with("QLinear");
 }
 
-bool jumps(const Model& model, const Node& node) {
+/// Whether a tiny change in the node's input can change its result by a whole step, as in rounding or comparing.
+bool hasDiscontinuity(const Model& model, const Node& node) {
     const DType result = model.typeOf(node.output());
     return quantizes(node) || node.isAny({"Ceil", "Floor", "Mod", "Round", "Shrink", "Sign", "ThresholdedRelu"}) ||
            ((result == DType::Bool || isInteger(result)) && isFloat(model.typeOf(node.input(0))));
 }
 
 struct Errors {
-    std::vector<double> sizes;  // of those that are not 0; infinite where only one side is NaN or infinite
+    /// The magnitudes of the errors that are not 0. An error is infinite where only one side is NaN or infinite.
+    std::vector<double> sizes;
     double signal = 0;
 };
 
@@ -55,19 +58,19 @@ Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>&
                model[id].op == "GroupQueryAttention" || model[id].op == "MatMulNBits";
     });
     Leeway leeway{allowsTf32 && multiplies ? kTf32Decibels : kFloat32Decibels};
-    const auto meet = [&](DType type) {
+    const auto allowForType = [&](DType type) {
         if (isHalf(type))
             leeway.leastDecibels = std::min(leeway.leastDecibels, twoRoundingsDecibels(type) - kCancellation);
     };
-    if (!inputs.empty()) meet(inputs[0].type());
+    if (!inputs.empty()) allowForType(inputs[0].type());
     for (const NodeId id : step.nodes) {
-        meet(model.typeOf(model[id].output()));
-        if (!jumps(model, model[id])) continue;
-        leeway.mayJump = true;
-        // What follows a jump inside the step may magnify it.
+        allowForType(model.typeOf(model[id].output()));
+        if (!hasDiscontinuity(model, model[id])) continue;
+        leeway.isDiscontinuous = true;
+        // If more nodes follow the discontinuous one within the step, they may magnify a difference of one level.
         leeway.mostLevels = id == step.nodes.back() ? std::max(leeway.mostLevels, 1.0) : HUGE_VAL;
     }
-    // A mean of centred values is nothing but rounding, whose size follows from the terms.
+    // The mean of zero-centred values is mostly rounding error, so measure the error against the power of the input.
     if (subject.isAny({"GlobalAveragePool", "ReduceMean", "ReduceSum"})) {
         Difference terms;
         terms.add(inputs[0], inputs[0]);
@@ -81,21 +84,21 @@ std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway
         return formatted("is {} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
     const Tensor fetched = got.on(nullptr).inLayout(expected.layout());
     if (expected.size() == 0 || std::memcmp(expected.data(), fetched.data(), expected.byteSize()) == 0) return "";
-    if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && leeway.mayJump)) return "has other values";
+    if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && leeway.isDiscontinuous)) return "has other values";
 
     Errors errors =
         fitsFloat32(expected.type()) ? errorsOf<float>(expected, fetched) : errorsOf<double>(expected, fetched);
     std::vector<double>& sizes = errors.sizes;
     if (sizes.empty()) return "";
-    const int64_t few = leeway.mayJump ? std::max<int64_t>(expected.size() / 100, 2) : 0;
+    const int64_t allowedOutliers = leeway.isDiscontinuous ? std::max<int64_t>(expected.size() / 100, 2) : 0;
     const double largest = std::ranges::max(sizes);
     if (!isFloat(expected.type())) {
-        if (std::ssize(sizes) <= few && largest <= leeway.mostLevels) return "";
+        if (std::ssize(sizes) <= allowedOutliers && largest <= leeway.mostLevels) return "";
         return formatted("differs in {} of {}, by up to {:.0f}", sizes.size(), countText(expected.size(), "value"),
                          largest);
     }
     if (std::isinf(largest)) return "has NaN or infinities in other places";
-    const auto rest = sizes.begin() + std::min(few, std::ssize(sizes));
+    const auto rest = sizes.begin() + std::min(allowedOutliers, std::ssize(sizes));
     std::ranges::nth_element(sizes, rest, std::greater());
     const double sqnr = Difference{std::max(errors.signal, leeway.leastPower * static_cast<double>(expected.size())),
                                    std::inner_product(rest, sizes.end(), rest, 0.0)}

@@ -1,23 +1,29 @@
-// Whether a device and the CPU computed the same step from the same inputs. Comparing whole runs could not tell: one
-// value that rounds to the other level changes everything after it.
+// Decides whether a device and the CPU agree on the result of one step, given the same inputs. Comparing whole runs
+// would not work: a single value that rounds to a neighbouring quantization level changes everything after it.
 #pragma once
 
 #include "core/engine/plan.h"
 
 namespace ql {
 
-/// How far two correct results may lie apart.
+/// The tolerance of one step: how far two correct results may differ.
 struct Leeway {
-    double leastDecibels = HUGE_VAL;  // of floats
-    double leastPower = 0;            // the mean square that the SQNR is taken against, if the result's own is less
-    bool mayJump = false;             // it rounds or compares what it computed, so a few values may fall either way
-    double mostLevels = 0;            // by which those few may differ, if they are integers
+    /// The lowest acceptable SQNR of a float result.
+    double leastDecibels = HUGE_VAL;
+    /// A floor for the signal's mean square in that SQNR, for results that are close to zero by cancellation.
+    double leastPower = 0;
+    /// The step rounds or compares values that it computed, so a few results (1%, or two) may fall on either side of a
+    /// threshold.
+    bool isDiscontinuous = false;
+    /// How many levels those few results may differ by, if they are integers.
+    double mostLevels = 0;
 };
 
-/// `inputs` are on the CPU.
+/// Returns the tolerance that suits the step's operators and types. `inputs` must be on the CPU.
 Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32);
 
-/// Empty if they agree; else a phrase that says how `got` differs. `expected` is on the CPU.
+/// Returns a phrase that says how `got` differs from `expected`, or an empty string if they agree within `leeway`.
+/// `expected` must be on the CPU.
 std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway& leeway);
 
 }  // namespace ql

@@ -33,7 +33,7 @@ DeviceCache::DeviceCache(const Path& root, std::string_view identity) {
     removeUnused(root);
 }
 
-// A file starts with the digest of the rest, so that a damaged one is never loaded as a kernel.
+// Each file starts with a digest of its content, so that a damaged file is never loaded as a kernel.
 std::optional<std::string> DeviceCache::read(const std::string& name) const {
     if (folder_.empty()) return std::nullopt;
     try {
@@ -88,7 +88,7 @@ std::set<std::string> DeviceCache::agreedSteps() const {
 }
 
 void DeviceCache::addAgreedSteps(const std::vector<std::string>& keys) const {
-    constexpr size_t kMostBytes = 1 << 20;  // about 30,000 steps; the oldest go first
+    constexpr size_t kMostBytes = 1 << 20;  // about 30,000 steps; the oldest keys are dropped first
     std::string lines = read("steps").value_or("");
     for (const std::string& key : keys) lines += key + '\n';
     if (lines.size() > kMostBytes) lines.erase(0, lines.find('\n', lines.size() - kMostBytes));

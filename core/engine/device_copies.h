@@ -6,16 +6,19 @@
 
 namespace ql {
 
-/// A session's copies on the device of tensors that are on the CPU, so that each crosses the bus once.
+/// Holds a session's device copies of host tensors, so that each tensor is uploaded only once.
 class DeviceCopies {
 public:
     explicit DeviceCopies(const Engine& engine) : engine_(engine) {}
 
-    /// It goes through the store, under the key of its content.
+    /// Returns the constant on the device. The copy is shared with other sessions through the weight store, under the
+    /// content hash that `key` computes. A constant that the device has no room to keep is uploaded on every call.
     Tensor ofConstant(TensorId id, const Tensor& value, const std::function<Key()>& key);
+    /// Returns the activation on the device. An earlier upload is reused if `value` still has the same buffer and
+    /// shape.
     Tensor ofActivation(TensorId id, const Tensor& value);
 
-    /// Drops the copies of the activations that nothing else holds.
+    /// Frees the copies of activations whose host tensor is no longer referenced anywhere else.
     void sweep();
     void dropActivations() { activations_.clear(); }
     void dropConstants() { constants_.clear(); }

@@ -39,7 +39,8 @@ std::string loadGpuLibraries(std::string_view, const Note& note) {
     }
 }
 
-/// cuDNN loads its parts on first use, and may abort if one is missing. So the helper program tries them first.
+/// Throws unless all of cuDNN's libraries load. cuDNN loads them on first use and may abort the process if one is
+/// missing, so they are tried in the helper process first.
 void probeLibraries() {
     constexpr int kSeconds = 60;
     const Isolated outcome = isolate(kLoadGpuLibraries, "", kSeconds);
@@ -49,7 +50,7 @@ void probeLibraries() {
                 outcome.survived ? "" : " cannot be loaded");
 }
 
-/// The version of NVRTC, or else what is missing.
+/// Returns "NVRTC" and its version if the compiler module loads, and otherwise the error message.
 std::string compilerState() {
     try {
         return formatted("NVRTC {}", compilerModule().version);

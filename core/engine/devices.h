@@ -14,43 +14,49 @@ struct CompilerModule;
 }
 
 struct Gpus {
-    std::vector<std::string> descriptions;  // of cuda:0, cuda:1, …
-    std::string problem;                    // exactly what is missing, if there is none
+    std::vector<std::string> descriptions;  // indexed by N in the device name cuda:N
+    std::string problem;                    // why no GPU was found; empty if there is one
 };
 
-/// Answers with what is wrong with the GPU module's libraries, or with nothing.
+/// A task for the helper process that loads the GPU module's libraries. It returns an error message, or an empty string
+/// on success.
 extern const IsolatedTask kLoadGpuLibraries;
 
 Gpus findGpus();
 
-/// `cpu`, which gives null, `cuda` or `cuda:N`. A GPU that is not there is an error. Its kernels are not yet checked.
+/// Opens the device named `cuda` or `cuda:N`, or returns null for `cpu`. Throws if there is no such GPU. The device's
+/// kernels have not been checked yet.
 std::shared_ptr<Device> openDevice(std::string_view name, bool allowsTf32 = false);
 
-/// Opens a device for work, with its faulty kernels turned off. The name may also be `auto`: see firstSoundDevice().
+/// Like openDevice(), but also checks the device's kernels and turns off the faulty ones. The name may also be `auto`:
+/// see firstSoundDevice().
 std::shared_ptr<Device> openCheckedDevice(std::string_view name, bool allowsTf32, const Progress& progress);
 
-/// The first of so many GPUs that opens, and whose plain kernels all pass their checks; else null, for the CPU. It
-/// tells the user which it took. `open` gives a checked device.
+/// Returns the first of `gpus` that opens and whose plain (not tuned) kernels all pass their checks. Returns null,
+/// meaning the CPU, if there is none. The choice is reported to the user as a warning. `open` must open and check the
+/// GPU with the given index.
 std::shared_ptr<Device> firstSoundDevice(const Gpus& gpus, const std::function<std::shared_ptr<Device>(int)>& open,
                                          const Progress& progress);
 
-/// The compiler of generated kernels. An error says what is missing.
+/// Loads the NVRTC module that compiles generated kernels. Throws an error that says what is missing if it cannot.
 const device::CompilerModule& compilerModule();
 
-/// Turns off the kernels that the cache knows to be faulty. If it has no verdict, the checks are made and stored. The
-/// device's sessions then also share, through the cache, which steps have agreed with the CPU.
+/// Turns off the kernels that `cache` records as faulty. If the cache has no results yet, runs the checks and stores
+/// them. Also connects the device to the cache's list of steps that have agreed with the CPU, so that its sessions do
+/// not compare those steps again.
 void checkOnce(Device& device, const DeviceCache& cache, const Progress& progress);
 
-/// Compares each kernel with its reference on small operands, and turns off, with a warning, those that disagree:
-/// products and convolutions only for the type that failed. Returns all the checks.
+/// Compares each kernel with its reference implementation on small operands, and turns off those that disagree, with a
+/// warning. Matrix products and convolutions are turned off only for the type that failed. Returns all the checks,
+/// passed or failed.
 std::vector<KernelCheck> turnOffFaultyKernels(Device& device, const Progress& progress);
 
 struct Examination {
-    std::vector<KernelCheck> atStart;  // those of turnOffFaultyKernels()
-    std::vector<KernelCheck> timed;    // on larger operands, for which a library may choose other kernels
+    std::vector<KernelCheck> atStart;  // the checks made by turnOffFaultyKernels()
+    std::vector<KernelCheck> timed;    // the same on larger operands, for which a library may choose other kernels
 };
 
-/// Leaves the device as a run would have it, with its faulty kernels turned off.
+/// Runs both sets of checks. Afterwards the device's faulty kernels are turned off, as they would be for a run.
 Examination examineDevice(Device& device, const Progress& progress);
 
 }  // namespace ql

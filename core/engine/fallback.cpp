@@ -10,14 +10,16 @@ namespace ql {
 
 namespace {
 
-/// ONNX Runtime has no BF16 arithmetic: such a node is widened, and its results are rounded once.
-bool widens(const Node& node, DType type) {
+/// Whether an input of this type must be converted to float32. ONNX Runtime has no BF16 arithmetic, so such a node
+/// computes in float32, and its results are rounded back once.
+bool needsFloat32(const Node& node, DType type) {
     return type == DType::BFloat16 && !node.isAny({"Cast", "CastLike"}) && !node.op.starts_with("Sequence") &&
            !node.op.starts_with("Optional");
 }
 
-/// ONNX Runtime refuses an attribute that it does not implement, except in these nodes. Its CPU kernel reads weights
-/// that were packed for CUDA as plain ones, and its layer norms take any attribute.
+/// Whether ONNX Runtime would silently ignore one of the node's attributes. It normally rejects an attribute that it
+/// does not implement, with two exceptions: its CPU MatMulNBits reads weights that were prepacked for CUDA as plain
+/// ones, and its layer normalizations accept any attribute.
 bool wouldIgnoreAnAttribute(const Node& node) {
     if (node.op == "MatMulNBits") return node.flag("weight_prepacked");
     if (!node.domain.empty() || !node.op.ends_with("LayerNormalization") || isUnderstood(node)) return false;
@@ -27,19 +29,21 @@ bool wouldIgnoreAnAttribute(const Node& node) {
            });
 }
 
-/// The oldest opset with the same meaning, since ONNX Runtime may be older than the model. Only a node that is
-/// understood is known to have one.
-int opsetToHandOver(const Node& node) {
+/// Returns the opset to declare for the node. This is the oldest opset in which the node means the same, since ONNX
+/// Runtime may be older than the model. A node that is not understood keeps its own opset.
+int opsetToDeclare(const Node& node) {
     const int since = isUnderstood(node) ? definedSince(node) : 0;
     const int opset = since == 0 ? node.opset : std::max(since, node.domain.empty() ? std::min(node.opset, 7) : 0);
-    // Opset 22 only added BF16 to the operators that it changed, and ONNX Runtime has no kernel under that number for
-    // several.
+    // Opset 22 only added BF16 to the operators that it changed, and ONNX Runtime has no opset 22 kernel for several of
+    // them.
     constexpr int kOnlyAddedBFloat16 = 22;
     return node.domain.empty() && opset == kOnlyAddedBFloat16 ? opset - 1 : opset;
 }
 
-/// ONNX Runtime crashes on some invalid nodes as it loads them, so each kind is first loaded apart.
-void refuseWhatCrashes(const Key& kind, const std::string& bytes) {
+/// Loads the serialized model in the helper process first, and throws if that fails, because ONNX Runtime crashes while
+/// loading some invalid nodes. `kind` identifies the operator and its inputs; a kind that has loaded before on this
+/// thread is not tried again.
+void tryLoadingInHelper(const Key& kind, const std::string& bytes) {
     constexpr int kSeconds = 20;
     thread_local std::set<Key> safe;
     if (safe.contains(kind)) return;
@@ -71,17 +75,17 @@ void Fallback::open(const std::vector<DType>& types) {
         if (!node.inputs[i].valid()) continue;
         const Value& value = model_[node.inputs[i]];
         inputs[i] = {.type = {.element = types[i], .opaque = value.type.opaque}, .weight = value.weight};
-        if (!widens(node, types[i])) continue;
+        if (!needsFloat32(node, types[i])) continue;
         inputs[i].type.element = DType::Float32;
         if (value.weight) inputs[i].weight = makeWeight(value.weight->value().to(DType::Float32));
     }
-    const std::string bytes = singleNodeModel(model_, id_, inputs, opsetToHandOver(node));
+    const std::string bytes = singleNodeModel(model_, id_, inputs, opsetToDeclare(node));
     Key kind = operatorKey(node);
     for (const Value& input : inputs) {
         kind = kind.with(formatted("{}{}", input.type.element, input.weight ? input.weight->shape() : Shape()));
         if (input.weight && input.type.element == DType::Int64) kind = kind.with(input.weight->key());  // axes, sizes
     }
-    refuseWhatCrashes(kind, bytes);
+    tryLoadingInHelper(kind, bytes);
     session_.emplace(bytes);
     types_ = types;
 }
@@ -122,7 +126,7 @@ void Fallback::run(Call& call) {
         types.push_back(call.inputs[i].type());
         if (!call.has(i) || model_[call.node.inputs[i]].weight) continue;
         inputNames.push_back(formatted("i{}", i));
-        inputs.push_back(widens(call.node, call[i].type()) ? call[i].to(DType::Float32) : call[i]);
+        inputs.push_back(needsFloat32(call.node, call[i].type()) ? call[i].to(DType::Float32) : call[i]);
     }
     open(types);
     std::vector<std::string> outputNames;

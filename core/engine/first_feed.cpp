@@ -12,7 +12,8 @@
 namespace ql {
 namespace {
 
-/// What decides a step's kernels: everything but the values of its activations.
+/// Extends `key` with everything that determines the step's kernels: its operators, and its inputs' types, shapes and
+/// layouts. The values of activations are not included.
 Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, Key key) {
     for (const NodeId id : step.nodes) key = key.with(operatorKey(model[id]));
     for (const Tensor& input : inputs)
@@ -20,7 +21,7 @@ Key keyOf(const Model& model, const Step& step, const std::vector<Tensor>& input
     return key;
 }
 
-/// False if the CPU has no such step to compare with.
+/// Runs the step on the CPU. Returns false if the CPU cannot compute it, so that there is nothing to compare with.
 bool repeatOnCpu(const Step& step, Call& call) {
     const auto hasNan = [](const Tensor& x) { return isFloat(x.type()) && !cpu::isAllFinite(x.to(DType::Float32)); };
     if (step.hidesNan && std::ranges::any_of(call.inputs, hasNan)) return false;  // see NanWatch
@@ -36,10 +37,11 @@ bool repeatOnCpu(const Step& step, Call& call) {
 
 }  // namespace
 
-FirstFeed::FirstFeed(const Model& model, Device& device)
+FirstFeedCheck::FirstFeedCheck(const Model& model, Device& device)
     : model_(model), device_(device), isShape_(shapeArithmetic(model)) {}
 
-void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Tensor>& given, const Key& constants) {
+void FirstFeedCheck::compare(const Step& step, const Call& call, const std::vector<Tensor>& given,
+                             const Key& constants) {
     Device::Comparisons& comparisons = device_.comparisons();
     const std::string key = keyOf(model_, step, given, constants).hex();
     if (comparisons.steps.contains(key) || isRandom(call.node)) return;
@@ -52,7 +54,7 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
     for (size_t i = 0; i < step.outputs.size(); ++i) {
         const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
         if (how.empty()) continue;
-        if (step.mayRunApart) unsupported("it differs as one step");  // its nodes are then compared one by one
+        if (step.mayRunUnfused) unsupported("it differs as one step");  // its nodes are then compared one by one
         if (comparisons.difference.empty())
             comparisons.difference = formatted(
                 "{} and the CPU differ on the first feed: from the same inputs, the result of {} {}. The CPU computes "
@@ -64,12 +66,12 @@ void FirstFeed::compare(const Step& step, const Call& call, const std::vector<Te
     agreed_.push_back(key);
 }
 
-void FirstFeed::noteOnCpu(const Step& step) {
+void FirstFeedCheck::noteOnCpu(const Step& step) {
     if (std::ranges::any_of(step.outputs, [&](TensorId id) { return id.valid() && !isShape_[id]; }))
         operatorsOnCpu_.insert(model_[step.subject].op);
 }
 
-void FirstFeed::report(const Progress& progress) const {
+void FirstFeedCheck::report(const Progress& progress) const {
     if (const auto& remember = device_.comparisons().remember; remember && !agreed_.empty()) remember(agreed_);
     if (!operatorsOnCpu_.empty())
         progress.warn(formatted("the CPU computes the nodes that {} has no kernel for, of these operators: {}",
@@ -79,7 +81,7 @@ void FirstFeed::report(const Progress& progress) const {
             formatted("the weights do not all fit in the memory of {}, so the rest are uploaded a layer at a time, "
                       "for every feed",
                       device_.name()));
-    // Last, and in every session, since the window shows only the latest warning.
+    // This warning comes last, and is repeated in every session, because the window shows only the latest warning.
     if (const std::string& difference = device_.comparisons().difference; !difference.empty())
         progress.warn(difference);
 }

@@ -35,7 +35,7 @@ Term Formula::write(const Operator& op) {
     size_t rank = 0;
     for (const Term& each : terms_)
         if (each.instruction >= 0) rank = std::max(rank, each.rank);
-    // Float64 results are rounded when they are stored: doing so twice could differ.
+    // A float64 result is rounded only when it is stored, since rounding twice could give a different value.
     return {{}, arithmetic == DType::Float64 ? value : program_.rounded(value, result), result, rank};
 }
 

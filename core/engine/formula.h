@@ -4,17 +4,18 @@
 
 namespace ql {
 
-/// An input of an element-wise node: a tensor, or the result of an earlier node of the same program.
+/// An input of an element-wise node: either a tensor, or the result of an earlier node of the same fused program.
 struct Term {
     Tensor tensor;
     int instruction = -1;
-    DType type = DType::Undefined;  // Undefined if the input is left out
+    DType type = DType::Undefined;  // Undefined for an omitted optional input
     size_t rank = 0;
 
     static Term of(const Tensor& value) { return {value, -1, value.type(), value.rank()}; }
 };
 
-/// What an element-wise operator's definition writes its arithmetic on.
+/// Adds one element-wise node to a Program. The operator's definition receives a Formula, reads its inputs from it as
+/// expressions, and returns the expression for its result.
 class Formula {
 public:
     Formula(const Node& source, Program& program, std::vector<Term> terms);
@@ -24,18 +25,21 @@ public:
     const Term& term(size_t i) const;
     Expr operator[](size_t i);
 
-    /// Only the first input is ever computed in the same program where a definition needs this.
+    /// Returns input `i` as a whole tensor, and throws if the program computes that input. For the operators that call
+    /// this, fusion computes only the first input within the program.
     const Tensor& tensor(size_t i) const;
 
-    /// One value, or a vector along `axis` of the first input.
+    /// Loads `values`, which is a single value or a vector, so that it broadcasts along `axis` of the first input.
     Expr along(const Tensor& values, int64_t axis);
     Expr load(const Tensor& values) { return ql::load(program_, values); }
 
-    /// Applies the definition, and rounds as its result's type does.
+    /// Appends the operator's expression to the program, rounded to the result type, and returns the resulting term.
     Term write(const Operator& op);
 
     const Node& node;
-    DType arithmetic;  // both are the first input's type, unless the definition says otherwise
+    /// The type to compute in, and the type of the result. Both start as the first input's type, and the operator's
+    /// definition may change them.
+    DType arithmetic;
     DType result;
 
 private:
@@ -43,6 +47,7 @@ private:
     std::vector<Term> terms_;
 };
 
+/// Runs a single element-wise node that is not fused with any other.
 void runFormula(const Operator& op, Call& call);
 
 }  // namespace ql

@@ -10,20 +10,21 @@ namespace {
 
 enum Slot : uint8_t { kQueries, kKeys, kValues, kFactor, kMask };
 
-/// The nodes that make a softmax's input.
+/// The nodes that compute the attention scores, which are the Softmax's input.
 struct Scores {
-    std::vector<NodeId> nodes;  // the product first
+    std::vector<NodeId> nodes;  // in topological order, starting with the MatMul
     TensorId factor, mask;
     Fn scaling = Fn::Mul;
 };
 
-/// The tensor's maker, if it is one of these operators, and nothing else reads or observes the tensor.
-NodeId makerAmong(const FusionSite& site, TensorId tensor, std::initializer_list<std::string_view> operators) {
-    const NodeId id = site.privateMaker(tensor);
+/// Returns the tensor's producer if it is one of `operators`, and the tensor has one reader and is not observed.
+NodeId producerAmong(const FusionSite& site, TensorId tensor, std::initializer_list<std::string_view> operators) {
+    const NodeId id = site.exclusiveProducer(tensor);
     return id.valid() && !site.wanted[tensor] && site.model[id].isAny(operators) ? id : NodeId();
 }
 
-/// A product of two activations in floats, which no other fuser wants.
+/// Whether the node multiplies floats by a second operand that is not constant. A MatMul of two dequantized operands is
+/// left to fuseIntegerProduct().
 bool multipliesActivations(const FusionSite& site, const Node& node) {
     const DType type = site.model.typeOf(node.input(1));
     return (type == DType::Float32 || type == DType::Undefined || (isHalf(type) && !site.isOnCpu)) &&
@@ -31,17 +32,17 @@ bool multipliesActivations(const FusionSite& site, const Node& node) {
            !(site.dequantizer(node.input(0)).valid() && site.dequantizer(node.input(1)).valid());
 }
 
-/// MatMul → [Div or Mul]
+/// Matches MatMul → [Div or Mul], ending in `tensor`.
 std::optional<Scores> scaledProduct(const FusionSite& site, TensorId tensor) {
     Scores scores;
-    const NodeId scale = makerAmong(site, tensor, {"Div", "Mul"});
+    const NodeId scale = producerAmong(site, tensor, {"Div", "Mul"});
     if (scale.valid()) {
         const Node& node = site.model[scale];
         const size_t side = node.is("Mul") && site.constant[node.input(0)] ? 0 : 1;
         scores = {{scale}, node.input(side), {}, node.is("Div") ? Fn::Div : Fn::Mul};
         tensor = node.input(1 - side);
     }
-    const NodeId product = makerAmong(site, tensor, {"MatMul"});
+    const NodeId product = producerAmong(site, tensor, {"MatMul"});
     if (!product.valid() || !multipliesActivations(site, site.model[product])) return std::nullopt;
     scores.nodes.insert(scores.nodes.begin(), product);
     return scores;
@@ -49,7 +50,7 @@ std::optional<Scores> scaledProduct(const FusionSite& site, TensorId tensor) {
 
 /// Like scaledProduct(), with an optional Add of a mask after it.
 std::optional<Scores> maskedProduct(const FusionSite& site, TensorId tensor) {
-    const NodeId add = makerAmong(site, tensor, {"Add"});
+    const NodeId add = producerAmong(site, tensor, {"Add"});
     if (!add.valid()) return scaledProduct(site, tensor);
     for (const size_t side : {0, 1}) {
         if (std::optional<Scores> scores = scaledProduct(site, site.model[add].input(side))) {
@@ -61,20 +62,20 @@ std::optional<Scores> maskedProduct(const FusionSite& site, TensorId tensor) {
     return std::nullopt;
 }
 
-/// The softmax of Where(IsNaN(softmax), 0, softmax), with which PyTorch guards a row that is all masked. The other two
-/// nodes go to `guard`.
+/// Matches Where(IsNaN(softmax), 0, softmax), which PyTorch exports to handle rows that are entirely masked. Returns
+/// the Softmax node, or an invalid id if there is no match. The IsNaN and Where nodes are stored in `guard`.
 NodeId guardedSoftmax(const FusionSite& site, TensorId tensor, std::vector<NodeId>& guard) {
     const Model& model = site.model;
-    const NodeId where = makerAmong(site, tensor, {"Where"});
+    const NodeId where = producerAmong(site, tensor, {"Where"});
     if (!where.valid()) return {};
-    const NodeId test = makerAmong(site, model[where].input(0), {"IsNaN"});
+    const NodeId test = producerAmong(site, model[where].input(0), {"IsNaN"});
     const Weight* filler = model.weightOf(model[where].input(1));
-    const TensorId shares = model[where].input(2);
-    const NodeId softmax = site.maker(shares);
-    if (!test.valid() || model[test].input(0) != shares || filler == nullptr || filler->size() != 1 ||
+    const TensorId probabilities = model[where].input(2);
+    const NodeId softmax = site.nativeProducer(probabilities);
+    if (!test.valid() || model[test].input(0) != probabilities || filler == nullptr || filler->size() != 1 ||
         filler->shape().size() > 1 || filler->value().item<float>() != 0 || !softmax.valid() ||
-        !model[softmax].is("Softmax") || model[softmax].graph != model[where].graph || site.wanted[shares] ||
-        site.uses.isOutput[shares] || site.uses.readers[shares].size() != 2)
+        !model[softmax].is("Softmax") || model[softmax].graph != model[where].graph || site.wanted[probabilities] ||
+        site.uses.isOutput[probabilities] || site.uses.readers[probabilities].size() != 2)
         return {};
     guard = {test, where};
     return softmax;
@@ -84,9 +85,10 @@ struct Products {
     Linear scores{false}, mix{false};
 };
 
-/// Two products, and one kernel between them. Invalid unless the operands are as that needs.
+/// Computes attention as two matrix products, with one kernel between them for the scale, the mask and the softmax.
+/// Returns an invalid tensor if the operands do not suit that kernel.
 Tensor attendByProducts(Call& call, Fn scaling, bool zeroesNan) {
-    constexpr int64_t kAlignedLength = 8;  // a GPU's library is much faster on rows of whole vectors
+    constexpr int64_t kAlignedLength = 8;  // GPU libraries are much faster on rows of a multiple of this length
     const Tensor& queries = call[kQueries];
     const DType type = queries.type();
     Device* device = queries.device();
@@ -106,7 +108,7 @@ Tensor attendByProducts(Call& call, Fn scaling, bool zeroesNan) {
     const auto padded = [&](const Tensor& x, size_t fromEnd) {
         return padToMultiple(x.plain(), x.rank() - fromEnd, device != nullptr ? kAlignedLength : 1);
     };
-    auto& products = call.remembered<Products>();
+    auto& products = call.cachedState<Products>();
     const Tensor scores = products.scores.run({.x = queries.plain(), .w = padded(call[kKeys], 1), .mayRound = true});
     return products.mix.run({.x = weighScores(scores, weighing), .w = padded(call[kValues], 2), .mayRound = true})
         .to(type);
@@ -118,10 +120,10 @@ std::optional<Step> fuseAttention(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
     if (!model[last].is("MatMul") || !multipliesActivations(site, model[last])) return std::nullopt;
     std::vector<NodeId> guard;
-    NodeId softmax = makerAmong(site, model[last].input(0), {"Softmax"});
+    NodeId softmax = producerAmong(site, model[last].input(0), {"Softmax"});
     if (!softmax.valid() && !site.isOnCpu) softmax = guardedSoftmax(site, model[last].input(0), guard);
     const std::optional<Scores> scores = softmax.valid() ? maskedProduct(site, model[softmax].input(0)) : std::nullopt;
-    // Before opset 7, Add and Mul broadcast by an attribute.
+    // Before opset 7, Add and Mul broadcast according to an attribute, which the fused kernel does not read.
     if (!scores || model[last].opset < 7) return std::nullopt;
 
     const Node& first = model[scores->nodes.front()];
@@ -129,7 +131,7 @@ std::optional<Step> fuseAttention(const FusionSite& site, NodeId last) {
               .nodes = scores->nodes,
               .inputs = {first.input(0), first.input(1), model[last].input(1), scores->factor, scores->mask},
               .outputs = {model[last].output()},
-              .mayRunApart = true};
+              .mayRunUnfused = true};
     step.nodes.push_back(softmax);
     step.nodes.insert(step.nodes.end(), guard.begin(), guard.end());
     step.nodes.push_back(last);

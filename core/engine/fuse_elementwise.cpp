@@ -6,9 +6,9 @@
 namespace ql {
 namespace {
 
-constexpr size_t kMostNodes = 24;  // their registers stay in L1
+constexpr size_t kMostNodes = 24;  // keeps a fused program's registers in the L1 cache
 
-/// These read all inputs but the first as whole tensors.
+/// Whether the operator needs its inputs after the first as whole tensors, which the program therefore cannot compute.
 bool hasParameters(const Node& node) {
     return node.isAny({"QuantizeLinear", "DequantizeLinear", "BatchNormalization"});
 }
@@ -26,7 +26,8 @@ bool computesInFloat32(const Model& model, const Node& node) {
            });
 }
 
-/// A program computes each of its nodes for every element of its result, which wastes work on a broadcast tensor.
+/// Whether `part` is broadcast to reach the shape of `whole`. A program evaluates every node once for each element of
+/// its result, so fusing the producer of a broadcast tensor would repeat work.
 bool isBroadcast(const ValueType& part, const ValueType& whole) {
     if (!part.dims || !whole.dims) return false;
     return part.rank() < whole.rank() || std::ranges::count(part.sizes(), 1) > std::ranges::count(whole.sizes(), 1);
@@ -38,11 +39,12 @@ bool isOnlyReadBy(const FusionSite& site, TensorId tensor, const std::vector<Nod
            std::ranges::all_of(readers, [&](NodeId reader) { return std::ranges::count(members, reader) > 0; });
 }
 
-/// Whether the node would rather end a product's step.
-bool followsProduct(const FusionSite& site, NodeId id) {
+/// Whether the node ends a Conv, MatMul or integer-movement fusion, which takes priority over element-wise fusion.
+bool endsOtherFusion(const FusionSite& site, NodeId id) {
     return fuseIntegerProduct(site, id) || fuseFloatProduct(site, id) || fuseIntegerMovement(site, id);
 }
 
+/// Collects the element-wise nodes to fuse with `last`, by walking back through their producers.
 std::vector<NodeId> findMembers(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
     std::vector<NodeId> members{last};
@@ -53,15 +55,17 @@ std::vector<NodeId> findMembers(const FusionSite& site, NodeId last) {
         if (hasParameters(node)) parameters.insert(node.inputs.begin() + 1, node.inputs.end());
         if (shared.contains(members[next])) continue;
         for (const TensorId input : node.inputs) {
-            const NodeId maker = site.maker(input);
-            if (!maker.valid() || parameters.contains(input) || std::ranges::count(members, maker) > 0 ||
-                !computesInFloat32(model, model[maker]) ||
+            const NodeId producer = site.nativeProducer(input);
+            if (!producer.valid() || parameters.contains(input) || std::ranges::count(members, producer) > 0 ||
+                !computesInFloat32(model, model[producer]) ||
                 isBroadcast(model[input].type, model[model[last].output()].type))
                 continue;
-            // Reading the bytes again costs less than reading floats, so every reader dequantizes for itself.
-            const bool isPrivate = model[maker].graph == node.graph && isOnlyReadBy(site, input, members);
-            if (isPrivate ? !followsProduct(site, maker) : site.dequantizer(input).valid()) members.push_back(maker);
-            if (!isPrivate) shared.insert(maker);
+            // A DQ with other readers is fused anyway, and so computed by each reader: bytes are cheaper to read than
+            // floats.
+            const bool isPrivate = model[producer].graph == node.graph && isOnlyReadBy(site, input, members);
+            if (isPrivate ? !endsOtherFusion(site, producer) : site.dequantizer(input).valid())
+                members.push_back(producer);
+            if (!isPrivate) shared.insert(producer);
         }
     }
     const bool makesParameter =
@@ -72,7 +76,8 @@ std::vector<NodeId> findMembers(const FusionSite& site, NodeId last) {
 struct Member {
     const Node* node;
     const Operator* op;
-    std::vector<int> slots;  // for each input, its place among the step's inputs and then the members' results; or -1
+    /// For each input of the node, an index into the step's inputs followed by the members' results; -1 if omitted.
+    std::vector<int> slots;
 };
 
 }  // namespace
@@ -83,7 +88,7 @@ std::optional<Step> fuseElementwise(const FusionSite& site, NodeId last) {
     std::vector<NodeId> pending = findMembers(site, last);
     if (pending.size() < 2) return std::nullopt;
 
-    Step step{.subject = last, .outputs = {model[last].output()}, .mayRunApart = true};
+    Step step{.subject = last, .outputs = {model[last].output()}, .mayRunUnfused = true};
     const auto isPending = [&](TensorId id) {
         return id.valid() && std::ranges::count(pending, model[id].producer) > 0;
     };

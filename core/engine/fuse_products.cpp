@@ -7,9 +7,9 @@
 namespace ql {
 namespace {
 
-/// A product and what follows it.
+/// A Conv, MatMul or Gemm, and the bias, residual and clipping that can be fused after it.
 struct Chain {
-    std::vector<NodeId> nodes;  // the last first
+    std::vector<NodeId> nodes;  // in reverse order, ending with `product`
     NodeId product;
     TensorId bias, residual;
     Bounds bounds{-HUGE_VALF, HUGE_VALF};
@@ -19,7 +19,8 @@ bool isPlainProduct(const Node& node) {
     return isConvOrMatMul(node) && node.real("alpha", 1) == 1 && node.real("beta", 1) == 1;
 }
 
-/// Follows makers back from `id` to a product. `back` gives the node that may be absorbed before a tensor.
+/// Walks back from node `id`, through an optional clip, residual Add and bias Add, to a Conv, MatMul or Gemm. `back`
+/// returns a tensor's producer if that node may be fused, and otherwise an invalid id.
 template <class Back>
 std::optional<Chain> chainTo(const FusionSite& site, NodeId id, bool withResidual, const Back& back) {
     const Model& model = site.model;
@@ -69,7 +70,8 @@ Step stepOf(const Model& model, const Chain& chain) {
             .outputs = {model[chain.nodes.front()].output()}};
 }
 
-/// A convolution's own bias is a plain vector; any other is broadcast.
+/// Whether the kernel can add the bias. A convolution's own bias is always a vector of channels. Any other bias is
+/// broadcast, so its shape must give one value for each output channel.
 bool biasFits(const Call& call, const Linear& linear) {
     if (!call.has(kBias)) return true;
     const bool isOwn = call.node.input(2).valid() && !call.node.is("Gemm");
@@ -108,24 +110,25 @@ std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
     const Node& end = model[last];
     const bool quantizes = isPerTensorQuantizer(model, end);
-    const auto back = [&](TensorId tensor) { return site.privateMaker(tensor); };
+    const auto back = [&](TensorId tensor) { return site.exclusiveProducer(tensor); };
     std::optional<Chain> chain = chainTo(site, quantizes ? back(end.input(0)) : last, false, back);
     if (!chain) return std::nullopt;
-    const NodeId xMaker = site.dequantizer(model[chain->product].input(0));
-    const NodeId wMaker = site.dequantizer(model[chain->product].input(1));
-    if (!xMaker.valid() || !wMaker.valid() || model[chain->product].is("ConvTranspose")) return std::nullopt;
+    const NodeId xDequantizer = site.dequantizer(model[chain->product].input(0));
+    const NodeId wDequantizer = site.dequantizer(model[chain->product].input(1));
+    if (!xDequantizer.valid() || !wDequantizer.valid() || model[chain->product].is("ConvTranspose"))
+        return std::nullopt;
     if (quantizes) chain->nodes.insert(chain->nodes.begin(), last);
     Step step = stepOf(model, *chain);
-    step.nodes.insert(step.nodes.begin(), {xMaker, wMaker});
-    const Node& x = model[xMaker];
-    const Node& w = model[wMaker];
+    step.nodes.insert(step.nodes.begin(), {xDequantizer, wDequantizer});
+    const Node& x = model[xDequantizer];
+    const Node& w = model[wDequantizer];
     step.inputs[kX] = x.input(0);
     step.inputs[kW] = w.input(0);
     step.inputs.insert(step.inputs.end(), {x.input(1), x.input(2), w.input(1), w.input(2)});
     if (quantizes) step.inputs.insert(step.inputs.end(), {end.input(1), end.input(2)});
     step.fused = [&w, bounds = chain->bounds,
                   result = quantizes ? model.typeOf(end.output()) : DType::Float32](Call& call) {
-        auto& linear = call.remembered<Linear>(call.node);
+        auto& linear = call.cachedState<Linear>(call.node);
         linear.prepare(call[kX], call[kW]);
         Operands operands{
             .x = call[kX], .w = call[kW], .packer = call.runner.packerFor({w.input(0), w.input(2)}), .result = result};
@@ -143,21 +146,23 @@ std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last) {
 
 std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
-    const auto chain = chainTo(
-        site, last, true, [&](TensorId tensor) { return site.wanted[tensor] ? NodeId() : site.privateMaker(tensor); });
+    const auto chain = chainTo(site, last, true, [&](TensorId tensor) {
+        return site.wanted[tensor] ? NodeId() : site.exclusiveProducer(tensor);
+    });
     if (!chain || chain->product == last) return std::nullopt;
     const Node& product = model[chain->product];
     const DType type = model.typeOf(product.input(1));
-    // In 16 bits each Add rounds, which an epilogue would not. A clip gives the same before rounding as after it.
+    // In 16 bits each Add rounds its result, which a fused epilogue would not do. So only clipping is fused, since it
+    // gives the same result before rounding as after.
     const bool onlyClips = chain->nodes.size() == 2 && clipBounds(model, model[last]);
     if (isHalf(type) ? site.isOnCpu || !onlyClips : type != DType::Float32 && type != DType::Undefined)
         return std::nullopt;
     if (site.dequantizer(product.input(0)).valid() && site.dequantizer(product.input(1)).valid()) return std::nullopt;
     Step step = stepOf(model, *chain);
-    step.mayRunApart = true;
+    step.mayRunUnfused = true;
     step.hidesNan = clipBounds(model, model[last]).has_value();
     step.fused = [bounds = chain->bounds, wanted = isHalf(type) ? type : DType::Float32](Call& call) {
-        auto& linear = call.remembered<Linear>(call.node);
+        auto& linear = call.cachedState<Linear>(call.node);
         linear.prepare(call[kX], call[kW]);
         if (call[kX].type() != wanted || !biasFits(call, linear) ||
             (call.has(kResidual) &&
@@ -177,7 +182,7 @@ std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last) {
 std::optional<Step> fuseIntegerMovement(const FusionSite& site, NodeId last) {
     const Model& model = site.model;
     if (!isPerTensorQuantizer(model, model[last])) return std::nullopt;
-    const NodeId mover = site.maker(model[last].input(0));
+    const NodeId mover = site.nativeProducer(model[last].input(0));
     if (!mover.valid() || !picksElements(model[mover]) || model[mover].outputs.size() != 1) return std::nullopt;
     const NodeId source = site.dequantizer(model[mover].input(0));
     if (!source.valid() || !haveEqualParameters(model, model[source], model[last]) ||

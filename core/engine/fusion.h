@@ -1,4 +1,5 @@
-// Steps that compute several nodes at once. Each fuser is offered a node as the last of its pattern.
+// Operator fusion: steps that compute several nodes at once. Each fuse function checks whether the node `last` ends its
+// pattern, and returns the fused step if so. In the patterns below, brackets mark optional nodes.
 #pragma once
 
 #include "core/engine/plan.h"
@@ -6,43 +7,46 @@
 
 namespace ql {
 
-/// What fusers may ask about the graph.
+/// The facts about the graph that the fuse functions may consult.
 struct FusionSite {
     const Model& model;
     const Uses& uses;
     const IdVector<TensorId, bool>& constant;
-    const IdVector<TensorId, bool>& given;
-    const IdVector<TensorId, bool>& wanted;  // by an observer, or as a result
+    const IdVector<TensorId, bool>& given;   // supplied by the caller as an input, so never computed
+    const IdVector<TensorId, bool>& wanted;  // observed, or requested as an output
     bool isOnCpu;
 
-    /// The native node that makes the tensor in each run, or nothing.
-    NodeId maker(TensorId tensor) const;
+    /// Returns the node that produces the tensor. The id is invalid if the tensor is constant or given, or if its
+    /// producer has no native kernel.
+    NodeId nativeProducer(TensorId tensor) const;
 
-    /// Like maker(), but only if one node alone reads the tensor.
-    NodeId privateMaker(TensorId tensor) const {
-        return uses.soleReader(model, tensor).valid() ? maker(tensor) : NodeId();
+    /// Like nativeProducer(), but the id is also invalid unless exactly one node reads the tensor.
+    NodeId exclusiveProducer(TensorId tensor) const {
+        return uses.soleReader(model, tensor).valid() ? nativeProducer(tensor) : NodeId();
     }
 
-    /// The DequantizeLinear node that makes the tensor from 8-bit integers, constant or not.
+    /// Returns the DequantizeLinear node that produces the tensor, which may be constant. The id is invalid unless that
+    /// node converts 8-bit integers to float32 without blocks.
     NodeId dequantizer(TensorId tensor) const;
 };
 
-/// DQ, DQ → Conv, MatMul or Gemm → [bias] → [Relu or Clip] → [Q]. It ignores observers, which never change the
-/// arithmetic.
+/// Fuses DQ, DQ → Conv, MatMul or Gemm → [bias] → [Relu or Clip] → [Q] into one integer kernel. It fuses across
+/// observed tensors too, so that observing never changes the integer arithmetic.
 std::optional<Step> fuseIntegerProduct(const FusionSite& site, NodeId last);
 
-/// Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip], in float32. On a device, a 16-bit product also
-/// takes the Relu or Clip that directly follows it.
+/// Fuses Conv, MatMul or Gemm → [bias] → [residual] → [Relu or Clip] in float32. In 16-bit floats it fuses only on a
+/// device, and only a Relu or Clip that follows directly.
 std::optional<Step> fuseFloatProduct(const FusionSite& site, NodeId last);
 
-/// MatMul → [Div or Mul] → [Add] → Softmax → MatMul. On the CPU it is of float32. On a device it may be of 16-bit
-/// floats, and PyTorch's IsNaN and Where may follow the Softmax.
+/// Fuses MatMul → [Div or Mul] → [Add] → Softmax → MatMul. On the CPU the type must be float32. A device also takes
+/// 16-bit floats, and the IsNaN and Where that PyTorch exports after the Softmax.
 std::optional<Step> fuseAttention(const FusionSite& site, NodeId last);
 
-/// DQ → an operator that only picks elements → Q with the same parameters, on the integers.
+/// Fuses DQ → an operator that only selects or rearranges elements → Q, where the Q and the DQ have the same
+/// parameters. The operator then runs directly on the integers.
 std::optional<Step> fuseIntegerMovement(const FusionSite& site, NodeId last);
 
-/// Element-wise nodes, as one program.
+/// Fuses a connected group of element-wise nodes into one Program.
 std::optional<Step> fuseElementwise(const FusionSite& site, NodeId last);
 
 }  // namespace ql

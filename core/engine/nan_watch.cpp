@@ -19,7 +19,7 @@ bool NanWatch::allows(const Step& step, const Call& call) {
     if (plan_ == nullptr || !isConvOrMatMul(call.node)) return true;
     for (size_t i = 0; i < call.inputs.size(); ++i) {
         const DType type = call.inputs[i].type();
-        if (isHalf(type) && step.hidesNan) return false;  // only a device fuses those
+        if (isHalf(type) && step.hidesNan) return false;  // only a device fuses 16-bit steps
         if (type != DType::Float32 || isTrusted_[step.inputs[i]]) continue;
         const bool isFinite = cpu::isAllFinite(call.inputs[i]);
         isTrusted_[step.inputs[i]] = isFinite && plan_->constant[step.inputs[i]];

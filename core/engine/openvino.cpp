@@ -13,8 +13,8 @@
 namespace ql::openvino {
 namespace {
 
-// The few structures of the C interface that are needed, so that building needs no OpenVINO. Its numbers for element
-// types differ between releases, so no call here takes or gives one.
+// The few structures of OpenVINO's C interface that are needed, declared here so that the build does not depend on
+// OpenVINO. Its codes for element types differ between releases, so this file uses no call that takes or returns one.
 struct CShape {
     int64_t rank;
     const int64_t* dims;
@@ -34,7 +34,8 @@ struct CCounters {
 
 constexpr int kInvalidArgument = -14;  // a status that comes without a message
 
-/// Empty if the folder has none. Only a development package has the name without a version.
+/// Returns the newest libopenvino_c in the folder, or an empty path. It matches versioned file names too, because only
+/// a development package has the name without a version.
 Path libraryIn(const Path& folder) {
     Path newest;
     std::error_code unreadable;
@@ -55,7 +56,7 @@ std::string findLibrary(const std::string& given) {
     return found;
 }
 
-/// On one line, without the places in OpenVINO's source that the exception passed through.
+/// Reduces an OpenVINO error message to one line, without the source locations that the exception passed through.
 std::string plainMessage(std::string_view message) {
     std::vector<std::string> lines;
     for (const auto part : std::views::split(message, '\n')) {
@@ -69,12 +70,13 @@ std::string plainMessage(std::string_view message) {
 
 }  // namespace
 
-/// One build of OpenVINO. Several may be loaded, and none is ever unloaded.
+/// One loaded OpenVINO library. Several different builds may be loaded at once, and none is ever unloaded.
 class Library {
 public:
     static const Library& at(std::string path) {
         static std::mutex mutex;
-        static auto& loaded = *new std::map<std::string, Library>;  // OpenVINO's own statics end before this could
+        // Leaked on purpose, since OpenVINO's own static objects are destroyed before this map would be.
+        static auto& loaded = *new std::map<std::string, Library>;
         if (const char* chosen = std::getenv("QUANTLENS_OPENVINO"); path.empty() && chosen != nullptr) path = chosen;
         const std::scoped_lock lock(mutex);
         try {
@@ -98,7 +100,8 @@ public:
         return reinterpret_cast<Signature*>(symbol);
     }
 
-    /// The arguments must have exactly the types that the function takes.
+    /// Calls the C function `name`, and throws if it fails. The function's signature is deduced from the arguments, so
+    /// they must have exactly the types that it takes.
     template <class... Arguments>
     void call(const char* name, Arguments... arguments) const {
         check(find<int(Arguments...)>(name)(arguments...));
@@ -118,7 +121,9 @@ public:
 private:
     std::string path_;
     mutable std::mutex mutex_;
-    mutable std::map<std::string_view, void*> symbols_;  // by literals; the loader is too slow to ask in a timed run
+    /// Caches the symbols, because the dynamic loader is too slow to ask during a timed run. The keys are string
+    /// literals.
+    mutable std::map<std::string_view, void*> symbols_;
     void* core_ = nullptr;
 };
 
@@ -134,7 +139,8 @@ std::string version(const std::string& library) {
 Session::Session(const Path& model, const std::string& library, bool profiles) : library_(&Library::at(library)) {
     constexpr size_t kKeysAndValues = 10;
     void* made = nullptr;
-    // Outside the accuracy mode it computes FP32 nodes in BF16 where it can, and quantizes activations on its own.
+    // Without the ACCURACY hint, OpenVINO computes FP32 nodes in BF16 where it can, and quantizes activations on its
+    // own.
     library_->check(
         library_->find<int(void*, const char*, const char*, size_t, void**, ...)>("ov_core_compile_model_from_file")(
             library_->core(), model.c_str(), "CPU", kKeysAndValues, &made, "EXECUTION_MODE_HINT", "ACCURACY",
@@ -154,7 +160,7 @@ std::shared_ptr<void> Session::tensorNamed(const std::string& name) const {
 Shape Session::shapeOf(void* tensor) const {
     CShape shape{};
     const int status = library_->find<int(void*, CShape*)>("ov_tensor_get_shape")(tensor, &shape);
-    if (status != kInvalidArgument) library_->check(status);  // which is its answer for a scalar
+    if (status != kInvalidArgument) library_->check(status);  // OpenVINO returns that status for a scalar
     Shape sizes(shape.dims, shape.dims + shape.rank);
     if (shape.rank > 0) library_->call("ov_shape_free", &shape);
     return sizes;

@@ -1,6 +1,6 @@
-// OpenVINO's CPU plugin, loaded through its C interface when first needed. A library is named by the path of
-// libopenvino_c or of its folder. Without a path, it is the one that QUANTLENS_OPENVINO names, or else the newest in
-// the first of the loader's folders that has one.
+// A wrapper of OpenVINO's CPU plugin, which is loaded through its C interface when first needed. A `library` argument
+// is the path of libopenvino_c or of its folder. If the argument is empty, the path comes from QUANTLENS_OPENVINO.
+// Failing that, the newest library in the first of the dynamic loader's folders that has one is used.
 #pragma once
 
 #include "core/support/files.h"
@@ -8,14 +8,16 @@
 
 namespace ql::openvino {
 
-/// An error, which says how to get OpenVINO, if the library does not load.
+/// Returns OpenVINO's version. If the library does not load, throws an error that says how to get it.
 std::string version(const std::string& library = {});
 
-/// One entry of OpenVINO's profile. The nodes that were fused into a kernel follow it.
+/// One entry of OpenVINO's profile. A kernel's entry is followed by the entries of the nodes that were fused into it.
 struct Counter {
     std::string name, op;
-    std::string implementation;  // ends in its first input's type, as brgconv_avx512_I8; `undef` for a fused node
-    int64_t microseconds = 0;    // the mean of all runs so far, rounded down
+    /// The kernel's name, which ends in the type of its first input, as in brgconv_avx512_I8. It is `undef` for a node
+    /// that was fused into another.
+    std::string implementation;
+    int64_t microseconds = 0;  // the mean of all runs so far, rounded down
 };
 
 struct Output {
@@ -25,7 +27,7 @@ struct Output {
 
 class Library;
 
-/// A model compiled for latency, in the accuracy mode, on as many threads as the engine has.
+/// A model compiled with the LATENCY and ACCURACY hints, which runs on as many threads as the engine uses.
 class Session {
 public:
     Session(const Path& model, const std::string& library, bool profiles = false);
@@ -37,7 +39,7 @@ public:
 private:
     std::shared_ptr<void> tensorNamed(const std::string& name) const;
     Shape shapeOf(void* tensor) const;
-    /// Refuses a tensor whose size is not that of `like`.
+    /// Returns the data of an OpenVINO tensor. Throws if its size in bytes differs from that of `like`.
     void* bytesOf(void* tensor, const Tensor& like) const;
 
     const Library* library_;

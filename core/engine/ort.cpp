@@ -20,7 +20,8 @@ namespace {
 // `DisableTelemetryEvents` comes too late for the first event. It is set before `main`, while there is one thread.
 const bool kIsTelemetryOff = setEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
 
-/// The library that the user names, else the bundled one. A build that bundles none uses the system's.
+/// Returns the library named by QUANTLENS_ONNXRUNTIME, or else the bundled one. A build that bundles none uses the
+/// system's.
 std::string defaultLibrary() {
     if (const char* chosen = std::getenv("QUANTLENS_ONNXRUNTIME")) return chosen;
     const Path bundled = moduleFolder() / "libonnxruntime.so.1";
@@ -29,7 +30,7 @@ std::string defaultLibrary() {
 
 }  // namespace
 
-/// One build of ONNX Runtime. Several may be loaded, and none is ever unloaded.
+/// One loaded ONNX Runtime library. Several different builds may be loaded at once, and none is ever unloaded.
 class Library {
 public:
     static const Library& at(std::string path) {
@@ -44,7 +45,7 @@ public:
 
     explicit Library(const std::string& path)
         : base_(reinterpret_cast<decltype(&OrtGetApiBase)>(loadSymbol(path, "OrtGetApiBase"))()) {
-        constexpr uint32_t kOldestApi = 17;  // has all that this file calls
+        constexpr uint32_t kOldestApi = 17;  // the oldest version with every function that this file calls
         api_ = base_->GetApi(kOldestApi);
         if (api_ == nullptr) unsupported("version {} is too old; 1.17 or later is needed", version());
         check(api_->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantlens", &environment_));
@@ -169,10 +170,10 @@ Session::Session(const Path& model, const Deployment& deployment) : library_(&Li
     const auto configure = [&](const char* key, const char* value) {
         library_->check(api.AddSessionConfigEntry(options.get(), key, value));
     };
-    configure("session.force_spinning_stop", "1");  // between runs, the cores are another session's
+    configure("session.force_spinning_stop", "1");  // frees the cores for other sessions between runs
     if (saves) {
         library_->check(api.SetOptimizedModelFilePath(options.get(), deployment.optimisedModel.c_str()));
-        // Only where it must: it then writes a subgraph's weights twice.
+        // Use external weights only when necessary, because ONNX Runtime then writes a subgraph's weights twice.
         if (deployment.isLarge) configure("session.optimized_model_external_initializers_file_name", "weights.bin");
     }
     if (!deployment.profile.empty()) library_->check(api.EnableProfiling(options.get(), deployment.profile.c_str()));

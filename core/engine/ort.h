@@ -1,5 +1,5 @@
-// ONNX Runtime, loaded when first needed. Without a path, that is the library that QUANTLENS_ONNXRUNTIME names, or else
-// the one beside the program.
+// A wrapper of ONNX Runtime, which is loaded when first needed. If a `library` path is empty, the path comes from
+// QUANTLENS_ONNXRUNTIME. Failing that, the library bundled with the program is used, or else the system's.
 #pragma once
 
 #include "core/support/files.h"
@@ -9,29 +9,32 @@ struct OrtSession;
 
 namespace ql::ort {
 
-/// An error if the library does not load.
+/// Returns ONNX Runtime's version. Throws if the library does not load.
 std::string version(const std::string& library = {});
 
-/// A session as a user would deploy it: optimised, on as many threads as the engine has.
+/// Options for a session as a user would deploy it: with graph optimisations, on as many threads as the engine uses.
 struct Deployment {
     std::string library;
-    Path optimisedModel;   // where to save the graph after fusion; without a profile, before any change of layout
-    bool isLarge = false;  // too large for one file
-    Path profile;          // the start of the name of a file for each node's times
+    /// Where to save the optimised graph; empty not to save it. Without `profile`, layout optimisations are then turned
+    /// off, so that the saved graph shows only the fusions.
+    Path optimisedModel;
+    bool isLarge = false;  // saves that graph's weights in an external file
+    Path profile;          // the prefix of the profile's file name; empty to disable profiling
 };
 
 class Library;
 
 class Session {
 public:
-    /// Runs on the calling thread alone, with no optimisation, so that it leaves the engine's cores to the engine.
+    /// Creates a session for a fallback node. It has no graph optimisations, and runs on the calling thread alone so
+    /// that it does not compete with the engine's threads.
     explicit Session(std::string_view modelBytes);
     Session(const Path& model, const Deployment& deployment);
 
-    /// Sequences, maps and optionals come and go as Opaque tensors.
+    /// Runs the model. Sequences, maps and optionals are passed and returned as tensors of type Opaque.
     std::vector<Tensor> run(const std::vector<std::string>& inputNames, const std::vector<Tensor>& inputs,
                             const std::vector<std::string>& outputNames) const;
-    /// Writes the profile, and returns its file.
+    /// Stops profiling, writes the profile, and returns the path of its file.
     Path endProfile() const;
 
 private:

@@ -8,10 +8,11 @@
 namespace ql {
 namespace {
 
-/// The operators whose inputs are neither all moved, nor only the first. The CPU reads their lengths and positions.
-const std::map<std::string, Placement> kMixed{
+/// The placements of operators that move some of their inputs to the device, but not just the first. The rest, such as
+/// lengths and positions, are read by the CPU.
+const std::map<std::string, Placement> kPartialPlacements{
     {"Attention", {Placement::OnDevice, 6}},
-    {"DequantizeLinear", {Placement::OnDevice, 2}},  // of 8-bit floats, like the next
+    {"DequantizeLinear", {Placement::OnDevice, 2}},  // this row and the next are for 8-bit floats
     {"QuantizeLinear", {Placement::OnDevice, 2}},
     {"com.microsoft.GatherBlockQuantized", {Placement::OnDevice, 4, {1}}},
     {"com.microsoft.GroupQueryAttention", {Placement::OnDevice, 9, {5, 6}}},
@@ -21,7 +22,8 @@ const std::map<std::string, Placement> kMixed{
 
 bool isIndexType(DType type) { return type == DType::Int64 || type == DType::Int32 || type == DType::Bool; }
 
-/// The shapes, and the integers that are computed from those and from the model's integer inputs alone.
+/// Extends `known`, which marks the shape tensors, with the model's integer and bool inputs, and with every such tensor
+/// that is computed from known tensors alone.
 IdVector<TensorId, bool> knownBeforeRun(const Model& model, IdVector<TensorId, bool> known) {
     for (const TensorId id : model.inputs()) known[id] = isIndexType(model.typeOf(id));
     for (const NodeId id : liveNodes(model)) {
@@ -45,19 +47,21 @@ Placement placementOf(const Model& model, const Step& step, const IdVector<Tenso
     if (std::ranges::any_of(step.outputs, [&](TensorId id) { return id.valid() && isShape[id]; })) return {};
     if (op->formula != nullptr || node.op.ends_with("Normalization") || node.isAny({"Concat", "Einsum", "Softmax"}))
         return {Placement::OnDevice, step.inputs.size()};
-    if (const auto found = kMixed.find(node.qualifiedOp()); found != kMixed.end()) return found->second;
-    const bool readsOne =
+    if (const auto found = kPartialPlacements.find(node.qualifiedOp()); found != kPartialPlacements.end())
+        return found->second;
+    const bool movesOnlyFirst =
         isConvOrMatMul(node) || picksElements(node) || node.op.starts_with("Reduce") ||
         node.op.starts_with("QLinear") || node.op.ends_with("Integer") ||
         node.isAny({"AveragePool", "CastLike", "Dropout", "DynamicQuantizeLinear", "GatherElements", "GatherND",
                     "GlobalAveragePool", "GlobalMaxPool", "LogSoftmax", "Pad", "Resize", "Upsample"});
-    return readsOne ? Placement{Placement::OnDevice, 1} : Placement();
+    return movesOnlyFirst ? Placement{Placement::OnDevice, 1} : Placement();
 }
 
 IdVector<TensorId, bool> shapeArithmetic(const Model& model) {
     IdVector<TensorId, bool> onCpu = shapeTensors(model);
     const IdVector<TensorId, bool> known = knownBeforeRun(model, onCpu);
     const std::vector<NodeId> nodes = liveNodes(model);
+    // Walk backwards, and keep a known tensor on the CPU if one of its readers needs it there.
     for (const NodeId id : nodes | std::views::reverse) {
         const Node& node = model[id];
         const Placement placement = placementOf(model, stepFor(model, id), onCpu);

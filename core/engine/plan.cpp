@@ -10,27 +10,28 @@ namespace {
 
 class Planner {
 public:
-    Planner(const Model& model, const Demand& demand)
+    Planner(const Model& model, const PlanRequest& request)
         : model_(model),
-          demand_(demand),
+          request_(request),
           uses_(model),
           given_(model.values.size()),
-          wanted_(demand.observed),
+          wanted_(request.observed),
           needed_(model.values.size()),
-          held_(model.values.size()),
+          hasLastUse_(model.values.size()),
           holdsObserved_(model.nodes.size()) {
         plan_.graphs.resize(model.graphs.size());
         plan_.constant = constantTensors(model);
-        for (const TensorId id : demand.streamed.ids()) plan_.constant[id] = plan_.constant[id] && !demand.streamed[id];
+        for (const TensorId id : request.streamed.ids())
+            plan_.constant[id] = plan_.constant[id] && !request.streamed[id];
         const auto varies = [&](TensorId id) { return id.valid() && !plan_.constant[id]; };
         for (const NodeId id : liveNodes(model))
             for (const TensorId output : model[id].outputs)
                 if (output.valid() && plan_.constant[output] && std::ranges::any_of(model[id].inputs, varies))
                     plan_.constant[output] = false;
-        for (const TensorId id : demand.inputs) given_[id] = true;
-        for (const TensorId id : demand.outputs) wanted_[id] = true;
+        for (const TensorId id : request.inputs) given_[id] = true;
+        for (const TensorId id : request.outputs) wanted_[id] = true;
         for (const TensorId id : model.values.ids()) {
-            if (!demand.observed[id]) continue;
+            if (!request.observed[id]) continue;
             needed_[id] = true;
             for (NodeId owner = model[model[id].graph].owner; owner.valid(); owner = model[model[owner].graph].owner)
                 holdsObserved_[owner] = true;
@@ -40,7 +41,7 @@ public:
     }
 
     ExecutionPlan finish() {
-        planGraph(kMainGraph, demand_.outputs);
+        planGraph(kMainGraph, request_.outputs);
         return std::move(plan_);
     }
 
@@ -52,15 +53,15 @@ private:
     }
 
     Step chooseStep(NodeId id) const {
-        const FusionSite site{model_, uses_, plan_.constant, given_, wanted_, demand_.isOnCpu};
-        if (site.maker(model_[id].output()).valid())
+        const FusionSite site{model_, uses_, plan_.constant, given_, wanted_, request_.isOnCpu};
+        if (site.nativeProducer(model_[id].output()).valid())
             for (const auto fuser :
                  {fuseIntegerProduct, fuseFloatProduct, fuseAttention, fuseIntegerMovement, fuseElementwise})
                 if (std::optional<Step> step = fuser(site, id)) return std::move(*step);
         return stepFor(model_, id);
     }
 
-    /// Returns what the graph reads from outside.
+    /// Plans one graph, and recursively its subgraphs. Returns the outer-scope tensors that the graph reads.
     std::set<TensorId> planGraph(GraphId graph, const std::vector<TensorId>& outputs) {
         GraphPlan& plan = plan_.graphs[graph];
         plan.outputs = outputs;
@@ -90,13 +91,14 @@ private:
         return outer;
     }
 
-    /// The steps are still in reverse, so the first that mentions a tensor is the last to use it.
+    /// Decides when each tensor is released. The steps are still in reverse order here, so the first step that mentions
+    /// a tensor is the last to use it.
     void findLastUses(GraphId graph, GraphPlan& plan) {
         const auto claim = [&](const std::vector<TensorId>& tensors, bool constantsToo,
                                std::vector<TensorId>& dropped) {
             for (const TensorId id : tensors) {
-                if (!id.valid() || model_[id].graph != graph || held_[id] || demand_.streamed[id]) continue;
-                held_[id] = true;
+                if (!id.valid() || model_[id].graph != graph || hasLastUse_[id] || request_.streamed[id]) continue;
+                hasLastUse_[id] = true;
                 if (!plan_.constant[id] || (constantsToo && !wanted_[id])) dropped.push_back(id);
             }
         };
@@ -108,20 +110,20 @@ private:
                 claim(step.inputs, steps == &plan.constants, step.lastInputs);
             }
         }
-        claim(graph == kMainGraph ? demand_.inputs : model_[graph].inputs, false, plan.deadAtEnd);
+        claim(graph == kMainGraph ? request_.inputs : model_[graph].inputs, false, plan.deadAtEnd);
     }
 
     const Model& model_;
-    const Demand& demand_;
+    const PlanRequest& request_;
     Uses uses_;
     ExecutionPlan plan_;
-    IdVector<TensorId, bool> given_, wanted_, needed_, held_;
+    IdVector<TensorId, bool> given_, wanted_, needed_, hasLastUse_;
     IdVector<NodeId, bool> holdsObserved_;
 };
 
 }  // namespace
 
-NodeId FusionSite::maker(TensorId tensor) const {
+NodeId FusionSite::nativeProducer(TensorId tensor) const {
     if (!tensor.valid() || constant[tensor] || given[tensor]) return {};
     const NodeId id = model[tensor].producer;
     return id.valid() && nativeOperator(model, model[id]) != nullptr ? id : NodeId();
@@ -144,6 +146,6 @@ Step stepFor(const Model& model, NodeId id) {
             .op = nativeOperator(model, model[id])};
 }
 
-ExecutionPlan makePlan(const Model& model, const Demand& demand) { return Planner(model, demand).finish(); }
+ExecutionPlan makePlan(const Model& model, const PlanRequest& request) { return Planner(model, request).finish(); }
 
 }  // namespace ql

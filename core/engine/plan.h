@@ -1,5 +1,6 @@
-// Turns a model into lists of steps. Planning walks each graph backwards from what is wanted, so a node that only a
-// fused step reads is never run, and one that is wanted as well runs beside that step.
+// Turns a model into a list of steps for each graph. The planner walks each graph backwards from the requested tensors.
+// So a node inside a fused step does not run by itself, unless its result is also needed elsewhere; it then runs in
+// addition to the fused step.
 #pragma once
 
 #include "core/engine/fallback.h"
@@ -7,38 +8,40 @@
 
 namespace ql {
 
+/// Says where a step's inputs must be before it runs, in a session that has a device.
 struct Placement {
     enum Kind : uint8_t {
-        OnHost,     // every input comes to the CPU
-        Untouched,  // it never reads its inputs' elements itself
-        OnDevice,   // the first `count` inputs go to the device; a product's kernel takes its weights there itself
+        OnHost,     // every input is brought to the CPU
+        Untouched,  // inputs stay where they are, since the step never reads their elements itself
+        OnDevice,   // the first `count` inputs go to the device; a Conv or MatMul kernel uploads its own weights
     };
 
     Kind kind = OnHost;
     size_t count = 0;
-    std::vector<size_t> except;  // the inputs among those that the CPU reads, such as lengths
+    std::vector<size_t> except;  // those of the first `count` inputs that are not moved, such as lengths
 
     bool moves(size_t input) const {
         return kind == OnDevice && input < count && std::ranges::count(except, input) == 0;
     }
 };
 
+/// The unit of execution: one node, or several fused nodes.
 struct Step {
-    NodeId subject;             // the node that its Call is about
-    std::vector<NodeId> nodes;  // all that it computes, in order
+    NodeId subject;             // the main node, which becomes Call::node and is named in errors
+    std::vector<NodeId> nodes;  // every node that the step computes, in topological order
     std::vector<TensorId> inputs, outputs;
-    std::vector<TensorId> captures;  // what its subgraphs read from outside
+    std::vector<TensorId> captures;  // the outer-scope tensors that the node's subgraphs read
 
-    /// Of a fused step. False, having changed nothing, if the inputs are not as it needs: its nodes then run one by
-    /// one.
+    /// The kernel of a fused step; empty for a single node. If the inputs do not suit the kernel, it changes nothing
+    /// and returns false, and the step's nodes then run one by one.
     std::function<bool(Call&)> fused;
-    bool mayRunApart = false;  // its nodes one by one round the same, so a device may fall back on those
+    bool mayRunUnfused = false;  // the nodes round the same one by one, so a device may fall back on that
     const Operator* op = nullptr;
     std::shared_ptr<Fallback> fallback;
-    std::vector<Step> apart;  // its nodes one by one, once that was needed
+    std::vector<Step> unfused;  // a step for each node, created when the step first has to run unfused
 
-    std::vector<TensorId> lastInputs;  // dropped before it runs, so that it may overwrite them
-    std::vector<TensorId> dead;        // dropped after it has run
+    std::vector<TensorId> lastInputs;  // inputs last used here; released before the step runs, so it may overwrite them
+    std::vector<TensorId> dead;        // tensors that are released after the step has run
 
     bool hidesNan = false;  // see NanWatch
     Placement placement;
@@ -50,19 +53,20 @@ struct Step {
 };
 
 struct GraphPlan {
-    std::vector<Step> constants;  // run once
+    std::vector<Step> constants;  // steps with constant results, which run only once
     std::vector<Step> steps;
     std::vector<TensorId> outputs;
-    std::vector<TensorId> observedAtStart;  // inputs and constants
+    std::vector<TensorId> observedAtStart;  // observed inputs and constants, which are reported before the steps run
     std::vector<TensorId> deadAtEnd;
     bool isPrepared = false;
 };
 
-struct Demand {
-    std::vector<TensorId> inputs;   // of the main graph; nothing before them runs
-    std::vector<TensorId> outputs;  // of the main graph; nothing after them runs
+/// Describes what a plan must compute, and from what.
+struct PlanRequest {
+    std::vector<TensorId> inputs;   // tensors of the main graph that the caller supplies
+    std::vector<TensorId> outputs;  // tensors of the main graph that the caller wants back
     IdVector<TensorId, bool> observed;
-    IdVector<TensorId, bool> streamed;  // weights that are read for each step; nothing made from them is kept
+    IdVector<TensorId, bool> streamed;  // weights that are read again for each step; nothing derived is kept
     bool isOnCpu = true;
 };
 
@@ -71,9 +75,9 @@ struct ExecutionPlan {
     IdVector<TensorId, bool> constant;
 };
 
-ExecutionPlan makePlan(const Model& model, const Demand& demand);
+ExecutionPlan makePlan(const Model& model, const PlanRequest& request);
 
-/// The step that runs one node by itself.
+/// Returns a step that runs one node by itself, without fusion.
 Step stepFor(const Model& model, NodeId id);
 
 }  // namespace ql

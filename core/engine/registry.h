@@ -1,4 +1,5 @@
-// The operators that have native kernels. Each file in ops/ defines a family and lists it in rows.
+// The registry of operators that have native kernels. Each file in ops/ implements a family of operators, and returns a
+// table of them.
 #pragma once
 
 #include "core/engine/call.h"
@@ -8,20 +9,23 @@ namespace ql {
 
 class Formula;
 
+/// Flags that say which inputs an operator's implementation accepts, and how runOperator() converts them.
 enum Trait : uint8_t {
-    kAnyLayout = 1,  // else inputs are made plain first
-    kWidens = 2,     // 16-bit floats are widened first, and the results are rounded once
-    kAnyType = 4,    // it only moves elements, so strings and 8-bit floats pass
-    kPassesOpaque = 8,
-    kWidensOnCpu = 16,  // like kWidens, but a device's kernel takes 16-bit floats as they are
+    kAnyLayout = 1,     // accepts channels-last inputs; without this, inputs are converted to the plain layout
+    kWidens = 2,        // 16-bit float inputs are converted to float32, and the results are rounded back once
+    kAnyType = 4,       // only moves elements, so also accepts strings and 8-bit floats
+    kPassesOpaque = 8,  // accepts sequences, maps and optionals
+    kWidensOnCpu = 16,  // like kWidens on the CPU; on a device the kernel takes 16-bit floats directly
 };
 
 struct Operator {
-    std::string_view name;  // with its domain, unless that is ONNX's own
+    std::string_view name;  // prefixed with the domain, unless that is the default ONNX domain
     void (*run)(Call&) = nullptr;
     unsigned traits = 0;
-    Expr (*formula)(Formula&) = nullptr;     // of an element-wise operator, which then needs no `run` and can be fused
-    bool (*accepts)(const Node&) = nullptr;  // false for an understood node that the kernel does not cover
+    /// The definition of an element-wise operator. An operator that has one needs no `run`, and can be fused.
+    Expr (*formula)(Formula&) = nullptr;
+    /// An optional test that returns false for an understood node that the kernel does not cover.
+    bool (*accepts)(const Node&) = nullptr;
 };
 
 using Operators = std::vector<Operator>;
@@ -44,13 +48,14 @@ Operators reduceOperators();
 Operators resizeOperators();
 Operators signalOperators();
 
-/// Null if no row has this name.
+/// Returns the registered operator with this name, or null.
 const Operator* findOperator(std::string_view name);
 
-/// Null unless the node is understood (see understanding.h), and the row covers its form and its types.
+/// Returns the operator that can run the node natively. Returns null unless the node is understood (see
+/// understanding.h), and a registered operator accepts the node and its types.
 const Operator* nativeOperator(const Model& model, const Node& node);
 
-/// Runs the definition, with the conversions that its traits ask for.
+/// Runs the operator, converting its inputs and results as its traits require.
 void runOperator(const Operator& op, Call& call);
 
 }  // namespace ql

@@ -26,7 +26,7 @@ void refuseNodes(const std::vector<std::string>& problems) {
         unsupported("{} cannot run:\n  {}", countText(std::ssize(problems), "node"), joinText(problems, "\n  "));
 }
 
-/// The largest input that nobody else holds, or SIZE_MAX.
+/// Returns the index of the largest input whose buffer may be overwritten, or SIZE_MAX if there is none.
 size_t spareInput(const std::vector<Tensor>& inputs) {
     size_t spare = SIZE_MAX;
     for (size_t i = 0; i < inputs.size(); ++i)
@@ -45,19 +45,19 @@ public:
           leavesResults_(options.leavesResults) {
         expandFunctions(model_);
         fixNoise(model_);
-        demand_ = {options.inputs.value_or(model_.inputs()), options.outputs.value_or(model_.outputs()),
-                   IdVector<TensorId, bool>(model_.values.size())};
-        for (const TensorId id : options.observed) demand_.observed[id] = true;
-        // Fusers trust a node's arity, so those that break it are refused first.
+        request_ = {options.inputs.value_or(model_.inputs()), options.outputs.value_or(model_.outputs()),
+                    IdVector<TensorId, bool>(model_.values.size())};
+        for (const TensorId id : options.observed) request_.observed[id] = true;
+        // Fusion assumes that each node has a valid number of inputs and outputs, so check that before planning.
         std::vector<std::string> problems;
         for (const NodeId id : liveNodes(model_))
             if (const std::string problem = arityProblem(model_[id]); !problem.empty())
                 problems.push_back(formatted("{}: {}", describeNode(model_, id), problem));
         refuseNodes(problems);
-        demand_.streamed = prepareStreaming(model_, engine_);
-        demand_.isOnCpu = !engine_.device;
-        plan_ = makePlan(model_, demand_);
-        if (engine_.device) firstFeed_ = std::make_unique<FirstFeed>(model_, *engine_.device);
+        request_.streamed = prepareStreaming(model_, engine_);
+        request_.isOnCpu = !engine_.device;
+        plan_ = makePlan(model_, request_);
+        if (engine_.device) firstFeed_ = std::make_unique<FirstFeedCheck>(model_, *engine_.device);
         forEachStep([&](Step& step) {
             if (firstFeed_) step.placement = placementOf(model_, step, firstFeed_->isShape());
             if (step.hidesNan) nanWatch_.enable(plan_, !engine_.device);
@@ -80,13 +80,13 @@ public:
 
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer, const Progress& progress,
                             const Resumption* resumption = nullptr) {
-        require(inputs.size() == demand_.inputs.size(), "the model takes {}, not {}",
-                countText(std::ssize(demand_.inputs), "input"), inputs.size());
+        require(inputs.size() == request_.inputs.size(), "the model takes {}, not {}",
+                countText(std::ssize(request_.inputs), "input"), inputs.size());
         observer_ = &observer;
         progress_ = &progress;
         resumption_ = resumption;
         nanWatch_.startRun();
-        copies_.dropActivations();  // the caller may have written to the last inputs
+        copies_.dropActivations();  // the caller may have changed the previous inputs in place
         std::vector<Tensor> outputs = runGraph(kMainGraph, inputs);
         if (!leavesResults_) outputs = fetchTogether(std::move(outputs));
         if (firstFeed_) std::exchange(firstFeed_, nullptr)->report(progress);
@@ -94,7 +94,7 @@ public:
     }
 
     std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
-        if (stepKeys_.empty()) stepKeys_ = keysOfSteps(model_, plan_, demand_);
+        if (stepKeys_.empty()) stepKeys_ = keysOfSteps(model_, plan_, request_);
         const Key feed = reuse.feed.with(engine_.device ? engine_.device->name() : "cpu");
         const Resumption resumption(plan_.graphs[kMainGraph], stepKeys_, feed, reuse);
         return run(inputs, {}, progress, &resumption);
@@ -112,7 +112,7 @@ public:
     std::vector<Tensor> runGraph(GraphId graph, std::vector<Tensor> inputs) override {
         GraphPlan& plan = plan_.graphs[graph];
         progress_->stopIfCancelled();
-        const std::vector<TensorId>& ids = graph == kMainGraph ? demand_.inputs : model_[graph].inputs;
+        const std::vector<TensorId>& ids = graph == kMainGraph ? request_.inputs : model_[graph].inputs;
         for (size_t i = 0; i < inputs.size(); ++i) frame_[ids[i]] = std::move(inputs[i]);
         for (size_t i = 0; i < plan.constants.size() && !plan.isPrepared; ++i) runStep(plan.constants[i]);
         plan.isPrepared = true;
@@ -165,11 +165,13 @@ private:
     void observe(TensorId id) {
         if (!*observer_) return;
         const Tensor& value = valueOf(id);
-        const bool isStranded = value.device() != nullptr && !value.device()->has(DeviceKernel::Elementwise);
-        (*observer_)(id, isStranded ? value.on(nullptr) : value);  // observers convert and rescale what they see
+        const bool needsHostCopy = value.device() != nullptr && !value.device()->has(DeviceKernel::Elementwise);
+        // Observers convert and rescale tensors, so copy the tensor to the CPU if its device has no element-wise
+        // kernel.
+        (*observer_)(id, needsHostCopy ? value.on(nullptr) : value);
     }
 
-    /// Adds the content of constant tensors.
+    /// Extends `key` with the content hashes of the constant tensors `ids`.
     Key keyWith(Key key, std::span<const TensorId> ids) {
         for (const TensorId id : ids) {
             if (id.valid() && !keys_.contains(id))
@@ -198,12 +200,12 @@ private:
         secondsInside_ = outerInside + seconds;
         ++step.runs;
         for (const TensorId id : step.outputs)
-            if (id.valid() && demand_.observed[id] && !plan_.constant[id]) observe(id);
+            if (id.valid() && request_.observed[id] && !plan_.constant[id]) observe(id);
         drop(step.dead);
         copies_.sweep();
-        // Only now, since a step may overwrite an input that it alone holds.
+        // Streamed weights are released only now. Otherwise the step might be their sole owner, and overwrite them.
         for (const TensorId id : step.inputs)
-            if (id.valid() && demand_.streamed[id]) frame_[id] = {};
+            if (id.valid() && request_.streamed[id]) frame_[id] = {};
     }
 
     void compute(Step& step) {
@@ -219,14 +221,15 @@ private:
             }));
             keys_[step.outputs[0]] = *key;
         } else if (!computePlaced(step, call)) {
-            return computeApart(step, call);
+            return computeUnfused(step, call);
         }
         for (size_t i = 0; i < step.outputs.size(); ++i)
             if (step.outputs[i].valid()) frame_[step.outputs[i]] = std::move(call.outputs[i]);
     }
 
-    /// False if a fused step must run apart. A step that the device cannot do runs apart from then on if it may, and
-    /// else goes to the CPU for good.
+    /// Runs the step where its placement says. Returns false if a fused step must run unfused instead. If the device
+    /// cannot compute a step, the step runs unfused from then on where that is allowed, and otherwise moves to the CPU
+    /// permanently.
     bool computePlaced(Step& step, Call& call) {
         if (step.placement.kind == Placement::OnDevice) {
             const std::vector<Tensor> given = call.inputs;
@@ -243,7 +246,7 @@ private:
             }
             call.inputs = given;
             step.state = {};
-            if (step.mayRunApart) {
+            if (step.mayRunUnfused) {
                 step.fused = [](Call&) { return false; };
                 return false;
             }
@@ -260,7 +263,7 @@ private:
         return true;
     }
 
-    /// Its time is not the step's.
+    /// Checks the device's result against the CPU's. The time that this takes is excluded from the step's profile.
     void compareWithCpu(const Step& step, const Call& call, const std::vector<Tensor>& given) {
         engine_.device->synchronize();
         const Stopwatch watch;
@@ -270,14 +273,16 @@ private:
         secondsInside_ += watch.seconds();
     }
 
-    /// One value stays, since a kernel takes that as an argument.
+    /// Returns a step's input on the device. A single value stays where it is, since kernels take it as an argument,
+    /// unless it is the first input and not constant.
     Tensor toDevice(TensorId id, const Tensor& value, bool isFirst) {
         if (!id.valid() || (value.size() == 1 && (!isFirst || plan_.constant[id]))) return value;
         if (!plan_.constant[id]) return copies_.ofActivation(id, value);
         return copies_.ofConstant(id, value, [&] { return keyWith({}, std::array{id}); });
     }
 
-    /// Large constants, such as widened weights, go through the store.
+    /// Returns the weight store's key for the step's result, if that is a large constant such as a weight cast to
+    /// float32. Sessions share such results. Returns nothing for any other step.
     std::optional<Key> sharedKey(const Step& step, const Call& call) {
         constexpr int64_t kWorthSharing = 1024;
         if (step.outputs.size() != 1 || !step.outputs[0].valid() || !plan_.constant[step.outputs[0]] ||
@@ -300,17 +305,18 @@ private:
         }
     }
 
-    void computeApart(Step& step, Call& call) {
+    /// Runs a fused step's nodes one by one.
+    void computeUnfused(Step& step, Call& call) {
         for (size_t i = 0; i < step.inputs.size(); ++i)
             if (step.inputs[i].valid()) frame_[step.inputs[i]] = std::move(call.inputs[i]);
-        for (size_t i = step.apart.size(); i < step.nodes.size(); ++i) {
-            Step& part = step.apart.emplace_back(stepFor(model_, step.nodes[i]));
+        for (size_t i = step.unfused.size(); i < step.nodes.size(); ++i) {
+            Step& part = step.unfused.emplace_back(stepFor(model_, step.nodes[i]));
             if (step.placement.kind == Placement::OnDevice) part.placement = placementOf(model_, part, plan_.constant);
         }
         std::vector<TensorId> inner;
-        for (Step& part : step.apart) {
+        for (Step& part : step.unfused) {
             const TensorId output = part.outputs[0];
-            const bool isLast = &part == &step.apart.back();
+            const bool isLast = &part == &step.unfused.back();
             if (!isLast && plan_.constant[output] && frame_[output].valid()) continue;
             if (!isLast && !plan_.constant[output] && !frame_[output].valid()) inner.push_back(output);
             compute(part);
@@ -324,18 +330,18 @@ private:
     Model model_;
     Engine engine_;
     bool timesSteps_, leavesResults_;
-    Demand demand_;
+    PlanRequest request_;
     ExecutionPlan plan_;
     IdVector<TensorId, Tensor> frame_;
-    std::map<TensorId, Key> keys_;  // of constants
+    std::map<TensorId, Key> keys_;  // the content hashes of constants
     DeviceCopies copies_{engine_};
     NanWatch nanWatch_;
-    std::unique_ptr<FirstFeed> firstFeed_;  // with a device, until a run has ended
-    double secondsInside_ = 0;              // spent in the steps that the current one has run
+    std::unique_ptr<FirstFeedCheck> firstFeed_;  // set only with a device, until the first run completes
+    double secondsInside_ = 0;                   // time in nested steps and CPU checks, not charged to this step
     const Observer* observer_ = nullptr;
     const Progress* progress_ = nullptr;
     const Resumption* resumption_ = nullptr;
-    StepKeys stepKeys_;  // once a run has resumed
+    StepKeys stepKeys_;  // computed by the first call to resume()
 };
 
 std::vector<Tensor> evaluateConstants(Model model, const std::vector<TensorId>& tensors, const Engine& engine) {

@@ -7,55 +7,62 @@
 
 namespace ql {
 
-/// What all sessions of a program share.
+/// The settings and resources that all sessions of a program share.
 struct Engine {
-    bool allowFallback = true;  // to ONNX Runtime, for nodes with no native kernel
+    bool allowFallback = true;  // lets ONNX Runtime run the nodes that have no native kernel
     std::shared_ptr<WeightStore> store = std::make_shared<WeightStore>();
     std::shared_ptr<Device> device;  // null for the CPU, which also runs what the device cannot
-    /// Droppable weights are read for each step, and not held. That happens anyway where they would crowd the memory.
+    /// Reads droppable weights (see Weight) again for each step instead of keeping them in memory. That also happens
+    /// without this flag if the model's weights exceed half of the memory limit. A session with a device never streams.
     bool streamsWeights = false;
 
-    /// For running feeds like this one once each: it streams, unless reading would take longer than computing.
+    /// Returns a copy of the engine for a single pass over feeds like `feed`. The copy streams weights, unless the feed
+    /// is so small that reading the weights would take longer than computing.
     Engine forOnePass(const std::vector<Tensor>& feed) const;
 };
 
 struct SessionOptions {
-    std::optional<std::vector<TensorId>> inputs;   // in place of the model's own; nothing before them runs
-    std::optional<std::vector<TensorId>> outputs;  // in place of the model's own; both are of the main graph
-    std::vector<TensorId> observed;                // in any graph
+    /// Tensors of the main graph to feed in place of the model's inputs. The nodes that produce them do not run.
+    std::optional<std::vector<TensorId>> inputs;
+    /// Tensors of the main graph to return in place of the model's outputs.
+    std::optional<std::vector<TensorId>> outputs;
+    /// The tensors to pass to the observer. They may be in any graph.
+    std::vector<TensorId> observed;
     bool timesSteps = false;     // waits for the device after each step, so that the profile's times are true
-    bool leavesResults = false;  // as they were made, which saves fetching them from a device
+    bool leavesResults = false;  // returns results in whatever layout and on whatever device they were made
 };
 
-/// Sees each observed tensor as it is made, in whatever layout and on whatever device; inside a loop, once for each
-/// iteration.
+/// A callback that receives each observed tensor as soon as it is computed, in whatever layout and on whatever device
+/// it has. For a tensor inside a loop, it is called once for each iteration.
 using Observer = std::function<void(TensorId, const Tensor&)>;
 
 struct StepProfile {
     NodeId subject;
-    std::vector<NodeId> nodes;  // all that it computed
+    std::vector<NodeId> nodes;  // every node that the step computes
     std::string device, kernel;
-    double seconds;  // in all runs; for a node with a subgraph, without the steps inside
+    double seconds;  // summed over all runs; for a node with a subgraph, excludes the steps inside
     int64_t runs;
 };
 
-/// The values of tensors that are computed from weights alone, whichever graphs they are in.
+/// Computes tensors that depend on weights alone. They may be in any of the model's graphs.
 std::vector<Tensor> evaluateConstants(Model model, const std::vector<TensorId>& tensors, const Engine& engine);
 
-/// A model, planned for running. One thread at a time may use it.
+/// A model that has been planned and is ready to run. Only one thread at a time may use a session.
 class Session {
 public:
-    /// Refuses, in one message, every node that is needed and that nothing can run.
+    /// Plans the model. If some needed nodes can run neither natively nor in ONNX Runtime, throws one error that lists
+    /// them all.
     Session(const Model& model, const Engine& engine, const SessionOptions& options = {});
     ~Session();
 
-    /// One tensor for each input. The results are plain, and on the CPU, unless the options leave them.
+    /// Runs the model on one tensor for each input. The results are on the CPU and in the plain layout, unless
+    /// SessionOptions::leavesResults is set.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
-    /// Like run(), but reuses cached activations. Results are bit-identical.
+    /// Like run(), but skips the steps whose results are cached. The results are bit-identical to those of run().
     std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress = {});
 
-    /// The given model with its functions expanded, to which the profile's ids belong.
+    /// The session's copy of the model, with its functions inlined. The ids in profile() refer to this copy.
     const Model& model() const;
     std::vector<StepProfile> profile() const;
     void resetProfile();

@@ -10,9 +10,9 @@ using MaybeKey = std::optional<Key>;
 
 MaybeKey joined(const MaybeKey& a, const MaybeKey& b) { return a && b ? MaybeKey(a->with(*b)) : std::nullopt; }
 
-class Keyer {
+class KeyBuilder {
 public:
-    explicit Keyer(const Model& model) : model_(model), keys_(model.values.size()) {}
+    explicit KeyBuilder(const Model& model) : model_(model), keys_(model.values.size()) {}
 
     MaybeKey keyOf(TensorId id) const {
         return !id.valid() ? Key() : model_[id].weight ? model_[id].weight->key() : keys_[id];
@@ -43,19 +43,19 @@ private:
 
 }  // namespace
 
-StepKeys keysOfSteps(const Model& model, const ExecutionPlan& plan, const Demand& demand) {
-    Keyer keyer(model);
-    keyer.addInputs(demand.inputs, 0);
+StepKeys keysOfSteps(const Model& model, const ExecutionPlan& plan, const PlanRequest& request) {
+    KeyBuilder builder(model);
+    builder.addInputs(request.inputs, 0);
     for (const NodeId id : model[kMainGraph].nodes)
-        if (const TensorId output = model[id].output(); output.valid() && plan.constant[output]) keyer.addNode(id);
+        if (const TensorId output = model[id].output(); output.valid() && plan.constant[output]) builder.addNode(id);
     IdVector<TensorId, MaybeKey> keys(model.values.size());
     for (const Step& step : plan.graphs[kMainGraph].steps) {
         for (const NodeId id : step.nodes)
-            if (const TensorId output = model[id].output(); !output.valid() || !keys[output]) keyer.addNode(id);
+            if (const TensorId output = model[id].output(); !output.valid() || !keys[output]) builder.addNode(id);
         for (const TensorId output : step.outputs) {
             if (!output.valid()) continue;
-            keys[output] = joined(keyer.keyOf(output), Key{1, step.nodes.size()});
-            keyer.set(output, keys[output]);
+            keys[output] = joined(builder.keyOf(output), Key{1, step.nodes.size()});
+            builder.set(output, keys[output]);
         }
     }
     return keys;

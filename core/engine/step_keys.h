@@ -6,8 +6,9 @@ namespace ql {
 
 using StepKeys = IdVector<TensorId, std::optional<Key>>;
 
-/// For each result of a step of the main graph, a key of how it is made from the inputs: the operators, the weights
-/// and the way that they are fused. Equal keys give equal bits on equal feeds. Random results have none.
-StepKeys keysOfSteps(const Model& model, const ExecutionPlan& plan, const Demand& demand);
+/// Computes a cache key for each step output in the main graph. The key is a hash of how the tensor is computed from
+/// the inputs: the operators, the weights, and how they are fused. On equal feeds, tensors with equal keys are
+/// bit-identical. A tensor that depends on a random operator has no key.
+StepKeys keysOfSteps(const Model& model, const ExecutionPlan& plan, const PlanRequest& request);
 
 }  // namespace ql

@@ -1,15 +1,16 @@
-// Running a model without holding its weights.
+// Weight streaming: running a model without keeping all of its weights in memory.
 #pragma once
 
 #include "core/engine/session.h"
 
 namespace ql {
 
-/// The weights that are to be read anew for each step. Has products read such a matrix as it is stored, where they
-/// would multiply by its transpose.
+/// Returns the weights that must be read again for each step. Also rewrites each MatMul by the transpose of a weight
+/// that stays unpacked, so that it reads the stored matrix directly and no transposed copy is needed.
 IdVector<TensorId, bool> prepareStreaming(Model& model, const Engine& engine);
 
-/// A large model's float weights are not packed either, which would hold them twice.
+/// Whether the weight is one of a large model's droppable float32 weights. These are not packed for the CPU's kernels,
+/// since the packed copy would hold them in memory a second time.
 inline bool staysUnpacked(const Weight* weight) {
     return weight != nullptr && weight->isDroppable() && weight->type() == DType::Float32;
 }

@@ -11,7 +11,8 @@
 namespace ql {
 namespace {
 
-/// Gives a body to each node that needs one. Returns whether there was any.
+/// Attaches ONNX's function body to each understood node that has no native kernel, where ONNX defines one. Returns
+/// whether any node received a body.
 bool defineMissingOperators(Model& model) {
     bool any = false;
     for (const NodeId id : liveNodes(model)) {
@@ -22,7 +23,8 @@ bool defineMissingOperators(Model& model) {
     return any;
 }
 
-/// `owners` receives, for each node that a function brought in, the node that called the function.
+/// Inlines functions until none is left. For each node that came from a function's body, `owners` receives the node
+/// that called the function.
 void expand(Model& model, IdVector<NodeId, NodeId>& owners) {
     const auto flatten = [&] {
         for (size_t i = owners.size(); i < model.nodes.size(); ++i) owners.add(model[model.nodes.at(i).graph].owner);

@@ -23,7 +23,7 @@ Tensor WeightStore::get(const Key& key, const std::function<Tensor()>& make) {
 
 void WeightStore::trim() {
     const std::scoped_lock lock(mutex_);
-    std::map<uint64_t, Key, std::greater<>> idle;  // the most recent first
+    std::map<uint64_t, Key, std::greater<>> idle;  // most recently used first
     for (const auto& [key, entry] : entries_)
         if (entry.use_count() == 1 && entry->value.ownsBufferAlone()) idle.emplace(entry->lastUse, key);
     uint64_t kept = 0;

@@ -8,8 +8,9 @@
 
 namespace ql {
 
-/// Weights that were quantized or packed, by the content that they were made from, for every session and thread. An
-/// entry lives while anything holds its tensor, and after that while it is among the most recent within the budget.
+/// A thread-safe cache of quantized and packed weights that all sessions share. An entry's key is a hash of what the
+/// tensor was made from. An entry stays for as long as its tensor is referenced elsewhere. Unused entries are kept up
+/// to `idleBudget` bytes, and trim() evicts the least recently used first.
 class WeightStore {
 public:
     struct Usage {
@@ -18,10 +19,11 @@ public:
 
     explicit WeightStore(uint64_t idleBudget = uint64_t{512} << 20) : idleBudget_(idleBudget) {}
 
-    /// Calls `make` only if the key is new. Threads that ask for the same new key wait for the first.
+    /// Returns the stored tensor, and calls `make` to create it if the key is new. If several threads ask for the same
+    /// new key, one makes the tensor and the others wait.
     Tensor get(const Key& key, const std::function<Tensor()>& make);
 
-    /// Drops the oldest entries that nothing uses, until those fit the budget.
+    /// Evicts unused entries, the least recently used first, until the remaining unused entries fit the budget.
     void trim();
 
     Usage usage() const;
@@ -29,7 +31,7 @@ public:
 private:
     struct Entry {
         std::mutex making;
-        Tensor value;  // written under both mutexes
+        Tensor value;  // written only while holding both `making` and the store's mutex
         uint64_t lastUse = 0;
     };
 

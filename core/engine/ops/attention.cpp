@@ -1,5 +1,5 @@
-// ONNX's Attention, as ONNX 1.24 defines it for opsets 23 to 25. Each step rounds to the type of the queries, as the
-// nodes of its function body do.
+// ONNX's Attention operator, as ONNX 1.24 defines it for opsets 23 to 25. Each stage rounds its result to the type of
+// the queries, as the nodes of the operator's function body do.
 #include "core/engine/ops/heads.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
@@ -12,10 +12,10 @@ namespace {
 enum Input : uint8_t { kQueries, kKeys, kValues, kMask, kPastKeys, kPastValues, kFilledKeys };
 constexpr size_t kScoresOutput = 3;
 
-/// What qk_matmul_output_mode chooses for the last output.
-enum Stage : uint8_t { kProduct, kCapped, kBiased, kShares };
+/// The values of qk_matmul_output_mode, which chooses the stage whose scores become the last output.
+enum Stage : uint8_t { kProduct, kCapped, kBiased, kProbabilities };
 
-/// As [batch, heads, tokens, size].
+/// Returns an input with the shape [batch, heads, tokens, size], on the same device as the queries.
 Tensor byHeads(const Call& call, size_t input) {
     const Tensor x = call[input].on(call[kQueries].device());
     require(isFloat(x.type()) && x.rank() == call[kQueries].rank() && (x.rank() == 3 || x.rank() == 4),
@@ -25,13 +25,13 @@ Tensor byHeads(const Call& call, size_t input) {
                          : splitHeads(x, call.node.need<int64_t>(input == kQueries ? "q_num_heads" : "kv_num_heads"));
 }
 
-Tensor afterPast(const Call& call, size_t input, size_t past) {
+Tensor appendedToPast(const Call& call, size_t input, size_t past) {
     const Tensor added = byHeads(call, input);
     return call.has(past) ? concat({call[past].on(added.device()), added}, 2) : added;
 }
 
-/// [batch or 1, 1, queries, keys] of bool, true where is_causal, a window or the padding of a cache hides the key. It
-/// is invalid if the node has none of those.
+/// Returns a bool mask of shape [batch or 1, 1, queries, keys]. It is true where is_causal, a sliding window or the KV
+/// cache's padding hides the key. Returns an invalid tensor if the node uses none of these.
 Tensor hiddenKeys(const Call& call, int64_t batch, int64_t queries, int64_t keys) {
     KeyWindow window{.firstQuery = call.has(kPastKeys) ? call[kPastKeys].dim(2) : 0,
                      .before = call.node.integer("left_window_size", -1),
@@ -53,7 +53,8 @@ Tensor hiddenKeys(const Call& call, int64_t batch, int64_t queries, int64_t keys
     return stack(rows, 0).reshaped({batch, 1, queries, keys});
 }
 
-/// attn_mask as a term of the scores. The keys past its end are hidden.
+/// Converts attn_mask to a bias that is added to the scores. If the mask is shorter than the keys, the keys past its
+/// end are hidden.
 Tensor maskAsBias(const Tensor& mask, const Tensor& scores) {
     const int64_t keys = scores.dim(-1);
     require(mask.rank() > 0 && mask.rank() <= 4 && mask.dim(-1) <= keys, "a mask of {} does not fit scores of {}",
@@ -67,7 +68,7 @@ Tensor maskAsBias(const Tensor& mask, const Tensor& scores) {
     return take(bias, bias.rank() - 1, indices, Tensor::scalar(-HUGE_VALF).to(bias.type()));
 }
 
-/// All that is added to the scores; invalid if nothing is.
+/// Combines attn_mask and hiddenKeys() into one bias for the scores. Returns an invalid tensor if there is neither.
 Tensor biasOf(const Call& call, const Tensor& scores) {
     Tensor mask = call.has(kMask) ? maskAsBias(call[kMask], scores) : Tensor();
     require(!mask.valid() || broadcastShapes(mask.shape(), scores.shape()) == scores.shape(),
@@ -79,20 +80,20 @@ Tensor biasOf(const Call& call, const Tensor& scores) {
     return evaluate(where(isHidden, -HUGE_VAL, mask.valid() ? load(program, mask) : Expr(0)), scores.type());
 }
 
-/// A query from which the bias hides every key gets zeros, where a softmax gives NaN.
-Tensor sharesOf(const Node& node, const Tensor& scores, const Tensor& bias) {
+/// Applies the softmax to the scores. A query whose keys are all hidden by `bias` gets zeros instead of NaN.
+Tensor probabilitiesOf(const Node& node, const Tensor& scores, const Tensor& bias) {
     const DType precision = dtypeFromCode(node.integer("softmax_precision", static_cast<int64_t>(scores.type())));
-    Tensor shares =
+    Tensor probabilities =
         softmaxRows(scores.to(precision).to(isHalf(precision) ? DType::Float32 : precision), scores.dim(-1), false)
             .to(precision)
             .to(scores.type());
-    if (!bias.valid()) return shares;
+    if (!bias.valid()) return probabilities;
     std::vector<bool> lastAxis(bias.rank());
     lastAxis.back() = true;
     const Tensor greatest = reduce(isHalf(bias.type()) ? bias.to(DType::Float32) : bias, lastAxis, Reduction::Max);
     Program program;
-    return evaluate(where(compute(Fn::Equal, load(program, greatest), -HUGE_VAL), 0, load(program, shares)),
-                    shares.type());
+    return evaluate(where(compute(Fn::Equal, load(program, greatest), -HUGE_VAL), 0, load(program, probabilities)),
+                    probabilities.type());
 }
 
 Tensor times(const Tensor& x, double factor) {
@@ -110,8 +111,8 @@ void attention(Call& call) {
     const Node& node = call.node;
     require(call.has(kPastKeys) == call.has(kPastValues), "past_key and past_value must be given together");
     const Tensor q = byHeads(call, kQueries);
-    const Tensor k = afterPast(call, kKeys, kPastKeys);
-    const Tensor v = afterPast(call, kValues, kPastValues);
+    const Tensor k = appendedToPast(call, kKeys, kPastKeys);
+    const Tensor v = appendedToPast(call, kValues, kPastValues);
     require(k.dim(0) == q.dim(0) && k.dim(1) > 0 && q.dim(1) % k.dim(1) == 0 && k.dim(3) == q.dim(3) &&
                 std::equal(k.shape().begin(), k.shape().end() - 1, v.shape().begin()),
             "queries of {}, keys of {} and values of {} do not fit each other", q.shape(), k.shape(), v.shape());
@@ -119,9 +120,10 @@ void attention(Call& call) {
     call.give(k, 1);
     call.give(v, 2);
 
-    auto& products = call.remembered<HeadProducts>();
+    auto& products = call.cachedState<HeadProducts>();
     const auto* scale = node.get<float>("scale");
-    // Each operand takes the root of the scale, so that a product in 16 bits does not overflow.
+    // Queries and keys are each multiplied by the scale's square root, so that their product does not overflow in 16
+    // bits.
     const double root = std::sqrt(scale != nullptr ? *scale : 1 / std::sqrt(static_cast<double>(q.dim(3))));
     Tensor scores;
     const auto advance = [&](Stage stage, Tensor value) {
@@ -133,7 +135,7 @@ void attention(Call& call) {
     advance(kCapped, softCapped(scores, node.real("softcap", 0)));
     const Tensor bias = biasOf(call, scores);
     advance(kBiased, bias.valid() ? compute(Fn::Add, scores, bias) : scores);
-    advance(kShares, sharesOf(node, scores, bias));
+    advance(kProbabilities, probabilitiesOf(node, scores, bias));
     const Tensor mixed = products.mix(scores, v.to(q.type()));
     call.give(call[kQueries].rank() == 4 ? mixed : joinHeads(mixed));
 }

@@ -9,9 +9,9 @@ namespace {
 
 int bitsOf(const Node& node) { return static_cast<int>(std::clamp<int64_t>(node.integer("bits", 4), 0, 64)); }
 
-struct Kept {
-    Tensor packed;        // for the CPU
-    Linear linear{true};  // for a device, which widens the weights in each run
+struct BlockWeightState {
+    Tensor packed;        // the weights as packed for the CPU's kernel
+    Linear linear{true};  // for a device, which dequantizes the weights in each run
 };
 
 void multiplyByBlocks(Call& call) {
@@ -30,10 +30,10 @@ void multiplyByBlocks(Call& call) {
             "an input of {} {} does not fit K = {}", call[0].type(), call[0].shape(), w.depth);
     require(!call.has(5) || (call[5].type() == DType::Float32 && call[5].size() == w.columns),
             "its bias does not fit N = {}", w.columns);
-    // Elsewhere ONNX Runtime has no integer kernel, and computes in float whatever is asked.
+    // Outside these conditions ONNX Runtime has no integer kernel, and computes in float whatever accuracy_level says.
     const bool roundsInput = node.integer("accuracy_level", 0) == kInt8Accuracy && w.bits >= 4 &&
                              w.block <= kLongestFastBlock && w.zeros.type() != DType::Float32;
-    auto& [kept, linear] = call.remembered<Kept>();
+    auto& [packed, linear] = call.cachedState<BlockWeightState>();
     if (Device* gpu = call[0].device()) {
         const Tensor x = roundsInput ? device::roundInputBlocks(call[0], w.block) : call[0];
         call.give(linear.run({.x = x, .w = device::widen(w, nullptr, *gpu), .bias = call.optional(5)}));
@@ -42,9 +42,9 @@ void multiplyByBlocks(Call& call) {
     }
     const auto pack = [&] { return cpu::packBlocks(w); };
     if (const Packer packer =
-            kept.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))
-        kept = packer(formatted("blocks {}", Shape{w.columns, w.depth, w.block, w.bits}), pack);
-    call.give(cpu::multiplyBlocks(call[0], w, kept.valid() ? kept : pack(), call.optional(5), roundsInput));
+            packed.valid() ? Packer() : call.runner.packerFor({node.input(1), node.input(2), node.input(3)}))
+        packed = packer(formatted("blocks {}", Shape{w.columns, w.depth, w.block, w.bits}), pack);
+    call.give(cpu::multiplyBlocks(call[0], w, packed.valid() ? packed : pack(), call.optional(5), roundsInput));
     call.state.kernel = formatted("highway w{}{}", w.bits, roundsInput ? "a8" : "");
 }
 

@@ -15,7 +15,8 @@ GraphId bodyOf(const Call& call, std::string_view attribute, size_t inputs, size
     return body;
 }
 
-/// What the iterations gave for one output of the body. Without any, the declared type gives the shape.
+/// Stacks the values that the iterations gave for one output of the body. If there were no iterations, returns an empty
+/// tensor whose shape comes from the output's declared type.
 Tensor stacked(const Call& call, GraphId body, size_t output, const Tensors& parts, int64_t axis) {
     if (!parts.empty()) return stack(parts, axis);
     const Model& model = call.runner.model();

@@ -6,7 +6,8 @@
 namespace ql {
 namespace {
 
-/// A letter's code, or for the axes of an ellipsis, a negative count from its end.
+/// One label for each axis: the code of its letter or, for an axis of the ellipsis, a negative position counted from
+/// the ellipsis's end.
 using Labels = Shape;
 using Sizes = std::map<int64_t, int64_t>;
 
@@ -27,8 +28,8 @@ struct Factor {
     Tensor value;
     Labels labels;
 
-    /// Reads the axes in another order. A label that the factor repeats gives a diagonal; one that it lacks, or has
-    /// at size 1, broadcasts.
+    /// Returns the tensor with one axis for each label of `order`. A label that this factor repeats selects the
+    /// diagonal. A label that it lacks, or has with size 1, is broadcast.
     Tensor arranged(const Labels& order, const Sizes& sizes) const {
         const Shape from = value.strides();
         Shape shape;
@@ -66,6 +67,7 @@ Labels joined(Labels a, const Labels& b, const Labels& c = {}) {
     return a;
 }
 
+/// Contracts two factors as one batched matrix product, summing over the labels that are not `needed`.
 Factor contract(Factor a, Factor b, const Labels& needed, const Sizes& sizes, Linear& linear) {
     a = a.keeping(joined(needed, b.labels), sizes);
     b = b.keeping(joined(needed, a.labels), sizes);
@@ -125,7 +127,7 @@ void einsum(Call& call) {
     for (size_t i = 1; i < factors.size(); ++i) {
         Labels needed = output;
         for (size_t later = i + 1; later < factors.size(); ++later) needed = joined(needed, factors[later].labels);
-        total = contract(total, factors[i], needed, sizes, call.remembered<Linear>(false));
+        total = contract(total, factors[i], needed, sizes, call.cachedState<Linear>(false));
     }
     call.give(total.keeping(output, sizes).arranged(output, sizes).to(call[0].type()));
 }

@@ -10,7 +10,7 @@ Expr unary(Formula& f) {
     return compute(Function, f[0]);
 }
 
-/// Also for the operators that take any number of inputs.
+/// Applies a binary function to the inputs from left to right, so it also serves variadic operators such as Sum.
 template <Fn Function>
 Expr folded(Formula& f) {
     Expr value = f[0];
@@ -21,14 +21,14 @@ Expr folded(Formula& f) {
     return value;
 }
 
-Expr truth(Formula& f, Expr value) {
+Expr asBool(Formula& f, Expr value) {
     f.result = DType::Bool;
     return value;
 }
 
 template <Fn Function, size_t First = 0>
 Expr compared(Formula& f) {
-    return truth(f, compute(Function, f[First], f[1 - First]));
+    return asBool(f, compute(Function, f[First], f[1 - First]));
 }
 
 Expr negation(Expr x) { return compute(Fn::Equal, x, 0); }
@@ -68,7 +68,7 @@ Expr isInfinite(Formula& f) {
     const auto equals = [&](const char* attribute, double infinity) {
         return f.node.flag(attribute, true) ? compute(Fn::Equal, f[0], infinity) : f[0] < -HUGE_VAL;
     };
-    return truth(f, equals("detect_positive", HUGE_VAL) + equals("detect_negative", -HUGE_VAL));
+    return asBool(f, equals("detect_positive", HUGE_VAL) + equals("detect_negative", -HUGE_VAL));
 }
 
 Expr shrink(Formula& f) {
@@ -83,7 +83,7 @@ Expr selection(Formula& f) {
     return where(f[0], f[1], f[2]);
 }
 
-/// Only fused programs use this, and only between types that float32 holds.
+/// The formula of Cast. Only fused programs use it, and only between types whose values float32 holds exactly.
 Expr converted(Formula& f) {
     f.result = dtypeFromCode(f.node.need<int64_t>("to"));
     return f.result == DType::Bool ? negation(negation(f[0])) : f[0];
@@ -151,7 +151,7 @@ Operators elementwiseOperators() {  // NOLINT(readability-function-size): a tabl
             [](Formula& f) { return hardSigmoid(f[0], f.node.real("alpha", 0.2F), f.node.real("beta", 0.5F)); }),
         row("HardSwish", [](Formula& f) { return f[0] * hardSigmoid(f[0], 1.0 / 6, 0.5); }),
         row("IsInf", isInfinite),
-        row("IsNaN", [](Formula& f) { return truth(f, compute(Fn::IsNan, f[0])); }),
+        row("IsNaN", [](Formula& f) { return asBool(f, compute(Fn::IsNan, f[0])); }),
         row("LeakyRelu", [](Formula& f) { return where(f[0] < 0, f[0] * f.node.real("alpha", 0.01F), f[0]); }),
         row("Less", compared<Fn::Less>),
         row("LessOrEqual", compared<Fn::LessEqual>),

@@ -1,4 +1,4 @@
-// The attention and the rotary embedding that onnxruntime-genai writes.
+// GroupQueryAttention and RotaryEmbedding, the com.microsoft operators that onnxruntime-genai exports.
 #include "core/engine/ops/heads.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
@@ -33,13 +33,13 @@ void rotaryEmbedding(Call& call) {
     call.give(given.rank() == 4 ? result : joinHeads(result));
 }
 
-/// The layout of GroupQueryAttention's cache. An ordinary one holds every token. A sliding one has a fixed capacity,
-/// and when it is full it drops, all at once, the tokens that have left the window.
-struct Cache {
-    int64_t capacity;    // the rows of the present keys and values
-    int64_t window = 0;  // 0 unless it slides
+/// The layout of GroupQueryAttention's KV cache. An ordinary cache holds every token. A sliding cache has a fixed
+/// capacity, and when it is full it drops all the tokens that have left the window at once.
+struct KvCache {
+    int64_t capacity;    // the number of token rows in the present keys and values
+    int64_t window = 0;  // 0 unless the cache is a sliding one
 
-    /// After `total` tokens, the rows from 0 on hold this many of the latest ones.
+    /// Returns how many of the latest tokens the cache holds, starting at row 0, after `total` tokens have been added.
     int64_t rowsAfter(int64_t total) const {
         if (window == 0 || total <= capacity) return total;
         const int64_t dropped = capacity - window + 1;
@@ -52,19 +52,19 @@ public:
     void run(Call& call) {
         const Node& node = call.node;
         const int64_t heads = node.need<int64_t>("num_heads");
-        const int64_t shared = node.need<int64_t>("kv_num_heads");
-        require(shared > 0 && heads > 0 && heads <= kMaxElements && heads % shared == 0, "{} heads cannot share {}",
-                heads, shared);
-        Tensor q = splitHeads(call[0], call.has(1) ? heads : heads + 2 * shared);
-        Tensor k = call.has(1) ? splitHeads(call[1], shared) : narrow(q, 1, heads, shared);
-        const Tensor v = call.has(1) ? splitHeads(call[2], shared) : narrow(q, 1, heads + shared, shared);
+        const int64_t kvHeads = node.need<int64_t>("kv_num_heads");
+        require(kvHeads > 0 && heads > 0 && heads <= kMaxElements && heads % kvHeads == 0, "{} heads cannot share {}",
+                heads, kvHeads);
+        Tensor q = splitHeads(call[0], call.has(1) ? heads : heads + 2 * kvHeads);
+        Tensor k = call.has(1) ? splitHeads(call[1], kvHeads) : narrow(q, 1, heads, kvHeads);
+        const Tensor v = call.has(1) ? splitHeads(call[2], kvHeads) : narrow(q, 1, heads + kvHeads, kvHeads);
         q = narrow(q, 1, 0, heads);
         const int64_t tokens = q.dim(2);
         if (k.dim(2) != tokens) unsupported("there is a native kernel only for as many new keys as queries");
-        require(q.type() == DType::Float32 && q.size() > 0 && k.shape() == Shape{q.dim(0), shared, tokens, q.dim(3)} &&
+        require(q.type() == DType::Float32 && q.size() > 0 && k.shape() == Shape{q.dim(0), kvHeads, tokens, q.dim(3)} &&
                     v.shape() == k.shape(),
                 "its query, key and value do not fit each other");
-        const Cache cache = cacheOf(call, k);
+        const KvCache cache = cacheOf(call, k);
         const Shape pasts = pastLengths(call, cache, k);
         if (node.flag("do_rotary")) {
             const Rotation rotation{call[kCosines], call[kSines], node.flag("rotary_interleaved")};
@@ -84,7 +84,7 @@ public:
                 if (pastRows > 0)
                     seen[i] = concat({narrow(select(call[kPastKey + i], 0, b), 1, 0, pastRows), seen[i]}, 1);
                 const Tensor unused =
-                    Tensor::zeros(DType::Float32, {shared, cache.capacity - kept, k.dim(3)}, k.device());
+                    Tensor::zeros(DType::Float32, {kvHeads, cache.capacity - kept, k.dim(3)}, k.device());
                 results[1 + i].push_back(concat({narrow(seen[i], 1, pastRows + added - kept, kept), unused}, 1));
             }
             results[0].push_back(attend(node, select(q, 0, b), seen[0], seen[1]));
@@ -97,12 +97,12 @@ private:
     enum Input : uint8_t { kPastKey = 3, kPastValue, kLengths, kTotal, kCosines, kSines, kPositions };
 
     static bool isFirstPrompt(const Call& call) { return call[kTotal].item<int64_t>() == call[0].dim(1); }
-    static int64_t roomIn(const Call& call) {
+    static int64_t pastCapacity(const Call& call) {
         return call.has(kPastKey) && call[kPastKey].rank() == 4 ? call[kPastKey].dim(2) : 0;
     }
 
-    static Cache cacheOf(const Call& call, const Tensor& keys) {
-        const int64_t room = roomIn(call);
+    static KvCache cacheOf(const Call& call, const Tensor& keys) {
+        const int64_t room = pastCapacity(call);
         for (const size_t past : {kPastKey, kPastValue})
             require(!call.has(kPastKey) || call[past].shape() == Shape{keys.dim(0), keys.dim(1), room, keys.dim(3)},
                     "a past of {} does not fit keys of {}", call.optional(past).shape(), keys.shape());
@@ -113,21 +113,23 @@ private:
         return {room, window};
     }
 
-    /// The tokens before the new ones, for each of the batch. A first prompt has none, however it is padded.
-    static Shape pastLengths(const Call& call, const Cache& cache, const Tensor& keys) {
+    /// Returns the number of past tokens for each sequence of the batch. A first prompt has none, however it is padded.
+    static Shape pastLengths(const Call& call, const KvCache& cache, const Tensor& keys) {
         const int64_t tokens = keys.dim(2);
         Shape pasts = call[kLengths].values<int64_t>();
         require(std::ssize(pasts) == keys.dim(0), "seqlens_k has not one length for each of the batch");
         for (int64_t& past : pasts) {
             past = isFirstPrompt(call) ? 0 : std::clamp<int64_t>(past, -1, kMaxElements) + 1 - tokens;
-            require(past >= 0 && cache.rowsAfter(past) <= roomIn(call) && past + tokens <= call[kTotal].item<int64_t>(),
-                    "its lengths do not fit a past of {} and {}; the attention mask must span both", roomIn(call),
+            require(past >= 0 && cache.rowsAfter(past) <= pastCapacity(call) &&
+                        past + tokens <= call[kTotal].item<int64_t>(),
+                    "its lengths do not fit a past of {} and {}; the attention mask must span both", pastCapacity(call),
                     countText(tokens, "new token"));
         }
         return pasts;
     }
 
-    /// In a first prompt, ONNX Runtime counts on from the first given position in every row, and reads no other.
+    /// Returns each token's position for the rotary embedding. For a first prompt, ONNX Runtime reads only the first
+    /// given position and counts up from it in every sequence, so this does the same.
     static Shape positionsOf(const Call& call, const Shape& pasts, int64_t tokens) {
         if (!call.has(kPositions)) return positionsFrom(pasts, tokens);
         Shape given = call[kPositions].values<int64_t>();
@@ -135,11 +137,12 @@ private:
         return positionsFrom(Shape(pasts.size(), given[0]), tokens);
     }
 
-    /// Each is [heads, tokens, size]. The queries are the last of the keys' tokens.
+    /// Computes causal attention for one sequence. Each tensor is [heads, tokens, size], and the queries belong to the
+    /// last of the keys' tokens.
     Tensor attend(const Node& node, const Tensor& q, const Tensor& keys, const Tensor& values) {
         const int64_t tokens = q.dim(1);
         const int64_t length = keys.dim(1);
-        const int64_t size = node.integer("local_window_size", -1);  // which counts the query's own token
+        const int64_t size = node.integer("local_window_size", -1);  // includes the query's own token
         const KeyWindow window{.firstQuery = length - tokens, .before = size > 0 ? size - 1 : -1, .after = 0};
         const double scale = node.real("scale", 0);
         Program program;
@@ -157,7 +160,7 @@ private:
 
 Operators genaiOperators() {
     return {
-        {"com.microsoft.GroupQueryAttention", [](Call& call) { call.remembered<GroupQueryAttention>().run(call); },
+        {"com.microsoft.GroupQueryAttention", [](Call& call) { call.cachedState<GroupQueryAttention>().run(call); },
          kWidens},
         {"com.microsoft.RotaryEmbedding", rotaryEmbedding, kWidens},
     };

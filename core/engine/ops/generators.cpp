@@ -1,4 +1,4 @@
-// Operators that make a tensor from a description of it.
+// Operators that generate a tensor from a description: Constant, ConstantOfShape, EyeLike, OneHot and Range.
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
 

@@ -1,4 +1,4 @@
-// Operators that read or write at indices which a tensor gives.
+// Operators that read or write elements at indices given by a tensor, such as Gather and Scatter.
 #include <utility>
 
 #include "core/engine/registry.h"
@@ -18,15 +18,16 @@ void gather(Call& call) {
     call.give(take(call[0], axis, indices).reshaped(shape));
 }
 
-/// Runs of `length` elements of a plain tensor, which together form a tensor of `shape`.
-struct Places {
+/// A selection from a tensor in the plain layout: a run of `length` consecutive elements at each offset. Together the
+/// runs form a tensor of `shape`.
+struct ElementRuns {
     Shape offsets;
     int64_t length;
     Shape shape;
 };
 
-Places elementPlaces(const Tensor& x, const Tensor& indices, size_t axis) {
-    Places places{indices.values<int64_t>(), 1, indices.shape()};
+ElementRuns elementPlaces(const Tensor& x, const Tensor& indices, size_t axis) {
+    ElementRuns places{indices.values<int64_t>(), 1, indices.shape()};
     for (size_t i = 0; i < std::max(x.rank(), indices.rank()); ++i)
         require(indices.rank() == x.rank() && (i == axis || places.shape[i] <= x.shape()[i]),
                 "indices of shape {} do not fit shape {}", places.shape, x.shape());
@@ -40,13 +41,13 @@ Places elementPlaces(const Tensor& x, const Tensor& indices, size_t axis) {
     return places;
 }
 
-Places slicePlaces(const Tensor& x, const Tensor& indices, int64_t batchAxes) {
+ElementRuns slicePlaces(const Tensor& x, const Tensor& indices, int64_t batchAxes) {
     const int64_t depth = indices.dim(-1);
     require(batchAxes >= 0 && batchAxes < indices.rank() && batchAxes + depth <= x.rank() &&
                 std::equal(x.shape().begin(), x.shape().begin() + batchAxes, indices.shape().begin()),
             "indices of shape {} do not fit shape {}", indices.shape(), x.shape());
     Shape shape(indices.shape().begin(), indices.shape().end() - 1);
-    Places places{Shape(elementCount(shape)), sizeFrom(x.shape(), batchAxes + depth)};
+    ElementRuns places{Shape(elementCount(shape)), sizeFrom(x.shape(), batchAxes + depth)};
     const int64_t perBatch = sizeFrom(shape, batchAxes);
     const Shape values = indices.values<int64_t>();
     const Shape strides = x.strides();
@@ -60,7 +61,7 @@ Places slicePlaces(const Tensor& x, const Tensor& indices, int64_t batchAxes) {
     return places;
 }
 
-Tensor readAt(const Tensor& x, const Places& places) {
+Tensor readAt(const Tensor& x, const ElementRuns& places) {
     if (x.device() != nullptr && places.length > 0) {
         Shape runs = places.offsets;
         for (int64_t& run : runs) run /= places.length;
@@ -72,7 +73,7 @@ Tensor readAt(const Tensor& x, const Places& places) {
     return result;
 }
 
-void writeAt(Call& call, const Places& places) {
+void writeAt(Call& call, const ElementRuns& places) {
     const Tensor& updates = call[2];
     require(updates.shape() == places.shape && updates.type() == call[0].type(), "the updates are {} {}, not {} {}",
             updates.type(), updates.shape(), call[0].type(), places.shape);

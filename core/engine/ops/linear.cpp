@@ -22,11 +22,11 @@ ConvShape convShape(const Node& node, const Shape& x, const Shape& w) {
             x[1],
             transposed ? w[1] * groups : w[0],
             groups,
-            (transposed ? spreadingWindow : slidingWindow)(node, x, kernel),
+            (transposed ? transposedWindow : slidingWindow)(node, x, kernel),
             transposed};
 }
 
-/// Everything that a kernel is made for.
+/// Encodes every property of the operands that a kernel is specialised for, as the key of Linear's kernel cache.
 Shape signatureOf(const Operands& o) {
     Shape signature = o.x.shape();
     signature.insert(signature.end(), o.w.shape().begin(), o.w.shape().end());
@@ -79,7 +79,7 @@ bool Linear::isChannelVector(const Shape& shape) const {
            shape[shape.size() - fromEnd] == channels() && elementCount(shape) == channels();
 }
 
-/// Integers wider than a byte, which float64 cannot multiply exactly.
+/// Computes a matrix product of integers wider than 8 bits in integer arithmetic, since float64 would not be exact.
 Tensor Linear::multiplyWide(const Operands& operands) const {
     if (convolution_ != nullptr || operands.x.device() != nullptr)
         unsupported("there is no such kernel for {}", operands.x.type());
@@ -152,7 +152,8 @@ bool setIntegerParameters(const Linear& linear, const IntegerParameters& paramet
         operands.wZero.resize(channels, operands.wZero.front());
     }
     if (!parameters.xScale.valid()) return true;
-    const bool isOnDevice = parameters.xScale.device() != nullptr;  // as a dynamic one is, for which nobody waits
+    // A dynamic scale may be on the device. It is then applied there, since reading it would wait for the device.
+    const bool isOnDevice = parameters.xScale.device() != nullptr;
     const float xScale = isOnDevice ? 1 : parameters.xScale.item<float>();
     const Tensor wScales = parameters.wScale.on(nullptr).to(DType::Float32);
     operands.scales = Tensor(DType::Float32, {channels});

@@ -7,27 +7,28 @@
 
 namespace ql {
 
-/// An attribute that only the engine sets. It gives a MatMul the `transB` that ONNX defines only for a Gemm.
+/// An internal attribute that only the engine sets. It gives a MatMul the `transB` that ONNX defines only for Gemm.
 constexpr std::string_view kReadsTransposed = "__quantlens_transB";
 
-/// The product that a convolution or matrix node asks for, with the kernels made for the operands seen so far.
+/// Computes the convolution or matrix product of one node. It creates a kernel for each combination of operand shapes
+/// and types, and caches the kernels between runs.
 class Linear {
 public:
-    explicit Linear(const Node& node);  // Conv, ConvTranspose, MatMul, Gemm, or an integer form of them
-    explicit Linear(bool wTransposed) : wTransposed_(wTransposed) {}  // a matrix product
+    explicit Linear(const Node& node);  // for Conv, ConvTranspose, MatMul, Gemm, or an integer form of them
+    explicit Linear(bool wTransposed) : wTransposed_(wTransposed) {}  // for a plain matrix product
 
-    /// Fits the geometry to these operands, for the members below.
+    /// Computes the shapes for these operands. Call it before using the four functions below; run() calls it itself.
     void prepare(const Tensor& x, const Tensor& w);
     const Shape& resultShape() const { return result_; }
     int64_t channels() const;
 
-    /// The weight's axis of output channels; -1 if no single axis is that.
+    /// Returns the weight's axis of output channels, or -1 if no single axis holds them.
     int64_t weightAxis() const;
 
     /// Whether adding a tensor of this shape to the result adds one value to each output channel.
     bool isChannelVector(const Shape& shape) const;
 
-    /// Of 16-bit operands, the result may be float32 and not yet rounded.
+    /// Computes the result. For 16-bit float operands it may be float32, which the caller must then round.
     Tensor run(Operands operands);
     const std::string& kernel() const { return kernel_; }
 
@@ -41,17 +42,17 @@ private:
 
     Shape x_, w_, result_;
     std::variant<std::monostate, ConvShape, MatMulShape> shape_;
-    std::vector<std::pair<Shape, NamedProduct>> products_;  // by what the operands look like
+    std::vector<std::pair<Shape, NamedProduct>> products_;  // cached kernels, by signatureOf() their operands
     std::string kernel_;
 };
 
-/// The scales and zero points of an 8-bit product. Absent ones are invalid.
+/// The scales and zero points of an 8-bit convolution or matrix product. An absent parameter is an invalid tensor.
 struct IntegerParameters {
     Tensor xScale, xZero, wScale, wZero;
 };
 
-/// Fills the zero points and scales of `operands`, for a prepared product. False unless x has one of each, and w one
-/// for all or for each output channel.
+/// Fills in the zero points and scales of `operands`. `linear` must have been prepared. Returns false unless the
+/// parameters of x are per tensor, and those of w are per tensor or per output channel.
 bool setIntegerParameters(const Linear& linear, const IntegerParameters& parameters, Operands& operands);
 
 }  // namespace ql

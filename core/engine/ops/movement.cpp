@@ -8,7 +8,7 @@
 namespace ql {
 namespace {
 
-/// Sizes and offsets from a file are bounded first, so that arithmetic on them cannot overflow.
+/// Clamps a size or offset that comes from a model file, so that arithmetic on it cannot overflow.
 int64_t bounded(int64_t value) { return std::clamp(value, -2 * kMaxElements, 2 * kMaxElements); }
 
 void shapeOf(Call& call) {
@@ -70,7 +70,7 @@ void transposed(Call& call) {
 
 void joined(Call& call) {
     std::vector<Tensor> parts = call.inputs;
-    // Runtimes ignore an empty part whatever its other sizes, and exporters rely on that.
+    // Runtimes ignore an empty input whatever its other dimensions are, and exporters rely on that.
     if (std::ranges::any_of(parts, &Tensor::size))
         std::erase_if(parts, [](const Tensor& part) { return part.size() == 0; });
     call.give(concat(parts, call.node.integer("axis", 1)));
@@ -132,7 +132,8 @@ void tile(Call& call) {
     call.give(gatherStrided(x, sizes, strides).reshaped(shape));
 }
 
-/// Which element position `i` of a padded axis reads; -1 for the constant.
+/// Returns the index of the element that position `i` of a padded axis reads, or -1 for the constant value. `i` is
+/// relative to the start of the unpadded axis.
 int64_t paddedIndex(int64_t i, int64_t length, const std::string& mode) {
     if (i >= 0 && i < length) return i;
     if (mode == "constant") return -1;

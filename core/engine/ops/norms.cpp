@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// Before opset 13 a row is everything from the axis on; since then it is that axis alone.
+/// Calls `work` with the input and the length of its rows, for Softmax and its relatives. Before opset 13, a row spans
+/// all axes from `axis` on. Since opset 13 it is that axis alone.
 template <class Work>
 void overRows(Call& call, const Work& work) {
     const Tensor& x = call[0];
@@ -64,7 +65,7 @@ Tensor inverseRootMeanSquare(const Tensor& x, size_t axis, double epsilon) {
 
 Tensor widened(const Tensor& x) { return isHalf(x.type()) ? x.to(DType::Float32) : x; }
 
-/// Over the axes from `axis` on. The scale and the optional bias are broadcast.
+/// Normalizes `x` over the axes from `axis` on. The scale and the optional bias are broadcast.
 Tensor normalizedFrom(const Tensor& x, size_t axis, RowNorm norm) {
     const Shape row(x.shape().begin() + static_cast<int64_t>(axis), x.shape().end());
     norm.length = elementCount(row);
@@ -90,7 +91,8 @@ void rmsNorm(Call& call) {
     call.give(normalizedFrom(x, call.axis(-1), {.epsilon = epsilonOf(call.node), .scale = call[1], .centres = false}));
 }
 
-/// ONNX Runtime's norm of a residual sum, which is its fourth output.
+/// ONNX Runtime's SkipLayerNormalization, or its Simplified form if `Centres` is false. It normalizes the sum of the
+/// input, the skip input and an optional bias, and returns that sum as its fourth output.
 template <bool Centres>
 void skipNorm(Call& call) {
     constexpr size_t kBias = Centres ? 4 : 3;
@@ -105,7 +107,8 @@ void skipNorm(Call& call) {
     call.give(sum, 3);
 }
 
-/// Scale and bias are for each channel, or (GroupNormalization before opset 21) for each group.
+/// Computes GroupNormalization or InstanceNormalization. The scale and bias are per channel, except that
+/// GroupNormalization before opset 21 has them per group.
 void groupNorm(Call& call, int64_t groups) {
     const Tensor& x = call[0];
     const int64_t parts = call[1].size();

@@ -43,7 +43,7 @@ void lpPool(Call& call) {
     pool(call, pooling);
 }
 
-/// Whether the index, into the flattened `shape`, lies in the window of the pool's result at `position`.
+/// Whether `index`, a flat index into `shape`, lies in the pooling window that produced the result at `position`.
 bool liesInWindow(int64_t index, const Shape& position, const Shape& shape, const Window& window) {
     for (size_t axis = window.rank(); axis-- > 0; index /= shape[axis + 2]) {
         const int64_t tap = index % shape[axis + 2] - window.coordinate(axis, position[axis + 2], 0);
@@ -54,7 +54,7 @@ bool liesInWindow(int64_t index, const Shape& position, const Shape& shape, cons
 
 void maxUnpool(Call& call) {
     const Tensor& x = call[0];
-    const Window window = spreadingWindow(call.node, x.shape(), call.node.need<Shape>("kernel_shape"));
+    const Window window = transposedWindow(call.node, x.shape(), call.node.need<Shape>("kernel_shape"));
     const Shape usual = window.resultShape(x.dim(0), x.dim(1));
     const Tensor result = Tensor::zeros(x.type(), call.has(2) ? call[2].values<int64_t>() : usual);
     require(call[1].shape() == x.shape() && result.rank() == x.rank(),

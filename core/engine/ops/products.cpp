@@ -6,7 +6,7 @@ namespace ql {
 namespace {
 
 Tensor run(Call& call, Operands operands) {
-    auto& linear = call.remembered<Linear>(call.node);
+    auto& linear = call.cachedState<Linear>(call.node);
     Tensor result = linear.run(std::move(operands));
     call.state.kernel = linear.kernel();
     return result;
@@ -32,7 +32,7 @@ void gemm(Call& call) {
             call[1].shape());
     const double alpha = call.node.real("alpha", 1);
     const double beta = call.node.real("beta", 1);
-    auto& linear = call.remembered<Linear>(call.node);
+    auto& linear = call.cachedState<Linear>(call.node);
     linear.prepare(call[0], call[1]);
     const bool isPlain = isFloat(call[0].type()) && alpha == 1 &&
                          (!call.has(2) || (beta == 1 && linear.isChannelVector(call[2].shape())));
@@ -48,7 +48,7 @@ Operands integerOperands(Call& call, size_t w, size_t wZero, const IntegerParame
     require(isByte(call[0].type()), "its input is {}, not 8-bit integers", call[0].type());
     Operands operands{
         .x = call[0], .w = call[w], .packer = call.runner.packerFor({call.node.input(w), call.node.input(wZero)})};
-    auto& linear = call.remembered<Linear>(call.node);
+    auto& linear = call.cachedState<Linear>(call.node);
     linear.prepare(operands.x, operands.w);
     if (!setIntegerParameters(linear, parameters, operands))
         unsupported("there is no native kernel for scales or zero points that vary by row");

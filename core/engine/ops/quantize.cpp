@@ -8,9 +8,9 @@
 namespace ql {
 namespace {
 
-/// A scale or zero point, shaped to broadcast: one for the tensor, for each index of an axis, or for each block along
-/// it.
-Tensor spread(const Node& node, const Tensor& values, const Shape& shape) {
+/// Shapes a scale or zero point so that it broadcasts to `shape`. The parameter may be per tensor, per axis or per
+/// block.
+Tensor broadcastParameter(const Node& node, const Tensor& values, const Shape& shape) {
     const int64_t block = node.integer("block_size", 0);
     if (block <= 0 && values.size() == 1) return values.reshaped({});
     const size_t axis = normalAxis(node.integer("axis", 1), shape.size());
@@ -26,7 +26,7 @@ Tensor spread(const Node& node, const Tensor& values, const Shape& shape) {
 Expr parameter(Formula& f, size_t input) {
     if (!f.has(input)) return 0;
     if (f.node.integer("block_size", 0) <= 0) return f.along(f.tensor(input), f.node.integer("axis", 1));
-    return f.load(spread(f.node, f.tensor(input), f.tensor(0).shape()));
+    return f.load(broadcastParameter(f.node, f.tensor(input), f.tensor(0).shape()));
 }
 
 DType typeAttribute(const Node& node, std::string_view attribute, DType otherwise) {
@@ -61,18 +61,20 @@ void requirePlainFloat8(const Call& call) {
 
 void quantizeToFloat8(Call& call) {
     requirePlainFloat8(call);
-    call.give(toFloat8(compute(Fn::Div, call[0].to(DType::Float32), spread(call.node, call[1], call[0].shape())),
-                       call.node.flag("saturate", true)));
+    call.give(
+        toFloat8(compute(Fn::Div, call[0].to(DType::Float32), broadcastParameter(call.node, call[1], call[0].shape())),
+                 call.node.flag("saturate", true)));
 }
 
 void dequantizeFloat8(Call& call) {
     requirePlainFloat8(call);
     require(call[0].type() == DType::Float8E4M3, "its input is {}, not what the model declares", call[0].type());
-    call.give(compute(Fn::Mul, fromFloat8(call[0]), spread(call.node, call[1], call[0].shape()))
+    call.give(compute(Fn::Mul, fromFloat8(call[0]), broadcastParameter(call.node, call[1], call[0].shape()))
                   .to(typeAttribute(call.node, "output_dtype", DType::Float32)));
 }
 
-/// On a device both stay there, so that nobody waits for them.
+/// Computes DynamicQuantizeLinear's scale and zero point. If a device computes them, both stay there, so that the CPU
+/// need not wait for the device.
 std::pair<Tensor, Tensor> dynamicScaleAndZero(const Tensor& x) {
     if (device::canSummarize(x)) return device::dynamicGrid(x);
     const auto [least, greatest] = cpu::finiteRange(x.on(nullptr));

@@ -16,13 +16,13 @@ bool hasPlainActivations(const Node& node) {
            });
 }
 
-/// A product with some gates' rows of one direction's weights.
+/// The cached state for multiplying by some of the gates' weights in one direction.
 struct Projection {
     Linear linear{true};
     Tensor constant;
 };
 
-/// One direction of one run.
+/// Computes the time steps of one direction, during one run. `gates` is 1 for RNN, 3 for GRU and 4 for LSTM.
 class Cell {
 public:
     Cell(Call& call, int64_t direction, int64_t gates)
@@ -34,10 +34,11 @@ public:
                             : Tensor::zeros(type_, {2, gates * size_});
     }
 
-    /// `x` times gates [first, first + count) of input 1 or 2, plus their bias.
+    /// Multiplies `x` by the weights of gates [first, first + count), and adds their bias. `input` is 1 for the input
+    /// weights W, and 2 for the recurrent weights R.
     Tensor project(const Tensor& x, size_t input, int64_t first, int64_t count) {
         const std::string part = formatted("direction {} input {} gates {} {} ", direction_, input, first, count);
-        Projection& projection = call_.remembered<std::map<std::string, Projection>>()[part];
+        Projection& projection = call_.cachedState<std::map<std::string, Projection>>()[part];
         const Packer whole = call_.runner.packerFor({call_.node.input(input)});
         const auto cut = [&] { return narrow(select(call_[input], 0, direction_), 0, first * size_, count * size_); };
         Operands operands{
@@ -52,7 +53,8 @@ public:
         return projection.linear.run(std::move(operands));
     }
 
-    /// `state` is the hidden state, and for an LSTM the cell's too. `x` is already projected.
+    /// Advances `state` by one time step. `state` holds the hidden state and, for an LSTM, the cell state. `x` is the
+    /// time step's input, already multiplied by W.
     void step(const Tensor& x, std::vector<Tensor>& state) {
         if (gates_ == 4) return stepLstm(x, state[0], state[1]);
         Program program;
@@ -79,34 +81,34 @@ private:
 
     Tensor stepGru(const Tensor& x, const Tensor& hidden) {
         const Tensor recurrent = project(hidden, 2, 0, 2);
-        const auto opening = [&](Program& program, int64_t index) {
+        const auto gateValue = [&](Program& program, int64_t index) {
             return activate(0, gate(program, x, index) + gate(program, recurrent, index));
         };
         Program program;
         Program reset;
         const Expr recalled =
             call_.node.flag("linear_before_reset")
-                ? opening(program, 1) * load(program, project(hidden, 2, 2, 1))
-                : load(program, project(evaluate(opening(reset, 1) * load(reset, hidden), type_), 2, 2, 1));
-        const Expr update = opening(program, 0);
+                ? gateValue(program, 1) * load(program, project(hidden, 2, 2, 1))
+                : load(program, project(evaluate(gateValue(reset, 1) * load(reset, hidden), type_), 2, 2, 1));
+        const Expr update = gateValue(program, 0);
         return evaluate((1 - update) * activate(1, gate(program, x, 2) + recalled) + update * load(program, hidden),
                         type_);
     }
 
     void stepLstm(const Tensor& x, Tensor& hidden, Tensor& cell) {
         const Tensor sums = compute(Fn::Add, x, project(hidden, 2, 0, 4));  // input, output, forget, cell
-        const auto opening = [&](Program& program, int64_t index) {
+        const auto gateValue = [&](Program& program, int64_t index) {
             const Expr sum = gate(program, sums, index);
             return activate(0, call_.has(7)
                                    ? sum + gate(program, select(call_[7], 0, direction_), index) * load(program, cell)
                                    : sum);
         };
         Program first;
-        const Expr input = opening(first, 0);
-        const Expr forget = call_.node.flag("input_forget") ? 1 - input : opening(first, 2);
+        const Expr input = gateValue(first, 0);
+        const Expr forget = call_.node.flag("input_forget") ? 1 - input : gateValue(first, 2);
         cell = evaluate(forget * load(first, cell) + input * activate(1, gate(first, sums, 3)), type_);
         Program second;
-        hidden = evaluate(opening(second, 1) * activate(2, load(second, cell), false), type_);
+        hidden = evaluate(gateValue(second, 1) * activate(2, load(second, cell), false), type_);
     }
 
     Call& call_;
@@ -115,7 +117,8 @@ private:
     Tensor bias_;
 };
 
-/// `a` in the rows whose sequence is longer than `time`, else `b`.
+/// Takes the rows of `a` whose sequence is longer than `time`, and the rows of `b` elsewhere. Returns `a` if there are
+/// no sequence lengths.
 Tensor whereRunning(const Tensor& lengths, int64_t time, const Tensor& a, const Tensor& b) {
     if (!lengths.valid()) return a;
     Program program;

@@ -24,15 +24,15 @@ void reduceBy(Call& call) {
 }
 
 template <Reduction Kind>
-Tensor plainly(const Tensor& x, const Axes& axes) {
+Tensor reduceWith(const Tensor& x, const Axes& axes) {
     return reduce(x, axes, Kind);
 }
 
 Tensor asFloat(const Tensor& x) { return isFloat(x.type()) ? x : x.to(DType::Float64); }
 Tensor sum(const Tensor& x, const Axes& axes) { return reduce(x, axes, Reduction::Sum); }
-Tensor sumOfSizes(const Tensor& x, const Axes& axes) { return sum(compute(Fn::Abs, x), axes); }
+Tensor l1Norm(const Tensor& x, const Axes& axes) { return sum(compute(Fn::Abs, x), axes); }
 Tensor sumOfSquares(const Tensor& x, const Axes& axes) { return sum(compute(Fn::Mul, x, x), axes); }
-Tensor length(const Tensor& x, const Axes& axes) { return compute(Fn::Sqrt, sumOfSquares(asFloat(x), axes)); }
+Tensor l2Norm(const Tensor& x, const Axes& axes) { return compute(Fn::Sqrt, sumOfSquares(asFloat(x), axes)); }
 Tensor logSum(const Tensor& x, const Axes& axes) { return compute(Fn::Log, sum(asFloat(x), axes)); }
 
 Tensor logSumExp(const Tensor& given, const Axes& axes) {
@@ -44,7 +44,7 @@ Tensor logSumExp(const Tensor& given, const Axes& axes) {
 }
 
 template <bool Largest>
-void position(Call& call) {
+void argExtreme(Call& call) {
     const size_t axis = call.axis(0);
     Axes axes(call[0].rank());
     axes[axis] = true;
@@ -52,13 +52,13 @@ void position(Call& call) {
 }
 
 template <Reduction Kind>
-void running(Call& call) {
+void cumulative(Call& call) {
     call.give(accumulate(call[0], normalAxis(call[1].item<int64_t>(), call[0].rank()), Kind,
                          call.node.flag("exclusive"), call.node.flag("reverse")));
 }
 
 template <Reduction Kind>
-void overImage(Call& call) {
+void globalPool(Call& call) {
     require(call[0].rank() >= 2, "its input needs a batch and channels, but the shape is {}", call[0].shape());
     Axes axes(call[0].rank(), true);
     axes[0] = axes[1] = false;
@@ -70,20 +70,20 @@ void overImage(Call& call) {
 Operators reduceOperators() {
     constexpr unsigned kTraits = kAnyLayout | kWidens;
     return {
-        {"ArgMax", position<true>},
-        {"ArgMin", position<false>},
-        {"CumProd", running<Reduction::Prod>},
-        {"CumSum", running<Reduction::Sum>},
-        {"GlobalAveragePool", overImage<Reduction::Mean>, kTraits},
-        {"GlobalMaxPool", overImage<Reduction::Max>, kTraits},
-        {"ReduceL1", reduceBy<sumOfSizes>, kTraits},
-        {"ReduceL2", reduceBy<length>, kTraits},
+        {"ArgMax", argExtreme<true>},
+        {"ArgMin", argExtreme<false>},
+        {"CumProd", cumulative<Reduction::Prod>},
+        {"CumSum", cumulative<Reduction::Sum>},
+        {"GlobalAveragePool", globalPool<Reduction::Mean>, kTraits},
+        {"GlobalMaxPool", globalPool<Reduction::Max>, kTraits},
+        {"ReduceL1", reduceBy<l1Norm>, kTraits},
+        {"ReduceL2", reduceBy<l2Norm>, kTraits},
         {"ReduceLogSum", reduceBy<logSum>, kTraits},
         {"ReduceLogSumExp", reduceBy<logSumExp>, kTraits},
-        {"ReduceMax", reduceBy<plainly<Reduction::Max>>, kTraits},
-        {"ReduceMean", reduceBy<plainly<Reduction::Mean>>, kTraits},
-        {"ReduceMin", reduceBy<plainly<Reduction::Min>>, kTraits},
-        {"ReduceProd", reduceBy<plainly<Reduction::Prod>>, kTraits},
+        {"ReduceMax", reduceBy<reduceWith<Reduction::Max>>, kTraits},
+        {"ReduceMean", reduceBy<reduceWith<Reduction::Mean>>, kTraits},
+        {"ReduceMin", reduceBy<reduceWith<Reduction::Min>>, kTraits},
+        {"ReduceProd", reduceBy<reduceWith<Reduction::Prod>>, kTraits},
         {"ReduceSum", reduceBy<sum>, kTraits},
         {"ReduceSumSquare", reduceBy<sumOfSquares>, kTraits},
     };

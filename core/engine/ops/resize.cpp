@@ -5,7 +5,8 @@
 namespace ql {
 namespace {
 
-/// Coordinates are worked out in float32, as runtimes do: where one lands on a tie decides the nearest element.
+/// The resizing of one axis. Coordinates are computed in float32, as runtimes do, because rounding near a tie decides
+/// which element is nearest.
 struct AxisResize {
     size_t axis;
     int64_t from, to;

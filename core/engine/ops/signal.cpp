@@ -6,7 +6,7 @@
 namespace ql {
 namespace {
 
-/// The last axis holds a real value, or a real and an imaginary one.
+/// Converts `x` to float64 pairs of real and imaginary parts. Its last axis must hold a real value, or such a pair.
 Tensor asComplex(const Tensor& x) {
     require(x.dim(-1) == 1 || x.dim(-1) == 2, "the last axis of {} must be of size 1 or 2", x.shape());
     return take(x.to(DType::Float64), x.rank() - 1, {0, x.dim(-1) == 2 ? 1 : -1}, Tensor::scalar(0.0));

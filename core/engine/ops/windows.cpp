@@ -3,7 +3,8 @@
 namespace ql {
 namespace {
 
-Shape sized(const Node& node, std::string_view attribute, size_t length, int64_t otherwise, int64_t least) {
+/// Reads an attribute of `length` integers, each at least `least`. If it is absent, every value is `otherwise`.
+Shape checkedIntegers(const Node& node, std::string_view attribute, size_t length, int64_t otherwise, int64_t least) {
     constexpr int64_t kLargest = 1 << 20;
     Shape values = node.integers(attribute);
     if (values.empty()) values.assign(length, otherwise);
@@ -18,13 +19,13 @@ Window readWindow(const Node& node, const Shape& x, const Shape& kernel) {
     require(rank > 0 && x.size() == rank + 2 && elementCount(kernel) > 0, "a kernel of {} does not fit an input of {}",
             kernel, x);
     const Shape pads =
-        node.word("auto_pad", "NOTSET") == "VALID" ? Shape(2 * rank) : sized(node, "pads", 2 * rank, 0, 0);
+        node.word("auto_pad", "NOTSET") == "VALID" ? Shape(2 * rank) : checkedIntegers(node, "pads", 2 * rank, 0, 0);
     const auto middle = pads.begin() + static_cast<int64_t>(rank);
     return {Shape(x.begin() + 2, x.end()),
             Shape(rank),
             kernel,
-            sized(node, "strides", rank, 1, 1),
-            sized(node, "dilations", rank, 1, 1),
+            checkedIntegers(node, "strides", rank, 1, 1),
+            checkedIntegers(node, "dilations", rank, 1, 1),
             Shape(pads.begin(), middle),
             Shape(middle, pads.end())};
 }
@@ -49,21 +50,21 @@ Window slidingWindow(const Node& node, const Shape& x, const Shape& kernel) {
         }
         const int64_t room = input + window.padBegin[axis] + window.padEnd[axis] - window.extent(axis);
         const bool roundsUp = node.flag("ceil_mode");
-        // Runtimes give a pool that overhangs by less than a stride one position.
+        // If a pool's kernel exceeds the padded input by less than a stride, runtimes still give it one position.
         require(room > (node.op.ends_with("Pool") ? -stride : -1),
                 "a kernel of {} is larger than the padded input of {}", kernel, x);
         int64_t& output = window.output[axis];
         output = (roundsUp ? ceilDiv(room, stride) : room / stride) + 1;
         if (roundsUp && (output - 1) * stride >= input + window.padBegin[axis])
-            --output;  // it would start in the padding
+            --output;  // the last window would start in the end padding
     }
     return window;
 }
 
-Window spreadingWindow(const Node& node, const Shape& x, const Shape& kernel) {
+Window transposedWindow(const Node& node, const Shape& x, const Shape& kernel) {
     Window window = readWindow(node, x, kernel);
     const std::string mode = node.word("auto_pad", "NOTSET");
-    const Shape extra = sized(node, "output_padding", window.rank(), 0, 0);
+    const Shape extra = checkedIntegers(node, "output_padding", window.rank(), 0, 0);
     const Shape wanted = node.integers("output_shape");
     require(wanted.empty() || (wanted.size() >= window.rank() && elementCount(wanted) > 0),
             "output_shape {} does not fit an input of {}", wanted, x);

@@ -6,10 +6,10 @@
 
 namespace ql {
 
-/// For a convolution or a pool over `x`, which is [batch, channels, input...].
+/// Returns the window of a convolution or a pool. `x` is the input's shape, [batch, channels, spatial axes...].
 Window slidingWindow(const Node& node, const Shape& x, const Shape& kernel);
 
-/// For a transposed convolution. Its padding crops the output, and may be negative.
-Window spreadingWindow(const Node& node, const Shape& x, const Shape& kernel);
+/// Returns the window of a ConvTranspose or MaxUnpool. Its padding crops the output, and may be negative.
+Window transposedWindow(const Node& node, const Shape& x, const Shape& kernel);
 
 }  // namespace ql
