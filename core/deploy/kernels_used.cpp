@@ -8,46 +8,51 @@
 namespace ql {
 namespace {
 
-/// The Q that follows the node, or its activation.
+/// Returns the QuantizeLinear that follows the node, directly or after a Relu or Clip. The id is invalid if none does.
 NodeId quantizerAfter(const Model& model, const Uses& uses, NodeId id) {
     NodeId next = firstReaderOf(model, uses, id);
     if (next.valid() && model[next].isAny({"Relu", "Clip"})) next = firstReaderOf(model, uses, next);
     return next.valid() && model[next].is("QuantizeLinear") ? next : NodeId();
 }
 
+/// Traces the nodes of an exported model to the nodes of ONNX Runtime's optimised graph.
 class Tracer {
 public:
     Tracer(const Model& exported, const Model& optimised)
         : exported_(exported), optimised_(optimised), uses_(exported) {
         for (const TensorId id : optimised.values.ids())
-            if (optimised[id].producer.valid()) made_.emplace(optimised[id].name, id);
-        for (const NodeId id : optimised.nodes.ids()) named_.emplace(optimised[id].name, id);
+            if (optimised[id].producer.valid()) tensorsByName_.emplace(optimised[id].name, id);
+        for (const NodeId id : optimised.nodes.ids()) nodesByName_.emplace(optimised[id].name, id);
     }
 
-    /// Fusion keeps the name of a chain's last tensor. So go forward to the first name that is still there, and from
-    /// its maker back to a node of the same family.
+    /// Returns the optimised node that computes node `id`, or an invalid id. A node of the same name and a related
+    /// operator is taken first. Otherwise, since fusion keeps the name of a chain's last tensor, this walks forward to
+    /// the first tensor whose name survives, then back from that tensor's producer to a related operator.
     NodeId successorOf(NodeId id) const {
         constexpr int kLongestChain = 16;
         const Node& node = exported_[id];
-        const auto isKin = [&](const Node& other) {
+        const auto isRelated = [&](const Node& other) {
             return multiplies(node.op) ? multiplies(other.op) : other.op.find(node.op) != std::string::npos;
         };
-        if (const auto same = named_.find(node.name);
-            !node.name.empty() && named_.count(node.name) == 1 && isKin(optimised_[same->second]))
+        if (const auto same = nodesByName_.find(node.name);
+            !node.name.empty() && nodesByName_.count(node.name) == 1 && isRelated(optimised_[same->second]))
             return same->second;
         NodeId at = id;
         for (int step = 0; at.valid() && step < kLongestChain; ++step, at = firstReaderOf(exported_, uses_, at)) {
-            const auto found =
-                exported_[at].output().valid() ? made_.find(exported_[exported_[at].output()].name) : made_.end();
-            if (found == made_.end()) continue;
-            NodeId maker = optimised_[found->second].producer;
-            for (int back = 0; maker.valid() && back <= step + 1 && !isKin(optimised_[maker]); ++back)
-                maker = optimised_[maker].input(0).valid() ? optimised_[optimised_[maker].input(0)].producer : NodeId();
-            return maker.valid() && isKin(optimised_[maker]) ? maker : NodeId();
+            const auto found = exported_[at].output().valid()
+                                   ? tensorsByName_.find(exported_[exported_[at].output()].name)
+                                   : tensorsByName_.end();
+            if (found == tensorsByName_.end()) continue;
+            NodeId producer = optimised_[found->second].producer;
+            for (int back = 0; producer.valid() && back <= step + 1 && !isRelated(optimised_[producer]); ++back)
+                producer = optimised_[producer].input(0).valid() ? optimised_[optimised_[producer].input(0)].producer
+                                                                 : NodeId();
+            return producer.valid() && isRelated(optimised_[producer]) ? producer : NodeId();
         }
         return {};
     }
 
+    /// Returns the likely reason why ONNX Runtime computes the node in float.
     std::string reasonFor(NodeId id) const {
         const Node& node = exported_[id];
         const bool isProductOfBytes =
@@ -79,8 +84,8 @@ private:
     const Model& exported_;
     const Model& optimised_;
     Uses uses_;
-    std::unordered_map<std::string_view, TensorId> made_;
-    std::unordered_multimap<std::string_view, NodeId> named_;
+    std::unordered_map<std::string_view, TensorId> tensorsByName_;
+    std::unordered_multimap<std::string_view, NodeId> nodesByName_;
 };
 
 }  // namespace

@@ -17,9 +17,10 @@ Model flattened(Model model) {
     return model;
 }
 
-/// `layers` gives nodes of `flat`, which is the source with its functions inlined.
-LayerTimes charge(const std::vector<KernelTime>& kernels, const IdVector<NodeId, NodeId>& layers, const Model& flat,
-                  const Model& source) {
+/// Sums the kernels' times by source layer. `layers` maps each profiled node to a node of `flat`, which is `source`
+/// with its functions inlined.
+LayerTimes sumByLayer(const std::vector<KernelTime>& kernels, const IdVector<NodeId, NodeId>& layers, const Model& flat,
+                      const Model& source) {
     const IdVector<NodeId, double> zeros(source.nodes.size());
     LayerTimes times{zeros, zeros};
     for (const KernelTime& kernel : kernels) {
@@ -29,7 +30,7 @@ LayerTimes charge(const std::vector<KernelTime>& kernels, const IdVector<NodeId,
         }
         const NodeId layer = flat.originOf(layers[kernel.node]);
         times.layers[layer] += kernel.milliseconds;
-        // A Transpose or a Cast of the source's own is that layer's work.
+        // A Transpose or Cast that is in the source model is that layer's real work, and not conversion overhead.
         if (kernel.converts() && !source[layer].isAny({"Transpose", "Cast"}))
             times.converting[layer] += kernel.milliseconds;
     }
@@ -58,12 +59,12 @@ Profile Profile::of(Model model, const Feed& feed, const RuntimeChoice& runtime,
 }
 
 LayerTimes Profile::ownTimes(const Model& source) const {
-    return charge(kernels, FusedGroups(model).head, model, source);
+    return sumByLayer(kernels, FusedGroups(model).head, model, source);
 }
 
 LayerTimes Profile::timesFor(const Model& source, const Engine& engine) const {
     const Model flat = flattened(source);
-    return charge(kernels, sourceLayersOf(flat, model, engine), flat, source);
+    return sumByLayer(kernels, sourceLayersOf(flat, model, engine), flat, source);
 }
 
 std::vector<TimeRow> timeRows(const Model& source, const LayerTimes& before, const LayerTimes& after) {

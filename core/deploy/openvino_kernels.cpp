@@ -11,7 +11,8 @@ bool readsBytes(const KernelTime& kernel) {
     return kernel.implementation.ends_with("_I8") || kernel.implementation.ends_with("_i8");
 }
 
-/// Also through the Reshape or Transpose that follows the DQ of weights in blocks.
+/// Whether the node's second input is quantized. This looks through the Reshape or Transpose that follows the DQ of
+/// block-quantized weights.
 bool hasQuantizedWeights(const Model& model, const Node& node) {
     TensorId id = node.input(1);
     while (id.valid() && model[id].producer.valid() && model[model[id].producer].isAny({"Reshape", "Transpose"}))
@@ -23,11 +24,11 @@ std::string reasonFor(const Model& model, const Node& node, const KernelTime& ke
     if (isHalf(model.typeOf(node.input(0))))
         return kernel.implementation.ends_with("f32") ? "it is in 16 bits, which OpenVINO widens to FP32 here"
                                                       : "it is in 16 bits";
-    const bool readsLevels = isDequantized(model, node.input(0));
-    if (multiplies(node.op) && !readsLevels && hasQuantizedWeights(model, node) && !node.op.starts_with("QLinear"))
+    const bool readsQuantized = isDequantized(model, node.input(0));
+    if (multiplies(node.op) && !readsQuantized && hasQuantizedWeights(model, node) && !node.op.starts_with("QLinear"))
         return "only its weights are quantized, and OpenVINO's accuracy mode multiplies them in float";
     if (isIntegerKernel(node)) return "OpenVINO turns this integer operator into a float one";
-    if (!readsLevels || (multiplies(node.op) && !hasQuantizedWeights(model, node)))
+    if (!readsQuantized || (multiplies(node.op) && !hasQuantizedWeights(model, node)))
         return "the export leaves it in float";
     const Node& dequantizer = model[model[node.input(0)].producer];
     if (!isByte(model.typeOf(dequantizer.input(0))))
@@ -56,7 +57,8 @@ std::vector<KernelUsed> kernelsUsedByOpenVino(const Model& exported, const std::
             own.emplace(kernel.node, &kernel);
     }
     const Uses uses(exported);
-    // An attention's first product is in the kernel that is named after its last node.
+    // Attention's first MatMul has no kernel of its own. It is part of a kernel named after a later node, so search
+    // forward.
     const auto kernelOf = [&](NodeId id) -> const KernelTime* {
         if (own.contains(id)) return own[id];
         NodeId at = id;
@@ -72,7 +74,7 @@ std::vector<KernelUsed> kernelsUsedByOpenVino(const Model& exported, const std::
         const Node& node = exported[id];
         const KernelTime* kernel = kernelOf(id);
         if (kernel != nullptr && kernel->op == "Subgraph" && isDequantized(exported, node.input(0))) {
-            // Its type is that of its first input, and it may quantize or dequantize inside.
+            // A Subgraph kernel reports only its first input's type, and may quantize or dequantize inside.
             if (multiplies(node.op))
                 used.push_back({labels[id], node.op, kernel->op, false,
                                 "OpenVINO does not list the types inside a fused Subgraph", false});

@@ -15,8 +15,8 @@
 namespace ql {
 namespace {
 
-/// A change of layout is named after the nodes on both its sides. It serves the reader, unless only the maker is a
-/// product.
+/// Returns the node whose tag occurs in a kernel's name. A layout conversion is named after both its producer and its
+/// consumer. It is attributed to the consumer, unless only the producer is a Conv or MatMul.
 NodeId nodeNamedIn(const Model& model, std::string_view name) {
     NodeId chosen;
     for (const NodeId id : tagsIn(model, name))
@@ -24,9 +24,9 @@ NodeId nodeNamedIn(const Model& model, std::string_view name) {
     return chosen;
 }
 
-/// A product that was fused with what follows it may bear the last node's name. Each such kernel goes to the nearest
-/// product upstream that has none.
-void returnToProducts(const Model& model, std::vector<KernelTime>& kernels) {
+/// A Conv or MatMul kernel that was fused with the nodes after it may be named after the last of them. This reassigns
+/// each such kernel to the nearest Conv or MatMul upstream that has no kernel yet.
+void reassignFusedKernels(const Model& model, std::vector<KernelTime>& kernels) {
     constexpr size_t kMostVisited = 32;
     const IdVector<TensorId, bool> isShape = shapeTensors(model);
     std::set<NodeId> computed;
@@ -49,7 +49,8 @@ void returnToProducts(const Model& model, std::vector<KernelTime>& kernels) {
     }
 }
 
-/// Of a kernel whose own name tells nothing: the node whose result it makes, or the one that it prepares an input for.
+/// Returns the node of `model` to which `kernel`, a node of `optimised`, is attributed. If the kernel's own name has no
+/// tag, this is the node whose result it produces, or else the node for which it converts or reshapes an input.
 NodeId nodeServedBy(const Model& model, const Model& optimised, const Uses& uses, NodeId kernel) {
     constexpr int kLongestChain = 4;
     for (int step = 0; step < kLongestChain; ++step) {
@@ -57,18 +58,19 @@ NodeId nodeServedBy(const Model& model, const Model& optimised, const Uses& uses
         if (const NodeId named = nodeNamedIn(model, optimised[kernel].name); named.valid() || !output.valid())
             return named;
         const bool prepares = KernelTime{optimised[kernel].op}.converts() || optimised[kernel].is("Reshape");
-        if (const NodeId maker = nodeNamedIn(model, optimised[output].name);
-            maker.valid() || !prepares || uses.readers[output].empty())
-            return maker;
+        if (const NodeId producer = nodeNamedIn(model, optimised[output].name);
+            producer.valid() || !prepares || uses.readers[output].empty())
+            return producer;
         kernel = uses.readers[output].front();
     }
     return {};
 }
 
-/// In microseconds, from OpenVINO's running means. Each run's own time follows from two of them, but only to within as
-/// many microseconds as there were runs. Those errors cancel in a mean and not in a median, so this is the mean of the
-/// runs that were not disturbed.
-double usualTime(const std::vector<double>& means) {
+/// Estimates a kernel's typical time, in microseconds, from OpenVINO's running mean after each run. Two consecutive
+/// means give one run's time, but the means are rounded, so that time can be off by as many microseconds as there were
+/// runs. These errors cancel in a mean and not in a median. So this drops the slow outliers, and returns the mean of
+/// the rest.
+double typicalMicroseconds(const std::vector<double>& means) {
     constexpr double kBelowResolution = 0.5;
     std::vector<double> times;
     for (size_t run = 1; run < means.size(); ++run)
@@ -79,7 +81,7 @@ double usualTime(const std::vector<double>& means) {
                     kBelowResolution);
 }
 
-/// Runs until the median can be trusted, or until more runs would keep the user waiting.
+/// Calls `run` often enough for a stable median, but stops early if more runs would keep the user waiting.
 void repeat(const Progress& progress, const std::function<void()>& run) {
     constexpr int kLeastRuns = 4;
     constexpr int kMostRuns = 12;
@@ -105,7 +107,7 @@ bool multiplies(std::string_view op) {
 }
 
 bool isLargeToOptimise(const Model& model) {
-    constexpr uint64_t kLargestWhole = 500'000'000;  // folding may widen its weights to four times the size
+    constexpr uint64_t kLargestWhole = 500'000'000;  // bytes; constant folding may make the weights four times larger
     return weightBytes(model) > kLargestWhole;
 }
 
@@ -117,7 +119,7 @@ std::vector<KernelTime> kernelsInProfile(const Model& model, std::string_view js
         if (!event.is_object()) continue;
         std::string name = event.value("name", "");
         const std::string op = event.value("/args/op_name"_json_pointer, "");
-        runs += name == "model_run" ? 1 : 0;  // it follows its nodes
+        runs += name == "model_run" ? 1 : 0;  // this event comes after those of the run's nodes
         if (runs == 0 || !name.ends_with(kSuffix) || op == "If" || op == "Loop" || op == "Scan") continue;
         name.resize(name.size() - kSuffix.size());
         std::vector<double>& each = times[{name, op}];
@@ -137,7 +139,7 @@ std::vector<KernelTime> kernelsInProfile(const Model& model, std::string_view js
             {op, "", medianOf(each),
              found != named.end() ? nodeServedBy(model, optimised, uses, found->second) : nodeNamedIn(model, name)});
     }
-    returnToProducts(model, kernels);
+    reassignFusedKernels(model, kernels);
     return kernels;
 }
 
@@ -154,9 +156,9 @@ std::vector<KernelTime> kernelsInCounters(const Model& model, const std::vector<
         for (size_t fused = i + 1; !node.valid() && fused < last.size() && last[fused].implementation == "undef";
              ++fused)
             node = nodeNamedIn(model, last[fused].name);
-        kernels.push_back({last[i].op, last[i].implementation, usualTime(means) / 1e3, node});
+        kernels.push_back({last[i].op, last[i].implementation, typicalMicroseconds(means) / 1e3, node});
     }
-    returnToProducts(model, kernels);
+    reassignFusedKernels(model, kernels);
     return kernels;
 }
 

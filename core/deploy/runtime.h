@@ -15,25 +15,27 @@ constexpr std::array<std::string_view, 2> kRuntimeTitles{"ONNX Runtime", "OpenVI
 inline std::string_view nameOf(Runtime runtime) { return nameIn(kRuntimeNames, runtime); }
 inline std::string_view titleOf(Runtime runtime) { return nameIn(kRuntimeTitles, runtime); }
 
-/// The runtime of the target's name, or else ONNX Runtime.
+/// Returns the runtime in which to run exports for `target`: OpenVINO for the OpenVINO target, and ONNX Runtime for all
+/// others.
 Runtime runtimeFor(Target target);
 
 struct RuntimeChoice {
     Runtime kind = Runtime::OnnxRuntime;
-    std::string library;  // empty for the usual one
+    std::string library;  // the path of the runtime's library; empty for the default
 
-    /// An error if the library does not load.
+    /// Returns the runtime's version. Throws if the library does not load.
     std::string version() const;
 };
 
-/// A model's file, open in a runtime. Errors name the file.
+/// A model file that is loaded in a runtime and ready to run. Error messages name the file.
 class Deployed {
 public:
-    /// `file` holds `model`, and a run gives these of its outputs. Noise that it draws is fixed, as in the engine.
+    /// Loads `file`, which must hold `model`. run() returns the model outputs listed in `outputs`. Random operators are
+    /// given fixed noise, as they are in the engine (see fixNoise()).
     Deployed(const Model& model, const Path& file, const std::vector<TensorId>& outputs, const RuntimeChoice& runtime);
 
     std::vector<Tensor> run(const std::vector<Tensor>& feed);
-    /// Of the runs so far.
+    /// The median time of the calls to run() so far.
     double medianMilliseconds() const;
 
 private:

@@ -10,7 +10,7 @@
 namespace ql {
 namespace {
 
-/// A name that several nodes have gives an invalid id.
+/// Maps each node name to its node. A name that several nodes share maps to an invalid id.
 std::unordered_map<std::string_view, NodeId> nodesByName(const Model& model) {
     std::unordered_map<std::string_view, NodeId> named;
     for (const NodeId id : liveNodes(model))
@@ -27,6 +27,8 @@ std::vector<TensorId> resultsOf(const Model& model, const IdVector<TensorId, boo
     return results;
 }
 
+/// Implements sourceLayersOf(). Nodes are paired by name, then by matching activations. Each remaining node is
+/// attributed to a neighbouring layer.
 class Attribution {
 public:
     Attribution(const Model& source, const Model& exported)
@@ -37,82 +39,90 @@ public:
           constant_(constantTensors(exported)),
           sourceShapes_(shapeTensors(source)),
           layers_(exported.nodes.size()),
-          narrowness_(source.nodes.size()) {}
+          precisionRanks_(source.nodes.size()) {}
 
     IdVector<NodeId, NodeId> find(const Engine& engine) {
-        const auto mine = nodesByName(source_);
+        const auto sourceNodes = nodesByName(source_);
         for (const auto& [name, id] : nodesByName(exported_))
-            if (const auto same = mine.find(name); id.valid() && same != mine.end() && same->second.valid() &&
-                                                   source_[same->second].op == exported_[id].op)
+            if (const auto same = sourceNodes.find(name); id.valid() && same != sourceNodes.end() &&
+                                                          same->second.valid() &&
+                                                          source_[same->second].op == exported_[id].op)
                 pair(id, same->second);
         for (const Match& match : matchActivations(source_, resultsOf(source_, constantTensors(source_)), exported_,
                                                    resultsOf(exported_, constant_), engine))
-            if (const NodeId maker = makerOf(match.second); maker.valid() && !layers_[maker].valid())
-                pair(maker, source_[match.first].producer);
+            if (const NodeId producer = producerOf(match.second); producer.valid() && !layers_[producer].valid())
+                pair(producer, source_[match.first].producer);
         const std::vector<NodeId> nodes = liveNodes(exported_);
         for (const NodeId id : std::views::reverse(nodes))
-            if (!layers_[id].valid()) layers_[id] = isConversion(id) ? servedByConversion(id) : servedByHelper(id);
+            if (!layers_[id].valid()) layers_[id] = isConversion(id) ? layerOfConversion(id) : layerOfUnpairedNode(id);
         return layers_;
     }
 
 private:
     bool isConversion(NodeId id) const { return onlyConverts(exported_, exported_[id]); }
 
-    /// The node behind any conversions; invalid for an input or a weight.
-    NodeId makerOf(TensorId id) const {
-        NodeId maker = exported_[id].producer;
-        while (maker.valid() && isConversion(maker)) maker = exported_[exported_[maker].input(0)].producer;
-        return maker;
+    /// Returns the tensor's producer, skipping any conversions. The id is invalid for a model input or a weight.
+    NodeId producerOf(TensorId id) const {
+        NodeId producer = exported_[id].producer;
+        while (producer.valid() && isConversion(producer)) producer = exported_[exported_[producer].input(0)].producer;
+        return producer;
     }
 
     void pair(NodeId id, NodeId original) {
         const NodeId layer = layers_[id] = groups_.head[original];
         const Node& node = exported_[id];
-        const bool readsLevels = isDequantized(exported_, node.input(0));
-        const bool isNarrow = isHalf(exported_.typeOf(node.output())) ||
-                              (isConvOrMatMul(node) && readsLevels && isDequantized(exported_, node.input(1)));
-        narrowness_[layer] = std::max(narrowness_[layer], isNarrow ? kNarrow : readsLevels ? kBeside : kFloat);
+        const bool readsQuantized = isDequantized(exported_, node.input(0));
+        const bool isLowPrecision = isHalf(exported_.typeOf(node.output())) ||
+                                    (isConvOrMatMul(node) && readsQuantized && isDequantized(exported_, node.input(1)));
+        precisionRanks_[layer] = std::max(precisionRanks_[layer], isLowPrecision   ? kLowPrecision
+                                                                  : readsQuantized ? kQuantizedInput
+                                                                                   : kFloat);
     }
 
-    int narrownessOf(NodeId layer) const { return layer.valid() ? narrowness_[layer] : kAbsent; }
+    int precisionRankOf(NodeId layer) const { return layer.valid() ? precisionRanks_[layer] : kUnpaired; }
 
-    /// Of the layers that read the node's results, the first of the narrowest.
+    /// Returns the layer that reads the node's results. Of several, it is the first with the highest precision rank.
     NodeId readerOf(NodeId id) const {
         NodeId chosen;
         for (const TensorId output : exported_[id].outputs)
             for (const NodeId reader : output.valid() ? uses_.readers[output] : std::vector<NodeId>())
-                if (const NodeId layer = passedOn_.contains(reader) ? passedOn_.at(reader) : layers_[reader];
-                    narrownessOf(layer) > narrownessOf(chosen))
+                if (const NodeId layer = finalReaders_.contains(reader) ? finalReaders_.at(reader) : layers_[reader];
+                    precisionRankOf(layer) > precisionRankOf(chosen))
                     chosen = layer;
         return chosen;
     }
 
-    /// Between two layers that are alike, narrowing serves the reader, and widening the maker.
-    NodeId servedByConversion(NodeId id) {
+    /// Attributes a conversion to its producer's or its reader's layer, whichever has the higher precision rank. If
+    /// they tie, a conversion to float32 goes to the producer, and any other to the reader.
+    NodeId layerOfConversion(NodeId id) {
         const Node& node = exported_[id];
-        const NodeId reader = passedOn_[id] = readerOf(id);
-        const NodeId maker = constant_[node.input(0)] ? NodeId() : makerOf(node.input(0));
-        const NodeId made = maker.valid() ? layers_[maker] : NodeId();
-        if (narrownessOf(made) != narrownessOf(reader))
-            return narrownessOf(made) > narrownessOf(reader) ? made : reader;
-        return exported_.typeOf(node.output()) == DType::Float32 ? made : reader;
+        const NodeId reader = finalReaders_[id] = readerOf(id);
+        const NodeId producer = constant_[node.input(0)] ? NodeId() : producerOf(node.input(0));
+        const NodeId producerLayer = producer.valid() ? layers_[producer] : NodeId();
+        if (precisionRankOf(producerLayer) != precisionRankOf(reader))
+            return precisionRankOf(producerLayer) > precisionRankOf(reader) ? producerLayer : reader;
+        return exported_.typeOf(node.output()) == DType::Float32 ? producerLayer : reader;
     }
 
-    /// A node that pairs with none was added for its reader, unless it may be one of that reader's lost neighbours.
-    NodeId servedByHelper(NodeId id) const {
+    /// Attributes any other unpaired node to its reader's layer. Returns an invalid id if a source layer that feeds the
+    /// reader is unpaired too, since the node may then be that layer.
+    NodeId layerOfUnpairedNode(NodeId id) const {
         const NodeId layer = readerOf(id);
         if (!layer.valid() || (exported_[id].output().valid() && constant_[exported_[id].output()])) return layer;
         for (const NodeId member : groups_.of(layer))
             for (const TensorId input : source_[member].inputs) {
                 const NodeId feeder = input.valid() && !sourceShapes_[input] ? source_[input].producer : NodeId();
                 if (feeder.valid() && !onlyConverts(source_, source_[feeder]) &&
-                    narrowness_[groups_.head[feeder]] == kAbsent)
+                    precisionRanks_[groups_.head[feeder]] == kUnpaired)
                     return {};
             }
         return layer;
     }
 
-    static constexpr int kAbsent = 0, kFloat = 1, kBeside = 2, kNarrow = 3;
+    /// Precision ranks say how surely the export computes a source layer in low precision. In rising order: the layer
+    /// has no paired node, it is in float, its first input is dequantized, or it computes in 16-bit floats or on
+    /// quantized operands.
+    static constexpr int kUnpaired = 0, kFloat = 1, kQuantizedInput = 2, kLowPrecision = 3;
 
     const Model& source_;
     const Model& exported_;
@@ -120,8 +130,8 @@ private:
     Uses uses_;
     IdVector<TensorId, bool> constant_, sourceShapes_;
     IdVector<NodeId, NodeId> layers_;
-    IdVector<NodeId, int> narrowness_;   // of the source's layers: how surely the export has each in a low precision
-    std::map<NodeId, NodeId> passedOn_;  // for a conversion, the layer that reads its result in the end
+    IdVector<NodeId, int> precisionRanks_;   // for each source layer
+    std::map<NodeId, NodeId> finalReaders_;  // for each conversion, the layer that finally reads its result
 };
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 namespace ql {
 
-/// For each node of an export, the layer of its source that it computes or was added for, as the head of a fused
-/// group; invalid where that cannot be told. A conversion serves the quantized layer beside it. Both models have their
-/// functions inlined.
+/// Maps each node of an export to the source layer that it computes or was added for. A layer is identified by the head
+/// node of its fused group, and the id is invalid if the layer cannot be determined. A Q, DQ or Cast is attributed to
+/// the quantized layer next to it. Both models must have their functions inlined.
 IdVector<NodeId, NodeId> sourceLayersOf(const Model& source, const Model& exported, const Engine& engine);
 
 }  // namespace ql

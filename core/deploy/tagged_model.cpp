@@ -11,8 +11,9 @@ namespace {
 
 constexpr std::string_view kTagStart = "@ql";
 
-/// OpenVINO splits a BatchNormalization into a nameless Mul and an Add, folds both into the Conv before it, and names
-/// the kernel after that Mul. Split here, the Mul has a name.
+/// Replaces a BatchNormalization after a Conv with a tagged Mul and an Add. OpenVINO would make the same split itself,
+/// fold both nodes into the Conv, and name the kernel after the Mul. Its own Mul has no name, so the kernel could not
+/// be traced.
 void splitBatchNorm(Editor& editor, NodeId id) {
     Model& model = editor.model();
     const Node norm = model[id];

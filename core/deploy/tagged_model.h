@@ -1,19 +1,21 @@
-// A copy of a model in which each name holds its node's id. A runtime builds its kernels' names from these, so missing
-// and repeated names in the original do no harm.
+// Makes a copy of a model in which the name of each node, and of its outputs, contains a tag with the node's id.
+// Runtimes build their kernels' names from these names, so a kernel can be traced to its node even if the original has
+// missing or repeated names.
 #pragma once
 
 #include "core/deploy/runtime.h"
 
 namespace ql {
 
-/// It computes the same, in the kernels that the runtime would make of the original. Inputs keep their names.
+/// Returns the tagged copy. It computes the same results as the original, and `runtime` chooses the same kernels for
+/// it. The model's inputs keep their names.
 Model taggedModel(Model model, Runtime runtime);
 
-/// The name that a node has in that copy. Its outputs' names start with it.
+/// Returns the node's name in the tagged copy. The names of the node's outputs start with this tag.
 std::string tagOf(NodeId id);
-/// The nodes of the original whose tags a name holds, in order.
+/// Returns the nodes of the original model whose tags occur in `name`, in order of occurrence.
 std::vector<NodeId> tagsIn(const Model& model, std::string_view name);
-/// With the nodes' labels in place of their tags.
+/// Returns `message` with each tag replaced by its node's label.
 std::string withoutTags(const Model& model, std::string message);
 
 }  // namespace ql

@@ -12,7 +12,7 @@ namespace ql {
 namespace {
 
 // Requests and answers are MessagePack, in which names and paths need not be UTF-8. The tensors pass through one .npz
-// file, where each is named by its place.
+// file, where each is named by its index.
 using Json = nlohmann::json;
 
 std::string bytesOf(const Json& message) {
@@ -21,7 +21,7 @@ std::string bytesOf(const Json& message) {
     return bytes;
 }
 
-/// Only those that hold numbers. If none does, there is no file.
+/// Writes the numeric tensors to an .npz file, and skips the others. If none is numeric, no file is left at `path`.
 void save(const Path& path, const std::vector<Tensor>& tensors) {
     std::vector<std::pair<std::string, Tensor>> arrays;
     for (size_t i = 0; i < tensors.size(); ++i)
@@ -30,7 +30,7 @@ void save(const Path& path, const std::vector<Tensor>& tensors) {
     if (!arrays.empty()) writeNpz(path, arrays);
 }
 
-/// NumPy has no BF16, so the types are restored.
+/// Reads the tensors that save() wrote, and converts them back to `types`, since NumPy has no BF16.
 std::vector<Tensor> restore(const Path& path, const std::vector<DType>& types) {
     std::vector<Tensor> tensors(types.size());
     for (const Array& array : std::filesystem::exists(path) ? openArrays(path) : std::vector<Array>())
@@ -80,8 +80,8 @@ const IsolatedTask kTryInRuntime{"try in a runtime", answerTo};
 
 TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
                       const std::vector<Tensor>* feed) {
-    constexpr uint64_t kBytesASecond = 200'000;  // of a graph of small nodes; weights are far quicker
-    constexpr int kSecondsToRun = 600;           // of all threads together
+    constexpr uint64_t kBytesASecond = 200'000;  // loading speed for a graph of small nodes; weights load far faster
+    constexpr int kSecondsToRun = 600;           // processor time, summed over all threads
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "trial.npz");
     const Path arrays = feed != nullptr ? std::filesystem::absolute(scratch.path()) : Path();
     if (feed != nullptr) save(arrays, *feed);

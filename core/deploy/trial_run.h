@@ -1,4 +1,4 @@
-// Running a model's file once in a runtime, in the helper program, where a crash does no harm.
+// Runs a model file once in a runtime. The run happens in the helper process, so a crash does no harm.
 #pragma once
 
 #include "core/deploy/runtime.h"
@@ -7,15 +7,17 @@
 namespace ql {
 
 struct TrialRun {
-    std::string version;          // of the runtime; empty if its library does not load
-    std::string refusal;          // why the file did not load or run; empty if it did
-    std::vector<Tensor> outputs;  // one for each of the model's; invalid for those that hold no numbers
+    std::string version;          // the runtime's version; empty if its library does not load
+    std::string refusal;          // why the file failed to load or run; empty on success
+    std::vector<Tensor> outputs;  // one for each model output; invalid for outputs that are not numeric
 };
 
-/// `file` holds `model`, in about so many bytes. Without a feed, it is only loaded.
+/// Loads `file`, which must hold `model`, and runs it on `feed`. If `feed` is null, the file is only loaded. `bytes` is
+/// the model's approximate size, from which the time limit is set.
 TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
                       const std::vector<Tensor>* feed);
 
+/// The helper process's side of tryInRuntime().
 extern const IsolatedTask kTryInRuntime;
 
 }  // namespace ql
