@@ -18,8 +18,9 @@
 namespace ql {
 namespace {
 
-/// Kept values on their way from a device, which goes on computing meanwhile.
-class Backlog {
+/// Defers writing tensor values that are still being downloaded from a device, so that the device can go on computing.
+/// Writes happen in order, and at most 256 MiB of values wait.
+class PendingWrites {
 public:
     void add(const Tensor& value, std::function<void()> work) {
         constexpr uint64_t kMostHeld = uint64_t{256} << 20;
@@ -27,7 +28,7 @@ public:
         finish(value.device() != nullptr || waiting_.size() > 1 ? kMostHeld : 0);
     }
 
-    /// Does the oldest work, until the rest holds no more than so many bytes.
+    /// Runs the oldest pending writes, until those that remain hold at most `leaving` bytes.
     void finish(uint64_t leaving = 0) {
         for (; heldBytes_ > leaving; waiting_.pop_front()) {
             waiting_.front().first();
@@ -70,8 +71,9 @@ public:
                                       engine.device ? engine.device->name() : "cpu", samples.isRandom});
     }
 
-    /// Before the work, from the shapes that are known; and again once a feed has shown its size.
-    void checkRoom(size_t total) const {
+    /// Throws if the disk has no room for the feeds that the user asked to keep, out of `total`. Before the first feed,
+    /// the size is estimated from the known shapes; after it, from the measured size.
+    void checkDiskSpace(size_t total) const {
         if (!writer_ || !options_.keep) return;
         const size_t kept = result_.keptFeeds;
         const size_t left = std::min(*options_.keep, total) - kept;
@@ -83,19 +85,20 @@ public:
                  byteText(writer_->freeBytes()));
     }
 
-    /// A feed counts whole or not at all. A device adds to its totals as it goes, so it is not stopped within a feed.
+    /// Runs and records one feed. A cancelled feed must leave no trace in the records. A device accumulates statistics
+    /// as it runs, so after its first feed it can be cancelled only between feeds.
     void record(size_t index, const Progress& progress) {
         const FeedQueue::Item item = queue_.take(index);
         const bool keeps = keepsNext();
         Records& records = options_.holdsOut && isHeldOut(index) ? holdout_ : result_.records;
         IdVector<TensorId, TensorRecord> seen(result_.records.tensors.size());
         uint64_t bytes = 0;
-        Backlog backlog;
+        PendingWrites pending;
         const auto observe = [&](TensorId id, const Tensor& value) {
             addToRecord(value.device() != nullptr ? records.tensors[id] : seen[id], value, channelsFirst_[id],
                         accumulator_);
             if (!keeps) return;
-            backlog.add(value, [&, id, copy = startDownload(value)] { writer_->keep(id, copy()); });
+            pending.add(value, [&, id, copy = startDownload(value)] { writer_->keep(id, copy()); });
             bytes += value.byteSize();
         };
         if (writer_) writer_->beginFeed({index, samples_.describe(index), feedKey(item.feed).hex()});
@@ -104,7 +107,7 @@ public:
         concerning(samples_.describe(index),
                    [&] { session_.run(item.placed(), observe, device_ && feeds() > 0 ? unstoppable : progress); });
         accumulator_.endFeed();
-        backlog.finish();
+        pending.finish();
         if (device_) device_->synchronize();
         parallelForBalanced(std::ssize(seen), 4, [&](int64_t first, int64_t last) {
             for (TensorId id{static_cast<int32_t>(first)}; id.index < last; ++id.index)
@@ -115,7 +118,9 @@ public:
         ++records.feeds;
         result_.keptFeeds += keeps ? 1 : 0;
         keptBytes_ += bytes;
-        if (feeds() == 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);  // which include packing the weights
+        // Take the first feed's times separately, since they include packing the weights. finish() replaces them if
+        // more feeds follow.
+        if (feeds() == 1) result_.nodeMilliseconds = session_.takeSeconds(nodes_);
     }
 
     Capture finish(bool wasCancelled) {
@@ -173,7 +178,7 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
     try {
         while (recorder.feeds() < total) {
             progress.report("Running", recorder.feeds(), total);
-            if (recorder.feeds() < 2) recorder.checkRoom(total);
+            if (recorder.feeds() < 2) recorder.checkDiskSpace(total);
             recorder.record(options.shard + recorder.feeds() * options.shards, progress);
         }
     } catch (const Error& error) {

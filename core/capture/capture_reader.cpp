@@ -8,12 +8,12 @@
 namespace ql {
 namespace {
 
-/// Of an attribute or a dataset.
+/// Reads all elements of an HDF5 attribute or dataset.
 template <class T, class Stored>
 std::vector<T> elementsOf(const Stored& stored) {
     const size_t count = stored.getSpace().getElementCount();
     requireMemory(count * sizeof(T));
-    if constexpr (std::is_same_v<T, std::string>) {  // HighFive would follow the null of a string never written
+    if constexpr (std::is_same_v<T, std::string>) {  // HighFive would dereference an unwritten string's null pointer
         const HighFive::DataType type = stored.getDataType();
         require(type.isVariableStr(), "the capture is damaged: a name is not text");
         std::vector<char*> strings(count);
@@ -97,7 +97,7 @@ CaptureHeader readHeader(const HighFive::Group& root) {
     return header;
 }
 
-/// For a capture that holds no graph: a model with each of the main graph's tensors as an input.
+/// Builds a placeholder model for a capture that stores no graph. Each captured tensor of the main graph is an input.
 ModelPtr modelOfTensors(const HighFive::Group& root) {
     Model model;
     model.graphs.add({});
@@ -147,7 +147,7 @@ ModelPtr CaptureReader::findModel() const {
         try {
             if (ModelPtr model = loadModel(std::filesystem::absolute(place)); isOf(*model)) return model;
         } catch (const std::exception&) {
-            continue;  // it has moved, or is no model any more
+            continue;  // the file has moved, or is no longer a model
         }
     }
     return nullptr;

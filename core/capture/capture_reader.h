@@ -6,11 +6,11 @@
 
 namespace ql {
 
-/// An open capture. Make, use and drop it on the thread that owns HDF5.
+/// Reads a capture file. A reader must be created, used and destroyed on the thread that owns HDF5.
 class CaptureReader {
 public:
-    /// Ids are those of `model`, which must be the one that was captured. Without one, they are those of the capture's
-    /// own graph, which has no weights.
+    /// Opens the file. Tensor ids refer to `model`, which must be the model that was captured. If `model` is null, they
+    /// refer to model(), which is normally the graph stored in the capture, without its large weights.
     explicit CaptureReader(Path path, ModelPtr model = {});
     ~CaptureReader();
 
@@ -19,13 +19,17 @@ public:
     const ModelPtr& model() const { return model_; }
     bool isOf(const Model& model) const;
     bool isQuantized() const;
-    /// The captured model, if it is unchanged, and still where it was or beside the capture.
+    /// Looks for the captured model at its recorded path and beside the capture file, and loads it. Returns null if the
+    /// model is not found or has changed.
     ModelPtr findModel() const;
 
     Records records() const;
+    /// Maps each tensor that quantizing folded away to the name of the tensor that took its place.
     std::map<TensorId, std::string> foldedInto() const;
+    /// Whether the file stores the tensor's values for this feed.
     bool keeps(TensorId tensor, uint64_t feed) const;
-    /// One for each iteration; none if the feed was not kept.
+    /// Returns the tensor's stored values for one feed: one tensor in the main graph, or one for each iteration in a
+    /// subgraph. The result is empty if the feed's values were not stored.
     std::vector<Tensor> values(TensorId tensor, uint64_t feed) const;
 
 private:
@@ -38,7 +42,7 @@ private:
     IdVector<TensorId, std::string> paths_;
 };
 
-/// The records of an FP32 capture of this very model.
+/// Reads the records of a capture file. Throws unless it is a capture of exactly this model, without quantization.
 Records readRecords(const Path& path, const ModelPtr& model);
 
 }  // namespace ql

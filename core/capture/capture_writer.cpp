@@ -48,7 +48,8 @@ void writeHeader(HighFive::Group& root, const CaptureHeader& header, uint64_t fe
     root.createAttribute("random", header.isRandom ? 1 : 0);
 }
 
-/// Not in chunks as the run goes: HDF5 crashes when a cached chunk cannot be written.
+/// Writes the list of feeds at the end of the run. Appending to a chunked dataset during the run is not safe, because
+/// HDF5 crashes when it cannot write a cached chunk.
 void writeFeeds(HighFive::Group& root, FeedLog& log) {
     constexpr size_t kAtOnce = 256;
     HighFive::Group group = root.createGroup("feeds");
@@ -78,7 +79,8 @@ struct CaptureWriter::File {
         HighFive::FileAccessProps access = hdf5::accessWithoutLocks();
         access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18,
                                                H5F_LIBVER_V18));  // compact groups, long attributes, old readers
-        // Buffered values would be written when their dataset closes, and a failure there leaves the library to crash.
+        // Disable the sieve buffer. Buffered values are written when their dataset closes, and a failure at that point
+        // makes HDF5 crash later.
         H5Pset_sieve_buf_size(access.getId(), 0);
         file = std::make_unique<HighFive::File>(output.path().string(), HighFive::File::Truncate, access);
         file->createGroup("tensors");
@@ -123,7 +125,7 @@ uint64_t CaptureWriter::freeBytes() const {
 }
 
 Path CaptureWriter::commit(const Records& records, const std::map<TensorId, std::string>& foldedInto,
-                           bool sparesEarlier) {
+                           bool keepsExistingFile) {
     hdf5::on(path_, [&] {
         {
             HighFive::Group root = file_->file->getGroup("/");
@@ -150,7 +152,7 @@ Path CaptureWriter::commit(const Records& records, const std::map<TensorId, std:
     return concerning(path_.string(), [&] {
         const Path& usual = file_->output.destination();
         std::error_code missing;
-        const bool goesBeside = sparesEarlier && std::filesystem::exists(usual, missing) && fileSize(usual) > 0;
+        const bool goesBeside = keepsExistingFile && std::filesystem::exists(usual, missing) && fileSize(usual) > 0;
         const Path target =
             goesBeside ? unusedPath(Path(usual).replace_extension(".partial"), usual.extension().string()) : usual;
         file_->output.commitAs(target);

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-/// The feeds of a run, in a temporary file, so that a long run takes no more memory than a short one.
+/// A list of a run's feeds that is kept in a temporary file, so that memory use does not grow with the run's length.
 class FeedLog {
 public:
     FeedLog();
@@ -14,7 +14,7 @@ public:
     void add(const CapturedFeed& feed);
     size_t size() const { return size_; }
 
-    /// After the last is added. next() then gives them in their order.
+    /// Switches from writing to reading. Call it after the last add(); next() then returns the feeds in order.
     void rewind();
     CapturedFeed next();
 

@@ -1,4 +1,4 @@
-// What reading and writing captures share. docs/formats.md describes the file.
+// Definitions shared by the capture reader and writer. docs/formats.md describes the file format.
 #pragma once
 
 #include "core/model/model.h"
@@ -8,7 +8,7 @@ namespace ql {
 constexpr int kCaptureVersion = 1;
 
 struct CapturedFeed {
-    uint64_t index;  // in the whole set of samples
+    uint64_t index;  // the feed's position in the whole set of samples
     std::string source, hash;
 };
 
@@ -18,7 +18,8 @@ struct CaptureHeader {
     std::vector<CapturedFeed> feeds;
 };
 
-/// Where each tensor's group is: /tensors/<name>, or /scopes/<owner>/tensors/<name>.
+/// Returns the path of each tensor's HDF5 group: /tensors/<name> in the main graph, and /scopes/<owner>/tensors/<name>
+/// in a subgraph.
 IdVector<TensorId, std::string> groupPaths(const Model& model);
 
 }  // namespace ql

@@ -12,13 +12,14 @@ namespace {
 
 using Dims = std::map<std::string, int64_t>;
 
-Feed withoutSigns(Feed feed) {
+Feed absoluteValues(Feed feed) {
     for (Tensor& input : feed)
         if (isFloat(input.type())) input = compute(Fn::Abs, input);
     return feed;
 }
 
-/// Gives this length to each open input of the form [batch, length] whose elements pass the test.
+/// Sets the dynamic length of each [batch, length] input whose element type passes `test`, unless `dims` already has
+/// it.
 Dims withLength(const Model& model, Dims dims, bool (*test)(DType), int64_t length) {
     for (const TensorId id : model.inputs())
         if (const ValueType& type = model[id].type; test(type.element) && type.rank() == 2 && type.sizes()[1] < 0)
@@ -26,8 +27,8 @@ Dims withLength(const Model& model, Dims dims, bool (*test)(DType), int64_t leng
     return dims;
 }
 
-/// The step after `feed` of a merged decoder: one more token, with the cache that `outputs` hold. It reaches the branch
-/// that an empty cache does not.
+/// Builds the decoding step that follows `feed` for a merged decoder: one more token, with the KV cache taken from
+/// `outputs`. This exercises the branch that an empty cache does not reach.
 Feed nextStep(const Model& model, const Roles& roles, const Feed& feed, const std::vector<Tensor>& outputs) {
     Feed next = feed;
     for (size_t i = 0; i < next.size(); ++i) {
@@ -45,9 +46,10 @@ bool hasUselessOutput(const std::vector<Tensor>& outputs) {
     });
 }
 
-/// Runs the model on each feed, and refuses them all if one is of no use.
-Samples provenOn(const ModelPtr& model, const Samples& noise, bool isUnsigned, const Engine& engine,
-                 const Progress& progress) {
+/// Runs the model on each feed, and returns the feeds as samples. Throws if a run fails or gives an output with no
+/// finite value. With `isUnsigned`, float inputs are replaced by their absolute values.
+Samples validatedSamples(const ModelPtr& model, const Samples& noise, bool isUnsigned, const Engine& engine,
+                         const Progress& progress) {
     constexpr double kLoopSeconds = 60;  // a Loop may never end on such inputs
     const Roles roles(*model);
     const bool isMerged = roles.find(Role::UsesCache) && roles.find(Role::Tokens) && !roles.presents.empty();
@@ -63,7 +65,7 @@ Samples provenOn(const ModelPtr& model, const Samples& noise, bool isUnsigned, c
         const size_t index = feeds->size();
         progress.report("Trying made-up inputs", index, noise.count);
         feeds->push_back(isMerged && index % 2 == 1 ? nextStep(*model, roles, feeds->back(), outputs)
-                         : isUnsigned               ? withoutSigns(noise.read(index))
+                         : isUnsigned               ? absoluteValues(noise.read(index))
                                                     : noise.read(index));
         outputs = session.run(feeds->back(), {}, limited);
         require(!hasUselessOutput(outputs), "an output is NaN or infinite throughout");
@@ -79,18 +81,18 @@ bool blamesInput(const Error& error) {
 }
 
 Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& engine, const Progress& progress) {
-    constexpr int64_t kLargeModel = 50'000'000;  // parameters; such a model's outputs have many values too
+    constexpr int64_t kLargeModel = 50'000'000;  // parameters; a large model also has large outputs, so fewer feeds do
     const std::string source = parameterCount(*model) > kLargeModel ? "random:4" : "random:8";
     std::vector<Dims> sizes{dims};
-    // The usual 64 values are too few for a waveform's strides, and may be too many for a short context.
+    // The default length of 64 is too short for an audio model's strides, and may be too long for a short context.
     for (const Dims& other : {withLength(*model, dims, isFloat, 16000), withLength(*model, dims, isInteger, 8)})
         if (other != dims) sizes.push_back(other);
     std::optional<Error> first;
     for (const Dims& each : sizes) {
-        for (const bool isUnsigned : {false, true}) {  // a logarithm or a root takes no negative input
+        for (const bool isUnsigned : {false, true}) {  // a logarithm or a square root needs non-negative inputs
             try {
-                return provenOn(model, openSamples(model, {.source = source, .dims = each}), isUnsigned, engine,
-                                progress);
+                return validatedSamples(model, openSamples(model, {.source = source, .dims = each}), isUnsigned, engine,
+                                        progress);
             } catch (const Error& error) {
                 if (!blamesInput(error)) throw;
                 if (!first) first = error;

@@ -1,20 +1,21 @@
-// Inputs for a model whose user gave no samples.
+// Synthetic inputs, for when the user supplies no samples.
 #pragma once
 
 #include "core/capture/capture.h"
 
 namespace ql {
 
-/// A few feeds of seeded noise or random tokens on which the model runs and gives finite outputs. They show faults that
-/// hold for any input, such as an FP16 overflow or a huge channel, but say nothing of ranges. `dims` has sizes of
-/// symbolic dimensions. If the model takes none of the inputs that are tried, the error gives the first reason.
+/// Generates a few feeds of seeded noise or random tokens, and checks that the model runs on them and that each float
+/// output has some finite value. Such feeds reveal faults that occur for any input, such as an FP16 overflow or an
+/// outlier channel, but say nothing about real ranges. `dims` gives sizes for symbolic dimensions. Several kinds of
+/// input are tried; if the model accepts none, the first error is thrown.
 Samples makeUpSamples(const ModelPtr& model, const std::map<std::string, int64_t>& dims, const Engine& engine,
                       const Progress& progress = {});
 
-/// Whether the error is of the model or its inputs, and not of the machine or of a user who cancels.
+/// Whether the error was caused by the model or its inputs, rather than by the machine or by cancellation.
 bool blamesInput(const Error& error);
 
-/// Like calibrate(), on such feeds. Null if none can be made.
+/// Like calibrate(), but on the feeds of makeUpSamples(). Returns null if the model cannot run on them.
 std::shared_ptr<const Records> calibrateWithoutSamples(const ModelPtr& model, const Recipe& recipe,
                                                        const std::map<std::string, int64_t>& dims, const Engine& engine,
                                                        const Progress& progress = {});

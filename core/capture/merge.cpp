@@ -23,7 +23,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
     CaptureHeader header = first.header();
     refuseOverwriting(output, header.model);
     Records records;
-    std::map<uint64_t, std::pair<size_t, CapturedFeed>> feeds;  // with the shard that has each
+    std::map<uint64_t, std::pair<size_t, CapturedFeed>> feeds;  // by feed index, with the shard that holds the feed
     for (size_t i = 0; i < shards.size(); ++i) {
         progress.report("Reading", i, shards.size());
         refuseOverwriting(output, shards[i]);
@@ -34,7 +34,8 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
         const Recipe own = parseRecipe(shard.header().recipe);
         Recipe wanted = parseRecipe(header.recipe);
-        if (!wanted.mentions(hasIntegerWeights)) wanted.recovery = own.recovery;  // which then changes no value
+        // Recovery changes no value unless the recipe has integer weights, so otherwise its settings may differ.
+        if (!wanted.mentions(hasIntegerWeights)) wanted.recovery = own.recovery;
         refuseUnless(own.makesSameChoices(wanted), "was made under another recipe");
         refuseUnless(own.preprocessing == wanted.preprocessing && own.sound == wanted.sound, "has other preprocessing");
         const Records part = shard.records();
@@ -58,7 +59,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
     std::map<size_t, CaptureReader> open;
     for (size_t done = 0; const auto& [index, owned] : feeds) {
         progress.report("Merging", done++, feeds.size());
-        constexpr size_t kMostOpen = 256;  // a process may hold only so many files
+        constexpr size_t kMostOpen = 256;  // stays below the limit on open files
         if (open.size() >= kMostOpen && !open.contains(owned.first)) open.erase(std::prev(open.end()));
         const CaptureReader& shard = open.try_emplace(owned.first, shards[owned.first]).first->second;
         writer.beginFeed(owned.second);

@@ -5,8 +5,9 @@
 
 namespace ql {
 
-/// Joins captures of one model, recipe and set of tensors over different feeds. The histograms are exactly those of one
-/// run over all the feeds. Returns how many those are. Only the first `keep` feeds keep their values.
+/// Merges captures of different feeds into one file. The captures must have the same model, recipe and set of tensors.
+/// The merged histograms are exactly those of a single run over all the feeds. Stored values are copied only for the
+/// first `keep` feeds. Returns the total number of feeds.
 size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const Progress& progress = {},
                      size_t keep = SIZE_MAX);
 
