@@ -10,10 +10,10 @@ namespace ql {
 namespace {
 
 /// How one input's array divides into feeds.
-struct Stack {
-    Array array;             // without a reader for an input that is supplied
-    int64_t rows = 0;        // for each feed; 0 if every feed gets the whole array
-    bool dropsAxis = false;  // each row is a feed's whole value
+struct StackedArray {
+    Array array;             // has no `rows` function if the input is generated (see isSupplied())
+    int64_t rows = 0;        // rows per feed; 0 if every feed gets the whole array
+    bool dropsAxis = false;  // the array has one axis more than the input, so each row is a whole input
     int64_t feeds = 1;
 
     Tensor read(int64_t index) const {
@@ -24,7 +24,7 @@ struct Stack {
     }
 };
 
-Stack stackOf(const Value& input, const Array& array, int64_t batch, const Progress& progress) {
+StackedArray stackOf(const Value& input, const Array& array, int64_t batch, const Progress& progress) {
     if (array.shape.empty()) return {array};
     const int64_t length = array.shape[0];
     if (input.type.dims && std::ssize(array.shape) == input.type.rank() + 1) return {array, 1, true, length};
@@ -35,16 +35,16 @@ Stack stackOf(const Value& input, const Array& array, int64_t batch, const Progr
     if (fixed <= 0) return {array, batch, false, ceilDiv(length, batch)};
     require(length >= fixed, "input '{}' takes {}, but the array has shape {}", input.name, input.type.describe(),
             array.shape);
-    return {array, fixed, false, batchesOf(length, fixed, true, progress)};
+    return {array, fixed, false, batchCount(length, fixed, true, progress)};
 }
 
 Samples stackedSamples(const Model& model, const Path& path, int64_t batch, const Progress& progress) {
     const std::vector<TensorId> inputs = model.inputs();
-    std::vector<Stack> stacks;
+    std::vector<StackedArray> stacks;
     std::optional<int64_t> count;
     for (const std::optional<Array>& found : arraysForInputs(model, openArrays(path))) {
         const Array array = found.value_or(Array());
-        const Stack& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
+        const StackedArray& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
         if (stack.rows == 0) continue;
         require(count.value_or(stack.feeds) == stack.feeds,
                 "array '{}' holds {}, but the one before it holds {}; if the file is a single feed, put it in a folder "
@@ -54,17 +54,17 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     }
     const auto read = [stacks](size_t index) {
         Feed feed;
-        for (const Stack& stack : stacks) feed.push_back(stack.read(static_cast<int64_t>(index)));
+        for (const StackedArray& stack : stacks) feed.push_back(stack.read(static_cast<int64_t>(index)));
         return feed;
     };
-    const auto rowsLeft = [](const Stack& stack) {
+    const auto rowsLeft = [](const StackedArray& stack) {
         return stack.rows > 0 ? std::max<int64_t>(stack.array.shape[0] - stack.feeds * stack.rows, 0) : 0;
     };
     return {.count = static_cast<size_t>(count.value_or(1)),
             .read = read,
             .describe = [path](size_t index) { return formatted("{}[{}]", path.string(), index); },
             .files = FileList::of(path.string()),
-            .spareRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
+            .droppedRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
 }
 
 Feed readFeedFile(const Model& model, const Path& path) {
@@ -87,7 +87,7 @@ size_t rowsOf(const Feed& feed) {
 
 Samples arraySamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     if (std::error_code ignored; !std::filesystem::is_directory(options.source, ignored)) {
-        fileSize(options.source);  // a missing file is the likelier fault, and is named first
+        fileSize(options.source);  // throws if the file is missing, which is the likelier fault
         require(holdsArrays(options.source),
                 "samples must be arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of "
                 ".npz files, pictures or clips, or `random`");
@@ -108,10 +108,10 @@ void addLabels(const Model& model, Samples& samples, const SampleOptions& option
     const size_t rows = rowsOf(samples.read(0));
     const size_t used =
         rows == 1 ? samples.count : (samples.count - 1) * rows + rowsOf(samples.read(samples.count - 1));
-    require(given == used || given == used + samples.spareRows || given == samples.count, "there are {} for {}{}",
+    require(given == used || given == used + samples.droppedRows || given == samples.count, "there are {} for {}{}",
             countText(given, "label"), countText(samples.count, "feed"),
-            rows > 1 ? formatted(" of {} samples in all", used + samples.spareRows) : "");
-    const bool isByRow = given == used || given == used + samples.spareRows;
+            rows > 1 ? formatted(" of {} samples in all", used + samples.droppedRows) : "");
+    const bool isByRow = given == used || given == used + samples.droppedRows;
     samples.labelsOf = [labels, rows = isByRow ? rows : 1, count = samples.count,
                         end = isByRow ? used : given](size_t index) {
         const auto part =

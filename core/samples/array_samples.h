@@ -4,13 +4,15 @@
 
 namespace ql {
 
-/// From a file of stacked arrays, or a folder with a file for each feed.
+/// Opens the arrays at `options.source`. The source is either one file whose arrays stack the samples on their first
+/// axis, or a folder with one file (or `test_data_set_N` folder) for each feed.
 Samples arraySamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
 
-/// Of the first input; at least 1.
+/// Returns the size of the first axis of the feed's first input, or 1 if that input is missing, scalar or empty.
 size_t rowsOf(const Feed& feed);
 
-/// From the options' file, which has one for each feed, or one for each row of the first input.
+/// Reads the label file `options.labels`, and sets `samples.labelsOf`. The file must hold one label for each feed, or
+/// one for each row of the model's first input.
 void addLabels(const Model& model, Samples& samples, const SampleOptions& options, const Progress& progress);
 
 }  // namespace ql

@@ -6,8 +6,8 @@
 namespace ql {
 namespace {
 
-/// Reads a dataset a block of rows at a time, since HDF5 unpacks a whole chunk for any row of it. The file is opened
-/// for each block: an array may be dropped on any thread, and a handle may not.
+/// Reads a dataset a block of rows at a time, since HDF5 decompresses a whole chunk to get any row of it. The file is
+/// reopened for each block, because an `Array` may be destroyed on any thread, and an HDF5 handle may not.
 class BlockReader {
 public:
     BlockReader(Path path, std::string name) : path_(std::move(path)), name_(std::move(name)) {}

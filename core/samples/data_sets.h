@@ -5,7 +5,8 @@
 
 namespace ql {
 
-/// An HDF5 file's datasets, each named by its path without the first slash.
+/// Lists the datasets of an HDF5 file, including those in groups, without reading their values. Each array is named by
+/// its dataset's path, less the leading slash.
 std::vector<Array> openDataSets(const Path& path);
 
 }  // namespace ql

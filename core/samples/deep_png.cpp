@@ -8,9 +8,10 @@
 namespace ql {
 namespace {
 
-constexpr size_t kDepthAt = 24;
+constexpr size_t kBitDepthOffset = 24;
 
-/// libpng fails by longjmp, so all that has a destructor lives here, outside the frame that jumps.
+/// The state of one decoding. libpng reports errors by longjmp, which skips destructors, so everything that has a
+/// destructor lives here, outside the function that calls setjmp.
 struct Png {
     explicit Png(std::string_view bytes) : rest(bytes) {
         if (info == nullptr) throw std::bad_alloc();
@@ -51,7 +52,7 @@ void read(Png& png, bool withAlpha) {
 }  // namespace
 
 bool isDeepPng(std::string_view bytes) {
-    return bytes.starts_with("\x89PNG") && bytes.size() > kDepthAt && bytes[kDepthAt] == 16;
+    return bytes.starts_with("\x89PNG") && bytes.size() > kBitDepthOffset && bytes[kBitDepthOffset] == 16;
 }
 
 Tensor decodeDeepPng(std::string_view bytes, bool withAlpha) {

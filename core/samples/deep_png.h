@@ -1,4 +1,5 @@
-// 16-bit PNG files. conda-forge builds GraphicsMagick for 8 bits, so these go to libpng, which it is built on.
+// Decodes 16-bit PNG files with libpng. The GraphicsMagick of conda-forge, which decodes other pictures and already
+// depends on libpng, is built for only 8 bits per channel.
 #pragma once
 
 #include <string_view>
@@ -7,10 +8,10 @@
 
 namespace ql {
 
-/// Reads only the header.
+/// Whether `bytes` start with the header of a PNG that has 16 bits per channel.
 bool isDeepPng(std::string_view bytes);
 
-/// As uint16 [height, width, 3 or 4].
+/// Decodes a 16-bit PNG to uint16 [height, width, 3] as RGB, or with `withAlpha` to [height, width, 4] as RGBA.
 Tensor decodeDeepPng(std::string_view bytes, bool withAlpha);
 
 }  // namespace ql

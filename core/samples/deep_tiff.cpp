@@ -57,8 +57,8 @@ private:
     std::unique_ptr<TIFF, void (*)(TIFF*)> handle_{nullptr, TIFFClose};
 };
 
-/// All samples, as [height, width, samples]. The file keeps them in tiles or in strips, which are tiles of full width,
-/// and either interleaved or in one plane for each sample.
+/// Reads every channel (a "sample" in TIFF's terms) as uint16 [height, width, channels]. The file stores its pixels in
+/// tiles or in strips, which are treated as tiles of full width. Channels are either interleaved or in separate planes.
 Tensor samplesOf(const Tiff& tiff) {
     constexpr int64_t kMostValues = int64_t{1} << 30;
     const int64_t width = tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH);

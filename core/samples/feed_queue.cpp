@@ -20,7 +20,8 @@ FeedQueue::Item FeedQueue::startUpload(size_t index) {
     constexpr size_t kWorthAThread = 1 << 16;
     const Feed feed = samples_.read(index);
     Feed placed = feed;
-    for (Tensor& input : placed)  // wider integers are indices and lengths, which the CPU reads
+    // Wide integers stay on the CPU, since they are indices and lengths that the CPU reads.
+    for (Tensor& input : placed)
         if (fitsFloat32(input.type()) && input.byteSize() >= kWorthAThread)
             input = Tensor(input.type(), input.shape(), input.layout(), device_.get());
     const auto upload = [feed, placed] {

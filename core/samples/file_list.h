@@ -6,21 +6,23 @@
 
 namespace ql {
 
-/// Paths that start alike, in natural order. It takes little memory for each, and is cheap to copy.
+/// An immutable list of paths, sorted in natural order (`2` before `10`). The paths' common prefix is stored once, and
+/// copies of the list share their storage.
 class FileList {
 public:
     FileList() = default;
-    /// `rests` has what follows `start` in each path, with a zero byte after it.
-    FileList(std::string start, std::string rests);
+    /// `prefix` is the start that all paths have in common. `suffixes` holds the rest of each path, each followed by a
+    /// zero byte.
+    FileList(std::string prefix, std::string suffixes);
     static FileList of(const std::string& path) { return {path, std::string(1, '\0')}; }
 
     size_t size() const { return paths_ ? paths_->offsets.size() : 0; }
     bool empty() const { return size() == 0; }
-    std::string operator[](size_t index) const { return paths_->start + &paths_->rests[paths_->offsets[index]]; }
+    std::string operator[](size_t index) const { return paths_->prefix + &paths_->suffixes[paths_->offsets[index]]; }
 
 private:
     struct Paths {
-        std::string start, rests;
+        std::string prefix, suffixes;
         std::vector<size_t> offsets;
     };
 

@@ -15,7 +15,8 @@ bool endsIn(const Path& path, std::initializer_list<std::string_view> endings) {
     return std::ranges::count(endings, extensionOf(path)) > 0;
 }
 
-/// Pictures and clips that cannot be read. A camera's raw file starts as a TIFF, but its first page is a thumbnail.
+/// Whether the extension is that of a picture or sound format that cannot be read. Camera raw files are listed because
+/// they start like a TIFF, but their first page is only a thumbnail.
 bool holdsOtherMedia(const Path& path) {
     return endsIn(path, {".avif", ".gif", ".heic", ".heif", ".jxl", ".jp2", ".pgm", ".ppm", ".dcm", ".exr", ".arw",
                          ".cr2", ".dng", ".nef", ".aac", ".m4a", ".wma", ".aif", ".aiff"});
@@ -31,7 +32,7 @@ bool isPicture(const Path& path) {
 }
 
 Media mediaIn(const Path& folder, const Progress& progress) {
-    constexpr int kDeepest = 8;  // a link may lead back up
+    constexpr int kDeepest = 8;  // limits the depth, since symbolic links may form a cycle
     const std::string start = folder.string();
     std::string pictures;
     std::string sounds;
@@ -83,7 +84,7 @@ Media mediaAt(const Path& source, const Progress& progress) {
     if (std::error_code missing; !fs::is_directory(source, missing))
         return {isPicture(source) ? FileList::of(source.string()) : FileList(),
                 holdsSound(source) ? FileList::of(source.string()) : FileList()};
-    // One array among pictures is likelier their labels than a feed.
+    // A single array file among several pictures or clips is more likely to be their labels than a feed.
     const size_t feeds = feedFilesIn(source).size();
     const Media found = feeds <= 1 ? mediaIn(source, progress) : Media();
     return {found.pictures.size() > feeds ? found.pictures : FileList(),

@@ -12,7 +12,8 @@ using Json = SideConfig::Json;
 using Fit = Preprocessing::Fit;
 using Resizing = ProcessorType::Resizing;
 
-/// Null for a file that names no class, and whose model implies none.
+/// Returns the processor class that the file names, or else the one that the model's `model_type` implies. Returns null
+/// if there is neither a class name nor a model type, and throws if the one that is given is unknown.
 const ProcessorType* typeOf(const SideConfig& file, const Path& modelConfig) {
     if (file.has("/auto_map/AutoImageProcessor") || file.has("/auto_map/AutoFeatureExtractor"))
         unsupported("\"auto_map\" names the model's own Python code, whose steps are not known");
@@ -31,13 +32,14 @@ const ProcessorType* typeOf(const SideConfig& file, const Path& modelConfig) {
     return type;
 }
 
-/// A file without a class is followed only if it has no key whose meaning depends on the class.
+/// Checks a file whose processor class is not known, and returns it unchanged. Throws if the meaning of a key, or a
+/// default that is needed, would depend on the class.
 SideConfig withoutClass(const SideConfig& file) {
     require(file.has("/size") || file.has("/image_mean") || file.has("/do_resize"),
             "this describes neither pictures nor sound");
-    const std::string foreign =
-        file.keyOutside({"do_resize", "size", "resample", "do_center_crop", "crop_size", "do_rescale", "rescale_factor",
-                         "do_normalize", "image_mean", "image_std", "do_convert_rgb", "processor_class"});
+    const std::string foreign = file.firstUnknownKey({"do_resize", "size", "resample", "do_center_crop", "crop_size",
+                                                      "do_rescale", "rescale_factor", "do_normalize", "image_mean",
+                                                      "image_std", "do_convert_rgb", "processor_class"});
     if (!foreign.empty()) unsupported("it names no class, so the meaning of \"{}\" is not known", foreign);
     if (!file.has("/do_normalize")) unsupported("it names no class, so the default of \"do_normalize\" is not known");
     if (file.has("/crop_size") && (!file.has("/do_center_crop") || (file.has("/size") && file.at("/size").is_number())))
@@ -45,7 +47,7 @@ SideConfig withoutClass(const SideConfig& file) {
     return file;
 }
 
-/// The file's values on top of its class's defaults.
+/// Merges the file's values over its class's defaults, and then applies the values that the class fixes.
 SideConfig withDefaults(const SideConfig& file, const ProcessorType& type) {
     static const std::array<Json, 3> kStatistics{
         Json{{"image_mean", 0.5}, {"image_std", 0.5}},
@@ -110,11 +112,12 @@ void resizeAndCrop(const Size& size, const Size& crop, Preprocessing& steps) {
     steps.cropShare = static_cast<double>(crop.height) / static_cast<double>(size.height);
     while (static_cast<double>(crop.height) / steps.cropShare < static_cast<double>(size.height) ||
            static_cast<double>(crop.width) / steps.cropShare < static_cast<double>(size.width))
-        steps.cropShare = std::nextafter(steps.cropShare, 0.0);  // so that the quotient does not round down
+        // Nudge the share down, so that floor(crop / share) gives `size` again despite floating-point error.
+        steps.cropShare = std::nextafter(steps.cropShare, 0.0);
 }
 
 void readGeometry(const SideConfig& config, Resizing resizing, Preprocessing& steps) {
-    constexpr int64_t kWarpsFrom = 384;  // ConvNeXt does not crop so large a picture
+    constexpr int64_t kWarpsFrom = 384;  // from this size on, ConvNeXt stretches and does not crop
     const bool crops = config.get("/do_center_crop", false);
     if (!config.get("/do_resize", true)) {
         if (crops) unsupported("\"do_center_crop\" without \"do_resize\" is not supported");
@@ -141,7 +144,7 @@ void readGeometry(const SideConfig& config, Resizing resizing, Preprocessing& st
     resizeAndCrop(size, crop, steps);
 }
 
-/// Three equal values become one, which also fits a grey input.
+/// Validates the steps, after collapsing a mean or std of three equal values to one, which also fits a grey input.
 Preprocessing finished(Preprocessing steps) {
     for (std::vector<double>* values : {&steps.mean, &steps.deviation})
         if (values->size() == 3 && std::ranges::count(*values, values->front()) == 3) values->resize(1);

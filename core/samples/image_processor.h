@@ -1,4 +1,4 @@
-// Turns the configuration of an image processor into Quantlens's steps.
+// Translates the configuration of an image processor into a `Preprocessing`.
 #pragma once
 
 #include "core/samples/preprocessing.h"
@@ -6,11 +6,12 @@
 
 namespace ql {
 
-/// Of Hugging Face transformers. `modelConfig` is the model's config.json, or empty; its `model_type` implies the class
-/// if the file names none. Refuses a class that is not known, and a step that is not supported.
+/// Translates the configuration of a Hugging Face transformers image processor. `modelConfig` is the path of the
+/// model's config.json, or empty; its `model_type` implies the processor's class if `file` names none. Throws for an
+/// unknown class, and for a step that is not supported.
 Preprocessing stepsOfImageProcessor(const SideConfig& file, const Path& modelConfig);
 
-/// Of the `pretrained_cfg` in the config.json of a timm model.
+/// Translates the `pretrained_cfg` object from the config.json of a timm model.
 Preprocessing stepsOfTimm(const SideConfig& config);
 
 }  // namespace ql

@@ -18,23 +18,24 @@ using Row = std::vector<std::string>;
 using Rows = std::vector<Row>;
 using TitleTest = std::function<bool(std::string_view)>;
 
-bool namesFiles(std::string_view title) {
+bool isFileColumnName(std::string_view title) {
     static const std::set<std::string> kTitles{"file", "filename", "file_name", "image", "img", "name", "path"};
     return kTitles.contains(lowerCase(title));
 }
 
-/// Columns of 0 and 1, with one 1 in each row, become one column of its place. A column of names before them stays.
+/// If the rows are one-hot, replaces each row's zeros and one by the index of the one, and returns true. A leading
+/// column of sample names is kept.
 bool joinOneHot(Rows& rows) {
     for (const size_t first : {0, 1}) {
         const auto isOneHot = [&](const std::vector<std::string>& row) {
             const auto cells = std::span(row).subspan(first);
-            return cells.size() > 1 && std::ranges::count(cells, 1, finiteIn) == 1 &&
-                   std::ranges::count(cells, 0, finiteIn) + 1 == std::ssize(cells);
+            return cells.size() > 1 && std::ranges::count(cells, 1, parseFinite) == 1 &&
+                   std::ranges::count(cells, 0, parseFinite) + 1 == std::ssize(cells);
         };
         if (!std::ranges::all_of(rows, isOneHot)) continue;
         for (std::vector<std::string>& row : rows) {
             const auto cells = std::span(row).subspan(first);
-            row[first] = std::to_string(std::ranges::find(cells, 1, finiteIn) - cells.begin());
+            row[first] = std::to_string(std::ranges::find(cells, 1, parseFinite) - cells.begin());
             row.resize(first + 1);
         }
         return true;
@@ -42,17 +43,17 @@ bool joinOneHot(Rows& rows) {
     return false;
 }
 
-/// A spreadsheet may have titles above its header.
+/// Removes the caption rows that a spreadsheet may have above its header.
 void dropTitles(Rows& rows, const TitleTest& isLabelTitle) {
     const auto filled = [](const Row& row) { return std::ssize(row) - std::ranges::count(row, ""); };
     const auto header = std::ranges::find_if(rows, [&](const Row& row) {
         return std::ranges::any_of(row, isLabelTitle) || filled(row) >= filled(rows.back());
     });
-    if (std::ranges::any_of(*header, isLabelTitle) || std::ranges::any_of(*header, namesSamples))
+    if (std::ranges::any_of(*header, isLabelTitle) || std::ranges::any_of(*header, isIdColumnName))
         rows.erase(rows.begin(), header);
 }
 
-/// Returns the numbers, from 1, of the columns that are left.
+/// Removes the columns that are empty in every row. Returns the original numbers, counted from 1, of the others.
 std::vector<size_t> dropEmptyColumns(Rows& rows) {
     std::vector<size_t> kept;
     for (size_t column = rows[0].size(); column-- > 0;) {
@@ -66,7 +67,8 @@ std::vector<size_t> dropEmptyColumns(Rows& rows) {
     return kept;
 }
 
-/// The column's place, or the row's size if nothing says which it is.
+/// Returns the index of the label column, or `top.size()` if neither `given` nor a title identifies it. `top` is the
+/// first row, and `numbers` is the result of dropEmptyColumns().
 size_t labelColumn(const Row& top, const std::vector<size_t>& numbers, const std::string& given,
                    const TitleTest& isLabelTitle) {
     if (const std::optional<size_t> number = numberIn<size_t>(given)) {
@@ -87,7 +89,8 @@ Row columnOf(const Rows& rows, size_t column) {
     return cells;
 }
 
-/// File names say the most of whose a label is, then a column with a sample's title, and the first column the least.
+/// Returns the columns that may identify each row's sample, the most reliable first: columns of file names, then those
+/// titled like a file or an id, and last the leading column. `labels` is the index of the label column.
 std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
     std::multimap<int, Row> keys;
     for (size_t column = 0; column < rows[0].size(); ++column) {
@@ -95,8 +98,8 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
         const std::string title = column < titles.size() ? titles[column] : "";
         const int rank =
             isFileName(cell)                                                                                  ? 0
-            : namesFiles(title)                                                                               ? 1
-            : namesSamples(title)                                                                             ? 2
+            : isFileColumnName(title)                                                                         ? 1
+            : isIdColumnName(title)                                                                           ? 2
             : column == (labels == 0 || (rows[0].size() > 2 && !titles.empty() && titles[0].empty()) ? 1 : 0) ? 3
                                                                                                               : -1;
         if (column != labels && rank >= 0 && !cell.empty()) keys.emplace(rank, columnOf(rows, column));
@@ -110,18 +113,18 @@ std::vector<Row> keysOf(const Rows& rows, const Row& titles, size_t labels) {
 
 bool isFileName(const std::string& cell) { return holdsPicture(cell) || holdsSound(cell) || holdsArrays(cell); }
 
-bool namesSamples(std::string_view title) {
+bool isIdColumnName(std::string_view title) {
     static const std::set<std::string> kTitles{"id", "image_id", "index", "idx"};
-    return namesFiles(title) || kTitles.contains(lowerCase(title));
+    return isFileColumnName(title) || kTitles.contains(lowerCase(title));
 }
 
-bool namesLabels(std::string_view title) {
+bool isLabelColumnName(std::string_view title) {
     static const std::set<std::string> kTitles{"label",  "labels",  "class", "classes",  "class_id", "label_id",
                                                "target", "targets", "y",     "category", "y_test",   "y_true"};
     return kTitles.contains(lowerCase(title));
 }
 
-std::optional<double> finiteIn(std::string_view field) {
+std::optional<double> parseFinite(std::string_view field) {
     const std::optional<double> number = numberIn<double>(field);
     return number && std::isfinite(*number) ? number : std::nullopt;
 }
@@ -130,9 +133,11 @@ LabelSheet readLabelSheet(std::string_view content, const std::string& column) {
     Rows rows = parseCsv(content);
     require(!rows.empty(), "the file holds no labels");
     const TitleTest isLabelTitle = [&](std::string_view title) {
-        return column.empty() || numberIn<size_t>(column) ? namesLabels(title) : lowerCase(title) == lowerCase(column);
+        return column.empty() || numberIn<size_t>(column) ? isLabelColumnName(title)
+                                                          : lowerCase(title) == lowerCase(column);
     };
-    for (Row& row : rows)  // `name 7`
+    // Split a row of one cell, such as `name 7`, at its last space.
+    for (Row& row : rows)
         if (const size_t space = row[0].rfind(' ');
             row.size() == 1 && space != std::string::npos &&
             (isNumber(row[0].substr(space + 1)) || isLabelTitle(row[0].substr(space + 1))))
@@ -146,7 +151,7 @@ LabelSheet readLabelSheet(std::string_view content, const std::string& column) {
                     joinText(top), top.size());
     const size_t chosen = labelColumn(top, numbers, column, isLabelTitle);
     const size_t likely = std::min(chosen, top.size() - 1);
-    const bool hasHeader = std::ranges::any_of(top, isLabelTitle) || namesSamples(top[0]) ||
+    const bool hasHeader = std::ranges::any_of(top, isLabelTitle) || isIdColumnName(top[0]) ||
                            (rows.size() > 1 && !isNumber(top[likely]) && isNumber(rows[1][likely]));
     if (hasHeader) rows.erase(rows.begin());
     require(!rows.empty(), "the file holds no labels");

@@ -1,4 +1,4 @@
-// Finding the labels in a table as people save it.
+// Finds the labels in a text or CSV file, allowing for the headers, captions and extra columns that people save.
 #pragma once
 
 #include <optional>
@@ -7,23 +7,25 @@
 
 namespace ql {
 
-/// The cells below the header, by column.
+/// The columns of a label file, without the header. Each has one cell for each row.
 struct LabelSheet {
     std::vector<std::string> labels;
-    std::vector<std::vector<std::string>> keys;  // the columns that may say whose label it is; file names first
+    /// The columns that may identify each row's sample, the most reliable first: file names come before ids.
+    std::vector<std::vector<std::string>> keys;
 };
 
-/// `column` is the title of the labels' column, its number from 1, or empty to find it.
+/// Parses the text of a label file. `column` is the title of the label column, its number counted from 1, or empty to
+/// detect the column.
 LabelSheet readLabelSheet(std::string_view content, const std::string& column);
 
 /// Whether a column or an array of this name usually holds labels.
-bool namesLabels(std::string_view title);
+bool isLabelColumnName(std::string_view title);
 /// Whether a column of this name usually holds the samples' names or numbers.
-bool namesSamples(std::string_view title);
+bool isIdColumnName(std::string_view title);
 
-/// Of a picture, a clip or arrays.
+/// Whether the cell ends in the extension of a picture, a sound clip or a file of arrays.
 bool isFileName(const std::string& cell);
-std::optional<double> finiteIn(std::string_view field);
-inline bool isNumber(const std::string& field) { return finiteIn(field).has_value(); }
+std::optional<double> parseFinite(std::string_view field);
+inline bool isNumber(const std::string& field) { return parseFinite(field).has_value(); }
 
 }  // namespace ql

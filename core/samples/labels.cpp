@@ -20,7 +20,8 @@ int64_t classOf(double number) {
     return static_cast<int64_t>(number);
 }
 
-/// Numbers stand for themselves. Names are numbered in sorted order, as training code usually does.
+/// Converts `count` cells to labels. If `areNumbers`, each cell is its own class number. Otherwise the names are
+/// numbered in sorted order, as training code usually does. Names in `unused` take a number even if no cell has them.
 Labels classesOf(size_t count, const std::function<std::string(size_t)>& nameAt, bool areNumbers,
                  const std::vector<std::string>& unused = {}) {
     std::map<std::string, int64_t> numbers;
@@ -28,7 +29,7 @@ Labels classesOf(size_t count, const std::function<std::string(size_t)>& nameAt,
     for (size_t i = 0; i < count; ++i) numbers[nameAt(i)];
     Labels labels{std::vector<int64_t>(count)};
     for (auto& [name, number] : numbers) {
-        number = areNumbers ? classOf(finiteIn(name).value_or(-1)) : labels.names++;
+        number = areNumbers ? classOf(parseFinite(name).value_or(-1)) : labels.names++;
         if (!areNumbers) labels.sortedNames.push_back(name);
     }
     for (size_t i = 0; i < count; ++i) labels.classes[i] = numbers[nameAt(i)];
@@ -39,7 +40,7 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
     const std::vector<Array> arrays = openArrays(path);
     const auto found = !name.empty()        ? std::ranges::find(arrays, name, &Array::name)
                        : arrays.size() == 1 ? arrays.begin()
-                                            : std::ranges::find_if(arrays, namesLabels, &Array::name);
+                                            : std::ranges::find_if(arrays, isLabelColumnName, &Array::name);
     require(found != arrays.end(), "no array is named '{}'", name.empty() ? "labels" : name);
     require(found->problem.empty(), "{}", found->problem);
     Tensor values = found->whole();
@@ -51,8 +52,8 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
     return {classes};
 }
 
-/// For each file, the row that names it: by the longest end of its path that any row has, with or without the
-/// extension.
+/// Returns, for each file, the index of the row that names it. A row matches a trailing part of the file's path, with
+/// or without the extension, and the longest match wins.
 std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const FileList& files) {
     std::map<std::string, size_t> rows;
     for (size_t row = 0; row < names.size(); ++row) {
@@ -80,10 +81,11 @@ std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const Fil
     return chosen;
 }
 
-/// For each sample, its row, if the names are the numbers from 0 or from 1 in any order.
+/// Returns each sample's row, if `names` are a permutation of consecutive numbers that start at 0 or at 1. Otherwise
+/// the result is empty.
 std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
     std::map<double, size_t> rows;
-    for (size_t row = 0; row < names.size(); ++row) rows.emplace(finiteIn(names[row]).value_or(-1), row);
+    for (size_t row = 0; row < names.size(); ++row) rows.emplace(parseFinite(names[row]).value_or(-1), row);
     const double first = rows.begin()->first;
     std::vector<size_t> chosen;
     for (const auto& [number, row] : rows)
@@ -91,7 +93,7 @@ std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
     return chosen.size() == names.size() ? chosen : std::vector<size_t>();
 }
 
-/// For each sample, its row. Empty if the rows are in the samples' order.
+/// Returns each sample's row of the sheet. An empty result means that the rows are already in the samples' order.
 std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files, const Path& path,
                                   const Progress& progress) {
     if (sheet.keys.empty()) return {};
@@ -103,7 +105,8 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
         std::vector<size_t> order = rowsByNumber(best);
         return order.empty() ? rowsOfFiles(best, files) : order;
     }
-    // The samples have no names, and were stacked either in the order of the rows or in that of some column.
+    // The samples have no names. They may have been stacked in the order of the rows or in the sorted order of a key
+    // column, so the rows' order is safe only if the two agree.
     std::vector<size_t> order = rowsByNumber(best);
     if (!order.empty()) return order;
     const auto isSorted = [](const auto& names) {
@@ -150,7 +153,7 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
     for (size_t i = 0; i < count; ++i) {
         const std::string cell = cellAt(i);
         if (cell.empty()) invalid("{}there is no label", at(i));
-        const std::optional<double> number = finiteIn(cell);
+        const std::optional<double> number = parseFinite(cell);
         if (number && placeOf) concerning(placeOf(i), [&] { return classOf(*number); });
         hasNumber = hasNumber || number;
         if (!number && !word) word = i;
@@ -175,7 +178,8 @@ bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNam
     std::multimap<std::string, int64_t> numbers;
     for (int64_t i = 0; i < std::ssize(classNames); ++i) {
         numbers.emplace(plain(classNames[i]), i);
-        if (const size_t comma = classNames[i].find(','); comma != std::string::npos)  // the first of its synonyms
+        // A name such as "tench, Tinca tinca" lists synonyms, and also matches by the first of them alone.
+        if (const size_t comma = classNames[i].find(','); comma != std::string::npos)
             numbers.emplace(plain(classNames[i].substr(0, comma)), i);
     }
     if (labels.names == 0 || std::ranges::any_of(labels.sortedNames, [&](const std::string& name) {
@@ -210,7 +214,7 @@ Labels labelsOfFolders(const Path& root, const FileList& files, const std::vecto
     const auto isDigits = [](const std::string& name) {
         return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;
     };
-    std::vector<std::string> all;  // a class keeps its number though it has no picture
+    std::vector<std::string> all;  // includes empty subfolders, so that a class without files keeps its number
     std::error_code unknown;
     for (const auto& entry : std::filesystem::directory_iterator(root, unknown))
         if (const std::string name = entry.path().filename().string();

@@ -1,4 +1,4 @@
-// The right class of each sample.
+// Reads the ground-truth class of each sample.
 #pragma once
 
 #include <vector>
@@ -11,32 +11,36 @@ namespace ql {
 
 struct Labels {
     std::vector<int64_t> classes;  // one for each sample
-    /// How many names were numbered in sorted order to give them; 0 if they were numbers. Those are the model's own
-    /// numbers only if it has exactly so many classes.
+    /// If the labels were class names, and were numbered in sorted order, this is the number of distinct names; else 0.
+    /// Such numbers can match the model's class indices only if the model has exactly this many classes.
     int64_t names = 0;
-    std::vector<std::string> sortedNames;  // those names; not kept for a single feed
+    std::vector<std::string> sortedNames;  // the class names in that order; left empty in the labels of one feed
 };
 
-/// The sentence for a model whose number of classes is another.
+/// Returns the message for labels whose number of distinct names differs from the model's number of classes.
 std::string ambiguousNames(int64_t names, int64_t classes);
 
-/// Of so many cells, which are all numbers or all names. `placeOf` says where one is, for an error.
+/// Parses `count` cells as labels. The cells must be all class numbers or all class names; names are numbered in sorted
+/// order. `placeOf` describes a cell's position for error messages, and may be empty.
 Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cellAt,
                      const std::function<std::string(size_t)>& placeOf);
 
-/// Of so many cells, which are taken for names even if they are numbers.
+/// Like labelsOfCells(), but treats every cell as a class name, even if it is a number.
 Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cellAt);
 
-/// If each label's name is one of the model's classes, in any letter case, gives it that class's number.
+/// Renumbers `labels` by the position of their names in `classNames`, and returns true. Letter case is ignored, and an
+/// underscore equals a space. Returns false, and changes nothing, unless every name matches exactly one class.
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress);
 
-/// From an array, or from a text or CSV file. Rows that name a file are matched to `files`, if there is one for each
-/// sample. `column` is a title, a number from 1, or empty.
+/// Reads labels from a file of arrays, or from a text or CSV file. `files` lists one file for each sample, or is empty;
+/// rows that name a file are matched to it. `column` is an array's name, a column's title or its number counted from 1,
+/// or empty to detect the labels. Class names take their numbers from `classNames` if it has them all.
 Labels readLabels(const Path& path, const std::string& column, const FileList& files,
                   const std::vector<std::string>& classNames, const Progress& progress);
 
-/// From the subfolder of `root` that holds each file. Empty unless every file is in one, and there are several.
-/// Folders that are all named in `classNames` take their numbers from it, even if their names are numbers.
+/// Labels each file by the subfolder of `root` that holds it. The result is empty unless every file is in a subfolder,
+/// and there are at least two of those. If `classNames` has the name of every subfolder, it gives the class numbers,
+/// even where the names are themselves numbers.
 Labels labelsOfFolders(const Path& root, const FileList& files, const std::vector<std::string>& classNames,
                        const Progress& progress);
 

@@ -9,7 +9,7 @@
 namespace ql {
 namespace {
 
-/// A triangle over the spectrum's bins.
+/// One triangular mel filter: the weights of consecutive frequency bins, starting at bin `first`.
 struct Band {
     int64_t first = 0;
     std::vector<double> weights;

@@ -11,7 +11,7 @@ Samples mixed(const Samples& first, const Samples& second, const Progress& progr
     const auto join = [&](auto& function, const auto& other) {
         if (!function || !other) return void(function = nullptr);
         function = [own = function, other, share = second.count, all = both.count](size_t index, auto... more) {
-            const size_t before = index * share / all;  // the second's feeds before this one
+            const size_t before = index * share / all;  // how many feeds of `second` come before this index
             return (index + 1) * share / all > before ? other(before, more...) : own(index - before, more...);
         };
     };

@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// The feeds of both, each spread evenly among the other's, so that any first few are of both. Labels stay only if both
-/// have them.
+/// Interleaves two sets of feeds evenly, so that any prefix of the result draws on both in proportion to their sizes.
+/// The result has labels only if both sets do.
 Samples mixed(const Samples& first, const Samples& second, const Progress& progress = {});
 
 }  // namespace ql

@@ -25,7 +25,7 @@ constexpr auto kCodes = std::to_array<std::pair<std::string_view, DType>>({
     {"b1", DType::Bool},
 });
 
-/// The header is a Python dictionary. Returns what follows a key's colon.
+/// Returns the text that follows a key's colon in the header, which is a Python dictionary literal.
 std::string_view fieldOf(std::string_view header, std::string_view key) {
     const size_t colon = header.find(':', header.find(key));
     const size_t start = colon == std::string_view::npos ? colon : header.find_first_not_of(' ', colon + 1);
@@ -85,7 +85,8 @@ Array openNpy(const ByteReader& read, uint64_t fileSize) {
     const bool isFortran = fieldOf(header, "fortran_order").starts_with("True") && array.shape.size() > 1;
     array.rows = [read, offset, isFortran, type = array.type, whole = array.shape, bigEndian = code.starts_with('>'),
                   all = Tensor()](int64_t first, int64_t count) mutable {
-        if (isFortran) {  // rows are scattered over the whole file
+        // In Fortran order each row is scattered over the whole file, so read the array once and keep it.
+        if (isFortran) {
             Shape order = axisOrder(whole.size(), Layout::Plain);
             std::ranges::reverse(order);
             if (!all.valid())

@@ -7,25 +7,28 @@
 
 namespace ql {
 
-/// An array in a file, read a few rows at a time.
+/// An array in a file, whose values are read on demand, a few rows at a time.
 struct Array {
     std::string name;
     DType type = DType::Undefined;
     Shape shape;
 
-    /// Indices [first, first + count) of the first axis.
+    /// Reads indices [first, first + count) of the first axis.
     std::function<Tensor(int64_t first, int64_t count)> rows;
-    std::string problem;  // why it cannot be read, which matters only if it is needed
+    /// Why the array cannot be read; empty if it can. The problem is reported only if the array is needed.
+    std::string problem;
 
     Tensor whole() const { return shape.empty() ? rows(0, 1) : rows(0, shape[0]); }
 };
 
-/// Reads `size` bytes at `offset`. Offsets mostly rise.
+/// Reads `size` bytes at `offset` into `out`. Calls mostly come in order of increasing offset.
 using ByteReader = std::function<void(uint64_t offset, uint64_t size, void* out)>;
 
+/// Parses the header of a .npy file. The returned array keeps a copy of `read`, with which it reads values later.
 Array openNpy(const ByteReader& read, uint64_t fileSize);
 
-/// BF16, and the types narrower than a byte, are widened, since NumPy has none of them.
+/// Serialises a tensor as a .npy file. Types that NumPy lacks are widened: floats such as BF16 to float32, and integers
+/// narrower than a byte to int8.
 std::string npyBytes(const Tensor& tensor);
 
 }  // namespace ql

@@ -26,7 +26,8 @@ Archive openArchive(const Path& path) {
     fail(ErrorKind::Io, "{}", message);
 }
 
-/// One member of an archive. A compressed one cannot seek: it skips forwards, and starts again to go back.
+/// Reads one member of a ZIP archive. A compressed member cannot seek, so it is read and discarded to go forwards, and
+/// reopened to go back.
 class Member {
 public:
     Member(Archive archive, uint64_t index) : archive_(std::move(archive)), index_(index) {}
@@ -43,8 +44,8 @@ public:
         readNext(size, out);
     }
 
-    /// Reads on to the end, once. libzip compares the CRC only on the read after the last byte, and only if it has seen
-    /// every byte in order.
+    /// Checks the member's CRC by reading to its end; later calls do nothing. libzip compares the CRC only on the read
+    /// after the last byte, and only if it has seen every byte in order.
     void verify() {
         if (isVerified_) return;
         if (!file_ || hasJumped_) open();
@@ -129,7 +130,7 @@ bool isOwnNpz(const Path& path) {
 }
 
 void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays) {
-    std::list<std::string> contents;  // libzip reads them when it closes
+    std::list<std::string> contents;  // must outlive zip_close(), which is when libzip reads the buffers
     int code = 0;
     std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code),
                                                      zip_discard);

@@ -8,7 +8,7 @@
 namespace ql {
 namespace {
 
-/// The cell's value with this decimal mark. The other mark may then only set off groups of three digits.
+/// Parses the cell with `decimal` as its decimal mark. The other mark may only separate groups of three digits.
 std::optional<double> valueWith(std::string_view cell, char decimal) {
     const char grouping = decimal == '.' ? ',' : '.';
     std::string digits = trimmed(cell);
@@ -23,7 +23,7 @@ std::optional<double> valueWith(std::string_view cell, char decimal) {
         std::erase(digits, grouping);
     }
     std::ranges::replace(digits, decimal, '.');
-    return finiteIn(digits);
+    return parseFinite(digits);
 }
 
 }  // namespace
@@ -44,7 +44,8 @@ std::optional<double> NumberStyle::read(std::string_view cell) const {
     const bool hasPoint = cell.find('.') != std::string_view::npos;
     if (separator_ == 0) return hasPoint ? withPoint : std::nullopt;
     if (hasPoints_ != hasCommas_) return hasPoints_ ? withPoint : withComma;
-    // Without another cell to go by, a mark is decimal if it is the usual one beside this separator.
+    // No other cell decides. Accept the mark as decimal only if it is the usual one for this separator: a comma between
+    // semicolons, and otherwise a point. A table that uses both decimal marks stays ambiguous.
     if (hasPoints_ || hasPoint == (separator_ == ';')) return std::nullopt;
     return hasPoint ? withPoint : withComma;
 }

@@ -6,7 +6,7 @@
 namespace ql {
 namespace {
 
-/// One for each sample of the feed.
+/// Hashes each sample of the feed, leaving out padded positions and the inputs that follow from the tokens.
 std::vector<Key> keysOf(const Roles& roles, const Feed& feed, bool isBatched) {
     const int64_t rows = isBatched && !feed.empty() && feed[0].rank() > 0 ? feed[0].dim(0) : 1;
     const std::optional<size_t> mask = roles.find(Role::Mask);

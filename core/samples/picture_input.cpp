@@ -13,20 +13,21 @@ namespace {
 using Filter = Preprocessing::Filter;
 using Channels = Preprocessing::Channels;
 
-constexpr int kLevelsInAByte = 257;  // of a 16-bit picture: 65535 stands for 255
+constexpr int kLevelsInAByte = 257;  // 16-bit levels per 8-bit level: 65535 = 255 × 257
 
 double weightAt(Filter filter, double x) {
     if (filter == Filter::Bilinear) return std::max(1 - x, 0.0);
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;  // Catmull-Rom
 }
 
-/// The rows that one resized row is made of.
+/// The filter taps of one resized row: the weights of consecutive source rows, starting at row `first`.
 struct Taps {
     int64_t first;
     std::vector<double> weights;
 };
 
-/// The filter widens as the picture shrinks.
+/// Computes the taps of output row `row` when `rows` rows are resized to `resized`. When shrinking, the filter is
+/// widened by the same factor, which antialiases.
 Taps tapsOf(int64_t row, int64_t rows, int64_t resized, Filter filter) {
     const double step = static_cast<double>(rows) / static_cast<double>(resized);
     const double spread = std::max(step, 1.0);
@@ -38,7 +39,8 @@ Taps tapsOf(int64_t row, int64_t rows, int64_t resized, Filter filter) {
     return taps;
 }
 
-/// Indices [first, first + count) of axis 0, once that is resized to `length`. An integer `Sum` means fixed point.
+/// Resizes axis 0 of a picture to `length` rows, and returns rows [first, first + count) of the result. `Level` is the
+/// pixel type. `Sum` is the accumulator type; an integer selects Pillow's fixed-point arithmetic.
 template <class Level, class Sum>
 Tensor resizeRows(const Tensor& bytes, int64_t length, int64_t first, int64_t count, Filter filter) {
     constexpr int kFractionBits = 22;
@@ -83,7 +85,7 @@ Tensor inChannels(const Tensor& rgb, Channels channels) {
     return grey;
 }
 
-/// The picture's height and width once resized, before it is cropped or padded.
+/// Returns the height and width to which the picture is resized, before it is cropped or padded.
 std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& steps) {
     if (steps.fit == Preprocessing::Fit::Stretch) return {steps.height, steps.width};
     const bool crops = steps.crops();
@@ -166,7 +168,8 @@ Tensor PictureInput::fit(std::string_view file) const {
     const auto resize = isDeep                        ? resizeRows<uint16_t, float>
                         : steps_.roundsAsTransformers ? resizeRows<uint8_t, int32_t>
                                                       : resizeRows<uint8_t, float>;
-    for (const size_t axis : {1, 0}) {  // across first, and each pass rounds to bytes, as in Pillow
+    // As in Pillow, resize horizontally first, and round to whole levels after each pass.
+    for (const size_t axis : {1, 0}) {
         const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
         const int64_t excess = resized[axis] - wanted;
         const double margin = static_cast<double>(std::max<int64_t>(excess, 0)) / 2;
@@ -183,7 +186,7 @@ Tensor PictureInput::fit(std::string_view file) const {
     return bytes;
 }
 
-Tensor PictureInput::inTrueColours(const Tensor& fitted) const {
+Tensor PictureInput::toDisplayRgb(const Tensor& fitted) const {
     const Channels channels = steps_.channels;
     return take(inBytes(fitted), 2,
                 channels == Channels::Grey  ? Shape{0, 0, 0}

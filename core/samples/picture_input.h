@@ -8,20 +8,22 @@ namespace ql {
 /// Turns pictures into a model's input.
 class PictureInput {
 public:
-    /// Settles what the steps leave to the model, and refuses what does not fit it.
+    /// Takes the size, layout and channels that `steps` leaves unspecified from the model's input. Throws if the steps
+    /// do not fit that input.
     PictureInput(const Model& model, Preprocessing steps);
 
-    /// From a file's bytes to the input's size and channels, at the same depth, as [height, width, channels]. Resizing
-    /// is antialiased, and agrees with Pillow's.
+    /// Decodes the bytes of a picture file, and brings the picture to the input's size and channels. Returns [height,
+    /// width, channels], as uint8 or uint16 like the file. Resizing is antialiased, and agrees with Pillow's.
     Tensor fit(std::string_view file) const;
-    /// From those to the input's type and layout, without the batch axis.
+    /// Scales a result of fit() and puts it in the input's layout, without the batch axis. The result is float32 for a
+    /// float input, and unscaled pixels for an integer input.
     Tensor normalize(const Tensor& fitted) const;
-    /// From those to 8-bit RGB, for showing.
-    Tensor inTrueColours(const Tensor& fitted) const;
+    /// Converts a result of fit() to 8-bit RGB, for display.
+    Tensor toDisplayRgb(const Tensor& fitted) const;
 
-    const Preprocessing& steps() const { return steps_; }  // with no Auto
+    const Preprocessing& steps() const { return steps_; }  // with every Auto resolved
     bool hasBatchAxis() const { return hasBatchAxis_; }
-    /// 0 where the model leaves it open.
+    /// Returns the model's batch size, or 0 if that is dynamic.
     int64_t fixedBatch() const { return fixedBatch_; }
     int64_t channelCount() const;
     /// Whether the input takes integers, and so gets the pictures unscaled.

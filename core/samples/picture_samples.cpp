@@ -9,15 +9,16 @@
 namespace ql {
 namespace {
 
-/// Settings that the user gave win over the model's file. It still gives a size that they and the model leave open.
-Preprocessing besideSideFile(const Model& model, Preprocessing given, const Progress& progress) {
+/// Reconciles the user's settings with the model's preprocessor file. The user's settings win, with a warning if the
+/// scaling differs. The file only supplies a size that neither the user nor the model's input gives.
+Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, const Progress& progress) {
     Path path;
     std::optional<Preprocessing> own;
     try {
         path = preprocessorFileOf(model.path, Medium::Pictures);
         if (!path.empty()) own = readPreprocessor(path).pictures;
     } catch (const Error&) {
-        return given;  // stating the steps is the remedy for a file that cannot be followed
+        return given;  // explicit settings are how a user gets past a file that cannot be followed
     }
     if (!own) return given;
     if (PictureInput(model, given).steps().width == 0)
@@ -28,16 +29,17 @@ Preprocessing besideSideFile(const Model& model, Preprocessing given, const Prog
     return given;
 }
 
-/// From the options; else from the model's file; else from its answers. The scaling stays open if none of them tells.
-Preprocessing settledSteps(const Model& model, const FileList& files, const SampleOptions& options,
-                           const Progress& progress) {
+/// Chooses the preprocessing: from the options, or else from the model's preprocessor file, or else by a trial of the
+/// presets. `scalingIsOpen` stays set if none of them gives the scaling.
+Preprocessing choosePreprocessing(const Model& model, const FileList& files, const SampleOptions& options,
+                                  const Progress& progress) {
     const std::optional<Preprocessing>& given = options.preprocessing;
-    if (given && !given->scalingIsOpen) return besideSideFile(model, *given, progress);
+    if (given && !given->scalingIsOpen) return reconcileWithSideFile(model, *given, progress);
     if (const auto own = followPreprocessorOf(model.path, Medium::Pictures, progress).pictures)
         return given ? given->withScalingOf(*own) : *own;
     Preprocessing open = given.value_or(Preprocessing{.scalingIsOpen = true});
     if (PictureInput(model, open).takesBytes()) return open.withScalingOf(presetNamed("bytes"));
-    const std::optional<std::string_view> preset = presetByAnswers(model, files, open, progress);
+    const std::optional<std::string_view> preset = inferPreset(model, files, open, progress);
     if (!preset) return open;
     Preprocessing chosen = given ? given->withScalingOf(presetNamed(*preset)) : presetNamed(*preset);
     progress.warn(formatted("the model's answers single out the preset {}: {}", *preset, chosen.describe()));
@@ -72,7 +74,7 @@ bool takesPictures(const Model& model) {
 
 RawSamples pictureSamples(const Model& model, const FileList& files, const SampleOptions& options,
                           const Progress& progress) {
-    const Preprocessing steps = settledSteps(model, files, options, progress);
+    const Preprocessing steps = choosePreprocessing(model, files, options, progress);
     const PictureInput input(model, steps);
     checkSteps(input, options, progress);
     if (const Tensor first = concerning(files[0], [&] { return input.fit(readFile(files[0])); });
@@ -98,7 +100,7 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
             .describe = [files](size_t sample) { return files[sample]; },
             .show =
                 [input, files](size_t sample) {
-                    return Exhibit{.picture = thumbnailOf(input.inTrueColours(input.fit(readFile(files[sample]))))};
+                    return Exhibit{.picture = thumbnailOf(input.toDisplayRgb(input.fit(readFile(files[sample]))))};
                 },
             .files = files,
             .preprocessing = steps};

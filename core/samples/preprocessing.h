@@ -15,27 +15,28 @@ struct Preprocessing {
     enum class Channels : uint8_t { Auto, Rgb, Bgr, Grey };
     enum class Order : uint8_t { Auto, Nchw, Nhwc };
 
-    int64_t width = 0, height = 0;  // 0 for the model's; where that is open too, the picture's own
+    int64_t width = 0, height = 0;  // 0 for the model's size, or if that is dynamic, each picture's own
     Fit fit = Fit::Stretch;
-    double cropShare = 1;  // of the resized picture's shorter side, what the crop keeps
-    int64_t pad = 114;     // the grey of a letterbox's bars
+    double cropShare = 1;  // the fraction of the resized picture's shorter side that the crop keeps
+    int64_t pad = 114;     // the grey level of a letterbox's bars, from 0 to 255
     Filter filter = Filter::Bilinear;
     Channels channels = Channels::Auto;
     Order order = Order::Auto;
     // A float input gets (byte × scale − mean) / deviation; an integer input gets the bytes.
     double scale = 1.0 / 255;
     std::vector<double> mean{0}, deviation{1};  // one for all channels, or one for each in the model's order
-    /// Resizes in Pillow's fixed point, and rounds a crop's odd margin down, where torchvision rounds it to even.
+    /// Reproduces the rounding of transformers: resizing uses Pillow's fixed-point arithmetic, and a centre crop's
+    /// offset is rounded down, where torchvision rounds it to even.
     bool roundsAsTransformers = false;
-    /// Nobody has stated `scale`, `mean` and `deviation`. Until something settles them, they give 0 to 1.
+    /// Set while `scale`, `mean` and `deviation` are unknown. They then hold defaults, which map pixels to 0 to 1.
     bool scalingIsOpen = false;
 
-    /// These steps, with the `scale`, `mean` and `deviation` of others.
+    /// Returns a copy of these steps with the `scale`, `mean`, `deviation` and `scalingIsOpen` of `other`.
     Preprocessing withScalingOf(const Preprocessing& other) const;
     bool crops() const { return fit == Fit::Crop || fit == Fit::StretchCrop; }
-    /// `224×224, crop keeping 0.875, bicubic, …`
+    /// Returns a summary such as `224×224, crop keeping 0.875, bicubic, …`.
     std::string describe() const;
-    /// Refuses values that make no sense.
+    /// Throws if a setting is out of range.
     void check() const;
     bool operator==(const Preprocessing&) const = default;
 };

@@ -12,7 +12,8 @@ bool describesSound(const SideConfig& config) {
            type.starts_with("Wav2Vec2");
 }
 
-/// The object in which processor_config.json nests a medium's settings; empty if the file has none.
+/// Returns the JSON pointer of the object in which processor_config.json nests a medium's settings, or an empty string
+/// if the file has no such object.
 std::string sectionOf(const SideConfig& config, Medium medium) {
     if (medium == Medium::Pictures) return config.has("/image_processor") ? "/image_processor" : "";
     for (const char* section : {"/feature_extractor", "/audio_processor"})
@@ -20,13 +21,14 @@ std::string sectionOf(const SideConfig& config, Medium medium) {
     return "";
 }
 
-/// Older files name no class. Such a file belongs to the class whose keys it has, if it has no others.
+/// Returns the class name of a feature extractor. Older files name no class, so it is then inferred from their keys. If
+/// that fails, the result is a description for the error message.
 std::string extractorOf(const SideConfig& config) {
     if (std::string named = config.text("/feature_extractor_type"); !named.empty()) return named;
     const auto hasOnly = [&](std::vector<std::string_view> keys) {
         keys.insert(keys.end(), {"feature_size", "sampling_rate", "padding_side", "padding_value", "processor_class",
                                  "return_attention_mask"});
-        return config.keyOutside(keys).empty();
+        return config.firstUnknownKey(keys).empty();
     };
     if (hasOnly({"do_normalize"}) && config.has("/do_normalize")) return "Wav2Vec2FeatureExtractor";
     if (hasOnly({"chunk_length", "n_fft", "hop_length", "n_samples", "nb_max_frames"}) && config.has("/chunk_length"))

@@ -10,21 +10,22 @@ namespace ql {
 
 enum class Medium : uint8_t { Pictures, Sound };
 
-/// The settings of one medium. Those of the other are absent.
+/// What a preprocessor file says. At most one of the two members is set.
 struct Preprocessor {
     std::optional<Preprocessing> pictures;
     std::optional<SoundSettings> sound;
 };
 
-/// The file beside the model, or else one folder up, that describes this medium. Empty if there is none.
+/// Finds the file that describes this medium's preprocessing, beside the model or else one folder up. Returns an empty
+/// path if there is none.
 Path preprocessorFileOf(const Path& model, Medium medium);
 
-/// A processor of an unknown type, and a step that is not supported, are refused by name. Errors name the file.
-/// `preferred` chooses between the parts of a file that describes both media.
+/// Reads a preprocessor file. An unknown processor class or an unsupported step is an error, which names it and the
+/// file. `preferred` chooses the section to read from a file that describes both pictures and sound.
 Preprocessor readPreprocessor(const Path& path, Medium preferred = Medium::Pictures);
-/// Like readPreprocessor(), and reports the settings that it picked up.
+/// Like readPreprocessor(), but also tells the user, through `progress`, which settings were read.
 Preprocessor followPreprocessor(const Path& path, Medium preferred, const Progress& progress);
-/// Follows the model's own file for this medium. The result is empty if there is none.
+/// Calls followPreprocessor() on the model's own file for this medium. The result is empty if there is no such file.
 Preprocessor followPreprocessorOf(const Path& model, Medium medium, const Progress& progress);
 
 }  // namespace ql

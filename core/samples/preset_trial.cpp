@@ -1,9 +1,9 @@
-// A classifier that gets its pictures as it did in training gives confident answers that differ from picture to
-// picture. Both are measured by the KL divergence of an answer from the mean answer, as in the Inception score. Two
+// A classifier whose pictures are scaled as they were in training gives confident predictions that differ from picture
+// to picture. The KL divergence of a prediction from the mean prediction measures both, as in the Inception score. Two
 // scalings are compared picture by picture, with a sign test.
 //
-// The best preset must beat every other one. It must also beat scalings near its own that are no presets, since the
-// true one may be none of them, and since some models only grow more confident as their input grows.
+// The best preset must beat every other preset. It must also beat nearby scalings that are not presets, because the
+// true scaling may not be a preset, and because some models simply grow more confident as their input values grow.
 #include "core/samples/preset_trial.h"
 
 #include <cmath>
@@ -19,16 +19,17 @@
 namespace ql {
 namespace {
 
-constexpr size_t kFirstRound = 32;     // pictures; each further round doubles them
-constexpr size_t kMostPictures = 128;  // a power of two times the first round
-constexpr double kClearLead = 3;       // standard deviations of the sign test
-constexpr double kLeastShare = 0.6;    // of the highest mean score that so many pictures and classes allow
+constexpr size_t kFirstRound = 32;     // pictures in the first round; each later round doubles the number
+constexpr size_t kMostPictures = 128;  // kFirstRound times a power of two
+constexpr double kClearLead = 3;       // the lead needed to win, in standard deviations of the sign test
+// The winner's mean score must reach this fraction of the highest possible, log(min(classes, pictures)).
+constexpr double kLeastShare = 0.6;
 
 struct Candidate {
     std::string_view preset;
     Preprocessing steps;
     bool swapsChannels = false;
-    std::vector<std::vector<float>> answers;  // the probabilities, for each picture that has been run
+    std::vector<std::vector<float>> answers;  // the class probabilities for each picture that has been run
 };
 
 std::vector<float> probabilitiesOf(const Tensor& scores) {
@@ -43,14 +44,15 @@ class Trial {
 public:
     Trial(const Model& model, const FileList& files, const Preprocessing& steps, const Progress& progress)
         : model_(model), files_(files), input_(model, steps), progress_(progress), session_(model, Engine()) {
-        // Each round is spread over all the files, since neighbours are often of one class.
-        const std::vector<size_t> drawn = drawAcross(files.size(), {}, kMostPictures);
+        // Spread each round over all the files, since neighbouring files are often of one class.
+        const std::vector<size_t> drawn = drawStratified(files.size(), {}, kMostPictures);
         for (size_t count = kFirstRound; count <= kMostPictures; count *= 2)
-            for (const size_t place : drawAcross(drawn.size(), {}, count))
+            for (const size_t place : drawStratified(drawn.size(), {}, count))
                 if (std::ranges::count(order_, drawn[place]) == 0) order_.push_back(drawn[place]);
     }
 
-    /// The candidate's score on each of the first `count` pictures.
+    /// Returns the candidate's score on each of the first `count` pictures: the KL divergence of that picture's
+    /// prediction from the mean prediction. Runs the model on the pictures that have no prediction yet.
     std::vector<double> scores(Candidate& candidate, size_t count) {
         while (candidate.answers.size() < count) candidate.answers.push_back(answer(candidate));
         std::vector<double> mean(candidate.answers[0].size());
@@ -68,7 +70,7 @@ public:
         return std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(count);
     }
 
-    /// Takes more pictures while the first candidate leads, until its lead is clear.
+    /// Whether `first` wins the sign test against `second`. While it leads, but not clearly, more pictures are added.
     bool clearlyBeats(Candidate& first, Candidate& second) {
         for (size_t count = kFirstRound;; count = std::min(2 * count, order_.size())) {
             const std::vector<double> ours = scores(first, count);
@@ -104,11 +106,12 @@ private:
     PictureInput input_;
     const Progress& progress_;
     Session session_;
-    std::vector<size_t> order_;   // of the files
-    std::vector<Tensor> fitted_;  // in that order
+    std::vector<size_t> order_;   // the indices of the files, in the order in which they are tried
+    std::vector<Tensor> fitted_;  // the pictures resized so far, in the same order
 };
 
-/// The winner's scaling with twice and half the contrast, with red and blue swapped, and centred on 0.
+/// Returns variations of the winner's scaling: with twice and half the contrast, with red and blue swapped, and, if it
+/// subtracts no mean, centred on 0.
 std::vector<Candidate> neighboursOf(const Preprocessing& winner, bool hasColour) {
     std::vector<Candidate> neighbours;
     for (const double factor : {0.5, 2.0})
@@ -122,8 +125,8 @@ std::vector<Candidate> neighboursOf(const Preprocessing& winner, bool hasColour)
 
 }  // namespace
 
-std::optional<std::string_view> presetByAnswers(const Model& model, const FileList& files, const Preprocessing& steps,
-                                                const Progress& progress) {
+std::optional<std::string_view> inferPreset(const Model& model, const FileList& files, const Preprocessing& steps,
+                                            const Progress& progress) {
     const PictureInput input(model, steps);
     const int64_t classes = declaredClasses(model);
     if (classes == 0 || files.size() < kFirstRound || input.steps().width == 0 || input.fixedBatch() > 1 ||

@@ -1,4 +1,4 @@
-// Finds how a classifier's pictures are scaled, from its own answers.
+// Infers how a classifier's pictures must be scaled, by running the classifier under each preset.
 #pragma once
 
 #include "core/model/model.h"
@@ -8,9 +8,10 @@
 
 namespace ql {
 
-/// The preset whose scale, mean and std the model's FP32 answers clearly single out, with the pictures fitted as
-/// `steps` says. Nothing if the model is no classifier, the pictures are too few, or the answers leave a doubt.
-std::optional<std::string_view> presetByAnswers(const Model& model, const FileList& files, const Preprocessing& steps,
-                                                const Progress& progress);
+/// Returns the name of the preset whose scale, mean and std give clearly the most confident and varied FP32
+/// predictions. `steps` says how the pictures are resized and cropped. Returns nullopt if the model is not a
+/// classifier, if there are too few pictures, or if no preset clearly wins.
+std::optional<std::string_view> inferPreset(const Model& model, const FileList& files, const Preprocessing& steps,
+                                            const Progress& progress);
 
 }  // namespace ql

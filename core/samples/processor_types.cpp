@@ -45,7 +45,7 @@ constexpr auto kTypes = std::to_array<ProcessorType>({
          "crop_pct": 0.9})",
      "{}", Resizing::PoolFormer},
     {"Pvt", "pvt pvt_v2", ImageNet, R"({"size": 224, "resample": 3})"},
-    // Its padding is to the largest picture of a batch, which changes nothing when all have one size.
+    // RT-DETR pads to the largest picture of a batch, which changes nothing when all pictures have one size.
     {"RTDetr", "rt_detr", ImageNet, R"({"size": [640, 640], "default_to_square": false, "do_normalize": false})",
      R"({"do_center_crop": false, "do_pad": false})"},
     {"Sam2", "sam2 edgetam", ImageNet, R"({"size": 1024})"},

@@ -30,6 +30,8 @@ struct IntegerRange {
     int64_t least, count;
 };
 
+/// Chooses a range of integers that is safe for an input: token ids within the vocabulary, ones for a mask or a scalar,
+/// and indices within the smallest table that a Gather looks the input up in.
 IntegerRange validIntegers(const Model& model, TensorId input, int64_t vocabulary) {
     if (vocabulary > 0) return {0, vocabulary};
     if (model[input].name.find("mask") != std::string::npos || model[input].type.rank() == 0) return {1, 1};
@@ -42,7 +44,8 @@ IntegerRange validIntegers(const Model& model, TensorId input, int64_t vocabular
     return {0, rows != INT64_MAX ? std::max<int64_t>(rows, 1) : model.typeOf(input) == DType::UInt8 ? 256 : 2};
 }
 
-/// The standard's distributions differ between libraries; its generators do not.
+/// Makes random values for one input: standard normal for floats, and uniform for integers and masks. The distributions
+/// are computed here, because those of <random> differ between standard libraries, while its generators do not.
 Tensor noise(const Model& model, TensorId input, const Shape& shape, int64_t vocabulary, std::mt19937_64& generator) {
     const auto uniform = [&] { return std::ldexp(static_cast<double>(generator() >> 11), -53); };
     const IntegerRange integers = validIntegers(model, input, vocabulary);
@@ -75,10 +78,11 @@ Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::s
         Feed feed;
         for (const TensorId input : model->inputs()) {
             const size_t i = feed.size();
-            const bool isLeft = isSupplied(roles, i) && (roles.inputs[i] != Role::Past || elementCount(shapes[i]) == 0);
-            feed.push_back(isLeft ? Tensor()
-                                  : noise(*model, input, shapes[i],
-                                          roles.inputs[i] == Role::Tokens ? roles.vocabulary : 0, generator));
+            const bool isGenerated =
+                isSupplied(roles, i) && (roles.inputs[i] != Role::Past || elementCount(shapes[i]) == 0);
+            feed.push_back(isGenerated ? Tensor()
+                                       : noise(*model, input, shapes[i],
+                                               roles.inputs[i] == Role::Tokens ? roles.vocabulary : 0, generator));
         }
         return feed;
     };

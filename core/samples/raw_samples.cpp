@@ -7,7 +7,8 @@
 namespace ql {
 namespace {
 
-/// Subfolders may be classes, or only a way to keep files. Empty unless they could be the model's classes.
+/// Takes labels from the files' subfolders. Subfolders may be classes, or merely a way to organise files, so the result
+/// is empty if they are numbered in sorted order and their count fits none of the model's outputs.
 Labels impliedLabels(const Model& model, const FileList& files, const SampleOptions& options,
                      const Progress& progress) {
     Labels labels = labelsOfFolders(options.source, files, classNamesOf(model), progress);
@@ -43,7 +44,7 @@ Labels labelsFor(const Model& model, RawSamples& raw, SampleKind kind, const Sam
 
 }  // namespace
 
-std::vector<size_t> drawAcross(size_t count, const std::vector<int64_t>& classes, size_t wanted) {
+std::vector<size_t> drawStratified(size_t count, const std::vector<int64_t>& classes, size_t wanted) {
     const auto spaced = [](size_t k, size_t taken, size_t all) { return (2 * k + 1) * all / (2 * taken); };
     std::map<int64_t, std::vector<size_t>> members;
     for (size_t i = 0; i < count; ++i) members[classes.empty() ? 0 : classes[i]].push_back(i);
@@ -63,16 +64,16 @@ std::vector<size_t> drawAcross(size_t count, const std::vector<int64_t>& classes
     return drawn;
 }
 
-Samples inBatches(const Model& model, RawSamples raw, SampleKind kind, const SampleOptions& options,
-                  const Progress& progress) {
+Samples batchSamples(const Model& model, RawSamples raw, SampleKind kind, const SampleOptions& options,
+                     const Progress& progress) {
     const auto labels =
         std::make_shared<const Labels>(concerning(options.labels.empty() ? options.source : options.labels,
                                                   [&] { return labelsFor(model, raw, kind, options, progress); }));
     const int64_t batch = raw.fixedBatch > 0 ? raw.fixedBatch : options.batch;
     const size_t wanted = std::max(options.maxSamples, raw.fixedBatch);
-    const auto drawn = std::make_shared<const std::vector<size_t>>(options.maxSamples > 0 && wanted < raw.count
-                                                                       ? drawAcross(raw.count, labels->classes, wanted)
-                                                                       : std::vector<size_t>());
+    const auto drawn = std::make_shared<const std::vector<size_t>>(
+        options.maxSamples > 0 && wanted < raw.count ? drawStratified(raw.count, labels->classes, wanted)
+                                                     : std::vector<size_t>());
     const size_t used = drawn->empty() ? raw.count : drawn->size();
     const auto samplesOf = [=](size_t feed) {
         std::vector<size_t> samples(std::min<size_t>(batch, used - feed * batch));
@@ -81,7 +82,7 @@ Samples inBatches(const Model& model, RawSamples raw, SampleKind kind, const Sam
         return samples;
     };
     Samples samples{
-        .count = static_cast<size_t>(batchesOf(static_cast<int64_t>(used), batch, raw.fixedBatch > 0, progress)),
+        .count = static_cast<size_t>(batchCount(static_cast<int64_t>(used), batch, raw.fixedBatch > 0, progress)),
         .read = [=](size_t feed) { return raw.feedOf(samplesOf(feed)); },
         .describe = [=](size_t feed) { return raw.describe(samplesOf(feed).front()); },
         .files = raw.files,

@@ -9,8 +9,9 @@ namespace ql {
 namespace {
 
 constexpr size_t kPiece = 1 << 16;  // bytes that are encoded at once
-constexpr size_t kContext = 64;     // on each side of a cut
+constexpr size_t kContext = 64;     // bytes of context that are encoded on each side of a cut
 
+/// Moves the byte offset `at` back to the start of the UTF-8 character that contains it.
 size_t characterAt(std::string_view words, size_t at) {
     while (at > 0 && at < words.size() && continuesCharacter(words[at])) --at;
     return at;
@@ -28,7 +29,8 @@ void RunningTokens::append(std::string_view words) {
     const size_t searched = std::max(pending_.size(), kPiece) - kContext;
     pending_ += words;
     if (pending_.size() < kPiece) return;
-    // The cut is before white space, where the tokens on its left do not depend on what follows.
+    // Look for a cut just before white space. Accept it only if the tokens on its left stay the same when the text on
+    // its right is included.
     int tries = 0;
     for (size_t cut = pending_.size() - kContext; cut > searched && tries < kTries; --cut) {
         if ((pending_[cut] != ' ' && pending_[cut] != '\n') || static_cast<unsigned char>(pending_[cut - 1]) <= ' ')

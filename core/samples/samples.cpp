@@ -42,12 +42,13 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
                                             : tableSamples(*model, options, progress);
     };
     Samples samples = kind == SampleKind::Arrays ? named([&] { return feedsOfArrays(model, options, progress); })
-                                                 : inBatches(*model, named(openRaw), kind, options, progress);
+                                                 : batchSamples(*model, named(openRaw), kind, options, progress);
     std::tie(samples.kind, samples.source, samples.labelFile) = std::tie(kind, options.source, options.labels);
     return samples;
 }
 
-/// Arrays are drawn a feed at a time, by the class of each one's first sample.
+/// Adds labels to array samples, and draws the subset that `options.maxSamples` asks for. Whole feeds are drawn,
+/// stratified by the class of each feed's first sample.
 Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOptions& options, const Progress& progress) {
     require(options.labelColumn.empty() || options.mayLackLabels || !options.labels.empty(),
             "{}: --label-column needs --labels, or samples in a table", options.source);
@@ -58,7 +59,7 @@ Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOption
     std::vector<int64_t> classes;
     for (size_t index = 0; samples.labelsOf && index < samples.count; ++index)
         classes.push_back(samples.labelsOf(index).classes.at(0));
-    return samples.only(drawAcross(samples.count, classes, std::max<int64_t>(options.maxSamples / rows, 1)));
+    return samples.only(drawStratified(samples.count, classes, std::max<int64_t>(options.maxSamples / rows, 1)));
 }
 
 }  // namespace
@@ -67,7 +68,7 @@ SampleKind kindOf(const Model& model, const std::string& source, const Progress&
     return kindOf(model, source, concerning(source, [&] { return mediaAt(source, {progress.cancelled}); }));
 }
 
-int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress) {
+int64_t batchCount(int64_t samples, int64_t batch, bool isFixed, const Progress& progress) {
     if (!isFixed) return ceilDiv(samples, batch);
     if (samples % batch != 0)
         progress.warn(formatted("the last {} cannot fill a batch of {} and will not be used",
@@ -118,7 +119,8 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     if (samples.kind == SampleKind::Arrays) samples = labelledAndDrawn(*model, samples, options, progress);
     samples.hasSampleInEachRow = samples.kind != SampleKind::Arrays || options.batch > 1;
     if (options.limit > 0) samples.count = std::min<size_t>(samples.count, options.limit);
-    // HDF5 belongs to one thread, and a thread costs more than a small array does.
+    // Read ahead only for pictures and large inputs, since starting a thread costs more than reading a small array.
+    // Never read ahead from HDF5, which must be used by one thread only.
     constexpr size_t kWorthAThread = 1 << 16;
     const bool isLarge =
         std::ranges::any_of(first, [](const Tensor& input) { return input.byteSize() >= kWorthAThread; });
@@ -129,7 +131,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     std::tie(more.source, more.moreSamples, more.labels) = std::tuple(options.moreSamples, "", "");
     more.mayLackLabels = true;
     if (samples.preprocessing) more.preprocessing = samples.preprocessing;
-    if (!options.labels.empty()) more.labelColumn.clear();  // which is of the first's labels
+    if (!options.labels.empty()) more.labelColumn.clear();  // the column refers to the first source's label file
     return mixed(samples, openSamples(model, more, progress), progress);
 }
 

@@ -13,65 +13,73 @@ using Feed = std::vector<Tensor>;
 
 enum class SampleKind : uint8_t { Arrays, Pictures, Sound, Text, Table };
 
-/// A sample or an answer as a person would know it.
+/// A sample, or a model's answer to it, in a form that can be shown to a person.
 struct Exhibit {
     std::string words;
-    Tensor picture;  // small 8-bit RGB: as the model gets it, or a clip's spectrogram
+    Tensor picture;  // a small 8-bit RGB image, such as the picture that the model gets or a clip's spectrogram
     std::vector<std::string> tokens;
 };
 
-/// Feeds for one model, read when asked for. One thread at a time may use them.
+/// A set of feeds for one model, which are read on demand. Only one thread at a time may use the set.
 struct Samples {
     size_t count = 0;
-    std::function<Feed(size_t index)> read;  // already checked against the model's inputs
+    std::function<Feed(size_t index)> read;  // returns a feed that is checked against the model's inputs
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
-    FileList files, moreFiles;  // the latter of SampleOptions::moreSamples
+    FileList files, moreFiles;  // `moreFiles` are those of SampleOptions::moreSamples
     SampleKind kind = SampleKind::Arrays;
-    std::function<Labels(size_t index)> labelsOf;  // of the feed's samples; empty without labels
-    bool hasSampleInEachRow = false;  // else the rows of a feed may be parts of one sample, such as its frames
-    size_t spareRows = 0;             // samples at the end that fill no feed
+    std::function<Labels(size_t index)> labelsOf;  // the labels of one feed's samples; null without labels
+    /// Whether each row of a batch is an independent sample. If not, the rows may be parts of one, such as its frames.
+    bool hasSampleInEachRow = false;
+    size_t droppedRows = 0;  // samples at the end that were dropped, since they do not fill a fixed-size batch
     std::string source, labelFile;
-    size_t available = 0;  // samples, or feeds of arrays, before any were drawn
-    /// A name for one sample of a feed, and the sample itself. Empty for arrays.
+    size_t available = 0;  // how many samples (for arrays, feeds) there were before a subset was drawn
+    /// Returns the name of one sample of a feed, and the sample in a form that can be shown. Null for arrays.
     std::function<std::pair<std::string, Exhibit>(size_t index, size_t row)> show;
-    std::function<std::string(std::span<const int64_t> tokens)> decode;  // empty but for text
-    // The settings that were used: the options', or those that the model settled. Absent for other kinds of samples.
+    std::function<std::string(std::span<const int64_t> tokens)> decode;  // null unless the samples are text
+    // The settings that were used, whether they came from the options or were found from the model. Each is absent for
+    // other kinds of samples.
     std::optional<Preprocessing> preprocessing;
     std::optional<SoundSettings> sound;
 
     Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
-    /// Whether nothing settled how these pictures or clips are prepared. Only `SampleOptions::mayGuess` allows that.
+    /// Whether the preprocessing of these pictures or clips is only a default, because nothing specified it. This needs
+    /// `SampleOptions::mayGuess`, except for a sound model whose input has Whisper's shape.
     bool isGuessed() const {
         return preprocessing ? preprocessing->scalingIsOpen : kind == SampleKind::Sound && !sound;
     }
-    /// At most so many feeds.
+    /// Returns the first `feeds` feeds, or all of them if there are fewer.
     Samples first(size_t feeds) const;
-    /// These feeds alone.
+    /// Returns only the feeds with these indices, renumbered from 0 in the given order.
     Samples only(std::vector<size_t> feeds) const;
-    /// Without the feeds that are held out, and without labels.
+    /// Returns the feeds for which isHeldOut() is false, without their labels.
     Samples withoutHoldout() const;
-    /// Refuses an output that is one of the files, or the folder that holds one.
+    /// Throws if `output` is one of the sample or label files, or a folder that directly holds one of them.
     void refuseOverwritingWith(const Path& output) const;
 };
 
-/// What this model would take the source for.
+/// Returns the kind of samples that openSamples() would read from `source` for this model.
 SampleKind kindOf(const Model& model, const std::string& source, const Progress& progress = {});
 
-/// Reads the first feed too, so that samples which do not fit are refused at once.
+/// Opens the samples that the options describe. The first feed is read at once, so that samples which do not fit the
+/// model fail early.
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress = {});
 
-/// How many feeds so many samples make. Where the batch size is fixed, a last short one is dropped, with a warning.
-int64_t batchesOf(int64_t samples, int64_t batch, bool isFixed, const Progress& progress);
+/// Returns the number of feeds that `samples` samples make at `batch` samples each. If the model's batch size is fixed,
+/// an incomplete last batch is dropped with a warning.
+int64_t batchCount(int64_t samples, int64_t batch, bool isFixed, const Progress& progress);
 
-/// The same feeds for another model, whose inputs are matched by name, or else by position.
+/// Adapts samples that were opened for `model` to the inputs of `other`. Inputs are matched by name, or else by
+/// position.
 Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples);
 
-/// With this many feeds or more, a quarter can be spared to score on.
+/// The smallest number of feeds from which a quarter can be held out of calibration and used for scoring.
 constexpr size_t kEnoughToHoldOut = 16;
-/// Every fourth feed, but not in step with samples that alternate.
+/// Whether a feed belongs to the held-out quarter. One feed in each group of four does. Its position in the group
+/// rotates, so that samples whose classes alternate are held out evenly.
 constexpr bool isHeldOut(size_t index) { return (index + index / 4) % 4 == 3; }
 
+/// Hashes the contents of a feed.
 Key feedKey(const Feed& feed);
 
 }  // namespace ql

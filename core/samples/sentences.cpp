@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// Those that the options name; or the one whose title says so; or the one that holds sentences.
+/// Returns the text columns: those that the options name, or else the one column that has a title such as `text`, or
+/// else that holds sentences, or else that holds words. Throws if the guess is not unique.
 std::vector<size_t> textColumns(const Table& table, const SampleOptions& options, const Progress& progress) {
     std::vector<size_t> columns(options.text.columns.size());
     std::ranges::transform(options.text.columns, columns.begin(),
@@ -23,11 +24,11 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
         names.push_back(table.nameOf(column));
         const std::vector<std::string> cells = table.firstCells(column);
         const std::string title = table.titles().empty() ? "" : table.titles()[column];
-        if (namesLabels(title) || namesSamples(title)) continue;
+        if (isLabelColumnName(title) || isIdColumnName(title)) continue;
         const auto mostly = [&](const auto& test) {
             return 2 * std::ranges::count_if(cells, test) > std::ssize(cells);
         };
-        if (namesText(title)) titled.push_back(column);
+        if (isTextColumnName(title)) titled.push_back(column);
         if (mostly([](const std::string& cell) { return std::ranges::count(cell, ' ') > 1; })) wordy.push_back(column);
         if (mostly([](const std::string& cell) { return !cell.empty() && !isNumber(cell); }))
             lettered.push_back(column);

@@ -8,14 +8,16 @@ namespace ql {
 struct Sentences {
     size_t count = 0;
     std::function<std::vector<std::string>(size_t index)> read;  // one text, or a pair
+    /// Returns a sample's position in its file, such as `line 7`.
     std::function<std::string(size_t index)> placeOf;
     Labels labels;
 };
 
-/// Blank lines, and rows without text, are left out.
+/// Opens the text file or table at `options.source`. Blank lines, and rows without text, are left out.
 Sentences sentencesOf(const Model& model, const SampleOptions& options, const Progress& progress);
 
-/// Gives `take` all the text, in pieces, until it returns false. Each of a table's texts ends in a line break.
+/// Passes all the text of `options.source` to `take`, in pieces, and stops early if `take` returns false. Each text
+/// from a table is followed by a line break.
 void readRunningText(const Model& model, const SampleOptions& options,
                      const std::function<bool(std::string_view)>& take, const Progress& progress);
 

@@ -34,13 +34,13 @@ std::vector<int64_t> SideConfig::integers(std::initializer_list<const char*> poi
     std::vector<int64_t> found;
     for (const char* pointer : pointers) {
         if (!found.empty() || !has(pointer)) continue;
-        for (const Json& value : at(pointer))  // a number is a list of itself
+        for (const Json& value : at(pointer))  // iterating over a lone number yields that number
             if (value.is_number_integer()) found.push_back(value.get<int64_t>());
     }
     return found;
 }
 
-std::string SideConfig::keyOutside(const std::vector<std::string_view>& keys) const {
+std::string SideConfig::firstUnknownKey(const std::vector<std::string_view>& keys) const {
     for (const auto& [key, value] : root_.items())
         if (!value.is_null() && std::ranges::count(keys, key) == 0) return key;
     return "";

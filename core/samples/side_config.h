@@ -13,18 +13,19 @@ public:
     using Json = nlohmann::json;
 
     explicit SideConfig(Json root = Json::object());
-    /// An empty path gives an empty object. Refuses a file that is too large or too deeply nested. Errors name it.
+    /// Reads a JSON file. An empty path gives an empty object. Throws, naming the file, if it is not a JSON object, is
+    /// too large or is too deeply nested.
     static SideConfig read(const Path& path);
 
     const Json& root() const { return root_; }
-    /// A value that is null counts as absent.
+    /// Whether the value is present and not null.
     bool has(const std::string& pointer) const;
     const Json& at(const std::string& pointer) const { return root_.at(Json::json_pointer(pointer)); }
 
-    /// Returns `usual` if the value is absent, and refuses one of another type.
+    /// Returns the value, or `fallback` if it is absent. Throws if the value has another type.
     template <class T>
-    T get(const std::string& pointer, T usual) const {
-        if (!has(pointer)) return usual;
+    T get(const std::string& pointer, T fallback) const {
+        if (!has(pointer)) return fallback;
         const Json& value = at(pointer);
         if constexpr (std::is_same_v<T, int64_t>)
             require(value.is_number_integer() && value >= 0 && value <= INT32_MAX, "\"{}\" must be a whole number",
@@ -35,14 +36,15 @@ public:
             invalid("\"{}\" cannot be of type {}", pointer.substr(1), value.type_name());
         }
     }
-    /// Empty unless the value is a string.
+    /// Returns the value if it is a string, and otherwise an empty string.
     std::string text(const std::string& pointer) const;
-    /// One number, or a list of them. It must be present.
+    /// Returns a list of numbers, or a single number as a list of one. Throws if the value is absent.
     std::vector<double> numbers(const std::string& pointer) const;
-    /// The whole numbers under the first of these pointers that has any: one, a list's, or none.
+    /// Returns the integer, or the integers of the list, at the first of these pointers that has any. The result is
+    /// empty if none does.
     std::vector<int64_t> integers(std::initializer_list<const char*> pointers) const;
-    /// The first key of the object that is not one of these; empty if there is none.
-    std::string keyOutside(const std::vector<std::string_view>& keys) const;
+    /// Returns the first key that has a non-null value and is not among `keys`, or an empty string if there is none.
+    std::string firstUnknownKey(const std::vector<std::string_view>& keys) const;
 
 private:
     Json root_;

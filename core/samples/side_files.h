@@ -1,4 +1,4 @@
-// The files that are published with a model.
+// Finds side files: the files that are published along with a model, such as config.json and tokenizer.json.
 #pragma once
 
 #include <vector>
@@ -8,20 +8,23 @@
 
 namespace ql {
 
-/// The model's folder, and the one above it. A model that was made in memory has none.
+/// Returns the folders to search for side files: the model's own, and its parent. The result is empty for an empty
+/// path, which a model that was made in memory has.
 std::vector<Path> sideFolders(const Path& model);
 
-/// The folder's file of this name; empty if there is none.
+/// Returns the path of the file `name` in `folder`, or an empty path if there is no such file.
 Path fileIn(const Path& folder, std::string_view name);
 
-/// The file of this name beside the model, or one folder up; empty if there is none.
+/// Returns the path of the file `name` beside the model or one folder up, or an empty path if there is none.
 Path sideFile(const Path& model, std::string_view name);
 
-/// The whole numbers under the first of these JSON pointers that a side file has: one, a list's, or none.
+/// Reads integers from the model's side file `file`, as SideConfig::integers() does. The result is empty if the file is
+/// missing.
 std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
                                        std::initializer_list<const char*> pointers);
 
-/// By number, from config.json's `id2label`. Empty if it has none.
+/// Returns the class names from `id2label` in config.json, indexed by class number. The result is empty if that mapping
+/// is missing or malformed.
 std::vector<std::string> classNamesOf(const Model& model);
 
 }  // namespace ql

@@ -35,7 +35,7 @@ std::vector<float> readSound(const Path& path, int64_t rate, int64_t most) {
     if (!file) invalid("the clip cannot be decoded as WAV, FLAC, Ogg or MP3: {}", sf_strerror(nullptr));
     require(info.samplerate >= 1000 && info.samplerate <= 768'000,
             "the clip's sample rate of {} Hz is not from 1000 to 768000", info.samplerate);
-    // A second more, so that the resampler does not take the cut for the clip's end.
+    // Read one second more than is needed, so that the resampler's edge effects fall outside the part that is kept.
     const int64_t enough =
         most > 0 ? ceilDiv(most * info.samplerate, rate) + info.samplerate : kLongestSeconds * info.samplerate + 1;
     std::vector<float> values;

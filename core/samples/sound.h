@@ -6,8 +6,8 @@
 
 namespace ql {
 
-/// A WAV, FLAC, Ogg or MP3 file as one channel, the mean of its own, at `rate`. With `most`, only so many values are
-/// read; without, a clip of over 10 minutes is refused.
+/// Decodes a WAV, FLAC, Ogg or MP3 file, averages its channels, and resamples it to `rate` Hz. If `most` is positive,
+/// the result is cut to that many values. Otherwise a clip of over 10 minutes is an error.
 std::vector<float> readSound(const Path& path, int64_t rate, int64_t most = 0);
 
 }  // namespace ql

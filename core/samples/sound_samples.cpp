@@ -16,10 +16,10 @@ using Features = SoundSettings::Features;
 
 /// How clips fill the model's inputs.
 struct SoundInput {
-    SoundSettings settings;  // with nothing left to the model, but an open length
-    size_t values = 0;       // the input that takes them
+    SoundSettings settings;  // resolved against the model; `length` stays 0 if the input's length is dynamic
+    size_t values = 0;       // the index of the input that takes the waveform or the features
     std::optional<size_t> mask;
-    Shape sizes;  // of that input
+    Shape sizes;  // the declared shape of the input `values`; negative where dynamic
 };
 
 SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
@@ -66,7 +66,8 @@ void normalize(std::vector<float>& clip) {
     for (float& value : clip) value = static_cast<float>((value - mean) / std::sqrt(variance + 1e-7));
 }
 
-/// Only Whisper takes 80 or 128 bands of 3000 frames, and all its sizes hear at the default settings.
+/// Whether the input is [batch, 80 or 128 mel bands, 3000 frames]. Only Whisper has that shape, and every size of
+/// Whisper uses the default sound settings.
 bool isShapedAsWhisper(const Shape& sizes) {
     return sizes.size() == 3 && (sizes[1] == 80 || sizes[1] == 128) && sizes[2] == 3000;
 }
@@ -96,7 +97,7 @@ Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
     return feed;
 }
 
-/// Low bands at the bottom; dark is quiet.
+/// Draws a clip's log-mel spectrogram for display, with low frequencies at the bottom and quiet parts dark.
 Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
     constexpr int64_t kWidth = 200;
     const double seconds = static_cast<double>(clip.size()) / static_cast<double>(settings.rate);

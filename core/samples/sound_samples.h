@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// As a waveform, or as log-mel features, with an attention mask if the model takes one.
+/// Makes a sample of each sound file, as a waveform or as log-mel features. The feeds include an attention mask if the
+/// model takes one.
 RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
                         const Progress& progress);
 

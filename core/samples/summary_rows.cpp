@@ -13,7 +13,8 @@ namespace {
 
 using Numbers = std::vector<std::optional<double>>;
 
-/// The row's first filled cell, in lower case, if it is a usual caption of a summary. Otherwise it is empty.
+/// Returns the row's first non-empty cell in lower case, if it is a usual caption of a summary row such as `total`.
+/// Otherwise returns an empty string.
 std::string captionOf(const CsvRow& row) {
     static const std::set<std::string> kCaptions{"total", "totals",  "grand total", "subtotal", "sub-total",
                                                  "sum",   "average", "avg",         "mean",     "median"};
@@ -34,9 +35,9 @@ struct Sums {
         ++rows;
     }
 
-    /// How many of the row's numbers, other than 0, equal their sums; 0 if any of them differs.
+    /// Counts the row's non-zero numbers that equal their columns' sums. Returns 0 if any number differs from its sum.
     size_t matches(const Numbers& row) const {
-        constexpr double kRounding = 1e-3;  // a spreadsheet sums more digits than it writes
+        constexpr double kRounding = 1e-3;  // relative; a spreadsheet sums more digits than it writes
         size_t count = 0;
         for (size_t column = 0; column < values.size(); ++column) {
             const double number = row[column].value_or(0);
@@ -56,10 +57,10 @@ struct Sums {
 std::vector<size_t> summaryRowsOf(const Table& table, const Progress& progress) {
     constexpr size_t kMostAtEnd = 4;
     std::vector<size_t> found;
-    std::vector<size_t> captioned;  // the run of captioned rows that reaches the current one
+    std::vector<size_t> captioned;  // consecutive rows with a summary's caption, up to the current row
     std::set<std::string> categories;
     Sums all;
-    Sums group;  // since the last summary
+    Sums group;  // the sums of the rows since the last summary row
     for (size_t index = 0; index < table.size() && table.width() > 1; ++index) {
         progress.stopIfCancelled();
         const CsvRow row = table[index];
@@ -69,7 +70,7 @@ std::vector<size_t> summaryRowsOf(const Table& table, const Progress& progress) 
         const std::string caption = captionOf(row);
         const auto isSumOf = [&](const Sums& sums) {
             if (!caption.empty()) return sums.rows >= 2 && sums.matches(numbers) >= std::max<size_t>(count, 2) / 2;
-            // Without a known caption, chance is ruled out by more rows and more columns.
+            // Without a known caption, require more rows and more matching columns, to rule out a coincidence.
             const bool standsApart = !numbers[0] || index + 1 == table.size();
             return standsApart && sums.rows >= 3 && sums.matches(numbers) >= (numbers[0] ? 3 : 2);
         };

@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// The indices, in order, of the rows that a spreadsheet adds to sum up the others: totals, subtotals and averages.
+/// Finds the rows that a spreadsheet adds to sum up the others: totals, subtotals and averages. Returns their indices
+/// in increasing order.
 std::vector<size_t> summaryRowsOf(const Table& table, const Progress& progress);
 
 }  // namespace ql

@@ -18,20 +18,20 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Rows = std::vector<CsvRow>;
 
-constexpr size_t kHeadRows = 200;   // that the layout is told from
-constexpr size_t kMostKeys = 4096;  // of JSON Lines, whose keys are looked up one by one
+constexpr size_t kHeadRows = 200;   // how many rows at the start are used to detect the layout
+constexpr size_t kMostKeys = 4096;  // a limit for JSON Lines, whose keys are looked up by linear search
 
 bool isFilled(const std::string& cell) { return cell.find_first_not_of(" \t") != std::string::npos; }
 int64_t filledIn(const CsvRow& row) { return std::ranges::count_if(row, isFilled); }
-/// Up to and with the last cell that is filled.
-size_t reachOf(const CsvRow& row) { return std::find_if(row.rbegin(), row.rend(), isFilled).base() - row.begin(); }
+/// Returns the number of cells up to and including the last non-empty one.
+size_t filledWidth(const CsvRow& row) { return std::find_if(row.rbegin(), row.rend(), isFilled).base() - row.begin(); }
 
 bool isNumeric(const std::string& cell) {
     const NumberStyle style(',');
     return style.read(cell) || style.isAmbiguous(cell);
 }
 
-/// A line that is a bare string counts as {"text": …}.
+/// Parses one line of a JSON Lines file. A bare string is treated as {"text": …}.
 Json objectOf(std::string_view line) {
     const std::string json = nonFiniteAsNull(line);
     checkJsonLimits(json, {.keys = kMostKeys});
@@ -53,7 +53,7 @@ CsvRow firstKeys(std::string_view rest) {
             ++seen;
         }
     } catch (const Error&) {
-        return keys;  // the head may end inside a line; if the file does, reading it says so
+        return keys;  // the head may be cut off inside a line; the full scan reports real errors
     }
     return keys;
 }
@@ -67,7 +67,7 @@ Rows firstRows(std::string_view rest, char separator) {
             if (filledIn(row) > 0) rows.push_back(std::move(row));
         }
     } catch (const Error&) {
-        return rows;  // the head may end inside a field; if the file does, reading it says so
+        return rows;  // the head may be cut off inside a field; the full scan reports real errors
     }
     return rows;
 }
@@ -79,8 +79,9 @@ size_t usualWidth(const Rows& rows) {
         ->first;
 }
 
-/// Whether the row has words where the later ones have numbers, or only single words where they have sentences.
-bool standsOut(const CsvRow& top, std::span<const CsvRow> later) {
+/// Whether `top` looks like a header: it has words where the later rows have numbers, or only single words where they
+/// have sentences.
+bool looksLikeHeader(const CsvRow& top, std::span<const CsvRow> later) {
     const auto hasSpace = [](const std::string& cell) { return cell.find(' ') != std::string::npos; };
     const auto mostly = [&](size_t column, const auto& test) {
         return 10 * std::ranges::count_if(later,
@@ -98,13 +99,13 @@ bool standsOut(const CsvRow& top, std::span<const CsvRow> later) {
     return false;
 }
 
-/// How many of the row's cells count up by one, as pandas and spreadsheets number columns. It is 0 if any other cell is
-/// filled, except with a usual title.
+/// Counts the row's cells if they are consecutive integers, which is how pandas and spreadsheets number columns. Empty
+/// cells and usual titles of labels or ids are skipped. Any other cell makes the result 0.
 int64_t countingCells(const CsvRow& row) {
     int64_t count = 0;
     std::optional<int64_t> last;
     for (const std::string& cell : row) {
-        if (cell.empty() || namesLabels(cell) || namesSamples(cell)) continue;
+        if (cell.empty() || isLabelColumnName(cell) || isIdColumnName(cell)) continue;
         const std::optional<int64_t> number = numberIn<int64_t>(cell);
         if (!number || *number < 0 || (last && *number - 1 != *last)) return 0;
         last = number;
@@ -113,8 +114,8 @@ int64_t countingCells(const CsvRow& row) {
     return count;
 }
 
-/// Whether the row numbers the columns, as `0,1,2` does. It may also be a sample, so it must differ from those below:
-/// it stands above fractions or words, or it counts further than data does by chance.
+/// Whether `top` is a header that numbers the columns, as `0,1,2` does. Such a row could also be a sample, so it must
+/// differ from the rows below: it stands above fractions or words, or it counts further than data would by chance.
 bool numbersColumns(const CsvRow& top, std::span<const CsvRow> later) {
     constexpr int64_t kBeyondChance = 6;
     const int64_t count = countingCells(top);
@@ -128,13 +129,15 @@ bool numbersColumns(const CsvRow& top, std::span<const CsvRow> later) {
     return false;
 }
 
+/// Returns the index of the header among the first rows, or nullopt if there is none. `columns` are the titles that the
+/// caller asked for, and `width` is the most common number of cells in a row.
 std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::string>& columns, size_t width) {
     constexpr size_t kMostTitles = 20;
-    constexpr size_t kMostLoneTitles = 3;  // above a single column, where they look like its cells
+    constexpr size_t kMostLoneTitles = 3;  // fewer captions above a lone column, where they look like data
     const auto isAsked = [&](const std::string& cell) {
         return !numberIn<size_t>(cell) && std::ranges::count(columns, lowerCase(cell), lowerCase) > 0 && !cell.empty();
     };
-    const auto isKnown = [](const std::string& cell) { return namesText(cell) || namesLabels(cell); };
+    const auto isKnown = [](const std::string& cell) { return isTextColumnName(cell) || isLabelColumnName(cell); };
     const size_t searched = std::min(rows.size(), kMostTitles);
     for (size_t i = 0; i < searched; ++i)
         if (std::ranges::any_of(rows[i], isAsked) && (width == 1 || rows[i].size() > 1)) return i;
@@ -147,7 +150,8 @@ std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::strin
             (width == 1 || filledIn(rows[i]) > 1 || i + 1 == rows.size() || filledIn(rows[i + 1]) == 1))
             return i;
         if (i + 1 < rows.size() && filledIn(rows[i]) >= filledIn(rows[i + 1]) - 1 &&
-            (filledIn(rows[i]) > 1 || filledIn(rows[i + 1]) == 1) && standsOut(rows[i], std::span(rows).subspan(i + 1)))
+            (filledIn(rows[i]) > 1 || filledIn(rows[i + 1]) == 1) &&
+            looksLikeHeader(rows[i], std::span(rows).subspan(i + 1)))
             return i;
     }
     return std::nullopt;
@@ -155,7 +159,7 @@ std::optional<size_t> headerAmong(const Rows& rows, const std::vector<std::strin
 
 }  // namespace
 
-bool namesText(std::string_view title) {
+bool isTextColumnName(std::string_view title) {
     static const std::set<std::string> kTitles{"text",   "texts",    "sentence", "sentences", "prompt",
                                                "review", "content",  "tweet",    "message",   "comment",
                                                "query",  "question", "document"};
@@ -184,7 +188,7 @@ Table::Layout Table::layoutOf(const Path& path, const std::vector<std::string>& 
         layout.skipped = 1;
     }
     for (const CsvRow& row : rows | std::views::drop(layout.skipped))
-        if (row.size() == layout.width) layout.used = std::max(layout.used, reachOf(row));
+        if (row.size() == layout.width) layout.used = std::max(layout.used, filledWidth(row));
     return layout;
 }
 
@@ -207,14 +211,14 @@ Table::Table(const Path& path, const std::vector<std::string>& columns, const Pr
 bool Table::scanRow(std::string_view& rest, size_t& seen) {
     const CsvRow row = takeRow(rest, &nested_);
     if (filledIn(row) == 0 || seen++ < layout_.skipped) return false;
-    if (reachOf(row) > layout_.width || row.size() < layout_.used)
+    if (filledWidth(row) > layout_.width || row.size() < layout_.used)
         invalid("the row has {}, but {}{}{}", countText(row.size(), "field"),
                 layout_.titles.empty() ? "most have " : "the header has ", layout_.width,
                 row.size() > layout_.width           ? "; put text that holds the separator in quotation marks"
                 : layout_.titles.empty() && seen < 4 ? "; a title needs a header below it"
                                                      : "");
     for (const std::string& cell : row) style_.observe(cell);
-    // Joined files repeat the header. One that is only numbers could also be a sample, and stays.
+    // Skip a repeat of the header, which concatenated files have. A row of only numbers could be a sample, and is kept.
     return layout_.separator == 0 || !std::ranges::equal(row, layout_.titles, {}, trimmed) ||
            std::ranges::all_of(row, [](const std::string& cell) { return isNumeric(cell); });
 }

@@ -8,47 +8,53 @@
 
 namespace ql {
 
-/// The rows of a .csv, .tsv or .jsonl file, read when asked for. Titles above the header, empty rows and rows of totals
-/// are left out.
+/// The data rows of a .csv, .tsv or .jsonl file, which are read on demand. The header, captions above it, empty rows
+/// and rows of totals are left out.
 class Table {
 public:
-    /// A row that has one of `columns`, which are titles or numbers, is the header.
+    /// Scans the file. `columns` are the titles or numbers of the columns that the caller will ask for. They help to
+    /// find the header: an early row that holds one of these titles is taken as the header.
     Table(const Path& path, const std::vector<std::string>& columns, const Progress& progress);
 
     size_t size() const { return file_.size(); }
     size_t width() const { return layout_.width; }
-    /// Of width() cells, as they stand in the file.
+    /// Reads a row. The row has exactly width() cells, which are not trimmed.
     CsvRow operator[](size_t index) const;
     std::string placeOf(size_t index) const { return "line " + std::to_string(file_.lineOf(index)); }
-    /// Trimmed; empty without a header.
+    /// Returns the header's cells, trimmed. The result is empty if the table has no header.
     const CsvRow& titles() const { return layout_.titles; }
-    /// `'sentence'`, or `2`.
+    /// Names a column for a message: by its quoted title, as in `'sentence'`, or else by its number counted from 1.
     std::string nameOf(size_t column) const;
-    /// The column's cells in the first rows, trimmed.
+    /// Returns the column's trimmed cells in the first 200 rows, for guessing what the column holds.
     std::vector<std::string> firstCells(size_t column) const;
 
-    /// By its title, in any letter case, or by its number from 1. The error lists the columns.
+    /// Returns the index of the column that `given` names, by its title in any letter case or by its number counted
+    /// from 1. Throws if there is no such column, with a message that says which there are.
     size_t column(const std::string& given) const;
-    /// Nothing unless it is a finite number in the table's style, which may have decimal commas or grouped thousands.
+    /// Parses a cell in the table's number style, which may have decimal commas or grouped thousands. Returns nullopt
+    /// unless the cell is a finite, unambiguous number.
     std::optional<double> numberOf(std::string_view cell) const { return style_.read(cell); }
-    /// The cell's value, or an error that says why it has none.
+    /// Returns the number in a cell of `row`, which is the table's row `index`. Throws an error that names the line and
+    /// the column if the cell holds no number.
     double requireNumber(const CsvRow& row, size_t index, size_t column) const;
-    /// Refuses a column that holds JSON lists or objects, since their JSON text is neither a sample nor a label.
+    /// Throws if the column holds JSON lists or objects, since their JSON text is neither a sample nor a label.
     void refuseNested(size_t column) const;
 
 private:
     struct Layout {
-        char separator = 0;          // 0 for JSON Lines
-        size_t skipped = 0;          // rows, up to and with the header
-        size_t width = 0, used = 0;  // a row may leave out the empty columns after those that are used
+        char separator = 0;  // 0 for JSON Lines
+        size_t skipped = 0;  // non-empty rows before the data, including the header
+        /// `used` counts the columns up to the last that holds data. A row may omit the empty columns after those.
+        size_t width = 0, used = 0;
         CsvRow titles;
         bool hasNumberedTitles = false;
     };
 
     static Layout layoutOf(const Path& path, const std::vector<std::string>& columns);
-    /// Adds the columns whose JSON value is a list or an object to `nested`.
+    /// Parses the next row, and removes it from `rest`. Adds the columns that hold a JSON list or object to `nested`.
     CsvRow takeRow(std::string_view& rest, std::set<size_t>* nested = nullptr) const;
-    /// Takes the next row while the file is first read, and returns whether it is data. `seen` counts the filled rows.
+    /// Consumes the next row during the first scan of the file, and returns whether it is a data row. `seen` counts the
+    /// non-empty rows so far.
     bool scanRow(std::string_view& rest, size_t& seen);
 
     Layout layout_;
@@ -59,6 +65,6 @@ private:
 };
 
 /// Whether a column of this title usually holds text.
-bool namesText(std::string_view title);
+bool isTextColumnName(std::string_view title);
 
 }  // namespace ql

@@ -11,14 +11,15 @@
 namespace ql {
 namespace {
 
-/// One input, and the columns that fill a sample of it.
-struct Filling {
-    Shape shape;  // of a sample
+/// The table columns that fill one sample of one model input.
+struct InputColumns {
+    Shape shape;  // of one sample, without the batch axis
     bool hasBatchAxis;
     std::vector<size_t> columns;
 };
 
-/// The column of the input's name; or those of that name and a number, such as x0, x_1 or x[2], in the numbers' order.
+/// Returns the column that is titled like the input. Failing that, returns the columns that are titled with the input's
+/// name and a number, such as x0, x_1 or x[2], sorted by that number.
 std::vector<size_t> columnsNamed(const Table& table, const std::string& input) {
     const std::string name = lowerCase(input);
     if (std::ranges::count(table.titles(), name, lowerCase) > 0) return {table.column(input)};
@@ -35,7 +36,8 @@ std::vector<size_t> columnsNamed(const Table& table, const std::string& input) {
     return columns;
 }
 
-/// Those that hold something, and are neither the labels nor the samples' names.
+/// Returns the non-empty columns that hold neither labels nor sample ids. `wanted` is the number of values that the
+/// input takes, which settles doubtful columns.
 std::vector<size_t> featureColumns(const Table& table, const SampleOptions& options, int64_t wanted) {
     std::vector<size_t> columns;
     for (size_t column = 0; column < table.width(); ++column)
@@ -46,7 +48,7 @@ std::vector<size_t> featureColumns(const Table& table, const SampleOptions& opti
     if (!table.titles().empty())
         std::erase_if(columns, [&, isExact = std::ssize(columns) == wanted](size_t column) {
             const std::string title = lowerCase(table.titles()[column]);
-            return title.empty() || namesSamples(title) || (namesLabels(title) && !(isExact && title == "y"));
+            return title.empty() || isIdColumnName(title) || (isLabelColumnName(title) && !(isExact && title == "y"));
         });
     const auto holdsNoNumber = [&](size_t column) {
         return std::ranges::none_of(table.firstCells(column),
@@ -56,22 +58,22 @@ std::vector<size_t> featureColumns(const Table& table, const SampleOptions& opti
     return columns;
 }
 
-Filling fillingOf(const Table& table, const Value& input, bool isAlone, const SampleOptions& options,
-                  const Progress& progress) {
+InputColumns inputColumnsOf(const Table& table, const Value& input, bool isAlone, const SampleOptions& options,
+                            const Progress& progress) {
     require(isNumeric(input.type.element), "input '{}' takes {}, which columns of numbers cannot give", input.name,
             input.type.describe());
-    Filling filling{input.type.dims ? input.type.sizes() : Shape(2, -1), false, columnsNamed(table, input.name)};
-    Shape& shape = filling.shape;
-    filling.hasBatchAxis = shape.size() > 1 || (shape.size() == 1 && (shape[0] <= 1 || filling.columns.size() == 1));
-    if (filling.hasBatchAxis) shape.erase(shape.begin());
+    InputColumns mapping{input.type.dims ? input.type.sizes() : Shape(2, -1), false, columnsNamed(table, input.name)};
+    Shape& shape = mapping.shape;
+    mapping.hasBatchAxis = shape.size() > 1 || (shape.size() == 1 && (shape[0] <= 1 || mapping.columns.size() == 1));
+    if (mapping.hasBatchAxis) shape.erase(shape.begin());
     const int64_t open = std::ranges::count(shape, -1);
     int64_t size = 1;
     for (const int64_t each : shape) size *= std::abs(each);
-    const bool isByPlace = isAlone && (filling.columns.empty() || (open == 0 && std::ssize(filling.columns) < size));
-    if (isByPlace) filling.columns = featureColumns(table, options, size);
-    const int64_t count = std::ssize(filling.columns);
+    const bool isByPlace = isAlone && (mapping.columns.empty() || (open == 0 && std::ssize(mapping.columns) < size));
+    if (isByPlace) mapping.columns = featureColumns(table, options, size);
+    const int64_t count = std::ssize(mapping.columns);
     std::vector<std::string> names;
-    for (const size_t column : filling.columns | std::views::take(12)) names.push_back(table.nameOf(column));
+    for (const size_t column : mapping.columns | std::views::take(12)) names.push_back(table.nameOf(column));
     const std::string listed = joinText(names) + (count > 12 ? ", …" : "");
     require(count > 0, "no column is named after input '{}' ({}); {}", input.name, input.type.describe(),
             table.titles().empty() ? "the table has no header" : "there are: " + joinText(table.titles()));
@@ -83,28 +85,28 @@ Filling fillingOf(const Table& table, const Value& input, bool isAlone, const Sa
     if (isByPlace && !table.titles().empty())
         progress.warn(
             formatted("{}: input '{}' gets the columns {}, in this order", options.source, input.name, listed));
-    return filling;
+    return mapping;
 }
 
-Tensor valuesOf(const Table& table, const Filling& filling, std::span<const size_t> rows, DType type) {
+Tensor valuesOf(const Table& table, const InputColumns& mapping, std::span<const size_t> rows, DType type) {
     std::vector<double> values;
     for (const size_t index : rows) {
         const CsvRow row = table[index];
-        for (const size_t column : filling.columns) values.push_back(table.requireNumber(row, index, column));
+        for (const size_t column : mapping.columns) values.push_back(table.requireNumber(row, index, column));
     }
-    Shape shape = filling.shape;
-    if (filling.hasBatchAxis) shape.insert(shape.begin(), std::ssize(rows));
+    Shape shape = mapping.shape;
+    if (mapping.hasBatchAxis) shape.insert(shape.begin(), std::ssize(rows));
     return isFloat(type) ? Tensor::of(values, shape).to(type)
-                         : Tensor::of(values, shape);  // integers are checked later
+                         : Tensor::of(values, shape);  // fitInput() checks and converts integers later
 }
 
-/// Whether the cell is a number that no class of the model has.
+/// Whether the cell is a number that is not a valid class index: negative, fractional, or at least `classes`.
 bool isBeyondClasses(const Table& table, const std::string& cell, int64_t classes) {
     const std::optional<double> number = table.numberOf(cell);
     return number && (*number < 0 || *number >= static_cast<double>(classes) || *number != std::floor(*number));
 }
 
-/// The column that `--label-column` names, if this table has it beside its inputs.
+/// Returns the column that `--label-column` names, or nullopt if it is missing, empty or one of the inputs in `taken`.
 std::optional<size_t> columnIfPresent(const Table& table, const std::string& given, const std::vector<size_t>& taken) {
     const std::optional<size_t> number = numberIn<size_t>(given);
     if (number ? *number > table.width()
@@ -115,7 +117,8 @@ std::optional<size_t> columnIfPresent(const Table& table, const std::string& giv
     return isEmpty || std::ranges::count(taken, column) > 0 ? std::nullopt : std::optional(column);
 }
 
-/// Without a header, the labels are the one column beside the inputs, if it holds nothing but the model's classes.
+/// Finds the label column of a table without a header: the only column that is not an input, provided that at least 90%
+/// of its first cells are class indices of the model.
 std::optional<size_t> untitledLabels(const Table& table, const std::vector<size_t>& taken, int64_t classes) {
     if (table.width() != taken.size() + 1 || table.size() <= 2 * classes) return std::nullopt;
     size_t column = 0;
@@ -124,17 +127,18 @@ std::optional<size_t> untitledLabels(const Table& table, const std::vector<size_
         return isNumber(cell) && !isBeyondClasses(table, cell, classes);
     };
     const std::vector<std::string> cells = table.firstCells(column);
-    // A few bad cells do not hide the column. Reading it then names them.
+    // A few bad cells must not hide the column: reading the labels will report them.
     return 10 * std::ranges::count_if(cells, isClass) >= 9 * std::ssize(cells) ? std::optional(column) : std::nullopt;
 }
 
-/// The column with a title such as `label`. A test set's withheld labels, or a regression's targets, are not classes.
+/// Finds the label column by a title such as `label`. A column is passed over if most of its cells cannot be classes,
+/// as with a test set's withheld labels or a regression's targets.
 std::optional<size_t> titledLabels(const Table& table, const std::vector<size_t>& taken, int64_t classes,
                                    const SampleOptions& options, const Progress& progress) {
     std::vector<size_t> likely;
     std::vector<std::string> names;
     for (size_t column = 0; column < table.width(); ++column) {
-        if (!namesLabels(table.titles()[column]) || std::ranges::count(taken, column) > 0) continue;
+        if (!isLabelColumnName(table.titles()[column]) || std::ranges::count(taken, column) > 0) continue;
         const std::vector<std::string> cells = table.firstCells(column);
         const auto isClass = [&](const std::string& cell) {
             return !cell.empty() && !isBeyondClasses(table, cell, classes + 1);
@@ -185,7 +189,7 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
     const int64_t classes = declaredClasses(model);
     const auto beyond = std::ranges::find_if(labels.classes, [&](int64_t label) { return label >= classes; });
     if (labels.names == 0 && classes > 0 && beyond != labels.classes.end()) {
-        // The numbers cannot be the classes' own, but they may be their names, as stars from 1 to 5 are.
+        // The numbers cannot be class indices, but they may be class names, such as ratings of 1 to 5 stars.
         if (Labels named = labelsOfNames(count, cellAt); numberByClassNames(named, classNamesOf(model), progress))
             return named;
         require(!options.labelColumn.empty(), "{}: label {} is not one of the model's {} classes, which count from 0",
@@ -200,28 +204,29 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
 }
 
 RawSamples tableSamples(const Model& model, const SampleOptions& options, const Progress& progress) {
-    fileSize(options.source);  // a missing file is the likelier fault, and is named first
+    fileSize(options.source);  // throws if the file is missing, which is the likelier fault
     require(options.text.columns.empty(), "the model takes no tokens, so it cannot read text");
     const std::vector<TensorId> inputs = model.inputs();
     std::vector<std::string> titles{options.labels.empty() ? options.labelColumn : ""};
     for (const TensorId id : inputs) titles.push_back(model[id].name);
     const Table table(options.source, titles, progress);
-    std::vector<std::pair<Filling, DType>> fillings;
+    std::vector<std::pair<InputColumns, DType>> mappings;
     std::vector<size_t> taken;
     int64_t fixed = 0;
     for (const TensorId id : inputs) {
-        const Filling& filling =
-            fillings.emplace_back(fillingOf(table, model[id], inputs.size() == 1, options, progress), model.typeOf(id))
+        const InputColumns& mapping =
+            mappings
+                .emplace_back(inputColumnsOf(table, model[id], inputs.size() == 1, options, progress), model.typeOf(id))
                 .first;
-        taken.insert(taken.end(), filling.columns.begin(), filling.columns.end());
-        fixed = std::max(fixed, !filling.hasBatchAxis ? 1 : model[id].type.dims ? model[id].type.sizes()[0] : 0);
+        taken.insert(taken.end(), mapping.columns.begin(), mapping.columns.end());
+        fixed = std::max(fixed, !mapping.hasBatchAxis ? 1 : model[id].type.dims ? model[id].type.sizes()[0] : 0);
     }
-    const auto feedOf = [table, fillings](std::span<const size_t> rows) {
+    const auto feedOf = [table, mappings](std::span<const size_t> rows) {
         Feed feed;
-        for (const auto& [filling, type] : fillings) feed.push_back(valuesOf(table, filling, rows, type));
+        for (const auto& [mapping, type] : mappings) feed.push_back(valuesOf(table, mapping, rows, type));
         return feed;
     };
-    for (size_t row = 0; row < table.size(); ++row) feedOf({&row, 1});  // a bad cell is found before a long run
+    for (size_t row = 0; row < table.size(); ++row) feedOf({&row, 1});  // report a bad cell now, not during a long run
     const auto show = [table, taken](size_t index) {
         const CsvRow row = table[index];
         std::vector<std::string> cells;

@@ -37,7 +37,7 @@ TextFile::TextFile(const Path& path, const Take& take, const Progress& progress)
         const std::string_view top = takeLine(first);
         require(top.size() < kLongestRecord, "line {} is longer than {}, the most that a sample may take", line,
                 byteText(kLongestRecord));
-        checkText(top, line);  // before anything makes sense of it
+        checkText(top, line);  // check the encoding before `take` parses the line
         const bool keeps = concerning(formatted("line {}", line), [&] { return take(rest); });
         const std::string_view record = before.substr(0, before.size() - rest.size());
         require(record.size() <= kLongestRecord, "line {} starts a row that is longer than {}", line,

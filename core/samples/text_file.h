@@ -7,22 +7,23 @@
 
 namespace ql {
 
-/// A UTF-8 file of any size, as records that are read when asked for. It is cheap to copy.
+/// An index of the records (lines or CSV rows) of a UTF-8 file of any size. Records are read on demand, and copies of
+/// this object share the index.
 class TextFile {
 public:
     static constexpr size_t kLongestRecord = 1 << 20;  // in bytes
 
-    /// Takes a record, and its line's end, off `rest`. Returns whether to keep it.
+    /// A parser that removes one record and its line ending from the front of `rest`, and returns whether to keep it.
     using Take = std::function<bool(std::string_view& rest)>;
 
-    /// Errors name the line, but not the file.
+    /// Scans the whole file, splitting it into records with `take`. Errors name the line, but not the file.
     TextFile(const Path& path, const Take& take, const Progress& progress);
 
     size_t size() const { return records_->size(); }
     std::string operator[](size_t index) const;
-    /// Leaves out the records at these indices, which are in order. Copies share the change.
+    /// Removes the records at these indices, which must be sorted. The change affects every copy of this object.
     void drop(const std::vector<size_t>& indices);
-    /// Where the record starts, from 1.
+    /// Returns the line on which the record starts, counted from 1.
     int64_t lineOf(size_t index) const { return (*records_)[index].line; }
 
 private:
@@ -35,13 +36,14 @@ private:
     std::shared_ptr<std::vector<Record>> records_ = std::make_shared<std::vector<Record>>();
 };
 
-/// Without its end, which is LF, CRLF or CR.
+/// Removes the first line from `rest`, and returns it without its line ending, which is LF, CRLF or CR.
 std::string_view takeLine(std::string_view& rest);
 
-/// The file's first bytes, enough to tell how it is laid out, without a byte-order mark.
+/// Returns up to the first MiB of a file, without a byte-order mark, for detecting the file's layout.
 std::string headOf(const Path& path);
 
-/// Refuses bytes that are not text, and names their line: that of the first is `line`.
+/// Throws if `bytes` are not valid UTF-8, or hold a zero byte. The error names the line of the bad byte, given that
+/// `bytes` start on line `line`.
 void checkText(std::string_view bytes, int64_t line);
 
 }  // namespace ql

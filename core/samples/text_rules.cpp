@@ -6,7 +6,7 @@
 namespace ql {
 namespace {
 
-/// A special token is given as a string, or as an object with its content.
+/// Returns the id of the special token at `key`, which is given as a string or as an object with a `content` string.
 std::optional<int64_t> tokenAt(const SideConfig& config, const std::string& key, const Tokenizer& tokenizer) {
     const std::string token = config.text(key) + config.text(key + "/content");
     return token.empty() ? std::nullopt : tokenizer.idOf(token);
@@ -18,13 +18,14 @@ bool isLeft(const SideConfig& config, const std::string& key, bool usual) {
     return side == "left";
 }
 
-/// These classes of transformers pad on the left unless their files say otherwise.
+/// Whether this tokenizer class of transformers pads on the left when its files do not name a side.
 bool padsLeftByDefault(std::string_view className) {
     return std::ranges::any_of(std::array{"CodeLlama", "Cohere", "Ergo", "Gemma", "Llama", "Siglip2", "XLNet"},
                                [&](const std::string& name) { return className.starts_with(name + "Tokenizer"); });
 }
 
-/// GroupQueryAttention gets each row's length and no mask, so it takes the first tokens for the real ones.
+/// Whether the model has a GroupQueryAttention node. That operator gets each row's length and no mask, so it assumes
+/// that the real tokens come first.
 bool needsRightPadding(const Model& model) {
     return std::ranges::count(model.nodes, "GroupQueryAttention", &Node::op) > 0;
 }
@@ -33,7 +34,8 @@ int64_t paddingOf(const Model& model, const Tokenizer& tokenizer, const SideConf
     if (const auto id = tokenAt(config, "/pad_token", tokenizer)) return *id;
     if (const auto id = tokenAt(SideConfig::read(tokenMap), "/pad_token", tokenizer)) return *id;
     if (const auto id = tokenizer.idOf(tokenizer.saved().padToken)) return *id;
-    const Shape given = configuredNumbers(model, "config.json", {"/pad_token_id"});  // a classifier may look for it
+    // A sequence classifier may find the end of the text by looking for this id.
+    const Shape given = configuredNumbers(model, "config.json", {"/pad_token_id"});
     if (!given.empty() && given[0] >= 0 && given[0] < tokenizer.size()) return given[0];
     return tokenizer.idOf("[PAD]").value_or(tokenizer.idOf("<pad>").value_or(0));
 }
@@ -41,7 +43,7 @@ int64_t paddingOf(const Model& model, const Tokenizer& tokenizer, const SideConf
 }  // namespace
 
 TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path& tokenizerFile) {
-    constexpr int64_t kSiglipLength = 64;  // the default of its `max_position_embeddings`
+    constexpr int64_t kSiglipLength = 64;  // the default of SigLIP's `max_position_embeddings`
     const auto companion = [&](std::string_view name) {
         const Path beside = fileIn(tokenizerFile.parent_path(), name);
         return beside.empty() ? sideFile(model.path, name) : beside;
@@ -63,7 +65,8 @@ TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path
                                                                                SideConfig::Json("attention_mask")) == 0
                                                           : rules.padsToLimit;
 
-    // The truncation in tokenizer.json is whatever its last caller asked for, and transformers ignores it.
+    // tokenizer.json stores whichever truncation was last used before it was saved, and transformers ignores it. So
+    // that limit counts only if there is no tokenizer_config.json.
     Shape limits = path.empty() ? Shape{saved.maxTokens} : config.integers({"/model_max_length", "/max_len"});
     limits.push_back(contextLengthOf(model));
     std::erase_if(limits, [](int64_t limit) { return limit <= 0 || limit > INT32_MAX; });

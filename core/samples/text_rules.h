@@ -7,9 +7,9 @@
 namespace ql {
 
 struct TextRules {
-    int64_t limit = 0;  // the most tokens of a sample; 0 if no file gives one
+    int64_t limit = 0;  // the maximum number of tokens in a sample; 0 if no file gives one
     bool truncatesLeft = false;
-    int64_t padding = 0;  // the token's id
+    int64_t padding = 0;  // the id of the padding token
     bool padsLeft = false;
     /// The model was trained on texts that are all padded to the limit, as SigLIP is.
     bool padsToLimit = false;
@@ -19,11 +19,11 @@ struct TextRules {
     std::optional<int64_t> start;
 };
 
-/// From tokenizer_config.json, which is looked for beside `tokenizerFile` first; then from the tokenizer itself, and
-/// from config.json.
+/// Reads the rules from tokenizer_config.json, and takes what that lacks from the tokenizer and from config.json.
+/// tokenizer_config.json is looked for beside `tokenizerFile` first, and then among the model's side files.
 TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path& tokenizerFile);
 
-/// The most tokens that the model's config.json allows; 0 if that is not known.
+/// Returns the model's context length in tokens, from its config.json, or 0 if that is not known.
 int64_t contextLengthOf(const Model& model);
 
 }  // namespace ql

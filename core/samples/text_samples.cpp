@@ -11,7 +11,7 @@ namespace {
 
 using Encoder = std::function<Encoding(size_t index)>;
 
-/// Padded to `length`, or else to the longest.
+/// Makes a feed from a batch of encoded texts. Rows are padded to `length`, or to the longest row if that is longer.
 Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>& rows, int64_t length,
             const TextRules& rules) {
     for (const Encoding& row : rows) length = std::max(length, std::ssize(row.ids));
@@ -42,7 +42,8 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
     return completeFeed(model, roles, feed);
 }
 
-/// The user's limit; or else the least of the side files' and the input's own length, which is negative if it is open.
+/// Returns the number of tokens at which a sample is truncated, or 0 for no limit. It is the user's limit, or else the
+/// smaller of the side files' limit and `fixedLength`. `fixedLength` is the input's length, or negative if dynamic.
 int64_t mostTokens(const Model& model, const TextRules& rules, int64_t fixedLength, const TextSettings& settings) {
     const int64_t context = fixedLength > 0 ? fixedLength : contextLengthOf(model);
     require(context == 0 || std::max(settings.window, settings.maxTokens) <= context,
@@ -53,24 +54,26 @@ int64_t mostTokens(const Model& model, const TextRules& rules, int64_t fixedLeng
 }
 
 /// The special tokens that go before and after a text.
-struct Frame {
+struct EnclosingTokens {
     Shape opening, closing;
 };
 
-Frame frameOf(const Tokenizer& tokenizer, const TextRules& rules) {
+EnclosingTokens enclosingTokensOf(const Tokenizer& tokenizer, const TextRules& rules) {
     const Shape marked = tokenizer.encode("a").ids;
     const auto found = std::ranges::search(marked, tokenizer.encode("a", {.addsSpecialTokens = false}).ids);
-    Frame frame{{marked.begin(), found.begin()}, {found.end(), marked.end()}};
-    if (frame.opening.empty() && rules.start) frame.opening = {*rules.start};
-    return frame;
+    EnclosingTokens enclosing{{marked.begin(), found.begin()}, {found.end(), marked.end()}};
+    if (enclosing.opening.empty() && rules.start) enclosing.opening = {*rules.start};
+    return enclosing;
 }
 
-/// Each window is a text of its own to the model, so each gets the special tokens: without BOS, many models fail.
+/// Tokenizes the whole text, cuts it into windows, and returns the function that gives a window's tokens. Also sets the
+/// count, names and exhibits of `raw`. The model sees each window as a separate text, so each gets the special tokens:
+/// many models fail without BOS.
 Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRules& rules, const SampleOptions& options,
                   RawSamples& raw, const Progress& progress) {
-    const Frame frame = frameOf(tokenizer, rules);
-    const int64_t special = std::ssize(frame.opening) + std::ssize(frame.closing);
-    const int64_t window = options.text.window - special;  // the tokens of the text in each
+    const EnclosingTokens enclosing = enclosingTokensOf(tokenizer, rules);
+    const int64_t special = std::ssize(enclosing.opening) + std::ssize(enclosing.closing);
+    const int64_t window = options.text.window - special;  // tokens of the text per window, without special ones
     require(window > 0, "a window of {} leaves no room beside the {}", options.text.window,
             countText(special, "special token"));
     const int64_t enough = options.maxSamples == 0 && options.labels.empty() ? options.limit : 0;
@@ -90,14 +93,15 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRule
     raw.describe = [source = options.source](size_t index) { return formatted("{}, window {}", source, index + 1); };
     const Encoder encode = [=](size_t index) {
         Shape ids = tokens->read(static_cast<int64_t>(index) * window, window);
-        ids.insert(ids.begin(), frame.opening.begin(), frame.opening.end());
-        ids.insert(ids.end(), frame.closing.begin(), frame.closing.end());
+        ids.insert(ids.begin(), enclosing.opening.begin(), enclosing.opening.end());
+        ids.insert(ids.end(), enclosing.closing.begin(), enclosing.closing.end());
         return Encoding{ids};
     };
     raw.show = [=](size_t index) { return Exhibit{tokenizer.decode(encode(index).ids)}; };
     return encode;
 }
 
+/// Returns the function that tokenizes one line or table row. Also sets the count, labels, names and exhibits of `raw`.
 Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions truncation, const SampleOptions& options,
                 RawSamples& raw, const Progress& progress) {
     Sentences sentences = sentencesOf(model, options, progress);
@@ -124,7 +128,7 @@ Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
 }
 
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
-    fileSize(options.source);  // a missing file is the likelier fault, and is named first
+    fileSize(options.source);  // throws if the file is missing, which is the likelier fault
     const Roles roles(*model);
     const std::vector<TensorId> inputs = model->inputs();
     const std::optional<size_t> tokens = roles.find(Role::Tokens);

@@ -5,10 +5,12 @@
 
 namespace ql {
 
-/// The one that the settings name, or else the model's own.
+/// Returns the path of the tokenizer file that the settings name, or else of the model's own tokenizer.json. Throws if
+/// there is neither.
 Path tokenizerFileFor(const Model& model, const TextSettings& settings);
 
-/// A sample for each line or row, or for each window of the running text.
+/// Makes a tokenized sample of each line or table row. If `options.text.window` is set, the text is instead joined and
+/// cut into windows, and each window is a sample.
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
 
 }  // namespace ql

@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// For a cache whose declared shape leaves it open; -1 if no side file tells.
+/// Returns the attention head size from the model's side files, or -1 if they do not give it. It is needed for a KV
+/// cache whose last dimension is symbolic.
 int64_t headSizeOf(const Model& model) {
     for (const Shape& given : {configuredNumbers(model, "genai_config.json", {"/model/decoder/head_size"}),
                                configuredNumbers(model, "config.json", {"/head_dim"})})
@@ -20,7 +21,7 @@ int64_t headSizeOf(const Model& model) {
 
 Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t window, int64_t& headSize) {
     Shape shape = input.type.sizes();
-    int64_t& rows = shape[shape.size() == 5 ? 1 : 0];  // some stack the keys on the values
+    int64_t& rows = shape[shape.size() == 5 ? 1 : 0];  // the batch axis; rank 5 stacks keys and values on axis 0
     if (rows < 0) rows = batch;
     if (!isFixedState(input)) {
         shape[shape.size() - 2] = std::max<int64_t>({shape[shape.size() - 2], window, 0});
@@ -33,8 +34,9 @@ Tensor emptyPast(const Model& model, const Value& input, int64_t batch, int64_t 
     return Tensor::zeros(input.type.element, shape);
 }
 
-/// How many tokens the feed's keys and values span. Caches whose length is open tell it; those of a fixed length count
-/// only if there are no others. The longest counts, since a layer with a sliding window keeps fewer tokens.
+/// Returns the number of past tokens in the feed's KV cache. Caches of a dynamic length give it; those of a fixed
+/// length count only if there are no others. The longest cache counts, since a layer with a sliding window keeps fewer
+/// tokens.
 int64_t pastLength(const Model& model, const Roles& roles, const Feed& feed) {
     const std::vector<TensorId> ids = model.inputs();
     std::optional<int64_t> open;
@@ -51,7 +53,8 @@ int64_t pastLength(const Model& model, const Roles& roles, const Feed& feed) {
     return open.value_or(fixed);
 }
 
-/// Each token's is the number of real tokens before it.
+/// Returns the position ids, as [batch, tokens], of the last `tokens` columns of an attention mask. A token's position
+/// is the number of unmasked tokens before it, and padding gets 0.
 Tensor positionsAlong(const Tensor& mask, int64_t tokens) {
     require(mask.rank() == 2 && mask.dim(1) >= tokens, "a mask of {} does not span {}", mask.shape(),
             countText(tokens, "token"));

@@ -1,4 +1,4 @@
-// The inputs of a model of text that follow from its tokens.
+// Generates the inputs of a text model that follow from its tokens: the mask, the positions and an empty KV cache.
 #pragma once
 
 #include "core/model/roles.h"
@@ -6,15 +6,17 @@
 
 namespace ql {
 
-/// Whether samples may leave the input out. A mask may be only for a decoder, whose other inputs depend on it.
+/// Whether samples may omit this input, because completeFeed() generates it. The attention mask may be omitted only for
+/// a decoder, that is, a model with a cache or a positions input.
 bool isSupplied(const Roles& roles, size_t input);
 
 /// Whether a `past` input is the state of a convolution or a recurrence. Unlike keys and values, such a state keeps its
 /// size as the text grows, so none of its axes counts tokens.
 bool isFixedState(const Value& past);
 
-/// Fills each invalid input that has a role: an empty cache, a mask of ones over the past and the tokens, and positions
-/// that count along the mask.
+/// Generates each input of a text model that is an invalid tensor in `feed`: an empty KV cache, an attention mask over
+/// the past and the new tokens, positions that count the unmasked tokens, and token types of zero. Returns the feed
+/// unchanged if the model takes no tokens.
 Feed completeFeed(const Model& model, const Roles& roles, Feed feed);
 
 }  // namespace ql
