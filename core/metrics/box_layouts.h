@@ -1,10 +1,11 @@
-// The ways in which detectors give their boxes.
+// Recognises the output layouts of object detectors, and reads boxes from them.
 #pragma once
 
 #include "core/metrics/metric.h"
 
 namespace ql {
 
+/// The confidence threshold: boxes with a lower score are discarded.
 constexpr float kLeastBoxScore = 0.25F;
 
 struct Box {
@@ -14,13 +15,15 @@ struct Box {
 
 struct BoxLayout {
     std::string description;
-    size_t output;          // that has the coordinates
-    bool needsSuppression;  // of boxes that overlap
-    /// One sample's boxes whose score is high enough. None from outputs of other shapes than the first feed's.
+    size_t output;          // the index of the model output that holds the coordinates
+    bool needsSuppression;  // whether non-maximum suppression must still be applied
+    /// Returns one sample's boxes that score at least kLeastBoxScore. The outputs are expected to be laid out as those
+    /// of the first feed were.
     std::function<std::vector<Box>(const std::vector<Tensor>& outputs)> read;
 };
 
-/// Nothing unless an output holds decoded boxes: places in the picture, and not offsets from anchors.
+/// Detects the layout from the first feed's outputs. Returns nullopt unless an output holds decoded boxes, that is,
+/// coordinates in the picture and not offsets from anchors.
 std::optional<BoxLayout> findBoxLayout(const Evidence& evidence);
 
 }  // namespace ql

@@ -1,12 +1,12 @@
-// The share of the reference's boxes that a detector finds again.
+// The metric for object detectors: recall, with the reference run's boxes as the ground truth.
 
 #include "core/metrics/box_layouts.h"
 
 namespace ql {
 namespace {
 
-constexpr float kSuppressedFrom = 0.45F;
-constexpr float kFoundFrom = 0.5F;
+constexpr float kSuppressionIou = 0.45F;
+constexpr float kMatchIou = 0.5F;
 
 float iouOf(const Box& a, const Box& b) {
     const auto area = [](float width, float height) { return std::max(width, 0.0F) * std::max(height, 0.0F); };
@@ -16,12 +16,12 @@ float iouOf(const Box& a, const Box& b) {
     return a.label != b.label || either <= 0 ? 0 : both / either;
 }
 
-/// Each of `got` stands for one box at most.
-size_t foundAgain(const std::vector<Box>& wanted, std::vector<Box> got) {
+/// Counts the `wanted` boxes that a box of `got` matches in class and IoU. Matching is greedy, and uses each box once.
+size_t countMatches(const std::vector<Box>& wanted, std::vector<Box> got) {
     const size_t offered = got.size();
     for (const Box& box : wanted) {
         const auto best = std::ranges::max_element(got, {}, [&](const Box& other) { return iouOf(box, other); });
-        if (best != got.end() && iouOf(box, *best) >= kFoundFrom) got.erase(best);
+        if (best != got.end() && iouOf(box, *best) >= kMatchIou) got.erase(best);
     }
     return offered - got.size();
 }
@@ -33,7 +33,7 @@ public:
     std::optional<double> add(const Observation& sample) override {
         const std::vector<Box> wanted = boxesOf(sample.expected);
         const std::vector<Box> got = boxesOf(sample.got);
-        const size_t found = foundAgain(wanted, got);
+        const size_t found = countMatches(wanted, got);
         const auto count = static_cast<double>(wanted.size());
         found_.add(sample.group, count, static_cast<double>(found), count);
         return static_cast<double>(wanted.size() - found) + static_cast<double>(got.size() - found) / 2;
@@ -43,7 +43,7 @@ public:
         const std::vector<Box> wanted = boxesOf(sample.expected);
         const std::vector<Box> got = boxesOf(sample.got);
         return {answerOf(wanted), answerOf(got),
-                formatted("{} of {} found again", foundAgain(wanted, got), wanted.size())};
+                formatted("{} of {} found again", countMatches(wanted, got), wanted.size())};
     }
 
     std::vector<Estimate> estimates() const override {
@@ -51,15 +51,15 @@ public:
     }
 
 private:
-    /// The surest first.
+    /// Returns one sample's boxes in order of decreasing score, after non-maximum suppression if the layout needs it.
     std::vector<Box> boxesOf(const std::vector<Tensor>& outputs) const {
         constexpr size_t kMost = 300;
         std::vector<Box> all = layout_.read(outputs);
         std::ranges::stable_sort(all, std::greater(), &Box::score);
         std::vector<Box> kept;
         for (const Box& box : all) {
-            const auto hides = [&](const Box& surer) {
-                return layout_.needsSuppression && iouOf(box, surer) > kSuppressedFrom;
+            const auto hides = [&](const Box& stronger) {
+                return layout_.needsSuppression && iouOf(box, stronger) > kSuppressionIou;
             };
             if (kept.size() < kMost && box.right > box.left && box.bottom > box.top &&
                 std::ranges::none_of(kept, hides))
@@ -91,7 +91,7 @@ std::unique_ptr<Metric> boxMetric(const Evidence& evidence) {
     auto metric = std::make_unique<Boxes>(*layout, evidence.classNames);
     metric->output = layout->output;
     metric->method = formatted("{}; a box scores {} or more, and is found again in its class at an IoU of {}",
-                               layout->description, kLeastBoxScore, kFoundFrom);
+                               layout->description, kLeastBoxScore, kMatchIou);
     return metric;
 }
 

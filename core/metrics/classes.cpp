@@ -17,7 +17,8 @@ bool holdsNan(const std::vector<float>& scores) {
     return std::ranges::any_of(scores, [](float score) { return std::isnan(score); });
 }
 
-/// From 0. Of equal scores, the earlier class comes first.
+/// Returns the rank of class `label` among the scores, where 0 is the best. Ties go to the lower class index. If a
+/// score is NaN, the rank is INT64_MAX.
 int64_t rankOf(const std::vector<float>& scores, int64_t label) {
     if (holdsNan(scores)) return INT64_MAX;
     int64_t rank = 0;
@@ -78,7 +79,7 @@ public:
     }
 
 private:
-    /// The two best classes, with their probabilities.
+    /// Names the best class with its probability, and also the second best if that has at least 5%.
     Exhibit answerOf(const Tensor& value) const {
         std::vector<float> scores = value.values<float>();
         if (holdsNan(scores)) return {"NaN"};
@@ -97,7 +98,7 @@ private:
 
     std::vector<std::string> names_;
     bool mayBeEmbedding_;
-    bool areSeparate_;  // each score has a sigmoid of its own
+    bool areSeparate_;  // the scores are independent sigmoids, not a distribution
     PairedShare top1_, top5_;
     PairedMean agreement_, kl_, cosine_;
 };
@@ -110,7 +111,7 @@ std::unique_ptr<Metric> classMetric(const Evidence& evidence) {
     for (const bool skipsEmbeddings : {true, false}) {
         for (const size_t output : evidence.outputs) {
             if (!holdsClassScores(evidence.value(output).shape())) continue;
-            const bool isNamed = evidence.says(output, {"logit", "prob", "class"});
+            const bool isNamed = evidence.nameContains(output, {"logit", "prob", "class"});
             const TensorId id = evidence.model.outputs()[output];
             const bool fits = rulesOutClasses(evidence.model, id)
                                   ? !skipsEmbeddings && (evidence.isAsked || (isAlone && hasLabels))

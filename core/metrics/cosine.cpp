@@ -1,4 +1,4 @@
-// The cosine between each sample's embedding and its reference.
+// The cosine similarity between each sample's embedding and the reference run's.
 #include <cmath>
 
 #include "core/metrics/metric.h"
@@ -59,7 +59,7 @@ std::unique_ptr<Metric> cosineMetric(const Evidence& evidence) {
     for (const size_t output : evidence.outputs) {
         const Tensor& value = evidence.value(output);
         const bool isBetter =
-            !chosen || (evidence.says(output, {"embed"}) && value.rank() < evidence.value(*chosen).rank());
+            !chosen || (evidence.nameContains(output, {"embed"}) && value.rank() < evidence.value(*chosen).rank());
         if (isBetter && value.rank() > 0 && value.size() > (value.rank() > 1 ? value.dim(0) : 1)) chosen = output;
     }
     if (!chosen) return nullptr;

@@ -23,7 +23,8 @@ bool holdsProbabilities(const Tensor& rows) {
            std::ranges::all_of(rows.span<const float>(), [](float value) { return value >= 0; });
 }
 
-/// The input's values at the logits' tokens, which are the last of each of its rows. Empty if they do not line up.
+/// Returns the values of a [batch, tokens] input, such as the mask, for each row of `logits`, flattened. The logits are
+/// taken to belong to the input's last tokens. The result is empty if the input is missing or its shape does not fit.
 Shape alignedWith(const Tensor& logits, const std::vector<Tensor>& feed, std::optional<size_t> input) {
     const Tensor given = input && *input < feed.size() ? feed[*input] : Tensor();
     if (given.rank() != 2 || given.dim(0) != logits.dim(0) || given.dim(1) < logits.dim(1)) return {};

@@ -9,11 +9,12 @@
 namespace ql {
 namespace {
 
+/// The quantile of the normal distribution for a two-sided 95% interval.
 constexpr double kZ = 1.959964;
 
 struct Style {
     std::string_view name, title, unit;
-    int decimals;  // below 0 for three significant digits
+    int decimals;  // negative for three significant digits
 };
 
 constexpr std::array<Style, 11> kStyles{{{"top1", "top-1 accuracy", "%", 2},
@@ -30,10 +31,10 @@ constexpr std::array<Style, 11> kStyles{{{"top1", "top-1 accuracy", "%", 2},
 
 const Style& styleOf(const Estimate& estimate) { return *std::ranges::find(kStyles, estimate.name, &Style::name); }
 
-/// How far the mean of `count` samples with this variance may be off, towards outliers at this distance from it.
-/// Mixing in outliers moves the mean by d, and changes the variance to (1 - d / distance) * (variance + d * distance).
-/// This solves count * d² = z² * that variance.
-double reachTowards(double distance, double variance, double count) {
+/// Returns the distance d from the mean to one end of its confidence interval, for `count` samples with this variance
+/// and unseen outliers at `distance` from the mean. Mixing in enough outliers to move the mean by d changes the
+/// variance to (1 - d / distance) * (variance + d * distance). The function solves count * d² = z² * that variance.
+double marginTowards(double distance, double variance, double count) {
     if (distance <= 0) return 0;
     const double square = count + kZ * kZ;
     const double linear = kZ * kZ * (distance - variance / distance);
@@ -72,7 +73,7 @@ void PairedMean::add(size_t group, double reference, double value, double parts)
     value_ += value;
 }
 
-/// Groups of unequal sizes tell as much as fewer groups of one size: Kish's effective sample size.
+/// Returns Kish's effective sample size: groups of unequal sizes carry as much information as fewer groups of one size.
 double PairedMean::effectiveCount() const {
     double concentration = 0;
     for (const Group& group : groups_) concentration += std::pow(group.parts / parts_, 2);
@@ -95,7 +96,7 @@ Estimate PairedMean::withOutliers(std::string name, Interval bounds, Interval ou
         farthest = std::max(farthest, std::abs(residual));
     }
     const auto reach = [&](double outlier, double bound) {
-        return reachTowards(std::min(std::max(outlier, kBeyondFarthest * farthest), bound), variance, count);
+        return marginTowards(std::min(std::max(outlier, kBeyondFarthest * farthest), bound), variance, count);
     };
     made.interval = {mean - reach(-outliers.low, made.value - bounds.low),
                      mean + reach(outliers.high, bounds.high - made.value)};

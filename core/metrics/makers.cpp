@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// The input that a node only rescales, or shifts by a bias. Invalid if the node does more, as when it adds a grid.
+/// If the node only applies an activation or a BatchNormalization, scales by a constant or adds a bias, returns its
+/// data input. Returns an invalid id if the node does more, such as adding a grid of anchors.
 TensorId rescaledInputOf(const Model& model, const Node& node, const IdVector<TensorId, bool>& constant) {
     if (node.isAny({"Relu", "Exp", "Sigmoid", "Softplus", "Clip", "Pow", "BatchNormalization"})) return node.input(0);
     if (!node.isAny({"Mul", "Div", "Add", "Sub"}) || !node.input(0).valid() || !node.input(1).valid() ||

@@ -28,7 +28,8 @@ public:
     std::vector<Estimate> estimates() const override { return {mean_.bounded("iou", {0, 100})}; }
 
 private:
-    /// Each pixel's class.
+    /// Returns each pixel's class: the argmax over the channels, or 0 or 1 by the threshold if there is one channel. An
+    /// integer output already holds the classes.
     Shape maskOf(const Tensor& value) const {
         if (!isFloat(value.type())) return value.values<int64_t>();
         const Tensor scores = channelsFirst(value);
@@ -39,13 +40,14 @@ private:
         return mask;
     }
 
-    /// The mean over the classes that either has. Of one channel, only the foreground counts.
+    /// Returns the mean IoU over the classes that occur in either mask. For scores of one channel, only the foreground
+    /// counts.
     std::optional<double> iouOf(const Observation& sample) const {
         const Tensor& expected = sample.expected[output];
         if (expected.shape() != sample.got[output].shape() || expected.size() == 0) return std::nullopt;
         const Shape wanted = maskOf(expected);
         const Shape got = maskOf(sample.got[output]);
-        std::map<int64_t, std::pair<double, double>> areas;  // in both, and in either
+        std::map<int64_t, std::pair<double, double>> areas;  // for each class: intersection and union, in pixels
         for (size_t i = 0, end = 0; i < wanted.size(); i = end) {
             while (end < wanted.size() && wanted[end] == wanted[i] && got[end] == got[i]) ++end;
             const auto run = static_cast<double>(end - i);
@@ -62,7 +64,7 @@ private:
         const Shape mask = maskOf(value);
         const Shape shape = channelsFirst(value).shape();
         const Tensor picture(DType::UInt8, {shape[2], shape[3], 3});
-        constexpr std::array<uint64_t, 3> kStrides{230, 159, 83};  // so that neighbouring classes look unlike
+        constexpr std::array<uint64_t, 3> kStrides{230, 159, 83};  // so that consecutive classes get distinct colours
         for (int64_t i = 0; i < picture.size(); ++i)
             picture.data<uint8_t>()[i] = static_cast<uint8_t>(static_cast<uint64_t>(mask[i / 3]) * kStrides[i % 3]);
         return thumbnailOf(picture);
@@ -77,31 +79,33 @@ bool sumsToOneAtEachPixel(const Tensor& scores) {
     return std::ranges::all_of(sums, [](float sum) { return std::abs(sum - 1) < 0.01F; });
 }
 
-/// A mask is sure of most pixels. A grey picture or a depth map from the same sigmoid is not.
+/// Whether at least three quarters of the scores are near 0 or 1. That tells a mask from a grey picture or a depth map,
+/// which may also come from a Sigmoid.
 bool isMostlyDecided(const Tensor& scores) {
     const auto isDecided = [](float score) { return score < 0.1F || score > 0.9F; };
     return 4 * std::ranges::count_if(scores.span<const float>(), isDecided) >= 3 * scores.size();
 }
 
-/// Whether the graph, the side files or the values show that `scores` decide each pixel's class. A shape alone does
-/// not: features, prototypes, heat maps and optical flow have the same.
+/// Whether the graph, the side files or the values show that `scores` give each pixel's class. The shape is not enough,
+/// since feature maps, prototype masks, heat maps and optical flow have the same shape.
 bool showsPixelClasses(const Evidence& evidence, size_t output, const Tensor& scores) {
-    if (evidence.says(output, {"proto"}) || isEmbedding(evidence.model, evidence.model.outputs()[output])) return false;
+    if (evidence.nameContains(output, {"proto"}) || isEmbedding(evidence.model, evidence.model.outputs()[output]))
+        return false;
     if (scores.dim(1) == 1)
-        return evidence.says(output, {"mask", "seg", "logit", "prob", "matte", "alpha"}) ||
-               evidence.isMadeBy(output, {"ArgMax"}) ||
-               (evidence.isMadeBy(output, {"Sigmoid"}) && isMostlyDecided(scores));
-    // Several masks, or channels with a sigmoid each, may overlap, so the greatest channel means nothing.
-    if (evidence.isMadeBy(output, {"Sigmoid"})) return false;
-    return evidence.isMadeBy(output, {"Softmax", "LogSoftmax"}) || sumsToOneAtEachPixel(scores) ||
+        return evidence.nameContains(output, {"mask", "seg", "logit", "prob", "matte", "alpha"}) ||
+               evidence.isProducedBy(output, {"ArgMax"}) ||
+               (evidence.isProducedBy(output, {"Sigmoid"}) && isMostlyDecided(scores));
+    // Channels that each have their own sigmoid are separate masks that may overlap, so their argmax means nothing.
+    if (evidence.isProducedBy(output, {"Sigmoid"})) return false;
+    return evidence.isProducedBy(output, {"Softmax", "LogSoftmax"}) || sumsToOneAtEachPixel(scores) ||
            std::ssize(evidence.classNames) == scores.dim(1) ||
-           (evidence.says(output, {"seg", "logit"}) && !evidence.says(output, {"mask"}));
+           (evidence.nameContains(output, {"seg", "logit"}) && !evidence.nameContains(output, {"mask"}));
 }
 
 }  // namespace
 
 std::unique_ptr<Metric> maskMetric(const Evidence& evidence) {
-    constexpr int64_t kLeastSide = 16;  // of an output with three axes, which else is likelier a list of rows
+    constexpr int64_t kLeastSide = 16;  // a narrower output of rank 3 is more likely a list of rows
     const bool seesPictures = !evidence.first.feed.empty() && evidence.first.feed[0].rank() == 4;
     for (size_t output = 0; output < evidence.first.expected.size(); ++output) {
         const Tensor& value = evidence.value(output);

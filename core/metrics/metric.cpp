@@ -6,12 +6,12 @@
 
 namespace ql {
 
-bool Evidence::says(size_t output, std::initializer_list<std::string_view> words) const {
+bool Evidence::nameContains(size_t output, std::initializer_list<std::string_view> words) const {
     const std::string name = lowerCase(nameOf(output));
     return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
 }
 
-bool Evidence::isMadeBy(size_t output, std::initializer_list<std::string_view> ops) const {
+bool Evidence::isProducedBy(size_t output, std::initializer_list<std::string_view> ops) const {
     const Node* maker = makerOf(model, model.outputs()[output]);
     return maker != nullptr && maker->isAny(ops);
 }

@@ -10,7 +10,7 @@
 namespace ql {
 namespace {
 
-constexpr double kIdentical = 100;  // dB
+constexpr double kIdentical = 100;  // the PSNR, in dB, given to identical pictures; also the upper limit
 
 class Psnr : public Metric {
 public:
@@ -29,7 +29,7 @@ public:
     }
 
     std::vector<Estimate> estimates() const override {
-        constexpr double kOutlier = 15;  // dB: a missed picture may have 30 times the noise, or a 30th
+        constexpr double kOutlier = 15;  // dB: an unseen picture may have 30 times more, or less, noise power
         return {mean_.unbounded("psnr", {-HUGE_VAL, kIdentical}, {-kOutlier, kOutlier})};
     }
 
@@ -56,13 +56,13 @@ private:
         return picture;
     }
 
-    Interval levels_;  // of black and white
+    Interval levels_;  // the values of black and of white
     PairedMean mean_;
 };
 
-/// The levels of black and white that the values keep to, but for the overshoot that networks have. Nothing if they
-/// keep to none of the three usual pairs.
-std::optional<Interval> levelsKeptBy(const Tensor& planes) {
+/// Returns the values of black and white: 0 and 1, -1 and 1, or 0 and 255, whichever the output stays within, allowing
+/// for the overshoot that networks have. Returns nullopt if none of them fits.
+std::optional<Interval> detectLevels(const Tensor& planes) {
     const auto [least, greatest] = std::ranges::minmax(planes.span<const float>());
     if (least >= -0.5 && greatest <= 1.5) return Interval{0, 1};
     if (least >= -1.5 && greatest <= 1.5) return Interval{-1, 1};
@@ -70,7 +70,7 @@ std::optional<Interval> levelsKeptBy(const Tensor& planes) {
     return std::nullopt;
 }
 
-/// For an output that the user says is a picture: the likeliest levels of black and white.
+/// Guesses the values of black and white for an output that fits no usual range, but that the user says is a picture.
 Interval nearestLevels(const Tensor& planes) {
     const auto [least, greatest] = std::ranges::minmax(planes.span<const float>());
     if (greatest > 8) return {0, 255};
@@ -83,14 +83,14 @@ std::unique_ptr<Metric> psnrMetric(const Evidence& evidence) {
     for (const size_t output : evidence.outputs) {
         const Tensor planes = channelsFirst(evidence.value(output));
         if (!planes.valid()) continue;
-        const bool looksSo =
+        const bool looksLikePicture =
             evidence.value(output).rank() == 4 && planes.dim(1) <= 4 && planes.dim(1) != 2 &&
             std::min(planes.dim(2), planes.dim(3)) >= 8 &&
             !isEmbedding(evidence.model, evidence.model.outputs()[output]) &&
-            !evidence.says(output, {"depth", "disp", "flow", "latent", "heat", "box", "score", "cls", "obj"});
-        const std::optional<Interval> kept = levelsKeptBy(planes);
-        if (!(looksSo && kept) && !evidence.isAsked) continue;
-        const Interval levels = kept.value_or(nearestLevels(planes));
+            !evidence.nameContains(output, {"depth", "disp", "flow", "latent", "heat", "box", "score", "cls", "obj"});
+        const std::optional<Interval> detected = detectLevels(planes);
+        if (!(looksLikePicture && detected) && !evidence.isAsked) continue;
+        const Interval levels = detected.value_or(nearestLevels(planes));
         auto metric = std::make_unique<Psnr>(levels);
         metric->output = output;
         metric->method = formatted("'{}' is taken as a picture from {:g} to {:g}; identical ones count as {} dB",

@@ -13,7 +13,8 @@ namespace {
 constexpr int64_t kBands = 80;
 constexpr int64_t kFrame = 1024;
 
-/// [frames, bands], in dB. A clip's rate is not known, so the bands reach to half of it, whatever it is.
+/// Returns a clip's mel spectrogram as [frames, bands], in dB. The clip's sample rate is not known, so the bands reach
+/// up to the Nyquist frequency, whatever that is.
 Tensor levelsOf(std::vector<float> clip) {
     clip.resize(std::max<size_t>(clip.size(), kFrame));
     const Tensor levels = transpose(logMel(clip, {.fft = kFrame, .hop = kFrame / 4, .mels = kBands}), {1, 0}).plain();
@@ -27,7 +28,8 @@ double meanDifference(const float* a, const float* b) {
     return sum / kBands;
 }
 
-/// For each frame of the reference, the frame that dynamic time warping pairs it with. It looks near the diagonal only.
+/// Aligns two spectrograms by dynamic time warping, within a band around the diagonal. Returns, for each frame of
+/// `reference`, the index of the frame of `other` that it is paired with.
 Shape align(const Tensor& reference, const Tensor& other) {
     constexpr int64_t kReach = 48;
     const int64_t rows = reference.dim(0);

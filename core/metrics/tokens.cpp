@@ -25,7 +25,7 @@ public:
         return one.kl();
     }
 
-    /// At the token where they differ most; of equal ones, the last.
+    /// Shows both runs' top predictions at the token with the largest KL divergence. Ties go to the last such token.
     Answers answersTo(const Observation& sample) const override {
         constexpr int64_t kContext = 6;
         const Tensor expected = sample.expected[output].to(DType::Float32);
@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    /// Empty unless the input has so many.
+    /// Returns the last `count` values of the input that has this role. The result is empty if there are fewer.
     Shape lastOf(const Feed& feed, Role role, size_t count) const {
         const std::optional<size_t> input = roles_.find(role);
         const Shape values = input ? feed[*input].values<int64_t>() : Shape();
