@@ -15,7 +15,7 @@ std::vector<std::string> unmatchedIn(const Run& run, const std::vector<Match>& m
     const Model& model = *run.model;
     IdVector<TensorId, bool> isCovered(model.values.size());
     for (const Match& match : matches) isCovered[match.*side] = true;
-    // What only converts a matched tensor, or is converted into one, is no news.
+    // A tensor that is only a conversion (Q, DQ, Cast or Identity) to or from a matched tensor is not worth listing.
     const std::vector<NodeId> nodes = liveNodes(model);
     const auto spread = [&](NodeId id) {
         if (!onlyConverts(model, model[id]) || !model[id].output().valid()) return;
@@ -33,7 +33,7 @@ std::vector<std::string> unmatchedIn(const Run& run, const std::vector<Match>& m
     return names;
 }
 
-std::optional<double> shareBeyond(const Statistics& values, const std::optional<Quantizer>& quantizer) {
+std::optional<double> clippedFraction(const Statistics& values, const std::optional<Quantizer>& quantizer) {
     return values.count > 0 && quantizer ? std::optional(costOf(values, *quantizer).clipped) : std::nullopt;
 }
 
@@ -106,8 +106,10 @@ public:
             for (size_t feed = 0; feed < run->feeds; ++feed) {
                 if ((*done)[feed]) continue;
                 progress_.report("Running", feed, run->feeds);
-                const auto record = [&](TensorId id, const Tensor& value) { note(*run, id, value); };
-                const auto round = [&](TensorId id, const Tensor& before, const Tensor&) { noteUnrounded(id, before); };
+                const auto record = [&](TensorId id, const Tensor& value) { recordValue(*run, id, value); };
+                const auto round = [&](TensorId id, const Tensor& before, const Tensor&) {
+                    recordUnrounded(id, before);
+                };
                 run->replay(feed, {record, round}, progress_);
                 accumulator_.endFeed();
             }
@@ -135,9 +137,9 @@ private:
         IdVector<NodeId, int> depth(model_.nodes.size());
         for (int place = 0; const NodeId id : liveNodes(model_)) depth[id] = ++place;
         std::ranges::stable_sort(matches, {}, [&](const Match& match) {
-            const NodeId maker = model_[match.first].producer.valid() ? model_[match.first].producer
-                                                                      : model_[model_[match.first].graph].owner;
-            return maker.valid() ? depth[maker] : 0;
+            const NodeId producerId = model_[match.first].producer.valid() ? model_[match.first].producer
+                                                                           : model_[model_[match.first].graph].owner;
+            return producerId.valid() ? depth[producerId] : 0;
         });
         return matches;
     }
@@ -149,11 +151,11 @@ private:
         secondRows_.assign(second_.model->values.size(), -1);
         const IdVector<TensorId, bool> followsLayer = tensorsAfterLayers(model_);
         for (const Match& match : matches) {
-            const NodeId maker = model_[match.first].producer;
+            const NodeId producerId = model_[match.first].producer;
             result_.rows[match.first] = secondRows_[match.second] = static_cast<int>(result_.tensors.size());
             TensorComparison& row =
                 result_.tensors.emplace_back(match.first, labels[match.first], otherLabels[match.second],
-                                             maker.valid() ? model_[maker].op : "input", match.by);
+                                             producerId.valid() ? model_[producerId].op : "input", match.by);
             row.followsLayer = followsLayer[match.first];
             if (first_.records) row.first = first_.records->tensors[match.first];
             if (second_.records) row.second = second_.records->tensors[match.second];
@@ -180,30 +182,32 @@ private:
     }
 
     std::optional<Bounds> boundsOf(const TensorComparison& row) const {
-        const NodeId maker = model_[row.id].producer;
-        return maker.valid() ? clipBounds(model_, model_[maker]) : std::nullopt;
+        const NodeId producerId = model_[row.id].producer;
+        return producerId.valid() ? clipBounds(model_, model_[producerId]) : std::nullopt;
     }
 
-    void noteUnrounded(TensorId id, const Tensor& before) {
+    void recordUnrounded(TensorId id, const Tensor& before) {
         const int row = secondRows_[id];
-        if (rescaled_.contains(row)) return noteRescaled(row, before);
+        if (rescaled_.contains(row)) return recordRescaled(row, before);
         if (!result_.hasSameSamples)
             accumulator_.summarize(unrounded_[row], withinBounds(before, boundsOf(result_.tensors[row])));
     }
 
-    void noteRescaled(int row, const Tensor& value) {
+    void recordRescaled(int row, const Tensor& value) {
         auto& [tensor, values] = rescaled_.at(row);
         accumulator_.summarize(values, tensor.fromSource(value));
     }
 
     std::optional<double> clippedOnOtherSamples(const TensorComparison& row, int index) const {
         if (quantizers_[index])
-            return unrounded_.contains(index) ? shareBeyond(unrounded_.at(index), quantizers_[index]) : std::nullopt;
+            return unrounded_.contains(index) ? clippedFraction(unrounded_.at(index), quantizers_[index])
+                                              : std::nullopt;
         return options_.ranges != nullptr && options_.ranges->quantizers.contains(row.id)
-                   ? shareBeyond(row.second.statistics, options_.ranges->quantizers.at(row.id))
+                   ? clippedFraction(row.second.statistics, options_.ranges->quantizers.at(row.id))
                    : std::nullopt;
     }
 
+    /// Returns the index in the first run and in the second of each feed that both have, with values on both sides.
     std::vector<std::pair<size_t, size_t>> pairFeeds() const {
         std::vector<std::pair<size_t, size_t>> pairs;
         std::multimap<std::string, size_t> offers;
@@ -220,24 +224,25 @@ private:
         return pairs;
     }
 
-    TensorComparison& note(const Run& run, TensorId id, const Tensor& value) {
+    /// Adds a value to its run's statistics, unless the run already has records, and returns the tensor's row.
+    TensorComparison& recordValue(const Run& run, TensorId id, const Tensor& value) {
         const bool isFirst = &run == &first_;
         TensorComparison& row = result_.tensors[isFirst ? result_.rows[id] : secondRows_[id]];
         if (!isFirst && options_.ranges != nullptr && rescaled_.contains(secondRows_[id]))
-            noteRescaled(secondRows_[id], value);
+            recordRescaled(secondRows_[id], value);
         if (!run.records) addToRecord(isFirst ? row.first : row.second, value, channelsFirst_[row.id], accumulator_);
         return row;
     }
 
     void compareFeed(size_t mine, size_t theirs) {
-        std::map<TensorId, std::deque<Tensor>> references;  // one for each iteration
+        std::map<TensorId, std::deque<Tensor>> references;  // queued, as a loop body yields a tensor many times
         const size_t outputCount = model_.outputs().size();
-        std::vector<Tensor> outputs(2 * outputCount);  // the first's, and then the second's
+        std::vector<Tensor> outputs(2 * outputCount);  // the first run's outputs, then the second's
         const auto hold = [&](TensorId id, const Tensor& value) {
-            references[note(first_, id, value).id].push_back(value);
+            references[recordValue(first_, id, value).id].push_back(value);
         };
         const auto compare = [&](TensorId id, const Tensor& value) {
-            TensorComparison& row = note(second_, id, value);
+            TensorComparison& row = recordValue(second_, id, value);
             std::deque<Tensor>& waiting = references[row.id];
             if (waiting.empty()) return;
             const Tensor reference = std::move(waiting.front());
@@ -252,7 +257,7 @@ private:
         const auto round = [&](TensorId id, const Tensor& before, const Tensor& after) {
             TensorComparison& row = result_.tensors[secondRows_[id]];
             addRounding(row, before, after, boundsOf(row), accumulator_);
-            noteUnrounded(id, before);
+            recordUnrounded(id, before);
         };
         first_.replay(mine, {hold}, progress_);
         second_.replay(theirs, {compare, round}, progress_);
@@ -269,7 +274,8 @@ private:
         ++result_.equalFeeds;
     }
 
-    /// Between the second's levels; of the coarsest channel, where each has its own.
+    /// Returns the second run's quantization step for a row, or 0 if it is unknown. If a rescaled tensor has a step for
+    /// each channel, the largest is returned.
     double stepOf(int row) const {
         if (quantizers_[row]) return quantizers_[row]->scale;
         const auto found = rescaled_.find(row);
@@ -287,7 +293,7 @@ private:
             row.clipped =
                 comparison.hasSameSamples ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
             if (const auto found = rescaled_.find(i); found != rescaled_.end())
-                row.clipped = shareBeyond(found->second.second, found->second.first.quantizer);
+                row.clipped = clippedFraction(found->second.second, found->second.first.quantizer);
         }
         std::vector<std::pair<size_t, double>> feeds;
         feeds.reserve(comparison.score.feeds());
@@ -306,11 +312,14 @@ private:
     Scorer scorer_;
     IdVector<TensorId, bool> channelsFirst_;
     IdVector<TensorId, int> secondRows_;
-    std::vector<std::optional<Quantizer>> quantizers_;  // of the second, for each activation's row
-    std::map<int, Statistics> unrounded_;               // by row: what the second's Q read, on other samples
-    std::map<int, std::pair<RescaledTensor, Statistics>> rescaled_;  // by row: with the rescaled values before rounding
+    /// The second run's quantizer for each activation's row.
+    std::vector<std::optional<Quantizer>> quantizers_;
+    /// By row: statistics of the inputs of the second run's Q nodes. Gathered only if the runs' samples differ.
+    std::map<int, Statistics> unrounded_;
+    /// By row: how a tensor was rescaled, and statistics of its rescaled values before rounding.
+    std::map<int, std::pair<RescaledTensor, Statistics>> rescaled_;
     Comparison result_;
-    Accumulator accumulator_;  // adds to the three above
+    Accumulator accumulator_;  // writes into `unrounded_`, `rescaled_` and `result_`
 };
 
 }  // namespace
@@ -331,7 +340,7 @@ const TensorComparison* Comparison::firstPartingLayer() const {
     return found != tensors.end() ? &*found : nullptr;
 }
 
-const TensorComparison* Comparison::widestParting() const {
+const TensorComparison* Comparison::mostDivergentLayer() const {
     const auto distanceOf = [](const TensorComparison& row) {
         return !row.followsLayer || !row.distances ? 0 : row.distances->jensenShannon;
     };

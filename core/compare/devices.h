@@ -7,10 +7,11 @@ namespace ql {
 struct DeviceAgreement {
     int64_t tensors = 0;
     TensorId worst;
-    double sqnr = HUGE_VAL;  // of the worst
+    double sqnr = HUGE_VAL;  // of the tensor `worst`, in dB
 };
 
-/// Compares every float activation that the engine's device makes with the CPU's.
+/// Runs the unquantized model on the engine's device and on the CPU, and compares every float activation. Returns the
+/// number of tensors compared, and the one with the lowest SQNR.
 DeviceAgreement compareWithCpu(const ModelPtr& model, const Samples& samples, const Engine& engine,
                                const Progress& progress = {});
 

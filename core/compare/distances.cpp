@@ -6,7 +6,7 @@ namespace ql {
 namespace {
 
 std::vector<double> sharesWithZeros(const BinGrid& grid, const Statistics& statistics) {
-    BinGrid open = grid;  // so that a value on an outer edge is inside
+    BinGrid open = grid;  // the outer bins become unbounded, so that a value on an outer edge counts
     open.edges.front() = -HUGE_VAL;
     open.edges.back() = HUGE_VAL;
     std::vector<double> shares = sharesOn(open, statistics);

@@ -13,6 +13,7 @@
 namespace ql {
 namespace {
 
+/// Returns a tensor's name without the prefixes that wrapper modules add and the suffixes that quantizers add.
 std::string stemOf(std::string_view name) {
     name = withoutWrappers(name);
     for (size_t before = 0; before != name.size();) {
@@ -29,8 +30,9 @@ MatchedBy matchedBy(const std::string& a, const std::string& b) {
     return a == b ? MatchedBy::Name : stemOf(a) == stemOf(b) ? MatchedBy::Affix : MatchedBy::Structure;
 }
 
-/// A model as its working nodes see it. Conversions are looked through, and so is what a quantizer may fold into the
-/// node before or drop: a BatchNormalization, a Relu or a Clip that is its only reader.
+/// A simplified view of a model, for matching by structure. It looks through conversions (Q, DQ, Cast, Identity). It
+/// also looks through a BatchNormalization, Relu or Clip that is the only reader of its input, since a quantizer may
+/// fold such a node into the one before, or drop it. The other nodes that compute activations are the `computeNodes`.
 struct Skeleton {
     explicit Skeleton(const Model& source)
         : model(source),
@@ -49,23 +51,24 @@ struct Skeleton {
                                  model[root[node.input(0)]].producer.valid();
             if (converts || follows) root[node.output()] = root[node.input(0)];
             if (follows) last[root[node.output()]] = node.output();
-            if (!converts && !follows && !isConstant[node.output()]) workers.push_back(id);
+            if (!converts && !follows && !isConstant[node.output()]) computeNodes.push_back(id);
         }
     }
 
-    bool holds(const std::string& name) const { return stems.contains(stemOf(name)); }
+    bool hasStem(const std::string& name) const { return stems.contains(stemOf(name)); }
 
     const Model& model;
     Uses uses;
     std::unordered_set<std::string> stems;
     IdVector<TensorId, bool> isConstant;
-    IdVector<TensorId, TensorId>
-        root;  // the working node's result, or the input or weight, that each tensor stands for
-    IdVector<TensorId, TensorId> last;  // of a root: the end of what follows it
-    std::vector<NodeId> workers;
+    /// For each tensor, the compute node's output, graph input or weight that the tensor stands for.
+    IdVector<TensorId, TensorId> root;
+    IdVector<TensorId, TensorId> last;  // for a root: the output of the last foldable node after it, or the root itself
+    std::vector<NodeId> computeNodes;
 };
 
-/// Exporters number the tensors that have no name, and the numbers shift between exports.
+/// Whether a name looks automatically numbered. Exporters number the tensors that have no name, and the numbers shift
+/// between exports.
 bool isNumbered(const std::string& stem) {
     return !stem.empty() && stem.back() >= '0' && stem.back() <= '9' && stem.find('/') == std::string::npos;
 }
@@ -83,7 +86,8 @@ public:
           firstFree_(firstCandidates.begin(), firstCandidates.end()),
           secondFree_(secondCandidates.begin(), secondCandidates.end()) {}
 
-    /// Whatever makes them: a user compares those in any case.
+    /// Pairs the graph outputs by name, and the remaining ones by position if both models have equally many. Their
+    /// producers do not matter, since a user always wants the outputs compared.
     void pairOutputs() {
         const std::vector<TensorId>& theirs = second_.outputs();
         std::vector<std::pair<TensorId, TensorId>> byPlace;
@@ -96,6 +100,7 @@ public:
         for (const auto& [mine, other] : byPlace) pair(mine, other);
     }
 
+    /// Pairs tensors by exact name, and then by stem. `ofNumbered` selects only the numbered names, or only the others.
     void byName(bool ofNumbered) {
         for (const bool isExact : {true, false}) {
             std::unordered_map<std::string, TensorId> named;
@@ -112,8 +117,10 @@ public:
         }
     }
 
+    /// Walks the first model in topological order, and pairs each node with a node of the second model that applies the
+    /// same operator to corresponding inputs.
     void byStructure(const Engine& engine) {
-        std::map<TensorId, TensorId> roots;  // the second's for the first's
+        std::map<TensorId, TensorId> roots;  // maps each root of the first model to that of the second
         std::set<TensorId> taken;
         const auto join = [&](TensorId x, TensorId y) {
             if (roots.contains(x) || !taken.insert(y).second) return;
@@ -137,18 +144,19 @@ public:
             return signature;
         };
         std::map<Signature, std::vector<NodeId>> offers;
-        for (const NodeId id : b_.workers) offers[signatureOf(b_, id, std::identity())].push_back(id);
-        for (const NodeId id : a_.workers) {
+        for (const NodeId id : b_.computeNodes) offers[signatureOf(b_, id, std::identity())].push_back(id);
+        for (const NodeId id : a_.computeNodes) {
             if (roots.contains(first_[id].output())) continue;
             std::vector<NodeId>& alike =
                 offers[signatureOf(a_, id, [&](TensorId x) { return roots.contains(x) ? roots[x] : TensorId(); })];
             std::erase_if(alike, [&](NodeId other) { return taken.contains(second_[other].output()); });
-            const NodeId twin = twinOf(id, alike, engine);
-            for (size_t i = 0; twin.valid() && i < first_[id].outputs.size(); ++i)
-                if (first_[id].output(i).valid() && second_[twin].output(i).valid())
-                    join(first_[id].output(i), second_[twin].output(i));
+            const NodeId counterpart = counterpartOf(id, alike, engine);
+            for (size_t i = 0; counterpart.valid() && i < first_[id].outputs.size(); ++i)
+                if (first_[id].output(i).valid() && second_[counterpart].output(i).valid())
+                    join(first_[id].output(i), second_[counterpart].output(i));
         }
-        // A name that structure has given to another is chance.
+        // If structure has linked a tensor to one of another name, an equal name elsewhere would be a coincidence. Keep
+        // such tensors from being matched by name later.
         std::erase_if(firstFree_, [&](TensorId id) {
             const auto root = roots.find(a_.root[id]);
             return root != roots.end() &&
@@ -170,8 +178,9 @@ private:
         matches_.push_back({a, b, matchedBy(firstLabels_[a], secondLabels_[b])});
     }
 
-    /// Whether their shapes agree, and their makers could be one: the same operator, or on one side a product or
-    /// another tool's fused operator, which may have taken in what follows it.
+    /// Whether two tensors could correspond: their shapes agree, and their producers are compatible. Producers are
+    /// compatible if they are the same operator, or if one is a Conv, a MatMul or a fused operator that may have
+    /// absorbed the other.
     bool areAlike(TensorId a, TensorId b) const {
         const auto agree = [](int64_t p, int64_t q) { return p < 0 || q < 0 || p == q; };
         if (first_[a].type.dims && second_[b].type.dims &&
@@ -180,30 +189,33 @@ private:
         const NodeId x = first_[a_.root[a]].producer;
         const NodeId y = second_[b_.root[b]].producer;
         if (!x.valid() || !y.valid()) return true;
-        const auto mayHold = [](const Node& whole, const Node& part) {
+        const auto mayAbsorb = [](const Node& whole, const Node& part) {
             return !whole.domain.empty() || whole.op.find(part.op) != std::string::npos ||
                    whole.isAny({"Gelu", "LayerNormalization", "HardSwish"}) ||
                    ((isConvOrMatMul(whole) || whole.op.starts_with("QLinear") ||
                      whole.isAny({"Sum", "Mul", "Reshape"})) &&
                     part.isAny({"Add", "Mul", "MatMul", "Gemm"}));
         };
-        return mayHold(first_[x], second_[y]) || mayHold(second_[y], first_[x]);
+        return mayAbsorb(first_[x], second_[y]) || mayAbsorb(second_[y], first_[x]);
     }
 
-    /// A quantizer that leaves a Relu or a Clip to the saturation may keep the name from before it.
+    /// Returns the output of the Relu or Clip that follows `id`, if the other model has dropped that node; else returns
+    /// `id`. A quantizer that leaves the clipping to Q's saturation may keep the name of the tensor before the dropped
+    /// node, although its tensor `rounded` holds the values after it.
     static TensorId withDroppedClip(const Skeleton& side, TensorId id, const Skeleton& other, TensorId rounded) {
         const bool hasDropped = other.last[other.root[rounded]] == other.root[rounded] &&
                                 roundingOf(other.model, other.uses, rounded).quantizer;
         const TensorId end = side.last[side.root[id]];
         return hasDropped && end != side.root[id] && side.model[side.model[end].producer].isAny({"Relu", "Clip"}) &&
-                       !other.holds(side.model[end].name)
+                       !other.hasStem(side.model[end].name)
                    ? end
                    : id;
     }
 
-    /// Siblings, such as attention's three projections, are told apart by their weights. Without any, by their names,
-    /// or else by their order.
-    NodeId twinOf(NodeId id, std::vector<NodeId> alike, const Engine& engine) const {
+    /// Chooses the counterpart of node `id` among the second model's nodes `alike`, or returns an invalid id. Siblings,
+    /// such as attention's three projections, are told apart by the cosine similarity of their weights. Nodes without
+    /// weights are told apart by their names, or else by their order.
+    NodeId counterpartOf(NodeId id, std::vector<NodeId> alike, const Engine& engine) const {
         constexpr size_t kMostWeighed = 16;
         std::ranges::stable_partition(alike, [&](NodeId other) {
             return stemOf(second_[second_[other].output()].name) == stemOf(first_[first_[id].output()].name);
@@ -221,7 +233,7 @@ private:
                     difference.add(evaluateConstants(first_, {weight}, engine)[0],
                                    evaluateConstants(second_, {theirs}, engine)[0]);
             } catch (const Error& error) {
-                if (error.kind() == ErrorKind::Cancelled) throw;  // else it is a capture's graph, which has no weights
+                if (error.kind() == ErrorKind::Cancelled) throw;  // a capture's graph has no weights to evaluate
             }
             return difference.count > 0 ? difference.cosine() : 0;
         };
@@ -236,11 +248,11 @@ private:
     std::vector<Match> matches_;
 };
 
-/// The constant that each weighted node reads, by the root of the node's result.
+/// Maps the output of each Conv or MatMul to its weight, if that is a float constant.
 std::map<TensorId, TensorId> weightsByResult(const Skeleton& side) {
     const IdVector<TensorId, bool> constant = constantTensors(side.model);
     std::map<TensorId, TensorId> weights;
-    for (const NodeId id : side.workers) {
+    for (const NodeId id : side.computeNodes) {
         const Node& node = side.model[id];
         const TensorId weight = isConvOrMatMul(node) ? node.input(1) : TensorId();
         if (weight.valid() && constant[weight] && isFloat(side.model.typeOf(weight))) weights[node.output()] = weight;

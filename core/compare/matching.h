@@ -1,4 +1,4 @@
-// Which tensor of one model is which of another.
+// Finds the corresponding tensors of two models, such as a float model and a quantized export of it.
 #pragma once
 
 #include "core/engine/session.h"
@@ -13,15 +13,16 @@ struct Match {
     MatchedBy by = MatchedBy::Name;
 };
 
-/// Pairs activations, each once: the outputs; then by name; then without wrappers' prefixes and quantizers' suffixes;
-/// then by what computes them from tensors that are already paired. A name that is only a number counts last. Only the
-/// candidates are paired.
+/// Pairs the candidate activations of two models, each at most once. The rules are tried in this order: graph outputs;
+/// equal names; names that are equal without wrappers' prefixes and quantizers' suffixes; and structure, that is, the
+/// same operator applied to tensors that are already paired. Names that look automatically numbered are matched last.
 std::vector<Match> matchActivations(const Model& first, const std::vector<TensorId>& firstCandidates,
                                     const Model& second, const std::vector<TensorId>& secondCandidates,
                                     const Engine& engine);
 
-/// The constant operands of products: by the paired activations that their nodes make, or else by the name of what they
-/// are converted from. The second of each pair is what the node reads, such as a DQ's result.
+/// Pairs the weights of Conv and MatMul nodes. Two weights match if their nodes' outputs are paired in `activations`,
+/// or else by the names of the constants that they are converted from. Each id is the tensor that the node itself
+/// reads, such as the output of a DQ.
 std::vector<Match> matchWeights(const Model& first, const Model& second, const std::vector<Match>& activations);
 
 }  // namespace ql

@@ -12,7 +12,7 @@
 namespace ql {
 namespace {
 
-/// Each channel of `value` times the factor that brings it nearest to the reference's.
+/// Multiplies each channel of `value`, along `axis`, by the factor that fits it to `reference` by least squares.
 Tensor rescaled(const Tensor& reference, const Tensor& value, size_t axis) {
     std::vector<bool> others(value.rank(), true);
     others[axis] = false;
@@ -25,19 +25,21 @@ Tensor rescaled(const Tensor& reference, const Tensor& value, size_t axis) {
                     DType::Float32);
 }
 
-/// Whether something after the product, or a factor of its own, could be folded into its weights.
-bool hasFactor(const Model& model, const FusedGroups& groups, NodeId product) {
-    return model[product].real("alpha", 1) != 1 || std::ranges::any_of(groups.of(product), [&](NodeId id) {
+/// Whether a Conv or MatMul has a factor that could be folded into its weights: an `alpha` other than 1, or a
+/// BatchNormalization or Mul in its fused group.
+bool hasFactor(const Model& model, const FusedGroups& groups, NodeId layer) {
+    return model[layer].real("alpha", 1) != 1 || std::ranges::any_of(groups.of(layer), [&](NodeId id) {
                return model[id].isAny({"BatchNormalization", "Mul"});
            });
 }
 
-/// Nothing for weights that were rescaled in a way that the plan does not know.
-Tensor inSourceTerms(const Plan& plan, NodeId product, Tensor weights) {
-    const auto found = plan.weightsToSource.find(product);
+/// Undoes the plan's rescaling of a node's weights. Returns an invalid tensor if the weights are marked as rescaled,
+/// but the plan does not know the factors.
+Tensor withoutRescaling(const Plan& plan, NodeId layer, Tensor weights) {
+    const auto found = plan.weightsToSource.find(layer);
     if (found == plan.weightsToSource.end())
-        return plan.model[plan.model[product].input(1)].name.find(kRescaledSuffix) == std::string::npos ? weights
-                                                                                                        : Tensor();
+        return plan.model[plan.model[layer].input(1)].name.find(kRescaledSuffix) == std::string::npos ? weights
+                                                                                                      : Tensor();
     for (const Tensor& factors : {found->second.inputs, found->second.outputs})
         if (factors.valid()) weights = compute(Fn::Mul, weights, factors);
     return weights;
@@ -53,7 +55,7 @@ void addError(TensorComparison& row, const Tensor& reference, const Tensor& valu
                         [&row](const Differences& found) {
                             if (row.accumulated.count == 0) row.channels.resize(found.channels.size());
                             if (row.channels.size() != found.channels.size())
-                                row.channels.clear();  // their number varies
+                                row.channels.clear();  // the number of channels varies between feeds
                             row.accumulated.merge(found.total);
                             for (size_t i = 0; i < row.channels.size(); ++i) row.channels[i].merge(found.channels[i]);
                         });
@@ -79,7 +81,7 @@ std::optional<double> clippedOnSameSamples(const TensorComparison& row, const st
     const Statistics& first = row.first.statistics;
     const Statistics& second = row.second.statistics;
     if (quantizer) return first.count > 0 ? std::optional(costOf(first, *quantizer).clipped) : std::nullopt;
-    // A capture holds no ranges, but 8-bit values show theirs.
+    // A capture stores no quantization ranges, but the extremes of values that are rounded to 8 bits reveal the range.
     constexpr size_t kLevels = 256;
     const double step = combStep(second);
     if (step <= 0 || second.bins.size() > kLevels || first.bins.size() <= kLevels) return std::nullopt;
@@ -98,11 +100,11 @@ std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& 
     const Uses secondUses(second);
     const FusedGroups firstGroups(first);
     const FusedGroups secondGroups(second);
-    const auto productOf = [](const Model& model, const Uses& uses, TensorId weight) {
+    const auto layerReading = [](const Model& model, const Uses& uses, TensorId weight) {
         return *std::ranges::find_if(uses.readers[weight], [&](NodeId id) { return isConvOrMatMul(model[id]); });
     };
     const std::vector<Match> matches = matchWeights(first, second, activations);
-    // A few at a time, since all would be the model's size twice over.
+    // Evaluate a few weights at a time, since holding all of them would take twice the model's size in memory.
     std::deque<Tensor> references;
     std::deque<Tensor> values;
     const auto readFrom = [&](size_t index) {
@@ -121,24 +123,24 @@ std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& 
         progress.stopIfCancelled();
         if (references.empty()) readFrom(i);
         const Match& match = matches[i];
-        const NodeId mine = productOf(first, firstUses, match.first);
-        const NodeId theirs = productOf(second, secondUses, match.second);
-        const Node& product = first[mine];
-        const Tensor reference = inSourceTerms(firstPlan, mine, references.front().to(DType::Float32));
-        Tensor value = inSourceTerms(secondPlan, theirs, values.front().to(DType::Float32));
+        const NodeId mine = layerReading(first, firstUses, match.first);
+        const NodeId theirs = layerReading(second, secondUses, match.second);
+        const Node& layer = first[mine];
+        const Tensor reference = withoutRescaling(firstPlan, mine, references.front().to(DType::Float32));
+        Tensor value = withoutRescaling(secondPlan, theirs, values.front().to(DType::Float32));
         references.pop_front();
         values.pop_front();
-        if (value.rank() == 2 && product.flag("transB") != second[theirs].flag("transB"))
+        if (value.rank() == 2 && layer.flag("transB") != second[theirs].flag("transB"))
             value = transpose(value, {1, 0});
         if (reference.shape() != value.shape() || reference.rank() == 0 || reference.size() == 0) continue;
-        const size_t axis = weightChannelAxis(product, reference.rank());
+        const size_t axis = weightChannelAxis(layer, reference.rank());
         if (hasFactor(first, firstGroups, mine) != hasFactor(second, secondGroups, theirs)) {
-            if (product.is("ConvTranspose") && product.integer("group", 1) != 1)
-                continue;  // its channels lie on two axes
+            if (layer.is("ConvTranspose") && layer.integer("group", 1) != 1)
+                continue;  // a grouped ConvTranspose spreads its output channels over two axes
             value = rescaled(reference, value, axis);
         }
         TensorComparison& row = rows.emplace_back(match.first, first[match.first].name, second[match.second].name,
-                                                  product.op, match.by, true);
+                                                  layer.op, match.by, true);
         row.first = recordAlong(reference, static_cast<int>(axis));
         row.second = recordAlong(value, static_cast<int>(axis));
         row.channels = differenceByChannel(reference, value, axis);

@@ -1,4 +1,4 @@
-// The figures of one row of a comparison.
+// Computes the errors and distances of one row of a comparison.
 #pragma once
 
 #include "core/compare/comparison.h"
@@ -6,21 +6,25 @@
 
 namespace ql {
 
-/// Adds one pair of values to the accumulated error, in all and for each channel.
+/// Adds the difference between `value` and `reference` to the row's accumulated error, in total and for each channel.
 void addError(TensorComparison& row, const Tensor& reference, const Tensor& value, bool channelsFirst,
               Accumulator& accumulator);
-/// `bounds` are those of the Relu or Clip that makes the tensor in the first run, which a quantizer may leave to the Q.
+/// Adds the error between a Q's input `before` and its DQ's output `after` to `row.qdq` and `row.local`. `bounds` are
+/// those of the Relu or Clip that produces the tensor in the first run. A quantizer may drop that node and rely on Q's
+/// saturation, so `row.local` applies the bounds to `before` first.
 void addRounding(TensorComparison& row, const Tensor& before, const Tensor& after, std::optional<Bounds> bounds,
                  Accumulator& accumulator);
-/// From the two records. `step` is between the second's levels, or 0.
+/// Sets the row's distances from its two histograms. `step` is the second run's quantization step, or 0 if unknown.
 void addDistances(TensorComparison& row, double step);
-/// The share of the first's values beyond the second's range, if it has one.
+/// Returns the fraction of the first run's values that lie outside the second run's quantization range. Without a
+/// `quantizer`, the range is inferred from the second histogram if that looks 8-bit; otherwise the result is nullopt.
 std::optional<double> clippedOnSameSamples(const TensorComparison& row, const std::optional<Quantizer>& quantizer);
-/// Does the work of a Relu or Clip that a quantizer may have dropped.
+/// Clamps `value` to `bounds`, if there are any, as would a Relu or Clip that a quantizer has dropped.
 Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds);
 
-/// Where only one side has folded a BatchNormalization or a factor into a weight, each channel's factor is undone
-/// first. So is smoothing; of a file, those weights are left out.
+/// Compares the weights of matching Conv and MatMul nodes, and returns a row for each pair. If only one model has
+/// folded a BatchNormalization or a constant factor into a weight, each channel's factor is undone first. Smoothing is
+/// undone too if the plan records its factors. Weights that were already smoothed in the model file are left out.
 std::vector<TensorComparison> compareWeights(const Plan& firstPlan, const Plan& secondPlan,
                                              const std::vector<Match>& activations, const Engine& engine,
                                              const Progress& progress);

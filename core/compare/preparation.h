@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// When two recipes are compared, each prepares the raw samples in its own way. Returns `second` with the settings
-/// that it leaves open taken from `first`.
+/// Returns `second`, with the picture, sound and text settings that it leaves unspecified taken from `first`. When two
+/// recipes are compared, each prepares the raw samples with its own settings.
 Recipe withPreparationOf(const Recipe& first, Recipe second);
 
 /// Whether both recipes turn the same pictures, clips or text into the same feeds.

@@ -45,7 +45,7 @@ std::string comparisonCsv(const Comparison& comparison) {
 }
 
 std::string partingSentence(const Comparison& comparison) {
-    const TensorComparison* widest = comparison.widestParting();
+    const TensorComparison* widest = comparison.mostDivergentLayer();
     if (comparison.hasSameSamples || comparison.equalFeeds > 0 || widest == nullptr) return {};
     const auto placeOf = [](const TensorComparison& row) {
         return formatted("'{}' (JS {:.2f})", row.name, row.distances.value_or(Distances{}).jensenShannon);

@@ -5,7 +5,8 @@
 namespace ql {
 namespace {
 
-/// From the scale at input `slot`, and the zero point after it.
+/// Reads a quantizer from the node's scale input at index `slot`, and the zero point that follows it. Returns nullopt
+/// unless they are constants of one element. A missing zero point means uint8 with a zero point of 0.
 std::optional<Quantizer> quantizerAt(const Model& model, const Node& node, size_t slot) {
     const Weight* scale = model.weightOf(node.input(slot));
     const Weight* zero = model.weightOf(node.input(slot + 1));
@@ -15,8 +16,9 @@ std::optional<Quantizer> quantizerAt(const Model& model, const Node& node, size_
     return Quantizer{zero->type(), scale->value().item<float>(), zero->value().item<int32_t>()};
 }
 
-/// Of a tensor of integers. QLinearConv and its kin take each operand's scale and zero point right after it. The
-/// integers may first pass through nodes that only move them, such as a Flatten.
+/// Finds the quantizer of an integer tensor from a node that reads it. QLinearConv and similar operators take each
+/// operand's scale and zero point right after the operand. The integers may first pass through nodes that only
+/// rearrange them, such as a Flatten.
 std::optional<Quantizer> quantizerOfLevels(const Model& model, const Uses& uses, TensorId levels) {
     for (std::vector<TensorId> pending{levels}; !pending.empty();) {
         const TensorId id = pending.back();
@@ -43,16 +45,19 @@ Rounding roundingOf(const Model& model, const Uses& uses, TensorId id) {
         const NodeId maker = tensor.valid() ? model[tensor].producer : NodeId();
         return maker.valid() && model[maker].op.ends_with(ending) ? maker : NodeId();
     };
-    // An FP8 Q stands behind a Sum of one input.
+    // In an FP8 export, a Sum of one input stands between the tensor and its Q. Look through that Sum.
     for (const NodeId reader : uses.readers[id])
         if (model[reader].is("Sum") && onlyConverts(model, model[reader]) &&
             readerOf(model[reader].output(), "QuantizeLinear").valid())
             return roundingOf(model, uses, model[reader].output());
-    NodeId back = makerOf(id, "DequantizeLinear");
-    NodeId forth = back.valid() ? makerOf(model[back].input(0), "QuantizeLinear") : readerOf(id, "QuantizeLinear");
-    if (forth.valid() && !back.valid()) back = readerOf(model[forth].output(), "DequantizeLinear");
-    if (forth.valid() && back.valid())
-        return {model[forth].input(0), model[back].output(), quantizerAt(model, model[back], 1)};
+    NodeId dequantizeNode = makerOf(id, "DequantizeLinear");
+    NodeId quantizeNode = dequantizeNode.valid() ? makerOf(model[dequantizeNode].input(0), "QuantizeLinear")
+                                                 : readerOf(id, "QuantizeLinear");
+    if (quantizeNode.valid() && !dequantizeNode.valid())
+        dequantizeNode = readerOf(model[quantizeNode].output(), "DequantizeLinear");
+    if (quantizeNode.valid() && dequantizeNode.valid())
+        return {model[quantizeNode].input(0), model[dequantizeNode].output(),
+                quantizerAt(model, model[dequantizeNode], 1)};
     if (isFloat(model.typeOf(id))) return {};
 
     return {.quantizer = quantizerOfLevels(model, uses, id)};

@@ -27,7 +27,7 @@ public:
         std::erase_if(tensors, [&](TensorId id) {
             if (!plan_->carriers[id].valid() || (isShape[id] && !uses_.isOutput[id])) return true;
             if (isFloat(model->typeOf(id))) return false;
-            const NodeId maker = (*model)[id].producer;  // integers that stand for floats count
+            const NodeId maker = (*model)[id].producer;  // an integer tensor is kept if it holds quantized floats
             if (!maker.valid() || (*model)[maker].op.ends_with("QuantizeLinear")) return true;
             return !roundingOf(plan_->model, uses_, id).quantizer && model->typeOf(id) != DType::Undefined;
         });
@@ -47,11 +47,12 @@ public:
             if (const auto found = plan_->toSource.find(id);
                 found != plan_->toSource.end() && (found->second.holder == id || !rounding.before.valid())) {
                 if (found->second.holder != id) rounding = roundingOf(plan_->model, uses_, found->second.holder);
-                rounding.quantizer.reset();  // each channel has its own
+                rounding.quantizer.reset();  // after rescaling, no one quantizer describes every channel
                 rescaledRoundings_[id] = {found->second.scale, found->second.shift};
             }
             if (exported_.contains(id)) rounding.quantizer.reset();
-            // In a file that was quantized elsewhere, the name stays with the value before rounding.
+            // In a model that was already quantized, the original name stays with Q's input. Report DQ's output
+            // instead.
             if (!plan_->changesAnything() && rounding.before == value && uses_.soleReader(plan_->model, value).valid())
                 value = rounding.after;
             if (showsRounding && rounding.before.valid()) {
@@ -114,7 +115,8 @@ private:
     FeedQueue::Item last_;
     std::map<TensorId, Rounding> roundings_;
     std::map<TensorId, Rescale> rescaledRoundings_, exported_;
-    std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;  // by the tensor that is observed
+    /// For each tensor that the session observes: the source tensors that it stands for, and in which role.
+    std::map<TensorId, std::vector<std::pair<TensorId, Role>>> roles_;
     std::optional<Session> session_;
 };
 

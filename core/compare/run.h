@@ -10,41 +10,46 @@ namespace ql {
 class Run {
 public:
     struct Observers {
-        Observer value;  // in float and in the model's own terms, and for a rounded tensor, after its rounding
+        /// Receives each tensor's value in float, with any rescaling undone. A quantized tensor is seen after rounding.
+        Observer value;
+        /// Receives a quantized tensor's values before its Q and after its DQ.
         std::function<void(TensorId, const Tensor& before, const Tensor& after)> rounding;
     };
 
     virtual ~Run() = default;
 
-    /// For comparing with another model: of the tensors that were rescaled when this one was exported, it then shows
-    /// only those that it can bring back to their source's terms.
+    /// Call this before comparing with a different model. A tensor that was rescaled (by smoothing, for example) when
+    /// this model was exported is then reported at its original scale, or removed from `tensors` if that is not
+    /// possible.
     virtual void undoExportedRescaling();
-    /// Makes ready to show these tensors, and if asked, how each is rounded.
+    /// Selects the tensors that replay() reports. With `showsRounding`, it also reports their values around Q and DQ.
     virtual void prepare(const std::vector<TensorId>& tensors, bool showsRounding) = 0;
-    /// Equal for equal feeds.
+    /// Returns a hash of the feed's inputs, by which the feeds of two runs are paired.
     virtual std::string hashOf(size_t feed) const = 0;
     virtual std::string describe(size_t feed) const = 0;
-    /// Those that a capture did not keep are invalid.
+    /// Returns the feed's inputs. Inputs that a capture did not keep are invalid tensors.
     virtual Feed inputsOf(size_t feed) const = 0;
+    /// Whether replay() has values for this feed. A capture may keep the values of only some feeds.
     virtual bool hasValues(size_t /*feed*/) const { return true; }
+    /// Runs one feed, or reads it from the capture, and passes the prepared tensors to the observers.
     virtual void replay(size_t feed, const Observers& observers, const Progress& progress) = 0;
 
-    /// What is known once it is prepared.
+    /// Returns the tensor's static per-tensor quantizer, if it is known. Valid only for tensors given to prepare().
     virtual std::optional<Quantizer> quantizerOf(TensorId /*id*/) const { return std::nullopt; }
     virtual DType storedTypeOf(TensorId id) const { return model->typeOf(id); }
-    /// What runs, for its weights and its rescaled tensors; null for a capture.
+    /// Returns the plan that is run, which gives the weights and the rescaled tensors. Returns null for a capture.
     virtual const Plan* plan() const { return nullptr; }
 
     std::string title;
-    ModelPtr model;                 // whose ids it uses
-    std::vector<TensorId> tensors;  // that it can show
+    ModelPtr model;                 // the model that this run's tensor ids refer to
+    std::vector<TensorId> tensors;  // the tensors that this run can report
     size_t feeds = 0;
-    std::shared_ptr<const Records> records;  // over all its feeds, if those are known without running
+    std::shared_ptr<const Records> records;  // statistics over all feeds, if known without running; else null
     std::function<Labels(size_t)> labelsOf;
 };
 
 std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine);
-/// In the ids of `model`, if it is a capture of that.
+/// Opens a capture file as a run. If the capture was made from `model`, the run uses that model's tensor ids.
 std::unique_ptr<Run> savedRun(const Path& capture, const ModelPtr& model = {});
 
 }  // namespace ql
