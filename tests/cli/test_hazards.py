@@ -103,3 +103,10 @@ def test_an_explicit_choice_wins_with_a_warning(tmp_path):
     forced = judge.cli(*words, "--set", "op:Pow=fp16", status=1)
     assert "Pow" not in [entry["op"] for entry in forced["left_out"]]
     assert any("Pow" in warning and "float16" in warning for warning in forced["warnings"])
+
+
+def test_one_scale_for_each_weight_works_in_a_function(tmp_path):
+    folder = CASES["local_function"].write(tmp_path / "local_function")
+    export = judge.on_case(folder, "export", "int8.onnx", "--precision", "int8", "--per-tensor")
+    feeds = judge.read_feeds(folder / "samples")
+    assert judge.output_sqnr(judge.run_ort(folder / "model.onnx", feeds), judge.run_ort(export, feeds)) > FLOORS["int8"]

@@ -14,15 +14,15 @@ struct Chain {
     std::vector<Site*> links;
 };
 
-std::vector<Chain> chainsOf(Sites& sites, const Recipe& recipe, const Records& records) {
+std::vector<Chain> chainsOf(Sites& sites, const Model& source, const Recipe& recipe, const Records& records) {
     std::set<NodeId> layers;
     for (const Site& site : sites.all) layers.insert(site.layers.begin(), site.layers.end());
-    const auto labels = tensorLabels(sites.model);
+    const auto labels = tensorLabels(source);
     std::vector<Chain> chains;
     std::map<NodeId, size_t> byLast;
     for (Site& site : sites.all) {
         if (!site.path || !layers.contains(site.path->product) || sites.tied.contains(site.layers[0]) ||
-            recipe.ranges.contains(labels[site.input]) ||
+            (labels.has(site.input) && recipe.ranges.contains(labels[site.input])) ||
             inputExtremes(sites.model, site.layers[0], records).min.empty())
             continue;
         const size_t index = byLast.try_emplace(site.path->product, chains.size()).first->second;
@@ -71,11 +71,11 @@ void findScales(const Model& model, const Chain& chain, const Records& records) 
 
 }  // namespace
 
-void equalize(Sites& sites, const Recipe& recipe, const Records& records, const Engine& engine,
+void equalize(Sites& sites, const Model& source, const Recipe& recipe, const Records& records, const Engine& engine,
               const Progress& progress) {
     constexpr int64_t kRows = 512;
     if (recipe.perChannel) return;
-    const std::vector<Chain> chains = chainsOf(sites, recipe, records);
+    const std::vector<Chain> chains = chainsOf(sites, source, recipe, records);
     std::vector<NodeId> layers;
     for (const Chain& chain : chains) {
         findScales(sites.model, chain, records);

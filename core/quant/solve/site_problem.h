@@ -99,7 +99,7 @@ void compensate(const SiteProblem& problem, SiteTrial& trial);
 void correctBiases(const SiteProblem& problem, SiteTrial& trial);
 
 /// Cross-layer equalization, which comes first, for a whole model: it fills in the sites' scales.
-void equalize(Sites& sites, const Recipe& recipe, const Records& records, const Engine& engine,
+void equalize(Sites& sites, const Model& source, const Recipe& recipe, const Records& records, const Engine& engine,
               const Progress& progress);
 
 /// Brings scales to a median of 1; or before a Clip, to where no channel meets its bound sooner or later than it does.

@@ -86,7 +86,7 @@ const Sites& Solver::sitesOf(const ModelPtr& source, const Recipe& recipe, const
     const std::string key = settingsKey(recipe);
     if (!caches_.contains(key)) {
         const auto sites = std::make_shared<Sites>(source, recipe, records, engine);
-        equalize(*sites, recipe, records, engine, progress);
+        equalize(*sites, *source, recipe, records, engine, progress);
         caches_.try_emplace(key, Cache{sites});
     }
     return *caches_.at(key).sites;
