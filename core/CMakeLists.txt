@@ -17,7 +17,8 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(quantlens_core STATIC ${sources})
+add_library(quantlens_core STATIC ${sources}
+  ../system/files.cpp ../system/glob.cpp ../system/isolation.cpp ../system/process.cpp)
 target_precompile_headers(quantlens_core PRIVATE ${standard_headers})
 target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core
@@ -27,7 +28,7 @@ target_link_libraries(quantlens_core
           PkgConfig::sound ${magick_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${magick_INCLUDEDIR}")
 # Its loop over every weight needs vectorizing.
-set_source_files_properties(quant/algorithms/weight_scales.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+set_source_files_properties(quant/rounding/weight_scales.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
   SKIP_PRECOMPILE_HEADERS ON)
 if(QUANTLENS_SANITIZE MATCHES thread)  # which gives protobuf's messages a field that its prebuilt library lacks
   foreach(source ${sources})

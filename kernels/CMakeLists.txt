@@ -4,8 +4,8 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(dnnl 3 REQUIRED)
 find_package(hwy 1.2 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp reference/*.cpp)
-add_library(quantlens_kernels STATIC ${sources})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp device/*.cpp dispatch/*.cpp reference/*.cpp)
+add_library(quantlens_kernels STATIC ${sources} ../system/system_limits.cpp)
 target_precompile_headers(quantlens_kernels PRIVATE ${standard_headers})
 target_link_libraries(quantlens_kernels
   PUBLIC quantlens_options

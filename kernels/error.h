@@ -66,4 +66,10 @@ auto concerning(std::string_view subject, const Work& work) {
     }
 }
 
+/// The same for work on a file.
+template <std::same_as<std::filesystem::path> File, class Work>
+auto concerning(const File& file, const Work& work) {
+    return concerning(formatted("{}", file), work);
+}
+
 }  // namespace ql

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <format>
 #include <memory>
 #include <optional>
@@ -52,6 +53,16 @@ template <>
 struct std::formatter<std::vector<int64_t>> : std::formatter<std::string_view> {  // NOLINT(bugprone-std-namespace-*)
     auto format(const std::vector<int64_t>& sizes, auto& context) const {
         return std::formatter<std::string_view>::format(ql::shapeText(sizes), context);
+    }
+};
+#endif
+
+#ifndef __cpp_lib_format_path
+/// Paths are written as C++26 writes them. This is where a path becomes text for a message.
+template <>
+struct std::formatter<std::filesystem::path> : std::formatter<std::string_view> {  // NOLINT(bugprone-std-namespace-*)
+    auto format(const std::filesystem::path& path, auto& context) const {
+        return std::formatter<std::string_view>::format(path.string(), context);
     }
 };
 #endif

@@ -26,8 +26,9 @@ qemu := QUANTLENS_SOURCE=$(CURDIR) QUANTLENS_POISON=1 ONNX_NODE_TESTS=$(node_tes
   QTEST_DISABLE_STACK_DUMP=1 qemu-aarch64 -cpu $(or $(CPU),neoverse-n1) -L $(root)
 
 objects = $(patsubst %.cpp,$(out)/%.o,$(1))
-kernel_objects := $(call objects,$(filter-out kernels/cuda/%,$(shell find kernels -name '*.cpp')) tests/support/tensors.cpp)
-core_objects := $(call objects,$(shell find core -name '*.cpp') \
+kernel_objects := $(call objects,$(filter-out kernels/cuda/%,$(shell find kernels -name '*.cpp')) system/system_limits.cpp \
+  tests/support/tensors.cpp)
+core_objects := $(call objects,$(filter-out system/system_limits.cpp,$(shell find core system -name '*.cpp')) \
   $(addprefix tests/support/,builder.cpp test_device.cpp text_model.cpp))
 
 .SECONDARY:

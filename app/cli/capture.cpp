@@ -47,14 +47,14 @@ private:
         const uint64_t bytes = fileSize(made.file);
         const std::string feeds = countText(made.records.feeds, "feed");
         if (made.wasCancelled)
-            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done{}", made.file.string(), feeds,
-                 made.file != job.output ? formatted(", and {} is unchanged", job.output.string()) : "");
+            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done{}", made.file, feeds,
+                 made.file != job.output ? formatted(", and {} is unchanged", job.output) : "");
         report.json.update(
             {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
         const std::string median = reportMedian(made.milliseconds, report);
         report.text += formatted("Captured {} over {}, {}, with the values of {}, in {} ({})\n",
-                                 countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds,
-                                 job.output.string(), byteText(bytes));
+                                 countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds, job.output,
+                                 byteText(bytes));
     }
 
     std::string keep_;

@@ -6,7 +6,7 @@
 #include "core/analysis/attempts_file.h"
 #include "core/analysis/attempts_report.h"
 #include "core/analysis/tune.h"
-#include "core/quant/decide/choose.h"
+#include "core/quant/recipe/rules.h"
 
 namespace ql::cli {
 namespace {

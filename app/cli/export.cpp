@@ -84,8 +84,7 @@ private:
                             {"renamed", plan.renamed}});
         if (!job.recipe.stripPrefix.empty())
             report.text += formatted("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
-        report.text +=
-            formatted("Wrote {} ({}, opset {})\n", job.output.string(), byteText(checked.bytes), plan.model.opset());
+        report.text += formatted("Wrote {} ({}, opset {})\n", job.output, byteText(checked.bytes), plan.model.opset());
         if (checked.isFit) return;
         report.status = 1;
         report.text += "It is not fit to deploy; the findings above say why.\n";

@@ -23,7 +23,7 @@ void refuseOtherContents(const Path& folder) {
 }  // namespace
 
 FeedFolder::FeedFolder(const Path& folder) : folder_(folder), staged_(folder, OutputType::Folder) {
-    concerning(folder_.string(), [&] { refuseOtherContents(folder_); });
+    concerning(folder_, [&] { refuseOtherContents(folder_); });
     fs::create_directory(staged_.path());
 }
 
@@ -31,11 +31,11 @@ void FeedFolder::add(const Model& model, const std::vector<TensorId>& tensors, c
     std::vector<std::pair<std::string, Tensor>> arrays;
     arrays.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) arrays.emplace_back(model[tensors[i]].name, values[i]);
-    concerning(folder_.string(), [&] { writeNpz(staged_.path() / formatted("{:04}.npz", count_++), arrays); });
+    concerning(folder_, [&] { writeNpz(staged_.path() / formatted("{:04}.npz", count_++), arrays); });
 }
 
 void FeedFolder::commit() {
-    concerning(folder_.string(), [&] {
+    concerning(folder_, [&] {
         refuseOtherContents(folder_);  // a long run leaves time to put something there
         staged_.commit();
     });

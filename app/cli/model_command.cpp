@@ -35,7 +35,7 @@ void ModelCommand::checkOutput(const Path& output, const Job& job) const {
         refuseOverwriting(output, input);
     if (job.samples) job.samples->refuseOverwritingWith(output);
     if (job.test) job.test->samples.refuseOverwritingWith(output);
-    concerning(output.string(), [&] { StagedOutput{output, outputType}; });
+    concerning(output, [&] { StagedOutput{output, outputType}; });
 }
 
 std::shared_ptr<const Records> ModelCommand::recordsFor(const Job& job, const Recipe& recipe, const Progress& progress,

@@ -48,7 +48,7 @@ void OutputFlags::refuseUnless(const Path& path, std::string_view kind, const st
     }
     require(mayReplace,
             "{}: cannot write over this file, which is not {} by Quantlens; choose another name, or give --overwrite",
-            path.string(), kind);
+            path, kind);
 }
 
 void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {

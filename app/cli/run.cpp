@@ -77,8 +77,7 @@ private:
         if (profile_) reportProfile(session, plan, std::max<size_t>(samples.count - 1, 1), report);
         report.json["feeds"] = samples.count;
         const std::string median = reportMedian(times, report);
-        report.text +=
-            formatted("Ran {}, {}, into {}\n", countText(std::ssize(times), "feed"), median, job.output.string());
+        report.text += formatted("Ran {}, {}, into {}\n", countText(std::ssize(times), "feed"), median, job.output);
     }
 
     bool profile_ = false;

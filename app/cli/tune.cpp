@@ -170,7 +170,7 @@ private:
             progress.warn(
                 "its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
         saveRecipe(recipe, job.output);
-        report.text += formatted("Wrote {}\n", job.output.string());
+        report.text += formatted("Wrote {}\n", job.output);
         report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
         if (job.test) testAndReport(job, plan, progress, report);
         if (tuning.tested)

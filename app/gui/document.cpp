@@ -77,7 +77,7 @@ void Document::open(const QString& path, const QString& samples, const QString& 
          classes = absolutePath(labels), current = snapshot_.recipe] {
             Recipe recipe = recipeAt(file);
             if (recipe.model.empty()) {
-                require(!current.model.empty(), "{}: this recipe names no model; open the model first", file.string());
+                require(!current.model.empty(), "{}: this recipe names no model; open the model first", file);
                 recipe.model = current.model;
                 if (recipe.samples.empty())
                     std::tie(recipe.samples, recipe.moreSamples, recipe.labels, recipe.labelColumn) =

@@ -3,7 +3,7 @@
 #include <QFileDialog>
 
 #include "app/gui/document.h"
-#include "views/panels/panel.h"
+#include "views/panel.h"
 
 namespace ql {
 

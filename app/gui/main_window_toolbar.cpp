@@ -6,7 +6,7 @@
 #include <QToolButton>
 
 #include "app/gui/main_window.h"
-#include "core/quant/decide/choose.h"
+#include "core/quant/recipe/rules.h"
 #include "views/controls.h"
 #include "views/theme.h"
 #include "views/wording.h"

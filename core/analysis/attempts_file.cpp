@@ -117,7 +117,7 @@ void saveRecipe(const Recipe& recipe, const History& history, const Path& path) 
 }
 
 History loadHistory(const Path& path) {
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         const Json root = Json::parse(readFile(path), nullptr, false, true);
         History history;
         Fields(root).with("attempts", [&](const Json& list) {

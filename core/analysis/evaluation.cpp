@@ -53,7 +53,7 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
 
 std::string Evaluation::setText() const {
     const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
-    return formatted("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename().string(),
+    return formatted("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename(),
                      isOfTestSet ? ")" : ", not a test set)");
 }
 

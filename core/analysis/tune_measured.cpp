@@ -27,7 +27,7 @@ std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Fee
 /// order.
 Race raceAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& runtime, const Progress& progress) {
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "tuned.onnx");
-    concerning(scratch.path().string(), [&] { writeModel(plan.model, scratch.path()); });
+    concerning(scratch.path(), [&] { writeModel(plan.model, scratch.path()); });
     const auto source = [&] { return Deployed(*plan.source, plan.source->path, plan.source->outputs(), runtime); };
     const auto tuned = [&] { return Deployed(plan.model, scratch.path(), plan.model.outputs(), runtime); };
     Race race;

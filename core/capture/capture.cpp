@@ -80,9 +80,8 @@ public:
         const double each = kept > 0 ? static_cast<double>(keptBytes_) / static_cast<double>(kept) : leastFeedBytes_;
         const double needed = std::min(each * static_cast<double>(left), 1e18);
         if (needed > static_cast<double>(writer_->freeBytes()))
-            fail(ErrorKind::Io, "{}: keeping {} takes about {}, but the disk has {} free; keep fewer",
-                 options_.file.string(), countText(left, "feed"), byteText(static_cast<uint64_t>(needed)),
-                 byteText(writer_->freeBytes()));
+            fail(ErrorKind::Io, "{}: keeping {} takes about {}, but the disk has {} free; keep fewer", options_.file,
+                 countText(left, "feed"), byteText(static_cast<uint64_t>(needed)), byteText(writer_->freeBytes()));
     }
 
     /// Runs and records one feed. A cancelled feed must leave no trace in the records. A device accumulates statistics

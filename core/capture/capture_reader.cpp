@@ -138,7 +138,7 @@ CaptureReader::~CaptureReader() = default;
 bool CaptureReader::isOf(const Model& model) const { return header_.modelHash == model.hash().hex(); }
 
 bool CaptureReader::isQuantized() const {
-    return concerning(path_.string(), [&] { return parseRecipe(header_.recipe).quantizesAnything(); });
+    return concerning(path_, [&] { return parseRecipe(header_.recipe).quantizesAnything(); });
 }
 
 ModelPtr CaptureReader::findModel() const {
@@ -195,8 +195,7 @@ std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const 
 
 Records readRecords(const Path& path, const ModelPtr& model) {
     const CaptureReader reader(path, model);
-    require(!reader.isQuantized(), "{}: this capture was made under a recipe; ranges need one made in FP32",
-            path.string());
+    require(!reader.isQuantized(), "{}: this capture was made under a recipe; ranges need one made in FP32", path);
     return reader.records();
 }
 

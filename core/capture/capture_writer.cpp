@@ -116,7 +116,7 @@ void CaptureWriter::keep(TensorId tensor, const Tensor& value) {
 void CaptureWriter::endFeed() {
     if (!kept_.empty()) file_->output.startFlushing();
     kept_.clear();
-    concerning(path_.string(), [&] { file_->feeds.add(feed_); });
+    concerning(path_, [&] { file_->feeds.add(feed_); });
 }
 
 uint64_t CaptureWriter::freeBytes() const {
@@ -149,7 +149,7 @@ Path CaptureWriter::commit(const Records& records, const std::map<TensorId, std:
         file_->file->flush();
         file_->file.reset();
     });
-    return concerning(path_.string(), [&] {
+    return concerning(path_, [&] {
         const Path& usual = file_->output.destination();
         std::error_code missing;
         const bool goesBeside = keepsExistingFile && std::filesystem::exists(usual, missing) && fileSize(usual) > 0;

@@ -29,7 +29,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseOverwriting(output, shards[i]);
         const CaptureReader shard(shards[i]);
         const auto refuseUnless = [&](bool holds, std::string_view difference) {
-            require(holds, "{}: this capture {} than {}", shards[i].string(), difference, shards.front().string());
+            require(holds, "{}: this capture {} than {}", shards[i], difference, shards.front());
         };
         refuseUnless(shard.header().modelHash == header.modelHash, "is of another model");
         const Recipe own = parseRecipe(shard.header().recipe);
@@ -42,8 +42,7 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {
             const auto [other, isNew] = feeds.try_emplace(feed.index, i, feed);
-            require(isNew, "{}: it overlaps {}: both hold feed {}", shards[i].string(),
-                    shards[other->second.first].string(), feed.index);
+            require(isNew, "{}: it overlaps {}: both hold feed {}", shards[i], shards[other->second.first], feed.index);
         }
         if (header.device.find(shard.header().device) == std::string::npos)
             header.device += ", " + shard.header().device;

@@ -166,7 +166,7 @@ std::vector<KernelTime> profileKernels(const Model& model, const std::vector<Ten
                                        const RuntimeChoice& runtime, const Progress& progress) {
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "profiled.onnx");
     const Model copy = taggedModel(model, runtime.kind);
-    concerning(scratch.path().string(), [&] { writeModel(copy, scratch.path()); });
+    concerning(scratch.path(), [&] { writeModel(copy, scratch.path()); });
     const std::vector<std::string> inputs = namesOf(copy, copy.inputs());
     if (runtime.kind == Runtime::OpenVino) {
         const openvino::Session session(scratch.path(), runtime.library, true);

@@ -10,24 +10,23 @@
 namespace ql {
 namespace {
 
-constexpr const char* kCudaFile = "libquantlens-cuda.so";
-constexpr const char* kCompilerFile = "libquantlens-nvrtc.so";
+constexpr const char* kCudaModule = "quantlens-cuda";
+constexpr const char* kCompilerModule = "quantlens-nvrtc";
 
 template <class Module>
-const Module& loadModule(const char* file, const char* entry, std::string_view title, std::string_view needs) {
-    const std::filesystem::path path = moduleFolder() / file;
+const Module& loadModule(const char* name, const char* entry, std::string_view title, std::string_view needs) {
+    const std::filesystem::path path = moduleFolder() / libraryFileName(name);
     if (!std::filesystem::exists(path))
-        unsupported("{}, {}, is missing: it is built only where {} are found", title, path.string(), needs);
+        unsupported("{}, {}, is missing: it is built only where {} are found", title, path, needs);
     const Module& module = *concerning(formatted("{} needs {}", title, needs), [&] {
-        return reinterpret_cast<const Module* (*)()>(loadSymbol(path.string(), entry))();
+        return reinterpret_cast<const Module* (*)()>(loadSymbol(path, entry))();
     });
-    if (module.interface != device::Module::kInterface)
-        unsupported("{} is from another build of Quantlens", path.string());
+    if (module.interface != device::Module::kInterface) unsupported("{} is from another build of Quantlens", path);
     return module;
 }
 
 const device::Module& cudaModule() {
-    return loadModule<device::Module>(kCudaFile, "quantlensCuda", "the GPU module", "CUDA 13 and cuDNN 9");
+    return loadModule<device::Module>(kCudaModule, "quantlensCuda", "the GPU module", "CUDA 13 and cuDNN 9");
 }
 
 std::string loadGpuLibraries(std::string_view, const Note& note) {
@@ -62,7 +61,8 @@ std::string compilerState() {
 DeviceCache cacheOf(const Device& device) {
     static const Key kBuild = [] {
         Key key;
-        for (const Path& file : {programFile(), moduleFolder() / kCudaFile, moduleFolder() / kCompilerFile})
+        for (const Path& file : {programFile(), moduleFolder() / libraryFileName(kCudaModule),
+                                 moduleFolder() / libraryFileName(kCompilerModule)})
             if (std::filesystem::exists(file)) key = key.with(readFile(file));
         return key;
     }();
@@ -154,7 +154,7 @@ std::shared_ptr<Device> firstSoundDevice(const Gpus& gpus, const std::function<s
 }
 
 const device::CompilerModule& compilerModule() {
-    return loadModule<device::CompilerModule>(kCompilerFile, "quantlensNvrtc", "the compiler module",
+    return loadModule<device::CompilerModule>(kCompilerModule, "quantlensNvrtc", "the compiler module",
                                               "CUDA 13 and its NVRTC");
 }
 

@@ -1,5 +1,5 @@
 #include "core/engine/fusion.h"
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "kernels/cpu/attention.h"
 #include "kernels/device/device.h"
 #include "kernels/movement.h"

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "core/engine/fusion.h"
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/model/operators.h"
 
 namespace ql {

@@ -32,6 +32,7 @@ struct CCounters {
     size_t size;
 };
 
+constexpr std::string_view kLibrary = "openvino_c";
 constexpr int kInvalidArgument = -14;  // a status that comes without a message
 
 /// Returns the newest libopenvino_c in the folder, or an empty path. It matches versioned file names too, because only
@@ -40,7 +41,8 @@ Path libraryIn(const Path& folder) {
     Path newest;
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable))
-        if (entry.path().filename().string().starts_with("libopenvino_c.so")) newest = std::max(newest, entry.path());
+        if (entry.path().filename().string().starts_with(libraryFileName(kLibrary)))
+            newest = std::max(newest, entry.path());
     return newest;
 }
 
@@ -48,11 +50,11 @@ std::string findLibrary(const std::string& given) {
     if (given.empty()) {
         for (const Path& folder : libraryFolders())
             if (const Path found = libraryIn(folder); !found.empty()) return found;
-        unsupported("libopenvino_c.so was not found");
+        unsupported("{} was not found", libraryFileName(kLibrary));
     }
     if (std::error_code unreadable; !std::filesystem::is_directory(given, unreadable)) return given;
     const Path found = libraryIn(given);
-    if (found.empty()) unsupported("{} holds no libopenvino_c.so", given);
+    if (found.empty()) unsupported("{} holds no {}", given, libraryFileName(kLibrary));
     return found;
 }
 

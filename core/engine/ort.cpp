@@ -24,7 +24,7 @@ const bool kIsTelemetryOff = setEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1"
 /// system's.
 std::string defaultLibrary() {
     if (const char* chosen = std::getenv("QUANTLENS_ONNXRUNTIME")) return chosen;
-    const Path bundled = moduleFolder() / "libonnxruntime.so.1";
+    const Path bundled = moduleFolder() / libraryFileName("onnxruntime", "1");
     return std::filesystem::exists(bundled) ? bundled.string() : bundled.filename().string();
 }
 

@@ -1,6 +1,6 @@
 #include "core/engine/streaming.h"
 
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/model/operators.h"
 #include "core/model/summary.h"
 #include "core/model/topology.h"

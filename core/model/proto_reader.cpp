@@ -374,12 +374,11 @@ ModelPtr parseModel(std::string_view bytes, const Path& path) { return parse(byt
 
 ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress) {
     const Path path = modelFileAt(fileOrFolder);
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         const HeldFile file(path);
         require(file.size() <= INT32_MAX, "an ONNX file cannot exceed 2 GiB; export the model with external data");
         ModelPtr model = parse(readFile(path), path, file.size() > largestResidentModel() ? &file : nullptr);
-        if (!model->inferenceProblem.empty())
-            progress.warn(formatted("{}: {}", path.string(), model->inferenceProblem));
+        if (!model->inferenceProblem.empty()) progress.warn(formatted("{}: {}", path, model->inferenceProblem));
         return model;
     });
 }

@@ -130,7 +130,7 @@ WeightPtr externalWeight(const onnx::TensorProto& proto, DType type, const Shape
     std::error_code missing;
     const fs::file_time_type written = fs::last_write_time(file, missing);
     const auto read = [=, name = proto.name(), wasMissing = bool(missing)] {
-        return concerning(formatted("weight '{}' in {}", name, file.string()), [&] {
+        return concerning(formatted("weight '{}' in {}", name, file), [&] {
             const HeldFile held(file);
             std::error_code ignored;
             if (wasMissing || fs::last_write_time(file, ignored) != written)
@@ -242,7 +242,7 @@ void writeType(const ValueType& type, onnx::TypeProto& proto) {
 }
 
 Tensor loadTensor(const Path& path) {
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         onnx::TensorProto proto;
         require(proto.ParseFromString(readFile(path)), "this is not an ONNX tensor");
         return readWeight(proto, path)->value();

@@ -58,7 +58,7 @@ uint64_t StagedModel::write(const Model& model) {
     require(
         !fs::exists(stagedData()) || fs::equivalent(requestedPath_.parent_path(), output_.destination().parent_path()),
         "this is a link into another folder, so the export's external data would not be found beside it; name {}",
-        output_.destination().string());
+        output_.destination());
     return bytes;
 }
 

@@ -62,7 +62,7 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     };
     return {.count = static_cast<size_t>(count.value_or(1)),
             .read = read,
-            .describe = [path](size_t index) { return formatted("{}[{}]", path.string(), index); },
+            .describe = [path](size_t index) { return formatted("{}[{}]", path, index); },
             .files = FileList::of(path.string()),
             .droppedRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
 }

@@ -134,7 +134,7 @@ void writeNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>
     int code = 0;
     std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code),
                                                      zip_discard);
-    if (!archive) fail(ErrorKind::Io, "cannot create {}", path.filename().string());
+    if (!archive) fail(ErrorKind::Io, "cannot create {}", path.filename());
     for (const auto& [name, tensor] : arrays) {
         const std::string& bytes =
             contents.emplace_back(concerning(formatted("output '{}'", name), [&] { return npyBytes(tensor); }));

@@ -24,8 +24,8 @@ Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, con
     if (PictureInput(model, given).steps().width == 0)
         std::tie(given.width, given.height) = std::tie(own->width, own->height);
     if (given.withScalingOf(*own) != given)
-        progress.warn(formatted("the options or the recipe scale the pictures otherwise than {}, which says: {}",
-                                path.string(), own->describe()));
+        progress.warn(formatted("the options or the recipe scale the pictures otherwise than {}, which says: {}", path,
+                                own->describe()));
     return given;
 }
 

@@ -76,7 +76,7 @@ Path preprocessorFileOf(const Path& model, Medium medium) {
 
 Preprocessor readPreprocessor(const Path& path, Medium preferred) {
     const SideConfig file = SideConfig::read(path);
-    return concerning(path.string(), [&]() -> Preprocessor {
+    return concerning(path, [&]() -> Preprocessor {
         if (file.has("/pretrained_cfg")) return {.pictures = stepsOfTimm(SideConfig(file.at("/pretrained_cfg")))};
         std::string section = sectionOf(file, preferred);
         if (section.empty()) section = sectionOf(file, preferred == Medium::Sound ? Medium::Pictures : Medium::Sound);
@@ -88,8 +88,8 @@ Preprocessor readPreprocessor(const Path& path, Medium preferred) {
 
 Preprocessor followPreprocessor(const Path& path, Medium preferred, const Progress& progress) {
     Preprocessor found = readPreprocessor(path, preferred);
-    if (found.pictures) progress.warn(formatted("following {}: {}", path.string(), found.pictures->describe()));
-    if (found.sound) progress.warn(formatted("following {}: {}", path.string(), found.sound->describe()));
+    if (found.pictures) progress.warn(formatted("following {}: {}", path, found.pictures->describe()));
+    if (found.sound) progress.warn(formatted("following {}: {}", path, found.sound->describe()));
     return found;
 }
 

@@ -10,7 +10,7 @@ SideConfig::SideConfig(Json root) : root_(std::move(root)) { require(root_.is_ob
 SideConfig SideConfig::read(const Path& path) {
     constexpr uint64_t kLargest = 16'000'000;
     if (path.empty()) return SideConfig();
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         const std::string json = nonFiniteAsNull(readFile(path, kLargest));
         checkJsonLimits(json);
         return SideConfig(Json::parse(json, nullptr, false));

@@ -198,10 +198,10 @@ Table::Table(const Path& path, const std::vector<std::string>& columns, const Pr
       file_(path, [this, seen = size_t{0}](std::string_view& rest) mutable { return scanRow(rest, seen); }, progress) {
     require(file_.size() > 0, "there are no samples in it");
     if (layout_.hasNumberedTitles)
-        progress.warn(formatted("{}: the row '{}' numbers the columns, so it is taken as the header", path.string(),
+        progress.warn(formatted("{}: the row '{}' numbers the columns, so it is taken as the header", path,
                                 shortened(joinText(titles()), 40)));
     if (const std::vector<size_t> summaries = summaryRowsOf(*this, progress); !summaries.empty()) {
-        progress.warn(formatted("{}: {} of totals or averages will not be used, the first at {}", path.string(),
+        progress.warn(formatted("{}: {} of totals or averages will not be used, the first at {}", path,
                                 countText(std::ssize(summaries), "row"), placeOf(summaries[0])));
         file_.drop(summaries);
     }

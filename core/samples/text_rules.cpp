@@ -53,7 +53,7 @@ TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path
     const std::string className = config.text("/tokenizer_class");
     const Tokenizer::Saved& saved = tokenizer.saved();
     TextRules rules{.padding = paddingOf(model, tokenizer, config, companion("special_tokens_map.json"))};
-    concerning(path.string(), [&] {
+    concerning(path, [&] {
         rules.truncatesLeft = isLeft(config, "/truncation_side", saved.truncatesLeft);
         rules.padsLeft = isLeft(config, "/padding_side", saved.padsLeft.value_or(padsLeftByDefault(className))) &&
                          !needsRightPadding(model);

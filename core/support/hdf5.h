@@ -16,7 +16,7 @@ void translateErrors(const std::function<void()>& work);
 /// Runs `work` under translateErrors(), with errors that name the file.
 template <class Work>
 auto on(const Path& path, const Work& work) {
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         if constexpr (std::is_void_v<decltype(work())>) {
             translateErrors(work);
         } else {

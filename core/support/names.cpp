@@ -1,9 +1,6 @@
 #include "core/support/names.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <clocale>
 #include <utility>
 
 #include "kernels/text.h"
@@ -19,16 +16,6 @@ std::string_view takeNumber(std::string_view& rest) {
 }
 
 }  // namespace
-
-bool globMatches(std::string_view pattern, std::string_view name) {
-    static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // so ? matches a character, not a byte
-    std::string escaped;
-    for (const char c : pattern) escaped += c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
-    auto* const before = uselocale(kUtf8);
-    const bool matches = fnmatch(escaped.c_str(), std::string(name).c_str(), 0) == 0;
-    uselocale(before);
-    return matches;
-}
 
 std::string lowerCase(std::string_view name) {
     std::string lower(name);

@@ -10,7 +10,10 @@ namespace ql {
 
 /// Loads a shared library and returns the address of `symbol`. The library stays loaded, and its symbols are not made
 /// global. On failure, the error names what the loader could not find.
-void* loadSymbol(const std::string& library, const char* symbol);
+void* loadSymbol(const std::filesystem::path& library, const char* symbol);
+
+/// The file name of a shared library on this system. `version` is that of its binary interface, and may be empty.
+std::string libraryFileName(std::string_view name, std::string_view version = {});
 
 /// Returns the folders that the dynamic loader searches for this program's libraries, in search order. Relative paths,
 /// such as the working folder, are left out.

@@ -66,7 +66,7 @@ struct Tokenizer::Stages {
 
 Tokenizer Tokenizer::load(const Path& path) {
     constexpr uint64_t kLargest = 128'000'000;  // a vocabulary of 262,144 with its merges takes 33 MB
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         const SettingFile file(readFile(path, kLargest));
         const std::string version = file.root()["version"].stringOr("1.0");
         if (version != "1.0") unsupported("version '{}' of tokenizer.json is not supported", version);

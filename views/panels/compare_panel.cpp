@@ -27,7 +27,7 @@ QString notesOf(const Comparison& comparison) {
     std::vector<std::string> lines = comparisonSummary(comparison);
     if (!comparison.worstFeeds.empty()) lines.emplace_back("\nThe feeds that suffer most");
     for (const auto& [feed, sqnr] : comparison.worstFeeds)
-        lines.push_back(formatted("  {}\t{}", decibelText(sqnr), Path(feed).filename().string()));
+        lines.push_back(formatted("  {}\t{}", decibelText(sqnr), Path(feed).filename()));
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
                                        {&comparison.secondTitle, &comparison.onlyInSecond}}) {
         if (!names->empty()) lines.push_back(formatted("\nOnly in {}: {}", *title, names->size()));

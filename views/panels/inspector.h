@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/panels/panel.h"
+#include "views/panel.h"
 
 class QComboBox;
 class QLabel;

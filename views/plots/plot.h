@@ -3,7 +3,7 @@
 #include <qwt_plot.h>
 
 #include "core/quant/statistics/ranges.h"
-#include "views/panels/panel.h"
+#include "views/panel.h"
 
 namespace ql {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/panels/panel.h"
+#include "views/panel.h"
 #include "views/tables/node_table.h"
 
 namespace ql {

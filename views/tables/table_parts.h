@@ -1,7 +1,7 @@
 // What the panels that hold a table share.
 #pragma once
 
-#include "views/panels/panel.h"
+#include "views/panel.h"
 #include "views/tables/node_table.h"
 
 class QBoxLayout;

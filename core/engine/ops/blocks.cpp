@@ -1,6 +1,6 @@
 // ONNX Runtime's operators for weights that are quantized in blocks.
 
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/engine/registry.h"
 #include "kernels/device/kernels.h"
 

@@ -1,4 +1,4 @@
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"

@@ -1,7 +1,7 @@
 // Helpers that the attention operators share.
 #pragma once
 
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "kernels/expression.h"
 
 namespace ql {

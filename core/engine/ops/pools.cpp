@@ -1,5 +1,5 @@
-#include "core/engine/ops/windows.h"
 #include "core/engine/registry.h"
+#include "core/engine/windows.h"
 #include "kernels/cpu/onednn.h"
 #include "kernels/device/kernels.h"
 #include "kernels/movement.h"

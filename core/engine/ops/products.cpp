@@ -1,5 +1,5 @@
 // Convolutions and matrix products, in floats and in 8-bit integers.
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/engine/registry.h"
 
 namespace ql {

@@ -1,6 +1,6 @@
 // RNN, GRU and LSTM, from matrix products and element-wise programs.
 
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 #include "core/engine/registry.h"
 #include "kernels/movement.h"
 

@@ -327,14 +327,4 @@ IdVector<NodeId, Decision> choosePrecisions(const Model& source, const Recipe& r
     return decisions;
 }
 
-std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
-                           Precision precision) {
-    const TargetRules& target = recipe.targetRules();
-    if (target.refusals.contains(precision)) return target.refusals.at(precision);
-    std::string reason;
-    for (const NodeId id : precision == Precision::Fp32 ? std::vector<NodeId>() : nodes)
-        if (reason = target.obstacle(source, source[id], precision); reason.empty()) break;
-    return reason;
-}
-
 }  // namespace ql

@@ -15,9 +15,4 @@ IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroup
 /// The same for the model as it was loaded. The result has a decision for each of its own nodes.
 IdVector<NodeId, Decision> choosePrecisions(const Model& source, const Recipe& recipe, const Records* records);
 
-/// Why the recipe's target lets none of these nodes, or with none the whole model, have the precision; empty if it
-/// does.
-std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
-                           Precision precision);
-
 }  // namespace ql

@@ -71,7 +71,7 @@ uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples,
                      const FileTrial& tryFile) {
     const Model& source = *plan.source;
     refuseOverwritingModel(path, source);
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         StagedModel output(path, source);
         const uint64_t bytes = writeChecked(withShapesFor(plan, samples, progress), source, output, samples, progress);
         progress.stopIfCancelled();

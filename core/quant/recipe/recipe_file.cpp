@@ -148,7 +148,7 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
 }
 
 Recipe loadRecipe(const Path& path) {
-    return concerning(path.string(), [&] {
+    return concerning(path, [&] {
         return parseRecipe(readFile(path, kLargestRecipe), std::filesystem::absolute(path).parent_path());
     });
 }

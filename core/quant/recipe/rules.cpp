@@ -81,4 +81,14 @@ std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe) {
     return unmatched;
 }
 
+std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
+                           Precision precision) {
+    const TargetRules& target = recipe.targetRules();
+    if (target.refusals.contains(precision)) return target.refusals.at(precision);
+    std::string reason;
+    for (const NodeId id : precision == Precision::Fp32 ? std::vector<NodeId>() : nodes)
+        if (reason = target.obstacle(source, source[id], precision); reason.empty()) break;
+    return reason;
+}
+
 }  // namespace ql

@@ -10,4 +10,9 @@ IdVector<NodeId, int> applyRules(const Model& source, const Recipe& recipe, std:
 /// The rules that name no node, as happens after a model is exported again.
 std::vector<Rule> unmatchedRules(const Model& source, const Recipe& recipe);
 
+/// Why the recipe's target lets none of these nodes, or with none the whole model, have the precision; empty if it
+/// does.
+std::string whyUnavailable(const Model& source, const Recipe& recipe, const std::vector<NodeId>& nodes,
+                           Precision precision);
+
 }  // namespace ql

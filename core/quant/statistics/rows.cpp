@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/engine/ops/windows.h"
+#include "core/engine/windows.h"
 #include "core/model/summary.h"
 #include "core/quant/statistics/layer_matrix.h"
 #include "core/quant/statistics/work.h"

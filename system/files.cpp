@@ -179,13 +179,13 @@ std::string extensionOf(const Path& path) { return lowerCase(path.extension().st
 void refuseOverwriting(const Path& output, const Path& input) {
     std::error_code missing;
     require(!fs::equivalent(output, input, missing),
-            "{}: this is one of the inputs; choose another name for the output", output.string());
+            "{}: this is one of the inputs; choose another name for the output", output);
 }
 
 Path unusedPath(const Path& stem, std::string_view ending, std::span<const Path> reserved) {
-    Path path = formatted("{}{}", stem.string(), ending);
+    Path path = formatted("{}{}", stem, ending);
     for (int number = 1; isTaken(path) || std::ranges::count(reserved, path) > 0; ++number)
-        path = formatted("{}.{}{}", stem.string(), number, ending);
+        path = formatted("{}.{}{}", stem, number, ending);
     return path;
 }
 
@@ -228,7 +228,7 @@ void StagedOutput::commitAs(const Path& target) {
         if (entry.path() != path() && entry.path().filename() != kLockName) companions.push_back(entry.path());
     for (const Path& companion : companions) {
         const Path placed = destination_.parent_path() / companion.filename();
-        if (isTaken(placed)) fail(ErrorKind::Io, "cannot write: another program has just made {}", placed.string());
+        if (isTaken(placed)) fail(ErrorKind::Io, "cannot write: another program has just made {}", placed);
         move(companion, placed);
         flush(destination_.parent_path());
     }
@@ -236,7 +236,7 @@ void StagedOutput::commitAs(const Path& target) {
 }
 
 void copyFile(const Path& from, const Path& to) {
-    concerning(to.string(), [&] {
+    concerning(to, [&] {
         StagedOutput output(to);
         std::error_code cause;
         if (!fs::copy_file(from, output.path(), cause)) failWith("write", cause);
@@ -245,7 +245,7 @@ void copyFile(const Path& from, const Path& to) {
 }
 
 void writeFile(const Path& path, std::string_view bytes) {
-    concerning(path.string(), [&] {
+    concerning(path, [&] {
         StagedOutput output(path);
         appendToFile(output.path(), bytes);
         output.commit();

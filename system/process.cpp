@@ -11,11 +11,15 @@
 
 namespace ql {
 
-void* loadSymbol(const std::string& library, const char* symbol) {
+void* loadSymbol(const std::filesystem::path& library, const char* symbol) {
     void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
     void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
     if (address == nullptr) unsupported("{}", dlerror());
     return address;
+}
+
+std::string libraryFileName(std::string_view name, std::string_view version) {
+    return formatted("lib{}.so{}{}", name, version.empty() ? "" : ".", version);
 }
 
 std::vector<std::filesystem::path> libraryFolders() {

@@ -1,8 +1,8 @@
-#include "core/engine/ops/linear.h"
+#include "core/engine/linear.h"
 
 #include <utility>
 
-#include "core/engine/ops/windows.h"
+#include "core/engine/windows.h"
 #include "kernels/device/kernels.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"

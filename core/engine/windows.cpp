@@ -1,4 +1,4 @@
-#include "core/engine/ops/windows.h"
+#include "core/engine/windows.h"
 
 namespace ql {
 namespace {

@@ -1,4 +1,4 @@
-#include "views/panels/panel.h"
+#include "views/panel.h"
 
 #include <QEvent>
 
