@@ -18,7 +18,7 @@ std::string fileNameFor(const Recipe& recipe, const Recipe& pinned) {
         "{}{}{}{}.json", nameOf(recipe.base),
         recipe.calibration != pinned.calibration ? formatted("-{}", nameOf(recipe.calibration.method)) : "",
         recipe.recovery != pinned.recovery ? formatted("-recovery-{}", nameOf(recipe.recovery)) : "",
-        excluded > 0 ? formatted("-{}-in-{}", excluded, nameOf(recipe.rules.front().precision)) : "");
+        excluded > 0 ? formatted("-{}-in-{}", excluded, nameOf(recipe.rules.front().format.precision)) : "");
 }
 
 class Explore : public ModelCommand {
@@ -38,8 +38,9 @@ public:
 private:
     ExploreOptions readOptions(const Job& job) const {
         ExploreOptions chosen{{}, !recipeFlags.choosesMethod(), recipeFlags.recovery.empty(), job.test};
-        for (const std::string& precision : splitAtCommas(allowed_.empty() ? recipeFlags.precision : allowed_))
+        for (const std::string& precision : splitAtCommas(allowed_))
             chosen.allowed.push_back(parsePrecision(precision));
+        if (allowed_.empty() && !recipeFlags.precision.empty()) chosen.allowed = {job.recipe.base};
         if (chosen.allowed.empty()) chosen.allowed = explorablePrecisions(job.recipe);
         require(std::erase(chosen.allowed, Precision::Fp32) == 0 || !chosen.allowed.empty(),
                 "allow a precision below fp32");

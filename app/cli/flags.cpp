@@ -66,7 +66,7 @@ void RecipeFlags::declare(std::vector<Option>& options) {
 
 Recipe RecipeFlags::over(Recipe recipe) const {
     if (!stripPrefix_.empty()) recipe.stripPrefix = stripPrefix_;
-    if (!precision.empty()) recipe.base = parsePrecision(precision);
+    if (!precision.empty()) recipe.setBase(Format::parse(precision));
     for (const std::string& setting : settings_)
         recipe.rules.push_back(concerning("--set", [&] { return Rule::parse(setting); }));
     if (!target_.empty()) recipe.target = parseTarget(target_);
@@ -82,7 +82,7 @@ Recipe RecipeFlags::over(Recipe recipe) const {
     recipe.symmetric = recipe.symmetric || symmetric_;
     if (!block_.empty()) recipe.block = parseBlock(block_);
     if (!blockInput_.empty()) recipe.blockInput = parseChoice<BlockInput>(blockInput_, kBlockInputNames, "type");
-    if (recipe.mentions(isWeightOnly)) recipe.blockSize();  // which refuses one that the target has not
+    recipe.checkFormats();
     return recipe;
 }
 

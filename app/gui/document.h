@@ -49,7 +49,7 @@ public:
     // Editing, in document_edits.cpp.
 
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
-    void setPrecision(Precision precision);
+    void setFormat(const Format& format);
     void setMethod(Method method);
     void setTarget(Target target);
     void setRecovery(Recovery recovery);

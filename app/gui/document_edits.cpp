@@ -67,12 +67,12 @@ bool Document::selectsWholeModel() const {
     return selection_.nodes.empty() || (drawn > 1 && std::ranges::count_if(selection_.nodes, isDrawn) == drawn);
 }
 
-void Document::setPrecision(Precision precision) {
+void Document::setFormat(const Format& format) {
     const OpenModel& open = *snapshot_.open;
     toExplain_ = selectsWholeModel() ? std::vector<NodeId>() : selection_.nodes;
-    edit("Set " + precisionText(precision),
-         selectsWholeModel() ? withBase(snapshot_.recipe, precision)
-                             : withNodes(snapshot_.recipe, selection_.nodes, precision, open.groups, open.labels));
+    edit("Set " + qt(format.title()),
+         selectsWholeModel() ? withBaseFormat(snapshot_.recipe, format)
+                             : withNodes(snapshot_.recipe, selection_.nodes, format, open.groups, open.labels));
 }
 
 void Document::setMethod(Method method) {
@@ -84,7 +84,7 @@ void Document::setMethod(Method method) {
 void Document::setTarget(Target target) {
     Recipe recipe = snapshot_.recipe;
     recipe.target = target;
-    if (std::ranges::count(recipe.targetRules().blocks, recipe.block) == 0) recipe.block = 0;
+    if (std::ranges::count(recipe.targetRules().blocks.sizes, recipe.block) == 0) recipe.block = 0;
     edit("Change Target", recipe);
 }
 

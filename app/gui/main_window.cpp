@@ -165,7 +165,8 @@ void MainWindow::buildPanels() {
     connect(compare_, &ComparePanel::calibrationOnBothWanted, &document_, &Document::calibrateOnBoth);
     connect(findings, &FindingsPanel::gainsWanted, &document_, &Document::measureRemedies);
     connect(generate, &GeneratePanel::generationWanted, &document_, &Document::generate);
-    connect(inspector, &Inspector::precisionChosen, &document_, &Document::setPrecision);
+    connect(inspector, &Inspector::precisionChosen, &document_, &Document::setFormat);
+    connect(inspector, &Inspector::formatWanted, this, &MainWindow::chooseFormat);
     connect(tensor, &TensorPanel::valuesWanted, &document_, &Document::readValues);
     connect(&document_, &Document::valuesRead, tensor, &TensorPanel::takeValues);
     connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);

@@ -64,6 +64,7 @@ private:
     void buildFileMenu(QMenu* menu);
     /// The precisions, the targets, the range methods and the levels of recovery.
     void addChoices(QMenu* menu);
+    void chooseFormat();
     void buildEditMenu(QMenu* menu);
     void buildViewMenu(QMenu* menu);
     void buildRunMenu(QMenu* menu);

@@ -12,6 +12,7 @@
 #include "core/model/tracing.h"
 #include "core/quant/targets/target.h"
 #include "views/controls.h"
+#include "views/dialogs/format_dialog.h"
 #include "views/graph/graph_panel.h"
 #include "views/graph/scene_file.h"
 #include "views/panels/accuracy_panel.h"
@@ -65,21 +66,40 @@ void MainWindow::addChoices(QMenu* menu) {
     for (int i = 0; i < std::ssize(kPrecisionNames); ++i) {
         const auto precision = static_cast<Precision>(i);
         precisions_ << addCommand(menu, precisionText(precision), Qt::Key_1 + i, [this, precision] {
-            document_.setPrecision(precision);
+            document_.setFormat(precision);
             updateActions();
         });
         precisions_.back()->setCheckable(true);
         precisions_.back()->setIconText(precisionText(precision));
     }
+    addCommand(menu, "For&mat…", Qt::Key_0, [this] { chooseFormat(); });
     targets_ = addOneOf(
         menu->addMenu("Tar&get"), kTargetNames.size(), [](int i) { return qt(rulesOf(static_cast<Target>(i)).title); },
         [this](int i) { document_.setTarget(static_cast<Target>(i)); });
     methods_ = addOneOf(
-        menu->addMenu("Range &Method"), kMethodNames.size(), [](int i) { return methodText(static_cast<Method>(i)); },
+        menu->addMenu("Range Met&hod"), kMethodNames.size(), [](int i) { return methodText(static_cast<Method>(i)); },
         [this](int i) { document_.setMethod(static_cast<Method>(i)); });
     recoveries_ = addOneOf(
         menu->addMenu("Reco&very"), kRecoveryNames.size(), [](int i) { return recoveryText(static_cast<Recovery>(i)); },
         [this](int i) { document_.setRecovery(static_cast<Recovery>(i)); });
+}
+
+void MainWindow::chooseFormat() {
+    const Snapshot& snapshot = document_.snapshot();
+    const std::vector<NodeId>& nodes = document_.selection().nodes;
+    Recipe recipe = snapshot.recipe;
+    Format given = recipe.base;
+    if (!document_.selectsWholeModel()) {
+        const Decision& decision = snapshot.decisionOf(nodes.back());
+        given = decision.isExplicit ? decision.ruled : decision.precision;
+    } else if (const auto own = recipe.formats.extract(recipe.base)) {
+        given = own.mapped();
+    }
+    const QString subject = document_.selectsWholeModel() ? "the Whole Model" : qt(countText(nodes.size(), "Node"));
+    auto* dialog = new FormatDialog(subject, given, recipe, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { document_.setFormat(dialog->format()); });
+    dialog->open();
 }
 
 QList<QAction*> MainWindow::addOneOf(QMenu* menu, size_t count, const std::function<QString(int)>& titleOf,

@@ -6,9 +6,9 @@
 namespace ql {
 namespace {
 
-bool areAlike(const IdVector<NodeId, Decision>& a, const IdVector<NodeId, Decision>& b) {
-    return std::ranges::equal(a, b, [](const Decision& x, const Decision& y) {
-        return x.precision == y.precision && x.storage == y.storage;
+bool areAlike(const IdVector<NodeId, Decision>& a, const IdVector<NodeId, Decision>& b, const Recipe& recipe) {
+    return std::ranges::equal(a, b, [&](const Decision& x, const Decision& y) {
+        return x.formatIn(recipe) == y.formatIn(recipe) && x.storage == y.storage;
     });
 }
 
@@ -20,12 +20,13 @@ std::string whyRuleIsIdle(const Plan& plan, size_t rule, Planner& planner, const
     Recipe without = plan.recipe;
     without.rules.erase(without.rules.begin() + static_cast<int64_t>(rule));
     // The quick comparison comes first. A rule may also overrule what only measuring decides.
-    if (!areAlike(choosePrecisions(source, plan.recipe, records), choosePrecisions(source, without, records)) ||
-        !areAlike(plan.decisions, planner.plan(without, progress).decisions))
+    if (!areAlike(choosePrecisions(source, plan.recipe, records), choosePrecisions(source, without, records),
+                  without) ||
+        !areAlike(plan.decisions, planner.plan(without, progress).decisions, without))
         return "";
     std::vector<Rule> unmatched;
     const IdVector<NodeId, int> winners = applyRules(source, plan.recipe, unmatched);
-    const Precision asked = plan.recipe.rules[rule].precision;
+    const Precision asked = plan.recipe.rules[rule].format.precision;
     std::string reason = "a later rule decides for its nodes";
     for (const NodeId id : winners.ids()) {
         const Decision& decision = plan.decisions[id];

@@ -68,7 +68,8 @@ std::string tensorRtCache(const Plan& plan, Planner& planner) {
     symmetric.recovery = Recovery::None;                                    // the cache is for the FP32 model as it is
     if (hasStaticRanges(symmetric.base)) symmetric.base = Precision::Int8;  // which is all that a cache is for
     for (Rule& rule : symmetric.rules)
-        if (hasStaticRanges(rule.precision)) rule.precision = Precision::Int8;
+        if (hasStaticRanges(rule.format.precision)) rule.format = Precision::Int8;
+    std::erase_if(symmetric.formats, [](const auto& entry) { return hasStaticRanges(entry.first); });
     std::string lines = "TRT-8601-EntropyCalibration2\n";
     for (const auto& [id, entry] : entriesOf(planner.plan(symmetric), *planner.records())) {
         const std::string& name = (*plan.source)[id].name;

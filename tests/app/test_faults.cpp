@@ -69,7 +69,7 @@ class TestFaults : public WindowDriver {
             case 1: return document().jobs().cancel();
             case 2:
             case 3:
-            case 4: return document().setPrecision(static_cast<Precision>(dice_() % kPrecisionNames.size()));
+            case 4: return document().setFormat(static_cast<Precision>(dice_() % kPrecisionNames.size()));
             case 5:
                 return document().compareWith(
                     {Counterpart::Kind::File, nativePath(pathOf(pick(std::array{"int8.onnx", "run.h5"})))});
@@ -124,7 +124,7 @@ private slots:
         start();
         openSample();
         document().saveCapture(pathOf("run.h5"));
-        document().setPrecision(Precision::Int8);
+        document().setFormat(Precision::Int8);
         document().exportModel(pathOf("int8.onnx"));
         settle();
     }
@@ -197,7 +197,7 @@ private slots:
         document().chooseSamples(pathOf("images.npy"), true);
         document().setMethod(Method::Entropy);
         document().select({});
-        document().setPrecision(Precision::Int8);
+        document().setFormat(Precision::Int8);
         settle();
         QVERIFY(snapshot().score && document().saveRecipe(pathOf("recipe.json")));
         const std::optional<double> sqnr = snapshot().score->outputSqnr();

@@ -96,7 +96,7 @@ private slots:
         QCOMPARE(generation.reference.tokens.size(), 32);
         QCOMPARE_GT(std::ranges::max(generation.divergences), 0);
         QCOMPARE(find<QTextEdit>("quantizedText")->toPlainText(), qt("w5 w9" + generation.quantized.text()));
-        document().setPrecision(Precision::W8);
+        document().setFormat(Precision::W8);
         settle();
         QVERIFY(textOf("generationSummary").startsWith("Of an earlier recipe"));
     }

@@ -68,12 +68,12 @@ public:
         perform("open", [&] { document.open(model, samples); });
         const auto hasFigure = [&] { return now.score && !now.isScoreStale; };
         const auto isQuantized = [&] { return now.plan()->recipe == now.recipe; };
-        perform("INT8", [&] { document.setPrecision(Precision::Int8); }, hasFigure);
+        perform("INT8", [&] { document.setFormat(Precision::Int8); }, hasFigure);
         std::vector<double> times;
         for (size_t i = 0; const NodeId id : now.open->layers) {
             if (!isConvOrMatMul(now.model()[id]) || i++ % 4 != 0) continue;
             document.select(Selection::of({id}, *now.open));
-            times.push_back(perform("edit", [&] { document.setPrecision(Precision::Fp32); }, hasFigure));
+            times.push_back(perform("edit", [&] { document.setFormat(Precision::Fp32); }, hasFigure));
         }
         perform("INT8", [&] { document.edit("INT8", {Precision::Int8}); }, hasFigure);
         double slowest = 0;
@@ -94,13 +94,13 @@ public:
         for (const Precision base : {Precision::W4, Precision::W8, Precision::Int8}) {
             const QString name = qt(nameOf(base));
             document.select({});
-            result[name + "_ms"] = perform(name, [&] { document.setPrecision(base); }, hasFigure);
+            result[name + "_ms"] = perform(name, [&] { document.setFormat(base); }, hasFigure);
             perform(name, [] {}, isSettled);
             std::vector<double> times;
             for (size_t i = 0; const NodeId id : now.open->layers) {
                 if (now.open->leafOf(id).empty() || !isConvOrMatMul(now.model()[id]) || i++ % 50 != 0) continue;
                 perform("select", [&] { document.select(Selection::of({id}, *now.open)); }, [] { return true; });
-                times.push_back(perform("edit", [&] { document.setPrecision(Precision::Fp32); }, hasFigure));
+                times.push_back(perform("edit", [&] { document.setFormat(Precision::Fp32); }, hasFigure));
             }
             result[name + "_edit_ms"] = quantile(times, 0.5);
             result[name + "_slowest_edit_ms"] = quantile(times, 1);

@@ -35,6 +35,7 @@ private slots:
         const Recipe recipe{
             Precision::Int8,
             {Rule::parse("op:Conv=FP16"), Rule::parse("a=b*=bf16"), {Rule::By::Node, "层\"", Precision::Int8Dynamic}},
+            {{Precision::W4, Format::parse("w4:block64:symmetric")}},
             Target::Simulate,
             {Method::Percentile, 99.9},
             {{"x", {-0.1, 1.0 / 3}}},
@@ -71,7 +72,7 @@ private slots:
         QTest::newRow("empty") << "" << "empty";
         QTest::newRow("truncated") << R"({"format_version": 1)" << "not valid JSON";
         QTest::newRow("other JSON") << R"({"a": 1})" << "not a recipe";
-        QTest::newRow("newer") << R"({"format_version": 3, "new": 1})" << "newer Quantlens";
+        QTest::newRow("newer") << R"({"format_version": 4, "new": 1})" << "newer Quantlens";
         QTest::newRow("misspelt") << R"({"format_version": 1, "precison": "int8"})" << "precison";
         QTest::newRow("twice") << R"({"format_version": 1, "method": "mse", "method": "minmax"})" << "twice";
         QTest::newRow("type") << R"({"format_version": 1, "symmetric": "yes"})" << "symmetric";

@@ -149,7 +149,7 @@ void ExportDialog::addVerifyRows(QFormLayout* form) {
 }
 
 void ExportDialog::listBlocks(int64_t chosen) {
-    const std::vector<int64_t>& sizes = rulesOf(static_cast<Target>(target_->currentIndex())).blocks;
+    const std::vector<int64_t>& sizes = rulesOf(static_cast<Target>(target_->currentIndex())).blocks.sizes;
     block_->clear();
     for (const int64_t size : std::set(sizes.begin(), sizes.end())) {
         block_->addItem(QString("%1 weights share a scale").arg(size),
@@ -188,7 +188,7 @@ void ExportDialog::refresh() {
     runtime_->setEnabled(snapshot_.feeds > 0 && verify_->isChecked());
     library_->setEnabled(verifies());
     symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
-    blockInput_->setEnabled(recipe().targetRules().roundsBlockInput);
+    blockInput_->setEnabled(recipe().targetRules().blocks.canRoundInput);
     QStringList advice;
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";

@@ -41,6 +41,21 @@ std::string valueText(const T& value) {
     }
 }
 
+/// The layer's format as it was emitted; empty if its precision says it all.
+QString formatText(const Plan* plan, NodeId layer) {
+    if (plan == nullptr) return {};
+    const Decision& decision = plan->decisions[layer];
+    Format format = decision.precision;
+    if (const auto found = plan->weights.find(layer); found != plan->weights.end() && found->second.blocks.levels) {
+        const BlockMatrix& matrix = found->second.blocks.matrix;
+        format.block = matrix.block;
+        format.symmetry = matrix.zeros.valid() ? Symmetry::Asymmetric : Symmetry::Symmetric;
+    } else if (quantizesActivations(decision.precision) && decision.ruled.hasOptions()) {
+        format = decision.formatIn(plan->recipe);
+    }
+    return format.hasOptions() ? qt(format.title()) + "." : QString();
+}
+
 /// What recovery did to the layer, and what each step gained at its output; empty if nothing.
 QString recoveryOf(const Plan* plan, NodeId layer) {
     if (plan == nullptr || !plan->recoveries.contains(layer)) return {};
@@ -87,6 +102,10 @@ Inspector::Inspector()
     top->addWidget(title_, 1);
     top->addWidget(everyBlock_);
     top->addWidget(precision_);
+    QToolButton* format = textButton("…", "moreFormats", this, [this] { emit formatWanted(); });
+    format->setToolTip("Choose the bits, the block size and the symmetry too (0)");
+    format->setAccessibleName("Format");
+    top->addWidget(format);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 4, 8, 0);
     column->setSpacing(4);
@@ -209,6 +228,8 @@ void Inspector::describePrecision() {
     if (!decision.note.empty())
         notes << (decision.precision != decision.asked ? "Not " + precisionText(decision.asked) + ": " : "Risk: ") +
                      qt(decision.note) + ".";
+    if (const QString format = formatText(snapshot().plan(), snapshot().open->groups.head[id]); !format.isEmpty())
+        notes << format;
     if (decision.storage != Precision::Fp32)
         notes << QString("Its weights are stored in %1 bits.").arg(weightBitsOf(decision.storage));
     std::vector<std::string> unit;

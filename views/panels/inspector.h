@@ -19,6 +19,7 @@ public:
 
 signals:
     void precisionChosen(ql::Precision precision);
+    void formatWanted();
 
 private:
     void refresh(Change change) override;

@@ -37,6 +37,26 @@ std::set<TensorId> signedOperands(const Draft& draft, const IdVector<TensorId, b
     return operands;
 }
 
+/// A chooser that knows which tensors a layer quantizes with another symmetry than the recipe's. A tensor has only one
+/// quantizer of each width, so its other readers follow.
+RangeChooser rangeChooserFor(const Draft& draft) {
+    const Model& model = draft.model;
+    const Plan& plan = draft.plan;
+    const Symmetry unusual = plan.recipe.isSymmetric() ? Symmetry::Asymmetric : Symmetry::Symmetric;
+    std::set<TensorId> inverted;
+    for (const NodeId id : plan.decisions.ids()) {
+        const Precision precision = draft.precisionOf(id);
+        if (!hasStaticRanges(precision) || draft.groups.head[id] != id || draft.formatOf(id).symmetry != unusual)
+            continue;
+        for (const size_t slot : draft.roundedInputs(id)) inverted.insert(model[id].inputs[slot]);
+        if (draft.target().quantizesResult(model, model[id], precision))
+            for (const TensorId output : model[draft.groups.of(id).back()].outputs) inverted.insert(output);
+    }
+    RangeChooser chooser(model, *plan.source, plan.recipe, *draft.records, *draft.engine.store);
+    chooser.invertSymmetryOf(std::move(inverted));
+    return chooser;
+}
+
 /// The recipe's ranges for smoothed values, by the tensor that holds those values.
 std::map<TensorId, Range> smoothedRangesOf(Draft& draft) {
     Plan& plan = draft.plan;
@@ -60,7 +80,7 @@ void assignRanges(Draft& draft) {
     if (draft.records == nullptr) return;
     const Model& model = draft.model;
     const Recipe& recipe = draft.plan.recipe;
-    const RangeChooser chooser(model, *draft.plan.source, recipe, *draft.records, *draft.engine.store);
+    const RangeChooser chooser = rangeChooserFor(draft);
     for (const std::string& label : chooser.unmatched())
         draft.plan.warnings.push_back(
             formatted("the recipe has a range for '{}', but the model has no such tensor", label));
@@ -74,7 +94,7 @@ void assignRanges(Draft& draft) {
         if (quantizers.contains(id) || draft.records->find(id) == nullptr) return;
         ranges[id] = chooser.rangeOf(id, format);
         quantizers.emplace(
-            id, keptWithin(Quantizer::covering(ranges[id], recipe.isSymmetric() || isSigned.contains(id), format),
+            id, keptWithin(Quantizer::covering(ranges[id], chooser.isSymmetric(id) || isSigned.contains(id), format),
                            model, id));
     };
     for (const NodeId id : liveNodes(model)) {
@@ -90,7 +110,7 @@ void assignRanges(Draft& draft) {
             if (!output.valid()) continue;
             if (picksElements(node) && quantizers.contains(node.input(0)) &&
                 quantizers.at(node.input(0)).format() == format && !chooser.isOverridden(output) &&
-                !isSigned.contains(output)) {
+                !isSigned.contains(output) && chooser.isSymmetric(output) == chooser.isSymmetric(node.input(0))) {
                 quantizers.emplace(output, quantizers.at(node.input(0)));
                 ranges.emplace(output, ranges.at(node.input(0)));
             }
@@ -103,7 +123,7 @@ void completeRanges(Draft& draft) {
     if (draft.plan.quantizers.empty()) return;
     Plan& plan = draft.plan;
     const Model& model = draft.model;
-    const RangeChooser chooser(model, *plan.source, plan.recipe, *draft.records, *draft.engine.store);
+    const RangeChooser chooser = rangeChooserFor(draft);
     const std::set<TensorId> signedOnes = signedOperands(draft, constantTensors(model));
     const std::map<TensorId, Range> smoothedRanges = smoothedRangesOf(draft);
     const auto rangeOf = [&](TensorId id, DType format) {
@@ -114,7 +134,7 @@ void completeRanges(Draft& draft) {
     };
     const auto choose = [&](TensorId id, DType format) {
         const Range range = rangeOf(id, format);
-        const bool isSigned = plan.recipe.isSymmetric() || signedOnes.contains(id);
+        const bool isSigned = chooser.isSymmetric(id) || signedOnes.contains(id);
         return std::pair(range, keptWithin(Quantizer::covering(range, isSigned, format), model, id));
     };
     for (const auto& [id, statistics] : draft.rescaledStatistics)

@@ -55,7 +55,7 @@ public:
             if (groups_.head[id] != id) continue;
             int rule = -1;
             for (const NodeId member : groups_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
-            decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].precision : recipe_.base, rule >= 0);
+            decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].format : recipe_.base, rule >= 0);
         }
         if (hasStaticIntegers(recipe_.base)) chooseNeighbours();
         leaveIdleHalves();
@@ -80,9 +80,10 @@ private:
         return type == DType::Float16 ? Precision::Fp16 : type == DType::BFloat16 ? Precision::Bf16 : Precision::Fp32;
     }
 
-    Decision decideGroup(NodeId id, Precision asked, bool isExplicit) const {
+    Decision decideGroup(NodeId id, const Format& format, bool isExplicit) const {
+        const Precision asked = format.precision;
         const Node& node = model_[id];
-        Decision decision{.asked = asked, .isExplicit = isExplicit};
+        Decision decision{.asked = asked, .isExplicit = isExplicit, .ruled = format};
         const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
         decision.computes = std::ranges::any_of(node.inputs, isFloat32) &&
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&
@@ -98,8 +99,10 @@ private:
                                                      : halfObstacle(id, asked);
         if (!decision.note.empty()) return decision;
         if (isWeightOnly(asked)) {
-            decision.note = asked == Precision::W4 ? nibbleObstacle(node) : "";
+            decision.note = asked == Precision::W4 ? fourBitObstacle(node, recipe_.resolve(format).block) : "";
             decision.precision = decision.note.empty() ? asked : Precision::W8;
+            if (asked == Precision::W8 && format.hasOptions() && node.isAny({"Conv", "ConvTranspose"}))
+                decision.note = "a convolution has one symmetric scale for each channel, whatever its format says";
             return decision;
         }
         decision.note = hazardOf(id, asked);
@@ -147,11 +150,9 @@ private:
         return stored == nullptr || stored->extent().isFinite ? "" : "its weights hold infinities or NaN";
     }
 
-    std::string nibbleObstacle(const Node& node) const {
+    std::string fourBitObstacle(const Node& node, int64_t block) const {
         const auto needsWhole = [&](int64_t depth) {
-            return target_.hasPartBlocks || depth % recipe_.blockSize() == 0
-                       ? ""
-                       : formatted("the target needs whole blocks of {}", recipe_.blockSize());
+            return target_.blocks.fits(depth, block) ? "" : formatted("the target needs whole blocks of {}", block);
         };
         if (!isConvOrMatMul(node)) return needsWhole(model_[node.input(0)].type.sizes()[1]);
         const Shape sizes = model_[node.input(1)].type.sizes();

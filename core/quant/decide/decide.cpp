@@ -20,7 +20,8 @@ int opsetFor(const Model& model, const Node& node, Precision precision, const Re
     constexpr int kFloat8 = 19;
     constexpr int kBlocksAndShorts = 21;
     if (precision == Precision::Fp8) return kFloat8;
-    if (precision == Precision::W8A16 || (isWeightOnly(precision) && !recipe.targetRules().hasBlockKernels))
+    if (precision == Precision::W8A16 ||
+        (isWeightOnly(precision) && recipe.targetRules().blocks.reader != BlockRules::Reader::MatMulNBits))
         return kBlocksAndShorts;
     if (isWeightOnly(precision)) return kPerTensor;
     if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
@@ -90,6 +91,7 @@ void chooseRecovery(Draft& draft, const Measurements& measurements) {
 }  // namespace
 
 void requireSupported(const Recipe& recipe, const IdVector<NodeId, Decision>& decisions) {
+    recipe.checkFormats();
     for (const auto& [precision, refusal] : recipe.targetRules().refusals) {
         const auto hasIt = [&](const Decision& each) { return each.computes && each.precision == precision; };
         require(!recipe.mentions(precision) || std::ranges::none_of(decisions, hasIt), "{}", refusal);

@@ -55,15 +55,15 @@ RangeChooser::RangeChooser(const Model& model, const Model& source, const Recipe
     for (const auto& [label, range] : unused) unmatched_.push_back(label);
 }
 
-Range RangeChooser::calibrate(const Statistics& statistics, const Calibration& calibration) const {
-    const Tensor question = Tensor::of<double>(
-        {static_cast<double>(calibration.method), calibration.percentile, recipe_.isSymmetric() ? 1.0 : 0.0,
-         static_cast<double>(statistics.count), static_cast<double>(statistics.zeros), statistics.min, statistics.max});
+Range RangeChooser::calibrate(const Statistics& statistics, const Calibration& calibration, bool symmetric) const {
+    const Tensor question = Tensor::of<double>({static_cast<double>(calibration.method), calibration.percentile,
+                                                symmetric ? 1.0 : 0.0, static_cast<double>(statistics.count),
+                                                static_cast<double>(statistics.zeros), statistics.min, statistics.max});
     std::vector<uint64_t> bins;
     bins.reserve(2 * statistics.bins.size());
     for (const Bin& bin : statistics.bins) bins.insert(bins.end(), {bin.key, bin.count});
     const Tensor answer = store_.get(Key().with(question).with(Tensor::of(bins)), [&] {
-        const Range range = chooseRange(statistics, calibration, recipe_.isSymmetric());
+        const Range range = chooseRange(statistics, calibration, symmetric);
         return Tensor::of<double>({range.low, range.high});
     });
     return {answer.data<double>()[0], answer.data<double>()[1]};
@@ -76,9 +76,10 @@ Range RangeChooser::rangeOf(TensorId id, DType format) const {
 Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics, DType format) const {
     if (const auto chosen = overrides_.find(id); chosen != overrides_.end()) return chosen->second;
     const bool keepsPeaks = recipe_.calibration.method == Method::Mse && feedsPeak_[id];
-    const Range range = recipe_.calibration.method == Method::Mse && format != DType::Int8
-                            ? roomyRange(statistics)
-                            : calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration);
+    const Range range =
+        recipe_.calibration.method == Method::Mse && format != DType::Int8
+            ? roomyRange(statistics)
+            : calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration, isSymmetric(id));
     if (uses_.isOutput[id] || uses_.readers[id].empty()) return range;
     Range matters;
     for (const NodeId reader : uses_.readers[id]) {

@@ -146,7 +146,7 @@ private:
         const Site& site = *solved.site;
         const SiteSolution& solution = *solved.solution;
         const std::vector<NodeId>& layers = solved.layers;
-        const Precision precision = solved.precision;
+        const Precision precision = solved.format.precision;
         const Rescale& by = solution.rescale;
         const LayerMatrix form(solution_.sites->model, solution_.sites->model[site.layers[0]]);
         const std::string name = model_[site.input].name;

@@ -90,9 +90,11 @@ private:
         return quantizeWith(original, value, scale, constant(nameOf(original, "_zero_point"), zeroPointOf(quantizer)));
     }
 
+    bool isSymmetric() const { return draft_.formatOf(at_).symmetry != Symmetry::Asymmetric; }
+
     Quantized quantizeDynamically(TensorId id) {
         const ValueType scalar = ValueType::of(DType::Float32, {});
-        if (!recipe_.isSymmetric()) {
+        if (!isSymmetric()) {
             const TensorId values =
                 add("DynamicQuantizeLinear", {id}, nameOf(id, "_quantized"), retyped(id, DType::UInt8));
             const TensorId scale = editor_.addValue(graph(), nameOf(id, "_scale"), scalar);
@@ -114,7 +116,9 @@ private:
         const bool isDynamic = hasDynamicRanges(draft_.precisionOf(at_));
         const Quantizer* quantizer = draft_.quantizerFor(at_, id);
         if (!isDynamic && quantizer == nullptr) return id;
-        TensorId& read = dequantized_[{id, graph(), isDynamic ? DType::Undefined : quantizer->type}];
+        const DType dynamicType = isSymmetric() ? DType::Int8 : DType::UInt8;
+        TensorId& read =
+            isDynamic ? dynamic_[{id, graph(), dynamicType}] : dequantized_[{id, graph(), quantizer->type}];
         if (read.valid()) return read;
         // What its maker rounded in this graph is known already. From an outer graph, ONNX Runtime would optimise the Q
         // away without seeing that a branch reads it.
@@ -135,7 +139,7 @@ private:
         const Tensor values = model_[id].weight->value();
         const auto [low, high] = cpu::finiteRange(values);
         const Quantizer quantizer =
-            Quantizer::covering({low, high}, recipe_.isSymmetric(), configOf(draft_.precisionOf(at_)).activations.type);
+            Quantizer::covering({low, high}, isSymmetric(), configOf(draft_.precisionOf(at_)).activations.type);
         Program program;
         const Tensor levels =
             isInteger(quantizer.type)
@@ -223,8 +227,9 @@ private:
     Model& model_;
     Editor& editor_;
     const Recipe& recipe_;
-    NodeId at_;                                                             // the node being quantized
-    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> dequantized_;  // by the levels' type; none if dynamic
+    NodeId at_;  // the node being quantized
+    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> dequantized_,
+        dynamic_;  // by the levels' type; none if dynamic
 };
 
 }  // namespace

@@ -19,9 +19,8 @@ void emitIntegerLstms(Draft& draft) {
             const Shape& shape = old.weight->shape();  // directions, gates, depth
             require(shape.size() == 3, "the weights of an LSTM must have three axes");
             const Tensor rows = old.weight->value().reshaped({shape[0] * shape[1], shape[2]});
-            const WeightBits bits = draft.plan.recipe.weightBits;
-            const Tensor scales = bits == WeightBits::Auto ? unsaturatingScales(rows, true, true)
-                                                           : weightScales(rows, 0, bits == WeightBits::Seven ? 7 : 8);
+            const int bits = draft.formatOf(id).bits;
+            const Tensor scales = bits == 0 ? unsaturatingScales(rows, true, true) : weightScales(rows, 0, bits);
             const WeightPtr levels = draft.derive(old.weight->key().with("gates").with(scales), [&] {
                 return transpose(quantizeWeights(rows, scales, 0, DType::Int8).reshaped(shape), {0, 2, 1});
             });

@@ -69,12 +69,19 @@ bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
            followsAddedDequantizer(model, node.input(0));
 }
 
+bool hasSymmetricActivations(const Recipe& recipe) {
+    return recipe.isSymmetric() || std::ranges::any_of(recipe.rules, [&](const Rule& rule) {
+               return quantizesActivations(rule.format.precision) &&
+                      recipe.resolve(rule.format).symmetry == Symmetry::Symmetric;
+           });
+}
+
 /// The optimiser copies a Q and DQ across a move that has them on only one side. From opset 21 it names the copy's
 /// type, and then turns int8 into uint8 without changing that name, so that the model does not load.
 bool spreadsSignedPair(const Draft& draft, const Uses& uses, const Node& node) {
     constexpr int kFirstAffected = 21;
     const Model& model = draft.model;
-    return model.opset() >= kFirstAffected && draft.plan.recipe.isSymmetric() && picksElements(node) &&
+    return model.opset() >= kFirstAffected && hasSymmetricActivations(draft.plan.recipe) && picksElements(node) &&
            isDequantized(model, node.input(0)) && followsAddedDequantizer(model, node.input(0)) &&
            !leadsToAddedQuantizer(model, uses, node.output());
 }

@@ -98,7 +98,7 @@ RoundedWeights roundProduct(const Draft& draft, const Uses& uses, NodeId id) {
     const Node& product = draft.model[id];
     const Weight& weight = *draft.model.weightOf(product.input(1));
     const bool isTied = std::ranges::count(draft.ties | std::views::values, id) > 0;
-    const WeightFormat format = weightFormatOf(draft.model, product, draft.precisionOf(id), draft.plan.recipe, isTied);
+    const WeightFormat format = weightFormatOf(draft.model, product, draft.formatOf(id), draft.plan.recipe, isTied);
     if (!hasIntegerWeights(draft.precisionOf(id))) return roundToFloat8(draft, weight, format);
     if (format.block > 0 && draft.plan.weights.contains(id)) return draft.plan.weights.at(id);
     if (format.block > 0)
@@ -161,12 +161,12 @@ void roundWeights(Draft& draft) {
         if (!draft.groups.head.has(id) || !hasIntegerWeights(draft.precisionOf(id)) || !isEmbedding(model, model[id]))
             continue;
         const auto tie = draft.ties.find(id);
-        const WeightFormat format = weightFormatOf(model, model[id], draft.precisionOf(id), draft.plan.recipe, true);
+        const WeightFormat format = weightFormatOf(model, model[id], draft.formatOf(id), draft.plan.recipe, true);
         const auto theirs = tie != draft.ties.end() ? draft.plan.weights.find(tie->second) : draft.plan.weights.end();
         const bool isShared =
             theirs != draft.plan.weights.end() &&
             (format.block > 0
-                 ? draft.precisionOf(id) == draft.precisionOf(tie->second) && theirs->second.blocks.levels
+                 ? draft.formatOf(id) == draft.formatOf(tie->second) && theirs->second.blocks.levels
                  : hasIntegerWeights(draft.precisionOf(tie->second)) && !isWeightOnly(draft.precisionOf(tie->second)));
         if (isShared && format.block > 0) draft.plan.recoveries[id].push_back({Algorithm::TiedWeights});
         draft.plan.weights[id] =

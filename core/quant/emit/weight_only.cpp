@@ -34,7 +34,7 @@ public:
                 TensorId& widened = widened_[{rounded.levels->key(), Key().with(rounded.scales)}];
                 if (!widened.valid()) widened = widenChannels(draft_, id, name_, rounded);
                 setInput(isTable ? 0 : 1, widened);
-            } else if (!draft_.target().hasBlockKernels) {
+            } else if (draft_.target().blocks.reader != BlockRules::Reader::MatMulNBits) {
                 setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
             } else if (isTable) {
                 gatherBlocks(rounded.blocks);
@@ -73,12 +73,14 @@ private:
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
-        const bool isStacked = draft_.target().stacksBlocks;
+        const bool isStacked = draft_.target().blocks.reader == BlockRules::Reader::DequantizeStacked;
         const auto oriented = [&](const Tensor& x) {
             if (isStacked) return x.reshaped({matrix.columns, matrix.blocks(), x.dim(1) / matrix.blocks()});
             return columnsFirst ? x : transpose(x, {1, 0});
         };
-        const DType type = matrix.zeros.valid() ? DType::UInt4 : matrix.bits == 4 ? DType::Int4 : DType::Int8;
+        const auto [withZeros, without] =
+            matrix.bits == 4 ? std::pair(DType::UInt4, DType::Int4) : std::pair(DType::UInt8, DType::Int8);
+        const DType type = matrix.zeros.valid() ? withZeros : without;
         const int middle = matrix.zeros.valid() ? 0 : 1 << (matrix.bits - 1);
         const WeightPtr levels =
             draft_.derive(blocks.levels->key().with(isStacked      ? "unpacked blocks"
@@ -190,7 +192,7 @@ TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, con
         return output;
     };
     const TensorId levels = draft.addWeight(name + "_quantized", rounded.levels);
-    if (!draft.target().hasByteBlocks)
+    if (!draft.target().blocks.takesBytes)
         return add("DequantizeLinear",
                    {levels, constant("_scale", rounded.scales),
                     constant("_zero_point", Tensor::zeros(DType::Int8, rounded.scales.shape()))},

@@ -1,4 +1,5 @@
-// The precisions that a user can choose. Each is a preset: a format for the weights, and one for the activations.
+// The kinds of arithmetic that a layer can have: a type for its weights, and one for its activations. format.h adds the
+// details of how they are quantized.
 #pragma once
 
 #include "core/support/choices.h"
@@ -6,13 +7,14 @@
 
 namespace ql {
 
-struct Format {
+/// The type in which a layer holds its weights or its activations.
+struct NumberType {
     DType type = DType::Float32;  // a signed integer type stands for any integers of its size
     bool isDynamic = false;       // its scale is computed in each run
 };
 
 struct LayerConfig {
-    Format weights, activations;
+    NumberType weights, activations;
 };
 
 enum class Precision : uint8_t { Fp32, Fp16, Bf16, Int8, Int8Dynamic, W8A16, W8, W4, Fp8 };

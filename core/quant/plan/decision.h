@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/quant/formats/precision.h"
+#include "core/quant/recipe/recipe.h"
 
 namespace ql {
 
@@ -16,6 +16,12 @@ struct Decision {
     Precision source = Precision::Fp32;   // what it has in the model's own file
     Precision storage = Precision::Fp32;  // of its weights, where that is narrower than what it computes in
 
+    Format ruled;  // the format that its rule names, if it has one
+
+    /// The format that the node gets, with nothing left open. A rule's options hold only for the rule's own precision.
+    Format formatIn(const Recipe& recipe) const {
+        return recipe.resolve(ruled.precision == precision ? ruled : precision);
+    }
     bool changesAnything() const { return precision != source || storage != Precision::Fp32; }
     bool isLeftOut() const { return computes && precision != asked && precision == source; }
     /// Whether it has more bits than were asked for, though not all 32.

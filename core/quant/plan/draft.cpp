@@ -40,7 +40,7 @@ Draft::Draft(const ModelPtr& source, const Recipe& recipe, const Records* calibr
 }
 
 bool Draft::roundsBlockInput(int bits) const {
-    return target().roundsBlockInput && (blockInput_ != BlockInput::Float || bits > 4);
+    return target().blocks.canRoundInput && (blockInput_ != BlockInput::Float || bits > 4);
 }
 
 Precision Draft::precisionOf(NodeId id) const {

@@ -23,6 +23,10 @@ public:
     /// A node that a pass added has the precision of the node that it was added for. An integer LSTM counts as FP32,
     /// since it quantizes inside its own kernel.
     Precision precisionOf(NodeId id) const;
+    /// The node's format with nothing left open, by the same rule, except that an integer LSTM has its own.
+    Format formatOf(NodeId id) const {
+        return plan.decisions[plan.decisions.has(id) ? id : model[id].origin].formatIn(plan.recipe);
+    }
     bool isIntegerLstm(NodeId id) const;
     Precision storageOf(NodeId id) const {
         return plan.decisions.has(id) ? plan.decisions[id].storage : Precision::Fp32;

@@ -20,9 +20,9 @@ Entries entriesOf(const Recipe& recipe, const Naming& naming) {
         if (key != "precision")
             entries[{Kind::Setting, key}] = value.is_string() ? value.get<std::string>() : value.dump();
     for (const Rule& rule : recipe.rules)
-        entries[{Kind::Rule, rule.by == Rule::By::Node ? named(rule.pattern)
-                                                       : formatted("{} {}", nameIn(kRuleKeys, rule.by),
-                                                                   rule.pattern)}] = presetOf(rule.precision).title;
+        entries[{Kind::Rule, rule.by == Rule::By::Node
+                                 ? named(rule.pattern)
+                                 : formatted("{} {}", nameIn(kRuleKeys, rule.by), rule.pattern)}] = rule.format.title();
     for (const auto& [tensor, range] : recipe.ranges)
         entries[{Kind::Range, named(tensor)}] = formatted("{:.6g} to {:.6g}", range.low, range.high);
     for (const auto& [tensor, range] : recipe.smoothedRanges)

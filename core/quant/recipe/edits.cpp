@@ -8,7 +8,7 @@ Recipe withBase(Recipe recipe, Precision precision) {
     return recipe;
 }
 
-Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const FusedGroups& groups,
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& format, const FusedGroups& groups,
                  const IdVector<NodeId, std::string>& labels) {
     std::set<NodeId> heads;
     std::set<std::string_view> members;
@@ -18,8 +18,8 @@ Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision prec
     }
     std::erase_if(recipe.rules,
                   [&](const Rule& rule) { return rule.by == Rule::By::Node && members.contains(rule.pattern); });
-    if (precision == Precision::Fp32 && !recipe.quantizesAnything()) return recipe;  // which says so already
-    for (const NodeId head : heads) recipe.rules.push_back({Rule::By::Node, labels[head], precision});
+    if (format.precision == Precision::Fp32 && !recipe.quantizesAnything()) return recipe;  // which says so already
+    for (const NodeId head : heads) recipe.rules.push_back({Rule::By::Node, labels[head], format});
     return recipe;
 }
 
@@ -28,6 +28,13 @@ Recipe withoutEdits(Recipe recipe) {
     recipe.ranges.clear();
     recipe.smoothedRanges.clear();
     recipe.calibration = {};
+    return recipe;
+}
+
+Recipe withBaseFormat(Recipe recipe, const Format& format) {
+    recipe.rules.clear();
+    recipe.formats.erase(format.precision);
+    recipe.setBase(format);
     return recipe;
 }
 

@@ -9,8 +9,11 @@ namespace ql {
 /// The whole model, wherever it is safe. Choices for single nodes are dropped.
 Recipe withBase(Recipe recipe, Precision precision);
 
+/// Like withBase(). The format's options replace those that the recipe had for its precision.
+Recipe withBaseFormat(Recipe recipe, const Format& format);
+
 /// One rule for each group that holds one of the nodes, in place of earlier rules for its members.
-Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, Precision precision, const FusedGroups& groups,
+Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& format, const FusedGroups& groups,
                  const IdVector<NodeId, std::string>& labels);
 
 /// Drops the rules, the typed ranges and the calibration method. What is measured of the resulting recipe stays valid

@@ -17,19 +17,50 @@ WeightBits parseWeightBits(std::string_view name) {
     return parseChoice<WeightBits>(name, kWeightBitsNames, "number of bits");
 }
 
-int64_t parseBlock(std::string_view digits) {
-    constexpr std::array<std::string_view, 5> kBlocks{"16", "32", "64", "128", "256"};
-    return int64_t{16} << parseChoice<int>(digits, kBlocks, "block size");
+void Recipe::setBase(const Format& format) {
+    base = format.precision;
+    if (format.hasOptions()) formats[base] = format;
 }
 
-int64_t Recipe::blockSize() const {
-    const std::vector<int64_t>& blocks = targetRules().blocks;
-    require(block == 0 || std::ranges::count(blocks, block) > 0, "{} takes no blocks of {}, only of {}",
-            targetRules().title, block, blocks);
-    return block > 0 ? block : blocks.front();
+Format Recipe::resolve(const Format& format) const {
+    const Precision precision = format.precision;
+    if (!hasIntegerWeights(precision)) return precision;
+    const TargetRules& runtime = targetRules();
+    Format chosen = formats.contains(precision) ? format.over(formats.at(precision)) : format;
+    require(!runtime.needsSymmetric || chosen.symmetry != Symmetry::Asymmetric, "{} takes no zero points, which {} has",
+            runtime.title, chosen.text());
+    require(runtime.blocks.takesBytes || precision != Precision::W8 || chosen.block == 0,
+            "{} takes no 8-bit weights in blocks", runtime.title);
+
+    Format settings(precision);
+    if (isWeightOnly(precision)) settings.block = block;
+    if (hasChoiceOfBits(precision) && weightBits != WeightBits::Auto)
+        settings.bits = weightBits == WeightBits::Seven ? 7 : 8;
+    if (runtime.needsSymmetric || (symmetric && !isWeightOnly(precision))) settings.symmetry = Symmetry::Symmetric;
+    chosen = chosen.over(settings);
+    for (const Format& usual : runtime.usualFormats)
+        if (usual.precision == precision) chosen = chosen.over(usual);
+
+    Format last(precision);
+    last.symmetry = precision == Precision::W8 ? Symmetry::Symmetric : Symmetry::Asymmetric;
+    if (isWeightOnly(precision)) last.block = runtime.blocks.sizes.front();
+    chosen = chosen.over(last);
+    require(chosen.block == 0 || std::ranges::count(runtime.blocks.sizes, chosen.block) > 0,
+            "{} takes no blocks of {}, only of {}", runtime.title, chosen.block, runtime.blocks.sizes);
+    return chosen;
 }
 
-bool Recipe::isSymmetric() const { return symmetric || targetRules().needsSymmetric; }
+void Recipe::checkFormats() const {
+    resolve(base);
+    for (const Rule& rule : rules) resolve(rule.format);
+}
+
+bool Recipe::isSymmetric() const {
+    const auto own = formats.find(quantizesActivations(base) ? base : Precision::Int8);
+    if (own != formats.end() && own->second.symmetry != Symmetry::Usual)
+        return own->second.symmetry == Symmetry::Symmetric;
+    return symmetric || targetRules().needsSymmetric;
+}
 
 Rule Rule::parse(std::string_view setting) {
     const size_t equals = setting.rfind('=');
@@ -37,15 +68,16 @@ Rule Rule::parse(std::string_view setting) {
             "'{}' is not of the form GLOB=PRECISION or op:OPERATOR=PRECISION", setting);
     const size_t start = setting.starts_with("op:") ? 3 : 0;
     return {start > 0 ? By::Operator : By::Name, std::string(setting.substr(start, equals - start)),
-            parsePrecision(setting.substr(equals + 1))};
+            Format::parse(setting.substr(equals + 1))};
 }
 
 bool Recipe::mentions(Precision precision) const {
-    return base == precision || std::ranges::count(rules, precision, &Rule::precision) > 0;
+    return base == precision ||
+           std::ranges::any_of(rules, [&](const Rule& rule) { return rule.format.precision == precision; });
 }
 
 bool Recipe::mentions(bool (*test)(Precision)) const {
-    return test(base) || std::ranges::any_of(rules, test, &Rule::precision);
+    return test(base) || std::ranges::any_of(rules, [&](const Rule& rule) { return test(rule.format.precision); });
 }
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {
@@ -98,7 +130,7 @@ bool Recipe::needsRanges() const {
 
 bool Recipe::quantizesAnything() const {
     return base != Precision::Fp32 ||
-           std::ranges::any_of(rules, [](const Rule& rule) { return rule.precision != Precision::Fp32; });
+           std::ranges::any_of(rules, [](const Rule& rule) { return rule.format.precision != Precision::Fp32; });
 }
 
 }  // namespace ql

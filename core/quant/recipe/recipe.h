@@ -37,8 +37,6 @@ Target parseTarget(std::string_view name);
 Method parseMethod(std::string_view name);
 WeightBits parseWeightBits(std::string_view name);
 Recovery parseRecovery(std::string_view name);
-/// Refuses a size that no target has.
-int64_t parseBlock(std::string_view digits);
 
 inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
 inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
@@ -52,12 +50,12 @@ struct Rule {
         Node,      // one node's label, exactly
     };
 
-    /// From `GLOB=P` or `op:GLOB=P`.
+    /// Reads `GLOB=FORMAT` or `op:GLOB=FORMAT`.
     static Rule parse(std::string_view setting);
 
     By by;
     std::string pattern;
-    Precision precision;
+    Format format;
 
     bool operator==(const Rule&) const = default;
 };
@@ -67,6 +65,9 @@ constexpr std::array<std::string_view, 4> kRuleKeys{"name", "op", "scope", "node
 struct Recipe {
     Precision base = Precision::Fp32;  // wherever it is valid and safe
     std::vector<Rule> rules;           // these win over safety, and the later over the earlier
+    /// What a precision means in this recipe, for the layers whose rule does not set the same options.
+    std::map<Precision, Format> formats;
+
     Target target = Target::OnnxRuntime;
     Calibration calibration;
     std::map<std::string, Range> ranges;          // chosen by hand, by tensor label
@@ -103,9 +104,16 @@ struct Recipe {
     std::vector<std::pair<std::string, std::string*>> paths();
 
     const TargetRules& targetRules() const { return rulesOf(target); }
+    /// Sets the base precision, and makes the format's options those of that precision.
+    void setBase(const Format& format);
+    /// Fills in what a format leaves open: from `formats`, then from the settings above, then from the target. Only
+    /// `bits` may stay open, for WeightBits::Auto. It refuses a format that the target has no kernel for.
+    Format resolve(const Format& format) const;
+    /// Refuses the recipe if it names such a format.
+    void checkFormats() const;
+    /// Whether activations are quantized symmetrically, except where a layer's own format says otherwise.
     bool isSymmetric() const;
-    /// Refuses a block that the target has no kernel for.
-    int64_t blockSize() const;
+
     bool mentions(Precision precision) const;
     /// Whether the base or any rule has a precision that passes the test.
     bool mentions(bool (*test)(Precision)) const;

@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 constexpr uint64_t kLargestRecipe = 256'000'000;
 
 Rule readRule(const Json& object) {
@@ -17,12 +17,12 @@ Rule readRule(const Json& object) {
     for (size_t i = 0; i < kRuleKeys.size(); ++i)
         fields.with(std::string(kRuleKeys[i]),
                     [&](const Json& value) { found.push_back({static_cast<Rule::By>(i), value.get<std::string>()}); });
-    std::optional<Precision> precision;
-    fields.with("precision", [&](const Json& value) { precision = parsePrecision(value.get<std::string>()); });
+    std::optional<Format> precision;
+    fields.with("precision", [&](const Json& value) { precision = Format::parse(value.get<std::string>()); });
     fields.refuseOthers();
     if (found.size() != 1 || !precision)
         invalid("a rule needs \"precision\" and exactly one of: {}", joinText({kRuleKeys.begin(), kRuleKeys.end()}));
-    found[0].precision = *precision;
+    found[0].format = *precision;
     return found[0];
 }
 
@@ -69,6 +69,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     Json json{{"format_version", kFormatVersion}};
     writeSampleFields(recipe, folder, json);
     json["precision"] = nameOf(recipe.base);
+    for (const auto& [precision, format] : recipe.formats) json["formats"].push_back(format.text());
     json["target"] = nameOf(recipe.target);
     if (!recipe.dims.empty()) json["dims"] = recipe.dims;
     json["recovery"] = nameOf(recipe.recovery);
@@ -84,7 +85,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder) {
     if (recipe.outputs != "*") json["outputs"] = recipe.outputs;
     json["rules"] = Json::array();
     for (const Rule& rule : recipe.rules)
-        json["rules"].push_back({{nameIn(kRuleKeys, rule.by), rule.pattern}, {"precision", nameOf(rule.precision)}});
+        json["rules"].push_back({{nameIn(kRuleKeys, rule.by), rule.pattern}, {"precision", rule.format.text()}});
     json["ranges"] = Json::object();
     for (const auto& [tensor, range] : recipe.ranges) json["ranges"][tensor] = {range.low, range.high};
     for (const auto& [tensor, range] : recipe.smoothedRanges) json["smoothed_ranges"][tensor] = {range.low, range.high};
@@ -113,7 +114,13 @@ Recipe parseRecipe(std::string_view json, const Path& folder) {
     });
     fields.with("strip_prefix", [&](const Json& value) { recipe.stripPrefix = value.get<std::string>(); });
     fields.with("outputs", [&](const Json& value) { recipe.outputs = value.get<std::string>(); });
-    fields.with("precision", [&](const Json& value) { recipe.base = parsePrecision(value.get<std::string>()); });
+    fields.with("formats", [&](const Json& list) {
+        for (const Json& each : list) {
+            const Format format = Format::parse(each.get<std::string>());
+            recipe.formats[format.precision] = format;
+        }
+    });
+    fields.with("precision", [&](const Json& value) { recipe.setBase(Format::parse(value.get<std::string>())); });
     fields.with("target", [&](const Json& value) { recipe.target = parseTarget(value.get<std::string>()); });
     fields.with("dims", [&](const Json& dims) {
         require(dims.is_object(), "expected an object in braces");

@@ -22,7 +22,7 @@ struct WeightFormat {
 };
 
 /// Of a product or an embedding, whose weights are folded. A table that is looked up has a row for each channel.
-WeightFormat weightFormatOf(const Model& model, const Node& node, Precision precision, const Recipe& recipe,
+WeightFormat weightFormatOf(const Model& model, const Node& node, const Format& format, const Recipe& recipe,
                             bool isLookedUp);
 
 }  // namespace ql

@@ -92,7 +92,7 @@ void equalize(Sites& sites, const Model& source, const Recipe& recipe, const Rec
         costs[layers[index]] = {0, HUGE_VAL};
         if (!rows.valid()) return;
         const Site alone{sites.model[layers[index]].input(0), {layers[index]}};
-        SiteProblem problem(sites, alone, recipe, records, rows, Precision::Int8);
+        SiteProblem problem(sites, alone, recipe, records, rows, recipe.resolve(Precision::Int8));
         const double after = problem.costOf(problem.trialOf({inputScales[layers[index]]}));
         problem.layers[0].outputScales = {};
         costs[layers[index]] = {problem.costOf(problem.trialOf({})), after};

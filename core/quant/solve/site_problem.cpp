@@ -87,13 +87,13 @@ void readWeights(Layer& layer, const Weight& weight, const Tensor& widths, int64
 }  // namespace
 
 SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records,
-                         LayerRows found, Precision form)
+                         LayerRows found, const Format& format)
     : site(&where),
       rows(std::move(found)),
       statistics(records.find(where.input) != nullptr ? &records.find(where.input)->statistics : nullptr),
       level(recipe.recovery),
-      precision(form),
-      isSymmetric(recipe.isSymmetric()),
+      precision(format.precision),
+      isSymmetric(format.symmetry == Symmetry::Symmetric),
       hasRealRows(records.samples != nullptr),
       mayCompensate(recipe.rounding != WeightRounding::Nearest) {
     for (const NodeId id : where.layers) {
@@ -101,7 +101,7 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
         const auto scales = sites.outputScales.find(id);
         layers.push_back({id,
                           LayerMatrix(sites.model, node),
-                          weightFormatOf(sites.model, node, precision, recipe, sites.tied.contains(id)),
+                          weightFormatOf(sites.model, node, format, recipe, sites.tied.contains(id)),
                           {},
                           scales != sites.outputScales.end() ? scales->second : Tensor(),
                           sites.biased.contains(id),

@@ -52,7 +52,7 @@ constexpr double kPriceOfNode = 1.122;
 
 struct SiteProblem {
     SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records, LayerRows found,
-                Precision form);
+                const Format& format);
 
     /// With a third of the rows for fitting in place of those for checking: to choose among many trials.
     SiteProblem withinFit() const;

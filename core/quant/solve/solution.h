@@ -19,10 +19,10 @@ struct SiteSolution {
     std::map<NodeId, LayerSolution> layers;
 };
 
-/// One site's solution for one precision, and the layers that take it.
+/// One site's solution for one format, and the layers that take it.
 struct SolvedSite {
     const Site* site;  // one of Solution::sites
-    Precision precision;
+    Format format;
     std::vector<NodeId> layers;  // it may be empty, if only the layer before the site needs the site's equalization
     std::shared_ptr<const SiteSolution> solution;
 };

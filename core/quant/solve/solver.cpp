@@ -10,28 +10,29 @@ namespace {
 std::string settingsKey(const Recipe& recipe) {
     Recipe settings{.target = recipe.target,
                     .perChannel = recipe.perChannel,
-                    .symmetric = recipe.isSymmetric(),
-                    .weightBits = recipe.weightBits,
                     .rounding = recipe.rounding,
-                    .recovery = recipe.recovery,
-                    .block = recipe.block};
+                    .recovery = recipe.recovery};
+    if (!recipe.perChannel) settings.setBase(recipe.resolve(Precision::Int8));  // which equalization is measured in
     if (!recipe.perChannel)  // a typed range breaks a chain of equalization
         for (const auto& [label, range] : recipe.ranges) settings.ranges[label];
     return recipeText(settings);
 }
 
-/// The site's integer layers, by the precision whose solution they take. Dynamic layers take that of the static INT8
-/// layers beside them.
-std::map<Precision, std::vector<NodeId>> integerLayersOf(const Draft& draft, const Site& site) {
-    const bool hasStaticInt8 =
-        std::ranges::any_of(site.layers, [&](NodeId id) { return draft.precisionOf(id) == Precision::Int8; });
-    std::map<Precision, std::vector<NodeId>> layers;
-    for (const NodeId id : site.layers)
-        if (const Precision precision = draft.precisionOf(id); hasIntegerWeights(precision))
-            layers[hasDynamicRanges(precision) && hasStaticInt8 ? Precision::Int8 : precision].push_back(id);
+/// The site's integer layers, by the format whose solution they take. A dynamic layer takes that of static INT8 layers
+/// beside it, if their formats are alike in all else.
+std::map<Format, std::vector<NodeId>> integerLayersOf(const Draft& draft, const Site& site) {
+    std::map<Format, std::vector<NodeId>> layers;
+    for (const NodeId id : site.layers) {
+        if (!hasIntegerWeights(draft.precisionOf(id))) continue;
+        const Format own = draft.formatOf(id);
+        const Format asStatic = Format(Precision::Int8).over(own);
+        const auto hasIt = [&](NodeId other) { return draft.formatOf(other) == asStatic; };
+        layers[hasDynamicRanges(own.precision) && std::ranges::any_of(site.layers, hasIt) ? asStatic : own].push_back(
+            id);
+    }
     if (layers.empty() && site.equalization.valid() && site.path &&
         hasIntegerWeights(draft.precisionOf(site.path->product)))
-        layers[Precision::Int8];
+        layers[draft.plan.recipe.resolve(Precision::Int8)];
     return layers;
 }
 
@@ -44,11 +45,12 @@ std::map<SiteRequest, std::vector<NodeId>> requestsOf(const Draft& draft, const 
         const Site& site = sites.all[index];
         // A typed range describes the source's values, so those must stay as they are.
         const bool hasTypedRange = labels.has(site.input) && recipe.ranges.contains(labels[site.input]);
-        for (auto& [precision, layers] : integerLayersOf(draft, site)) {
+        for (auto& [format, layers] : integerLayersOf(draft, site)) {
+            const Precision precision = format.precision;
             const bool mayRescale =
                 !hasTypedRange && (!site.mayInsert || site.path || !draft.isQuantizedByProducer(site.input));
             const bool roundsInput = isWeightOnly(precision) && draft.roundsBlockInput(weightBitsOf(precision));
-            requests[{index, precision, roundsInput, mayRescale}] = std::move(layers);
+            requests[{index, format, roundsInput, mayRescale}] = std::move(layers);
         }
     }
     return requests;
@@ -71,7 +73,7 @@ std::shared_ptr<const SiteSolution> withLayersOf(const Site& site, const Site& t
 SiteSolution solveRequest(const Draft& draft, const Sites& sites, const SiteRequest& request, const LayerRows& rows,
                           const Progress& progress) {
     if (!rows.valid()) return {};
-    SiteProblem problem(sites, sites.all[request.site], draft.plan.recipe, *draft.records, rows, request.precision);
+    SiteProblem problem(sites, sites.all[request.site], draft.plan.recipe, *draft.records, rows, request.format);
     problem.mayRescale = request.mayRescale;
     problem.roundsInputBlocks = request.roundsInput;
     const auto isFinite = [](const Layer& layer) { return cpu::isAllFinite(layer.weights); };
@@ -103,7 +105,7 @@ std::optional<Solution> Solver::find(const Draft& draft) const {
         if (found == solutions.end()) return std::nullopt;
         const Site& site = sites->all[request.site];
         whole.solved.push_back(
-            {&site, request.precision, std::move(layers),
+            {&site, request.format, std::move(layers),
              site.twin ? withLayersOf(site, sites->all[*site.twin], *found->second) : found->second});
     }
     return whole;

@@ -8,7 +8,7 @@ namespace ql {
 /// All that a site's solution depends on, beside the recipe's global settings.
 struct SiteRequest {
     size_t site;
-    Precision precision;
+    Format format;
     bool roundsInput;  // the runtime's kernel rounds each block of the input to int8
     bool mayRescale;
 

@@ -62,7 +62,7 @@ TargetRules onnxRuntimeCudaRules() {
     TargetRules rules = onnxRuntimeRules();
     rules.title = "ONNX Runtime on CUDA";
     rules.simulatedTypes.clear();
-    rules.roundsBlockInput = rules.hasIntegerLstm = false;
+    rules.blocks.canRoundInput = rules.hasIntegerLstm = false;
     rules.obstacle = obstacle;
     rules.leastOpset = leastOpset;
     rules.cautions.clear();

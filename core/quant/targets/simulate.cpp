@@ -7,7 +7,8 @@ TargetRules simulationRules() {
     TargetRules rules = onnxRuntimeRules();
     rules.title = "Simulate in FP32, for any CPU runtime";
     rules.simulatedTypes = {DType::Float16, DType::BFloat16};
-    rules.hasBlockKernels = rules.roundsBlockInput = rules.hasIntegerLstm = false;
+    rules.blocks = {};
+    rules.hasIntegerLstm = false;
     rules.leastOpset = TargetRules().leastOpset;
     rules.cautions.clear();
     return rules;

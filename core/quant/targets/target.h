@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
-#include "core/quant/formats/precision.h"
+#include "core/quant/formats/format.h"
 
 namespace ql {
 
@@ -25,10 +25,27 @@ struct Objection {
     bool isCertain = true;  // else only some editions of the runtime refuse it
 };
 
+/// How a target reads weights that are quantized in blocks.
+struct BlockRules {
+    enum class Reader : uint8_t {
+        MatMulNBits,       // with GatherBlockQuantized for tables
+        Dequantize,        // a DequantizeLinear of the matrix, before an ordinary MatMul
+        DequantizeStacked  // a DequantizeLinear of [rows, blocks, block], which a Reshape makes a matrix
+    };
+
+    Reader reader = Reader::Dequantize;
+    std::vector<int64_t> sizes{32, 16, 64, 128, 256};  // those that it takes, with its default first
+    bool takesBytes = true;                            // else only 4-bit weights are in blocks
+    bool takesPartialBlock = true;                     // at the end of a row
+    bool canRoundInput = false;                        // its kernel can round the layer's input to int8
+
+    bool fits(int64_t depth, int64_t block) const { return takesPartialBlock || depth % block == 0; }
+};
+
 struct TargetRules {
     std::string_view title;
 
-    bool needsSymmetric = false;  // activations
+    bool needsSymmetric = false;  // it takes no zero points, of weights or of activations
     QuantizedResults quantizedResults = QuantizedResults::None;
     bool quantizesBias = false;         // to int32
     bool quantizesOnlySkips = false;    // a residual Add reads its Conv's result in float, so that the two fuse
@@ -42,12 +59,10 @@ struct TargetRules {
     bool hasFloat32 = true;             // else it computes FP32 nodes in FP16
     bool needsFixedShapes = false;      // and then computes what depends only on shapes while it loads the file
     bool loadsInOrt = false;            // so that each export is tried in the bundled ONNX Runtime
-    bool hasBlockKernels = false;       // MatMulNBits; else blocks are read by a DQ
-    bool roundsBlockInput = false;      // that kernel can round its input to int8
-    bool hasByteBlocks = true;          // else only 4-bit weights are in blocks
-    bool hasPartBlocks = true;          // a row may end with a part of a block
-    bool stacksBlocks = false;          // a DQ reads [rows, blocks, block], which a Reshape makes a matrix
-    std::vector<int64_t> blocks{32, 16, 64, 128, 256};  // the sizes that it takes, its own choice first
+
+    BlockRules blocks;
+    /// What a precision means on this target, where the recipe leaves its options open.
+    std::vector<Format> usualFormats;
 
     /// Whether a node between INT8 nodes should be quantized too.
     bool (*joins)(const Node&) = hasIntegerKernel;

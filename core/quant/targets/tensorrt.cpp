@@ -41,9 +41,7 @@ TargetRules tensorRtRules() {
     return {.title = "TensorRT",
             .needsSymmetric = true,
             .quantizesOnlySkips = true,
-            .hasByteBlocks = false,
-            .hasPartBlocks = false,
-            .blocks = {64, 128},
+            .blocks = {.sizes = {64, 128}, .takesBytes = false, .takesPartialBlock = false},
             .joins = [](const Node&) { return false; },  // it moves each Q across the nodes before it itself
             .obstacle = obstacle,
             .objection = objection,
