@@ -22,8 +22,8 @@ add_library(quantlens_core STATIC ${sources}
 target_precompile_headers(quantlens_core PRIVATE ${standard_headers})
 target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core
-  PUBLIC quantlens_kernels
-  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive nlohmann_json::nlohmann_json
+  PUBLIC quantlens_kernels nlohmann_json::nlohmann_json
+  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive
           PNG::PNG TIFF::TIFF Threads::Threads PkgConfig::zip PkgConfig::xxhash PkgConfig::pcre2 PkgConfig::utf8proc
           PkgConfig::sound ${magick_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 set_source_files_properties(samples/picture.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${magick_INCLUDEDIR}")

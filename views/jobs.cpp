@@ -13,15 +13,14 @@ namespace ql {
 Jobs::Jobs(Cores cores)
     : thread_([this, cores] {
           if (cores == Cores::One) setThreadCount(1);
-          while (runNext(true)) {
+          while (runNext(kRanks)) {
           }
       }) {}
 
 Jobs::~Jobs() {
     blockSignals(true);
-    // A file that is being saved is finished.
     for (size_t lane = 0; lane < lanes_.size(); ++lane)
-        if (static_cast<Lane>(lane) != Lane::Save) drop(static_cast<Lane>(lane));
+        if (!writesFile(static_cast<Lane>(lane))) drop(static_cast<Lane>(lane));
     {
         const std::scoped_lock lock(mutex_);
         isClosing_ = true;
@@ -36,8 +35,8 @@ void Jobs::start(Lane lane, const QString& title, std::function<void(const Conte
     ++state(lane).pending;
     if (!title.isEmpty() && !isBusyBefore) emit progressed(title, 0, 0);
     const std::scoped_lock lock(mutex_);
-    (isLong(lane) ? long_ : short_).push_back({lane, serial_, title, std::move(work)});
-    hasShortJobs_ = !short_.empty();
+    queues_[rankOf(lane)].push_back({lane, serial_, title, std::move(work)});
+    waitingRank_ = firstRank();
     arrived_.notify_one();
 }
 
@@ -56,14 +55,18 @@ bool Jobs::isBusy() const {
     return std::ranges::any_of(lanes_, [](const LaneState& lane) { return lane.pending > 0; });
 }
 
-bool Jobs::runNext(bool waits) {
+size_t Jobs::firstRank() const {
+    return std::ranges::find_if(queues_, [](const std::deque<Job>& queue) { return !queue.empty(); }) - queues_.begin();
+}
+
+bool Jobs::runNext(size_t rank) {
     std::unique_lock lock(mutex_);
-    if (waits) arrived_.wait(lock, [this] { return isClosing_ || !short_.empty() || !long_.empty(); });
-    std::deque<Job>& queue = short_.empty() && waits ? long_ : short_;
-    if (queue.empty()) return false;
+    if (rank == kRanks) arrived_.wait(lock, [this] { return isClosing_ || firstRank() < kRanks; });
+    if (firstRank() >= rank) return false;
+    std::deque<Job>& queue = queues_[firstRank()];
     const Job job = std::move(queue.front());
     queue.pop_front();
-    hasShortJobs_ = !short_.empty();
+    waitingRank_ = firstRank();
     lock.unlock();
     run(job);
     return true;
@@ -71,9 +74,8 @@ bool Jobs::runNext(bool waits) {
 
 void Jobs::run(const Job& job) {
     constexpr int kMillisecondsBetweenReports = 50;
-    // Two saves are two files: neither replaces the other.
     const auto isCurrent = [this, lane = job.lane, serial = job.serial] {
-        return lane == Lane::Save || state(lane).newest == serial;
+        return writesFile(lane) || state(lane).newest == serial;
     };
     Context context;
     context.post = [&](std::function<void()> action) {
@@ -83,7 +85,7 @@ void Jobs::run(const Job& job) {
         });
     };
     context.progress.cancelled = [&] {
-        while (isLong(job.lane) && hasShortJobs_ && runNext(false)) {
+        while (waitingRank_ < rankOf(job.lane) && runNext(rankOf(job.lane))) {
         }
         // Cancel spares two lanes: the badges must always show the recipe, and the backup must hold it.
         return !isCurrent() || (job.serial <= cancelledUpTo_ && job.lane != Lane::Quantize && job.lane != Lane::Backup);
@@ -102,7 +104,7 @@ void Jobs::run(const Job& job) {
     const auto report = [&](const QString& message) { context.post([this, message] { emit failed(message); }); };
     try {
         context.progress.stopIfCancelled();
-        if (isLong(job.lane)) context.post([this, title = job.title] { emit progressed(title, 0, 0); });
+        if (rankOf(job.lane) > 0) context.post([this, title = job.title] { emit progressed(title, 0, 0); });
         job.work(context);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Cancelled) report(qt(error.what()));

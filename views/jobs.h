@@ -25,6 +25,7 @@ enum class Lane : uint8_t {
     Gpus,
     Draw,
     Dispose,
+    Export,
     Device,
     Run,
     Recover,
@@ -41,8 +42,9 @@ enum class Lane : uint8_t {
 /// A thread that works for the window. The document's is the only one that may touch HDF5. A view that must not wait
 /// behind it has its own.
 ///
-/// The lanes from Device on are long, and wait their turn. The others are short: they run between two steps of a long
-/// job, on top of it, so that an edit shows at once and the long job loses nothing.
+/// There are three ranks of jobs. Those before Export are short, and those after it are long. Jobs of one rank wait
+/// their turn. A job of an earlier rank runs between two steps of a later one, on top of it. So an edit shows at once
+/// even during an export, an export does not wait for a search, and the interrupted job loses nothing.
 class Jobs : public QObject {
     Q_OBJECT
 
@@ -102,10 +104,16 @@ private:
 
     LaneState& state(Lane lane) { return lanes_[static_cast<size_t>(lane)]; }
     const LaneState& state(Lane lane) const { return lanes_[static_cast<size_t>(lane)]; }
-    static bool isLong(Lane lane) { return lane >= Lane::Device; }
+    static constexpr size_t kRanks = 3;
+    static size_t rankOf(Lane lane) { return (lane >= Lane::Export ? 1 : 0) + (lane > Lane::Export ? 1 : 0); }
+    /// Two files are two jobs: neither replaces the other, and both are finished when the program closes.
+    static bool writesFile(Lane lane) { return lane == Lane::Save || lane == Lane::Export; }
 
-    /// False if there is no such job now; with `waits`, only when closing.
-    bool runNext(bool waits);
+    /// Runs the most urgent job of a rank before `rank`. It returns false if there is none. With kRanks it waits for
+    /// one, and returns false only when the program closes.
+    bool runNext(size_t rank);
+    /// The first rank that has a job waiting, or kRanks. The mutex must be held.
+    size_t firstRank() const;
     void run(const Job& job);
     /// Runs `action` on the window's thread, in order. Qt's queued calls would do, but ThreadSanitizer cannot see their
     /// locks.
@@ -115,10 +123,10 @@ private:
     uint64_t serial_ = 0;
     std::optional<Lane> speaker_;
     std::atomic<uint64_t> cancelledUpTo_ = 0;
-    std::atomic<bool> hasShortJobs_ = false;
+    std::atomic<size_t> waitingRank_ = kRanks;
     std::mutex mutex_;
     std::condition_variable arrived_;
-    std::deque<Job> short_, long_;
+    std::array<std::deque<Job>, kRanks> queues_;
     std::deque<std::function<void()>> deliveries_;
     bool isClosing_ = false;
     std::thread thread_;

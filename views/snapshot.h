@@ -1,74 +1,13 @@
 // What the views show. Every part is immutable, so the engine's thread can go on while they read it.
 #pragma once
 
-#include "core/analysis/evaluation.h"
-#include "core/analysis/generate.h"
-#include "core/analysis/remedies.h"
-#include "core/analysis/sensitivity.h"
-#include "core/analysis/tune.h"
-#include "core/compare/comparison.h"
-#include "core/engine/support.h"
-#include "core/metrics/score_intervals.h"
-#include "core/model/repeats.h"
-#include "core/quant/graph/fused_groups.h"
-#include "core/quant/recipe/changes.h"
+#include "core/project/compare.h"
+#include "core/project/open_model.h"
+#include "core/project/project.h"
+#include "core/project/tensor_values.h"
 #include "views/strings.h"
 
 namespace ql {
-
-/// A model, with what is worked out once when it opens.
-struct OpenModel {
-    explicit OpenModel(ModelPtr loaded, bool withWeights = true);
-
-    /// Null for the graph that a capture holds.
-    ModelPtr runnable() const { return hasWeights ? model : nullptr; }
-    /// What the group that holds this node hands on: the tensor that INT8 rounds.
-    TensorId resultOf(NodeId id) const;
-    /// Of the weights that the node reads.
-    uint64_t weightBytesOf(NodeId id) const;
-    /// The last part of the module that alone names this node, such as `down_proj`; empty if its label names it.
-    std::string leafOf(NodeId id) const;
-    /// It holds what it needs, and may be kept.
-    Naming naming() const;
-
-    ModelPtr model;
-    bool hasWeights;                       // false for the graph that a capture holds
-    IdVector<NodeId, std::string> labels;  // for recipes; people see titles
-    IdVector<TensorId, std::string> tensorLabels;
-    IdVector<NodeId, NodeSupport> support;
-    IdVector<TensorId, bool> constant;
-    FusedGroups groups;
-    Uses uses;
-    Scopes scopes;
-    Titles titles;
-    Repeats repeats;
-    std::vector<NodeId> layers;  // the nodes that work on activations, in the order in which they run
-    IdVector<NodeId, double> macs;
-    std::vector<std::pair<std::string, int>> operators;
-    int64_t parameters;
-    uint64_t weightBytes;
-    std::string wrapperPrefix;
-};
-
-/// What one run over the samples showed.
-struct RunResult {
-    std::shared_ptr<const Records> records;
-    // Only the jobs' thread may use these. The second is null if there were too few feeds to hold any out.
-    std::shared_ptr<Planner> planner, withoutHoldout;
-    bool isQuantized = false;  // a capture made under a recipe, which gives no ranges
-    std::string file;          // the capture
-    std::vector<uint64_t> keptFeeds;
-    std::set<NodeId> onCpu;                 // in a run on a GPU
-    IdVector<NodeId, double> milliseconds;  // of each node in one feed; empty if they were not measured
-};
-
-/// What follows from the recipe at once.
-struct Outcome {
-    Plan plan;
-    std::vector<Finding> findings;
-    uint64_t weightBytes = 0;
-    std::array<double, kPrecisionNames.size()> macShares{};
-};
 
 /// What the last export that was verified took in its runtime.
 struct ExportTimes {
@@ -76,22 +15,6 @@ struct ExportTimes {
     Runtime runtime;
     LayerTimes times;
 };
-
-/// What the open model's FP32 run, or its open capture, is compared with.
-struct Counterpart {
-    enum class Kind : uint8_t { Recipe, File, Samples, Cpu };
-
-    Kind kind = Kind::Recipe;
-    std::string path;  // of a model, a recipe or a capture; or of samples
-
-    bool isRecipeFile() const { return kind == Kind::File && extensionOf(path) == ".json"; }
-    /// Whether an edit of the open recipe changes the comparison.
-    bool dependsOnRecipe() const { return kind == Kind::Recipe || kind == Kind::Samples || isRecipeFile(); }
-    bool operator==(const Counterpart&) const = default;
-};
-
-/// The title of the open recipe's run, where it is compared with FP32.
-constexpr const char* kThisRecipe = "This recipe";
 
 struct Snapshot {
     std::shared_ptr<const OpenModel> open;
@@ -120,11 +43,7 @@ struct Snapshot {
     const Model& model() const { return *open->model; }
     const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }
     /// Of an FP32 run: those that ranges may come from.
-    const Records* records() const { return run && !run->isQuantized ? run->records.get() : nullptr; }
-    /// Of these samples, those that the run covers: a cancelled one has fewer.
-    Samples covered(const Samples& samples) const { return run ? samples.first(run->records->feeds) : samples; }
-    /// On the test set, or else on the samples. One of them may be null.
-    Judging judging(const Samples* samples, const Samples* testSet) const;
+    const Records* records() const { return run ? run->calibration() : nullptr; }
     Precision precisionToRank() const { return recipe.base == Precision::Fp32 ? Precision::Int8 : recipe.base; }
     /// Whether recipes can be run and scored.
     bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
@@ -158,15 +77,6 @@ struct Selection {
     /// With the node that makes it, or for a weight, one that reads it.
     static Selection of(TensorId chosen, const OpenModel& open);
     bool operator==(const Selection&) const = default;
-};
-
-/// A weight, or one kept feed's value of an activation.
-struct TensorValues {
-    TensorId tensor;
-    uint64_t feed = 0;
-    Tensor values;        // plain; invalid if there are none
-    TensorRecord record;  // of a weight
-    std::string problem;
 };
 
 }  // namespace ql

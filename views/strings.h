@@ -3,6 +3,7 @@
 
 #include <QFile>
 #include <QString>
+#include <filesystem>
 
 namespace ql {
 
@@ -11,6 +12,11 @@ inline QString qt(std::string_view words) {
 }
 
 /// For paths, which need not be UTF-8.
-inline std::string nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
+inline std::filesystem::path nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
+
+template <std::same_as<std::filesystem::path> File>
+QString qt(const File& path) {
+    return QFile::decodeName(path.c_str());
+}
 
 }  // namespace ql

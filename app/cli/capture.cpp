@@ -1,8 +1,7 @@
 
-#include "core/capture/capture.h"
 
 #include "app/cli/model_command.h"
-#include "app/cli/reports.h"
+#include "core/support/numbers.h"
 
 namespace ql::cli {
 namespace {
@@ -34,27 +33,14 @@ private:
 
     void check() const override { readOptions(); }
 
-    void work(const Job& job, const Progress& progress, Report& report) override {
+    Report work(Project& project, const Progress& progress) override {
         CaptureOptions chosen = readOptions();
-        outputFlags.refuseReplacing(job.output, OutputKind::Capture);
-        chosen.file = job.output;
-        const std::vector<TensorId> tensors = activationsOf(*job.model, tensors_);
-        require(!tensors.empty(), "--tensors: '{}' matches no activation", tensors_);
-        chosen.tensors = tensors;
-        Planner planner(job.model, recordsFor(job, job.recipe, progress), job.engine);
-        const Plan plan = quantizeAndReport(job, planner, progress, report);
-        const Capture made = capture(plan, *job.samples, job.engine, chosen, progress);
-        const uint64_t bytes = fileSize(made.file);
-        const std::string feeds = countText(made.records.feeds, "feed");
-        if (made.wasCancelled)
-            fail(ErrorKind::Cancelled, "cancelled; {} holds the {} that were done{}", made.file, feeds,
-                 made.file != job.output ? formatted(", and {} is unchanged", job.output) : "");
-        report.json.update(
-            {{"feeds", made.records.feeds}, {"kept", made.keptFeeds}, {"tensors", tensors.size()}, {"bytes", bytes}});
-        const std::string median = reportMedian(made.milliseconds, report);
-        report.text += formatted("Captured {} over {}, {}, with the values of {}, in {} ({})\n",
-                                 countText(std::ssize(tensors), "tensor"), feeds, median, made.keptFeeds, job.output,
-                                 byteText(bytes));
+        chosen.file = output;
+        chosen.tensors = activationsOf(*project.model, tensors_);
+        require(!chosen.tensors->empty(), "--tensors: '{}' matches no activation", tensors_);
+        project.checkOutput(output);
+        outputFlags.refuseReplacing(output, OutputKind::Capture);
+        return reportOf(project.captureTo(chosen, progress));
     }
 
     std::string keep_;

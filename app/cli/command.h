@@ -2,27 +2,19 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <variant>
 
+#include "core/project/reports/report.h"
+#include "core/support/files.h"
 #include "core/support/progress.h"
 
 namespace ql::cli {
 
-using Json = nlohmann::ordered_json;
-
 struct Option {
     std::string names;  // `MODEL`, `--data` or `-o,--output`
-    std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*> value;
+    std::variant<bool*, int64_t*, double*, std::string*, Path*, std::vector<std::string>*> value;
     std::string help;
     bool isRequired = false;
-};
-
-/// What a command found, for people and for scripts.
-struct Report {
-    std::string text;
-    Json json = Json::object();
-    int status = 0;
 };
 
 class Command {

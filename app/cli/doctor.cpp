@@ -34,7 +34,7 @@ void reportStartChecks(const std::vector<KernelCheck>& checks, Report& report) {
     }
     report.text += formatted("Of the {} with which every run starts, {}", countText(std::ssize(checks), "check"),
                              failures.empty() ? "all pass\n" : "these fail:\n" + failures);
-    if (!failures.empty()) report.status = 1;
+    if (!failures.empty()) report.isUnmet = true;
 }
 
 void reportKernels(Device& device, const Progress& progress, Report& report) {
@@ -44,7 +44,7 @@ void reportKernels(Device& device, const Progress& progress, Report& report) {
         rows.push_back({check.name, formatted("{:.3f}", check.milliseconds),
                         check.problem.empty() ? "agrees" : "FAILS: " + check.problem});
         report.json["kernels"].push_back(jsonOf(check));
-        if (!check.problem.empty()) report.status = 1;
+        if (!check.problem.empty()) report.isUnmet = true;
     }
     report.text += formatted("Kernels on {}\n{}", device.name(), table(rows));
     reportStartChecks(examination.atStart, report);
@@ -60,7 +60,7 @@ void reportActivations(const ModelPtr& model, const Samples& samples, const Engi
         {"count", agreement.tensors}, {"worst", worst}, {"sqnr", std::min(agreement.sqnr, 999.0)}};
     report.text += formatted("Of {}, the furthest from the CPU's is '{}', at {:.1f} dB; {} is needed\n",
                              countText(agreement.tensors, "activation"), worst, agreement.sqnr, kLeastDecibels);
-    if (agreement.sqnr < kLeastDecibels) report.status = 1;
+    if (agreement.sqnr < kLeastDecibels) report.isUnmet = true;
 }
 
 class Doctor : public Command {

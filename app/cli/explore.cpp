@@ -1,12 +1,8 @@
 
-#include "core/analysis/explore.h"
 
 #include "app/cli/model_command.h"
-#include "app/cli/terminal.h"
-#include "core/analysis/attempts_file.h"
 #include "core/analysis/attempts_report.h"
-#include "core/analysis/tune.h"
-#include "core/quant/recipe/rules.h"
+#include "core/support/numbers.h"
 
 namespace ql::cli {
 namespace {
@@ -36,67 +32,46 @@ public:
     }
 
 private:
-    ExploreOptions readOptions(const Job& job) const {
-        ExploreOptions chosen{{}, !recipeFlags.choosesMethod(), recipeFlags.recovery.empty(), job.test};
+    ExploreOptions readOptions(const Recipe& recipe) const {
+        ExploreOptions chosen{{}, !recipeFlags.choosesMethod(), recipeFlags.recovery.empty()};
         for (const std::string& precision : splitAtCommas(allowed_))
             chosen.allowed.push_back(parsePrecision(precision));
-        if (allowed_.empty() && !recipeFlags.precision.empty()) chosen.allowed = {job.recipe.base};
-        if (chosen.allowed.empty()) chosen.allowed = explorablePrecisions(job.recipe);
-        require(std::erase(chosen.allowed, Precision::Fp32) == 0 || !chosen.allowed.empty(),
-                "allow a precision below fp32");
-        for (const Precision precision : chosen.allowed)
-            if (const std::string reason = whyUnavailable(*job.model, job.recipe, {}, precision); !reason.empty())
-                invalid("{}", reason);
+        if (allowed_.empty() && !recipeFlags.precision.empty()) chosen.allowed = {recipe.base};
         return chosen;
     }
 
-    void checkOutputs(const Job& job) const {
+    void checkOutputs(const Project& project) const {
         outputFlags.refuseReplacing(html_, OutputKind::Report);
-        if (!html_.empty()) checkOutput(html_, job);
+        if (!html_.empty()) project.checkOutput(html_);
         if (folder_.empty()) return;
-        checkRecipeCanBeSaved(job, std::filesystem::absolute(folder_));
+        project.checkRecipeCanBeSaved(std::filesystem::absolute(folder_));
         std::error_code failure;
         std::filesystem::create_directories(folder_, failure);
         require(!failure, "{}: cannot make this folder: {}", folder_, failure.message());
-        concerning(folder_, [&] { StagedOutput{Path(folder_) / "recipe.json"}; });
+        concerning(folder_, [&] { StagedOutput{folder_ / "recipe.json"}; });
     }
 
-    void work(const Job& job, const Progress& progress, Report& report) override {
-        const ExploreOptions chosen = readOptions(job);
-        checkOutputs(job);
-        const Recipe widest = widestRecipe(job.recipe, {.allowed = chosen.allowed});
-        const auto records = recordsFor(job, widest, progress);
-        const auto withoutHoldout = job.test ? nullptr : recordsWithoutHoldout(job, widest, progress);
-        if (job.samples->isRandom)
-            progress.warn("the figures rest on random noise, which says little about real inputs");
-        Planner planner(job.model, records, job.engine);
-        Planner blind(job.model, withoutHoldout, job.engine);
-        WhatIf whatIf(job.model, *job.samples, job.engine);
-        const History history =
-            explore(whatIf, job.recipe, planner, withoutHoldout ? &blind : nullptr, chosen, {}, progress);
-
+    Report work(Project& project, const Progress& progress) override {
+        const ExploreOptions chosen = readOptions(project.recipe);
+        checkOutputs(project);
+        const History history = project.explore(chosen, {}, progress);
         const std::string& basis = history.attempts.front().basis;
-        const std::string grounds = groundsOf(job.recipe, job.samples->count);
-        const std::set<int> best = history.bestTradeOffs(basis);
-        report.text = table(historyRows(history, basis)) + line("A star marks a best trade-off. " + grounds);
-        report.json.update({{"target", nameOf(job.recipe.target)}, {"feeds", job.samples->count}});
-        for (int place = 0; const Attempt& attempt : history.attempts) {
-            Json entry{{"summary", summaryOf(attempt)}, {"best", best.contains(place++)}};
-            entry.update(Json::parse(attemptText(attempt)));
-            if (entry["best"] == true && !folder_.empty()) {
-                const Path file = Path(folder_) / fileNameFor(attempt.recipe, job.recipe);
-                checkOutput(file, job);
-                outputFlags.refuseReplacing(file, OutputKind::Recipe);
-                saveRecipe(withAbsolutePaths(attempt.recipe.withFilesOf(job.recipe), job), file);
-                report.text += line("Wrote " + file.string());
-                entry["file"] = file.string();
-            }
-            report.json["attempts"].push_back(entry);
+        std::map<int, Path> files;
+        for (const int place : folder_.empty() ? std::set<int>() : history.bestTradeOffs(basis)) {
+            Project best = project;
+            best.recipe = history.attempts[place].recipe.withFilesOf(project.recipe);
+            const Path& file = files[place] = folder_ / fileNameFor(best.recipe, project.recipe);
+            outputFlags.refuseReplacing(file, OutputKind::Recipe);
+            best.saveRecipe(file);
         }
-        if (!html_.empty()) writeFile(html_, historyPage(history, basis, job.model->path, grounds));
+        if (!html_.empty())
+            writeFile(html_, historyPage(history, basis, project.model->path,
+                                         groundsOf(project.recipe, project.samples->count)));
+        return reportOf(history, project, files);
     }
 
-    std::string folder_, allowed_, html_;
+    Path folder_, html_;
+    std::string allowed_;
 };
 
 }  // namespace

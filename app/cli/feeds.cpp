@@ -1,8 +1,5 @@
-
-#include "app/cli/feed_folder.h"
 #include "app/cli/sample_flags.h"
-#include "app/cli/terminal.h"
-#include "core/model/onnx_file.h"
+#include "core/project/reports/reports.h"
 
 namespace ql::cli {
 namespace {
@@ -20,25 +17,17 @@ public:
 
     Report run(const Progress& progress) override {
         Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
-        const ModelPtr model = loadModel(model_, progress);
-        samples_.applyTo(recipe, model->path, progress);
-        const Samples samples = samples_.open(model, recipe, progress, true);
-        samples.refuseOverwritingWith(output_);
-        concerning(output_, [&] { StagedOutput{output_, OutputType::Folder}; });
-        FeedFolder folder(output_);
-        Report report{.json = {{"model", model_}, {"output", output_}, {"feeds", samples.count}}};
-        for (size_t index = 0; index < samples.count; ++index) {
-            progress.report("Writing", index, samples.count);
-            folder.add(*model, model->inputs(), samples.read(index));
-            for (const int64_t label : samples.labelsAt(index).classes) report.json["labels"].push_back(label);
-        }
-        folder.commit();
-        report.text = line(formatted("Wrote {} into {}", countText(samples.count, "feed"), output_));
+        recipe.model = model_;
+        samples_.applyTo(recipe, model_, progress);
+        Project project = Project::open(recipe, {}, progress);
+        samples_.open(project, progress, true);
+        Report report = reportOf(project.writeFeeds(output_, progress));
+        report.json.update({{"model", model_.string()}, {"output", output_.string()}});
         return report;
     }
 
 private:
-    std::string model_, output_, recipe_;
+    Path model_, output_, recipe_;
     SampleFlags samples_;
 };
 

@@ -1,10 +1,6 @@
 #include "app/cli/flags.h"
 
-#include "core/analysis/idle_rules.h"
-#include "core/capture/capture.h"
-#include "core/capture/capture_reader.h"
 #include "core/engine/devices.h"
-#include "core/quant/recipe/rules.h"
 #include "core/support/choices.h"
 #include "kernels/parallel.h"
 
@@ -86,35 +82,14 @@ Recipe RecipeFlags::over(Recipe recipe) const {
     return recipe;
 }
 
-void RecipeFlags::checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const {
-    const auto typed = std::span(recipe.rules).last(settings_.size());
-    for (const Rule& rule : unmatchedRules(model, recipe)) {
-        const std::string sentence = formatted("{} '{}' matches no node", nameIn(kRuleKeys, rule.by), rule.pattern);
-        require(std::ranges::count(typed, rule) == 0, "--set: {}; `inspect --nodes` lists them", sentence);
-        progress.warn(formatted("{}{}the rule for {}", file, file.empty() ? "" : ": ", sentence));
-    }
+void RecipeFlags::describeTo(Project& project) const {
+    project.recipeFile = file;
+    project.rangesFile = ranges;
+    project.typedRules = settings_;
 }
 
-void RecipeFlags::warnOfIdleRules(const Plan& plan, Planner& planner, const Progress& progress) const {
-    const size_t first = plan.recipe.rules.size() - settings_.size();
-    for (size_t i = 0; i < settings_.size(); ++i)
-        if (const std::string reason = whyRuleIsIdle(plan, first + i, planner, progress); !reason.empty())
-            progress.warn(formatted("--set '{}' changes nothing: {}", settings_[i], reason));
-}
-
-std::shared_ptr<const Records> RecipeFlags::records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
-                                                    const Engine& engine, const Progress& progress,
-                                                    bool ofEveryTensor) const {
-    if (!ranges.empty()) return std::make_shared<const Records>(readRecords(ranges, model));
-    require(samples != nullptr || !recipe.mentions(hasStaticRanges),
-            "{} needs ranges: give --data or --ranges, or choose int8-dynamic, w8 or w4, which need neither",
-            recipe.mentions(Precision::Int8)  ? "int8"
-            : recipe.mentions(Precision::Fp8) ? "fp8"
-                                              : "w8a16");
-    if (samples == nullptr || !(recipe.quantizesAnything() || ofEveryTensor)) return nullptr;
-    // Converting to 16 bits looks at every tensor.
-    return std::make_shared<const Records>(
-        calibrate(model, ofEveryTensor ? Recipe{Precision::Fp16} : recipe, *samples, engine, progress));
+void OutputFlags::declare(std::vector<Option>& options) {
+    options.push_back({"--overwrite", &overwrites, "Replace a file even if it is not an earlier output of this kind"});
 }
 
 }  // namespace ql::cli

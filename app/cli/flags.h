@@ -2,10 +2,8 @@
 #pragma once
 
 #include "app/cli/sample_flags.h"
-#include "core/planner/planner.h"
-#include "core/quant/pipeline.h"
-#include "core/samples/samples.h"
-#include "core/support/numbers.h"
+#include "core/project/own_files.h"
+#include "core/project/project.h"
 
 namespace ql::cli {
 
@@ -29,23 +27,29 @@ public:
     bool choosesMethod() const { return !method_.empty() || percentile_ != -HUGE_VAL; }
     Recipe read() const { return over(file.empty() ? Recipe() : loadRecipe(file)); }
     Recipe over(Recipe recipe) const;
-    /// A typed rule that matches no node is an error, and one from a file a warning.
-    void checkRules(const Model& model, const Recipe& recipe, const Progress& progress) const;
-    /// Of each --set without which the plan, which must be of these options, would be the same.
-    void warnOfIdleRules(const Plan& plan, Planner& planner, const Progress& progress) const;
-    /// From --ranges, or from a run on the samples that records what `recipe` needs. Null if it needs nothing, or if
-    /// there are neither.
-    std::shared_ptr<const Records> records(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
-                                           const Engine& engine, const Progress& progress,
-                                           bool ofEveryTensor = false) const;
+    /// Tells the project which files and typed rules its recipe came from.
+    void describeTo(Project& project) const;
 
-    std::string precision, recovery, file, ranges;
+    std::string precision, recovery;
+    Path file, ranges;
 
 private:
     std::string method_, target_, weightBits_, rounding_, stripPrefix_, block_, blockInput_;
     std::vector<std::string> settings_;
     double percentile_ = -HUGE_VAL;
     bool perTensor_ = false, symmetric_ = false;
+};
+
+/// Without --overwrite, a command replaces only its own earlier output.
+class OutputFlags {
+public:
+    void declare(std::vector<Option>& options);
+
+    void refuseReplacing(const Path& path, OutputKind kind) const {
+        if (!overwrites) ql::refuseReplacing(path, kind);
+    }
+
+    bool overwrites = false;
 };
 
 }  // namespace ql::cli

@@ -21,6 +21,12 @@ void declare(CLI::App& app, const Command& command, bool& json) {
             [&]<class T>(T* value) {
                 if constexpr (std::is_same_v<T, bool>) {
                     parser.add_flag(option.names, *value, option.help);
+                } else if constexpr (std::is_same_v<T, Path>) {
+                    parser
+                        .add_option_function<std::string>(
+                            option.names, [value](const std::string& path) { *value = path; }, option.help)
+                        ->required(option.isRequired)
+                        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
                 } else {
                     CLI::Option* added =
                         parser.add_option(option.names, *value, option.help)->required(option.isRequired);
@@ -34,11 +40,6 @@ void declare(CLI::App& app, const Command& command, bool& json) {
             option.value);
     }
     parser.add_flag("--json", json, "Print one JSON document on standard output");
-}
-
-Report failure(Terminal& terminal, const std::string& message, int status) {
-    terminal.error(message);
-    return {.json = {{"error", message}}, .status = status};
 }
 
 int run(int argc, char** argv) {
@@ -61,27 +62,32 @@ int run(int argc, char** argv) {
         ->trigger_on_parse();
     Terminal terminal;
     Report report;
+    int status = 0;
+    const auto failWith = [&](const std::string& message, int code) {
+        terminal.error(message);
+        report = {.json = {{"error", message}}};
+        status = code;
+    };
     try {
         app.parse(argc, argv);
         for (const auto& command : commands)
             if (app.got_subcommand(command->name)) report = command->run(terminal.progress());
+        if (report.isUnmet) status = kUnmet;
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-        report = failure(terminal, formatted("{}\nRun with --help for the commands and their options.", error.what()),
-                         kBadInput);
+        failWith(formatted("{}\nRun with --help for the commands and their options.", error.what()), kBadInput);
     } catch (const Error& error) {
-        report = failure(terminal, error.what(),
-                         error.kind() == ErrorKind::Unmet       ? kUnmet
-                         : error.kind() == ErrorKind::Cancelled ? kInterrupted
-                                                                : kBadInput);
+        failWith(error.what(), error.kind() == ErrorKind::Unmet       ? kUnmet
+                               : error.kind() == ErrorKind::Cancelled ? kInterrupted
+                                                                      : kBadInput);
     } catch (const std::exception& error) {
-        report = failure(terminal, messageOf(error), kBadInput);
+        failWith(messageOf(error), kBadInput);
     }
     report.json["warnings"] = terminal.warnings();
     const bool printed =
         terminal.print(json ? report.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : report.text);
-    return printed ? report.status : kBadInput;
+    return printed ? status : kBadInput;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include "core/capture/merge.h"
 
 #include "app/cli/command.h"
-#include "app/cli/outputs.h"
+#include "app/cli/flags.h"
 
 namespace ql::cli {
 namespace {

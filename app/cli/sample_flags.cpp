@@ -159,35 +159,14 @@ void SampleFlags::applyTo(Recipe& recipe, const std::string& model, const Progre
     std::tie(recipe.samples, recipe.testSamples) = std::tie(data, testData);
 }
 
-Samples SampleFlags::open(const ModelPtr& model, Recipe& recipe, const Progress& progress, bool mayGuess) const {
-    SampleOptions options = recipe.sampleOptions();
-    options.mayGuess = mayGuess;
-    Samples samples = openWith(options, model, progress);
-    if (samples.preprocessing) recipe.preprocessing = samples.preprocessing;
-    if (samples.sound) recipe.sound = samples.sound;
-    return samples;
-}
-
-Samples SampleFlags::openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
-                            const Progress& progress) const {
-    SampleOptions options = source == data ? recipe.sampleOptions() : recipe.optionsFor(source);
-    if (source != data && recipe.labels.empty())
-        std::tie(options.labelColumn, options.mayLackLabels) = std::pair(recipe.labelColumn, true);
-    return openWith(options, model, progress);
-}
-
-Judging SampleFlags::judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
-                             const Progress& progress) const {
-    if (testData.empty()) return {*samples, recipe.outputs, recipe.measure};
-    return {openWith(recipe.testOptions(), model, progress), recipe.outputs, recipe.measure, true,
-            samples != nullptr ? std::optional(*samples) : std::nullopt};
-}
-
-Samples SampleFlags::openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const {
+void SampleFlags::open(Project& project, const Progress& progress, bool mayGuess) const {
     require(limit_ > 0, "--samples must be positive");
-    std::tie(chosen.batch, chosen.limit) = std::tie(batch_, limit_);
-    chosen.dims = dims();
-    return openSamples(model, chosen, progress);
+    project.feeding = {batch_, limit_, dims()};
+    project.preprocessorFile = preprocessor;
+    SampleOptions options = project.recipe.sampleOptions();
+    options.mayGuess = mayGuess;
+    if (!data.empty()) project.openSamples(options, progress);
+    project.openTestSet(progress);
 }
 
 }  // namespace ql::cli

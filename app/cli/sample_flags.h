@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/command.h"
-#include "core/analysis/evaluation.h"
+#include "core/project/project.h"
 
 namespace ql::cli {
 
@@ -15,16 +15,9 @@ public:
     /// looked for.
     void applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const;
 
-    // Each of these takes a recipe that applyTo has seen.
-    /// Keeps the settings that the model settled in the recipe, so that other samples are read alike. `mayGuess` is as
-    /// in SampleOptions.
-    Samples open(const ModelPtr& model, Recipe& recipe, const Progress& progress, bool mayGuess = false) const;
-    std::map<std::string, int64_t> dims() const;
-    Samples openAt(const std::string& source, const ModelPtr& model, const Recipe& recipe,
-                   const Progress& progress) const;
-    /// On the test set if there is one, and else on `samples`, which then must not be null.
-    Judging judging(const ModelPtr& model, const Recipe& recipe, const Samples* samples,
-                    const Progress& progress) const;
+    /// Opens the samples and the test set of a project whose recipe applyTo() has seen. `mayGuess` is as in
+    /// SampleOptions.
+    void open(Project& project, const Progress& progress, bool mayGuess = false) const;
 
     std::string data, testData, preprocessor;
 
@@ -33,7 +26,7 @@ private:
     bool hasPictureOptions() const;
     void followFiles(Recipe& recipe, const std::string& model, const Progress& progress) const;
     std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
-    Samples openWith(SampleOptions chosen, const ModelPtr& model, const Progress& progress) const;
+    std::map<std::string, int64_t> dims() const;
 
     std::string moreData_, labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_;
     std::string tokenizer_, window_, maxTokens_, sampleRate_, features_;

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/project/reports/report.h"
 #include "core/support/process.h"
 
 namespace ql::cli {
@@ -16,15 +17,6 @@ void interrupt(int signal) {
     std::signal(signal, SIG_DFL);
 }
 
-/// Names come from the model, and must not be able to steer the terminal.
-std::string printable(std::string words, bool keepsLines = true) {
-    std::ranges::replace_if(
-        words, [&](unsigned char c) { return (c < ' ' && (c != '\n' || !keepsLines)) || c == 127; }, '?');
-    for (size_t at = 0; at + 1 < words.size(); ++at)  // U+0080 to U+009F are controls too
-        if (words[at] == '\xC2' && (words[at + 1] & 0xE0) == 0x80) words[at] = words[at + 1] = '?';
-    return words;
-}
-
 /// Its later lines are indented, so that a name with a line break cannot pass for another message.
 std::string oneMessage(std::string_view kind, const std::string& words) {
     std::string lines(kind);
@@ -33,10 +25,6 @@ std::string oneMessage(std::string_view kind, const std::string& words) {
         lines += c;
     }
     return lines + '\n';
-}
-
-size_t widthOf(const std::string& cell) {
-    return std::ranges::count_if(cell, [](unsigned char c) { return (c & 0xC0) != 0x80; });  // UTF-8's first bytes
 }
 
 }  // namespace
@@ -79,24 +67,6 @@ bool Terminal::print(const std::string& report) {
     if (std::cout << printable(report) << std::flush) return true;
     error("cannot write to standard output");
     return false;
-}
-
-std::string line(const std::string& words) { return printable(words, false) + "\n"; }
-
-std::string table(const std::vector<std::vector<std::string>>& rows) {
-    std::vector<size_t> widths;
-    for (const auto& row : rows) {
-        widths.resize(std::max(widths.size(), row.size()));
-        for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], widthOf(row[i]));
-    }
-    std::string lines;
-    for (const auto& row : rows) {
-        for (size_t i = 0; i < row.size(); ++i)
-            lines += "  " + printable(row[i], false) +
-                     std::string(i + 1 < row.size() ? widths[i] - widthOf(row[i]) : 0, ' ');
-        lines += '\n';
-    }
-    return lines;
 }
 
 }  // namespace ql::cli

@@ -27,9 +27,4 @@ private:
     std::vector<std::string> warnings_;
 };
 
-/// One line, whatever the names in it hold.
-std::string line(const std::string& words);
-/// Rows of cells in aligned columns, indented.
-std::string table(const std::vector<std::vector<std::string>>& rows);
-
 }  // namespace ql::cli

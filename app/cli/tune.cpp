@@ -1,97 +1,11 @@
 
-#include "core/analysis/tune.h"
 
 #include "app/cli/model_command.h"
-#include "app/cli/reports.h"
 #include "app/cli/runtime_flags.h"
-#include "app/cli/terminal.h"
-#include "core/model/labels.h"
-#include "core/support/choices.h"
+#include "core/support/numbers.h"
 
 namespace ql::cli {
 namespace {
-
-constexpr std::array<std::string_view, kCostNames.size()> kCostTitles{"estimated time", "weights' size",
-                                                                      "its layers' time"};
-
-Json trialJson(const Trial& trial) {
-    Json json{{"cost", trial.cost}, {"mac_share", trial.share}, {"raised", trial.excluded.size()}};
-    if (trial.bytes > 0) json["bytes"] = trial.bytes;
-    json.update(scoreJson(trial.score));
-    return json;
-}
-
-Json boundJson(const Confirmation& confirmation) {
-    return confirmation.bound ? numberJson(*confirmation.bound) : Json();
-}
-
-void reportRangeChanges(const Tuning& tuning, const Trial& best, std::vector<std::vector<std::string>>& rows,
-                        Report& report) {
-    const std::string_view method = nameOf(best.recipe.calibration.method);
-    report.json.update({{"method", method}, {"changed_ranges", Json::array()}});
-    rows.push_back(
-        {"ranges", formatted("{}{}", method,
-                             tuning.methodBefore ? formatted(", in place of {}", nameOf(*tuning.methodBefore)) : "")});
-    rows.push_back(
-        {"recovery",
-         formatted("{}{}", nameOf(best.recipe.recovery),
-                   tuning.recoveryBefore ? formatted(", in place of {}", nameOf(*tuning.recoveryBefore)) : "")});
-    for (const auto& [tensor, before, after] : tuning.ranges) {
-        report.json["changed_ranges"].push_back({{"name", tensor},
-                                                 {"low", after.low},
-                                                 {"high", after.high},
-                                                 {"calibrated_low", before.low},
-                                                 {"calibrated_high", before.high}});
-        rows.push_back({"changed range", formatted("{}: {:g} to {:g}, in place of {:g} to {:g}", tensor, after.low,
-                                                   after.high, before.low, before.high)});
-    }
-}
-
-void reportTuning(const Tuning& tuning, const Trial& best, const Model& model, Report& report) {
-    const auto labels = nodeLabels(model);
-    std::vector<std::string> excluded;
-    excluded.reserve(best.excluded.size());
-    for (const NodeId id : best.excluded) excluded.push_back(labels[id]);
-    report.json.update({{"met", tuning.verdict == Verdict::Met},
-                        {"verdict", nameIn(kVerdictNames, tuning.verdict)},
-                        {"trials", tuning.trials},
-                        {"repeated", tuning.wasRepeated},
-                        {"search", trialJson(best)},
-                        {"raised", excluded}});
-    for (const Trial& trial : tuning.frontier) report.json["frontier"].push_back(trialJson(trial));
-    std::vector<std::vector<std::string>> rows{{"in the search", scoreSentence(best.score)}};
-    if (tuning.heldOut) {
-        report.json["unseen"] = scoreJson(tuning.heldOut->score);
-        if (tuning.options.goal.kind != Goal::Kind::Size) report.json["unseen"]["bound"] = boundJson(*tuning.heldOut);
-        rows.push_back({"held out", scoreSentence(tuning.heldOut->score) +
-                                        (tuning.wasRepeated ? "; an earlier recipe missed the goal on them" : "")});
-    }
-    if (tuning.plainShare) report.json["one_by_one_mac_share"] = *tuning.plainShare;
-    rows.insert(rows.end(),
-                {{"kept in higher precision", excluded.empty() ? "nothing" : joinText(excluded)},
-                 {formatted("MACs in {}", nameOf(best.recipe.base)),
-                  percentText(best.share) + (tuning.plainShare ? formatted("; excluding nodes one by one keeps {}",
-                                                                           percentText(*tuning.plainShare))
-                                                               : "")},
-                 {std::string(nameIn(kCostTitles, tuning.options.cost)), percentText(best.cost) + " of FP32's"}});
-    reportRangeChanges(tuning, best, rows, report);
-    report.text += formatted("{} ({})\n{}", tuning.verdictSentence(), countText(tuning.trials, "trial"), table(rows));
-}
-
-void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
-    const auto labels = nodeLabels(model);
-    std::vector<std::string> slower;
-    slower.reserve(tuning.slower.size());
-    for (const NodeId id : tuning.slower) slower.push_back(labels[id]);
-    Json& json = report.json["measured"] = {{"runtime", nameOf(tuning.options.runtime.kind)},
-                                            {"faster", tuning.race && tuning.race->isFaster()},
-                                            {"slower_layers", slower}};
-    if (tuning.race)
-        json.update(
-            {{"ms_per_feed", tuning.race->milliseconds}, {"source_ms_per_feed", tuning.race->sourceMilliseconds}});
-    if (!slower.empty()) report.text += line("Slower when quantized: " + someOf(slower));
-    report.text += tuning.speedSentence() + ".\n";
-}
 
 class Tune : public ModelCommand {
 public:
@@ -143,39 +57,15 @@ private:
 
     void check() const override { readOptions(Precision::Fp32); }
 
-    void work(const Job& job, const Progress& progress, Report& report) override {
-        TuneOptions chosen = readOptions(job.recipe.base);
-        if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(job.recipe.target);
-        chosen.test = job.test;
-        require(chosen.goal.kind != Goal::Kind::Drop || job.samples->labelsOf, "--max-drop needs --labels");
-        outputFlags.refuseReplacing(job.output, OutputKind::Recipe);
-        checkRecipeCanBeSaved(job, std::filesystem::absolute(job.output).parent_path());
-        const Recipe widest = widestRecipe(job.recipe, chosen);
-        const auto records = recordsFor(job, widest, progress);
-        const auto withoutHoldout = recordsWithoutHoldout(job, widest, progress);
-        Planner planner(job.model, records, job.engine);
-        Planner blind(job.model, withoutHoldout, job.engine);
-        WhatIf whatIf(job.model, *job.samples, job.engine);
-        const Tuning tuning =
-            tune(whatIf, job.recipe, planner, withoutHoldout ? &blind : nullptr, chosen, {}, progress);
-        if (!tuning.best) return;
-
-        const Recipe recipe = withAbsolutePaths(tuning.best->recipe, job);
-        const Plan plan = planner.plan(recipe, progress);
-        reportDecisions(plan, records.get(), progress, report);
-        report.text.clear();
-        reportTuning(tuning, *tuning.best, *job.model, report);
-        if (chosen.cost == Cost::Measured) reportSpeed(tuning, *job.model, report);
-        if (tuning.options.cost == Cost::Time && tuning.best->cost > 1)
-            progress.warn(
-                "its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
-        saveRecipe(recipe, job.output);
-        report.text += formatted("Wrote {}\n", job.output);
-        report.status = tuning.verdict == Verdict::Missed ? 1 : 0;
-        if (job.test) testAndReport(job, plan, progress, report);
-        if (tuning.tested)
-            report.json["test"].update({{"verdict", nameIn(kVerdictNames, tuning.tested->verdictFor(chosen.goal))},
-                                        {"bound", boundJson(*tuning.tested)}});
+    Report work(Project& project, const Progress& progress) override {
+        TuneOptions chosen = readOptions(project.recipe.base);
+        if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(project.recipe.target);
+        project.checkOutput(output);
+        outputFlags.refuseReplacing(output, OutputKind::Recipe);
+        project.checkRecipeCanBeSaved(std::filesystem::absolute(output).parent_path());
+        const Tuned tuned = project.adopt(project.tune(chosen, {}, progress), progress);
+        project.saveRecipe(output);
+        return reportOf(tuned, output);
     }
 
     std::array<double, 5> limits_{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};  // by the goal's kind

@@ -12,6 +12,8 @@ public:
     DeviceMenu(Document& document, QWidget* parent);
 
 private:
+    /// Loading NVIDIA's libraries is slow, so this waits until the menu is first shown.
+    void findGpus(QAction* status);
     void addDevice(const QString& name, const QString& title);
 
     Document& document_;

@@ -4,12 +4,17 @@
 
 #include "app/gui/workspace.h"
 #include "core/analysis/verify.h"
+#include "core/project/experiments.h"
+#include "core/project/opening.h"
+#include "kernels/device/device.h"
 #include "views/jobs.h"
 #include "views/snapshot.h"
+#include "views/strings.h"
 
 namespace ql {
 
-/// The open model, its samples and its recipe, and all that was measured of them. Slow work goes to the jobs' thread.
+/// A project as the window edits it. It adds the undo stack and the selection, runs the project's jobs on another
+/// thread, and keeps their results in a snapshot for the views.
 class Document : public QObject {
     Q_OBJECT
 
@@ -24,8 +29,6 @@ public:
     /// Reads the model again, and keeps the recipe.
     void reload();
     void run();
-    /// Answers with gpusFound. Loading NVIDIA's libraries is slow, so it waits until the user asks.
-    void findGpus();
     void chooseDevice(const QString& name);
     void select(const Selection& selection);
     /// Answers with valuesRead.
@@ -50,12 +53,8 @@ public:
 
     /// For the selected nodes; with none selected, or all, for the model wherever it is safe.
     void setFormat(const Format& format);
-    void setMethod(Method method);
-    void setTarget(Target target);
-    void setRecovery(Recovery recovery);
     /// `isSmoothed` says that the range is of the tensor's values after smoothing. No range means the calibrated one.
     void setRange(TensorId tensor, std::optional<Range> range, bool isSmoothed = false);
-    void applyRemedy(const Finding& finding);
     /// The files that the recipe names stay as they are.
     void edit(const QString& title, const Recipe& recipe);
     bool selectsWholeModel() const;
@@ -68,8 +67,6 @@ public:
     void generate(const QString& prompt, int tokens);
     /// Once for each plan.
     void measureRemedies();
-
-    // The history, in document_attempts.cpp.
 
     void explore();
     void nameAttempt(int attempt, const QString& name);
@@ -91,9 +88,11 @@ public:
 
     const Snapshot& snapshot() const { return snapshot_; }
     const Selection& selection() const { return selection_; }
-    QString deviceName() const { return deviceName_; }
+    /// A copy of the project as it is now.
+    Project project() const;
+    QString deviceName() const { return project_.engine.device ? qt(project_.engine.device->name()) : "cpu"; }
     QString recipePath() const { return recipePath_; }
-    WeightStore::Usage storeUsage() const { return engine_.store->usage(); }
+    WeightStore::Usage storeUsage() const { return project_.engine.store->usage(); }
     QUndoStack& undoStack() { return undo_; }
     Jobs& jobs() { return jobs_; }
 
@@ -106,9 +105,9 @@ signals:
     void selectionChanged();
     void ran();
     void samplesFound(ql::SampleKind kind, const ql::SampleOptions& options);
-    void gpusFound(const QStringList& descriptions, const QString& problem);
     void deviceChanged();
     void valuesRead(const ql::TensorValues& values);
+    void exported(const ql::Exported& result);
     void verified(const QString& path, const ql::Verification& result, const ql::Recipe& recipe);
     void succeeded(const QString& message);
     void warned(const QString& message);
@@ -116,68 +115,47 @@ signals:
 
 private:
     class Edit;
-    class Bench;
+    using Job = Jobs::Context;
+    using Work = std::function<void(Project&, const Job&)>;
 
-    /// On the jobs' thread.
-    std::shared_ptr<Planner> plannerOf(const Snapshot& now) const;
+    /// What the results of jobs depend on. A change of one of these also outdates all that depends on the later ones.
+    enum class Input : uint8_t { Model, Device, Run, Recipe };
 
-    /// `read` runs on the jobs' thread, and gives the recipe that names the model, and its attempts.
-    void load(const QString& path, const std::function<std::pair<Recipe, History>()>& read, bool keepsHistory,
-              bool thenRuns);
-    void openCapture(const QString& path, const QString& samples);
-    void adopt(const QString& path, const std::shared_ptr<const OpenModel>& open, const Recipe& recipe,
-               bool keepsHistory);
+    /// Stops the jobs whose results depend on the input.
+    void outdate(Input input);
+    /// Hands a copy of the project to a job.
+    void start(Lane lane, const QString& title, const Work& work);
+    /// Like start(), but ahead of the measurements that the user did not ask for. Those start again after it.
+    void startFirst(Lane lane, const QString& title, const Work& work);
+    /// From a job: puts a result into the snapshot, and marks it as current.
+    template <class T>
+    void show(const Job& job, std::shared_ptr<const T> Snapshot::* slot, T result, bool Snapshot::* isStale = nullptr);
+
+    void load(const QString& path, bool keepsHistory,
+              const std::function<Opened(const Project&, const Progress&)>& read,
+              const std::function<void(const Opened&)>& then);
     void openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun = false);
-    /// One that cannot be read leaves the earlier one.
-    void openTestSet(const Recipe& naming);
-    void markUnsaved();
+    /// A test set that cannot be read leaves the earlier one.
+    void openTestSet(const Path& source, const Path& labels);
     void setRun(std::shared_ptr<const RunResult> run);
-
     void applyRecipe(const Recipe& recipe);
+    /// Sketches the recipe's plan, and then solves and measures it.
     void requantize();
-    /// Stops all that measures the open recipe.
-    void dropMeasuring();
-
-    /// Solves what a pending plan lacks, and then makes the plan again.
-    void recover();
-    /// Of a pending plan, on one feed, so that an edit has a figure long before its recovery is solved.
-    void measureEarly();
+    void solve();
     void measure();
-    void measureSource();
     void measureTestSet();
     void measureHoldout();
-    void showScore(const Jobs::Context& job, const Score& made);
-    void showEvaluation(const Jobs::Context& job, Evaluation made);
     void compare();
-    /// What the user asked for goes before the comparison, which then starts again.
-    void startFirst(Lane lane, const QString& title, const std::function<void(const Jobs::Context&)>& work);
-    void search(const QString& title, const std::function<void(WhatIf&, const Jobs::Context&)>& work);
-    /// Takes the last search's result out of the snapshot. Its recipes still do not count as the user's own choices.
-    void dropTuning();
-    void resetBench();
-    /// The recipe without what a search chose, which is not the user's own choice and so is not pinned.
-    Recipe pinnedRecipe();
-
-    /// On the jobs' thread: the snapshot's recipe as an attempt without figures.
-    static Attempt attemptOf(const Snapshot& now, const Plan& plan);
-    /// It counts as made from the attempt that was open last.
-    void record(const Attempt& attempt);
-    void changeHistory(const std::function<void(History&)>& change);
-    void noteUnseen(const Recipe& recipe, const Score& score, const std::optional<UnseenChange>& change = {});
-
+    void search(const QString& title, const Work& work);
+    void verify(const QString& path, const RuntimeChoice& runtime, const Project& exporter, const Attempt& attempt);
+    void showHistory();
     /// Keeps the recipe where it survives a crash, or removes that copy.
     void backUp(bool isUnsaved);
 
     Snapshot snapshot_;
     Selection selection_;
-    Engine engine_;  // only the jobs' thread touches its device
-    QString deviceName_ = "cpu";
-    std::shared_ptr<const Samples> samples_;  // read only on the jobs' thread
-    std::shared_ptr<const Samples> testSet_;  // read only on the jobs' thread; null without one
-    std::shared_ptr<Bench> bench_;            // used only on the jobs' thread
-    Recipe pinned_;                           // as it was before the last search
-    std::vector<Recipe> explored_;            // what Explore has tried, and what a dropped tuning had found
-    std::optional<Recipe> lastAttempt_;
+    Project project_;  // its recipe and its run are those of the snapshot; only the jobs' thread reads its samples
+    Experiments experiments_;
     std::vector<NodeId> toExplain_;  // nodes that were just given a precision
     QString recipePath_;
     Workspace workspace_;

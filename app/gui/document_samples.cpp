@@ -3,15 +3,6 @@
 #include "app/gui/places.h"
 
 namespace ql {
-namespace {
-
-void forgetAccuracy(History& history) {
-    for (Attempt& attempt : history.attempts)
-        for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
-            if (*quality) (*quality)->accuracy.reset();
-}
-
-}  // namespace
 
 void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
     const SampleOptions options = snapshot_.recipe.optionsFor(absolutePath(source));
@@ -27,7 +18,7 @@ void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
 }
 
 void Document::reviseSamples() {
-    if (samples_) emit samplesFound(samples_->kind, snapshot_.recipe.sampleOptions());
+    if (project_.samples) emit samplesFound(project_.samples->kind, snapshot_.recipe.sampleOptions());
 }
 
 void Document::acceptSamples(const SampleOptions& options) {
@@ -36,7 +27,7 @@ void Document::acceptSamples(const SampleOptions& options) {
 }
 
 void Document::calibrateOnBoth() {
-    if (!samples_ || snapshot_.counterpart.kind != Counterpart::Kind::Samples) return;
+    if (!project_.samples || snapshot_.counterpart.kind != Counterpart::Kind::Samples) return;
     SampleOptions options = snapshot_.recipe.sampleOptions();
     options.moreSamples = snapshot_.counterpart.path;
     acceptSamples(options);
@@ -49,80 +40,63 @@ void Document::chooseLabels(const QString& path) {
 }
 
 void Document::openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun) {
-    jobs_.start(
-        Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
-            SampleOptions tentative = options;
-            tentative.mayGuess = true;
-            std::vector<std::string> notes;
-            const auto samples = std::make_shared<const Samples>(ql::openSamples(
-                model, tentative, {job.progress.cancelled, job.progress.advanced, [&](const std::string& note) {
-                                       notes.push_back(note);
-                                   }}));
-            // Nothing is calibrated on a guess: the user is asked instead.
-            if (samples->isGuessed()) return job.post([=, this] { emit samplesFound(samples->kind, options); });
-            for (const std::string& note : notes) job.progress.warn(note);
-            job.post([=, this] {
-                jobs_.dispose(std::exchange(samples_, samples));
-                Recipe& recipe = snapshot_.recipe;
-                SampleOptions kept = options;  // the settings of other kinds stay as they were
-                kept.preprocessing = samples->preprocessing ? samples->preprocessing : recipe.preprocessing;
-                kept.sound = samples->sound ? samples->sound : recipe.sound;
-                if (samples->kind != SampleKind::Text) kept.text = recipe.text;
-                const bool hasOtherLabels =
-                    !recipe.samples.empty() && (recipe.labels != kept.labels || recipe.labelColumn != kept.labelColumn);
-                recipe.setSamples(kept);
-                if (hasOtherLabels) changeHistory(forgetAccuracy);
-                snapshot_.feeds = samples->count;
-                if (!undo_.isClean()) backUp(true);
-                if (!keepsRun) jobs_.drop(Lane::Run);
-                jobs_.dispose(std::exchange(testSet_, nullptr));
-                if (!recipe.testSamples.empty()) openTestSet(recipe);
-                setRun(keepsRun ? snapshot_.run : nullptr);
-                if (!snapshot_.run && (thenRuns || recipe.quantizesAnything())) run();
-            });
+    start(Lane::Samples, "Reading the samples", [=, this](Project& now, const Job& job) {
+        SampleOptions tentative = options;
+        tentative.mayGuess = true;
+        std::vector<std::string> notes;
+        now.openSamples(tentative, {job.progress.cancelled, job.progress.advanced,
+                                    [&](const std::string& note) { notes.push_back(note); }});
+        // Nothing is calibrated on a guess: the user is asked instead.
+        if (now.samples->isGuessed())
+            return job.post([=, this, kind = now.samples->kind] { emit samplesFound(kind, options); });
+        for (const std::string& note : notes) job.progress.warn(note);
+        job.post([=, this, samples = now.samples, settled = now.recipe.sampleOptions()] {
+            Recipe& recipe = snapshot_.recipe;
+            if (!recipe.samples.empty() &&
+                (recipe.labels != settled.labels || recipe.labelColumn != settled.labelColumn))
+                experiments_.forgetAccuracy();
+            recipe.setSamples(settled);
+            snapshot_.feeds = samples->count;
+            jobs_.dispose(std::exchange(project_.samples, samples));
+            jobs_.dispose(std::exchange(project_.testSet, nullptr));
+            if (!keepsRun) jobs_.drop(Lane::Run);
+            if (!recipe.testSamples.empty()) openTestSet(recipe.testSamples, recipe.testLabels);
+            setRun(keepsRun ? snapshot_.run : nullptr);
+            showHistory();
+            if (!snapshot_.run && (thenRuns || recipe.quantizesAnything())) run();
         });
+    });
 }
 
 void Document::chooseTestSet(const QString& source, const QString& labels) {
-    Recipe naming = snapshot_.recipe;
-    std::tie(naming.testSamples, naming.testLabels) = std::pair(absolutePath(source), absolutePath(labels));
-    openTestSet(naming);
+    openTestSet(absolutePath(source), absolutePath(labels));
 }
 
-void Document::openTestSet(const Recipe& naming) {
-    const SampleOptions options = naming.testOptions();
-    jobs_.start(Lane::TestSet, "Reading the test set",
-                [this, options, model = snapshot_.open->model](const Jobs::Context& job) {
-                    const auto samples =
-                        options.source.empty()
-                            ? nullptr
-                            : std::make_shared<const Samples>(ql::openSamples(model, options, job.progress));
-                    job.post([=, this] {
-                        jobs_.dispose(std::exchange(testSet_, samples));
-                        Recipe& recipe = snapshot_.recipe;
-                        const bool isNew = recipe.testSamples != options.source || recipe.testLabels != options.labels;
-                        std::tie(recipe.testSamples, recipe.testLabels) = std::tie(options.source, options.labels);
-                        if (isNew) markUnsaved();
-                        if (isNew)
-                            changeHistory([](History& history) {
-                                for (Attempt& attempt : history.attempts) attempt.forgetUnseen();
-                            });
-                        snapshot_.evaluation = nullptr;
-                        if (isNew) dropTuning();
-                        requantize();
-                    });
-                });
+void Document::openTestSet(const Path& source, const Path& labels) {
+    start(Lane::TestSet, "Reading the test set", [=, this](Project& now, const Job& job) {
+        now.recipe.testSamples = source;
+        now.recipe.testLabels = labels;
+        now.openTestSet(job.progress);
+        job.post([=, this, samples = now.testSet] {
+            jobs_.dispose(std::exchange(project_.testSet, samples));
+            const bool isNew = std::exchange(snapshot_.recipe.testSamples, source) != source;
+            if (std::exchange(snapshot_.recipe.testLabels, labels) != labels || isNew) {
+                undo_.resetClean();
+                experiments_.forgetUnseen();
+                snapshot_.tuning = nullptr;
+                showHistory();
+            }
+            snapshot_.evaluation = nullptr;
+            requantize();
+        });
+    });
 }
 
 void Document::setMeasure(Measure measure) {
     if (std::exchange(snapshot_.recipe.measure, measure) == measure) return;
-    markUnsaved();
-    requantize();
-}
-
-void Document::markUnsaved() {
     undo_.resetClean();
     backUp(true);
+    requantize();
 }
 
 }  // namespace ql

@@ -178,7 +178,9 @@ void MainWindow::buildPanels() {
     connect(tune, &TunePanel::recipeChosen, this,
             [this](const Recipe& recipe) { document_.edit("Apply Recipe", recipe); });
     connect(findings, &FindingsPanel::remedyChosen, this, [this](const Finding& finding) {
-        finding.wantsOtherSamples ? samples_->showMenu() : document_.applyRemedy(finding);
+        if (finding.wantsOtherSamples) return samples_->showMenu();
+        const Snapshot& now = document_.snapshot();
+        document_.edit(qt(finding.remedy), remedied(now.recipe, finding, now.open->groups, now.open->labels));
     });
 }
 

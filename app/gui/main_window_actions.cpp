@@ -10,6 +10,7 @@
 #include "app/gui/main_window.h"
 #include "app/gui/manual_window.h"
 #include "core/model/tracing.h"
+#include "core/quant/recipe/edits.h"
 #include "core/quant/targets/target.h"
 #include "views/controls.h"
 #include "views/dialogs/format_dialog.h"
@@ -75,13 +76,19 @@ void MainWindow::addChoices(QMenu* menu) {
     addCommand(menu, "For&mat…", Qt::Key_0, [this] { chooseFormat(); });
     targets_ = addOneOf(
         menu->addMenu("Tar&get"), kTargetNames.size(), [](int i) { return qt(rulesOf(static_cast<Target>(i)).title); },
-        [this](int i) { document_.setTarget(static_cast<Target>(i)); });
+        [this](int i) {
+            document_.edit("Change Target", withTarget(document_.snapshot().recipe, static_cast<Target>(i)));
+        });
     methods_ = addOneOf(
         menu->addMenu("Range Met&hod"), kMethodNames.size(), [](int i) { return methodText(static_cast<Method>(i)); },
-        [this](int i) { document_.setMethod(static_cast<Method>(i)); });
+        [this](int i) {
+            document_.edit("Change Method", withMethod(document_.snapshot().recipe, static_cast<Method>(i)));
+        });
     recoveries_ = addOneOf(
         menu->addMenu("Reco&very"), kRecoveryNames.size(), [](int i) { return recoveryText(static_cast<Recovery>(i)); },
-        [this](int i) { document_.setRecovery(static_cast<Recovery>(i)); });
+        [this](int i) {
+            document_.edit("Change Recovery", withRecovery(document_.snapshot().recipe, static_cast<Recovery>(i)));
+        });
 }
 
 void MainWindow::chooseFormat() {

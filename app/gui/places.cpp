@@ -32,7 +32,7 @@ QString libraryOf(Runtime runtime) { return QSettings().value(qt(nameOf(runtime)
 
 void rememberLibrary(Runtime runtime, const QString& library) { QSettings().setValue(qt(nameOf(runtime)), library); }
 
-std::string absolutePath(const QString& source) {
+Path absolutePath(const QString& source) {
     return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
 }
 

@@ -18,6 +18,6 @@ QString libraryOf(Runtime runtime);
 void rememberLibrary(Runtime runtime, const QString& library);
 
 /// A source that is no file, such as `random`, stays as it is.
-std::string absolutePath(const QString& source);
+Path absolutePath(const QString& source);
 
 }  // namespace ql

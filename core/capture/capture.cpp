@@ -8,6 +8,7 @@
 #include "core/model/topology.h"
 #include "core/quant/decide/calibrated_tensors.h"
 #include "core/quant/emit/export.h"
+#include "core/quant/pipeline.h"
 #include "core/quant/statistics/work.h"
 #include "core/samples/feed_queue.h"
 #include "core/support/names.h"
@@ -190,12 +191,12 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
     return made;
 }
 
-Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
-                  const Progress& progress) {
+Capture calibrationRun(const ModelPtr& source, const Recipe& recipe, const Samples& samples, bool holdsOut,
+                       const Engine& engine, const Progress& progress) {
     Capture made = capture(unquantizedPlan(source), samples, engine.forOnePass(samples.read(0)),
-                           {.tensors = tensorsToCalibrate(*source, recipe)}, progress);
+                           {.tensors = tensorsToCalibrate(*source, recipe), .holdsOut = holdsOut}, progress);
     progress.stopIfCancelled();
-    return std::move(made.records);
+    return made;
 }
 
 std::vector<TensorId> activationsOf(const Model& model, std::string_view glob) {

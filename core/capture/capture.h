@@ -1,7 +1,8 @@
 // Running a model over samples while recording its tensors.
 #pragma once
 
-#include "core/quant/pipeline.h"
+#include "core/engine/session.h"
+#include "core/quant/plan/plan.h"
 #include "core/samples/samples.h"
 
 namespace ql {
@@ -41,8 +42,8 @@ Capture capture(const Plan& plan, const Samples& samples, const Engine& engine, 
                 const Progress& progress = {});
 
 /// Runs the unquantized source model on the samples, and returns the statistics needed to quantize it with `recipe`.
-Records calibrate(const ModelPtr& source, const Recipe& recipe, const Samples& samples, const Engine& engine,
-                  const Progress& progress = {});
+Capture calibrationRun(const ModelPtr& source, const Recipe& recipe, const Samples& samples, bool holdsOut,
+                       const Engine& engine, const Progress& progress = {});
 
 /// Returns the model's activations whose label or name matches `glob`. These are the tensors that are not constant, and
 /// the model's outputs. Tensors known not to be numeric are left out.

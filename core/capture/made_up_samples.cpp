@@ -102,15 +102,4 @@ Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& eng
     throw Error(*first);
 }
 
-std::shared_ptr<const Records> calibrateWithoutSamples(const ModelPtr& model, const Recipe& recipe, const Dims& dims,
-                                                       const Engine& engine, const Progress& progress) {
-    try {
-        return std::make_shared<const Records>(
-            calibrate(model, recipe, makeUpSamples(model, dims, engine, progress), engine, progress));
-    } catch (const Error& error) {
-        if (!blamesInput(error)) throw;
-        return nullptr;
-    }
-}
-
 }  // namespace ql

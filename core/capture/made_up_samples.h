@@ -15,9 +15,4 @@ Samples makeUpSamples(const ModelPtr& model, const std::map<std::string, int64_t
 /// Whether the error was caused by the model or its inputs, rather than by the machine or by cancellation.
 bool blamesInput(const Error& error);
 
-/// Like calibrate(), but on the feeds of makeUpSamples(). Returns null if the model cannot run on them.
-std::shared_ptr<const Records> calibrateWithoutSamples(const ModelPtr& model, const Recipe& recipe,
-                                                       const std::map<std::string, int64_t>& dims, const Engine& engine,
-                                                       const Progress& progress = {});
-
 }  // namespace ql

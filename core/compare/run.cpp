@@ -2,7 +2,7 @@
 
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
-#include "core/quant/emit/rescale_notes.h"
+#include "core/quant/plan/rescale_notes.h"
 #include "core/samples/feed_queue.h"
 #include "kernels/expression.h"
 

@@ -11,6 +11,7 @@
 
 #include "app/gui/places.h"
 #include "core/model/onnx_file.h"
+#include "core/quant/recipe/edits.h"
 #include "core/samples/npz.h"
 #include "tests/app/window_driver.h"
 
@@ -93,7 +94,9 @@ class TestFaults : public WindowDriver {
             case 14:
                 if (auto* button = anyVisible<QAbstractButton>()) button->click();
                 return;
-            case 18: return document().setRecovery(static_cast<Recovery>(dice_() % 2));
+            case 18:
+                return document().edit("Change Recovery",
+                                       withRecovery(document().snapshot().recipe, static_cast<Recovery>(dice_() % 2)));
             case 15:
                 return QTest::keyClick(&graph(),
                                        pick(std::array{Qt::Key_Up, Qt::Key_Down, Qt::Key_Left, Qt::Key_Return}));
@@ -195,7 +198,7 @@ private slots:
         settle();
         if (!snapshot().open || snapshot().model().path != nativePath(pathOf("model.onnx"))) openSample();
         document().chooseSamples(pathOf("images.npy"), true);
-        document().setMethod(Method::Entropy);
+        document().edit("Change Method", withMethod(document().snapshot().recipe, Method::Entropy));
         document().select({});
         document().setFormat(Precision::Int8);
         settle();

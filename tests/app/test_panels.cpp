@@ -8,6 +8,7 @@
 #include <QTreeView>
 
 #include "core/model/onnx_file.h"
+#include "core/quant/recipe/edits.h"
 #include "core/samples/npz.h"
 #include "tests/app/window_driver.h"
 #include "tests/support/builder.h"
@@ -222,7 +223,7 @@ private slots:
         document().select(Selection::of({snapshot().plan()->recoveries.begin()->first}, *snapshot().open));
         QVERIFY2(textOf("inspectorNote").contains(QRegularExpression("Recovery: .* \\+\\d")),
                  qPrintable(textOf("inspectorNote")));
-        document().setRecovery(Recovery::None);
+        document().edit("Change Recovery", withRecovery(document().snapshot().recipe, Recovery::None));
         settle();
         QVERIFY(!textOf("inspectorNote").contains("Recovery"));
         QCOMPARE_LT(snapshot().score->outputSqnr().value_or(0), recovered);

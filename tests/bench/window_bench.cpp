@@ -20,6 +20,7 @@
 
 #include "app/gui/main_window.h"
 #include "core/model/operators.h"
+#include "core/quant/recipe/edits.h"
 #include "views/graph/graph_view.h"
 
 namespace ql {
@@ -78,7 +79,11 @@ public:
         perform("INT8", [&] { document.edit("INT8", {Precision::Int8}); }, hasFigure);
         double slowest = 0;
         for (const Method method : {Method::Percentile, Method::Entropy, Method::MinMax, Method::Mse})
-            slowest = std::max(slowest, perform("method", [&] { document.setMethod(method); }, isQuantized));
+            slowest = std::max(
+                slowest,
+                perform(
+                    "method", [&] { document.edit("Change Method", withMethod(document.snapshot().recipe, method)); },
+                    isQuantized));
         return {{"edit_ms", quantile(times, 0.5)}, {"slowest_edit_ms", quantile(times, 1)}, {"method_ms", slowest}};
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/capture/capture.h"
 #include "core/planner/planner.h"
 
 namespace ql::testing {
@@ -12,6 +13,10 @@ inline Planner plannerFor(const ModelPtr& model, const Records* records, const E
 /// One plan, with nothing cached from earlier ones.
 inline Plan quantizeModel(const ModelPtr& model, const Recipe& recipe, const Records* records, const Engine& engine) {
     return plannerFor(model, records, engine).plan(recipe);
+}
+
+inline Records calibrate(const ModelPtr& model, const Recipe& recipe, const Samples& samples, const Engine& engine) {
+    return calibrationRun(model, recipe, samples, false, engine).records;
 }
 
 }  // namespace ql::testing

@@ -54,6 +54,28 @@ private slots:
         });
         QTRY_COMPARE(delivered, (QStringList{"short", "long"}));
     }
+
+    void anExportPassesASearchButBlocksNoEditAndCanBeCancelled() {
+        std::latch searches(1);
+        std::latch exports(1);
+        QStringList delivered;
+        Jobs jobs(Jobs::Cores::One);
+        const auto untilCancelled = [](std::latch& started) {
+            return [&started](const Jobs::Context& job) {
+                started.count_down();
+                while (true) job.progress.stopIfCancelled();
+            };
+        };
+        jobs.start(Lane::Search, {}, untilCancelled(searches));
+        searches.wait();
+        jobs.start(Lane::Export, {}, untilCancelled(exports));
+        exports.wait();
+        jobs.start(Lane::Quantize, {}, [&](const Jobs::Context& job) { job.post([&] { delivered << "edit"; }); });
+        QTRY_COMPARE(delivered, QStringList{"edit"});
+        QVERIFY(jobs.isBusy(Lane::Export) && jobs.isBusy(Lane::Search));
+        jobs.cancel();
+        QTRY_VERIFY(!jobs.isBusy());
+    }
 };
 
 }  // namespace ql::testing

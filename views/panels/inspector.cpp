@@ -12,7 +12,7 @@
 
 #include "core/model/labels.h"
 #include "core/model/schema.h"
-#include "core/quant/emit/rescale_notes.h"
+#include "core/quant/plan/rescale_notes.h"
 #include "core/quant/recipe/rules.h"
 #include "core/quant/statistics/work.h"
 #include "views/controls.h"

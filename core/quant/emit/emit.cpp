@@ -5,7 +5,7 @@
 #include "core/quant/emit/ort_fusions.h"
 #include "core/quant/emit/passes.h"
 #include "core/quant/emit/qnn_rewrites.h"
-#include "core/quant/emit/rescale_notes.h"
+#include "core/quant/plan/rescale_notes.h"
 
 namespace ql {
 namespace {

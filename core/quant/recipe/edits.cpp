@@ -38,4 +38,20 @@ Recipe withBaseFormat(Recipe recipe, const Format& format) {
     return recipe;
 }
 
+Recipe withTarget(Recipe recipe, Target target) {
+    recipe.target = target;
+    if (std::ranges::count(recipe.targetRules().blocks.sizes, recipe.block) == 0) recipe.block = 0;
+    return recipe;
+}
+
+Recipe withMethod(Recipe recipe, Method method) {
+    recipe.calibration.method = method;
+    return recipe;
+}
+
+Recipe withRecovery(Recipe recipe, Recovery recovery) {
+    recipe.recovery = recovery;
+    return recipe;
+}
+
 }  // namespace ql

@@ -20,4 +20,9 @@ Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& 
 /// while the user edits those.
 Recipe withoutEdits(Recipe recipe);
 
+/// A block size that the new target does not take goes back to its default.
+Recipe withTarget(Recipe recipe, Target target);
+Recipe withMethod(Recipe recipe, Method method);
+Recipe withRecovery(Recipe recipe, Recovery recovery);
+
 }  // namespace ql

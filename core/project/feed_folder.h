@@ -3,7 +3,7 @@
 #include "core/model/model.h"
 #include "core/support/files.h"
 
-namespace ql::cli {
+namespace ql {
 
 /// A folder of 0000.npz, …, which appears whole or not at all. It replaces only an earlier one of its kind.
 class FeedFolder {
@@ -20,4 +20,4 @@ private:
     size_t count_ = 0;
 };
 
-}  // namespace ql::cli
+}  // namespace ql

@@ -1,4 +1,4 @@
-#include "app/cli/outputs.h"
+#include "core/project/own_files.h"
 
 #include <ranges>
 
@@ -7,7 +7,7 @@
 #include "core/quant/emit/export.h"
 #include "core/quant/recipe/recipe.h"
 
-namespace ql::cli {
+namespace ql {
 namespace {
 
 bool beginningHolds(const Path& path, std::string_view words) {
@@ -31,15 +31,8 @@ std::multiset<Key> weightKeys(const Model& model) {
     return keys;
 }
 
-}  // namespace
-
-void OutputFlags::declare(std::vector<Option>& options) {
-    options.push_back({"--overwrite", &overwrites_, "Replace a file even if it is not an earlier output of this kind"});
-}
-
-void OutputFlags::refuseUnless(const Path& path, std::string_view kind, const std::function<bool()>& isOwn) const {
-    if (std::error_code missing; overwrites_ || !std::filesystem::is_regular_file(path, missing) || fileSize(path) == 0)
-        return;
+void refuseUnless(const Path& path, std::string_view kind, const std::function<bool()>& isOwn) {
+    if (std::error_code missing; !std::filesystem::is_regular_file(path, missing) || fileSize(path) == 0) return;
     bool mayReplace = false;
     try {
         mayReplace = isOwn();
@@ -51,7 +44,9 @@ void OutputFlags::refuseUnless(const Path& path, std::string_view kind, const st
             path, kind);
 }
 
-void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {
+}  // namespace
+
+void refuseReplacing(const Path& path, OutputKind kind) {
     switch (kind) {
         case OutputKind::Capture:
             return refuseUnless(path, "a capture", [&] { return CaptureReader(path).model() != nullptr; });
@@ -69,7 +64,7 @@ void OutputFlags::refuseReplacing(const Path& path, OutputKind kind) const {
     }
 }
 
-void OutputFlags::refuseReplacingWithExport(const Path& path, const Model& source) const {
+void refuseReplacingWithExport(const Path& path, const Model& source) {
     refuseUnless(path, "an export", [&] {
         const ModelPtr found = loadModel(path);
         const auto isOwn = [](const auto& entry) { return entry.first.starts_with(kMarkPrefix); };
@@ -78,4 +73,4 @@ void OutputFlags::refuseReplacingWithExport(const Path& path, const Model& sourc
     });
 }
 
-}  // namespace ql::cli
+}  // namespace ql

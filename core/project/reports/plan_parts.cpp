@@ -1,14 +1,10 @@
-#include "app/cli/reports.h"
-
-#include "app/cli/terminal.h"
-#include "core/analysis/findings.h"
 #include "core/model/labels.h"
+#include "core/project/reports/parts.h"
 #include "core/quant/plan/left_out.h"
 #include "core/quant/statistics/work.h"
-#include "core/text/unicode.h"
 #include "kernels/timing.h"
 
-namespace ql::cli {
+namespace ql {
 namespace {
 
 void reportFloat(const Plan& plan, const Records* records, Report& report) {
@@ -43,7 +39,7 @@ void reportFloat(const Plan& plan, const Records* records, Report& report) {
                                  countText(std::ssize(all) - kShown, "more reason"));
 }
 
-void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
+void reportLeftOut(const Plan& plan, Report& report) {
     const Model& model = *plan.source;
     const auto labels = nodeLabels(model);
     std::map<std::string, std::vector<std::string>> widened;
@@ -59,9 +55,6 @@ void reportLeftOut(const Plan& plan, const Progress& progress, Report& report) {
             widened[formatted("{}, since {}", nameOf(decision.precision), decision.note)].push_back(labels[id]);
             report.json["widened"].push_back(
                 {{"node", labels[id]}, {"precision", nameOf(decision.precision)}, {"reason", decision.note}});
-        } else if (decision.computes && !decision.note.empty()) {
-            progress.warn(formatted("{} is {} as asked, but {}", describeNode(model, id), nameOf(decision.precision),
-                                    decision.note));
         }
     }
     for (const auto& [reason, nodes] : widened)
@@ -95,37 +88,9 @@ void reportRecovery(const Plan& plan, Report& report) {
 
 }  // namespace
 
-Json numberJson(double number) { return std::isfinite(number) ? Json(number) : Json(formatted("{:g}", number)); }
-
-std::string someOf(std::vector<std::string> names) {
-    constexpr size_t kShown = 4;
-    const size_t count = names.size();
-    names.resize(std::min(count, kShown));
-    return joinText(names) + (count > kShown ? formatted(" and {} more", count - kShown) : "");
-}
-
-Json scoreJson(const Score& score) {
-    Json json{{"feeds", score.feeds()}};
-    for (const auto& [key, figure] : {std::pair("output_sqnr", score.outputSqnr()),
-                                      {"cosine", score.cosine()},
-                                      {"agreement", score.agreement()},
-                                      {"accuracy", score.accuracy()},
-                                      {"reference_accuracy", score.referenceAccuracy()},
-                                      {"kl", score.divergence.kl()},
-                                      {"perplexity", score.divergence.perplexity()},
-                                      {"reference_perplexity", score.divergence.referencePerplexity()}})
-        if (figure) json[key] = numberJson(*figure);
-    if (const SoundDistance& sound = score.sound; sound.clips > 0)
-        json["sound"] = {{"spectrum_sqnr", numberJson(sound.spectrumSqnr())},
-                         {"log_mel_distance", numberJson(sound.distance())},
-                         {"clips", sound.clips},
-                         {"clips_of_other_length", sound.ofOtherLength},
-                         {"length", sound.length},
-                         {"reference_length", sound.referenceLength}};
-    return json;
-}
-
-void reportDecisions(const Plan& plan, const Records* records, const Progress& progress, Report& report) {
+void reportDecisions(const Planned& planned, Report& report) {
+    const Plan& plan = planned.plan;
+    const Records* records = planned.records.get();
     const auto shares = macShares(plan, macsOf(*plan.source, records));
     std::vector<std::string> counts;
     for (size_t i = 0; i < kPrecisionNames.size(); ++i) {
@@ -138,16 +103,15 @@ void reportDecisions(const Plan& plan, const Records* records, const Progress& p
     }
     if (plan.recipe.quantizesAnything()) report.text += formatted("Nodes: {}\n", joinText(counts));
     reportRecovery(plan, report);
-    reportLeftOut(plan, progress, report);
+    reportLeftOut(plan, report);
     reportFloat(plan, records, report);
-    for (const std::string& warning : plan.warnings) progress.warn(warning);
 }
 
-void reportFindings(const Plan& plan, const Records* records, Report& report) {
+void reportFindings(const std::vector<Finding>& findings, const Plan& plan, Report& report) {
     constexpr int kShown = 5;
     int count = 0;
     report.json["findings"] = Json::array();
-    for (const Finding& finding : findingsOf(plan, records)) {
+    for (const Finding& finding : findings) {
         report.json["findings"].push_back(
             {{"kind", finding.kind}, {"sentence", finding.sentence}, {"avoided", finding.isAvoided}});
         if (std::ranges::count(plan.problems, finding.kind, &Problem::kind) > 0 ||
@@ -162,59 +126,4 @@ void reportFinding(const std::string& kind, const std::string& sentence, Report&
     report.text += line("Finding: " + sentence);
 }
 
-void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
-    constexpr size_t kShown = 3;
-    Json metrics = Json::object();
-    for (const auto& [name, reference, value, interval] : evaluation.estimates)
-        metrics[name] = {
-            {"reference", numberJson(reference)},
-            {"value", numberJson(value)},
-            {"interval", interval ? Json::array({numberJson(interval->low), numberJson(interval->high)}) : Json()}};
-    report.json.update({{"set", evaluation.isOfTestSet ? "test" : "data"},
-                        {"samples", evaluation.samples},
-                        {"metrics", metrics},
-                        {"metrics_method", evaluation.method},
-                        {"worst_samples", Json::array()}});
-    std::vector<std::vector<std::string>> worst;
-    for (const auto& [name, sample, label, answers] : evaluation.worst) {
-        report.json["worst_samples"].push_back({{"sample", name},
-                                                {"text", sample.words},
-                                                {"label", label},
-                                                {"reference", answers.reference.words},
-                                                {"answer", answers.other.words},
-                                                {"figure", answers.figure}});
-        if (worst.size() >= 2 * kShown) continue;
-        worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
-        worst.push_back({formatted("  {}{}{}", label.empty() ? "" : formatted("label {}; ", label),
-                                   answers.other.words.empty() ? ""
-                                                               : formatted("FP32 {}; {} {}; ", answers.reference.words,
-                                                                           other, answers.other.words),
-                                   answers.figure)});
-    }
-    report.text += line(formatted("On {}, where {}{}", evaluation.setText(), evaluation.method,
-                                  evaluation.estimates.empty() ? "" : ":"));
-    if (!evaluation.estimates.empty())
-        report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
-    if (!report.json.contains("findings")) report.json["findings"] = Json::array();
-    for (const Finding& finding : evaluation.findings) reportFinding(finding.kind, finding.sentence, report);
-}
-
-void failBelow(double least, const Score& score, Report& report) {
-    if (least == -HUGE_VAL) return;
-    const std::optional<double> sqnr = score.sound.ofOtherLength > 0 ? score.decibels(false) : score.outputSqnr();
-    if (!sqnr)
-        invalid(
-            "--fail-below: there is no output SQNR, which needs the values of every output that counts, on equal "
-            "feeds");
-    if (*sqnr >= least) return;
-    report.status = 1;
-    report.text += formatted("The output SQNR is below {:g} dB.\n", least);
-}
-
-std::string reportMedian(const std::vector<double>& milliseconds, Report& report) {
-    const double median = medianOf(milliseconds);
-    report.json["ms_per_feed"] = median;
-    return formatted("{:.2f} ms each (median)", median);
-}
-
-}  // namespace ql::cli
+}  // namespace ql

@@ -1,8 +1,8 @@
-#include "app/cli/feed_folder.h"
+#include "core/project/feed_folder.h"
 
 #include "core/samples/npz.h"
 
-namespace ql::cli {
+namespace ql {
 namespace {
 
 namespace fs = std::filesystem;
@@ -41,4 +41,4 @@ void FeedFolder::commit() {
     });
 }
 
-}  // namespace ql::cli
+}  // namespace ql

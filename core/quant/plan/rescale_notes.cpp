@@ -1,4 +1,4 @@
-#include "core/quant/emit/rescale_notes.h"
+#include "core/quant/plan/rescale_notes.h"
 
 #include <nlohmann/json.hpp>
 

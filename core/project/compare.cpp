@@ -1,0 +1,140 @@
+#include "core/project/compare.h"
+#include "core/analysis/evaluation_html.h"
+#include "core/compare/preparation.h"
+#include "core/compare/report.h"
+#include "core/quant/pipeline.h"
+#include "core/samples/npz.h"
+
+namespace ql {
+namespace {
+
+bool haveEqualFeeds(const Side& first, const Side& second) {
+    return first.plan && second.plan && !first.hasOtherSamples && !second.hasOtherSamples;
+}
+
+std::unique_ptr<Run> runOf(const Side& side) {
+    const Project& project = side.project;
+    if (!side.plan) return savedRun(side.capture, project.hasWeights ? project.model : nullptr);
+    return liveRun(side.title, side.plan, project.calibrationSamples(), project.engine);
+}
+
+/// The names of the recipe's samples and of others, with their folders if the names are the same.
+std::pair<std::string, std::string> titlesOfSamples(const Recipe& recipe, const Path& other) {
+    const auto titleOf = [&](const Path& path) {
+        const bool areAlike = fileNameOf(recipe.samples) == fileNameOf(other);
+        return (areAlike ? fileNameOf(path.parent_path()) + "/" : "") + fileNameOf(path);
+    };
+    return {titleOf(recipe.samples) + (recipe.moreSamples.empty() ? "" : " + " + titleOf(recipe.moreSamples)),
+            titleOf(other)};
+}
+
+}  // namespace
+
+Side Side::of(std::string title, Project project, const Progress& progress) {
+    auto plan = std::make_shared<const Plan>(project.planQuietly(progress));
+    for (const std::string& warning : plan->warnings) progress.warn(warning);
+    return {std::move(title), std::move(project), std::move(plan)};
+}
+
+void Side::useSamples(const Path& source, const Progress& progress) {
+    const Recipe& recipe = project.recipe;
+    SampleOptions options = recipe.optionsFor(source);
+    if (source == recipe.samples) {
+        options = recipe.sampleOptions();
+    } else if (recipe.labels.empty()) {
+        options.labelColumn = recipe.labelColumn;
+        options.mayLackLabels = true;
+    }
+    project.run = nullptr;
+    project.openSamples(options, progress);
+    hasOtherSamples = true;
+}
+
+Project counterpartOf(const Project& project, const Recipe& other, const Progress& progress) {
+    Project second = project;
+    second.recipe = withPreparationOf(project.recipe, other);
+    second.typedRules.clear();
+    second.forgetActivations();
+    std::error_code missing;
+    if (!other.model.empty() && !std::filesystem::equivalent(other.model, project.model->path, missing))
+        second.model = Project::open(second.recipe, {}, progress).model;
+    const bool sharesFeeds = prepareAlike(project.recipe, second.recipe);
+    // A run without a file recorded only the tensors that its own recipe needs.
+    if (!sharesFeeds || second.model != project.model || (project.run && project.run->file.empty()))
+        second.run = nullptr;
+    const Samples own = project.calibrationSamples();
+    if (sharesFeeds) {
+        second.samples = std::make_shared<const Samples>(samplesFor(second.model, *project.model, own));
+        return second;
+    }
+    SampleOptions options = project.recipe.sampleOptions();
+    options.preprocessing = second.recipe.preprocessing;
+    options.sound = second.recipe.sound;
+    options.text = second.recipe.text;
+    second.openSamples(options, progress);
+    if (own.count < project.samples->count)
+        second.samples = std::make_shared<const Samples>(second.samples->first(own.count));
+    return second;
+}
+
+std::pair<Side, Side> sidesOf(const Project& project, const std::shared_ptr<const Plan>& plan,
+                              const Counterpart& counterpart, const Progress& progress) {
+    using Kind = Counterpart::Kind;
+    const bool isLive = project.samples && project.hasWeights && project.records() != nullptr;
+    require(isLive || counterpart.kind == Kind::File,
+            "this comparison runs the model, which needs its file and samples");
+    Side first{"FP32", project};
+    if (isLive) {
+        first.plan = std::make_shared<const Plan>(unquantizedPlan(project.model));
+    } else {
+        first.capture = project.run->file;
+    }
+    Side second = first;
+    switch (counterpart.kind) {
+        case Kind::Recipe: second = {kThisRecipe, project, plan}; break;
+        case Kind::Cpu:
+            first.title = "the CPU";
+            first.project.engine.device = nullptr;
+            first.project.samples = std::make_shared<const Samples>(project.calibrationSamples());
+            first.project.run = nullptr;  // whose records are the GPU's
+            second.title = "The GPU";
+            break;
+        case Kind::Samples:
+            std::tie(first.title, second.title) = titlesOfSamples(project.recipe, counterpart.path);
+            second.useSamples(counterpart.path, progress);
+            break;
+        case Kind::File:
+            if (isHdf5(counterpart.path)) return {first, {.project = project, .capture = counterpart.path}};
+            require(project.samples != nullptr, "running {} needs samples", fileNameOf(counterpart.path));
+            // Another recipe is compared with this one. Anything else is compared with FP32.
+            if (counterpart.isRecipeFile() && plan) first = {"this recipe", project, plan};
+            second = Side::of(fileNameOf(counterpart.path),
+                              counterpartOf(project, recipeAt(counterpart.path), progress), progress);
+            break;
+    }
+    return {first, second};
+}
+
+Comparison compare(const Side& first, const Side& second, const Engine& engine, CompareOptions options,
+                   const Progress& progress) {
+    const std::unique_ptr<Run> reference = runOf(first);
+    const Records* known = first.project.records();
+    if (first.plan && !first.plan->changesAnything() && known != nullptr && known->samples &&
+        !first.project.run->file.empty())
+        reference->records = first.project.run->records;
+    options.haveEqualFeeds = haveEqualFeeds(first, second);
+    return compareRuns(*reference, *runOf(second), engine, options, progress);
+}
+
+std::string comparisonPage(const Comparison& comparison, const Side& first, const Side& second,
+                           const Progress& progress) {
+    if (!second.plan || !second.plan->changesAnything()) return comparisonHtml(comparison);
+    const Recipe& recipe = second.plan->recipe;
+    if (!haveEqualFeeds(first, second) || first.project.model != second.project.model ||
+        first.plan->changesAnything() || !prepareAlike(first.project.recipe, recipe))
+        return comparisonHtml(comparison, accuracyHtml(nullptr, &recipe));
+    const Evaluation evaluation = second.project.evaluate(*second.plan, progress).evaluation;
+    return comparisonHtml(comparison, accuracyHtml(&evaluation, &recipe));
+}
+
+}  // namespace ql

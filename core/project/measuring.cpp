@@ -1,0 +1,136 @@
+#include "core/model/onnx_file.h"
+#include "core/planner/planner.h"
+#include "core/project/project.h"
+#include "core/quant/recipe/rules.h"
+
+namespace ql {
+namespace {
+
+RunModel runnerInOnnxRuntime(const Plan& plan) {
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "quantized.onnx");
+    writeModel(plan.model, scratch.path());
+    return ortRunnerFor(*plan.source, scratch.path());
+}
+
+}  // namespace
+
+WhatIf& Project::whatIf() const {
+    std::optional<WhatIf>& cached = *whatIf_;
+    return cached ? *cached : cached.emplace(model, calibrationSamples(), engine);
+}
+
+Judging Project::judging() const {
+    if (!testSet) return {calibrationSamples(), recipe.outputs, recipe.measure};
+    return {*testSet, recipe.outputs, recipe.measure, true,
+            samples ? std::optional(calibrationSamples()) : std::nullopt};
+}
+
+Judged Project::evaluate(const Plan& plan, const Progress& progress) const {
+    auto [score, evaluation] = ql::evaluate(plan, judging(), engine, progress);
+    return {std::move(score), std::move(evaluation)};
+}
+
+std::pair<Score, std::optional<Evaluation>> Project::measure(const Plan& plan,
+                                                             const std::function<void(const Score&)>& partial,
+                                                             const Progress& progress) const {
+    WhatIf::Options options{partial, plan.changesAnything()};
+    const Feeds feeds = firstFeeds(whatIf().samples().count);
+    if (testSet) return {whatIf().score(plan, feeds, options, progress), std::nullopt};
+    Evaluator evaluator(*model, judging());
+    options.observe = std::bind_front(&Evaluator::add, &evaluator);
+    Score score = whatIf().score(plan, feeds, options, progress);
+    return {std::move(score), evaluator.result(progress)};
+}
+
+Score Project::measureFirstFeed(const Plan& plan, const Progress& progress) const {
+    return whatIf().score(plan, {0}, {.remembers = false}, progress);
+}
+
+void Project::warmUp(const Progress& progress) const { whatIf().prepare(0, progress); }
+
+bool Project::canMeasureHoldout(const Plan& plan) const {
+    return samples && run && run->withoutHoldout && (plan.hasStaticRanges() || !plan.recoveries.empty()) &&
+           heldOutFeeds(run->records->feeds).size() >= kLeastForInterval;
+}
+
+Score Project::measureHoldout(const Progress& progress) const {
+    return whatIf().score(run->withoutHoldout->plan(recipe, progress), heldOutFeeds(run->records->feeds),
+                          {.remembers = false}, progress);
+}
+
+void Project::measureRemedies(const std::vector<Finding>& findings,
+                              const std::function<void(const Finding&, const RemedyGain&)>& observe,
+                              const Progress& progress) const {
+    ql::measureRemedies(whatIf(), recipe, *planner(), findings, observe, progress);
+}
+
+Sensitivity Project::sensitivity(Precision precision, bool isQuick,
+                                 const std::function<void(const Sensitivity&)>& partial, const Progress& progress) {
+    calibrate(widestRecipe(recipe, {.allowed = {precision}}), false, progress);
+    const Feeds all = firstFeeds(whatIf().samples().count);
+    Sensitivity ranking = rankSensitivity(whatIf(), recipe, *planner(), precision,
+                                          isQuick ? feedsToRankOn(whatIf(), records(), all) : all, partial, progress);
+    if (ranking.ranked.empty())
+        fail(ErrorKind::Unmet, "no node of this model can be quantized to {}", nameOf(precision));
+    if (samples->isRandom) progress.warn("the ranking rests on random noise, which says little about real inputs");
+    return ranking;
+}
+
+Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    require(options.goal.kind != Goal::Kind::Drop || samples->labelsOf, "--max-drop needs --labels");
+    calibrate(widestRecipe(recipe, options), true, progress);
+    if (testSet) options.test = judging();
+    Tuning tuning =
+        ql::tune(whatIf(), recipe, *planner(), run ? run->withoutHoldout.get() : nullptr, options, partial, progress);
+    if (tuning.options.cost == Cost::Time && tuning.best && tuning.best->cost > 1)
+        progress.warn("its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
+    return tuning;
+}
+
+Tuned Project::adopt(Tuning tuning, const Progress& progress) {
+    if (tuning.best) recipe = tuning.best->recipe.withFilesOf(recipe);
+    typedRules.clear();
+    Tuned tuned{std::move(tuning), plan(progress)};
+    if (testSet) tuned.onTestSet = evaluate(tuned.best.plan, progress);
+    return tuned;
+}
+
+History Project::explore(ExploreOptions options, const AttemptObserver& observe, const Progress& progress) {
+    if (options.allowed.empty()) options.allowed = explorablePrecisions(recipe);
+    require(std::erase(options.allowed, Precision::Fp32) == 0 || !options.allowed.empty(),
+            "allow a precision below fp32");
+    for (const Precision precision : options.allowed)
+        if (const std::string reason = whyUnavailable(*model, recipe, {}, precision); !reason.empty())
+            invalid("{}", reason);
+    calibrate(widestRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
+    if (testSet) options.test = judging();
+    if (samples->isRandom) progress.warn("the figures rest on random noise, which says little about real inputs");
+    return ql::explore(whatIf(), recipe, *planner(), run->withoutHoldout.get(), options, observe, progress);
+}
+
+Attempt Project::attemptOf(const Plan& plan) const {
+    Attempt attempt = Attempt::of(recipe, plan, records());
+    if (records() != nullptr) attempt.basis = basisOf(*model, *records(), recipe.outputs);
+    return attempt;
+}
+
+Generated Project::generate(const std::string& prompt, int64_t tokens, bool inOnnxRuntime,
+                            const std::function<void(const Generation&)>& partial, const Progress& progress) {
+    const GenerateOptions options{prompt, tokens, recipe.text};
+    checkGeneration(*model, options);
+    Generated result;
+    RunModel quantized;
+    if (recipe.quantizesAnything()) {
+        const Plan& made = result.planned.emplace(plan(progress)).plan;
+        quantized = inOnnxRuntime ? runnerInOnnxRuntime(made) : runnerFor(made.model, engine, progress);
+    }
+    const RunModel reference = inOnnxRuntime ? ortRunnerFor(*model, model->path) : runnerFor(*model, engine, progress);
+    result.generation = ql::generate(*model, reference, quantized ? quantized : reference, options, partial, progress);
+    return result;
+}
+
+Verification Project::verify(const Path& exported, const RuntimeChoice& runtime, const Progress& progress) const {
+    return ql::verify(model, exported, judging(), engine, runtime, progress);
+}
+
+}  // namespace ql

@@ -1,0 +1,82 @@
+#include "core/project/reports/parts.h"
+#include "core/project/reports/reports.h"
+#include "core/text/unicode.h"
+
+namespace ql {
+
+Json scoreJson(const Score& score) {
+    Json json{{"feeds", score.feeds()}};
+    for (const auto& [key, figure] : {std::pair("output_sqnr", score.outputSqnr()),
+                                      {"cosine", score.cosine()},
+                                      {"agreement", score.agreement()},
+                                      {"accuracy", score.accuracy()},
+                                      {"reference_accuracy", score.referenceAccuracy()},
+                                      {"kl", score.divergence.kl()},
+                                      {"perplexity", score.divergence.perplexity()},
+                                      {"reference_perplexity", score.divergence.referencePerplexity()}})
+        if (figure) json[key] = numberJson(*figure);
+    if (const SoundDistance& sound = score.sound; sound.clips > 0)
+        json["sound"] = {{"spectrum_sqnr", numberJson(sound.spectrumSqnr())},
+                         {"log_mel_distance", numberJson(sound.distance())},
+                         {"clips", sound.clips},
+                         {"clips_of_other_length", sound.ofOtherLength},
+                         {"length", sound.length},
+                         {"reference_length", sound.referenceLength}};
+    return json;
+}
+
+void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
+    constexpr size_t kShown = 3;
+    Json metrics = Json::object();
+    for (const auto& [name, reference, value, interval] : evaluation.estimates)
+        metrics[name] = {
+            {"reference", numberJson(reference)},
+            {"value", numberJson(value)},
+            {"interval", interval ? Json::array({numberJson(interval->low), numberJson(interval->high)}) : Json()}};
+    report.json.update({{"set", evaluation.isOfTestSet ? "test" : "data"},
+                        {"samples", evaluation.samples},
+                        {"metrics", metrics},
+                        {"metrics_method", evaluation.method},
+                        {"worst_samples", Json::array()}});
+    std::vector<std::vector<std::string>> worst;
+    for (const auto& [name, sample, label, answers] : evaluation.worst) {
+        report.json["worst_samples"].push_back({{"sample", name},
+                                                {"text", sample.words},
+                                                {"label", label},
+                                                {"reference", answers.reference.words},
+                                                {"answer", answers.other.words},
+                                                {"figure", answers.figure}});
+        if (worst.size() >= 2 * kShown) continue;
+        worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
+        worst.push_back({formatted("  {}{}{}", label.empty() ? "" : formatted("label {}; ", label),
+                                   answers.other.words.empty() ? ""
+                                                               : formatted("FP32 {}; {} {}; ", answers.reference.words,
+                                                                           other, answers.other.words),
+                                   answers.figure)});
+    }
+    report.text += line(formatted("On {}, where {}{}", evaluation.setText(), evaluation.method,
+                                  evaluation.estimates.empty() ? "" : ":"));
+    if (!evaluation.estimates.empty())
+        report.text += table(evaluation.rows(other)) + "The worst samples:\n" + table(worst);
+    if (!report.json.contains("findings")) report.json["findings"] = Json::array();
+    for (const Finding& finding : evaluation.findings) reportFinding(finding.kind, finding.sentence, report);
+}
+
+void failBelow(double least, const Score& score, Report& report) {
+    if (least == -HUGE_VAL) return;
+    const std::optional<double> sqnr = score.sound.ofOtherLength > 0 ? score.decibels(false) : score.outputSqnr();
+    if (!sqnr)
+        invalid(
+            "--fail-below: there is no output SQNR, which needs the values of every output that counts, on equal "
+            "feeds");
+    if (*sqnr >= least) return;
+    report.isUnmet = true;
+    report.text += formatted("The output SQNR is below {:g} dB.\n", least);
+}
+
+void reportTestSet(const Judged& judged, Report& report) {
+    report.json["test"] = scoreJson(judged.score);
+    reportEvaluation(judged.evaluation, "recipe", report);
+}
+
+}  // namespace ql
