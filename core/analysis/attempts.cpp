@@ -44,7 +44,8 @@ std::optional<double> Attempt::costIn(Cost cost) const {
 std::string basisOf(const Model& model, const Records& records, const std::string& outputs) {
     std::string figures = formatted("{} {}", records.feeds, outputs);
     for (const TensorId id : model.outputs())
-        if (const TensorRecord* record = records.find(id))  // to the digits that another CPU gives too
+        // Four significant digits are few enough that another CPU gives the same fingerprint.
+        if (const TensorRecord* record = records.find(id))
             figures += formatted(" {} {:.4g} {:.4g} {:.4g}", record->statistics.count, record->statistics.min,
                                  record->statistics.max, record->statistics.deviation());
     return Key().with(figures).hex().substr(0, 12);
@@ -57,39 +58,39 @@ int History::find(const Recipe& recipe) const {
 }
 
 int History::record(Attempt attempt, const Recipe* from) {
-    const int place = find(attempt.recipe);
-    if (place < 0) {
+    const int index = find(attempt.recipe);
+    if (index < 0) {
         attempt.parent = from != nullptr ? find(*from) : -1;
         attempts.push_back(std::move(attempt));
         return static_cast<int>(attempts.size()) - 1;
     }
-    Attempt& known = attempts[place];
-    std::tie(attempt.name, attempt.parent) = std::tie(known.name, known.parent);
-    if (attempt.basis == known.basis) {
-        if (!attempt.quality) attempt.quality = known.quality;
+    Attempt& existing = attempts[index];
+    std::tie(attempt.name, attempt.parent) = std::tie(existing.name, existing.parent);
+    if (attempt.basis == existing.basis) {
+        if (!attempt.quality) attempt.quality = existing.quality;
         if (!attempt.unseen)
-            std::tie(attempt.unseen, attempt.unseenChange) = std::tie(known.unseen, known.unseenChange);
-        if (!attempt.timing && known.timing)
-            std::tie(attempt.timing, attempt.bytes) = std::tie(known.timing, known.bytes);
+            std::tie(attempt.unseen, attempt.unseenChange) = std::tie(existing.unseen, existing.unseenChange);
+        if (!attempt.timing && existing.timing)
+            std::tie(attempt.timing, attempt.bytes) = std::tie(existing.timing, existing.bytes);
     }
-    known = std::move(attempt);
-    return place;
+    existing = std::move(attempt);
+    return index;
 }
 
 std::vector<int> History::frontier(Cost cost, const std::string& basis) const {
-    std::vector<std::tuple<double, double, int>> points;  // by cost, and the better first
-    for (int place = 0; const Attempt& each : attempts) {
-        const std::optional<double> paid = each.costIn(cost);
-        if (paid && each.isFit && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
-            points.emplace_back(*paid, -each.quality->decibels, place);
-        ++place;
+    std::vector<std::tuple<double, double, int>> points;  // cost, negated quality and index, in sort order
+    for (int index = 0; const Attempt& each : attempts) {
+        const std::optional<double> attemptCost = each.costIn(cost);
+        if (attemptCost && each.isFit && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
+            points.emplace_back(*attemptCost, -each.quality->decibels, index);
+        ++index;
     }
     std::ranges::sort(points);
     std::vector<int> best;
-    for (double least = HUGE_VAL; const auto& [paid, loss, place] : points) {
+    for (double least = HUGE_VAL; const auto& [attemptCost, loss, index] : points) {
         if (loss >= least) continue;
         least = loss;
-        best.push_back(place);
+        best.push_back(index);
     }
     return best;
 }
@@ -97,9 +98,9 @@ std::vector<int> History::frontier(Cost cost, const std::string& basis) const {
 std::set<int> History::bestTradeOffs(const std::string& basis) const {
     std::set<int> best;
     for (const Cost cost : {Cost::Size, Cost::Time, Cost::Measured})
-        for (const int place : frontier(cost, basis))
-            // A time that is estimated to exceed FP32's is no trade.
-            if (cost != Cost::Time || attempts[place].time < 1) best.insert(place);
+        for (const int index : frontier(cost, basis))
+            // An attempt that is estimated to be no faster than FP32 is not a trade-off for time.
+            if (cost != Cost::Time || attempts[index].time < 1) best.insert(index);
     return best;
 }
 

@@ -56,14 +56,14 @@ Timing readTiming(const Json& object) {
     return timing;
 }
 
-/// `earlier` attempts come before it.
-Attempt readAttempt(const Json& object, size_t earlier) {
+/// `earlierCount` is the number of attempts before this one in the file. Its parent must be one of them.
+Attempt readAttempt(const Json& object, size_t earlierCount) {
     Fields fields(object);
     Attempt attempt;
     require(object.contains("recipe"), "it has no \"recipe\"");
     fields.with("name", [&](const Json& value) { attempt.name = value.get<std::string>(); });
     fields.with("from", [&](const Json& value) {
-        require(value.is_number_unsigned() && value >= 1 && value <= earlier, "it must number an earlier attempt");
+        require(value.is_number_unsigned() && value >= 1 && value <= earlierCount, "it must number an earlier attempt");
         attempt.parent = value.get<int>() - 1;
     });
     fields.with("basis", [&](const Json& value) { attempt.basis = value.get<std::string>(); });

@@ -13,19 +13,20 @@ std::string qualityText(const std::optional<Quality>& quality) {
                : quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " right" : "");
 }
 
+/// Returns an HTML section that plots quality against this cost, or an empty string if no attempt can be plotted.
 std::string chartOf(const History& history, const std::string& basis, Cost cost) {
     std::map<int, std::pair<double, double>> points;
     Quality scale;
-    for (int place = 0; const Attempt& each : history.attempts) {
-        const std::optional<double> paid = each.costIn(cost);
-        if (paid && each.basis == basis && each.quality && std::isfinite(each.quality->decibels))
-            points[place] = {*paid, (scale = *each.quality).decibels};
-        ++place;
+    for (int index = 0; const Attempt& each : history.attempts) {
+        const std::optional<double> attemptCost = each.costIn(cost);
+        if (attemptCost && each.basis == basis && each.quality && std::isfinite(each.quality->decibels))
+            points[index] = {*attemptCost, (scale = *each.quality).decibels};
+        ++index;
     }
     if (points.empty()) return {};
     double most = 0;
     html::Chart::Span y{HUGE_VAL, -HUGE_VAL};
-    for (const auto& [place, point] : points) {
+    for (const auto& [index, point] : points) {
         most = std::max(most, 1.08 * point.first);
         y = {std::min(y.low, point.second - 2), std::max(y.high, point.second + 2)};
     }
@@ -39,14 +40,14 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
                                             : formatted("{:.2f}", most) + " ms");
     const std::vector<int> frontier = history.frontier(cost, basis);
     std::vector<std::pair<double, double>> line;
-    for (const int place : frontier)
-        if (points.contains(place)) line.push_back(points[place]);
+    for (const int index : frontier)
+        if (points.contains(index)) line.push_back(points[index]);
     chart.addLine("second", line);
-    for (const auto& [place, point] : points) {
-        const bool isBest = std::ranges::count(frontier, place) > 0;
+    for (const auto& [index, point] : points) {
+        const bool isBest = std::ranges::count(frontier, index) > 0;
         chart.addDot(isBest ? "second" : "first", point.first, point.second,
-                     formatted("{}. {}", place + 1, summaryOf(history.attempts[place])));
-        if (isBest) chart.addLabel(point.first, point.second, std::to_string(place + 1));
+                     formatted("{}. {}", index + 1, summaryOf(history.attempts[index])));
+        if (isBest) chart.addLabel(point.first, point.second, std::to_string(index + 1));
     }
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
     return formatted(
@@ -68,8 +69,8 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
     const bool isTimed = !history.frontier(Cost::Measured, basis).empty();
     if (isTimed) rows[0].emplace_back("measured time");
     const std::set<int> best = history.bestTradeOffs(basis);
-    for (int place = 0; const Attempt& each : history.attempts) {
-        rows.push_back({formatted("{}{}", place + 1, best.contains(place) ? " *" : ""),
+    for (int index = 0; const Attempt& each : history.attempts) {
+        rows.push_back({formatted("{}{}", index + 1, best.contains(index) ? " *" : ""),
                         formatted("{}{}{}", each.name, each.name.empty() ? "" : ": ", summaryOf(each)),
                         qualityText(each.quality) + (each.basis == basis ? "" : ", on other samples") +
                             (each.isFit ? "" : ", not fit to deploy"),
@@ -79,7 +80,7 @@ std::vector<std::vector<std::string>> historyRows(const History& history, const 
             rows.back().push_back(
                 each.timing ? formatted("{:.2f} ms in {}", each.timing->milliseconds, titleOf(each.timing->runtime))
                             : "");
-        ++place;
+        ++index;
     }
     return rows;
 }

@@ -1,4 +1,4 @@
-// A history as text.
+// Formats a history of attempts as text, as a table or as an HTML page.
 #pragma once
 
 #include "core/analysis/attempts.h"
@@ -6,17 +6,20 @@
 
 namespace ql {
 
-/// All that sets the attempt apart from a new recipe for its target.
+/// Describes every way in which the attempt's recipe differs from a default recipe for the same target.
 std::string summaryOf(const Attempt& attempt, const Naming& naming = {});
 
-/// A header, and a row for each attempt. The best trade-offs on `basis` have a star.
+/// Returns the cells of a table: a header row, then one row for each attempt. A star marks the best trade-offs among
+/// the attempts that have this `basis`.
 std::vector<std::vector<std::string>> historyRows(const History& history, const std::string& basis);
 
-/// One file, with quality plotted against each cost. `grounds` is a sentence on what the figures rest on.
+/// Returns a self-contained HTML page with a plot of quality against each cost, and the table of attempts. `model` is
+/// the model's path, for the title. `grounds` is a sentence from groundsOf().
 std::string historyPage(const History& history, const std::string& basis, const std::string& model,
                         const std::string& grounds);
 
-/// Says which samples the quality, and which the unseen figure, rest on.
+/// Returns a sentence that says on which samples the quality and the unseen figure are measured. `feeds` is the number
+/// of calibration feeds.
 std::string groundsOf(const Recipe& recipe, size_t feeds);
 
 }  // namespace ql

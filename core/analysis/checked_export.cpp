@@ -12,15 +12,16 @@
 namespace ql {
 namespace {
 
-/// The first feeds of which the capture holds every input; nothing if there is none.
+/// Returns the leading feeds, at most 16, for which the capture stores the values of every input. Returns nullopt if
+/// there are none.
 std::optional<Samples> keptFeedsOf(const Path& capture, const ModelPtr& model) {
-    constexpr size_t kMost = 16;
+    constexpr size_t kMostFeeds = 16;
     const CaptureReader reader(capture, model);
     const std::vector<TensorId> inputs = model->inputs();
     std::vector<Feed> feeds;
     std::vector<std::string> names;
     for (const CapturedFeed& each : reader.header().feeds) {
-        if (feeds.size() == kMost ||
+        if (feeds.size() == kMostFeeds ||
             !std::ranges::all_of(inputs, [&](TensorId id) { return reader.keeps(id, each.index); }))
             break;
         Feed& feed = feeds.emplace_back();
@@ -32,9 +33,9 @@ std::optional<Samples> keptFeedsOf(const Path& capture, const ModelPtr& model) {
                    [names](size_t index) { return names[index]; }, reader.header().isRandom};
 }
 
-class Checker {
+class ExportChecker {
 public:
-    Checker(const Plan& plan, Planner& planner, const ExportEvidence& evidence, const Progress& progress)
+    ExportChecker(const Plan& plan, Planner& planner, const ExportEvidence& evidence, const Progress& progress)
         : plan_(plan),
           source_(*plan.source),
           planner_(planner),
@@ -50,12 +51,14 @@ public:
             if (obstacle) result_.problems.push_back(*obstacle);
         }
         result_.bytes =
-            exportModel(plan_, path, evidence_.samples, progress_, std::bind_front(&Checker::tryFile, this));
+            exportModel(plan_, path, evidence_.samples, progress_, std::bind_front(&ExportChecker::tryFile, this));
         result_.isFit = !plan_.hasFatalProblem() && result_.problems.empty();
         return std::move(result_);
     }
 
 private:
+    /// Chooses the samples for the check. Returns a problem if there are none, and the source model fails on made-up
+    /// inputs.
     std::optional<Problem> findSamples() {
         if (evidence_.samples != nullptr) {
             samples_ = *evidence_.samples;
@@ -77,7 +80,7 @@ private:
         }
     }
 
-    /// Whether a runtime on this CPU should take the file.
+    /// Whether the file is worth running, and a runtime on this CPU can be expected to accept it.
     bool canBeTried() const {
         const TargetRules& target = plan_.recipe.targetRules();
         const bool needsGpu = plan_.countIn(Precision::Bf16) > 0 && !target.simulates(DType::BFloat16);
@@ -85,6 +88,7 @@ private:
                (runtime_ == Runtime::OpenVino || (target.loadsInOrt && !needsGpu));
     }
 
+    /// Runs the written file on the first feed in the target's runtime, before the file is moved to its final path.
     void tryFile(const Path& file, uint64_t bytes) {
         if (!canBeTried()) return;
         const std::string_view title = titleOf(runtime_);
@@ -119,15 +123,17 @@ private:
         if (result_.problems.empty() && !plan_.hasFatalProblem()) compareWithPreview(*feed, trial.outputs, trySource);
     }
 
-    /// A faulty kernel or fusion of the runtime can ruin an output that the preview gets right.
+    /// Reports a problem if the output is ruined in the runtime, and is far worse there than both the preview and the
+    /// runtime's own run of the source model. A faulty kernel or fusion in the runtime can cause that.
     void compareWithPreview(const Feed& feed, const std::vector<Tensor>& deployed,
                             const std::function<TrialRun()>& trySource) {
-        constexpr double kFarWorse = 10;                   // as a ratio of noises
-        if (Model copy = source_; fixNoise(copy)) return;  // the runtime draws other noise
+        constexpr double kFarWorse = 10;  // a ratio of Score::noise() values
+        // A model with random operators cannot be compared, since the runtime draws different random numbers.
+        if (Model copy = source_; fixNoise(copy)) return;
         const Engine engine = engine_.forOnePass(feed);
         const std::vector<Tensor> expected = Session(source_, engine).run(feed, {}, progress_);
         const auto scoreOf = [&](std::vector<Tensor> got) {
-            // The number of a detector's boxes, say, may differ by chance.
+            // Skip outputs whose shapes differ. The number of boxes that a detector finds, say, may differ by chance.
             for (size_t i = 0; i < got.size(); ++i)
                 if (got[i].valid() && got[i].shape() != expected[i].shape()) got[i] = {};
             Score score;
@@ -139,8 +145,8 @@ private:
         if (!limits.isRuined(score, 0)) return;
         const Score preview = scoreOf(Session(plan_.model, engine).run(feed, {}, progress_));
         if (score.noise() <= kFarWorse * preview.noise()) return;
-        if (const TrialRun plain = trySource();
-            !plain.refusal.empty() || score.noise() <= kFarWorse * scoreOf(plain.outputs).noise())
+        if (const TrialRun sourceRun = trySource();
+            !sourceRun.refusal.empty() || score.noise() <= kFarWorse * scoreOf(sourceRun.outputs).noise())
             return;
         result_.problems.push_back(
             {"ruined-output",
@@ -165,7 +171,7 @@ private:
 
 CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress) {
-    return Checker(plan, planner, evidence, progress).exportTo(path);
+    return ExportChecker(plan, planner, evidence, progress).exportTo(path);
 }
 
 }  // namespace ql

@@ -1,26 +1,28 @@
-// Exporting as both fronts do it: the plan is measured, and its file is run in the target's runtime before it takes its
-// place.
+// The export that both the command line and the window use. It measures the plan's output, and runs the written file in
+// the target's runtime before moving it to its final path.
 #pragma once
 
 #include "core/analysis/plan_check.h"
 
 namespace ql {
 
-/// What an export is checked on: the samples; else the feeds whose values the capture has kept; else made-up inputs.
+/// The inputs on which an export can be checked. The check uses the first of these that exists: `samples`, the
+/// planner's calibration samples, the feeds whose input values are stored in `capture`, and made-up inputs.
 struct ExportEvidence {
     const Samples* samples = nullptr;
-    Path capture;                         // that the records are from, if any
+    Path capture;                         // the capture file that the planner's records came from, if any
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for made-up inputs
 };
 
 struct CheckedExport : PlanCheck {
     uint64_t bytes = 0;
-    std::string runtime;  // with its version, if the file ran in one
-    bool isFit = true;    // neither the plan nor the check has a fatal problem
+    std::string runtime;  // the runtime's name and version; empty unless the file was run in it
+    bool isFit = true;    // true if neither the plan nor the check has a fatal problem
 };
 
-/// A file that is not fit is written all the same, for a closer look. One that the runtime refuses although it takes
-/// the source is a fault of the quantizer: that is an error, and nothing is written.
+/// Writes the plan's model to `path` and checks it. An export that is unfit to deploy is still written, so that the
+/// user can inspect it. But if the runtime accepts the source model and refuses the export, the quantizer is at fault:
+/// the function then throws, and writes nothing.
 CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress = {});
 

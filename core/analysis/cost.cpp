@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// In FP32 MACs. A conversion is bound by memory, as a product is not, and is a kernel of its own to start.
+/// Estimates the cost of converting a tensor to another precision, in FP32 MACs. An element costs several MACs because
+/// a conversion is memory-bound, unlike a Conv or MatMul. The constant term is for launching a separate kernel.
 double conversionCost(double elements) { return 4 * elements + 2e5; }
 
 }  // namespace
@@ -26,21 +27,22 @@ CostModel::CostModel(const Model& source, const Records* records, Cost cost, con
 double CostModel::conversions(const IdVector<NodeId, Decision>& decisions) const {
     double cost = 0;
     for (const TensorId id : source_.values.ids()) {
-        const NodeId maker = source_[id].producer;
+        const NodeId producer = source_[id].producer;
         if (source_.typeOf(id) != DType::Float32 || isShape_[id] ||
-            (maker.valid() && groups_.of(maker).back() != maker))
+            (producer.valid() && groups_.of(producer).back() != producer))
             continue;
-        Precision made = maker.valid() ? decisions[maker].precision : Precision::Fp32;
-        const NodeId head = maker.valid() ? groups_.head[maker] : NodeId();
-        if (hasQuantizedWeights(made) && !rulesOf(Target::OnnxRuntime).quantizesResult(source_, source_[head], made))
-            made = Precision::Fp32;
+        Precision produced = producer.valid() ? decisions[producer].precision : Precision::Fp32;
+        const NodeId head = producer.valid() ? groups_.head[producer] : NodeId();
+        if (hasQuantizedWeights(produced) &&
+            !rulesOf(Target::OnnxRuntime).quantizesResult(source_, source_[head], produced))
+            produced = Precision::Fp32;
         std::set<Precision> wanted;
         if (uses_.isOutput[id]) wanted.insert(Precision::Fp32);
         for (const NodeId reader : uses_.readers[id])
             if (const Decision& decision = decisions[reader]; decision.computes)
                 wanted.insert(isWeightOnly(decision.precision) ? Precision::Fp32 : decision.precision);
-        wanted.erase(made);
-        // A dynamic range takes one more pass over the tensor.
+        wanted.erase(produced);
+        // Dynamic quantization takes one more pass over the tensor, to find its range.
         cost += conversionCost(elementsOf(source_, id, records_)) *
                 static_cast<double>(wanted.size() + std::ranges::count_if(wanted, hasDynamicRanges));
     }
@@ -64,34 +66,38 @@ const MeasuredTimes::Whole* CostModel::runWith(NodeId id, Precision precision) c
 }
 
 double CostModel::measuredTimeOf(const IdVector<NodeId, Decision>& decisions) const {
-    constexpr double kTick = 1e-6;  // so that a layer which took no time still counts towards a share
-    const LayerTimes& plain = measured_->source;
-    double time = plain.total();
+    constexpr double kEpsilon = 1e-6;  // in ms; gives a layer whose measured time is 0 some weight in the fractions
+    const LayerTimes& fp32 = measured_->source;
+    double time = fp32.total();
     double unmeasured = conversions(decisions);
     double conversionRate = 0;
+    // Start from the FP32 time, and apply the measured change of each quantized layer. What a profiled run changed
+    // outside its quantized layers is applied in proportion to the FP32 time of the layers that are taken from that
+    // run, and the same fraction of the run's conversions counts as measured. The remaining conversions are charged at
+    // the highest rate that any of those runs showed.
     for (const MeasuredTimes::Whole& whole : measured_->wholes) {
-        double rest = whole.times.total() - plain.total();  // what that run changed outside its quantized layers
-        double all = 0;
-        double taken = 0;
-        for (const NodeId id : plain.layers.ids()) {
+        double otherChange = whole.times.total() - fp32.total();  // the change outside its quantized layers
+        double quantizedTime = 0;
+        double takenTime = 0;
+        for (const NodeId id : fp32.layers.ids()) {
             if (whole.decisions[id].precision == Precision::Fp32) continue;
-            const double change = whole.times.layers[id] - plain.layers[id];
-            rest -= change;
-            all += plain.layers[id] + kTick;
+            const double change = whole.times.layers[id] - fp32.layers[id];
+            otherChange -= change;
+            quantizedTime += fp32.layers[id] + kEpsilon;
             if (runWith(id, decisions[id].precision) != &whole) continue;
             time += change;
-            taken += plain.layers[id] + kTick;
+            takenTime += fp32.layers[id] + kEpsilon;
         }
-        if (taken == 0) continue;
+        if (takenTime == 0) continue;
         const double converted = conversions(whole.decisions);
-        time += rest * taken / all;
-        unmeasured -= converted * taken / all;
+        time += otherChange * takenTime / quantizedTime;
+        unmeasured -= converted * takenTime / quantizedTime;
         if (converted > 0)
             conversionRate = std::max(
                 conversionRate,
                 std::accumulate(whole.times.converting.begin(), whole.times.converting.end(), 0.0) / converted);
     }
-    return std::max(time + conversionRate * std::max(unmeasured, 0.0) + kTick, 0.0) / (plain.total() + kTick);
+    return std::max(time + conversionRate * std::max(unmeasured, 0.0) + kEpsilon, 0.0) / (fp32.total() + kEpsilon);
 }
 
 double CostModel::timeOf(const IdVector<NodeId, Decision>& decisions) const {
@@ -107,9 +113,9 @@ double CostModel::timeOf(const IdVector<NodeId, Decision>& decisions) const {
 
 double CostModel::weightOf(NodeId id) const {
     if (cost_ == Cost::Measured) {
-        constexpr double kLeast = 1e-3;  // of the model's time; a smaller gain is lost in the noise
+        constexpr double kLeastGain = 1e-3;  // a fraction of the model's time; a smaller gain is lost in timing noise
         const double low = measured_->wholes.empty() ? 0 : measured_->wholes.front().times.layers[id];
-        return std::max({measured_->source.layers[id] - low, kLeast * measured_->source.total(), 1e-6});
+        return std::max({measured_->source.layers[id] - low, kLeastGain * measured_->source.total(), 1e-6});
     }
     if (const TensorId input = source_[id].input(0); cost_ == Cost::Time)
         return macs_[id] + (input.valid() ? 2 * conversionCost(elementsOf(source_, input, records_)) : 1);

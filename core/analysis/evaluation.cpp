@@ -12,14 +12,14 @@ namespace {
 
 constexpr size_t kWorstKept = 8;
 
-struct Choice {
+struct MetricOption {
     Measure measure;
     std::unique_ptr<Metric> (*make)(const Evidence&);
-    std::string_view needs;
+    std::string_view needs;  // the outputs that the metric requires, for an error message
 };
 
-/// In the order in which they are tried.
-constexpr std::array<Choice, 7> kMetrics{
+/// The metrics, in the order in which they are tried. The first that fits the model's outputs is used.
+constexpr std::array<MetricOption, 7> kMetrics{
     {{Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
      {Measure::Boxes, boxMetric, "decoded boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
      {Measure::Sound, soundMetric, "an output of clips"},
@@ -28,19 +28,21 @@ constexpr std::array<Choice, 7> kMetrics{
      {Measure::Pictures, psnrMetric, "an output of [samples, channels, height, width]"},
      {Measure::Cosine, cosineMetric, "an output of several floats for each sample"}}};
 
+/// Slices one row out of each tensor whose first axis has length `rows`. Other tensors are returned whole.
 std::vector<Tensor> rowOf(std::vector<Tensor> values, int64_t row, int64_t rows) {
     for (Tensor& value : values)
         if (rows > 1 && value.rank() > 0 && value.dim(0) == rows) value = narrow(value, 0, row, 1);
     return values;
 }
 
+/// Returns a finding if the FP32 model's own top-1 accuracy is hardly better than guessing.
 std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t classes) {
-    constexpr int64_t kEnough = 16;
-    if (evaluation.samples < kEnough || evaluation.estimates.empty() || evaluation.estimates[0].name != "top1")
+    constexpr int64_t kLeastSamples = 16;
+    if (evaluation.samples < kLeastSamples || evaluation.estimates.empty() || evaluation.estimates[0].name != "top1")
         return std::nullopt;
     const double chance = 1 / static_cast<double>(classes);
-    const double luck = 2 * std::sqrt(chance * (1 - chance) / static_cast<double>(evaluation.samples));
-    if (evaluation.estimates[0].reference > 100 * (chance + std::max(luck, 0.05))) return std::nullopt;
+    const double twoStandardErrors = 2 * std::sqrt(chance * (1 - chance) / static_cast<double>(evaluation.samples));
+    if (evaluation.estimates[0].reference > 100 * (chance + std::max(twoStandardErrors, 0.05))) return std::nullopt;
     return Finding{.kind = "near-chance",
                    .sentence = formatted("FP32 itself gets {} of {} right, and guessing gets {:g}%. The "
                                          "preprocessing or the labels' numbers are probably wrong.",
@@ -88,17 +90,17 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
     for (size_t i = 0; i < expected.size(); ++i)
         if (!scorer_.counts(i) || !got[i].valid()) all.expected[i] = all.got[i] = {};
     if (!std::exchange(hasChosen_, true)) chooseMetric(all);
-    const int64_t given = !feed.empty() && feed[0].rank() > 1 ? feed[0].dim(0) : 1;
+    const int64_t batchSize = !feed.empty() && feed[0].rank() > 1 ? feed[0].dim(0) : 1;
     if (!metric_) {
-        samples_ += given;
+        samples_ += batchSize;
         return;
     }
-    const Tensor& lead = all.expected[metric_->output];
-    const bool isByRow =
-        lead.rank() > (measure_ == Measure::Boxes ? 2 : 1) && (measure_ != Measure::Cosine || lead.dim(0) == given);
-    const int64_t rows = isByRow ? lead.dim(0) : 1;
+    const Tensor& judgedOutput = all.expected[metric_->output];
+    const bool isByRow = judgedOutput.rank() > (measure_ == Measure::Boxes ? 2 : 1) &&
+                         (measure_ != Measure::Cosine || judgedOutput.dim(0) == batchSize);
+    const int64_t rows = isByRow ? judgedOutput.dim(0) : 1;
     const Labels labels = measure_ == Measure::Classes ? judging_.samples.labelsAt(index) : Labels();
-    const bool areIndependent = judging_.samples.hasSampleInEachRow && rows == given;
+    const bool areIndependent = judging_.samples.hasSampleInEachRow && rows == batchSize;
     areFeedsPooled_ = areFeedsPooled_ || (rows > 1 && !areIndependent);
     for (int64_t row = 0; row < rows; ++row) {
         if (row == 0 || areIndependent) ++groups_;
@@ -119,15 +121,17 @@ void Evaluator::addSample(size_t index, size_t row, const Observation& sample) {
 
 Evaluation Evaluator::result(const Progress& progress) const {
     const Samples& samples = judging_.samples;
-    Evaluation made{judging_.isTestSet, samples.source, samples_, measure_,
-                    metric_ ? metric_->method : "no measure fits the outputs"};
-    if (metric_ && samples_ > 0) made.estimates = metric_->estimates();
-    if (measure_ == Measure::Boxes && made.estimates.empty()) made.method += "; FP32 finds no box in these samples";
-    made.areFeedsPooled = areFeedsPooled_;
-    if (areFeedsPooled_) made.method += "; the rows of a feed may go together, so the intervals count each feed once";
+    Evaluation evaluation{judging_.isTestSet, samples.source, samples_, measure_,
+                          metric_ ? metric_->method : "no measure fits the outputs"};
+    if (metric_ && samples_ > 0) evaluation.estimates = metric_->estimates();
+    if (measure_ == Measure::Boxes && evaluation.estimates.empty())
+        evaluation.method += "; FP32 finds no box in these samples";
+    evaluation.areFeedsPooled = areFeedsPooled_;
+    if (areFeedsPooled_)
+        evaluation.method += "; the rows of a feed may go together, so the intervals count each feed once";
     if (skipped_ > 0)
-        made.method += formatted("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
-                                 countText(skipped_, "sample"));
+        evaluation.method += formatted("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
+                                       countText(skipped_, "sample"));
     const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
     for (const Candidate& each : worst_) {
         auto [name, exhibit] =
@@ -135,24 +139,24 @@ Evaluation Evaluator::result(const Progress& progress) const {
                 ? samples.show(each.feed, each.row)
                 : std::pair(samples.describe(each.feed) + (each.row > 0 ? formatted(", row {}", each.row + 1) : ""),
                             Exhibit());
-        made.worst.push_back(
+        evaluation.worst.push_back(
             {name, exhibit,
              each.label ? classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label) : "",
              each.answers});
     }
-    if (const std::optional<Finding> finding = chanceFinding(made, metric_ ? metric_->classes : 0))
-        made.findings.push_back(*finding);
+    if (const std::optional<Finding> finding = chanceFinding(evaluation, metric_ ? metric_->classes : 0))
+        evaluation.findings.push_back(*finding);
     if (const Overlap shared =
             judging_.calibration ? overlapOf(model_, samples, *judging_.calibration, progress) : Overlap();
         shared.count > 0)
-        made.findings.push_back(
+        evaluation.findings.push_back(
             {.kind = "test-overlap",
              .sentence = formatted(
                  "{}{} among the calibration samples too, so the test's figures may be too kind. The first is {}.",
                  countText(shared.count, "test sample"), shared.count == 1 ? " is" : " are", shared.first),
              .remedy = "Choose other samples",
              .wantsOtherSamples = true});
-    return made;
+    return evaluation;
 }
 
 std::pair<Score, Evaluation> evaluate(const Plan& plan, const Judging& judging, const Engine& engine,

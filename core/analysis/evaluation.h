@@ -1,4 +1,4 @@
-// How much a model has lost, by the measure that its users go by.
+// Measures how much accuracy a quantized model has lost, by a task-level metric such as top-1 accuracy or perplexity.
 #pragma once
 
 #include "core/analysis/findings.h"
@@ -8,51 +8,57 @@
 
 namespace ql {
 
+/// One sample, with the answers that the reference and the other run gave for it.
 struct AnsweredSample {
     std::string name;
     Exhibit sample;
-    std::string label;  // empty without one
+    std::string label;  // the name of the true class; empty if the sample has no label
     Answers answers;
 };
 
 struct Evaluation {
     bool isOfTestSet = false;
-    std::string source;
-    int64_t samples = 0;
-    Measure measure = Measure::Auto;  // stays so if none fits
-    std::string method;
+    std::string source;               // the path of the samples
+    int64_t samples = 0;              // how many samples were judged
+    Measure measure = Measure::Auto;  // the metric that was used; Auto if none fits the outputs
+    std::string method;               // tells the user how the outputs were interpreted
     std::vector<Estimate> estimates;
-    std::vector<AnsweredSample> worst;  // the worst first
+    std::vector<AnsweredSample> worst;  // the samples that suffered most, the worst first
     std::vector<Finding> findings;
-    bool areFeedsPooled = false;  // the intervals take all the rows of a feed as one sample
+    /// Whether the confidence intervals count all rows of a feed as one sample, because they may not be independent.
+    bool areFeedsPooled = false;
 
-    /// `872 test samples (dev.tsv)`
+    /// Describes the set of samples, as in `872 test samples (dev.tsv)`.
     std::string setText() const;
-    /// A header, and a row for each estimate. `other` names the second run.
+    /// Returns the cells of a table: a header row, then one row for each estimate. `other` is the title of the column
+    /// for the run that is compared with FP32.
     std::vector<std::vector<std::string>> rows(const std::string& other) const;
 };
 
-/// Samples, and how to judge on them.
+/// The samples to evaluate a model on, and the settings of the evaluation.
 struct Judging {
     Samples samples;
-    std::string outputs = "*";
+    std::string outputs = "*";  // a glob that selects the scored outputs
     Measure measure = Measure::Auto;
     bool isTestSet = false;
-    std::optional<Samples> calibration;  // that a test set must not overlap
+    std::optional<Samples> calibration;  // if given, the samples are checked for overlap with these
 };
 
-/// Takes the outputs of two runs, a feed at a time.
+/// Accumulates an Evaluation from the outputs of two runs, one feed at a time.
 class Evaluator {
 public:
-    /// The model must outlive it.
+    /// The model must outlive the evaluator.
     Evaluator(const Model& model, Judging judging);
 
-    /// A measure that was asked for, and that does not fit the outputs, is refused.
+    /// Adds feed number `index`, with the reference's outputs in `expected` and the other run's in `got`. The first
+    /// call chooses the metric, and throws if the user asked for a measure that does not fit the outputs.
     void add(size_t index, const Feed& feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got);
-    /// Reads the worst samples again, and for a test set, both sets.
+    /// Returns the evaluation of the feeds added so far. It reads the worst samples again in order to show them. If
+    /// Judging::calibration is given, it also reads both sets of samples to look for overlap.
     Evaluation result(const Progress& progress = {}) const;
 
 private:
+    /// One of the worst samples so far. `harm` is the result of Metric::add().
     struct Candidate {
         double harm;
         size_t feed, row;
@@ -71,12 +77,12 @@ private:
     std::unique_ptr<Metric> metric_;
     Measure measure_ = Measure::Auto;
     int64_t samples_ = 0, skipped_ = 0;
-    size_t groups_ = 0;  // of rows, each independent of the others
+    size_t groups_ = 0;  // the number of independent groups of rows so far
     bool areFeedsPooled_ = false;
     std::vector<Candidate> worst_;
 };
 
-/// Runs the plan beside its source.
+/// Runs the plan's model and its source model on all of the judging's samples, and compares their outputs.
 std::pair<Score, Evaluation> evaluate(const Plan& plan, const Judging& judging, const Engine& engine,
                                       const Progress& progress = {});
 

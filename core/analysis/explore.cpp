@@ -21,38 +21,39 @@ public:
           options_(options),
           observe_(observe),
           progress_(progress),
-          quietly_{progress.cancelled},
+          silentProgress_{progress.cancelled},
           basis_(basisOf(source_, records_, pinned.outputs)) {}
 
     History run(Planner* withoutHoldout) {
-        std::vector<int> wholes;
+        std::vector<int> uniformAttempts;
         for (const Precision precision : options_.allowed.empty() ? explorablePrecisions(pinned_) : options_.allowed) {
-            Recipe whole = pinned_;
-            whole.base = precision;
-            if (const int place = attempt(whole, -1); place >= 0) wholes.push_back(place);
+            Recipe uniform = pinned_;
+            uniform.base = precision;
+            if (const int index = attempt(uniform, -1); index >= 0) uniformAttempts.push_back(index);
         }
-        if (wholes.empty()) fail(ErrorKind::Unmet, "no node of this model can take any of the precisions");
-        for (int& place : wholes) place = tryMethods(place);
-        for (const int place : wholes) tryRecovery(place, Recovery::None);
-        for (const int place : wholes) tryRecovery(place, Recovery::Auto);
-        const History plain = history_;
-        for (const Cost cost : {Cost::Size, Cost::Time}) stepUp(plain.frontier(cost, basis_), cost);
-        for (const int place : wholes)
-            if (history_.bestTradeOffs(basis_).contains(place)) tryRecovery(place, Recovery::Best);
+        if (uniformAttempts.empty()) fail(ErrorKind::Unmet, "no node of this model can take any of the precisions");
+        for (int& index : uniformAttempts) index = tryMethods(index);
+        for (const int index : uniformAttempts) tryRecovery(index, Recovery::None);
+        for (const int index : uniformAttempts) tryRecovery(index, Recovery::Auto);
+        const History beforeMixing = history_;
+        for (const Cost cost : {Cost::Size, Cost::Time}) tryMixedPrecision(beforeMixing.frontier(cost, basis_), cost);
+        for (const int index : uniformAttempts)
+            if (history_.bestTradeOffs(basis_).contains(index)) tryRecovery(index, Recovery::Best);
         if (std::ranges::none_of(history_.attempts, &Attempt::isFit))
             fail(ErrorKind::Unmet, "no attempt is fit to deploy; `export` says why for each precision");
-        for (const int place : history_.bestTradeOffs(basis_)) judge(history_.attempts[place], withoutHoldout);
+        for (const int index : history_.bestTradeOffs(basis_)) scoreOnUnseen(history_.attempts[index], withoutHoldout);
         return std::move(history_);
     }
 
 private:
-    Recipe recipeAt(int place) const { return history_.attempts[place].recipe.withFilesOf(pinned_); }
+    Recipe recipeAt(int index) const { return history_.attempts[index].recipe.withFilesOf(pinned_); }
 
-    /// -1 for a recipe whose base no node takes, or that the target would not run.
+    /// Scores the recipe and records it, unless the history already has it. Returns its index in the history. Returns
+    /// -1 if its base precision is FP32 or is given to no node, or if the target would refuse the model.
     int attempt(const Recipe& recipe, int parent) {
         if (const int known = history_.find(recipe); known >= 0) return known;
         progress_.report("Trying recipes", history_.attempts.size(), 0);
-        const Plan plan = planner_.plan(recipe, quietly_);
+        const Plan plan = planner_.plan(recipe, silentProgress_);
         const auto refusal = std::ranges::find(plan.problems, "target-refusal", &Problem::kind);
         if (refusal != plan.problems.end())
             progress_.warn(formatted("{} is left out: {}", nameOf(recipe.base), refusal->sentence));
@@ -62,55 +63,57 @@ private:
             whatIf_.score(plan, firstFeeds(whatIf_.samples().count), {.remembers = false},
                           {progress_.cancelled, {}, history_.attempts.empty() ? progress_.warned : nullptr});
         require(score.outputSqnr().has_value() || score.waveform, "the model has no floating-point output to score");
-        Attempt made = Attempt::of(recipe, plan, &records_);
-        std::tie(made.basis, made.quality) = std::pair(basis_, Quality::of(score));
+        Attempt scored = Attempt::of(recipe, plan, &records_);
+        std::tie(scored.basis, scored.quality) = std::pair(basis_, Quality::of(score));
         const std::optional<Recipe> from = parent >= 0 ? std::optional(recipeAt(parent)) : std::nullopt;
-        const int place = history_.record(made, from ? &*from : nullptr);
-        if (observe_) observe_(made, from ? &*from : nullptr);
-        if (plan.recoveries.empty()) unrecovered_.insert(place);
-        return place;
+        const int index = history_.record(scored, from ? &*from : nullptr);
+        if (observe_) observe_(scored, from ? &*from : nullptr);
+        if (plan.recoveries.empty()) unrecovered_.insert(index);
+        return index;
     }
 
-    double qualityAt(int place) const { return history_.attempts[place].quality.value_or(Quality()).decibels; }
+    double qualityAt(int index) const { return history_.attempts[index].quality.value_or(Quality()).decibels; }
 
-    /// Returns the best of them. With more than 8 bits, the method matters little.
-    int tryMethods(int place) {
-        Recipe recipe = recipeAt(place);
-        int best = place;
+    /// Tries each calibration method on an INT8 attempt, and returns the index of the best result. Other precisions are
+    /// left alone, since the method matters little with more than 8 bits.
+    int tryMethods(int index) {
+        Recipe recipe = recipeAt(index);
+        int best = index;
         for (size_t i = 0; i < kMethodNames.size() && options_.triesMethods && recipe.base == Precision::Int8; ++i) {
             recipe.calibration.method = static_cast<Method>(i);
-            if (const int other = attempt(recipe, place); other >= 0 && qualityAt(other) > qualityAt(best))
+            if (const int other = attempt(recipe, index); other >= 0 && qualityAt(other) > qualityAt(best))
                 best = other;
         }
         return best;
     }
 
-    void tryRecovery(int place, Recovery level) {
-        Recipe recipe = recipeAt(place);
-        const bool wouldBeTheSame = level < recipe.recovery && unrecovered_.contains(place);
+    void tryRecovery(int index, Recovery level) {
+        Recipe recipe = recipeAt(index);
+        const bool wouldBeTheSame = level < recipe.recovery && unrecovered_.contains(index);
         if (!options_.triesRecovery || !hasIntegerWeights(recipe.base) || wouldBeTheSame) return;
         recipe.recovery = level;
-        attempt(recipe, place);
+        attempt(recipe, index);
     }
 
-    /// Raises the layers of the frontier's cheapest precision to its next, those with the most noise for their cost
-    /// first.
-    void stepUp(const std::vector<int>& frontier, Cost cost) {
+    /// Tries mixed-precision recipes between the frontier's cheapest base precision and the next one on the frontier,
+    /// or FP32 if there is none. Layers are promoted in order of their noise per unit of cost, and a recipe is scored
+    /// when the promoted layers reach 5%, 15% and 40% of the total cost.
+    void tryMixedPrecision(const std::vector<int>& frontier, Cost cost) {
         if (frontier.empty()) return;
         const Precision base = recipeAt(frontier[0]).base;
-        const auto next = std::ranges::find_if(frontier, [&](int place) { return recipeAt(place).base != base; });
+        const auto next = std::ranges::find_if(frontier, [&](int index) { return recipeAt(index).base != base; });
         const Precision higher = next != frontier.end() ? recipeAt(*next).base : Precision::Fp32;
         const int start = next[-1];
-        const Recipe whole = recipeAt(start);
-        if (!steps_.emplace(base, higher).second) return;
+        const Recipe uniform = recipeAt(start);
+        if (!mixedPairs_.emplace(base, higher).second) return;
         const auto [entry, isNew] = rankings_.try_emplace(base);
         if (isNew)
-            entry->second = rankSensitivity(whatIf_, whole, planner_, base,
+            entry->second = rankSensitivity(whatIf_, uniform, planner_, base,
                                             feedsToRankOn(whatIf_, &records_, firstFeeds(whatIf_.samples().count)), {},
                                             {progress_.cancelled, progress_.advanced})
                                 .ranked;
         std::vector<LayerSensitivity> ranked = entry->second;
-        const auto decisions = planner_.plan(whole, quietly_).decisions;
+        const auto decisions = planner_.plan(uniform, silentProgress_).decisions;
         std::erase_if(ranked, [&](const LayerSensitivity& layer) {
             return decisions[layer.node].isExplicit || decisions[layer.node].precision != base;
         });
@@ -121,9 +124,9 @@ private:
         double total = 0;
         for (const LayerSensitivity& layer : ranked) total += costs.weightOf(layer.node);
 
-        const auto safe = choosePrecisions(source_, withBase(whole, higher), &records_);
+        const auto decisionsInHigher = choosePrecisions(source_, withBase(uniform, higher), &records_);
         const auto labels = nodeLabels(source_);
-        Recipe mixed = whole;
+        Recipe mixed = uniform;
         size_t promoted = 0;
         double spent = 0;
         for (const double share : {0.05, 0.15, 0.4}) {
@@ -133,23 +136,24 @@ private:
                 spent += costs.weightOf(id);
                 mixed.rules.insert(
                     mixed.rules.end() - std::ssize(pinned_.rules),
-                    {Rule::By::Node, labels[id], safe[id].precision == higher ? higher : Precision::Fp32});
+                    {Rule::By::Node, labels[id], decisionsInHigher[id].precision == higher ? higher : Precision::Fp32});
             }
             attempt(mixed, start);
         }
     }
 
-    void judge(Attempt& best, Planner* withoutHoldout) const {
+    /// Scores an attempt on the test set, or else on the held-out feeds, and stores the result in the attempt.
+    void scoreOnUnseen(Attempt& best, Planner* withoutHoldout) const {
         const Recipe recipe = best.recipe.withFilesOf(pinned_);
         const Feeds holdout = heldOutFeeds(whatIf_.samples().count);
         if (!options_.test && (withoutHoldout == nullptr || holdout.empty())) return;
         const Progress steps{progress_.cancelled, progress_.advanced};
-        const Plan plan = planner_.plan(recipe, quietly_);
+        const Plan plan = planner_.plan(recipe, silentProgress_);
         if (options_.test) {
             best.unseen = Quality::of(evaluate(plan, *options_.test, whatIf_.engine(), steps).first);
         } else {
             const Score unseen =
-                whatIf_.score(withoutHoldout->plan(recipe, quietly_), holdout, {.remembers = false}, steps);
+                whatIf_.score(withoutHoldout->plan(recipe, silentProgress_), holdout, {.remembers = false}, steps);
             best.unseen = Quality::of(unseen);
             best.unseenChange =
                 UnseenChange::between(whatIf_.score(plan, holdout, {.remembers = false}, steps), unseen);
@@ -159,18 +163,18 @@ private:
 
     WhatIf& whatIf_;
     const Model& source_;
-    const Recipe& pinned_;
+    const Recipe& pinned_;  // the user's recipe, whose rules every attempt keeps
     Planner& planner_;
     const Records& records_;
     const ExploreOptions& options_;
     const AttemptObserver& observe_;
     const Progress& progress_;
-    Progress quietly_;
+    Progress silentProgress_;  // can cancel, but reports nothing
     std::string basis_;
     History history_;
-    std::set<int> unrecovered_;  // attempts in which recovery did nothing
+    std::set<int> unrecovered_;  // the indices of the attempts in which recovery changed nothing
     std::map<Precision, std::vector<LayerSensitivity>> rankings_;
-    std::set<std::pair<Precision, Precision>> steps_;
+    std::set<std::pair<Precision, Precision>> mixedPairs_;  // the low and high precisions that were already mixed
 };
 
 }  // namespace
@@ -180,7 +184,7 @@ std::vector<Precision> explorablePrecisions(const Recipe& recipe) {
     std::vector<Precision> precisions;
     for (size_t i = 1; i < kPrecisions.size(); ++i) {
         const auto precision = static_cast<Precision>(i);
-        // ONNX Runtime's cautions are of files that it runs no faster than FP32.
+        // A caution for ONNX Runtime means that it runs this precision no faster than FP32.
         if (!target.refusals.contains(precision) && !(target.loadsInOrt && target.cautions.contains(precision)))
             precisions.push_back(precision);
     }

@@ -7,13 +7,13 @@
 namespace ql {
 namespace {
 
-std::string numberOf(double value) {
+std::string numberText(double value) {
     return value >= 100 && value < 1e6 ? formatted("{:.0f}", value) : formatted("{:.3g}", value);
 }
 
-class Finder {
+class FindingCollector {
 public:
-    Finder(const Plan& plan, const Records* records)
+    FindingCollector(const Plan& plan, const Records* records)
         : plan_(plan), model_(*plan.source), records_(records), uses_(model_), groups_(fusedGroupsOf(model_)) {}
 
     std::vector<Finding> run() {
@@ -26,38 +26,41 @@ public:
         }
         checkDepthwise();
         checkSamples();
-        checkNibbles();
+        checkInt4Weights();
         for (const auto& [id, quantizer] : plan_.quantizers)
             if (isByte(quantizer.type)) checkOutliers(id);
         for (const NodeId id : liveNodes(model_))
-            if (isConvOrMatMul(model_[id])) checkDead(id);
+            if (isConvOrMatMul(model_[id])) checkDeadChannels(id);
         std::ranges::stable_sort(findings_, {}, &Finding::isAvoided);
         return std::move(findings_);
     }
 
 private:
-    const TensorRecord* seen(TensorId id) const {
+    /// Returns the tensor's calibration record, or null if no finite value was recorded for it.
+    const TensorRecord* recordOf(TensorId id) const {
         const TensorRecord* record = records_ != nullptr ? records_->find(id) : nullptr;
         return record != nullptr && record->statistics.count > 0 ? record : nullptr;
     }
 
-    /// The nodes that make the tensor INT8: its maker if that quantizes it, and its INT8 readers.
+    /// Returns the nodes that cause the tensor to be quantized to a static range: its consumers in such a precision,
+    /// and its producer if that quantizes its result.
     std::vector<NodeId> quantizersOf(TensorId id) const {
         std::vector<NodeId> nodes = uses_.readers[id];
-        if (const NodeId maker = model_[id].producer;
-            maker.valid() && plan_.recipe.targetRules().quantizesResult(model_, model_[groups_.head[maker]],
-                                                                        plan_.decisions[maker].precision))
-            nodes.push_back(maker);
+        if (const NodeId producer = model_[id].producer;
+            producer.valid() && plan_.recipe.targetRules().quantizesResult(model_, model_[groups_.head[producer]],
+                                                                           plan_.decisions[producer].precision))
+            nodes.push_back(producer);
         std::erase_if(nodes, [&](NodeId node) { return !hasStaticRanges(plan_.decisions[node].precision); });
         return nodes;
     }
 
-    /// Masks and overflow, which the quantizer knows of. Nodes with one cause make one finding.
+    /// Reports a hazard that the quantizer found at this node, such as a mask or an FP16 overflow. Nodes with the same
+    /// cause share one finding.
     void checkHazard(NodeId id) {
         const Decision& decision = plan_.decisions[id];
         if (!decision.isHazard) return;
         const bool isAvoided = decision.precision != decision.asked;
-        const auto [entry, isNew] = byNote_.try_emplace({decision.note, isAvoided}, findings_.size());
+        const auto [entry, isNew] = hazardFindings_.try_emplace({decision.note, isAvoided}, findings_.size());
         if (isNew)
             findings_.push_back(
                 {.kind = "hazard",
@@ -71,25 +74,27 @@ private:
         if (!isAvoided) findings_[entry->second].toKeepInFp32.push_back(id);
     }
 
+    /// Reports an 8-bit Concat whose inputs differ so much in magnitude that one range cannot serve them all.
     void checkConcat(NodeId id) {
-        constexpr double kUnequal = 16;  // the narrow part keeps 4 bits
+        constexpr double kMagnitudeRatio = 16;  // at this ratio, the smallest input keeps only 4 of the 8 bits
         const TensorId output = model_[id].output();
         if (!plan_.quantizers.contains(output) || !isByte(plan_.quantizers.at(output).type)) return;
         Range sizes{HUGE_VAL, 0};
         for (const TensorId input : model_[id].inputs)
-            if (const TensorRecord* record = seen(input); record != nullptr && record->statistics.magnitude() > 0)
+            if (const TensorRecord* record = recordOf(input); record != nullptr && record->statistics.magnitude() > 0)
                 sizes = {std::min(sizes.low, record->statistics.magnitude()),
                          std::max(sizes.high, record->statistics.magnitude())};
-        if (sizes.high < kUnequal * sizes.low) return;
+        if (sizes.high < kMagnitudeRatio * sizes.low) return;
         reported_.insert(output);
         findings_.push_back(
             {"mixed-concat",
              formatted("{} joins values up to {} with values up to {}. One INT8 range leaves the small ones about {}.",
-                       describeNode(model_, id), numberOf(sizes.high), numberOf(sizes.low),
+                       describeNode(model_, id), numberText(sizes.high), numberText(sizes.low),
                        countText(std::llround(255 * sizes.low / sizes.high) + 1, "level")),
              id, output, "Keep in FP32", quantizersOf(output)});
     }
 
+    /// Reports depthwise and grouped Conv nodes whose weights have a per-tensor scale.
     void checkDepthwise() {
         if (plan_.recipe.perChannel) return;
         std::vector<NodeId> nodes = liveNodes(model_);
@@ -108,19 +113,20 @@ private:
                              .wantsPerChannel = true});
     }
 
+    /// Reports static ranges that were calibrated on random noise, or on too few samples.
     void checkSamples() {
-        constexpr double kEnough = 16;
+        constexpr double kLeastSamples = 16;
         if (records_ == nullptr || !plan_.hasStaticRanges()) return;
-        // A feed may be a batch.
+        // A feed may be a batch, so count the samples from the number of input elements that were recorded.
         auto samples = static_cast<double>(records_->feeds);
         for (const TensorId input : model_.inputs()) {
             const Shape sizes = model_[input].type.sizes();
-            if (sizes.size() < 2 || std::ranges::min(std::span(sizes).subspan(1)) <= 0 || seen(input) == nullptr)
+            if (sizes.size() < 2 || std::ranges::min(std::span(sizes).subspan(1)) <= 0 || recordOf(input) == nullptr)
                 continue;
-            samples = std::max(
-                samples, static_cast<double>(seen(input)->statistics.count) / static_cast<double>(sizeFrom(sizes, 1)));
+            samples = std::max(samples, static_cast<double>(recordOf(input)->statistics.count) /
+                                            static_cast<double>(sizeFrom(sizes, 1)));
         }
-        if (!records_->isRandom && samples >= kEnough) return;
+        if (!records_->isRandom && samples >= kLeastSamples) return;
         findings_.push_back(
             {.kind = records_->isRandom ? "random-samples" : "few-samples",
              .sentence = records_->isRandom
@@ -131,7 +137,8 @@ private:
              .wantsOtherSamples = true});
     }
 
-    void checkNibbles() {
+    /// Reports 4-bit weights that were rounded without real samples, which GPTQ needs.
+    void checkInt4Weights() {
         if (plan_.countIn(Precision::W4) == 0 || plan_.recipe.recovery == Recovery::None) return;
         if (records_ != nullptr && !records_->isRandom) return;
         findings_.push_back({.kind = "uncompensated-weights",
@@ -141,28 +148,32 @@ private:
                              .wantsOtherSamples = true});
     }
 
+    /// Reports an 8-bit tensor whose range is set by a few channels that are far larger than the median channel.
     void checkOutliers(TensorId id) {
-        constexpr double kApart = 16;
-        const TensorRecord* record = seen(id);
+        constexpr double kOutlierRatio = 16;
+        const TensorRecord* record = recordOf(id);
         if (record == nullptr || record->channels.min.size() < 8 || reported_.contains(id)) return;
         const std::vector<double> sizes = record->channelSizes();
         if (sizes.size() < 4) return;
         const double typical = sizes[sizes.size() / 2];
         const Range span = plan_.quantizers.at(id).span();
-        if (std::max(-span.low, span.high) < kApart * typical) return;
-        const int64_t wide = std::ranges::count_if(sizes, [&](double size) { return size > kApart / 2 * typical; });
+        if (std::max(-span.low, span.high) < kOutlierRatio * typical) return;
+        const int64_t wide =
+            std::ranges::count_if(sizes, [&](double size) { return size > kOutlierRatio / 2 * typical; });
         if (wide == 0) return;  // the range is wide for another reason
         findings_.push_back(
             {"outlier-channels",
              formatted("In '{}', {} of {} channels reach up to {} while half stay within {}. The few take most of "
                        "the INT8 range.",
-                       model_[id].name, wide, record->channels.min.size(), numberOf(sizes.back()), numberOf(typical)),
+                       model_[id].name, wide, record->channels.min.size(), numberText(sizes.back()),
+                       numberText(typical)),
              model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
     }
 
-    void checkDead(NodeId id) {
+    /// Reports a layer in which at least a tenth of the output channels are zero in every sample.
+    void checkDeadChannels(NodeId id) {
         const TensorId result = model_[groups_.of(id).back()].output();
-        const TensorRecord* record = seen(result);
+        const TensorRecord* record = recordOf(result);
         if (record == nullptr || record->channels.min.size() < 4 || records_->isRandom) return;
         const size_t channels = record->channels.min.size();
         int64_t dead = 0;
@@ -184,14 +195,16 @@ private:
     const Records* records_;
     Uses uses_;
     FusedGroups groups_;
-    std::map<std::pair<std::string, bool>, size_t> byNote_;
-    std::set<TensorId> reported_;
+    std::map<std::pair<std::string, bool>, size_t> hazardFindings_;  // indices in findings_, by note and isAvoided
+    std::set<TensorId> reported_;                                    // Concat outputs that already have a finding
     std::vector<Finding> findings_;
 };
 
 }  // namespace
 
-std::vector<Finding> findingsOf(const Plan& plan, const Records* records) { return Finder(plan, records).run(); }
+std::vector<Finding> findingsOf(const Plan& plan, const Records* records) {
+    return FindingCollector(plan, records).run();
+}
 
 Recipe remedied(const Recipe& recipe, const Finding& finding, const FusedGroups& groups,
                 const IdVector<NodeId, std::string>& labels) {

@@ -5,25 +5,26 @@
 
 namespace ql {
 
-/// Something that is likely to cost accuracy, in plain words.
+/// A likely cause of lost accuracy, described for the user, with a remedy if there is one.
 struct Finding {
-    std::string kind;  // for scripts, such as `outlier-channels`
+    std::string kind;  // a stable identifier for scripts, such as `outlier-channels`
     std::string sentence;
     NodeId node;
     TensorId tensor;
-    std::string remedy;                // what to do, as a button says it
-    std::vector<NodeId> toKeepInFp32;  // the remedy: these go back to FP32,
-    bool wantsPerChannel = false;      // or weights get a scale for each channel,
-    bool wantsOtherSamples = false;    // or the user chooses other samples
-    bool isAvoided = false;            // the recipe already steers clear of it
+    std::string remedy;                // the label of the remedy's button; empty if there is no remedy
+    std::vector<NodeId> toKeepInFp32;  // the nodes that the remedy sets to FP32
+    bool wantsPerChannel = false;      // the remedy turns on per-channel weight scales
+    bool wantsOtherSamples = false;    // the remedy is for the user to choose other samples
+    bool isAvoided = false;            // the plan already avoids the problem, so this is only information
 
     bool editsRecipe() const { return !toKeepInFp32.empty() || wantsPerChannel; }
 };
 
-/// The gravest first. Without records, only what the graph shows.
+/// Returns the findings for a plan, the most serious first. If `records` is null, only the checks that need no
+/// calibration statistics are made.
 std::vector<Finding> findingsOf(const Plan& plan, const Records* records);
 
-/// With the finding's remedy.
+/// Returns a copy of the recipe with the finding's remedy applied.
 Recipe remedied(const Recipe& recipe, const Finding& finding, const FusedGroups& groups,
                 const IdVector<NodeId, std::string>& labels);
 

@@ -16,52 +16,54 @@
 namespace ql {
 namespace {
 
-/// A text so far. A copy goes on by itself.
-class Decoder {
+/// The state of one model as it decodes one text: its key-value cache, and the tokens that are not in the cache yet. A
+/// copy continues independently of the original.
+class DecodingState {
 public:
-    Decoder(const Model& model, const Roles& roles, const RunModel& run, Shape prompt)
-        : model_(&model), roles_(&roles), run_(&run), unread_(std::move(prompt)), cache_(roles.inputs.size()) {}
+    DecodingState(const Model& model, const Roles& roles, const RunModel& run, Shape prompt)
+        : model_(&model), roles_(&roles), run_(&run), pending_(std::move(prompt)), cache_(roles.inputs.size()) {}
 
-    /// The logits of the next token.
+    /// Runs the model on the pending tokens, and returns the logits of the next token as float32 [1, 1, vocabulary].
     Tensor predict() {
         const size_t input = roles_->find(Role::Tokens).value_or(0);
         Feed feed = cache_;
-        feed[input] = Tensor::of(unread_, {1, std::ssize(unread_)}).to(model_->typeOf(model_->inputs()[input]));
+        feed[input] = Tensor::of(pending_, {1, std::ssize(pending_)}).to(model_->typeOf(model_->inputs()[input]));
         if (const std::optional<size_t> mask = roles_->find(Role::Mask))
-            feed[*mask] = broadcastTo(Tensor::scalar(1), {1, cached_ + std::ssize(unread_)})
+            feed[*mask] = broadcastTo(Tensor::scalar(1), {1, cached_ + std::ssize(pending_)})
                               .to(model_->typeOf(model_->inputs()[*mask]));
         const std::vector<Tensor> outputs = (*run_)(completeFeed(*model_, *roles_, feed));
-        // Without a cache, the whole text is read again.
+        // Without a key-value cache, the tokens stay pending, so each step feeds the whole text again.
         if (roles_->hasCache() && std::ssize(roles_->presents) == std::ranges::count(roles_->inputs, Role::Past)) {
             for (const auto& [past, present] : roles_->presents) cache_[past] = outputs[present];
-            cached_ += std::ssize(unread_);
-            unread_.clear();
+            cached_ += std::ssize(pending_);
+            pending_.clear();
         }
         const Tensor& logits = outputs[roles_->logits.value_or(0)];
         require(logits.rank() == 3 && logits.size() > 0, "the logits have shape {}", logits.shape());
         return narrow(logits, 1, logits.dim(1) - 1, 1).to(DType::Float32);
     }
 
-    void append(int64_t token) { unread_.push_back(token); }
+    void append(int64_t token) { pending_.push_back(token); }
 
 private:
     const Model* model_;
     const Roles* roles_;
     const RunModel* run_;
-    Shape unread_;
+    Shape pending_;
     Feed cache_;
-    int64_t cached_ = 0;  // the tokens that went into the cache, of which a sliding one holds only the last
+    int64_t cached_ = 0;  // how many tokens went into the cache; a sliding-window cache holds only the latest
 };
 
-/// Turns tokens into text, and knows where a text ends.
-class Writer {
+/// Tokenizes the prompt, turns generated tokens into text, and decides when a continuation has ended.
+class TextCodec {
 public:
-    Writer(const Model& model, const GenerateOptions& options)
+    TextCodec(const Model& model, const GenerateOptions& options)
         : tokenizer_(Tokenizer::load(tokenizerFileFor(model, options.text))),
           prompt_(concerning("the prompt", [&] { return tokenizer_.encode(options.prompt).ids; })),
-          most_(options.tokens) {
+          mostTokens_(options.tokens) {
         for (const char* file : {"generation_config.json", "config.json", "genai_config.json"})
-            if (ends_.empty()) ends_ = configuredNumbers(model, file, {"/eos_token_id", "/model/eos_token_id"});
+            if (endTokens_.empty())
+                endTokens_ = configuredNumbers(model, file, {"/eos_token_id", "/model/eos_token_id"});
     }
 
     const Shape& prompt() const { return prompt_; }
@@ -69,29 +71,31 @@ public:
     bool hasEnded(const Continuation& text) const {
         if (text.tokens.empty()) return false;
         const int64_t last = text.tokens.back();
-        return std::ssize(text.tokens) >= most_ ||
-               (ends_.empty() ? tokenizer_.isSpecial(last) : std::ranges::count(ends_, last) > 0);
+        return std::ssize(text.tokens) >= mostTokens_ ||
+               (endTokens_.empty() ? tokenizer_.isSpecial(last) : std::ranges::count(endTokens_, last) > 0);
     }
 
-    /// Decoded after the prompt, since a space before a word may depend on what comes before it.
+    /// Appends a token and its text. The token is decoded together with the prompt and all earlier tokens, because the
+    /// space before a word may depend on what precedes it.
     void append(Continuation& text, int64_t token) const {
-        constexpr std::string_view kUnfinished = "\xEF\xBF\xBD";
+        constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";  // U+FFFD: an incomplete character
         text.tokens.push_back(token);
         Shape all = prompt_;
         all.insert(all.end(), text.tokens.begin(), text.tokens.end());
         const std::string before = tokenizer_.decode(prompt_) + text.text();
         const std::string now = tokenizer_.decode(all);
-        const bool waits = now.ends_with(kUnfinished) && !hasEnded(text);
-        text.pieces.emplace_back(waits ? now.end() : std::ranges::mismatch(now, before).in1, now.end());
+        const bool isIncomplete = now.ends_with(kReplacementCharacter) && !hasEnded(text);
+        text.pieces.emplace_back(isIncomplete ? now.end() : std::ranges::mismatch(now, before).in1, now.end());
     }
 
 private:
     Tokenizer tokenizer_;
-    Shape prompt_, ends_;
-    int64_t most_;
+    Shape prompt_, endTokens_;
+    int64_t mostTokens_;
 };
 
-int64_t bestOf(const RowDivergence& row) {
+/// Returns the quantized model's most likely token. Throws if either model's logits are NaN.
+int64_t bestTokenOf(const RowDivergence& row) {
     require(!std::isnan(row.kl), "the source model's logits are NaN");
     if (row.best < 0) fail(ErrorKind::Unmet, "the quantized model's logits are NaN");
     return row.best;
@@ -100,9 +104,9 @@ int64_t bestOf(const RowDivergence& row) {
 }  // namespace
 
 std::optional<size_t> Generation::firstDivergence() const {
-    const auto [mine, theirs] = std::ranges::mismatch(reference.tokens, quantized.tokens);
-    return mine != reference.tokens.end() && theirs != quantized.tokens.end()
-               ? std::optional<size_t>(mine - reference.tokens.begin())
+    const auto [inReference, inQuantized] = std::ranges::mismatch(reference.tokens, quantized.tokens);
+    return inReference != reference.tokens.end() && inQuantized != quantized.tokens.end()
+               ? std::optional<size_t>(inReference - reference.tokens.begin())
                : std::nullopt;
 }
 
@@ -144,7 +148,7 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
         require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,
                 input.type.describe());
     }
-    const Shape prompt = Writer(source, options).prompt();
+    const Shape prompt = TextCodec(source, options).prompt();
     require(!prompt.empty(), "the prompt has no tokens");
     require(roles.vocabulary == 0 || std::ranges::max(prompt) < roles.vocabulary,
             "the prompt has a token that the model has not, so the tokenizer is another model's");
@@ -158,27 +162,27 @@ Generation generate(const Model& source, const RunModel& reference, const RunMod
                     const Progress& progress) {
     checkGeneration(source, options);
     const Roles roles(source);
-    const Writer writer(source, options);
+    const TextCodec codec(source, options);
     Generation result{options.prompt};
-    Decoder leader(source, roles, reference, writer.prompt());
-    Decoder follower(source, roles, quantized, writer.prompt());
-    std::optional<Decoder> apart;  // the quantized model on its own text, once that differs
-    for (int64_t step = 0; !writer.hasEnded(result.reference) || !writer.hasEnded(result.quantized); ++step) {
+    DecodingState referenceState(source, roles, reference, codec.prompt());
+    DecodingState teacherForced(source, roles, quantized, codec.prompt());  // fed the reference's tokens
+    std::optional<DecodingState> freeRunning;  // the quantized model on its own text, after the first divergence
+    for (int64_t step = 0; !codec.hasEnded(result.reference) || !codec.hasEnded(result.quantized); ++step) {
         progress.report("Generating", step, options.tokens);
-        if (apart && !writer.hasEnded(result.quantized)) {
-            const Tensor logits = apart->predict();
-            writer.append(result.quantized,
-                          bestOf(rowDivergences(Tensor::zeros(DType::Float32, logits.shape()), logits)[0]));
-            apart->append(result.quantized.tokens.back());
+        if (freeRunning && !codec.hasEnded(result.quantized)) {
+            const Tensor logits = freeRunning->predict();
+            codec.append(result.quantized,
+                         bestTokenOf(rowDivergences(Tensor::zeros(DType::Float32, logits.shape()), logits)[0]));
+            freeRunning->append(result.quantized.tokens.back());
         }
-        if (!writer.hasEnded(result.reference)) {
-            const RowDivergence row = rowDivergences(leader.predict(), follower.predict())[0];
-            if (!apart) writer.append(result.quantized, bestOf(row));
-            if (!apart && row.best != row.referenceBest) apart.emplace(follower).append(row.best);
+        if (!codec.hasEnded(result.reference)) {
+            const RowDivergence row = rowDivergences(referenceState.predict(), teacherForced.predict())[0];
+            if (!freeRunning) codec.append(result.quantized, bestTokenOf(row));
+            if (!freeRunning && row.best != row.referenceBest) freeRunning.emplace(teacherForced).append(row.best);
             result.divergences.push_back(row.kl);
-            writer.append(result.reference, row.referenceBest);
-            leader.append(row.referenceBest);
-            follower.append(row.referenceBest);
+            codec.append(result.reference, row.referenceBest);
+            referenceState.append(row.referenceBest);
+            teacherForced.append(row.referenceBest);
         }
         if (partial) partial(result);
     }

@@ -1,4 +1,4 @@
-// Greedy continuations of a prompt by a language model and by its quantized form, side by side.
+// Greedy decoding of one prompt by a language model and by its quantized version, for comparing the two texts.
 #pragma once
 
 #include "core/engine/session.h"
@@ -7,8 +7,9 @@
 namespace ql {
 
 struct Continuation {
-    std::vector<int64_t> tokens;      // the new ones
-    std::vector<std::string> pieces;  // of text, one for each; a character of several tokens is with the last
+    std::vector<int64_t> tokens;  // the generated tokens, without the prompt's
+    /// The text of each token. A character that spans several tokens belongs to the piece of the last of them.
+    std::vector<std::string> pieces;
 
     std::string text() const { return joinText(pieces, ""); }
 };
@@ -16,31 +17,39 @@ struct Continuation {
 struct Generation {
     std::string prompt;
     Continuation reference, quantized;
+    /// The KL divergence, in nats, at each of the reference's tokens. Both models are fed the reference's text (teacher
+    /// forcing).
     std::vector<double>
         divergences;  // at each of the reference's tokens, with both models reading the reference's text
 
-    /// The index of the first token that differs.
+    /// Returns the index of the first token at which the two continuations differ, or nullopt if one is a prefix of the
+    /// other.
     std::optional<size_t> firstDivergence() const;
+    /// Tells the user where the texts first diverge, and the mean KL divergence.
     std::string sentence() const;
 };
 
 struct GenerateOptions {
     std::string prompt;
-    int64_t tokens = 32;  // at most; a text also ends at the model's end-of-text token
+    int64_t tokens = 32;  // the most tokens to generate; the model's end-of-text token stops a text earlier
     TextSettings text;
 };
 
-/// From a feed to all of the model's outputs.
+/// Runs a model on one feed, and returns all of its outputs.
 using RunModel = std::function<std::vector<Tensor>(const Feed&)>;
 
+/// Returns a function that runs the model in Quantlens's own engine.
 RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress = {});
-/// In ONNX Runtime, as it would be deployed.
+/// Returns a function that runs `file` in ONNX Runtime, as it would be deployed. `model` supplies the names of the
+/// inputs and outputs.
 RunModel ortRunnerFor(const Model& model, const Path& file);
 
-/// Refuses a model that is no decoder, and a prompt or a length that it cannot take. Quick, so that it can come first.
+/// Throws if the model cannot generate text from a prompt, or if the prompt or the number of tokens does not fit it.
+/// The model is not run, so a caller can check before it starts any slow work.
 void checkGeneration(const Model& source, const GenerateOptions& options);
 
-/// Both runners take the source's inputs. `partial` sees the text as it grows.
+/// Generates a continuation of the prompt with each of the two models. Both runners must accept the inputs of `source`.
+/// `partial` is called with the result so far after each step.
 Generation generate(const Model& source, const RunModel& reference, const RunModel& quantized,
                     const GenerateOptions& options, const std::function<void(const Generation&)>& partial = {},
                     const Progress& progress = {});

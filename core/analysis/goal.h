@@ -1,4 +1,4 @@
-// What a search must reach.
+// The goal that a tuning search must reach.
 #pragma once
 
 #include "core/metrics/score.h"
@@ -9,21 +9,30 @@ struct Goal {
     enum class Kind : uint8_t { Sqnr, Agreement, Drop, Divergence, Size };
 
     Kind kind = Kind::Sqnr;
-    double limit = 30;  // the least dB or percent; or the most points of accuracy, nats or megabytes
+    /// The threshold, whose meaning depends on `kind`:
+    /// - Sqnr: the minimum output SQNR, in dB.
+    /// - Agreement: the minimum top-1 agreement with FP32, in percent.
+    /// - Drop: the maximum loss of accuracy, in percentage points.
+    /// - Divergence: the maximum KL divergence, in nats.
+    /// - Size: the maximum size of the export, in units of 10^6 bytes.
+    double limit = 30;
 
-    /// Whether such scores are compared by their KL divergence, and not by their SQNR.
+    /// Whether this goal ranks scores like `score` by their KL divergence rather than by their SQNR.
     bool goesByDivergence(const Score& score) const {
         return kind == Kind::Divergence || (kind != Kind::Sqnr && score.isOfTokens);
     }
+    /// Returns the value by which a search ranks scores, in dB. Higher is better.
     double qualityOf(const Score& score) const { return score.decibels(goesByDivergence(score)); }
-    /// Where the limit is one of quality itself.
+    /// Returns the limit on the scale of qualityOf(). Only SQNR and KL divergence goals have one; the others give
+    /// nullopt.
     std::optional<double> leastQuality() const;
 
-    /// The score's figure of this kind; for a size, its leading one. Refuses a score that has none.
+    /// Returns the score's figure in the unit of `limit`. For a size goal, it returns the KL divergence for tokens, and
+    /// otherwise the output SQNR. Throws if the score lacks the figure, as it lacks accuracy without labels.
     double figureOf(const Score& score) const;
-    /// `31.2 dB`, `99.1%`, `0.4 points` or `KL 0.02`
+    /// Formats a figure, as in `31.2 dB`, `99.1%`, `0.4 points` or `KL 0.02`.
     std::string textOf(double figure) const;
-    /// Negative if the figure falls short.
+    /// Returns by how much the figure is better than the limit. The margin is negative if the figure misses the goal.
     double marginOf(double figure) const { return kind >= Kind::Drop ? limit - figure : figure - limit; }
     bool isReachedBy(double figure) const { return marginOf(figure) >= (kind == Kind::Divergence ? 0 : -1e-9); }
 };

@@ -19,7 +19,8 @@ std::string whyRuleIsIdle(const Plan& plan, size_t rule, Planner& planner, const
     const Records* records = planner.records();
     Recipe without = plan.recipe;
     without.rules.erase(without.rules.begin() + static_cast<int64_t>(rule));
-    // The quick comparison comes first. A rule may also overrule what only measuring decides.
+    // Compare the precisions that are chosen without running the model first, since that is quick. If they match,
+    // compare the full plans too, because a rule may override a decision that is made by measuring.
     if (!areAlike(choosePrecisions(source, plan.recipe, records), choosePrecisions(source, without, records),
                   without) ||
         !areAlike(plan.decisions, planner.plan(without, progress).decisions, without))

@@ -1,11 +1,12 @@
-// Rules that a user wrote, but that make no difference.
+// Detects rules in a recipe that have no effect on the plan.
 #pragma once
 
 #include "core/planner/planner.h"
 
 namespace ql {
 
-/// Why the plan would be the same without this rule of its recipe; empty if the rule does change something.
+/// Explains why the plan would be the same without `plan.recipe.rules[rule]`. Returns an empty string if that rule does
+/// change the plan.
 std::string whyRuleIsIdle(const Plan& plan, size_t rule, Planner& planner, const Progress& progress);
 
 }  // namespace ql

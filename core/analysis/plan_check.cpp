@@ -10,57 +10,58 @@
 namespace ql {
 namespace {
 
-/// A typed range that rounds its tensor much worse than a calibrated one would.
-struct Misfit {
+/// A range that was set by hand in the recipe, and that gives its tensor a much lower SQNR than a calibrated range.
+struct StaleRange {
     TensorId tensor;
     std::string label;
-    Range typed, calibrated;
+    Range manual, calibrated;
     RangeCost cost;
 
     bool clipsMuch() const { return cost.clipped >= 0.01; }
 };
 
-/// The worst first.
-std::vector<Misfit> misfitsOf(const Plan& plan, const Records* records) {
+/// Returns the ranges set by hand that lose more than 3 dB against calibration, the one with the lowest SQNR first.
+std::vector<StaleRange> staleRangesOf(const Plan& plan, const Records* records) {
     constexpr double kLeastLoss = 3;  // dB
     const Recipe& recipe = plan.recipe;
     if (recipe.ranges.empty() || records == nullptr || records->isRandom) return {};
     const auto labels = tensorLabels(*plan.source);
-    std::vector<Misfit> misfits;
+    std::vector<StaleRange> staleRanges;
     for (const auto& [id, quantizer] : plan.quantizers) {
-        const auto typed = recipe.ranges.find(labels[id]);
-        if (typed == recipe.ranges.end() || records->find(id) == nullptr) continue;
-        const Statistics& seen = records->find(id)->statistics;
-        const Range calibrated = chooseRange(seen, {}, recipe.isSymmetric());
-        const RangeCost cost = costOf(seen, quantizer);
+        const auto manual = recipe.ranges.find(labels[id]);
+        if (manual == recipe.ranges.end() || records->find(id) == nullptr) continue;
+        const Statistics& statistics = records->find(id)->statistics;
+        const Range calibrated = chooseRange(statistics, {}, recipe.isSymmetric());
+        const RangeCost cost = costOf(statistics, quantizer);
         if (cost.sqnr + kLeastLoss <
-            costOf(seen, Quantizer::covering(calibrated, recipe.isSymmetric(), quantizer.format())).sqnr)
-            misfits.push_back({id, labels[id], typed->second, calibrated, cost});
+            costOf(statistics, Quantizer::covering(calibrated, recipe.isSymmetric(), quantizer.format())).sqnr)
+            staleRanges.push_back({id, labels[id], manual->second, calibrated, cost});
     }
-    std::ranges::stable_sort(misfits, {}, [](const Misfit& each) { return each.cost.sqnr; });
-    return misfits;
+    std::ranges::stable_sort(staleRanges, {}, [](const StaleRange& each) { return each.cost.sqnr; });
+    return staleRanges;
 }
 
-Problem staleRangeProblem(const Plan& plan, const std::vector<Misfit>& misfits, const std::string& evidence) {
-    const Misfit& worst = misfits.front();
+Problem staleRangeProblem(const Plan& plan, const std::vector<StaleRange>& staleRanges, const std::string& evidence) {
+    const StaleRange& worst = staleRanges.front();
     std::vector<std::string> others;
-    for (const Misfit& each : std::span(misfits).subspan(1)) others.push_back(formatted("'{}'", each.label));
-    const NodeId maker = (*plan.source)[worst.tensor].producer;
+    for (const StaleRange& each : std::span(staleRanges).subspan(1)) others.push_back(formatted("'{}'", each.label));
+    const NodeId producer = (*plan.source)[worst.tensor].producer;
     return {
-        "stale-range", maker.valid() ? std::vector{maker} : std::vector<NodeId>(),
+        "stale-range", producer.valid() ? std::vector{producer} : std::vector<NodeId>(),
         formatted("The recipe's range for '{}', {:g} to {:g}, does not fit this model on these samples: it clips {} "
                   "of the values, and calibration gives {:.3g} to {:.3g}.{} {} Remove or correct it under `ranges`.",
-                  worst.label, worst.typed.low, worst.typed.high, percentText(worst.cost.clipped), worst.calibrated.low,
-                  worst.calibrated.high, others.empty() ? "" : formatted(" Nor do those for {}.", joinText(others)),
-                  evidence)};
+                  worst.label, worst.manual.low, worst.manual.high, percentText(worst.cost.clipped),
+                  worst.calibrated.low, worst.calibrated.high,
+                  others.empty() ? "" : formatted(" Nor do those for {}.", joinText(others)), evidence)};
 }
 
-/// Without real feeds, only the histograms can tell.
-std::vector<Problem> problemsInHistograms(const Plan& plan, std::vector<Misfit> misfits) {
+/// Judges the stale ranges by the calibration histograms alone, for when there are no real feeds to run. Only a range
+/// that clips many values, or gives a very low SQNR, is a problem.
+std::vector<Problem> problemsInHistograms(const Plan& plan, std::vector<StaleRange> staleRanges) {
     constexpr double kUnusable = 10;  // dB
-    std::erase_if(misfits, [](const Misfit& each) { return !each.clipsMuch() && each.cost.sqnr >= kUnusable; });
-    if (misfits.empty()) return {};
-    return {staleRangeProblem(plan, misfits, "Only samples could show that the output does not suffer.")};
+    std::erase_if(staleRanges, [](const StaleRange& each) { return !each.clipsMuch() && each.cost.sqnr >= kUnusable; });
+    if (staleRanges.empty()) return {};
+    return {staleRangeProblem(plan, staleRanges, "Only samples could show that the output does not suffer.")};
 }
 
 size_t feedsToJudgeOn(const Model& source, const Records* records) {
@@ -69,7 +70,8 @@ size_t feedsToJudgeOn(const Model& source, const Records* records) {
     return static_cast<size_t>(std::clamp(kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, 64.0));
 }
 
-/// Errors are skewed, so a few feeds may give a figure that all of them would not. This scores more until it is stable.
+/// Scores the plan on more and more feeds, until the leading measure is stable. Quantization errors are skewed, so the
+/// score of a few feeds may be far from that of all of them.
 Score stableScore(Score score, const Plan& plan, const Samples& samples, const Engine& engine,
                   const Progress& progress) {
     for (size_t needed = 0; (needed = feedsForStableFigure(score, samples.count)) > score.feeds();) {
@@ -96,10 +98,10 @@ NoiseLimits limitsOf(const Plan& plan, const Score& score) {
 PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, const Progress& progress) {
     const Records* records = planner.records();
     const Engine& engine = planner.engine();
-    const std::vector<Misfit> misfits = misfitsOf(plan, records);
-    // Noise does not keep to ranges that were calibrated on real samples.
+    const std::vector<StaleRange> staleRanges = staleRangesOf(plan, records);
+    // Random inputs do not stay within ranges that were calibrated on real samples, so their score would mislead.
     if (samples == nullptr || (samples->isRandom && plan.hasStaticRanges() && !records->isRandom))
-        return {.problems = problemsInHistograms(plan, misfits)};
+        return {.problems = problemsInHistograms(plan, staleRanges)};
 
     progress.report("Measuring the export", 0, 0);
     const std::string& outputs = plan.recipe.outputs;
@@ -110,13 +112,14 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
     if (!samples->isRandom && !probe.fixesDurations() && score.feeds() > 0)
         check.score = stableScore(score, plan, *samples, engine, progress);
 
-    if (!misfits.empty() && (score.noise() > limits.healthy || std::ranges::any_of(misfits, &Misfit::clipsMuch))) {
-        Recipe fresh = plan.recipe;
-        for (const Misfit& each : misfits) fresh.ranges[each.label] = each.calibrated;
-        const Score better = probe.scoreOf(planner.plan(fresh, progress).model, outputs);
+    if (!staleRanges.empty() &&
+        (score.noise() > limits.healthy || std::ranges::any_of(staleRanges, &StaleRange::clipsMuch))) {
+        Recipe recalibrated = plan.recipe;
+        for (const StaleRange& each : staleRanges) recalibrated.ranges[each.label] = each.calibrated;
+        const Score better = probe.scoreOf(planner.plan(recalibrated, progress).model, outputs);
         if (score.noise() > 2 * better.noise())
             check.problems.push_back(staleRangeProblem(
-                plan, misfits,
+                plan, staleRanges,
                 formatted("The output has {}, and would have {}.", leadingFigure(score), leadingFigure(better))));
     }
     const bool isKnown = std::ranges::count(plan.problems, "ruined-output", &Problem::kind) > 0;

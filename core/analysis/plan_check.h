@@ -1,4 +1,4 @@
-// Whether a plan's output is fit to deploy, by running it.
+// Runs a plan's model to check whether its output is good enough to deploy.
 #pragma once
 
 #include "core/engine/session.h"
@@ -12,16 +12,21 @@
 namespace ql {
 
 struct PlanCheck {
-    std::optional<Score> score;  // against FP32; only if it is a figure that a user can go by
+    /// The score against FP32. It is absent where it would mislead: without real samples, or if the run had to reuse
+    /// the source model's durations (see Probe::scoreOf()).
+    std::optional<Score> score;
     std::vector<Problem> problems;
 };
 
-/// The limits of the coarsest precision that the plan has.
+/// Returns the noise limits for the coarsest precision in the plan. `score` only tells what kind of output it is.
 NoiseLimits limitsOf(const Plan& plan, const Score& score);
 
-/// Runs the plan beside its source, on as many of the samples as take a few seconds, up to 64, and on more if the score
-/// needs them to be within half a decibel. The problems are a ruined output, and typed ranges that no longer fit their
-/// tensors. `samples` may be noise or null.
+/// Scores the plan's model against its source. It starts with as many feeds as take a few seconds, at most 64, and adds
+/// more if they are needed for a score that is accurate to half a decibel. It reports two kinds of problem: a ruined
+/// output, and ranges set by hand in the recipe that no longer fit their tensors.
+///
+/// `samples` may be random noise. It may also be null, in which case only the ranges are checked, against the
+/// calibration histograms.
 PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, const Progress& progress);
 
 }  // namespace ql

@@ -6,13 +6,14 @@
 
 namespace ql {
 
-/// A recipe's quality without a finding's remedy and with it, on the same feeds.
+/// A recipe's quality before and after a finding's remedy is applied, both measured on the same feeds.
 struct RemedyGain {
     Quality before, after;
     size_t feeds = 0;
 };
 
-/// Tries each remedy that is an edit of the recipe, on the feeds that a ranking would take.
+/// Measures the effect of each remedy that edits the recipe, and passes it to `observe`. The remedies are tried one at
+/// a time, on the feeds that feedsToRankOn() selects.
 void measureRemedies(WhatIf& whatIf, const Recipe& recipe, Planner& planner, const std::vector<Finding>& findings,
                      const std::function<void(const Finding&, const RemedyGain&)>& observe,
                      const Progress& progress = {});

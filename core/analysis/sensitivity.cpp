@@ -12,11 +12,12 @@ namespace ql {
 
 Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds) {
     constexpr double kMostFeeds = 32;
-    constexpr double kWork = 4e10;  // MACs for each layer
+    constexpr double kMacsPerLayer = 4e10;  // the MACs to spend on scoring one layer
     const IdVector<NodeId, double> macs = macsOf(*whatIf.source(), records);
-    const double most = Roles(*whatIf.source()).logits
-                            ? std::clamp(kWork / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, kMostFeeds)
-                            : kMostFeeds;
+    const double most =
+        Roles(*whatIf.source()).logits
+            ? std::clamp(kMacsPerLayer / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, kMostFeeds)
+            : kMostFeeds;
     feeds.resize(std::min(feeds.size(), static_cast<size_t>(most)));
     return feeds;
 }
@@ -28,7 +29,8 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& plann
     const ModelPtr& source = whatIf.source();
     const FusedGroups groups = fusedGroupsOf(*source);
     const auto labels = nodeLabels(*source);
-    // Recovery is solved for all layers in a few runs here, and not in one for each below.
+    // Planning the whole model first solves recovery for all layers in a few runs. Otherwise each plan in the loop
+    // below would need a run of its own.
     const Plan whole = planner.plan(withBase(recipe, precision), progress);
     const IdVector<NodeId, Decision>& decisions = whole.decisions;
     std::vector<NodeId> heads = liveNodes(*source);
@@ -39,13 +41,13 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& plann
     });
 
     Sensitivity result{precision, feeds.size(), heads.size()};
-    // From the end: those are the quickest, and the first leaves all that comes before it in the cache, in the opset
-    // that the others need too.
+    // Go from the last layer to the first. Late layers are the quickest to score. The first trial also caches every
+    // activation upstream of its layer, computed in the same opset that the other trials use.
     for (const NodeId id : std::views::reverse(heads)) {
         progress.report("Ranking", result.ranked.size(), heads.size());
         Recipe alone = withBase(recipe, Precision::Fp32);
         if (whole.recoveries.empty() && !isWeightOnly(precision))
-            alone.recovery = Recovery::None;  // as where it harms the whole model
+            alone.recovery = Recovery::None;  // the whole model's plan has none, as when recovery harms it
         alone.rules = {{Rule::By::Node, labels[id], precision}};
         LayerSensitivity layer{
             id, whatIf.score(planner.plan(alone, {progress.cancelled}), feeds, {.remembers = result.ranked.empty()},

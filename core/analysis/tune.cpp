@@ -14,43 +14,47 @@
 namespace ql {
 namespace {
 
-/// Noises add up. So each next layer is the one that, for its weight, removes the most of what the outputs have too
-/// much. `least` is the quality that each output needs.
-std::vector<NodeId> orderByRelief(std::vector<LayerSensitivity> left, const Goal& goal, double least,
-                                  const std::function<double(NodeId)>& weightOf) {
+/// Orders layers greedily for exclusion, assuming that their noises add up at each output. Each next layer is the one
+/// that removes the most excess noise, divided by `weightOf` that layer. Noise is in excess where it keeps an output
+/// below `least`, the required quality in dB.
+std::vector<NodeId> orderByNoiseRemoved(std::vector<LayerSensitivity> remaining, const Goal& goal, double least,
+                                        const std::function<double(NodeId)>& weightOf) {
     const auto noiseOf = [&](const LayerSensitivity& layer, size_t output) {
         if (goal.goesByDivergence(layer.score))
             return output == 0 ? std::min(layer.score.divergence.kl().value_or(0), 1e6) : 0;
         const Difference& error = layer.score.outputs[output];
         return error.noise > 0 ? std::min(error.noise / error.signal, 1e6) : 0;
     };
-    std::vector<double> noises(left.empty() ? 0 : left.front().score.outputs.size());
-    for (const LayerSensitivity& layer : left)
+    std::vector<double> noises(remaining.empty() ? 0 : remaining.front().score.outputs.size());
+    for (const LayerSensitivity& layer : remaining)
         for (size_t output = 0; output < noises.size(); ++output) noises[output] += noiseOf(layer, output);
     std::vector<NodeId> order;
-    for (double allowed = std::pow(10, -least / 10); !left.empty();) {
-        allowed = std::min(allowed, 0.9 * std::ranges::max(noises));  // the sum is only an estimate, so go on past it
-        const auto next = std::ranges::max_element(left, {}, [&](const LayerSensitivity& layer) {
-            double relief = 0;
+    for (double allowed = std::pow(10, -least / 10); !remaining.empty();) {
+        // The sum is only an estimate. So keep the allowed noise below it, and go on ordering after the goal seems met.
+        allowed = std::min(allowed, 0.9 * std::ranges::max(noises));
+        const auto next = std::ranges::max_element(remaining, {}, [&](const LayerSensitivity& layer) {
+            double removed = 0;
             for (size_t output = 0; output < noises.size(); ++output)
-                relief += std::clamp(noises[output] - allowed, 0.0, noiseOf(layer, output));
-            return relief / weightOf(layer.node);
+                removed += std::clamp(noises[output] - allowed, 0.0, noiseOf(layer, output));
+            return removed / weightOf(layer.node);
         });
         for (size_t output = 0; output < noises.size(); ++output) noises[output] -= noiseOf(*next, output);
         order.push_back(next->node);
-        left.erase(next);
+        remaining.erase(next);
     }
     return order;
 }
 
-class Search {
+/// The search for the cheapest recipe that meets a goal of quality. To "exclude" a layer is to move it from the base
+/// precision to a higher one.
+class QualitySearch {
 public:
-    Search(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options,
-           const MeasuredTimes* measured, Feeds feeds, const std::function<void(const Tuning&)>& partial,
-           const Progress& progress)
+    QualitySearch(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options,
+                  const MeasuredTimes* measured, Feeds feeds, const std::function<void(const Tuning&)>& partial,
+                  const Progress& progress)
         : whatIf_(whatIf),
           source_(*whatIf.source()),
-          pins_(pinned.rules),
+          userRules_(pinned.rules),
           planner_(planner),
           records_(planner.records()),
           feeds_(std::move(feeds)),
@@ -62,6 +66,7 @@ public:
           result_{options} {}
 
     Tuning run() {
+        // The allowed precisions, the cheapest first.
         std::vector<Precision> ladder = result_.options.allowed;
         if (result_.options.cost != Cost::Measured)
             std::ranges::sort(ladder, {}, [&](Precision precision) {
@@ -69,17 +74,17 @@ public:
                                  presetOf(precision).relativeTime);
             });
         settings_.base = ladder.front();
-        Trial start = attempt({});
-        while (start.isIdle && ladder.size() > 1 && ladder[1] != Precision::Fp32) {  // no node takes this precision
+        Trial start = runTrial({});
+        while (start.isIdle && ladder.size() > 1 && ladder[1] != Precision::Fp32) {  // no node can use this one
             ladder.erase(ladder.begin());
             settings_.base = ladder.front();
-            start = attempt({});
+            start = runTrial({});
         }
         if (isMet(start)) return finish(start);
-        if (!plain_) {
+        if (!unrefined_) {
             start = tryRecovery(std::move(start));
             if (isMet(start)) return finish(start);
-            plain_ = settings_;
+            unrefined_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
             if (settings_.base == Precision::Int8) start = refineRanges(tryMethods(start));
         }
@@ -89,16 +94,18 @@ public:
         std::ranges::transform(ranked_, order.begin(), &LayerSensitivity::node);
         for (const Precision higher : std::span(ladder).subspan(1)) {
             higher_ = higher;
-            safeWhenExcluded_ = choosePrecisions(source_, withBase(settings_, higher), records_);
-            if (isMet(attempt(order))) return finish(mix(order, ranked_, *plain_));
-            settings_.base = higher;  // the nodes that were never ranked may be what hurts
-            if (Trial whole = attempt({}); isMet(whole)) return finish(whole);
+            decisionsInHigher_ = choosePrecisions(source_, withBase(settings_, higher), records_);
+            if (isMet(runTrial(order))) return finish(findLayersToExclude(order, ranked_, *unrefined_));
+            // Excluding every ranked layer was not enough, so the harm may come from nodes that were not ranked.
+            settings_.base = higher;
+            if (Trial whole = runTrial({}); isMet(whole)) return finish(whole);
             settings_.base = ladder.front();
         }
         return finishWithNearest();
     }
 
-    /// Searches again, for a recipe that also has this quality. It keeps the ranking and the ranges.
+    /// Searches again, for a recipe that meets the goal and also reaches `leastQuality`, in dB. The sensitivity ranking
+    /// and the refined ranges of the first search are reused.
     Tuning runAgainFor(double leastQuality) {
         leastQuality_ = leastQuality;
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
@@ -114,22 +121,25 @@ private:
         return goal.marginOf(goal.figureOf(trial.score));
     }
     double qualityOf(const Trial& trial) const { return result_.options.goal.qualityOf(trial.score); }
-    /// An idle trial counts too, so that excluding every layer brackets the search. finish() never returns one as met.
+    /// Whether the trial meets the goal. A trial that quantizes nothing can meet it too, so that excluding every layer
+    /// gives the search an upper bound. finish() never returns such a trial as meeting the goal.
     bool isMet(const Trial& trial) const {
         const Goal& goal = result_.options.goal;
         return trial.problem.empty() && goal.isReachedBy(goal.figureOf(trial.score)) &&
                qualityOf(trial) >= leastQuality_;
     }
 
-    Trial attempt(const std::vector<NodeId>& excluded) {
+    /// Scores the current settings with these layers excluded, and updates the frontier and `nearest_`. An excluded
+    /// layer gets `higher_` where that is valid and safe, and otherwise FP32.
+    Trial runTrial(const std::vector<NodeId>& excluded) {
         progress_.report("Trying recipes", result_.trials++, 0);
         Trial trial{settings_};
         trial.excluded = excluded;
         trial.recipe.rules.clear();
         for (const NodeId id : excluded)
             trial.recipe.rules.push_back(
-                {Rule::By::Node, labels_[id], safeWhenExcluded_[id].precision == higher_ ? higher_ : Precision::Fp32});
-        trial.recipe.rules.insert(trial.recipe.rules.end(), pins_.begin(), pins_.end());
+                {Rule::By::Node, labels_[id], decisionsInHigher_[id].precision == higher_ ? higher_ : Precision::Fp32});
+        trial.recipe.rules.insert(trial.recipe.rules.end(), userRules_.begin(), userRules_.end());
         const Plan plan = planner_.plan(trial.recipe, progress_);
         trial.score = whatIf_.score(plan, feeds_, {.remembers = !std::exchange(hasRun_, true)},
                                     {progress_.cancelled, {}, progress_.warned});
@@ -150,14 +160,15 @@ private:
 
     void addToFrontier(const Trial& trial) {
         const auto beats = [&](const Trial& a, const Trial& b) {
-            // Where quantizing is estimated to cost more than FP32, a user who quantizes anyway still wants to see the
-            // choices.
+            // A trial that is estimated to cost no less than FP32 is beaten only by one that also quantizes as many
+            // MACs. A user who quantizes anyway still wants to see those choices.
             return a.cost <= b.cost && marginOf(a) >= marginOf(b) && (b.cost < 1 || a.share >= b.share);
         };
         if (result_.addToFrontier(trial, beats) && partial_) partial_(result_);
     }
 
-    /// The layers that may be excluded, the most harmful first.
+    /// Returns the layers that the search may exclude, the most sensitive first. Layers that the user's rules decide
+    /// are left out.
     std::vector<LayerSensitivity> rank() {
         const Feeds some = feedsToRankOn(whatIf_, records_, feeds_);
         std::vector<LayerSensitivity> ranked =
@@ -169,11 +180,12 @@ private:
         return ranked;
     }
 
-    /// Takes the settings if they do clearly better, or are the first to meet the goal.
-    void consider(const Recipe& settings, Trial& best) {
-        constexpr double kLeastGain = 0.2;  // in dB; less is chance
+    /// Scores `settings`, and adopts them as the current settings and as `best` if they meet the goal or are clearly
+    /// better than `best`.
+    void adoptIfBetter(const Recipe& settings, Trial& best) {
+        constexpr double kLeastGain = 0.2;  // in dB; a smaller gain may be chance
         const Recipe before = std::exchange(settings_, settings);
-        Trial trial = attempt({});
+        Trial trial = runTrial({});
         if (isMet(trial) || qualityOf(trial) > qualityOf(best) + kLeastGain) {
             best = std::move(trial);
         } else {
@@ -181,33 +193,36 @@ private:
         }
     }
 
+    /// Tries higher levels of recovery, and returns the best trial.
     Trial tryRecovery(Trial best) {
-        constexpr double kReachOfBest = 2;  // in dB over `auto`; it is too slow to try for more
+        // Recovery::Best is slow, so it is tried only if the goal is within this many dB.
+        constexpr double kMostGainOfBest = 2;
         if (!result_.options.mayRaiseRecovery || !hasIntegerWeights(settings_.base)) return best;
         for (const Recovery level : {Recovery::Auto, Recovery::Best}) {
-            const bool isFar = level == Recovery::Best &&
-                               qualityOf(best) + kReachOfBest < result_.options.goal.leastQuality().value_or(-HUGE_VAL);
+            const bool isFar = level == Recovery::Best && qualityOf(best) + kMostGainOfBest <
+                                                              result_.options.goal.leastQuality().value_or(-HUGE_VAL);
             Recipe settings = settings_;
             settings.recovery = level;
-            if (level > settings_.recovery && !isFar && !isMet(best)) consider(settings, best);
+            if (level > settings_.recovery && !isFar && !isMet(best)) adoptIfBetter(settings, best);
         }
         return best;
     }
 
+    /// Tries the other calibration methods, and returns the best trial.
     Trial tryMethods(Trial best) {
         const Method given = settings_.calibration.method;
         for (const Method method : {Method::Mse, Method::Percentile, Method::MinMax, Method::Entropy}) {
             Recipe settings = settings_;
             settings.calibration.method = method;
-            if (method != given && !isMet(best)) consider(settings, best);
+            if (method != given && !isMet(best)) adoptIfBetter(settings, best);
         }
         return best;
     }
 
-    /// Tries other ranges for the tensors of the most harmful layers.
+    /// Tries other calibration methods on single tensors of the most sensitive layers, and returns the best trial.
     Trial refineRanges(Trial best) {
         constexpr size_t kLayersTried = 6;
-        for (const TensorId id : freeRangesOf(std::span(ranked_).first(std::min(kLayersTried, ranked_.size())))) {
+        for (const TensorId id : tunableTensorsOf(std::span(ranked_).first(std::min(kLayersTried, ranked_.size())))) {
             const Statistics& statistics = records_->find(id)->statistics;
             std::vector tried{chooseRange(statistics, settings_.calibration, settings_.isSymmetric())};
             for (const Calibration& other : {Calibration{Method::MinMax}, {Method::Mse}, {Method::Percentile, 99.99}}) {
@@ -219,14 +234,15 @@ private:
                 if (isMet(best) || std::ranges::any_of(tried, isNear)) continue;
                 Recipe settings = settings_;
                 settings.ranges[tensorLabels_[id]] = tried.emplace_back(range);
-                consider(settings, best);
+                adoptIfBetter(settings, best);
             }
         }
         return best;
     }
 
-    /// The tensors that these layers quantize, but for those whose range the user chose.
-    std::set<TensorId> freeRangesOf(std::span<const LayerSensitivity> layers) {
+    /// Returns the inputs and outputs of these layers that have a static range, except where the recipe already sets
+    /// it.
+    std::set<TensorId> tunableTensorsOf(std::span<const LayerSensitivity> layers) {
         tensorLabels_ = tensorLabels(source_);
         const FusedGroups groups = fusedGroupsOf(source_);
         const Plan plan = planner_.plan(settings_, progress_);
@@ -238,28 +254,31 @@ private:
         return tensors;
     }
 
-    /// The shortest start of `order` that meets the goal when excluded. A long order is taken several layers at a time.
-    Trial excludeInOrder(const std::vector<NodeId>& order) {
+    /// Excludes longer and longer prefixes of `order`, and returns the first trial that meets the goal, or else the
+    /// last. The prefix of a long order grows by several layers at a time.
+    Trial excludeByScan(const std::vector<NodeId>& order) {
         const size_t stride = 1 + order.size() / 64;
         for (size_t count = stride;; count += stride) {
-            Trial trial = attempt({order.begin(), order.begin() + static_cast<int64_t>(std::min(count, order.size()))});
+            Trial trial =
+                runTrial({order.begin(), order.begin() + static_cast<int64_t>(std::min(count, order.size()))});
             if (isMet(trial) || count >= order.size()) return trial;
         }
     }
 
-    /// Like excludeInOrder() in fewer trials, by bisection: excluding more seldom does harm.
-    Trial excludeEnoughOf(const std::vector<NodeId>& order) {
+    /// Like excludeByScan(), but takes fewer trials. Bisection assumes that excluding more layers never lowers the
+    /// quality, which is seldom wrong.
+    Trial excludeByBisection(const std::vector<NodeId>& order) {
         std::optional<Trial> best;
         for (size_t low = 1, high = order.size(); low < high;) {
             const size_t count = low + (high - low) / 3;
-            Trial trial = attempt({order.begin(), order.begin() + static_cast<int64_t>(count)});
+            Trial trial = runTrial({order.begin(), order.begin() + static_cast<int64_t>(count)});
             std::tie(low, high) = isMet(trial) ? std::pair(low, count) : std::pair(count + 1, high);
             if (isMet(trial)) best = std::move(trial);
         }
-        return best ? *best : attempt(order);
+        return best ? *best : runTrial(order);
     }
 
-    /// Quantizes again each excluded layer that the goal can spare, the dearest first.
+    /// Tries to quantize the excluded layers again, those that cost the most to exclude first.
     Trial prune(const Trial& best) {
         constexpr size_t kMostTried = 64;
         std::vector<NodeId> candidates = best.excluded;
@@ -268,45 +287,52 @@ private:
         return quantizeAgain(best, candidates);
     }
 
+    /// Quantizes each candidate again in turn, and keeps the change if the goal is still met.
     Trial quantizeAgain(Trial best, const std::vector<NodeId>& candidates) {
         for (const NodeId id : candidates) {
             std::vector<NodeId> fewer = best.excluded;
             std::erase(fewer, id);
-            if (Trial trial = attempt(fewer); isMet(trial)) best = std::move(trial);
+            if (Trial trial = runTrial(fewer); isMet(trial)) best = std::move(trial);
         }
         return best;
     }
 
-    Trial mix(const std::vector<NodeId>& order, const std::vector<LayerSensitivity>& ranked, const Recipe& plain) {
-        // Ranges that helped with every layer quantized may not help once the worst are excluded.
+    /// Finds a cheap set of layers to exclude, given that excluding all of `order` meets the goal. It tries three
+    /// orders: by sensitivity, which is `order`; by the excess noise that each layer removes; and by that noise per
+    /// unit of cost. `unrefined` holds the settings from before the calibration method and the ranges were tuned.
+    Trial findLayersToExclude(const std::vector<NodeId>& order, const std::vector<LayerSensitivity>& ranked,
+                              const Recipe& plain) {
+        // Ranges that helped with every layer quantized may not help once the most sensitive layers are excluded. So
+        // start with the unrefined settings, and then compare the refined ones.
         refined_ = std::exchange(settings_, plain);
-        std::vector found{excludeInOrder(order)};
+        std::vector found{excludeByScan(order)};
         if (isMet(found.front())) result_.plainShare = found.front().share;
         settings_ = *refined_;
         if (settings_ != plain)
-            if (Trial other = excludeEnoughOf(order);
+            if (Trial other = excludeByBisection(order);
                 !isMet(found[0]) || other.excluded.size() <= found[0].excluded.size())
                 found[0] = std::move(other);
 
         const Goal& goal = result_.options.goal;
         const double least = std::max(goal.leastQuality().value_or(qualityOf(found.front())), leastQuality_);
-        const std::vector<NodeId> fewest = orderByRelief(ranked, goal, least, [](NodeId) { return 1; });
+        const std::vector<NodeId> fewest = orderByNoiseRemoved(ranked, goal, least, [](NodeId) { return 1; });
         const std::vector<NodeId> cheapest =
-            orderByRelief(ranked, goal, least, [&](NodeId id) { return costs_.weightOf(id); });
+            orderByNoiseRemoved(ranked, goal, least, [&](NodeId id) { return costs_.weightOf(id); });
         if (fewest != order)
-            if (Trial other = excludeEnoughOf(fewest);
+            if (Trial other = excludeByBisection(fewest);
                 !isMet(found[0]) ||
                 (other.excluded.size() < found[0].excluded.size() && other.share >= result_.plainShare))
                 found[0] = std::move(other);
-        if (cheapest != order && cheapest != fewest) found.push_back(excludeEnoughOf(cheapest));
+        if (cheapest != order && cheapest != fewest) found.push_back(excludeByBisection(cheapest));
         std::erase_if(found, [&](const Trial& trial) { return !isMet(trial); });
         for (Trial& trial : found) {
             settings_ = trial.recipe;
             trial = prune(trial);
         }
-        // One more of the harmful layers may spare several of the milder.
+        // Excluding one more of the sensitive layers may allow several of the less sensitive ones to be quantized
+        // again.
         constexpr size_t kTraded = 3;
-        const Trial chosen = choose(found);
+        const Trial chosen = chooseFinalTrial(found);
         settings_ = chosen.recipe;
         const auto isExcluded = [&](NodeId id) { return std::ranges::count(chosen.excluded, id) > 0; };
         std::vector<NodeId> mildest(fewest.rbegin(), fewest.rend());
@@ -316,14 +342,16 @@ private:
                                    std::views::take(mildest.size() > kTraded ? kTraded : 0)) {
             std::vector<NodeId> more = chosen.excluded;
             more.push_back(id);
-            if (Trial trial = attempt(more); isMet(trial)) found.push_back(quantizeAgain(std::move(trial), mildest));
+            if (Trial trial = runTrial(more); isMet(trial)) found.push_back(quantizeAgain(std::move(trial), mildest));
         }
-        return choose(found);
+        return chooseFinalTrial(found);
     }
 
-    /// An estimate of time is rough. It never justifies fewer MACs in the low precision than the plain way keeps, and
-    /// of two recipes that it puts near each other, the one with fewer exceptions is likelier to hold on other samples.
-    Trial choose(std::vector<Trial> found) const {
+    /// Picks the final trial, which is normally the cheapest. Estimated times are rough, so two more rules apply to
+    /// Cost::Time. The trial must keep at least as many MACs in the base precision as Tuning::plainShare, if any trial
+    /// does. And among trials within 10% of the lowest cost, the one with the fewest excluded layers wins, since it is
+    /// more likely to hold on other samples.
+    Trial chooseFinalTrial(std::vector<Trial> found) const {
         constexpr double kNear = 1.1;
         if (result_.options.cost != Cost::Time) return std::ranges::min(found, {}, &Trial::cost);
         const double leastShare =
@@ -354,7 +382,7 @@ private:
 
     WhatIf& whatIf_;
     const Model& source_;
-    std::vector<Rule> pins_;
+    std::vector<Rule> userRules_;
     Planner& planner_;
     const Records* records_;
     Feeds feeds_;
@@ -363,20 +391,23 @@ private:
     CostModel costs_;
     IdVector<NodeId, std::string> labels_;
     IdVector<TensorId, std::string> tensorLabels_;
-    Recipe settings_;                        // all of the next trial's recipe but its rules
-    std::optional<Recipe> plain_, refined_;  // the settings before and after the ranges were refined
+    Recipe settings_;  // the next trial's recipe, except for its rules
+    /// The settings before and after the calibration method and the ranges were tuned.
+    std::optional<Recipe> unrefined_, refined_;
     std::vector<LayerSensitivity> ranked_;
-    Precision higher_ = Precision::Fp32;
-    double leastQuality_ = -HUGE_VAL;
-    IdVector<NodeId, Decision> safeWhenExcluded_;
-    std::optional<Trial> nearest_;  // of the usable trials, the cheapest that meets the goal, or else the closest to it
-    std::string problem_;           // of the last trial that had one
-    bool hasRun_ = false;
+    Precision higher_ = Precision::Fp32;            // the precision that excluded layers move to
+    double leastQuality_ = -HUGE_VAL;               // in dB; an extra requirement in a repeated search
+    IdVector<NodeId, Decision> decisionsInHigher_;  // the decisions with `higher_` as the base precision
+    std::optional<Trial> nearest_;  // the cheapest usable trial that meets the goal, or else the closest to it
+    std::string problem_;           // the latest Trial::problem that was not empty
+    bool hasRun_ = false;           // only a search's first trial caches its intermediate activations
     Tuning result_;
 };
 
-void listRangeChanges(Tuning& tuning, const Recipe& given, const Recipe& found, const WhatIf& whatIf,
-                      Planner& planner) {
+/// Records in `tuning` where the recipe that was found differs from the given one in its calibration method, its level
+/// of recovery and its ranges.
+void listChangedSettings(Tuning& tuning, const Recipe& given, const Recipe& found, const WhatIf& whatIf,
+                         Planner& planner) {
     if (found.calibration.method != given.calibration.method) tuning.methodBefore = given.calibration.method;
     if (found.recovery != given.recovery) tuning.recoveryBefore = given.recovery;
     if (found.ranges == given.ranges) return;
@@ -464,7 +495,7 @@ std::string Tuning::speedSentence() const {
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
     Recipe widest = recipe;
     widest.base = Precision::Fp32;
-    // Each of these records all that those before it do.
+    // Calibrating for any precision in this list records everything that the precisions before it need.
     for (const Precision precision : {Precision::W4, Precision::W8, Precision::Int8Dynamic, Precision::Fp8,
                                       Precision::W8A16, Precision::Int8, Precision::Bf16, Precision::Fp16})
         if (std::ranges::count(options.allowed, precision) > 0) widest.base = precision;
@@ -486,11 +517,12 @@ Tuning tune(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* wit
 Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                      const TuneOptions& options, const MeasuredTimes* measured,
                      const std::function<void(const Tuning&)>& partial, const Progress& progress) {
-    constexpr int kMostSearches = 4;  // each look at the held-out feeds makes them a little less so
+    // Each repeated search is steered by the held-out feeds, which makes them a less independent check.
+    constexpr int kMostSearches = 4;
     require(!options.allowed.empty(), "no precision is allowed");
     const Goal& goal = options.goal;
     const Feeds holdout = heldOutFeeds(whatIf.samples().count);
-    const auto check = [&](Tuning found) {
+    const auto checkOnHoldout = [&](Tuning found) {
         if (holdout.empty() || !found.best) return found;
         const Plan plan = (withoutHoldout != nullptr ? *withoutHoldout : planner).plan(found.best->recipe, progress);
         found.heldOut = confirm(goal, whatIf, plan, holdout, {whatIf.samples(), recipe.outputs}, progress);
@@ -501,20 +533,21 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Pla
     };
     const Feeds feeds = heldOutFeeds(whatIf.samples().count, false);
     if (goal.kind == Goal::Kind::Size)
-        return check(tuneForSize(whatIf, recipe, planner, options, feeds, partial, progress));
-    Search search(whatIf, recipe, planner, options, measured, feeds, partial, progress);
-    Tuning tuning = check(search.run());
+        return checkOnHoldout(tuneForSize(whatIf, recipe, planner, options, feeds, partial, progress));
+    QualitySearch search(whatIf, recipe, planner, options, measured, feeds, partial, progress);
+    Tuning tuning = checkOnHoldout(search.run());
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
          ++searches) {
-        // Half the noise; or for a goal in dB or KL, what the held-out feeds lacked, and a little more.
+        // Aim higher, by more with each repeat. For a goal in dB or KL, add what the held-out feeds fell short by, and
+        // a small margin. For other goals, add 3 dB for each search so far, where 3 dB halves the noise.
         const std::optional<double> needed = goal.leastQuality();
         const double gain = needed ? 0.25 * searches + *needed - goal.qualityOf(tuning.heldOut->score) : 3.0 * searches;
         Tuning again = search.runAgainFor(goal.qualityOf(tuning.best->score) + gain);
         if (again.verdict == Verdict::Missed) break;
-        tuning = check(std::move(again));
+        tuning = checkOnHoldout(std::move(again));
     }
-    if (tuning.best) listRangeChanges(tuning, recipe, tuning.best->recipe, whatIf, planner);
+    if (tuning.best) listChangedSettings(tuning, recipe, tuning.best->recipe, whatIf, planner);
     return tuning;
 }
 

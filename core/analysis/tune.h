@@ -1,4 +1,4 @@
-// Searching for the cheapest recipe that is good enough. docs/analysis.md describes the search.
+// Searches for the cheapest recipe that meets a goal. docs/analysis.md describes the search.
 #pragma once
 
 #include "core/analysis/cost.h"
@@ -10,81 +10,99 @@ struct TuneOptions {
     Goal goal;
     std::vector<Precision> allowed{Precision::Int8, Precision::Fp32};
     Cost cost = Cost::Time;
-    bool mayRaiseRecovery = true;
-    RuntimeChoice runtime;        // for Cost::Measured
-    std::optional<Judging> test;  // it has the last word on the verdict, and changes no recipe
+    bool mayRaiseRecovery = true;  // whether the search may try a higher level of recovery than the recipe's
+    RuntimeChoice runtime;         // the runtime that is timed for Cost::Measured
+    std::optional<Judging> test;   // a test set; it can change the verdict, but never the chosen recipe
 };
 
-/// The median times for one feed of a quantized model and of its source, run in turns.
+/// The median latencies, for one feed, of a quantized model and of its source model, which are run alternately.
 struct Race {
     double milliseconds = 0, sourceMilliseconds = 0;
 
-    /// By more than timing's noise.
+    /// Whether the quantized model is faster by more than 3%. A smaller gain may be timing noise.
     bool isFaster() const { return milliseconds < 0.97 * sourceMilliseconds; }
 };
 
+/// One recipe that a search has scored.
 struct Trial {
     Recipe recipe;
-    Score score;       // on the search's feeds
-    double cost = 1;   // as a share of FP32's
-    double share = 0;  // of the MACs, those in the recipe's base precision
-    std::vector<NodeId> excluded;
-    uint64_t bytes = 0;   // of its export, or slightly more; only where the goal is a size
-    bool isIdle = false;  // its plan quantizes nothing
-    std::string problem;  // why `export` would call its plan unfit to deploy; usually empty
+    Score score;                   // on the feeds that the search uses, which exclude the held-out ones
+    double cost = 1;               // as a fraction of FP32's
+    double share = 0;              // the fraction of the MACs that are in the recipe's base precision
+    std::vector<NodeId> excluded;  // the layers that the search moved to a higher precision
+    uint64_t bytes = 0;            // the export's estimated size, which may be slightly high; set only for a size goal
+    bool isIdle = false;           // true if the plan quantizes nothing
+    std::string problem;           // why the `export` command would report the plan as unfit to deploy; usually empty
 
-    /// Takes `isIdle` and `problem` from the trial's plan.
+    /// Sets `isIdle` and `problem` from the plan that was made from `recipe`.
     void inspect(const Plan& plan);
-    /// Whether a search may give it as a quantized result.
+    /// Whether a search may return this trial as a quantized result.
     bool isUsable() const { return !isIdle && problem.empty(); }
 };
 
-/// A range that the search put in place of the calibrated one.
+/// An activation range that the search chose in place of the calibrated one.
 struct RangeChange {
     std::string tensor;
     Range before, after;
 };
 
+/// The result of a search, or its state so far.
 struct Tuning {
     TuneOptions options;
-    std::vector<Trial> frontier;  // the cheapest first; none is both dearer and worse than another
-    std::optional<Trial> best;    // once the search has ended: the cheapest that meets the goal, or else the nearest
+    std::vector<Trial> frontier;  // the Pareto frontier of quality against cost, the cheapest first
+    /// The cheapest trial that meets the goal, or else the one that comes closest. For a size goal, it is the most
+    /// accurate trial that fits, or else the smallest. It is set only when the search ends.
+    std::optional<Trial> best;
     Verdict verdict = Verdict::Missed;
-    std::string obstacle;                 // why the search ended without a best
-    std::optional<Confirmation> heldOut;  // of the best, on feeds that neither the search nor its calibration saw
-    std::optional<Confirmation> tested;   // of the best, on the test set
-    bool wasRepeated = false;             // with a higher aim, since an earlier recipe missed the goal on those
-    std::optional<Method> methodBefore;   // if the search chose another
-    std::optional<Recovery> recoveryBefore;
+    std::string obstacle;  // why the search ended without `best`
+    /// The result of `best` on the held-out feeds, which the search did not use.
+    std::optional<Confirmation> heldOut;
+    std::optional<Confirmation> tested;  // the result of `best` on the test set
+    /// Whether the search ran again with a stricter goal, because an earlier result missed it on the held-out feeds.
+    bool wasRepeated = false;
+    std::optional<Method> methodBefore;      // the recipe's calibration method, if the search changed it
+    std::optional<Recovery> recoveryBefore;  // the recipe's level of recovery, if the search changed it
     std::vector<RangeChange> ranges;
-    std::optional<double> plainShare;  // what excluding layers one by one, the most sensitive first, would have kept
+    /// A baseline for comparison: the Trial::share that results from simply excluding layers, the most sensitive first,
+    /// until the goal is met.
+    std::optional<double> plainShare;
     size_t trials = 0;
-    std::vector<NodeId> slower;  // layers that were measured to be slower when quantized, and so were not
-    std::optional<Race> race;    // of the recipe that the search found; unless it is faster, `best` is FP32
+    std::vector<NodeId> slower;  // the layers kept in FP32 because they were measured to be slower when quantized
+    /// With Cost::Measured, the latency of the recipe that the search found. Unless that recipe is faster than the
+    /// source model, `best` is FP32 instead.
+    std::optional<Race> race;
 
-    /// Unless another beats it. Returns whether it was added.
+    /// Adds the trial to the frontier unless a trial there beats it, and removes the trials that it beats. `beats(a,
+    /// b)` tells whether `a` dominates `b`. Returns whether the trial was added.
     bool addToFrontier(const Trial& trial, const std::function<bool(const Trial&, const Trial&)>& beats);
-    /// Ends a search that has no usable trial. `problem` is that of one of its trials, or empty if all were idle.
+    /// Ends a search that found no usable trial, by setting `obstacle`. `problem` is the Trial::problem of one of the
+    /// trials, or empty if none of them quantized anything.
     void endWithout(const std::string& problem);
-    /// Ends a search with the model as it is. `idle` is a trial that quantizes nothing.
+    /// Ends a search with the unquantized model as its result. `idle` is a trial that quantizes nothing.
     void endInFp32(Trial idle);
-    /// The verdict and its grounds, once the search has ended.
+    /// Returns a sentence with the verdict and the evidence for it. The search must have ended.
     std::string verdictSentence() const;
-    /// What the runtime made of the recipe, once a search by measured times has ended.
+    /// Returns a sentence on how fast the recipe ran in the runtime. The search must have used Cost::Measured, and have
+    /// ended with `best`.
     std::string speedSentence() const;
 };
 
-/// A recipe whose calibration records all that any trial of the search reads.
+/// Returns the recipe to calibrate with before a search. Its calibration records every statistic that a trial in any of
+/// the allowed precisions needs.
 Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
 
-/// The recipe's rules are pinned: they stay, and win. The held-out feeds are scored with `withoutHoldout`, or if that
-/// is null, with `planner`. `partial` sees the frontier as it grows. It fails if no recipe that it tries quantizes
-/// anything and can be deployed.
+/// Searches for the cheapest variant of `recipe` that meets the goal. The recipe's own rules are kept, and take
+/// precedence over those that the search adds. `partial` is called as the frontier grows. Throws if no trial both
+/// quantizes something and is fit to deploy.
+///
+/// The result is checked on the held-out feeds, with a plan from `withoutHoldout`, a planner that was calibrated
+/// without those feeds. If it is null, `planner` is used instead.
 Tuning tune(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout, const TuneOptions& options,
             const std::function<void(const Tuning&)>& partial = {}, const Progress& progress = {});
 
-/// Like tune(), but it times nothing, leaves the test set alone, and may end without a best. With `measured`, the
-/// allowed precisions are in the order in which to try them.
+/// The search behind tune(). It does not time anything or use the test set, and where tune() would throw, it returns a
+/// result without `best`. Cost::Measured needs `measured`, and `options.allowed` must then be in the order in which the
+/// precisions are to be tried.
 Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
                      const TuneOptions& options, const MeasuredTimes* measured,
                      const std::function<void(const Tuning&)>& partial, const Progress& progress);

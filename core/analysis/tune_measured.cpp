@@ -9,7 +9,8 @@
 namespace ql {
 namespace {
 
-/// Median times. The two take turns, so that a change in the machine's speed touches both.
+/// Returns the median latencies of the two models, in milliseconds. They run alternately, so that a change in the
+/// machine's speed affects both alike.
 std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Feed& feed, const Progress& progress) {
     constexpr int kLeastRuns = 9;
     constexpr int kMostRuns = 201;
@@ -23,8 +24,8 @@ std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Fee
     return {first.medianMilliseconds(), second.medianMilliseconds()};
 }
 
-/// Two sessions of one model can differ by several percent. So a win must be repeated, in new sessions and in the other
-/// order.
+/// Times the plan's model against its source. Two sessions of the same model can differ by several percent. So if the
+/// plan's model wins, the timing is repeated with new sessions in the opposite order, and that result is returned.
 Race raceAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& runtime, const Progress& progress) {
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "tuned.onnx");
     concerning(scratch.path(), [&] { writeModel(plan.model, scratch.path()); });
@@ -37,8 +38,8 @@ Race raceAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& 
     return race;
 }
 
-/// The user's own rules stay last, and so win.
-Recipe keeping(const std::vector<NodeId>& layers, Recipe recipe, const IdVector<NodeId, std::string>& labels) {
+/// Adds rules that keep these layers in FP32. They go before the user's own rules, so that those take precedence.
+Recipe withLayersInFp32(const std::vector<NodeId>& layers, Recipe recipe, const IdVector<NodeId, std::string>& labels) {
     std::vector<Rule> rules;
     rules.reserve(layers.size());
     for (const NodeId id : layers) rules.push_back({Rule::By::Node, labels[id], Precision::Fp32});
@@ -46,23 +47,24 @@ Recipe keeping(const std::vector<NodeId>& layers, Recipe recipe, const IdVector<
     return recipe;
 }
 
-/// The products that are clearly slower in the recipe's precision, and whose exclusion pays for the conversions that it
-/// adds. Other nodes are fused too differently on the two sides to be compared.
+/// Returns the Conv and MatMul layers that are clearly slower in the recipe's precision than in FP32, and for which
+/// staying in FP32 saves more time than the extra conversions cost. Other nodes are not considered, since the runtime
+/// fuses them too differently in the two models for their times to be compared.
 std::vector<NodeId> slowerLayers(const Model& source, const Recipe& recipe, const Records* records,
                                  const MeasuredTimes& times, const Progress& progress) {
-    constexpr double kClearly = 1.1;
+    constexpr double kClearlySlower = 1.1;
     const MeasuredTimes::Whole& whole = *std::ranges::find(times.wholes, recipe.base, &MeasuredTimes::Whole::base);
     std::vector<NodeId> slower;
     for (const NodeId id : source.nodes.ids())
         if (const Decision& decision = whole.decisions[id];
             isConvOrMatMul(source[id]) && decision.precision != Precision::Fp32 && !decision.isExplicit &&
-            times.source.layers[id] > 0 && whole.times.layers[id] > kClearly * times.source.layers[id])
+            times.source.layers[id] > 0 && whole.times.layers[id] > kClearlySlower * times.source.layers[id])
             slower.push_back(id);
     const CostModel costs(source, records, Cost::Measured, &times);
     const auto labels = nodeLabels(source);
     const auto costWithout = [&](const std::vector<NodeId>& layers) {
         progress.stopIfCancelled();
-        return costs.timeOf(choosePrecisions(source, keeping(layers, recipe, labels), records));
+        return costs.timeOf(choosePrecisions(source, withLayersInFp32(layers, recipe, labels), records));
     };
     double least = costWithout(slower);
     for (const NodeId id : std::vector(slower)) {
@@ -73,7 +75,9 @@ std::vector<NodeId> slowerLayers(const Model& source, const Recipe& recipe, cons
     return least < costWithout({}) ? slower : std::vector<NodeId>();
 }
 
-/// The fastest first, and FP32 last. A precision that is slower than FP32 is no place to move a layer to.
+/// Returns the precisions for the search to try: the fastest first, and FP32 last if it is allowed. In that case the
+/// precisions that are no faster than FP32 are dropped, except for the first, since moving a layer to them gains
+/// nothing.
 std::vector<Precision> ladderOf(const MeasuredTimes& times, bool allowsFp32) {
     std::vector<Precision> ladder;
     for (const MeasuredTimes::Whole& whole : times.wholes)
@@ -85,7 +89,7 @@ std::vector<Precision> ladderOf(const MeasuredTimes& times, bool allowsFp32) {
 }  // namespace
 
 Timer Timer::in(const RuntimeChoice& runtime, const WhatIf& whatIf, const Progress& progress) {
-    runtime.version();
+    runtime.version();  // fails early if the runtime does not load
     const Feed feed = whatIf.samples().read(0);
     return {[=, engine = whatIf.engine()](const Plan& plan) {
                 const Profile profile = Profile::of(plan.model, feed, runtime, progress);
@@ -133,21 +137,22 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Plann
         return tuning;
     };
     Tuning found = withSlower(searchRecipes(
-        whatIf, keeping(slower, start, nodeLabels(*source)), planner, withoutHoldout, narrowed, &times,
+        whatIf, withLayersInFp32(slower, start, nodeLabels(*source)), planner, withoutHoldout, narrowed, &times,
         [&](const Tuning& soFar) { partial ? partial(withSlower(soFar)) : void(); }, progress));
     if (found.best && found.verdict != Verdict::Unquantized && (found.verdict != Verdict::Missed || !allowsFp32)) {
         progress.report("Timing the result", 0, 0);
         found.race = timer.race(planOf(found.best->recipe));
         if (found.race->isFaster()) return found;
     }
+    // No quantized recipe is both good enough and faster, so fall back to FP32.
     narrowed.allowed = {Precision::Fp32};
-    Tuning plain = searchRecipes(whatIf, recipe, planner, withoutHoldout, narrowed, &times, {}, progress);
-    plain.options = options;
-    plain.frontier = std::move(found.frontier);
-    plain.trials += found.trials;
-    plain.slower = slower;
-    plain.race = found.race;
-    return plain;
+    Tuning fallback = searchRecipes(whatIf, recipe, planner, withoutHoldout, narrowed, &times, {}, progress);
+    fallback.options = options;
+    fallback.frontier = std::move(found.frontier);
+    fallback.trials += found.trials;
+    fallback.slower = slower;
+    fallback.race = found.race;
+    return fallback;
 }
 
 }  // namespace ql

@@ -34,9 +34,9 @@ public:
         std::vector<Precision> tooLarge;
         std::string problem;
         for (const Precision precision : ladder) {
-            // Those with more bits than one that is too large are no smaller.
+            // Once a precision is too large, every precision with more bits is too large as well.
             if (!tooLarge.empty() && weightBitsOf(precision) > weightBitsOf(tooLarge.back())) break;
-            const Trial whole = attempt(precision, precision, {});
+            const Trial whole = runTrial(precision, precision, {});
             if (!fits(whole.bytes)) tooLarge.push_back(precision);
             if (!whole.problem.empty()) problem = whole.problem;
             if (!whole.problem.empty() || (whole.isIdle && !fits(whole.bytes))) continue;
@@ -53,9 +53,9 @@ public:
         Trial best = *start;
         std::erase_if(tooLarge,
                       [&](Precision precision) { return weightBitsOf(precision) <= weightBitsOf(start->recipe.base); });
-        if (!fits(best.bytes) && best.recipe.base == Precision::W4) best = narrowAll(best);
+        if (!fits(best.bytes) && best.recipe.base == Precision::W4) best = forceAllToW4(best);
         if (fits(start->bytes) && !tooLarge.empty())
-            if (Trial mixed = spendRest(*start, tooLarge.back()); mixed.isUsable() && isBetter(mixed, best))
+            if (Trial mixed = spendRemainingBytes(*start, tooLarge.back()); mixed.isUsable() && isBetter(mixed, best))
                 best = std::move(mixed);
         result_.verdict = fits(best.bytes) ? Verdict::Met : Verdict::Missed;
         result_.best = std::move(best);
@@ -77,7 +77,8 @@ private:
         return planner_.plan(recipe, progress_);
     }
 
-    Trial attempt(Precision base, Precision other, const std::vector<NodeId>& excluded) {
+    /// Scores the model in precision `base`, with the `excluded` layers in precision `other`, and updates the frontier.
+    Trial runTrial(Precision base, Precision other, const std::vector<NodeId>& excluded) {
         progress_.report("Trying recipes", result_.trials++, 0);
         const Plan plan = planOf(base, other, excluded);
         Trial trial{plan.recipe,
@@ -95,19 +96,22 @@ private:
         return trial;
     }
 
-    /// Takes back the 8 bits that `w4` gives to a few layers.
-    Trial narrowAll(const Trial& whole) {
+    /// Forces 4 bits on the few layers that the `w4` precision would otherwise keep in 8 bits. Returns `whole` if there
+    /// are none, or if the result is not usable.
+    Trial forceAllToW4(const Trial& whole) {
         const Plan plan = planOf(Precision::W4, Precision::W4, {});
         std::vector<NodeId> widened = liveNodes(source_);
         std::erase_if(widened,
                       [&](NodeId id) { return !plan.decisions[id].isWidened() || plan.decisions[id].isExplicit; });
         if (widened.empty()) return whole;
-        Trial trial = attempt(Precision::W4, Precision::W4, widened);
+        Trial trial = runTrial(Precision::W4, Precision::W4, widened);
         trial.excluded.clear();
         return trial.isUsable() ? trial : whole;
     }
 
-    Trial spendRest(const Trial& start, Precision higher) {
+    /// Uses the bytes that `start` leaves free to move layers to the precision `higher`, those with the most noise per
+    /// weight first. Returns `start` if no layer fits.
+    Trial spendRemainingBytes(const Trial& start, Precision higher) {
         const Precision base = start.recipe.base;
         std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, start.recipe, planner_, base,
                                                                feedsToRankOn(whatIf_, records_, feeds_), {}, progress_)
@@ -119,20 +123,21 @@ private:
         std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
             return layer.score.noise() / costs_.weightOf(layer.node);
         });
-        // Each layer's added bytes are estimated. What that gets wrong comes off the room, until the export fits.
-        const double bytesOfWeight = (weightBitsOf(higher) - weightBitsOf(base)) / 8.0;
-        for (double room = result_.options.goal.limit * 1e6 - static_cast<double>(start.bytes); room > 0;) {
+        // The bytes that each layer adds are only an estimate. If the export turns out too large, the budget is reduced
+        // and the layers are chosen again, until the export fits.
+        const double extraBytesPerWeight = (weightBitsOf(higher) - weightBitsOf(base)) / 8.0;
+        for (double budget = result_.options.goal.limit * 1e6 - static_cast<double>(start.bytes); budget > 0;) {
             std::vector<NodeId> promoted;
             double spent = 0;
             for (const LayerSensitivity& layer : ranked) {
-                if (spent + bytesOfWeight * costs_.weightOf(layer.node) > room) continue;
-                spent += bytesOfWeight * costs_.weightOf(layer.node);
+                if (spent + extraBytesPerWeight * costs_.weightOf(layer.node) > budget) continue;
+                spent += extraBytesPerWeight * costs_.weightOf(layer.node);
                 promoted.push_back(layer.node);
             }
             if (promoted.empty()) break;
             const uint64_t bytes = exportedBytes(planOf(base, higher, promoted).model);
-            if (fits(bytes)) return attempt(base, higher, promoted);
-            room = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
+            if (fits(bytes)) return runTrial(base, higher, promoted);
+            budget = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
         }
         return start;
     }

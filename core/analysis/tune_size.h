@@ -4,8 +4,9 @@
 
 namespace ql {
 
-/// The search for the best recipe whose export fits the goal's megabytes. It starts from the best precision that fits
-/// as a whole, and spends what is left on the layers that gain the most for each byte.
+/// Searches for the most accurate recipe whose export fits the goal's size. It starts from the best precision in which
+/// the whole model fits. It then spends the remaining bytes on a higher precision for the layers that cause the most
+/// noise per weight. The rules of `pinned` are kept, and take precedence over those that the search adds.
 Tuning tuneForSize(WhatIf& whatIf, const Recipe& pinned, Planner& planner, const TuneOptions& options,
                    const Feeds& feeds, const std::function<void(const Tuning&)>& partial, const Progress& progress);
 

@@ -5,6 +5,8 @@
 namespace ql {
 namespace {
 
+/// Returns the worse end of the 95% confidence interval for this kind of goal, in the goal's unit. Returns nullopt if
+/// the evaluation has no such interval.
 std::optional<double> boundIn(const Evaluation& evaluation, Goal::Kind kind) {
     for (const auto& [name, reference, value, interval] : evaluation.estimates) {
         if (!interval) continue;
@@ -42,16 +44,18 @@ Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const F
     WhatIf::Options options{.remembers = false};
     if (isOfLogits) options.observe = std::bind_front(&Evaluator::add, &evaluator);
 
-    Confirmation made{whatIf.score(plan, feeds, options, progress)};
+    Confirmation confirmation{whatIf.score(plan, feeds, options, progress)};
     const Evaluation evaluation = evaluator.result(progress);
-    made.samples = isOfLogits && !evaluation.areFeedsPooled ? countText(evaluation.samples, set + " sample")
-                                                            : countText(made.score.feeds(), set + " feed");
-    made.figure = goal.figureOf(made.score);
-    made.bound = goal.kind == Goal::Kind::Sqnr ? leastOutputSqnr(made.score) : boundIn(evaluation, goal.kind);
-    if (whatIf.samples().isRandom) made.doubt = "they are random noise";
+    confirmation.samples = isOfLogits && !evaluation.areFeedsPooled
+                               ? countText(evaluation.samples, set + " sample")
+                               : countText(confirmation.score.feeds(), set + " feed");
+    confirmation.figure = goal.figureOf(confirmation.score);
+    confirmation.bound =
+        goal.kind == Goal::Kind::Sqnr ? leastOutputSqnr(confirmation.score) : boundIn(evaluation, goal.kind);
+    if (whatIf.samples().isRandom) confirmation.doubt = "they are random noise";
     if (std::ranges::count(evaluation.findings, "test-overlap", &Finding::kind) > 0)
-        made.doubt = "some of them are among the calibration samples";
-    return made;
+        confirmation.doubt = "some of them are among the calibration samples";
+    return confirmation;
 }
 
 }  // namespace ql

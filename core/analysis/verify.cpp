@@ -12,7 +12,7 @@
 namespace ql {
 namespace {
 
-/// The export's outputs in the source's order: by name, or else by position.
+/// Returns the export's outputs in the order of the source model's. They are matched by name, or else by position.
 std::vector<TensorId> outputsLike(const Model& source, const Model& exported) {
     const std::vector<std::string> names = namesOf(exported, exported.outputs());
     std::vector<TensorId> outputs;
@@ -44,7 +44,8 @@ std::vector<std::pair<std::string, double>> timeByOperator(const std::vector<Ker
     return shares;
 }
 
-/// The runtime's refusal to load the export is the answer to the user's question, and no fault of the input.
+/// Calls `load`, and rethrows its error as ErrorKind::Unmet. If the runtime refuses the export, that is a result of the
+/// verification, and not a fault in the user's input.
 void loadExport(const std::function<void()>& load) {
     try {
         load();
@@ -95,7 +96,8 @@ void timeLayers(const Model& source, const Feed& sourceFeed, const Model& export
     if (runtime.kind == Runtime::OpenVino) inspectOpenVinoProfile(profile, result);
 }
 
-/// An export with fixed shapes is judged on the feeds that have them.
+/// If the export has fixed input shapes that differ from the source model's, keeps only the feeds that have those
+/// shapes, and warns. If no feed has them, the samples are left as they are.
 Judging withFeedsThatFit(Judging judging, const Model& source, const Model& exported, const Progress& progress) {
     const std::vector<TensorId> inputs = exported.inputs();
     const auto isFixed = [&](TensorId before, TensorId after) {
@@ -146,21 +148,21 @@ std::vector<std::pair<std::string, std::string>> Verification::summary() const {
 }
 
 std::vector<std::string> Verification::remarks() const {
-    constexpr double kNear = 1;
-    constexpr double kExact = 70;
+    constexpr double kNear = 1;    // in dB; a smaller difference from the preview gets no remark
+    constexpr double kExact = 70;  // in dB; all higher qualities count as equal
     std::vector<std::string> sentences;
     const double got = std::min(deployed.decibels(deployed.isOfTokens), kExact);
-    const double promised = std::min(preview.decibels(deployed.isOfTokens), kExact);
-    if (got < promised - kNear)
+    const double previewed = std::min(preview.decibels(deployed.isOfTokens), kExact);
+    if (got < previewed - kNear)
         sentences.push_back(
             formatted("{} is less accurate than the preview, so one of its fused kernels differs from the graph. {}",
                       titleOf(runtime), whyLessAccurate(runtime)));
-    if (got > promised + kNear && widensFloat16)
+    if (got > previewed + kNear && widensFloat16)
         sentences.push_back(
             formatted("{} is more accurate than the preview. Its CPU {} computes FP16 nodes in FP32, which hides "
                       "their rounding and overflow; real FP16 hardware will give the preview's figure.",
                       titleOf(runtime), runtime == Runtime::OpenVino ? "plugin" : "provider"));
-    if (got > promised + kNear && !widensFloat16)
+    if (got > previewed + kNear && !widensFloat16)
         sentences.push_back(
             formatted("{} is more accurate than the preview, so its optimiser has dropped or merged some of the "
                       "graph's roundings. Other runtimes may give the preview's figure.",
@@ -193,9 +195,10 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         return !onlyConverts(*model, node) && model->typeOf(node.output()) == DType::Float16;
     });
     Feed feed;
+    // The function below adapts whatever `feed` currently holds to the export's inputs, and ignores its argument.
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
-    const auto refit = samplesFor(model, *source, current).read;
+    const auto feedForExport = samplesFor(model, *source, current).read;
     progress.report(formatted("Loading in {}", titleOf(runtime.kind)), 0, 0);
     if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, result);
 
@@ -206,15 +209,15 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
             progress.report(stage, index, runs);
             feed = samples.read(index % samples.count);
             const std::vector<Tensor> expected = runSource(feed);
-            const std::vector<Tensor> got = runExport(refit(0));
-            if (index >= samples.count) continue;
+            const std::vector<Tensor> got = runExport(feedForExport(0));
+            if (index >= samples.count) continue;  // the extra runs are only for timing
             scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
             if (&score == &result.deployed) evaluator.add(index, feed, expected, got);
         }
         scorer.checkReference(score, progress);
     };
     {
-        // The two take turns, so that a change in the machine's speed touches both.
+        // The two models run alternately, so that a change in the machine's speed affects both alike.
         std::optional<Deployed> after;
         loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
         Deployed before(*source, source->path, source->outputs(), runtime);
@@ -226,7 +229,7 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         result.milliseconds = after->medianMilliseconds();
     }
     feed = samples.read(0);
-    timeLayers(*source, feed, *model, refit(0), runtime, engine, progress, result);
+    timeLayers(*source, feed, *model, feedForExport(0), runtime, engine, progress, result);
     result.evaluation = evaluator.result(progress);
     Session before(*source, engine);
     Session after(*model, engine, {.outputs = outputs});

@@ -1,4 +1,4 @@
-// An export as it will be deployed: in a runtime on the CPU, with every optimisation on.
+// Verifies an exported model as it will be deployed: in a runtime on the CPU, with every optimisation on.
 #pragma once
 
 #include "core/analysis/evaluation.h"
@@ -11,29 +11,32 @@ namespace ql {
 
 struct Verification {
     Runtime runtime = Runtime::OnnxRuntime;
-    std::string version;
-    Score deployed;         // the runtime's run of the export against its run of the source
-    Score preview;          // the same two runs in Quantlens's engine
-    Evaluation evaluation;  // in the runtime
+    std::string version;    // the runtime's version
+    Score deployed;         // the export against the source model, both run in the runtime
+    Score preview;          // the same comparison, with both run in Quantlens's engine
+    Evaluation evaluation;  // the task-level metric, from the runs in the runtime
     uint64_t bytes = 0, sourceBytes = 0;
-    double milliseconds = 0, sourceMilliseconds = 0;  // the medians for one feed
-    bool widensFloat16 = false;  // some node of the export is in it, and the runtime computes that in FP32
+    double milliseconds = 0, sourceMilliseconds = 0;  // the median latencies for one feed
+    bool widensFloat16 = false;  // the export has FP16 nodes, and the runtime computes them in FP32
     std::vector<KernelUsed> kernels;
-    int64_t conversions = 0;  // the Q, DQ and Cast nodes that fusion left on activations
-    std::vector<std::pair<std::string, double>> timeByOperator;  // shares of the export's time, the greatest first
-    LayerTimes times;                                            // of the export, on the first feed
-    std::vector<TimeRow> layers;                                 // those beside the source's
+    int64_t conversions = 0;  // the Q, DQ and Cast nodes on activations that remain after the runtime's fusion
+    /// Each operator's fraction of the export's run time, the largest first.
+    std::vector<std::pair<std::string, double>> timeByOperator;
+    LayerTimes times;             // the export's time for each layer, on the first feed
+    std::vector<TimeRow> layers;  // the same times, paired with the source model's
 
     int64_t integerKernels() const { return std::ranges::count(kernels, true, &KernelUsed::isInteger); }
     int64_t unknownKernels() const { return std::ranges::count(kernels, false, &KernelUsed::isKnown); }
     int64_t floatKernels() const { return std::ssize(kernels) - integerKernels() - unknownKernels(); }
-    /// Titles, and their figures.
+    /// Returns the rows of a summary table, each a title and its text.
     std::vector<std::pair<std::string, std::string>> summary() const;
-    /// Sentences on what is amiss: a disagreement with the preview, or an export that is no faster.
+    /// Returns a sentence for each unexpected result: the runtime's accuracy differs from the preview's, or the export
+    /// is no faster than the source model.
     std::vector<std::string> remarks() const;
 };
 
-/// An export that the runtime refuses is an Unmet error.
+/// Runs the file `exported` and the source model in the runtime and in Quantlens's engine, and compares their outputs,
+/// sizes and times. Throws an ErrorKind::Unmet error if the runtime refuses to load the export.
 Verification verify(const ModelPtr& source, const Path& exported, const Judging& given, const Engine& engine,
                     const RuntimeChoice& runtime, const Progress& progress = {});
 

@@ -22,8 +22,9 @@ WhatIf::WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache 
       engine_(std::move(engine)),
       cache_(std::move(cache)),
       baseline_(*source_, engine_) {
-    constexpr int64_t kWide = 4096;
-    if (const Roles roles(*source_); roles.logits && roles.vocabulary > kWide) vocabulary_ = roles.vocabulary;
+    constexpr int64_t kLargeVocabulary = 4096;
+    if (const Roles roles(*source_); roles.logits && roles.vocabulary > kLargeVocabulary)
+        vocabulary_ = roles.vocabulary;
 }
 
 Feed WhatIf::feedAt(size_t index) {
@@ -37,9 +38,10 @@ Feed WhatIf::feedAt(size_t index) {
 
 std::vector<Tensor> WhatIf::run(Session& session, size_t index, const Feed& feed, bool remembers,
                                 const Progress& progress) {
-    // Half of the budget for each feed's first recipe, and half for those after it.
-    const uint64_t each = roomyBytes_ / std::max<size_t>(roomy_.size(), 1);
-    const bool isNew = remembers && roomyBytes_ + each <= cache_.budget() / 2 && roomy_.insert(index).second;
+    // Admit a new feed only while the first runs of the admitted feeds, with one more of average size, fit in half of
+    // the cache's budget. The other half is left for the activations of later plans.
+    const uint64_t bytesPerFeed = roomyBytes_ / std::max<size_t>(roomy_.size(), 1);
+    const bool isNew = remembers && roomyBytes_ + bytesPerFeed <= cache_.budget() / 2 && roomy_.insert(index).second;
     const uint64_t before = cache_.bytesOffered();
     std::vector<Tensor> outputs =
         session.resume(feed, {&cache_, {index}, remembers && roomy_.contains(index), vocabulary_}, progress);

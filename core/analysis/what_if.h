@@ -6,19 +6,24 @@
 
 namespace ql {
 
+/// Indices of feeds in a set of samples.
 using Feeds = std::vector<size_t>;
 
-/// The first so many feeds: all, those that are held out, or the others.
+/// Returns the indices from 0 to `count` - 1.
 Feeds firstFeeds(size_t count);
+/// Returns the indices of the held-out feeds among the first `count` (see isHeldOut()), or of all the other feeds if
+/// `areHeldOut` is false. With fewer than kEnoughToHoldOut feeds, none is held out.
 Feeds heldOutFeeds(size_t count, bool areHeldOut = true);
 
-/// Scores recipes of one model against its FP32 run. It remembers activations, so a recipe that is like an earlier one
-/// reruns only what lies downstream of the difference. One thread at a time may use it.
+/// Scores plans of one model against the model's FP32 run. Activations are cached, so a plan that resembles an earlier
+/// one reruns only the nodes downstream of the difference. Only one thread at a time may use a WhatIf.
 class WhatIf {
 public:
     struct Options {
-        std::function<void(const Score&)> partial;  // sees the figures so far after each feed
-        bool remembers = true;                      // false for a recipe that no later one will resemble
+        std::function<void(const Score&)> partial;  // called with the score so far after each feed
+        /// Whether to cache intermediate activations. Pass false if no later plan will resemble this one.
+        bool remembers = true;
+        /// Called for each feed, with the outputs of the FP32 run (`expected`) and of the plan's model (`got`).
         std::function<void(size_t index, const Feed&, const std::vector<Tensor>& expected,
                            const std::vector<Tensor>& got)>
             observe;
@@ -31,7 +36,7 @@ public:
         return score(plan, feeds, {{}, true}, progress);
     }
 
-    /// Runs the source on this feed, so that a later score finds its outputs.
+    /// Runs the source model on this feed and caches its outputs, so that a later score() need not compute them.
     void prepare(size_t index, const Progress& progress = {}) { run(baseline_, index, feedAt(index), false, progress); }
 
     const ModelPtr& source() const { return source_; }
@@ -48,8 +53,10 @@ private:
     Engine engine_;
     ActivationCache cache_;
     Session baseline_;
-    int64_t vocabulary_ = 0;  // see Reuse
-    // Inner activations are kept only for the first feeds that fit. Else each pass would push out what the next needs.
+    int64_t vocabulary_ = 0;  // see Reuse::vocabulary
+    // The feeds whose intermediate activations are cached, and the bytes that their first runs offered to the cache.
+    // Only the first feeds that fit are admitted. Otherwise each pass over the feeds would evict from the LRU cache
+    // what the next pass needs.
     std::set<size_t> roomy_;
     uint64_t roomyBytes_ = 0;
 };
