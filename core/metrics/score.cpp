@@ -17,6 +17,8 @@ std::optional<double> shareOf(uint64_t part, uint64_t whole) {
 
 Shape bestClasses(const Tensor& scores) { return rankAlong(scores, 1, 1, true).values<int64_t>(); }
 
+/// Adds the top-1 agreement and accuracy of class scores of shape [samples, classes]. Rows in which the reference has
+/// NaN are skipped.
 void addClasses(Score& score, const Tensor& expected, const Tensor& got, const Labels& given) {
     const std::vector<int64_t>& labels = given.classes;
     const int64_t classes = expected.dim(1);
@@ -101,7 +103,7 @@ std::string leadingFigure(const Score& score) {
 }
 
 std::vector<std::string> scoreFigures(const Score& score) {
-    // Only a perfect share reads 100%.
+    // Never round up to 100%, so that it is shown only for a perfect result.
     const auto percent = [](double share) {
         return share == 1 ? "100%" : formatted("{:.1f}", std::min(100 * share, 99.9)) + "%";
     };
@@ -159,36 +161,36 @@ Scorer::Scorer(const Model& model, const std::string& glob) : roles_(model) {
 void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, const std::vector<Tensor>& expected,
                  const std::vector<Tensor>& got, const Labels& labels) const {
     const bool hasLabels = !labels.classes.empty();
-    Score one{.outputs = std::vector<Difference>(expected.size())};
+    Score ofFeed{.outputs = std::vector<Difference>(expected.size())};
     std::vector<size_t> counted;
     for (size_t i = 0; i < expected.size(); ++i) {
         if (!counts_[i] || !isFloat(expected[i].type()) || !got[i].valid()) continue;
         if (i == roles_.logits) {
-            one.divergence = tokenDivergence(roles_, feed, expected[i], got[i], one.outputs[i]);
-            std::tie(one.rows, one.agreeing, one.isOfTokens) =
-                std::tuple(one.divergence.rows, one.divergence.agreeing, one.divergence.rows > 0);
+            ofFeed.divergence = tokenDivergence(roles_, feed, expected[i], got[i], ofFeed.outputs[i]);
+            std::tie(ofFeed.rows, ofFeed.agreeing, ofFeed.isOfTokens) =
+                std::tuple(ofFeed.divergence.rows, ofFeed.divergence.agreeing, ofFeed.divergence.rows > 0);
             continue;
         }
-        if (!one.waveform && holdsWaveform(outputs_[i], expected[i])) {
-            one.waveform = i;
-            one.sound.add(expected[i], got[i]);
-            if (expected[i].shape() == got[i].shape()) one.outputs[i].add(expected[i], got[i]);
+        if (!ofFeed.waveform && holdsWaveform(outputs_[i], expected[i])) {
+            ofFeed.waveform = i;
+            ofFeed.sound.add(expected[i], got[i]);
+            if (expected[i].shape() == got[i].shape()) ofFeed.outputs[i].add(expected[i], got[i]);
             continue;
         }
-        one.outputs[i].add(expected[i], got[i]);
+        ofFeed.outputs[i].add(expected[i], got[i]);
         counted.push_back(i);
     }
     const auto classes = std::ranges::find_if(counted, [&](size_t i) {
         return holdsClassScores(expected[i].shape()) && (!rulesOutClasses_[i] || (counted.size() == 1 && hasLabels));
     });
-    if (classes != counted.end() && (counted.size() == 1 || hasLabels) && !one.isOfTokens) {
-        addClasses(one, expected[*classes], got[*classes], labels);
-        if (!holdsSeparateScores_[*classes]) one.divergence = classDivergence(expected[*classes], got[*classes]);
+    if (classes != counted.end() && (counted.size() == 1 || hasLabels) && !ofFeed.isOfTokens) {
+        addClasses(ofFeed, expected[*classes], got[*classes], labels);
+        if (!holdsSeparateScores_[*classes]) ofFeed.divergence = classDivergence(expected[*classes], got[*classes]);
     }
-    FeedScore& sums = one.byFeed.emplace_back(FeedScore{index, one.decibels(false), one.divergence.sum});
-    for (size_t i = 0; i < one.outputs.size(); ++i)
-        if (one.outputs[i].count > 0) sums.outputs[i] = {one.outputs[i].noise, one.outputs[i].signal};
-    score.merge(one);
+    FeedScore& sums = ofFeed.byFeed.emplace_back(FeedScore{index, ofFeed.decibels(false), ofFeed.divergence.sum});
+    for (size_t i = 0; i < ofFeed.outputs.size(); ++i)
+        if (ofFeed.outputs[i].count > 0) sums.outputs[i] = {ofFeed.outputs[i].noise, ofFeed.outputs[i].signal};
+    score.merge(ofFeed);
 }
 
 void Scorer::checkReference(const Score& score, const Progress& progress) const {

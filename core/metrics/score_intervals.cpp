@@ -7,17 +7,18 @@ namespace {
 
 double decibelsOf(double noise) { return -10 * std::log10(noise) + 0.0; }  // adding 0 turns -0 into 0
 
-/// The feed's sum of the errors that the score's leading figure rests on.
+/// Returns one feed's contribution to the error behind the score's leading measure: its summed KL divergence for
+/// tokens, its noise-to-signal ratio for a waveform, and otherwise the sum of squared errors of `output`.
 double noiseOf(const Score& score, const FeedScore& feed, size_t output) {
     if (score.isOfTokens) return feed.divergence;
-    if (score.waveform) return std::pow(10, -feed.decibels / 10);  // a waveform counts by its spectrum
+    if (score.waveform) return std::pow(10, -feed.decibels / 10);  // compared by its mel spectrogram
     return feed.outputs.contains(output) ? feed.outputs.at(output).noise : 0;
 }
 
 }  // namespace
 
 size_t feedsForStableFigure(const Score& score, size_t available) {
-    constexpr double kStandardError = 0.06;  // of the noise; twice that is half a decibel
+    constexpr double kStandardError = 0.06;  // relative to the mean noise; twice this is half a decibel
     const size_t output = score.worstOutput().value_or(0);
     double sum = 0;
     double squares = 0;
@@ -25,20 +26,22 @@ size_t feedsForStableFigure(const Score& score, size_t available) {
         sum += noiseOf(score, feed, output);
         squares += std::pow(noiseOf(score, feed, output), 2);
     }
-    const double variance = squares * static_cast<double>(score.feeds()) / (sum * sum) - 1;  // relative to the mean
+    const double variance = squares * static_cast<double>(score.feeds()) / (sum * sum) - 1;  // divided by mean²
     if (!(variance > 0)) return score.feeds();
+    // The sample size for that standard error, with the finite population correction.
     const double needed = 1 / (kStandardError * kStandardError / variance + 1 / static_cast<double>(available));
     return std::max(score.feeds(), static_cast<size_t>(std::ceil(needed)));
 }
 
 std::optional<double> leastOutputSqnr(const Score& score) {
     std::map<size_t, PairedMean> noises;
-    std::map<size_t, double> unweighed;
+    std::map<size_t, double> carriedNoise;
     for (const FeedScore& feed : score.byFeed) {
         for (const auto& [output, energy] : feed.outputs) {
-            // A feed whose reference is all zeros has no weight in the mean, so its noise joins the next feed's.
-            const double noise = unweighed[output] + energy.noise;
-            unweighed[output] = energy.signal > 0 ? 0 : noise;
+            // A feed whose reference is all zeros has no weight in the mean, so its noise is carried over to the next
+            // feed.
+            const double noise = carriedNoise[output] + energy.noise;
+            carriedNoise[output] = energy.signal > 0 ? 0 : noise;
             noises[output].add(feed.index, 0, noise, energy.signal);
         }
     }
@@ -47,7 +50,7 @@ std::optional<double> leastOutputSqnr(const Score& score) {
         if (score.outputs[output].noise == 0 && score.feeds() >= kLeastForInterval) continue;
         const std::optional<Interval> interval = noise.error("noise", {0, HUGE_VAL}).interval;
         if (!interval) return std::nullopt;
-        least = std::min(least, decibelsOf(interval->high + unweighed[output] / score.outputs[output].signal));
+        least = std::min(least, decibelsOf(interval->high + carriedNoise[output] / score.outputs[output].signal));
     }
     return least;
 }
@@ -61,7 +64,7 @@ UnseenChange UnseenChange::between(const Score& seen, const Score& unseen) {
         ratio.add(feed.index, before.at(feed.index), noiseOf(seen, feed, output), before.at(feed.index));
     UnseenChange change{.isOfTokens = seen.isOfTokens};
     if (ratio.groups() == 0) return change;
-    // A feed that calibration has not seen may be clipped, and then has many times its noise.
+    // A feed that was left out of calibration may be clipped, which can multiply its noise many times.
     const Estimate estimate = ratio.unbounded("noise", {0, HUGE_VAL}, {0, ratio.outlierFactor()});
     if (!estimate.interval || 1 + estimate.interval->low <= 0) return change;
     change.decibels = decibelsOf(estimate.value);

@@ -1,4 +1,4 @@
-// The 95% intervals of a score's pooled figures. Only the feeds are taken as independent.
+// 95% confidence intervals for the figures of a Score. Only whole feeds are assumed to be independent of each other.
 #pragma once
 
 #include "core/metrics/estimate.h"
@@ -6,24 +6,26 @@
 
 namespace ql {
 
-/// The low end of the output SQNR's interval, in dB. Nothing if the feeds are too few.
+/// Returns the lower end of the output SQNR's confidence interval, in dB, or nullopt if there are too few feeds.
 std::optional<double> leastOutputSqnr(const Score& score);
 
-/// How many of the `available` feeds a score needs for its leading figure to be within half a decibel of that on all of
-/// them, by two standard errors. `score` is of some of them, drawn evenly.
+/// Estimates how many of the `available` feeds must be scored for the leading measure to be within half a decibel of
+/// its value on all of them, at two standard errors. `score` must come from an evenly spread subset of those feeds. The
+/// result is at least `score.feeds()`.
 size_t feedsForStableFigure(const Score& score, size_t available);
 
-/// What a recipe gains on some feeds when they take no part in its calibration. It is negative for a loss. Both scores
-/// behind it are of the same feeds, so it does not depend on whether those feeds happen to be easy.
+/// How a recipe's quality on the held-out feeds changes when those feeds are left out of its calibration. Both scores
+/// are measured on the same feeds, so the change does not depend on whether those feeds happen to be easy.
 struct UnseenChange {
-    double decibels = 0;               // of the leading measure
-    std::optional<Interval> interval;  // nothing if the feeds are too few
+    double decibels = 0;               // the change in the leading measure; negative for a loss
+    std::optional<Interval> interval;  // of `decibels`; absent if there are too few feeds
     bool isOfTokens = false;
 
-    /// `unseen` is a score of the held-out feeds, calibrated without them. `seen` is calibrated on all feeds, and
-    /// covers the held-out ones at least.
+    /// `unseen` is the score on the held-out feeds of a plan that was calibrated without them. `seen` is the score of a
+    /// plan that was calibrated on all feeds, and must include every held-out feed.
     static UnseenChange between(const Score& seen, const Score& unseen);
-    /// `-0.4 dB (-3.1 to +0.2)`, or for tokens `KL ×1.1 (×0.95 to ×2.1)`. Empty without an interval.
+    /// Formats the change and its interval, as in `-0.4 dB (-3.1 to +0.2)`, or for tokens `KL ×1.1 (×0.95 to ×2.1)`.
+    /// Returns an empty string if there is no interval.
     std::string text() const;
 };
 
