@@ -1,6 +1,6 @@
-// Attention multiplies activations by activations. Recovery can do nothing for those products, and some lose much: a
-// probability among 1,500 is mostly below one step. So their noise at the model's outputs is measured, and set against
-// that of the layers with weights.
+// Attention multiplies activations by activations. Recovery can do nothing for those MatMuls, and some lose much
+// accuracy: in a softmax over 1,500 positions, most probabilities are below one quantization step. So their noise at
+// the model's outputs is measured, and compared with that of the layers with weights.
 
 #include "core/model/labels.h"
 #include "core/model/operators.h"
@@ -12,9 +12,10 @@
 namespace ql {
 namespace {
 
-/// Those that INT8 for the whole model would take: first the ones that read probabilities, then the others.
-std::array<std::vector<NodeId>, 2> activationProducts(const Pipeline& pipeline,
-                                                      const IdVector<NodeId, Decision>& decisions) {
+/// Returns the MatMuls of two activations that would get static ranges, in two lists: those whose first operand holds
+/// probabilities, and the others.
+std::array<std::vector<NodeId>, 2> activationMatMuls(const Pipeline& pipeline,
+                                                     const IdVector<NodeId, Decision>& decisions) {
     const Model& source = *pipeline.source;
     const IdVector<TensorId, bool> constant = constantTensors(source);
     std::array<std::vector<NodeId>, 2> kinds;
@@ -31,13 +32,13 @@ std::array<std::vector<NodeId>, 2> activationProducts(const Pipeline& pipeline,
 
 }  // namespace
 
-std::set<NodeId> findCostlyProducts(Pipeline& pipeline, const Recipe& recipe, const Progress& progress) {
-    constexpr double kNegligible = 1e-3;  // 30 dB: nothing that is worth a slower model
-    constexpr double kWorthwhile = 0.05;  // of the MACs
+std::set<NodeId> findCostlyMatMuls(Pipeline& pipeline, const Recipe& recipe, const Progress& progress) {
+    constexpr double kNegligible = 1e-3;  // a noise of 30 dB below the signal, which is not worth a slower model
+    constexpr double kWorthwhile = 0.05;  // as a fraction of the MACs of the layers with weights
     const Model& source = *pipeline.source;
     Recipe weighted = recipe;
     const IdVector<NodeId, Decision> decisions = choosePrecisions(source, weighted, pipeline.records.get());
-    const auto kinds = activationProducts(pipeline, decisions);
+    const auto kinds = activationMatMuls(pipeline, decisions);
     if (kinds[0].empty() && kinds[1].empty()) return {};
     const IdVector<NodeId, double> macs = macsOf(source, pipeline.records.get());
     const auto labels = nodeLabels(source);

@@ -5,7 +5,7 @@
 namespace ql {
 namespace {
 
-/// In Score's decibels.
+/// The limits of NoiseLimits, in the decibels of Score.
 struct Floors {
     double healthy, usable;
 };
@@ -28,12 +28,13 @@ NoiseLimits::NoiseLimits(Precision precision, const Score& score) : isOfTokens(s
 }
 
 double NoiseLimits::excusedBy(double noiseOfLastBits) const {
-    constexpr double kMargin = 3;  // such noise differs much from one run to the next
+    constexpr double kMargin = 3;  // this noise varies widely from one run to the next
     return std::isfinite(noiseOfLastBits) && noiseOfLastBits > healthy / 4 ? kMargin * noiseOfLastBits : 0;
 }
 
 bool NoiseLimits::isRuined(const Score& score, double excused) const {
-    // A few loud frames decide a spectrum's SQNR, so a clip is ruined only if its levels are far off too.
+    // A few loud frames dominate a spectrum's SQNR, so a clip counts as ruined only if its log-mel distance is large
+    // too.
     constexpr double kFarOff = 10;  // dB of log-mel distance
     const bool soundsAlike = score.sound.clips > 0 && score.sound.distance() < kFarOff;
     return !(score.noise() - excused <= usable) && !soundsAlike;

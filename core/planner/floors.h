@@ -1,4 +1,4 @@
-// How poor a quantized model's output may be.
+// The accuracy thresholds below which a quantized model's output counts as degraded or ruined.
 #pragma once
 
 #include "core/metrics/score.h"
@@ -9,20 +9,22 @@ namespace ql {
 /// Limits on Score::noise() for one model's output in one precision.
 struct NoiseLimits {
     NoiseLimits() = default;
-    /// `score` tells what kind of output it is.
+    /// `score` is read only for the kind of output: tokens, sound or anything else.
     NoiseLimits(Precision precision, const Score& score);
 
-    /// The noise that is not held against any layer, given that of changing the source's last bits. It is 0 unless the
-    /// source is unstable.
+    /// Returns the noise to blame on the source's own numerical instability instead of on any layer, given the result
+    /// of Probe::noiseOfLastBits(). It is 0 for a stable model.
     double excusedBy(double noiseOfLastBits) const;
 
+    /// Whether the score's noise, less the result of excusedBy(), exceeds `usable`. A waveform must also have a large
+    /// log-mel distance.
     bool isRuined(const Score& score, double excused) const;
 
-    /// What so much noise does, as the end of a sentence: "brings the output down to 7 dB".
+    /// Describes the effect of this much noise as the end of a sentence, such as "brings the output down to 7 dB".
     std::string effectOf(double noise) const;
 
-    double healthy = 0;  // with more noise than this, single layers are looked for that cause it
-    double usable = 0;   // with more than this, the output is ruined
+    double healthy = 0;  // above this noise, the planner searches for single layers that cause it
+    double usable = 0;   // above this noise, the output counts as ruined
     bool isOfTokens = false;
 };
 

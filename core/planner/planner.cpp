@@ -12,16 +12,16 @@ struct Searches {
     Searches(const Recipe& recipe, const Records* records) {
         if (recipe.base == Precision::Fp32 || recipe.recovery == Recovery::None || records == nullptr) return;
         const bool hasRealSamples = records->samples && !records->isRandom;
-        costlyProducts = hasStaticRanges(recipe.base) && !records->isRandom;
+        costlyMatMuls = hasStaticRanges(recipe.base) && !records->isRandom;
         sensitiveWeights = recipe.base == Precision::W4 && hasRealSamples;
-        // Noise may show which layers do harm, but not under static ranges, which would be those of the noise.
+        // Random inputs can show which layers do harm, but not under static ranges, which would be calibrated on noise.
         ruin = hasRealSamples || (records->samples && !hasStaticRanges(recipe.base));
         recoveryHarm = hasStaticIntegers(recipe.base) && hasRealSamples;
     }
 
-    bool any() const { return costlyProducts || ruin; }
+    bool any() const { return costlyMatMuls || ruin; }
 
-    bool costlyProducts = false, sensitiveWeights = false, ruin = false, recoveryHarm = false;
+    bool costlyMatMuls = false, sensitiveWeights = false, ruin = false, recoveryHarm = false;
 };
 
 std::string keyOf(const Recipe& recipe) { return recipeText(withoutEdits(recipe).withFilesOf({})); }
@@ -29,7 +29,7 @@ std::string keyOf(const Recipe& recipe) { return recipeText(withoutEdits(recipe)
 Measurements measure(Pipeline& pipeline, const Recipe& recipe, const Progress& progress) {
     const Searches needs(recipe, pipeline.records.get());
     Measurements found;
-    if (needs.costlyProducts) found.costlyProducts = findCostlyProducts(pipeline, recipe, progress);
+    if (needs.costlyMatMuls) found.costlyMatMuls = findCostlyMatMuls(pipeline, recipe, progress);
     if (needs.sensitiveWeights) found.sensitiveWeights = findSensitiveWeights(pipeline, recipe, progress);
     if (needs.ruin) found = excludeRuinousLayers(pipeline, recipe, std::move(found), progress);
     if (needs.recoveryHarm) found.recoveryHarms = recoveryHarms(pipeline, recipe, found, progress);

@@ -62,7 +62,7 @@ double Probe::noiseOfLastBits(const std::string& outputs) const {
 }
 
 Score Probe::scoreOf(Model model, const std::string& outputs) const {
-    constexpr double kDurationWeight = 10;  // a tenth off in each duration is heard, as a tenth of the spectrum is not
+    constexpr double kDurationWeight = 10;  // a 10% error is audible in durations, unlike in the spectrum
     const auto fixed = std::span(roundings_).first(fixesDurations_ ? roundings_.size() : 0);
     for (const NodeId id : fixed) {
         std::erase(model[kMainGraph].nodes, id);
@@ -86,7 +86,7 @@ Score Probe::scoreOf(Model model, const std::string& outputs) const {
             got = session.run(feed, {}, progress_);
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Invalid) throw;
-            // The source took this feed, so a size or an index was rounded until it no longer fits.
+            // The source accepted this feed, so quantization must have made a size or an index invalid.
             return {.outputs = {{.signal = 1, .noise = HUGE_VAL, .count = 1}}};
         }
         for (size_t k = 0; k < fixed.size(); ++k)

@@ -1,4 +1,4 @@
-// Measuring a whole model's output, for the choices that no single layer's error can settle.
+// Measures a whole model's output, for the choices that no single layer's error can settle.
 #pragma once
 
 #include "core/metrics/score.h"
@@ -7,36 +7,39 @@
 
 namespace ql {
 
-/// Scores changed forms of a model against its source, on a few feeds that are spread over the samples.
+/// Scores variants of a model against its source, on a few feeds that are spread evenly over the samples.
 class Probe {
 public:
-    /// The source's outputs are kept between scores up to about `keptBytes`, and computed again beyond that. The source
-    /// and the samples must outlive the probe.
+    /// Caches the feeds and the source's outputs up to about `keptBytes`, and recomputes the rest for each score. The
+    /// source and the samples must outlive the probe.
     Probe(const Model& source, const Samples& samples, size_t feeds, const Engine& engine, Progress progress,
           uint64_t keptBytes);
-    /// On the samples that the pipeline was calibrated on.
+    /// Uses the samples that the pipeline was calibrated on.
     Probe(const Pipeline& pipeline, size_t feeds, const Progress& progress);
 
-    /// How many are worth running, if each takes so many MACs. A heavy feed has many values too.
+    /// Returns how many feeds are worth running if each takes `macs` MACs. An expensive feed also yields many values,
+    /// so fewer are needed.
     static size_t feedsFor(double macs) { return macs > 2e10 ? 1 : macs > 2e9 ? 3 : 16; }
 
     size_t feeds() const { return order_.size(); }
 
-    /// A model that makes sound is given the source's durations, so that both clips are of the same words at the same
-    /// times. The durations that it would have chosen count as one more output. `outputs` is a glob.
+    /// Runs `model`, and scores the outputs that match the glob `outputs` against the source's.
+    ///
+    /// A speech model is given the durations that the source predicted, so that both waveforms are aligned in time. The
+    /// durations that it would have predicted itself are scored as one more output.
     Score scoreOf(Model model, const std::string& outputs) const;
     bool fixesDurations() const { return fixesDurations_; }
 
-    /// The noise of the source with each product's result changed by a millionth, as another order of summing might. No
-    /// recipe can score better than this.
+    /// Measures the source's numerical instability: returns the output noise when each Conv and MatMul result is
+    /// changed by a millionth, as another order of summation might do. No recipe can score better than this.
     double noiseOfLastBits(const std::string& outputs) const;
 
 private:
-    /// One feed, and what the source makes of it.
+    /// One feed, and the source's outputs for it.
     struct Reference {
         Feed feed;
         std::vector<Tensor> outputs;
-        std::vector<Tensor> durations;  // before and after each rounding
+        std::vector<Tensor> durations;  // the input and the output of each node in `roundings_`
     };
 
     SessionOptions sourceOptions() const;
@@ -47,9 +50,9 @@ private:
     Progress progress_;
     std::vector<size_t> order_;
     Engine engine_;
-    std::vector<NodeId> roundings_;  // that make sizes, such as durations, whole
+    std::vector<NodeId> roundings_;  // the Ceil, Floor and Round nodes that determine sizes, such as durations
     bool fixesDurations_ = false;
-    std::vector<Reference> kept_;  // of the first feeds in `order_`
+    std::vector<Reference> kept_;  // the cached references of the first feeds in `order_`
 };
 
 }  // namespace ql

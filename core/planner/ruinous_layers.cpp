@@ -1,6 +1,6 @@
 // Some layers feed a logarithm, a ratio, a rounding or a comparison that turns a small error into a useless output. No
-// pattern finds them all, so they are found by what they do: where the whole model's output is poor, halves of it are
-// quantized alone, and the halves of those that do harm, down to single layers.
+// pattern finds them all, so they are found by bisection: if the whole model's output is poor, each half of the model
+// is quantized alone, and the halves that do harm are split again, down to single layers.
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -12,14 +12,15 @@
 namespace ql {
 namespace {
 
+/// Fused groups that are consecutive in topological order, named by their first nodes.
 struct LayerRange {
     std::vector<NodeId> groups;
-    double noise;           // at the output, if these alone are changed
+    double noise;           // at the model's output, if only these groups are quantized
     bool isSpread = false;  // no single layer is expected to make much of that noise
 };
 
-/// The two branches of a merged decoder multiply by the same weights. A product that no sample reached stays in float
-/// if its twin does.
+/// Also excludes each layer that no sample reached if a layer with the same weights is excluded. The two branches of a
+/// merged decoder multiply by the same weights.
 ExcludedLayers withUnreachedTwins(const Model& model, const Records& records, ExcludedLayers excluded) {
     if (model.graphs.size() == 1) return excluded;
     const auto weightsOf = [&](NodeId id) {
@@ -118,7 +119,7 @@ private:
         return pipeline_.build(recipe_, excluding(excluded), progress_).decisions;
     }
 
-    /// The first nodes of the fused groups whose decision passes the test, in the order in which they run.
+    /// Returns the first nodes of the fused groups whose decision passes the test, in topological order.
     static std::vector<NodeId> headsWhere(const Draft& canonical, const IdVector<NodeId, Decision>& decisions,
                                           bool (*test)(const Decision&)) {
         std::vector<NodeId> heads = liveNodes(canonical.model);
@@ -136,14 +137,14 @@ private:
 
     bool isSuspect(const LayerRange& range) const { return range.noise > limits_.healthy / 4; }
 
-    /// Halves the suspect ranges, and returns all the pieces with the worst last.
+    /// Bisects the suspect ranges, and returns all the pieces with the noisiest last.
     ///
-    /// Long ranges go first, since all of one stays in float if the trials run out. Then the search descends from
-    /// the noisiest range towards a single layer, again and again. Descents that find no suspect layer show that the
-    /// remaining noise is spread evenly, which ends the search after a number of trials that hardly grows with the
-    /// depth.
+    /// Long ranges are split first, since a whole range stays in float if the trials run out. Then the search
+    /// repeatedly descends from the noisiest range towards a single layer. Descents that find no suspect layer show
+    /// that the remaining noise is spread evenly. That ends the search after a number of trials that hardly grows with
+    /// the model's depth.
     std::vector<LayerRange> split(const std::vector<NodeId>& groups, const Trial& trialOf) const {
-        constexpr size_t kCoarsest = 8;  // the pieces of the first survey
+        constexpr size_t kCoarsest = 8;  // a range is long if it has more than 1 / kCoarsest of the groups
         constexpr int kFruitlessDescents = 2;
         std::vector<LayerRange> ranges{{groups, groups.size() == 1 ? noiseOf(trialOf(groups)) : HUGE_VAL}};
         int trials = 0;
@@ -177,8 +178,8 @@ private:
         return ranges;
     }
 
-    /// Takes out the worst ranges until the noise of the rest is allowed. Noise that is spread over many layers is
-    /// the format's own, and is left to tune.
+    /// Removes and returns the noisiest ranges, until the noise of the rest is acceptable. Noise that is spread over
+    /// many layers is inherent in the format, and is left to the `tune` command.
     std::vector<LayerRange> takeWorst(std::vector<LayerRange>& ranges) const {
         std::vector<LayerRange> taken;
         const auto sum = [](double total, const LayerRange& each) { return total + each.noise; };
@@ -217,7 +218,7 @@ private:
     const Progress& progress_;
     Measurements known_;
     Probe probe_;
-    int trials_;  // for each of the two searches
+    int trials_;  // the budget of trial runs for each call of split()
     NoiseLimits limits_;
     double unavoidable_ = 0;  // the noise that the source's own instability explains
     ExcludedLayers found_;

@@ -7,18 +7,18 @@
 
 namespace ql {
 
-/// Under static ranges: the MatMul nodes of two activations that should stay in float.
-std::set<NodeId> findCostlyProducts(Pipeline& pipeline, const Recipe& recipe, const Progress& progress);
+/// For static ranges: returns the MatMul nodes of two activations that should stay in float.
+std::set<NodeId> findCostlyMatMuls(Pipeline& pipeline, const Recipe& recipe, const Progress& progress);
 
-/// Under `w4`: the weights of the few layers that lose so much that they should have 8 bits.
+/// For `w4`: returns the weightKeyOf() of the few layers that lose so much accuracy that they should have 8 bits.
 std::set<Key> findSensitiveWeights(Pipeline& pipeline, const Recipe& recipe, const Progress& progress);
 
-/// Returns `known` with the layers that ruin the model's output excluded, and with what to tell the user of that.
+/// Returns `known`, extended by the layers that ruin the model's output and by the warning or problem to report.
 Measurements excludeRuinousLayers(Pipeline& pipeline, const Recipe& recipe, Measurements known,
                                   const Progress& progress);
 
-/// Whether the whole model is worse with the fitted weights than without. That is measured only where the samples are
-/// few, which is when a fit may be chance, and quick to run.
+/// Whether the model's output is worse with accuracy recovery than without. This is measured only for a few samples,
+/// where overfitting is likely, and only if they are quick to run. Otherwise it returns false.
 bool recoveryHarms(Pipeline& pipeline, const Recipe& recipe, const Measurements& known, const Progress& progress);
 
 /// Builds a trial plan, and scores it.

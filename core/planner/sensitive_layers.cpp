@@ -1,5 +1,5 @@
-// A few layers make much of a 4-bit model's error. Noises add up, so they are found by halving: of the spans of
-// layers so far, the one with the densest noise is split and measured again.
+// A few layers cause much of a 4-bit model's error. The layers' noises add up, so those layers are found by bisection:
+// the span of layers with the most noise for its size is split and measured again.
 #include <numeric>
 
 #include "core/model/labels.h"
@@ -26,9 +26,9 @@ double weightsIn(const Model& model, const std::vector<NodeId>& layers) {
 }  // namespace
 
 std::set<Key> findSensitiveWeights(Pipeline& pipeline, const Recipe& recipe, const Progress& progress) {
-    constexpr double kLeastShare = 0.04;   // of the noise
-    constexpr double kMostWeights = 0.04;  // of the body's
-    constexpr double kWork = 1.2e12;       // MACs in all
+    constexpr double kLeastShare = 0.04;   // a sensitive layer causes at least this fraction of the noise
+    constexpr double kMostWeights = 0.04;  // at most this fraction of the body's weights gets 8 bits
+    constexpr double kWork = 1.2e12;       // the budget of MACs for all trial runs
     const Model& source = *pipeline.source;
     const Model& folded =
         pipeline.solver.sitesOf(pipeline.source, recipe, *pipeline.records, pipeline.engine, progress).model;

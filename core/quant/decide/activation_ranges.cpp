@@ -7,8 +7,9 @@
 namespace ql {
 namespace {
 
-/// A rounded zero point can put an end up to half a step past a Clip's bound. ONNX Runtime then neither drops the Clip
-/// nor keeps it apart, and its optimiser makes a graph that does not load.
+/// Shrinks the scale so that the quantizer's span stays within the bounds of the Clip that produces the tensor.
+/// Rounding the zero point can put an end up to half a step past a bound. ONNX Runtime then neither drops the Clip nor
+/// keeps it separate, and its optimiser produces a graph that does not load.
 Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
     const std::optional<Bounds> bounds =
         model[id].producer.valid() ? clipBounds(model, model[model[id].producer]) : std::nullopt;
@@ -21,8 +22,8 @@ Quantizer keptWithin(Quantizer quantizer, const Model& model, TensorId id) {
     return quantizer;
 }
 
-/// The operands of products of two activations that the target wants without a zero point. One that is never negative
-/// has none anyway, and as the first operand it may stay unsigned.
+/// Returns the operands of MatMuls and Gemms of two activations that the target needs without a zero point. A first
+/// operand that is never negative may stay unsigned, since its zero point is 0 anyway.
 std::set<TensorId> signedOperands(const Draft& draft, const IdVector<TensorId, bool>& constant) {
     std::set<TensorId> operands;
     for (const NodeId id : draft.target().needsSignedOperands ? liveNodes(draft.model) : std::vector<NodeId>()) {
@@ -37,8 +38,8 @@ std::set<TensorId> signedOperands(const Draft& draft, const IdVector<TensorId, b
     return operands;
 }
 
-/// A chooser that knows which tensors a layer quantizes with another symmetry than the recipe's. A tensor has only one
-/// quantizer of each width, so its other readers follow.
+/// Returns a RangeChooser that knows the tensors for which a layer's format overrides the recipe's symmetry. A tensor
+/// has only one quantizer for each bit width, so its other readers get the same symmetry.
 RangeChooser rangeChooserFor(const Draft& draft) {
     const Model& model = draft.model;
     const Plan& plan = draft.plan;
@@ -57,7 +58,8 @@ RangeChooser rangeChooserFor(const Draft& draft) {
     return chooser;
 }
 
-/// The recipe's ranges for smoothed values, by the tensor that holds those values.
+/// Returns the recipe's hand-set ranges for smoothed values, keyed by the tensor that holds those values. Warns about
+/// each range that matches no smoothed tensor.
 std::map<TensorId, Range> smoothedRangesOf(Draft& draft) {
     Plan& plan = draft.plan;
     std::map<std::string, Range> unused = plan.recipe.smoothedRanges;
@@ -90,7 +92,7 @@ void assignRanges(Draft& draft) {
     auto& quantizers = draft.plan.quantizers;
     auto& ranges = draft.plan.ranges;
     const auto assign = [&](TensorId id, DType format) {
-        // One without a record was made by a pass, and stays in float.
+        // A tensor without a record was added by a pass, and stays in float.
         if (quantizers.contains(id) || draft.records->find(id) == nullptr) return;
         ranges[id] = chooser.rangeOf(id, format);
         quantizers.emplace(

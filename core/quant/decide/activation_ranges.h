@@ -8,8 +8,8 @@ namespace ql {
 /// Chooses a range for each tensor that a node with static ranges reads or writes quantized.
 void assignRanges(Draft& draft);
 
-/// Once the solution is applied: chooses the ranges of the tensors that smoothing rescaled, and a second quantizer for
-/// each tensor that is read in two types.
+/// Chooses the ranges of the tensors that smoothing rescaled, and a second quantizer for each tensor that is read in
+/// two types. Call it after applySolution().
 void completeRanges(Draft& draft);
 
 }  // namespace ql

@@ -7,8 +7,8 @@
 namespace ql {
 namespace {
 
-/// What goes into and comes out of each group that may become INT8 or that multiplies. The run may stay fused
-/// elsewhere.
+/// Marks the model's inputs, and the inputs and outputs of each fused group that may be quantized or whose statistics
+/// the decisions read. Other tensors need not be observed, so the engine can keep fusing across them.
 IdVector<TensorId, bool> tensorsAroundIntegers(const Model& model, const Model& source, const Recipe& recipe) {
     // Plan with placeholder statistics that trigger no hazard. Real statistics can only exclude more nodes, so this
     // gives a superset of the tensors that need calibrating.

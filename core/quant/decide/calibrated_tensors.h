@@ -5,7 +5,8 @@
 
 namespace ql {
 
-/// The tensors whose statistics quantizing with this recipe reads. It is empty if the recipe quantizes nothing.
+/// Returns the tensors whose statistics are needed to quantize with this recipe. The list is empty if the recipe
+/// quantizes nothing.
 std::vector<TensorId> tensorsToCalibrate(const Model& source, const Recipe& recipe);
 
 }  // namespace ql

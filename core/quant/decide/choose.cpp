@@ -15,7 +15,8 @@
 namespace ql {
 namespace {
 
-/// None if they do much of the model's work: then only measuring can tell which of them matter.
+/// Marks the nodes that determine a tensor's size, which then stay in float. It marks none if they have more than a
+/// quarter of the MACs, since only a measurement can then tell which of them matter.
 IdVector<NodeId, bool> minorNodesThatSetSizes(const Model& model, const Recipe& recipe, const Records* records) {
     constexpr double kMinor = 0.25;
     IdVector<NodeId, bool> none(model.nodes.size());
@@ -33,10 +34,10 @@ bool isMeasured(const Recipe& recipe, const Records* records) {
            records->samples && !records->isRandom;
 }
 
-class Chooser {
+class PrecisionChooser {
 public:
-    Chooser(const Model& model, const FusedGroups& groups, const Model& source, const Recipe& recipe,
-            const Records* records)
+    PrecisionChooser(const Model& model, const FusedGroups& groups, const Model& source, const Recipe& recipe,
+                     const Records* records)
         : model_(model),
           source_(source),
           recipe_(recipe),
@@ -57,15 +58,15 @@ public:
             for (const NodeId member : groups_.of(id)) rule = std::max(rule, rules[model_.originOf(member)]);
             decisions_[id] = decideGroup(id, rule >= 0 ? recipe_.rules[rule].format : recipe_.base, rule >= 0);
         }
-        if (hasStaticIntegers(recipe_.base)) chooseNeighbours();
-        leaveIdleHalves();
+        if (hasStaticIntegers(recipe_.base)) quantizeBetweenLayers();
+        keepReshapingInFloat32();
         for (const NodeId id : order_) decisions_[id] = decisions_[groups_.head[id]];
         chooseStorage(model_, recipe_, decisions_);
         return std::move(decisions_);
     }
 
 private:
-    /// Made when first needed, since it reads weights, which the graph in a capture has not.
+    /// Builds the hazard analysis on first use, because it reads weights, which the graph in a capture file lacks.
     const Hazards& hazards() const {
         return hazards_ ? *hazards_ : hazards_.emplace(model_, records_, isMeasured(recipe_, records_));
     }
@@ -108,21 +109,22 @@ private:
         decision.note = hazardOf(id, asked);
         decision.isHazard = !decision.note.empty();
         if (decision.note.empty() || isExplicit) decision.precision = asked;
-        if (decision.precision == Precision::Int8 && !isExplicit && hasUnevenResult(id))
+        if (decision.precision == Precision::Int8 && !isExplicit && hasOutlierOutput(id))
             std::tie(decision.precision, decision.note) = std::pair(
                 Precision::W8A16, "the target rounds its result too, where a few channels would take most of 8 bits");
         return decision;
     }
 
-    /// Of a matrix product that a Q must follow. Nothing can rescale such a result, as smoothing does an input.
-    bool hasUnevenResult(NodeId head) const {
-        constexpr double kApart = 8;
+    /// Whether the target quantizes the output of this MatMul or Gemm, and that output has outlier channels. Smoothing
+    /// can rescale a layer's input, but not its output.
+    bool hasOutlierOutput(NodeId head) const {
+        constexpr double kOutlierRatio = 8;
         if (!model_[head].isAny({"MatMul", "Gemm"}) || !constant_[model_[head].input(1)] ||
             !recipe_.targetRules().quantizesResult(model_, model_[head], Precision::Int8))
             return false;
         const TensorRecord* record = records_->find(resultOf(head));
         const std::vector<double> sizes = record != nullptr ? record->channelSizes() : std::vector<double>();
-        return !sizes.empty() && sizes.back() > kApart * sizes[sizes.size() / 2];
+        return !sizes.empty() && sizes.back() > kOutlierRatio * sizes[sizes.size() / 2];
     }
 
     std::string halfObstacle(NodeId head, Precision asked) const {
@@ -166,7 +168,7 @@ private:
         return std::ranges::any_of(node.inputs, [&](TensorId input) { return isDequantized(model_, input); });
     }
 
-    /// The activations that INT8 would quantize.
+    /// Returns the activations that would be quantized if the group had the precision `asked`.
     std::vector<TensorId> quantizedBy(NodeId head, Precision asked) const {
         const Node& node = model_[head];
         std::vector<TensorId> tensors;
@@ -206,7 +208,7 @@ private:
                        ? ""
                        : "it has no constant weights";
         }
-        if (decision.asked == Precision::W8A16 && !target_.multipliesShorts && isConvOrMatMul(node) &&
+        if (decision.asked == Precision::W8A16 && !target_.multipliesInt16 && isConvOrMatMul(node) &&
             !constant_[node.input(1)])
             return formatted("{} would narrow its second operand to 8 bits", target_.title);
         if (!hasIntegerWeights(decision.asked) && !isConvOrMatMul(node)) return "only products have an FP8 form";
@@ -239,9 +241,10 @@ private:
         return hazard;
     }
 
-    /// A node joins where its inputs are quantized anyway, and its result is on the way to an INT8 product. It then
-    /// costs almost no accuracy. A Concat of boxes and scores, at the model's end, does not join.
-    void chooseNeighbours() {
+    /// Quantizes the nodes without weights that lie between integer layers. A node qualifies if its inputs are
+    /// quantized anyway and its output leads to another integer layer, so that it costs almost no accuracy. A Concat of
+    /// boxes and scores at the end of a model, for example, stays in float.
+    void quantizeBetweenLayers() {
         IdVector<NodeId, bool> joins(model_.nodes.size());
         const auto isInt8 = [&](NodeId id) { return decisions_[groups_.head[id]].precision == recipe_.base; };
         const auto isQuantized = [&](TensorId id) {
@@ -282,8 +285,9 @@ private:
         }
     }
 
-    /// Rounding a tensor only to move it gains nothing.
-    void leaveIdleHalves() {
+    /// Returns to FP32 the 16-bit data-movement nodes whose input is still in FP32. Converting a tensor only to reshape
+    /// it gains nothing.
+    void keepReshapingInFloat32() {
         if (halfTypeOf(recipe_.base) == DType::Undefined) return;
         const auto isSame = [&](NodeId id) {
             return id.valid() && decisions_[groups_.head[id]].precision == recipe_.base;
@@ -310,7 +314,7 @@ private:
     mutable std::optional<Hazards> hazards_;
     std::vector<NodeId> order_;
     IdVector<NodeId, bool> setsSize_;
-    IdVector<NodeId, Decision> decisions_;  // of heads, until the end
+    IdVector<NodeId, Decision> decisions_;  // until the end of decide(), only group heads are filled in
 };
 
 }  // namespace
@@ -318,7 +322,7 @@ private:
 IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records) {
     std::vector<Rule> unmatched;
-    return Chooser(model, groups, source, recipe, records).decide(applyRules(source, recipe, unmatched));
+    return PrecisionChooser(model, groups, source, recipe, records).decide(applyRules(source, recipe, unmatched));
 }
 
 IdVector<NodeId, Decision> choosePrecisions(const Model& source, const Recipe& recipe, const Records* records) {

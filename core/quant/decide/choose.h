@@ -1,4 +1,4 @@
-// From a recipe to one decision for each node.
+// Turns a recipe into one decision for each node.
 #pragma once
 
 #include "core/quant/graph/fused_groups.h"
@@ -8,11 +8,12 @@
 
 namespace ql {
 
-/// `model` is canonicalOf(source). Without records, static INT8 is impossible, and only constants reveal hazards.
+/// Returns a decision for each node of `model`, which must be canonicalOf(source). If `records` is null, no node gets
+/// static ranges, and hazards are inferred from constants alone.
 IdVector<NodeId, Decision> choosePrecisions(const Model& model, const FusedGroups& groups, const Model& source,
                                             const Recipe& recipe, const Records* records);
 
-/// The same for the model as it was loaded. The result has a decision for each of its own nodes.
+/// Does the same for a model as it was loaded. The result has a decision for each node of `source`.
 IdVector<NodeId, Decision> choosePrecisions(const Model& source, const Recipe& recipe, const Records* records);
 
 }  // namespace ql

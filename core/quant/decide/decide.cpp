@@ -14,15 +14,15 @@ namespace {
 
 constexpr int kPerChannelAndBFloat16 = 13;
 
-/// The least opset in which the node can have its precision.
+/// Returns the lowest opset in which the node can have this precision.
 int opsetFor(const Model& model, const Node& node, Precision precision, const Recipe& recipe) {
     constexpr int kPerTensor = 11;
     constexpr int kFloat8 = 19;
-    constexpr int kBlocksAndShorts = 21;
+    constexpr int kBlocksAndInt16 = 21;
     if (precision == Precision::Fp8) return kFloat8;
     if (precision == Precision::W8A16 ||
         (isWeightOnly(precision) && recipe.targetRules().blocks.reader != BlockRules::Reader::MatMulNBits))
-        return kBlocksAndShorts;
+        return kBlocksAndInt16;
     if (isWeightOnly(precision)) return kPerTensor;
     if (hasIntegerWeights(precision)) return recipe.perChannel ? kPerChannelAndBFloat16 : kPerTensor;
     const TargetRules& target = recipe.targetRules();
@@ -59,12 +59,13 @@ void applyExclusions(Draft& draft, const Measurements& measurements) {
     if (!excluded.keptFloat.empty()) chooseStorage(draft.model, plan.recipe, plan.decisions);
     for (const NodeId id : excluded.keptWide) plan.decisions[id].storage = Precision::Fp32;
     if (!measurements.instability.empty()) plan.warnings.push_back(measurements.instability);
-    // The ruin was measured without the user's edits. What an edited recipe does is measured when it is exported.
+    // The ruined output was measured without the user's edits, so it says nothing about an edited recipe. That is
+    // measured when it is exported.
     if (measurements.ruin && withoutEdits(plan.recipe) == plan.recipe) plan.problems.push_back(*measurements.ruin);
 }
 
-void excludeCostlyProducts(Draft& draft, const Measurements& measurements) {
-    for (const NodeId id : measurements.costlyProducts)
+void excludeCostlyMatMuls(Draft& draft, const Measurements& measurements) {
+    for (const NodeId id : measurements.costlyMatMuls)
         if (!draft.plan.decisions[id].isExplicit)
             draft.overrule(
                 id, Precision::Fp32,
@@ -109,7 +110,7 @@ void decide(Draft& draft, const Measurements& measurements) {
     draft.canonical = draft.model;
 
     applyExclusions(draft, measurements);
-    excludeCostlyProducts(draft, measurements);
+    excludeCostlyMatMuls(draft, measurements);
     raiseOpset(draft.editor(), neededOpset(draft));
     assignRanges(draft);
     draft.editor().sort();

@@ -7,11 +7,12 @@
 namespace ql {
 namespace {
 
-/// Makes weights of the float constants that quantized nodes read through other nodes: Casts, Transposes, Slices.
+/// Constant folding: replaces by initializers the float constants that quantized nodes read through other nodes, such
+/// as Cast, Transpose or Slice.
 void materialize(Draft& draft) {
     Model& model = draft.model;
     const IdVector<TensorId, bool> constant = constantTensors(model);
-    IdVector<TensorId, int64_t> sourceSize(model.values.size());  // the largest weight that a constant is made from
+    IdVector<TensorId, int64_t> sourceSize(model.values.size());  // the size of the largest weight behind each constant
     for (const TensorId id : model.values.ids()) sourceSize[id] = model[id].weight ? model[id].weight->size() : 0;
     std::vector<TensorId> wanted;
     std::vector<std::pair<NodeId, size_t>> readers;
@@ -45,7 +46,7 @@ void materialize(Draft& draft) {
     const std::vector<Tensor> values = evaluateConstants(model, wanted, draft.engine);
     for (size_t i = 0; i < wanted.size(); ++i) {
         const auto [reader, slot] = readers[i];
-        // A constant that a few values expand to, such as a mask, would swell the file.
+        // Do not store a large constant that is expanded from a few values, such as a mask. It would bloat the file.
         constexpr int64_t kSmall = 4096;
         const bool isNeeded = !draft.groups.head.has(reader) || isConvOrMatMul(model[draft.groups.head[reader]]) ||
                               hasQuantizedWeights(draft.precisionOf(reader)) || draft.isIntegerLstm(reader);
@@ -55,7 +56,7 @@ void materialize(Draft& draft) {
     }
 }
 
-/// y × factor + shift, for each output channel of a product, in float64.
+/// The transform y × factor + shift of each output channel of a layer, in float64.
 struct Affine {
     Tensor factor, shift;
 
@@ -83,12 +84,12 @@ void absorb(const Model& model, const Node& node, Affine& affine) {
     affine.shift = compute(Fn::Add, affine.shift, values);
 }
 
-Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& factor) {
+Tensor scaleChannels(const Node& layer, const Tensor& weight, const Tensor& factor) {
     const int64_t channels = factor.size();
-    const size_t axis = weightChannelAxis(product, weight.rank());
-    if (!product.is("ConvTranspose"))
+    const size_t axis = weightChannelAxis(layer, weight.rank());
+    if (!layer.is("ConvTranspose"))
         return compute(Fn::Mul, weight, factor.reshaped(alongAxis(channels, axis, weight.rank())));
-    const int64_t groups = product.integer("group", 1);
+    const int64_t groups = layer.integer("group", 1);
     require(groups > 0, "a ConvTranspose cannot have {} groups", groups);
     const Tensor grouped =
         weight.reshaped({groups, weight.dim(0) / groups, weight.dim(1), sizeFrom(weight.shape(), 2)});
@@ -97,32 +98,31 @@ Tensor scaleChannels(const Node& product, const Tensor& weight, const Tensor& fa
 
 void foldGroup(Draft& draft, NodeId id, IdVector<NodeId, bool>& removed) {
     Model& model = draft.model;
-    const Node product = model[id];
-    const WeightPtr weight = model[product.input(1)].weight;
-    const Weight* bias = model.weightOf(product.input(2));
+    const Node layer = model[id];
+    const WeightPtr weight = model[layer.input(1)].weight;
+    const Weight* bias = model.weightOf(layer.input(2));
     std::vector<NodeId> members = draft.groups.of(id);
-    std::erase_if(members, [&](NodeId member) { return !foldsInto(product, model[member]); });
+    std::erase_if(members, [&](NodeId member) { return !foldsInto(layer, model[member]); });
     const bool isOddGemm =
-        product.real("alpha", 1) != 1 || product.real("beta", 1) != 1 || (bias != nullptr && bias->shape().size() != 1);
-    if (!weight || product.is("MatMul") || (members.empty() && !isOddGemm)) return;
+        layer.real("alpha", 1) != 1 || layer.real("beta", 1) != 1 || (bias != nullptr && bias->shape().size() != 1);
+    if (!weight || layer.is("MatMul") || (members.empty() && !isOddGemm)) return;
 
-    const int64_t channels = outputChannels(product, weight->shape());
+    const int64_t channels = outputChannels(layer, weight->shape());
     const bool isVector =
         bias != nullptr && (bias->size() == 1 || (bias->size() == channels && bias->shape().back() == channels));
     const auto filled = [&](double value) { return broadcastTo(Tensor::scalar(value), {channels}); };
-    Affine affine{filled(product.real("alpha", 1)), filled(0)};
+    Affine affine{filled(layer.real("alpha", 1)), filled(0)};
     if (isVector)
-        affine.shift =
-            compute(Fn::Mul, channelVector(model, product.input(2), channels), filled(product.real("beta", 1)));
+        affine.shift = compute(Fn::Mul, channelVector(model, layer.input(2), channels), filled(layer.real("beta", 1)));
     for (const NodeId member : members) absorb(model, model[member], affine);
 
     const Tensor factor = affine.factor.to(DType::Float32);
     const WeightPtr scaled = draft.derive(
         weight->key()
-            .with(formatted("scaled {}{} {}", product.op, product.flag("transB") ? 1 : 0, product.integer("group", 1)))
+            .with(formatted("scaled {}{} {}", layer.op, layer.flag("transB") ? 1 : 0, layer.integer("group", 1)))
             .with(factor),
-        [&] { return scaleChannels(product, weight->value(), factor); });
-    const std::string name = model[product.input(1)].name;
+        [&] { return scaleChannels(layer, weight->value(), factor); });
+    const std::string name = model[layer.input(1)].name;
     const TensorId newWeight = draft.addWeight(name + "_folded", scaled);
     model[id].inputs[1] = newWeight;
     model[id].erase("alpha");

@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// Turns the constant inputs of the nodes being quantized into plain weights, and folds BatchNormalization and Gemm's
-/// alpha and beta into them.
+/// Turns the constant inputs of the nodes being quantized into initializers. Then folds BatchNormalization, per-channel
+/// Mul and Add, and Gemm's alpha and beta into the weights and biases.
 void foldConstants(Draft& draft);
 
 }  // namespace ql

@@ -31,9 +31,8 @@ void widenSensitiveLayers(Draft& draft, const Measurements& measurements) {
             for (const NodeId id : heads) widen(id, "it is the output head, which usually loses the most in 4 bits");
         }
     }
-    for (const auto& [embedding, product] : draft.ties)
-        if (draft.precisionOf(product) == Precision::W8)
-            widen(embedding, "it shares its table with a product in 8 bits");
+    for (const auto& [embedding, layer] : draft.ties)
+        if (draft.precisionOf(layer) == Precision::W8) widen(embedding, "it shares its table with a product in 8 bits");
 }
 
 }  // namespace ql

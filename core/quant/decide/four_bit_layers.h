@@ -1,4 +1,4 @@
-// Which layers of a `w4` model get 8 bits after all.
+// Chooses the layers of a `w4` model that fall back to 8 bits.
 #pragma once
 
 #include "core/quant/decide/measurements.h"
@@ -6,7 +6,7 @@
 
 namespace ql {
 
-/// The layers with a matrix of weights that pass a test, split into a language model's output heads and the rest.
+/// The layers with constant weights that `takes` accepts, split into a language model's output heads and the rest.
 struct MatrixLayers {
     /// `folded` is the source with its constants folded.
     MatrixLayers(const Model& source, const Model& folded, const std::function<bool(NodeId)>& takes);
@@ -17,8 +17,8 @@ struct MatrixLayers {
 /// Identifies a layer by the content of its weights, which the two branches of a merged decoder share.
 Key weightKeyOf(const Model& folded, NodeId layer);
 
-/// Gives 8 bits to the layers that were measured to be sensitive, or without measurements to the output heads. An
-/// embedding that shares its table with such a layer follows it.
+/// Gives 8 bits to the layers that were measured to be sensitive, or, without measurements, to the output heads. An
+/// embedding that is tied to a layer in 8 bits gets 8 bits too.
 void widenSensitiveLayers(Draft& draft, const Measurements& measurements);
 
 }  // namespace ql

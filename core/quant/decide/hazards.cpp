@@ -16,15 +16,16 @@ bool dividesBy(const Node& node, size_t input) {
     return node.is("Div") ? input == 1 : hasTrait(node, OpTrait::Singular);
 }
 
-/// Whether a layer with weights made the values. Angles that come from positions grow with the text, which short
-/// samples do not show.
+/// Whether the tensor comes, within a few nodes, from a Conv or MatMul with learned weights. Other angles usually come
+/// from token positions, and grow with the text beyond what short samples show.
 bool followsLayer(const Model& model, TensorId id) {
     constexpr int kLongest = 8;
     for (int step = 0; step < kLongest && id.valid() && model[id].producer.valid(); ++step) {
-        const Node& maker = model[model[id].producer];
-        if (isConvOrMatMul(maker))
-            return model.weightOf(maker.input(1)) != nullptr && model.weightOf(maker.input(1))->shape().front() > 1;
-        id = maker.input(model.weightOf(maker.input(0)) != nullptr ? 1 : 0);
+        const Node& producer = model[model[id].producer];
+        if (isConvOrMatMul(producer))
+            return model.weightOf(producer.input(1)) != nullptr &&
+                   model.weightOf(producer.input(1))->shape().front() > 1;
+        id = producer.input(model.weightOf(producer.input(0)) != nullptr ? 1 : 0);
     }
     return false;
 }
@@ -43,7 +44,7 @@ Hazards::Hazards(const Model& model, const Records* records, bool isMeasured)
         const auto isWeighted = [&](NodeId reader) {
             return isConvOrMatMul(model[reader]) && model[reader].input(2) != id;
         };
-        // A product's weights are clamped instead.
+        // The weights of a Conv or MatMul are no hazard, because they are clamped to the type's range.
         if (weight == nullptr || weight->type() != DType::Float32 || std::ranges::all_of(uses.readers[id], isWeighted))
             continue;
         inferred_[id] = {.greatest = weight->extent().greatest, .isInfinite = !weight->extent().isFinite};
@@ -82,7 +83,8 @@ Hazards::Use Hazards::useBy(const Node& node, size_t input) const {
     return input > 0 && hasTrait(node, OpTrait::ReadsPositions) ? Use::Position : Use::Plain;
 }
 
-/// A use reaches back through plain arithmetic and moves, as far as the node that makes the values.
+/// Fills in `uses_`. Each use propagates upstream through plain arithmetic and data movement, up to the node that
+/// computes the values.
 void Hazards::findUses() {
     const std::vector<NodeId> nodes = liveNodes(model_);
     for (const NodeId id : std::views::reverse(nodes)) {
@@ -113,8 +115,8 @@ Hazards::Extent Hazards::extentOf(TensorId tensor) const {
     Extent extent = inferred_[tensor];
     const Statistics* statistics = seen(tensor);
     if (statistics == nullptr) return extent;
-    // Samples without padding never show a mask, so what the constants imply still counts. Noise can
-    // reveal a hazard, but never rules one out.
+    // Samples without padding never show a mask, so a mask that the constants imply still counts. Random inputs can
+    // reveal a hazard, but never rule one out.
     extent.greatest =
         std::max(extent.greatest >= kMaskSize || records_->isRandom ? extent.greatest : 0, statistics->magnitude());
     extent.isInfinite = extent.isInfinite || statistics->infs + statistics->nans > 0;
@@ -133,7 +135,7 @@ std::string Hazards::inHalf(const Node& node, DType type) const {
             if (std::string hazard = forReaders(id, !isFloat16); !hazard.empty()) return hazard;
             const Extent extent = extentOf(id);
             const auto about = [&](const std::string& why) { return formatted("'{}' {}", model_[id].name, why); };
-            // Other inputs may go further than the samples did, so an activation needs room to double.
+            // Real inputs may exceed the samples, so a recorded activation needs headroom to double.
             if (extent.greatest > (isFloat16 ? kFloat16Max / (seen(id) != nullptr ? 2 : 1) : kBFloat16Max))
                 return about(formatted("reaches {:g}, too near or past the largest {}", extent.greatest, type));
             if (extent.isWhole && extent.greatest > (isFloat16 ? 2048 : 256))

@@ -1,37 +1,44 @@
-// What would break if a node were quantized. Each function returns the reason, or nothing.
+// Detects the nodes and tensors whose values a lower precision would destroy.
 #pragma once
 
 #include "core/quant/statistics/records.h"
 
 namespace ql {
 
-constexpr double kMaskSize = 1e9;  // no model computes with values this large; it hides positions behind them
+/// A value of at least this magnitude is taken for an attention mask, since no model does real arithmetic with such
+/// values.
+constexpr double kMaskSize = 1e9;
 
+/// Finds numerical hazards from the model's constants and, if there are records, from the observed values. Each check
+/// returns the reason as text for the user, or an empty string if it finds no hazard.
 class Hazards {
 public:
-    /// Where the output `isMeasured`, an angle that follows from the data is left to that measurement.
+    /// `records` may be null. `isMeasured` says that the planner measures the model's output. The angle of a periodic
+    /// operator such as Sin is then no hazard if a layer with weights computes it, since any harm will be measured.
     Hazards(const Model& model, const Records* records, bool isMeasured = false);
 
-    /// Of holding the node's inputs and outputs in 16 bits.
+    /// Checks for hazards of holding the node's inputs and outputs in the 16-bit float `type`.
     std::string inHalf(const Node& node, DType type) const;
 
-    /// Of quantizing the tensor to 8 bits.
+    /// Checks whether the tensor holds infinities, NaN or mask values, which no integer range can cover.
     std::string inInteger(TensorId tensor) const;
 
-    /// Of rounding it, or what it is computed from, for the sake of a later node.
+    /// Checks whether a node downstream needs the tensor unrounded, because the tensor becomes an index, a coordinate,
+    /// an angle or the argument of a logarithm. With `keepsSmallValues`, as in BF16, a logarithm is no hazard.
     std::string forReaders(TensorId tensor, bool keepsSmallValues) const;
 
-    /// Null if no feed gave the tensor a value.
+    /// Returns the tensor's recorded statistics, or null if no feed gave the tensor a value.
     const Statistics* seen(TensorId tensor) const;
 
 private:
     struct Extent {
-        double greatest = 0;      // finite magnitude; 0 if unknown
-        double least = HUGE_VAL;  // non-zero magnitude
-        bool isInfinite = false;  // or NaN
-        bool isWhole = false;     // it was cast from integers, or rounded
+        double greatest = 0;      // the greatest finite magnitude; 0 if unknown
+        double least = HUGE_VAL;  // the least non-zero magnitude
+        bool isInfinite = false;  // the tensor holds an infinity or NaN
+        bool isWhole = false;     // the values were cast from integers, or rounded to whole numbers
     };
 
+    /// What a tensor's values are used for downstream, from the least to the most sensitive to rounding.
     enum class Use : uint8_t { Plain, Logarithm, Position };
 
     Extent extentOf(TensorId tensor) const;
@@ -41,7 +48,7 @@ private:
     const Model& model_;
     const Records* records_;
     bool isMeasured_;
-    IdVector<TensorId, Extent> inferred_;  // from the constants that reach each tensor
+    IdVector<TensorId, Extent> inferred_;  // inferred from the constants that reach each tensor
     IdVector<TensorId, Use> uses_;
 };
 

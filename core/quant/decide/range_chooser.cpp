@@ -8,7 +8,7 @@
 namespace ql {
 namespace {
 
-/// Outside this range, the node's result does not depend on its first input.
+/// Returns the range outside which the node's output no longer changes with its first input.
 Range rangeThatMatters(const Model& model, const Node& node) {
     if (const auto bounds = clipBounds(model, node)) return {bounds->low, bounds->high};
     if (node.is("HardSwish")) return {-3, HUGE_VAL};
@@ -17,8 +17,9 @@ Range rangeThatMatters(const Model& model, const Node& node) {
     return {-node.real("beta", 0.5F) / alpha, (1 - node.real("beta", 0.5F)) / alpha};
 }
 
-/// The tensors of which a later node keeps only the greatest few values: those that clipping would cut. That reaches
-/// back through element-wise nodes, and to the operands of the product before them, whose extremes make the peaks.
+/// Marks the tensors of which a later node, such as TopK, keeps only the greatest values, which are exactly those that
+/// clipping would cut. The mark propagates upstream through nodes that preserve peaks, and then to the operands of the
+/// Conv or MatMul before them, whose extremes produce the peaks.
 IdVector<TensorId, bool> findPeakFeeders(const Model& model) {
     IdVector<TensorId, bool> direct(model.values.size());
     IdVector<TensorId, bool> feeds(model.values.size());
@@ -78,7 +79,7 @@ Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics, DType for
     const bool keepsPeaks = recipe_.calibration.method == Method::Mse && feedsPeak_[id];
     const Range range =
         recipe_.calibration.method == Method::Mse && format != DType::Int8
-            ? roomyRange(statistics)
+            ? rangeWithHeadroom(statistics)
             : calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration, isSymmetric(id));
     if (uses_.isOutput[id] || uses_.readers[id].empty()) return range;
     Range matters;

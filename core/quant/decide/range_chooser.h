@@ -7,23 +7,24 @@
 
 namespace ql {
 
-/// Each activation's range: the recipe's own, or else the method's, fitted to what the tensor's readers need.
+/// Chooses each activation's range. A range that the recipe sets by hand wins. Otherwise the calibration method chooses
+/// one, which is then cut to the values that the tensor's readers can tell apart.
 class RangeChooser {
 public:
-    /// `model` is the source, or made from it. The store remembers each method's answer.
+    /// `model` is the source, or a graph derived from it with the same ids. `store` caches the calibration results.
     RangeChooser(const Model& model, const Model& source, const Recipe& recipe, const Records& records,
                  WeightStore& store);
 
-    /// Of a tensor that has a record.
+    /// Returns the range of a tensor, which must have a record.
     Range rangeOf(TensorId id, DType format = DType::Int8) const;
-    /// Of other values that go to the same readers.
+    /// Returns the range for other statistics than the recorded ones, such as those of the tensor after smoothing.
     Range rangeOf(TensorId id, const Statistics& statistics, DType format) const;
     /// Marks tensors whose symmetry is the opposite of the recipe's, because a layer's own format says so.
     void invertSymmetryOf(std::set<TensorId> tensors) { inverted_ = std::move(tensors); }
     bool isSymmetric(TensorId id) const { return recipe_.isSymmetric() != inverted_.contains(id); }
 
     bool isOverridden(TensorId id) const { return overrides_.contains(id); }
-    /// The labels in the recipe's ranges that name no tensor.
+    /// Returns the labels in the recipe's ranges that name no tensor.
     const std::vector<std::string>& unmatched() const { return unmatched_; }
 
 private:

@@ -28,12 +28,12 @@ std::vector<size_t> storableInputs(const Model& model, const Node& node, const I
 
 NodeId trainedQuantizerOf(const Model& model, TensorId input, const IdVector<TensorId, bool>& constant) {
     if (!isDequantized(model, input) || !constant[input]) return {};
-    const NodeId maker = model[model[model[input].producer].input(0)].producer;
-    return maker.valid() && model[maker].is("QuantizeLinear") ? maker : NodeId();
+    const NodeId producer = model[model[model[input].producer].input(0)].producer;
+    return producer.valid() && model[producer].is("QuantizeLinear") ? producer : NodeId();
 }
 
 void chooseStorage(const Model& model, const Recipe& recipe, IdVector<NodeId, Decision>& decisions) {
-    constexpr double kWorthwhile = 0.1;  // of the model's weights
+    constexpr double kWorthwhile = 0.1;  // as a fraction of the model's weights
     if (!recipe.quantizesAnything()) return;
     const IdVector<TensorId, bool> constant = constantTensors(model);
     const Precision storage = hasQuantizedWeights(recipe.base) ? Precision::W8 : recipe.base;

@@ -5,10 +5,10 @@
 namespace ql {
 namespace {
 
-bool multipliesBy(const Draft& draft, const Node& product, const Weight& table) {
-    const Weight* weight = product.isAny({"MatMul", "Gemm"}) ? draft.model.weightOf(product.input(1)) : nullptr;
+bool multipliesBy(const Draft& draft, const Node& layer, const Weight& table) {
+    const Weight* weight = layer.isAny({"MatMul", "Gemm"}) ? draft.model.weightOf(layer.input(1)) : nullptr;
     if (weight == nullptr) return false;
-    if (!product.flag("transB")) return isTransposeOf(draft, table, *weight);
+    if (!layer.flag("transB")) return isTransposeOf(draft, table, *weight);
     return weight->shape() == table.shape() && weight->key() == table.key();
 }
 
@@ -25,7 +25,7 @@ void findTiedWeights(Draft& draft) {
     for (const NodeId id : nodes) {
         if (!isEmbedding(model, model[id])) continue;
         const Weight& table = *model.weightOf(model[id].input(0));
-        // Each branch of a merged decoder has a table and a head of its own.
+        // Prefer a layer in the same graph, since each branch of a merged decoder has its own table and output head.
         for (const NodeId other : nodes)
             if ((!draft.ties.contains(id) ||
                  (model[other].graph == model[id].graph && model[draft.ties[id]].graph != model[id].graph)) &&

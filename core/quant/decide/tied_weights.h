@@ -1,4 +1,5 @@
-// A table that is both looked up and multiplied by, as a language model's embedding and output head are.
+// Finds tied weights: a table that is both looked up and multiplied by, as by a language model's embedding and output
+// head.
 #pragma once
 
 #include "core/quant/plan/draft.h"
@@ -8,7 +9,7 @@ namespace ql {
 /// Fills in `draft.ties` with each embedding whose table some MatMul or Gemm multiplies by.
 void findTiedWeights(Draft& draft);
 
-/// Compares the values. The answer is cached in the engine's store.
+/// Whether `matrix` is the transpose of `other`, judged by their values. The answer is cached in the engine's store.
 bool isTransposeOf(const Draft& draft, const Weight& matrix, const Weight& other);
 
 }  // namespace ql

@@ -14,9 +14,9 @@ Tensor combine(Fn fn, const Tensor& a, const Tensor& b) {
     return a.valid() && b.valid() ? compute(fn, a, b) : a.valid() ? a : b;
 }
 
-class Applier {
+class SolutionApplier {
 public:
-    Applier(Draft& draft, const Solution& solution)
+    SolutionApplier(Draft& draft, const Solution& solution)
         : draft_(draft), plan_(draft.plan), model_(draft.model), editor_(draft.editor()), solution_(solution) {}
 
     void run() {
@@ -38,7 +38,7 @@ private:
         inputs[slot.second] = id;
     }
 
-    /// Notes that the tensor now holds its former value less the shift, divided by the scale.
+    /// Records that the tensor now holds (former value - shift) / scale, and marks its name as rescaled.
     void noteRescaled(TensorId id, const Rescale& by) {
         if (!plan_.toSource.contains(id))
             model_[id].name = editor_.freshValueName(formatted("{}{}", model_[id].name, kRescaledSuffix));
@@ -66,13 +66,13 @@ private:
     }
 
     void adopt(NodeId id, const LayerSolution& layer, const SiteSolution& site) {
-        const LayerMatrix form(model_, model_[id]);
+        const LayerMatrix layout(model_, model_[id]);
         plan_.weights[id] = layer.weights;
         if (!layer.steps.empty()) plan_.recoveries[id] = layer.steps;
         if (site.rescale.scale.valid())
             plan_.weightsToSource[id].inputs =
-                form.alongWeights(compute(Fn::Div, Tensor::scalar(1.0F), site.rescale.scale));
-        // The mean error of the input's rounding holds only for the range that it was measured with.
+                layout.alongWeights(compute(Fn::Div, Tensor::scalar(1.0F), site.rescale.scale));
+        // The correction for the input's quantization holds only for the range that it was measured with.
         const auto quantizer = plan_.quantizers.find(model_[id].input(0));
         const bool isAsMeasured = !isStatic(id) || (site.rescale.isIdentity() && quantizer != plan_.quantizers.end()
                                                         ? std::abs(quantizer->second.scale / site.step - 1) < 0.02F
@@ -83,25 +83,27 @@ private:
             addToBias(id, change, layer.offset);
     }
 
-    /// Null if this recipe's precisions stand in the way.
-    std::optional<ScalePath> openPath(const Site& site, const Rescale& by, const LayerMatrix& form,
-                                      const Uses& uses) const {
+    /// Returns the site's scale path in the draft's graph, or nullopt if it has none, or if a quantized or 16-bit node
+    /// on the path prevents folding.
+    std::optional<ScalePath> foldablePath(const Site& site, const Rescale& by, const LayerMatrix& layout,
+                                          const Uses& uses) const {
         if (!site.path) return std::nullopt;
-        std::optional<ScalePath> path = findScalePath(model_, uses, site.input, form);
+        std::optional<ScalePath> path = findScalePath(model_, uses, site.input, layout);
         if (!path || (by.shift.valid() && !path->shift)) return std::nullopt;
         const auto isInTheWay = [&](TensorId id) {
-            const NodeId maker = model_[id].producer;
-            const bool hasRoundedOperand = draft_.groups.head.has(maker) && draft_.groups.head[maker] == maker &&
-                                           maker != path->product && quantizesActivations(draft_.precisionOf(maker));
+            const NodeId producer = model_[id].producer;
+            const bool hasRoundedOperand =
+                draft_.groups.head.has(producer) && draft_.groups.head[producer] == producer &&
+                producer != path->upstreamLayer && quantizesActivations(draft_.precisionOf(producer));
             return (id != site.input && plan_.quantizers.contains(id)) || hasRoundedOperand ||
-                   halfTypeOf(draft_.precisionOf(maker)) != DType::Undefined;
+                   halfTypeOf(draft_.precisionOf(producer)) != DType::Undefined;
         };
         return std::ranges::any_of(path->tensors, isInTheWay) ? std::nullopt : path;
     }
 
-    void foldIntoProduct(NodeId id, const Tensor& scale) {
-        const LayerMatrix form(model_, model_[id]);
-        const Tensor along = scale.reshaped(alongAxis(scale.size(), form.columnsFirst ? 0 : 1, form.shape.size()));
+    void foldIntoLayer(NodeId id, const Tensor& scale) {
+        const LayerMatrix layout(model_, model_[id]);
+        const Tensor along = scale.reshaped(alongAxis(scale.size(), layout.columnsFirst ? 0 : 1, layout.shape.size()));
         plan_.weightsToSource[id].outputs = along;
         if (const auto fitted = plan_.weights.find(id); fitted != plan_.weights.end()) {
             Tensor& scales = fitted->second.levels ? fitted->second.scales : fitted->second.blocks.matrix.scales;
@@ -114,7 +116,8 @@ private:
                                   [&] { return compute(Fn::Div, old.weight->value(), along); }));
     }
 
-    void fold(const ScalePath& path, const Rescale& by, const LayerMatrix& form) {
+    /// Folds the rescaling into the constants on the path.
+    void fold(const ScalePath& path, const Rescale& by, const LayerMatrix& layout) {
         std::set<ScalePath::Slot> slots(path.operands.begin(), path.operands.end());
         if (by.shift.valid() && path.shift) slots.insert(*path.shift);
         for (const ScalePath::Slot& slot : slots) {
@@ -127,9 +130,9 @@ private:
                 formatted("{}{}", old.valid() ? model_[old].name : model_[slot.first].name + "_bias", kRescaledSuffix),
                 makeWeight(own.fromSource(values.reshaped(by.scale.shape())).reshaped(values.shape())));
         }
-        if (path.product.valid()) foldIntoProduct(path.product, by.scale);
+        if (path.upstreamLayer.valid()) foldIntoLayer(path.upstreamLayer, by.scale);
         for (size_t i = 0; i < path.tensors.size(); ++i)
-            noteRescaled(path.tensors[i], {form.alongInput(by.scale), i < path.shifted ? by.shift : Tensor()});
+            noteRescaled(path.tensors[i], {layout.alongInput(by.scale), i < path.shifted ? by.shift : Tensor()});
     }
 
     TensorId insert(const std::string& op, TensorId input, const Tensor& operand, const std::string& name,
@@ -142,21 +145,22 @@ private:
         return output;
     }
 
+    /// Rescales the site's input: by folding if that is possible, and otherwise by inserting nodes before the layers.
     void rescale(const SolvedSite& solved, const Uses& uses) {
         const Site& site = *solved.site;
         const SiteSolution& solution = *solved.solution;
         const std::vector<NodeId>& layers = solved.layers;
         const Precision precision = solved.format.precision;
         const Rescale& by = solution.rescale;
-        const LayerMatrix form(solution_.sites->model, solution_.sites->model[site.layers[0]]);
+        const LayerMatrix layout(solution_.sites->model, solution_.sites->model[site.layers[0]]);
         const std::string name = model_[site.input].name;
         const bool isForAll = site.equalization.valid() || layers == site.layers;
-        if (const std::optional<ScalePath> path = isForAll ? openPath(site, by, form, uses) : std::nullopt) {
-            fold(*path, by, form);
+        if (const std::optional<ScalePath> path = isForAll ? foldablePath(site, by, layout, uses) : std::nullopt) {
+            fold(*path, by, layout);
             if (plan_.quantizers.contains(site.input)) draft_.rescaledStatistics[site.input] = solution.statistics;
             if (!layers.empty()) return;
             const TensorId restored =
-                insert("Mul", site.input, form.alongInput(by.scale), name + "_restored", site.layers[0]);
+                insert("Mul", site.input, layout.alongInput(by.scale), name + "_restored", site.layers[0]);
             model_[site.layers[0]].inputs[0] = restored;
             return;
         }
@@ -164,14 +168,14 @@ private:
         TensorId holder = site.input;
         if (by.shift.valid())
             holder = insert("Sub", holder, by.shift, formatted("{}{}_centred", name, kRescaledSuffix), layers[0]);
-        holder = insert("Mul", holder, form.alongInput(compute(Fn::Div, Tensor::scalar(1.0F), by.scale)),
+        holder = insert("Mul", holder, layout.alongInput(compute(Fn::Div, Tensor::scalar(1.0F), by.scale)),
                         formatted("{}{}", name, kRescaledSuffix), layers[0]);
         for (const NodeId id : layers) model_[id].inputs[0] = holder;
         if (hasStaticRanges(precision)) {
             draft_.rescaledStatistics[holder] = solution.statistics;
-            plan_.quantizers[holder] = {configOf(precision).activations.type};  // until its range is chosen
+            plan_.quantizers[holder] = {configOf(precision).activations.type};  // completeRanges() fills in the rest
         }
-        plan_.toSource.try_emplace(site.input, RescaledTensor{{form.alongInput(by.scale), by.shift}, holder});
+        plan_.toSource.try_emplace(site.input, RescaledTensor{{layout.alongInput(by.scale), by.shift}, holder});
         const auto stillRounds = [&](NodeId reader) {
             return isStatic(reader) && draft_.groups.head.has(reader) &&
                    std::ranges::count(model_[reader].inputs, site.input) > 0;
@@ -192,7 +196,7 @@ private:
 }  // namespace
 
 void applySolution(Draft& draft, const Solution& solution) {
-    if (!solution.solved.empty()) Applier(draft, solution).run();
+    if (!solution.solved.empty()) SolutionApplier(draft, solution).run();
 }
 
 }  // namespace ql

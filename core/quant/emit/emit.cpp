@@ -12,7 +12,7 @@ namespace {
 
 using Pass = void (*)(Draft&);
 
-/// The passes that write the nodes in the form that the target's runtime fuses.
+/// Returns the passes that write quantized nodes in the patterns that the target's runtime fuses.
 std::vector<Pass> passesFor(Target target) {
     switch (target) {
         case Target::TensorRt: return {emitWeightOnly, insertQuantizers, insertCasts};
@@ -26,7 +26,7 @@ std::vector<Pass> passesFor(Target target) {
     }
 }
 
-void warnAboutEvidence(Plan& plan, const Records* records) {
+void warnAboutCalibration(Plan& plan, const Records* records) {
     const Model& source = *plan.source;
     if ((records == nullptr || records->isRandom) && plan.recipe.mentions(Precision::Fp16) &&
         plan.countIn(Precision::Fp16) > 0)
@@ -50,7 +50,8 @@ void warnAboutEvidence(Plan& plan, const Records* records) {
                                 joinText(unreached));
 }
 
-/// Where a tensor's original is no longer needed, the one that stands for it takes its name.
+/// Clears the carriers that are no longer computed. Where only the source's tensor is gone, its carrier takes over its
+/// name.
 void restoreNames(Plan& plan) {
     IdVector<TensorId, bool> isMade(plan.model.values.size());
     for (const NodeId id : liveNodes(plan.model))
@@ -67,7 +68,8 @@ void restoreNames(Plan& plan) {
     }
 }
 
-/// So that no reader takes them for ranges of the source's values.
+/// Moves the quantizers and ranges of rescaled tensors into `plan.toSource`, so that nobody mistakes them for ranges of
+/// the source's values.
 void setRescaledRangesApart(Plan& plan) {
     for (auto& [id, rescaled] : plan.toSource) {
         if (!plan.quantizers.contains(rescaled.holder)) continue;
@@ -103,7 +105,7 @@ Plan emitPlan(Draft& draft, const Solution& solution) {
     restoreNames(plan);
     setRescaledRangesApart(plan);
     writeRescaleNotes(plan);
-    warnAboutEvidence(plan, draft.records);
+    warnAboutCalibration(plan, draft.records);
     std::ranges::move(targetProblems(plan, draft.records), std::back_inserter(plan.problems));
     return std::move(plan);
 }

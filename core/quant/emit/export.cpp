@@ -21,7 +21,8 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
     return model;
 }
 
-/// Many files that run well fail ONNX's checker. That is no reason to refuse their exports.
+/// Writes the model, runs ONNX's checker on it, and returns its size in bytes. Many models that run well fail the
+/// checker. So if the source fails too, this tries the repairs and warns instead of refusing the export.
 uint64_t writeChecked(Model model, const Model& source, StagedModel& output, const Samples* samples,
                       const Progress& progress) {
     uint64_t bytes = output.write(model);
@@ -42,7 +43,7 @@ uint64_t writeChecked(Model model, const Model& source, StagedModel& output, con
         mark(tried, "mended", "yes");
         const std::string next = rewrite(tried);
         if (next == objection && repair == repairs().back()) {
-            rewrite(model);  // it lost the shapes for nothing
+            rewrite(model);  // undo the last repair, which dropped the shapes to no effect
         } else {
             std::tie(model, objection) = std::tie(tried, next);
             changes.push_back(change);

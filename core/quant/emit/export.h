@@ -6,18 +6,19 @@
 
 namespace ql {
 
-/// It starts the keys of Quantlens's own metadata, by which an export without added conversions is told from another
-/// tool's file.
+/// The prefix of the metadata keys that Quantlens writes. They identify a Quantlens export even if it has no added Q,
+/// DQ or Cast nodes.
 constexpr std::string_view kMarkPrefix = "quantlens.";
 
-/// Adds the entry to the metadata, once.
+/// Adds a metadata entry under kMarkPrefix + `key`, unless the model already has that key.
 void mark(Model& model, std::string_view key, const std::string& value);
 
-/// Sees the written file before it takes its place, and throws to prevent that.
+/// Tests the written file before it is moved to its final path. It throws to cancel the export.
 using FileTrial = std::function<void(const Path& file, uint64_t bytes)>;
 
-/// Writes the quantized graph, has ONNX's checker and `tryFile` read it, and only then moves it into place. Returns its
-/// bytes. A target that needs fixed shapes gets those that the recipe leaves open from `samples`.
+/// Writes the plan's graph to a temporary file, checks that with ONNX's checker and `tryFile`, and only then moves it
+/// to `path`. Returns the size in bytes. If the target needs fixed shapes, the dimensions that the recipe leaves open
+/// come from `samples`, which may be null.
 uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress,
                      const FileTrial& tryFile);
 

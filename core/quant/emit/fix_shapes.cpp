@@ -7,7 +7,7 @@ namespace {
 
 bool isOpen(const ValueType& type) { return !type.dims || std::ranges::count(type.sizes(), -1) > 0; }
 
-/// Of the first few feeds.
+/// Whether any of the first few feeds has other shapes than `first`.
 bool shapesVary(const Samples& samples, const Feed& first) {
     constexpr size_t kLookedAt = 16;
     for (size_t index = 1; index < std::min(samples.count, kLookedAt); ++index)

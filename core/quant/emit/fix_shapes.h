@@ -4,8 +4,8 @@
 
 namespace ql {
 
-/// Gives every open dimension of the inputs a size: from `dims`, by its name, or else from the first feed. Returns a
-/// sentence that says what was fixed; empty if nothing was open.
+/// Gives every dynamic dimension of the inputs a fixed size: from `dims` by its name, or else from the first feed of
+/// `samples`. Returns a description of the new shapes for the user, or an empty string if no dimension was dynamic.
 std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, const Samples* samples);
 
 }  // namespace ql

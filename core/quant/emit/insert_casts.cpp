@@ -6,13 +6,13 @@
 namespace ql {
 namespace {
 
-class Caster {
+class CastInserter {
 public:
-    explicit Caster(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
+    explicit CastInserter(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
-            at_ = id;
+            current_ = id;
             const DType type = halfTypeOf(draft_.precisionOf(id));
             if (type != DType::Undefined) {
                 if (const auto slots = slotsComputingIn(
@@ -21,7 +21,7 @@ public:
             }
             if (model_[id].is("Cast")) skipRoundTrip();
             if (!model_[id].isAny({"Shape", "Size"})) continue;
-            if (const auto made = made_.find(model_[id].input(0)); made != made_.end())
+            if (const auto made = halves_.find(model_[id].input(0)); made != halves_.end())
                 model_[id].inputs[0] = made->second;
         }
     }
@@ -34,24 +34,25 @@ private:
     }
 
     void addCast(TensorId from, TensorId to) {
-        editor_.addNode("Cast", {from}, to, at_, {{"to", static_cast<int64_t>(model_.typeOf(to))}});
+        editor_.addNode("Cast", {from}, to, current_, {{"to", static_cast<int64_t>(model_.typeOf(to))}});
     }
 
-    /// What a Cast of the graph's own widens is known in 16 bits already, and so is what it would narrow again.
+    /// Avoids a round trip through FP32 at a Cast of the model's own. A Cast from 16 bits is noted as having a 16-bit
+    /// version of its output. A Cast to 16 bits whose input has such a version becomes an Identity of that version.
     void skipRoundTrip() {
-        Node& node = model_[at_];
+        Node& node = model_[current_];
         const DType to = model_.typeOf(node.output());
-        if (isHalf(model_.typeOf(node.input(0))) && to == DType::Float32) made_.emplace(node.output(), node.input(0));
-        const auto made = made_.find(node.input(0));
-        if (simulates(to) || made == made_.end() || model_.typeOf(made->second) != to) return;
+        if (isHalf(model_.typeOf(node.input(0))) && to == DType::Float32) halves_.emplace(node.output(), node.input(0));
+        const auto made = halves_.find(node.input(0));
+        if (simulates(to) || made == halves_.end() || model_.typeOf(made->second) != to) return;
         node.op = "Identity";
         node.inputs[0] = made->second;
         node.attributes.clear();
     }
 
-    /// Once for each graph that asks.
+    /// Returns the tensor cast to `type`. Each graph gets one such Cast, which its nodes share.
     TensorId cast(TensorId id, DType type) {
-        const GraphId graph = model_[at_].graph;
+        const GraphId graph = model_[current_].graph;
         TensorId& converted = casts_[{id, graph, type}];
         if (!converted.valid()) {
             converted = editor_.addValue(graph, model_[id].name + suffixOf(type), {type, model_[id].type.dims});
@@ -78,7 +79,7 @@ private:
     }
 
     TensorId inHalf(TensorId id, DType type) {
-        if (const auto made = made_.find(id); made != made_.end() && model_.typeOf(made->second) == type)
+        if (const auto made = halves_.find(id); made != halves_.end() && model_.typeOf(made->second) == type)
             return made->second;
         if (!model_[id].weight) return cast(id, type);
         TensorId& converted = casts_[{id, kMainGraph, type}];
@@ -86,27 +87,28 @@ private:
         return converted;
     }
 
-    /// Each result keeps its FP32 tensor, behind a Cast that is dropped later if nothing reads it. Simulated, the node
-    /// itself stays in FP32 between Casts, and so computes exactly what it would in 16 bits.
+    /// Converts the current node to `type`. Each original FP32 output is now produced by a Cast, which is dropped later
+    /// if nothing reads it. If the target simulates the type, the node itself stays in FP32 between Casts that round,
+    /// and so computes exactly what it would in 16 bits.
     void convertNode(const TypedSlots& slots, DType type) {
         for (size_t slot = 0; slot < slots.inputs.size(); ++slot) {
-            if (!slots.inputs[slot] || !model_[at_].inputs[slot].valid()) continue;
-            const TensorId half = inHalf(model_[at_].inputs[slot], type);
+            if (!slots.inputs[slot] || !model_[current_].inputs[slot].valid()) continue;
+            const TensorId half = inHalf(model_[current_].inputs[slot], type);
             const TensorId input = simulates(type) ? cast(half, DType::Float32) : half;
-            model_[at_].inputs[slot] = input;
+            model_[current_].inputs[slot] = input;
         }
         for (size_t slot = 0; slot < slots.outputs.size(); ++slot) {
-            const TensorId output = model_[at_].outputs[slot];
+            const TensorId output = model_[current_].outputs[slot];
             if (!slots.outputs[slot] || !output.valid()) continue;
-            TensorId half = editor_.divertOutput(at_, slot, simulates(type) ? "_exact" : suffixOf(type));
+            TensorId half = editor_.divertOutput(current_, slot, simulates(type) ? "_exact" : suffixOf(type));
             if (simulates(type)) {
                 half = cast(half, type);
-                casts_[{half, model_[at_].graph, DType::Float32}] = output;
+                casts_[{half, model_[current_].graph, DType::Float32}] = output;
             }
             model_[half].type.element = type;
             model_[output].type.element = DType::Float32;
             addCast(half, output);
-            made_[output] = half;
+            halves_[output] = half;
             if (draft_.plan.carriers.has(output)) draft_.plan.carriers[output] = half;
         }
     }
@@ -114,13 +116,13 @@ private:
     Draft& draft_;
     Model& model_;
     Editor& editor_;
-    NodeId at_;                          // the node being quantized
-    std::map<TensorId, TensorId> made_;  // the 16-bit results
+    NodeId current_;                       // the node being quantized
+    std::map<TensorId, TensorId> halves_;  // maps an FP32 tensor to its existing 16-bit version
     std::map<std::tuple<TensorId, GraphId, DType>, TensorId> casts_;
 };
 
 }  // namespace
 
-void insertCasts(Draft& draft) { Caster(draft).run(); }
+void insertCasts(Draft& draft) { CastInserter(draft).run(); }
 
 }  // namespace ql

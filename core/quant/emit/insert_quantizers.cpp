@@ -12,14 +12,14 @@ Tensor zeroPointOf(const Quantizer& quantizer) {
                                      : Tensor::zeros(quantizer.type, {});
 }
 
-class Inserter {
+class QdqInserter {
 public:
-    explicit Inserter(Draft& draft)
+    explicit QdqInserter(Draft& draft)
         : draft_(draft), model_(draft.model), editor_(draft.editor()), recipe_(draft.plan.recipe) {}
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
-            at_ = id;
+            current_ = id;
             if (!quantizesActivations(draft_.precisionOf(id))) continue;
             if (!draft_.groups.head.has(id)) {
                 if (isAddedBias(model_[id])) quantizeOutputs(model_[id].outputs);
@@ -38,29 +38,30 @@ public:
     }
 
 private:
-    /// A tensor as integers, with its scale and zero point: the inputs of a DQ.
+    /// The three inputs of a DQ: the quantized tensor, its scale and its zero point.
     using Quantized = std::vector<TensorId>;
 
-    /// Whether recovery put it after a product that had no bias, and it now makes the result that a Q must follow.
+    /// Whether the node is a bias Add that recovery put after a layer without a bias. The layer's output Q must then
+    /// follow this Add.
     bool isAddedBias(const Node& node) const {
-        const Node& product = model_[node.origin];
-        return node.is("Add") && isConvOrMatMul(product) && node.input(0) == product.output() &&
-               recipe_.targetRules().quantizesResult(model_, product, draft_.precisionOf(node.origin));
+        const Node& layer = model_[node.origin];
+        return node.is("Add") && isConvOrMatMul(layer) && node.input(0) == layer.output() &&
+               recipe_.targetRules().quantizesResult(model_, layer, draft_.precisionOf(node.origin));
     }
 
-    GraphId graph() const { return model_[at_].graph; }
+    GraphId graph() const { return model_[current_].graph; }
     std::string nameOf(TensorId id, std::string_view suffix) const {
         return formatted("{}{}", model_[id].name, suffix);
     }
 
-    /// In the node's own graph. With its constants outside, ONNX Runtime's fused Conv drops its bias, or
-    /// fails.
+    /// Adds an initializer to the current node's own graph. If its constants are in an outer graph, ONNX Runtime's
+    /// fused Conv drops its bias, or fails.
     TensorId constant(const std::string& name, Tensor value) {
         return draft_.addWeight(name, makeWeight(std::move(value)), graph());
     }
 
-    /// A matrix's or a table's levels go in the main graph, where the branches of a merged decoder share them. A Conv's
-    /// must be in its own graph, as its other constants are.
+    /// Adds quantized weights. A matrix or a table goes in the main graph, where the branches of a merged decoder share
+    /// it. A Conv's weights must be in the Conv's own graph, like its other constants.
     TensorId addLevels(const std::string& name, const WeightPtr& levels) {
         return draft_.addWeight(name, levels, levels->shape().size() == 2 ? kMainGraph : graph());
     }
@@ -68,7 +69,7 @@ private:
     TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name, ValueType type,
                  std::vector<Attribute> attributes = {}) {
         const TensorId output = editor_.addValue(graph(), name, std::move(type));
-        editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
+        editor_.addNode(op, std::move(inputs), output, current_, std::move(attributes));
         return output;
     }
 
@@ -90,7 +91,7 @@ private:
         return quantizeWith(original, value, scale, constant(nameOf(original, "_zero_point"), zeroPointOf(quantizer)));
     }
 
-    bool isSymmetric() const { return draft_.formatOf(at_).symmetry != Symmetry::Asymmetric; }
+    bool isSymmetric() const { return draft_.formatOf(current_).symmetry != Symmetry::Asymmetric; }
 
     Quantized quantizeDynamically(TensorId id) {
         const ValueType scalar = ValueType::of(DType::Float32, {});
@@ -107,21 +108,22 @@ private:
         const TensorId step =
             add("Div", {greatest, constant("int8_levels", Tensor::scalar(127.0F))}, nameOf(id, "_step"), scalar);
         const TensorId scale = add("Max", {step, constant("least_scale", Tensor::scalar(1e-20F))}, nameOf(id, "_scale"),
-                                   scalar);  // for all zeros
+                                   scalar);  // an all-zero input must not get a scale of 0
         return quantizeWith(id, id, scale, constant("int8_zero_point", Tensor::zeros(DType::Int8, {})));
     }
 
-    /// Runtimes fuse a DQ only with nodes of its own graph, so each graph gets one.
+    /// Returns the activation after a Q and DQ, or unchanged if it has no quantizer. Runtimes fuse a DQ only with nodes
+    /// of its own graph, so each graph gets its own.
     TensorId readActivation(TensorId id) {
-        const bool isDynamic = hasDynamicRanges(draft_.precisionOf(at_));
-        const Quantizer* quantizer = draft_.quantizerFor(at_, id);
+        const bool isDynamic = hasDynamicRanges(draft_.precisionOf(current_));
+        const Quantizer* quantizer = draft_.quantizerFor(current_, id);
         if (!isDynamic && quantizer == nullptr) return id;
         const DType dynamicType = isSymmetric() ? DType::Int8 : DType::UInt8;
         TensorId& read =
             isDynamic ? dynamic_[{id, graph(), dynamicType}] : dequantized_[{id, graph(), quantizer->type}];
         if (read.valid()) return read;
-        // What its maker rounded in this graph is known already. From an outer graph, ONNX Runtime would optimise the Q
-        // away without seeing that a branch reads it.
+        // A tensor that its producer quantized in this graph was found above. One from an outer graph gets a new Q
+        // here, because ONNX Runtime would optimise the outer Q away without seeing that a branch reads it.
         return read = dequantize(id, isDynamic ? quantizeDynamically(id) : quantizeStatically(id, id, *quantizer));
     }
 
@@ -134,12 +136,13 @@ private:
                    scales.rank() == 0 ? std::vector<Attribute>() : std::vector<Attribute>{{"axis", axis}});
     }
 
-    /// A constant that is not a product's second operand is quantized as an activation would be.
+    /// Quantizes a constant that is not a layer's weights the way that an activation would be, and returns its DQ's
+    /// output.
     TensorId readConstant(TensorId id) {
         const Tensor values = model_[id].weight->value();
         const auto [low, high] = cpu::finiteRange(values);
         const Quantizer quantizer =
-            Quantizer::covering({low, high}, isSymmetric(), configOf(draft_.precisionOf(at_)).activations.type);
+            Quantizer::covering({low, high}, isSymmetric(), configOf(draft_.precisionOf(current_)).activations.type);
         Program program;
         const Tensor levels =
             isInteger(quantizer.type)
@@ -151,51 +154,52 @@ private:
                                constant(nameOf(id, "_zero_point"), zeroPointOf(quantizer))});
     }
 
-    void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
+    void setInput(size_t slot, TensorId tensor) { model_[current_].inputs[slot] = tensor; }
 
-    void quantizeProductWeights(const Node& product) {
-        const RoundedWeights& rounded = draft_.plan.weights.at(at_);
+    void quantizeLayerWeights(const Node& layer) {
+        const RoundedWeights& rounded = draft_.plan.weights.at(current_);
         if (const auto& [reader, slot] = rounded.biasSlot; rounded.bias) {
             const TensorId bias =
                 readWeight(nameOf(model_[reader].input(slot), ""), rounded.bias, rounded.biasScales, 0);
             model_[reader].inputs[slot] = bias;
         }
         const bool needsMark =
-            draft_.plan.weightsToSource.contains(at_) && !model_[product.input(1)].name.ends_with(kRescaledSuffix);
-        setInput(1, readWeight(nameOf(product.input(1), needsMark ? kRescaledSuffix : ""), rounded.levels,
-                               rounded.scales, rounded.axis));
+            draft_.plan.weightsToSource.contains(current_) && !model_[layer.input(1)].name.ends_with(kRescaledSuffix);
+        setInput(1, readWeight(nameOf(layer.input(1), needsMark ? kRescaledSuffix : ""), rounded.levels, rounded.scales,
+                               rounded.axis));
     }
 
     void quantizeInputs() {
-        const Node node = model_[at_];
-        for (const size_t slot : draft_.roundedInputs(at_)) {
+        const Node node = model_[current_];
+        for (const size_t slot : draft_.roundedInputs(current_)) {
             const TensorId input = node.inputs[slot];
             if (model_[input].weight && isConvOrMatMul(node) && slot == 1) {
-                quantizeProductWeights(node);
+                quantizeLayerWeights(node);
             } else {
                 setInput(slot, model_[input].weight ? readConstant(input) : readActivation(input));
             }
         }
     }
 
-    /// The original tensor becomes the DQ's result, so that every reader sees the rounded value under the old name.
+    /// Adds a Q and DQ after the current node's outputs. The original tensor becomes the DQ's output, so that every
+    /// reader sees the quantized value under the old name.
     void quantizeOutputs(
         const std::vector<TensorId> groupOutputs) {  // NOLINT(performance-unnecessary-value-param): the table moves
         for (size_t slot = 0; slot < groupOutputs.size(); ++slot) {
             const TensorId output = groupOutputs[slot];
-            if (model_[at_].output(slot) != output || !draft_.plan.quantizers.contains(output)) continue;
-            const TensorId exact = editor_.divertOutput(at_, slot, "_float");
+            if (model_[current_].output(slot) != output || !draft_.plan.quantizers.contains(output)) continue;
+            const TensorId exact = editor_.divertOutput(current_, slot, "_float");
             const Quantizer& quantizer = draft_.plan.quantizers.at(output);
-            editor_.addNode("DequantizeLinear", quantizeStatically(output, exact, quantizer), output, at_);
+            editor_.addNode("DequantizeLinear", quantizeStatically(output, exact, quantizer), output, current_);
             dequantized_[{output, graph(), quantizer.type}] = output;
         }
     }
 
-    /// Has the Gather pick from `table`, and returns the picked levels as floats.
+    /// Makes the current Gather read the int8 `table`, and returns the gathered levels as floats, not yet scaled.
     TensorId gatherLevels(TensorId table) {
-        const TensorId output = model_[at_].output();
-        const bool isPlain = draft_.target().gathersBytes;
-        const TensorId rows = editor_.divertOutput(at_, 0, isPlain ? "_quantized" : "_rows");
+        const TensorId output = model_[current_].output();
+        const bool isPlain = draft_.target().gathersInt8;
+        const TensorId rows = editor_.divertOutput(current_, 0, isPlain ? "_quantized" : "_rows");
         if (isPlain) {
             setInput(0, table);
             model_[rows].type.element = DType::Int8;
@@ -208,32 +212,34 @@ private:
         return dequantize(rows, quantizeWith(rows, rows, one, zero));
     }
 
-    /// Rows are picked first and widened after, each with its own scale: a DQ before would widen the whole table.
+    /// Gathers int8 rows first, and then scales each by its own scale. A DQ before the Gather would dequantize the
+    /// whole table.
     void quantizeEmbedding() {
-        const TensorId table = model_[at_].input(0);
-        const TensorId output = model_[at_].output();
-        const RoundedWeights& rounded = draft_.plan.weights.at(at_);
+        const TensorId table = model_[current_].input(0);
+        const TensorId output = model_[current_].output();
+        const RoundedWeights& rounded = draft_.plan.weights.at(current_);
         const TensorId widened = gatherLevels(addLevels(nameOf(table, "_quantized"), rounded.levels));
         const TensorId allScales =
             constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
         const TensorId rowScales =
-            add("Gather", {allScales, model_[at_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
-        if (!rounded.columnScales.valid()) return void(editor_.addNode("Mul", {widened, rowScales}, output, at_));
+            add("Gather", {allScales, model_[current_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
+        if (!rounded.columnScales.valid()) return void(editor_.addNode("Mul", {widened, rowScales}, output, current_));
         const TensorId rows = add("Mul", {widened, rowScales}, nameOf(output, kRescaledSuffix), model_[output].type);
-        editor_.addNode("Mul", {rows, constant(nameOf(table, "_column_scale"), rounded.columnScales)}, output, at_);
+        editor_.addNode("Mul", {rows, constant(nameOf(table, "_column_scale"), rounded.columnScales)}, output,
+                        current_);
     }
 
     Draft& draft_;
     Model& model_;
     Editor& editor_;
     const Recipe& recipe_;
-    NodeId at_;  // the node being quantized
-    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> dequantized_,
-        dynamic_;  // by the levels' type; none if dynamic
+    NodeId current_;  // the node being quantized
+    /// The DQ outputs made so far for static and for dynamic quantization, by tensor, graph and quantized type.
+    std::map<std::tuple<TensorId, GraphId, DType>, TensorId> dequantized_, dynamic_;
 };
 
 }  // namespace
 
-void insertQuantizers(Draft& draft) { Inserter(draft).run(); }
+void insertQuantizers(Draft& draft) { QdqInserter(draft).run(); }
 
 }  // namespace ql

@@ -1,4 +1,4 @@
-// ONNX Runtime's DynamicQuantizeLSTM: int8 weights, and a range for the input and the state in each step.
+// ONNX Runtime's DynamicQuantizeLSTM has int8 weights, and quantizes the input and the hidden state at run time.
 #include "core/model/declare.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/emit/passes.h"
@@ -16,7 +16,7 @@ void emitIntegerLstms(Draft& draft) {
         inputs.resize(kOwnInputs);
         for (const size_t slot : {1, 2}) {
             const Value old = model[inputs[slot]];
-            const Shape& shape = old.weight->shape();  // directions, gates, depth
+            const Shape& shape = old.weight->shape();  // [directions, 4 × hidden size, depth]
             require(shape.size() == 3, "the weights of an LSTM must have three axes");
             const Tensor rows = old.weight->value().reshaped({shape[0] * shape[1], shape[2]});
             const int bits = draft.formatOf(id).bits;

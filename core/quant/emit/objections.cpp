@@ -9,7 +9,8 @@
 namespace ql {
 namespace {
 
-/// Of a runtime without FP32. A mask does no harm there: it becomes an infinity, and hides the same positions.
+/// For a runtime without FP32: objects if the node's recorded output overflows FP16. A mask does no harm there, since
+/// it becomes an infinity and hides the same positions.
 Objection overflowOf(const Plan& plan, const Node& node, const Records* records) {
     const TensorId result = node.output();
     const TensorRecord* record = records != nullptr && result.valid() ? records->find(result) : nullptr;
@@ -18,7 +19,7 @@ Objection overflowOf(const Plan& plan, const Node& node, const Records* records)
     return {size > kFloat16Max && size < kMaskSize ? "its result overflows FP16, which is the only float there" : ""};
 }
 
-/// Of such a runtime, to a node that the graph keeps in FP32 because FP16 may harm it.
+/// For a runtime without FP32: objects to a node that the graph keeps in FP32 because FP16 may harm it.
 Objection lossIn(const Plan& plan, NodeId id, const Hazards& hazards) {
     const Node& node = plan.model[id];
     const auto isMask = [&](TensorId tensor) { return tensor.valid() && !hazards.inInteger(tensor).empty(); };

@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// What the plan's target will not run, or will get wrong. Nodes with one operator and one cause are listed together.
+/// Returns the nodes that the plan's target cannot run or may get wrong. Nodes with the same operator and cause share
+/// one Problem. `records` may be null.
 std::vector<Problem> targetProblems(const Plan& plan, const Records* records);
 
 }  // namespace ql

@@ -5,15 +5,15 @@
 namespace ql {
 namespace {
 
-/// The optimiser moves Q and DQ across these, or removes them.
+/// Whether ONNX Runtime's optimiser moves Q and DQ across the node, or removes the node.
 bool isTransparent(const Node& node) { return picksElements(node) || node.isAny({"Relu", "Clip", "Dropout"}); }
 
 bool isAdded(const Node& node, std::string_view op) { return node.is(op) && node.origin.valid(); }
 
 bool followsAddedDequantizer(const Model& model, TensorId id) {
-    NodeId maker = model[id].producer;
-    while (maker.valid() && isTransparent(model[maker])) maker = model[model[maker].input(0)].producer;
-    return maker.valid() && isAdded(model[maker], "DequantizeLinear");
+    NodeId producer = model[id].producer;
+    while (producer.valid() && isTransparent(model[producer])) producer = model[model[producer].input(0)].producer;
+    return producer.valid() && isAdded(model[producer], "DequantizeLinear");
 }
 
 bool leadsToAddedQuantizer(const Model& model, const Uses& uses, TensorId id) {
@@ -31,7 +31,7 @@ bool leadsToAddedQuantizer(const Model& model, const Uses& uses, TensorId id) {
 
 /// Whether the integer kernel that would take the node's place, between a DQ and a Q, computes something else.
 bool hasFaultyIntegerKernel(const Node& node) {
-    if (node.is("Softmax")) return true;                 // its table overflows where the probabilities are small
+    if (node.is("Softmax")) return true;                 // its lookup table overflows where the probabilities are small
     if (node.is("Resize")) return !picksElements(node);  // it interpolates the levels, and truncates
     if (!node.is("AveragePool")) return false;
     return node.find("dilations") != nullptr || (node.flag("ceil_mode") && node.flag("count_include_pad"));
@@ -43,26 +43,27 @@ TensorId beforeCasts(const Model& model, TensorId id) {
     return id;
 }
 
-/// The node that makes the tensor, past any Casts, if it has this operator.
-const Node* makerOf(const Model& model, TensorId id, std::string_view op) {
+/// Returns the tensor's producer, looking through any Casts, if it has the operator `op`. Otherwise returns null.
+const Node* producerOf(const Model& model, TensorId id, std::string_view op) {
     id = beforeCasts(model, id);
     return id.valid() && model[id].producer.valid() && model[model[id].producer].is(op) ? &model[model[id].producer]
                                                                                         : nullptr;
 }
 
-/// Whether the input ends a spelled-out LayerNorm that starts in another type than the node's. From opset 17, the
-/// optimiser drops the Casts between and makes a LayerNormalization of both types.
+/// Whether input `slot` of the node is the end of a decomposed LayerNorm that starts in another type. From opset 17,
+/// the optimiser drops the Casts in between, and fuses a LayerNormalization with mixed types.
 bool endsNormOfOtherType(const Model& model, const Node& node, size_t slot) {
     constexpr int kFirstAffected = 17;
     const Node* quotient =
-        model.opset() >= kFirstAffected && node.is("Mul") ? makerOf(model, node.input(slot), "Div") : nullptr;
-    const Node* centred = quotient != nullptr && makerOf(model, quotient->input(1), "Sqrt") != nullptr
-                              ? makerOf(model, quotient->input(0), "Sub")
+        model.opset() >= kFirstAffected && node.is("Mul") ? producerOf(model, node.input(slot), "Div") : nullptr;
+    const Node* centred = quotient != nullptr && producerOf(model, quotient->input(1), "Sqrt") != nullptr
+                              ? producerOf(model, quotient->input(0), "Sub")
                               : nullptr;
     return centred != nullptr && model.typeOf(beforeCasts(model, centred->input(0))) != model.typeOf(node.input(slot));
 }
 
-/// The optimiser would copy the DQ's rounding to after this node, and then fail to connect the subgraph to it.
+/// Whether the node moves the data of an added DQ, and a subgraph reads its output. The optimiser would copy the Q and
+/// DQ to after the node, and then fail to connect the subgraph to the copy.
 bool movesIntoSubgraph(const Model& model, const Uses& uses, const Node& node) {
     const auto isInside = [&](NodeId reader) { return model[reader].graph != node.graph; };
     return picksElements(node) && node.output().valid() && std::ranges::any_of(uses.readers[node.output()], isInside) &&
@@ -76,8 +77,9 @@ bool hasSymmetricActivations(const Recipe& recipe) {
            });
 }
 
-/// The optimiser copies a Q and DQ across a move that has them on only one side. From opset 21 it names the copy's
-/// type, and then turns int8 into uint8 without changing that name, so that the model does not load.
+/// Whether the optimiser would copy an int8 Q and DQ across this data-movement node, which has them only before it.
+/// From opset 21 it declares the copy's type, and then turns int8 into uint8 without updating that declaration, so that
+/// the model does not load.
 bool spreadsSignedPair(const Draft& draft, const Uses& uses, const Node& node) {
     constexpr int kFirstAffected = 21;
     const Model& model = draft.model;
@@ -86,36 +88,37 @@ bool spreadsSignedPair(const Draft& draft, const Uses& uses, const Node& node) {
            !leadsToAddedQuantizer(model, uses, node.output());
 }
 
-/// The optimiser would hand FP8 to an integer kernel, which does not load; and blocks to one that rounds its input.
+/// Whether the tensor comes from an added DQ of FP8 or of blockwise weights. The optimiser would hand FP8 to an integer
+/// kernel, which does not load, and blockwise weights to a kernel that quantizes its input.
 bool isFusedWrongly(const Model& model, TensorId id) {
     if (!isDequantized(model, id) || !isAdded(model[model[id].producer], "DequantizeLinear")) return false;
-    const Node& maker = model[model[id].producer];
-    return model.typeOf(maker.input(0)) == DType::Float8E4M3 || maker.find("block_size") != nullptr;
+    const Node& producer = model[model[id].producer];
+    return model.typeOf(producer.input(0)) == DType::Float8E4M3 || producer.find("block_size") != nullptr;
 }
 
-/// The optimiser turns a product of floats or 16-bit integers with a dequantized matrix into a MatMulNBits, which
-/// rounds its input to 8 bits. It leaves the pair alone if the DQ counts its axis from the end, and has no scalar
-/// scale. A Sum between them would also hide the pattern from the providers that do have such kernels.
-void keepFromBlockKernel(Draft& draft, NodeId product) {
+/// Keeps the optimiser from turning a MatMul of floats or 16-bit integers and a dequantized matrix into a MatMulNBits,
+/// which quantizes its input to 8 bits. The optimiser leaves the pair alone if the DQ has a negative axis and no scalar
+/// scale. A Sum as a barrier would also hide the pattern from the providers that do have kernels for it.
+void preventMatMulNBits(Draft& draft, NodeId layer) {
     Model& model = draft.model;
-    const TensorId x = model[product].input(0);
-    const TensorId w = model[product].input(1);
-    if (!model[product].isAny({"MatMul", "Gemm"}) || model[product].flag("transB") || !isDequantized(model, w) ||
+    const TensorId x = model[layer].input(0);
+    const TensorId w = model[layer].input(1);
+    if (!model[layer].isAny({"MatMul", "Gemm"}) || model[layer].flag("transB") || !isDequantized(model, w) ||
         (isDequantized(model, x) && isByte(model.typeOf(model[model[x].producer].input(0)))))
         return;
-    const NodeId maker = model[w].producer;
-    const Weight* levels = model.weightOf(model[maker].input(0));
-    if (!isAdded(model[maker], "DequantizeLinear") || isFusedWrongly(model, w) || levels == nullptr ||
-        levels->shape().size() != 2 || model[maker].integer("axis", 1) != 1)
+    const NodeId producer = model[w].producer;
+    const Weight* levels = model.weightOf(model[producer].input(0));
+    if (!isAdded(model[producer], "DequantizeLinear") || isFusedWrongly(model, w) || levels == nullptr ||
+        levels->shape().size() != 2 || model[producer].integer("axis", 1) != 1)
         return;
     constexpr int kFirstWithAxis = 13;
-    if (model[maker].opset >= kFirstWithAxis) model[maker].set("axis", int64_t{-1});
+    if (model[producer].opset >= kFirstWithAxis) model[producer].set("axis", int64_t{-1});
     for (const size_t slot : {1, 2}) {
-        const TensorId scalar = model[maker].input(slot);
+        const TensorId scalar = model[producer].input(slot);
         if (model.weightOf(scalar) == nullptr || !model.weightOf(scalar)->shape().empty()) continue;
         const TensorId listed = draft.editor().addInitializer(model[scalar].graph, model[scalar].name + "_1d",
                                                               model.weightOf(scalar)->value().reshaped({1}));
-        model[maker].inputs[slot] = listed;
+        model[producer].inputs[slot] = listed;
     }
 }
 
@@ -148,9 +151,9 @@ void blockOrtRequantization(Draft& draft) {
         if (!isConvOrMatMul(model[id]) ||
             (draft.precisionOf(id) != Precision::Fp32 && !isWeightOnly(draft.precisionOf(id))))
             continue;
-        NodeId maker = model[model[id].input(0)].producer;
-        while (maker.valid() && picksElements(model[maker])) maker = model[model[maker].input(0)].producer;
-        if (maker.valid() && isAdded(model[maker], "DequantizeLinear")) addBarrier(draft, id, 0, "_kept_float");
+        NodeId producer = model[model[id].input(0)].producer;
+        while (producer.valid() && picksElements(model[producer])) producer = model[model[producer].input(0)].producer;
+        if (producer.valid() && isAdded(model[producer], "DequantizeLinear")) addBarrier(draft, id, 0, "_kept_float");
     }
 }
 
@@ -163,7 +166,7 @@ void avoidFaultyFusions(Draft& draft) {
         for (const size_t slot : {0, 1})
             if (endsNormOfOtherType(model, node, slot) || isFusedWrongly(model, node.input(slot)))
                 barriers.emplace_back(id, slot);
-        // An FP8 Q would be copied to before the nodes that move its input, as if they could move FP8.
+        // An FP8 Q needs a barrier too: the optimiser would copy it upstream of data-movement nodes that lack FP8.
         if (movesIntoSubgraph(model, uses, node) || spreadsSignedPair(draft, uses, node) ||
             (isAdded(node, "QuantizeLinear") && model.typeOf(node.output()) == DType::Float8E4M3))
             barriers.emplace_back(id, 0);
@@ -177,7 +180,7 @@ void avoidFaultyFusions(Draft& draft) {
         if (hasFaultyIntegerKernel(node)) barriers.emplace_back(id, 0);
     }
     for (const auto& [id, slot] : barriers) addBarrier(draft, id, slot, "_unfused");
-    for (const NodeId id : liveNodes(model)) keepFromBlockKernel(draft, id);
+    for (const NodeId id : liveNodes(model)) preventMatMulNBits(draft, id);
 }
 
 }  // namespace ql

@@ -1,16 +1,17 @@
-// Keeps ONNX Runtime's optimiser from fusions that would change the numbers, or make a graph that does not load. The
-// barrier is a Sum: Identity, Cast and Mul by 1 would be optimised away.
+// Passes that keep ONNX Runtime's optimiser from fusions that would change the numbers, or produce a graph that does
+// not load. They use a Sum as the barrier, because Identity, Cast and Mul by 1 would be optimised away.
 #pragma once
 
 #include "core/quant/plan/draft.h"
 
 namespace ql {
 
-/// Where it knows the shapes, ONNX Runtime first joins a MatMul and its bias into a Gemm, which it then leaves in
-/// float.
+/// Turns the bias Add after an integer MatMul into a Sum, where ONNX Runtime would otherwise fuse the two into a Gemm
+/// and leave that in float. It does so if it knows the shapes, or the input is a matrix.
 void keepBiasesFromGemm(Draft& draft);
 
-/// ONNX Runtime quantizes a float product that it finds after a DQ.
+/// Puts a barrier between a DQ and a Conv or MatMul that must read it in float. ONNX Runtime would otherwise quantize
+/// that layer too.
 void blockOrtRequantization(Draft& draft);
 
 /// Blocks the fusions that ONNX Runtime gets wrong.

@@ -12,7 +12,8 @@ void applySolution(Draft& draft, const Solution& solution);
 /// Rounds the weights and biases of the integer layers that the solution did not cover.
 void roundWeights(Draft& draft);
 
-/// Gives each row of a dynamic MatMul's input its own scale, in a form that runtimes keep in integer kernels.
+/// Gives each row (token) of a dynamic INT8 MatMul's input its own scale, with a pattern of nodes that runtimes still
+/// run in integer kernels.
 void scalePerToken(Draft& draft);
 
 /// Stores in fewer bits the weights of the nodes that compute in float but have a Decision::storage.
@@ -21,7 +22,8 @@ void storeNarrowly(Draft& draft);
 /// Makes the weight-only layers read their rounded weights, through MatMulNBits, a DequantizeLinear or a Cast.
 void emitWeightOnly(Draft& draft);
 
-/// Adds the nodes that turn integer weights with a scale for each channel back into floats, and returns their result.
+/// Adds the nodes that dequantize per-channel integer weights for `reader`, and returns the float tensor. `name` is the
+/// stem of the new tensors' names.
 TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, const RoundedWeights& rounded);
 
 /// Replaces each integer LSTM by ONNX Runtime's DynamicQuantizeLSTM.

@@ -1,7 +1,9 @@
-// x × w becomes (x / m) × w × m, where m is each row's greatest magnitude. The product between is quantized as any
-// other, with one dynamic range, which is all that runtimes have integer kernels for.
+// Per-token scales for dynamic INT8: x × w becomes ((x / m) × w) × m, where m is each row's greatest magnitude. The
+// MatMul in between is quantized like any other, with one dynamic range, which is all that runtimes have integer
+// kernels for.
 //
-// ONNX Runtime has such a kernel for MatMul only: it widens a Gemm's weights in every run, which is slower than FP32.
+// A Gemm becomes a MatMul. ONNX Runtime has no such kernel for Gemm, and would dequantize its weights in every run,
+// which is slower than FP32.
 #include "core/model/operators.h"
 #include "core/quant/emit/passes.h"
 
@@ -14,7 +16,7 @@ public:
 
     void run() {
         for (const NodeId id : liveNodes(model_)) {
-            at_ = id;
+            current_ = id;
             const Node& node = model_[id];
             if (!hasDynamicRanges(draft_.precisionOf(id)) || !draft_.plan.weights.contains(id) ||
                 !node.isAny({"MatMul", "Gemm"}) || node.flag("transA") || model_[node.input(0)].weight ||
@@ -34,37 +36,38 @@ private:
 
     TensorId add(const std::string& op, std::vector<TensorId> inputs, const std::string& name,
                  ValueType type = {DType::Float32}, std::vector<Attribute> attributes = {}) {
-        const TensorId output = editor_.addValue(model_[at_].graph, name, std::move(type));
-        editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
+        const TensorId output = editor_.addValue(model_[current_].graph, name, std::move(type));
+        editor_.addNode(op, std::move(inputs), output, current_, std::move(attributes));
         return output;
     }
 
-    /// Has another node make the product's result, from the product's own and `operand`.
+    /// Inserts `op` after the current node, with `operand` as its second input. The new node takes over the output
+    /// tensor.
     void append(const std::string& op, TensorId operand, std::string_view suffix) {
-        const TensorId output = model_[at_].output();
-        editor_.addNode(op, {editor_.divertOutput(at_, 0, suffix), operand}, output, at_);
+        const TensorId output = model_[current_].output();
+        editor_.addNode(op, {editor_.divertOutput(current_, 0, suffix), operand}, output, current_);
     }
 
     void makeMatMul() {
-        if (model_[at_].flag("transB")) {
-            RoundedWeights& rounded = draft_.plan.weights.at(at_);
+        if (model_[current_].flag("transB")) {
+            RoundedWeights& rounded = draft_.plan.weights.at(current_);
             rounded.levels = draft_.transposed(rounded.levels);
             if (rounded.axis == 0) rounded.axis = 1;
-            if (const auto factors = draft_.plan.weightsToSource.find(at_);
+            if (const auto factors = draft_.plan.weightsToSource.find(current_);
                 factors != draft_.plan.weightsToSource.end())
                 for (Tensor* factor : {&factors->second.inputs, &factors->second.outputs})
                     if (factor->valid()) *factor = factor->reshaped(alongAxis(factor->size(), factor->rank() - 1, 2));
         }
-        const TensorId bias = model_[at_].input(2);
-        model_[at_].op = "MatMul";
-        model_[at_].attributes.clear();
-        model_[at_].inputs.resize(2);
+        const TensorId bias = model_[current_].input(2);
+        model_[current_].op = "MatMul";
+        model_[current_].attributes.clear();
+        model_[current_].inputs.resize(2);
         if (bias.valid()) append("Add", bias, "_unbiased");
     }
 
     TensorId magnitudesOf(TensorId input) {
         constexpr int kWithAxesAsInput = 18;
-        constexpr float kLeast = 1e-20F;  // for a row of zeros
+        constexpr float kLeast = 1e-20F;  // avoids dividing a row of zeros by 0
         const std::string name = model_[input].name;
         const TensorId sizes = add("Abs", {input}, name + "_abs", model_[input].type);
         const auto list = [&](const std::string& title, int64_t value) {
@@ -85,21 +88,21 @@ private:
     }
 
     void scaleRows() {
-        const TensorId input = model_[at_].input(0);
-        auto& [scaled, magnitudes] = scaled_[{input, model_[at_].graph}];
+        const TensorId input = model_[current_].input(0);
+        auto& [scaled, magnitudes] = scaled_[{input, model_[current_].graph}];
         if (!scaled.valid()) {
             magnitudes = magnitudesOf(input);
             scaled = add("Div", {input, magnitudes}, model_[input].name + "_per_token", model_[input].type);
         }
-        model_[at_].inputs[0] = scaled;
+        model_[current_].inputs[0] = scaled;
         append("Mul", magnitudes, "_per_token");
-        draft_.plan.recoveries[at_].push_back({Algorithm::PerTokenScales});
+        draft_.plan.recoveries[current_].push_back({Algorithm::PerTokenScales});
     }
 
     Draft& draft_;
     Model& model_;
     Editor& editor_;
-    NodeId at_;
+    NodeId current_;
     std::map<std::pair<TensorId, GraphId>, std::pair<TensorId, TensorId>> scaled_;
 };
 

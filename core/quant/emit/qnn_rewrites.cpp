@@ -7,7 +7,8 @@
 namespace ql {
 namespace {
 
-/// The slot of a Mul's or Div's constant, if that is one number which makes the other operand smaller.
+/// If the node is a Mul or Div by a scalar constant that shrinks the other operand, returns that constant's input
+/// index.
 std::optional<size_t> shrinkingFactor(const Model& model, const Node& node) {
     for (size_t slot = node.is("Div") ? 1 : 0; slot < 2 && node.isAny({"Mul", "Div"}); ++slot)
         if (const Weight* factor = model.weightOf(node.input(slot)); factor != nullptr && factor->size() == 1 &&
@@ -22,7 +23,8 @@ bool clipsAlike(const Quantizer& quantizer, const Bounds& bounds) {
     return span.low >= bounds.low && span.high <= bounds.high;
 }
 
-/// The provider takes a Clip that follows a product for one that the Q makes needless, and drops it.
+/// Replaces a Clip by a Max and a Min. The provider assumes that the Q makes a Clip after a Conv or MatMul redundant,
+/// and drops it.
 void spellOutClip(Draft& draft, NodeId id, const Bounds& bounds) {
     Model& model = draft.model;
     const Value output = model[model[id].output()];
@@ -45,9 +47,9 @@ void computeRestInHalf(Draft& draft) {
     const Hazards hazards(model, draft.records);
     const auto canBeHalf = [&](NodeId id) {
         const Node& node = model[id];
-        const NodeId maker = model[node.input(0)].producer;
-        // Rounding a tensor only to move it changes nothing.
-        if (picksElements(node) && (!maker.valid() || draft.precisionOf(maker) != Precision::Fp16)) return false;
+        const NodeId producer = model[node.input(0)].producer;
+        // Converting a tensor to FP16 only to reshape it gains nothing.
+        if (picksElements(node) && (!producer.valid() || draft.precisionOf(producer) != Precision::Fp16)) return false;
         return std::ranges::none_of(node.inputs, [&](TensorId input) { return isDequantized(model, input); }) &&
                slotsComputingIn(model, node, model.opset(), DType::Float16) &&
                draft.target().obstacle(model, node, Precision::Fp16).empty() &&
@@ -148,7 +150,7 @@ void separateActivations(Draft& draft) {
         const std::vector<TensorId> parts = model[next].inputs;
         const Quantizer quantizer{model.typeOf(parts[2]), model[parts[1]].weight->value().item<float>(),
                                   model[parts[2]].weight->value().item<int32_t>()};
-        // A MatMul becomes a Gemm between Reshapes, which part it from its activation.
+        // The provider turns a MatMul into a Gemm between Reshapes, which separate it from its activation.
         if (clipsAlike(quantizer, *bounds) && !model[draft.groups.head[id]].is("MatMul")) continue;
         const Value input = model[model[id].input(0)];
         const TensorId levels =
@@ -156,7 +158,8 @@ void separateActivations(Draft& draft) {
         const TensorId rounded = draft.editor().addValue(input.graph, input.name + "_dequantized", input.type);
         draft.editor().addNode("QuantizeLinear", {model[id].input(0), parts[1], parts[2]}, levels, id);
         draft.editor().addNode("DequantizeLinear", {levels, parts[1], parts[2]}, rounded, id);
-        // That Q clips as the activation does, so the value before the activation is no longer one to compare.
+        // The new Q clips as the activation does, so the value before the activation cannot be compared with the
+        // source's.
         if (const TensorId before = std::exchange(model[id].inputs[0], rounded); draft.plan.carriers.has(before)) {
             draft.plan.carriers[before] = {};
             draft.plan.foldedInto[before] = model[uses.readers[model[next].output()].front()].output();

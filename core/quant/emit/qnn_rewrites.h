@@ -5,20 +5,23 @@
 
 namespace ql {
 
-/// The NPU computes FP32 nodes in FP16. Writing that into the graph lets the preview show it.
+/// Converts the remaining FP32 nodes of a statically quantized model to FP16 where that is safe. The NPU computes them
+/// in FP16 anyway, and writing that into the graph lets the preview show the effect.
 void computeRestInHalf(Draft& draft);
 
-/// Where a ReduceSum would overflow FP16 and is then scaled down, as in a spelled-out mean, scales first.
+/// Swaps a ReduceSum that would overflow FP16 with the Mul or Div that scales it down, as in a decomposed mean.
 void scaleBeforeSumming(Draft& draft);
 
-/// The NPU's GatherND takes no booleans and no five axes, both of which PyTorch writes for an attention mask. Its
-/// Gather does.
+/// Rewrites a GatherND of single elements as a Gather from the flattened tensor. PyTorch writes such a node for an
+/// attention mask, with booleans and five axes, which the NPU's Gather accepts but its GatherND does not.
 void flattenGatherNd(Draft& draft);
 
-/// The NPU reads uint8 as quantized, so that a Cast of pixels straight to float silently gives other values.
+/// Routes each Cast from uint8 to float through int32. The NPU treats uint8 as quantized, so a direct Cast of pixels
+/// silently gives other values.
 void castBytesThroughIntegers(Draft& draft);
 
-/// A Relu or Clip is part of an integer node only if the Q after it clips the same. Any other gets a Q before it too.
+/// Adds a Q and DQ before each Relu or Clip that the NPU cannot fuse into the integer node before it. The NPU fuses an
+/// activation only if the Q after it clips to the same bounds or tighter ones.
 void separateActivations(Draft& draft);
 
 }  // namespace ql

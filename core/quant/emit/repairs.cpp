@@ -12,7 +12,8 @@
 namespace ql {
 namespace {
 
-/// In the form that ONNX Runtime's optimiser fuses again. The mean of squares is in float32, as the operator's is.
+/// Decomposes a SimplifiedLayerNormalization into the pattern that ONNX Runtime's optimiser fuses again. The mean of
+/// squares is computed in float32, as in the operator.
 void spellOutRmsNorm(Editor& editor, NodeId id, const Shape& axes) {
     constexpr int kAxesAsInput = 18;
     Model& model = editor.model();
@@ -73,7 +74,7 @@ std::string raiseForLayerNorms(Model& model, const Samples* /*samples*/) {
                : "";
 }
 
-/// Declares each output as it is inferred; and where its rank is not, as the first feed shows it.
+/// Declares each output with its inferred type. An output of unknown rank gets the rank that it has on the first feed.
 void describeOutputs(Model& model, const Samples* samples) {
     const std::vector<TensorId> outputs = model.outputs();
     const auto lacksRank = [&](TensorId id) { return !model[id].type.dims && model.typeOf(id) != DType::Opaque; };

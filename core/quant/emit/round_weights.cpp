@@ -1,4 +1,4 @@
-// Rounding without samples: to the nearest level, or for a Conv, so that the errors cancel.
+// Quantizes weights and biases without samples: to the nearest level, or for a Conv with balanced rounding.
 #include "core/quant/rounding/weight_format.h"
 
 #include <ranges>
@@ -21,9 +21,9 @@ Tensor storedScales(const Draft& draft, const Weight& weight, int64_t axis, int 
                                    [&] { return weightScales(weight.value(), axis, bits); });
 }
 
-Tensor productScales(const Draft& draft, const Node& product, const Weight& weight, const WeightFormat& format) {
+Tensor layerScales(const Draft& draft, const Node& layer, const Weight& weight, const WeightFormat& format) {
     if (!format.avoidsSaturation) return storedScales(draft, weight, format.axis, format.bits);
-    const bool channelsFirst = weightChannelAxis(product, weight.shape().size()) == 0;
+    const bool channelsFirst = weightChannelAxis(layer, weight.shape().size()) == 0;
     const Key key = weight.key().with(formatted("unsaturating {}{}", format.axis, channelsFirst ? " first" : " last"));
     return draft.engine.store->get(key,
                                    [&] { return unsaturatingScales(weight.value(), channelsFirst, format.axis >= 0); });
@@ -44,30 +44,31 @@ struct Bias {
     std::pair<NodeId, size_t> slot;
 };
 
-/// Nothing unless the target wants this product's bias in int32. A MatMul has its bias in the Add after it, which is
-/// part of the integer node where a Q follows.
+/// Returns the layer's bias if the target wants it in int32, and otherwise nullopt. A MatMul's bias is in the Add after
+/// it, which is part of the integer kernel only if a Q follows.
 std::optional<Bias> integerBias(const Draft& draft, const Uses& uses, NodeId id) {
     const Model& model = draft.model;
-    const Node& product = model[id];
+    const Node& layer = model[id];
     if (!hasStaticIntegers(draft.precisionOf(id)) || !draft.target().quantizesBias ||
-        !draft.plan.quantizers.contains(product.input(0)))
+        !draft.plan.quantizers.contains(layer.input(0)))
         return std::nullopt;
     std::pair<NodeId, size_t> slot(id, 2);
-    if (const NodeId next = uses.soleReader(model, product.output());
-        product.is("MatMul") && next.valid() && model[next].is("Add") &&
+    if (const NodeId next = uses.soleReader(model, layer.output());
+        layer.is("MatMul") && next.valid() && model[next].is("Add") &&
         (draft.groups.head.has(next) ? draft.groups.head[next] : model[next].origin) == id &&
-        draft.target().quantizesResult(model, product, draft.precisionOf(id)))
-        slot = {next, model[next].input(0) == product.output() ? 1 : 0};
+        draft.target().quantizesResult(model, layer, draft.precisionOf(id)))
+        slot = {next, model[next].input(0) == layer.output() ? 1 : 0};
     const TensorId bias = model[slot.first].input(slot.second);
     if (model.weightOf(bias) == nullptr || model.weightOf(bias)->size() == 0) return std::nullopt;
     const WeightPtr& values = model[bias].weight;
-    const Shape row{outputChannels(product, model.weightOf(product.input(1))->shape())};
+    const Shape row{outputChannels(layer, model.weightOf(layer.input(1))->shape())};
     if (values->shape() == row) return Bias{values, slot};
     if (slot.first == id) return std::nullopt;
     return Bias{makeWeight(broadcastTo(values->value().reshaped({values->size()}), row)), slot};
 }
 
-/// Recovery gives each channel a scale, also where they are all one.
+/// Collapses equal scales to a scalar if the format is per-tensor. The solver always returns one scale for each
+/// channel.
 RoundedWeights withOneScaleIfEqual(RoundedWeights rounded, const WeightFormat& format) {
     const auto [least, greatest] = std::ranges::minmax(rounded.scales.values<float>());
     if (format.axis < 0 && greatest <= least * 1.0001F)
@@ -75,6 +76,7 @@ RoundedWeights withOneScaleIfEqual(RoundedWeights rounded, const WeightFormat& f
     return rounded;
 }
 
+/// Replaces the scales by larger ones, and requantizes the levels if there are any yet.
 void raiseScales(RoundedWeights& rounded, const Tensor& scales) {
     if (rounded.levels && scales.values<float>() != rounded.scales.values<float>()) {
         const Tensor levels = rounded.levels->value().to(DType::Float32);
@@ -94,24 +96,24 @@ RoundedWeights roundToFloat8(const Draft& draft, const Weight& weight, const Wei
     return {draft.derive(weight.key().with(formatted("float8 {}", format.axis)), round), scales, format.axis};
 }
 
-RoundedWeights roundProduct(const Draft& draft, const Uses& uses, NodeId id) {
-    const Node& product = draft.model[id];
-    const Weight& weight = *draft.model.weightOf(product.input(1));
+RoundedWeights roundLayer(const Draft& draft, const Uses& uses, NodeId id) {
+    const Node& layer = draft.model[id];
+    const Weight& weight = *draft.model.weightOf(layer.input(1));
     const bool isTied = std::ranges::count(draft.ties | std::views::values, id) > 0;
-    const WeightFormat format = weightFormatOf(draft.model, product, draft.formatOf(id), draft.plan.recipe, isTied);
+    const WeightFormat format = weightFormatOf(draft.model, layer, draft.formatOf(id), draft.plan.recipe, isTied);
     if (!hasIntegerWeights(draft.precisionOf(id))) return roundToFloat8(draft, weight, format);
     if (format.block > 0 && draft.plan.weights.contains(id)) return draft.plan.weights.at(id);
     if (format.block > 0)
-        return {.blocks = roundInBlocks(weight, product.flag("transB"), format, draft.recovers(), *draft.engine.store)};
+        return {.blocks = roundInBlocks(weight, layer.flag("transB"), format, draft.recovers(), *draft.engine.store)};
     const auto fitted = draft.plan.weights.find(id);
     RoundedWeights rounded =
         fitted != draft.plan.weights.end()
             ? withOneScaleIfEqual(fitted->second, format)
-            : RoundedWeights{.scales = productScales(draft, product, weight, format), .axis = format.axis};
+            : RoundedWeights{.scales = layerScales(draft, layer, weight, format), .axis = format.axis};
     if (const std::optional<Bias> found = integerBias(draft, uses, id)) {
         const WeightPtr& bias = found->values;
         rounded.biasSlot = found->slot;
-        const float inputScale = draft.quantizerFor(id, product.input(0))->scale;
+        const float inputScale = draft.quantizerFor(id, layer.input(0))->scale;
         raiseScales(rounded, scalesWithRoomFor(bias->value(), inputScale, rounded.scales));
         std::vector<float> scales = rounded.scales.values<float>();
         for (float& scale : scales) scale *= inputScale;
@@ -131,16 +133,17 @@ RoundedWeights roundTable(const Draft& draft, const Weight& table, const WeightF
     return {storedLevels(draft, table, scales, {.axis = 0}), scales, 0};
 }
 
-/// The table as its product has rounded it, whose output channels are the table's rows.
-RoundedWeights shareTable(const Draft& draft, NodeId product) {
-    const RoundedWeights& theirs = draft.plan.weights.at(product);
-    const bool isTransposed = !draft.model[product].flag("transB");
+/// Returns an embedding's table that reuses the quantized weights of the tied `layer`. The layer's output channels are
+/// the table's rows.
+RoundedWeights shareTable(const Draft& draft, NodeId layer) {
+    const RoundedWeights& theirs = draft.plan.weights.at(layer);
+    const bool isTransposed = !draft.model[layer].flag("transB");
     RoundedWeights rounded{.axis = 0, .blocks = theirs.blocks};
     if (theirs.levels) {
         rounded.levels = isTransposed ? draft.transposed(theirs.levels) : theirs.levels;
         rounded.scales = broadcastTo(theirs.scales, {rounded.levels->shape()[0]});
     }
-    if (const auto factors = draft.plan.weightsToSource.find(product); factors != draft.plan.weightsToSource.end())
+    if (const auto factors = draft.plan.weightsToSource.find(layer); factors != draft.plan.weightsToSource.end())
         rounded.columnScales = factors->second.inputs.reshaped({factors->second.inputs.size()});
     return rounded;
 }
@@ -155,7 +158,7 @@ void roundWeights(Draft& draft) {
         if (!draft.groups.head.has(id) || !hasQuantizedWeights(draft.precisionOf(id))) continue;
         if (isConvOrMatMul(node) && model.weightOf(node.input(1)) != nullptr &&
             model.typeOf(node.input(1)) == DType::Float32)
-            draft.plan.weights[id] = roundProduct(draft, uses, id);
+            draft.plan.weights[id] = roundLayer(draft, uses, id);
     }
     for (const NodeId id : liveNodes(model)) {
         if (!draft.groups.head.has(id) || !hasIntegerWeights(draft.precisionOf(id)) || !isEmbedding(model, model[id]))

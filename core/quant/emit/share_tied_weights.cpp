@@ -4,7 +4,7 @@
 namespace ql {
 namespace {
 
-/// The stored tensor that a DQ, or a Cast and perhaps a Mul by its scales, widens to this one.
+/// Returns the stored tensor behind `id`, looking through a DQ, or through a Cast and a Mul by the scales.
 TensorId storedFor(const Model& model, TensorId id) {
     const auto widens = [&](const Node& node) {
         return onlyConverts(model, node) || (node.isAny({"Cast", "Mul"}) && node.origin.valid());
@@ -18,17 +18,17 @@ TensorId storedFor(const Model& model, TensorId id) {
 
 void shareTiedWeights(Draft& draft) {
     Model& model = draft.model;
-    for (const auto& [embedding, product] : draft.ties) {
-        if (isWeightOnly(draft.precisionOf(embedding)) || isWeightOnly(draft.precisionOf(product))) continue;
+    for (const auto& [embedding, layer] : draft.ties) {
+        if (isWeightOnly(draft.precisionOf(embedding)) || isWeightOnly(draft.precisionOf(layer))) continue;
         const TensorId table = storedFor(model, model[embedding].input(0));
-        const TensorId copy = storedFor(model, model[product].input(1));
+        const TensorId copy = storedFor(model, model[layer].input(1));
         if (!model[table].weight || !model[copy].weight) continue;
         if (table != copy) {
             const bool isVisible = model[table].graph == kMainGraph || model[table].graph == model[copy].graph;
             if (!isVisible || !isTransposeOf(draft, *model[table].weight, *model[copy].weight)) continue;
             model[copy].weight = nullptr;
             std::erase(model[model[copy].graph].initializers, copy);
-            draft.editor().addNode("Transpose", {table}, copy, product, {{"perm", Shape{1, 0}}});
+            draft.editor().addNode("Transpose", {table}, copy, layer, {{"perm", Shape{1, 0}}});
         }
         draft.plan.recoveries[embedding].push_back({Algorithm::TiedWeights});
     }

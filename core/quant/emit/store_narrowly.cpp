@@ -8,7 +8,8 @@
 namespace ql {
 namespace {
 
-/// What a Q makes of float weights never changes, so the file holds that instead.
+/// For layers from quantization-aware training: evaluates the Q on the float weights, and stores its integer output
+/// instead.
 void storeTrainedLevels(Draft& draft, const IdVector<TensorId, bool>& constant) {
     Model& model = draft.model;
     std::vector<TensorId> levels;
@@ -38,7 +39,8 @@ TensorId behindCast(Draft& draft, NodeId reader, TensorId id, DType type) {
     return wide;
 }
 
-/// With a scale for each output channel of a product, each gate's row of a recurrent layer, and else each row.
+/// Stores the weights as int8, and returns their dequantized tensor. There is a scale for each output channel of a Conv
+/// or MatMul, for each gate row of a recurrent layer, and otherwise for each row.
 TensorId behindScales(Draft& draft, NodeId reader, size_t slot) {
     const Node node = draft.model[reader];
     const Value old = draft.model[node.input(slot)];

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kOrtDomain = "com.microsoft";
 
-/// One value in each byte, as a DQ takes them: [columns, count].
+/// Returns a [columns, count] tensor with one value in each byte, as the input of a DQ needs it.
 Tensor unpacked(const BlockMatrix& matrix, DType type, int64_t count,
                 const std::function<int(int64_t, int64_t)>& valueAt) {
     Tensor values(type, {matrix.columns, count});
@@ -19,14 +19,14 @@ Tensor unpacked(const BlockMatrix& matrix, DType type, int64_t count,
     return values;
 }
 
-class Emitter {
+class WeightOnlyEmitter {
 public:
-    explicit Emitter(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
+    explicit WeightOnlyEmitter(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
 
     void run() {
         for (const auto& [id, rounded] : draft_.plan.weights) {
             if (!isWeightOnly(draft_.precisionOf(id))) continue;
-            at_ = id;
+            current_ = id;
             const bool isTable = !isConvOrMatMul(model_[id]);
             name_ = model_[model_[id].input(isTable ? 0 : 1)].name;
             if (draft_.plan.weightsToSource.contains(id) && !name_.ends_with(kRescaledSuffix)) name_ += kRescaledSuffix;
@@ -47,9 +47,9 @@ public:
     }
 
 private:
-    void setInput(size_t slot, TensorId tensor) { model_[at_].inputs[slot] = tensor; }
+    void setInput(size_t slot, TensorId tensor) { model_[current_].inputs[slot] = tensor; }
 
-    /// In the main graph, where the branches of a merged decoder share it.
+    /// Adds an initializer to the main graph, where the branches of a merged decoder share it.
     TensorId constant(std::string_view suffix, const Tensor& value) {
         return draft_.addWeight(formatted("{}{}", name_, suffix), makeWeight(value));
     }
@@ -59,17 +59,18 @@ private:
         TensorId& output = made_[{op, inputs}];
         if (output.valid()) return output;
         output = editor_.addValue(kMainGraph, formatted("{}{}", name_, suffix), std::move(type));
-        editor_.addNode(op, std::move(inputs), output, at_, std::move(attributes));
+        editor_.addNode(op, std::move(inputs), output, current_, std::move(attributes));
         return output;
     }
 
-    /// Has another node make the result, from what made it so far.
+    /// Inserts `op` after the current node, or after the last node appended to it. The new node takes over the output
+    /// tensor.
     void append(const std::string& op, std::vector<TensorId> operands, std::string_view suffix) {
         const TensorId output = model_[last()].output();
         operands.insert(operands.begin(), editor_.divertOutput(last(), 0, suffix));
-        appended_[at_] = editor_.addNode(op, std::move(operands), output, at_);
+        appended_[current_] = editor_.addNode(op, std::move(operands), output, current_);
     }
-    NodeId last() const { return appended_.contains(at_) ? appended_.at(at_) : at_; }
+    NodeId last() const { return appended_.contains(current_) ? appended_.at(current_) : current_; }
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
@@ -112,17 +113,18 @@ private:
                                   {{"perm", Shape{1, 0}}});
     }
 
-    /// The node becomes this operator of ONNX Runtime's own, and reads the scales and zero points after `inputs`.
+    /// Turns the current node into the com.microsoft operator `op`. Its inputs are `inputs`, then the scales and any
+    /// zero points.
     void become(const std::string& op, std::vector<TensorId> inputs, const BlockMatrix& matrix,
                 std::vector<Attribute> attributes) {
         // Unless these are initializers of the node's own graph, ONNX Runtime packs the levels without them, and
         // silently computes garbage. That also rules out storing the scales in FP16, behind a Cast.
         for (const auto& [suffix, values] : {std::pair("_scale", matrix.scales), {"_zero_point", matrix.zeros}})
             if (values.valid())
-                inputs.push_back(draft_.addWeight(name_ + suffix, makeWeight(values), model_[at_].graph));
+                inputs.push_back(draft_.addWeight(name_ + suffix, makeWeight(values), model_[current_].graph));
         attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
         mark(model_, "block", std::to_string(matrix.block));
-        Node& node = model_[at_];
+        Node& node = model_[current_];
         std::tie(node.op, node.domain, node.inputs, node.attributes) = std::tie(op, kOrtDomain, inputs, attributes);
         node.opset = model_.opsets.try_emplace(node.domain, 1).first->second;
     }
@@ -131,22 +133,22 @@ private:
         constexpr int64_t kInt8Accuracy = 4;
         constexpr int64_t kFloatAccuracy = 1;
         constexpr size_t kBiasSlot = 5;
-        const Node product = model_[at_];
+        const Node layer = model_[current_];
         const BlockMatrix& matrix = blocks.matrix;
-        become("MatMulNBits", {product.input(0), draft_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
+        become("MatMulNBits", {layer.input(0), draft_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
                {{"K", matrix.depth},
                 {"N", matrix.columns},
                 {"accuracy_level", draft_.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
-        TensorId bias = product.input(2);
-        const float beta = product.real("beta", 1);
+        TensorId bias = layer.input(2);
+        const float beta = layer.real("beta", 1);
         if (!bias.valid()) return;
         if (beta == 1 && model_[bias].weight && model_[bias].weight->shape() == Shape{matrix.columns}) {
-            model_[at_].inputs.resize(kBiasSlot);
-            return model_[at_].inputs.push_back(bias);
+            model_[current_].inputs.resize(kBiasSlot);
+            return model_[current_].inputs.push_back(bias);
         }
         if (beta != 1) {
-            const TensorId scaled = editor_.addValue(product.graph, model_[bias].name + "_scaled", model_[bias].type);
-            editor_.addNode("Mul", {bias, constant("_beta", Tensor::scalar(beta))}, scaled, at_);
+            const TensorId scaled = editor_.addValue(layer.graph, model_[bias].name + "_scaled", model_[bias].type);
+            editor_.addNode("Mul", {bias, constant("_beta", Tensor::scalar(beta))}, scaled, current_);
             bias = scaled;
         }
         append("Add", {bias}, "_unbiased");
@@ -158,27 +160,27 @@ private:
         const TensorId table = add(
             "Reshape", {draft_.addWeight(name_ + "_quantized", blocks.levels), constant("_shape", Tensor::of(rows))},
             "_rows", ValueType::of(DType::UInt8, rows));
-        become("GatherBlockQuantized", {table, model_[at_].input(1)}, matrix,
+        become("GatherBlockQuantized", {table, model_[current_].input(1)}, matrix,
                {{"gather_axis", int64_t{0}}, {"quantize_axis", int64_t{1}}});
         if (matrix.depth % matrix.block == 0) return;
         const auto one = [&](int64_t value) { return constant("_bound", Tensor::of<int64_t>({value})); };
         append("Slice", {one(0), one(matrix.depth), one(-1)}, "_padded");
-        model_[model_[at_].output()].type.dims.reset();
+        model_[model_[current_].output()].type.dims.reset();
     }
 
     Draft& draft_;
     Model& model_;
     Editor& editor_;
-    NodeId at_;
-    std::string name_;  // of its weights
+    NodeId current_;
+    std::string name_;  // the name of the current node's weights
     std::map<std::pair<std::string, std::vector<TensorId>>, TensorId> made_;
-    std::map<std::pair<Key, Key>, TensorId> widened_;  // by the levels and the scales
+    std::map<std::pair<Key, Key>, TensorId> widened_;  // dequantized weights, by their levels and scales
     std::map<NodeId, NodeId> appended_;
 };
 
 }  // namespace
 
-// ONNX Runtime would run a DQ for each feed, but folds a Cast and a Mul.
+// ONNX Runtime would run a DQ for each feed, but it constant-folds a Cast and a Mul.
 TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, const RoundedWeights& rounded) {
     const Shape& shape = rounded.levels->shape();
     const auto constant = [&](std::string_view suffix, const Tensor& value) {
@@ -199,7 +201,7 @@ TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, con
                    "_dequantized", {{"axis", std::max<int64_t>(rounded.axis, 0)}});
     const Shape along = rounded.axis < 0 ? Shape() : alongAxis(rounded.scales.size(), rounded.axis, shape.size());
     const TensorId widened = add("Cast", {levels}, "_widened", {{"to", static_cast<int64_t>(DType::Float32)}});
-    // OpenVINO would not fold a Cast and a Mul, and its recurrent layers need constants.
+    // A recurrent layer gets a Div: OpenVINO needs its weights constant, and would not fold a Cast and a Mul.
     if (hasTrait(draft.model[reader], OpTrait::Recurrent))
         return add("Div",
                    {widened,
@@ -208,6 +210,6 @@ TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, con
     return add("Mul", {widened, constant("_scale", rounded.scales.reshaped(along))}, "_dequantized", {});
 }
 
-void emitWeightOnly(Draft& draft) { Emitter(draft).run(); }
+void emitWeightOnly(Draft& draft) { WeightOnlyEmitter(draft).run(); }
 
 }  // namespace ql

@@ -9,11 +9,11 @@
 namespace ql {
 namespace {
 
-/// Each 16-bit activation keeps its id, and so its record, and becomes float32. Casts stand where a graph's border or
-/// a node still needs the 16 bits.
-class Widener {
+/// Converts a model that computes in 16-bit floats to float32. Each activation keeps its id, and therefore its record.
+/// Casts are added where a graph's inputs and outputs, or a node that cannot be converted, still need 16 bits.
+class Float32Widener {
 public:
-    explicit Widener(Model& model) : model_(model), before_(model), editor_(model) {}
+    explicit Float32Widener(Model& model) : model_(model), before_(model), editor_(model) {}
 
     void run() {
         for (const TensorId id : before_.values.ids())
@@ -22,9 +22,9 @@ public:
         for (const NodeId id : liveNodes(before_)) {
             for (TensorId& input : model_[id].inputs)
                 if (bypassed_.contains(input)) input = bypassed_.at(input);
-            followsItsInputs(before_[id]) ? widen(id, uses) : keepNarrow(id);
+            followsItsInputs(before_[id]) ? widen(id, uses) : keepInHalf(id);
         }
-        for (const GraphId graph : liveGraphs(before_)) keepBorder(graph);
+        for (const GraphId graph : liveGraphs(before_)) keepInterfaceTypes(graph);
         editor_.sort();
         removeOrphans(model_, before_);
     }
@@ -32,6 +32,7 @@ public:
 private:
     bool wasHalf(TensorId id) const { return before_.values.has(id) && isHalf(before_.typeOf(id)); }
 
+    /// Whether the node computes in float32 once its inputs are float32.
     bool followsItsInputs(const Node& node) const {
         return node.is("Cast") || (node.domain.empty() && !node.isMalformed && node.subgraphs().empty() &&
                                    !isRandom(node) && !hasTrait(node, OpTrait::Retypes) &&
@@ -63,7 +64,8 @@ private:
         bypassed_[old.output()] = input;
     }
 
-    void keepNarrow(NodeId id) {
+    /// Leaves the node in 16 bits, with Casts on its inputs and outputs.
+    void keepInHalf(NodeId id) {
         const Node& old = before_[id];
         for (size_t slot = 0; slot < old.inputs.size(); ++slot) {
             const TensorId input = old.inputs[slot];
@@ -81,7 +83,8 @@ private:
         }
     }
 
-    /// A new tensor, with the old one's name and type.
+    /// Adds a 16-bit tensor that replaces `id` as an input or output of `graph`. The new tensor takes over the name if
+    /// `id` belongs to that graph.
     TensorId standIn(TensorId id, GraphId graph) {
         const TensorId narrow = editor_.addValue(graph, before_[id].name + "_fp32", before_[id].type);
         if (model_[id].graph == graph && model_[id].name == before_[id].name) {
@@ -91,7 +94,8 @@ private:
         return narrow;
     }
 
-    void keepBorder(GraphId graph) {
+    /// Keeps the graph's inputs and outputs in their 16-bit types, with Casts just inside the graph.
+    void keepInterfaceTypes(GraphId graph) {
         const Graph& old = before_[graph];
         const NodeId origin = old.nodes.empty() ? NodeId{0} : old.nodes.front();
         std::map<TensorId, TensorId> standIns;
@@ -117,7 +121,7 @@ private:
     const Model before_;
     Editor editor_;
     std::map<TensorId, TensorId> wideWeights_;
-    std::map<TensorId, TensorId> bypassed_;  // the results of Casts that no longer change anything
+    std::map<TensorId, TensorId> bypassed_;  // maps the output of a Cast that has become a no-op to its input
 };
 
 }  // namespace
@@ -129,7 +133,7 @@ Model canonicalOf(Model model) {
         return !node.is("Constant") &&
                std::ranges::any_of(node.outputs, [&](TensorId id) { return isHalf(model.typeOf(id)); });
     };
-    if (std::ranges::any_of(model.nodes, makesHalf)) Widener(model).run();
+    if (std::ranges::any_of(model.nodes, makesHalf)) Float32Widener(model).run();
     return model;
 }
 

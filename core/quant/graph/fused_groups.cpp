@@ -7,36 +7,37 @@ namespace ql {
 namespace {
 
 /// Whether the node scales or shifts each channel of `input` by constants.
-bool isPerChannel(const Model& model, const Node& product, const Node& node, TensorId input,
+bool isPerChannel(const Model& model, const Node& layer, const Node& node, TensorId input,
                   const IdVector<TensorId, bool>& constant) {
     const auto isInputOrConstant = [&](TensorId id) { return id.valid() && (id == input || constant[id]); };
     if (!std::ranges::all_of(node.inputs, isInputOrConstant)) return false;
     if (node.is("BatchNormalization"))
-        return !product.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && isInference(node);
-    const bool isAffine = node.is("Add") || (node.is("Mul") && !product.is("MatMul"));
+        return !layer.is("MatMul") && node.inputs.size() == 5 && node.input(0) == input && isInference(node);
+    const bool isAffine = node.is("Add") || (node.is("Mul") && !layer.is("MatMul"));
     if (!isAffine || node.inputs.size() != 2 || node.find("axis") != nullptr) return false;
     const ValueType& other = model[node.input(node.input(0) == input ? 1 : 0)].type;
-    const ValueType& weight = model[product.input(1)].type;
+    const ValueType& weight = model[layer.input(1)].type;
     if (!other.dims || weight.rank() < 2 ||
-        other.rank() > (product.is("MatMul") ? std::max(model[input].type.rank(), 1) : weight.rank()))
+        other.rank() > (layer.is("MatMul") ? std::max(model[input].type.rank(), 1) : weight.rank()))
         return false;
     Shape sizes = other.sizes();
-    const int fromEnd = product.isAny({"MatMul", "Gemm"}) ? 1 : weight.rank() - 1;
-    const int64_t channels = outputChannels(product, weight.sizes());
+    const int fromEnd = layer.isAny({"MatMul", "Gemm"}) ? 1 : weight.rank() - 1;
+    const int64_t channels = outputChannels(layer, weight.sizes());
     if (other.rank() >= fromEnd && channels > 0 && sizes[other.rank() - fromEnd] == channels)
         sizes[other.rank() - fromEnd] = 1;
     return std::ranges::count(sizes, 1) == other.rank();
 }
 
-/// A Gemm's C may be a whole matrix.
-bool hasFoldableBias(const Model& model, const Node& product, const IdVector<TensorId, bool>& constant) {
-    const TensorId bias = product.input(2);
+/// Whether the layer has no bias, or a constant one that is the same for every row. A Gemm's C may be a whole matrix.
+bool hasFoldableBias(const Model& model, const Node& layer, const IdVector<TensorId, bool>& constant) {
+    const TensorId bias = layer.input(2);
     if (!bias.valid()) return true;
     const ValueType& type = model[bias].type;
     return constant[bias] && type.dims && (type.rank() < 2 || type.sizes()[0] == 1);
 }
 
-/// Of an Add of two activations: the input that a Conv makes for it alone. Of two such, the one further from the fork.
+/// For an Add of two activations, returns the index of the input that a Conv's group produces for this Add alone. If
+/// both inputs qualify, the one at the end of the longer branch wins.
 std::optional<size_t> mainBranchOf(const Model& model, const Uses& uses, const FusedGroups& groups, const Node& add,
                                    const IdVector<TensorId, bool>& constant) {
     std::array<int, 2> lengths{};
@@ -58,23 +59,23 @@ FusedGroups::FusedGroups(const Model& model) : head(model.nodes.size()), members
     const IdVector<TensorId, bool> constant = constantTensors(model);
     for (const NodeId id : model.nodes.ids()) head[id] = id;
     for (const NodeId id : liveNodes(model)) {
-        const Node& product = model[id];
-        const bool isResidual = product.is("Add") && head[id] == id;
-        if (!(isConvOrMatMul(product) || isResidual) || !product.input(1).valid() || !product.output().valid() ||
-            constant[product.output()])
+        const Node& layer = model[id];
+        const bool isResidual = layer.is("Add") && head[id] == id;
+        if (!(isConvOrMatMul(layer) || isResidual) || !layer.input(1).valid() || !layer.output().valid() ||
+            constant[layer.output()])
             continue;
         members[id] = {id};
-        if (const auto slot = isResidual ? mainBranchOf(model, uses, *this, product, constant) : std::nullopt)
+        if (const auto slot = isResidual ? mainBranchOf(model, uses, *this, layer, constant) : std::nullopt)
             mainBranches[id] = *slot;
-        bool folds = !isResidual && constant[product.input(1)] && hasFoldableBias(model, product, constant);
-        for (TensorId output = product.output(); uses.soleReader(model, output).valid();) {
+        bool folds = !isResidual && constant[layer.input(1)] && hasFoldableBias(model, layer, constant);
+        for (TensorId output = layer.output(); uses.soleReader(model, output).valid();) {
             const NodeId next = uses.soleReader(model, output);
             const bool ends = model[next].input(0) == output && clipBounds(model, model[next]).has_value();
-            if (!ends && !(folds && isPerChannel(model, product, model[next], output, constant))) break;
+            if (!ends && !(folds && isPerChannel(model, layer, model[next], output, constant))) break;
             members[id].push_back(next);
             head[next] = id;
             if (ends) break;
-            folds = !product.is("MatMul");
+            folds = !layer.is("MatMul");
             output = model[next].output();
         }
     }
@@ -90,12 +91,12 @@ FusedGroups fusedGroupsOf(const Model& source) {
     return FusedGroups(flat);
 }
 
-bool foldsInto(const Node& product, const Node& member) {
-    return !product.is("MatMul") && hasTrait(member, OpTrait::Affine);
+bool foldsInto(const Node& layer, const Node& member) {
+    return !layer.is("MatMul") && hasTrait(member, OpTrait::Affine);
 }
 
 bool isEmbedding(const Model& model, const Node& node) {
-    constexpr int64_t kNarrowest = 8;  // each row keeps a float32 scale
+    constexpr int64_t kNarrowest = 8;  // each row needs a float32 scale, so tiny tables gain nothing
     if (!node.is("Gather") || node.integer("axis", 0) != 0 || model.typeOf(node.input(0)) != DType::Float32)
         return false;
     TensorId stored = node.input(0);

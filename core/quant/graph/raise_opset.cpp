@@ -9,8 +9,8 @@
 namespace ql {
 namespace {
 
-/// One node being rewritten. Adding to the model moves its tables, so the node is looked up each time.
-struct Site {
+/// Helpers for rewriting one node. Adding to the model may reallocate its tables, so the node is looked up on each use.
+struct NodeEdit {
     Editor& editor;
     NodeId id;
 
@@ -51,25 +51,26 @@ struct Site {
     DType inputType() const { return model().typeOf(node().input(0)); }
 };
 
-void resizeWithRegion(const Site& site) {
-    Node& node = site.node();
+void resizeWithRegion(const NodeEdit& edit) {
+    Node& node = edit.node();
     node.set("coordinate_transformation_mode", "asymmetric");
     if (node.word("mode", "nearest") == "nearest") {
         // The old definition rounds down when enlarging, and up when shrinking.
-        const Weight* scales = site.model().weightOf(node.input(1));
+        const Weight* scales = edit.model().weightOf(node.input(1));
         const std::vector<float> values = scales != nullptr ? scales->value().values<float>() : std::vector<float>();
         const bool shrinks = std::ranges::any_of(values, [](float scale) { return scale < 1; });
         if (shrinks && std::ranges::max(values) > 1)
             unsupported("it enlarges one axis and shrinks another, which later opsets round differently");
         node.set("nearest_mode", shrinks ? "ceil" : "floor");
     }
-    site.setInput(2, node.input(1));
-    site.setInput(1, site.constant("roi", Tensor(DType::Float32, {0})));
+    edit.setInput(2, node.input(1));
+    edit.setInput(1, edit.constant("roi", Tensor(DType::Float32, {0})));
 }
 
-/// tf_half_pixel_for_nn is half_pixel plus a half, so that its floor is half_pixel's rounding.
-void dropHalfPixelForNearest(const Site& site) {
-    Node& node = site.node();
+/// Replaces the removed mode tf_half_pixel_for_nn. Its coordinate is half_pixel's plus 0.5, so taking its floor equals
+/// rounding half_pixel's.
+void dropHalfPixelForNearest(const NodeEdit& edit) {
+    Node& node = edit.node();
     if (node.word("coordinate_transformation_mode", "") != "tf_half_pixel_for_nn") return;
     if (node.word("mode", "nearest") != "nearest" || node.word("nearest_mode", "") != "floor")
         unsupported("tf_half_pixel_for_nn has no equal in later opsets");
@@ -77,143 +78,145 @@ void dropHalfPixelForNearest(const Site& site) {
     node.set("nearest_mode", "round_prefer_ceil");
 }
 
-/// The old operator worked on all axes from `axis` on, as one.
-void softmaxOnOneAxis(const Site& site) {
-    const int64_t axis = site.node().integer("axis", 1);
-    const TensorId input = site.node().input(0);
-    const ValueType type = site.model()[input].type;
-    site.node().set("axis", int64_t{-1});
+/// Before opset 13, Softmax, LogSoftmax and Hardmax treated all axes from `axis` on as one. A Flatten and a Reshape
+/// keep that meaning.
+void softmaxOnOneAxis(const NodeEdit& edit) {
+    const int64_t axis = edit.node().integer("axis", 1);
+    const TensorId input = edit.node().input(0);
+    const ValueType type = edit.model()[input].type;
+    edit.node().set("axis", int64_t{-1});
     if (axis == -1 || axis + 1 == type.rank()) return;
-    const TensorId shape = site.add("Shape", {input}, {DType::Int64});
-    site.setInput(0, site.add("Flatten", {input}, {type.element}, {{"axis", axis}}));
-    const TensorId output = site.node().output();
-    const TensorId flat = site.editor.divertOutput(site.id, 0, "_flat");
-    site.model()[flat].type.dims.reset();
-    site.editor.addNode("Reshape", {flat, shape}, output, site.id);
+    const TensorId shape = edit.add("Shape", {input}, {DType::Int64});
+    edit.setInput(0, edit.add("Flatten", {input}, {type.element}, {{"axis", axis}}));
+    const TensorId output = edit.node().output();
+    const TensorId flat = edit.editor.divertOutput(edit.id, 0, "_flat");
+    edit.model()[flat].type.dims.reset();
+    edit.editor.addNode("Reshape", {flat, shape}, output, edit.id);
 }
 
-void dropoutWithInputs(const Site& site) { site.node().erase("ratio"); }  // which only training reads
+void dropoutWithInputs(const NodeEdit& edit) { edit.node().erase("ratio"); }  // only training reads the ratio
 
-void batchNormForInference(const Site& site) {
-    if (!isInference(site.node())) unsupported("its form for training has no equal in later opsets");
-    site.node().erase("spatial");
-    site.node().outputs.resize(1);
+void batchNormForInference(const NodeEdit& edit) {
+    if (!isInference(edit.node())) unsupported("its form for training has no equal in later opsets");
+    edit.node().erase("spatial");
+    edit.node().outputs.resize(1);
 }
 
-void scalesForEachChannel(const Site& site) {
-    const Shape sizes = site.model()[site.node().input(0)].type.sizes();
-    const int64_t groups = site.node().need<int64_t>("num_groups");
+/// From opset 21, GroupNormalization has a scale and a bias for each channel instead of for each group.
+void scalesForEachChannel(const NodeEdit& edit) {
+    const Shape sizes = edit.model()[edit.node().input(0)].type.sizes();
+    const int64_t groups = edit.node().need<int64_t>("num_groups");
     for (const size_t slot : {1, 2}) {
-        const Weight* values = site.model().weightOf(site.node().input(slot));
+        const Weight* values = edit.model().weightOf(edit.node().input(slot));
         if (values == nullptr || sizes.size() < 2 || sizes[1] < 0 || groups <= 0)
             unsupported("its channels or scales are not fixed");
-        site.setInput(
+        edit.setInput(
             slot,
-            site.constant(
+            edit.constant(
                 "channels",
                 broadcastTo(values->value().reshaped({groups, 1}), {groups, sizes[1] / groups}).reshaped({sizes[1]})));
     }
 }
 
-struct Change {
-    int opset;  // the first with the new form
+struct OpsetChange {
+    int opset;  // the first opset with the new definition
     std::vector<std::string_view> operators;
-    void (*rewrite)(const Site&);
+    void (*rewrite)(const NodeEdit&);
 };
 
-/// In order. An operator that is not listed has only gained types or optional parts.
-const std::vector<Change>& changes() {
-    static const std::vector<Change> kChanges{
+/// Returns the changes in opset order. An operator that is not listed has only gained types or optional parts.
+const std::vector<OpsetChange>& changes() {
+    static const std::vector<OpsetChange> kChanges{
         {9, {"BatchNormalization"}, batchNormForInference},
-        {9, {"Scan"}, [](const Site&) { unsupported("its batched form has no equal in later opsets"); }},
+        {9, {"Scan"}, [](const NodeEdit&) { unsupported("its batched form has no equal in later opsets"); }},
         {9,
          {"Upsample"},
-         [](const Site& site) {
-             site.setInput(1, site.constant("scales", Tensor::of(site.node().need<std::vector<float>>("scales"))));
-             site.node().erase("scales");
+         [](const NodeEdit& edit) {
+             edit.setInput(1, edit.constant("scales", Tensor::of(edit.node().need<std::vector<float>>("scales"))));
+             edit.node().erase("scales");
          }},
-        {10, {"Upsample"}, [](const Site& site) { site.node().op = "Resize"; }},
+        {10, {"Upsample"}, [](const NodeEdit& edit) { edit.node().op = "Resize"; }},
         {10,
          {"Slice"},
-         [](const Site& site) {
+         [](const NodeEdit& edit) {
              for (size_t slot = 1; const char* attribute : {"starts", "ends", "axes"})
-                 site.integersToInput(attribute, slot++);
+                 edit.integersToInput(attribute, slot++);
          }},
         {10,
          {"TopK"},
-         [](const Site& site) {
-             site.setInput(1, site.constant("k", Tensor::of(Shape{site.node().need<int64_t>("k")})));
-             site.node().erase("k");
+         [](const NodeEdit& edit) {
+             edit.setInput(1, edit.constant("k", Tensor::of(Shape{edit.node().need<int64_t>("k")})));
+             edit.node().erase("k");
          }},
         {10,
          {"Dropout"},
-         [](const Site& site) {
-             if (const TensorId mask = site.node().output(1); mask.valid()) {
-                 const DType type = site.inputType();
-                 const TensorId truths = site.editor.divertOutput(site.id, 1, "_bool");
-                 site.model()[truths].type.element = DType::Bool;
-                 site.editor.addNode("Cast", {truths}, mask, site.id, {{"to", static_cast<int64_t>(type)}});
+         [](const NodeEdit& edit) {
+             if (const TensorId mask = edit.node().output(1); mask.valid()) {
+                 const DType type = edit.inputType();
+                 const TensorId truths = edit.editor.divertOutput(edit.id, 1, "_bool");
+                 edit.model()[truths].type.element = DType::Bool;
+                 edit.editor.addNode("Cast", {truths}, mask, edit.id, {{"to", static_cast<int64_t>(type)}});
              }
          }},
         {11,
          {"Clip"},
-         [](const Site& site) {
-             site.realToInput("min", 1, site.inputType());
-             site.realToInput("max", 2, site.inputType());
+         [](const NodeEdit& edit) {
+             edit.realToInput("min", 1, edit.inputType());
+             edit.realToInput("max", 2, edit.inputType());
          }},
         {11,
          {"Pad"},
-         [](const Site& site) {
-             site.integersToInput("pads", 1);
-             site.realToInput("value", 2, site.inputType());
+         [](const NodeEdit& edit) {
+             edit.integersToInput("pads", 1);
+             edit.realToInput("value", 2, edit.inputType());
          }},
         {11, {"Resize"}, resizeWithRegion},
-        {11, {"Scatter"}, [](const Site& site) { site.node().op = "ScatterElements"; }},
+        {11, {"Scatter"}, [](const NodeEdit& edit) { edit.node().op = "ScatterElements"; }},
         {12, {"Dropout"}, dropoutWithInputs},
         {13, {"Resize"}, dropHalfPixelForNearest},
-        {13, {"Squeeze", "Unsqueeze", "ReduceSum"}, [](const Site& site) { site.integersToInput("axes", 1); }},
-        {13, {"Split"}, [](const Site& site) { site.integersToInput("split", 1); }},
+        {13, {"Squeeze", "Unsqueeze", "ReduceSum"}, [](const NodeEdit& edit) { edit.integersToInput("axes", 1); }},
+        {13, {"Split"}, [](const NodeEdit& edit) { edit.integersToInput("split", 1); }},
         {13, {"Softmax", "LogSoftmax", "Hardmax"}, softmaxOnOneAxis},
         {14, {"BatchNormalization"}, batchNormForInference},
         {16,
          {"RoiAlign"},
-         [](const Site& site) { site.node().set("coordinate_transformation_mode", "output_half_pixel"); }},
+         [](const NodeEdit& edit) { edit.node().set("coordinate_transformation_mode", "output_half_pixel"); }},
         {18,
          {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean", "ReduceMin",
           "ReduceProd", "ReduceSumSquare"},
-         [](const Site& site) { site.integersToInput("axes", 1); }},
+         [](const NodeEdit& edit) { edit.integersToInput("axes", 1); }},
         {18,
          {"Split"},
-         [](const Site& site) {
-             if (!site.node().input(1).valid()) site.node().set("num_outputs", std::ssize(site.node().outputs));
+         [](const NodeEdit& edit) {
+             if (!edit.node().input(1).valid()) edit.node().set("num_outputs", std::ssize(edit.node().outputs));
          }},
         {20,
          {"GridSample"},
-         [](const Site& site) {
-             if (const std::string mode = site.node().word("mode", "bilinear"); mode.starts_with("bi"))
-                 site.node().set("mode", mode.substr(2));
+         [](const NodeEdit& edit) {
+             if (const std::string mode = edit.node().word("mode", "bilinear"); mode.starts_with("bi"))
+                 edit.node().set("mode", mode.substr(2));
          }},
         {20,
          {"DFT"},
-         [](const Site& site) {
-             site.setInput(2, site.constant("axis", Tensor::scalar(site.node().integer("axis", 1))));
-             site.node().erase("axis");
+         [](const NodeEdit& edit) {
+             edit.setInput(2, edit.constant("axis", Tensor::scalar(edit.node().integer("axis", 1))));
+             edit.node().erase("axis");
          }},
         {21, {"GroupNormalization"}, scalesForEachChannel},
     };
     return kChanges;
 }
 
-void raiseNode(const Site& site, int opset) {
+void raiseNode(const NodeEdit& edit, int opset) {
     constexpr int kOldest = 7;
-    const int from = site.node().opset;
+    const int from = edit.node().opset;
     if (from < kOldest)
         unsupported("its opset, {}, is older than {}; export the model again with a newer one", from, kOldest);
-    if (const std::string problem = arityProblem(site.node()); !problem.empty()) invalid("{}", problem);
-    for (const Change& change : changes())
-        if (from < change.opset && change.opset <= opset && std::ranges::count(change.operators, site.node().op) > 0)
-            change.rewrite(site);
-    site.node().opset = opset;
+    if (const std::string problem = arityProblem(edit.node()); !problem.empty()) invalid("{}", problem);
+    for (const OpsetChange& change : changes())
+        if (from < change.opset && change.opset <= opset && std::ranges::count(change.operators, edit.node().op) > 0)
+            change.rewrite(edit);
+    edit.node().opset = opset;
 }
 
 }  // namespace

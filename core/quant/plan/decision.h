@@ -6,25 +6,31 @@ namespace ql {
 
 /// What the quantizer chose for one node.
 struct Decision {
-    Precision precision = Precision::Fp32;  // what the node gets
+    Precision precision = Precision::Fp32;  // the precision that the node gets
+    /// The precision that the node's rule, or else the recipe's base precision, requested.
     Precision asked = Precision::Fp32;
-    bool isExplicit = false;  // by a rule
-    bool computes = false;    // on float32 activations, so that a precision means something for it
-    std::string note;         // why it did not get what was asked; or if it did, what the risk is
+    bool isExplicit = false;  // a rule of the recipe names the node or its fused group
+    /// Whether the node does float arithmetic on activations. A precision means nothing for any other node.
+    bool computes = false;
+    /// For the user: why the node did not get the requested precision, or, if it did, what the risk is.
+    std::string note;
 
-    bool isHazard = false;                // the note is of a risk to the numbers, not of a rule
-    Precision source = Precision::Fp32;   // what it has in the model's own file
-    Precision storage = Precision::Fp32;  // of its weights, where that is narrower than what it computes in
+    bool isHazard = false;               // `note` describes a numerical risk, not a missing kernel or other constraint
+    Precision source = Precision::Fp32;  // the node's precision in the source model
+    /// The precision in which the weights are stored, if that has fewer bits than the node computes in. FP32 otherwise.
+    Precision storage = Precision::Fp32;
 
-    Format ruled;  // the format that its rule names, if it has one
+    Format ruled;  // the format of the node's rule; without a rule, the recipe's base precision
 
-    /// The format that the node gets, with nothing left open. A rule's options hold only for the rule's own precision.
+    /// Returns the node's format with every option resolved. A rule's options apply only if the node got the rule's own
+    /// precision.
     Format formatIn(const Recipe& recipe) const {
         return recipe.resolve(ruled.precision == precision ? ruled : precision);
     }
     bool changesAnything() const { return precision != source || storage != Precision::Fp32; }
+    /// Whether the node keeps its source precision although another was requested.
     bool isLeftOut() const { return computes && precision != asked && precision == source; }
-    /// Whether it has more bits than were asked for, though not all 32.
+    /// Whether the node fell back to a precision that is neither the requested one nor the source's, such as W8 for W4.
     bool isWidened() const { return computes && precision != asked && !isLeftOut(); }
 };
 

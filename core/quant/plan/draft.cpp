@@ -8,8 +8,8 @@
 namespace ql {
 namespace {
 
-/// Without a key-value cache, a language model takes its whole text in every run, and for many rows the float kernel is
-/// the faster one.
+/// Resolves BlockInput::Auto for this model. A language model without a key-value cache processes its whole text in
+/// every run, and for that many rows the float kernel is faster than the int8 one.
 BlockInput blockInputFor(const Model& source, const Recipe& recipe) {
     if (recipe.blockInput != BlockInput::Auto || !recipe.mentions(Precision::W4)) return recipe.blockInput;
     const Roles roles(source);
@@ -18,7 +18,7 @@ BlockInput blockInputFor(const Model& source, const Recipe& recipe) {
     return predictsTokens && !roles.hasCache() ? BlockInput::Float : BlockInput::Int8;
 }
 
-/// Returns the source without the recipe's prefix, and leaves the canonical form of that in the plan.
+/// Returns the source with the recipe's prefix stripped, and sets `plan.model` to the canonical graph of that model.
 Model prepareGraphs(Plan& plan) {
     Model stripped = *plan.source;
     if (!plan.recipe.stripPrefix.empty()) plan.renamed = stripPrefix(stripped, plan.recipe.stripPrefix);

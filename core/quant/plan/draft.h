@@ -20,33 +20,36 @@ public:
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
 
-    /// A node that a pass added has the precision of the node that it was added for. An integer LSTM counts as FP32,
-    /// since it quantizes inside its own kernel.
+    /// Returns the precision that the node computes in. A node that a pass added has the precision of its Node::origin.
+    /// An integer LSTM counts as FP32, since it quantizes inside its own kernel.
     Precision precisionOf(NodeId id) const;
-    /// The node's format with nothing left open, by the same rule, except that an integer LSTM has its own.
+    /// Returns the node's fully resolved format. An added node has the format of its origin. Unlike precisionOf(), this
+    /// reports an integer LSTM's integer format.
     Format formatOf(NodeId id) const {
         return plan.decisions[plan.decisions.has(id) ? id : model[id].origin].formatIn(plan.recipe);
     }
     bool isIntegerLstm(NodeId id) const;
+    /// Returns the node's Decision::storage, or FP32 for a node that a pass added.
     Precision storageOf(NodeId id) const {
         return plan.decisions.has(id) ? plan.decisions[id].storage : Precision::Fp32;
     }
     const TargetRules& target() const { return plan.recipe.targetRules(); }
+    /// Whether the recipe enables accuracy recovery.
     bool recovers() const { return plan.recipe.recovery != Recovery::None; }
-    /// Whether the target's kernel for weights in blocks of so many bits rounds its input to int8.
+    /// Whether the target's kernel for blockwise weights of this bit width quantizes the layer's input to int8.
     bool roundsBlockInput(int bits) const;
 
-    /// Returns a weight that is computed from others, through the engine's store. `key` must cover all that `make`
-    /// reads.
+    /// Returns the weight that `make` computes, cached in the engine's store. `key` must identify everything that
+    /// `make` reads.
     WeightPtr derive(const Key& key, const std::function<Tensor()>& make) const;
     /// Returns the transpose of a matrix, which is computed when its value is first read.
     WeightPtr transposed(const WeightPtr& matrix) const;
 
-    /// How `reader` quantizes one of its inputs; null if that input stays in float.
+    /// Returns the static quantizer that `reader` applies to its input `id`, or null if that input has none.
     const Quantizer* quantizerFor(NodeId reader, TensorId id) const;
-    /// Whether the node that makes the tensor quantizes it, so that every reader gets quantized values.
+    /// Whether a Q and DQ follow the tensor's producer, so that every reader gets quantized values.
     bool isQuantizedByProducer(TensorId id) const;
-    /// The input slots that the first node of a fused group reads quantized.
+    /// Returns the indices of the inputs that `head`, the first node of a fused group, reads quantized on this target.
     std::vector<size_t> roundedInputs(NodeId head) const;
 
     /// Changes the precision of the node's whole fused group. FP32 stands for the precision that it has in the source.
@@ -57,15 +60,18 @@ public:
 
     Plan plan;
     Model& model = plan.model;
-    Model original;                  // the source with its prefix stripped, which is the result if no node changes
-    std::optional<Model> canonical;  // the graph before any pass changed it; nothing if no node changes
+    Model original;  // the source with its prefix stripped, which is the result if no node changes
+    /// The canonical graph before any pass changed it. It is nullopt if no node changes its precision.
+    std::optional<Model> canonical;
     const Records* records;
     const Engine& engine;
     FusedGroups groups;
-    bool fitsToSamples = false;     // the integer layers take their weights from the solver
-    std::map<NodeId, NodeId> ties;  // for an embedding, the MatMul or Gemm that multiplies by its table
-    std::map<TensorId, Statistics> rescaledStatistics;  // of the tensors that smoothing made or changed
-    /// For readers that need a tensor in another type than the one in `plan.quantizers`.
+    bool fitsToSamples = false;  // the integer layers take their weights from the solver
+    /// Tied weights: maps an embedding's Gather to the MatMul or Gemm that multiplies by the same table.
+    std::map<NodeId, NodeId> ties;
+    std::map<TensorId, Statistics> rescaledStatistics;  // of the tensors that smoothing added or rescaled
+    /// Quantizers for readers that need a tensor in another type than its entry in `plan.quantizers`, by tensor and
+    /// type.
     std::map<std::pair<TensorId, DType>, Quantizer> secondQuantizers;
 
 private:

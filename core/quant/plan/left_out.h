@@ -4,15 +4,16 @@
 
 namespace ql {
 
-/// Nodes that stay as they are in the source, for one reason.
+/// The nodes that keep their source precision for the same reason, although the recipe requested another.
 struct LeftOut {
     std::string reason;
     Precision precision, storage;
     std::vector<NodeId> nodes;
-    double weightShare = 0, macShare = 0;  // of the model's float weights, and of its MACs
+    double weightShare = 0, macShare = 0;  // fractions of the model's float weights and of its MACs
 };
 
-/// The one with the most weights and MACs first.
+/// Groups the nodes that the plan leaves unquantized by their reason. The group with the largest sum of weight share
+/// and MAC share comes first. `records` may be null.
 std::vector<LeftOut> leftOutOf(const Plan& plan, const Records* records);
 
 }  // namespace ql

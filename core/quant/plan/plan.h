@@ -8,64 +8,72 @@
 
 namespace ql {
 
-/// A matrix in blocks, with its levels once more as a weight, so that they are hashed only once.
+/// A blockwise-quantized matrix. `levels` wraps `matrix.levels` as a Weight, so that the data is hashed only once.
 struct BlockWeights {
     BlockMatrix matrix;
     WeightPtr levels;
 };
 
-/// A layer's weights, or an embedding's table, as integers or FP8.
+/// The quantized weights of a layer, or the quantized table of an embedding. "Levels" are the integer or FP8 values
+/// that the file stores.
 struct RoundedWeights {
     WeightPtr levels;
     Tensor scales;      // a scalar, or one for each index of `axis`
     int64_t axis = -1;  // -1 for a single scale
     WeightPtr bias;     // in int32; null where the bias stays in float
     Tensor biasScales;
-    std::pair<NodeId, size_t> biasSlot;  // the input that reads it: the product's own, or that of an Add after it
-    BlockWeights blocks;                 // in place of the members above, where it has levels
-    Tensor columnScales;  // of a table that shares its levels with a smoothed layer: a factor for each column
+    /// The node and input index that read the bias: the layer itself, or the Add after a MatMul.
+    std::pair<NodeId, size_t> biasSlot;
+    /// Blockwise weights. If `blocks.levels` is set, the members above are unused.
+    BlockWeights blocks;
+    /// For an embedding that shares its levels with a smoothed layer: the factor for each column that undoes smoothing.
+    Tensor columnScales;
 };
 
-/// Each channel of a tensor, scaled and shifted: the source's value is the rescaled one × scale + shift.
+/// A per-channel scale and shift that smoothing or equalization applied to a tensor: source value = rescaled value ×
+/// scale + shift.
 struct Rescale {
-    Tensor scale, shift;  // they broadcast to the tensor; invalid for 1 and for 0
+    Tensor scale, shift;  // both broadcast to the tensor; an invalid scale means 1, and an invalid shift 0
 
     bool isIdentity() const { return !scale.valid() && !shift.valid(); }
     Tensor toSource(const Tensor& value) const;
     Tensor fromSource(const Tensor& value) const;
 };
 
-/// It ends the name of a tensor or weight whose values are no longer the source's.
+/// The suffix of the name of a tensor or weight that was rescaled, and so no longer holds the source's values.
 constexpr std::string_view kRescaledSuffix = "_smoothed";
 
-/// Where a tensor of the source is found rescaled.
+/// Describes how a tensor of the source was rescaled, and where the plan's graph holds the rescaled values.
 struct RescaledTensor : Rescale {
-    TensorId holder;                     // the tensor itself, or one that is computed from it
-    std::optional<Quantizer> quantizer;  // of the rescaled values, if they have a fixed range
+    /// The tensor with the rescaled values: the source's tensor itself, or the output of an inserted Mul.
+    TensorId holder;
+    std::optional<Quantizer> quantizer;  // of the rescaled values, if they have a static range
     Range range;
     std::shared_ptr<const Statistics> statistics;  // of the rescaled values; set along with the quantizer
 };
 
-/// What a layer's weights are multiplied by to be the source's again. Each broadcasts to them, or is invalid.
+/// The factors, per input channel and per output channel, that turn a layer's rescaled weights back into the source's.
+/// Each broadcasts to the weights. An invalid tensor means 1.
 struct WeightFactors {
     Tensor inputs, outputs;
 };
 
-enum class Algorithm : uint8_t { Equalization, Smoothing, Compensation, BiasCorrection, PerTokenScales, TiedWeights };
+/// The steps of accuracy recovery, which docs/recovery.md describes. Reports call GPTQ "compensation".
+enum class Algorithm : uint8_t { Equalization, Smoothing, Gptq, BiasCorrection, PerTokenScales, TiedWeights };
 constexpr std::array<std::string_view, 6> kAlgorithmNames{"equalization",    "smoothing",        "compensation",
                                                           "bias correction", "per-token scales", "tied weights"};
 
 struct RecoveryStep {
     Algorithm algorithm;
-    std::optional<double> gain;  // in dB at the layer's output, on rows that it was not fitted to
+    std::optional<double> gain;  // in dB at the layer's output, measured on held-out rows
 };
 
-/// Nodes that the target does not run, or that ruin the output.
+/// A fault of the plan: nodes that the target cannot run or may get wrong, or nodes that ruin the model's output.
 struct Problem {
-    std::string kind;           // of its finding
-    std::vector<NodeId> nodes;  // of the source
+    std::string kind;           // the kind of the finding that reports it, such as `ruined-output`
+    std::vector<NodeId> nodes;  // ids in the source model
     std::string sentence;
-    bool isFatal = true;  // an export with it is no success
+    bool isFatal = true;  // an export with this problem counts as failed
 };
 
 struct Plan {
@@ -73,32 +81,38 @@ struct Plan {
     Recipe recipe;
     Model model;  // an ordinary ONNX graph, which shares the source's ids
 
-    IdVector<NodeId, Decision> decisions;         // for the source's nodes
-    std::map<NodeId, RoundedWeights> weights;     // by the node that reads them
-    std::map<TensorId, Quantizer> quantizers;     // of the source's tensors that have a fixed range
-    std::map<TensorId, Range> ranges;             // that those were made to cover
-    std::map<TensorId, RescaledTensor> toSource;  // these have their ranges here, and not above
+    IdVector<NodeId, Decision> decisions;      // for the source's nodes
+    std::map<NodeId, RoundedWeights> weights;  // by the node that reads them
+    std::map<TensorId, Quantizer> quantizers;  // for the source's tensors that have a static range
+    std::map<TensorId, Range> ranges;          // the ranges that `quantizers` were chosen to cover
+    /// The source's tensors that were rescaled. The quantizer and range of the rescaled values are kept here, and not
+    /// in the two maps above.
+    std::map<TensorId, RescaledTensor> toSource;
     std::map<NodeId, WeightFactors> weightsToSource;
     std::map<NodeId, std::vector<RecoveryStep>> recoveries;
     bool isPending = false;  // some recovery is not solved yet, so this is not the export
     std::vector<std::string> warnings;
     std::vector<Problem> problems;
-    int64_t renamed = 0;  // weights that lost a prefix
+    int64_t renamed = 0;  // how many weights had the recipe's prefix stripped from their names
 
-    /// For each tensor of the source, the one that holds its value after its producer's own rounding; invalid if it
-    /// was folded away.
+    /// For each tensor of the source, the tensor of `model` that holds its value after any rounding by its producer.
+    /// The entry is invalid if the tensor was folded away.
     IdVector<TensorId, TensorId> carriers;
+    /// For a tensor that was folded away, the output of the nodes that it was fused with. Invalid for all others.
     IdVector<TensorId, TensorId> foldedInto;
 
+    /// Counts the nodes that compute in this precision.
     int64_t countIn(Precision precision) const;
     bool changesAnything() const;
     bool hasFatalProblem() const { return std::ranges::any_of(problems, &Problem::isFatal); }
     bool hasStaticRanges() const;
-    /// What brings the value in a tensor's carrier back to the source's terms.
+    /// Returns the transform that maps the value in the tensor's carrier back to the source's value. It is the identity
+    /// unless the tensor was rescaled in place.
     Rescale rescaleOf(TensorId id) const;
 };
 
-/// Of the MACs of the source's nodes, the share in each precision; all 0 if it has none.
+/// Returns the fraction of the source's MACs that runs in each precision, indexed by Precision. All are 0 if the model
+/// has no MACs.
 std::array<double, kPrecisionNames.size()> macShares(const Plan& plan, const IdVector<NodeId, double>& macs);
 
 }  // namespace ql

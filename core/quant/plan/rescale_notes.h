@@ -5,13 +5,13 @@
 
 namespace ql {
 
-/// A key is this and the tensor's name.
+/// The prefix of a note's metadata key. The tensor's name follows it.
 constexpr std::string_view kRescaleKey = "quantlens.rescaled:";
 
-/// For the tensors that the plan's graph holds only rescaled.
+/// Writes a metadata entry with the scale and shift of each tensor that the plan's graph rescales in place.
 void writeRescaleNotes(Plan& plan);
 
-/// Of the tensors that have a note.
+/// Returns the scale and shift of each tensor that has such a metadata entry. Throws if an entry is malformed.
 std::map<TensorId, Rescale> readRescaleNotes(const Model& model);
 
 }  // namespace ql

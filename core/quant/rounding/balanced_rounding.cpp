@@ -9,10 +9,10 @@
 namespace ql {
 namespace {
 
-/// The weights of one output channel, at first rounded to the nearest.
-class Channel {
+/// Balances the rounding errors of one output channel at a time, starting from round-to-nearest.
+class ChannelBalancer {
 public:
-    Channel(int64_t size, int64_t kernel, int limit)
+    ChannelBalancer(int64_t size, int64_t kernel, int limit)
         : kernel_(kernel), limit_(limit), errors_(size), sums_(size / kernel) {}
 
     void balance(const float* weights, float scale, int8_t* levels) {
@@ -28,7 +28,7 @@ public:
         const double total = std::accumulate(sums_.begin(), sums_.end(), 0.0);
         if (std::isnan(total) || std::abs(total) <= 0.5 || std::abs(total) >= static_cast<double>(sums_.size())) return;
 
-        // The kernels that are nearest to half a step lose the least by a flip.
+        // Flip first in the kernels whose summed error is closest to half a step, since that adds the least error.
         const int sign = total > 0 ? 1 : -1;
         candidates_.clear();
         for (size_t k = 0; k < sums_.size(); ++k)
@@ -42,12 +42,13 @@ public:
     }
 
 private:
-    /// Rounds the other way the weight of kernel `k` whose error of this sign is greatest. False if none may be.
+    /// Finds the weight of kernel `k` with the greatest error of this sign, and rounds it the other way. Returns false
+    /// if no weight may be flipped.
     bool flipIn(size_t k, int sign) {
         int64_t best = -1;
         float greatest = 0;
         for (int64_t i = static_cast<int64_t>(k) * kernel_; i < static_cast<int64_t>(k + 1) * kernel_; ++i) {
-            // Only a small weight may grow: two of them still add up to no more than 128.
+            // Only a small weight may grow in magnitude, so that a pair still adds up to at most 128.
             const bool mayMove = levels_[i] * sign > 0 || std::abs(levels_[i]) < std::min(limit_, 63);
             if (!mayMove || !(static_cast<float>(sign) * errors_[i] > greatest)) continue;
             greatest = static_cast<float>(sign) * errors_[i];
@@ -63,7 +64,7 @@ private:
     int64_t kernel_;
     int limit_;
     int8_t* levels_ = nullptr;
-    std::vector<float> errors_, sums_;  // in steps: of each weight, and of each kernel
+    std::vector<float> errors_, sums_;  // the rounding error of each weight and of each kernel, in steps
     std::vector<std::pair<float, size_t>> candidates_;
 };
 
@@ -74,7 +75,7 @@ Tensor roundBalanced(const Tensor& weights, const Tensor& scales, int limit) {
     if (weights.size() == 0) return levels;
     const int64_t size = sizeFrom(weights.shape(), 1);
     parallelFor(weights.dim(0), grainFor(size), [&](int64_t first, int64_t last) {
-        Channel channel(size, sizeFrom(weights.shape(), 2), limit);
+        ChannelBalancer channel(size, sizeFrom(weights.shape(), 2), limit);
         for (int64_t i = first; i < last; ++i)
             channel.balance(weights.data<float>() + i * size, scales.data<float>()[i % scales.size()],
                             levels.data<int8_t>() + i * size);

@@ -20,13 +20,13 @@ void ColumnReader::forEachPart(const std::function<void(int64_t first, const Ten
     }
 }
 
-BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const WeightFormat& format, bool narrows,
+BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const WeightFormat& format, bool searchesClipping,
                            WeightStore& store) {
     // A table and its transpose give the same blocks.
     if (matrix.transposeOf() != nullptr)
-        return roundInBlocks(*matrix.transposeOf(), !columnsFirst, format, narrows, store);
-    const Key key = matrix.key().with(formatted(
-        "blocks {}", Shape{columnsFirst ? 1 : 0, format.block, format.bits, format.hasZeros ? 1 : 0, narrows ? 1 : 0}));
+        return roundInBlocks(*matrix.transposeOf(), !columnsFirst, format, searchesClipping, store);
+    const Key key = matrix.key().with(formatted("blocks {}", Shape{columnsFirst ? 1 : 0, format.block, format.bits,
+                                                                   format.hasZeros ? 1 : 0, searchesClipping ? 1 : 0}));
     BlockMatrix rounded{matrix.shape()[columnsFirst ? 0 : 1], matrix.shape()[columnsFirst ? 1 : 0], format.block,
                         format.bits};
     std::optional<BlockMatrix> made;
@@ -35,7 +35,8 @@ BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const Weight
         made = BlockMatrix::blank(rounded.columns, rounded.depth, format.block, format.bits, format.hasZeros);
         ColumnReader(matrix, columnsFirst).forEachPart([&](int64_t first, const Tensor& part) {
             Grid grid = format.grid();
-            cpu::fitBlocks(grid, part, narrows ? broadcastTo(Tensor::scalar(1.0F), {rounded.depth}) : Tensor());
+            cpu::fitBlocks(grid, part,
+                           searchesClipping ? broadcastTo(Tensor::scalar(1.0F), {rounded.depth}) : Tensor());
             made->put(first, cpu::roundToNearest(part, grid), grid.scales, grid.zeros);
         });
         return *made;

@@ -7,15 +7,17 @@
 
 namespace ql {
 
-/// A matrix of weights, read a few columns at a time, so that an output head is never copied whole.
+/// Reads a weight matrix a few columns at a time, so that a large one, such as a language model's output head, is never
+/// copied whole. `columnsFirst` says that the weight's shape is [columns, depth].
 class ColumnReader {
 public:
     ColumnReader(const Weight& matrix, bool columnsFirst);
 
     int64_t depth() const { return stored_.dim(columnsFirst_ ? 1 : 0); }
     int64_t columns() const { return stored_.dim(columnsFirst_ ? 0 : 1); }
-    /// As [depth, indices].
+    /// Returns the given columns as a [depth, indices.size()] matrix.
     Tensor take(const std::vector<int64_t>& indices) const;
+    /// Calls `use` for consecutive slices of columns, with the index of the first column and a [depth, count] matrix.
     void forEachPart(const std::function<void(int64_t first, const Tensor& part)>& use) const;
 
 private:
@@ -23,8 +25,9 @@ private:
     bool columnsFirst_;
 };
 
-/// Each block's whole range, and the nearest levels. With `narrows`, the ranges of least squared error.
-BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const WeightFormat& format, bool narrows,
+/// Quantizes a matrix blockwise with round-to-nearest, and caches the result in `store`. Each block's scale covers its
+/// full range, unless `searchesClipping` asks for the clipped range with the least squared error.
+BlockWeights roundInBlocks(const Weight& matrix, bool columnsFirst, const WeightFormat& format, bool searchesClipping,
                            WeightStore& store);
 
 }  // namespace ql

@@ -19,7 +19,8 @@ WeightFormat weightFormatOf(const Model& model, const Node& node, const Format& 
     const int64_t depth = isMatrix ? weights[node.is("Gather") || node.flag("transB") ? 1 : 0] : 0;
     if (isWeightOnly(precision) && isMatrix && (bits == 4 || target.blocks.takesBytes) &&
         target.blocks.fits(depth, format.block)) {
-        // Versions of ONNX Runtime differ on where a table's zero points lie, unless each row has an even number.
+        // Versions of ONNX Runtime disagree on the layout of a table's 4-bit zero points, unless each row has an even
+        // number of blocks.
         const bool isOdd = isLookedUp && bits == 4 && ceilDiv(depth, format.block) % 2 == 1;
         return {.axis = 0,
                 .bits = bits,
@@ -27,7 +28,7 @@ WeightFormat weightFormatOf(const Model& model, const Node& node, const Format& 
                 .hasZeros = format.symmetry == Symmetry::Asymmetric && !isOdd};
     }
     const bool isInt8 = configOf(precision).activations.type == DType::Int8;
-    // Runtimes do not fuse a stack of matrices with a vector of scales.
+    // Runtimes do not fuse a MatMul whose weights are a batch of matrices with per-channel scales.
     const bool hasChannels = recipe.perChannel && target.scalesChannels(node) && weights.size() >= 2 &&
                              (!node.is("MatMul") || weights.size() == 2);
     const bool isConv = node.is("Conv") && weights.size() > 2;

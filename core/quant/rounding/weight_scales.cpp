@@ -8,7 +8,7 @@
 namespace ql {
 
 Tensor weightScales(const Tensor& weights, int64_t axis, int bits) {
-    constexpr float kSmallest = 1e-12F;  // times an input's scale, it is still a normal float32
+    constexpr float kSmallest = 1e-12F;  // multiplied by an input's scale, this is still a normal float32
     const ChannelRanges ranges =
         axis < 0 ? cpu::channelRanges(weights.reshaped({1, weights.size()}), 0) : cpu::channelRanges(weights, axis);
     const auto levels = static_cast<float>((1 << (bits - 1)) - 1);
@@ -22,7 +22,7 @@ Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perCha
     require(weights.type() == DType::Float32, "the weights are {}, not float32", weights.type());
     const Shape& shape = weights.shape();
     const int64_t depth = channelsFirst ? sizeFrom(shape, 1) : weights.dim(-2);
-    // As [matrices, depth, columns], where a pair is two neighbouring rows.
+    // View the weights as [matrices, depth, columns], so that a pair is two adjacent rows.
     const Tensor stack = channelsFirst
                              ? transpose(weights.reshaped({shape[0], shape[1], sizeFrom(shape, 2)}), {0, 2, 1})
                              : weights.plain();

@@ -5,19 +5,22 @@
 
 namespace ql {
 
-/// Symmetric scales: one for each index of `axis`, or for axis -1, a single one.
+/// Returns symmetric min-max scales: one for each index of `axis`, or a single one if `axis` is -1.
 Tensor weightScales(const Tensor& weights, int64_t axis, int bits);
 
-/// The least scales at which no two neighbours in a sum pass 128 together: 255 times that still fits in 16 bits. With
-/// `channelsFirst` the output channels are on axis 0, as a Conv's are, and sums run channels-last; else they are the
-/// columns of a matrix product.
+/// Returns the smallest scales at which no two weights that are adjacent in a dot product add up to more than 128 in
+/// magnitude. Such a pair times uint8 inputs of up to 255 still fits in 16 bits, so kernels without VNNI cannot
+/// saturate.
+///
+/// With `channelsFirst`, the output channels are on axis 0, as in a Conv, and the dot product runs in channels-last
+/// order. Otherwise the output channels are the columns of a MatMul's weights.
 Tensor unsaturatingScales(const Tensor& weights, bool channelsFirst, bool perChannel);
 
-/// Raises the scales at which a bias, in units of `inputScale` times the scale, would not leave room in int32 for the
-/// sums that are added to it.
+/// Returns `scales`, raised where needed so that the int32 bias, whose scale is `inputScale` × the weight scale, leaves
+/// headroom in the accumulator.
 Tensor scalesWithRoomFor(const Tensor& bias, float inputScale, const Tensor& scales);
 
-/// To int8, or int32 for a bias.
+/// Rounds to the nearest level of symmetric scales along `axis`. `type` is Int8, or Int32 for a bias.
 Tensor quantizeWeights(const Tensor& weights, const Tensor& scales, int64_t axis, DType type);
 
 }  // namespace ql

@@ -1,5 +1,5 @@
-// Cross-layer equalization, for weights that have one scale each. Where a layer feeds only the next one, through at
-// most a Relu, each channel between them is scaled so that its weights are as large on one side as on the other.
+// Cross-layer equalization, for weights with a per-tensor scale. Where a layer feeds only the next one, through at most
+// a Relu, each channel between them is scaled so that its weights are equally large in both layers.
 #include "core/model/labels.h"
 #include "core/quant/solve/site_problem.h"
 #include "kernels/expression.h"
@@ -8,7 +8,7 @@
 namespace ql {
 namespace {
 
-/// Layers that each feed the next. `links[i]` is the site of the layer after `layers[i]`.
+/// A sequence of layers in which each feeds the next. `links[i]` is the site of the layer after `layers[i]`.
 struct Chain {
     std::vector<NodeId> layers;
     std::vector<Site*> links;
@@ -21,12 +21,12 @@ std::vector<Chain> chainsOf(Sites& sites, const Model& source, const Recipe& rec
     std::vector<Chain> chains;
     std::map<NodeId, size_t> byLast;
     for (Site& site : sites.all) {
-        if (!site.path || !layers.contains(site.path->product) || sites.tied.contains(site.layers[0]) ||
+        if (!site.path || !layers.contains(site.path->upstreamLayer) || sites.tied.contains(site.layers[0]) ||
             (labels.has(site.input) && recipe.ranges.contains(labels[site.input])) ||
             inputExtremes(sites.model, site.layers[0], records).min.empty())
             continue;
-        const size_t index = byLast.try_emplace(site.path->product, chains.size()).first->second;
-        if (index == chains.size()) chains.push_back({{site.path->product}});
+        const size_t index = byLast.try_emplace(site.path->upstreamLayer, chains.size()).first->second;
+        if (index == chains.size()) chains.push_back({{site.path->upstreamLayer}});
         chains[index].layers.push_back(site.layers[0]);
         chains[index].links.push_back(&site);
         byLast[site.layers[0]] = index;
@@ -34,25 +34,26 @@ std::vector<Chain> chainsOf(Sites& sites, const Model& source, const Recipe& rec
     return chains;
 }
 
-/// Each link's scales change what the next one sees, so they are found in turns until they settle.
+/// Sets Site::equalization for each link of the chain. A link's scales change the weights that its neighbours see, so
+/// the links are updated in turn for several sweeps.
 void findScales(const Model& model, const Chain& chain, const Records& records) {
     constexpr int kSweeps = 8;
-    constexpr float kWidest = 64;  // a channel of almost no weights must not blow its bias up
-    std::vector<LayerMatrix> forms;
+    constexpr float kWidest = 64;  // limits the scales, so that a nearly dead channel's bias does not explode
+    std::vector<LayerMatrix> layouts;
     std::vector<Tensor> sizes;
-    forms.reserve(chain.layers.size());
+    layouts.reserve(chain.layers.size());
     sizes.reserve(chain.layers.size());
     for (const NodeId id : chain.layers)
         sizes.push_back(compute(
-            Fn::Abs, forms.emplace_back(model, model[id]).matrixOf(model.weightOf(model[id].input(1))->value())));
+            Fn::Abs, layouts.emplace_back(model, model[id]).matrixOf(model.weightOf(model[id].input(1))->value())));
     for (int sweep = 0; sweep < (chain.links.size() > 1 ? kSweeps : 1); ++sweep) {
         for (size_t i = 0; i < chain.links.size(); ++i) {
             const Tensor before = i > 0 ? chain.links[i - 1]->equalization : Tensor();
             const Tensor after = i + 1 < chain.links.size() ? chain.links[i + 1]->equalization : Tensor();
             const std::vector<float> made =
-                reduce(forms[i].scaleInputs(sizes[i], before), {true, false}, Reduction::Max).values<float>();
+                reduce(layouts[i].scaleInputs(sizes[i], before), {true, false}, Reduction::Max).values<float>();
             const std::vector<float> read =
-                forms[i + 1]
+                layouts[i + 1]
                     .inputMagnitudes(after.valid() ? compute(Fn::Div, sizes[i + 1], after) : sizes[i + 1])
                     .values<float>();
             const auto floorOf = [](const std::vector<float>& all) {
@@ -86,7 +87,8 @@ void equalize(Sites& sites, const Model& source, const Recipe& recipe, const Rec
     std::map<NodeId, Tensor> inputScales;
     for (const Site& site : sites.all) inputScales[site.layers[0]] = site.equalization;
 
-    // A chain stands or falls as a whole: its layers trade error with each other.
+    // A chain is kept or dropped as a whole, because its layers trade error with each other. `costs` has each layer's
+    // cost without and with equalization.
     std::map<NodeId, std::pair<double, double>> costs;
     gatherRows(sites.model, layers, kRows, records, engine, progress, [&](size_t index, const LayerRows& rows) {
         costs[layers[index]] = {0, HUGE_VAL};

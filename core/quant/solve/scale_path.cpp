@@ -5,35 +5,36 @@
 namespace ql {
 namespace {
 
-class Walker {
+class ScalePathFinder {
 public:
-    Walker(const Model& model, const Uses& uses, const LayerMatrix& reader, GraphId graph)
+    ScalePathFinder(const Model& model, const Uses& uses, const LayerMatrix& reader, GraphId graph)
         : model_(model),
           uses_(uses),
           graph_(graph),
           channels_(reader.channels()),
           trailing_(std::ssize(reader.shape) - 2) {}
 
-    /// `isLinear` says whether a shift of this tensor reaches the input as it is.
+    /// Extends `path` upstream from the tensor `id`. `isLinear` says whether a shift of this tensor reaches the layer's
+    /// input unchanged.
     std::optional<ScalePath> from(TensorId id, ScalePath path, bool isLinear) const {
         constexpr size_t kLongest = 8;
-        const NodeId maker = model_[id].producer;
-        if (!maker.valid() || model_[id].graph != graph_ || uses_.isOutput[id] || path.tensors.size() == kLongest ||
-            model_[maker].output() != id || (!path.tensors.empty() && valueReaders(model_, uses_, id).size() != 1))
+        const NodeId producer = model_[id].producer;
+        if (!producer.valid() || model_[id].graph != graph_ || uses_.isOutput[id] || path.tensors.size() == kLongest ||
+            model_[producer].output() != id || (!path.tensors.empty() && valueReaders(model_, uses_, id).size() != 1))
             return std::nullopt;
         path.tensors.push_back(id);
-        const Node& node = model_[maker];
+        const Node& node = model_[producer];
         if (const std::optional<Bounds> bounds = clipBounds(model_, node)) {
             if (bounds->low != 0 || (bounds->high != HUGE_VALF && path.tensors.size() > 1)) return std::nullopt;
             path.ceiling = std::min(path.ceiling, bounds->high);
             return from(node.input(0), path, false);
         }
         if (node.is("LeakyRelu")) return from(node.input(0), path, false);
-        // The last axis is as long at both ends of the way, so each channel keeps its place.
+        // The last axis has the same length at both ends of the path, so reshaping keeps each channel in its place.
         if (node.is("Identity") || (trailing_ == 0 && node.isAny({"Reshape", "Flatten", "Squeeze", "Unsqueeze"})))
             return from(node.input(0), path, isLinear);
-        if (node.isAny({"Add", "Mul"}) && node.inputs.size() == 2) return throughArithmetic(maker, path, isLinear);
-        return isConvOrMatMul(node) ? intoProduct(maker, path) : intoNorm(maker, path, isLinear);
+        if (node.isAny({"Add", "Mul"}) && node.inputs.size() == 2) return throughArithmetic(producer, path, isLinear);
+        return isConvOrMatMul(node) ? intoLayer(producer, path) : intoNorm(producer, path, isLinear);
     }
 
 private:
@@ -58,21 +59,21 @@ private:
             if (isLinear) std::tie(path.shift, path.shifted) = std::pair(path.operands.back(), path.tensors.size());
             return from(node.input(1 - slot), path, false);
         }
-        // Either factor of a gate will do.
+        // In a Mul of two activations, such as a gate, either factor can take the scale.
         for (size_t slot = 0; slot < 2 && node.is("Mul"); ++slot)
             if (std::optional<ScalePath> found = from(node.input(slot), path, false)) return found;
         return std::nullopt;
     }
 
-    std::optional<ScalePath> intoProduct(NodeId id, ScalePath path) const {
+    std::optional<ScalePath> intoLayer(NodeId id, ScalePath path) const {
         const Node& node = model_[id];
         if (!LayerMatrix::fits(model_, node)) return std::nullopt;
-        const LayerMatrix form(model_, node);
-        if (form.columns != channels_ || std::ssize(form.shape) - 2 != trailing_ ||
+        const LayerMatrix layout(model_, node);
+        if (layout.columns != channels_ || std::ssize(layout.shape) - 2 != trailing_ ||
             (node.input(2).valid() && !isVector(node.input(2))))
             return std::nullopt;
         if (node.input(2).valid()) path.operands.emplace_back(id, 2);
-        path.product = id;
+        path.upstreamLayer = id;
         return path;
     }
 
@@ -100,14 +101,14 @@ private:
     const Model& model_;
     const Uses& uses_;
     GraphId graph_;
-    int64_t channels_, trailing_;  // the axes after the channels'
+    int64_t channels_, trailing_;  // `trailing_` counts the axes after the channel axis
 };
 
 }  // namespace
 
 std::optional<ScalePath> findScalePath(const Model& model, const Uses& uses, TensorId input,
                                        const LayerMatrix& reader) {
-    return Walker(model, uses, reader, model[input].graph).from(input, {}, true);
+    return ScalePathFinder(model, uses, reader, model[input].graph).from(input, {}, true);
 }
 
 std::vector<NodeId> valueReaders(const Model& model, const Uses& uses, TensorId id) {

@@ -6,22 +6,28 @@
 
 namespace ql {
 
-/// The way back from a layer's input to constants that can scale its channels, so that no node need be added.
+/// A path upstream from a layer's input to constants that can absorb a per-channel scale, such as a norm's weights.
+/// Smoothing is folded into those constants, so that no node has to be added.
 struct ScalePath {
+    /// A node, and the index of one of its inputs.
     using Slot = std::pair<NodeId, size_t>;
 
-    std::vector<TensorId> tensors;  // the input first; all of them are rescaled, and nothing else reads the others
-    std::vector<Slot> operands;     // constants with a value for each channel
-    NodeId product;                 // whose output channels they are, if the way ends at one
-    std::optional<Slot> shift;      // the bias that can shift the channels too; a norm's may be absent as yet
-    size_t shifted = 0;             // the tensors that come after it
-    float ceiling = HUGE_VALF;      // of a Clip on the way, which stays as it is
+    /// The tensors on the path, starting with the layer's input. All of them are rescaled, and all but the first have a
+    /// single reader.
+    std::vector<TensorId> tensors;
+    std::vector<Slot> operands;  // the per-channel constants that absorb the scale
+    /// The Conv, MatMul or Gemm whose weights absorb the scale, if the path ends at one.
+    NodeId upstreamLayer;
+    std::optional<Slot> shift;  // the bias that can absorb a shift too; a norm's bias may not exist yet
+    size_t shifted = 0;         // how many leading entries of `tensors` lie downstream of that bias
+    float ceiling = HUGE_VALF;  // the upper bound of a Clip on the path, which is not rescaled
 };
 
-/// Of a tensor that a layer of this form reads. Its readers are not looked at.
+/// Returns the scale path of `input`, which a layer with the layout `reader` reads, or nullopt if there is none. The
+/// caller must check the other readers of `input`.
 std::optional<ScalePath> findScalePath(const Model& model, const Uses& uses, TensorId input, const LayerMatrix& reader);
 
-/// The tensor's readers, without those that read only its shape.
+/// Returns the tensor's readers, except for Shape and Size nodes.
 std::vector<NodeId> valueReaders(const Model& model, const Uses& uses, TensorId id);
 
 }  // namespace ql

@@ -12,9 +12,9 @@
 namespace ql {
 namespace {
 
-constexpr double kLeastNoise = 1e-12;  // float32's own
+constexpr double kLeastNoise = 1e-12;  // about the rounding noise of float32
 
-/// At most so many rows, evenly spaced.
+/// Returns at most `most` evenly spaced rows of `x`.
 Tensor thinned(const Tensor& x, int64_t most) {
     if (!x.valid() || x.dim(0) <= most) return x;
     std::vector<int64_t> indices(most);
@@ -46,7 +46,8 @@ Tensor roundedDynamically(const Tensor& rows, bool perRow, bool symmetric) {
     return compute(Fn::Mul, rounded(scaled, Quantizer::covering({low, high}, symmetric)), sizes);
 }
 
-/// One for each column.
+/// Returns the scale of each column of `weights`. Under equalization, the scales are chosen for the weights as they
+/// will be stored, which is divided by the layer's output scales.
 Tensor scalesOf(const Layer& layer, const Tensor& weights) {
     const bool perChannel = layer.format.axis >= 0;
     const Tensor stored = layer.outputScales.valid() ? compute(Fn::Div, weights, layer.outputScales) : weights;
@@ -56,30 +57,31 @@ Tensor scalesOf(const Layer& layer, const Tensor& weights) {
                                       : broadcastTo(scales, {weights.dim(1)});
 }
 
-/// The least and the greatest value of each input channel.
-std::pair<Tensor, Tensor> extremesOf(const LayerMatrix& form, const Tensor& rows) {
+/// Returns the least and the greatest value of each input channel.
+std::pair<Tensor, Tensor> extremesOf(const LayerMatrix& layout, const Tensor& rows) {
     const ChannelRanges places = cpu::channelRanges(rows, 1);
-    return {compute(Fn::Neg, form.greatestByChannel(compute(Fn::Neg, Tensor::of(places.min)))),
-            form.greatestByChannel(Tensor::of(places.max))};
+    return {compute(Fn::Neg, layout.greatestByChannel(compute(Fn::Neg, Tensor::of(places.min)))),
+            layout.greatestByChannel(Tensor::of(places.max))};
 }
 
-/// Also chooses the columns to measure, by their sizes where the input's channels have these widths.
+/// Fills in the layer's weights, and samples `measured` columns to measure the error on. The columns are ranked by
+/// their greatest weight, after each input channel is multiplied by the width of its range in `widths`.
 void readWeights(Layer& layer, const Weight& weight, const Tensor& widths, int64_t measured) {
     std::vector<float> sizes;
     const auto addSizes = [&](int64_t, const Tensor& columns) {
-        std::ranges::copy(weightScales(layer.form.scaleInputs(columns, widths), 1, 8).values<float>(),
+        std::ranges::copy(weightScales(layer.layout.scaleInputs(columns, widths), 1, 8).values<float>(),
                           std::back_inserter(sizes));
     };
     if (layer.format.block == 0) {
-        layer.weights = layer.form.matrixOf(weight.value());
-        if (layer.form.groups == 1) addSizes(0, layer.weights);
+        layer.weights = layer.layout.matrixOf(weight.value());
+        if (layer.layout.groups == 1) addSizes(0, layer.weights);
         layer.measured = ColumnSample::of(sizes, measured);
         return;
     }
-    const ColumnReader reader(weight, layer.form.columnsFirst);
+    const ColumnReader reader(weight, layer.layout.columnsFirst);
     reader.forEachPart(addSizes);
     layer.measured = ColumnSample::of(sizes, measured);
-    layer.weights = layer.measured.indices.empty() ? layer.form.matrixOf(weight.value())
+    layer.weights = layer.measured.indices.empty() ? layer.layout.matrixOf(weight.value())
                                                    : reader.take(std::exchange(layer.measured.indices, {}));
     layer.outputScales = {};
 }
@@ -95,7 +97,7 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
       precision(format.precision),
       isSymmetric(format.symmetry == Symmetry::Symmetric),
       hasRealRows(records.samples != nullptr),
-      mayCompensate(recipe.rounding != WeightRounding::Nearest) {
+      allowsGptq(recipe.rounding != WeightRounding::Nearest) {
     for (const NodeId id : where.layers) {
         const Node& node = sites.model[id];
         const auto scales = sites.outputScales.find(id);
@@ -108,9 +110,9 @@ SiteProblem::SiteProblem(const Sites& sites, const Site& where, const Recipe& re
                           sites.tied.contains(id)});
     }
     const ChannelRanges extremes = inputExtremes(sites.model, where.layers[0], records);
-    std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].form, rows.fit)
+    std::tie(lows, highs) = extremes.min.empty() ? extremesOf(layers[0].layout, rows.fit)
                                                  : std::pair(Tensor::of(extremes.min), Tensor::of(extremes.max));
-    if (!layers[0].form.isConv) emphasis = tokenEmphasis(rows.fit);
+    if (!layers[0].layout.isConv) emphasis = tokenEmphasis(rows.fit);
     for (Layer& layer : layers)
         readWeights(layer, *sites.model.weightOf(sites.model[layer.id].input(1)), compute(Fn::Sub, highs, lows),
                     level == Recovery::Best ? 512 : 192);
@@ -128,7 +130,7 @@ SiteProblem SiteProblem::withinFit() const {
 SiteProblem SiteProblem::reduced(int64_t mostRows) const {
     SiteProblem small = *this;
     if (hasRealRows) {
-        std::tie(small.lows, small.highs) = extremesOf(layers[0].form, rows.fit);
+        std::tie(small.lows, small.highs) = extremesOf(layers[0].layout, rows.fit);
         small.statistics = nullptr;
     }
     small.rows = {thinned(rows.fit, mostRows), thinned(rows.check, mostRows)};
@@ -143,12 +145,12 @@ SiteProblem SiteProblem::reduced(int64_t mostRows) const {
 }
 
 Tensor SiteProblem::rescaledRows(const Tensor& given, const Rescale& rescale) const {
-    return Rescale{layers[0].form.alongRow(rescale.scale), rescale.shift}.fromSource(given);
+    return Rescale{layers[0].layout.alongRow(rescale.scale), rescale.shift}.fromSource(given);
 }
 
 Tensor SiteProblem::roundedInput(const Tensor& given, const SiteTrial& trial) const {
     if (hasStaticRanges(precision)) return rounded(given, trial.quantizer);
-    if (hasDynamicRanges(precision)) return roundedDynamically(given, !layers[0].form.isConv, isSymmetric);
+    if (hasDynamicRanges(precision)) return roundedDynamically(given, !layers[0].layout.isConv, isSymmetric);
     return roundsInputBlocks && layers[0].format.block > 0 ? cpu::roundInputBlocks(given, layers[0].format.block)
                                                            : given;
 }
@@ -160,13 +162,14 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
     if (rescale.isIdentity() && statistics != nullptr) {
         trial.statistics = *statistics;
     } else {
-        // The rows may miss the rare extremes.
+        // The sampled rows may miss rare extremes, so include the extremes of each channel.
         trial.statistics = cpu::summarize(concat({rescale.fromSource(lows), rescale.fromSource(highs)}, 0));
         if (hasRealRows && !isWeightOnly(precision)) trial.statistics.merge(cpu::summarize(fit));
     }
-    trial.quantizer = hasByteInput() ? Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric)
-                                     : Quantizer::covering(roomyRange(trial.statistics), isSymmetric, DType::Int16);
-    if (!hasRealRows) {  // noise says nothing of how often the extremes come
+    trial.quantizer = hasByteInput()
+                          ? Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric)
+                          : Quantizer::covering(rangeWithHeadroom(trial.statistics), isSymmetric, DType::Int16);
+    if (!hasRealRows) {  // synthetic rows cannot tell how often values are clipped
         Program program;
         trial.check = evaluate(
             clip(load(program, trial.check), trial.quantizer.span().low, trial.quantizer.span().high), DType::Float32);
@@ -177,15 +180,15 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
     if (isWeightOnly(precision)) trial.energies = weightedMean(compute(Fn::Mul, fit, fit), emphasis);
     for (const Layer& layer : layers) {
         LayerTrial& own =
-            trial.layers.emplace_back(layer.form.scaleInputs(layer.weights, rescale.scale), layer.format.grid());
+            trial.layers.emplace_back(layer.layout.scaleInputs(layer.weights, rescale.scale), layer.format.grid());
         if (layer.format.block > 0) {
             cpu::fitBlocks(own.grid, own.weights, trial.energies);
             own.levels = cpu::roundToNearest(own.weights, own.grid);
         } else {
             own.grid.scales = scalesOf(layer, own.weights);
             own.levels = layer.format.isBalanced
-                             ? layer.form.matrixOf(roundBalanced(layer.form.weightsOf(own.weights), own.grid.scales,
-                                                                 layer.format.limit()))
+                             ? layer.layout.matrixOf(roundBalanced(layer.layout.weightsOf(own.weights), own.grid.scales,
+                                                                   layer.format.limit()))
                              : quantizeWeights(own.weights, own.grid.scales, 1, DType::Int8);
         }
         own.noise = noiseOf(trial, trial.layers.size() - 1, own.levels);
@@ -195,7 +198,7 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
 
 Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& levels) const {
     const Layer& layer = layers[index];
-    const int64_t groups = layer.form.groups;
+    const int64_t groups = layer.layout.groups;
     Tensor exact = layer.measured.takeFrom(trial.layers[index].weights);
     Tensor stored = cpu::dequantize(
         layer.measured.takeFrom(levels),
@@ -204,8 +207,9 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     if (layer.isTied) {
         const Tensor undo =
             trial.rescale.scale.valid() ? compute(Fn::Div, Tensor::scalar(1.0F), trial.rescale.scale) : Tensor();
-        table.add(layer.form.scaleInputs(exact, undo), layer.form.scaleInputs(stored, undo));
-        // Its results are logits. What all of a row's have in common is often most of them, and means nothing.
+        table.add(layer.layout.scaleInputs(exact, undo), layer.layout.scaleInputs(stored, undo));
+        // A tied layer produces logits. The offset that a row's logits share often dominates them but does not affect
+        // the softmax, so remove it.
         for (Tensor* weights : {&exact, &stored})
             *weights = compute(Fn::Sub, *weights, reduce(*weights, {false, true}, Reduction::Mean));
     }
@@ -214,7 +218,7 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     const Tensor mean = compute(Fn::Sub, cpu::multiplyGroups(trial.roundedMean, stored, groups),
                                 cpu::multiplyGroups(trial.mean, exact, groups));
     const Tensor& columns = layer.measured.emphasis;
-    const Tensor tokens = layer.form.isConv
+    const Tensor tokens = layer.layout.isConv
                               ? Tensor()
                               : tokenEmphasis(columns.valid() ? compute(Fn::Mul, reference, columns) : reference);
     const auto energy = [&](const Tensor& x) { return energyOf(x, tokens, columns); };
@@ -223,16 +227,16 @@ Noise SiteProblem::noiseOf(const SiteTrial& trial, size_t index, const Tensor& l
     return {noiseIn(errors), noiseIn(compute(Fn::Sub, errors, mean)), table.noise / std::max(table.signal, 1e-30)};
 }
 
-double SiteProblem::chanceOf(size_t index) const {
-    constexpr int64_t kIndependent = 16;  // a row's errors have few causes, however many columns show them
+double SiteProblem::significanceRatio(size_t index) const {
+    constexpr int64_t kIndependent = 16;  // a row's errors are correlated, so at most this many columns count
     return 1 +
-           2 / std::sqrt(static_cast<double>(rows.check.dim(0) * std::min(layers[index].form.columns, kIndependent)));
+           2 / std::sqrt(static_cast<double>(rows.check.dim(0) * std::min(layers[index].layout.columns, kIndependent)));
 }
 
 double SiteProblem::costOf(const SiteTrial& trial, size_t index, const Noise& noise) const {
     const Layer& layer = layers[index];
     const bool needsNode = !layer.hasBias && !trial.rescale.shift.valid();
-    if (!hasRealRows || (needsNode && layer.form.isConv)) return noise.plain + noise.table;
+    if (!hasRealRows || (needsNode && layer.layout.isConv)) return noise.plain + noise.table;
     return std::min(noise.plain, noise.corrected * (needsNode ? kPriceOfNode : 1)) + noise.table;
 }
 
@@ -244,8 +248,8 @@ double SiteProblem::costOf(const SiteTrial& trial) const {
 
 Tensor SiteProblem::meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo) {
     const Tensor got = cpu::multiplyGroups(ofInputToo ? trial.roundedMean : trial.mean,
-                                           cpu::dequantize(rounded.levels, rounded.grid), layer.form.groups);
-    return compute(Fn::Sub, cpu::multiplyGroups(trial.mean, rounded.weights, layer.form.groups), got)
+                                           cpu::dequantize(rounded.levels, rounded.grid), layer.layout.groups);
+    return compute(Fn::Sub, cpu::multiplyGroups(trial.mean, rounded.weights, layer.layout.groups), got)
         .reshaped({rounded.levels.dim(1)});
 }
 
@@ -258,7 +262,7 @@ Tensor normalizedScales(std::vector<float> scales, const std::vector<float>& hig
         for (size_t c = 0; c < scales.size(); ++c) top = std::max(top, highs[c] / scales[c]);
         unit = std::ranges::max(highs) / top;
     }
-    constexpr float kRoom = 1.25F;  // for values that the samples did not show
+    constexpr float kRoom = 1.25F;  // headroom for values that the samples did not show
     for (size_t c = 0; c < scales.size(); ++c) {
         scales[c] /= unit;
         if (ceiling != HUGE_VALF)

@@ -1,4 +1,4 @@
-// One site's layers with rows of their input: what the algorithms work on, and how their results are measured.
+// The data that smoothing, GPTQ and bias correction work on for one site, and the error measure that judges them.
 #pragma once
 
 #include "core/quant/rounding/weight_format.h"
@@ -9,68 +9,79 @@
 
 namespace ql {
 
-/// Mean squared errors at a layer's output on the rows for checking, as shares of its variance.
+/// The mean squared error at a layer's output on the held-out rows, as a fraction of the output's variance.
 struct Noise {
     double plain = 0;
-    double corrected = 0;  // less the mean error of the rows for fitting
-    double table = 0;      // of the weights themselves, where they are also looked up
+    double corrected = 0;  // after bias correction, which subtracts the mean error of the fitting rows
+    double table = 0;      // for tied weights, the relative error of the embedding table itself
 };
 
 struct Layer {
     NodeId id;
-    LayerMatrix form;
+    LayerMatrix layout;
     WeightFormat format;
-    Tensor weights;       // [depth, columns], in the source's terms; for blocks, only the measured columns
-    Tensor outputScales;  // see Sites
+    Tensor weights;       // [depth, columns], before rescaling; if blockwise, only the measured columns
+    Tensor outputScales;  // see Sites::outputScales
     bool hasBias, isTied;
+    /// The output columns on which the error is measured.
     ColumnSample measured;
 };
 
-/// One layer's rounding, under a site's rescaling.
+/// One layer's quantized weights in a SiteTrial, with their error.
 struct LayerTrial {
-    Tensor weights;  // rescaled
+    Tensor weights;  // in float, after rescaling
     Grid grid;
     Tensor levels;
-    std::shared_ptr<const cpu::ErrorFeedback> feedback;  // that rounded them, if any did
+    std::shared_ptr<const cpu::ErrorFeedback> gptq;  // the GPTQ solver that chose `levels`; null without GPTQ
     Noise noise;
     std::vector<RecoveryStep> steps;
     bool correctsBias = false;
 };
 
+/// One candidate quantization of a site: a rescaling of its input, and the quantized weights of each layer.
 struct SiteTrial {
     Rescale rescale;           // with one value for each input channel
     Statistics statistics;     // of the rescaled input
-    Quantizer quantizer{};     // that a static input was rounded with
-    Tensor mean, roundedMean;  // of the rescaled rows for fitting, before and after rounding
-    Tensor energies;           // the mean square of each place in those rows; for blocks only
+    Quantizer quantizer{};     // the input's quantizer, under static ranges
+    Tensor mean, roundedMean;  // of the rescaled fitting rows, before and after quantization
+    Tensor energies;           // the mean square of each column of those rows; for weight-only precisions
+    /// The rescaled held-out rows, before and after quantization.
     Tensor check, roundedCheck;
     std::vector<LayerTrial> layers;
 };
 
-/// What a node that is added to the graph must gain, as a ratio of noises: half a decibel.
+/// The factor by which an added node must reduce the noise to be worth its run time: half a decibel.
 constexpr double kPriceOfNode = 1.122;
 
+/// One site's layers in one format, with sampled rows of their common input. `where` and `records` must
+/// outlive it.
 struct SiteProblem {
     SiteProblem(const Sites& sites, const Site& where, const Recipe& recipe, const Records& records, LayerRows found,
                 const Format& format);
 
-    /// With a third of the rows for fitting in place of those for checking: to choose among many trials.
+    /// Returns a copy that validates on a third of the fitting rows. Choosing among many trials with that copy leaves
+    /// the real held-out rows unseen.
     SiteProblem withinFit() const;
-    /// With few rows, only the measured columns, and with ranges that rest on the rows for fitting alone.
+    /// Returns a cheaper copy with at most `mostRows` rows in each set, and only the measured columns. With real rows,
+    /// its ranges come from the fitting rows alone.
     SiteProblem reduced(int64_t mostRows) const;
 
-    /// With the weights rounded as they would be without samples.
+    /// Returns the trial for this rescaling, without GPTQ or bias correction.
     SiteTrial trialOf(const Rescale& rescale) const;
+    /// Measures the noise of layer `index` if its quantized weights were `levels`.
     Noise noiseOf(const SiteTrial& trial, size_t index, const Tensor& levels) const;
-    /// The ratio of two noises that chance could explain, on so few values as a layer is checked with.
-    double chanceOf(size_t index) const;
-    /// A layer's noise, with its bias corrected if that pays.
+    /// Returns the largest ratio of two noises of layer `index` that sampling error could explain, given the number of
+    /// held-out rows. A smaller improvement is not significant.
+    double significanceRatio(size_t index) const;
+    /// Returns the cost to minimize for layer `index`: its noise, with bias correction if that is worthwhile.
     double costOf(const SiteTrial& trial, size_t index, const Noise& noise) const;
     double costOf(const SiteTrial& trial) const;
-    /// What makes up for the layer's mean error, from rounding its weights and, if asked, its input.
+    /// Returns the bias correction for each output channel: the float layer's mean output minus the quantized layer's.
+    /// It covers the quantization of the weights, and with `ofInputToo` that of the input.
     static Tensor meanError(const SiteTrial& trial, const Layer& layer, const LayerTrial& rounded, bool ofInputToo);
 
-    /// Whether the input's range, and not the weights' rounding, is what rescaling must improve.
+    /// Whether the input is quantized to 8 bits. Smoothing must then improve the input's range, and otherwise the
+    /// rounding of the weights.
     bool hasByteInput() const { return configOf(precision).activations.type == DType::Int8; }
     Tensor roundedInput(const Tensor& given, const SiteTrial& trial) const;
     Tensor rescaledRows(const Tensor& given, const Rescale& rescale) const;
@@ -78,31 +89,35 @@ struct SiteProblem {
     const Site* site;
     std::vector<Layer> layers;
     LayerRows rows;
-    Tensor emphasis;               // of each row for fitting; invalid for a Conv, whose large patches matter the most
-    Tensor lows, highs;            // of each input channel
+    /// The tokenEmphasis() of the fitting rows. It is invalid for a Conv, whose large patches matter the most.
+    Tensor emphasis;
+    Tensor lows, highs;            // the extremes of each input channel
     const Statistics* statistics;  // of the input over all feeds; null if it was not recorded
     Recovery level;
     Precision precision;
     bool isSymmetric;
-    bool roundsInputBlocks = false;  // as the runtime's kernel does
-    bool hasRealRows;                // and not noise that was made from a capture's ranges
-    bool mayCompensate;
+    bool roundsInputBlocks = false;  // the runtime's kernel quantizes each block of the input to int8
+    bool hasRealRows;                // false if the rows are noise that was generated from a capture's ranges
+    bool allowsGptq;
     bool mayRescale = true;
 };
 
-/// In dB.
+/// Returns the reduction of noise in dB.
 inline double gainOf(double noiseBefore, double noiseAfter) { return 10 * std::log10(noiseBefore / noiseAfter); }
 
 // The algorithms, in the order in which they run. Each changes the trial only where that lowers its noise.
 void smooth(const SiteProblem& problem, SiteTrial& trial);
-void compensate(const SiteProblem& problem, SiteTrial& trial);
+void applyGptq(const SiteProblem& problem, SiteTrial& trial);
 void correctBiases(const SiteProblem& problem, SiteTrial& trial);
 
-/// Cross-layer equalization, which comes first, for a whole model: it fills in the sites' scales.
+/// Runs cross-layer equalization on the whole model, before the algorithms above. It fills in Site::equalization,
+/// Sites::outputScales and Sites::equalizationGains. It does nothing if the weights have per-channel scales.
 void equalize(Sites& sites, const Model& source, const Recipe& recipe, const Records& records, const Engine& engine,
               const Progress& progress);
 
-/// Brings scales to a median of 1; or before a Clip, to where no channel meets its bound sooner or later than it does.
+/// Normalizes per-channel scales to a median of 1. `highs` has each channel's maximum. If the input comes from a Clip
+/// with the upper bound `ceiling`, the scales keep the tensor's maximum instead, and are limited so that rescaling does
+/// not change which values are clipped.
 Tensor normalizedScales(std::vector<float> scales, const std::vector<float>& highs, float ceiling);
 
 }  // namespace ql

@@ -9,14 +9,16 @@
 namespace ql {
 namespace {
 
-/// Whether the tensor would be in integers already, so that rescaling it afterwards gains nothing.
+/// Whether the tensor comes from a Conv or a residual Add of images. It is then quantized already, so rescaling it
+/// afterwards gains nothing.
 bool followsConv(const Model& model, TensorId id) {
-    NodeId maker = model[id].producer;
-    while (maker.valid() &&
-           (picksElements(model[maker]) || model[maker].isAny({"Relu", "Clip", "AveragePool", "GlobalAveragePool"})))
-        maker = model[model[maker].input(0)].producer;
-    return maker.valid() && (model[maker].is("Conv") || (model[maker].is("Add") && model[id].producer != maker &&
-                                                         model[model[maker].output()].type.rank() > 3));
+    NodeId producer = model[id].producer;
+    while (producer.valid() && (picksElements(model[producer]) ||
+                                model[producer].isAny({"Relu", "Clip", "AveragePool", "GlobalAveragePool"})))
+        producer = model[model[producer].input(0)].producer;
+    return producer.valid() &&
+           (model[producer].is("Conv") || (model[producer].is("Add") && model[id].producer != producer &&
+                                           model[model[producer].output()].type.rank() > 3));
 }
 
 void findTwins(Sites& sites, const Records& records) {
@@ -65,10 +67,10 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
     draft.editor().sort();
     model = draft.model;
     findTiedWeights(draft);
-    for (const auto& [embedding, product] : draft.ties) tied.insert(product);
+    for (const auto& [embedding, layer] : draft.ties) tied.insert(layer);
 
     const Uses uses(model);
-    // Fitting each reader of a shared matrix, as ALBERT's layers are, would store it once for each.
+    // Layers that share a matrix, as in ALBERT, are skipped: fitting each of them would store a copy for each.
     const auto isShared = [&](const Node& node) {
         return std::ranges::count_if(uses.readers[node.input(1)], [&](NodeId reader) {
                    return isConvOrMatMul(model[reader]) && model[reader].graph == node.graph;
@@ -90,15 +92,16 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
         if (valueReaders(model, uses, site.input).size() == site.layers.size() &&
             first.graph == model[site.input].graph)
             site.path = findScalePath(model, uses, site.input, LayerMatrix(model, first));
-        if (!site.path || !site.path->product.valid()) continue;
-        // A table must keep its values, and with one scale for all channels, only equalization may change weights.
+        if (!site.path || !site.path->upstreamLayer.valid()) continue;
+        // The upstream layer cannot absorb scales if its weights are tied or shared. With per-tensor scales, only
+        // equalization may change its weights, which needs the site's one layer to follow it directly.
         const bool isWithinGroup =
-            site.layers.size() == 1 && model[groups.of(site.path->product).back()].output() == site.input;
-        if (tied.contains(site.path->product) || isShared(model[site.path->product]) ||
+            site.layers.size() == 1 && model[groups.of(site.path->upstreamLayer).back()].output() == site.input;
+        if (tied.contains(site.path->upstreamLayer) || isShared(model[site.path->upstreamLayer]) ||
             (!recipe.perChannel && !isWithinGroup))
             site.path.reset();
     }
-    if (recipe.perChannel) findTwins(*this, records);  // equalization gives each site scales of its own
+    if (recipe.perChannel) findTwins(*this, records);  // otherwise equalization gives each site its own scales
 }
 
 }  // namespace ql

@@ -1,5 +1,5 @@
-// Where recovery works. Sites follow from the model alone, not from the nodes' precisions, so an edit leaves their
-// solutions as they are.
+// The sites of a model: the places where accuracy recovery works. They follow from the model alone, not from the nodes'
+// precisions, so their solutions stay valid when the user edits a recipe.
 #pragma once
 
 #include "core/quant/plan/draft.h"
@@ -7,30 +7,33 @@
 
 namespace ql {
 
-/// The matrix products that read one tensor, or one Conv.
+/// Layers that are solved together because they share an input: all MatMul and Gemm nodes that read one tensor, or a
+/// single Conv.
 struct Site {
     TensorId input;
     std::vector<NodeId> layers;
-    std::optional<ScalePath> path;  // if the input can be rescaled where it is made
-    bool mayInsert = false;         // a Mul and an Add before the layers
-    Tensor equalization;            // the input's scales, where they follow from the weights alone
-    /// If no sample reached it: a site with the same weights that one did, as in a merged decoder's other branch.
+    std::optional<ScalePath> path;  // set if a rescaling of the input can be folded into upstream constants
+    bool mayInsert = false;         // whether smoothing may insert a Sub and a Mul before the layers
+    Tensor equalization;            // the input's scales from cross-layer equalization; invalid if it has none
+    /// For a site that no sample reached, the index of a reached site with the same weights, as in the other branch of
+    /// a merged decoder.
     std::optional<size_t> twin;
 };
 
-/// The source with every layer folded as it would be in INT8, and its sites.
+/// All sites of a model. `model` is the source with the constants of every layer folded, as they would be for INT8.
 struct Sites {
     Sites(const ModelPtr& source, const Recipe& recipe, const Records& records, const Engine& engine);
 
     Model model;
     std::vector<Site> all;
-    std::set<NodeId> biased;                // the layers whose bias can change without another node
-    std::set<NodeId> tied;                  // and those whose weights are also an embedding's table
-    std::map<NodeId, Tensor> outputScales;  // that equalization folds into a layer
+    std::set<NodeId> biased;                // the layers whose bias can change without an added node
+    std::set<NodeId> tied;                  // the layers whose weights are also an embedding's table
+    std::map<NodeId, Tensor> outputScales;  // the divisors of a layer's output channels, from equalization
     std::map<NodeId, double> equalizationGains;
 };
 
-/// The constant that is added to each of a layer's output channels, or for a Conv or Gemm without one, its place.
+/// Returns the node and input index of the layer's per-channel bias. For a MatMul that is in the Add after it. For a
+/// Conv or Gemm without a bias it is the unused input. Returns nullopt if changing the bias needs another node.
 std::optional<ScalePath::Slot> biasSlot(const Draft& draft, NodeId layer);
 
 }  // namespace ql

@@ -1,5 +1,5 @@
 // Smoothing (SmoothQuant, with the centring of Outlier Suppression+): each input channel is shifted and divided by a
-// scale, which the weights and the bias undo. So a few wide channels no longer take the whole range.
+// scale, which the weights and the bias undo. A few outlier channels then no longer take up the whole range.
 #include "core/quant/solve/site_problem.h"
 #include "kernels/expression.h"
 #include "kernels/linear_algebra.h"
@@ -7,9 +7,9 @@
 namespace ql {
 namespace {
 
-/// So that a channel which was quiet in the samples is not blown up.
+/// Raises very small magnitudes to a floor, so that a channel which was quiet in the samples is not amplified too much.
 std::vector<float> withFloor(std::vector<float> sizes) {
-    constexpr float kFloor = 0.125F;  // of the median of those that are not zero
+    constexpr float kFloor = 0.125F;  // as a fraction of the median non-zero magnitude
     std::vector<float> sorted = sizes;
     std::erase(sorted, 0.0F);
     std::ranges::sort(sorted);
@@ -20,7 +20,7 @@ std::vector<float> withFloor(std::vector<float> sizes) {
 std::vector<float> weightMagnitudes(const SiteProblem& problem) {
     Tensor greatest;
     for (const Layer& layer : problem.layers) {
-        const Tensor own = layer.form.inputMagnitudes(layer.weights);
+        const Tensor own = layer.layout.inputMagnitudes(layer.weights);
         greatest = greatest.valid() ? compute(Fn::Max, greatest, own) : own;
     }
     return withFloor(greatest.values<float>());
@@ -28,15 +28,16 @@ std::vector<float> weightMagnitudes(const SiteProblem& problem) {
 
 enum class Centre : uint8_t { Zero, Middle, Mean };
 
-/// The root mean square of each input channel.
-Tensor usualSizes(const SiteProblem& problem, const Rescale& rescale) {
+/// Returns the root mean square of each input channel.
+Tensor channelRms(const SiteProblem& problem, const Rescale& rescale) {
     const Tensor rows = rescale.fromSource(problem.rows.fit);
-    return compute(Fn::Sqrt, problem.layers[0].form.greatestByChannel(
+    return compute(Fn::Sqrt, problem.layers[0].layout.greatestByChannel(
                                  weightedMean(compute(Fn::Mul, rows, rows), problem.emphasis)));
 }
 
-/// For an 8-bit input: at an exponent of 1 every channel gets the same range, and at 0 every channel's weights do.
-/// Otherwise, as in AWQ, the weights of the large channels get the finer steps, and most so at one half.
+/// One setting to try. For an 8-bit input, `exponent` is SmoothQuant's α: at 1 all input channels get the same range,
+/// and at 0 the weights of all channels do. For other inputs it works as in AWQ: the weights of large channels get
+/// finer steps, and most so at 0.5.
 struct Candidate {
     Centre centre;
     float exponent;
@@ -50,7 +51,7 @@ Rescale rescaleFor(const SiteProblem& problem, const std::vector<float>& weights
     const Tensor reach = compute(Fn::Max, compute(Fn::Abs, rescale.fromSource(problem.lows)),
                                  compute(Fn::Abs, rescale.fromSource(problem.highs)));
     std::vector<float> scales =
-        withFloor((problem.hasByteInput() ? reach : usualSizes(problem, rescale)).values<float>());
+        withFloor((problem.hasByteInput() ? reach : channelRms(problem, rescale)).values<float>());
     const float ofWeights = problem.hasByteInput() ? 1 - candidate.exponent : candidate.exponent;
     for (size_t c = 0; c < scales.size(); ++c)
         scales[c] = std::pow(scales[c], candidate.exponent) / std::pow(weights[c], ofWeights);
@@ -63,7 +64,7 @@ std::vector<Candidate> candidatesFor(const SiteProblem& problem) {
     const Site& site = *problem.site;
     std::vector centres{Centre::Zero};
     // A Conv pads with zeros, which a shift would change.
-    if (!problem.layers[0].form.isConv && (site.mayInsert || (site.path && site.path->shift))) {
+    if (!problem.layers[0].layout.isConv && (site.mayInsert || (site.path && site.path->shift))) {
         if (problem.hasByteInput()) centres.push_back(Centre::Middle);
         if (problem.hasRealRows) centres.push_back(Centre::Mean);
     }
@@ -77,7 +78,7 @@ std::vector<Candidate> candidatesFor(const SiteProblem& problem) {
     return candidates;
 }
 
-/// The trial's noise, and a price for each node that it adds.
+/// Returns the trial's cost, multiplied by kPriceOfNode for each node that it would add to the graph.
 double pricedCost(const SiteProblem& problem, const SiteTrial& trial) {
     const std::optional<ScalePath>& path = problem.site->path;
     const bool shifts = trial.rescale.shift.valid();
@@ -90,10 +91,11 @@ double pricedCost(const SiteProblem& problem, const SiteTrial& trial) {
 
 void smooth(const SiteProblem& problem, SiteTrial& trial) {
     const Site& site = *problem.site;
-    // Only a static range stops at a Clip's bound, and equalization may have the input's scales already.
-    const bool isFree = site.path && (!site.path->product.valid() || problem.layers[0].format.axis >= 0) &&
-                        (hasStaticRanges(problem.precision) || site.path->ceiling == HUGE_VALF);
-    if (!problem.mayRescale || !trial.rescale.isIdentity() || !(site.path ? isFree : site.mayInsert) ||
+    // Folding along the path is ruled out in two cases: it would change per-tensor weights, which is left to
+    // equalization, or it crosses a Clip's upper bound without a static range.
+    const bool canFold = site.path && (!site.path->upstreamLayer.valid() || problem.layers[0].format.axis >= 0) &&
+                         (hasStaticRanges(problem.precision) || site.path->ceiling == HUGE_VALF);
+    if (!problem.mayRescale || !trial.rescale.isIdentity() || !(site.path ? canFold : site.mayInsert) ||
         problem.lows.size() < 2)
         return;
 
@@ -107,16 +109,17 @@ void smooth(const SiteProblem& problem, SiteTrial& trial) {
     }
     if (!best) return;
 
-    // Every smoothed channel reaches the end of the range, so the proof must show what new values do there.
-    const SiteProblem proof = problem.reduced(problem.level == Recovery::Best ? 4096 : 1024);
-    const SiteTrial before = proof.trialOf({});
-    const SiteTrial after = proof.trialOf(rescaleFor(proof, weights, *best));
-    const double leastGain = problem.hasRealRows ? 0.1 + gainOf(proof.chanceOf(0), 1) : 3;
-    if (!(gainOf(proof.costOf(before), pricedCost(proof, after)) >= leastGain)) return;
+    // Validate the winner on the held-out rows. Every smoothed channel reaches the end of the range, so the validation
+    // must show how unseen values are clipped there.
+    const SiteProblem validation = problem.reduced(problem.level == Recovery::Best ? 4096 : 1024);
+    const SiteTrial before = validation.trialOf({});
+    const SiteTrial after = validation.trialOf(rescaleFor(validation, weights, *best));
+    const double leastGain = problem.hasRealRows ? 0.1 + gainOf(validation.significanceRatio(0), 1) : 3;
+    if (!(gainOf(validation.costOf(before), pricedCost(validation, after)) >= leastGain)) return;
     SiteTrial smoothed = problem.trialOf(rescaleFor(problem, weights, *best));
     for (size_t i = 0; i < trial.layers.size(); ++i) {
-        const double gain =
-            gainOf(proof.costOf(before, i, before.layers[i].noise), proof.costOf(after, i, after.layers[i].noise));
+        const double gain = gainOf(validation.costOf(before, i, before.layers[i].noise),
+                                   validation.costOf(after, i, after.layers[i].noise));
         smoothed.layers[i].steps = trial.layers[i].steps;
         smoothed.layers[i].steps.push_back(
             {Algorithm::Smoothing, problem.hasRealRows ? std::optional(gain) : std::nullopt});

@@ -6,8 +6,9 @@ namespace ql {
 
 struct LayerSolution {
     RoundedWeights weights;
-    Tensor offset;  // that the input's shift takes from each output channel
-    // What corrects the bias; each may be invalid. The second also counts the rounding of the input.
+    Tensor offset;  // added to the bias to undo the shift of the input; invalid without a shift
+    // Bias corrections for each output channel; either may be invalid. `correction` covers the quantization of the
+    // weights, and `fullCorrection` that of the input too.
     Tensor correction, fullCorrection;
     std::vector<RecoveryStep> steps;
 };
@@ -15,7 +16,7 @@ struct LayerSolution {
 struct SiteSolution {
     Rescale rescale;        // with one value for each input channel
     Statistics statistics;  // of the rescaled input
-    float step = 0;         // of the static input's rounding that the corrections count on
+    float step = 0;         // the scale of the input's static quantizer that `fullCorrection` assumes
     std::map<NodeId, LayerSolution> layers;
 };
 
@@ -23,7 +24,7 @@ struct SiteSolution {
 struct SolvedSite {
     const Site* site;  // one of Solution::sites
     Format format;
-    std::vector<NodeId> layers;  // it may be empty, if only the layer before the site needs the site's equalization
+    std::vector<NodeId> layers;  // may be empty, if only the upstream layer needs the site's equalization
     std::shared_ptr<const SiteSolution> solution;
 };
 

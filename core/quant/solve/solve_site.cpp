@@ -6,8 +6,9 @@
 namespace ql {
 namespace {
 
-constexpr std::array kAlgorithms{smooth, compensate, correctBiases};
+constexpr std::array kAlgorithms{smooth, applyGptq, correctBiases};
 
+/// Returns shift × weights, which the bias must gain to undo the input's shift. Invalid if there is no shift.
 Tensor offsetOf(const SiteTrial& trial, const Tensor& weights) {
     const Tensor& shift = trial.rescale.shift;
     return shift.valid() ? cpu::multiplyGroups(shift.reshaped({1, shift.size()}), weights, 1).reshaped({weights.dim(1)})
@@ -16,7 +17,7 @@ Tensor offsetOf(const SiteTrial& trial, const Tensor& weights) {
 
 LayerSolution solveChannels(const SiteTrial& trial, const Layer& layer, const LayerTrial& own) {
     LayerSolution found{
-        {makeWeight(layer.form.weightsOf(own.levels)), own.grid.scales, layer.form.columnsFirst ? 0 : 1},
+        {makeWeight(layer.layout.weightsOf(own.levels)), own.grid.scales, layer.layout.columnsFirst ? 0 : 1},
         offsetOf(trial, layer.weights)};
     if (!own.correctsBias) return found;
     found.correction = SiteProblem::meanError(trial, layer, own, false);
@@ -24,19 +25,19 @@ LayerSolution solveChannels(const SiteTrial& trial, const Layer& layer, const La
     return found;
 }
 
-/// The trial had only some of the columns. What it chose is now done to all.
+/// Quantizes all columns of a blockwise layer with the steps that the trial chose on a sample of the columns.
 LayerSolution solveBlocks(const SiteTrial& trial, const Layer& layer, const LayerTrial& own, const Weight& weight,
                           const Progress& progress) {
     const WeightFormat& format = layer.format;
     const BlockMatrix matrix =
-        BlockMatrix::blank(layer.form.columns, layer.form.depth, format.block, format.bits, format.hasZeros);
+        BlockMatrix::blank(layer.layout.columns, layer.layout.depth, format.block, format.bits, format.hasZeros);
     std::vector<Tensor> offsets;
     std::vector<Tensor> corrections;
-    ColumnReader(weight, layer.form.columnsFirst).forEachPart([&](int64_t first, const Tensor& columns) {
+    ColumnReader(weight, layer.layout.columnsFirst).forEachPart([&](int64_t first, const Tensor& columns) {
         progress.stopIfCancelled();
-        LayerTrial part{layer.form.scaleInputs(columns, trial.rescale.scale), format.grid()};
+        LayerTrial part{layer.layout.scaleInputs(columns, trial.rescale.scale), format.grid()};
         cpu::fitBlocks(part.grid, part.weights, trial.energies);
-        if (own.feedback) part.levels = own.feedback->round(part.weights, part.grid);
+        if (own.gptq) part.levels = own.gptq->round(part.weights, part.grid);
         if (!part.levels.valid()) part.levels = cpu::roundToNearest(part.weights, part.grid);
         matrix.put(first, part.levels, part.grid.scales, part.grid.zeros);
         if (trial.rescale.shift.valid()) offsets.push_back(offsetOf(trial, columns));

@@ -5,7 +5,8 @@
 
 namespace ql {
 
-/// Runs smoothing, GPTQ and bias correction on one site, and rounds its layers' weights as they have chosen.
+/// Runs smoothing, GPTQ and bias correction on one site, and quantizes its layers' weights accordingly. A layer that no
+/// step improved is left out of the solution, unless its weights are blockwise.
 SiteSolution solveSite(const Sites& sites, const SiteProblem& problem, const Progress& progress);
 
 }  // namespace ql

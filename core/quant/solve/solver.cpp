@@ -5,21 +5,21 @@
 namespace ql {
 namespace {
 
-/// The settings of a recipe that every solution depends on. The calibration method is not among them, so changing it
-/// solves nothing again.
+/// Returns a cache key of the recipe's settings that every solution depends on. The calibration method is not among
+/// them, so changing it solves nothing again.
 std::string settingsKey(const Recipe& recipe) {
     Recipe settings{.target = recipe.target,
                     .perChannel = recipe.perChannel,
                     .rounding = recipe.rounding,
                     .recovery = recipe.recovery};
-    if (!recipe.perChannel) settings.setBase(recipe.resolve(Precision::Int8));  // which equalization is measured in
-    if (!recipe.perChannel)  // a typed range breaks a chain of equalization
+    if (!recipe.perChannel) settings.setBase(recipe.resolve(Precision::Int8));  // equalization is judged in this format
+    if (!recipe.perChannel)  // a hand-set range breaks a chain of equalization
         for (const auto& [label, range] : recipe.ranges) settings.ranges[label];
     return recipeText(settings);
 }
 
-/// The site's integer layers, by the format whose solution they take. A dynamic layer takes that of static INT8 layers
-/// beside it, if their formats are alike in all else.
+/// Groups the site's integer layers by the format whose solution they use. A dynamic INT8 layer uses the solution of a
+/// static INT8 layer of the same site, if their formats agree in all else.
 std::map<Format, std::vector<NodeId>> integerLayersOf(const Draft& draft, const Site& site) {
     std::map<Format, std::vector<NodeId>> layers;
     for (const NodeId id : site.layers) {
@@ -31,24 +31,24 @@ std::map<Format, std::vector<NodeId>> integerLayersOf(const Draft& draft, const 
             id);
     }
     if (layers.empty() && site.equalization.valid() && site.path &&
-        hasIntegerWeights(draft.precisionOf(site.path->product)))
+        hasIntegerWeights(draft.precisionOf(site.path->upstreamLayer)))
         layers[draft.plan.recipe.resolve(Precision::Int8)];
     return layers;
 }
 
-/// What the draft needs solved, each with the layers that will take the solution.
+/// Returns the requests that the draft needs solved, each with the layers that will use the solution.
 std::map<SiteRequest, std::vector<NodeId>> requestsOf(const Draft& draft, const Sites& sites) {
     const Recipe& recipe = draft.plan.recipe;
     const auto labels = recipe.ranges.empty() ? IdVector<TensorId, std::string>() : tensorLabels(*draft.plan.source);
     std::map<SiteRequest, std::vector<NodeId>> requests;
     for (size_t index = 0; index < sites.all.size(); ++index) {
         const Site& site = sites.all[index];
-        // A typed range describes the source's values, so those must stay as they are.
-        const bool hasTypedRange = labels.has(site.input) && recipe.ranges.contains(labels[site.input]);
+        // A hand-set range describes the source's values, so its tensor must not be rescaled.
+        const bool hasManualRange = labels.has(site.input) && recipe.ranges.contains(labels[site.input]);
         for (auto& [format, layers] : integerLayersOf(draft, site)) {
             const Precision precision = format.precision;
             const bool mayRescale =
-                !hasTypedRange && (!site.mayInsert || site.path || !draft.isQuantizedByProducer(site.input));
+                !hasManualRange && (!site.mayInsert || site.path || !draft.isQuantizedByProducer(site.input));
             const bool roundsInput = isWeightOnly(precision) && draft.roundsBlockInput(weightBitsOf(precision));
             requests[{index, format, roundsInput, mayRescale}] = std::move(layers);
         }
@@ -62,6 +62,7 @@ SiteRequest requestToSolve(SiteRequest request, const Sites& sites) {
     return request;
 }
 
+/// Returns the solution of `twin`, keyed by the corresponding layers of `site`.
 std::shared_ptr<const SiteSolution> withLayersOf(const Site& site, const Site& twin, SiteSolution solution) {
     const auto theirs = std::exchange(solution.layers, {});
     for (size_t i = 0; i < site.layers.size(); ++i)

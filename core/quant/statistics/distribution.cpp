@@ -5,7 +5,8 @@
 namespace ql {
 namespace {
 
-Distribution::Sums plusEven(const Distribution::Sums& sums, double near, double far, double count) {
+/// Returns `sums` plus the sums of `count` values that are uniform between `near` and `far`.
+Distribution::Sums plusUniform(const Distribution::Sums& sums, double near, double far, double count) {
     return {sums.count + count, sums.first + count * (near + far) / 2,
             sums.second + count * (near * near + near * far + far * far) / 3};
 }
@@ -16,8 +17,9 @@ Distribution::Distribution(const Statistics& statistics) : zeros_(static_cast<do
     const auto append = [&](std::vector<Piece>& side, const Bin& bin) {
         const double low = std::abs(std::clamp(bin.lower(), statistics.min, statistics.max));
         const double high = std::abs(std::clamp(bin.upper(), statistics.min, statistics.max));
-        const Sums before =
-            side.empty() ? Sums() : plusEven(side.back().before, side.back().near, side.back().far, side.back().count);
+        const Sums before = side.empty()
+                                ? Sums()
+                                : plusUniform(side.back().before, side.back().near, side.back().far, side.back().count);
         side.push_back({std::min(low, high), std::max(low, high), static_cast<double>(bin.count), before});
     };
     for (const Bin& bin : statistics.bins)
@@ -33,7 +35,7 @@ Distribution::Sums Distribution::fromZero(double point) const {
     if (after == side.begin()) return {};
     const Piece& piece = *(after - 1);
     const double share = size >= piece.far ? 1 : (size - piece.near) / (piece.far - piece.near);
-    const Sums sums = plusEven(piece.before, piece.near, std::min(size, piece.far), piece.count * share);
+    const Sums sums = plusUniform(piece.before, piece.near, std::min(size, piece.far), piece.count * share);
     return point < 0 ? Sums{-sums.count, sums.first, -sums.second} : sums;
 }
 

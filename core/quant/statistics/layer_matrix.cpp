@@ -6,22 +6,22 @@
 
 namespace ql {
 
-bool LayerMatrix::fits(const Model& model, const Node& product) {
-    const Weight* weight = model.weightOf(product.input(1));
+bool LayerMatrix::fits(const Model& model, const Node& layer) {
+    const Weight* weight = model.weightOf(layer.input(1));
     if (weight == nullptr || weight->type() != DType::Float32 || weight->size() == 0 ||
-        model.weightOf(product.input(0)) != nullptr)
+        model.weightOf(layer.input(0)) != nullptr)
         return false;
     const Shape& shape = weight->shape();
-    if (product.is("Conv"))
-        return shape.size() > 2 && product.integer("group", 1) > 0 && shape[0] % product.integer("group", 1) == 0;
-    return product.isAny({"MatMul", "Gemm"}) && shape.size() == 2 && !product.flag("transA");
+    if (layer.is("Conv"))
+        return shape.size() > 2 && layer.integer("group", 1) > 0 && shape[0] % layer.integer("group", 1) == 0;
+    return layer.isAny({"MatMul", "Gemm"}) && shape.size() == 2 && !layer.flag("transA");
 }
 
-LayerMatrix::LayerMatrix(const Model& model, const Node& product)
-    : shape(model.weightOf(product.input(1))->shape()),
-      isConv(product.is("Conv")),
-      columnsFirst(isConv || product.flag("transB")),
-      groups(isConv ? product.integer("group", 1) : 1),
+LayerMatrix::LayerMatrix(const Model& model, const Node& layer)
+    : shape(model.weightOf(layer.input(1))->shape()),
+      isConv(layer.is("Conv")),
+      columnsFirst(isConv || layer.flag("transB")),
+      groups(isConv ? layer.integer("group", 1) : 1),
       taps(sizeFrom(shape, 2)),
       depth(columnsFirst ? sizeFrom(shape, 1) : shape[0]),
       columns(shape[columnsFirst ? 0 : 1]) {}

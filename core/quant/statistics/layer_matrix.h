@@ -4,27 +4,30 @@
 
 namespace ql {
 
-/// A Conv, MatMul or Gemm with constant weights, seen as rows of input times a [depth, columns] matrix. A row is
-/// [groups, taps, channels of a group], which is the order in which runtimes sum it.
+/// Describes a Conv, MatMul or Gemm with constant weights as a matrix multiplication: rows of input times a [depth,
+/// columns] matrix. A row is laid out as [groups, taps, channels of a group], which is the order in which runtimes sum
+/// it. For a Conv, a row is an im2col patch, and the taps are the positions in the kernel. This type holds only the
+/// sizes, not the weights.
 struct LayerMatrix {
-    static bool fits(const Model& model, const Node& product);
-    LayerMatrix(const Model& model, const Node& product);
+    /// Whether the node can be described this way. The constructor requires it.
+    static bool fits(const Model& model, const Node& layer);
+    LayerMatrix(const Model& model, const Node& layer);
 
-    int64_t channels() const { return groups * depth / taps; }  // of the input
+    int64_t channels() const { return groups * depth / taps; }  // the number of input channels
 
-    /// From the layout of the node's weights to the matrix, and back.
+    /// Convert from the layout of the node's weights to the [depth, columns] matrix, and back.
     Tensor matrixOf(const Tensor& weights) const;
     Tensor weightsOf(const Tensor& matrix) const;
 
-    // Each of these takes one value for each input channel.
+    // Each of the next four functions takes one value for each input channel.
     Tensor alongRow(const Tensor& values) const;
-    Tensor alongInput(const Tensor& values) const;    // shaped to broadcast to the node's input
-    Tensor alongWeights(const Tensor& values) const;  // and to its weights
+    Tensor alongInput(const Tensor& values) const;    // reshapes them to broadcast to the node's input
+    Tensor alongWeights(const Tensor& values) const;  // lays them out to broadcast to the node's weights
     Tensor scaleInputs(const Tensor& matrix, const Tensor& factors) const;
 
-    /// From one value for each place in a row, the greatest of each input channel.
+    /// Reduces one value for each position in a row to the maximum for each input channel.
     Tensor greatestByChannel(const Tensor& row) const;
-    /// The greatest magnitude among each input channel's weights.
+    /// Returns the greatest magnitude among the weights of each input channel.
     Tensor inputMagnitudes(const Tensor& matrix) const;
 
     Shape shape;  // of the node's weights

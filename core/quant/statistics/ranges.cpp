@@ -13,7 +13,8 @@ double clippingError(const Distribution& values, Range range) {
            values.between(range.high, HUGE_VAL).squaresAround(range.high);
 }
 
-/// Clipping's error, plus rounding's: a value's own size where it rounds to zero, else a twelfth of a step squared.
+/// Estimates the total squared error of clipping and rounding. A value that rounds to zero contributes its own square,
+/// and any other value within the range step² / 12.
 double squaredError(const Distribution& values, Range range, double step) {
     const Range dead{std::max(range.low, -step / 2), std::min(range.high, step / 2)};
     const Distribution::Sums toZero = values.between(dead.low, dead.high);
@@ -21,7 +22,8 @@ double squaredError(const Distribution& values, Range range, double step) {
            (values.between(range.low, range.high).count - toZero.count) * step * step / 12;
 }
 
-/// Shrinks each end in turn, in steps of 1%, down to a thousandth.
+/// Searches for the 8-bit range with the least squared error. It shrinks each end of `whole` in turn, in steps of 1%,
+/// down to about a thousandth.
 Range leastErrorRange(const Distribution& values, Range whole, bool symmetric) {
     const auto errorOf = [&](Range range) {
         return squaredError(values, range, (range.high - range.low) / (symmetric ? 254 : 255));
@@ -46,12 +48,12 @@ Range leastErrorRange(const Distribution& values, Range whole, bool symmetric) {
     return best;
 }
 
-/// The limit on |x| that keeps its histogram of 2048 bins closest, by Kullback-Leibler divergence, to 128 levels.
-/// Zeros are left out: every limit keeps them exactly.
-double leastDivergentLimit(const Distribution& values, double magnitude) {
+/// Entropy calibration: returns the limit on |x| that minimizes the Kullback-Leibler divergence between a histogram of
+/// 2048 bins and its quantization to 128 levels. Zeros are left out, since every limit represents them exactly.
+double entropyLimit(const Distribution& values, double magnitude) {
     constexpr int kBins = 2048;
     constexpr int kLevels = 128;
-    std::vector<double> counts(kBins + 1);  // running sums, like the next two
+    std::vector<double> counts(kBins + 1);  // this and the next two are prefix sums over the bins
     std::vector<double> occupied(kBins + 1);
     std::vector<double> entropies(kBins + 1);
     const auto xLogX = [](double x) { return x > 0 ? x * std::log(x) : 0; };
@@ -98,16 +100,16 @@ Range chooseRange(const Statistics& statistics, const Calibration& calibration, 
     if (calibration.method == Method::Percentile) {
         range = {values.quantile(1 - calibration.percentile / 100), values.quantile(calibration.percentile / 100)};
     } else if (calibration.method == Method::Entropy) {
-        range.high = leastDivergentLimit(values, statistics.magnitude());
+        range.high = entropyLimit(values, statistics.magnitude());
         range.low = -range.high;
     } else {
         range = leastErrorRange(values, whole, symmetric);
     }
     range = {std::clamp(range.low, whole.low, 0.0), std::clamp(range.high, 0.0, whole.high)};
-    return range.low < range.high ? range : whole;  // a tensor of almost only zeros
+    return range.low < range.high ? range : whole;  // the range is empty if almost all values are zero
 }
 
-Range roomyRange(const Statistics& statistics) {
+Range rangeWithHeadroom(const Statistics& statistics) {
     const Range seen = chooseRange(statistics, {Method::MinMax});
     return {2 * seen.low, 2 * seen.high};
 }
@@ -115,7 +117,8 @@ Range roomyRange(const Statistics& statistics) {
 Quantizer Quantizer::covering(Range range, bool symmetric, DType format) {
     const double low = std::min(range.low, 0.0);
     const double high = std::max(range.high, 0.0);
-    // An all-zero tensor needs a scale too. A small one leaves room for the bias, whose scale is a multiple of it.
+    // An all-zero tensor needs a scale too. A tiny one would make the int32 bias overflow, since the bias's scale is a
+    // multiple of the input's.
     constexpr double kSmallest = 1e-30;
     constexpr double kOfZeros = 1.0 / 256;
     symmetric = symmetric || !isInteger(format);
@@ -137,9 +140,9 @@ RangeCost costOf(const Statistics& statistics, const Quantizer& quantizer) {
     const Distribution values(statistics);
     const Range span = quantizer.span();
     const Distribution::Sums all = values.between(-HUGE_VAL, HUGE_VAL);
-    const double half = quantizer.scale / 2.0;  // values this near an end round to it anyway
+    const double half = quantizer.scale / 2.0;  // values within half a step of an end round to it anyway
     const double outside = all.count - values.between(span.low - half, span.high + half).count;
-    constexpr double kFloat8Noise = 7e-4;  // as a share of each value's square, with three bits of mantissa
+    constexpr double kFloat8Noise = 7e-4;  // the relative squared error of rounding to three bits of mantissa
     const double noise = isInteger(quantizer.type)
                              ? squaredError(values, span, quantizer.scale)
                              : squaredError(values, span, quantizer.scale / 512) + kFloat8Noise * all.second;

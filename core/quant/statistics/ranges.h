@@ -1,4 +1,4 @@
-// Choosing a range from a histogram, and what quantizing to a range costs. No method reruns the model.
+// Chooses a quantization range from a histogram, and estimates the error of a range. No method reruns the model.
 #pragma once
 
 #include <array>
@@ -12,7 +12,8 @@ constexpr std::array<std::string_view, 4> kMethodNames{"minmax", "percentile", "
 
 struct Calibration {
     Method method = Method::Mse;
-    double percentile = 99.999;  // of the values lie below the range's top, and as many above its bottom
+    /// For Method::Percentile: the percentage of values below the range's top, and likewise above its bottom.
+    double percentile = 99.999;
 
     bool operator==(const Calibration&) const = default;
 };
@@ -23,29 +24,32 @@ struct Range {
     bool operator==(const Range&) const = default;
 };
 
-/// The range always includes 0. For `symmetric` quantization, the methods that weigh error know that half the levels
-/// are on each side.
+/// Returns the range that the calibration method chooses. It always includes 0. With `symmetric`, the MSE method
+/// assumes that half of the levels lie on each side of 0.
 Range chooseRange(const Statistics& statistics, const Calibration& calibration, bool symmetric = false);
 
-/// For 16 bits and FP8, where a wider range costs next to nothing, and clipping a new value much: twice the extremes.
-Range roomyRange(const Statistics& statistics);
+/// Returns twice the observed extremes. This is the range for 16-bit integers and FP8, where headroom costs almost no
+/// accuracy, but clipping an unseen value costs much.
+Range rangeWithHeadroom(const Statistics& statistics);
 
-/// How integers stand for a range: unsigned with a zero point, or signed and as far on each side of 0. FP8 is signed.
+/// The type, scale and zero point that a tensor is quantized with. Asymmetric quantizers are unsigned. Symmetric ones,
+/// which include all FP8 quantizers, are signed with a zero point of 0.
 struct Quantizer {
+    /// Returns the quantizer whose levels cover `range` and 0. `format` is Int8, Int16 or an FP8 type.
     static Quantizer covering(Range range, bool symmetric, DType format = DType::Int8);
-    /// The type of a Format that it has.
+    /// Returns `type` without its signedness, as LayerConfig names it: UInt8 becomes Int8, and UInt16 becomes Int16.
     DType format() const { return type == DType::UInt8 ? DType::Int8 : type == DType::UInt16 ? DType::Int16 : type; }
 
     DType type;
     float scale;
     int zero;
 
-    /// From the least level to the greatest.
+    /// Returns the real values of the least and the greatest level.
     Range span() const;
 };
 
 struct RangeCost {
-    double clipped;  // the share of the finite values
+    double clipped;  // the fraction of the finite values that is clipped
     double sqnr;     // in dB, estimated from the histogram
 };
 

@@ -1,4 +1,4 @@
-// From the stored histogram to the few even bins that a plot or a distance needs.
+// Resamples the stored histogram to the few evenly spaced bins that a plot or a distance measure needs.
 #pragma once
 
 #include "core/quant/statistics/ranges.h"
@@ -8,31 +8,32 @@ namespace ql {
 /// The edges of a histogram's bins.
 struct BinGrid {
     std::vector<double> edges;
-    bool ofMagnitudes = false;  // it bins |x|
+    bool ofMagnitudes = false;  // the bins count |x| instead of x
 };
 
-/// About `bins` bins over the range. Rounded values lie on a comb: given its `step`, each bin holds equally many teeth.
+/// Returns about `bins` equal bins over the range. For values that are already quantized, pass their spacing as `step`:
+/// each bin then holds the same number of levels, which avoids aliasing.
 BinGrid linearGrid(Range range, int bins, double step = 0);
 
-/// Whether the range is so narrow, for its distance from zero, that it spans only a few stored bins.
+/// Whether the range is so narrow, relative to its distance from zero, that it spans only a few stored bins.
 bool isNarrow(Range range);
 
-/// Exactly `bins` bins over the range, however fine: for values that are counted one by one.
+/// Returns exactly `bins` equal bins, even if they are finer than the stored ones. Use it to count raw values.
 BinGrid evenGrid(Range range, int bins);
 
-/// Bins of |x| that are even on a logarithmic axis, between two positive magnitudes.
+/// Returns logarithmically spaced bins of |x| between two positive magnitudes.
 BinGrid logarithmicGrid(Range magnitudes, int bins);
 
-/// The share of the finite values in each bin. Zeros are in none.
+/// Returns the fraction of the finite values that falls in each bin. Zeros fall in no bin.
 std::vector<double> sharesOn(const BinGrid& grid, const Statistics& statistics);
 
-/// The share in each bin of an even grid, counted from the values themselves.
+/// Returns the same fractions, counted from raw values. The grid's bins must be of equal width.
 std::vector<double> sharesOn(const BinGrid& grid, const Tensor& values);
 
-/// The least and greatest non-zero magnitude, to the width of a bin. There must be one.
+/// Returns the least and greatest non-zero magnitude, accurate to one stored bin. Some value must be non-zero.
 Range magnitudesOf(const Statistics& statistics);
 
-/// The spacing of the values, if they look rounded to 8 bits or to BF16; else 0.
+/// Returns the spacing between the values if they appear to be rounded to 8 bits or to BF16, and otherwise 0.
 double combStep(const Statistics& statistics);
 
 }  // namespace ql

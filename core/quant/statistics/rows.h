@@ -1,4 +1,4 @@
-// Samples of the rows that layers multiply, from runs of the FP32 model.
+// Samples the input rows of Conv and MatMul layers from runs of the FP32 model. LayerMatrix defines what a row is.
 #pragma once
 
 #include "core/engine/session.h"
@@ -6,26 +6,28 @@
 
 namespace ql {
 
-/// Each is [rows, groups × depth], in float32. They come from different feeds where there are enough.
+/// A layer's sampled input: `fit` to fit on, and `check` held out for validation. Each is float32 [rows, groups ×
+/// depth]. The two come from different feeds if there are enough feeds.
 struct LayerRows {
     Tensor fit, check;
 
     bool valid() const { return fit.valid() && check.valid(); }
 };
 
-/// All the indices below `count`, in an order of which every start is spread over them.
+/// Returns a permutation of the indices below `count` in which every prefix is spread evenly over the whole range.
 std::vector<size_t> spreadOrder(size_t count);
 
-/// Calls `use` once for each layer, with about `rows` rows; with invalid ones if too few are
-/// finite. Which rows a layer gets does not depend on the other layers. The model is run once for as many layers as fit
-/// a budget of memory.
+/// Calls `use` once for each layer, with the layer's index in `layers` and about `rows` sampled rows. The rows are
+/// invalid if too few finite ones were found. Which rows a layer gets does not depend on the other layers. Each pass
+/// over the samples serves as many layers as fit in a memory budget.
 ///
-/// If the records have no samples, the rows are noise that fills each channel's range.
+/// If the records have no samples, the rows are synthetic noise that fills each channel's recorded range.
 void gatherRows(const Model& model, const std::vector<NodeId>& layers, int64_t rows, const Records& records,
                 const Engine& engine, const Progress& progress,
                 const std::function<void(size_t index, const LayerRows&)>& use);
 
-/// The extremes of each of a layer's input channels; empty if the records have them along another axis.
+/// Returns the recorded minimum and maximum of each input channel of the layer. The result is empty if the records lack
+/// them, or have them along another axis.
 ChannelRanges inputExtremes(const Model& model, NodeId layer, const Records& records);
 
 }  // namespace ql

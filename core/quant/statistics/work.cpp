@@ -15,7 +15,7 @@ double product(const Shape& sizes, size_t first = 0) {
     return total;
 }
 
-/// The length of a matrix product's sums, from whichever operand tells it.
+/// Returns the length of a matrix multiplication's reduction axis, from whichever operand's shape or record has it.
 double depthOf(const Model& model, const Node& node, TensorId right, const Records* records) {
     const Shape x = model[node.input(0)].type.sizes();
     const Shape w = model[right].type.sizes();
@@ -49,7 +49,7 @@ double elementsOf(const Model& model, TensorId id, const Records* records) {
 
 IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
     const Uses uses(model);
-    // Calibration records only the end of a group, which has as many elements as its product's result.
+    // Calibration records only the last output of a fused group, which has as many elements as the layer's own output.
     const auto resultElements = [&](TensorId id, int64_t axis, int64_t channels) {
         for (TensorId each = id; records != nullptr && each.valid();) {
             if (records->find(each) != nullptr) return elementsOf(model, each, records);
@@ -58,7 +58,7 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
                        ? model[next].output()
                        : TensorId();
         }
-        const Shape sizes = model[id].type.sizes();  // which may leave open what the weights tell
+        const Shape sizes = model[id].type.sizes();  // its channel count may be unknown, but the weights give it
         const bool isOpen = !model[id].type.dims || (sizes.size() > 1 && sizes[normalAxis(axis, sizes.size())] < 0);
         return elementsOf(model, id, nullptr) * static_cast<double>(isOpen ? std::max<int64_t>(channels, 1) : 1);
     };
@@ -82,7 +82,7 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
                 macs[id] = resultElements(node.output(), -1, w.size() < 2 ? 1 : outputChannels(node, w)) *
                            depthOf(model, node, weights, records);
         } catch (const Error&) {
-            macs[id] = 0;  // an attribute of the wrong type, which a run reports
+            macs[id] = 0;  // an attribute has the wrong type, which running the model reports
         }
     }
     return macs;

@@ -1,18 +1,19 @@
-// How much multiplying each node does.
+// Counts the multiply-accumulates (MACs) of each node.
 #pragma once
 
 #include "core/quant/statistics/records.h"
 
 namespace ql {
 
-/// Multiply-accumulates in one feed, of products and recurrent layers; 0 for other nodes. Sizes come from the records
-/// where there are any. Without them, an open size counts as 1.
+/// Returns each node's MACs per feed. Only convolutions, matrix multiplications and recurrent layers have any. Sizes
+/// come from `records`, which may be null. Without a record, a dynamic dimension counts as 1.
 IdVector<NodeId, double> macsOf(const Model& model, const Records* records);
 
-/// `4.09 G`, for a total made without records, with a caution if the model's inputs have open sizes.
+/// Formats a total that was counted without records, such as `4.09 G`. It adds a caveat if the model's inputs have
+/// dynamic dimensions.
 std::string macText(double macs, const Model& model);
 
-/// The tensor's elements in one feed, counted as for macsOf().
+/// Returns the tensor's number of elements per feed, counted as in macsOf().
 double elementsOf(const Model& model, TensorId id, const Records* records);
 
 }  // namespace ql

@@ -5,14 +5,16 @@
 namespace ql {
 namespace {
 
-/// Until opset 12 a Pow's exponent has its base's type. In FP16, that breaks the fusion of a spelled-out norm.
+/// Returns 12 for the FP16 ReduceMean of a decomposed norm, and otherwise 0. Before opset 12, a Pow's exponent must
+/// have the type of its base, which in FP16 breaks ONNX Runtime's fusion of the norm.
 int opsetForNorms(const Model& model, const Node& node, Precision precision) {
     constexpr int kOwnExponentType = 12;
-    const NodeId maker = node.is("ReduceMean") ? model[node.input(0)].producer : NodeId();
-    return precision == Precision::Fp16 && maker.valid() && model[maker].is("Pow") ? kOwnExponentType : 0;
+    const NodeId producer = node.is("ReduceMean") ? model[node.input(0)].producer : NodeId();
+    return precision == Precision::Fp16 && producer.valid() && model[producer].is("Pow") ? kOwnExponentType : 0;
 }
 
-/// It computes other FP16 nodes in FP32, but has kernels for these, which refuse only when they run.
+/// Rules out 16-bit scatters with a reduction. The provider runs other FP16 nodes in FP32, but it has kernels for
+/// these, which fail only at run time.
 std::string obstacle(const Model& /*model*/, const Node& node, Precision precision) {
     const bool reduces = node.isAny({"ScatterND", "ScatterElements"}) && node.word("reduction", "none") != "none";
     return reduces && halfTypeOf(precision) != DType::Undefined
@@ -24,7 +26,7 @@ std::string obstacle(const Model& /*model*/, const Node& node, Precision precisi
 
 TargetRules onnxRuntimeRules() {
     return {.title = "ONNX Runtime",
-            .quantizedResults = QuantizedResults::ExceptMatrixProducts,
+            .quantizedResults = QuantizedResults::ExceptMatMulAndGemm,
             .quantizesBias = true,
             .hasIntegerLstm = true,
             .pairsSaturate = true,

@@ -5,8 +5,8 @@
 namespace ql {
 namespace {
 
-/// The first opset in which the provider computes the node in BF16; nothing if it never does. A BF16 node without such
-/// a kernel keeps the whole model from loading, since the CPU provider cannot take it over.
+/// Returns the first opset in which the provider has a BF16 kernel for the node, or nullopt if it has none. A BF16 node
+/// without a kernel keeps the whole model from loading, since the CPU provider cannot take it over.
 std::optional<int> firstOpsetWithBFloat16(const Node& node) {
     if (node.isAny({"Abs",       "Add",        "Compress",
                     "Concat",    "Div",        "Dropout",

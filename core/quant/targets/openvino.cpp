@@ -6,7 +6,8 @@
 namespace ql {
 namespace {
 
-/// Its convolutions pair the input channels of each tap anew, so an odd number of them shifts the later taps' pairs.
+/// OpenVINO's convolutions pair up the input channels separately at each kernel position. With an odd number of
+/// channels, its pairs therefore differ from the ones that unsaturatingScales() bounds.
 bool pairsNeighbours(const Node& node, const Shape& weights) {
     if (node.is("ConvTranspose")) return false;
     return !node.is("Conv") || weights[1] % 2 == 0 || weights[1] == 1 || sizeFrom(weights, 2) == 1;
@@ -16,8 +17,8 @@ bool pairsNeighbours(const Node& node, const Shape& weights) {
 bool hasVaryingRank(const Model& model, TensorId id) {
     while (id.valid() && !model[id].type.dims && model[id].producer.valid()) {
         if (branchesDifferInRank(model, model[model[id].producer])) return true;
-        const Node& maker = model[model[id].producer];
-        id = maker.is("If") ? model[maker.subgraphs()[0]].outputs[0] : maker.input(0);
+        const Node& producer = model[model[id].producer];
+        id = producer.is("If") ? model[producer.subgraphs()[0]].outputs[0] : producer.input(0);
     }
     return false;
 }

@@ -25,10 +25,11 @@ std::string obstacle(const Model& model, const Node& node, Precision precision) 
     return "";
 }
 
-/// Whether it is the Erf of a spelled-out Gelu, which the provider recognises.
+/// Whether this Erf looks like part of a decomposed Gelu, which the provider recognises.
 bool isInGelu(const Model& model, const Node& node) {
-    const NodeId maker = model[node.input(0)].producer;
-    return maker.valid() && model[maker].isAny({"Div", "Mul"}) && model.weightOf(model[maker].input(1)) != nullptr;
+    const NodeId producer = model[node.input(0)].producer;
+    return producer.valid() && model[producer].isAny({"Div", "Mul"}) &&
+           model.weightOf(model[producer].input(1)) != nullptr;
 }
 
 bool lacksOperator(const Node& node) {
@@ -108,13 +109,13 @@ TargetRules qnnRules() {
         .title = "Qualcomm QNN",
         .quantizedResults = QuantizedResults::All,
         .quantizesBias = true,
-        .gathersBytes = false,
-        .multipliesShorts = false,
+        .gathersInt8 = false,
+        .multipliesInt16 = false,
         .hasFloat32 = false,
         .needsFixedShapes = true,
         .joins = joins,
         .obstacle = obstacle,
-        // It takes a scale for each channel of a grouped ConvTranspose too, and silently computes garbage.
+        // The NPU accepts per-channel scales for a grouped ConvTranspose too, but silently computes garbage.
         .scalesChannels = [](const Node& node) { return !node.is("ConvTranspose") || node.integer("group", 1) == 1; },
         .objection = objection};
     for (const Precision precision :

@@ -1,4 +1,4 @@
-// What the quantizer must know of the runtime that an export is for.
+// What the quantizer must know about the runtime that an export is made for.
 #pragma once
 
 #include "core/model/model.h"
@@ -11,84 +11,88 @@ enum class Target : uint8_t { OnnxRuntime, TensorRt, Simulate, OpenVino, Qnn, On
 constexpr std::array<std::string_view, 6> kTargetNames{"onnxruntime", "tensorrt", "simulate",
                                                        "openvino",    "qnn",      "onnxruntime-cuda"};
 
-/// The integer nodes that a Q follows.
+/// Which statically quantized nodes get a QuantizeLinear on their output.
 enum class QuantizedResults : uint8_t {
     None,
-    WhereRead,  // as the next, but a Conv only if some node reads its result quantized
-    ExceptMatrixProducts,
+    WhereRead,  // like ExceptMatMulAndGemm, but a Conv only if some node reads its output quantized
+    ExceptMatMulAndGemm,
     All,
 };
 
-/// Why a runtime does not take a node of an export.
+/// Why a runtime rejects a node of an exported model.
 struct Objection {
-    std::string reason;     // empty if it does take it
-    bool isCertain = true;  // else only some editions of the runtime refuse it
+    std::string reason;     // empty if the runtime accepts the node
+    bool isCertain = true;  // false if the node only may fail, as in some editions of the runtime
 };
 
 /// How a target reads weights that are quantized in blocks.
 struct BlockRules {
     enum class Reader : uint8_t {
-        MatMulNBits,       // with GatherBlockQuantized for tables
+        MatMulNBits,       // with GatherBlockQuantized for embedding tables
         Dequantize,        // a DequantizeLinear of the matrix, before an ordinary MatMul
-        DequantizeStacked  // a DequantizeLinear of [rows, blocks, block], which a Reshape makes a matrix
+        DequantizeStacked  // a DequantizeLinear of [rows, blocks, block], then a Reshape to a matrix
     };
 
     Reader reader = Reader::Dequantize;
-    std::vector<int64_t> sizes{32, 16, 64, 128, 256};  // those that it takes, with its default first
-    bool takesBytes = true;                            // else only 4-bit weights are in blocks
-    bool takesPartialBlock = true;                     // at the end of a row
-    bool canRoundInput = false;                        // its kernel can round the layer's input to int8
+    std::vector<int64_t> sizes{32, 16, 64, 128, 256};  // the supported block sizes, with the default first
+    bool takesBytes = true;                            // 8-bit weights can be blockwise too, not only 4-bit ones
+    bool takesPartialBlock = true;                     // the last block of a row may be shorter than the others
+    bool canRoundInput = false;                        // the kernel can quantize the layer's input to int8
 
+    /// Whether the target accepts this block size for a matrix whose reduction axis has length `depth`.
     bool fits(int64_t depth, int64_t block) const { return takesPartialBlock || depth % block == 0; }
 };
 
+/// The capabilities and quirks of one runtime. Each target's source file in this folder fills one in.
 struct TargetRules {
     std::string_view title;
 
-    bool needsSymmetric = false;  // it takes no zero points, of weights or of activations
+    bool needsSymmetric = false;  // the runtime accepts no zero points, for weights or for activations
     QuantizedResults quantizedResults = QuantizedResults::None;
-    bool quantizesBias = false;         // to int32
-    bool quantizesOnlySkips = false;    // a residual Add reads its Conv's result in float, so that the two fuse
-    bool needsSignedOperands = false;   // in a product of two activations
-    bool gathersBytes = true;           // else an embedding is looked up between a DQ and a Q
-    bool multipliesShorts = true;       // two activations in 16-bit integers
-    bool hasIntegerLstm = false;        // ONNX Runtime's DynamicQuantizeLSTM
-    bool hasIntegerTransposed = false;  // ConvTranspose
-    bool pairsSaturate = false;         // two neighbouring 8-bit products are added in 16 bits
-    std::vector<DType> simulatedTypes;  // a node in one of these is written in FP32, between Casts that round
-    bool hasFloat32 = true;             // else it computes FP32 nodes in FP16
-    bool needsFixedShapes = false;      // and then computes what depends only on shapes while it loads the file
-    bool loadsInOrt = false;            // so that each export is tried in the bundled ONNX Runtime
+    bool quantizesBias = false;  // biases are quantized to int32
+    /// A residual Add quantizes only its skip input. It reads the Conv's output in float, so that the two nodes fuse.
+    bool quantizesOnlySkips = false;
+    bool needsSignedOperands = false;   // a MatMul or Gemm of two activations needs operands without a zero point
+    bool gathersInt8 = true;            // Gather accepts int8; otherwise an embedding is looked up between a DQ and a Q
+    bool multipliesInt16 = true;        // it can multiply two activations that are both 16-bit integers
+    bool hasIntegerLstm = false;        // it has ONNX Runtime's DynamicQuantizeLSTM
+    bool hasIntegerTransposed = false;  // it has an integer ConvTranspose
+    bool pairsSaturate = false;         // it adds two adjacent uint8 × int8 terms in 16 bits, which can saturate
+    std::vector<DType> simulatedTypes;  // a node in one of these types is written in FP32, between Casts that round
+    bool hasFloat32 = true;             // if false, the runtime computes FP32 nodes in FP16
+    bool needsFixedShapes = false;      // it needs static shapes, and folds all shape arithmetic when it loads the file
+    bool loadsInOrt = false;            // each export is tested in the bundled ONNX Runtime
 
     BlockRules blocks;
-    /// What a precision means on this target, where the recipe leaves its options open.
+    /// The target's default format for a precision. It supplies the options that the recipe leaves open.
     std::vector<Format> usualFormats;
 
-    /// Whether a node between INT8 nodes should be quantized too.
+    /// Whether a node without weights, such as a pooling, should be quantized too when it lies between INT8 nodes.
     bool (*joins)(const Node&) = hasIntegerKernel;
-    /// Why a node of the source cannot have the precision there; empty if it can.
+    /// Returns why a node of the source cannot have the precision on this target, or an empty string if it can.
     std::string (*obstacle)(const Model&, const Node&, Precision) = [](const Model&, const Node&, Precision) {
         return std::string();
     };
-    /// Whether a product's weights can have a scale for each output channel.
+    /// Whether the weights of this Conv or MatMul can have a scale for each output channel.
     bool (*scalesChannels)(const Node&) = [](const Node&) { return true; };
-    /// With `pairsSaturate`: whether a product's pairs of weights are the ones that unsaturatingScales() bounds. If
-    /// not, the weights get 7 bits, at which no pair saturates.
+    /// Used with `pairsSaturate`: whether the runtime pairs this layer's weights the way that unsaturatingScales()
+    /// assumes. If not, the weights get 7 bits, at which no pair can saturate.
     bool (*pairsNeighbours)(const Node&, const Shape& weights) = [](const Node&, const Shape&) { return true; };
-    /// The least opset in which the runtime gets the node right, or 0.
+    /// Returns the lowest opset in which the runtime computes the node correctly, or 0 if any opset will do.
     int (*leastOpset)(const Model&, const Node&, Precision) = [](const Model&, const Node&, Precision) { return 0; };
-    /// To a node of the export; null for a runtime that takes every node.
+    /// Checks whether the runtime accepts a node of the exported graph. Null for a runtime that accepts every node.
     Objection (*objection)(const Model&, const Node&) = nullptr;
 
-    std::map<Precision, std::string> refusals;  // why nothing with this precision is exported
-    std::map<Precision, std::string> cautions;  // what to say of an export that has it
+    std::map<Precision, std::string> refusals;  // the precisions that cannot be exported, each with its error message
+    std::map<Precision, std::string> cautions;  // the warning for an export that uses the precision
 
     bool simulates(DType type) const { return std::ranges::count(simulatedTypes, type) > 0; }
 
     /// Whether a QuantizeLinear follows the fused group that starts at `head`. ONNX Runtime needs one to run a Conv in
     /// integers, and none after a MatMul or Gemm. TensorRT wants none at all, and Qualcomm's NPU one after every group.
     bool quantizesResult(const Model& model, const Node& head, Precision precision) const;
-    /// Runtimes commonly have an integer kernel for these, which saves converting to float and back.
+    /// Whether runtimes commonly have an integer kernel for the node. Quantizing such a node saves a conversion to
+    /// float and back.
     static bool hasIntegerKernel(const Node& node);
 };
 
@@ -99,7 +103,8 @@ TargetRules simulationRules();
 TargetRules openVinoRules();
 TargetRules qnnRules();
 
-/// The opset whose definitions say which nodes can compute in this 16-bit type.
+/// Returns the opset whose operator definitions decide which nodes can compute in this 16-bit type. For BF16 it is at
+/// least 22, the first with BF16 convolutions.
 int opsetForTypes(const Model& model, DType type);
 
 const TargetRules& rulesOf(Target target);

@@ -42,7 +42,7 @@ TargetRules tensorRtRules() {
             .needsSymmetric = true,
             .quantizesOnlySkips = true,
             .blocks = {.sizes = {64, 128}, .takesBytes = false, .takesPartialBlock = false},
-            .joins = [](const Node&) { return false; },  // it moves each Q across the nodes before it itself
+            .joins = [](const Node&) { return false; },  // TensorRT itself moves each Q upstream across such nodes
             .obstacle = obstacle,
             .objection = objection,
             .refusals = {{Precision::Int8Dynamic,
