@@ -20,6 +20,7 @@ enum class Lane : uint8_t {
     TestSet,
     Quantize,
     Values,
+    Task,
     Save,
     Backup,
     Gpus,

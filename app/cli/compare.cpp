@@ -51,13 +51,14 @@ private:
     Recipe recipeOf(bool isSecond, const Progress& progress) const {
         const Path& path = isSecond ? second_ : first_;
         Recipe recipe = recipeAt(path);
-        if (const Path model = recipe.model; isSecond) {
+        if (const Path model = recipe.data.model; isSecond) {
             recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
-            recipe.model = model;
+            recipe.data.model = model;
         } else if (!isHdf5(second_)) {
             recipe = withPreparationOf(recipeOf(true, progress), recipe);
         }
-        samples_.applyTo(recipe, isHdf5(path) ? "" : recipe.model, progress);
+        if (isHdf5(path)) recipe.data.model.clear();  // a capture has no side files
+        samples_.applyTo(recipe, progress);
         return recipe;
     }
 
@@ -66,7 +67,7 @@ private:
         if (isSecond && recipe_.asksForPrecision())
             title += recipe.rules.empty() ? formatted(" in {}", nameOf(recipe.base)) : " in mixed precision";
         if (!otherDevice_.empty()) title += " on " + (isSecond ? otherDevice_ : engine_.device);
-        if (!otherData_.empty()) title += formatted(" with {}", isSecond ? otherData_ : Path(samples_.data));
+        if (!otherData_.empty()) title += formatted(" with {}", isSecond ? otherData_ : samples_.files().samples);
         return title;
     }
 
@@ -82,8 +83,8 @@ private:
             return {.project = isSecond ? first->project : Project(), .capture = path};
         }
         const bool followsRun = isSecond && first->plan;
-        require(followsRun || !recipe.model.empty(), "{}: this recipe names no model", path);
-        require(!samples_.data.empty(), "running {} needs --data", path);
+        require(followsRun || !recipe.data.model.empty(), "{}: this recipe names no model", path);
+        require(!samples_.files().samples.empty(), "running {} needs --data", path);
         Project project =
             followsRun ? counterpartOf(first->project, recipe, progress) : Project::open(recipe, engine, progress);
         project.engine = engine;

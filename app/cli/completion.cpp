@@ -1,6 +1,8 @@
 #include "app/cli/completion.h"
 
 #include "core/deploy/runtime.h"
+#include "core/quant/recipe/recipe_fields.h"
+#include "core/support/csv.h"
 #include "core/support/numbers.h"
 
 namespace ql::cli {
@@ -16,13 +18,9 @@ struct Flag {
 
 std::string choicesOf(const std::string& flag) {
     const auto listed = [](const auto& names) { return joinText({names.begin(), names.end()}, " "); };
+    if (const RecipeField* field = fieldWithOption(flag)) return std::string(trimmed(listed(field->choices)));
     static const std::map<std::string, std::string> kChoices{
-        {"--precision", listed(kPrecisionNames)}, {"--allow", listed(kPrecisionNames)},
-        {"--target", listed(kTargetNames)},       {"--method", listed(kMethodNames)},
-        {"--recovery", listed(kRecoveryNames)},   {"--metric", listed(kMeasureNames)},
-        {"--rounding", listed(kRoundingNames)},   {"--weight-bits", listed(kWeightBitsNames)},
-        {"--preset", listed(kPresetNames)},       {"--fit", listed(kFitNames)},
-        {"--w4-input", listed(kBlockInputNames)}};
+        {"--allow", listed(kPrecisionNames)}, {"--preset", listed(kPresetNames)}, {"--fit", listed(kFitNames)}};
     return kChoices.contains(flag) ? kChoices.at(flag) : "";
 }
 

@@ -33,10 +33,11 @@ public:
 
 private:
     ExploreOptions readOptions(const Recipe& recipe) const {
-        ExploreOptions chosen{{}, !recipeFlags.choosesMethod(), recipeFlags.recovery.empty()};
+        ExploreOptions chosen{
+            {}, !recipeFlags.has("--method") && !recipeFlags.has("--percentile"), !recipeFlags.has("--recovery")};
         for (const std::string& precision : splitAtCommas(allowed_))
             chosen.allowed.push_back(parsePrecision(precision));
-        if (allowed_.empty() && !recipeFlags.precision.empty()) chosen.allowed = {recipe.base};
+        if (allowed_.empty() && recipeFlags.has("--precision")) chosen.allowed = {recipe.base};
         return chosen;
     }
 

@@ -23,10 +23,10 @@ private:
     bool writesRanges() const { return !rangesPath_.empty() || !cachePath_.empty(); }
 
     void check() const override {
-        const bool hasData = !sampleFlags.data.empty();
+        const bool hasData = !sampleFlags.files().samples.empty();
         require(recipeFlags.asksForPrecision() || !recipeFlags.read().stripPrefix.empty(),
                 "say what to export with --precision, --set or --recipe");
-        require(hasData || !measure_ || !sampleFlags.testData.empty(), "--measure needs --data");
+        require(hasData || !measure_ || !sampleFlags.files().testSamples.empty(), "--measure needs --data");
         require(hasData || !recipeFlags.ranges.empty() || !writesRanges(), "writing ranges needs --data or --ranges");
     }
 

@@ -17,8 +17,8 @@ public:
 
     Report run(const Progress& progress) override {
         Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
-        recipe.model = model_;
-        samples_.applyTo(recipe, model_, progress);
+        recipe.data.model = model_;
+        samples_.applyTo(recipe, progress);
         Project project = Project::open(recipe, {}, progress);
         samples_.open(project, progress, true);
         Report report = reportOf(project.writeFeeds(output_, progress));

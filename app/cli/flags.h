@@ -1,6 +1,7 @@
 // Options that several commands share. Each group declares itself, and reads what the user gave.
 #pragma once
 
+#include "app/cli/field_flags.h"
 #include "app/cli/sample_flags.h"
 #include "core/project/own_files.h"
 #include "core/project/project.h"
@@ -23,21 +24,18 @@ private:
 class RecipeFlags {
 public:
     void declare(std::vector<Option>& options);
-    bool asksForPrecision() const { return !precision.empty() || !settings_.empty() || !file.empty(); }
-    bool choosesMethod() const { return !method_.empty() || percentile_ != -HUGE_VAL; }
+
+    bool has(std::string_view option) const { return fields_.has(option); }
+    bool asksForPrecision() const { return has("--precision") || has("--set") || !file.empty(); }
     Recipe read() const { return over(file.empty() ? Recipe() : loadRecipe(file)); }
     Recipe over(Recipe recipe) const;
     /// Tells the project which files and typed rules its recipe came from.
     void describeTo(Project& project) const;
 
-    std::string precision, recovery;
     Path file, ranges;
 
 private:
-    std::string method_, target_, weightBits_, rounding_, stripPrefix_, block_, blockInput_;
-    std::vector<std::string> settings_;
-    double percentile_ = -HUGE_VAL;
-    bool perTensor_ = false, symmetric_ = false;
+    FieldFlags fields_;
 };
 
 /// Without --overwrite, a command replaces only its own earlier output.

@@ -1,4 +1,4 @@
-#include "app/cli/command.h"
+#include "app/cli/sample_flags.h"
 #include "core/project/reports/reports.h"
 
 namespace ql::cli {
@@ -8,17 +8,26 @@ class Inspect : public Command {
 public:
     Inspect() {
         name = "inspect";
-        help = "Describe a model: inputs, outputs, operators, and what runs them";
+        help = "Describe a model: inputs, outputs, task, operators, and what runs them";
         options = {{"MODEL", &path_, "The ONNX model", true},
-                   {"--nodes", &listsNodes_, "List every node, with the name and the module that --set matches"}};
+                   {"--nodes", &listsNodes_, "List every node, with the name and the module that --set matches"},
+                   {"--recipe", &recipe_, "Describe the task as this recipe says"}};
+        samples_.declare(options, false);
+        samples_.declareMetric(options);
     }
 
     Report run(const Progress& progress) override {
-        return reportOf(*Project::open({.model = path_}, {}, progress).model, listsNodes_);
+        Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
+        recipe.data.model = path_;
+        samples_.applyTo(recipe, progress);
+        Project project = Project::open(recipe, {}, progress);
+        samples_.open(project, progress, true);
+        return reportOf(*project.model, project.describeTask(progress), listsNodes_);
     }
 
 private:
-    Path path_;
+    Path path_, recipe_;
+    SampleFlags samples_;
     bool listsNodes_ = false;
 };
 

@@ -14,8 +14,8 @@ Report ModelCommand::run(const Progress& progress) {
     check();
     const Engine engine = engineFlags_.open(progress);
     Recipe recipe = recipeFlags.read();
-    recipe.model = model_;
-    sampleFlags.applyTo(recipe, model_, progress);
+    recipe.data.model = model_;
+    sampleFlags.applyTo(recipe, progress);
     Project project = Project::open(recipe, engine, progress);
     recipeFlags.describeTo(project);
     sampleFlags.open(project, progress, onlyRuns(recipe));

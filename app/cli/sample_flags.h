@@ -2,6 +2,8 @@
 #pragma once
 
 #include "app/cli/command.h"
+#include "app/cli/field_flags.h"
+#include "core/project/data_options.h"
 #include "core/project/project.h"
 
 namespace ql::cli {
@@ -9,31 +11,25 @@ namespace ql::cli {
 class SampleFlags {
 public:
     void declare(std::vector<Option>& options, bool needsData);
+    void declareMetric(std::vector<Option>& options) { fields_.declare(options, RecipeField::Group::Judging); }
+    /// With the options of declareMetric().
     void declareTestSet(std::vector<Option>& options);
 
-    /// Puts the samples, their settings and the counted outputs on top of the recipe's. `model` is where side files are
-    /// looked for.
-    void applyTo(Recipe& recipe, const std::string& model, const Progress& progress) const;
-
+    /// Puts the samples and the task's settings on top of those of a recipe that names its model.
+    void applyTo(Recipe& recipe, const Progress& progress) const;
     /// Opens the samples and the test set of a project whose recipe applyTo() has seen. `mayGuess` is as in
     /// SampleOptions.
     void open(Project& project, const Progress& progress, bool mayGuess = false) const;
 
-    std::string data, testData, preprocessor;
+    const DataFiles& files() const { return given_.files; }
 
 private:
-    bool statesScaling() const { return !(preset_ + scale_ + mean_ + deviation_).empty(); }
-    bool hasPictureOptions() const;
-    void followFiles(Recipe& recipe, const std::string& model, const Progress& progress) const;
-    std::optional<Preprocessing> preprocessingOver(std::optional<Preprocessing> given) const;
     std::map<std::string, int64_t> dims() const;
 
-    std::string moreData_, labels_, testLabels_, labelColumn_, outputs_, measure_, maxSamples_;
-    std::string tokenizer_, window_, maxTokens_, sampleRate_, features_;
-    std::string preset_, size_, fit_, cropShare_, pad_, filter_, channels_, layout_, scale_, mean_, deviation_;
-    std::vector<std::string> dims_, textColumns_;
+    DataOptions given_;
+    FieldFlags fields_;
+    std::vector<std::string> dims_;
     int64_t limit_ = INT64_MAX, batch_ = 1;
-    mutable bool hasFollowed_ = false;
 };
 
 }  // namespace ql::cli

@@ -37,7 +37,7 @@ private:
         TuneOptions chosen{{static_cast<Goal::Kind>(given - limits_.begin()), *given},
                            {base == Precision::Fp32 ? Precision::Int8 : base, Precision::Fp32},
                            parseChoice<Cost>(cost_, kCostNames, "cost"),
-                           recipeFlags.recovery.empty()};
+                           !recipeFlags.has("--recovery")};
         const Goal::Kind kind = chosen.goal.kind;
         require(std::isfinite(*given) &&
                     ((kind != Goal::Kind::Agreement && kind != Goal::Kind::Drop) || (*given >= 0 && *given <= 100)),

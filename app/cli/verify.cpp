@@ -27,18 +27,19 @@ public:
     }
 
     Report run(const Progress& progress) override {
-        require(!samples_.data.empty() || !samples_.testData.empty(), "--data is required, or --test-data");
+        require(!samples_.files().samples.empty() || !samples_.files().testSamples.empty(),
+                "--data is required, or --test-data");
         const Engine engine = engine_.open(progress);
         Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
         const RuntimeChoice runtime = runtime_.open(recipe.target);
-        recipe.model = model_;
-        samples_.applyTo(recipe, model_, progress);
+        recipe.data.model = model_;
+        samples_.applyTo(recipe, progress);
         Project project = Project::open(recipe, engine, progress);
         project.recipeFile = recipe_;
         samples_.open(project, progress);
         if (!html_.empty()) {
             project.checkOutput(html_);
-            Project::open({.model = export_}, {}, {}).checkOutput(html_);
+            Project::open({.data = {.model = export_}}, {}, {}).checkOutput(html_);
             outputFlags_.refuseReplacing(html_, OutputKind::Report);
         }
         const Verification result = project.verify(export_, runtime, progress);

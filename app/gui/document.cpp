@@ -27,7 +27,7 @@ Project Document::project() const {
 
 void Document::outdate(Input input) {
     static const std::map<Input, std::vector<Lane>> kDependants{
-        {Input::Model, {Lane::Samples, Lane::TestSet, Lane::Values}},
+        {Input::Model, {Lane::Samples, Lane::TestSet, Lane::Values, Lane::Task}},
         {Input::Device, {Lane::Run}},
         {Input::Run, {Lane::Search}},
         {Input::Recipe,
@@ -50,16 +50,19 @@ void Document::open(const QString& path, const QString& samples, const QString& 
         SampleOptions options =
             samples.isEmpty() ? opened.recipe.sampleOptions() : opened.recipe.optionsFor(absolutePath(samples));
         if (!samples.isEmpty()) options.labels = absolutePath(labels);
-        if (!samples.isEmpty()) options.maxSamples = opened.recipe.maxSamples;
+        if (!samples.isEmpty()) options.maxSamples = opened.recipe.data.maxSamples;
         if (!options.source.empty())
             openSamples(options, !samples.isEmpty() && !opened.run, opened.run && !opened.run->isQuantized);
     });
 }
 
-void Document::reload() {
-    const auto read = [](const Project& now, const Progress& progress) { return openRecipe(now.recipe, progress); };
-    load(qt(snapshot_.recipe.model), true, read, [this, hadRun = snapshot_.run != nullptr](const Opened& opened) {
-        if (!opened.recipe.samples.empty()) openSamples(opened.recipe.sampleOptions(), hadRun);
+void Document::reload(const std::optional<Task>& task) {
+    const auto read = [task](Project now, const Progress& progress) {
+        now.recipe.task = task.value_or(now.recipe.task);
+        return openRecipe(now.recipe, progress);
+    };
+    load(qt(snapshot_.recipe.data.model), true, read, [this, hadRun = snapshot_.run != nullptr](const Opened& opened) {
+        if (!opened.recipe.data.samples.empty()) openSamples(opened.recipe.sampleOptions(), hadRun);
     });
 }
 
@@ -75,8 +78,9 @@ void Document::load(const QString& path, bool keepsHistory,
                 recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
                 experiments_ = Experiments(result.history);
             }
-            Snapshot fresh{result.open, keepsHistory ? snapshot_.recipe : result.recipe};
-            fresh.recipe.samples = fresh.recipe.moreSamples = fresh.recipe.labels = "";  // until they are known to fit
+            Snapshot fresh{result.open, keepsHistory ? snapshot_.recipe.withFilesOf(result.recipe) : result.recipe};
+            fresh.recipe.data.samples = fresh.recipe.data.moreSamples = fresh.recipe.data.labels =
+                "";  // until they are known to fit
             fresh.history = experiments_.history();
             auto before =
                 std::make_shared<const std::pair<Snapshot, Project>>(std::exchange(snapshot_, fresh), project_);

@@ -26,8 +26,8 @@ public:
 
     /// A model, a capture, or a recipe that names a model or fits the open one. `samples`, if given, are run at once.
     void open(const QString& path, const QString& samples = {}, const QString& labels = {});
-    /// Reads the model again, and keeps the recipe.
-    void reload();
+    /// Reads the model again, and keeps the recipe, except for its task if another is given.
+    void reload(const std::optional<Task>& task = {});
     void run();
     void chooseDevice(const QString& name);
     void select(const Selection& selection);
@@ -45,7 +45,11 @@ public:
     void chooseLabels(const QString& path);
     /// An empty source means none.
     void chooseTestSet(const QString& source, const QString& labels = {});
-    void setMeasure(Measure measure);
+    /// Answers with taskDescribed.
+    void describeTask();
+    /// Unless only the measure differs, this opens the model and the samples again. A task that does not fit the model
+    /// is refused, and leaves the earlier one.
+    void setTask(const Task& task);
     /// Mixes the samples that are being compared with into the open ones, and runs.
     void calibrateOnBoth();
 
@@ -105,6 +109,7 @@ signals:
     void selectionChanged();
     void ran();
     void samplesFound(ql::SampleKind kind, const ql::SampleOptions& options);
+    void taskDescribed(const std::vector<ql::TaskSetting>& settings);
     void deviceChanged();
     void valuesRead(const ql::TensorValues& values);
     void exported(const ql::Exported& result);

@@ -110,7 +110,7 @@ void Document::measureHoldout() {
             const Score* seen = snapshot_.score.get();
             if (seen == nullptr || snapshot_.isScoreStale || seen->feeds() < snapshot_.run->records->feeds) return;
             snapshot_.unseenChange = std::make_shared<const UnseenChange>(UnseenChange::between(*seen, score));
-            if (snapshot_.recipe.testSamples.empty())
+            if (snapshot_.recipe.data.testSamples.empty())
                 experiments_.noteUnseen(snapshot_.recipe, snapshot_.basis(), score, *snapshot_.unseenChange);
             showHistory();
         });

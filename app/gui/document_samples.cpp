@@ -12,7 +12,7 @@ void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
             job.post([=, this, kind = kindOf(*model, options.source, job.progress)] {
                 if (kind == SampleKind::Arrays) return openSamples({options.source}, thenRuns);
                 emit samplesFound(
-                    kind, options.source == snapshot_.recipe.samples ? snapshot_.recipe.sampleOptions() : options);
+                    kind, options.source == snapshot_.recipe.data.samples ? snapshot_.recipe.sampleOptions() : options);
             });
         });
 }
@@ -52,15 +52,15 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
         for (const std::string& note : notes) job.progress.warn(note);
         job.post([=, this, samples = now.samples, settled = now.recipe.sampleOptions()] {
             Recipe& recipe = snapshot_.recipe;
-            if (!recipe.samples.empty() &&
-                (recipe.labels != settled.labels || recipe.labelColumn != settled.labelColumn))
+            if (!recipe.data.samples.empty() &&
+                (recipe.data.labels != settled.labels || recipe.data.labelColumn != settled.labelColumn))
                 experiments_.forgetAccuracy();
             recipe.setSamples(settled);
             snapshot_.feeds = samples->count;
             jobs_.dispose(std::exchange(project_.samples, samples));
             jobs_.dispose(std::exchange(project_.testSet, nullptr));
             if (!keepsRun) jobs_.drop(Lane::Run);
-            if (!recipe.testSamples.empty()) openTestSet(recipe.testSamples, recipe.testLabels);
+            if (!recipe.data.testSamples.empty()) openTestSet(recipe.data.testSamples, recipe.data.testLabels);
             setRun(keepsRun ? snapshot_.run : nullptr);
             showHistory();
             if (!snapshot_.run && (thenRuns || recipe.quantizesAnything())) run();
@@ -74,13 +74,13 @@ void Document::chooseTestSet(const QString& source, const QString& labels) {
 
 void Document::openTestSet(const Path& source, const Path& labels) {
     start(Lane::TestSet, "Reading the test set", [=, this](Project& now, const Job& job) {
-        now.recipe.testSamples = source;
-        now.recipe.testLabels = labels;
+        now.recipe.data.testSamples = source;
+        now.recipe.data.testLabels = labels;
         now.openTestSet(job.progress);
         job.post([=, this, samples = now.testSet] {
             jobs_.dispose(std::exchange(project_.testSet, samples));
-            const bool isNew = std::exchange(snapshot_.recipe.testSamples, source) != source;
-            if (std::exchange(snapshot_.recipe.testLabels, labels) != labels || isNew) {
+            const bool isNew = std::exchange(snapshot_.recipe.data.testSamples, source) != source;
+            if (std::exchange(snapshot_.recipe.data.testLabels, labels) != labels || isNew) {
                 undo_.resetClean();
                 experiments_.forgetUnseen();
                 snapshot_.tuning = nullptr;
@@ -92,9 +92,17 @@ void Document::openTestSet(const Path& source, const Path& labels) {
     });
 }
 
-void Document::setMeasure(Measure measure) {
-    if (std::exchange(snapshot_.recipe.measure, measure) == measure) return;
+void Document::describeTask() {
+    start(Lane::Task, "Reading the task", [this](Project& now, const Job& job) {
+        job.post([this, settings = now.describeTask(job.progress)] { emit taskDescribed(settings); });
+    });
+}
+
+void Document::setTask(const Task& task) {
+    if (task == snapshot_.recipe.task) return;
     undo_.resetClean();
+    snapshot_.recipe.task.measure = task.measure;
+    if (task != snapshot_.recipe.task) return reload(task);
     backUp(true);
     requantize();
 }

@@ -7,6 +7,7 @@
 #include "views/dialogs/capture_dialog.h"
 #include "views/dialogs/export_dialog.h"
 #include "views/dialogs/samples_dialog.h"
+#include "views/dialogs/task_dialog.h"
 
 namespace ql {
 
@@ -19,6 +20,7 @@ constexpr const char* kSampleFilters =
 
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
     connect(&document, &Document::samplesFound, this, &FileActions::askForSettings);
+    connect(&document, &Document::taskDescribed, this, &FileActions::showTask);
     connect(&document, &Document::saved, this,
             [](const QString& path) { remember(QFileInfo(path).absoluteFilePath()); });
     connect(&document, &Document::opened, this, [this](const QString& path) {
@@ -48,7 +50,7 @@ QString FileActions::ask(const QString& title, const QString& start, const QStri
 }
 
 QString FileActions::suggest(const QString& ending) const {
-    const QFileInfo model(qt(document_.snapshot().recipe.model));
+    const QFileInfo model(qt(document_.snapshot().recipe.data.model));
     return (model.path() == sampleFolder_ ? QDir::homePath() + "/sample"
                                           : model.dir().filePath(model.completeBaseName())) +
            ending;
@@ -96,9 +98,22 @@ void FileActions::askForSettings(SampleKind kind, const SampleOptions& options) 
     dialog->open();
 }
 
+void FileActions::showTask(const std::vector<TaskSetting>& settings) {
+    auto* dialog = new TaskDialog(settings, document_.snapshot().recipe, document_.snapshot().feeds > 0, window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &TaskDialog::sampleSettingsWanted, &document_, &Document::reviseSamples);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] {
+        Recipe edited = document_.snapshot().recipe;
+        edited.outputs = dialog->recipe().outputs;
+        document_.edit("Change the Outputs", edited);
+        document_.setTask(dialog->recipe().task);
+    });
+    dialog->open();
+}
+
 void FileActions::chooseLabels(bool ofTestSet) {
     const Recipe& recipe = document_.snapshot().recipe;
-    const QString samples = qt(ofTestSet ? recipe.testSamples : recipe.samples);
+    const QString samples = qt(ofTestSet ? recipe.data.testSamples : recipe.data.samples);
     const QString path = ask("Choose Labels", QFileInfo(samples).path(),
                              "Labels (*.txt *.csv *.tsv *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
     if (!path.isEmpty()) ofTestSet ? document_.chooseTestSet(samples, path) : document_.chooseLabels(path);

@@ -34,6 +34,7 @@ public:
 
 private:
     void askForSettings(SampleKind kind, const SampleOptions& options);
+    void showTask(const std::vector<TaskSetting>& settings);
     QString askForSamples(const QString& title, bool folder);
     /// Empty if the user cancels. With a suffix, the file is one to write.
     QString ask(const QString& title, const QString& start, const QString& filter, QFileDialog::FileMode mode,

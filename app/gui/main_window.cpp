@@ -147,7 +147,11 @@ void MainWindow::buildPanels() {
     auto* tensor = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
     addPanel<LayersTable>("Layers", Qt::BottomDockWidgetArea);
     accuracy_ = addPanel<AccuracyPanel>("Accuracy", Qt::BottomDockWidgetArea);
-    connect(accuracy_, &AccuracyPanel::measureChosen, &document_, &Document::setMeasure);
+    connect(accuracy_, &AccuracyPanel::measureChosen, this, [this](Measure measure) {
+        Task task = document_.snapshot().recipe.task;
+        task.measure = measure;
+        document_.setTask(task);
+    });
     auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
     blocks_ = addPanel<BlocksPanel>("Blocks", Qt::BottomDockWidgetArea);
     compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
@@ -240,11 +244,11 @@ void MainWindow::connectDocument() {
             });
     connect(&document_, &Document::opened, this, [this] {
         const Snapshot& snapshot = document_.snapshot();
-        setWindowTitle(QFileInfo(qt(snapshot.recipe.model)).fileName() + "[*] – Quantlens");
+        setWindowTitle(QFileInfo(qt(snapshot.recipe.data.model)).fileName() + "[*] – Quantlens");
         banner_->hide();
         graph_->view().setFocus();
         if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-        if (snapshot.open->hasWeights) watcher_.addPath(qt(snapshot.recipe.model));
+        if (snapshot.open->hasWeights) watcher_.addPath(qt(snapshot.recipe.data.model));
         if (!recovered_.isEmpty() && !recovered_.contains(document_.recipePath())) offerRecovered();
         recovered_.clear();
         if (snapshot.open->wrapperPrefix.empty() || !snapshot.recipe.stripPrefix.empty()) return;

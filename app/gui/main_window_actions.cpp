@@ -217,6 +217,7 @@ void MainWindow::buildRunMenu(QMenu* menu) {
                [this] { files_->chooseSamples(true, false); });
     addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
     preprocessing_ = addCommand(samples, "Settings and &Preview…", {}, [this] { document_.reviseSamples(); }, false);
+    addCommand(samples, "Tas&k…", QKeySequence("Ctrl+Shift+K"), [this] { document_.describeTask(); });
     labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(false); }, false);
     QMenu* test = accuracy_->menu();
     test->setTitle("&Test Set");

@@ -88,13 +88,13 @@ void MainWindow::updateActions() {
     for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
     labels_->setEnabled(snapshot.feeds > 0);
     preprocessing_->setEnabled(snapshot.feeds > 0);
-    for (QAction* action : needingTestSet_) action->setEnabled(!snapshot.recipe.testSamples.empty());
+    for (QAction* action : needingTestSet_) action->setEnabled(!snapshot.recipe.data.testSamples.empty());
     againstCpu_->setEnabled(document_.deviceName() != "cpu");
     device_->setText(document_.deviceName().toUpper() + " ▾");
     samples_->setEnabled(snapshot.open != nullptr);
     const Recipe& recipe = snapshot.recipe;
-    const QString source =
-        qt(fileNameOf(recipe.samples) + (recipe.moreSamples.empty() ? "" : " + " + fileNameOf(recipe.moreSamples)));
+    const QString source = qt(fileNameOf(recipe.data.samples) +
+                              (recipe.data.moreSamples.empty() ? "" : " + " + fileNameOf(recipe.data.moreSamples)));
     const QString count = QString(" (%1) ▾").arg(snapshot.feeds);
     const int room =
         fontMetrics().horizontalAdvance(QString(kSamplesDigits, '0')) - fontMetrics().horizontalAdvance(count);

@@ -17,7 +17,7 @@ QString rescue(const QFileInfo& backup) {
     const QDir folder(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
     try {
         const Recipe recipe = loadRecipe(nativePath(backup.filePath()));
-        QString path = folder.filePath(QFileInfo(qt(recipe.model)).completeBaseName() + ".recovered-" +
+        QString path = folder.filePath(QFileInfo(qt(recipe.data.model)).completeBaseName() + ".recovered-" +
                                        backup.lastModified().toString("yyyyMMdd-HHmmss-zzz") + ".json");
         folder.mkpath(".");
         saveRecipe(recipe, nativePath(path));

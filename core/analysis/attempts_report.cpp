@@ -97,7 +97,7 @@ std::string historyPage(const History& history, const std::string& basis, const 
 std::string groundsOf(const Recipe& recipe, size_t feeds) {
     return formatted(
         "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
-        !recipe.testSamples.empty() ? formatted("unseen, on the test set {}.", fileNameOf(recipe.testSamples))
+        !recipe.data.testSamples.empty() ? formatted("unseen, on the test set {}.", fileNameOf(recipe.data.testSamples))
         : heldOutFeeds(feeds).size() >= kLeastForInterval
             ? "unseen is how a quarter of them change when only the others calibrate, with the 95% interval."
             : "they are too few to tell how unseen ones fare.");

@@ -4,7 +4,7 @@
 
 #include "core/analysis/what_if.h"
 #include "core/samples/overlap.h"
-#include "core/samples/side_files.h"
+#include "core/task/side_files.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -54,8 +54,7 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
 }  // namespace
 
 std::string Evaluation::setText() const {
-    const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
-    return formatted("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), path.filename(),
+    return formatted("{} ({}{}", countText(samples, isOfTestSet ? "test sample" : "sample"), fileNameOf(source),
                      isOfTestSet ? ")" : ", not a test set)");
 }
 
@@ -74,10 +73,13 @@ void Evaluator::chooseMetric(const Observation& first) {
     for (size_t i = 0; i < first.expected.size(); ++i)
         if (first.expected[i].valid() && isFloat(first.expected[i].type())) outputs.push_back(i);
     const Roles roles(model_);
+    if (judging_.measure == Measure::Auto && Corrections::of(model_).boxes != BoxForm::Auto)
+        judging_.measure = Measure::Boxes;
     const bool isAsked = judging_.measure != Measure::Auto;
     for (const auto& [measure, make, needs] : kMetrics) {
         if (metric_ || (isAsked && measure != judging_.measure)) continue;
-        metric_ = make({model_, roles, judging_.samples, first, outputs, classNames_, isAsked});
+        metric_ = make({model_, roles, judging_.samples.labelsOf != nullptr, judging_.samples.decode, first, outputs,
+                        classNames_, isAsked});
         require(metric_ || !isAsked, "the measure {} needs {}, and the model gives none",
                 nameIn(kMeasureNames, measure), needs);
         if (metric_) measure_ = measure;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/analysis/findings.h"
-#include "core/metrics/measure.h"
 #include "core/metrics/metric.h"
 #include "core/metrics/score.h"
+#include "core/task/measure.h"
 
 namespace ql {
 
@@ -18,7 +18,7 @@ struct AnsweredSample {
 
 struct Evaluation {
     bool isOfTestSet = false;
-    std::string source;               // the path of the samples
+    Path source;                      // the path of the samples
     int64_t samples = 0;              // how many samples were judged
     Measure measure = Measure::Auto;  // the metric that was used; Auto if none fits the outputs
     std::string method;               // tells the user how the outputs were interpreted

@@ -56,8 +56,9 @@ std::string accuracyHtml(const Evaluation* evaluation, const Recipe* recipe) {
 }
 
 std::string evaluationPage(const Evaluation& evaluation, const Recipe& recipe) {
-    return html::page("accuracy", formatted("<h1>{}</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n{}",
-                                            escaped(fileNameOf(recipe.model)), accuracyHtml(&evaluation, &recipe)));
+    return html::page("accuracy",
+                      formatted("<h1>{}</h1>\n<p>As Quantlens's preview of the export runs it.</p>\n{}",
+                                escaped(fileNameOf(recipe.data.model)), accuracyHtml(&evaluation, &recipe)));
 }
 
 std::string verificationPage(const Verification& result, const Path& exported, const Recipe* recipe) {

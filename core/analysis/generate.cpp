@@ -6,10 +6,10 @@
 #include "core/engine/ort.h"
 #include "core/metrics/score.h"
 #include "core/model/labels.h"
-#include "core/samples/side_files.h"
-#include "core/samples/text_rules.h"
 #include "core/samples/text_samples.h"
-#include "core/samples/token_feed.h"
+#include "core/task/side_files.h"
+#include "core/task/text_rules.h"
+#include "core/task/token_feed.h"
 #include "kernels/divergence.h"
 #include "kernels/movement.h"
 

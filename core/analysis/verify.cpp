@@ -27,7 +27,7 @@ std::vector<TensorId> outputsLike(const Model& source, const Model& exported) {
 
 uint64_t bytesOnDisk(const Model& model) {
     uint64_t bytes = model.fileBytes;
-    for (const std::string& file : model.dataFiles) bytes += concerning(file, [&] { return fileSize(file); });
+    for (const Path& file : model.dataFiles) bytes += concerning(file, [&] { return fileSize(file); });
     return bytes;
 }
 

@@ -1,8 +1,8 @@
 #include "core/capture/made_up_samples.h"
 
-#include "core/model/roles.h"
 #include "core/model/summary.h"
-#include "core/samples/token_feed.h"
+#include "core/task/roles.h"
+#include "core/task/token_feed.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/timing.h"

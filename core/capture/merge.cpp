@@ -37,7 +37,8 @@ size_t mergeCaptures(const std::vector<Path>& shards, const Path& output, const 
         // Recovery changes no value unless the recipe has integer weights, so otherwise its settings may differ.
         if (!wanted.mentions(hasIntegerWeights)) wanted.recovery = own.recovery;
         refuseUnless(own.makesSameChoices(wanted), "was made under another recipe");
-        refuseUnless(own.preprocessing == wanted.preprocessing && own.sound == wanted.sound, "has other preprocessing");
+        refuseUnless(own.task.preprocessing == wanted.task.preprocessing && own.task.sound == wanted.task.sound,
+                     "has other preprocessing");
         const Records part = shard.records();
         refuseUnless(tensorsIn(shard, part) == tensors, "holds other tensors");
         for (const CapturedFeed& feed : shard.header().feeds) {

@@ -3,16 +3,18 @@
 namespace ql {
 
 Recipe withPreparationOf(const Recipe& first, Recipe second) {
-    if (!second.preprocessing) second.preprocessing = first.preprocessing;
-    if (second.preprocessing && second.preprocessing->scalingIsOpen && first.preprocessing)
-        second.preprocessing = second.preprocessing->withScalingOf(*first.preprocessing);
-    if (!second.sound) second.sound = first.sound;
-    if (second.text == TextSettings()) second.text = first.text;
+    if (!second.task.preprocessing && !second.task.sound) second.task.provenance = first.task.provenance;
+    if (!second.task.preprocessing) second.task.preprocessing = first.task.preprocessing;
+    if (second.task.preprocessing && second.task.preprocessing->scalingIsOpen && first.task.preprocessing)
+        second.task.preprocessing = second.task.preprocessing->withScalingOf(*first.task.preprocessing);
+    if (!second.task.sound) second.task.sound = first.task.sound;
+    if (second.task.text == TextSettings()) second.task.text = first.task.text;
     return second;
 }
 
 bool prepareAlike(const Recipe& first, const Recipe& second) {
-    return first.preprocessing == second.preprocessing && first.sound == second.sound && first.text == second.text;
+    return first.task.preprocessing == second.task.preprocessing && first.task.sound == second.task.sound &&
+           first.task.text == second.task.text;
 }
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 // The metric for object detectors: recall, with the reference run's boxes as the ground truth.
 
-#include "core/metrics/box_layouts.h"
+#include "core/metrics/metric.h"
+#include "core/task/box_layouts.h"
 
 namespace ql {
 namespace {

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "core/metrics/divergence.h"
-#include "core/metrics/makers.h"
 #include "core/metrics/metric.h"
-#include "core/model/class_scores.h"
+#include "core/task/class_scores.h"
+#include "core/task/makers.h"
 
 namespace ql {
 namespace {
@@ -106,7 +106,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Metric> classMetric(const Evidence& evidence) {
-    const bool hasLabels = evidence.samples.labelsOf != nullptr;
+    const bool hasLabels = evidence.hasLabels;
     const bool isAlone = evidence.outputs.size() == 1;
     for (const bool skipsEmbeddings : {true, false}) {
         for (const size_t output : evidence.outputs) {

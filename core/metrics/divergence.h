@@ -1,7 +1,7 @@
 // KL divergence, top-1 agreement and perplexity of logits, accumulated over feeds.
 #pragma once
 
-#include "core/model/roles.h"
+#include "core/task/roles.h"
 #include "kernels/difference.h"
 
 namespace ql {

@@ -1,20 +1,6 @@
 #include "core/metrics/metric.h"
 
-#include "core/metrics/makers.h"
-#include "core/support/names.h"
-#include "kernels/movement.h"
-
 namespace ql {
-
-bool Evidence::nameContains(size_t output, std::initializer_list<std::string_view> words) const {
-    const std::string name = lowerCase(nameOf(output));
-    return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
-}
-
-bool Evidence::isProducedBy(size_t output, std::initializer_list<std::string_view> ops) const {
-    const Node* maker = makerOf(model, model.outputs()[output]);
-    return maker != nullptr && maker->isAny(ops);
-}
 
 std::string classText(const std::vector<std::string>& names, int64_t number) {
     return number >= 0 && number < std::ssize(names) ? names[number].substr(0, names[number].find(','))
@@ -22,14 +8,5 @@ std::string classText(const std::vector<std::string>& names, int64_t number) {
 }
 
 std::string withPercent(const std::string& words, double share) { return formatted("{} {:.0f}%", words, 100 * share); }
-
-Tensor channelsFirst(const Tensor& value) {
-    if (value.size() == 0 || value.rank() < 3 || value.rank() > 4) return {};
-    Tensor floats = value.to(DType::Float32);
-    if (value.rank() == 3) return floats.reshaped({value.dim(0), 1, value.dim(1), value.dim(2)});
-    const bool areLast =
-        value.dim(3) < std::min(value.dim(1), value.dim(2)) && (value.dim(3) <= 4 || value.dim(1) == value.dim(2));
-    return areLast && value.dim(1) > 4 ? transpose(floats, {0, 3, 1, 2}) : floats;
-}
 
 }  // namespace ql

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "core/metrics/metric.h"
-#include "core/model/class_scores.h"
 #include "core/samples/picture.h"
+#include "core/task/class_scores.h"
 #include "kernels/difference.h"
 #include "kernels/movement.h"
 

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/metrics/makers.h"
-#include "core/model/class_scores.h"
 #include "core/model/labels.h"
 #include "core/support/names.h"
+#include "core/task/class_scores.h"
+#include "core/task/makers.h"
 #include "kernels/reduce.h"
 
 namespace ql {

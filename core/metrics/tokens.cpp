@@ -11,7 +11,7 @@ namespace {
 class Tokens : public Metric {
 public:
     explicit Tokens(const Evidence& evidence)
-        : roles_(evidence.roles), names_(evidence.classNames), decode_(evidence.samples.decode) {}
+        : roles_(evidence.roles), names_(evidence.classNames), decode_(evidence.decode) {}
 
     std::optional<double> add(const Observation& sample) override {
         Difference unused;

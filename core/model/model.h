@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <filesystem>
 #include "core/model/node.h"
 
 namespace ql {
@@ -66,12 +67,15 @@ struct Model {
     std::string extras;     // the ModelProto without its graph, opsets and functions, serialised
     std::string functions;  // a serialised ModelProto of the local functions, until they are inlined
 
-    std::string path;  // the file that the model was read from; empty if there is none
+    std::filesystem::path path;  // the file that the model was read from; empty if there is none
     uint64_t fileBytes = 0;
     Key fileKey;
     std::vector<WeightPtr> externalWeights;
-    std::set<std::string> dataFiles;  // the paths of the external data files
-    std::string inferenceProblem;     // why types and shapes are missing, if shape inference failed
+    std::set<std::filesystem::path> dataFiles;  // the paths of the external data files
+    /// What the user has stated about the model's task, which core/task follows in place of its inferences. It may be
+    /// null.
+    std::shared_ptr<const struct Corrections> corrections;
+    std::string inferenceProblem;  // why types and shapes are missing, if shape inference failed
 
     const Node& operator[](NodeId id) const { return nodes[id]; }
     const Value& operator[](TensorId id) const { return values[id]; }
@@ -97,5 +101,8 @@ struct Model {
 };
 
 using ModelPtr = std::shared_ptr<const Model>;
+
+/// One value for each of the model's inputs, in their order.
+using Feed = std::vector<Tensor>;
 
 }  // namespace ql

@@ -188,8 +188,7 @@ private:
 
     void noteDataFile(const onnx::TensorProto& proto) {
         for (const auto& entry : proto.external_data())
-            if (entry.key() == "location")
-                model_.dataFiles.insert((Path(model_.path).parent_path() / entry.value()).string());
+            if (entry.key() == "location") model_.dataFiles.insert(model_.path.parent_path() / entry.value());
     }
 
     void annotate(const onnx::ValueInfoProto& info, const NameScope& scope) {
@@ -339,7 +338,7 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
             detachedWeights[&proto.graph().initializer(index)] =
                 readWeight(proto.graph().initializer(index), *file, data.data() - bytes.data(), data.size());
     const auto model = std::make_shared<Model>();
-    model->path = path.string();
+    model->path = path;
     model->fileBytes = bytes.size();
     model->fileKey = Key().with(bytes);
     Reader(*model, std::move(detachedWeights)).readModel(proto);

@@ -10,7 +10,7 @@ std::vector<Path> dataFilesOf(const Path& path) {
     try {
         const ModelPtr model = loadModel(path);
         std::vector<Path> files;
-        for (const Path file : model->dataFiles) files.push_back(file.lexically_normal());
+        for (const Path& file : model->dataFiles) files.push_back(file.lexically_normal());
         return files;
     } catch (const Error&) {
         return {};

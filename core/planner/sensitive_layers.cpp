@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "core/model/labels.h"
-#include "core/model/roles.h"
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
 #include "core/quant/decide/four_bit_layers.h"
 #include "core/quant/statistics/work.h"
+#include "core/task/roles.h"
 
 namespace ql {
 namespace {

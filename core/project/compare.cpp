@@ -21,10 +21,11 @@ std::unique_ptr<Run> runOf(const Side& side) {
 /// The names of the recipe's samples and of others, with their folders if the names are the same.
 std::pair<std::string, std::string> titlesOfSamples(const Recipe& recipe, const Path& other) {
     const auto titleOf = [&](const Path& path) {
-        const bool areAlike = fileNameOf(recipe.samples) == fileNameOf(other);
+        const bool areAlike = fileNameOf(recipe.data.samples) == fileNameOf(other);
         return (areAlike ? fileNameOf(path.parent_path()) + "/" : "") + fileNameOf(path);
     };
-    return {titleOf(recipe.samples) + (recipe.moreSamples.empty() ? "" : " + " + titleOf(recipe.moreSamples)),
+    return {titleOf(recipe.data.samples) +
+                (recipe.data.moreSamples.empty() ? "" : " + " + titleOf(recipe.data.moreSamples)),
             titleOf(other)};
 }
 
@@ -39,10 +40,10 @@ Side Side::of(std::string title, Project project, const Progress& progress) {
 void Side::useSamples(const Path& source, const Progress& progress) {
     const Recipe& recipe = project.recipe;
     SampleOptions options = recipe.optionsFor(source);
-    if (source == recipe.samples) {
+    if (source == recipe.data.samples) {
         options = recipe.sampleOptions();
-    } else if (recipe.labels.empty()) {
-        options.labelColumn = recipe.labelColumn;
+    } else if (recipe.data.labels.empty()) {
+        options.labelColumn = recipe.data.labelColumn;
         options.mayLackLabels = true;
     }
     project.run = nullptr;
@@ -56,7 +57,7 @@ Project counterpartOf(const Project& project, const Recipe& other, const Progres
     second.typedRules.clear();
     second.forgetActivations();
     std::error_code missing;
-    if (!other.model.empty() && !std::filesystem::equivalent(other.model, project.model->path, missing))
+    if (!other.data.model.empty() && !std::filesystem::equivalent(other.data.model, project.model->path, missing))
         second.model = Project::open(second.recipe, {}, progress).model;
     const bool sharesFeeds = prepareAlike(project.recipe, second.recipe);
     // A run without a file recorded only the tensors that its own recipe needs.
@@ -68,9 +69,7 @@ Project counterpartOf(const Project& project, const Recipe& other, const Progres
         return second;
     }
     SampleOptions options = project.recipe.sampleOptions();
-    options.preprocessing = second.recipe.preprocessing;
-    options.sound = second.recipe.sound;
-    options.text = second.recipe.text;
+    options.preparation = static_cast<const Preparation&>(second.recipe.task);
     second.openSamples(options, progress);
     if (own.count < project.samples->count)
         second.samples = std::make_shared<const Samples>(second.samples->first(own.count));

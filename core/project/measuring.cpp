@@ -20,8 +20,8 @@ WhatIf& Project::whatIf() const {
 }
 
 Judging Project::judging() const {
-    if (!testSet) return {calibrationSamples(), recipe.outputs, recipe.measure};
-    return {*testSet, recipe.outputs, recipe.measure, true,
+    if (!testSet) return {calibrationSamples(), recipe.outputs, recipe.task.measure};
+    return {*testSet, recipe.outputs, recipe.task.measure, true,
             samples ? std::optional(calibrationSamples()) : std::nullopt};
 }
 
@@ -116,7 +116,7 @@ Attempt Project::attemptOf(const Plan& plan) const {
 
 Generated Project::generate(const std::string& prompt, int64_t tokens, bool inOnnxRuntime,
                             const std::function<void(const Generation&)>& partial, const Progress& progress) {
-    const GenerateOptions options{prompt, tokens, recipe.text};
+    const GenerateOptions options{prompt, tokens, recipe.task.text};
     checkGeneration(*model, options);
     Generated result;
     RunModel quantized;

@@ -17,15 +17,15 @@ Opened openCapture(const Path& file, const std::shared_ptr<const OpenModel>& kno
     const OpenModel& open = *opened.open;
     // A capture that was made under a recipe still tells how its samples were read.
     if (bare.isQuantized()) opened.recipe = Recipe().withFilesOf(opened.recipe);
-    opened.recipe.model = open.hasWeights ? Path(open.model->path) : Path(bare.header().model);
+    opened.recipe.data.model = open.hasWeights ? open.model->path : Path(bare.header().model);
     opened.recipe.setSamples(opened.recipe.optionsFor({}));
-    opened.recipe.testSamples = opened.recipe.testLabels = "";
+    opened.recipe.data.testSamples = opened.recipe.data.testLabels = "";
     opened.run = RunResult::of(CaptureReader(file, open.runnable()), open.model, engine);
     if (!open.hasWeights)
         opened.warnings.push_back(
             formatted("{} has moved or changed, so there are no weights to run, quantize or export. Open the model "
                       "first, and then the capture.",
-                      opened.recipe.model));
+                      opened.recipe.data.model));
     if (bare.isQuantized())
         opened.warnings.emplace_back(
             "this capture was made under a recipe: it shows the quantized values, and gives no ranges.");
@@ -51,16 +51,19 @@ Opened openFile(const Path& file, const Project& current, const std::shared_ptr<
                 const Progress& progress) {
     if (isHdf5(file)) return openCapture(file, known, current.engine);
     Recipe recipe = recipeAt(file);
-    if (recipe.model.empty()) {
-        require(!current.recipe.model.empty(), "{}: this recipe names no model; open the model first", file);
-        recipe.model = current.recipe.model;
-        if (recipe.samples.empty()) {
-            recipe.samples = current.recipe.samples;
-            recipe.moreSamples = current.recipe.moreSamples;
-            recipe.labels = current.recipe.labels;
-            recipe.labelColumn = current.recipe.labelColumn;
+    if (recipe.data.model.empty()) {
+        require(!current.recipe.data.model.empty(), "{}: this recipe names no model; open the model first", file);
+        recipe.data.model = current.recipe.data.model;
+        if (recipe.data.samples.empty()) {
+            recipe.data.samples = current.recipe.data.samples;
+            recipe.data.moreSamples = current.recipe.data.moreSamples;
+            recipe.data.labels = current.recipe.data.labels;
+            recipe.data.labelColumn = current.recipe.data.labelColumn;
         }
-        if (!recipe.preprocessing) recipe.preprocessing = current.recipe.preprocessing;
+        if (!recipe.task.preprocessing) {
+            recipe.task.preprocessing = current.recipe.task.preprocessing;
+            if (!recipe.task.provenance) recipe.task.provenance = current.recipe.task.provenance;
+        }
     }
     const History history = extensionOf(file) == ".json" ? loadHistory(file) : History();
     Opened opened = openRecipe(recipe, progress);

@@ -1,6 +1,8 @@
 #include "core/project/project.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/recipe/rules.h"
+#include "core/samples/text_file.h"
+#include "core/support/csv.h"
 
 namespace ql {
 namespace {
@@ -12,11 +14,28 @@ std::shared_ptr<const Samples> openFeeds(const Project& project, SampleOptions o
     return std::make_shared<const Samples>(openSamples(project.model, options, progress));
 }
 
+std::vector<std::string> readClassNames(const Path& path) {
+    if (path.empty()) return {};
+    return concerning(path, [&] {
+        const TextFile lines(path, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, {});
+        require(lines.size() > 0, "there are no names in it");
+        std::vector<std::string> names(lines.size());
+        for (size_t i = 0; i < names.size(); ++i) {
+            const std::string record(lines[i]);
+            std::string_view rest = record;
+            names[i] = trimmed(takeLine(rest));
+        }
+        return names;
+    });
+}
+
 }  // namespace
 
 Project Project::open(Recipe recipe, Engine engine, const Progress& progress) {
     Project project;
-    project.model = loadModel(recipe.model, progress);
+    project.model = loadModel(recipe.data.model, progress);
+    if (const Task& task = recipe.task; !task.roles.empty() || !task.classNames.empty() || task.boxes != BoxForm::Auto)
+        project.model = withCorrections(*project.model, {task.roles, readClassNames(task.classNames), task.boxes});
     project.recipe = std::move(recipe);
     project.engine = std::move(engine);
     return project;
@@ -26,14 +45,16 @@ void Project::openSamples(const SampleOptions& options, const Progress& progress
     samples = openFeeds(*this, options, progress);
     // The settings for other kinds of samples stay as they were.
     SampleOptions kept = options;
-    kept.preprocessing = samples->preprocessing ? samples->preprocessing : recipe.preprocessing;
-    kept.sound = samples->sound ? samples->sound : recipe.sound;
-    if (samples->kind != SampleKind::Text) kept.text = recipe.text;
+    Preparation& used = kept.preparation;
+    used.preprocessing = samples->preprocessing ? samples->preprocessing : recipe.task.preprocessing;
+    used.sound = samples->sound ? samples->sound : recipe.task.sound;
+    if (samples->kind != SampleKind::Text) used.text = recipe.task.text;
+    if (samples->provenance) used.provenance = samples->provenance;
     recipe.setSamples(kept);
 }
 
 void Project::openTestSet(const Progress& progress) {
-    testSet = recipe.testSamples.empty() ? nullptr : openFeeds(*this, recipe.testOptions(), progress);
+    testSet = recipe.data.testSamples.empty() ? nullptr : openFeeds(*this, recipe.testOptions(), progress);
 }
 
 void Project::checkRules(const Progress& progress) const {

@@ -41,6 +41,10 @@ public:
     /// Refuses a typed rule that matches no node, and warns of any other such rule.
     void checkRules(const Progress& progress) const;
 
+    /// Each setting of the task with its origin, in describe_task.cpp. With samples it runs the first feed, to tell how
+    /// the outputs are read.
+    std::vector<TaskSetting> describeTask(const Progress& progress) const;
+
     // Calibrating and planning, in planning.cpp.
 
     /// Runs FP32 over the samples, and records every tensor in `run` and in the file. If it is cancelled, `run` covers

@@ -4,7 +4,7 @@
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
 #include "core/samples/npz.h"
-#include "core/samples/side_files.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {

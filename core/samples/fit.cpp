@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/samples/token_feed.h"
+#include "core/task/token_feed.h"
 
 namespace ql {
 namespace {

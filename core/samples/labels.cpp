@@ -117,7 +117,8 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
                 "the rows name their samples ('{}', …) in no sorted order, but the samples have no names to match, so "
                 "a label could be another sample's; list only the labels, in the samples' order",
                 names[0]);
-    progress.warn(path.string() + ": the samples have no names to match, so the labels are taken in the file's order");
+    progress.warn(
+        formatted("{}: the samples have no names to match, so the labels are taken in the file's order", path));
     return {};
 }
 
@@ -188,7 +189,7 @@ bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNam
         return false;
     for (int64_t& label : labels.classes) label = numbers.find(plain(labels.sortedNames[label]))->second;
     labels = {std::move(labels.classes)};
-    progress.warn("the labels are names, which take their numbers from the model's config.json");
+    progress.warn("the labels are names, which take their numbers from the model's config.json or from --class-names");
     return true;
 }
 
@@ -196,7 +197,7 @@ Labels readLabels(const Path& path, const std::string& column, const FileList& f
                   const std::vector<std::string>& classNames, const Progress& progress) {
     Labels labels = holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, progress);
     if (!numberByClassNames(labels, classNames, progress) && labels.names > 0)
-        progress.warn(path.string() + ": the labels are names, which are numbered in sorted order");
+        progress.warn(formatted("{}: the labels are names, which are numbered in sorted order", path));
     return labels;
 }
 

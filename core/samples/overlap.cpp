@@ -1,6 +1,6 @@
 #include "core/samples/overlap.h"
 
-#include "core/model/roles.h"
+#include "core/task/roles.h"
 #include "kernels/movement.h"
 
 namespace ql {

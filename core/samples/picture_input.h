@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/model.h"
-#include "core/samples/preprocessing.h"
+#include "core/task/preprocessing.h"
 
 namespace ql {
 

@@ -2,8 +2,8 @@
 
 #include "core/samples/picture.h"
 #include "core/samples/picture_input.h"
-#include "core/samples/preprocessor.h"
 #include "core/samples/preset_trial.h"
+#include "core/task/preprocessor.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -16,7 +16,7 @@ Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, con
     std::optional<Preprocessing> own;
     try {
         path = preprocessorFileOf(model.path, Medium::Pictures);
-        if (!path.empty()) own = readPreprocessor(path).pictures;
+        if (!path.empty()) own = readPreprocessor(path).preprocessing;
     } catch (const Error&) {
         return given;  // explicit settings are how a user gets past a file that cannot be followed
     }
@@ -31,19 +31,23 @@ Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, con
 
 /// Chooses the preprocessing: from the options, or else from the model's preprocessor file, or else by a trial of the
 /// presets. `scalingIsOpen` stays set if none of them gives the scaling.
-Preprocessing choosePreprocessing(const Model& model, const FileList& files, const SampleOptions& options,
-                                  const Progress& progress) {
-    const std::optional<Preprocessing>& given = options.preprocessing;
-    if (given && !given->scalingIsOpen) return reconcileWithSideFile(model, *given, progress);
-    if (const auto own = followPreprocessorOf(model.path, Medium::Pictures, progress).pictures)
-        return given ? given->withScalingOf(*own) : *own;
-    Preprocessing open = given.value_or(Preprocessing{.scalingIsOpen = true});
-    if (PictureInput(model, open).takesBytes()) return open.withScalingOf(presetNamed("bytes"));
+std::pair<Preprocessing, std::optional<Provenance>> choosePreprocessing(const Model& model, const FileList& files,
+                                                                        const SampleOptions& options,
+                                                                        const Progress& progress) {
+    const std::optional<Preprocessing>& given = options.preparation.preprocessing;
+    if (given && !given->scalingIsOpen) return {reconcileWithSideFile(model, *given, progress), std::nullopt};
+    if (const Preparation own = followPreprocessorOf(model.path, Medium::Pictures, progress); own.preprocessing)
+        return {given ? given->withScalingOf(*own.preprocessing) : *own.preprocessing, own.provenance};
+    const Preprocessing open = given.value_or(Preprocessing{.scalingIsOpen = true});
+    if (const Preprocessing bytes = presetNamed("bytes"); PictureInput(model, open).takesBytes())
+        return {open.withScalingOf(bytes),
+                Provenance::of(settingsOf(bytes), Origin::Inference, "the input takes bytes")};
     const std::optional<std::string_view> preset = inferPreset(model, files, open, progress);
-    if (!preset) return open;
-    Preprocessing chosen = given ? given->withScalingOf(presetNamed(*preset)) : presetNamed(*preset);
-    progress.warn(formatted("the model's answers single out the preset {}: {}", *preset, chosen.describe()));
-    return chosen;
+    if (!preset) return {open, std::nullopt};
+    const Preprocessing chosen = given ? given->withScalingOf(presetNamed(*preset)) : presetNamed(*preset);
+    const std::string reason = formatted("the model's answers single out the preset {}", *preset);
+    progress.warn(formatted("{}: {}", reason, chosen.describe()));
+    return {chosen, Provenance::of(settingsOf(presetNamed(*preset)), Origin::Inference, reason)};
 }
 
 void checkSteps(const PictureInput& input, const SampleOptions& options, const Progress& progress) {
@@ -74,7 +78,7 @@ bool takesPictures(const Model& model) {
 
 RawSamples pictureSamples(const Model& model, const FileList& files, const SampleOptions& options,
                           const Progress& progress) {
-    const Preprocessing steps = choosePreprocessing(model, files, options, progress);
+    const auto [steps, provenance] = choosePreprocessing(model, files, options, progress);
     const PictureInput input(model, steps);
     checkSteps(input, options, progress);
     if (const Tensor first = concerning(files[0], [&] { return input.fit(readFile(files[0])); });
@@ -103,7 +107,8 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
                     return Exhibit{.picture = thumbnailOf(input.toDisplayRgb(input.fit(readFile(files[sample]))))};
                 },
             .files = files,
-            .preprocessing = steps};
+            .preprocessing = steps,
+            .provenance = provenance};
 }
 
 }  // namespace ql

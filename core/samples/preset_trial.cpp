@@ -10,9 +10,9 @@
 #include <numeric>
 
 #include "core/engine/session.h"
-#include "core/model/class_scores.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/raw_samples.h"
+#include "core/task/class_scores.h"
 #include "kernels/movement.h"
 #include "kernels/rows.h"
 

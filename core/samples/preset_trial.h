@@ -3,8 +3,8 @@
 
 #include "core/model/model.h"
 #include "core/samples/file_list.h"
-#include "core/samples/preprocessing.h"
 #include "core/support/progress.h"
+#include "core/task/preprocessing.h"
 
 namespace ql {
 

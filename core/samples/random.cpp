@@ -4,7 +4,7 @@
 #include <numbers>
 #include <random>
 
-#include "core/samples/token_feed.h"
+#include "core/task/token_feed.h"
 
 namespace ql {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/samples/side_files.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {
@@ -96,7 +96,9 @@ Samples batchSamples(const Model& model, RawSamples raw, SampleKind kind, const 
             },
         .decode = raw.decode,
         .preprocessing = raw.preprocessing,
-        .sound = raw.sound};
+        .sound = raw.sound,
+        .provenance = raw.provenance,
+        .maxTokens = raw.maxTokens};
     if (labels->classes.empty()) return samples;
     samples.labelsOf = [=](size_t feed) {
         Labels some{.names = labels->names};

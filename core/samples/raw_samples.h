@@ -17,6 +17,8 @@ struct RawSamples {
     std::function<std::string(std::span<const int64_t> tokens)> decode;
     std::optional<Preprocessing> preprocessing;  // as in Samples
     std::optional<SoundSettings> sound;
+    std::optional<Provenance> provenance;  // of those settings, if they were found and not given
+    int64_t maxTokens = 0;                 // the length that text is truncated to; 0 if there is no limit
 };
 
 /// Stratified sampling: chooses `wanted` of `count` samples, and returns their indices in increasing order. Each class

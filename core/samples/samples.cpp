@@ -11,12 +11,12 @@
 #include "core/samples/sound_samples.h"
 #include "core/samples/table_samples.h"
 #include "core/samples/text_samples.h"
-#include "core/samples/token_feed.h"
+#include "core/task/token_feed.h"
 
 namespace ql {
 namespace {
 
-SampleKind kindOf(const Model& model, const std::string& source, const Media& media) {
+SampleKind kindOf(const Model& model, const Path& source, const Media& media) {
     if (extensionOf(source) == ".txt") return SampleKind::Text;
     if (holdsTable(source)) return Roles(model).find(Role::Tokens) ? SampleKind::Text : SampleKind::Table;
     if (!media.sounds.empty() && (media.pictures.empty() || !takesPictures(model))) return SampleKind::Sound;
@@ -24,8 +24,8 @@ SampleKind kindOf(const Model& model, const std::string& source, const Media& me
 }
 
 Samples feedsOfArrays(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
-    const std::string& source = options.source;
-    if (!namesNoise(source)) return arraySamples(model, options, progress);
+    if (!namesNoise(options.source)) return arraySamples(model, options, progress);
+    const std::string source = options.source.string();
     const size_t count = source == "random" ? 8 : numberIn<size_t>(source.substr(source.find(':') + 1)).value_or(0);
     require(count > 0, "write random:N with a positive number of feeds");
     return randomSamples(model, count, options.dims);
@@ -64,7 +64,7 @@ Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOption
 
 }  // namespace
 
-SampleKind kindOf(const Model& model, const std::string& source, const Progress& progress) {
+SampleKind kindOf(const Model& model, const Path& source, const Progress& progress) {
     return kindOf(model, source, concerning(source, [&] { return mediaAt(source, {progress.cancelled}); }));
 }
 
@@ -110,9 +110,10 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
         });
     };
     for (const auto& [isGiven, kind, words] :
-         {std::tuple(options.preprocessing.has_value(), SampleKind::Pictures, "preprocessing applies only to pictures"),
-          {options.sound.has_value(), SampleKind::Sound, "a sample rate and features apply only to sound"},
-          {options.text.window > 0, SampleKind::Text, "a window applies only to text"}})
+         {std::tuple(options.preparation.preprocessing.has_value(), SampleKind::Pictures,
+                     "preprocessing applies only to pictures"),
+          {options.preparation.sound.has_value(), SampleKind::Sound, "a sample rate and features apply only to sound"},
+          {options.preparation.text.window > 0, SampleKind::Text, "a window applies only to text"}})
         if (isGiven && samples.kind != kind)
             progress.warn(formatted("{}: {}, and these samples are used as they are", options.source, words));
     const Feed first = samples.read(0);
@@ -130,7 +131,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     SampleOptions more = options;
     std::tie(more.source, more.moreSamples, more.labels) = std::tuple(options.moreSamples, "", "");
     more.mayLackLabels = true;
-    if (samples.preprocessing) more.preprocessing = samples.preprocessing;
+    if (samples.preprocessing) more.preparation.preprocessing = samples.preprocessing;
     if (!options.labels.empty()) more.labelColumn.clear();  // the column refers to the first source's label file
     return mixed(samples, openSamples(model, more, progress), progress);
 }

@@ -8,9 +8,6 @@
 
 namespace ql {
 
-/// One value for each of the model's inputs, in their order.
-using Feed = std::vector<Tensor>;
-
 enum class SampleKind : uint8_t { Arrays, Pictures, Sound, Text, Table };
 
 /// A sample, or a model's answer to it, in a form that can be shown to a person.
@@ -32,7 +29,7 @@ struct Samples {
     /// Whether each row of a batch is an independent sample. If not, the rows may be parts of one, such as its frames.
     bool hasSampleInEachRow = false;
     size_t droppedRows = 0;  // samples at the end that were dropped, since they do not fill a fixed-size batch
-    std::string source, labelFile;
+    Path source, labelFile;
     size_t available = 0;  // how many samples (for arrays, feeds) there were before a subset was drawn
     /// Returns the name of one sample of a feed, and the sample in a form that can be shown. Null for arrays.
     std::function<std::pair<std::string, Exhibit>(size_t index, size_t row)> show;
@@ -41,6 +38,8 @@ struct Samples {
     // other kinds of samples.
     std::optional<Preprocessing> preprocessing;
     std::optional<SoundSettings> sound;
+    std::optional<Provenance> provenance;  // of those settings, if they were found and not given
+    int64_t maxTokens = 0;                 // the length that text is truncated to; 0 if there is no limit
 
     Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
     /// Whether the preprocessing of these pictures or clips is only a default, because nothing specified it. This needs
@@ -59,7 +58,7 @@ struct Samples {
 };
 
 /// Returns the kind of samples that openSamples() would read from `source` for this model.
-SampleKind kindOf(const Model& model, const std::string& source, const Progress& progress = {});
+SampleKind kindOf(const Model& model, const Path& source, const Progress& progress = {});
 
 /// Opens the samples that the options describe. The first feed is read at once, so that samples which do not fit the
 /// model fail early.

@@ -11,8 +11,8 @@ namespace {
 /// Returns the text columns: those that the options name, or else the one column that has a title such as `text`, or
 /// else that holds sentences, or else that holds words. Throws if the guess is not unique.
 std::vector<size_t> textColumns(const Table& table, const SampleOptions& options, const Progress& progress) {
-    std::vector<size_t> columns(options.text.columns.size());
-    std::ranges::transform(options.text.columns, columns.begin(),
+    std::vector<size_t> columns(options.preparation.text.columns.size());
+    std::ranges::transform(options.preparation.text.columns, columns.begin(),
                            [&](const std::string& given) { return table.column(given); });
     require(columns.size() <= 2, "give one text column, or two for pairs");
     if (!columns.empty()) return columns;
@@ -44,7 +44,7 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
 }
 
 Sentences sentencesOfTable(const Model& model, const SampleOptions& options, const Progress& progress) {
-    std::vector<std::string> titles = options.text.columns;
+    std::vector<std::string> titles = options.preparation.text.columns;
     if (options.labels.empty()) titles.push_back(options.labelColumn);
     const Table table(options.source, titles, progress);
     const std::vector<size_t> columns = textColumns(table, options, progress);
@@ -66,7 +66,7 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
                                 countText(table.size() - rows->size(), "row"), table.nameOf(columns[0]), firstEmpty));
     const auto rowOf = [rows](size_t index) { return (*rows)[index]; };
     const std::optional<size_t> labels =
-        options.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
+        options.preparation.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
     require(!labels || std::ranges::count(columns, *labels) == 0, "column {} cannot hold both the text and the labels",
             table.nameOf(labels.value_or(0)));
     const auto read = [=](size_t index) {
@@ -86,8 +86,8 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
 
 Sentences sentencesOf(const Model& model, const SampleOptions& options, const Progress& progress) {
     if (holdsTable(options.source)) return sentencesOfTable(model, options, progress);
-    if (!options.text.columns.empty())
-        progress.warn(options.source + ": a .txt file has no columns, so each whole line is a sample");
+    if (!options.preparation.text.columns.empty())
+        progress.warn(formatted("{}: a .txt file has no columns, so each whole line is a sample", options.source));
     const TextFile file(
         options.source, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress);
     const auto read = [file](size_t index) {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/model/roles.h"
 #include "core/samples/log_mel.h"
-#include "core/samples/preprocessor.h"
 #include "core/samples/sound.h"
+#include "core/task/preprocessor.h"
+#include "core/task/roles.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -120,8 +120,9 @@ Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
 
 RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
                         const Progress& progress) {
-    const std::optional<SoundSettings> given =
-        options.sound ? options.sound : followPreprocessorOf(model.path, Medium::Sound, progress).sound;
+    const Preparation chosen =
+        options.preparation.sound ? options.preparation : followPreprocessorOf(model.path, Medium::Sound, progress);
+    const std::optional<SoundSettings>& given = chosen.sound;
     const SoundInput input = soundInputOf(model, given.value_or(SoundSettings()));
     require(given || options.mayGuess || isShapedAsWhisper(input.sizes),
             "no preprocessor_config.json says how the model hears; give --preprocessor, or the --sample-rate that it "
@@ -146,7 +147,8 @@ RawSamples soundSamples(const Model& model, const FileList& files, const SampleO
             .describe = [files](size_t sample) { return files[sample]; },
             .show = [=](size_t sample) { return spectrogramOf(clipOf(files[sample]), input.settings); },
             .files = files,
-            .sound = given};
+            .sound = given,
+            .provenance = chosen.provenance};
 }
 
 }  // namespace ql

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/model/class_scores.h"
 #include "core/samples/label_sheet.h"
-#include "core/samples/side_files.h"
 #include "core/support/names.h"
+#include "core/task/class_scores.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {
@@ -205,7 +205,7 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
 
 RawSamples tableSamples(const Model& model, const SampleOptions& options, const Progress& progress) {
     fileSize(options.source);  // throws if the file is missing, which is the likelier fault
-    require(options.text.columns.empty(), "the model takes no tokens, so it cannot read text");
+    require(options.preparation.text.columns.empty(), "the model takes no tokens, so it cannot read text");
     const std::vector<TensorId> inputs = model.inputs();
     std::vector<std::string> titles{options.labels.empty() ? options.labelColumn : ""};
     for (const TensorId id : inputs) titles.push_back(model[id].name);

@@ -2,9 +2,9 @@
 
 #include "core/samples/running_tokens.h"
 #include "core/samples/sentences.h"
-#include "core/samples/side_files.h"
-#include "core/samples/text_rules.h"
-#include "core/samples/token_feed.h"
+#include "core/task/side_files.h"
+#include "core/task/text_rules.h"
+#include "core/task/token_feed.h"
 
 namespace ql {
 namespace {
@@ -73,8 +73,9 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRule
                   RawSamples& raw, const Progress& progress) {
     const EnclosingTokens enclosing = enclosingTokensOf(tokenizer, rules);
     const int64_t special = std::ssize(enclosing.opening) + std::ssize(enclosing.closing);
-    const int64_t window = options.text.window - special;  // tokens of the text per window, without special ones
-    require(window > 0, "a window of {} leaves no room beside the {}", options.text.window,
+    const int64_t window =
+        options.preparation.text.window - special;  // tokens of the text per window, without special ones
+    require(window > 0, "a window of {} leaves no room beside the {}", options.preparation.text.window,
             countText(special, "special token"));
     const int64_t enough = options.maxSamples == 0 && options.labels.empty() ? options.limit : 0;
     const auto tokens = std::make_shared<RunningTokens>(tokenizer);
@@ -88,7 +89,7 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRule
         progress);
     tokens->finish();
     require(tokens->size() >= window, "its {} do not fill a window of {}", countText(tokens->size(), "token"),
-            options.text.window);
+            options.preparation.text.window);
     raw.count = tokens->size() / window;
     raw.describe = [source = options.source](size_t index) { return formatted("{}, window {}", source, index + 1); };
     const Encoder encode = [=](size_t index) {
@@ -121,7 +122,7 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions tr
 }  // namespace
 
 Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
-    Path path = settings.tokenizer.empty() ? sideFile(model.path, "tokenizer.json") : Path(settings.tokenizer);
+    Path path = settings.tokenizer.empty() ? sideFile(model.path, "tokenizer.json") : settings.tokenizer;
     require(!path.empty(),
             "text needs a tokenizer.json, and there is none beside the model or one folder up; give --tokenizer");
     return path;
@@ -138,15 +139,16 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
                 (*model)[inputs[i]].name);
     Shape fixed = (*model)[inputs[tokens.value_or(0)]].type.sizes();
     fixed.resize(2, -1);
-    const Path file = tokenizerFileFor(*model, options.text);
+    const Path file = tokenizerFileFor(*model, options.preparation.text);
     const Tokenizer tokenizer = Tokenizer::load(file);
     const TextRules rules = textRulesOf(*model, tokenizer, file);
-    const int64_t most = mostTokens(*model, rules, fixed[1], options.text);
+    const int64_t most = mostTokens(*model, rules, fixed[1], options.preparation.text);
     const int64_t length = fixed[1] <= 0 && rules.padsToLimit ? most : fixed[1];
     RawSamples raw{.fixedBatch = std::max<int64_t>(fixed[0], 0),
                    .files = FileList::of(options.source),
                    .decode = [tokenizer](std::span<const int64_t> ids) { return tokenizer.decode(ids); }};
-    const Encoder encode = options.text.window > 0
+    raw.maxTokens = most;
+    const Encoder encode = options.preparation.text.window > 0
                                ? windowsOf(*model, tokenizer, rules, options, raw, progress)
                                : linesOf(*model, tokenizer, {.maxTokens = most, .truncatesLeft = rules.truncatesLeft},
                                          options, raw, progress);

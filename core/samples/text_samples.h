@@ -9,8 +9,8 @@ namespace ql {
 /// there is neither.
 Path tokenizerFileFor(const Model& model, const TextSettings& settings);
 
-/// Makes a tokenized sample of each line or table row. If `options.text.window` is set, the text is instead joined and
-/// cut into windows, and each window is a sample.
+/// Makes a tokenized sample of each line or table row. If `options.preparation.text.window` is set, the text is instead
+/// joined and cut into windows, and each window is a sample.
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);
 
 }  // namespace ql

@@ -4,6 +4,7 @@
 #include <QSignalSpy>
 #include <random>
 
+#include <QTreeWidget>
 #include "core/model/onnx_file.h"
 #include "core/project/reports/parts.h"
 #include "core/project/reports/reports.h"
@@ -112,6 +113,28 @@ private slots:
         settle();
         QCOMPARE(failures.size(), 1);
         QCOMPARE(contentOf("text/tokenizer.json"), smallTokenizer());
+    }
+
+    void theTaskIsShownAndCanBeCorrected() {
+        openRecipe(pathOf("text/model.onnx"), pathOf("text/lines.txt"), {{"precision", "w8"}});
+        QCOMPARE(snapshot().evaluation->measure, Measure::Tokens);
+        press(Qt::Key_K, kCtrlShift);
+        settle();
+        auto* dialog = find<QDialog>("task");
+        const auto* rows = dialog->findChild<QTreeWidget*>("taskSettings");
+        QVERIFY(rows->findItems("tokenizer", Qt::MatchExactly).at(0)->text(3).startsWith("side file"));
+        const std::string logits = snapshot().model()[snapshot().model().outputs()[0]].name;
+        dialog->findChild<QComboBox*>(qt("role of " + logits))->setCurrentText("other");
+        dialog->findChild<QLineEdit*>("max_tokens")->setText("many");
+        QVERIFY(textOf("problem").contains("whole number"));
+        dialog->findChild<QLineEdit*>("max_tokens")->setText("8");
+        dialog->accept();
+        settle();
+        QVERIFY(snapshot().recipe.task.roles.at(logits) == Role::Other && snapshot().recipe.base == Precision::W8);
+        QCOMPARE(document().project().samples->read(0)[0].dim(1), 8);
+        QCOMPARE(snapshot().evaluation->measure, Measure::Cosine);
+        QVERIFY(document().saveRecipe(pathOf("corrected.json")));
+        QVERIFY(loadRecipe(nativePath(pathOf("corrected.json"))).task == snapshot().recipe.task);
     }
 
     void aLayerGetsItsOwnFormatFromTheDialog() {

@@ -186,7 +186,7 @@ private slots:
         QTest::keyClick(find("preprocessing"), Qt::Key_Return);
         settle();
         QCOMPARE(snapshot().recordOf(snapshot().model().inputs()[0])->statistics.max, 255.0);
-        QCOMPARE(snapshot().recipe.preprocessing, presetNamed("bytes"));
+        QCOMPARE(snapshot().recipe.task.preprocessing, presetNamed("bytes"));
         press(Qt::Key_2);
         settle();
         QVERIFY(textOf("figures").contains("accuracy"));

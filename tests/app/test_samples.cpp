@@ -59,7 +59,7 @@ private slots:
         QTRY_VERIFY(listed("preview").contains("FP32: "));
         acceptAndQuantize();
         QCOMPARE(snapshot().feeds, 6U);
-        QCOMPARE(snapshot().recipe.labelColumn, "3");
+        QCOMPARE(snapshot().recipe.data.labelColumn, "3");
         QVERIFY(textOf("accuracySummary").startsWith("On 6 samples (own.csv, not a test set)"));
     }
 

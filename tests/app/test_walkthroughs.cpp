@@ -167,7 +167,7 @@ private slots:
 
         pushButton("calibrateOnBoth");
         QCOMPARE(snapshot().records()->feeds, 80U);
-        QVERIFY(snapshot().recipe.moreSamples.ends_with("dark") && !find("calibrateOnBoth")->isVisible());
+        QVERIFY(snapshot().recipe.data.moreSamples.filename() == "dark" && !find("calibrateOnBoth")->isVisible());
     }
 };
 

@@ -72,7 +72,7 @@ private slots:
                       {Rule::By::Node, "c", Precision::Fp16}}};
         after.calibration.method = Method::MinMax;
         after.ranges["x"] = {-1, 2};
-        after.samples = "elsewhere";
+        after.data.samples = "elsewhere";
         const Naming naming = [](const std::string& label) { return "layer." + label; };
         QCOMPARE(changeText(changesBetween({}, after, naming)),
                  "INT8, method minmax, layer.c in FP16, 2 layers in FP32, range of layer.x set");

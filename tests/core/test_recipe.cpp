@@ -50,20 +50,18 @@ private slots:
             {{"length", 128}},
             "auto",
             "logits*",
-            "/models/m.onnx",
-            "random:3",
-            "/night",
-            "/labels.txt",
-            "digit",
-            presetNamed("imagenet"),
-            {"/models/tokenizer.json", 256, {"premise", "2"}, 64},
-            SoundSettings{8000, SoundSettings::Features::LogMel, true, 4000, 256, 64, 40},
-            100,
-            "/test.csv",
-            "/test labels.txt",
-            Measure::Boxes};
+            {{presetNamed("imagenet"),
+              SoundSettings{8000, SoundSettings::Features::LogMel, true, 4000, 256, 64, 40},
+              {"/models/tokenizer.json", 256, {"premise", "2"}, 64},
+              Provenance{Origin::Inference, "a trial", {{"fit", "crop"}}}},
+             {{"ids=0", Role::Tokens}},
+             "/names.txt",
+             BoxForm::Yolov5,
+             Measure::Boxes},
+            {"/models/m.onnx", "random:3", "/night", "/labels.txt", "digit", 100, "/test.csv", "/test labels.txt"}};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
-        QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").model, "/moved/models/m.onnx");
+        QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").data.model.string(),
+                 "/moved/models/m.onnx");
     }
 
     void refusesWhatItCannotTrust_data() {

@@ -2,8 +2,8 @@
 #include <fstream>
 
 #include "core/model/onnx_file.h"
-#include "core/samples/preprocessor.h"
-#include "core/samples/side_files.h"
+#include "core/task/preprocessor.h"
+#include "core/task/side_files.h"
 #include "tests/fuzz/harness.h"
 
 namespace ql::fuzz {
@@ -17,10 +17,9 @@ void tryBytes(std::string_view bytes) {
     }();
     static const ModelPtr kPictureModel = loadModel("picture/model.onnx");
     attempt([&] {
-        const Preprocessor read = readPreprocessor(fileOf(bytes, ".json"));
+        const Preparation read = readPreprocessor(fileOf(bytes, ".json"));
         if (read.sound) read.sound->describe();
-        if (read.pictures)
-            openSamples(kPictureModel, {.source = "picture/samples", .preprocessing = read.pictures}).read(0);
+        if (read.preprocessing) openSamples(kPictureModel, {.source = "picture/samples", .preparation = read}).read(0);
     });
     for (const char* name : {"config.json", "genai_config.json", "tokenizer_config.json"})
         std::ofstream(kFolder / name, std::ios::binary) << bytes;

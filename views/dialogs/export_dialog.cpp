@@ -10,8 +10,10 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include "core/quant/recipe/edits.h"
 #include "core/quant/targets/target.h"
 #include "views/controls.h"
+#include "views/dialogs/field_editor.h"
 #include "views/wording.h"
 
 namespace ql {
@@ -39,14 +41,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
       path_(new QLineEdit(suggestedPath)),
       library_(new QLineEdit),
       target_(new QComboBox),
-      weightBits_(new QComboBox),
-      recovery_(new QComboBox),
-      block_(new QComboBox),
-      blockInput_(new QComboBox),
       runtime_(new QComboBox),
-      perChannel_(new QCheckBox("One scale for each output channel")),
-      balanced_(new QCheckBox("Round weights so that the errors cancel")),
-      symmetric_(new QCheckBox("Symmetric int8, not uint8 with a zero point")),
       strip_(new QCheckBox),
       verify_(new QCheckBox("Then measure its accuracy, speed and kernels in")),
       advice_(plainLabel({}, true)) {
@@ -83,7 +78,7 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
     connect(target_, &QComboBox::currentIndexChanged, this, [this] {
-        listBlocks(block_->currentData().toLongLong());
+        dropRefusedChoices();
         runtime_->setCurrentIndex(static_cast<int>(runtimeFor(recipe().target)));
         refresh();
     });
@@ -93,30 +88,10 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
 }
 
 void ExportDialog::addWeightRows(QFormLayout* form) {
-    const Recipe& given = snapshot_.recipe;
-    weightBits_->addItems(
-        {"The most bits that are safe on every x86 CPU", "8 bits, which can saturate on a CPU without VNNI", "7 bits"});
-    weightBits_->setCurrentIndex(static_cast<int>(given.weightBits));
-    for (size_t i = 0; i < kRecoveryNames.size(); ++i) recovery_->addItem(recoveryText(static_cast<Recovery>(i)));
-    recovery_->setCurrentIndex(static_cast<int>(given.recovery));
-    block_->setObjectName("block");
-    listBlocks(given.block);
-    perChannel_->setChecked(given.perChannel);
-    balanced_->setChecked(given.rounding == WeightRounding::Balanced);
-    symmetric_->setChecked(given.symmetric);
-    blockInput_->addItems({"Whichever suits the model", "INT8: faster for a few tokens", "FP32: faster for many"});
-    blockInput_->setCurrentIndex(static_cast<int>(given.blockInput));
-    for (const auto& [title, widget] : {std::pair<const char*, QWidget*>("INT8 &weights", weightBits_),
-                                        {"", perChannel_},
-                                        {"", balanced_},
-                                        {"INT8 &activations", symmetric_},
-                                        {"W4 and W8 &blocks", block_},
-                                        {"W4 &multiplies by", blockInput_},
-                                        {"&Recovery", recovery_}}) {
-        form->addRow(title, widget);
-        form->setRowVisible(widget, given.mentions(widget == block_ || widget == blockInput_ ? isWeightOnly
-                                                   : widget == recovery_                     ? hasIntegerWeights
-                                                                                             : quantizesActivations));
+    for (const RecipeField& field : recipeFields()) {
+        if (field.matters == nullptr) continue;
+        fields_.emplace_back(&field, editorFor(field, snapshot_.recipe, [this] { refresh(); }));
+        form->addRow(qt(field.title), fields_.back().second);
     }
 }
 
@@ -148,15 +123,11 @@ void ExportDialog::addVerifyRows(QFormLayout* form) {
                  }));
 }
 
-void ExportDialog::listBlocks(int64_t chosen) {
-    const std::vector<int64_t>& sizes = rulesOf(static_cast<Target>(target_->currentIndex())).blocks.sizes;
-    block_->clear();
-    for (const int64_t size : std::set(sizes.begin(), sizes.end())) {
-        block_->addItem(QString("%1 weights share a scale").arg(size),
-                        QVariant::fromValue(size == sizes[0] && size != chosen ? 0 : size));
-        if (size == (std::ranges::count(sizes, chosen) > 0 ? chosen : sizes[0]))
-            block_->setCurrentIndex(block_->count() - 1);
-    }
+void ExportDialog::dropRefusedChoices() {
+    const Recipe taken = withTarget(recipe(), recipe().target);
+    for (const auto& [field, editor] : fields_)
+        if (auto* list = qobject_cast<QComboBox*>(editor))
+            list->setCurrentIndex(list->findData(qt(field->textIn(taken))));
 }
 
 QString ExportDialog::path() const { return path_->text().trimmed(); }
@@ -167,13 +138,7 @@ bool ExportDialog::verifies() const { return verify_->isEnabled() && verify_->is
 Recipe ExportDialog::recipe() const {
     Recipe chosen = snapshot_.recipe;
     chosen.target = static_cast<Target>(target_->currentIndex());
-    chosen.perChannel = perChannel_->isChecked();
-    chosen.recovery = static_cast<Recovery>(recovery_->currentIndex());
-    chosen.block = block_->currentData().toLongLong();
-    chosen.blockInput = static_cast<BlockInput>(blockInput_->currentIndex());
-    chosen.symmetric = symmetric_->isChecked();
-    chosen.weightBits = static_cast<WeightBits>(weightBits_->currentIndex());
-    chosen.rounding = balanced_->isChecked() ? WeightRounding::Balanced : WeightRounding::Nearest;
+    for (const auto& [field, editor] : fields_) readEditor(editor, *field, chosen);
     chosen.stripPrefix = !strip_->isChecked() ? "" : chosen.stripPrefix.empty() ? "auto" : chosen.stripPrefix;
     return chosen;
 }
@@ -187,9 +152,16 @@ void ExportDialog::refresh() {
     verify_->setEnabled(snapshot_.feeds > 0 && !isRefused);
     runtime_->setEnabled(snapshot_.feeds > 0 && verify_->isChecked());
     library_->setEnabled(verifies());
-    symmetric_->setEnabled(!recipe().targetRules().needsSymmetric);
-    blockInput_->setEnabled(recipe().targetRules().blocks.canRoundInput);
+    for (const auto& [field, editor] : fields_)
+        static_cast<QFormLayout*>(layout())->setRowVisible(editor, field->matters(recipe()));
+
     QStringList advice;
+    try {
+        recipe().checkFormats();
+    } catch (const Error& error) {
+        advice << qt(error.what()) + ".";
+        accept_->setEnabled(false);
+    }
     if (exists) advice << "This file exists, and will be replaced.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";
     if (isRefused) advice << "Verifying runs on the CPU, where ONNX Runtime loads no BF16 arithmetic.";

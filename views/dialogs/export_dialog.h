@@ -2,6 +2,7 @@
 
 #include <QDialog>
 
+#include "core/quant/recipe/recipe_fields.h"
 #include "views/snapshot.h"
 
 class QCheckBox;
@@ -29,16 +30,17 @@ public:
 private:
     void addWeightRows(QFormLayout* form);
     void addVerifyRows(QFormLayout* form);
-    /// Those of the chosen target.
-    void listBlocks(int64_t chosen);
+    /// After a change of target, puts the settings that it does not take back to their defaults.
+    void dropRefusedChoices();
     void refresh();
 
     Snapshot snapshot_;
     Libraries libraries_;
     QLineEdit *path_, *library_;
-    QComboBox *target_, *weightBits_, *recovery_, *block_, *blockInput_, *runtime_;
-    QCheckBox *perChannel_, *balanced_, *symmetric_, *strip_, *verify_;
+    QComboBox *target_, *runtime_;
+    QCheckBox *strip_, *verify_;
     QLabel* advice_;
+    std::vector<std::pair<const RecipeField*, QWidget*>> fields_;
     QPushButton* accept_ = nullptr;
 };
 

@@ -87,7 +87,7 @@ public:
                             parseNumbers(wordsOr(deviation_, "1"), "Std"),
                             roundsAsTransformers_,
                             isOpen};
-        options.preprocessing = steps;
+        options.preparation.preprocessing = steps;
         steps.width = steps.height = 0;
         const auto preset = std::ranges::find(kPresetNames, steps, presetNamed);
         const QSignalBlocker quiet(preset_);
@@ -141,7 +141,7 @@ public:
     }
 
     void writeTo(SampleOptions& options) const override {
-        SoundSettings& sound = options.sound.emplace(given_);
+        SoundSettings& sound = options.preparation.sound.emplace(given_);
         sound.rate = rate_->value();
         sound.features = static_cast<SoundSettings::Features>(features_->currentIndex());
         sound.normalizes = normalizes_->isChecked();
@@ -158,12 +158,16 @@ private:
 class TextForm : public SampleForm {
 public:
     TextForm(const SampleOptions& options, bool isText)
-        : tokenizer_(fieldOf("tokenizer", options.text.tokenizer, "the model's tokenizer.json")),
-          first_(fieldOf("textColumn", options.text.columns.empty() ? "" : options.text.columns[0], "found by itself")),
-          second_(fieldOf("pairColumn", options.text.columns.size() < 2 ? "" : options.text.columns[1], "none")),
+        : tokenizer_(fieldOf("tokenizer", options.preparation.text.tokenizer.string(), "the model's tokenizer.json")),
+          first_(fieldOf("textColumn",
+                         options.preparation.text.columns.empty() ? "" : options.preparation.text.columns[0],
+                         "found by itself")),
+          second_(fieldOf("pairColumn",
+                          options.preparation.text.columns.size() < 2 ? "" : options.preparation.text.columns[1],
+                          "none")),
           labels_(fieldOf("labelColumn", options.labelColumn, "found by itself")),
-          window_(countBox(options.text.window, 1 << 20, "a sample for each line")),
-          maxTokens_(countBox(options.text.maxTokens, 1 << 20, "the model's limit")),
+          window_(countBox(options.preparation.text.window, 1 << 20, "a sample for each line")),
+          maxTokens_(countBox(options.preparation.text.maxTokens, 1 << 20, "the model's limit")),
           isText_(isText) {
         const bool isTable = holdsTable(options.source);
         for (const auto& [title, field, isShown] :
@@ -182,12 +186,12 @@ public:
 
     void writeTo(SampleOptions& options) const override {
         options.labelColumn = wordsOf(labels_);
-        options.text = isText_ ? TextSettings{wordsOf(tokenizer_),
-                                              window_->value(),
-                                              {wordsOf(first_), wordsOf(second_)},
-                                              maxTokens_->value()}
-                               : TextSettings();
-        std::erase(options.text.columns, "");
+        options.preparation.text = isText_ ? TextSettings{wordsOf(tokenizer_),
+                                                          window_->value(),
+                                                          {wordsOf(first_), wordsOf(second_)},
+                                                          maxTokens_->value()}
+                                           : TextSettings();
+        std::erase(options.preparation.text.columns, "");
     }
 
 private:
@@ -207,8 +211,8 @@ SampleForm::SampleForm() : form(new QFormLayout(this)) { form->setContentsMargin
 
 SampleForm* SampleForm::of(SampleKind kind, const SampleOptions& options) {
     if (kind == SampleKind::Pictures)
-        return new PictureForm(options.preprocessing.value_or(Preprocessing{.scalingIsOpen = true}));
-    if (kind == SampleKind::Sound) return new SoundForm(options.sound.value_or(SoundSettings()));
+        return new PictureForm(options.preparation.preprocessing.value_or(Preprocessing{.scalingIsOpen = true}));
+    if (kind == SampleKind::Sound) return new SoundForm(options.preparation.sound.value_or(SoundSettings()));
     if (kind == SampleKind::Arrays) return new EmptyForm;
     return new TextForm(options, kind == SampleKind::Text);
 }

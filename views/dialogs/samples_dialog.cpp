@@ -8,7 +8,7 @@
 #include <QSpinBox>
 
 #include "core/samples/npz.h"
-#include "core/samples/preprocessor.h"
+#include "core/task/preprocessor.h"
 #include "views/controls.h"
 #include "views/dialogs/sample_forms.h"
 #include "views/sample_list.h"
@@ -74,16 +74,16 @@ SamplesDialog::SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions opti
 
 void SamplesDialog::followPreprocessor(SampleKind kind) {
     const Medium medium = kind == SampleKind::Sound ? Medium::Sound : Medium::Pictures;
-    const bool isUnset =
-        kind == SampleKind::Pictures ? !options_.preprocessing : kind == SampleKind::Sound && !options_.sound;
+    const bool isUnset = kind == SampleKind::Pictures ? !options_.preparation.preprocessing
+                                                      : kind == SampleKind::Sound && !options_.preparation.sound;
     if (!isUnset) return;
     try {
         const Path file = preprocessorFileOf(model_->path, medium);
         if (file.empty() && medium == Medium::Sound)
             pickedUp_ = "The model has no preprocessor_config.json, so choose the settings that it was trained with.";
         if (file.empty()) return;
-        const Preprocessor found = readPreprocessor(file, medium);
-        std::tie(options_.preprocessing, options_.sound) = std::tie(found.pictures, found.sound);
+        const Preparation found = readPreprocessor(file, medium);
+        options_.preparation = {found.preprocessing, found.sound, options_.preparation.text, found.provenance};
         pickedUp_ = "The settings were picked up from the model's " + qt(fileNameOf(file)) + ".";
     } catch (const Error& error) {
         // For pictures, the preview itself reports this until the user states the scaling.
@@ -93,6 +93,7 @@ void SamplesDialog::followPreprocessor(SampleKind kind) {
 
 void SamplesDialog::adopt(const Samples& samples, const QString& note) {
     pickedUp_ = note;
+    options_.preparation.provenance = samples.provenance;
     form_->adopt(samples);  // which previews again
 }
 
@@ -125,13 +126,14 @@ void SamplesDialog::preview() {
     }
     few.maxSamples = kShown;
     few.mayGuess = true;
-    const bool isOpen = few.preprocessing && few.preprocessing->scalingIsOpen;
+    const bool isOpen = few.preparation.preprocessing && few.preparation.preprocessing->scalingIsOpen;
     if (isOpen) refuse("Looking for the model's preprocessing…");
-    if (few.preprocessing == Preprocessing{.scalingIsOpen = true}) few.preprocessing.reset();
+    if (few.preparation.preprocessing == Preprocessing{.scalingIsOpen = true}) few.preparation.preprocessing.reset();
     jobs_.start(Lane::Samples, {}, [this, few, isOpen](const Jobs::Context& job) {
         QStringList notes;
         const auto keep = [&](const std::string& note) {
-            const QString words = qt(note.starts_with(few.source + ": ") ? note.substr(few.source.size() + 2) : note);
+            const std::string subject = formatted("{}: ", few.source);
+            const QString words = qt(note.starts_with(subject) ? note.substr(subject.size()) : note);
             notes << words.left(1).toUpper() + words.mid(1) + ".";
         };
         const Samples samples = openSamples(model_, few, {job.progress.cancelled, {}, keep});

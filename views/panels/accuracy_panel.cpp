@@ -50,7 +50,7 @@ void AccuracyPanel::refresh(Change change) {
     const QString summary = evaluation == nullptr ? ""
                             : !isCurrent ? "Out of date"
                                          : qt(formatted("On {}, where {}.", evaluation->setText(), evaluation->method));
-    measure_->setCurrentIndex(static_cast<int>(snapshot().recipe.measure));
+    measure_->setCurrentIndex(static_cast<int>(snapshot().recipe.task.measure));
     summary_->setText(summary);
     summary_->setToolTip(plainTooltip(summary));
     for (QWidget* widget : std::array<QWidget*, 3>{save_, table_, worst_}) widget->setEnabled(isCurrent);

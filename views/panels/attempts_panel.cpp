@@ -82,7 +82,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
     const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
     const auto accuracy = [this](int item) {
         const Attempt& each = attemptAt(item);
-        return (snapshot().recipe.testSamples.empty() ? each.quality : each.unseen).value_or(Quality()).accuracy;
+        return (snapshot().recipe.data.testSamples.empty() ? each.quality : each.unseen).value_or(Quality()).accuracy;
     };
     const auto changeLook = [=, this](int item, int role) {
         return role == Qt::DecorationRole ? precisionColour(attemptAt(item).recipe.base) : look(item, role);
@@ -231,7 +231,7 @@ void AttemptsPanel::save() {
     const auto prepare = [this](const QString& path) -> std::function<std::string()> {
         if (path.endsWith(".csv", Qt::CaseInsensitive)) return [bytes = table_->rows().csv()] { return bytes; };
         if (isPicture(path)) return plot_->offer({}).prepare(path);
-        return [history = snapshot().history, basis = basis_, model = snapshot().recipe.model,
+        return [history = snapshot().history, basis = basis_, model = snapshot().recipe.data.model,
                 grounds = grounds_->text().toStdString()] { return historyPage(*history, basis, model, grounds); };
     };
     emit fileOffered({"Save Attempts", ".attempts.html",

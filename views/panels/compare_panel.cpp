@@ -163,7 +163,7 @@ void ComparePanel::refresh(Change change) {
                               : (parting + " " + QString(summary).remove(parting)).trimmed());
         for (const int column : kColumnsOfValues) table_->setColumnHidden(column, isOfSamples);
         both_->setVisible(isOfSamples && snapshot().counterpart.kind == Counterpart::Kind::Samples &&
-                          snapshot().recipe.moreSamples != snapshot().counterpart.path);
+                          snapshot().recipe.data.moreSamples != snapshot().counterpart.path);
         summary_->setToolTip(plainTooltip(summary));
         jump_->setText(broken != nullptr && broken->breaks() ? "First NaN or infinity"
                        : parting.isEmpty()                   ? "First difference"

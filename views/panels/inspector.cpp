@@ -163,7 +163,7 @@ void Inspector::addTensor(const QString& key, TensorId tensor) {
 
 void Inspector::listModel() {
     const Model& model = snapshot().model();
-    title_->setText(QFileInfo(qt(snapshot().recipe.model)).fileName());
+    title_->setText(QFileInfo(qt(snapshot().recipe.data.model)).fileName());
     for (const auto& [title, tensors] : {std::pair("Inputs", model.inputs()), {"Outputs", model.outputs()}}) {
         addHeading(title);
         for (const TensorId id : tensors) addTensor(qt(model[id].name), id);

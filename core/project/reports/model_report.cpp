@@ -54,13 +54,25 @@ void reportNodes(const Model& model, bool all, Report& report) {
         if (!listed->empty()) report.text += formatted("{}\n{}", title, table(*listed));
 }
 
+void reportTask(const std::vector<TaskSetting>& task, Report& report) {
+    Rows rows{{"setting", "value", "set with", "origin"}};
+    for (const auto& [name, value, option, origin, source] : task) {
+        const std::string_view kind = nameIn(kOriginNames, origin);
+        report.json["task"].push_back(
+            {{"setting", name}, {"value", value}, {"option", option}, {"origin", kind}, {"source", source}});
+        rows.push_back({name, value, option.substr(0, option.find(' ')),
+                        formatted("{}{}{}", kind, source.empty() ? "" : ": ", source)});
+    }
+    report.text += "Task\n" + table(rows);
+}
+
 }  // namespace
 
-Report reportOf(const Model& model, bool listsNodes) {
+Report reportOf(const Model& model, const std::vector<TaskSetting>& task, bool listsNodes) {
     const auto macs = macsOf(model, nullptr);
     const double totalMacs = std::accumulate(macs.begin(), macs.end(), 0.0);
     const std::string prefix = wrapperPrefix(model);
-    Report report{.json = {{"model", Path(model.path).string()},
+    Report report{.json = {{"model", model.path.string()},
                            {"producer", model.producer},
                            {"ir_version", model.irVersion},
                            {"nodes", model.nodes.size()},
@@ -88,6 +100,7 @@ Report reportOf(const Model& model, bool listsNodes) {
             "The weights' names start with a wrapper's '{}'; `export --strip-prefix auto` removes it\n", prefix);
     reportTensors(model, model.inputs(), "inputs", "Inputs", report);
     reportTensors(model, model.outputs(), "outputs", "Outputs", report);
+    reportTask(task, report);
     Rows operators;
     for (const auto& [op, count] : operatorCounts(model)) {
         report.json["operators"][op] = count;

@@ -9,7 +9,7 @@
 namespace ql {
 
 /// With `listsNodes`, it has a row for every node.
-Report reportOf(const Model& model, bool listsNodes);
+Report reportOf(const Model& model, const std::vector<TaskSetting>& task, bool listsNodes);
 Report reportOf(const FeedsWritten& written);
 Report reportOf(const OutputsWritten& written);
 Report reportOf(const Captured& captured);

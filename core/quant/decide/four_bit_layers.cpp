@@ -1,6 +1,6 @@
 #include "core/quant/decide/four_bit_layers.h"
-#include "core/model/roles.h"
 #include "core/quant/statistics/layer_matrix.h"
+#include "core/task/roles.h"
 
 namespace ql {
 

@@ -65,7 +65,7 @@ void mark(Model& model, std::string_view key, const std::string& value) {
 
 void refuseOverwritingModel(const Path& output, const Model& model) {
     refuseOverwriting(output, model.path);
-    for (const std::string& data : model.dataFiles) refuseOverwriting(output, data);
+    for (const Path& data : model.dataFiles) refuseOverwriting(output, data);
 }
 
 uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress,

@@ -1,8 +1,8 @@
 #include "core/quant/plan/draft.h"
 
 #include "core/model/prefixes.h"
-#include "core/model/roles.h"
 #include "core/quant/graph/canonical.h"
+#include "core/task/roles.h"
 #include "kernels/movement.h"
 
 namespace ql {

@@ -6,17 +6,6 @@
 
 namespace ql {
 
-Target parseTarget(std::string_view name) { return parseChoice<Target>(name, kTargetNames, "target"); }
-Method parseMethod(std::string_view name) { return parseChoice<Method>(name, kMethodNames, "calibration method"); }
-
-Recovery parseRecovery(std::string_view name) {
-    return parseChoice<Recovery>(name, kRecoveryNames, "level of recovery");
-}
-
-WeightBits parseWeightBits(std::string_view name) {
-    return parseChoice<WeightBits>(name, kWeightBitsNames, "number of bits");
-}
-
 void Recipe::setBase(const Format& format) {
     base = format.precision;
     if (format.hasOptions()) formats[base] = format;
@@ -82,46 +71,40 @@ bool Recipe::mentions(bool (*test)(Precision)) const {
 
 Recipe Recipe::withFilesOf(const Recipe& other) const {
     Recipe recipe = *this;
-    recipe.setSamples(other.sampleOptions());
-    std::tie(recipe.model, recipe.testSamples, recipe.testLabels, recipe.measure) =
-        std::tie(other.model, other.testSamples, other.testLabels, other.measure);
+    recipe.task = other.task;
+    recipe.data = other.data;
     return recipe;
 }
 
-SampleOptions Recipe::optionsFor(const std::string& source) const {
-    return {.source = source, .preprocessing = preprocessing, .text = text, .sound = sound};
+SampleOptions Recipe::optionsFor(const Path& source) const {
+    return {.source = source, .preparation = static_cast<const Preparation&>(task)};
 }
 
 SampleOptions Recipe::sampleOptions() const {
-    SampleOptions options = optionsFor(samples);
-    std::tie(options.labels, options.labelColumn, options.maxSamples) = std::tie(labels, labelColumn, maxSamples);
-    options.mayLackLabels = !testSamples.empty();
-    options.moreSamples = moreSamples;
+    SampleOptions options = optionsFor(data.samples);
+    options.labels = data.labels;
+    options.labelColumn = data.labelColumn;
+    options.maxSamples = data.maxSamples;
+    options.mayLackLabels = !data.testSamples.empty();
+    options.moreSamples = data.moreSamples;
     return options;
 }
 
 SampleOptions Recipe::testOptions() const {
-    SampleOptions options = optionsFor(testSamples);
-    std::tie(options.labels, options.labelColumn) = std::tie(testLabels, labelColumn);
-    options.mayLackLabels = !labels.empty() || !holdsTable(testSamples);
+    SampleOptions options = optionsFor(data.testSamples);
+    options.labels = data.testLabels;
+    options.labelColumn = data.labelColumn;
+    options.mayLackLabels = !data.labels.empty() || !holdsTable(data.testSamples);
     return options;
 }
 
 void Recipe::setSamples(const SampleOptions& options) {
-    std::tie(samples, labels, labelColumn, preprocessing, text, sound, maxSamples) =
-        std::tie(options.source, options.labels, options.labelColumn, options.preprocessing, options.text,
-                 options.sound, options.maxSamples);
-    moreSamples = options.moreSamples;
-}
-
-std::vector<std::pair<std::string, std::string*>> Recipe::paths() {
-    return {{"model", &model},
-            {"samples", &samples},
-            {"more_samples", &moreSamples},
-            {"labels", &labels},
-            {"test_samples", &testSamples},
-            {"test_labels", &testLabels},
-            {"tokenizer", &text.tokenizer}};
+    data.samples = options.source;
+    data.moreSamples = options.moreSamples;
+    data.labels = options.labels;
+    data.labelColumn = options.labelColumn;
+    data.maxSamples = options.maxSamples;
+    static_cast<Preparation&>(task) = options.preparation;
 }
 
 bool Recipe::needsRanges() const {

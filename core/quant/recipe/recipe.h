@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 
-#include "core/metrics/measure.h"
 #include "core/model/model.h"
 #include "core/quant/formats/precision.h"
 #include "core/quant/statistics/ranges.h"
@@ -32,12 +31,6 @@ constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"}
 enum class BlockInput : uint8_t { Auto, Int8, Float };
 constexpr std::array<std::string_view, 3> kBlockInputNames{"auto", "int8", "fp32"};
 
-/// In any letter case. The error lists the names.
-Target parseTarget(std::string_view name);
-Method parseMethod(std::string_view name);
-WeightBits parseWeightBits(std::string_view name);
-Recovery parseRecovery(std::string_view name);
-
 inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, target); }
 inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
 inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
@@ -62,6 +55,19 @@ struct Rule {
 
 constexpr std::array<std::string_view, 4> kRuleKeys{"name", "op", "scope", "node"};
 
+/// The files that a recipe was made with, which the window opens. A recipe's file holds them relative to itself.
+struct DataFiles {
+    Path model;
+    Path samples, moreSamples;  // both calibrate
+    Path labels;
+    std::string labelColumn;
+    int64_t maxSamples = 0;
+    Path testSamples, testLabels;  // these only judge
+
+    bool operator==(const DataFiles&) const = default;
+};
+
+/// recipe_fields.cpp lists each member once, for the file, the command line and the window.
 struct Recipe {
     Precision base = Precision::Fp32;  // wherever it is valid and safe
     std::vector<Rule> rules;           // these win over safety, and the later over the earlier
@@ -83,25 +89,18 @@ struct Recipe {
     std::string stripPrefix;              // from the weights' names; `auto` for a known wrapper's
     std::string outputs = "*";            // a glob over the outputs that count in a score
 
-    std::string model;  // where the window finds the model and the samples; relative to the recipe's file when stored
-    std::string samples, moreSamples;  // both calibrate
-    std::string labels;
-    std::string labelColumn;
-    std::optional<Preprocessing> preprocessing;  // of pictures
-    TextSettings text;
-    std::optional<SoundSettings> sound;
-    int64_t maxSamples = 0;
-    std::string testSamples, testLabels;  // these only judge
-    Measure measure = Measure::Auto;
+    // The members above are the choices, and those below are not.
+    Task task;
+    DataFiles data;
 
     /// For reading any samples as the recipe's own are read, but without their labels and their cap.
-    SampleOptions optionsFor(const std::string& source) const;
+    SampleOptions optionsFor(const Path& source) const;
     SampleOptions sampleOptions() const;
     SampleOptions testOptions() const;
     /// Names these samples, and takes over the settings that they were read with.
     void setSamples(const SampleOptions& options);
     /// The members that name a file or a folder, each with its key in a recipe's file.
-    std::vector<std::pair<std::string, std::string*>> paths();
+    std::vector<std::pair<std::string, Path*>> paths();
 
     const TargetRules& targetRules() const { return rulesOf(target); }
     /// Sets the base precision, and makes the format's options those of that precision.
@@ -120,7 +119,7 @@ struct Recipe {
     bool quantizesAnything() const;
     /// Whether it changes any activation's format, and so reads the tensor's record.
     bool needsRanges() const;
-    /// With another's model, samples, their settings and their measure, which are no choice of precision.
+    /// Returns these choices with another recipe's task and data.
     Recipe withFilesOf(const Recipe& other) const;
     bool makesSameChoices(const Recipe& other) const {
         return rules.size() == other.rules.size() && withFilesOf(other) == other;

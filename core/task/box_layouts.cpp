@@ -1,9 +1,9 @@
-#include "core/metrics/box_layouts.h"
+#include "core/task/box_layouts.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "core/metrics/makers.h"
+#include "core/task/makers.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -85,6 +85,9 @@ int64_t prototypesBeside(const Evidence& evidence, size_t output) {
     return other.rank() == 4 && other.size() > 0 ? channelsFirst(other).dim(1) : 0;
 }
 
+BoxForm statedForm(const Evidence& evidence) { return Corrections::of(evidence.model).boxes; }
+bool isYolo(BoxForm form) { return form == BoxForm::Yolov5 || form == BoxForm::Yolov8; }
+
 /// Tries to read an output as YOLO predictions before non-maximum suppression. The output is [batch, values, boxes] if
 /// `isTransposed`, and [batch, boxes, values] otherwise.
 std::optional<BoxLayout> proposalLayout(const Evidence& evidence, size_t output, bool isTransposed) {
@@ -98,12 +101,15 @@ std::optional<BoxLayout> proposalLayout(const Evidence& evidence, size_t output,
     // Among many boxes given as centre and size, some box is smaller than its centre's coordinate. If none is, the
     // values are corners.
     constexpr size_t kMany = 100;
-    if (rows.size() >= kMany && rows.all([](Row row) { return row[2] > row[0] && row[3] > row[1]; }))
+    const BoxForm stated = statedForm(evidence);
+    if (stated == BoxForm::Auto && rows.size() >= kMany &&
+        rows.all([](Row row) { return row[2] > row[0] && row[3] > row[1]; }))
         return std::nullopt;
     for (const int64_t coefficients : {int64_t{0}, prototypesBeside(evidence, output)}) {
         const int64_t scores = width - 4 - coefficients;
         if (scores < 1 || !rows.all([&](Row row) { return areProbabilities(row.subspan(4, scores)); })) continue;
-        const bool hasObjectness = !isTransposed && scores > 1 && std::ssize(evidence.classNames) != scores;
+        const bool seemsYolov5 = !isTransposed && std::ssize(evidence.classNames) != scores;
+        const bool hasObjectness = scores > 1 && (stated == BoxForm::Auto ? seemsYolov5 : stated == BoxForm::Yolov5);
         return yoloLayout(output, {width, coefficients, hasObjectness}, isTransposed, evidence.nameOf(output));
     }
     return std::nullopt;
@@ -115,19 +121,22 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
     const std::string name = evidence.nameOf(output);
     if (value.rank() != 2 && value.rank() != 3) return std::nullopt;
     const auto isFinal = [](Row row) { return areProbabilities(row.subspan(4, 1)) && isWhole(row[5]); };
-    if (value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
-        Rows(value, 6).all(isFinal) &&
-        Rows(value, 6).all([](Row row) { return row[4] < kLeastBoxScore || hasOrderedCorners(row); })) {
-        return BoxLayout{formatted("'{}' is taken as rows of corners, score and class", name), output, false,
-                         [output](const std::vector<Tensor>& outputs) {
-                             std::vector<Box> boxes;
-                             const Rows rows(outputs[output], 6);
-                             for (size_t i = 0; i < rows.size(); ++i)
-                                 addIfConfident(boxes, rows[i], false, rows[i][4], labelOf(rows[i][5]));
-                             return boxes;
-                         }};
+    const BoxForm stated = statedForm(evidence);
+    const bool isCentred = stated == BoxForm::Centres;
+    const auto isBox = [&](Row row) { return row[4] < kLeastBoxScore || isCentred || hasOrderedCorners(row); };
+    if (!isYolo(stated) && value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
+        Rows(value, 6).all(isFinal) && Rows(value, 6).all(isBox)) {
+        return BoxLayout{
+            formatted("'{}' is taken as rows of {}, score and class", name, isCentred ? "centre, size" : "corners"),
+            output, false, [output, isCentred](const std::vector<Tensor>& outputs) {
+                std::vector<Box> boxes;
+                const Rows rows(outputs[output], 6);
+                for (size_t i = 0; i < rows.size(); ++i)
+                    addIfConfident(boxes, rows[i], isCentred, rows[i][4], labelOf(rows[i][5]));
+                return boxes;
+            }};
     }
-    if (value.rank() != 3 || value.size() == 0) return std::nullopt;
+    if (value.rank() != 3 || value.size() == 0 || (stated != BoxForm::Auto && !isYolo(stated))) return std::nullopt;
     const bool prefersTransposed = value.dim(1) < value.dim(2);
     for (const bool isTransposed : {prefersTransposed, !prefersTransposed})
         if (std::optional<BoxLayout> layout = proposalLayout(evidence, output, isTransposed)) return layout;
@@ -138,7 +147,9 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
 /// class: SSD's probabilities, or DETR's logits.
 std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t boxOutput, size_t scores) {
     const Rows firstBoxes(evidence.value(boxOutput), 4);
-    const bool isCentred = !firstBoxes.all(hasOrderedCorners) || evidence.nameContains(boxOutput, {"pred_boxes"});
+    const bool seemsCentred = !firstBoxes.all(hasOrderedCorners) || evidence.nameContains(boxOutput, {"pred_boxes"});
+    const bool isCentred =
+        statedForm(evidence) == BoxForm::Auto ? seemsCentred : statedForm(evidence) == BoxForm::Centres;
     if (isCentred && !firstBoxes.all(hasSizes)) return std::nullopt;
     const int64_t width = evidence.value(scores).dim(-1);
     const Rows first(evidence.value(scores), width);
@@ -177,24 +188,27 @@ std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t boxO
 /// Returns the layout of torchvision and TensorFlow: one output of corners, one with a score for each box, and
 /// optionally one with each box's class.
 BoxLayout listLayout(const Evidence& evidence, size_t boxOutput, size_t scores, std::optional<size_t> labels) {
+    const bool isCentred = statedForm(evidence) == BoxForm::Centres;
     const auto read = [=](const std::vector<Tensor>& outputs) {
         std::vector<Box> boxes;
         const Rows coordinates(outputs[boxOutput], 4);
         const Rows confidences(outputs[scores], 1);
         const Rows classes(outputs[labels.value_or(scores)], 1);
         for (size_t i = 0; i < std::min({coordinates.size(), confidences.size(), classes.size()}); ++i)
-            addIfConfident(boxes, coordinates[i], false, confidences[i][0], labels ? labelOf(classes[i][0]) : 0);
+            addIfConfident(boxes, coordinates[i], isCentred, confidences[i][0], labels ? labelOf(classes[i][0]) : 0);
         return boxes;
     };
-    return {formatted("'{}' is taken as corners, with the scores in '{}{}'", evidence.nameOf(boxOutput),
-                      evidence.nameOf(scores), labels ? "' and the classes in '" + evidence.nameOf(*labels) : ""),
+    return {formatted("'{}' is taken as {}, with the scores in '{}{}'", evidence.nameOf(boxOutput),
+                      isCentred ? "centres and sizes" : "corners", evidence.nameOf(scores),
+                      labels ? "' and the classes in '" + evidence.nameOf(*labels) : ""),
             boxOutput, false, read};
 }
 
 /// Detects a layout in which output `boxOutput` holds only coordinates, and other outputs hold the scores.
 std::optional<BoxLayout> separateLayout(const Evidence& evidence, size_t boxOutput) {
     const Tensor& value = evidence.value(boxOutput);
-    if ((value.rank() != 2 && value.rank() != 3) || value.dim(-1) != 4) return std::nullopt;
+    if ((value.rank() != 2 && value.rank() != 3) || value.dim(-1) != 4 || isYolo(statedForm(evidence)))
+        return std::nullopt;
     if (value.rank() == 2 && !evidence.isAsked && !evidence.nameContains(boxOutput, {"box"})) return std::nullopt;
     const Shape leading(value.shape().begin(), value.shape().end() - 1);
     std::optional<size_t> scores;
@@ -242,7 +256,8 @@ std::optional<BoxLayout> findBoxLayout(const Evidence& evidence) {
         for (const size_t output : evidence.outputs)
             if (std::optional<BoxLayout> layout = find(evidence, output);
                 layout && !hasOtherLevels(evidence, output) &&
-                !holdsUndecodedBoxes(evidence.model, evidence.model.outputs()[output]))
+                (statedForm(evidence) != BoxForm::Auto ||
+                 !holdsUndecodedBoxes(evidence.model, evidence.model.outputs()[output])))
                 return layout;
     return std::nullopt;
 }

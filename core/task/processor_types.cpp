@@ -1,5 +1,5 @@
 // tests/models/processors.py compares every row with transformers. Add a class only if it passes there.
-#include "core/samples/processor_types.h"
+#include "core/task/processor_types.h"
 
 #include <algorithm>
 #include <array>

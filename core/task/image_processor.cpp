@@ -1,8 +1,8 @@
-#include "core/samples/image_processor.h"
+#include "core/task/image_processor.h"
 
 #include <cmath>
 
-#include "core/samples/processor_types.h"
+#include "core/task/processor_types.h"
 #include "core/text/unicode.h"
 
 namespace ql {

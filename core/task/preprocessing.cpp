@@ -1,4 +1,4 @@
-#include "core/samples/preprocessing.h"
+#include "core/task/preprocessing.h"
 
 #include <cmath>
 

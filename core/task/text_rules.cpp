@@ -1,7 +1,7 @@
-#include "core/samples/text_rules.h"
+#include "core/task/text_rules.h"
 
-#include "core/samples/side_config.h"
-#include "core/samples/side_files.h"
+#include "core/task/side_config.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {

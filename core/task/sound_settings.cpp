@@ -1,4 +1,4 @@
-#include "core/samples/options.h"
+#include "core/task/sound_settings.h"
 
 #include "core/support/choices.h"
 

@@ -1,7 +1,6 @@
-#include "core/quant/recipe/recipe_samples.h"
+#include "core/task/task_json.h"
 
 namespace ql {
-namespace {
 
 using Json = Fields::Json;
 
@@ -79,54 +78,20 @@ SoundSettings readSoundSettings(const Json& object) {
     return sound;
 }
 
-bool isFile(const std::string& source) { return !source.empty() && !namesNoise(source); }
-
-auto countsOf(auto& recipe) {
-    return std::array{std::pair("window", &recipe.text.window), std::pair("max_tokens", &recipe.text.maxTokens),
-                      std::pair("max_samples", &recipe.maxSamples)};
+Json jsonOf(const Provenance& provenance) {
+    return {{"from", nameIn(kOriginNames, provenance.origin)},
+            {"source", provenance.source},
+            {"settings", provenance.values}};
 }
 
-std::string columnOf(const Json& value) { return value.is_number_unsigned() ? value.dump() : value.get<std::string>(); }
-
-}  // namespace
-
-void writeSampleFields(const Recipe& recipe, const Path& folder, Json& json) {
-    for (Recipe named = recipe; const auto& [key, source] : named.paths())
-        if (!source->empty())
-            json[key] = isFile(*source) && !folder.empty()
-                            ? std::filesystem::proximate(*source, folder).generic_string()
-                            : *source;
-    if (!recipe.text.columns.empty()) json["text_columns"] = recipe.text.columns;
-    if (!recipe.labelColumn.empty()) json["label_column"] = recipe.labelColumn;
-    if (recipe.preprocessing) json["preprocessing"] = jsonOf(*recipe.preprocessing);
-    if (recipe.sound) json["sound"] = jsonOf(*recipe.sound);
-    for (const auto& [key, count] : countsOf(recipe))
-        if (*count > 0) json[key] = *count;
-    if (recipe.measure != Measure::Auto) json["measure"] = nameIn(kMeasureNames, recipe.measure);
-}
-
-void readSampleFields(Fields& fields, const Path& folder, Recipe& recipe) {
-    for (const auto& entry : recipe.paths()) {
-        fields.with(entry.first, [&](const Json& value) {
-            const auto source = value.get<std::string>();
-            *entry.second = isFile(source) ? (folder / source).lexically_normal().string() : source;
-        });
-    }
-    for (const auto& entry : countsOf(recipe)) {
-        fields.with(entry.first, [&](const Json& value) {
-            require(value.is_number_unsigned() && value > 0 && value <= INT32_MAX, "it must be a whole number from 1");
-            *entry.second = value.get<int64_t>();
-        });
-    }
-    fields.with("text_columns", [&](const Json& value) {
-        require(!value.is_object(), "expected a list in brackets");
-        for (const Json& column : value)
-            recipe.text.columns.push_back(columnOf(column));  // one alone is a list of itself
-    });
-    fields.with("label_column", [&](const Json& value) { recipe.labelColumn = columnOf(value); });
-    fields.with("preprocessing", [&](const Json& value) { recipe.preprocessing = readPreprocessing(value); });
-    fields.with("sound", [&](const Json& value) { recipe.sound = readSoundSettings(value); });
-    fields.choice("measure", kMeasureNames, recipe.measure);
+Provenance readProvenance(const Json& object) {
+    Fields fields(object);
+    Provenance provenance;
+    fields.choice("from", kOriginNames, provenance.origin);
+    fields.with("source", [&](const Json& value) { value.get_to(provenance.source); });
+    fields.with("settings", [&](const Json& value) { value.get_to(provenance.values); });
+    fields.refuseOthers();
+    return provenance;
 }
 
 }  // namespace ql

@@ -1,4 +1,4 @@
-#include "core/model/roles.h"
+#include "core/task/roles.h"
 
 #include "core/model/operators.h"
 #include "core/model/topology.h"
@@ -45,10 +45,19 @@ std::string_view cacheSuffix(std::string_view name) {
 
 Roles::Roles(const Model& model) {
     const std::vector<TensorId> ids = model.inputs();
-    for (const TensorId id : ids) inputs.push_back(roleOf(model[id]));
+    const std::map<std::string, Role>& stated = Corrections::of(model).roles;
+    const auto isStated = [&](TensorId id) { return stated.contains(model[id].name); };
+    const auto isGivenAway = [&](Role role) {
+        return role != Role::Past &&
+               std::ranges::any_of(stated, [&](const auto& entry) { return entry.second == role; });
+    };
+    for (const TensorId id : ids) {
+        const Role inferred = isGivenAway(roleOf(model[id])) ? Role::Other : roleOf(model[id]);
+        inputs.push_back(isStated(id) ? stated.at(model[id].name) : inferred);
+    }
     for (size_t i = 0; i < ids.size() && !find(Role::Tokens); ++i)
-        if (inputs[i] == Role::Other && isInteger(model.typeOf(ids[i])) && model[ids[i]].type.rank() == 2 &&
-            !embeddingTableShape(model, ids[i]).empty())
+        if (inputs[i] == Role::Other && !isStated(ids[i]) && isInteger(model.typeOf(ids[i])) &&
+            model[ids[i]].type.rank() == 2 && !embeddingTableShape(model, ids[i]).empty())
             inputs[i] = Role::Tokens;
     const std::optional<size_t> tokens = find(Role::Tokens);
     const Shape table = tokens ? embeddingTableShape(model, ids[*tokens]) : Shape();
@@ -58,9 +67,12 @@ Roles::Roles(const Model& model) {
         const bool isPerToken = output.type.rank() == 3 && isFloat(output.type.element);
         const bool spansVocabulary =
             isPerToken && vocabulary > 0 && output.type.sizes()[2] == vocabulary && table[1] < vocabulary;
-        if (!logits && (spansVocabulary || (isPerToken && output.name == "logits" && (tokens || hasCache()))))
-            logits = isCache.size();
-        const bool isPresent = output.name.starts_with("present") && !cacheSuffix(output.name).empty();
+        const bool seemsLogits = spansVocabulary || (isPerToken && output.name == "logits" && (tokens || hasCache()));
+        const bool isLogits =
+            isStated(id) ? stated.at(output.name) == Role::Logits : seemsLogits && !isGivenAway(Role::Logits);
+        if (!logits && isLogits) logits = isCache.size();
+        const bool isPresent = isStated(id) ? stated.at(output.name) == Role::Present
+                                            : output.name.starts_with("present") && !cacheSuffix(output.name).empty();
         for (size_t i = 0; i < ids.size() && isPresent; ++i)
             if (inputs[i] == Role::Past && cacheSuffix(model[ids[i]].name) == cacheSuffix(output.name) &&
                 presents.try_emplace(i, isCache.size()).second)

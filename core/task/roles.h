@@ -1,20 +1,10 @@
 // Identifies the purpose of each input and output of a text model, mainly from the names that exporters agree on.
+// A role that the user has stated wins.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/task/corrections.h"
 
 namespace ql {
-
-enum class Role : uint8_t {
-    Other,
-    Tokens,
-    Mask,  // the attention mask, which covers both the past and the new tokens
-    Positions,
-    TokenTypes,
-    Past,          // cached keys or values, as [batch, heads, tokens, size]
-    UsesCache,     // selects which branch of a merged decoder runs
-    LogitsToKeep,  // how many of the last tokens get logits; 0 for all
-};
 
 struct Roles {
     explicit Roles(const Model& model);

@@ -1,4 +1,4 @@
-#include "core/model/class_scores.h"
+#include "core/task/class_scores.h"
 
 #include "core/support/names.h"
 

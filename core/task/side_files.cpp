@@ -1,6 +1,7 @@
-#include "core/samples/side_files.h"
+#include "core/task/side_files.h"
 
-#include "core/samples/side_config.h"
+#include "core/task/corrections.h"
+#include "core/task/side_config.h"
 
 namespace ql {
 
@@ -27,6 +28,7 @@ std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file
 }
 
 std::vector<std::string> classNamesOf(const Model& model) {
+    if (const std::vector<std::string>& stated = Corrections::of(model).classNames; !stated.empty()) return stated;
     const SideConfig::Json root = SideConfig::read(sideFile(model.path, "config.json")).root();
     if (!root.contains("id2label") || !root["id2label"].is_object()) return {};
     std::vector<std::string> names(root["id2label"].size());

@@ -23,8 +23,8 @@ Path sideFile(const Path& model, std::string_view name);
 std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
                                        std::initializer_list<const char*> pointers);
 
-/// Returns the class names from `id2label` in config.json, indexed by class number. The result is empty if that mapping
-/// is missing or malformed.
+/// The names of the model's classes, by number: those that the user has stated, or else `id2label` of its config.json.
+/// The list is empty if there are neither.
 std::vector<std::string> classNamesOf(const Model& model);
 
 }  // namespace ql

@@ -1,7 +1,7 @@
-#include "core/samples/preprocessor.h"
+#include "core/task/preprocessor.h"
 
-#include "core/samples/image_processor.h"
-#include "core/samples/side_files.h"
+#include "core/task/image_processor.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {
@@ -74,26 +74,30 @@ Path preprocessorFileOf(const Path& model, Medium medium) {
     return {};
 }
 
-Preprocessor readPreprocessor(const Path& path, Medium preferred) {
+Preparation readPreprocessor(const Path& path, Medium preferred) {
     const SideConfig file = SideConfig::read(path);
-    return concerning(path, [&]() -> Preprocessor {
-        if (file.has("/pretrained_cfg")) return {.pictures = stepsOfTimm(SideConfig(file.at("/pretrained_cfg")))};
+    Preparation found = concerning(path, [&]() -> Preparation {
+        if (file.has("/pretrained_cfg")) return {.preprocessing = stepsOfTimm(SideConfig(file.at("/pretrained_cfg")))};
         std::string section = sectionOf(file, preferred);
         if (section.empty()) section = sectionOf(file, preferred == Medium::Sound ? Medium::Pictures : Medium::Sound);
         const SideConfig config(file.at(section));
         if (describesSound(config)) return {.sound = soundOf(config)};
-        return {.pictures = stepsOfImageProcessor(config, fileIn(path.parent_path(), "config.json"))};
+        return {.preprocessing = stepsOfImageProcessor(config, fileIn(path.parent_path(), "config.json"))};
     });
+    const auto settings =
+        found.sound ? settingsOf(*found.sound) : settingsOf(found.preprocessing.value_or(Preprocessing()));
+    found.provenance = Provenance::of(settings, Origin::SideFile, fileNameOf(path));
+    return found;
 }
 
-Preprocessor followPreprocessor(const Path& path, Medium preferred, const Progress& progress) {
-    Preprocessor found = readPreprocessor(path, preferred);
-    if (found.pictures) progress.warn(formatted("following {}: {}", path, found.pictures->describe()));
+Preparation followPreprocessor(const Path& path, Medium preferred, const Progress& progress) {
+    Preparation found = readPreprocessor(path, preferred);
+    if (found.preprocessing) progress.warn(formatted("following {}: {}", path, found.preprocessing->describe()));
     if (found.sound) progress.warn(formatted("following {}: {}", path, found.sound->describe()));
     return found;
 }
 
-Preprocessor followPreprocessorOf(const Path& model, Medium medium, const Progress& progress) {
+Preparation followPreprocessorOf(const Path& model, Medium medium, const Progress& progress) {
     const Path path = preprocessorFileOf(model, medium);
     if (path.empty()) return {};
     try {

@@ -1,8 +1,8 @@
 // Generates the inputs of a text model that follow from its tokens: the mask, the positions and an empty KV cache.
 #pragma once
 
-#include "core/model/roles.h"
-#include "core/samples/samples.h"
+#include "core/model/model.h"
+#include "core/task/roles.h"
 
 namespace ql {
 

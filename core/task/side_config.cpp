@@ -1,4 +1,4 @@
-#include "core/samples/side_config.h"
+#include "core/task/side_config.h"
 
 #include "core/support/json_limits.h"
 #include "core/support/python_json.h"

@@ -1,7 +1,7 @@
 // Recognises the output layouts of object detectors, and reads boxes from them.
 #pragma once
 
-#include "core/metrics/metric.h"
+#include "core/task/evidence.h"
 
 namespace ql {
 

@@ -1,9 +1,9 @@
-#include "core/metrics/makers.h"
+#include "core/task/makers.h"
 
-#include "core/model/class_scores.h"
 #include "core/model/operators.h"
 #include "core/model/topology.h"
 #include "core/support/names.h"
+#include "core/task/class_scores.h"
 
 namespace ql {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/samples/token_feed.h"
+#include "core/task/token_feed.h"
 
 #include "core/model/sliding_caches.h"
-#include "core/samples/side_files.h"
 #include "core/support/names.h"
+#include "core/task/side_files.h"
 #include "kernels/movement.h"
 
 namespace ql {

@@ -1,0 +1,43 @@
+// The parts of a task that are otherwise inferred from the model, as a user can state them.
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ql {
+
+enum class Role : uint8_t {
+    Other,
+    Tokens,
+    Mask,  // the attention mask, which covers both the past and the new tokens
+    Positions,
+    TokenTypes,
+    Past,          // cached keys or values, as [batch, heads, tokens, size]
+    UsesCache,     // selects which branch of a merged decoder runs
+    LogitsToKeep,  // how many of the last tokens get logits; 0 for all
+    Logits,        // an output with a score for each class at each token
+    Present,       // an output of keys or values, which is a Past input of the next step
+};
+
+constexpr std::array<std::string_view, 10> kRoleNames{
+    "other", "tokens", "mask", "positions", "token-types", "past", "uses-cache", "logits-to-keep", "logits", "present"};
+
+/// How a detector gives its boxes. The two YOLO forms have centres, sizes and scores in one output, and only the first
+/// has an objectness. In the other two, the coordinates are an output of their own, or are followed by one score and a
+/// class.
+enum class BoxForm : uint8_t { Auto, Yolov5, Yolov8, Corners, Centres };
+constexpr std::array<std::string_view, 5> kBoxFormNames{"auto", "yolov5", "yolov8", "corners", "centres"};
+
+struct Corrections {
+    /// Those that are attached to the model; empty ones if there are none.
+    static const Corrections& of(const Model& model);
+
+    std::map<std::string, Role> roles;  // by the name of an input or an output
+    std::vector<std::string> classNames;
+    BoxForm boxes = BoxForm::Auto;
+};
+
+/// Returns a copy of the model, with the same ids and weights, that carries the corrections. It refuses a role that
+/// names no input or output, or that does not fit the tensor.
+ModelPtr withCorrections(const Model& model, Corrections corrections);
+
+}  // namespace ql
