@@ -103,3 +103,19 @@ def test_symmetry_may_change_from_layer_to_layer(name, base, tmp_path):
 )
 def test_a_format_that_cannot_be_is_refused(folder, options, words):
     assert words in judge.cli("export", folder / "model.onnx", "-o", folder / "out.onnx", *options, status=2)["error"]
+
+
+CUDA = ["--target", "onnxruntime-cuda"]
+
+
+def test_cuda_gets_symmetric_blocks_of_32_by_default(folder):
+    assert set(blocks_of(exported(folder, "--precision", "w4", *CUDA, "--recovery", "none")).values()) == {(4, 32, False)}
+    assert exported(folder, "--precision", "w4", *CUDA) == exported(folder, "--precision", "w4-sym", *CUDA)
+    assert deployed_and_preview(folder, "--precision", "w4-sym") > 12
+
+
+def test_a_recipe_of_version_2_keeps_its_zero_points_on_cuda(folder):
+    recipe = {"format_version": 2, "precision": "w4", "target": "onnxruntime-cuda", "recovery": "none", "block": 64}
+    (folder / "recipe.json").write_text(json.dumps(recipe | {"rules": [{"name": "b", "precision": "w8"}]}))
+    blocks = blocks_of(exported(folder, "--recipe", folder / "recipe.json"))
+    assert (blocks["a"], blocks["b"]) == ((4, 64, True), (8, 64, False))

@@ -46,7 +46,7 @@ Format namedFormat(const std::string& name) {
 }  // namespace
 
 const std::vector<FormatPreset>& formatPresets() {
-    static const std::vector<FormatPreset> kPresets{};
+    static const std::vector<FormatPreset> kPresets{{"w4-sym", "w4:block32:symmetric"}};
     return kPresets;
 }
 

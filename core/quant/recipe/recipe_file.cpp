@@ -38,6 +38,11 @@ void requireUtf8(const Json& fields) {
 /// Rewrites a recipe of an earlier version so that it means the same in the current one.
 void migrate(Json& recipe) {
     if (recipe["format_version"] < 2 && recipe.value("recovery", Json()).is_null()) recipe["recovery"] = "none";
+    // Until version 3, 4-bit weights had zero points for CUDA too.
+    const Json target = recipe.value("target", Json());
+    if (recipe["format_version"] < 3 && target.is_string() && lowerCase(target.get<std::string>()) == "onnxruntime-cuda" &&
+        !recipe.contains("formats"))
+        recipe["formats"] = Json::array({"w4:asymmetric"});
 }
 
 bool namesFile(const Path& source) { return !source.empty() && !namesNoise(source); }

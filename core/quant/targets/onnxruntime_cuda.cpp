@@ -63,6 +63,7 @@ TargetRules onnxRuntimeCudaRules() {
     rules.title = "ONNX Runtime on CUDA";
     rules.simulatedTypes.clear();
     rules.blocks.canRoundInput = rules.hasIntegerLstm = false;
+    rules.usualFormats = {Format::parse("w4-sym")};  // the only form that its CUTLASS kernel takes
     rules.obstacle = obstacle;
     rules.leastOpset = leastOpset;
     rules.cautions.clear();
