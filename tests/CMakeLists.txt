@@ -40,6 +40,7 @@ foreach(folder kernels core views app)
   endforeach()
 endforeach()
 
+target_link_libraries(test_recipe PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(test_blocks PRIVATE hwy::hwy)
 target_link_libraries(test_products PRIVATE hwy::hwy)
 
@@ -58,6 +59,8 @@ foreach(script ${scripts})
   add_test(NAME cli/${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${script})
   set_tests_properties(cli/${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+# The longest tests start first, so that no core idles at the end.
+set_tests_properties(cli/test_formats cli/test_random_graphs cli/test_hazards cli/test_recovery PROPERTIES COST 100)
 set_tests_properties(cli/test_window_files PROPERTIES FIXTURES_REQUIRED window_files)
 set_tests_properties(test_window PROPERTIES FIXTURES_SETUP window_files)
 

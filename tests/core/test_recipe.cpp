@@ -3,6 +3,7 @@
 #include "core/model/labels.h"
 #include "core/quant/pipeline.h"
 #include "core/quant/recipe/edits.h"
+#include "core/support/json_fields.h"
 #include "tests/support/builder.h"
 #include "tests/support/plans.h"
 #include "tests/support/tensors.h"
@@ -62,6 +63,35 @@ private slots:
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").data.model.string(),
                  "/moved/models/m.onnx");
+    }
+
+    /// The file has every field of the released version 2. It must never be written again.
+    void opensVersion2Whole() {
+        using Json = nlohmann::json;
+        const Path folder = Path(qgetenv("QUANTLENS_SOURCE").toStdString()) / "tests/cli/format2";
+        const Recipe recipe = loadRecipe(folder / "recipe.json");
+        QCOMPARE(recipe.rules.size(), 4);
+        QVERIFY(recipe.rules[3] == (Rule{Rule::By::Node, "Conv@245", Precision::Bf16}));
+        QVERIFY(recipe.data.moreSamples == folder / "night" && recipe.data.testLabels == folder / "unseen.csv");
+
+        // A field that is not written again must have its default value, and so be of no effect.
+        const Json saved = Json::parse(recipeText(recipe, folder));
+        const Json stored = Json::parse(readFile(folder / "recipe.json", 1 << 20));
+        for (const auto& field : stored.items()) {
+            const std::string& key = field.key();
+            if (!saved.contains(key)) {
+                const Json alone{{"format_version", 2}, {key, field.value()}};
+                QVERIFY2(parseRecipe(alone.dump()) == Recipe(), key.c_str());
+            } else if (key != "format_version" && key != "preprocessing" && key != "sound") {
+                QVERIFY2(saved[key] == field.value(), key.c_str());
+            }
+        }
+        Preprocessing steps = presetNamed("imagenet");
+        steps.filter = Preprocessing::Filter::Bicubic;
+        QVERIFY(recipe.task.preprocessing == steps);
+        QCOMPARE(saved["sound"]["sample_rate"].get<int>(), 16000);
+        QCOMPARE(saved["sound"]["features"].get<std::string>(), "log-mel");
+        QVERIFY(parseRecipe(saved.dump(), folder) == recipe);
     }
 
     void refusesWhatItCannotTrust_data() {
