@@ -19,8 +19,11 @@ std::vector<std::string> splitAtCommas(std::string_view list) {
 }
 
 double parseNumber(std::string_view words, std::string_view what) {
-    if (const size_t slash = words.find('/'); slash != std::string_view::npos)
-        return parseNumber(words.substr(0, slash), what) / parseNumber(words.substr(slash + 1), what);
+    if (const size_t slash = words.find('/'); slash != std::string_view::npos) {
+        const double divisor = parseNumber(words.substr(slash + 1), what);
+        require(divisor != 0, "{}: '{}' divides by zero", what, words);
+        return parseNumber(words.substr(0, slash), what) / divisor;
+    }
     const std::optional<double> number = numberIn<double>(words);
     if (!number) invalid("{}: '{}' is not a number", what, words);
     return *number;

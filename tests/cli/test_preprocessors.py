@@ -57,6 +57,12 @@ def test_a_16_bit_tiff_keeps_its_levels(options, tmp_path):
     np.testing.assert_allclose(feed["x"][0, 0], levels, rtol=1e-6)
 
 
+def test_a_scale_that_divides_by_zero_is_refused(tmp_path):
+    path = put(tmp_path, "a.png", Image.new("L", (30, 40)))
+    model = model_taking(tmp_path, x=(np.float32, [1, 1, "h", "w"]))
+    assert "divides by zero" in refusal(model, path, "--scale", "1/0")
+
+
 def test_a_tiff_of_floats_is_not_cut_to_bytes(tmp_path):
     path = put(tmp_path, "a.tif", Image.fromarray(np.ones((8, 8), np.float32)))
     assert "32 bits" in refusal(model_taking(tmp_path, x=OPEN), path)
