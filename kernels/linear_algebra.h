@@ -14,10 +14,10 @@ Tensor meanRow(const Tensor& x);
 /// GPTQ: rounds weights one row at a time, the one with the most input energy first, and moves the rows that are left
 /// so as to cancel the error in x × w. It holds the factor of XᵀX, so one serves all the layers that read x.
 /// A weight that is exactly zero stays so.
-class ErrorFeedback {
+class Gptq {
 public:
     /// XᵀX is damped by `damping` times its median diagonal.
-    ErrorFeedback(const Tensor& x, int64_t groups, double damping);
+    Gptq(const Tensor& x, int64_t groups, double damping);
 
     /// The levels of all columns, or with one group, of any of them. Invalid if XᵀX is not positive definite.
     Tensor round(const Tensor& w, const Grid& grid) const;

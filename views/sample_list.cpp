@@ -27,7 +27,7 @@ SampleList::SampleList(const QString& name, Shows shows) : shows_(shows) {
     setFrameShape(QFrame::NoFrame);
 }
 
-QString SampleList::htmlOf(const Exhibit& exhibit, int side) {
+QString SampleList::htmlOf(const SampleView& exhibit, int side) {
     const QColor base = theme().base;
     if (shows_ == Shows::Input && !exhibit.tokens.empty())
         return tokensHtml(exhibit.tokens, base.lightness() > 128 ? base.darker(110) : base.lighter(170));

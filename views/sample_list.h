@@ -16,7 +16,7 @@ public:
     void present(const std::vector<AnsweredSample>& samples);
 
 private:
-    QString htmlOf(const Exhibit& exhibit, int side);
+    QString htmlOf(const SampleView& exhibit, int side);
 
     Shows shows_;
     int pictures_ = 0;

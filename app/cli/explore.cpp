@@ -67,7 +67,7 @@ private:
         }
         if (!html_.empty())
             writeFile(html_, historyPage(history, basis, project.model->path,
-                                         groundsOf(project.recipe, project.samples->count)));
+                                         describeEvidence(project.recipe, project.samples->count)));
         return reportOf(history, project, files);
     }
 

@@ -98,7 +98,7 @@ void MainWindow::chooseFormat() {
     Format given = recipe.base;
     if (!document_.selectsWholeModel()) {
         const Decision& decision = snapshot.decisionOf(nodes.back());
-        given = decision.isExplicit ? decision.ruled : decision.precision;
+        given = decision.isExplicit ? decision.ruleFormat : decision.precision;
     } else if (const auto own = recipe.formats.extract(recipe.base)) {
         given = own.mapped();
     }

@@ -94,7 +94,7 @@ std::string historyPage(const History& history, const std::string& basis, const 
                                             html::tableOf(historyRows(history, basis))));
 }
 
-std::string groundsOf(const Recipe& recipe, size_t feeds) {
+std::string describeEvidence(const Recipe& recipe, size_t feeds) {
     return formatted(
         "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
         !recipe.data.testSamples.empty() ? formatted("unseen, on the test set {}.", fileNameOf(recipe.data.testSamples))

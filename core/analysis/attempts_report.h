@@ -14,12 +14,12 @@ std::string summaryOf(const Attempt& attempt, const Naming& naming = {});
 std::vector<std::vector<std::string>> historyRows(const History& history, const std::string& basis);
 
 /// Returns a self-contained HTML page with a plot of quality against each cost, and the table of attempts. `model` is
-/// the model's path, for the title. `grounds` is a sentence from groundsOf().
+/// the model's path, for the title. `grounds` is a sentence from describeEvidence().
 std::string historyPage(const History& history, const std::string& basis, const std::string& model,
                         const std::string& grounds);
 
 /// Returns a sentence that says on which samples the quality and the unseen figure are measured. `feeds` is the number
 /// of calibration feeds.
-std::string groundsOf(const Recipe& recipe, size_t feeds);
+std::string describeEvidence(const Recipe& recipe, size_t feeds);
 
 }  // namespace ql

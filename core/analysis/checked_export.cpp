@@ -71,7 +71,7 @@ private:
             if (!samples_) samples_ = makeUpSamples(plan_.source, evidence_.dims, engine_, progress_);
             return std::nullopt;
         } catch (const Error& error) {
-            if (!blamesInput(error)) throw;
+            if (!isCausedByInput(error)) throw;
             return Problem{"not-run",
                            {},
                            formatted("The export has not been run, so nothing shows that it works. Give samples, or "

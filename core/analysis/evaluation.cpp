@@ -140,7 +140,7 @@ Evaluation Evaluator::result(const Progress& progress) const {
             samples.show
                 ? samples.show(each.feed, each.row)
                 : std::pair(samples.describe(each.feed) + (each.row > 0 ? formatted(", row {}", each.row + 1) : ""),
-                            Exhibit());
+                            SampleView());
         evaluation.worst.push_back(
             {name, exhibit,
              each.label ? classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label) : "",

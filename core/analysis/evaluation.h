@@ -11,7 +11,7 @@ namespace ql {
 /// One sample, with the answers that the reference and the other run gave for it.
 struct AnsweredSample {
     std::string name;
-    Exhibit sample;
+    SampleView sample;
     std::string label;  // the name of the true class; empty if the sample has no label
     Answers answers;
 };

@@ -11,7 +11,7 @@ namespace {
 
 using html::escaped;
 
-std::string exhibitHtml(const Exhibit& exhibit) {
+std::string exhibitHtml(const SampleView& exhibit) {
     return formatted(
         "{}{}", exhibit.picture.valid() ? formatted("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
         escaped(shortened(exhibit.words, 400)));

@@ -483,16 +483,16 @@ std::string Tuning::verdictSentence() const {
 std::string Tuning::speedSentence() const {
     const std::string_view runtime = titleOf(options.runtime.kind);
     const std::string plain = best->recipe.quantizesAnything() ? "FP32, but for the nodes that you set" : "FP32";
-    if (!race)
+    if (!latencies)
         return formatted("No quantized recipe is both good enough and faster in {}, so this one is {}", runtime, plain);
-    const std::string times =
-        formatted("{:.3f} ms in {}, against FP32's {:.3f} ms", race->milliseconds, runtime, race->sourceMilliseconds);
-    return race->isFaster()
+    const std::string times = formatted("{:.3f} ms in {}, against FP32's {:.3f} ms", latencies->milliseconds, runtime,
+                                        latencies->sourceMilliseconds);
+    return latencies->isFaster()
                ? "The recipe takes " + times
                : formatted("The quantized recipe was not clearly faster: it took {}. So this one is {}", times, plain);
 }
 
-Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options) {
+Recipe calibrationRecipe(const Recipe& recipe, const TuneOptions& options) {
     Recipe widest = recipe;
     widest.base = Precision::Fp32;
     // Calibrating for any precision in this list records everything that the precisions before it need.

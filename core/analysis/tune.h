@@ -16,7 +16,7 @@ struct TuneOptions {
 };
 
 /// The median latencies, for one feed, of a quantized model and of its source model, which are run alternately.
-struct Race {
+struct LatencyPair {
     double milliseconds = 0, sourceMilliseconds = 0;
 
     /// Whether the quantized model is faster by more than 3%. A smaller gain may be timing noise.
@@ -70,7 +70,7 @@ struct Tuning {
     std::vector<NodeId> slower;  // the layers kept in FP32 because they were measured to be slower when quantized
     /// With Cost::Measured, the latency of the recipe that the search found. Unless that recipe is faster than the
     /// source model, `best` is FP32 instead.
-    std::optional<Race> race;
+    std::optional<LatencyPair> latencies;
 
     /// Adds the trial to the frontier unless a trial there beats it, and removes the trials that it beats. `beats(a,
     /// b)` tells whether `a` dominates `b`. Returns whether the trial was added.
@@ -89,7 +89,7 @@ struct Tuning {
 
 /// Returns the recipe to calibrate with before a search. Its calibration records every statistic that a trial in any of
 /// the allowed precisions needs.
-Recipe widestRecipe(const Recipe& recipe, const TuneOptions& options);
+Recipe calibrationRecipe(const Recipe& recipe, const TuneOptions& options);
 
 /// Searches for the cheapest variant of `recipe` that meets the goal. The recipe's own rules are kept, and take
 /// precedence over those that the search adds. `partial` is called as the frontier grows. Throws if no trial both

@@ -11,7 +11,8 @@ namespace {
 
 /// Returns the median latencies of the two models, in milliseconds. They run alternately, so that a change in the
 /// machine's speed affects both alike.
-std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Feed& feed, const Progress& progress) {
+std::pair<double, double> timeInTurns(RuntimeSession first, RuntimeSession second, const Feed& feed,
+                                      const Progress& progress) {
     constexpr int kLeastRuns = 9;
     constexpr int kMostRuns = 201;
     constexpr double kEnoughSeconds = 1;
@@ -26,16 +27,19 @@ std::pair<double, double> timeInTurns(Deployed first, Deployed second, const Fee
 
 /// Times the plan's model against its source. Two sessions of the same model can differ by several percent. So if the
 /// plan's model wins, the timing is repeated with new sessions in the opposite order, and that result is returned.
-Race raceAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& runtime, const Progress& progress) {
+LatencyPair timeAgainstSource(const Plan& plan, const Feed& feed, const RuntimeChoice& runtime,
+                              const Progress& progress) {
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "tuned.onnx");
     concerning(scratch.path(), [&] { writeModel(plan.model, scratch.path()); });
-    const auto source = [&] { return Deployed(*plan.source, plan.source->path, plan.source->outputs(), runtime); };
-    const auto tuned = [&] { return Deployed(plan.model, scratch.path(), plan.model.outputs(), runtime); };
-    Race race;
-    std::tie(race.milliseconds, race.sourceMilliseconds) = timeInTurns(tuned(), source(), feed, progress);
-    if (race.isFaster())
-        std::tie(race.sourceMilliseconds, race.milliseconds) = timeInTurns(source(), tuned(), feed, progress);
-    return race;
+    const auto source = [&] {
+        return RuntimeSession(*plan.source, plan.source->path, plan.source->outputs(), runtime);
+    };
+    const auto tuned = [&] { return RuntimeSession(plan.model, scratch.path(), plan.model.outputs(), runtime); };
+    LatencyPair latencies;
+    std::tie(latencies.milliseconds, latencies.sourceMilliseconds) = timeInTurns(tuned(), source(), feed, progress);
+    if (latencies.isFaster())
+        std::tie(latencies.sourceMilliseconds, latencies.milliseconds) = timeInTurns(source(), tuned(), feed, progress);
+    return latencies;
 }
 
 /// Adds rules that keep these layers in FP32. They go before the user's own rules, so that those take precedence.
@@ -95,7 +99,7 @@ Timer Timer::in(const RuntimeChoice& runtime, const WhatIf& whatIf, const Progre
                 const Profile profile = Profile::of(plan.model, feed, runtime, progress);
                 return plan.changesAnything() ? profile.timesFor(*plan.source, engine) : profile.ownTimes(*plan.source);
             },
-            [=](const Plan& plan) { return raceAgainstSource(plan, feed, runtime, progress); }};
+            [=](const Plan& plan) { return timeAgainstSource(plan, feed, runtime, progress); }};
 }
 
 Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Planner* withoutHoldout,
@@ -141,8 +145,8 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Plann
         [&](const Tuning& soFar) { partial ? partial(withSlower(soFar)) : void(); }, progress));
     if (found.best && found.verdict != Verdict::Unquantized && (found.verdict != Verdict::Missed || !allowsFp32)) {
         progress.report("Timing the result", 0, 0);
-        found.race = timer.race(planOf(found.best->recipe));
-        if (found.race->isFaster()) return found;
+        found.latencies = timer.latencies(planOf(found.best->recipe));
+        if (found.latencies->isFaster()) return found;
     }
     // No quantized recipe is both good enough and faster, so fall back to FP32.
     narrowed.allowed = {Precision::Fp32};
@@ -151,7 +155,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Plann
     fallback.frontier = std::move(found.frontier);
     fallback.trials += found.trials;
     fallback.slower = slower;
-    fallback.race = found.race;
+    fallback.latencies = found.latencies;
     return fallback;
 }
 

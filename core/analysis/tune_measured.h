@@ -5,11 +5,11 @@
 
 namespace ql {
 
-/// The functions that time a plan's model. `layers` profiles each layer, and `race` compares the model's latency with
-/// the source model's.
+/// The functions that time a plan's model. `layers` profiles each layer, and `latencies` compares the model's latency
+/// with the source model's.
 struct Timer {
     std::function<LayerTimes(const Plan&)> layers;
-    std::function<Race(const Plan&)> race;
+    std::function<LatencyPair(const Plan&)> latencies;
 
     /// Returns a timer that runs models in this runtime, on the first feed of the samples.
     static Timer in(const RuntimeChoice& runtime, const WhatIf& whatIf, const Progress& progress);

@@ -218,9 +218,9 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     };
     {
         // The two models run alternately, so that a change in the machine's speed affects both alike.
-        std::optional<Deployed> after;
+        std::optional<RuntimeSession> after;
         loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
-        Deployed before(*source, source->path, source->outputs(), runtime);
+        RuntimeSession before(*source, source->path, source->outputs(), runtime);
         scoreWith(
             formatted("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
             result.deployed, [&](const Feed& each) { return before.run(each); },

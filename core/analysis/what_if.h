@@ -53,7 +53,7 @@ private:
     Engine engine_;
     ActivationCache cache_;
     Session baseline_;
-    int64_t vocabulary_ = 0;  // see Reuse::vocabulary
+    int64_t vocabulary_ = 0;  // see CacheOptions::vocabulary
     // The feeds whose intermediate activations are cached, and the bytes that their first runs offered to the cache.
     // Only the first feeds that fit are admitted. Otherwise each pass over the feeds would evict from the LRU cache
     // what the next pass needs.

@@ -76,7 +76,7 @@ Samples validatedSamples(const ModelPtr& model, const Samples& noise, bool isUns
 
 }  // namespace
 
-bool blamesInput(const Error& error) {
+bool isCausedByInput(const Error& error) {
     return error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;
 }
 
@@ -94,7 +94,7 @@ Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& eng
                 return validatedSamples(model, openSamples(model, {.source = source, .dims = each}), isUnsigned, engine,
                                         progress);
             } catch (const Error& error) {
-                if (!blamesInput(error)) throw;
+                if (!isCausedByInput(error)) throw;
                 if (!first) first = error;
             }
         }

@@ -13,6 +13,6 @@ Samples makeUpSamples(const ModelPtr& model, const std::map<std::string, int64_t
                       const Progress& progress = {});
 
 /// Whether the error was caused by the model or its inputs, rather than by the machine or by cancellation.
-bool blamesInput(const Error& error);
+bool isCausedByInput(const Error& error);
 
 }  // namespace ql

@@ -334,7 +334,7 @@ const TensorComparison* Comparison::firstDivergence() const {
     return found != tensors.end() ? &*found : nullptr;
 }
 
-const TensorComparison* Comparison::firstPartingLayer() const {
+const TensorComparison* Comparison::firstDivergentLayer() const {
     const auto found =
         std::ranges::find_if(tensors, [](const TensorComparison& row) { return row.followsLayer && diverges(row); });
     return found != tensors.end() ? &*found : nullptr;

@@ -58,7 +58,7 @@ struct Comparison {
     const TensorComparison* firstDivergence() const;
     /// Like firstDivergence(), but considers only tensors from the first Conv or MatMul on. This suits runs on
     /// different samples, which already differ at the input.
-    const TensorComparison* firstPartingLayer() const;
+    const TensorComparison* firstDivergentLayer() const;
     /// Returns the activation, from the first Conv or MatMul on, whose histograms have the largest Jensen–Shannon
     /// distance. Returns null if none differ.
     const TensorComparison* mostDivergentLayer() const;

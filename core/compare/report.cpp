@@ -44,13 +44,13 @@ std::string comparisonCsv(const Comparison& comparison) {
     return lines;
 }
 
-std::string partingSentence(const Comparison& comparison) {
+std::string divergenceSentence(const Comparison& comparison) {
     const TensorComparison* widest = comparison.mostDivergentLayer();
     if (comparison.hasSameSamples || comparison.equalFeeds > 0 || widest == nullptr) return {};
     const auto placeOf = [](const TensorComparison& row) {
         return formatted("'{}' (JS {:.2f})", row.name, row.distances.value_or(Distances{}).jensenShannon);
     };
-    const TensorComparison* first = comparison.firstPartingLayer();
+    const TensorComparison* first = comparison.firstDivergentLayer();
     return first == nullptr ? formatted("No layer tells the samples apart; they differ most at {}.", placeOf(*widest))
                             : formatted("The first layer where they part gives {}; the layers differ most at {}.",
                                         placeOf(*first), placeOf(*widest));
@@ -78,7 +78,7 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
                                       joinText(comparison.unmatchedOutputs)));
     if (const TensorComparison* row = comparison.firstDivergence())
         sentences.push_back(formatted("First divergence: '{}'.", row->name));
-    if (std::string parting = partingSentence(comparison); !parting.empty()) sentences.push_back(std::move(parting));
+    if (std::string parting = divergenceSentence(comparison); !parting.empty()) sentences.push_back(std::move(parting));
     if (const TensorComparison* row = comparison.firstNotFinite())
         sentences.push_back(formatted("The first NaN or infinity is in '{}'{}", row->name,
                                       row->breaks() ? "." : ", in the reference too."));

@@ -14,7 +14,7 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
 
 /// For runs on different samples, returns a sentence that names the first layer where the distributions diverge, and
 /// the layer where they differ most. The result is empty if the runs have feeds in common.
-std::string partingSentence(const Comparison& comparison);
+std::string divergenceSentence(const Comparison& comparison);
 
 /// Returns the sentences that sum a comparison up: the outputs' scores, how many feeds the figures are based on, and
 /// the first divergence.

@@ -86,9 +86,7 @@ public:
             }
         };
         last_ = queue_.take(feed);
-        concerning(describe(feed), [&] {
-            session_.value().run(last_.placed(), observe, progress);
-        });  // NOLINT(bugprone-unchecked-optional-access)
+        concerning(describe(feed), [&] { session_.value().run(last_.placed(), observe, progress); });
     }
 
     std::optional<Quantizer> quantizerOf(TensorId id) const override { return roundings_.at(id).quantizer; }

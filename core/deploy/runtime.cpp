@@ -17,8 +17,8 @@ std::string RuntimeChoice::version() const {
     return kind == Runtime::OpenVino ? openvino::version(library) : ort::version(library);
 }
 
-Deployed::Deployed(const Model& model, const Path& file, const std::vector<TensorId>& outputs,
-                   const RuntimeChoice& runtime)
+RuntimeSession::RuntimeSession(const Model& model, const Path& file, const std::vector<TensorId>& outputs,
+                               const RuntimeChoice& runtime)
     : file_(file) {
     const auto bind = [&](const auto& session, const auto& wanted) {
         run_ = [session, wanted, inputs = namesOf(model, model.inputs())](const std::vector<Tensor>& feed) {
@@ -41,13 +41,13 @@ Deployed::Deployed(const Model& model, const Path& file, const std::vector<Tenso
     });
 }
 
-std::vector<Tensor> Deployed::run(const std::vector<Tensor>& feed) {
+std::vector<Tensor> RuntimeSession::run(const std::vector<Tensor>& feed) {
     const Stopwatch watch;
     std::vector<Tensor> results = concerning(file_, [&] { return run_(feed); });
     times_.push_back(watch.milliseconds());
     return results;
 }
 
-double Deployed::medianMilliseconds() const { return medianOf(times_); }
+double RuntimeSession::medianMilliseconds() const { return medianOf(times_); }
 
 }  // namespace ql

@@ -28,11 +28,12 @@ struct RuntimeChoice {
 };
 
 /// A model file that is loaded in a runtime and ready to run. Error messages name the file.
-class Deployed {
+class RuntimeSession {
 public:
     /// Loads `file`, which must hold `model`. run() returns the model outputs listed in `outputs`. Random operators are
     /// given fixed noise, as they are in the engine (see fixNoise()).
-    Deployed(const Model& model, const Path& file, const std::vector<TensorId>& outputs, const RuntimeChoice& runtime);
+    RuntimeSession(const Model& model, const Path& file, const std::vector<TensorId>& outputs,
+                   const RuntimeChoice& runtime);
 
     std::vector<Tensor> run(const std::vector<Tensor>& feed);
     /// The median time of the calls to run() so far.

@@ -95,7 +95,7 @@ TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uin
                        {"output_types", typesOf(model, model.outputs())}};
     const Isolated outcome =
         isolate(kTryInRuntime, bytesOf(request), kSecondsToRun + static_cast<int>(bytes / kBytesASecond));
-    if (!outcome.survived) return {"?", formatted("{} crashes on it", titleOf(runtime))};
+    if (!outcome.survived) return {"?", formatted("{} crashes on it, or does not finish", titleOf(runtime))};
     const Json answer = Json::from_msgpack(outcome.words);
     TrialRun trial{answer["version"], answer["refusal"]};
     if (feed != nullptr && trial.refusal.empty()) trial.outputs = restore(arrays, typesOf(model, model.outputs()));

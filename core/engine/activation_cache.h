@@ -34,7 +34,7 @@ private:
 };
 
 /// Tells Session::resume() how to use an activation cache for one run.
-struct Reuse {
+struct CacheOptions {
     ActivationCache* cache = nullptr;
     Key feed;                // identifies the run's inputs
     bool keepsInner = true;  // caches intermediate activations too; if false, only the graph's outputs

@@ -51,60 +51,61 @@ Errors errorsOf(const Tensor& expected, const Tensor& got) {
 
 }  // namespace
 
-Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32) {
+StepTolerance toleranceOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32) {
     const Node& subject = model[step.subject];
     const bool multiplies = std::ranges::any_of(step.nodes, [&](NodeId id) {
         return isConvOrMatMul(model[id]) || model[id].isAny({"Attention", "Einsum"}) ||
                model[id].op == "GroupQueryAttention" || model[id].op == "MatMulNBits";
     });
-    Leeway leeway{allowsTf32 && multiplies ? kTf32Decibels : kFloat32Decibels};
+    StepTolerance tolerance{allowsTf32 && multiplies ? kTf32Decibels : kFloat32Decibels};
     const auto allowForType = [&](DType type) {
         if (isHalf(type))
-            leeway.leastDecibels = std::min(leeway.leastDecibels, twoRoundingsDecibels(type) - kCancellation);
+            tolerance.leastDecibels = std::min(tolerance.leastDecibels, twoRoundingsDecibels(type) - kCancellation);
     };
     if (!inputs.empty()) allowForType(inputs[0].type());
     for (const NodeId id : step.nodes) {
         allowForType(model.typeOf(model[id].output()));
         if (!hasDiscontinuity(model, model[id])) continue;
-        leeway.isDiscontinuous = true;
+        tolerance.isDiscontinuous = true;
         // If more nodes follow the discontinuous one within the step, they may magnify a difference of one level.
-        leeway.mostLevels = id == step.nodes.back() ? std::max(leeway.mostLevels, 1.0) : HUGE_VAL;
+        tolerance.mostLevels = id == step.nodes.back() ? std::max(tolerance.mostLevels, 1.0) : HUGE_VAL;
     }
     // The mean of zero-centred values is mostly rounding error, so measure the error against the power of the input.
     if (subject.isAny({"GlobalAveragePool", "ReduceMean", "ReduceSum"})) {
         Difference terms;
         terms.add(inputs[0], inputs[0]);
-        leeway.leastPower = terms.signal / std::max(static_cast<double>(terms.count), 1.0);
+        tolerance.leastPower = terms.signal / std::max(static_cast<double>(terms.count), 1.0);
     }
-    return leeway;
+    return tolerance;
 }
 
-std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway& leeway) {
+std::string disagreement(const Tensor& expected, const Tensor& got, const StepTolerance& tolerance) {
     if (got.type() != expected.type() || got.shape() != expected.shape())
         return formatted("is {} {}, not {} {}", got.type(), got.shape(), expected.type(), expected.shape());
     const Tensor fetched = got.on(nullptr).inLayout(expected.layout());
     if (expected.size() == 0 || std::memcmp(expected.data(), fetched.data(), expected.byteSize()) == 0) return "";
-    if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && leeway.isDiscontinuous)) return "has other values";
+    if (!isFloat(expected.type()) && !(isNumeric(expected.type()) && tolerance.isDiscontinuous))
+        return "has other values";
 
     Errors errors =
         fitsFloat32(expected.type()) ? errorsOf<float>(expected, fetched) : errorsOf<double>(expected, fetched);
     std::vector<double>& sizes = errors.sizes;
     if (sizes.empty()) return "";
-    const int64_t allowedOutliers = leeway.isDiscontinuous ? std::max<int64_t>(expected.size() / 100, 2) : 0;
+    const int64_t allowedOutliers = tolerance.isDiscontinuous ? std::max<int64_t>(expected.size() / 100, 2) : 0;
     const double largest = std::ranges::max(sizes);
     if (!isFloat(expected.type())) {
-        if (std::ssize(sizes) <= allowedOutliers && largest <= leeway.mostLevels) return "";
+        if (std::ssize(sizes) <= allowedOutliers && largest <= tolerance.mostLevels) return "";
         return formatted("differs in {} of {}, by up to {:.0f}", sizes.size(), countText(expected.size(), "value"),
                          largest);
     }
     if (std::isinf(largest)) return "has NaN or infinities in other places";
     const auto rest = sizes.begin() + std::min(allowedOutliers, std::ssize(sizes));
     std::ranges::nth_element(sizes, rest, std::greater());
-    const double sqnr = Difference{std::max(errors.signal, leeway.leastPower * static_cast<double>(expected.size())),
+    const double sqnr = Difference{std::max(errors.signal, tolerance.leastPower * static_cast<double>(expected.size())),
                                    std::inner_product(rest, sizes.end(), rest, 0.0)}
                             .sqnr();
-    if (sqnr >= leeway.leastDecibels) return "";
-    return formatted("is only {:.1f} dB from the CPU's, where {:.0f} is expected", sqnr, leeway.leastDecibels);
+    if (sqnr >= tolerance.leastDecibels) return "";
+    return formatted("is only {:.1f} dB from the CPU's, where {:.0f} is expected", sqnr, tolerance.leastDecibels);
 }
 
 }  // namespace ql

@@ -7,7 +7,7 @@
 namespace ql {
 
 /// The tolerance of one step: how far two correct results may differ.
-struct Leeway {
+struct StepTolerance {
     /// The lowest acceptable SQNR of a float result.
     double leastDecibels = HUGE_VAL;
     /// A floor for the signal's mean square in that SQNR, for results that are close to zero by cancellation.
@@ -20,10 +20,10 @@ struct Leeway {
 };
 
 /// Returns the tolerance that suits the step's operators and types. `inputs` must be on the CPU.
-Leeway leewayOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32);
+StepTolerance toleranceOf(const Model& model, const Step& step, const std::vector<Tensor>& inputs, bool allowsTf32);
 
-/// Returns a phrase that says how `got` differs from `expected`, or an empty string if they agree within `leeway`.
+/// Returns a phrase that says how `got` differs from `expected`, or an empty string if they agree within `tolerance`.
 /// `expected` must be on the CPU.
-std::string disagreement(const Tensor& expected, const Tensor& got, const Leeway& leeway);
+std::string disagreement(const Tensor& expected, const Tensor& got, const StepTolerance& tolerance);
 
 }  // namespace ql

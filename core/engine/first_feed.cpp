@@ -50,9 +50,10 @@ void FirstFeedCheck::compare(const Step& step, const Call& call, const std::vect
     StepState state;
     Call again{call.node, call.runner, state, inputs, std::vector<Tensor>(call.outputs.size())};
     if (!repeatOnCpu(step, again)) return;
-    const Leeway leeway = leewayOf(model_, step, inputs, device_.driver().allowsTf32());
+    const StepTolerance tolerance = toleranceOf(model_, step, inputs, device_.driver().allowsTf32());
     for (size_t i = 0; i < step.outputs.size(); ++i) {
-        const std::string how = step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], leeway) : "";
+        const std::string how =
+            step.outputs[i].valid() ? disagreement(again.outputs[i], call.outputs[i], tolerance) : "";
         if (how.empty()) continue;
         if (step.mayRunUnfused) unsupported("it differs as one step");  // its nodes are then compared one by one
         if (comparisons.difference.empty())

@@ -2,8 +2,8 @@
 
 namespace ql {
 
-Resumption::Resumption(const GraphPlan& plan, const StepKeys& keys, const Key& feed, const Reuse& reuse)
-    : plan_(plan), keys_(keys), feed_(feed), reuse_(reuse), mustRun_(plan.steps.size()) {
+Resumption::Resumption(const GraphPlan& plan, const StepKeys& keys, const Key& feed, const CacheOptions& caching)
+    : plan_(plan), keys_(keys), feed_(feed), caching_(caching), mustRun_(plan.steps.size()) {
     IdVector<TensorId, bool> needed(keys.size());
     const auto need = [&](const std::vector<TensorId>& tensors) {
         for (const TensorId id : tensors)
@@ -14,7 +14,7 @@ Resumption::Resumption(const GraphPlan& plan, const StepKeys& keys, const Key& f
         const Step& step = plan.steps[i];
         for (const TensorId id : step.outputs) {
             if (!id.valid() || !needed[id]) continue;
-            if (keys[id]) found_[id] = reuse.cache->find(feed.with(*keys[id]));
+            if (keys[id]) found_[id] = caching.cache->find(feed.with(*keys[id]));
             mustRun_[i] = mustRun_[i] || !found_[id].valid();
         }
         if (!mustRun_[i]) continue;
@@ -36,12 +36,12 @@ void Resumption::keep(size_t step, const Frame& frame) const {
     for (const TensorId id : plan_.steps[step].outputs) {
         if (!id.valid() || !keys_[id]) continue;
         const Key key = feed_.with(*keys_[id]);
-        if (reuse_.vocabulary > 0 && frame[id].rank() > 1 && frame[id].dim(-1) == reuse_.vocabulary) {
-            if (latest_.second.valid()) reuse_.cache->keep(latest_.first, latest_.second);
+        if (caching_.vocabulary > 0 && frame[id].rank() > 1 && frame[id].dim(-1) == caching_.vocabulary) {
+            if (latest_.second.valid()) caching_.cache->keep(latest_.first, latest_.second);
             continue;
         }
-        if (reuse_.vocabulary > 0) latest_ = {key, frame[id]};
-        if (reuse_.keepsInner || std::ranges::count(plan_.outputs, id) > 0) reuse_.cache->keep(key, frame[id]);
+        if (caching_.vocabulary > 0) latest_ = {key, frame[id]};
+        if (caching_.keepsInner || std::ranges::count(plan_.outputs, id) > 0) caching_.cache->keep(key, frame[id]);
     }
 }
 

@@ -11,7 +11,7 @@ class Resumption {
 public:
     using Frame = IdVector<TensorId, Tensor>;
 
-    Resumption(const GraphPlan& plan, const StepKeys& keys, const Key& feed, const Reuse& reuse);
+    Resumption(const GraphPlan& plan, const StepKeys& keys, const Key& feed, const CacheOptions& caching);
 
     /// Returns false if the step with this index must run. Otherwise puts its cached results, where they are needed,
     /// into `frame`, releases the tensors that the step would have released, and returns true.
@@ -23,7 +23,7 @@ private:
     const GraphPlan& plan_;
     const StepKeys& keys_;
     Key feed_;
-    Reuse reuse_;
+    CacheOptions caching_;
     std::vector<bool> mustRun_;
     std::map<TensorId, Tensor> found_;       // cache hits, held here since the cache may evict them during the run
     mutable std::pair<Key, Tensor> latest_;  // the last activation computed, to be cached in place of logits

@@ -93,10 +93,11 @@ public:
         return outputs;
     }
 
-    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
+    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const CacheOptions& caching,
+                               const Progress& progress) {
         if (stepKeys_.empty()) stepKeys_ = keysOfSteps(model_, plan_, request_);
-        const Key feed = reuse.feed.with(engine_.device ? engine_.device->name() : "cpu");
-        const Resumption resumption(plan_.graphs[kMainGraph], stepKeys_, feed, reuse);
+        const Key feed = caching.feed.with(engine_.device ? engine_.device->name() : "cpu");
+        const Resumption resumption(plan_.graphs[kMainGraph], stepKeys_, feed, caching);
         return run(inputs, {}, progress, &resumption);
     }
 
@@ -367,8 +368,9 @@ std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs, const Observ
     return executor_->run(inputs, observer, progress);
 }
 
-std::vector<Tensor> Session::resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress) {
-    return executor_->resume(inputs, reuse, progress);
+std::vector<Tensor> Session::resume(const std::vector<Tensor>& inputs, const CacheOptions& caching,
+                                    const Progress& progress) {
+    return executor_->resume(inputs, caching, progress);
 }
 
 const Model& Session::model() const { return executor_->model(); }

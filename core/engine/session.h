@@ -60,7 +60,8 @@ public:
     std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                             const Progress& progress = {});
     /// Like run(), but skips the steps whose results are cached. The results are bit-identical to those of run().
-    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const Reuse& reuse, const Progress& progress = {});
+    std::vector<Tensor> resume(const std::vector<Tensor>& inputs, const CacheOptions& caching,
+                               const Progress& progress = {});
 
     /// The session's copy of the model, with its functions inlined. The ids in profile() refer to this copy.
     const Model& model() const;

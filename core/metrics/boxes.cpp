@@ -69,7 +69,7 @@ private:
         return kept;
     }
 
-    Exhibit answerOf(const std::vector<Box>& boxes) const {
+    SampleView answerOf(const std::vector<Box>& boxes) const {
         constexpr size_t kShown = 3;
         std::vector<std::string> parts;
         for (const Box& box : std::span(boxes).first(std::min(boxes.size(), kShown)))

@@ -80,7 +80,7 @@ public:
 
 private:
     /// Names the best class with its probability, and also the second best if that has at least 5%.
-    Exhibit answerOf(const Tensor& value) const {
+    SampleView answerOf(const Tensor& value) const {
         std::vector<float> scores = value.values<float>();
         if (holdsNan(scores)) return {"NaN"};
         const auto [least, greatest] = std::ranges::minmax(scores);

@@ -24,7 +24,7 @@ public:
             for (const float number :
                  narrow(value.reshaped({value.size()}), 0, 0, std::min<int64_t>(value.size(), 3)).values<float>())
                 parts.push_back(formatted("{:.3f}", number));
-            return Exhibit{formatted("{}{}", joinText(parts), value.size() > 3 ? ", …" : "")};
+            return SampleView{formatted("{}{}", joinText(parts), value.size() > 3 ? ", …" : "")};
         };
         return {answer(sample.expected[output]), answer(sample.got[output]),
                 "cosine " + formatted("{:.5f}", cosineOf(sample).value_or(0))};

@@ -10,7 +10,7 @@ namespace ql {
 
 /// What the two runs answered for one sample, in a form that can be shown to a person.
 struct Answers {
-    Exhibit reference, other;
+    SampleView reference, other;
     std::string figure;  // how far apart the answers are, such as `IoU 93%`
 };
 

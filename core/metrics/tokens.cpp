@@ -41,9 +41,9 @@ public:
             const std::string words = width == std::ssize(names_)             ? names_[best]
                                       : decode_ && width == roles_.vocabulary ? formatted("“{}”", decode_({&best, 1}))
                                                                               : formatted("number {}", best);
-            return Exhibit{!std::isfinite(norm)
-                               ? "NaN"
-                               : withPercent(words, std::exp(logits.data<float>()[worst * width + best] - norm))};
+            return SampleView{!std::isfinite(norm)
+                                  ? "NaN"
+                                  : withPercent(words, std::exp(logits.data<float>()[worst * width + best] - norm))};
         };
         const int64_t shown = std::min(worst + 1, kContext);
         const std::string place = decode_ && !tokens.empty()

@@ -66,7 +66,7 @@ void Project::measureRemedies(const std::vector<Finding>& findings,
 
 Sensitivity Project::sensitivity(Precision precision, bool isQuick,
                                  const std::function<void(const Sensitivity&)>& partial, const Progress& progress) {
-    calibrate(widestRecipe(recipe, {.allowed = {precision}}), false, progress);
+    calibrate(calibrationRecipe(recipe, {.allowed = {precision}}), false, progress);
     const Feeds all = firstFeeds(whatIf().samples().count);
     Sensitivity ranking = rankSensitivity(whatIf(), recipe, *planner(), precision,
                                           isQuick ? feedsToRankOn(whatIf(), records(), all) : all, partial, progress);
@@ -78,7 +78,7 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
 
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     require(options.goal.kind != Goal::Kind::Drop || samples->labelsOf, "--max-drop needs --labels");
-    calibrate(widestRecipe(recipe, options), true, progress);
+    calibrate(calibrationRecipe(recipe, options), true, progress);
     if (testSet) options.test = judging();
     Tuning tuning =
         ql::tune(whatIf(), recipe, *planner(), run ? run->withoutHoldout.get() : nullptr, options, partial, progress);
@@ -102,7 +102,7 @@ History Project::explore(ExploreOptions options, const AttemptObserver& observe,
     for (const Precision precision : options.allowed)
         if (const std::string reason = whyUnavailable(*model, recipe, {}, precision); !reason.empty())
             invalid("{}", reason);
-    calibrate(widestRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
+    calibrate(calibrationRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
     if (testSet) options.test = judging();
     if (samples->isRandom) progress.warn("the figures rest on random noise, which says little about real inputs");
     return ql::explore(whatIf(), recipe, *planner(), run->withoutHoldout.get(), options, observe, progress);

@@ -61,15 +61,16 @@ void Project::calibrate(const Recipe& served, bool holdsOut, const Progress& pro
         return;
     }
     for (const Precision precision : {Precision::Int8, Precision::Fp8, Precision::W8A16})
-        require(!served.mentions(precision),
-                "{} needs ranges, from samples or a capture: give --data or --ranges, or choose int8-dynamic, w8 or w4, "
-                "which need neither",
-                nameOf(precision));
+        require(
+            !served.mentions(precision),
+            "{} needs ranges, from samples or a capture: give --data or --ranges, or choose int8-dynamic, w8 or w4, "
+            "which need neither",
+            nameOf(precision));
     try {
         const Samples madeUp = makeUpSamples(model, inputSizes(), engine, progress);
         run = RunResult::of(calibrationRun(model, served, madeUp, false, engine, progress), model, engine);
     } catch (const Error& error) {
-        if (!blamesInput(error)) throw;  // else the plan rests on the constants alone
+        if (!isCausedByInput(error)) throw;  // else the plan rests on the constants alone
     }
 }
 

@@ -28,6 +28,6 @@ struct SampleOptions {
 };
 
 /// Whether the source is `random` or `random:N`, which ask for generated noise and name no file.
-inline bool namesNoise(const Path& source) { return source == "random" || source.string().starts_with("random:"); }
+inline bool isRandomSource(const Path& source) { return source == "random" || source.string().starts_with("random:"); }
 
 }  // namespace ql

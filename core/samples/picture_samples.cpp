@@ -104,7 +104,7 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
             .describe = [files](size_t sample) { return files[sample]; },
             .show =
                 [input, files](size_t sample) {
-                    return Exhibit{.picture = thumbnailOf(input.toDisplayRgb(input.fit(readFile(files[sample]))))};
+                    return SampleView{.picture = thumbnailOf(input.toDisplayRgb(input.fit(readFile(files[sample]))))};
                 },
             .files = files,
             .preprocessing = steps,

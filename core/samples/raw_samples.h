@@ -11,7 +11,7 @@ struct RawSamples {
     /// Reads the samples with these indices, and makes one batch of them.
     std::function<Feed(std::span<const size_t> samples)> feedOf;
     std::function<std::string(size_t sample)> describe;
-    std::function<Exhibit(size_t sample)> show;
+    std::function<SampleView(size_t sample)> show;
     FileList files;  // one file for each sample, or a single file that holds them all
     Labels labels;   // from a column of the samples' own table; else empty
     std::function<std::string(std::span<const int64_t> tokens)> decode;

@@ -24,7 +24,7 @@ SampleKind kindOf(const Model& model, const Path& source, const Media& media) {
 }
 
 Samples feedsOfArrays(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
-    if (!namesNoise(options.source)) return arraySamples(model, options, progress);
+    if (!isRandomSource(options.source)) return arraySamples(model, options, progress);
     const std::string source = options.source.string();
     const size_t count = source == "random" ? 8 : numberIn<size_t>(source.substr(source.find(':') + 1)).value_or(0);
     require(count > 0, "write random:N with a positive number of feeds");

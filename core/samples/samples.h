@@ -11,7 +11,7 @@ namespace ql {
 enum class SampleKind : uint8_t { Arrays, Pictures, Sound, Text, Table };
 
 /// A sample, or a model's answer to it, in a form that can be shown to a person.
-struct Exhibit {
+struct SampleView {
     std::string words;
     Tensor picture;  // a small 8-bit RGB image, such as the picture that the model gets or a clip's spectrogram
     std::vector<std::string> tokens;
@@ -32,7 +32,7 @@ struct Samples {
     Path source, labelFile;
     size_t available = 0;  // how many samples (for arrays, feeds) there were before a subset was drawn
     /// Returns the name of one sample of a feed, and the sample in a form that can be shown. Null for arrays.
-    std::function<std::pair<std::string, Exhibit>(size_t index, size_t row)> show;
+    std::function<std::pair<std::string, SampleView>(size_t index, size_t row)> show;
     std::function<std::string(std::span<const int64_t> tokens)> decode;  // null unless the samples are text
     // The settings that were used, whether they came from the options or were found from the model. Each is absent for
     // other kinds of samples.

@@ -98,7 +98,7 @@ Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
 }
 
 /// Draws a clip's log-mel spectrogram for display, with low frequencies at the bottom and quiet parts dark.
-Exhibit spectrogramOf(std::vector<float> clip, SoundSettings settings) {
+SampleView spectrogramOf(std::vector<float> clip, SoundSettings settings) {
     constexpr int64_t kWidth = 200;
     const double seconds = static_cast<double>(clip.size()) / static_cast<double>(settings.rate);
     settings.mels = settings.mels > 0 ? settings.mels : 80;

@@ -232,7 +232,7 @@ RawSamples tableSamples(const Model& model, const SampleOptions& options, const 
         std::vector<std::string> cells;
         for (const size_t column : taken | std::views::take(24))
             cells.push_back((table.titles().empty() ? "" : table.titles()[column] + " = ") + trimmed(row[column]));
-        return Exhibit{joinText(cells) + (taken.size() > cells.size() ? ", …" : "")};
+        return SampleView{joinText(cells) + (taken.size() > cells.size() ? ", …" : "")};
     };
     return {.count = table.size(),
             .fixedBatch = fixed,

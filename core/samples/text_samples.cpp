@@ -98,7 +98,7 @@ Encoder windowsOf(const Model& model, const Tokenizer& tokenizer, const TextRule
         ids.insert(ids.end(), enclosing.closing.begin(), enclosing.closing.end());
         return Encoding{ids};
     };
-    raw.show = [=](size_t index) { return Exhibit{tokenizer.decode(encode(index).ids)}; };
+    raw.show = [=](size_t index) { return SampleView{tokenizer.decode(encode(index).ids)}; };
     return encode;
 }
 
@@ -111,7 +111,7 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions tr
     raw.describe = [source = options.source, placeOf = sentences.placeOf](size_t index) {
         return formatted("{}, {}", source, placeOf(index));
     };
-    raw.show = [read = sentences.read](size_t index) { return Exhibit{joinText(read(index), "\n")}; };
+    raw.show = [read = sentences.read](size_t index) { return SampleView{joinText(read(index), "\n")}; };
     return [tokenizer, truncation, read = sentences.read](size_t index) {
         const std::vector<std::string> texts = read(index);
         return texts.size() == 2 ? tokenizer.encodePair(texts[0], texts[1], truncation)
@@ -158,7 +158,7 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
         return feedOf(*model, roles, rows, length, rules);
     };
     raw.show = [=, words = raw.show](size_t index) {
-        Exhibit exhibit = words(index);
+        SampleView exhibit = words(index);
         for (const int64_t id : encode(index).ids) exhibit.tokens.push_back(tokenizer.decode({&id, 1}));
         return exhibit;
     };

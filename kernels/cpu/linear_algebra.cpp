@@ -52,7 +52,7 @@ Matrix factorGram(const Matrix& x, const Eigen::VectorXf& diagonal) {
 }  // namespace
 
 /// One group's rows, in order of rising input energy.
-class ErrorFeedback::Group {
+class Gptq::Group {
 public:
     Group(const ConstView& x, double damping) : order_(x.cols()), place_(x.cols()) {
         Eigen::RowVectorXf energy = Eigen::RowVectorXf::Zero(x.cols());
@@ -148,13 +148,13 @@ Tensor meanRow(const Tensor& x) {
     return mean;
 }
 
-ErrorFeedback::ErrorFeedback(const Tensor& x, int64_t groups, double damping) {
+Gptq::Gptq(const Tensor& x, int64_t groups, double damping) {
     const int64_t depth = x.dim(1) / groups;
     for (int64_t group = 0; group < groups; ++group)
         groups_.push_back(std::make_shared<const Group>(matrixOf(x).middleCols(group * depth, depth), damping));
 }
 
-Tensor ErrorFeedback::round(const Tensor& w, const Grid& grid) const {
+Tensor Gptq::round(const Tensor& w, const Grid& grid) const {
     constexpr int64_t kTile = 192;  // columns at a time
     if (groups_.size() == 1 && !groups_[0]->isValid()) return {};
     const int64_t width = w.dim(1) / std::ssize(groups_);

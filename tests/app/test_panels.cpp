@@ -280,8 +280,8 @@ private slots:
         push("tune");
         settle();
         QVERIFY2(textOf("tuneResult").contains("in ONNX Runtime"), qPrintable(textOf("tuneResult")));
-        const std::optional<Race>& race = snapshot().tuning->race;
-        QCOMPARE(snapshot().recipe.quantizesAnything(), race && race->isFaster());
+        const std::optional<LatencyPair>& latencies = snapshot().tuning->latencies;
+        QCOMPARE(snapshot().recipe.quantizesAnything(), latencies && latencies->isFaster());
     }
 
     void otherRunsCompare() {

@@ -109,7 +109,9 @@ CUDA = ["--target", "onnxruntime-cuda"]
 
 
 def test_cuda_gets_symmetric_blocks_of_32_by_default(folder):
-    assert set(blocks_of(exported(folder, "--precision", "w4", *CUDA, "--recovery", "none")).values()) == {(4, 32, False)}
+    assert set(blocks_of(exported(folder, "--precision", "w4", *CUDA, "--recovery", "none")).values()) == {
+        (4, 32, False)
+    }
     assert exported(folder, "--precision", "w4", *CUDA) == exported(folder, "--precision", "w4-sym", *CUDA)
     assert deployed_and_preview(folder, "--precision", "w4-sym") > 12
 

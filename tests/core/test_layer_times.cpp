@@ -51,7 +51,7 @@ class TestLayerTimes : public QObject {
     }
 
     /// FP32 takes 10 ms in each layer.
-    Tuning tuned(const std::map<Precision, LayerTimes>& times, Race race, const Recipe& pinned = {}) const {
+    Tuning tuned(const std::map<Precision, LayerTimes>& times, LatencyPair latencies, const Recipe& pinned = {}) const {
         WhatIf whatIf(model_, samples_, {});
         TuneOptions options{{Goal::Kind::Sqnr, 1}, {Precision::Fp32}, Cost::Measured};
         for (const auto& [precision, each] : times) options.allowed.push_back(precision);
@@ -59,7 +59,7 @@ class TestLayerTimes : public QObject {
             return plan.recipe.base == Precision::Fp32 ? timesOf(10, 10, 10) : times.at(plan.recipe.base);
         };
         Planner planner = plannerFor(model_, &records_);
-        return tuneByTimer(whatIf, pinned, planner, nullptr, options, {layers, [&](const Plan&) { return race; }});
+        return tuneByTimer(whatIf, pinned, planner, nullptr, options, {layers, [&](const Plan&) { return latencies; }});
     }
 
     std::string precisionsOf(const Tuning& tuning) const {
@@ -201,7 +201,7 @@ private slots:
             QVERIFY(tuning.speedSentence().ends_with("against FP32's 30.000 ms. So this one is FP32"));
         }
         const Tuning tuning = tuned({{Precision::Int8, timesOf(20, 20, 20)}}, {1, 30});
-        QVERIFY(!tuning.best->recipe.quantizesAnything() && !tuning.race);
+        QVERIFY(!tuning.best->recipe.quantizesAnything() && !tuning.latencies);
     }
 
     void theUsersOwnChoicesStay() {

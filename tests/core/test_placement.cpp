@@ -406,13 +406,14 @@ private slots:
         Builder net;
         const ModelPtr model = net.finish(
             {net.node("QuantizeLinear", {net.node("Exp", {net.input({1000})}), net.constant(Tensor::scalar(0.5F))})});
-        const Leeway quantizing = leewayOf(*model, {.subject = NodeId{1}, .nodes = {NodeId{0}, NodeId{1}}}, {}, false);
-        const Leeway smooth = leewayOf(*model, stepFor(*model, NodeId{0}), {}, false);
-        const auto verdict = [](DType type, int count, float change, const Leeway& leeway) {
+        const StepTolerance quantizing =
+            toleranceOf(*model, {.subject = NodeId{1}, .nodes = {NodeId{0}, NodeId{1}}}, {}, false);
+        const StepTolerance smooth = toleranceOf(*model, stepFor(*model, NodeId{0}), {}, false);
+        const auto verdict = [](DType type, int count, float change, const StepTolerance& tolerance) {
             std::vector<float> values(1000, 100);
             const Tensor expected = Tensor::of(values).to(type);
             std::fill_n(values.begin(), count, 100 + change);
-            return disagreement(expected, Tensor::of(values).to(type), leeway);
+            return disagreement(expected, Tensor::of(values).to(type), tolerance);
         };
         QCOMPARE(verdict(DType::UInt8, 10, 1, quantizing), "");
         QCOMPARE(verdict(DType::UInt8, 11, 1, quantizing), "differs in 11 of 1000 values, by up to 1");

@@ -78,7 +78,7 @@ private slots:
         }
     }
 
-    void narrowingAndFeedbackEachLowerTheError() {
+    void clippingSearchAndGptqEachLowerTheError() {
         Dice dice(2);
         const Tensor x = compute(Fn::Add, cpu::multiplyGroups(dice.tensor({900, 20}), dice.tensor({20, 150}), 1),
                                  dice.tensor({900, 150}));
@@ -90,7 +90,7 @@ private slots:
         const Grid narrowed = fitted({0, 15, 32}, w, cpu::meanRow(compute(Fn::Mul, x, x)));
         const double nearest = quality(cpu::roundToNearest(w, narrowed), narrowed);
         QCOMPARE_GT(nearest, quality(cpu::roundToNearest(w, whole), whole) + 0.3);
-        const Tensor levels = cpu::ErrorFeedback(x, 1, 0.01).round(w, narrowed);
+        const Tensor levels = cpu::Gptq(x, 1, 0.01).round(w, narrowed);
         QCOMPARE_GT(quality(levels, narrowed), nearest + 3);
         for (int64_t i = 0; i < levels.size(); ++i) {
             const float stored = static_cast<float>(levels.data<int8_t>()[i]) +

@@ -44,7 +44,7 @@ private slots:
         }
     }
 
-    void feedbackCancelsErrorsAndKeepsItsLimits() {
+    void gptqCancelsErrorsAndKeepsItsLimits() {
         constexpr int64_t kDepth = 301;  // several panels, and a row without a partner
         constexpr float kScale = 0.03F;  // at which many pairs would saturate
         Dice dice(1);
@@ -57,13 +57,13 @@ private slots:
             const Tensor scales = broadcastTo(Tensor::scalar(kScale), {24});
             Program program;
             const Tensor nearest = evaluate(quantize(load(program, w), kScale, 0, DType::Int32), DType::Float32);
-            const Tensor free = cpu::ErrorFeedback(x, groups, 0.01)
-                                    .round(w, {.scales = compute(Fn::Mul, scales, Tensor::scalar(2.0F))});
+            const Tensor free =
+                cpu::Gptq(x, groups, 0.01).round(w, {.scales = compute(Fn::Mul, scales, Tensor::scalar(2.0F))});
             QCOMPARE_LT(noiseOf(x, w, free, 2 * kScale, groups),
                         noiseOf(x, w, nearest, kScale, groups));  // with one bit less
 
             const std::vector<int32_t> levels =
-                cpu::ErrorFeedback(x, groups, 0.01).round(w, {-100, 100, 0, true, scales}).values<int32_t>();
+                cpu::Gptq(x, groups, 0.01).round(w, {-100, 100, 0, true, scales}).values<int32_t>();
             int32_t greatestPair = 0;
             for (size_t i = 0; i + 24 < levels.size(); i += i % 24 == 23 ? 25 : 1)
                 greatestPair = std::max(greatestPair, std::abs(levels[i] + levels[i + 24]));
@@ -73,7 +73,7 @@ private slots:
     }
 
     void inputsOfZeroGiveNothing() {
-        QVERIFY(!cpu::ErrorFeedback(Tensor::zeros(DType::Float32, {9, 4}), 1, 0.01)
+        QVERIFY(!cpu::Gptq(Tensor::zeros(DType::Float32, {9, 4}), 1, 0.01)
                      .round(Dice(2).tensor({4, 3}), {.scales = Tensor::of<float>({1, 1, 1})})
                      .valid());
     }

@@ -190,7 +190,7 @@ void AttemptsPanel::refresh(Change change) {
     table_->markItems(chosen_);
     explore_->setEnabled(snapshot().canMeasure());
     save_->setEnabled(count > 0);
-    grounds_->setText(snapshot().canMeasure() ? qt(groundsOf(snapshot().recipe, snapshot().run->records->feeds))
+    grounds_->setText(snapshot().canMeasure() ? qt(describeEvidence(snapshot().recipe, snapshot().run->records->feeds))
                       : snapshot().isRunning  ? ""
                                               : "Choose samples and Run first.");
     grounds_->setToolTip(plainTooltip(grounds_->text()));

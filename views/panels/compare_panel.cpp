@@ -145,8 +145,8 @@ void ComparePanel::jump() {
     const TensorComparison* row = broken != nullptr && (broken->breaks() || comparison->firstDivergence() == nullptr)
                                       ? broken
                                       : comparison->firstDivergence();
-    if (row != broken && !comparison->hasSameSamples && comparison->firstPartingLayer() != nullptr)
-        row = comparison->firstPartingLayer();
+    if (row != broken && !comparison->hasSameSamples && comparison->firstDivergentLayer() != nullptr)
+        row = comparison->firstDivergentLayer();
     if (row != nullptr) choose(comparison->rows[row->id]);
 }
 
@@ -157,7 +157,7 @@ void ComparePanel::refresh(Change change) {
         const QString summary = comparison != nullptr ? qt(joinText(comparisonSummary(*comparison), " ")) : "";
         table_->rows().setCount(comparison != nullptr ? static_cast<int>(comparison->tensors.size()) : 0);
         const bool isOfSamples = comparison != nullptr && comparison->equalFeeds == 0;
-        const QString parting = comparison != nullptr ? qt(partingSentence(*comparison)) : "";
+        const QString parting = comparison != nullptr ? qt(divergenceSentence(*comparison)) : "";
         summary_->setText(snapshot().isComparisonStale && comparison != nullptr
                               ? "Out of date"
                               : (parting + " " + QString(summary).remove(parting)).trimmed());

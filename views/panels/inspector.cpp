@@ -50,7 +50,7 @@ QString formatText(const Plan* plan, NodeId layer) {
         const BlockMatrix& matrix = found->second.blocks.matrix;
         format.block = matrix.block;
         format.symmetry = matrix.zeros.valid() ? Symmetry::Asymmetric : Symmetry::Symmetric;
-    } else if (quantizesActivations(decision.precision) && decision.ruled.hasOptions()) {
+    } else if (quantizesActivations(decision.precision) && decision.ruleFormat.hasOptions()) {
         format = decision.formatIn(plan->recipe);
     }
     return format.hasOptions() ? qt(format.title()) + "." : QString();

@@ -23,7 +23,7 @@ void markParting(const Comparison& comparison, Plot::Content& content) {
                               theme().faint,
                               Style::Guide,
                               {{0, kSameDistribution}, {content.series[0].points.back().x(), kSameDistribution}}});
-    if (const TensorComparison* first = comparison.firstPartingLayer(); first != nullptr && first->distances)
+    if (const TensorComparison* first = comparison.firstDivergentLayer(); first != nullptr && first->distances)
         content.series.push_back(
             {"first layer",
              theme().error,

@@ -38,7 +38,7 @@ Report reportOf(const Comparison& comparison) {
                         {"only_in_second", comparison.onlyInSecond},
                         {"worst_feeds", Json::array()}});
     for (const auto& [key, row] : {std::pair("first_parting", comparison.firstDivergence()),
-                                   {"first_parting_layer", comparison.firstPartingLayer()},
+                                   {"first_parting_layer", comparison.firstDivergentLayer()},
                                    {"first_not_finite", comparison.firstNotFinite()}})
         report.json[key] = row != nullptr ? Json(row->name) : Json();
     std::vector<std::string> worst;

@@ -83,11 +83,11 @@ void reportSpeed(const Tuning& tuning, const Model& model, Report& report) {
     slower.reserve(tuning.slower.size());
     for (const NodeId id : tuning.slower) slower.push_back(labels[id]);
     Json& json = report.json["measured"] = {{"runtime", nameOf(tuning.options.runtime.kind)},
-                                            {"faster", tuning.race && tuning.race->isFaster()},
+                                            {"faster", tuning.latencies && tuning.latencies->isFaster()},
                                             {"slower_layers", slower}};
-    if (tuning.race)
-        json.update(
-            {{"ms_per_feed", tuning.race->milliseconds}, {"source_ms_per_feed", tuning.race->sourceMilliseconds}});
+    if (tuning.latencies)
+        json.update({{"ms_per_feed", tuning.latencies->milliseconds},
+                     {"source_ms_per_feed", tuning.latencies->sourceMilliseconds}});
     if (!slower.empty()) report.text += line("Slower when quantized: " + someOf(slower));
     report.text += tuning.speedSentence() + ".\n";
 }
@@ -136,8 +136,8 @@ Report reportOf(const Sensitivity& ranking, const Project& project) {
 Report reportOf(const History& explored, const Project& project, const std::map<int, Path>& files) {
     const std::string& basis = explored.attempts.front().basis;
     const std::set<int> best = explored.bestTradeOffs(basis);
-    Report report{table(historyRows(explored, basis)) +
-                      line("A star marks a best trade-off. " + groundsOf(project.recipe, project.samples->count)),
+    Report report{table(historyRows(explored, basis)) + line("A star marks a best trade-off. " +
+                                                             describeEvidence(project.recipe, project.samples->count)),
                   {{"target", nameOf(project.recipe.target)}, {"feeds", project.samples->count}}};
     for (int place = 0; place < std::ssize(explored.attempts); ++place) {
         const Attempt& attempt = explored.attempts[place];

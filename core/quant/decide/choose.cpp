@@ -84,7 +84,7 @@ private:
     Decision decideGroup(NodeId id, const Format& format, bool isExplicit) const {
         const Precision asked = format.precision;
         const Node& node = model_[id];
-        Decision decision{.asked = asked, .isExplicit = isExplicit, .ruled = format};
+        Decision decision{.asked = asked, .isExplicit = isExplicit, .ruleFormat = format};
         const auto isFloat32 = [&](TensorId input) { return model_.typeOf(input) == DType::Float32; };
         decision.computes = std::ranges::any_of(node.inputs, isFloat32) &&
                             std::ranges::any_of(node.outputs, [&](TensorId output) { return isActivation(output); }) &&

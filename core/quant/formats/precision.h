@@ -10,7 +10,7 @@ namespace ql {
 /// The type in which a layer holds its weights or its activations.
 struct NumberType {
     DType type = DType::Float32;  // a signed integer type stands for any integers of its size
-    bool isDynamic = false;       // its scale is computed in each run
+    bool isDynamic = false;       // the scale is computed at run time, not calibrated
 };
 
 struct LayerConfig {
@@ -23,11 +23,11 @@ struct PrecisionPreset {
     std::string_view name;   // in options and files
     std::string_view title;  // in the window
     LayerConfig config;
-    double relativeTime;  // of a multiply-accumulate against FP32's, on hardware that has instructions for it
+    double relativeTime;  // of a multiply-accumulate, with FP32 as 1, on hardware that supports it
     uint32_t colour;      // 0xRRGGBB
 };
 
-/// In the order of Precision.
+/// One row for each Precision, in the order of that enum.
 constexpr auto kPrecisions = std::to_array<PrecisionPreset>({
     {"fp32", "FP32", {}, 1, 0x69717D},
     {"fp16", "FP16", {{DType::Float16}, {DType::Float16}}, 0.55, 0x0072B2},
@@ -46,7 +46,7 @@ constexpr auto kPrecisionNames = [] {
     return names;
 }();
 
-/// In any letter case. The error lists the names.
+/// Reads a name in any letter case. An unknown name gives an error that lists the valid ones.
 inline Precision parsePrecision(std::string_view name) {
     return parseChoice<Precision>(name, kPrecisionNames, "precision");
 }
@@ -57,24 +57,24 @@ inline std::string_view nameOf(Precision precision) { return presetOf(precision)
 
 inline bool hasIntegerWeights(Precision precision) { return isInteger(configOf(precision).weights.type); }
 inline bool hasQuantizedWeights(Precision precision) { return !isFloat(configOf(precision).weights.type); }
-/// Whether its activations stay in float32, though a runtime's kernel may round them inside.
+/// Whether only the weights are quantized. A runtime's kernel may still quantize the activations internally.
 inline bool isWeightOnly(Precision precision) {
     return hasQuantizedWeights(precision) && configOf(precision).activations.type == DType::Float32;
 }
 inline bool hasDynamicRanges(Precision precision) { return configOf(precision).activations.isDynamic; }
-/// Whether its activations are quantized to ranges that come from calibration.
+/// Whether the activations are quantized to ranges that come from calibration.
 inline bool hasStaticRanges(Precision precision) {
     return !isFloat(configOf(precision).activations.type) && !hasDynamicRanges(precision);
 }
 inline bool hasStaticIntegers(Precision precision) {
     return hasStaticRanges(precision) && hasIntegerWeights(precision);
 }
-/// Whether Q and DQ nodes stand around it.
+/// Whether the activations are quantized too, statically or dynamically.
 inline bool quantizesActivations(Precision precision) {
     return hasQuantizedWeights(precision) && !isWeightOnly(precision);
 }
 inline int weightBitsOf(Precision precision) { return storedBits(configOf(precision).weights.type); }
-/// The 16-bit float type that it computes in; Undefined for the other precisions.
+/// Returns Float16 or BFloat16 for the two 16-bit float precisions, and Undefined for the others.
 inline DType halfTypeOf(Precision precision) {
     const DType type = configOf(precision).activations.type;
     return isHalf(type) ? type : DType::Undefined;

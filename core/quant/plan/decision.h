@@ -20,12 +20,12 @@ struct Decision {
     /// The precision in which the weights are stored, if that has fewer bits than the node computes in. FP32 otherwise.
     Precision storage = Precision::Fp32;
 
-    Format ruled;  // the format of the node's rule; without a rule, the recipe's base precision
+    Format ruleFormat;  // the format of the node's rule; without a rule, the recipe's base precision
 
     /// Returns the node's format with every option resolved. A rule's options apply only if the node got the rule's own
     /// precision.
     Format formatIn(const Recipe& recipe) const {
-        return recipe.resolve(ruled.precision == precision ? ruled : precision);
+        return recipe.resolve(ruleFormat.precision == precision ? ruleFormat : precision);
     }
     bool changesAnything() const { return precision != source || storage != Precision::Fp32; }
     /// Whether the node keeps its source precision although another was requested.

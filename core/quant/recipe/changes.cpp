@@ -44,7 +44,7 @@ std::vector<RecipeChange> changesBetween(const Recipe& before, const Recipe& aft
 
 std::string changeText(const std::vector<RecipeChange>& changes) {
     std::vector<std::string> parts;
-    std::map<std::pair<Kind, std::string>, std::vector<std::string>> subjects;  // by what became of them
+    std::map<std::pair<Kind, std::string>, std::vector<std::string>> subjects;  // grouped by kind and new value
     for (const auto& [kind, subject, before, after] : changes) {
         if (kind == Kind::Precision) parts.push_back(after);
         if (kind == Kind::Setting) parts.push_back(formatted("{} {}", subject, after.empty() ? "by default" : after));

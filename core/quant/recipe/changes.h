@@ -1,4 +1,4 @@
-// What two recipes differ in.
+// Lists the differences between two recipes, for the history of attempts.
 #pragma once
 
 #include <functional>
@@ -15,13 +15,13 @@ struct RecipeChange {
     std::string before, after;  // empty where that recipe has no such entry
 };
 
-/// Gives a node's or a tensor's label the title that people know it by.
+/// Maps a node's or a tensor's label to the title that is shown to the user.
 using Naming = std::function<std::string(const std::string& label)>;
 
-/// In their choices; the files that they name do not count.
+/// Compares the quantization choices of two recipes, and ignores the files that they name.
 std::vector<RecipeChange> changesBetween(const Recipe& before, const Recipe& after, const Naming& naming = {});
 
-/// `INT8, method minmax, 3 layers in FP32`
+/// Summarizes changes in one line, such as `INT8, method minmax, 3 layers in FP32`.
 std::string changeText(const std::vector<RecipeChange>& changes);
 
 }  // namespace ql

@@ -18,7 +18,7 @@ Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& 
     }
     std::erase_if(recipe.rules,
                   [&](const Rule& rule) { return rule.by == Rule::By::Node && members.contains(rule.pattern); });
-    if (format.precision == Precision::Fp32 && !recipe.quantizesAnything()) return recipe;  // which says so already
+    if (format.precision == Precision::Fp32 && !recipe.quantizesAnything()) return recipe;  // all is FP32 already
     for (const NodeId head : heads) recipe.rules.push_back({Rule::By::Node, labels[head], format});
     return recipe;
 }

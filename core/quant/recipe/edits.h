@@ -1,4 +1,4 @@
-// The edits that a user makes to a recipe by pointing.
+// The edits that the window makes to a recipe. Each function returns an edited copy.
 #pragma once
 
 #include "core/quant/graph/fused_groups.h"
@@ -6,13 +6,14 @@
 
 namespace ql {
 
-/// The whole model, wherever it is safe. Choices for single nodes are dropped.
+/// Sets the base precision of the whole model, and drops the choices for single nodes.
 Recipe withBase(Recipe recipe, Precision precision);
 
 /// Like withBase(). The format's options replace those that the recipe had for its precision.
 Recipe withBaseFormat(Recipe recipe, const Format& format);
 
-/// One rule for each group that holds one of the nodes, in place of earlier rules for its members.
+/// Gives the nodes a format. It adds one rule for each fused group that contains any of them, and removes earlier rules
+/// for that group's nodes.
 Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& format, const FusedGroups& groups,
                  const IdVector<NodeId, std::string>& labels);
 
@@ -20,7 +21,7 @@ Recipe withNodes(Recipe recipe, const std::vector<NodeId>& nodes, const Format& 
 /// while the user edits those.
 Recipe withoutEdits(Recipe recipe);
 
-/// A block size that the new target does not take goes back to its default.
+/// Sets the target, and resets a block size that the new target does not support.
 Recipe withTarget(Recipe recipe, Target target);
 Recipe withMethod(Recipe recipe, Method method);
 Recipe withRecovery(Recipe recipe, Recovery recovery);

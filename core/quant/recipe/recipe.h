@@ -1,4 +1,5 @@
-// Which precision each node gets, and how. The window edits one; the command line builds one from its options.
+// A recipe says which format each node gets, and how it is quantized. The window edits a recipe, and the command line
+// builds one from its options.
 #pragma once
 
 #include <map>
@@ -14,20 +15,23 @@
 
 namespace ql {
 
-/// Without VNNI, ONNX Runtime adds two neighbouring uint8 × int8 products in 16 bits, which saturate. Auto takes the
-/// finest scale at which they cannot, so that the export gives the same numbers on every x86 CPU.
+/// On a CPU without VNNI, ONNX Runtime adds each two neighbouring uint8 × int8 products in 16 bits, and that sum can
+/// saturate. Auto takes the finest weight scale at which no sum can, so that the export gives the same numbers on every
+/// x86 CPU.
 enum class WeightBits : uint8_t { Auto, Eight, Seven };
 constexpr std::array<std::string_view, 3> kWeightBitsNames{"auto", "8", "7"};
 
-/// Of a Conv's weights. See rounding.h.
+/// How a Conv's weights are rounded to integers. core/quant/rounding/ has the methods.
 enum class WeightRounding : uint8_t { Balanced, Nearest };
 constexpr std::array<std::string_view, 2> kRoundingNames{"balanced", "nearest"};
 
-/// What is done for the integer layers beyond choosing ranges and rounding. docs/recovery.md describes it.
+/// How much effort goes into recovering the accuracy of integer layers, by smoothing, GPTQ and bias correction. See
+/// docs/recovery.md.
 enum class Recovery : uint8_t { None, Auto, Best };
 constexpr std::array<std::string_view, 3> kRecoveryNames{"none", "auto", "best"};
 
-/// What ONNX Runtime's kernel multiplies 4-bit weights by. For 8 bits, only int8 has a fast kernel.
+/// The type in which ONNX Runtime's MatMulNBits computes with 4-bit weights (its accuracy_level). With 8-bit weights it
+/// is always int8, since no other type has a fast kernel.
 enum class BlockInput : uint8_t { Auto, Int8, Float };
 constexpr std::array<std::string_view, 3> kBlockInputNames{"auto", "int8", "fp32"};
 
@@ -35,11 +39,12 @@ inline std::string_view nameOf(Target target) { return nameIn(kTargetNames, targ
 inline std::string_view nameOf(Recovery recovery) { return nameIn(kRecoveryNames, recovery); }
 inline std::string_view nameOf(Method method) { return nameIn(kMethodNames, method); }
 
+/// Gives a format to the nodes that match a pattern.
 struct Rule {
     enum class By : uint8_t {
-        Name,      // a glob over names and labels; if it matches none, over module paths
-        Operator,  // a glob over operators
-        Scope,     // the nodes whose name starts with this and a slash; if there are none, those of this module
+        Name,      // a glob over node names and labels, or over module paths if it matches no node
+        Operator,  // a glob over operator types
+        Scope,     // a prefix of node names that ends before a slash, or else a module path
         Node,      // one node's label, exactly
     };
 
@@ -58,46 +63,47 @@ constexpr std::array<std::string_view, 4> kRuleKeys{"name", "op", "scope", "node
 /// The files that a recipe was made with, which the window opens. A recipe's file holds them relative to itself.
 struct DataFiles {
     Path model;
-    Path samples, moreSamples;  // both calibrate
+    Path samples, moreSamples;  // both are used for calibration
     Path labels;
     std::string labelColumn;
     int64_t maxSamples = 0;
-    Path testSamples, testLabels;  // these only judge
+    Path testSamples, testLabels;  // used only for scoring
 
     bool operator==(const DataFiles&) const = default;
 };
 
 /// recipe_fields.cpp lists each member once, for the file, the command line and the window.
 struct Recipe {
-    Precision base = Precision::Fp32;  // wherever it is valid and safe
-    std::vector<Rule> rules;           // these win over safety, and the later over the earlier
-    /// What a precision means in this recipe, for the layers whose rule does not set the same options.
+    Precision base = Precision::Fp32;  // for every node where it is valid and safe
+    std::vector<Rule> rules;           // a rule overrides the safety checks and any earlier rule
+    /// The default options of each precision, such as its block size. A rule's own options override them.
     std::map<Precision, Format> formats;
 
     Target target = Target::OnnxRuntime;
     Calibration calibration;
-    std::map<std::string, Range> ranges;          // chosen by hand, by tensor label
-    std::map<std::string, Range> smoothedRanges;  // likewise, but of a tensor's values after smoothing
+    std::map<std::string, Range> ranges;          // the user's activation ranges, by tensor label
+    std::map<std::string, Range> smoothedRanges;  // the same, for tensors after smoothing
     bool perChannel = true;
-    bool symmetric = false;  // of activations; TensorRT's always are
+    bool symmetric = false;  // applies to activations; TensorRT's are always symmetric
     WeightBits weightBits = WeightBits::Auto;
     WeightRounding rounding = WeightRounding::Balanced;
     Recovery recovery = Recovery::Auto;
     int64_t block = 0;  // the weights that share a scale in w4 and w8; 0 for the target's own choice
     BlockInput blockInput = BlockInput::Auto;
     std::map<std::string, int64_t> dims;  // sizes of open dimensions, for a target that needs fixed shapes
-    std::string stripPrefix;              // from the weights' names; `auto` for a known wrapper's
+    std::string stripPrefix;              // removed from weight names; `auto` detects a known wrapper
     std::string outputs = "*";            // a glob over the outputs that count in a score
 
-    // The members above are the choices, and those below are not.
+    // The members above are the quantization choices, which makesSameChoices() compares. Those below describe the data.
     Task task;
     DataFiles data;
 
-    /// For reading any samples as the recipe's own are read, but without their labels and their cap.
+    /// Returns the options that read `source` in the same way as the recipe's own samples, but without labels or a
+    /// limit on the count.
     SampleOptions optionsFor(const Path& source) const;
     SampleOptions sampleOptions() const;
     SampleOptions testOptions() const;
-    /// Names these samples, and takes over the settings that they were read with.
+    /// Stores the samples' paths and the settings that they were read with.
     void setSamples(const SampleOptions& options);
     /// The members that name a file or a folder, each with its key in a recipe's file.
     std::vector<std::pair<std::string, Path*>> paths();
@@ -117,7 +123,7 @@ struct Recipe {
     /// Whether the base or any rule has a precision that passes the test.
     bool mentions(bool (*test)(Precision)) const;
     bool quantizesAnything() const;
-    /// Whether it changes any activation's format, and so reads the tensor's record.
+    /// Whether any activation leaves float32, in which case planning needs calibration statistics.
     bool needsRanges() const;
     /// Returns these choices with another recipe's task and data.
     Recipe withFilesOf(const Recipe& other) const;
@@ -132,7 +138,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder = {});
 Recipe parseRecipe(std::string_view json, const Path& folder = {});
 
 Recipe loadRecipe(const Path& path);
-/// A recipe's file; or for any other, the recipe that leaves that model as it is.
+/// Loads a recipe file. Given a model's file instead, it returns the FP32 recipe for that model.
 Recipe recipeAt(const Path& path);
 void saveRecipe(const Recipe& recipe, const Path& path);
 /// Refuses an output that is one of the files that the recipe names.

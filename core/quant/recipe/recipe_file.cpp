@@ -24,7 +24,8 @@ Json parseStrictly(std::string_view json) {
     }
 }
 
-/// JSON cannot hold other bytes than UTF-8. A saved recipe with such a name replaced would not find its file or node.
+/// Refuses a name that is not UTF-8, which JSON cannot hold. If its bytes were replaced, the saved recipe would not
+/// find its file or node.
 void requireUtf8(const Json& fields) {
     for (const auto& field : fields.items()) {
         try {
@@ -40,12 +41,12 @@ void migrate(Json& recipe) {
     if (recipe["format_version"] < 2 && recipe.value("recovery", Json()).is_null()) recipe["recovery"] = "none";
     // Until version 3, 4-bit weights had zero points for CUDA too.
     const Json target = recipe.value("target", Json());
-    if (recipe["format_version"] < 3 && target.is_string() && lowerCase(target.get<std::string>()) == "onnxruntime-cuda" &&
-        !recipe.contains("formats"))
+    if (recipe["format_version"] < 3 && target.is_string() &&
+        lowerCase(target.get<std::string>()) == "onnxruntime-cuda" && !recipe.contains("formats"))
         recipe["formats"] = Json::array({"w4:asymmetric"});
 }
 
-bool namesFile(const Path& source) { return !source.empty() && !namesNoise(source); }
+bool namesFile(const Path& source) { return !source.empty() && !isRandomSource(source); }
 
 }  // namespace
 

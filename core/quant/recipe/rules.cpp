@@ -28,7 +28,7 @@ public:
         for (const std::string& path : modulePaths(model)) paths_.add(path.empty() ? "" : "." + dottedPath(path) + ".");
     }
 
-    /// The pattern is a run of whole parts of the node's path, or else the node's title.
+    /// A pattern matches consecutive whole components of the node's module path, or the node's title.
     std::vector<NodeId> nodesOf(const Rule& rule) const {
         const std::string parts = "*." + (rule.by == Rule::By::Scope ? dottedPath(rule.pattern) : rule.pattern) + ".*";
         std::vector<NodeId> nodes;

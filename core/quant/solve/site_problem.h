@@ -32,7 +32,7 @@ struct LayerTrial {
     Tensor weights;  // in float, after rescaling
     Grid grid;
     Tensor levels;
-    std::shared_ptr<const cpu::ErrorFeedback> gptq;  // the GPTQ solver that chose `levels`; null without GPTQ
+    std::shared_ptr<const cpu::Gptq> gptq;  // the GPTQ solver that chose `levels`; null without GPTQ
     Noise noise;
     std::vector<RecoveryStep> steps;
     bool correctsBias = false;
