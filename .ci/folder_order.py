@@ -1,7 +1,7 @@
 """Checks what the sources include.
 
-No folders may include each other, directly or through others. A folder and those inside it count as separate. The fronts
-reach the quantizer only through core/project, and only system/ includes the operating system's headers.
+No folders may include each other, directly or through others. A folder and those inside it count as separate. The
+fronts reach the quantizer only through core/project, and only system/ includes the operating system's headers.
 """
 
 import graphlib
