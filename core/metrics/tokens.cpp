@@ -33,7 +33,9 @@ public:
         const std::vector<RowDivergence> rows = rowDivergences(expected, got);
         const Shape mask = lastOf(sample.feed, Role::Mask, rows.size());
         const Shape tokens = lastOf(sample.feed, Role::Tokens, rows.size());
-        int64_t worst = 0;
+        // Start at the first token that is not padding, which may be on the left.
+        const auto unpadded = std::ranges::find_if(mask, [](int64_t kept) { return kept != 0; });
+        int64_t worst = unpadded == mask.end() ? 0 : unpadded - mask.begin();
         for (int64_t i = 0; i < std::ssize(rows); ++i)
             if ((mask.empty() || mask[i] != 0) && !(rows[i].kl < rows[worst].kl)) worst = i;
         const int64_t width = expected.dim(2);

@@ -247,3 +247,25 @@ def test_the_report_has_the_figures_the_worst_pictures_and_the_recipe(tmp_path):
         page = (tmp_path / "report.html").read_text()
         assert "agreement with FP32" in page and "not a test set" in page and "int8-dynamic" in page
         assert page.count("data:image/png;base64,iVBOR") == 8 and "<b>" not in page
+
+
+def test_the_worst_token_is_never_padding(tmp_path):
+    """Token 0 pads on the left, and its logits are the ones that differ most."""
+    table = RNG.normal(size=(40, 40)).astype(np.float32)
+    changed = table.copy()
+    changed[0] *= -9
+    changed[7] *= 0.5
+    for name, rows in (("source", table), ("export", changed)):
+        logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["n", "tokens", 40])
+        graph = (
+            [helper.make_node("Gather", ["table", "input_ids"], ["logits"])],
+            [logits],
+            [numpy_helper.from_array(rows, "table")],
+        )
+        model_taking(
+            tmp_path / name, graph, input_ids=(np.int64, ["n", "tokens"]), attention_mask=(np.int64, ["n", "tokens"])
+        )
+    tokens = np.array([[0, 0, 5, 7, 9]])
+    np.savez(tmp_path / "x.npz", input_ids=tokens, attention_mask=np.int64(tokens > 0))
+    report = cli("verify", tmp_path / "source", tmp_path / "export", "--test-data", tmp_path / "x.npz")
+    assert "at token 4" in json.dumps(report["worst_samples"][0])
