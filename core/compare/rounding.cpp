@@ -6,12 +6,16 @@ namespace ql {
 namespace {
 
 /// Reads a quantizer from the node's scale input at index `slot`, and the zero point that follows it. Returns nullopt
-/// unless they are constants of one element. A missing zero point means uint8 with a zero point of 0.
+/// unless they are constants of one element. A missing zero point is 0, in the type of the integers before the scale.
 std::optional<Quantizer> quantizerAt(const Model& model, const Node& node, size_t slot) {
     const Weight* scale = model.weightOf(node.input(slot));
     const Weight* zero = model.weightOf(node.input(slot + 1));
     if (scale == nullptr || scale->size() != 1 || !isFloat(scale->type())) return std::nullopt;
-    if (!node.input(slot + 1).valid()) return Quantizer{DType::UInt8, scale->value().item<float>(), 0};
+    if (!node.input(slot + 1).valid()) {
+        const DType type = model.typeOf(node.input(slot - 1));
+        if (type != DType::Undefined && !isInteger(type)) return std::nullopt;
+        return Quantizer{isInteger(type) ? type : DType::UInt8, scale->value().item<float>(), 0};
+    }
     if (zero == nullptr || zero->size() != 1 || !isInteger(zero->type())) return std::nullopt;
     return Quantizer{zero->type(), scale->value().item<float>(), zero->value().item<int32_t>()};
 }

@@ -1,6 +1,7 @@
 #include <QTest>
 
 #include "core/compare/comparison.h"
+#include "core/compare/rounding.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 
@@ -33,6 +34,18 @@ class TestCompare : public QObject {
     Q_OBJECT
 
 private slots:
+    void aMissingZeroPointTakesTheTypeOfTheIntegers() {
+        for (const DType type : {DType::Int8, DType::UInt8, DType::Int16}) {
+            Builder net(21);
+            const TensorId levels = net.input({4}, type);
+            const TensorId scale = net.constant(Tensor::of(std::vector{0.5F}, {}));
+            const ModelPtr model = net.finish({net.node("DequantizeLinear", {levels, scale})});
+            const std::optional<Quantizer> quantizer = roundingOf(*model, Uses(*model), levels).quantizer;
+            QVERIFY(quantizer && quantizer->type == type);
+            QCOMPARE(quantizer->span().low < 0, type != DType::UInt8);
+        }
+    }
+
     void distancesBetweenShiftedUniforms_data() {
         QTest::addColumn<float>("shift");
         QTest::addColumn<double>("apart");  // the share of each that the other lacks
