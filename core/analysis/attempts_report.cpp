@@ -52,7 +52,7 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
     return formatted(
         "<h2>{} against {}</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are "
-        "joined; <span class=first>the others</span> are beaten in both.</p>\n{}",
+        "joined; <span class=first>the others</span> are beaten in both, or are not fit to deploy.</p>\n{}",
         scale.isOfTokens ? "KL divergence" : "Output SQNR", nameIn(kTitles, cost), chart.svg());
 }
 
