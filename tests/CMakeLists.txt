@@ -11,7 +11,8 @@ set(node_cases ${CMAKE_CURRENT_BINARY_DIR}/node-cases)
 set(window_files ${CMAKE_CURRENT_BINARY_DIR}/window-files)
 # Memory that nobody wrote holds garbage, in the pool and from malloc.
 set(poison QUANTLENS_POISON=1 MALLOC_PERTURB_=165)
-set(environment ${poison} QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
+# NumPy's idle threads would spin on the cores that other tests need.
+set(environment ${poison} OPENBLAS_NUM_THREADS=1 QT_QPA_PLATFORM=offscreen QUANTLENS_SOURCE=${PROJECT_SOURCE_DIR} QUANTLENS_WINDOW_FILES=${window_files}
   QUANTLENS_CLI=$<TARGET_FILE:quantlens-cli> ONNX_NODE_TESTS=${node_cases}
   PYTHONDONTWRITEBYTECODE=1 ORT_DISABLE_TELEMETRY=1 QUANTLENS_SANITIZE=${QUANTLENS_SANITIZE}
   QUANTLENS_CXX=${CMAKE_CXX_COMPILER} QUANTLENS_NVCC=$<$<TARGET_EXISTS:quantlens-cuda>:${CMAKE_CUDA_COMPILER}>)
