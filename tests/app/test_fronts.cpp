@@ -1,5 +1,6 @@
 // The command line and the window, given one recipe, must write the same file and report the same figures.
 #include <QComboBox>
+#include <QDialog>
 #include <QProcess>
 #include <QSignalSpy>
 #include <random>

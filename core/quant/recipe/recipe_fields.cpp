@@ -33,8 +33,8 @@ struct Described : RecipeField {
 };
 
 /// `write` turns the member into JSON, and `read` stores JSON in the member.
-Described field(std::string key, Type type, auto at, auto write, auto read) {
-    return {{.key = std::move(key),
+Described field(const char* key, Type type, auto at, auto write, auto read) {
+    return {{.key = key,
              .type = type,
              .get = [=](const Recipe& recipe) { return Json(write(at(recipe))); },
              .set = [=](Recipe& recipe, const Json& value) { read(at(recipe), value); },
@@ -45,43 +45,42 @@ Described field(std::string key, Type type, auto at, auto write, auto read) {
                  }}};
 }
 
-Described plain(std::string key, Type type, auto at) {
-    return field(std::move(key), type, at, std::identity(),
-                 [](auto& member, const Json& value) { value.get_to(member); });
+Described plain(const char* key, Type type, auto at) {
+    return field(key, type, at, std::identity(), [](auto& member, const Json& value) { value.get_to(member); });
 }
 
 /// A word, or a number that stands for one, such as a column's.
 std::string wordOf(const Json& value) { return value.is_number_unsigned() ? value.dump() : value.get<std::string>(); }
 
-Described choice(std::string key, auto at, const auto& names, std::string_view what) {
+Described choice(const char* key, auto at, const auto& names, std::string_view what) {
     Described made = field(
-        std::move(key), Type::Word, at, [&names](auto chosen) { return nameIn(names, chosen); },
+        key, Type::Word, at, [&names](auto chosen) { return nameIn(names, chosen); },
         [&names, what]<class T>(T& member, const Json& value) { member = parseChoice<T>(wordOf(value), names, what); });
     made.choices.assign(names.begin(), names.end());
     return made;
 }
 
 /// A whole number from 1, which is 0 while it is not set.
-Described count(std::string key, auto at) {
-    return field(std::move(key), Type::Number, at, std::identity(), [](int64_t& member, const Json& value) {
+Described count(const char* key, auto at) {
+    return field(key, Type::Number, at, std::identity(), [](int64_t& member, const Json& value) {
         require(value.is_number_integer() && value > 0 && value <= INT32_MAX, "it must be a whole number from 1 to {}",
                 INT32_MAX);
         member = value.get<int64_t>();
     });
 }
 
-Described file(std::string key, auto at) {
+Described file(const char* key, auto at) {
     Described made = field(
-        std::move(key), Type::Word, at, [](const Path& path) { return path.generic_string(); },
+        key, Type::Word, at, [](const Path& path) { return path.generic_string(); },
         [](Path& path, const Json& value) { path = value.get<std::string>(); });
     made.path = at;
     return made;
 }
 
 /// A part of the task that task_json.h reads and writes.
-Described object(std::string key, auto at, auto read) {
+Described object(const char* key, auto at, auto read) {
     return field(
-        std::move(key), Type::List, at, [](const auto& member) { return member ? jsonOf(*member) : Json(); },
+        key, Type::List, at, [](const auto& member) { return member ? jsonOf(*member) : Json(); },
         [read](auto& member, const Json& value) { member = read(value); });
 }
 
@@ -120,8 +119,8 @@ Json jsonOfRanges(const std::map<std::string, Range>& ranges) {
     return json;
 }
 
-Described ranges(std::string key, auto at) {
-    return field(std::move(key), Type::List, at, jsonOfRanges,
+Described ranges(const char* key, auto at) {
+    return field(key, Type::List, at, jsonOfRanges,
                  [](auto& member, const Json& value) { member = readRanges(value); });
 }
 
