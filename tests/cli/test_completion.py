@@ -12,7 +12,7 @@ from judge import CLI
         ("exp", ["export", "explore"]),
         ("tune model.onnx --max-m", ["--max-mb"]),
         ("export model.onnx --max-m", []),
-        ("export model.onnx --precision w", ["w8a16", "w8", "w4"]),
+        ("export model.onnx --precision w", ["w8a16", "w8", "w4", "w4-sym"]),
         ("export mod", []),  # which leaves it to bash to offer files
     ],
 )
