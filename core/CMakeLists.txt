@@ -18,7 +18,7 @@ find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnx
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(quantlens_core STATIC ${sources}
-  ../system/files.cpp ../system/glob.cpp ../system/isolation.cpp ../system/process.cpp)
+  ../system/child_process.cpp ../system/files.cpp ../system/glob.cpp ../system/isolation.cpp ../system/process.cpp)
 target_precompile_headers(quantlens_core PRIVATE ${standard_headers})
 target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(quantlens_core

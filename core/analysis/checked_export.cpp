@@ -99,7 +99,7 @@ private:
         releaseIdleBuffers();  // the runtime needs the memory
         const std::optional<Feed> feed = samples_ ? std::optional(samples_->read(0)) : std::nullopt;
         const auto tryOut = [&](const Model& model, const Path& path, uint64_t size) {
-            return tryInRuntime(runtime_, model, path, size, feed ? &*feed : nullptr);
+            return tryInRuntime(runtime_, model, path, size, feed ? &*feed : nullptr, progress_);
         };
         const TrialRun trial = tryOut(plan_.model, file, bytes);
         if (trial.version.empty())

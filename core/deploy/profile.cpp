@@ -167,6 +167,7 @@ std::vector<KernelTime> profileKernels(const Model& model, const std::vector<Ten
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "profiled.onnx");
     const Model copy = taggedModel(model, runtime.kind);
     concerning(scratch.path(), [&] { writeModel(copy, scratch.path()); });
+    progress.stopIfCancelled();
     const std::vector<std::string> inputs = namesOf(copy, copy.inputs());
     if (runtime.kind == Runtime::OpenVino) {
         const openvino::Session session(scratch.path(), runtime.library, true);
@@ -184,6 +185,7 @@ std::vector<KernelTime> profileKernels(const Model& model, const std::vector<Ten
         repeat(progress, [&] { session.run(inputs, feed, namesOf(copy, copy.outputs())); });
         profile = readFile(session.endProfile());
     }
+    progress.stopIfCancelled();
     return kernelsInProfile(model, profile, *loadModel(optimised));
 }
 

@@ -79,7 +79,7 @@ std::string answerTo(std::string_view bytes, const Note& /*note*/) {
 const IsolatedTask kTryInRuntime{"try in a runtime", answerTo};
 
 TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
-                      const std::vector<Tensor>* feed) {
+                      const std::vector<Tensor>* feed, const Progress& progress) {
     constexpr uint64_t kBytesASecond = 200'000;  // loading speed for a graph of small nodes; weights load far faster
     constexpr int kSecondsToRun = 600;           // processor time, summed over all threads
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "trial.npz");
@@ -94,7 +94,7 @@ TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uin
                        {"outputs", namesOf(model, model.outputs())},
                        {"output_types", typesOf(model, model.outputs())}};
     const Isolated outcome =
-        isolate(kTryInRuntime, bytesOf(request), kSecondsToRun + static_cast<int>(bytes / kBytesASecond));
+        isolate(kTryInRuntime, bytesOf(request), kSecondsToRun + static_cast<int>(bytes / kBytesASecond), progress);
     if (!outcome.survived) return {"?", formatted("{} crashes on it, or does not finish", titleOf(runtime))};
     const Json answer = Json::from_msgpack(outcome.words);
     TrialRun trial{answer["version"], answer["refusal"]};

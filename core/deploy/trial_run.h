@@ -15,7 +15,7 @@ struct TrialRun {
 /// Loads `file`, which must hold `model`, and runs it on `feed`. If `feed` is null, the file is only loaded. `bytes` is
 /// the model's approximate size, from which the time limit is set.
 TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
-                      const std::vector<Tensor>* feed);
+                      const std::vector<Tensor>* feed, const Progress& progress);
 
 /// The helper process's side of tryInRuntime().
 extern const IsolatedTask kTryInRuntime;

@@ -37,7 +37,7 @@ bool declaresShape(const Value& value);
 
 /// Runs ONNX's checker on the file in the helper process. Returns the checker's complaint, or an empty string if the
 /// file passes.
-std::string checkModelFile(const Path& path);
+std::string checkModelFile(const Path& path, const Progress& progress = {});
 extern const IsolatedTask kCheckModel;
 
 /// Returns a serialised model that holds only the node `id`, with inputs i0, i1, … and outputs o0, o1, …. `inputs`

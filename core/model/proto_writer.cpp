@@ -239,10 +239,10 @@ const IsolatedTask kCheckModel{"check model", [](std::string_view path, const No
                                    }
                                }};
 
-std::string checkModelFile(const Path& path) {
+std::string checkModelFile(const Path& path, const Progress& progress) {
     constexpr uint64_t kBytesPerSecond = 200'000;  // the checker's pace on many small nodes; weights are far quicker
     const Isolated outcome = isolate(kCheckModel, std::filesystem::absolute(path).string(),
-                                     static_cast<int>(10 + fileSize(path) / kBytesPerSecond));
+                                     static_cast<int>(10 + fileSize(path) / kBytesPerSecond), progress);
     return outcome.survived ? outcome.words : "the checker itself crashes on it";
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/support/progress.h"
+
 namespace ql {
 
 /// The outcome of a task in the helper process. `survived` is false if the task crashed or ran out of time.
@@ -26,7 +28,7 @@ struct IsolatedTask {
 
 /// Runs the task in a helper process, and waits for the outcome. The task is stopped after `seconds` of processor time.
 /// The helper's working folder may differ from the caller's, so paths in the request must be absolute.
-Isolated isolate(const IsolatedTask& task, std::string_view request, int seconds);
+Isolated isolate(const IsolatedTask& task, std::string_view request, int seconds, const Progress& progress = {});
 
 /// The helper program's main loop: answers requests on standard input until it is closed. Returns the exit status.
 int serveIsolatedTasks(std::span<const IsolatedTask* const> tasks);

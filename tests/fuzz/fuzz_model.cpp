@@ -193,7 +193,8 @@ void tryBytes(std::string_view bytes) {
 }  // namespace ql::fuzz
 
 // In place of the real one, whose helper would take most of a fuzzer's time. It outlives a fault, but not a hang.
-ql::Isolated ql::isolate(const IsolatedTask& task, std::string_view request, int /*seconds*/) {
+ql::Isolated ql::isolate(const IsolatedTask& task, std::string_view request, int /*seconds*/,
+                         const Progress& /*progress*/) {
     static sigjmp_buf escape;
     static Isolated outcome;
     constexpr std::array kFaults{SIGSEGV, SIGFPE, SIGABRT};

@@ -26,14 +26,14 @@ Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& pr
 uint64_t writeChecked(Model model, const Model& source, StagedModel& output, const Samples* samples,
                       const Progress& progress) {
     uint64_t bytes = output.write(model);
-    std::string objection = isNewerThanChecker(model) ? "" : checkModelFile(output.path());
+    std::string objection = isNewerThanChecker(model) ? "" : checkModelFile(output.path(), progress);
     if (objection.empty()) return bytes;
-    if (source.path.empty() || checkModelFile(source.path).empty())
+    if (source.path.empty() || checkModelFile(source.path, progress).empty())
         unsupported("ONNX's checker refuses the quantized model: {}", objection);
     std::vector<std::string> changes;
     const auto rewrite = [&](const Model& next) {
         bytes = output.write(next);
-        return checkModelFile(output.path());
+        return checkModelFile(output.path(), progress);
     };
     for (const Repair repair : repairs()) {
         progress.stopIfCancelled();
