@@ -31,11 +31,21 @@ public:
     Descriptor(const Path& path, int flags) : handle_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
         if (handle_ < 0) failWith((flags & O_WRONLY) != 0 ? "write" : "read");
     }
+    explicit Descriptor(int handle) : handle_(handle) {}
     ~Descriptor() { ::close(handle_); }
     Descriptor(const Descriptor&) = delete;
     Descriptor& operator=(const Descriptor&) = delete;
 
     int get() const { return handle_; }
+
+    void write(uint64_t offset, std::string_view bytes) const {
+        for (size_t done = 0; done < bytes.size();) {
+            const ssize_t count =
+                ::pwrite(handle_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+            if (count < 0 && errno != EINTR) failWith("write");
+            done += std::max<ssize_t>(count, 0);
+        }
+    }
 
     void read(uint64_t offset, uint64_t size, void* out) const {
         for (uint64_t done = 0; done < size;) {
@@ -173,6 +183,28 @@ void appendToFile(const Path& path, std::string_view bytes) {
         bytes.remove_prefix(std::max<ssize_t>(count, 0));
     }
 }
+
+ScratchFile::ScratchFile() {
+    constexpr uint64_t kLeftFree = uint64_t{256} << 20;
+    const char* given = std::getenv("TMPDIR");
+    folder_ = given != nullptr && given[0] != '\0' ? given : "/var/tmp";
+    std::string name = (folder_ / "quantlens-XXXXXX").string();
+    const int handle = ::mkostemp(name.data(), O_CLOEXEC);
+    if (handle < 0) failWith(formatted("write in {}", folder_));
+    file_ = std::make_shared<const Descriptor>(handle);
+    ::unlink(name.c_str());
+    const uint64_t available = fs::space(folder_).available;
+    room_ = available - std::min(available / 2, kLeftFree);
+}
+
+void ScratchFile::append(std::string_view bytes) {
+    if (size_ + bytes.size() > room_)
+        fail(ErrorKind::Io, "{} has no room for more than {}; TMPDIR names another folder", folder_, byteText(size_));
+    concerning(folder_, [&] { file_->write(size_, bytes); });
+    size_ += bytes.size();
+}
+
+void ScratchFile::read(uint64_t offset, uint64_t size, void* out) const { file_->read(offset, size, out); }
 
 std::string extensionOf(const Path& path) { return lowerCase(path.extension().string()); }
 

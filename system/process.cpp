@@ -10,6 +10,14 @@
 #include "kernels/error.h"
 
 namespace ql {
+namespace {
+
+std::filesystem::path& statedProgram() {
+    static std::filesystem::path file;
+    return file;
+}
+
+}  // namespace
 
 void* loadSymbol(const std::filesystem::path& library, const char* symbol) {
     void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -34,7 +42,10 @@ std::vector<std::filesystem::path> libraryFolders() {
     return folders;
 }
 
-std::filesystem::path programFile() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::filesystem::path programFile() {
+    return statedProgram().empty() ? std::filesystem::read_symlink("/proc/self/exe") : statedProgram();
+}
+void setProgramFile(const std::filesystem::path& file) { statedProgram() = file; }
 std::filesystem::path programFolder() { return programFile().parent_path(); }
 
 std::filesystem::path moduleFolder() { return programFolder().parent_path() / "lib/quantlens"; }

@@ -8,7 +8,7 @@
 namespace ql {
 
 Quality Quality::of(const Score& score) {
-    return {score.decibels(score.isOfTokens), score.isOfTokens, score.accuracy()};
+    return {score.decibels(score.isOfTokens), score.isOfTokens, score.accuracy(), score.custom};
 }
 
 std::string Quality::figureText() const {
@@ -77,20 +77,37 @@ int History::record(Attempt attempt, const Recipe* from) {
     return index;
 }
 
+bool History::isByUserMetric(const std::string& basis) const {
+    bool hasAny = false;
+    for (const Attempt& each : attempts) {
+        if (!each.quality || each.basis != basis) continue;
+        if (!each.quality->custom) return false;
+        hasAny = true;
+    }
+    return hasAny;
+}
+
 std::vector<int> History::frontier(Cost cost, const std::string& basis) const {
-    std::vector<std::tuple<double, double, int>> points;  // cost, negated quality and index, in sort order
+    struct Point {
+        double cost;
+        Rank rank;
+        int index;
+    };
+    const bool byUserMetric = isByUserMetric(basis);
+    std::vector<Point> points;
     for (int index = 0; const Attempt& each : attempts) {
         const std::optional<double> attemptCost = each.costIn(cost);
         if (attemptCost && each.isFit && each.quality && each.basis == basis && each.quality->decibels > -HUGE_VAL)
-            points.emplace_back(*attemptCost, -each.quality->decibels, index);
+            points.push_back({*attemptCost, each.quality->rank(byUserMetric), index});
         ++index;
     }
-    std::ranges::sort(points);
+    std::ranges::stable_sort(
+        points, [](const Point& a, const Point& b) { return a.cost != b.cost ? a.cost < b.cost : a.rank > b.rank; });
     std::vector<int> best;
-    for (double least = HUGE_VAL; const auto& [attemptCost, loss, index] : points) {
-        if (loss >= least) continue;
-        least = loss;
-        best.push_back(index);
+    for (const Point* last = nullptr; const Point& point : points) {
+        if (last != nullptr && point.rank <= last->rank) continue;
+        last = &point;
+        best.push_back(point.index);
     }
     return best;
 }

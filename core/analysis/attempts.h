@@ -11,8 +11,13 @@ struct Quality {
     double decibels = 0;             // the leading measure, as Score::decibels() gives it; higher is better
     bool isOfTokens = false;         // whether the leading measure is the KL divergence of token logits
     std::optional<double> accuracy;  // top-1 accuracy, from 0 to 1; absent without labels
+    std::optional<Estimate> custom;  // the user's metric
 
     static Quality of(const Score& score);
+    /// With `byUserMetric`, that metric comes before the leading measure.
+    Rank rank(bool byUserMetric) const { return {byUserMetric ? custom : std::nullopt, decibels}; }
+    /// Returns the height at which a plot shows it.
+    double level(bool byUserMetric) const { return byUserMetric && custom ? custom->value : decibels; }
     /// Returns the leading measure in its own unit: the KL divergence in nats for tokens, and otherwise the SQNR in dB.
     double figure() const { return isOfTokens ? std::pow(10, -decibels / 10) : decibels; }
     /// Formats figure(), as in `31.2 dB` or `KL 0.031`.
@@ -71,6 +76,8 @@ struct History {
     /// an earlier attempt makes the same choices, that entry is updated instead. It keeps its name and its parent and,
     /// if the basis is unchanged, the measurements that the new attempt lacks.
     int record(Attempt attempt, const Recipe* from = nullptr);
+    /// Whether the scored attempts that have this basis all have the user's metric, which then ranks them.
+    bool isByUserMetric(const std::string& basis) const;
     /// Returns the indices of the attempts on the Pareto frontier of quality against `cost`, the cheapest first. Only
     /// attempts that have this basis and are fit to deploy take part.
     std::vector<int> frontier(Cost cost, const std::string& basis) const;

@@ -7,12 +7,36 @@ namespace {
 
 using Json = Fields::Json;
 
+/// JSON has no infinity or NaN. A metric that gave NaN ranks as if it gave minus infinity.
+Json figureJson(double figure) { return std::isfinite(figure) ? Json(figure) : Json(figure > 0 ? "inf" : "-inf"); }
+
+double readFigure(const Json& value) {
+    if (value == "inf") return HUGE_VAL;
+    return value == "-inf" ? -HUGE_VAL : value.get<double>();
+}
+
 Json jsonOf(const Quality& quality) {
-    const double figure = quality.figure();
-    Json json{{quality.isOfTokens ? "kl" : "output_sqnr",
-               std::isfinite(figure) ? Json(figure) : Json(figure > 0 ? "inf" : "-inf")}};
+    Json json{{quality.isOfTokens ? "kl" : "output_sqnr", figureJson(quality.figure())}};
     if (quality.accuracy) json["accuracy"] = *quality.accuracy;
+    if (const std::optional<Estimate>& custom = quality.custom)
+        json["custom"] = {
+            {"reference", custom->reference},
+            {"value", figureJson(custom->value)},
+            {"interval", custom->interval ? Json::array({custom->interval->low, custom->interval->high}) : Json()}};
     return json;
+}
+
+Estimate readCustom(const Json& object) {
+    Fields fields(object);
+    Estimate custom{"custom"};
+    fields.with("reference", [&](const Json& value) { custom.reference = value.get<double>(); });
+    fields.with("value", [&](const Json& value) { custom.value = readFigure(value); });
+    fields.with("interval", [&](const Json& ends) {
+        require(ends.is_array() && ends.size() == 2, "an interval is [low, high]");
+        custom.interval = {ends[0].get<double>(), ends[1].get<double>()};
+    });
+    fields.refuseOthers();
+    return custom;
 }
 
 Quality readQuality(const Json& object) {
@@ -20,11 +44,12 @@ Quality readQuality(const Json& object) {
     Quality quality{.isOfTokens = object.contains("kl")};
     require(quality.isOfTokens || object.contains("output_sqnr"), "expected \"output_sqnr\" or \"kl\"");
     fields.with(quality.isOfTokens ? "kl" : "output_sqnr", [&](const Json& value) {
-        const double figure = value == "inf" ? HUGE_VAL : value == "-inf" ? -HUGE_VAL : value.get<double>();
+        const double figure = readFigure(value);
         require(!quality.isOfTokens || figure >= 0, "it cannot be negative");
         quality.decibels = quality.isOfTokens ? -10 * std::log10(figure) : figure;
     });
     fields.with("accuracy", [&](const Json& value) { quality.accuracy = value.get<double>(); });
+    fields.with("custom", [&](const Json& value) { quality.custom = readCustom(value); });
     fields.refuseOthers();
     return quality;
 }

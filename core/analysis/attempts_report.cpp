@@ -8,19 +8,26 @@ namespace ql {
 namespace {
 
 std::string qualityText(const std::optional<Quality>& quality) {
-    return !quality
-               ? ""
-               : quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " right" : "");
+    if (!quality) return "";
+    return (quality->custom ? formatted("{} {}, ", quality->custom->title(), quality->custom->valueText()) : "") +
+           quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " right" : "");
+}
+
+/// Labels the level `scale.decibels` on a chart's axis of quality.
+std::string labelOf(const Quality& scale, bool byUserMetric) {
+    if (byUserMetric) return formatted("{:.4g}", scale.decibels);
+    return scale.isOfTokens ? formatted("{:.2g}", scale.figure()) : scale.figureText();
 }
 
 /// Returns an HTML section that plots quality against this cost, or an empty string if no attempt can be plotted.
 std::string chartOf(const History& history, const std::string& basis, Cost cost) {
     std::map<int, std::pair<double, double>> points;
+    const bool byUserMetric = history.isByUserMetric(basis);
     Quality scale;
     for (int index = 0; const Attempt& each : history.attempts) {
         const std::optional<double> attemptCost = each.costIn(cost);
-        if (attemptCost && each.basis == basis && each.quality && std::isfinite(each.quality->decibels))
-            points[index] = {*attemptCost, (scale = *each.quality).decibels};
+        if (attemptCost && each.basis == basis && each.quality && std::isfinite(each.quality->level(byUserMetric)))
+            points[index] = {*attemptCost, (scale = *each.quality).level(byUserMetric)};
         ++index;
     }
     if (points.empty()) return {};
@@ -28,12 +35,14 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     html::Chart::Span y{HUGE_VAL, -HUGE_VAL};
     for (const auto& [index, point] : points) {
         most = std::max(most, 1.08 * point.first);
-        y = {std::min(y.low, point.second - 2), std::max(y.high, point.second + 2)};
+        y = {std::min(y.low, point.second), std::max(y.high, point.second)};
     }
+    const double margin = byUserMetric ? 0.1 * (y.high - y.low) + 1e-3 * std::abs(y.high) + 1e-12 : 2;
+    y = {y.low - margin, y.high + margin};
     html::Chart chart(1060, 280, {0, most}, y);
     for (int level = 0; level <= 4; ++level) {
         scale.decibels = std::lerp(y.low, y.high, level / 4.0);
-        chart.addLevel(scale.decibels, scale.isOfTokens ? formatted("{:.2g}", scale.figure()) : scale.figureText());
+        chart.addLevel(scale.decibels, labelOf(scale, byUserMetric));
     }
     chart.addEnds("0", cost == Cost::Size   ? byteText(std::llround(most))
                        : cost == Cost::Time ? percentText(most) + " of FP32's"
@@ -50,10 +59,11 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
         if (isBest) chart.addLabel(point.first, point.second, std::to_string(index + 1));
     }
     constexpr std::array<std::string_view, kCostNames.size()> kTitles{"estimated time", "size", "measured time"};
+    const std::string_view measure = scale.isOfTokens ? "KL divergence" : "Output SQNR";
     return formatted(
         "<h2>{} against {}</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are "
         "joined; <span class=first>the others</span> are beaten in both, or are not fit to deploy.</p>\n{}",
-        scale.isOfTokens ? "KL divergence" : "Output SQNR", nameIn(kTitles, cost), chart.svg());
+        byUserMetric ? "Your metric" : measure, nameIn(kTitles, cost), chart.svg());
 }
 
 }  // namespace

@@ -121,7 +121,37 @@ void Evaluator::addSample(size_t index, size_t row, const Observation& sample) {
     if (worst_.size() > kWorstKept) worst_.pop_back();
 }
 
-Evaluation Evaluator::result(const Progress& progress) const {
+AnsweredSample Evaluator::sampleAt(size_t feed, size_t row) const {
+    const Samples& samples = judging_.samples;
+    if (!samples.show) return {samples.describe(feed) + (row > 0 ? formatted(", row {}", row + 1) : "")};
+    auto [name, view] = samples.show(feed, row);
+    return {std::move(name), std::move(view)};
+}
+
+void Evaluator::addUserMetric(const Score& score, Evaluation& evaluation) const {
+    if (!score.custom || !judging_.metric) return;
+    const UserMetric& metric = *judging_.metric;
+    evaluation.estimates.insert(evaluation.estimates.begin(), *score.custom);
+    evaluation.method =
+        formatted("your metric is {}, {} {}{}", metric.title, metric.isOfWholeSet ? "of all" : "as a mean over",
+                  countText(score.feeds(), "feed"), metric_ ? "; " + evaluation.method : "");
+    if (metric.isOfWholeSet) return;
+    std::multimap<Rank, std::pair<size_t, Estimate>> feeds;  // the worst first
+    for (const FeedScore& feed : score.byFeed) {
+        if (!feed.custom) continue;
+        const Estimate own{score.custom->name, feed.custom->first, feed.custom->second};
+        feeds.emplace(Rank(own, feed.decibels), std::pair(feed.index, own));
+        if (feeds.size() > kWorstKept) feeds.erase(std::prev(feeds.end()));
+    }
+    evaluation.worst.clear();
+    for (const auto& [rank, feed] : feeds) {
+        const auto& [index, own] = feed;
+        evaluation.worst.emplace_back(sampleAt(index, 0)).answers = {
+            {own.referenceText()}, {own.valueText()}, formatted("{:+.3g}", own.value - own.reference)};
+    }
+}
+
+Evaluation Evaluator::result(const Score& score, const Progress& progress) const {
     const Samples& samples = judging_.samples;
     Evaluation evaluation{judging_.isTestSet, samples.source, samples_, measure_,
                           metric_ ? metric_->method : "no measure fits the outputs"};
@@ -136,18 +166,13 @@ Evaluation Evaluator::result(const Progress& progress) const {
                                        countText(skipped_, "sample"));
     const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
     for (const Candidate& each : worst_) {
-        auto [name, exhibit] =
-            samples.show
-                ? samples.show(each.feed, each.row)
-                : std::pair(samples.describe(each.feed) + (each.row > 0 ? formatted(", row {}", each.row + 1) : ""),
-                            SampleView());
-        evaluation.worst.push_back(
-            {name, exhibit,
-             each.label ? classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label) : "",
-             each.answers});
+        AnsweredSample& sample = evaluation.worst.emplace_back(sampleAt(each.feed, each.row));
+        if (each.label) sample.label = classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label);
+        sample.answers = each.answers;
     }
     if (const std::optional<Finding> finding = chanceFinding(evaluation, metric_ ? metric_->classes : 0))
         evaluation.findings.push_back(*finding);
+    addUserMetric(score, evaluation);
     if (const Overlap shared =
             judging_.calibration ? overlapOf(model_, samples, *judging_.calibration, progress) : Overlap();
         shared.count > 0)
@@ -164,10 +189,12 @@ Evaluation Evaluator::result(const Progress& progress) const {
 std::pair<Score, Evaluation> evaluate(const Plan& plan, const Judging& judging, const Engine& engine,
                                       const Progress& progress) {
     Evaluator evaluator(*plan.source, judging);
-    Score score = WhatIf(plan.source, judging.samples, engine, ActivationCache(0))
-                      .score(plan, firstFeeds(judging.samples.count),
-                             {.remembers = false, .observe = std::bind_front(&Evaluator::add, &evaluator)}, progress);
-    return {std::move(score), evaluator.result(progress)};
+    const WhatIf::Options options{
+        .remembers = false, .observe = std::bind_front(&Evaluator::add, &evaluator), .wantsInterval = true};
+    const Score score = WhatIf(plan.source, judging.samples, engine, ActivationCache(0))
+                            .judgeBy(judging.metric, judging.isTestSet)
+                            .score(plan, firstFeeds(judging.samples.count), options, progress);
+    return {score, evaluator.result(score, progress)};
 }
 
 }  // namespace ql

@@ -3,7 +3,7 @@
 
 #include "core/analysis/findings.h"
 #include "core/metrics/metric.h"
-#include "core/metrics/score.h"
+#include "core/metrics/user_metric.h"
 #include "core/task/measure.h"
 
 namespace ql {
@@ -42,6 +42,7 @@ struct Judging {
     Measure measure = Measure::Auto;
     bool isTestSet = false;
     std::optional<Samples> calibration;  // if given, the samples are checked for overlap with these
+    std::shared_ptr<UserMetric> metric;  // if given, it leads, and the built-in measure follows
 };
 
 /// Accumulates an Evaluation from the outputs of two runs, one feed at a time.
@@ -55,7 +56,8 @@ public:
     void add(size_t index, const Feed& feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got);
     /// Returns the evaluation of the feeds added so far. It reads the worst samples again in order to show them. If
     /// Judging::calibration is given, it also reads both sets of samples to look for overlap.
-    Evaluation result(const Progress& progress = {}) const;
+    /// `score` is of the same feeds, and gives the figures of the user's metric.
+    Evaluation result(const Score& score = {}, const Progress& progress = {}) const;
 
 private:
     /// One of the worst samples so far. `harm` is the result of Metric::add().
@@ -66,6 +68,9 @@ private:
         Answers answers;
     };
 
+    /// Returns the sample's name and its view, without any answers.
+    AnsweredSample sampleAt(size_t feed, size_t row) const;
+    void addUserMetric(const Score& score, Evaluation& evaluation) const;
     void chooseMetric(const Observation& first);
     void addSample(size_t index, size_t row, const Observation& sample);
 

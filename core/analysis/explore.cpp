@@ -60,9 +60,10 @@ private:
         if (recipe.base == Precision::Fp32 || plan.countIn(recipe.base) == 0 || refusal != plan.problems.end())
             return -1;
         const Score score =
-            whatIf_.score(plan, firstFeeds(whatIf_.samples().count), {.remembers = false},
+            whatIf_.score(plan, firstFeeds(whatIf_.samples().count), {.remembers = false, .wantsInterval = true},
                           {progress_.cancelled, {}, history_.attempts.empty() ? progress_.warned : nullptr});
-        require(score.outputSqnr().has_value() || score.waveform, "the model has no floating-point output to score");
+        require(score.outputSqnr() || score.waveform || score.custom,
+                "the model has no floating-point output to score");
         Attempt scored = Attempt::of(recipe, plan, &records_);
         std::tie(scored.basis, scored.quality) = std::pair(basis_, Quality::of(score));
         const std::optional<Recipe> from = parent >= 0 ? std::optional(recipeAt(parent)) : std::nullopt;
@@ -72,7 +73,7 @@ private:
         return index;
     }
 
-    double qualityAt(int index) const { return history_.attempts[index].quality.value_or(Quality()).decibels; }
+    Rank rankAt(int index) const { return history_.attempts[index].quality.value_or(Quality()).rank(true); }
 
     /// Tries each calibration method on an INT8 attempt, and returns the index of the best result. Other precisions are
     /// left alone, since the method matters little with more than 8 bits.
@@ -81,8 +82,7 @@ private:
         int best = index;
         for (size_t i = 0; i < kMethodNames.size() && options_.triesMethods && recipe.base == Precision::Int8; ++i) {
             recipe.calibration.method = static_cast<Method>(i);
-            if (const int other = attempt(recipe, index); other >= 0 && qualityAt(other) > qualityAt(best))
-                best = other;
+            if (const int other = attempt(recipe, index); other >= 0 && rankAt(other) > rankAt(best)) best = other;
         }
         return best;
     }
@@ -119,7 +119,7 @@ private:
         });
         const CostModel costs(source_, &records_, cost);
         std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
-            return layer.score.noise() / costs.weightOf(layer.node);
+            return layer.harmFor(costs.weightOf(layer.node));
         });
         double total = 0;
         for (const LayerSensitivity& layer : ranked) total += costs.weightOf(layer.node);

@@ -9,7 +9,15 @@ std::optional<double> Goal::leastQuality() const {
     return kind == Kind::Sqnr ? std::optional(limit) : std::nullopt;
 }
 
+bool Goal::isReachedBy(double figure) const {
+    constexpr double kRounding = 1e-9;  // a share of samples that equals the limit may be computed just beyond it
+    if (kind == Kind::Divergence) return marginOf(figure) >= 0;
+    return marginOf(figure) >= -kRounding * (isOfUserMetric ? limit : 1);
+}
+
 double Goal::figureOf(const Score& score) const {
+    if (isOfUserMetric && score.custom)
+        return std::isnan(score.custom->value) ? HUGE_VAL : score.custom->reference - score.custom->value;
     if (kind == Kind::Size) return score.isOfTokens ? score.noise() : Goal().figureOf(score);
     if (kind == Kind::Divergence) {
         require(
@@ -31,6 +39,7 @@ double Goal::figureOf(const Score& score) const {
 }
 
 std::string Goal::textOf(double figure) const {
+    if (isOfUserMetric) return formatted("a drop of {:.3g}", figure);
     if (kind == Kind::Divergence) return "KL " + divergenceText(figure);
     if (kind == Kind::Sqnr) return decibelText(figure);
     return formatted("{:.1f}{}", figure, kind == Kind::Drop ? " points" : "%");

@@ -12,10 +12,11 @@ struct Goal {
     /// The threshold, whose meaning depends on `kind`:
     /// - Sqnr: the minimum output SQNR, in dB.
     /// - Agreement: the minimum top-1 agreement with FP32, in percent.
-    /// - Drop: the maximum loss of accuracy, in percentage points.
+    /// - Drop: the maximum loss of accuracy, in percentage points, or of the user's metric, in its own unit.
     /// - Divergence: the maximum KL divergence, in nats.
     /// - Size: the maximum size of the export, in units of 10^6 bytes.
     double limit = 30;
+    bool isOfUserMetric = false;  // for Drop: whether it is the user's metric that may drop
 
     /// Whether this goal ranks scores like `score` by their KL divergence rather than by their SQNR.
     bool goesByDivergence(const Score& score) const {
@@ -23,6 +24,10 @@ struct Goal {
     }
     /// Returns the value by which a search ranks scores, in dB. Higher is better.
     double qualityOf(const Score& score) const { return score.decibels(goesByDivergence(score)); }
+    /// Like qualityOf(), but the user's metric comes first, unless the goal is in another measure.
+    Rank rankOf(const Score& score) const {
+        return {isOfUserMetric || kind == Kind::Size ? score.custom : std::nullopt, qualityOf(score)};
+    }
     /// Returns the limit on the scale of qualityOf(). Only SQNR and KL divergence goals have one; the others give
     /// nullopt.
     std::optional<double> leastQuality() const;
@@ -34,7 +39,7 @@ struct Goal {
     std::string textOf(double figure) const;
     /// Returns by how much the figure is better than the limit. The margin is negative if the figure misses the goal.
     double marginOf(double figure) const { return kind >= Kind::Drop ? limit - figure : figure - limit; }
-    bool isReachedBy(double figure) const { return marginOf(figure) >= (kind == Kind::Divergence ? 0 : -1e-9); }
+    bool isReachedBy(double figure) const;
 };
 
 }  // namespace ql

@@ -52,8 +52,9 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& plann
         LayerSensitivity layer{
             id, whatIf.score(planner.plan(alone, {progress.cancelled}), feeds, {.remembers = result.ranked.empty()},
                              {progress.cancelled, {}, progress.warned})};
-        require(layer.score.outputSqnr().has_value(), "the model has no floating-point output to score");
-        const auto place = std::ranges::lower_bound(result.ranked, layer.quality(), {}, &LayerSensitivity::quality);
+        require(layer.score.outputSqnr() || layer.score.waveform || layer.score.custom,
+                "the model has no floating-point output to score");
+        const auto place = std::ranges::lower_bound(result.ranked, layer.rank(), {}, &LayerSensitivity::rank);
         result.ranked.insert(place, std::move(layer));
         if (partial) partial(result);
     }

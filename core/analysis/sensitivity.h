@@ -12,6 +12,11 @@ struct LayerSensitivity {
     double sqnr() const { return score.outputSqnr().value_or(HUGE_VAL); }
     /// Returns the leading measure in dB (see Score::decibels()). A more sensitive layer has a lower value.
     double quality() const { return score.decibels(score.isOfTokens); }
+    Rank rank() const { return {score.custom, quality()}; }
+    /// Returns the loss of the user's metric, and then the noise, that each unit of `cost` would remove.
+    std::pair<double, double> harmFor(double cost) const {
+        return {rank().change < 0 ? -rank().change / cost : 0, score.noise() / cost};
+    }
 };
 
 struct Sensitivity {

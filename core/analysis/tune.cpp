@@ -104,10 +104,21 @@ public:
         return finishWithNearest();
     }
 
-    /// Searches again, for a recipe that meets the goal and also reaches `leastQuality`, in dB. The sensitivity ranking
-    /// and the refined ranges of the first search are reused.
-    Tuning runAgainFor(double leastQuality) {
-        leastQuality_ = leastQuality;
+    /// Searches again for a better recipe than one that scored `searched`, but missed the goal with `heldOut`. It aims
+    /// higher with each of the `searches` so far. The sensitivity ranking and the refined ranges are reused.
+    Tuning runAgainAfter(const Score& searched, const Score& heldOut, int searches) {
+        const Goal& goal = result_.options.goal;
+        if (const double drop = goal.figureOf(searched); goal.isOfUserMetric && drop > 0) {
+            // SQNR may count outputs that the user's metric ignores, so lower the drop itself by what was missed.
+            leastMargin_ = goal.marginOf(drop) - goal.marginOf(goal.figureOf(heldOut)) + 0.05 * searches * goal.limit;
+            leastMargin_ = std::min(leastMargin_, goal.limit);
+        } else {
+            // For a goal in dB or KL, add what the held-out feeds fell short by, and a small margin. For other goals,
+            // add 3 dB for each search so far, where 3 dB halves the noise.
+            const std::optional<double> needed = goal.leastQuality();
+            leastQuality_ = goal.qualityOf(searched) +
+                            (needed ? 0.25 * searches + *needed - goal.qualityOf(heldOut) : 3.0 * searches);
+        }
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
         nearest_.reset();
         hasRun_ = false;
@@ -126,7 +137,7 @@ private:
     bool isMet(const Trial& trial) const {
         const Goal& goal = result_.options.goal;
         return trial.problem.empty() && goal.isReachedBy(goal.figureOf(trial.score)) &&
-               qualityOf(trial) >= leastQuality_;
+               qualityOf(trial) >= leastQuality_ && marginOf(trial) >= leastMargin_;
     }
 
     /// Scores the current settings with these layers excluded, and updates the frontier and `nearest_`. An excluded
@@ -176,7 +187,7 @@ private:
         const auto decisions = choosePrecisions(source_, settings_, records_);
         std::erase_if(ranked, [&](const LayerSensitivity& layer) { return decisions[layer.node].isExplicit; });
         std::ranges::stable_sort(
-            ranked, {}, [&](const LayerSensitivity& layer) { return result_.options.goal.qualityOf(layer.score); });
+            ranked, {}, [&](const LayerSensitivity& layer) { return result_.options.goal.rankOf(layer.score); });
         return ranked;
     }
 
@@ -186,7 +197,9 @@ private:
         constexpr double kLeastGain = 0.2;  // in dB; a smaller gain may be chance
         const Recipe before = std::exchange(settings_, settings);
         Trial trial = runTrial({});
-        if (isMet(trial) || qualityOf(trial) > qualityOf(best) + kLeastGain) {
+        const Goal& goal = result_.options.goal;
+        const bool losesMore = goal.rankOf(trial.score).change < goal.rankOf(best.score).change;
+        if (isMet(trial) || (qualityOf(trial) > qualityOf(best) + kLeastGain && !losesMore)) {
             best = std::move(trial);
         } else {
             settings_ = before;
@@ -397,6 +410,7 @@ private:
     std::vector<LayerSensitivity> ranked_;
     Precision higher_ = Precision::Fp32;            // the precision that excluded layers move to
     double leastQuality_ = -HUGE_VAL;               // in dB; an extra requirement in a repeated search
+    double leastMargin_ = -HUGE_VAL;                // the same, for Goal::marginOf()
     IdVector<NodeId, Decision> decisionsInHigher_;  // the decisions with `higher_` as the base precision
     std::optional<Trial> nearest_;  // the cheapest usable trial that meets the goal, or else the closest to it
     std::string problem_;           // the latest Trial::problem that was not empty
@@ -424,8 +438,10 @@ void listChangedSettings(Tuning& tuning, const Recipe& given, const Recipe& foun
 void judgeOnTestSet(Tuning& tuning, const Recipe& found, const Judging& test, const WhatIf& searched, Planner& planner,
                     const Progress& progress) {
     const Goal& goal = tuning.options.goal;
-    if (goal.kind == Goal::Kind::Size || (goal.kind == Goal::Kind::Drop && !test.samples.labelsOf)) return;
+    const bool lacksLabels = goal.kind == Goal::Kind::Drop && !goal.isOfUserMetric && !test.samples.labelsOf;
+    if (goal.kind == Goal::Kind::Size || lacksLabels) return;
     WhatIf whatIf(searched.source(), test.samples, searched.engine(), ActivationCache(0));
+    whatIf.judgeBy(test.metric, true);
     tuning.tested =
         confirm(goal, whatIf, planner.plan(found, progress), firstFeeds(test.samples.count), test, progress);
     if (tuning.verdict == Verdict::Met || tuning.verdict == Verdict::Unconfirmed)
@@ -539,11 +555,7 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Pla
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
          ++searches) {
-        // Aim higher, by more with each repeat. For a goal in dB or KL, add what the held-out feeds fell short by, and
-        // a small margin. For other goals, add 3 dB for each search so far, where 3 dB halves the noise.
-        const std::optional<double> needed = goal.leastQuality();
-        const double gain = needed ? 0.25 * searches + *needed - goal.qualityOf(tuning.heldOut->score) : 3.0 * searches;
-        Tuning again = search.runAgainFor(goal.qualityOf(tuning.best->score) + gain);
+        Tuning again = search.runAgainAfter(tuning.best->score, tuning.heldOut->score, searches);
         if (again.verdict == Verdict::Missed) break;
         tuning = checkOnHoldout(std::move(again));
     }

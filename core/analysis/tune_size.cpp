@@ -64,9 +64,9 @@ public:
 
 private:
     bool fits(uint64_t bytes) const { return static_cast<double>(bytes) <= result_.options.goal.limit * 1e6; }
-    double qualityOf(const Trial& trial) const { return result_.options.goal.qualityOf(trial.score); }
+    Rank rankOf(const Trial& trial) const { return result_.options.goal.rankOf(trial.score); }
     bool isBetter(const Trial& a, const Trial& b) const {
-        return fits(a.bytes) && fits(b.bytes) ? qualityOf(a) > qualityOf(b) : a.bytes < b.bytes;
+        return fits(a.bytes) && fits(b.bytes) ? rankOf(a) > rankOf(b) : a.bytes < b.bytes;
     }
 
     Plan planOf(Precision base, Precision other, const std::vector<NodeId>& excluded) const {
@@ -87,9 +87,7 @@ private:
                     macShares(plan, costs_.macs())[static_cast<size_t>(base)],
                     excluded,
                     exportedBytes(plan.model)};
-        const auto beats = [&](const Trial& a, const Trial& b) {
-            return a.cost <= b.cost && qualityOf(a) >= qualityOf(b);
-        };
+        const auto beats = [&](const Trial& a, const Trial& b) { return a.cost <= b.cost && rankOf(a) >= rankOf(b); };
         trial.inspect(plan);
         if (trial.isUsable()) result_.addToFrontier(trial, beats);
         if (partial_) partial_(result_);
@@ -121,7 +119,7 @@ private:
             return whole.decisions[layer.node].isExplicit || whole.decisions[layer.node].precision == higher;
         });
         std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
-            return layer.score.noise() / costs_.weightOf(layer.node);
+            return layer.harmFor(costs_.weightOf(layer.node));
         });
         // The bytes that each layer adds are only an estimate. If the export turns out too large, the budget is reduced
         // and the layers are chosen again, until the export fits.

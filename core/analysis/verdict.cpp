@@ -36,22 +36,25 @@ std::string Confirmation::sentenceFor(const Goal& goal) const {
 
 Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const Feeds& feeds, Judging judging,
                      const Progress& progress) {
-    const bool isOfLogits = goal.kind != Goal::Kind::Sqnr && goal.kind != Goal::Kind::Size;
+    const bool isOfLogits = goal.kind != Goal::Kind::Sqnr && goal.kind != Goal::Kind::Size && !goal.isOfUserMetric;
     const std::string set = judging.isTestSet ? "test" : "held-out";
     judging.measure = Measure::Auto;
     if (isOfLogits) judging.measure = Roles(*plan.source).logits ? Measure::Tokens : Measure::Classes;
     Evaluator evaluator(*plan.source, std::move(judging));
-    WhatIf::Options options{.remembers = false};
+    WhatIf::Options options{.remembers = false, .wantsInterval = true};
     if (isOfLogits) options.observe = std::bind_front(&Evaluator::add, &evaluator);
 
     Confirmation confirmation{whatIf.score(plan, feeds, options, progress)};
-    const Evaluation evaluation = evaluator.result(progress);
+    const Evaluation evaluation = evaluator.result({}, progress);
     confirmation.samples = isOfLogits && !evaluation.areFeedsPooled
                                ? countText(evaluation.samples, set + " sample")
                                : countText(confirmation.score.feeds(), set + " feed");
     confirmation.figure = goal.figureOf(confirmation.score);
     confirmation.bound =
         goal.kind == Goal::Kind::Sqnr ? leastOutputSqnr(confirmation.score) : boundIn(evaluation, goal.kind);
+    if (const std::optional<Estimate>& custom = confirmation.score.custom;
+        goal.isOfUserMetric && custom && custom->interval)
+        confirmation.bound = -custom->interval->low;
     if (whatIf.samples().isRandom) confirmation.doubt = "they are random noise";
     if (std::ranges::count(evaluation.findings, "test-overlap", &Finding::kind) > 0)
         confirmation.doubt = "some of them are among the calibration samples";

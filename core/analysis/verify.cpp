@@ -54,12 +54,14 @@ void loadExport(const std::function<void()>& load) {
     }
 }
 
-void inspectInOnnxRuntime(const Model& exported, const std::string& library, Verification& result) {
+void inspectInOnnxRuntime(const Model& exported, const std::string& library, const Progress& progress,
+                          Verification& result) {
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "optimised.onnx");
     loadExport([&] {
         concerning(exported.path,
                    [&] { return ort::Session(exported.path, {library, scratch.path(), isLargeToOptimise(exported)}); });
     });
+    progress.stopIfCancelled();
     const ModelPtr optimised = loadModel(scratch.path());
     result.kernels = kernelsUsed(exported, *optimised);
     const IdVector<TensorId, bool> isShape = shapeTensors(*optimised);
@@ -89,7 +91,9 @@ void timeLayers(const Model& source, const Feed& sourceFeed, const Model& export
     };
     progress.report("Timing the layers", 0, 0);
     const LayerTimes before = profileOf(source, sourceFeed).ownTimes(source);
+    progress.stopIfCancelled();
     const Profile profile = profileOf(exported, feed);
+    progress.stopIfCancelled();
     result.timeByOperator = timeByOperator(profile.kernels);
     result.times = profile.timesFor(source, engine);
     result.layers = timeRows(source, before, result.times);
@@ -200,9 +204,11 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     current.read = [&](size_t) { return feed; };
     const auto feedForExport = samplesFor(model, *source, current).read;
     progress.report(formatted("Loading in {}", titleOf(runtime.kind)), 0, 0);
-    if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, result);
+    if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, progress, result);
 
     Evaluator evaluator(*source, judging);
+    UserScorer userScorer(judging.metric, source, samples, judging.isTestSet);
+    UserScorer::Answers answers;
     const auto scoreWith = [&](std::string_view stage, size_t runs, Score& score, const auto& runSource,
                                const auto& runExport) {
         for (size_t index = 0; index < runs; ++index) {
@@ -212,14 +218,18 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
             const std::vector<Tensor> got = runExport(feedForExport(0));
             if (index >= samples.count) continue;  // the extra runs are only for timing
             scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
-            if (&score == &result.deployed) evaluator.add(index, feed, expected, got);
+            if (&score != &result.deployed) continue;
+            evaluator.add(index, feed, expected, got);
+            if (judging.metric) userScorer.add(answers, index, feed, expected, got, progress);
         }
         scorer.checkReference(score, progress);
     };
     {
         // The two models run alternately, so that a change in the machine's speed affects both alike.
         std::optional<RuntimeSession> after;
+        progress.stopIfCancelled();
         loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
+        progress.stopIfCancelled();
         RuntimeSession before(*source, source->path, source->outputs(), runtime);
         scoreWith(
             formatted("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
@@ -230,7 +240,8 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     }
     feed = samples.read(0);
     timeLayers(*source, feed, *model, feedForExport(0), runtime, engine, progress, result);
-    result.evaluation = evaluator.result(progress);
+    if (judging.metric) userScorer.finish(answers, true, result.deployed, progress);
+    result.evaluation = evaluator.result(result.deployed, progress);
     Session before(*source, engine);
     Session after(*model, engine, {.outputs = outputs});
     scoreWith(

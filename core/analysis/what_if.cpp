@@ -27,6 +27,13 @@ WhatIf::WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache 
         vocabulary_ = roles.vocabulary;
 }
 
+WhatIf& WhatIf::judgeBy(const std::shared_ptr<UserMetric>& metric, bool isTestSet) {
+    metric_ = metric;
+    if (metric && (!userScorer_ || userScorer_->metric() != metric))
+        userScorer_.emplace(metric, source_, samples_, isTestSet);
+    return *this;
+}
+
 Feed WhatIf::feedAt(size_t index) {
     Feed feed(source_->inputs().size());
     for (size_t i = 0; i < feed.size(); ++i) feed[i] = cache_.find({index, i});
@@ -53,6 +60,7 @@ Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options
     const Scorer scorer(*source_, plan.recipe.outputs);
     Session session(plan.model, engine_);
     Score score;
+    UserScorer::Answers answers;
     for (const size_t index : feeds) {
         progress.report("Measuring", score.feeds(), feeds.size());
         const Feed feed = feedAt(index);
@@ -60,11 +68,13 @@ Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options
             const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
             const std::vector<Tensor> got = run(session, index, feed, options.remembers, progress);
             scorer.add(score, index, feed, expected, got, samples_.labelsAt(index));
+            if (metric_ && userScorer_) userScorer_->add(answers, index, feed, expected, got, progress);
             if (options.observe) options.observe(index, feed, expected, got);
         });
         if (options.partial) options.partial(score);
     }
     scorer.checkReference(score, progress);
+    if (metric_ && userScorer_) userScorer_->finish(answers, options.wantsInterval, score, progress);
     return score;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/metrics/score.h"
+#include "core/metrics/user_metric.h"
 #include "core/planner/planner.h"
 #include "core/samples/samples.h"
 
@@ -27,9 +27,14 @@ public:
         std::function<void(size_t index, const Feed&, const std::vector<Tensor>& expected,
                            const std::vector<Tensor>& got)>
             observe;
+        bool wantsInterval = false;  // as in UserScorer::finish()
     };
 
     WhatIf(ModelPtr source, Samples samples, Engine engine, ActivationCache cache = ActivationCache());
+
+    /// Makes every later score hold this metric too, or none if it is null.
+    WhatIf& judgeBy(const std::shared_ptr<UserMetric>& metric, bool isTestSet);
+    const std::shared_ptr<UserMetric>& metric() const { return metric_; }
 
     Score score(const Plan& plan, const Feeds& feeds, const Options& options, const Progress& progress = {});
     Score score(const Plan& plan, const Feeds& feeds, const Progress& progress = {}) {
@@ -53,7 +58,9 @@ private:
     Engine engine_;
     ActivationCache cache_;
     Session baseline_;
-    int64_t vocabulary_ = 0;  // see CacheOptions::vocabulary
+    std::shared_ptr<UserMetric> metric_;
+    std::optional<UserScorer> userScorer_;  // of the latest metric, which keeps its answers for FP32
+    int64_t vocabulary_ = 0;                // see CacheOptions::vocabulary
     // The feeds whose intermediate activations are cached, and the bytes that their first runs offered to the cache.
     // Only the first feeds that fit are admitted. Otherwise each pass over the feeds would evict from the LRU cache
     // what the next pass needs.

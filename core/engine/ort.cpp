@@ -17,7 +17,7 @@ using ValuePtr = std::shared_ptr<OrtValue>;
 namespace {
 
 // Official builds of ONNX Runtime send telemetry and store a device identifier. Only this variable stops all of that;
-// `DisableTelemetryEvents` comes too late for the first event. It is set before `main`, while there is one thread.
+// `DisableTelemetryEvents` comes too late for the first event. It is set as the program or the Python module loads.
 const bool kIsTelemetryOff = setEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
 
 /// Returns the library named by QUANTLENS_ONNXRUNTIME, or else the bundled one. A build that bundles none uses the

@@ -14,13 +14,14 @@ constexpr double kZ = 1.959964;
 
 struct Style {
     std::string_view name, title, unit;
-    int decimals;  // negative for three significant digits
+    int decimals;  // negative for a number of significant digits
 };
 
-constexpr std::array<Style, 11> kStyles{{{"top1", "top-1 accuracy", "%", 2},
+constexpr std::array<Style, 12> kStyles{{{"custom", "your metric", "", -4},
+                                         {"top1", "top-1 accuracy", "%", 2},
                                          {"top5", "top-5 accuracy", "%", 2},
                                          {"agreement", "agreement with FP32", "%", 2},
-                                         {"kl", "KL divergence", "", -1},
+                                         {"kl", "KL divergence", "", -3},
                                          {"perplexity", "perplexity", "", 2},
                                          {"cosine", "cosine", "", 5},
                                          {"iou", "mask IoU", "%", 2},
@@ -48,7 +49,7 @@ std::string Estimate::title() const { return std::string(styleOf(*this).title); 
 std::string Estimate::figureText(double figure) const {
     const Style& style = styleOf(*this);
     return !std::isfinite(figure) ? "broken"
-           : style.decimals < 0   ? formatted("{:.3g}", figure)
+           : style.decimals < 0   ? formatted("{:.{}g}", figure, -style.decimals)
                                   : formatted("{:.{}f}{}", figure, style.decimals, style.unit);
 }
 
@@ -61,6 +62,11 @@ std::string Estimate::differenceText() const {
     return signedText(value - reference) +
            (interval ? formatted(" ({} to {})", signedText(interval->low), signedText(interval->high))
                      : " (too few samples)");
+}
+
+Interval intervalAround(double difference, double variance, double count, double outlier) {
+    const double margin = marginTowards(outlier, variance, count);
+    return {difference - margin, difference + margin};
 }
 
 void PairedMean::add(size_t group, double reference, double value, double parts) {

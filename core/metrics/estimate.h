@@ -32,6 +32,10 @@ private:
 /// nothing about how large the error can get.
 constexpr size_t kLeastForInterval = 8;
 
+/// Returns PairedMean's interval for the mean `difference` of `count` samples with this variance, where an unseen
+/// outlier may lie at the distance `outlier` on either side.
+Interval intervalAround(double difference, double variance, double count, double outlier);
+
 /// Estimates the mean of a quantity in two runs, with a confidence interval of the difference. The mean is taken over
 /// parts, such as tokens, that come in groups, such as sentences. Only the groups are assumed to be independent.
 ///

@@ -47,6 +47,10 @@ void addClasses(Score& score, const Tensor& expected, const Tensor& got, const L
 
 }  // namespace
 
+Rank::Rank(const std::optional<Estimate>& custom, double quality) : decibels(quality) {
+    if (custom) change = std::isnan(custom->value) ? -HUGE_VAL : std::min(custom->value - custom->reference, 0.0);
+}
+
 std::optional<size_t> Score::worstOutput() const {
     std::optional<size_t> worst;
     for (size_t i = 0; i < outputs.size(); ++i)
@@ -108,18 +112,21 @@ std::vector<std::string> scoreFigures(const Score& score) {
         return share == 1 ? "100%" : formatted("{:.1f}", std::min(100 * share, 99.9)) + "%";
     };
     std::vector<std::string> figures;
+    if (const std::optional<Estimate>& custom = score.custom)
+        figures.push_back(formatted("{} {} (was {})", custom->title(), custom->valueText(), custom->referenceText()));
     const Divergence& divergence = score.divergence;
     if (score.isOfTokens) {
-        figures = {leadingFigure(score), "top token agrees " + percent(score.agreement().value_or(0))};
+        figures.push_back(leadingFigure(score));
+        figures.push_back("top token agrees " + percent(score.agreement().value_or(0)));
         if (const std::optional<double> perplexity = divergence.perplexity())
             figures.push_back(
                 formatted("perplexity {:.4g} (was {:.4g})", *perplexity, divergence.referencePerplexity().value_or(0)));
         return figures;
     }
     if (const SoundDistance& sound = score.sound; sound.clips > 0) {
-        figures = {"spectrum " + decibelText(sound.spectrumSqnr()),
-                   "log-mel distance " +
-                       (std::isfinite(sound.distance()) ? formatted("{:.2f}", sound.distance()) + " dB" : "broken")};
+        figures.push_back("spectrum " + decibelText(sound.spectrumSqnr()));
+        figures.push_back("log-mel distance " +
+                          (std::isfinite(sound.distance()) ? formatted("{:.2f}", sound.distance()) + " dB" : "broken"));
         const double growth =
             static_cast<double>(sound.length - sound.referenceLength) / static_cast<double>(sound.referenceLength);
         figures.push_back(sound.ofOtherLength == 0

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/metrics/divergence.h"
+#include "core/metrics/estimate.h"
 #include "core/metrics/sound_distance.h"
 #include "core/samples/labels.h"
 #include "kernels/difference.h"
@@ -19,6 +20,19 @@ struct FeedScore {
     double decibels;                   // the output SQNR of this feed alone
     double divergence;                 // the sum of the KL divergences of the feed's rows
     std::map<size_t, Energy> outputs;  // the scored outputs, by their index among the model's
+    /// The user's metric for this feed, in the reference and in the run; absent unless it has a figure for each feed.
+    std::optional<std::pair<double, double>> custom;
+};
+
+/// Orders scores, the better one later: by how much of the user's metric is lost, and among equals by decibels. A gain
+/// over FP32 is taken for chance, and counts as no loss.
+struct Rank {
+    Rank(const std::optional<Estimate>& custom, double quality);
+
+    double change = 0;  // never above 0
+    double decibels;
+
+    auto operator<=>(const Rank&) const = default;
 };
 
 /// The differences between the outputs of a run and of its reference, pooled over feeds.
@@ -40,6 +54,7 @@ struct Score {
     std::optional<size_t> waveform;
     /// Whether the rows are a language model's tokens, which makes KL divergence the leading measure.
     bool isOfTokens = false;
+    std::optional<Estimate> custom;  // the user's metric, if there is one; merge() leaves it alone
 
     size_t feeds() const { return byFeed.size(); }
     /// Returns the index of the scored output with the lowest SQNR, or nullopt if no output was scored.

@@ -60,9 +60,7 @@ Project counterpartOf(const Project& project, const Recipe& other, const Progres
     if (!other.data.model.empty() && !std::filesystem::equivalent(other.data.model, project.model->path, missing))
         second.model = Project::open(second.recipe, {}, progress).model;
     const bool sharesFeeds = prepareAlike(project.recipe, second.recipe);
-    // A run without a file recorded only the tensors that its own recipe needs.
-    if (!sharesFeeds || second.model != project.model || (project.run && project.run->file.empty()))
-        second.run = nullptr;
+    if (!sharesFeeds || second.model != project.model) second.run = nullptr;
     const Samples own = project.calibrationSamples();
     if (sharesFeeds) {
         second.samples = std::make_shared<const Samples>(samplesFor(second.model, *project.model, own));

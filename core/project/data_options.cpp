@@ -1,7 +1,17 @@
 #include "core/project/data_options.h"
 #include "core/samples/folders.h"
+#include "core/support/code_reference.h"
 
 namespace ql {
+namespace {
+
+bool areSame(const Path& a, const Path& b) {
+    std::error_code missing;
+    return std::filesystem::equivalent(fileOf(a), fileOf(b), missing) &&
+           (!isScriptReference(a) || a.filename() == b.filename());
+}
+
+}  // namespace
 
 void DataOptions::applyTo(Recipe& recipe, const Progress& progress) const {
     DataFiles& own = recipe.data;
@@ -12,10 +22,8 @@ void DataOptions::applyTo(Recipe& recipe, const Progress& progress) const {
 
     require(files.testLabels.empty() || !files.testSamples.empty(), "--test-labels needs --test-data");
     require(files.moreSamples.empty() || !files.samples.empty(), "--more-data needs --data");
-    std::error_code missing;
-    const bool hasOwnSamples = std::filesystem::equivalent(files.samples, own.samples, missing);
-    const bool hasOwnTest =
-        files.testLabels.empty() && std::filesystem::equivalent(files.testSamples, own.testSamples, missing);
+    const bool hasOwnSamples = areSame(files.samples, own.samples);
+    const bool hasOwnTest = files.testLabels.empty() && areSame(files.testSamples, own.testSamples);
     if (!files.labels.empty() || !hasOwnSamples) {
         const bool keepsColumn = files.labels.empty() && (hasOwnTest || (files.samples.empty() && own.labels.empty()));
         if (!keepsColumn) own.labelColumn.clear();

@@ -157,11 +157,13 @@ private:
                 Session(model_, project_.engine.forOnePass(feed)).run(feed, {}, progress_);
             Evaluator evaluator(model_, {*project_.samples, project_.recipe.outputs, measure});
             evaluator.add(0, feed, outputs, outputs);
-            const Evaluation found = evaluator.result(progress_);
+            const Evaluation found = evaluator.result({}, progress_);
             measure = found.measure;
             method = found.method;
         }
         add("measure", task_.measure != Measure::Auto, nameIn(kMeasureNames, measure), "--metric", method);
+        if (!task_.userMetric.empty())
+            add("your metric", true, fileNameOf(task_.userMetric), "--metric FILE.py:NAME", "");
         if (measure == Measure::Boxes || task_.boxes != BoxForm::Auto)
             add("boxes", task_.boxes != BoxForm::Auto, nameIn(kBoxFormNames, task_.boxes), "--boxes", method);
     }

@@ -44,6 +44,14 @@ void Experiments::forgetAccuracy() {
     });
 }
 
+void Experiments::forgetUserMetric() {
+    change([](History& history) {
+        for (Attempt& attempt : history.attempts)
+            for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
+                if (*quality) (*quality)->custom.reset();
+    });
+}
+
 void Experiments::forgetUnseen() {
     change([](History& history) { std::ranges::for_each(history.attempts, &Attempt::forgetUnseen); });
 }

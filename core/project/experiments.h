@@ -25,6 +25,8 @@ public:
     void rename(size_t attempt, const std::string& name);
     /// For when the labels have changed.
     void forgetAccuracy();
+    /// For when that metric is replaced.
+    void forgetUserMetric();
     /// For when the test set has changed.
     void forgetUnseen();
 

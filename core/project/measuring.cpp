@@ -2,6 +2,7 @@
 #include "core/planner/planner.h"
 #include "core/project/project.h"
 #include "core/quant/recipe/rules.h"
+#include "core/user_code/user_code.h"
 
 namespace ql {
 namespace {
@@ -14,32 +15,53 @@ RunModel runnerInOnnxRuntime(const Plan& plan) {
 
 }  // namespace
 
-WhatIf& Project::whatIf() const {
+WhatIf& Project::whatIf(const std::shared_ptr<UserMetric>& metric) const {
     std::optional<WhatIf>& cached = *whatIf_;
-    return cached ? *cached : cached.emplace(model, calibrationSamples(), engine);
+    return (cached ? *cached : cached.emplace(model, calibrationSamples(), engine)).judgeBy(metric, false);
 }
 
-Judging Project::judging() const {
-    if (!testSet) return {calibrationSamples(), recipe.outputs, recipe.task.measure};
-    return {*testSet, recipe.outputs, recipe.task.measure, true,
-            samples ? std::optional(calibrationSamples()) : std::nullopt};
+WhatIf& Project::whatIfToSearch(const Progress& progress) const {
+    const std::shared_ptr<UserMetric> metric = userMetric(progress);
+    if (metric && testSet && !metric->tellsSetsApart)
+        invalid(
+            "{} would judge both the samples and the test set, whose indices both count from 0. Give it a parameter "
+            "named `test`, which says which set a feed is from, or leave out the test set",
+            metric->title);
+    return whatIf(metric);
+}
+
+std::shared_ptr<UserMetric> Project::userMetric(const Progress& progress) const {
+    const Path& reference = recipe.task.userMetric;
+    if (reference.empty()) return nullptr;
+    require(code != nullptr, "{}: Python code is run only after you have confirmed it", reference);
+    return code->metricFor(reference, progress);
+}
+
+Judging Project::judging(const Progress& progress) const {
+    Judging made{testSet ? *testSet : calibrationSamples(), recipe.outputs, recipe.task.measure, testSet != nullptr};
+    if (testSet && samples) made.calibration = calibrationSamples();
+    made.metric = userMetric(progress);
+    return made;
 }
 
 Judged Project::evaluate(const Plan& plan, const Progress& progress) const {
-    auto [score, evaluation] = ql::evaluate(plan, judging(), engine, progress);
+    auto [score, evaluation] = ql::evaluate(plan, judging(progress), engine, progress);
     return {std::move(score), std::move(evaluation)};
 }
 
 std::pair<Score, std::optional<Evaluation>> Project::measure(const Plan& plan,
                                                              const std::function<void(const Score&)>& partial,
                                                              const Progress& progress) const {
-    WhatIf::Options options{partial, plan.changesAnything()};
-    const Feeds feeds = firstFeeds(whatIf().samples().count);
-    if (testSet) return {whatIf().score(plan, feeds, options, progress), std::nullopt};
-    Evaluator evaluator(*model, judging());
+    std::shared_ptr<UserMetric> metric = userMetric(progress);
+    if (metric && testSet && !metric->tellsSetsApart) metric = nullptr;  // it is for the test set
+    WhatIf& scorer = whatIf(metric);
+    WhatIf::Options options{.partial = partial, .remembers = plan.changesAnything(), .wantsInterval = !testSet};
+    const Feeds feeds = firstFeeds(scorer.samples().count);
+    if (testSet) return {scorer.score(plan, feeds, options, progress), std::nullopt};
+    Evaluator evaluator(*model, judging(progress));
     options.observe = std::bind_front(&Evaluator::add, &evaluator);
-    Score score = whatIf().score(plan, feeds, options, progress);
-    return {std::move(score), evaluator.result(progress)};
+    const Score score = scorer.score(plan, feeds, options, progress);
+    return {score, evaluator.result(score, progress)};
 }
 
 Score Project::measureFirstFeed(const Plan& plan, const Progress& progress) const {
@@ -66,10 +88,11 @@ void Project::measureRemedies(const std::vector<Finding>& findings,
 
 Sensitivity Project::sensitivity(Precision precision, bool isQuick,
                                  const std::function<void(const Sensitivity&)>& partial, const Progress& progress) {
+    WhatIf& scorer = whatIfToSearch(progress);
     calibrate(calibrationRecipe(recipe, {.allowed = {precision}}), false, progress);
-    const Feeds all = firstFeeds(whatIf().samples().count);
-    Sensitivity ranking = rankSensitivity(whatIf(), recipe, *planner(), precision,
-                                          isQuick ? feedsToRankOn(whatIf(), records(), all) : all, partial, progress);
+    const Feeds all = firstFeeds(scorer.samples().count);
+    Sensitivity ranking = rankSensitivity(scorer, recipe, *planner(), precision,
+                                          isQuick ? feedsToRankOn(scorer, records(), all) : all, partial, progress);
     if (ranking.ranked.empty())
         fail(ErrorKind::Unmet, "no node of this model can be quantized to {}", nameOf(precision));
     if (samples->isRandom) progress.warn("the ranking rests on random noise, which says little about real inputs");
@@ -77,11 +100,15 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
 }
 
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
-    require(options.goal.kind != Goal::Kind::Drop || samples->labelsOf, "--max-drop needs --labels");
+    WhatIf& scorer = whatIfToSearch(progress);
+    if (options.goal.kind == Goal::Kind::Drop) {
+        options.goal.isOfUserMetric = scorer.metric() != nullptr;
+        require(options.goal.isOfUserMetric || samples->labelsOf, "--max-drop needs --labels, or your own --metric");
+    }
     calibrate(calibrationRecipe(recipe, options), true, progress);
-    if (testSet) options.test = judging();
+    if (testSet) options.test = judging(progress);
     Tuning tuning =
-        ql::tune(whatIf(), recipe, *planner(), run ? run->withoutHoldout.get() : nullptr, options, partial, progress);
+        ql::tune(scorer, recipe, *planner(), run ? run->withoutHoldout.get() : nullptr, options, partial, progress);
     if (tuning.options.cost == Cost::Time && tuning.best && tuning.best->cost > 1)
         progress.warn("its conversions are estimated to make this recipe slower than FP32; --cost measured times it");
     return tuning;
@@ -102,10 +129,11 @@ History Project::explore(ExploreOptions options, const AttemptObserver& observe,
     for (const Precision precision : options.allowed)
         if (const std::string reason = whyUnavailable(*model, recipe, {}, precision); !reason.empty())
             invalid("{}", reason);
+    WhatIf& scorer = whatIfToSearch(progress);
     calibrate(calibrationRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
-    if (testSet) options.test = judging();
+    if (testSet) options.test = judging(progress);
     if (samples->isRandom) progress.warn("the figures rest on random noise, which says little about real inputs");
-    return ql::explore(whatIf(), recipe, *planner(), run->withoutHoldout.get(), options, observe, progress);
+    return ql::explore(scorer, recipe, *planner(), run->withoutHoldout.get(), options, observe, progress);
 }
 
 Attempt Project::attemptOf(const Plan& plan) const {
@@ -130,7 +158,7 @@ Generated Project::generate(const std::string& prompt, int64_t tokens, bool inOn
 }
 
 Verification Project::verify(const Path& exported, const RuntimeChoice& runtime, const Progress& progress) const {
-    return ql::verify(model, exported, judging(), engine, runtime, progress);
+    return ql::verify(model, exported, judging(progress), engine, runtime, progress);
 }
 
 }  // namespace ql

@@ -19,7 +19,7 @@ Opened openCapture(const Path& file, const std::shared_ptr<const OpenModel>& kno
     if (bare.isQuantized()) opened.recipe = Recipe().withFilesOf(opened.recipe);
     opened.recipe.data.model = open.hasWeights ? open.model->path : Path(bare.header().model);
     opened.recipe.setSamples(opened.recipe.optionsFor({}));
-    opened.recipe.data.testSamples = opened.recipe.data.testLabels = "";
+    opened.recipe.data.testSamples = opened.recipe.data.testLabels = opened.recipe.task.userMetric = "";
     opened.run = RunResult::of(CaptureReader(file, open.runnable()), open.model, engine);
     if (!open.hasWeights)
         opened.warnings.push_back(

@@ -5,6 +5,7 @@
 #include "core/model/summary.h"
 #include "core/planner/planner.h"
 #include "core/project/project.h"
+#include "core/quant/decide/calibrated_tensors.h"
 #include "core/quant/statistics/work.h"
 #include "kernels/device/device.h"
 
@@ -49,7 +50,7 @@ void Project::record(const Path& scratchFile, const Progress& progress) {
 }
 
 void Project::calibrate(const Recipe& served, bool holdsOut, const Progress& progress) {
-    if (records() != nullptr) return;
+    if (records() != nullptr && !run->scope) return;
     requireWeights(*this);
     if (!rangesFile.empty()) {
         run = RunResult::of({.records = readRecords(rangesFile, model), .file = rangesFile}, model, engine);
@@ -57,7 +58,10 @@ void Project::calibrate(const Recipe& served, bool holdsOut, const Progress& pro
     }
     if (!served.quantizesAnything()) return;
     if (samples) {
-        run = RunResult::of(calibrationRun(model, served, *samples, holdsOut, engine, progress), model, engine);
+        const std::vector<TensorId> tensors = tensorsToCalibrate(*model, served);
+        const RunResult::Scope scope{{tensors.begin(), tensors.end()}, holdsOut};
+        if (run && run->scope && run->scope->covers(scope)) return;
+        run = RunResult::of(calibrationRun(model, served, *samples, holdsOut, engine, progress), model, engine, scope);
         return;
     }
     for (const Precision precision : {Precision::Int8, Precision::Fp8, Precision::W8A16})

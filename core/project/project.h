@@ -1,4 +1,4 @@
-// The one interface through which the command line and the window get their work done.
+// The one interface through which the command line, the window and Python get their work done.
 #pragma once
 
 #include "core/analysis/explore.h"
@@ -8,6 +8,8 @@
 #include "core/project/run_result.h"
 
 namespace ql {
+
+class UserCode;
 
 /// How samples are grouped into feeds. A recipe does not store these settings.
 struct FeedSettings {
@@ -32,10 +34,14 @@ class Project {
 public:
     // Opening, in project.cpp.
 
-    /// Loads the model that the recipe names. It opens no samples.
-    static Project open(Recipe recipe, Engine engine, const Progress& progress);
+    /// Loads the model that the recipe names. It opens no samples. If `earlier` has loaded the same model and its file
+    /// has not changed since, that model is shared.
+    static Project open(Recipe recipe, Engine engine, const Progress& progress, const Project* earlier = nullptr);
     /// Opens the samples, and stores them in the recipe together with the settings that were found for them.
     void openSamples(const SampleOptions& options, const Progress& progress);
+    /// Like openSamples(). But if `earlier` got its samples from this function, with the same model and options, and
+    /// they have not changed since, they are shared, together with what it has learned by running them.
+    void resumeSamples(const SampleOptions& options, const Project* earlier, const Progress& progress);
     /// Opens the recipe's test set, or closes it if the recipe names none.
     void openTestSet(const Progress& progress);
     /// Refuses a typed rule that matches no node, and warns of any other such rule.
@@ -61,7 +67,9 @@ public:
     // Measuring and searching, in measuring.cpp.
 
     /// On the test set if there is one, and else on the samples.
-    Judging judging() const;
+    Judging judging(const Progress& progress) const;
+    /// Null unless the recipe names the user's own metric.
+    std::shared_ptr<UserMetric> userMetric(const Progress& progress) const;
     Judged evaluate(const Plan& plan, const Progress& progress) const;
     /// Scores the plan on the samples, reusing activations that earlier calls have cached. `partial` sees the score
     /// after each feed. The task's metric is computed too if there is no test set to compute it on.
@@ -105,7 +113,13 @@ public:
     void exportRanges(const Path& path, const Progress& progress);
     /// Copies the capture of `run`, with the values of at most `keep` feeds.
     void saveCapture(const Path& path, size_t keep, const Progress& progress) const;
+
+    // Saving the recipe, in saving.cpp.
+
     void saveRecipe(const Path& path, const History& history = {}) const;
+    /// Fills a new folder with a recipe.json that another process can open, and with a copy of whatever it names that
+    /// is not in a lasting file.
+    void writeStandalone(const Path& folder, const Progress& progress) const;
     /// Finds a name that a recipe in this folder could not hold.
     void checkRecipeCanBeSaved(const Path& folder) const;
 
@@ -126,6 +140,10 @@ public:
     std::shared_ptr<const Samples> samples, testSet;  // each may be null
     std::shared_ptr<const RunResult> run;             // null until the model has been calibrated
 
+    std::shared_ptr<UserCode> code;  // runs the code references among the samples and the metric; may be null
+    /// A folder of files that stand in for objects in memory, such as a model. A saved recipe does not name them.
+    Path scratchFolder;
+
     Path rangesFile;                      // a capture to calibrate from, in place of the samples
     Path recipeFile, preprocessorFile;    // that the recipe was read from, if they must not be written over
     std::vector<std::string> typedRules;  // the recipe's last rules as the user has just typed them
@@ -136,8 +154,23 @@ private:
     /// The sizes of symbolic dimensions, from the feed settings and else from the recipe.
     std::map<std::string, int64_t> inputSizes() const;
     std::shared_ptr<Planner> planner() const;
-    WhatIf& whatIf() const;
+    /// Its scores hold `metric` too, unless that is null.
+    WhatIf& whatIf(const std::shared_ptr<UserMetric>& metric = nullptr) const;
+    /// The same with the user's metric, for a search. It refuses a metric that would confuse the two sets of samples.
+    WhatIf& whatIfToSearch(const Progress& progress) const;
+    SampleOptions withFeeding(SampleOptions options) const;
+    void adoptSamples(std::shared_ptr<const Samples> opened, const SampleOptions& options);
+    Recipe recipeToSave() const;
 
+    /// What resumeSamples() opened the samples from.
+    struct SampleOrigin {
+        SampleOptions options;
+        Key contents;
+        std::vector<std::string> warnings;
+    };
+
+    Key modelStamp_;
+    std::shared_ptr<const SampleOrigin> sampleOrigin_;
     std::shared_ptr<std::optional<WhatIf>> whatIf_ = std::make_shared<std::optional<WhatIf>>();
 };
 

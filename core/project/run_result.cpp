@@ -4,8 +4,10 @@
 
 namespace ql {
 
-std::shared_ptr<const RunResult> RunResult::of(Capture made, const ModelPtr& model, const Engine& engine) {
+std::shared_ptr<const RunResult> RunResult::of(Capture made, const ModelPtr& model, const Engine& engine,
+                                               std::optional<Scope> scope) {
     RunResult run{.records = std::make_shared<const Records>(std::move(made.records)),
+                  .scope = std::move(scope),
                   .file = made.file,
                   .onCpu = std::move(made.onCpu),
                   .milliseconds = std::move(made.nodeMilliseconds)};

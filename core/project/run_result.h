@@ -9,7 +9,18 @@ class Planner;
 
 /// What one run of the model over samples has shown, or what a capture file holds of such a run.
 struct RunResult {
-    static std::shared_ptr<const RunResult> of(Capture made, const ModelPtr& model, const Engine& engine);
+    /// What a run that calibrated for one recipe was asked to record.
+    struct Scope {
+        bool covers(const Scope& other) const {
+            return (holdsOut || !other.holdsOut) && std::ranges::includes(tensors, other.tensors);
+        }
+
+        std::set<TensorId> tensors;
+        bool holdsOut = false;
+    };
+
+    static std::shared_ptr<const RunResult> of(Capture made, const ModelPtr& model, const Engine& engine,
+                                               std::optional<Scope> scope = {});
     static std::shared_ptr<const RunResult> of(const CaptureReader& reader, const ModelPtr& model,
                                                const Engine& engine);
 
@@ -17,6 +28,7 @@ struct RunResult {
     const Records* calibration() const { return isQuantized ? nullptr : records.get(); }
 
     std::shared_ptr<const Records> records;
+    std::optional<Scope> scope;             // absent if the run serves every recipe
     bool isQuantized = false;               // the capture was made under a recipe, so it shows quantized values
     Path file;                              // the capture; empty if there is none
     std::vector<uint64_t> keptFeeds;        // the feeds whose values are in that file

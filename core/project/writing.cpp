@@ -1,4 +1,3 @@
-#include "core/analysis/attempts_file.h"
 #include "core/capture/merge.h"
 #include "core/deploy/range_files.h"
 #include "core/project/feed_folder.h"
@@ -9,13 +8,6 @@
 
 namespace ql {
 namespace {
-
-/// As it is saved, so that it finds its files from any working folder.
-Recipe withAbsolutePaths(Recipe recipe) {
-    for (const auto& [key, path] : recipe.paths())
-        if (std::filesystem::exists(*path)) *path = std::filesystem::absolute(*path);
-    return recipe;
-}
 
 void checkOutputsDiffer(const std::vector<Path>& outputs) {
     std::set<Path> seen;
@@ -94,12 +86,15 @@ Exported Project::exportTo(const Path& path, const ExportOptions& options, const
     // The files of ranges list every tensor, and a conversion to 16 bits is calibrated on them all.
     if (outputs.size() > 1) calibrate({Precision::Fp16}, false, progress);
 
+    // The user's metric is loaded first, so that a fault in it shows before the long work.
+    if (options.measures || (testSet && options.tests)) userMetric(progress);
     Exported result{plan(progress), path};
     const Plan& made = result.planned.plan;
     result.findings = findingsOf(made, records());
     if (options.measures && samples) {
         Project withoutTestSet = *this;
         withoutTestSet.testSet = nullptr;
+        if (testSet) withoutTestSet.recipe.task.userMetric.clear();  // it judges the test set
         result.onSamples = withoutTestSet.evaluate(made, progress);
     }
     if (testSet && options.tests) result.onTestSet = evaluate(made, progress);
@@ -126,12 +121,5 @@ void Project::saveCapture(const Path& path, size_t keep, const Progress& progres
     if (keep >= run->keptFeeds.size()) return copyFile(run->file, path);
     mergeCaptures({run->file}, path, {progress.cancelled, progress.advanced}, keep);
 }
-
-void Project::saveRecipe(const Path& path, const History& history) const {
-    checkOutput(path);
-    ql::saveRecipe(withAbsolutePaths(recipe), history, path);
-}
-
-void Project::checkRecipeCanBeSaved(const Path& folder) const { recipeText(withAbsolutePaths(recipe), folder); }
 
 }  // namespace ql

@@ -3,7 +3,9 @@
 #include "core/model/onnx_file.h"
 #include "core/samples/fit.h"
 #include "core/samples/folders.h"
+#include "core/samples/given_arrays.h"
 #include "core/samples/npz.h"
+#include "core/support/code_reference.h"
 #include "core/task/side_files.h"
 
 namespace ql {
@@ -38,11 +40,31 @@ StackedArray stackOf(const Value& input, const Array& array, int64_t batch, cons
     return {array, fixed, false, batchCount(length, fixed, true, progress)};
 }
 
-Samples stackedSamples(const Model& model, const Path& path, int64_t batch, const Progress& progress) {
+/// Returns the readable arrays that no input takes.
+std::vector<Array> extrasAmong(const Model& model, std::vector<Array> arrays) {
+    for (const std::optional<Array>& taken : arraysForInputs(model, arrays))
+        if (taken) std::erase_if(arrays, [&](const Array& array) { return array.name == taken->name; });
+    std::erase_if(arrays, [](const Array& array) { return !array.problem.empty(); });
+    return arrays;
+}
+
+/// Returns one feed's part of each extra array that has as many rows as the stacked input `like`.
+std::vector<Array> partsOfExtras(const std::vector<Array>& extras, StackedArray like, int64_t index) {
+    const int64_t rows = like.rows > 0 ? like.array.shape[0] : -1;
+    std::vector<Array> parts;
+    for (const Array& extra : extras) {
+        like.array = extra;
+        if (!extra.shape.empty() && extra.shape[0] == rows) parts.push_back(arrayOf(extra.name, like.read(index)));
+    }
+    return parts;
+}
+
+Samples stackedSamples(const Model& model, const Path& path, const std::vector<Array>& arrays, int64_t batch,
+                       const Progress& progress) {
     const std::vector<TensorId> inputs = model.inputs();
     std::vector<StackedArray> stacks;
     std::optional<int64_t> count;
-    for (const std::optional<Array>& found : arraysForInputs(model, openArrays(path))) {
+    for (const std::optional<Array>& found : arraysForInputs(model, arrays)) {
         const Array array = found.value_or(Array());
         const StackedArray& stack = stacks.emplace_back(stackOf(model[inputs[stacks.size()]], array, batch, progress));
         if (stack.rows == 0) continue;
@@ -60,23 +82,42 @@ Samples stackedSamples(const Model& model, const Path& path, int64_t batch, cons
     const auto rowsLeft = [](const StackedArray& stack) {
         return stack.rows > 0 ? std::max<int64_t>(stack.array.shape[0] - stack.feeds * stack.rows, 0) : 0;
     };
+    const auto first = std::ranges::find_if(stacks, &StackedArray::rows);
+    const auto extrasOf = [extras = extrasAmong(model, arrays), like = first != stacks.end() ? *first : StackedArray()](
+                              size_t index) { return partsOfExtras(extras, like, static_cast<int64_t>(index)); };
     return {.count = static_cast<size_t>(count.value_or(1)),
             .read = read,
             .describe = [path](size_t index) { return formatted("{}[{}]", path, index); },
-            .files = FileList::of(path.string()),
-            .droppedRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0]))};
+            .files = FileList::of(fileOf(path).string()),
+            .droppedRows = static_cast<size_t>(stacks.empty() ? 0 : rowsLeft(stacks[0])),
+            .extrasOf = extrasOf};
+}
+
+Feed feedOf(const Model& model, const std::vector<Array>& arrays) {
+    Feed feed;
+    for (const std::optional<Array>& array : arraysForInputs(model, arrays))
+        feed.push_back(array ? array->whole() : Tensor());
+    return feed;
 }
 
 Feed readFeedFile(const Model& model, const Path& path) {
+    if (!std::filesystem::is_directory(path)) return feedOf(model, openArrays(path));
     Feed feed;
-    if (std::filesystem::is_directory(path)) {
-        while (feed.size() < model.inputs().size())
-            feed.push_back(loadTensor(path / formatted("input_{}.pb", feed.size())));
-    } else {
-        for (const std::optional<Array>& array : arraysForInputs(model, openArrays(path)))
-            feed.push_back(array ? array->whole() : Tensor());
-    }
+    while (feed.size() < model.inputs().size())
+        feed.push_back(loadTensor(path / formatted("input_{}.pb", feed.size())));
     return feed;
+}
+
+Samples givenSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
+    const Path& source = options.source;
+    require(options.supplier != nullptr, "Python code cannot give the samples here");
+    const GivenArrays given = options.supplier->arraysFor(source, options.feedsNeeded(), progress);
+    if (!given.stacked.empty()) return stackedSamples(*model, source, given.stacked, options.batch, progress);
+    return {.count = given.feeds,
+            .read = [model, of = given.arraysOf](size_t index) { return feedOf(*model, of(index)); },
+            .describe = [source](size_t index) { return formatted("{}[{}]", source, index); },
+            .files = FileList::of(fileOf(source).string()),
+            .extrasOf = [model, of = given.arraysOf](size_t index) { return extrasAmong(*model, of(index)); }};
 }
 
 }  // namespace
@@ -86,18 +127,45 @@ size_t rowsOf(const Feed& feed) {
 }
 
 Samples arraySamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
+    if (isCodeReference(options.source)) return givenSamples(model, options, progress);
     if (std::error_code ignored; !std::filesystem::is_directory(options.source, ignored)) {
         fileSize(options.source);  // throws if the file is missing, which is the likelier fault
+        require(extensionOf(options.source) != ".py", "name the samples in it, as in {}:feeds",
+                fileNameOf(options.source));
         require(holdsArrays(options.source),
                 "samples must be arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of "
                 ".npz files, pictures or clips, or `random`");
-        return stackedSamples(*model, options.source, options.batch, progress);
+        return stackedSamples(*model, options.source, openArrays(options.source), options.batch, progress);
     }
     const FileList paths = feedFilesIn(options.source);
     require(!paths.empty(),
             "the folder holds no .npz or .npy file, no test_data_set_N folder, no picture and no sound file");
-    return {paths.size(), [model, paths](size_t index) { return readFeedFile(*model, paths[index]); },
-            [paths](size_t index) { return paths[index]; }, false, paths};
+    return {.count = paths.size(),
+            .read = [model, paths](size_t index) { return readFeedFile(*model, paths[index]); },
+            .describe = [paths](size_t index) { return paths[index]; },
+            .files = paths,
+            .extrasOf =
+                [model, paths](size_t index) {
+                    const Path path = paths[index];
+                    return holdsArrays(path) ? extrasAmong(*model, openArrays(path)) : std::vector<Array>();
+                }};
+}
+
+bool addLabelsFromFeeds(Samples& samples, const std::string& column) {
+    const std::string unnamed = formatted("arr_{}", numberIn<int64_t>(column).value_or(0) - 1);
+    const auto find = [=, extrasOf = samples.extrasOf](size_t index) -> std::optional<Array> {
+        for (Array& array : extrasOf(index))
+            if (array.name == column || array.name == unnamed) return std::move(array);
+        return std::nullopt;
+    };
+    if (!samples.extrasOf || !find(0)) return false;
+    samples.labelsOf = [=](size_t index) {
+        const std::optional<Array> array = find(index);
+        if (!array) invalid("the feed has no array '{}' for its labels", column);
+        const Tensor values = array->whole();
+        return labelsOfTensor(values.rank() > 0 ? values : values.reshaped({1}));
+    };
+    return true;
 }
 
 void addLabels(const Model& model, Samples& samples, const SampleOptions& options, const Progress& progress) {

@@ -47,7 +47,9 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
             for (const Array& array : arrays)
                 names.push_back(array.name.empty() ? "one unnamed array" : formatted("'{}'", array.name));
             invalid(
-                "no array is named after input '{}' ({}); the file has {}. Save a .npz with one array for each input",
+                "no array is named after input '{}' ({}); the samples have {}. Give one named array for each input, in "
+                "a "
+                ".npz or a dict",
                 model[input].name, model[input].type.describe(), joinText(names));
         }
         require(found->problem.empty(), "the array for input '{}' cannot be used: {}", model[input].name,

@@ -43,13 +43,7 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
                                             : std::ranges::find_if(arrays, isLabelColumnName, &Array::name);
     require(found != arrays.end(), "no array is named '{}'", name.empty() ? "labels" : name);
     require(found->problem.empty(), "{}", found->problem);
-    Tensor values = found->whole();
-    if (values.rank() == 2 && values.dim(1) > 1) values = rankAlong(values.to(DType::Float32), 1, 1, true);  // one-hot
-    require(values.rank() > 0 && values.size() == values.dim(0),
-            "labels are one number for each sample, but the array has shape {}", values.shape());
-    std::vector<int64_t> classes;
-    for (const double value : values.values<double>()) classes.push_back(classOf(value));
-    return {classes};
+    return labelsOfTensor(found->whole());
 }
 
 /// Returns, for each file, the index of the row that names it. A row matches a trailing part of the file's path, with
@@ -191,6 +185,15 @@ bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNam
     labels = {std::move(labels.classes)};
     progress.warn("the labels are names, which take their numbers from the model's config.json or from --class-names");
     return true;
+}
+
+Labels labelsOfTensor(Tensor values) {
+    if (values.rank() == 2 && values.dim(1) > 1) values = rankAlong(values.to(DType::Float32), 1, 1, true);  // one-hot
+    require(values.rank() > 0 && values.size() == values.dim(0),
+            "labels are one number for each sample, but the array has shape {}", values.shape());
+    std::vector<int64_t> classes;
+    for (const double value : values.values<double>()) classes.push_back(classOf(value));
+    return {classes};
 }
 
 Labels readLabels(const Path& path, const std::string& column, const FileList& files,

@@ -6,6 +6,7 @@
 #include "core/samples/file_list.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
+#include "kernels/tensor.h"
 
 namespace ql {
 
@@ -31,6 +32,9 @@ Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cel
 /// Renumbers `labels` by the position of their names in `classNames`, and returns true. Letter case is ignored, and an
 /// underscore equals a space. Returns false, and changes nothing, unless every name matches exactly one class.
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress);
+
+/// Reads an array that has one class number, or one one-hot row, for each sample.
+Labels labelsOfTensor(Tensor values);
 
 /// Reads labels from a file of arrays, or from a text or CSV file. `files` lists one file for each sample, or is empty;
 /// rows that name a file are matched to it. `column` is an array's name, a column's title or its number counted from 1,

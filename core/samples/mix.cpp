@@ -19,6 +19,10 @@ Samples mixed(const Samples& first, const Samples& second, const Progress& progr
     join(both.describe, second.describe);
     join(both.labelsOf, second.labelsOf);
     join(both.show, second.show);
+    join(both.extrasOf, second.extrasOf);
+    both.numberOf = [first](size_t index) { return first.numberAt(index); };
+    join(both.numberOf,
+         std::function([second, start = first.available](size_t index) { return start + second.numberAt(index); }));
     if (first.labelsOf && !second.labelsOf)
         progress.warn(formatted("{} has no labels, so accuracy is measured only on a test set", second.source));
     return both;

@@ -25,6 +25,8 @@ constexpr auto kCodes = std::to_array<std::pair<std::string_view, DType>>({
     {"b1", DType::Bool},
 });
 
+auto codeOf(DType type) { return std::ranges::find(kCodes, type, &std::pair<std::string_view, DType>::second); }
+
 /// Returns the text that follows a key's colon in the header, which is a Python dictionary literal.
 std::string_view fieldOf(std::string_view header, std::string_view key) {
     const size_t colon = header.find(':', header.find(key));
@@ -101,21 +103,32 @@ Array openNpy(const ByteReader& read, uint64_t fileSize) {
     return array;
 }
 
-std::string npyBytes(const Tensor& tensor) {
+Array arrayOf(std::string name, Tensor values) {
+    const auto held = std::make_shared<const Tensor>(std::move(values));
+    return {std::move(name), held->type(), held->shape(), [held](int64_t first, int64_t count) {
+                Shape shape = held->shape();
+                if (shape.empty()) return *held;
+                shape[0] = count;
+                char* start = held->data() + first * sizeFrom(shape, 1) * elementSize(held->type());
+                return Tensor(held->type(), shape, std::shared_ptr<void>(held, start));
+            }};
+}
+
+Tensor forNumpy(const Tensor& tensor) {
     if (!isNumeric(tensor.type())) unsupported("{} values cannot be saved as a NumPy array", tensor.type());
-    const auto codeOf = [](DType type) {
-        return std::ranges::find(kCodes, type, &std::pair<std::string_view, DType>::second);
-    };
-    const DType type = codeOf(tensor.type()) != kCodes.end() ? tensor.type()
-                       : isFloat(tensor.type())              ? DType::Float32
-                                                             : DType::Int8;
-    std::string header = formatted("{{'descr': '<{}', 'fortran_order': False, 'shape': (", codeOf(type)->first);
+    const DType widened = isFloat(tensor.type()) ? DType::Float32 : DType::Int8;
+    return tensor.on(nullptr).plain().to(codeOf(tensor.type()) != kCodes.end() ? tensor.type() : widened);
+}
+
+std::string npyBytes(const Tensor& tensor) {
+    const Tensor values = forNumpy(tensor);
+    std::string header =
+        formatted("{{'descr': '<{}', 'fortran_order': False, 'shape': (", codeOf(values.type())->first);
     for (const int64_t size : tensor.shape()) header += formatted("{},", size);
     header += ")}";
     header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
     std::string bytes(kMagic);
     bytes += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
-    const Tensor values = tensor.plain().to(type);
     return bytes.append(header).append(values.data(), values.byteSize());
 }
 

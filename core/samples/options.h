@@ -8,8 +8,10 @@
 
 namespace ql {
 
+class ArraySupplier;
+
 struct SampleOptions {
-    Path source;                          // a file, a folder, `random` or `random:N`
+    Path source;                          // a file, a folder, `random`, `random:N`, or a code reference
     int64_t batch = 1;                    // samples per feed, if the model's batch size is dynamic
     int64_t limit = 0;                    // use only this many feeds, from the start; 0 for all
     std::map<std::string, int64_t> dims;  // sizes of symbolic dimensions, for random samples
@@ -25,6 +27,13 @@ struct SampleOptions {
     /// Allows `labelColumn` to be missing from these samples, since it may have been given for another set.
     bool mayLackLabels = false;
     Path moreSamples;  // a second source, read with the same settings and interleaved with the first
+    /// Gives the samples of a source that is a code reference.
+    std::shared_ptr<ArraySupplier> supplier;
+
+    /// How many feeds from the start of the source are needed; 0 for all. A draw, and the check of a label file, need
+    /// all.
+    size_t feedsNeeded() const { return maxSamples > 0 || !labels.empty() ? 0 : limit; }
+    bool operator==(const SampleOptions&) const = default;
 };
 
 /// Whether the source is `random` or `random:N`, which ask for generated noise and name no file.

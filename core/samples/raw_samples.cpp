@@ -99,6 +99,7 @@ Samples batchSamples(const Model& model, RawSamples raw, SampleKind kind, const 
         .sound = raw.sound,
         .provenance = raw.provenance,
         .maxTokens = raw.maxTokens};
+    if (batch == 1) samples.numberOf = [=](size_t feed) { return samplesOf(feed).front(); };
     if (labels->classes.empty()) return samples;
     samples.labelsOf = [=](size_t feed) {
         Labels some{.names = labels->names};

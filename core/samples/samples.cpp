@@ -11,12 +11,14 @@
 #include "core/samples/sound_samples.h"
 #include "core/samples/table_samples.h"
 #include "core/samples/text_samples.h"
+#include "core/support/code_reference.h"
 #include "core/task/token_feed.h"
 
 namespace ql {
 namespace {
 
 SampleKind kindOf(const Model& model, const Path& source, const Media& media) {
+    if (isCodeReference(source)) return SampleKind::Arrays;
     if (extensionOf(source) == ".txt") return SampleKind::Text;
     if (holdsTable(source)) return Roles(model).find(Role::Tokens) ? SampleKind::Text : SampleKind::Table;
     if (!media.sounds.empty() && (media.pictures.empty() || !takesPictures(model))) return SampleKind::Sound;
@@ -50,9 +52,13 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
 /// Adds labels to array samples, and draws the subset that `options.maxSamples` asks for. Whole feeds are drawn,
 /// stratified by the class of each feed's first sample.
 Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOptions& options, const Progress& progress) {
-    require(options.labelColumn.empty() || options.mayLackLabels || !options.labels.empty(),
-            "{}: --label-column needs --labels, or samples in a table", options.source);
-    if (!options.labels.empty()) concerning(options.labels, [&] { addLabels(model, samples, options, progress); });
+    if (!options.labels.empty()) {
+        concerning(options.labels, [&] { addLabels(model, samples, options, progress); });
+    } else if (!options.labelColumn.empty()) {
+        require(addLabelsFromFeeds(samples, options.labelColumn) || options.mayLackLabels,
+                "{}: --label-column needs --labels, or samples in a table, or an array '{}' among the samples",
+                options.source, options.labelColumn);
+    }
     samples.available = samples.count;
     if (options.maxSamples == 0) return samples;
     const size_t rows = rowsOf(samples.read(0));
@@ -100,7 +106,8 @@ Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
 Samples openSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     require(options.batch > 0 && options.batch <= kMaxElements, "the batch size must be positive");
     Samples samples = findSamples(model, options, progress);
-    require(samples.count > 0, "{}: there are no samples in it", options.source);
+    require(samples.count > 0, "{}: there are no samples in it{}", options.source,
+            isObjectReference(options.source) ? "; a generator can be read only once" : "");
     samples.read = [model, roles = Roles(*model), inputs = model->inputs(), read = samples.read,
                     describe = samples.describe](size_t index) {
         return concerning(describe(index), [&] {
@@ -150,6 +157,9 @@ Samples Samples::only(std::vector<size_t> feeds) const {
         if (function)
             function = [kept, all = function](size_t index, auto... more) { return all((*kept)[index], more...); };
     };
+    if (!some.numberOf) some.numberOf = std::identity();
+    renumber(some.numberOf);
+    renumber(some.extrasOf);
     renumber(some.read);
     renumber(some.describe);
     renumber(some.labelsOf);

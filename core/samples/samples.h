@@ -2,6 +2,7 @@
 
 #include "core/model/model.h"
 #include "core/samples/labels.h"
+#include "core/samples/npy.h"
 #include "core/samples/options.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
@@ -40,7 +41,13 @@ struct Samples {
     std::optional<SoundSettings> sound;
     std::optional<Provenance> provenance;  // of those settings, if they were found and not given
     int64_t maxTokens = 0;                 // the length that text is truncated to; 0 if there is no limit
+    /// A feed's number in its source, counted before any subset was drawn. Null if that is the feed's own index.
+    std::function<size_t(size_t index)> numberOf;
+    /// The arrays that came with a feed and that no input takes, such as its labels. Null unless the samples are
+    /// arrays.
+    std::function<std::vector<Array>(size_t index)> extrasOf;
 
+    size_t numberAt(size_t index) const { return numberOf ? numberOf(index) : index; }
     Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
     /// Whether the preprocessing of these pictures or clips is only a default, because nothing specified it. This needs
     /// `SampleOptions::mayGuess`, except for a sound model whose input has Whisper's shape.

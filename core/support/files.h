@@ -35,6 +35,24 @@ private:
     std::pair<int64_t, int64_t> modifiedTime_;
 };
 
+/// A file without a name, which only grows, and which disappears with this object or with the process. It is in TMPDIR,
+/// or else in /var/tmp, since /tmp is often kept in memory.
+class ScratchFile {
+public:
+    ScratchFile();
+
+    uint64_t size() const { return size_; }
+    /// Throws before the disk is full.
+    void append(std::string_view bytes);
+    /// Any thread may call this.
+    void read(uint64_t offset, uint64_t size, void* out) const;
+
+private:
+    Path folder_;
+    std::shared_ptr<const Descriptor> file_;
+    uint64_t size_ = 0, room_ = 0;
+};
+
 /// Returns the path's extension in lower case, including the dot.
 std::string extensionOf(const Path& path);
 /// Returns the last component of a path, even if the path ends with a slash.

@@ -22,6 +22,9 @@ std::vector<std::filesystem::path> libraryFolders();
 /// The running program's file, and the folder that holds it.
 std::filesystem::path programFile();
 std::filesystem::path programFolder();
+/// Makes programFile() return this program of the installation. The Python module calls it as it loads, since the
+/// running program is then Python.
+void setProgramFile(const std::filesystem::path& file);
 
 /// Where the libraries that Quantlens loads on demand are installed: lib/quantlens, beside the programs' folder.
 std::filesystem::path moduleFolder();

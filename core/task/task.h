@@ -72,6 +72,7 @@ struct Task : Preparation {
     Path classNames;                    // a text file with one name on each line
     BoxForm boxes = BoxForm::Auto;
     Measure measure = Measure::Auto;
+    Path userMetric;  // a code reference; if it is set, that metric leads, and `measure` follows
 
     bool operator==(const Task&) const = default;
 };

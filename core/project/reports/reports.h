@@ -13,11 +13,13 @@ Report reportOf(const Model& model, const std::vector<TaskSetting>& task, bool l
 Report reportOf(const FeedsWritten& written);
 Report reportOf(const OutputsWritten& written);
 Report reportOf(const Captured& captured);
+Report reportOf(const Planned& planned);
+Report reportOf(const Judged& judged);
 Report reportOf(const Exported& exported);
 Report reportOf(const Comparison& comparison);
 Report reportOf(const Generated& generated);
 Report reportOf(const Sensitivity& ranking, const Project& project);
-/// `file` is where the tuned recipe was saved.
+/// `file` is where the tuned recipe was saved, or is empty.
 Report reportOf(const Tuned& tuned, const Path& file);
 /// `files` says where the recipes of some attempts were saved.
 Report reportOf(const History& explored, const Project& project, const std::map<int, Path>& files);

@@ -3,6 +3,16 @@
 #include "core/text/unicode.h"
 
 namespace ql {
+namespace {
+
+Json jsonOf(const Estimate& estimate) {
+    const std::optional<Interval>& interval = estimate.interval;
+    return {{"reference", numberJson(estimate.reference)},
+            {"value", numberJson(estimate.value)},
+            {"interval", interval ? Json::array({numberJson(interval->low), numberJson(interval->high)}) : Json()}};
+}
+
+}  // namespace
 
 Json scoreJson(const Score& score) {
     Json json{{"feeds", score.feeds()}};
@@ -15,6 +25,7 @@ Json scoreJson(const Score& score) {
                                       {"perplexity", score.divergence.perplexity()},
                                       {"reference_perplexity", score.divergence.referencePerplexity()}})
         if (figure) json[key] = numberJson(*figure);
+    if (score.custom) json["custom"] = jsonOf(*score.custom);
     if (const SoundDistance& sound = score.sound; sound.clips > 0)
         json["sound"] = {{"spectrum_sqnr", numberJson(sound.spectrumSqnr())},
                          {"log_mel_distance", numberJson(sound.distance())},
@@ -28,11 +39,7 @@ Json scoreJson(const Score& score) {
 void reportEvaluation(const Evaluation& evaluation, const std::string& other, Report& report) {
     constexpr size_t kShown = 3;
     Json metrics = Json::object();
-    for (const auto& [name, reference, value, interval] : evaluation.estimates)
-        metrics[name] = {
-            {"reference", numberJson(reference)},
-            {"value", numberJson(value)},
-            {"interval", interval ? Json::array({numberJson(interval->low), numberJson(interval->high)}) : Json()}};
+    for (const Estimate& estimate : evaluation.estimates) metrics[estimate.name] = jsonOf(estimate);
     report.json.update({{"set", evaluation.isOfTestSet ? "test" : "data"},
                         {"samples", evaluation.samples},
                         {"metrics", metrics},
@@ -72,6 +79,19 @@ void failBelow(double least, const Score& score, Report& report) {
     if (*sqnr >= least) return;
     report.isUnmet = true;
     report.text += formatted("The output SQNR is below {:g} dB.\n", least);
+}
+
+Report reportOf(const Planned& planned) {
+    Report report;
+    reportDecisions(planned, report);
+    reportFindings(findingsOf(planned.plan, planned.records.get()), planned.plan, report);
+    return report;
+}
+
+Report reportOf(const Judged& judged) {
+    Report report{line("Against FP32: " + scoreSentence(judged.score)), scoreJson(judged.score)};
+    reportEvaluation(judged.evaluation, "recipe", report);
+    return report;
 }
 
 void reportTestSet(const Judged& judged, Report& report) {

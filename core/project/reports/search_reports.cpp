@@ -102,7 +102,7 @@ Report reportOf(const Tuned& tuned, const Path& file) {
     report.text.clear();
     if (tuning.best) reportTuning(tuning, *tuning.best, model, report);
     if (tuning.options.cost == Cost::Measured) reportSpeed(tuning, model, report);
-    report.text += formatted("Wrote {}\n", file);
+    if (!file.empty()) report.text += formatted("Wrote {}\n", file);
     if (tuned.onTestSet) reportTestSet(*tuned.onTestSet, report);
     if (tuning.tested)
         report.json["test"].update({{"verdict", nameIn(kVerdictNames, tuning.tested->verdictFor(tuning.options.goal))},
@@ -123,6 +123,11 @@ Report reportOf(const Sensitivity& ranking, const Project& project) {
         const std::string& op = model[layer.node].op;
         rows.push_back({titles.nodes[layer.node], op, leadingFigure(layer.score),
                         formatted("{:.1f}", 100 * macs[layer.node] / total) + "%"});
+        if (const std::optional<Estimate>& custom = layer.score.custom) {
+            rows.front().resize(rows.back().size() + 1, "change in " + custom->title());
+            rows.back().push_back(custom->interval ? custom->differenceText()
+                                                   : formatted("{:+.3g}", custom->value - custom->reference));
+        }
         Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
         if (!titles.modules[layer.node].empty()) entry["module"] = titles.modules[layer.node];
         entry.update(scoreJson(layer.score));

@@ -1,4 +1,5 @@
 #include "core/quant/recipe/recipe_fields.h"
+#include "core/support/code_reference.h"
 #include "core/task/task_json.h"
 
 namespace ql {
@@ -227,6 +228,17 @@ std::vector<RecipeField> dataFields() {
     };
 }
 
+/// Its option also takes the user's own metric, which the file stores in a field of its own.
+Described measureField() {
+    Described made = choice("measure", kAt<&Recipe::task, &Task::measure>, kMeasureNames, "metric");
+    made.takeOption = [](Recipe& recipe, const std::string& word) {
+        require(extensionOf(word) != ".py", "name the function in it, as in {}:score", word);
+        recipe.task.userMetric = isCodeReference(word) ? word : "";
+        return isCodeReference(word);
+    };
+    return made;
+}
+
 std::vector<RecipeField> taskFields() {
     return {
         object("preprocessing", kAt<&Recipe::task, &Task::preprocessing>, readPreprocessing),
@@ -260,11 +272,11 @@ std::vector<RecipeField> taskFields() {
                 "--boxes",
                 "How a detector gives its boxes: auto (default: from the outputs), yolov5, yolov8, corners or centres",
                 Group::Judging),
-        choice("measure", kAt<&Recipe::task, &Task::measure>, kMeasureNames, "metric")
-            .withOption(
-                "--metric",
-                "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, psnr, boxes or mel",
-                Group::Judging),
+        measureField().withOption("--metric",
+                                  "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, "
+                                  "psnr, boxes, mel, or your own function as FILE.py:NAME",
+                                  Group::Judging),
+        file("metric", kAt<&Recipe::task, &Task::userMetric>),
         plain("outputs", Type::Word, kAt<&Recipe::outputs>)
             .withOption("--outputs",
                         "A glob over the outputs that count in the score (default: all but a decoder's cache)",
@@ -377,6 +389,7 @@ const RecipeField* fieldWithOption(std::string_view option) {
 
 void RecipeField::setFromOption(Recipe& recipe, const std::vector<std::string>& values) const {
     if (type == Type::Switch) return set(recipe, !get(Recipe()).get<bool>());
+    if (takeOption != nullptr && concerning(option, [&] { return takeOption(recipe, values.back()); })) return;
     if (values.back().empty() && type != Type::List) return reset(recipe);
     Json value = type == Type::List ? Json(values) : Json(values.back());
     if (const std::optional<double> number = numberIn<double>(values.back()); number && type == Type::Number)

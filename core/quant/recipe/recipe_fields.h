@@ -30,6 +30,8 @@ struct RecipeField {
     std::string option;  // empty if the command line has none
     std::string help;
     Group group = Group::Choices;
+    /// If set, it sees the option's value first, and returns true if nothing is left for `set` to do.
+    bool (*takeOption)(Recipe&, const std::string& value) = nullptr;
 
     std::string title;                         // in the export dialog
     std::vector<std::string> choiceTitles;     // or for a switch, the one text of its check box

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/quant/recipe/recipe_fields.h"
+#include "core/support/code_reference.h"
 #include "core/support/json_fields.h"
 #include "core/support/json_limits.h"
 
@@ -52,8 +53,10 @@ bool namesFile(const Path& source) { return !source.empty() && !isRandomSource(s
 
 std::string recipeText(const Recipe& recipe, const Path& folder) {
     Recipe stored = recipe;
-    for (const auto& [key, path] : stored.paths())
+    for (const auto& [key, path] : stored.paths()) {
+        if (isObjectReference(*path)) path->clear();  // the object ends with its program
         if (namesFile(*path) && !folder.empty()) *path = std::filesystem::proximate(*path, folder);
+    }
     const Recipe usual;
     Json json{{"format_version", kFormatVersion}};
     for (const RecipeField& field : recipeFields())
@@ -94,7 +97,7 @@ Recipe recipeAt(const Path& path) {
 }
 
 void refuseOverwritingFilesOf(Recipe recipe, const Path& output) {
-    for (const auto& [key, input] : recipe.paths()) refuseOverwriting(output, *input);
+    for (const auto& [key, input] : recipe.paths()) refuseOverwriting(output, fileOf(*input));
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path) {
