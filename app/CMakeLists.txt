@@ -6,11 +6,28 @@ add_compile_definitions(QUANTLENS_VERSION="${PROJECT_VERSION}")
 add_executable(quantlens-helper helper/main.cpp)
 target_link_libraries(quantlens-helper PRIVATE quantlens_core)
 
+# The programs hold the text of the Python file that runs a user's code.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/quantlens/_user_code.py)
+file(READ python/quantlens/_user_code.py text)
+file(CONFIGURE OUTPUT generated/user_code_source.h @ONLY CONTENT
+  "constexpr const char* kUserCodeSource = R\"python(@text@)python\";\n")
+add_library(quantlens_user_code STATIC user_code/python_process.cpp)
+target_include_directories(quantlens_user_code SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(quantlens_user_code PUBLIC quantlens_core)
+
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp)
+add_library(quantlens_commands STATIC ${sources})
+target_link_libraries(quantlens_commands PUBLIC quantlens_user_code)
+target_precompile_headers(quantlens_commands PRIVATE ${standard_headers} <nlohmann/json.hpp>)
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(quantlens-cli ${sources})
-target_link_libraries(quantlens-cli PRIVATE quantlens_core CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_precompile_headers(quantlens-cli PRIVATE ${standard_headers} <nlohmann/json.hpp>)
+target_link_libraries(quantlens-cli PRIVATE quantlens_commands CLI11::CLI11)
 add_dependencies(quantlens-cli quantlens-helper)
+
+if(QUANTLENS_MODULE)
+  add_subdirectory(python)
+endif()
 
 if(QUANTLENS_WINDOW)
   # A library, so that the tests drive the very window that users get.
@@ -18,7 +35,7 @@ if(QUANTLENS_WINDOW)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(quantlens_gui STATIC ${sources})
   set_target_properties(quantlens_gui PROPERTIES AUTOMOC ON)
-  target_link_libraries(quantlens_gui PUBLIC quantlens_views)
+  target_link_libraries(quantlens_gui PUBLIC quantlens_views quantlens_user_code)
   target_precompile_headers(quantlens_gui REUSE_FROM quantlens_views)
   add_dependencies(quantlens_gui quantlens-helper)
   set(resources ${PROJECT_SOURCE_DIR}/resources)

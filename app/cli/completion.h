@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "app/cli/command.h"
+#include "app/commands/command.h"
 
 namespace ql::cli {
 

@@ -1,10 +1,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "app/cli/command.h"
 #include "app/cli/completion.h"
 #include "app/cli/manual.h"
 #include "app/cli/terminal.h"
+#include "app/commands/command.h"
 #include "core/support/process.h"
 
 namespace ql::cli {
@@ -47,10 +47,7 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "quantlens-cli " QUANTLENS_VERSION);
     app.require_subcommand(1);
     bool json = false;
-    const std::array commands{inspectCommand(),     feedsCommand(),  runCommand(),     captureCommand(),
-                              mergeCommand(),       exportCommand(), verifyCommand(),  compareCommand(),
-                              sensitivityCommand(), tuneCommand(),   exploreCommand(), generateCommand(),
-                              operatorsCommand(),   doctorCommand()};
+    const std::vector<std::unique_ptr<Command>> commands = allCommands();
     for (const auto& command : commands) declare(app, *command, json);
     app.add_flag_callback(
            "--man", [&] { throw CLI::CallForVersion(manualOf(commands), 0); }, "Print the man page, in roff")
@@ -70,8 +67,9 @@ int run(int argc, char** argv) {
     };
     try {
         app.parse(argc, argv);
+        Workbench bench;
         for (const auto& command : commands)
-            if (app.got_subcommand(command->name)) report = command->run(terminal.progress());
+            if (app.got_subcommand(command->name)) report = command->run(bench, terminal.progress());
         if (report.isUnmet) status = kUnmet;
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);

@@ -24,6 +24,9 @@ constexpr std::string_view kTail = R"(.SH ENVIRONMENT
 .B QUANTLENS_MEMORY_MB
 The memory that tensors may take. By default, nine tenths of what the machine or the container has.
 .TP
+.B QUANTLENS_PYTHON
+The Python that runs a FILE.py:NAME, unless \-\-python names one. The default is python3.
+.TP
 .B QUANTLENS_ONNXRUNTIME
 Another ONNX Runtime library, 1.17 or later.
 .SH EXIT STATUS

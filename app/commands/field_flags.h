@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/cli/command.h"
+#include "app/commands/command.h"
 #include "core/quant/recipe/recipe_fields.h"
 
 namespace ql::cli {

@@ -1,5 +1,6 @@
-#include "app/cli/sample_flags.h"
+#include "app/commands/sample_flags.h"
 
+#include "app/user_code/python_process.h"
 #include "core/support/numbers.h"
 
 namespace ql::cli {
@@ -10,17 +11,19 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
         {
             {"--data", &given_.files.samples,
              "Samples: arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of .npz files, "
-             "pictures or clips, or random[:N]",
+             "pictures or clips, random[:N], or feeds from Python as FILE.py:NAME",
              needsData},
             {"--more-data", &given_.files.moreSamples,
              "More samples, read as --data is and mixed with them, to calibrate on both"},
+            {"--python", &python_, "The Python that runs a FILE.py:NAME (default: QUANTLENS_PYTHON, or python3)"},
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
             {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples and for target qnn; repeatable"},
             {"--labels", &given_.files.labels,
              "Each sample's class: an array, or a text or CSV file (default: a table's column, or the subfolders)"},
             {"--label-column", &given_.files.labelColumn,
-             "The column of --labels, or of a table of samples: its title, or its number from 1"},
+             "The column of --labels or of a table of samples, or an array among the samples: its name, or its number "
+             "from 1"},
             {"--preprocessor", &given_.steps.preprocessor,
              "Pictures and sound: follow this preprocessor_config.json (default: the model's own); other options go on "
              "top of it"},
@@ -69,13 +72,17 @@ void SampleFlags::applyTo(Recipe& recipe, const Progress& progress) const {
         for (const auto& [name, size] : dims()) recipe.dims[name] = size;
 }
 
-void SampleFlags::open(Project& project, const Progress& progress, bool mayGuess) const {
+void SampleFlags::open(Workbench& bench, Project& project, const Progress& progress, bool mayGuess) const {
     require(limit_ > 0, "--samples must be positive");
+    if (!bench.code) bench.code = userCodeInProcessOf(python_);
+    project.code = bench.code;
+    for (const Path& typed : {files().samples, files().moreSamples, files().testSamples}) project.code->allow(typed);
+    for (const std::string& typed : fields_.valuesOf("--metric")) project.code->allow(typed);
     project.feeding = {batch_, limit_, dims()};
     project.preprocessorFile = given_.steps.preprocessor;
     SampleOptions options = project.recipe.sampleOptions();
     options.mayGuess = mayGuess;
-    if (!files().samples.empty()) project.openSamples(options, progress);
+    if (!files().samples.empty()) bench.openSamples(project, options, progress);
     project.openTestSet(progress);
 }
 

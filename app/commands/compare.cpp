@@ -1,10 +1,11 @@
 #include "core/project/compare.h"
-#include "app/cli/flags.h"
-#include "app/cli/sample_flags.h"
+#include "app/commands/flags.h"
+#include "app/commands/sample_flags.h"
 #include "core/compare/preparation.h"
 #include "core/compare/report.h"
 #include "core/project/reports/reports.h"
 #include "core/samples/npz.h"
+#include "core/user_code/user_code.h"
 
 namespace ql::cli {
 namespace {
@@ -27,18 +28,21 @@ public:
         outputFlags_.declare(options);
     }
 
-    Report run(const Progress& progress) override {
+    Report run(Workbench& bench, const Progress& progress) override {
+        // The workbench's choices are for its own model, but its task is for any.
+        if (second_.empty()) recipe_.start = bench.recipe;
+        task_ = bench.recipeIn({}).task;
         require(!second_.empty() || recipe_.asksForPrecision() || !otherData_.empty() || !otherDevice_.empty(),
                 "name a second file, or give a precision, --other-data or --other-device");
         if (second_.empty()) second_ = first_;
-        const Engine engine = engine_.open(progress);
+        const Engine engine = engine_.open(bench, progress);
         Engine other = otherDevice_.empty() ? engine : engine_.openOn(otherDevice_, progress);
         other.store = engine.store;
         for (const Path& input : {first_, second_, recipe_.file, recipe_.ranges}) refuseOverwriting(html_, input);
         outputFlags_.refuseReplacing(html_, OutputKind::Report);
         if (!html_.empty()) concerning(html_, [&] { StagedOutput{html_}; });
-        const Side first = open(nullptr, engine, progress);
-        const Side second = open(&first, other, progress);
+        const Side first = open(bench, nullptr, engine, progress);
+        const Side second = open(bench, &first, other, progress);
         const Comparison comparison = compare(first, second, engine, {outputs_}, progress);
         Report report = reportOf(comparison);
         if (!html_.empty()) writeFile(html_, comparisonPage(comparison, first, second, progress));
@@ -51,12 +55,14 @@ private:
     Recipe recipeOf(bool isSecond, const Progress& progress) const {
         const Path& path = isSecond ? second_ : first_;
         Recipe recipe = recipeAt(path);
+        if (recipe.data.model == path) recipe.task = task_;
         if (const Path model = recipe.data.model; isSecond) {
-            recipe = recipe_.file.empty() ? recipe_.over(recipe) : recipe_.read();
+            recipe = recipe_.hasRecipe() ? recipe_.read() : recipe_.over(recipe);
             recipe.data.model = model;
         } else if (!isHdf5(second_)) {
             recipe = withPreparationOf(recipeOf(true, progress), recipe);
         }
+        recipe.task.userMetric.clear();               // no comparison uses it
         if (isHdf5(path)) recipe.data.model.clear();  // a capture has no side files
         samples_.applyTo(recipe, progress);
         return recipe;
@@ -72,7 +78,7 @@ private:
     }
 
     /// Opens the second side if it is given the first.
-    Side open(const Side* first, const Engine& engine, const Progress& progress) {
+    Side open(Workbench& bench, const Side* first, const Engine& engine, const Progress& progress) {
         const bool isSecond = first != nullptr;
         const Path& path = isSecond ? second_ : first_;
         const Recipe recipe = recipeOf(isSecond, progress);
@@ -86,15 +92,16 @@ private:
         require(followsRun || !recipe.data.model.empty(), "{}: this recipe names no model", path);
         require(!samples_.files().samples.empty(), "running {} needs --data", path);
         Project project =
-            followsRun ? counterpartOf(first->project, recipe, progress) : Project::open(recipe, engine, progress);
+            followsRun ? counterpartOf(first->project, recipe, progress) : bench.open(recipe, engine, progress);
         project.engine = engine;
-        if (!followsRun) samples_.open(project, progress);
+        if (!followsRun) samples_.open(bench, project, progress);
         project.rangesFile = recipe_.ranges;
         if (isSecond) recipe_.describeTo(project);
         project.checkRules(progress);
         if (!html_.empty()) project.checkOutput(html_);
         Side side = Side::of(titleOf(isSecond, recipe), project, progress);
         if (!isSecond || otherData_.empty()) return side;
+        side.project.code->allow(otherData_);
         side.useSamples(otherData_, progress);
         if (!html_.empty()) side.project.checkOutput(html_);
         return side;
@@ -102,6 +109,7 @@ private:
 
     Path first_, second_, otherData_, html_;
     std::string otherDevice_, outputs_ = "*";
+    Task task_;
     bool printsCsv_ = false;
     double least_ = -HUGE_VAL;
     SampleFlags samples_;

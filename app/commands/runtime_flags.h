@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/cli/command.h"
+#include "app/commands/command.h"
 #include "core/deploy/runtime.h"
 
 namespace ql::cli {

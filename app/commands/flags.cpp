@@ -1,4 +1,4 @@
-#include "app/cli/flags.h"
+#include "app/commands/flags.h"
 
 #include "core/engine/devices.h"
 #include "core/support/choices.h"
@@ -18,12 +18,18 @@ void EngineFlags::declare(std::vector<Option>& options) {
         });
 }
 
-Engine EngineFlags::openOn(const std::string& name, const Progress& progress) const {
+Engine EngineFlags::open(Workbench& bench, const Progress& progress) const {
     constexpr int64_t kMostThreads = 1024;
     if (threads_ != INT64_MIN) {
         require(threads_ > 0 && threads_ <= kMostThreads, "--threads must be from 1 to {}", kMostThreads);
         setThreadCount(static_cast<int>(threads_));
     }
+    const std::string key = formatted("{} {} {}", device, noFallback_, allowsTf32_);
+    if (!bench.engines.contains(key)) bench.engines.emplace(key, openOn(device, progress));
+    return bench.engines.at(key);
+}
+
+Engine EngineFlags::openOn(const std::string& name, const Progress& progress) const {
     return {.allowFallback = !noFallback_,
             .device = concerning("--device", [&] { return openCheckedDevice(name, allowsTf32_, progress); })};
 }

@@ -1,5 +1,5 @@
 
-#include "app/cli/command.h"
+#include "app/commands/command.h"
 #include "core/engine/registry.h"
 #include "core/model/schema.h"
 
@@ -13,7 +13,7 @@ public:
         help = "List ONNX's operators by what computes them, as a Markdown table";
     }
 
-    Report run(const Progress& /*progress*/) override {
+    Report run(Workbench& /*bench*/, const Progress& /*progress*/) override {
         constexpr std::array kWays{std::pair("native", "a native kernel"),
                                    std::pair("function", "its ONNX function body"),
                                    std::pair("fallback", "ONNX Runtime, where it has a kernel")};

@@ -1,6 +1,6 @@
 
 
-#include "app/cli/model_command.h"
+#include "app/commands/model_command.h"
 
 namespace ql::cli {
 namespace {
@@ -9,7 +9,8 @@ class RankSensitivity : public ModelCommand {
 public:
     RankSensitivity() : ModelCommand("", true) {
         name = "sensitivity";
-        help = "Quantize each node alone, and rank them by the error in the outputs";
+        help = "Quantize each node alone, and rank them by the error in the outputs, or by your own metric";
+        sampleFlags.declareMetric(options);
     }
 
 private:

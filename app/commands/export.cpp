@@ -1,5 +1,5 @@
 
-#include "app/cli/model_command.h"
+#include "app/commands/model_command.h"
 
 namespace ql::cli {
 namespace {

@@ -1,6 +1,5 @@
 
-#include "app/cli/command.h"
-#include "app/cli/terminal.h"
+#include "app/commands/command.h"
 #include "core/compare/devices.h"
 #include "core/engine/devices.h"
 #include "core/engine/ort.h"
@@ -74,7 +73,7 @@ public:
                    {"--data", &data_, "Samples for --model (default: random)"}};
     }
 
-    Report run(const Progress& progress) override {
+    Report run(Workbench& /*bench*/, const Progress& progress) override {
         const Gpus gpus = findGpus();
         Report report{.json = {{"version", QUANTLENS_VERSION},
                                {"threads", threadCount()},

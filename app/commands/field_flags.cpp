@@ -1,4 +1,4 @@
-#include "app/cli/field_flags.h"
+#include "app/commands/field_flags.h"
 
 namespace ql::cli {
 

@@ -1,8 +1,8 @@
 // Options that several commands share. Each group declares itself, and reads what the user gave.
 #pragma once
 
-#include "app/cli/field_flags.h"
-#include "app/cli/sample_flags.h"
+#include "app/commands/field_flags.h"
+#include "app/commands/sample_flags.h"
 #include "core/project/own_files.h"
 #include "core/project/project.h"
 
@@ -11,7 +11,7 @@ namespace ql::cli {
 class EngineFlags {
 public:
     void declare(std::vector<Option>& options);
-    Engine open(const Progress& progress) const { return openOn(device, progress); }
+    Engine open(Workbench& bench, const Progress& progress) const;
     Engine openOn(const std::string& name, const Progress& progress) const;
 
     std::string device = "cpu";
@@ -26,13 +26,17 @@ public:
     void declare(std::vector<Option>& options);
 
     bool has(std::string_view option) const { return fields_.has(option); }
-    bool asksForPrecision() const { return has("--precision") || has("--set") || !file.empty(); }
-    Recipe read() const { return over(file.empty() ? Recipe() : loadRecipe(file)); }
+    bool asksForPrecision() const { return has("--precision") || has("--set") || hasRecipe(); }
+    bool hasRecipe() const { return !file.empty() || start; }
+    /// Returns the recipe that the options go on top of.
+    Recipe base() const { return file.empty() ? start.value_or(Recipe()) : loadRecipe(file); }
+    Recipe read() const { return over(base()); }
     Recipe over(Recipe recipe) const;
     /// Tells the project which files and typed rules its recipe came from.
     void describeTo(Project& project) const;
 
     Path file, ranges;
+    std::optional<Recipe> start;  // stands in for the file, if none is given
 
 private:
     FieldFlags fields_;

@@ -1,4 +1,4 @@
-#include "app/cli/runtime_flags.h"
+#include "app/commands/runtime_flags.h"
 
 namespace ql::cli {
 

@@ -1,7 +1,7 @@
 
 
-#include "app/cli/model_command.h"
-#include "app/cli/runtime_flags.h"
+#include "app/commands/model_command.h"
+#include "app/commands/runtime_flags.h"
 #include "core/support/numbers.h"
 
 namespace ql::cli {
@@ -18,7 +18,8 @@ public:
             options.end(),
             {{"--min-sqnr", &limits_.at(0), "The least output SQNR, in dB"},
              {"--min-agreement", &limits_.at(1), "The least share of top-1 classes that agree with FP32's, in percent"},
-             {"--max-drop", &limits_.at(2), "The most accuracy that may be lost, in points; needs labels"},
+             {"--max-drop", &limits_.at(2),
+              "The most accuracy that may be lost, in points, which needs labels; or the most of your own --metric"},
              {"--max-kl", &limits_.at(3), "The most KL divergence of the logits from FP32's, in nats"},
              {"--max-mb", &limits_.at(4),
               "The most megabytes that the export may take; the best recipe that fits is found"},
@@ -39,8 +40,9 @@ private:
                            parseChoice<Cost>(cost_, kCostNames, "cost"),
                            !recipeFlags.has("--recovery")};
         const Goal::Kind kind = chosen.goal.kind;
-        require(std::isfinite(*given) &&
-                    ((kind != Goal::Kind::Agreement && kind != Goal::Kind::Drop) || (*given >= 0 && *given <= 100)),
+        const bool isPercentage =
+            kind == Goal::Kind::Agreement || (kind == Goal::Kind::Drop && !sampleFlags.namesUserMetric());
+        require(std::isfinite(*given) && (!isPercentage || (*given >= 0 && *given <= 100)),
                 "the goal must be a number, and a percentage from 0 to 100");
         require(kind < Goal::Kind::Divergence || *given > 0, "the goal must be above 0");
         require(chosen.cost == Cost::Measured || !runtime_.isGiven(), "a runtime or its library needs --cost measured");
@@ -57,14 +59,19 @@ private:
 
     void check() const override { readOptions(Precision::Fp32); }
 
+    std::optional<Recipe> startOn(const Workbench& bench) const override { return bench.chosen; }
+    void leave(const Recipe& recipe, Workbench& bench) const override { bench.recipe = recipe; }
+
     Report work(Project& project, const Progress& progress) override {
         TuneOptions chosen = readOptions(project.recipe.base);
         if (chosen.cost == Cost::Measured) chosen.runtime = runtime_.open(project.recipe.target);
-        project.checkOutput(output);
-        outputFlags.refuseReplacing(output, OutputKind::Recipe);
-        project.checkRecipeCanBeSaved(std::filesystem::absolute(output).parent_path());
+        if (!output.empty()) {
+            project.checkOutput(output);
+            outputFlags.refuseReplacing(output, OutputKind::Recipe);
+            project.checkRecipeCanBeSaved(std::filesystem::absolute(output).parent_path());
+        }
         const Tuned tuned = project.adopt(project.tune(chosen, {}, progress), progress);
-        project.saveRecipe(output);
+        if (!output.empty()) project.saveRecipe(output);
         return reportOf(tuned, output);
     }
 

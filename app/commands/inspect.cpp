@@ -1,4 +1,4 @@
-#include "app/cli/sample_flags.h"
+#include "app/commands/sample_flags.h"
 #include "core/project/reports/reports.h"
 
 namespace ql::cli {
@@ -16,12 +16,12 @@ public:
         samples_.declareMetric(options);
     }
 
-    Report run(const Progress& progress) override {
-        Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
+    Report run(Workbench& bench, const Progress& progress) override {
+        Recipe recipe = bench.recipeIn(recipe_);
         recipe.data.model = path_;
         samples_.applyTo(recipe, progress);
-        Project project = Project::open(recipe, {}, progress);
-        samples_.open(project, progress, true);
+        Project project = bench.open(recipe, {}, progress);
+        samples_.open(bench, project, progress, true);
         return reportOf(*project.model, project.describeTask(progress), listsNodes_);
     }
 

@@ -1,6 +1,6 @@
-#include "app/cli/flags.h"
-#include "app/cli/runtime_flags.h"
-#include "app/cli/sample_flags.h"
+#include "app/commands/flags.h"
+#include "app/commands/runtime_flags.h"
+#include "app/commands/sample_flags.h"
 #include "core/analysis/evaluation_html.h"
 #include "core/project/reports/reports.h"
 
@@ -26,17 +26,17 @@ public:
         engine_.declare(options);
     }
 
-    Report run(const Progress& progress) override {
+    Report run(Workbench& bench, const Progress& progress) override {
         require(!samples_.files().samples.empty() || !samples_.files().testSamples.empty(),
                 "--data is required, or --test-data");
-        const Engine engine = engine_.open(progress);
-        Recipe recipe = recipe_.empty() ? Recipe() : loadRecipe(recipe_);
+        const Engine engine = engine_.open(bench, progress);
+        Recipe recipe = bench.recipeIn(recipe_);
         const RuntimeChoice runtime = runtime_.open(recipe.target);
         recipe.data.model = model_;
         samples_.applyTo(recipe, progress);
-        Project project = Project::open(recipe, engine, progress);
+        Project project = bench.open(recipe, engine, progress);
         project.recipeFile = recipe_;
-        samples_.open(project, progress);
+        samples_.open(bench, project, progress);
         if (!html_.empty()) {
             project.checkOutput(html_);
             Project::open({.data = {.model = export_}}, {}, {}).checkOutput(html_);
@@ -44,7 +44,8 @@ public:
         }
         const Verification result = project.verify(export_, runtime, progress);
         if (!html_.empty())
-            writeFile(html_, verificationPage(result, export_, recipe_.empty() ? nullptr : &project.recipe));
+            writeFile(html_,
+                      verificationPage(result, export_, recipe_.empty() && !bench.recipe ? nullptr : &project.recipe));
         Report report = reportOf(result, export_, listsLayers_);
         report.json["model"] = model_.string();
         failBelow(least_, result.deployed, report);

@@ -1,6 +1,6 @@
 
 
-#include "app/cli/model_command.h"
+#include "app/commands/model_command.h"
 #include "core/support/numbers.h"
 
 namespace ql::cli {

@@ -1,8 +1,8 @@
 
 #include "core/capture/merge.h"
 
-#include "app/cli/command.h"
-#include "app/cli/flags.h"
+#include "app/commands/command.h"
+#include "app/commands/flags.h"
 
 namespace ql::cli {
 namespace {
@@ -17,7 +17,7 @@ public:
         outputFlags_.declare(options);
     }
 
-    Report run(const Progress& progress) override {
+    Report run(Workbench& /*bench*/, const Progress& progress) override {
         outputFlags_.refuseReplacing(output_, OutputKind::Capture);
         concerning(output_, [&] { StagedOutput{output_}; });
         const size_t feeds = mergeCaptures({shards_.begin(), shards_.end()}, output_, progress);

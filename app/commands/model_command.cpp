@@ -1,4 +1,4 @@
-#include "app/cli/model_command.h"
+#include "app/commands/model_command.h"
 
 namespace ql::cli {
 
@@ -10,20 +10,25 @@ ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) : need
     engineFlags_.declare(options);
 }
 
-Report ModelCommand::run(const Progress& progress) {
+Report ModelCommand::run(Workbench& bench, const Progress& progress) {
+    recipeFlags.start = startOn(bench);
     check();
-    const Engine engine = engineFlags_.open(progress);
-    Recipe recipe = recipeFlags.read();
+    const Engine engine = engineFlags_.open(bench, progress);
+    const Recipe given = recipeFlags.read();
+    Recipe recipe = given;
     recipe.data.model = model_;
     sampleFlags.applyTo(recipe, progress);
-    Project project = Project::open(recipe, engine, progress);
-    recipeFlags.describeTo(project);
-    sampleFlags.open(project, progress, onlyRuns(recipe));
-    project.checkRules(progress);
+    Project opened = bench.open(recipe, engine, progress);
+    recipeFlags.describeTo(opened);
+    sampleFlags.open(bench, opened, progress, onlyRuns(recipe));
+    opened.checkRules(progress);
+    // The work is done on the workbench's own copy, so that its calibration outlasts a failure.
+    Project& project = bench.last.emplace(std::move(opened));
     Report report = work(project, progress);
+    leave(project.recipe.withFilesOf(given), bench);
 
     Json json{{"model", model_.string()}, {"output", output.string()}, {"device", engineFlags_.device}};
-    if (!needsOutput_) json.erase("output");
+    if (!needsOutput_ || output.empty()) json.erase("output");
     json.update(report.json);
     const WeightStore::Usage usage = engine.store->usage();
     json["weight_store"] = {

@@ -1,6 +1,6 @@
 
 
-#include "app/cli/model_command.h"
+#include "app/commands/model_command.h"
 #include "core/analysis/attempts_report.h"
 #include "core/support/numbers.h"
 
@@ -51,6 +51,8 @@ private:
         require(!failure, "{}: cannot make this folder: {}", folder_, failure.message());
         concerning(folder_, [&] { StagedOutput{folder_ / "recipe.json"}; });
     }
+
+    std::optional<Recipe> startOn(const Workbench& bench) const override { return bench.chosen; }
 
     Report work(Project& project, const Progress& progress) override {
         const ExploreOptions chosen = readOptions(project.recipe);

@@ -1,10 +1,11 @@
 // The options that say which samples to read, and how.
 #pragma once
 
-#include "app/cli/command.h"
-#include "app/cli/field_flags.h"
+#include "app/commands/command.h"
+#include "app/commands/field_flags.h"
 #include "core/project/data_options.h"
 #include "core/project/project.h"
+#include "core/support/code_reference.h"
 
 namespace ql::cli {
 
@@ -19,8 +20,9 @@ public:
     void applyTo(Recipe& recipe, const Progress& progress) const;
     /// Opens the samples and the test set of a project whose recipe applyTo() has seen. `mayGuess` is as in
     /// SampleOptions.
-    void open(Project& project, const Progress& progress, bool mayGuess = false) const;
+    void open(Workbench& bench, Project& project, const Progress& progress, bool mayGuess = false) const;
 
+    bool namesUserMetric() const { return std::ranges::any_of(fields_.valuesOf("--metric"), isCodeReference); }
     const DataFiles& files() const { return given_.files; }
 
 private:
@@ -29,6 +31,7 @@ private:
     DataOptions given_;
     FieldFlags fields_;
     std::vector<std::string> dims_;
+    std::string python_;
     int64_t limit_ = INT64_MAX, batch_ = 1;
 };
 
