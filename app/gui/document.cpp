@@ -2,6 +2,7 @@
 #include <QFileInfo>
 #include "app/gui/places.h"
 #include "core/engine/devices.h"
+#include "core/support/code_reference.h"
 
 namespace ql {
 
@@ -41,7 +42,7 @@ void Document::start(Lane lane, const QString& title, const Work& work) {
     jobs_.start(lane, title, [work, now = project()](const Job& job) mutable { work(now, job); });
 }
 
-void Document::open(const QString& path, const QString& samples, const QString& labels) {
+void Document::open(const QString& path, const QString& samples, const QString& labels, const PythonCode& asked) {
     const auto read = [file = absolutePath(path), known = snapshot_.open](const Project& now,
                                                                           const Progress& progress) {
         return openFile(file, now, known, progress);
@@ -51,6 +52,16 @@ void Document::open(const QString& path, const QString& samples, const QString& 
             samples.isEmpty() ? opened.recipe.sampleOptions() : opened.recipe.optionsFor(absolutePath(samples));
         if (!samples.isEmpty()) options.labels = absolutePath(labels);
         if (!samples.isEmpty()) options.maxSamples = opened.recipe.data.maxSamples;
+        PythonCode typed = asked;
+        if (!samples.isEmpty() && isScriptReference(options.source)) typed.samples = options.source;
+        if (!typed.metric.empty()) snapshot_.recipe.task.userMetric = typed.metric;
+        if (!typed.metric.empty() || !typed.samples.empty()) allowCode(typed);
+        Recipe whole = snapshot_.recipe;
+        whole.setSamples(options);
+        if (const PythonCode named = PythonCode::in(whole); !isAllowed(named)) {
+            unconfirmed_ = options;
+            return emit codeFound(named);
+        }
         if (!options.source.empty())
             openSamples(options, !samples.isEmpty() && !opened.run, opened.run && !opened.run->isQuantized);
     });
@@ -87,6 +98,7 @@ void Document::load(const QString& path, bool keepsHistory,
             project_.model = result.open->model;
             project_.hasWeights = result.open->hasWeights;
             project_.samples = project_.testSet = nullptr;
+            unconfirmed_.reset();
             selection_ = {};
             toExplain_.clear();
             requantize();

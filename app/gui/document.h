@@ -7,6 +7,7 @@
 #include "core/project/experiments.h"
 #include "core/project/opening.h"
 #include "kernels/device/device.h"
+#include "views/dialogs/python_dialog.h"
 #include "views/jobs.h"
 #include "views/snapshot.h"
 #include "views/strings.h"
@@ -25,7 +26,9 @@ public:
     // Opening and running, in document.cpp.
 
     /// A model, a capture, or a recipe that names a model or fits the open one. `samples`, if given, are run at once.
-    void open(const QString& path, const QString& samples = {}, const QString& labels = {});
+    /// If the recipe names Python code that the user has not asked for, it emits codeFound, and opens no samples.
+    void open(const QString& path, const QString& samples = {}, const QString& labels = {},
+              const PythonCode& asked = {});
     /// Reads the model again, and keeps the recipe, except for its task if another is given.
     void reload(const std::optional<Task>& task = {});
     void run();
@@ -52,6 +55,11 @@ public:
     void setTask(const Task& task);
     /// Mixes the samples that are being compared with into the open ones, and runs.
     void calibrateOnBoth();
+
+    // The user's Python code, in document_code.cpp.
+
+    /// Runs this code in place of any other, in a new process, so that a file which has changed is read again.
+    void useCode(const PythonCode& code);
 
     // Editing, in document_edits.cpp.
 
@@ -110,6 +118,7 @@ signals:
     void ran();
     void samplesFound(ql::SampleKind kind, const ql::SampleOptions& options);
     void taskDescribed(const std::vector<ql::TaskSetting>& settings);
+    void codeFound(const ql::PythonCode& code);
     void deviceChanged();
     void valuesRead(const ql::TensorValues& values);
     void exported(const ql::Exported& result);
@@ -142,6 +151,8 @@ private:
     void openSamples(const SampleOptions& options, bool thenRuns, bool keepsRun = false);
     /// A test set that cannot be read leaves the earlier one.
     void openTestSet(const Path& source, const Path& labels);
+    void allowCode(const PythonCode& code);
+    bool isAllowed(const PythonCode& code) const;
     void setRun(std::shared_ptr<const RunResult> run);
     void applyRecipe(const Recipe& recipe);
     /// Sketches the recipe's plan, and then solves and measures it.
@@ -161,7 +172,8 @@ private:
     Selection selection_;
     Project project_;  // its recipe and its run are those of the snapshot; only the jobs' thread reads its samples
     Experiments experiments_;
-    std::vector<NodeId> toExplain_;  // nodes that were just given a precision
+    std::vector<NodeId> toExplain_;             // nodes that were just given a precision
+    std::optional<SampleOptions> unconfirmed_;  // a recipe's samples, while the user is asked about its code
     QString recipePath_;
     Workspace workspace_;
     QUndoStack undo_;

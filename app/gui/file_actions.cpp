@@ -21,6 +21,7 @@ constexpr const char* kSampleFilters =
 FileActions::FileActions(Document& document, QWidget* window) : QObject(window), document_(document), window_(window) {
     connect(&document, &Document::samplesFound, this, &FileActions::askForSettings);
     connect(&document, &Document::taskDescribed, this, &FileActions::showTask);
+    connect(&document, &Document::codeFound, this, [this](const PythonCode& code) { askAboutCode(code, true); });
     connect(&document, &Document::saved, this,
             [](const QString& path) { remember(QFileInfo(path).absoluteFilePath()); });
     connect(&document, &Document::opened, this, [this](const QString& path) {
@@ -89,6 +90,20 @@ void FileActions::chooseSamples(bool folder, bool thenRuns) {
 
 void FileActions::chooseTestSet(bool folder) {
     if (const QString path = askForSamples("Choose a Test Set", folder); !path.isEmpty()) document_.chooseTestSet(path);
+}
+
+void FileActions::chooseCode() { askAboutCode(PythonCode::in(document_.snapshot().recipe), false); }
+
+void FileActions::askAboutCode(PythonCode code, bool isFromRecipe) {
+    code.python = chosenPython();
+    auto* dialog = new PythonDialog(code, isFromRecipe, window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] {
+        rememberPython(dialog->code().python);
+        document_.useCode(dialog->code());
+    });
+    if (isFromRecipe) connect(dialog, &QDialog::rejected, this, [this] { document_.useCode({}); });
+    dialog->open();
 }
 
 void FileActions::askForSettings(SampleKind kind, const SampleOptions& options) {

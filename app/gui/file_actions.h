@@ -21,6 +21,7 @@ public:
     void chooseSamples(bool folder, bool thenRuns);
     void chooseLabels(bool ofTestSet);
     void chooseTestSet(bool folder);
+    void chooseCode();
     /// Another model, recipe or capture, or other samples.
     void chooseCounterpart(Counterpart::Kind kind, bool folder = false);
     bool saveRecipe(bool asksForName);
@@ -34,6 +35,7 @@ public:
 
 private:
     void askForSettings(SampleKind kind, const SampleOptions& options);
+    void askAboutCode(PythonCode code, bool isFromRecipe);
     void showTask(const std::vector<TaskSetting>& settings);
     QString askForSamples(const QString& title, bool folder);
     /// Empty if the user cancels. With a suffix, the file is one to write.

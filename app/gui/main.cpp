@@ -4,6 +4,8 @@
 #include <iostream>
 
 #include "app/gui/main_window.h"
+#include "app/gui/places.h"
+#include "core/support/code_reference.h"
 #include "core/support/process.h"
 
 namespace {
@@ -53,10 +55,13 @@ int main(int argc, char** argv) {
     parser.addVersionOption();
     parser.addPositionalArgument("FILE", "A model (.onnx), a recipe (.json) or a capture (.h5).", "[FILE]");
     parser.addOptions(
-        {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, or random[:N].", "D"},
+        {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, random[:N], or FILE.py:NAME.",
+          "D"},
+         {"metric", "Judge by your own function.", "FILE.py:NAME"},
+         {"python", "The Python that runs a FILE.py:NAME.", "PROGRAM"},
          {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
     if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
-        (parser.isSet("data") && parser.positionalArguments().isEmpty())) {
+        ((parser.isSet("data") || parser.isSet("metric")) && parser.positionalArguments().isEmpty())) {
         std::cerr << "error: "
                   << (parser.errorText().isEmpty() ? "name one model, recipe or capture"
                                                    : parser.errorText().toStdString())
@@ -64,11 +69,18 @@ int main(int argc, char** argv) {
         return kBadInput;
     }
     parser.process(app);
+    const ql::PythonCode asked{.metric = ql::absolutePath(parser.value("metric")),
+                               .python = parser.isSet("python") ? parser.value("python") : ql::chosenPython()};
+    if (parser.isSet("metric") && !ql::isScriptReference(asked.metric)) {
+        std::cerr << "error: --metric takes FILE.py:NAME\n";
+        return kBadInput;
+    }
+    if (parser.isSet("python")) qputenv("QUANTLENS_PYTHON", QFile::encodeName(asked.python));
 
     ql::MainWindow window;
     window.show();
     if (!parser.positionalArguments().isEmpty())
-        window.document().open(parser.positionalArguments().first(), parser.value("data"));
+        window.document().open(parser.positionalArguments().first(), parser.value("data"), {}, asked);
     if (parser.isSet("screenshot")) scheduleScreenshot(window, parser.value("screenshot"));
     return QApplication::exec();
 }

@@ -218,6 +218,7 @@ void MainWindow::buildRunMenu(QMenu* menu) {
     addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
     preprocessing_ = addCommand(samples, "Settings and &Preview…", {}, [this] { document_.reviseSamples(); }, false);
     addCommand(samples, "Tas&k…", QKeySequence("Ctrl+Shift+K"), [this] { document_.describeTask(); });
+    addCommand(samples, "Metric and Samples from P&ython…", {}, [this] { files_->chooseCode(); });
     labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(false); }, false);
     QMenu* test = accuracy_->menu();
     test->setTitle("&Test Set");

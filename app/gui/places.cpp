@@ -5,6 +5,7 @@
 #include <QSettings>
 #include <QStandardPaths>
 
+#include "core/support/code_reference.h"
 #include "views/snapshot.h"
 #include "views/strings.h"
 
@@ -32,8 +33,13 @@ QString libraryOf(Runtime runtime) { return QSettings().value(qt(nameOf(runtime)
 
 void rememberLibrary(Runtime runtime, const QString& library) { QSettings().setValue(qt(nameOf(runtime)), library); }
 
+QString chosenPython() { return QSettings().value("python").toString(); }
+
+void rememberPython(const QString& python) { QSettings().setValue("python", python); }
+
 Path absolutePath(const QString& source) {
-    return nativePath(QFileInfo::exists(source) ? QFileInfo(source).absoluteFilePath() : source);
+    return nativePath(QFileInfo::exists(qt(fileOf(nativePath(source)))) ? QFileInfo(source).absoluteFilePath()
+                                                                        : source);
 }
 
 }  // namespace ql

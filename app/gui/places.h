@@ -17,6 +17,10 @@ QString unpackSample();
 QString libraryOf(Runtime runtime);
 void rememberLibrary(Runtime runtime, const QString& library);
 
+/// The Python that runs the user's code, as the user last chose it; empty for the usual one.
+QString chosenPython();
+void rememberPython(const QString& python);
+
 /// A source that is no file, such as `random`, stays as it is.
 Path absolutePath(const QString& source);
 

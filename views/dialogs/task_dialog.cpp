@@ -75,6 +75,7 @@ QWidget* TaskDialog::editorOf(const TaskSetting& setting) {
 Recipe TaskDialog::recipe() const {
     Recipe corrected = given_;
     for (const auto& [field, editor] : fields_) readEditor(editor, *field, corrected);
+    corrected.task.userMetric = given_.task.userMetric;  // choosing a built-in measure here does not replace it
     for (const auto& [tensor, list] : roles_) {
         corrected.task.roles.erase(tensor);
         if (list->currentIndex() > 0) corrected.task.roles[tensor] = static_cast<Role>(list->currentIndex() - 1);

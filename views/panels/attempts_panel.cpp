@@ -22,7 +22,8 @@ namespace {
 
 constexpr std::array kCosts{Cost::Size, Cost::Time, Cost::Measured};
 constexpr int kAccuracyColumn = 5;
-constexpr int kTimeColumn = 8;
+constexpr int kUserMetricColumn = 6;
+constexpr int kTimeColumn = 9;
 
 }  // namespace
 
@@ -123,6 +124,16 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          "interval",
          look},
         {"Right", 7, {}, accuracy, shareText, "Top-1 accuracy on the test set, or without one, on the samples", look},
+        {"Your metric",
+         12,
+         {},
+         [this](int item) {
+             const std::optional<Estimate> custom = attemptAt(item).quality.value_or(Quality()).custom;
+             return custom ? std::optional(custom->value) : std::nullopt;
+         },
+         [](double figure) { return qt(formatted("{:.4g}", figure)); },
+         "Your own metric, on the samples",
+         look},
         {"Size",
          9,
          {},
@@ -181,6 +192,9 @@ void AttemptsPanel::refresh(Change change) {
     table_->setColumnHidden(kAccuracyColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
                                 return each.quality.value_or(Quality()).accuracy ||
                                        each.unseen.value_or(Quality()).accuracy;
+                            }));
+    table_->setColumnHidden(kUserMetricColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
+                                return each.quality && each.quality->custom;
                             }));
     table_->setColumnHidden(kTimeColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
                                 return each.timing.has_value();

@@ -22,6 +22,15 @@ SensitivityPanel::SensitivityPanel()
         {{"Node, the most harmful first", 40,
           [=, this](int item) { return qt(snapshot().open->titles.nodes[layerAt(item).node]); }},
          {"Operator", 13, [=, this](int item) { return qt(snapshot().model()[layerAt(item).node].op); }},
+         {"Your metric",
+          13,
+          {},
+          [=](int item) {
+              const std::optional<Estimate>& custom = layerAt(item).score.custom;
+              return custom ? std::optional(custom->value - custom->reference) : std::nullopt;
+          },
+          [](double change) { return qt(formatted("{:+.3g}", change)); },
+          "The change in your own metric with this node alone quantized"},
          {"KL",
           10,
           {},
@@ -63,6 +72,8 @@ void SensitivityPanel::refresh(Change change) {
                         : snapshot().canMeasure()
                             ? "Rank the nodes to see which do the outputs most harm. A node's own error does not tell."
                             : "Choose samples and Run first.");
+        constexpr int kUserMetricColumn = 2;
+        table_->setColumnHidden(kUserMetricColumn, snapshot().recipe.task.userMetric.empty());
         table_->setNodes(snapshot().open, std::move(nodes));
     }
     table_->select(selection());

@@ -26,6 +26,8 @@ constexpr std::array<GoalForm, 5> kGoals{{{"Output SQNR at least", " dB", 35, 15
                                           {"KL divergence at most", " nats", 0.02, 10, 4},
                                           {"File size at most", " MB", 100, 1e6, 2}}};
 
+constexpr GoalForm kUserGoal{"Your metric drops at most", "", 0.01, 1e6, 5};
+
 constexpr std::array<const char*, kCostNames.size()> kCostAxes{"estimated time, of FP32's", "size, of FP32's",
                                                                "measured layers' time, of FP32's"};
 
@@ -103,11 +105,13 @@ TunePanel::TunePanel()
 void TunePanel::formGoal(int index) {
     const bool isSize = static_cast<Goal::Kind>(index) == Goal::Kind::Size;
     cost_->setEnabled(!isSize);
-    limit_->setDecimals(kGoals[index].decimals);
-    limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -kGoals[index].decimals) : 0,
-                     kGoals[index].greatest);
-    limit_->setSuffix(kGoals[index].unit);
-    limit_->setValue(kGoals[index].usual);
+    const bool isDrop = static_cast<Goal::Kind>(index) == Goal::Kind::Drop;
+    const GoalForm& form = isDrop && hasUserMetric_ ? kUserGoal : kGoals[index];
+    limit_->setDecimals(form.decimals);
+    limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -form.decimals) : 0,
+                     form.greatest);
+    limit_->setSuffix(form.unit);
+    limit_->setValue(form.usual);
     for (size_t i = 0; i < allowed_.size() && !hasChosenPrecisions_; ++i) {
         const auto precision = static_cast<Precision>(i);
         allowed_[i]->setChecked(precision == Precision::Fp32 ||
@@ -128,9 +132,15 @@ void TunePanel::start() {
 
 void TunePanel::refresh(Change change) {
     if (!change.snapshot) return;
-    if (change.model && snapshot().open)
-        goal_->setCurrentIndex(
-            static_cast<int>(Roles(snapshot().model()).logits ? Goal::Kind::Divergence : Goal::Kind::Sqnr));
+    const bool hasUserMetric = !snapshot().recipe.task.userMetric.empty();
+    if ((std::exchange(hasUserMetric_, hasUserMetric) != hasUserMetric || change.model) && snapshot().open) {
+        constexpr int kDrop = static_cast<int>(Goal::Kind::Drop);
+        const Goal::Kind usual = Roles(snapshot().model()).logits ? Goal::Kind::Divergence : Goal::Kind::Sqnr;
+        goal_->setItemText(kDrop, (hasUserMetric ? kUserGoal : kGoals[kDrop]).title);
+        const bool wasDrop = goal_->currentIndex() == kDrop;
+        goal_->setCurrentIndex(hasUserMetric ? kDrop : static_cast<int>(usual));
+        if (wasDrop && hasUserMetric) formGoal(kDrop);
+    }
     const Tuning* tuning = snapshot().tuning.get();
     start_->setEnabled(snapshot().canMeasure());
     result_->setForegroundRole(tuning != nullptr && tuning->best ? QPalette::WindowText : QPalette::PlaceholderText);
@@ -146,10 +156,9 @@ void TunePanel::plotFrontier(const Tuning& tuning) {
     const Goal& goal = tuning.options.goal;
     const bool isSize = goal.kind == Goal::Kind::Size;  // whose points show the leading figure
     const bool isOfTokens = !tuning.frontier.empty() && tuning.frontier[0].score.isOfTokens;
-    const QString unit = kGoals[static_cast<size_t>(!isSize      ? goal.kind
-                                                    : isOfTokens ? Goal::Kind::Divergence
-                                                                 : Goal::Kind::Sqnr)]
-                             .unit;
+    const Goal::Kind leading = isOfTokens ? Goal::Kind::Divergence : Goal::Kind::Sqnr;
+    const QString unit =
+        goal.isOfUserMetric ? " drop in your metric" : kGoals[static_cast<size_t>(isSize ? leading : goal.kind)].unit;
     Plot::Content content{
         {kCostAxes[static_cast<size_t>(tuning.options.cost)],
          false,

@@ -35,6 +35,7 @@ private:
     QToolButton* start_;
     QLabel* result_;
     Plot* frontier_;
+    bool hasUserMetric_ = false;
     bool hasChosenPrecisions_ = false;  // else they follow the goal
 };
 

@@ -23,13 +23,15 @@ AttemptsPlot::AttemptsPlot(const Snapshot& snapshot, Cost cost, const Naming& na
     const History& history = *snapshot.history;
     std::map<int, QPointF> points;
     std::map<Precision, std::vector<int>> byBase;
+    const bool byUserMetric = history.isByUserMetric(basis);
     bool isOfTokens = false;
     Range figures{HUGE_VAL, 0};
     for (int place = 0; place < std::ssize(history.attempts); ++place) {
         const Attempt& each = history.attempts[place];
         const std::optional<double> paid = each.costIn(cost);
-        if (!paid || each.basis != basis || !each.quality || !std::isfinite(each.quality->decibels)) continue;
-        points[place] = {*paid, each.quality->figure()};
+        if (!paid || each.basis != basis || !each.quality || !std::isfinite(each.quality->level(byUserMetric)))
+            continue;
+        points[place] = {*paid, byUserMetric ? each.quality->level(true) : each.quality->figure()};
         byBase[each.recipe.base].push_back(place);
         isOfTokens = each.quality->isOfTokens;
         figures = {std::min(figures.low, points[place].y()), std::max(figures.high, points[place].y())};
@@ -46,6 +48,7 @@ AttemptsPlot::AttemptsPlot(const Snapshot& snapshot, Cost cost, const Naming& na
     content.x = axisOf(cost);
     content.y = isOfTokens ? Plot::Axis{"KL, less is better", true, Range{figures.low / 2, figures.high * 2}}
                            : Plot::Axis{"output SQNR, dB"};
+    if (byUserMetric) content.y = {"your metric"};
     content.title = qt("Attempts on " + fileNameOf(snapshot.recipe.data.model));
     content.describe = [held = snapshot.history, places = attempts, naming](int series, int point) {
         const Attempt& each = held->attempts[places[series][point]];
