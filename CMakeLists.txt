@@ -1,8 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(packaging/wheel.cmake)
+endif()
 project(Quantlens VERSION 0.1.0 LANGUAGES C CXX)
 
 option(QUANTLENS_WINDOW "Build the window, which needs Qt and Qwt" ON)
 option(QUANTLENS_TESTS "Build the tests, which need the window" ${QUANTLENS_WINDOW})
+option(QUANTLENS_MODULE "Build the Python module, which needs nanobind" ON)
 option(QUANTLENS_CUDA "Build the GPU module, if CUDA 13 and cuDNN 9 are found" ON)
 option(QUANTLENS_WERROR "Treat compiler warnings as errors" OFF)
 set(QUANTLENS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize; with fuzzer-no-link, the fuzzers are built too")
@@ -22,7 +26,9 @@ add_library(quantlens_options INTERFACE)
 target_include_directories(quantlens_options INTERFACE ${PROJECT_SOURCE_DIR})
 if(NOT MSVC)
   # No contraction: a fused chain of element-wise operators must round exactly as its nodes do one by one.
+  # The code is position-independent since the Python module links it too.
   set(flags -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
+    -fPIC -fno-semantic-interposition
     $<$<BOOL:${QUANTLENS_WERROR}>:-Werror>)
   target_compile_options(quantlens_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endif()
