@@ -16,12 +16,17 @@ endforeach()
 
 # The library in the wheel of ONNX Runtime's makers. Without that wheel, the programs load the system's library.
 find_package(Python COMPONENTS Interpreter)
-file(GLOB onnxruntime CONFIGURE_DEPENDS ${Python_SITEARCH}/onnxruntime/capi/libonnxruntime.so.1.*)
+set(packages ${Python_SITEARCH})
+if(SKBUILD)  # whose Python is the user's, and not the environment's
+  execute_process(COMMAND ${environment}/bin/python -I -c "import site; print(site.getsitepackages()[0])"
+    OUTPUT_VARIABLE packages OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+file(GLOB onnxruntime CONFIGURE_DEPENDS ${packages}/onnxruntime/capi/libonnxruntime.so.1.*)
 if(onnxruntime AND NOT CMAKE_CROSSCOMPILING)
   set(bundled ${PROJECT_BINARY_DIR}/lib/quantlens/libonnxruntime.so.1)
   configure_file(${onnxruntime} ${bundled} COPYONLY)
   install(FILES ${bundled} DESTINATION lib/quantlens)
-  install(FILES ${Python_SITEARCH}/onnxruntime/LICENSE ${Python_SITEARCH}/onnxruntime/ThirdPartyNotices.txt
+  install(FILES ${packages}/onnxruntime/LICENSE ${packages}/onnxruntime/ThirdPartyNotices.txt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens/licenses/onnxruntime)
 endif()
 
@@ -38,4 +43,9 @@ if(QUANTLENS_WINDOW)
   install(FILES quantlens.mime.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages RENAME quantlens.xml)
   install(FILES io.quantlens.Quantlens.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)
   install(FILES ../resources/quantlens.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+endif()
+
+if(SKBUILD)
+  install(CODE "execute_process(COMMAND \"${dev}\" exec python -B -E \"${CMAKE_CURRENT_SOURCE_DIR}/wheel_libraries.py\"
+    \"\${CMAKE_INSTALL_PREFIX}\" \"${environment}\" COMMAND_ERROR_IS_FATAL ANY)")
 endif()

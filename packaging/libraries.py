@@ -8,6 +8,18 @@ from pathlib import Path
 
 import notices
 
+QT_PLUGINS = tuple(
+    f"lib/qt6/plugins/{name}.so"
+    for name in (
+        "iconengines/libqsvgicon",
+        "imageformats/libqsvg",
+        "platforminputcontexts/libcomposeplatforminputcontextplugin",
+        "platforms/libqoffscreen",
+        "platforms/libqxcb",
+        "platformthemes/libqxdgdesktopportal",
+    )
+)
+
 
 def libraries_of(program: Path, environment: Path) -> set[Path]:
     listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
@@ -32,8 +44,8 @@ def relocate(path: Path, libraries: Path, environment: Path) -> None:
 
 
 def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None:
-    """For the programs in root/bin and the modules in root/lib/quantlens. NVIDIA's libraries and glibc stay out."""
-    own = [*root.glob("bin/*"), *root.glob("lib/quantlens/*.so*")]
+    """For the programs in root/bin, and the modules in root and root/lib/quantlens. NVIDIA's and glibc stay out."""
+    own = [*root.glob("bin/*"), *root.glob("*.so"), *root.glob("lib/quantlens/*.so*")]
     loaded = {environment / name for name in plugins}
     files = loaded.union(*(libraries_of(path, environment) for path in [*own, *loaded]))
     for file in files:
@@ -43,6 +55,11 @@ def bundle(root: Path, environment: Path, plugins: tuple[str, ...] = ()) -> None
     for path in own:
         relocate(path, root / "lib", environment)
     notices.write(root, environment, files)
+
+
+def bundle_with_qt(root: Path, environment: Path) -> None:
+    bundle(root, environment, QT_PLUGINS)
+    (root / "bin/qt.conf").write_text("[Paths]\nPrefix = ..\nPlugins = lib/qt6/plugins\n")
 
 
 def archive(root: Path, path: Path) -> None:

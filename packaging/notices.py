@@ -40,6 +40,9 @@ def write(root: Path, environment: Path, bundled: set[Path]) -> None:
             shutil.copytree(info / "licenses", folder / package["name"])
     if bundled:
         shutil.copytree(environment / "share/licenses", folder / "gcc")  # its packages keep theirs there
+    if any(root.rglob("_native*.so")):
+        shutil.copytree(next(environment.glob("lib/python3*/site-packages/nanobind-*/licenses")), folder / "nanobind")
+        rows += ["", "The Python module is made with nanobind: BSD-3-Clause, https://github.com/wjakob/nanobind"]
     if (folder / "onnxruntime").exists():
         rows += ["", "lib/quantlens holds ONNX Runtime as its makers build it: MIT, https://onnxruntime.ai"]
     if any(root.glob("lib/quantlens/*cuda*")):

@@ -15,17 +15,6 @@ import libraries
 import notices
 
 HERE = Path(__file__).parent
-QT_PLUGINS = tuple(
-    f"lib/qt6/plugins/{name}.so"
-    for name in (
-        "iconengines/libqsvgicon",
-        "imageformats/libqsvg",
-        "platforminputcontexts/libcomposeplatforminputcontextplugin",
-        "platforms/libqoffscreen",
-        "platforms/libqxcb",
-        "platformthemes/libqxdgdesktopportal",
-    )
-)
 
 CONTROL = """Package: quantlens
 Version: {version}
@@ -41,20 +30,21 @@ Description: inspector and quantizer for ONNX models
 """
 
 
-def install(build: Path, root: Path) -> None:
-    subprocess.run(["cmake", "--install", build, "--prefix", root, "--strip"], check=True, stdout=subprocess.DEVNULL)
+def install(build: Path, root: Path, *options: str) -> None:
+    words = ["cmake", "--install", str(build), "--prefix", str(root), "--strip", *options]
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
 
 
 def stage(build: Path, environment: Path, root: Path) -> None:
     install(build, root)
-    libraries.bundle(root, environment, QT_PLUGINS)
-    (root / "bin/qt.conf").write_text("[Paths]\nPrefix = ..\nPlugins = lib/qt6/plugins\n")
+    libraries.bundle_with_qt(root, environment)
 
 
 def make_conda_package(build: Path, environment: Path, version: str, scratch: Path) -> None:
     """rattler-build tests it in a new environment. build/conda becomes a channel."""
     root, pins = scratch / "installed", scratch / "pins.yaml"
     install(build, root)
+    install(build, root, "--component", "python")
     notices.write(root, environment, set())
     packages = notices.packages_of(environment)
     pins.write_text(json.dumps({each["name"]: [f"{each['version']} {each['build']}"] for each in packages}))

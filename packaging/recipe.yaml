@@ -8,7 +8,7 @@ source:
   path: ${{ env.get("QUANTLENS_INSTALLED") }}
 
 build:
-  script: cp -a bin share $(ls -d lib 2>/dev/null) "$PREFIX"
+  script: cp -a bin lib share "$PREFIX"
   dynamic_linking:
     # The GPU module takes NVIDIA's libraries from the system.
     missing_dso_allowlist: ["libcu*"]
@@ -29,6 +29,7 @@ requirements:
     - libzip
     - onednn
     - pcre2
+    - python
     - qt6-main
     - qwt
     - soxr
@@ -42,12 +43,15 @@ requirements:
     - libgcc >=14
     - libgomp
     - libstdcxx >=14
+    - numpy
     - onednn * threadpool*
 
 tests:
-  - script: bash main-job "$PREFIX"
+  - script:
+      - bash main-job "$PREFIX"
+      - python main_job.py "$PREFIX/share/quantlens/sample"
     files:
-      recipe: [main-job]
+      recipe: [main-job, main_job.py]
 
 about:
   summary: Inspector and quantizer for ONNX models
