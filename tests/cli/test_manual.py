@@ -42,8 +42,9 @@ def blocks_of(page):
 
 def commands_of(page):
     """A command goes on over indented lines, and to the end of a here-document."""
+    uses_module = "import quantlens" in (ROOT / page).read_text()  # tests/python runs such a page's Python
     for language, code in blocks_of(page):
-        if language == "python":
+        if language == "python" and not uses_module:
             yield f"python - <<'END'\n{code}END"
         elif language == "sh":
             yield from re.findall(r"^\S[^\n]*<<'END'\n.*?^END|^\S[^\n]*(?:\n +[^\n]*)*", code, re.MULTILINE | re.DOTALL)
@@ -103,6 +104,7 @@ STAND_INS = {
     **dict.fromkeys(("accuracy", "samples", "qnn", "tutorial-text"), text_files),
     **dict.fromkeys(("language-models", "tutorial-language-model"), decoder_files),
     "install": home_folders,
+    "python": lambda folder: shutil.copytree(judge.SAMPLE, folder, dirs_exist_ok=True),
 }
 # `quantlens` quits once it has drawn the window. The rest is what the tutorials' set-up leaves, and zsh's fpath.
 PRELUDE = f"""set -ex
