@@ -51,6 +51,7 @@ def main() -> int:
     passed.mkdir(parents=True, exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_text())
     entries = [entry for entry in entries if not entry["file"].endswith(".cu")]  # nvcc's warnings cover that one
+    entries = [entry for entry in entries if Path(entry["file"]).is_relative_to(ROOT)]  # and not nanobind's sources
     commands = {Path(e["file"]): e["command"] for e in entries if not Path(e["file"]).is_relative_to(build)}
     tool = ["clang-tidy", "--quiet", *compiler_arguments(shlex.split(next(iter(commands.values())))[0])]
     settings = str(tool).encode() + b"".join(

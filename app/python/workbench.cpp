@@ -2,6 +2,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <thread>
+
 #include "app/commands/command.h"
 #include "app/python/arrays.h"
 #include "app/python/bindings.h"
@@ -107,6 +109,7 @@ private:
 
     bool isCancelled() {
         constexpr double kMillisecondsBetweenCalls = 100;
+        if (std::this_thread::get_id() != caller_) return false;  // the calling thread soon looks for itself
         if (interruption || sinceCall_.milliseconds() < kMillisecondsBetweenCalls) return interruption != nullptr;
         const nb::gil_scoped_acquire held;
         try {
@@ -120,6 +123,7 @@ private:
     }
 
     nb::handle show_;
+    std::thread::id caller_ = std::this_thread::get_id();
     Stopwatch sinceCall_;
     TimeLeft timeLeft_;
     Step step_;

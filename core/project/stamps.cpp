@@ -2,6 +2,7 @@
 
 #include "core/samples/given_arrays.h"
 #include "core/support/code_reference.h"
+#include "core/task/side_files.h"
 
 namespace ql {
 namespace {
@@ -19,6 +20,9 @@ Key withStampOf(const Key& key, const Path& file) {
 Key stampOf(const Model& model, const Recipe& recipe) {
     Key key = withStampOf(withStampOf(withStampOf({}, recipe.data.model), model.path), recipe.task.classNames);
     for (const Path& file : model.dataFiles) key = withStampOf(key, file);
+    for (const char* name : {"config.json", "genai_config.json", "generation_config.json", "preprocessor_config.json",
+                             "processor_config.json", "tokenizer.json", "tokenizer_config.json"})
+        key = withStampOf(key, sideFile(model.path, name));
     return key;
 }
 
@@ -31,8 +35,14 @@ Key contentsOf(const Samples& samples, const SampleOptions& options, const Progr
                 return options.supplier->arraysFor(source, options.feedsNeeded(), progress).key(progress);
             }));
     }
-    for (const FileList& files : {samples.files, samples.moreFiles})
-        for (size_t i = 0; i < files.size(); ++i) key = withStampOf(key, files[i]);
+    std::set<Path> subfolders;  // whose time changes when a file is added
+    for (const FileList& files : {samples.files, samples.moreFiles}) {
+        for (size_t i = 0; i < files.size(); ++i) {
+            key = withStampOf(key, files[i]);
+            if (files.size() > 1) subfolders.insert(Path(files[i]).parent_path());
+        }
+    }
+    for (const Path& folder : subfolders) key = withStampOf(key, folder);
     return key;
 }
 

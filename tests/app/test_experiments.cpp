@@ -68,7 +68,7 @@ private slots:
         QCOMPARE(cell("attempts", 1, 3).trimmed(),
                  QString::asprintf("%+.1f dB", snapshot().score->outputSqnr().value_or(0) - first));
         QCOMPARE(attempts()[1].bytes, QFileInfo(pathOf("mixed.onnx")).size());
-        QVERIFY(attempts()[1].share < attempts()[0].share && cell("attempts", 1, 8).endsWith(" ms") &&
+        QVERIFY(attempts()[1].share < attempts()[0].share && cell("attempts", 1, 9).endsWith(" ms") &&
                 !attempts()[0].timing);
 
         push("rename");

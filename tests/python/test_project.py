@@ -183,3 +183,18 @@ def test_show_returns_at_once_and_its_copy_goes_with_the_window(model, images, l
     for _ in range(200):
         time.sleep(0.05 * any(scratch.iterdir()))
     assert not any(scratch.iterdir())
+
+
+def test_a_recipes_target_replaces_that_of_an_earlier_choice(project):
+    project.save("plain.json")
+    project.quantize("int8", target="openvino")
+    project.quantize(recipe="plain.json")
+    assert project.export("int8.onnx")["target"] == "onnxruntime"
+
+
+def test_a_side_file_that_has_changed_is_read_again(model, images):
+    Path("model").mkdir()
+    Path("model/model.onnx").write_bytes(model.read_bytes())
+    project = ql.Project("model/model.onnx", data=images[:2])
+    Path("model/config.json").write_text(json.dumps({"id2label": {k: f"kind-{k}" for k in range(10)}}))
+    assert "kind-" in project.evaluate(precision="fp16")["worst_samples"][0]["answer"]

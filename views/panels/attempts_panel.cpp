@@ -25,6 +25,15 @@ constexpr int kAccuracyColumn = 5;
 constexpr int kUserMetricColumn = 6;
 constexpr int kTimeColumn = 9;
 
+std::optional<double> figureOf(const std::optional<Quality>& quality) {
+    return quality ? std::optional(quality->figure()) : std::nullopt;
+}
+
+std::optional<double> userMetricOf(const Attempt& attempt) {
+    const std::optional<Estimate> custom = attempt.quality.value_or(Quality()).custom;
+    return custom ? std::optional(custom->value) : std::nullopt;
+}
+
 }  // namespace
 
 AttemptsPanel::AttemptsPanel()
@@ -77,9 +86,6 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
         if (role == Qt::FontRole && item == current_) return bold;
         return role == Qt::ForegroundRole && attemptAt(item).basis != basis_ ? theme().faint : QVariant();
     };
-    const auto figureOf = [](const std::optional<Quality>& own) {
-        return own ? std::optional(own->figure()) : std::nullopt;
-    };
     const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
     const auto accuracy = [this](int item) {
         const Attempt& each = attemptAt(item);
@@ -127,11 +133,8 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
         {"Your metric",
          12,
          {},
-         [this](int item) {
-             const std::optional<Estimate> custom = attemptAt(item).quality.value_or(Quality()).custom;
-             return custom ? std::optional(custom->value) : std::nullopt;
-         },
-         [](double figure) { return qt(formatted("{:.4g}", figure)); },
+         [this](int item) { return userMetricOf(attemptAt(item)); },
+         numberText,
          "Your own metric, on the samples",
          look},
         {"Size",
@@ -194,7 +197,7 @@ void AttemptsPanel::refresh(Change change) {
                                        each.unseen.value_or(Quality()).accuracy;
                             }));
     table_->setColumnHidden(kUserMetricColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
-                                return each.quality && each.quality->custom;
+                                return userMetricOf(each).has_value();
                             }));
     table_->setColumnHidden(kTimeColumn, std::ranges::none_of(history.attempts, [](const Attempt& each) {
                                 return each.timing.has_value();

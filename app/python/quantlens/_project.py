@@ -2,7 +2,7 @@ import inspect
 import json
 import os
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, Unpack
 
@@ -151,7 +151,7 @@ class Project:
     def capture(self, output: File | None = None, **options: Unpack[keywords.Capture]) -> Capture:
         """Runs the recipe on the samples, and records its tensors in the HDF5 file `output`, or in a temporary one."""
         scratch = Scratch()
-        path = output or scratch.folder / "capture.h5"
+        path = output or scratch.made() / "capture.h5"
         report = self._call("capture", {"output": path, **options})
         capture = Capture(path)
         capture.report, capture._scratch = report, None if output else scratch
@@ -193,7 +193,7 @@ class Project:
         if not hasattr(model, "SerializeToString"):
             raise Error(f"a model is a path or an onnx.ModelProto, but this is of type {type(model).__name__}")
         # Side files are looked for beside a model and one folder up. Both folders are the project's own.
-        path = self._bench.scratch.folder / "model/model.onnx"
+        path = self._bench.scratch.made() / "model/model.onnx"
         path.parent.mkdir()
         try:
             contents = model.SerializeToString()
@@ -202,9 +202,7 @@ class Project:
         path.write_bytes(contents)
         return path
 
-    def _call(
-        self, command: str, given: Mapping[str, Any], keeps: set[str] | None = None, stacklevel: int = 3
-    ) -> Report:
+    def _call(self, command: str, given: Mapping[str, Any], keeps: Collection[str] = (), stacklevel: int = 3) -> Report:
         known = COMMANDS[command]
         refuse_unknown("Project" if command == "open" else command, given, known.keys() - {"model", "a"})
         with LOCK:
@@ -213,14 +211,16 @@ class Project:
             try:
                 self._is_busy = True
                 own = {key: self._bench.stand_in(key, value) for key, value in given.items() if value is not None}
-                options = self._without_outdated(own) | own
+                kept = {key: anchored(key, value) for key, value in own.items() if key in keeps}
+                options = self._without_outdated(own) | own | kept
                 model = {"model": self._model, "a": self._model}
                 report = self._bench.run(
                     command, {key: value for key, value in (options | model).items() if key in known}
                 )
                 if keeps:
-                    kept = {key: anchored(key, value) for key, value in own.items() if key in keeps}
-                    self._options = self._without_outdated(kept) | kept
+                    self._options = (
+                        self._without_outdated({key: own[key] for key in own.keys() & {*keeps, "recipe"}}) | kept
+                    )
             finally:
                 self._is_busy = False
                 self._bench.forget_all_but(self._options)
@@ -228,8 +228,8 @@ class Project:
         return report
 
     def _without_outdated(self, new: Mapping[str, Any]) -> dict[str, Any]:
-        """The project's options, without those that belong to samples which `new` replaces."""
-        belonging = {"data": ("labels", "more_data", "ranges"), "test_data": ("test_labels",)}
+        """The project's options, without those that belong to the samples or the recipe which `new` replaces."""
+        belonging = {"data": ("labels", "more_data", "ranges"), "test_data": ("test_labels",), "recipe": ("target",)}
         replaced = [key for key in belonging if key in new and anchored(key, new[key]) != self._options.get(key)]
         outdated = {each for key in replaced for each in belonging[key]}
         return {key: value for key, value in self._options.items() if key not in outdated}

@@ -25,6 +25,7 @@ def open_window(
             "there is no display for the window, since DISPLAY is not set; save() writes a recipe to open elsewhere"
         )
     folder = scratch_folder()
+    folder.mkdir(0o700)
     try:
         fill(folder)
     except BaseException:

@@ -6,8 +6,8 @@ import io
 import itertools
 import json
 import os
+import secrets
 import shutil
-import tempfile
 import threading
 import warnings
 import weakref
@@ -32,8 +32,8 @@ LOCK = threading.RLock()
 
 
 def scratch_folder() -> Path:
-    """Not in /tmp, which is often kept in memory."""
-    return Path(tempfile.mkdtemp(prefix="quantlens-", dir=os.environ.get("TMPDIR") or "/var/tmp")).absolute()
+    """Returns a new name. It is not in /tmp, which is often kept in memory."""
+    return Path(os.environ.get("TMPDIR") or "/var/tmp", f"quantlens-{secrets.token_hex(8)}").absolute()
 
 
 def remove_folder(folder: Path, owner: int) -> None:
@@ -42,11 +42,15 @@ def remove_folder(folder: Path, owner: int) -> None:
 
 
 class Scratch:
-    """A folder that is removed with the last reference to this object."""
+    """A folder that is made when it is first needed, and removed with the last reference to this object."""
 
     def __init__(self) -> None:
         self.folder = scratch_folder()
         weakref.finalize(self, remove_folder, self.folder, os.getpid())
+
+    def made(self) -> Path:
+        self.folder.mkdir(0o700, exist_ok=True)
+        return self.folder
 
 
 class Workbench:
@@ -81,7 +85,7 @@ class Workbench:
             rows = io.StringIO()
             csv.writer(rows).writerows((label, "") for label in ["label", *labels])
             contents, suffix = rows.getvalue().encode(), ".csv"
-        path = self.scratch.folder / f"labels-{hashlib.sha256(contents).hexdigest()[:12]}{suffix}"
+        path = self.scratch.made() / f"labels-{hashlib.sha256(contents).hexdigest()[:12]}{suffix}"
         if not path.exists():
             path.write_bytes(contents)
         return path
