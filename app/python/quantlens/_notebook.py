@@ -13,7 +13,7 @@ STYLE = """<style>
 .quantlens svg { max-width: 720px; display: block } .quantlens svg text { font-size: 11px; fill: currentColor }
 .quantlens svg line { stroke: #8885 } .quantlens polyline { fill: none; stroke: currentColor; stroke-width: 1.5 }
 .quantlens circle { fill: currentColor; stroke: currentColor } .quantlens .first { color: #4f8fdb }
-.quantlens .second { color: #d96a00 } .quantlens td, .quantlens th { text-align: left; overflow-wrap: anywhere }
+.quantlens .second { color: #d96a00 } .quantlens td, .quantlens th { text-align: left; padding: 2px 8px }
 .quantlens p { margin: 0.3em 0 } .quantlens summary { cursor: pointer }
 </style>"""
 
@@ -120,7 +120,9 @@ def report_html(command: str, fields: Row, text: str) -> str:
     lines = [line for line in text.splitlines() if not line.startswith((" ", "|")) and line != "The worst samples:"]
     parts = [f"<p>{escape(line.removesuffix(':'))}</p>" for line in lines]
     if fields.get("metrics"):
-        parts.append(table([{"metric": name, **figures} for name, figures in fields["metrics"].items()]))
+        titles = {"reference": "FP32", "value": "quantized", "interval": "95% interval of the difference"}
+        metrics = fields["metrics"].items()
+        parts.append(table([{"metric": name} | {titles[key]: row[key] for key in titles} for name, row in metrics]))
     parts.append(plot_of(command, fields))
     others = {}
     for key, value in fields.items():
