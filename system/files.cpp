@@ -38,12 +38,11 @@ public:
 
     int get() const { return handle_; }
 
-    void write(uint64_t offset, std::string_view bytes) const {
-        for (size_t done = 0; done < bytes.size();) {
-            const ssize_t count =
-                ::pwrite(handle_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    void write(std::string_view bytes) const {
+        while (!bytes.empty()) {
+            const ssize_t count = ::write(handle_, bytes.data(), bytes.size());
             if (count < 0 && errno != EINTR) failWith("write");
-            done += std::max<ssize_t>(count, 0);
+            bytes.remove_prefix(std::max<ssize_t>(count, 0));
         }
     }
 
@@ -176,12 +175,7 @@ std::string readFile(const Path& path, uint64_t mostBytes) {
 }
 
 void appendToFile(const Path& path, std::string_view bytes) {
-    const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
-    while (!bytes.empty()) {
-        const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
-        if (count < 0 && errno != EINTR) failWith("write");
-        bytes.remove_prefix(std::max<ssize_t>(count, 0));
-    }
+    Descriptor(path, O_WRONLY | O_CREAT | O_APPEND).write(bytes);
 }
 
 ScratchFile::ScratchFile() {
@@ -200,7 +194,7 @@ ScratchFile::ScratchFile() {
 void ScratchFile::append(std::string_view bytes) {
     if (size_ + bytes.size() > room_)
         fail(ErrorKind::Io, "{} has no room for more than {}; TMPDIR names another folder", folder_, byteText(size_));
-    concerning(folder_, [&] { file_->write(size_, bytes); });
+    concerning(folder_, [&] { file_->write(bytes); });
     size_ += bytes.size();
 }
 

@@ -1,6 +1,17 @@
 #include "core/project/experiments.h"
 
 namespace ql {
+namespace {
+
+/// Removes one figure from every attempt, both on the samples and on the unseen ones.
+template <class Figure>
+void forgetFigure(History& history, std::optional<Figure> Quality::* figure) {
+    for (Attempt& attempt : history.attempts)
+        for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
+            if (*quality) ((**quality).*figure).reset();
+}
+
+}  // namespace
 
 void Experiments::change(const std::function<void(History&)>& edit) {
     History history = *history_;
@@ -37,19 +48,11 @@ void Experiments::rename(size_t attempt, const std::string& name) {
 }
 
 void Experiments::forgetAccuracy() {
-    change([](History& history) {
-        for (Attempt& attempt : history.attempts)
-            for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
-                if (*quality) (*quality)->accuracy.reset();
-    });
+    change([](History& history) { forgetFigure(history, &Quality::accuracy); });
 }
 
 void Experiments::forgetUserMetric() {
-    change([](History& history) {
-        for (Attempt& attempt : history.attempts)
-            for (std::optional<Quality>* quality : {&attempt.quality, &attempt.unseen})
-                if (*quality) (*quality)->custom.reset();
-    });
+    change([](History& history) { forgetFigure(history, &Quality::custom); });
 }
 
 void Experiments::forgetUnseen() {

@@ -48,8 +48,7 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
                 names.push_back(array.name.empty() ? "one unnamed array" : formatted("'{}'", array.name));
             invalid(
                 "no array is named after input '{}' ({}); the samples have {}. Give one named array for each input, in "
-                "a "
-                ".npz or a dict",
+                "a .npz or a dict",
                 model[input].name, model[input].type.describe(), joinText(names));
         }
         require(found->problem.empty(), "the array for input '{}' cannot be used: {}", model[input].name,

@@ -62,7 +62,7 @@ class Workbench:
 
     def stand_in(self, keyword: str, value: Any) -> Any:
         """Returns what the core takes in place of an object: a file with its contents, or a reference to it."""
-        if value is None or is_text(value):
+        if is_text(value):
             return value
         if keyword in ("labels", "test_labels"):
             return self.write_labels(value)
