@@ -135,8 +135,8 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
     const std::optional<size_t> tokens = roles.find(Role::Tokens);
     require(tokens.has_value(), "the model takes no tokens, so it cannot read text");
     for (size_t i = 0; i < inputs.size(); ++i)
-        require(roles.inputs[i] != Role::Other, "input '{}' cannot be made from text; give the samples as arrays",
-                (*model)[inputs[i]].name);
+        require(roles.inputs[i] != Role::Other && roles.inputs[i] != Role::Embeddings,
+                "input '{}' cannot be made from text; give the samples as arrays", (*model)[inputs[i]].name);
     Shape fixed = (*model)[inputs[tokens.value_or(0)]].type.sizes();
     fixed.resize(2, -1);
     const Path file = tokenizerFileFor(*model, options.preparation.text);

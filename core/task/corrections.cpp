@@ -16,6 +16,10 @@ std::string_view needOf(Role role, const ValueType& type, bool isInput) {
         case Role::Present:
             return isFloat(type.element) && type.dims && type.rank() >= 3 ? "" : "floats with three axes or more";
         case Role::Logits: return isFloat(type.element) && type.rank() == 3 ? "" : "floats of [batch, tokens, classes]";
+        case Role::Embeddings:
+            return isFloat(type.element) && type.rank() == 3 ? "" : "floats of [batch, tokens, width]";
+        case Role::Positions:
+            return hasRank(1, 3) ? "" : "a shape of [tokens], [batch, tokens] or [axes, batch, tokens]";
         case Role::UsesCache:
         case Role::LogitsToKeep: return hasRank(0, 1) ? "" : "a single value";
         default: return hasRank(2, 2) ? "" : "a shape of [batch, tokens]";

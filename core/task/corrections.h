@@ -11,6 +11,7 @@ enum class Role : uint8_t {
     Mask,  // the attention mask, which covers both the past and the new tokens
     Positions,
     TokenTypes,
+    Embeddings,    // the embedded tokens, as [batch, tokens, width], which a decoder may take in place of their ids
     Past,          // cached keys or values, as [batch, heads, tokens, size]
     UsesCache,     // selects which branch of a merged decoder runs
     LogitsToKeep,  // how many of the last tokens get logits; 0 for all
@@ -18,8 +19,9 @@ enum class Role : uint8_t {
     Present,       // an output of keys or values, which is a Past input of the next step
 };
 
-constexpr std::array<std::string_view, 10> kRoleNames{
-    "other", "tokens", "mask", "positions", "token-types", "past", "uses-cache", "logits-to-keep", "logits", "present"};
+constexpr std::array<std::string_view, 11> kRoleNames{"other",          "tokens",     "mask",   "positions",
+                                                      "token-types",    "embeddings", "past",   "uses-cache",
+                                                      "logits-to-keep", "logits",     "present"};
 
 /// How a detector gives its boxes. The two YOLO forms have centres, sizes and scores in one output, and only the first
 /// has an objectness. In the other two, the coordinates are an output of their own, or are followed by one score and a

@@ -13,6 +13,9 @@ Role roleOf(const Value& input) {
         {"use_cache_branch", Role::UsesCache}, {"num_logits_to_keep", Role::LogitsToKeep},
         {"logits_to_keep", Role::LogitsToKeep}};
     if (input.name.starts_with("past") && input.type.rank() >= 3 && isFloat(input.type.element)) return Role::Past;
+    if (input.name == "inputs_embeds" && input.type.rank() == 3) return Role::Embeddings;
+    if (input.name == "cache_position" && input.type.rank() == 1) return Role::Positions;
+    if (input.name == "position_ids" && input.type.rank() == 3 && input.type.sizes()[0] > 0) return Role::Positions;
     const auto found = kByName.find(input.name);
     const bool isScalar = found != kByName.end() && found->second >= Role::UsesCache;
     return found != kByName.end() && (isScalar || input.type.rank() == 2 || !input.type.dims) ? found->second
@@ -41,6 +44,25 @@ std::string_view cacheSuffix(std::string_view name) {
     return name.substr(std::min(name.find_first_of("0123456789"), name.size()));
 }
 
+/// Returns a cache's name without its prefix: `past_conv.3` and `present_conv.3` both give `conv.3`.
+std::string_view cacheSlot(std::string_view name) {
+    for (const std::string_view prefix : {"past_key_values", "present_key_values", "past", "present"})
+        if (name.starts_with(prefix)) return name.substr(std::min(prefix.size() + 1, name.size()));
+    return name;
+}
+
+/// Pairs each Past input with the output that has its slot, and each of the rest with one that has its suffix.
+void pairCaches(const Model& model, Roles& roles) {
+    const std::vector<TensorId> inputs = model.inputs();
+    std::set<size_t> taken;
+    for (const auto keyOf : {cacheSlot, cacheSuffix})
+        for (size_t output = 0; output < roles.isCache.size(); ++output)
+            for (size_t i = 0; i < inputs.size() && roles.isCache[output] && !taken.contains(output); ++i)
+                if (roles.inputs[i] == Role::Past && !roles.presents.contains(i) &&
+                    keyOf(model[inputs[i]].name) == keyOf(model[model.outputs()[output]].name))
+                    taken.insert(roles.presents[i] = output);
+}
+
 }  // namespace
 
 Roles::Roles(const Model& model) {
@@ -55,7 +77,7 @@ Roles::Roles(const Model& model) {
         const Role inferred = isGivenAway(roleOf(model[id])) ? Role::Other : roleOf(model[id]);
         inputs.push_back(isStated(id) ? stated.at(model[id].name) : inferred);
     }
-    for (size_t i = 0; i < ids.size() && !find(Role::Tokens); ++i)
+    for (size_t i = 0; i < ids.size() && !sequence(); ++i)
         if (inputs[i] == Role::Other && !isStated(ids[i]) && isInteger(model.typeOf(ids[i])) &&
             model[ids[i]].type.rank() == 2 && !embeddingTableShape(model, ids[i]).empty())
             inputs[i] = Role::Tokens;
@@ -73,12 +95,9 @@ Roles::Roles(const Model& model) {
         if (!logits && isLogits) logits = isCache.size();
         const bool isPresent = isStated(id) ? stated.at(output.name) == Role::Present
                                             : output.name.starts_with("present") && !cacheSuffix(output.name).empty();
-        for (size_t i = 0; i < ids.size() && isPresent; ++i)
-            if (inputs[i] == Role::Past && cacheSuffix(model[ids[i]].name) == cacheSuffix(output.name) &&
-                presents.try_emplace(i, isCache.size()).second)
-                break;
         isCache.push_back(isPresent);
     }
+    pairCaches(model, *this);
 }
 
 std::optional<size_t> Roles::find(Role role) const {

@@ -11,6 +11,8 @@ struct Roles {
 
     /// Returns the index in Model::inputs() of the first input with this role.
     std::optional<size_t> find(Role role) const;
+    /// Returns the input that holds the text: its tokens, or else their embeddings.
+    std::optional<size_t> sequence() const { return find(Role::Tokens) ? find(Role::Tokens) : find(Role::Embeddings); }
     bool hasCache() const { return find(Role::Past).has_value(); }
 
     std::vector<Role> inputs;

@@ -1,5 +1,7 @@
 #include "core/task/token_feed.h"
 
+#include <numeric>
+
 #include "core/model/sliding_caches.h"
 #include "core/support/names.h"
 #include "core/task/side_files.h"
@@ -11,8 +13,9 @@ namespace {
 /// Returns the attention head size from the model's side files, or -1 if they do not give it. It is needed for a KV
 /// cache whose last dimension is symbolic.
 int64_t headSizeOf(const Model& model) {
-    for (const Shape& given : {configuredNumbers(model, "genai_config.json", {"/model/decoder/head_size"}),
-                               configuredNumbers(model, "config.json", {"/head_dim"})})
+    for (const Shape& given :
+         {configuredNumbers(model, "genai_config.json", {"/model/decoder/head_size"}),
+          configuredNumbers(model, "config.json", {"/head_dim", "/text_config/head_dim", "/d_kv"})})
         if (!given.empty()) return given[0];
     const Shape width = configuredNumbers(model, "config.json", {"/hidden_size", "/n_embd"});
     const Shape heads = configuredNumbers(model, "config.json", {"/num_attention_heads", "/n_head"});
@@ -43,7 +46,8 @@ int64_t pastLength(const Model& model, const Roles& roles, const Feed& feed) {
     int64_t fixed = 0;
     for (size_t i = 0; i < feed.size(); ++i) {
         const Value& input = model[ids[i]];
-        if (roles.inputs[i] != Role::Past || isFixedState(input) || feed[i].rank() < 2) continue;
+        if (roles.inputs[i] != Role::Past || isFixedState(input) || isCrossAttentionCache(input) || feed[i].rank() < 2)
+            continue;
         if (input.type.sizes()[input.type.rank() - 2] < 0) {
             open = std::max(open.value_or(0), feed[i].dim(-2));
         } else {
@@ -66,6 +70,18 @@ Tensor positionsAlong(const Tensor& mask, int64_t tokens) {
     return narrow(Tensor::of(positions, mask.shape()), 1, mask.dim(1) - tokens, tokens);
 }
 
+/// Brings positions of [batch, tokens] into the input's shape. An input of one axis takes the tokens' slots in a cache
+/// of `length` tokens. One of three axes is for time, height and width, in all of which text has the same position.
+Tensor positionsFor(const ValueType& input, const Tensor& positions, int64_t length) {
+    const int64_t tokens = positions.dim(1);
+    if (input.rank() == 3)
+        return broadcastTo(positions, {std::max<int64_t>(input.sizes()[0], 1), positions.dim(0), tokens});
+    if (input.rank() != 1) return positions;
+    Shape slots(tokens);
+    std::iota(slots.begin(), slots.end(), length - tokens);
+    return Tensor::of(slots);
+}
+
 }  // namespace
 
 bool isFixedState(const Value& past) {
@@ -74,17 +90,22 @@ bool isFixedState(const Value& past) {
                                [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 
+bool isCrossAttentionCache(const Value& past) {
+    return past.name.find(".encoder.") != std::string::npos || past.name.find("cross") != std::string::npos;
+}
+
 bool isSupplied(const Roles& roles, size_t input) {
     const Role role = roles.inputs[input];
-    if (!roles.find(Role::Tokens)) return false;
+    if (!roles.sequence()) return false;
     return role == Role::Mask ? roles.hasCache() || roles.find(Role::Positions)
-                              : role != Role::Other && role != Role::Tokens && role != Role::TokenTypes;
+                              : role == Role::Positions || role >= Role::Past;
 }
 
 Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
-    const std::optional<size_t> tokens = roles.find(Role::Tokens);
+    const std::optional<size_t> tokens = roles.sequence();
     if (!tokens || std::ranges::all_of(feed, &Tensor::valid)) return feed;
-    const Shape shape = feed[*tokens].shape();
+    Shape shape = feed[*tokens].shape();
+    if (roles.inputs[*tokens] == Role::Embeddings && shape.size() == 3) shape.pop_back();
     require(shape.size() == 2, "the tokens have shape {}, not [batch, tokens]", shape);
     const std::vector<TensorId> ids = model.inputs();
     const bool hasPast = pastLength(model, roles, feed) > 0;
@@ -104,11 +125,11 @@ Feed completeFeed(const Model& model, const Roles& roles, Feed feed) {
                             ? feed[*given]
                             : concat({filled(hasPast ? 1 : 0, {shape[0], past}), filled(1, shape)}, 1);
     for (size_t i = 0; i < feed.size(); ++i) {
-        if (feed[i].valid()) continue;
+        if (feed[i].valid() || roles.inputs[i] == Role::Other) continue;
         const ValueType& type = model[ids[i]].type;
         const Role role = roles.inputs[i];
         feed[i] = (role == Role::Mask        ? mask
-                   : role == Role::Positions ? positionsAlong(mask, shape[1])
+                   : role == Role::Positions ? positionsFor(type, positionsAlong(mask, shape[1]), mask.dim(1))
                    : role == Role::TokenTypes
                        ? filled(0, shape)
                        : filled(role == Role::UsesCache && hasPast ? 1 : 0, Shape(std::max(type.rank(), 0), 1)))

@@ -14,9 +14,12 @@ bool isSupplied(const Roles& roles, size_t input);
 /// size as the text grows, so none of its axes counts tokens.
 bool isFixedState(const Value& past);
 
+/// Whether a `past` input holds the keys or values of an encoder's output, which are computed once and do not grow.
+bool isCrossAttentionCache(const Value& past);
+
 /// Generates each input of a text model that is an invalid tensor in `feed`: an empty KV cache, an attention mask over
 /// the past and the new tokens, positions that count the unmasked tokens, and token types of zero. Returns the feed
-/// unchanged if the model takes no tokens.
+/// unchanged if the model takes neither tokens nor their embeddings. Inputs without a role stay as they are.
 Feed completeFeed(const Model& model, const Roles& roles, Feed feed);
 
 }  // namespace ql

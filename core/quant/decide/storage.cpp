@@ -7,12 +7,22 @@
 
 namespace ql {
 
+namespace {
+
+/// Whether the node gathers whole matrices from a stack of weights by a computed index, as a mixture of experts does.
+bool picksExpert(const Model& model, const Node& node, const IdVector<TensorId, bool>& constant) {
+    const Weight* stack = node.is("Gather") && node.input(1).valid() ? model.weightOf(node.input(0)) : nullptr;
+    return stack != nullptr && stack->shape().size() >= 3 && !constant[node.input(1)];
+}
+
+}  // namespace
+
 std::vector<size_t> storableInputs(const Model& model, const Node& node, const IdVector<TensorId, bool>& constant) {
     constexpr double kLeast = 256;
     std::vector<size_t> slots;
     if (isConvOrMatMul(node) || node.isAny({"Mul", "Einsum"})) slots = {0, 1};
     if (hasTrait(node, OpTrait::Recurrent)) slots = {1, 2};
-    if (isEmbedding(model, node)) slots = {0};
+    if (isEmbedding(model, node) || picksExpert(model, node, constant)) slots = {0};
     std::erase_if(slots, [&](size_t slot) {
         const TensorId id = node.input(slot);
         if (model.typeOf(id) != DType::Float32 || !constant[id] || isDequantized(model, id)) return true;

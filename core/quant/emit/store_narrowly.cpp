@@ -57,6 +57,21 @@ TensorId behindScales(Draft& draft, NodeId reader, size_t slot) {
     return widenChannels(draft, reader, old.name, {levels, scales, axis});
 }
 
+/// Like behindScales(), for a stack of experts. Each row of each expert gets a scale.
+TensorId expertsBehindScales(Draft& draft, NodeId reader) {
+    const Value old = draft.model[draft.model[reader].input(0)];
+    const Shape& shape = old.weight->shape();
+    const auto rows = [&] { return old.weight->value().reshaped({old.weight->size() / shape.back(), shape.back()}); };
+    const Key key = old.weight->key().with("stored by rows");
+    const Tensor scales = draft.engine.store->get(key.with("scales"), [&] { return weightScales(rows(), 0, 8); });
+    const WeightPtr levels = draft.derive(key, [&] { return quantizeWeights(rows(), scales, 0, DType::Int8); });
+    const TensorId widened = widenChannels(draft, reader, old.name, {levels, scales, 0});
+    const TensorId stack = draft.editor().addValue(kMainGraph, old.name + "_stacked", old.type);
+    draft.editor().addNode("Reshape", {widened, draft.addWeight(old.name + "_shape", makeWeight(Tensor::of(shape)))},
+                           stack, reader);
+    return stack;
+}
+
 }  // namespace
 
 void storeNarrowly(Draft& draft) {
@@ -72,9 +87,11 @@ void storeNarrowly(Draft& draft) {
         const TensorId input = model[id].inputs[slot];
         const DType half = halfTypeOf(draft.storageOf(id));
         if (!model[input].weight) continue;
+        const bool isStack = model[id].is("Gather") && model[input].type.rank() >= 3;
         if (!stored.contains(input))
-            stored[input] =
-                half != DType::Undefined ? behindCast(draft, id, input, half) : behindScales(draft, id, slot);
+            stored[input] = half != DType::Undefined ? behindCast(draft, id, input, half)
+                            : isStack                ? expertsBehindScales(draft, id)
+                                                     : behindScales(draft, id, slot);
         model[id].inputs[slot] = stored[input];
     }
 }

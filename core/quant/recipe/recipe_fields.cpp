@@ -258,10 +258,11 @@ std::vector<RecipeField> taskFields() {
                         "Text: truncate each sample to N tokens (default: the model's or the tokenizer's limit)",
                         Group::Samples),
         field("roles", Type::List, kAt<&Recipe::task, &Task::roles>, jsonOfRoles, addRoles)
-            .withOption("--role",
-                        "Text: NAME=ROLE for an input or an output whose name does not tell: tokens, mask, positions, "
-                        "token-types, past, uses-cache, logits-to-keep, logits, present or other; repeatable",
-                        Group::Samples),
+            .withOption(
+                "--role",
+                "Text: NAME=ROLE for an input or an output whose name does not tell: tokens, mask, positions, "
+                "token-types, embeddings, past, uses-cache, logits-to-keep, logits, present or other; repeatable",
+                Group::Samples),
         file("class_names", kAt<&Recipe::task, &Task::classNames>)
             .withOption(
                 "--class-names",
