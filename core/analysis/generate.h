@@ -35,9 +35,6 @@ struct GenerateOptions {
     TextSettings text;
 };
 
-/// Runs a model on one feed, and returns all of its outputs.
-using RunModel = std::function<std::vector<Tensor>(const Feed&)>;
-
 /// Returns a function that runs the model in Quantlens's own engine.
 RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress = {});
 /// Returns a function that runs `file` in ONNX Runtime, as it would be deployed. `model` supplies the names of the

@@ -5,9 +5,25 @@
 #include "core/model/fixed_noise.h"
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
+#include "core/model/zip_map.h"
 #include "kernels/timing.h"
 
 namespace ql {
+namespace {
+
+RunModel withMapsAsRows(RunModel run, const ort::Session& session, const Model& model,
+                        const std::vector<TensorId>& outputs) {
+    std::map<size_t, std::vector<std::string>> keys;
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (auto found = zipMapKeysOf(model, outputs[i]); !found.empty()) keys[i] = std::move(found);
+    return [run = std::move(run), session, keys](const Feed& feed) {
+        std::vector<Tensor> results = run(feed);
+        for (const auto& [output, columns] : keys) results[output] = session.rowsOfMaps(results[output], columns);
+        return results;
+    };
+}
+
+}  // namespace
 
 Runtime runtimeFor(Target target) {
     return nameOf(target) == nameOf(Runtime::OpenVino) ? Runtime::OpenVino : Runtime::OnnxRuntime;
@@ -36,7 +52,9 @@ RuntimeSession::RuntimeSession(const Model& model, const Path& file, const std::
             for (const TensorId id : outputs) typed.push_back({model[id].name, model.typeOf(id)});
             bind(openvino::Session(path, runtime.library), typed);
         } else {
-            bind(ort::Session(path, {runtime.library}), namesOf(model, outputs));
+            const ort::Session session(path, {runtime.library});
+            bind(session, namesOf(model, outputs));
+            run_ = withMapsAsRows(run_, session, model, outputs);
         }
     });
 }

@@ -41,7 +41,7 @@ public:
 
 private:
     std::string file_;
-    std::function<std::vector<Tensor>(const std::vector<Tensor>&)> run_;
+    RunModel run_;
     std::vector<double> times_;
 };
 

@@ -5,6 +5,7 @@
 #include "core/model/schema.h"
 #include "core/model/signatures.h"
 #include "core/model/understanding.h"
+#include "core/model/zip_map.h"
 
 namespace ql {
 
@@ -119,6 +120,7 @@ std::string Fallback::whyOnnxRuntimeRefuses() {
 }
 
 void Fallback::run(Call& call) {
+    if (!zipMapKeysOf(model_, call.node.output()).empty()) return call.give(call[0]);
     std::vector<DType> types;
     std::vector<std::string> inputNames;
     std::vector<Tensor> inputs;

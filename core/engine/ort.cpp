@@ -199,6 +199,31 @@ std::vector<Tensor> Session::run(const std::vector<std::string>& inputNames, con
     return outputs;
 }
 
+Tensor Session::rowsOfMaps(const Tensor& maps, const std::vector<std::string>& keys) const {
+    const OrtApi& api = library_->api();
+    OrtAllocator* allocator = nullptr;
+    library_->check(api.GetAllocatorWithDefaultOptions(&allocator));
+    const auto partOf = [&](const OrtValue* whole, size_t index) {
+        OrtValue* part = nullptr;
+        library_->check(api.GetValue(whole, static_cast<int>(index), allocator, &part));
+        return ValuePtr(part, api.ReleaseValue);
+    };
+    size_t count = 0;
+    library_->check(api.GetValueCount(maps.data<OrtValue>(), &count));
+    std::vector<float> rows;
+    for (size_t row = 0; row < count; ++row) {
+        const ValuePtr map = partOf(maps.data<OrtValue>(), row);
+        const Tensor names = library_->toTensor(partOf(map.get(), 0));
+        const Tensor values = library_->toTensor(partOf(map.get(), 1));
+        std::map<std::string, float> byKey;
+        for (int64_t i = 0; i < names.size(); ++i)
+            byKey[names.type() == DType::String ? names.data<std::string>()[i]
+                                                : std::to_string(names.data<int64_t>()[i])] = values.data<float>()[i];
+        for (const std::string& key : keys) rows.push_back(byKey[key]);
+    }
+    return Tensor::of(rows, {static_cast<int64_t>(count), std::ssize(keys)});
+}
+
 Path Session::endProfile() const {
     const OrtApi& api = library_->api();
     OrtAllocator* allocator = nullptr;

@@ -34,6 +34,8 @@ public:
     /// Runs the model. Sequences, maps and optionals are passed and returned as tensors of type Opaque.
     std::vector<Tensor> run(const std::vector<std::string>& inputNames, const std::vector<Tensor>& inputs,
                             const std::vector<std::string>& outputNames) const;
+    /// Converts a sequence of maps that run() has returned to [maps, keys], with a column for each of these keys.
+    Tensor rowsOfMaps(const Tensor& maps, const std::vector<std::string>& keys) const;
     /// Stops profiling, writes the profile, and returns the path of its file.
     Path endProfile() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -104,5 +105,8 @@ using ModelPtr = std::shared_ptr<const Model>;
 
 /// One value for each of the model's inputs, in their order.
 using Feed = std::vector<Tensor>;
+
+/// Runs a model on one feed, and returns all of its outputs.
+using RunModel = std::function<std::vector<Tensor>(const Feed&)>;
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/task/tabular.h"
 #include "core/task/token_feed.h"
 
 namespace ql {
@@ -58,14 +59,16 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
     return chosen;
 }
 
-Tensor fitInput(const Value& input, const Tensor& given) {
+Tensor fitInput(const Model& model, TensorId id, const Tensor& given) {
+    const Value& input = model[id];
     const DType wanted = input.type.element == DType::Undefined ? given.type() : input.type.element;
     const auto refuse = [&](const std::string& why) {
         invalid("input '{}' takes {}, but the sample {}", input.name, input.type.describe(), why);
     };
     if (!fits(given.shape(), input.type))
         refuse(formatted("has shape {}{}", given.shape(), shapeRemedy(given.shape(), input.type)));
-    if (isFloat(given.type()) && holdsNan(given)) refuse("holds NaN; remove that sample, or fix the preprocessing");
+    if (isFloat(given.type()) && holdsNan(given) && !takesMissingValues(model, id))
+        refuse("holds NaN; remove that sample, or fix the preprocessing");
     if (given.type() == wanted) return given;
     if (!isNumeric(wanted) || !isNumeric(given.type())) refuse(formatted("is {}", given.type()));
     if (isFloat(wanted) && given.type() == DType::UInt8)

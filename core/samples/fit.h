@@ -13,6 +13,6 @@ std::vector<std::optional<Array>> arraysForInputs(const Model& model, const std:
 
 /// Returns `given` converted to the input's element type. Throws if the shape does not fit, if a value is NaN, if an
 /// integer input cannot hold a value exactly, or if a float input is given uint8, which is probably unscaled pixels.
-Tensor fitInput(const Value& input, const Tensor& given);
+Tensor fitInput(const Model& model, TensorId id, const Tensor& given);
 
 }  // namespace ql

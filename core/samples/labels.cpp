@@ -14,6 +14,9 @@
 namespace ql {
 namespace {
 
+constexpr const char* kNumberedByNames =
+    "the labels are names, which take their numbers from the model, its config.json or --class-names";
+
 int64_t classOf(double number) {
     require(number >= 0 && number < 1e9 && number == std::floor(number), "label {:g} is not a whole number from 0",
             number);
@@ -116,7 +119,8 @@ std::vector<size_t> rowsOfSamples(const LabelSheet& sheet, const FileList& files
     return {};
 }
 
-Labels labelsOfText(const Path& path, const std::string& column, const FileList& files, const Progress& progress) {
+Labels labelsOfText(const Path& path, const std::string& column, const FileList& files,
+                    const std::vector<std::string>& classNames, const Progress& progress) {
     constexpr uint64_t kLargest = 256'000'000;
     const LabelSheet sheet = readLabelSheet(readFile(path, kLargest), column);
     const std::vector<std::string>& cells = sheet.labels;
@@ -124,7 +128,9 @@ Labels labelsOfText(const Path& path, const std::string& column, const FileList&
         require(!cells[row].empty(),
                 "the row for '{}' has no label; the file may hold one header, and then only labelled samples",
                 sheet.keys.empty() ? "" : sheet.keys[0][row]);
-    const Labels labels = labelsOfCells(cells.size(), [&](size_t row) { return cells[row]; }, {});
+    const auto cellAt = [&](size_t row) { return cells[row]; };
+    const std::optional<Labels> named = labelsByNumericNames(cells.size(), cellAt, classNames, progress);
+    const Labels labels = named ? *named : labelsOfCells(cells.size(), cellAt, {});
     const std::vector<size_t> order = rowsOfSamples(sheet, files, path, progress);
     Labels matched{std::vector<int64_t>(order.size()), labels.names, labels.sortedNames};
     std::ranges::transform(order, matched.classes.begin(), [&](size_t row) { return labels.classes[row]; });
@@ -161,8 +167,21 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
     return classesOf(count, cellAt, !word);
 }
 
-Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cellAt) {
-    return classesOf(count, cellAt, false);
+std::optional<Labels> labelsByNumericNames(size_t count, const std::function<std::string(size_t)>& cellAt,
+                                           const std::vector<std::string>& classNames, const Progress& progress) {
+    std::map<double, int64_t> positions;
+    for (int64_t i = 0; i < std::ssize(classNames); ++i)
+        if (const std::optional<double> number = parseFinite(classNames[i])) positions.emplace(*number, i);
+    Labels labels;
+    bool differs = false;
+    for (size_t i = 0; i < count; ++i) {
+        const std::optional<double> number = positions.empty() ? std::nullopt : parseFinite(cellAt(i));
+        if (!number || !positions.contains(*number)) return std::nullopt;
+        labels.classes.push_back(positions.at(*number));
+        differs = differs || static_cast<double>(labels.classes.back()) != *number;
+    }
+    if (differs) progress.warn(kNumberedByNames);
+    return labels;
 }
 
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress) {
@@ -183,7 +202,7 @@ bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNam
         return false;
     for (int64_t& label : labels.classes) label = numbers.find(plain(labels.sortedNames[label]))->second;
     labels = {std::move(labels.classes)};
-    progress.warn("the labels are names, which take their numbers from the model's config.json or from --class-names");
+    progress.warn(kNumberedByNames);
     return true;
 }
 
@@ -198,7 +217,11 @@ Labels labelsOfTensor(Tensor values) {
 
 Labels readLabels(const Path& path, const std::string& column, const FileList& files,
                   const std::vector<std::string>& classNames, const Progress& progress) {
-    Labels labels = holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, progress);
+    Labels labels =
+        holdsArrays(path) ? labelsOfArray(path, column) : labelsOfText(path, column, files, classNames, progress);
+    const auto numberAt = [&](size_t i) { return std::to_string(labels.classes[i]); };
+    if (holdsArrays(path))
+        labels = labelsByNumericNames(labels.classes.size(), numberAt, classNames, progress).value_or(labels);
     if (!numberByClassNames(labels, classNames, progress) && labels.names > 0)
         progress.warn(formatted("{}: the labels are names, which are numbered in sorted order", path));
     return labels;
@@ -213,7 +236,7 @@ Labels labelsOfFolders(const Path& root, const FileList& files, const std::vecto
     std::set<std::string> folders;
     for (size_t index = 0; index < files.size() && !folders.contains(""); ++index) folders.insert(folderOf(index));
     if (folders.size() < 2 || folders.contains("")) return {};
-    if (Labels named = labelsOfNames(files.size(), folderOf); numberByClassNames(named, classNames, progress))
+    if (Labels named = classesOf(files.size(), folderOf, false); numberByClassNames(named, classNames, progress))
         return named;
     const auto isDigits = [](const std::string& name) {
         return name.size() < 7 && name.find_first_not_of("0123456789") == std::string::npos;

@@ -26,8 +26,10 @@ std::string ambiguousNames(int64_t names, int64_t classes);
 Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cellAt,
                      const std::function<std::string(size_t)>& placeOf);
 
-/// Like labelsOfCells(), but treats every cell as a class name, even if it is a number.
-Labels labelsOfNames(size_t count, const std::function<std::string(size_t)>& cellAt);
+/// Some models name their classes by numbers, such as ratings of 1 to 5 stars, or -1 and 1. If every cell is a number
+/// that is one of `classNames`, this returns the positions of those names.
+std::optional<Labels> labelsByNumericNames(size_t count, const std::function<std::string(size_t)>& cellAt,
+                                           const std::vector<std::string>& classNames, const Progress& progress);
 
 /// Renumbers `labels` by the position of their names in `classNames`, and returns true. Letter case is ignored, and an
 /// underscore equals a space. Returns false, and changes nothing, unless every name matches exactly one class.

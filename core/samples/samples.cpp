@@ -97,7 +97,7 @@ Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
         Feed fitted;
         for (const size_t place : places)
             fitted.push_back(
-                concerning(other->path, [&] { return fitInput((*other)[wanted[fitted.size()]], feed[place]); }));
+                concerning(other->path, [&] { return fitInput(*other, wanted[fitted.size()], feed[place]); }));
         return fitted;
     };
     return samples;
@@ -112,7 +112,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
                     describe = samples.describe](size_t index) {
         return concerning(describe(index), [&] {
             Feed feed = completeFeed(*model, roles, read(index));
-            for (size_t i = 0; i < feed.size(); ++i) feed[i] = fitInput((*model)[inputs[i]], feed[i]);
+            for (size_t i = 0; i < feed.size(); ++i) feed[i] = fitInput(*model, inputs[i], feed[i]);
             return feed;
         });
     };

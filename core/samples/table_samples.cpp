@@ -7,6 +7,7 @@
 #include "core/support/names.h"
 #include "core/task/class_scores.h"
 #include "core/task/side_files.h"
+#include "core/task/tabular.h"
 
 namespace ql {
 namespace {
@@ -16,7 +17,14 @@ struct InputColumns {
     Shape shape;  // of one sample, without the batch axis
     bool hasBatchAxis;
     std::vector<size_t> columns;
+    bool takesMissing = false;  // whether a cell without a value becomes NaN
 };
+
+/// Whether the cell is empty, or holds one of the words that pandas, R, databases and spreadsheets write for no value.
+bool isMissing(const std::string& cell) {
+    static const std::set<std::string> kWords{"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?"};
+    return kWords.contains(lowerCase(trimmed(cell)));
+}
 
 /// Returns the column that is titled like the input. Failing that, returns the columns that are titled with the input's
 /// name and a number, such as x0, x_1 or x[2], sorted by that number.
@@ -92,7 +100,9 @@ Tensor valuesOf(const Table& table, const InputColumns& mapping, std::span<const
     std::vector<double> values;
     for (const size_t index : rows) {
         const CsvRow row = table[index];
-        for (const size_t column : mapping.columns) values.push_back(table.requireNumber(row, index, column));
+        for (const size_t column : mapping.columns)
+            values.push_back(mapping.takesMissing && isMissing(row[column]) ? NAN
+                                                                            : table.requireNumber(row, index, column));
     }
     Shape shape = mapping.shape;
     if (mapping.hasBatchAxis) shape.insert(shape.begin(), std::ssize(rows));
@@ -134,14 +144,16 @@ std::optional<size_t> untitledLabels(const Table& table, const std::vector<size_
 /// Finds the label column by a title such as `label`. A column is passed over if most of its cells cannot be classes,
 /// as with a test set's withheld labels or a regression's targets.
 std::optional<size_t> titledLabels(const Table& table, const std::vector<size_t>& taken, int64_t classes,
-                                   const SampleOptions& options, const Progress& progress) {
+                                   const std::vector<std::string>& classNames, const SampleOptions& options,
+                                   const Progress& progress) {
     std::vector<size_t> likely;
     std::vector<std::string> names;
     for (size_t column = 0; column < table.width(); ++column) {
         if (!isLabelColumnName(table.titles()[column]) || std::ranges::count(taken, column) > 0) continue;
         const std::vector<std::string> cells = table.firstCells(column);
         const auto isClass = [&](const std::string& cell) {
-            return !cell.empty() && !isBeyondClasses(table, cell, classes + 1);
+            return !cell.empty() &&
+                   (!isBeyondClasses(table, cell, classes + 1) || std::ranges::count(classNames, cell) > 0);
         };
         if (2 * std::ranges::count_if(cells, isClass) >= std::ssize(cells)) likely.push_back(column);
         names.push_back(table.nameOf(column));
@@ -164,9 +176,9 @@ std::optional<size_t> labelColumnOf(const Table& table, const Model& model, cons
                                      : table.column(options.labelColumn);
     const int64_t classes = declaredClasses(model);
     if (classes == 0) return std::nullopt;
-    const std::optional<size_t> column = table.titles().empty()
-                                             ? untitledLabels(table, taken, classes)
-                                             : titledLabels(table, taken, classes, options, progress);
+    const std::optional<size_t> column =
+        table.titles().empty() ? untitledLabels(table, taken, classes)
+                               : titledLabels(table, taken, classes, classNamesOf(model), options, progress);
     if (column)
         progress.warn(formatted("{}: the labels are taken from column {}", options.source, table.nameOf(*column)));
     return column;
@@ -185,13 +197,11 @@ Labels labelsOfColumn(const Table& table, std::optional<size_t> column, size_t c
     const auto placeOf = [&](size_t i) {
         return formatted("{}, column {}", table.placeOf(rowOf(i)), table.nameOf(*column));
     };
+    if (std::optional<Labels> named = labelsByNumericNames(count, cellAt, classNamesOf(model), progress)) return *named;
     Labels labels = labelsOfCells(count, cellAt, placeOf);
     const int64_t classes = declaredClasses(model);
     const auto beyond = std::ranges::find_if(labels.classes, [&](int64_t label) { return label >= classes; });
     if (labels.names == 0 && classes > 0 && beyond != labels.classes.end()) {
-        // The numbers cannot be class indices, but they may be class names, such as ratings of 1 to 5 stars.
-        if (Labels named = labelsOfNames(count, cellAt); numberByClassNames(named, classNamesOf(model), progress))
-            return named;
         require(!options.labelColumn.empty(), "{}: label {} is not one of the model's {} classes, which count from 0",
                 placeOf(beyond - labels.classes.begin()), *beyond, classes);
     }
@@ -214,10 +224,11 @@ RawSamples tableSamples(const Model& model, const SampleOptions& options, const 
     std::vector<size_t> taken;
     int64_t fixed = 0;
     for (const TensorId id : inputs) {
-        const InputColumns& mapping =
+        InputColumns& mapping =
             mappings
                 .emplace_back(inputColumnsOf(table, model[id], inputs.size() == 1, options, progress), model.typeOf(id))
                 .first;
+        mapping.takesMissing = takesMissingValues(model, id);
         taken.insert(taken.end(), mapping.columns.begin(), mapping.columns.end());
         fixed = std::max(fixed, !mapping.hasBatchAxis ? 1 : model[id].type.dims ? model[id].type.sizes()[0] : 0);
     }

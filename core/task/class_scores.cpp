@@ -1,6 +1,7 @@
 #include "core/task/class_scores.h"
 
 #include "core/support/names.h"
+#include "core/task/tabular.h"
 
 namespace ql {
 
@@ -20,7 +21,7 @@ int64_t declaredClasses(const Model& model) {
         if (const Shape sizes = model[id].type.sizes();
             isFloat(model.typeOf(id)) && holdsClassScores(sizes) && !isEmbedding(model, id))
             return sizes[1];
-    return 0;
+    return std::ssize(zipMapClassesOf(model));
 }
 
 }  // namespace ql

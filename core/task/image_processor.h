@@ -1,8 +1,8 @@
 // Translates the configuration of an image processor into a `Preprocessing`.
 #pragma once
 
+#include "core/support/side_config.h"
 #include "core/task/preprocessing.h"
-#include "core/task/side_config.h"
 
 namespace ql {
 

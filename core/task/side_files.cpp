@@ -1,9 +1,36 @@
 #include "core/task/side_files.h"
 
+#include "core/support/side_config.h"
 #include "core/task/corrections.h"
-#include "core/task/side_config.h"
+#include "core/task/tabular.h"
 
 namespace ql {
+namespace {
+
+/// Parses the text of a Python dict from consecutive numbers to quoted names, such as `{0: 'cat', 1: "dog's bowl"}`.
+/// The result is empty for any other text.
+std::vector<std::string> namesInDict(std::string_view text) {
+    std::vector<std::string> names;
+    while (text != "}") {
+        const std::string key = formatted("{}{}: ", names.empty() ? "{" : ", ", names.size());
+        if (!text.starts_with(key) || text.size() == key.size()) return {};
+        text.remove_prefix(key.size());
+        const size_t end = text.find(text.front(), 1);
+        if (end == std::string_view::npos || (text.front() != '\'' && text.front() != '"')) return {};
+        names.emplace_back(text.substr(1, end - 1));
+        text.remove_prefix(end + 1);
+    }
+    return names;
+}
+
+/// Returns the class names that Ultralytics writes into the metadata, or else those of a ZipMap.
+std::vector<std::string> namesInModel(const Model& model) {
+    for (const auto& [key, value] : model.metadata)
+        if (key == "names") return namesInDict(value);
+    return zipMapClassesOf(model);
+}
+
+}  // namespace
 
 std::vector<Path> sideFolders(const Path& model) {
     if (model.empty()) return {};
@@ -30,7 +57,7 @@ std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file
 std::vector<std::string> classNamesOf(const Model& model) {
     if (const std::vector<std::string>& stated = Corrections::of(model).classNames; !stated.empty()) return stated;
     const SideConfig::Json root = SideConfig::read(sideFile(model.path, "config.json")).root();
-    if (!root.contains("id2label") || !root["id2label"].is_object()) return {};
+    if (!root.contains("id2label") || !root["id2label"].is_object()) return namesInModel(model);
     std::vector<std::string> names(root["id2label"].size());
     for (const auto& [number, name] : root["id2label"].items()) {
         const size_t index = numberIn<size_t>(number).value_or(names.size());

@@ -1,6 +1,6 @@
 #include "core/task/text_rules.h"
 
-#include "core/task/side_config.h"
+#include "core/support/side_config.h"
 #include "core/task/side_files.h"
 
 namespace ql {

@@ -1,4 +1,4 @@
-#include "core/task/side_config.h"
+#include "core/support/side_config.h"
 
 #include "core/support/json_limits.h"
 #include "core/support/python_json.h"
