@@ -7,10 +7,7 @@ add_executable(quantlens-helper helper/main.cpp)
 target_link_libraries(quantlens-helper PRIVATE quantlens_core)
 
 # The programs hold the text of the Python file that runs a user's code.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/quantlens/_user_code.py)
-file(READ python/quantlens/_user_code.py text)
-file(CONFIGURE OUTPUT generated/user_code_source.h @ONLY CONTENT
-  "constexpr const char* kUserCodeSource = R\"python(@text@)python\";\n")
+embed_python(python/quantlens/_user_code.py kUserCodeSource)
 add_library(quantlens_user_code STATIC user_code/python_process.cpp)
 target_include_directories(quantlens_user_code SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(quantlens_user_code PUBLIC quantlens_core)

@@ -16,11 +16,23 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 # ONNX Runtime is loaded at run time: only its header is needed to build.
 find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 
+# Makes generated/NAME_source.h, in which `constant` holds the text of the Python file NAME.py.
+function(embed_python file constant)
+  cmake_path(GET file STEM name)
+  string(REGEX REPLACE "^_" "" name ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT generated/${name}_source.h @ONLY CONTENT
+    "constexpr const char* @constant@ = R\"python(@text@)python\";\n")
+endfunction()
+embed_python(support/python_tool.py kPythonToolSource)
+embed_python(deploy/genai.py kGenaiSource)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(quantlens_core STATIC ${sources}
   ../system/child_process.cpp ../system/files.cpp ../system/glob.cpp ../system/isolation.cpp ../system/process.cpp)
 target_precompile_headers(quantlens_core PRIVATE ${standard_headers})
-target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
+target_include_directories(quantlens_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(quantlens_core
   PUBLIC quantlens_kernels nlohmann_json::nlohmann_json
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf HighFive::HighFive

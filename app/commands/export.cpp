@@ -6,7 +6,7 @@ namespace {
 
 class Export : public ModelCommand {
 public:
-    Export() : ModelCommand("The ONNX file to write", false) {
+    Export() : ModelCommand("The ONNX file to write; or for a model's folder, the folder to write", false) {
         name = "export";
         help = "Write the model with the chosen precisions";
         outputFlags.declare(options);
@@ -31,7 +31,8 @@ private:
     }
 
     Report work(Project& project, const Progress& progress) override {
-        for (const Path& path : {output, rangesPath_, cachePath_})
+        project.checkExport(output);
+        for (const Path& path : {rangesPath_, cachePath_})
             if (!path.empty()) project.checkOutput(path);
         if (!outputFlags.overwrites) refuseReplacingWithExport(output, *project.model);
         outputFlags.refuseReplacing(rangesPath_, OutputKind::Ranges);

@@ -3,7 +3,7 @@
 namespace ql::cli {
 
 ModelCommand::ModelCommand(const std::string& outputHelp, bool needsData) : needsOutput_(!outputHelp.empty()) {
-    options = {{"MODEL", &model_, "The ONNX model", true}};
+    options = {{"MODEL", &model_, "The ONNX model, or its folder", true}};
     if (needsOutput_) options.push_back({"-o,--output", &output, outputHelp, true});
     sampleFlags.declare(options, needsData);
     recipeFlags.declare(options);

@@ -15,7 +15,9 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
              needsData},
             {"--more-data", &given_.files.moreSamples,
              "More samples, read as --data is and mixed with them, to calibrate on both"},
-            {"--python", &python_, "The Python that runs a FILE.py:NAME (default: QUANTLENS_PYTHON, or python3)"},
+            {"--python", &python_,
+             "The Python for a FILE.py:NAME, a chat template or onnxruntime-genai (default: QUANTLENS_PYTHON, or "
+             "python3)"},
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
             {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples and for target qnn; repeatable"},
@@ -76,6 +78,7 @@ void SampleFlags::open(Workbench& bench, Project& project, const Progress& progr
     require(limit_ > 0, "--samples must be positive");
     if (!bench.code) bench.code = userCodeInProcessOf(python_);
     project.code = bench.code;
+    project.python = python_;
     for (const Path& typed : {files().samples, files().moreSamples, files().testSamples}) project.code->allow(typed);
     for (const std::string& typed : fields_.valuesOf("--metric")) project.code->allow(typed);
     project.feeding = {batch_, limit_, dims()};

@@ -13,8 +13,8 @@ public:
         name = "verify";
         help =
             "Run an export in ONNX Runtime or OpenVINO: its accuracy, size, speed, integer kernels and layers' times";
-        options = {{"MODEL", &model_, "The source model", true},
-                   {"EXPORT", &export_, "Its export", true},
+        options = {{"MODEL", &model_, "The source model, or its folder", true},
+                   {"EXPORT", &export_, "Its export, or the exported folder", true},
                    {"--recipe", &recipe_, "The export's recipe: for how samples are read, the runtime, and the report"},
                    {"--html", &html_, "Also write a report for a reviewer, in one file"},
                    {"--layers", &listsLayers_, "List every layer's time, not only the slowest"},
@@ -56,7 +56,7 @@ private:
     Path model_, export_, recipe_, html_;
     double least_ = -HUGE_VAL;
     bool listsLayers_ = false;
-    RuntimeFlags runtime_;
+    RuntimeFlags runtime_{true};
     SampleFlags samples_;
     EngineFlags engine_;
     OutputFlags outputFlags_;

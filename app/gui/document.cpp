@@ -7,6 +7,7 @@
 namespace ql {
 
 Document::Document() {
+    project_.python = nativePath(chosenPython()).string();
     connect(&undo_, &QUndoStack::cleanChanged, this, [this](bool isClean) {
         if (isClean) backUp(false);
     });

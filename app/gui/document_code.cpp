@@ -15,7 +15,8 @@ bool replaceWith(Path& source, const Path& chosen) {
 }  // namespace
 
 void Document::allowCode(const PythonCode& code) {
-    const std::shared_ptr<UserCode> allowed = userCodeInProcessOf(nativePath(code.python).string());
+    project_.python = nativePath(code.python).string();
+    const std::shared_ptr<UserCode> allowed = userCodeInProcessOf(project_.python);
     for (const Path& reference : code.references()) allowed->allow(reference);
     jobs_.dispose(std::exchange(project_.code, allowed));
 }

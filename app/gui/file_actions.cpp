@@ -51,7 +51,8 @@ QString FileActions::ask(const QString& title, const QString& start, const QStri
 }
 
 QString FileActions::suggest(const QString& ending) const {
-    const QFileInfo model(qt(document_.snapshot().recipe.data.model));
+    const QFileInfo model(QDir::cleanPath(qt(document_.snapshot().recipe.data.model)));
+    if (model.isDir()) return model.filePath() + ending;
     return (model.path() == sampleFolder_ ? QDir::homePath() + "/sample"
                                           : model.dir().filePath(model.completeBaseName())) +
            ending;
@@ -61,6 +62,11 @@ void FileActions::open() {
     const QString path =
         ask("Open", QFileInfo(recent().value(0)).path(),
             "Models, recipes and captures (*.onnx *.json *.h5 *.hdf5);;All files (*)", QFileDialog::ExistingFile);
+    if (!path.isEmpty()) openPath(path);
+}
+
+void FileActions::openFolder() {
+    const QString path = ask("Open a Model's Folder", QFileInfo(recent().value(0)).path(), "", QFileDialog::Directory);
     if (!path.isEmpty()) openPath(path);
 }
 
@@ -178,13 +184,14 @@ void FileActions::saveCapture() {
 
 void FileActions::exportModel() {
     const Recipe& recipe = document_.snapshot().recipe;
+    const QString kind = recipe.rules.empty() ? qt(nameOf(recipe.base)) : "mixed";
     ExportDialog dialog(document_.snapshot(),
-                        suggest(qt(formatted(".{}.onnx", recipe.rules.empty() ? nameOf(recipe.base) : "mixed"))),
+                        suggest(QFileInfo(qt(recipe.data.model)).isDir() ? "-" + kind + "/" : "." + kind + ".onnx"),
                         {libraryOf(Runtime::OnnxRuntime), libraryOf(Runtime::OpenVino)}, window_);
     if (dialog.exec() != QDialog::Accepted) return;
     document_.edit("Change Export Options", dialog.recipe());
     rememberLibrary(dialog.runtime(), dialog.library());
-    const RuntimeChoice runtime{dialog.runtime(), nativePath(dialog.library())};
+    const RuntimeChoice runtime{dialog.runtime(), nativePath(dialog.library()), dialog.isThroughGenai()};
     document_.exportModel(dialog.path(), dialog.verifies() ? std::optional(runtime) : std::nullopt);
 }
 

@@ -16,6 +16,7 @@ public:
     static void remember(const QString& path);
 
     void open();
+    void openFolder();
     void openPath(const QString& path);
     void openSample();
     void chooseSamples(bool folder, bool thenRuns);

@@ -58,7 +58,7 @@ int main(int argc, char** argv) {
         {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, random[:N], or FILE.py:NAME.",
           "D"},
          {"metric", "Judge by your own function.", "FILE.py:NAME"},
-         {"python", "The Python that runs a FILE.py:NAME.", "PROGRAM"},
+         {"python", "The Python for a FILE.py:NAME, a chat template or onnxruntime-genai.", "PROGRAM"},
          {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
     if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1 ||
         ((parser.isSet("data") || parser.isSet("metric")) && parser.positionalArguments().isEmpty())) {

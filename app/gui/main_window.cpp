@@ -324,8 +324,9 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
     const QFileInfo file(event->mimeData()->urls().first().toLocalFile());
     const Path path = nativePath(file.filePath());
-    const bool isSamples = file.isDir() || QStringList{"npz", "npy", "txt"}.contains(file.suffix().toLower()) ||
-                           holdsPicture(path) || holdsSound(path) || holdsTable(path);
+    const bool isSamples = (file.isDir() && !holdsModel(path)) ||
+                           QStringList{"npz", "npy", "txt"}.contains(file.suffix().toLower()) || holdsPicture(path) ||
+                           holdsSound(path) || holdsTable(path);
     if (isSamples && document_.snapshot().open) return document_.chooseSamples(file.filePath(), false, true);
     files_->openPath(file.filePath());
 }

@@ -35,6 +35,7 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& title, const QKeySeq
 
 void MainWindow::buildFileMenu(QMenu* menu) {
     open_ = addCommand(menu, "&Open…", QKeySequence::Open, [this] { files_->open(); }, false);
+    addCommand(menu, "Open a Model's &Folder…", {}, [this] { files_->openFolder(); }, false);
     QMenu* recent = menu->addMenu("Open &Recent");
     connect(menu, &QMenu::aboutToShow, this, [this, recent] {
         recent->clear();

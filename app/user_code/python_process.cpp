@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/support/child_process.h"
+#include "core/support/python_tool.h"
 #include "core/user_code/channel.h"
 #include "user_code_source.h"
 
@@ -38,18 +38,9 @@ public:
     bool sharesMemory() const override { return false; }
 
 private:
-    /// The program reads its source from the first message, and greets once it has taken over its standard input. The
-    /// working folder is taken off Python's path, so that no file there is imported unasked.
     void start() {
-        const std::string_view source = kUserCodeSource;
-        const std::string loader = formatted(
-            "import sys; sys.path[:] = filter(None, sys.path); "
-            "exec(compile(sys.stdin.buffer.read(16 + {})[16:], '<quantlens>', 'exec'))",
-            source.size());
-        process_ = std::make_unique<ChildProcess>(std::vector<std::string>{python_, "-c", loader},
-                                                  ChildProcess::Output::ToStandardError);
-        process_->send(0, source);
-        owed_ = 1;
+        process_ = startPython(python_, kUserCodeSource);
+        owed_ = 1;  // the program greets once it has taken over its standard input
     }
 
     Message nextMessage(const Progress& progress) {
@@ -77,9 +68,7 @@ private:
 }  // namespace
 
 std::shared_ptr<UserCode> userCodeInProcessOf(const std::string& python) {
-    const char* usual = std::getenv("QUANTLENS_PYTHON");
-    const std::string fallback = usual != nullptr && usual[0] != '\0' ? usual : "python3";
-    return std::make_shared<UserCode>(std::make_shared<PythonProcess>(python.empty() ? fallback : python));
+    return std::make_shared<UserCode>(std::make_shared<PythonProcess>(pythonProgram(python)));
 }
 
 }  // namespace ql

@@ -44,14 +44,14 @@ public:
           progress_(progress),
           runtime_(runtimeFor(plan.recipe.target)) {}
 
-    CheckedExport exportTo(const Path& path) {
+    CheckedExport exportTo(const ExportFile& file) {
         if (plan_.changesAnything()) {
             const std::optional<Problem> obstacle = findSamples();
             static_cast<PlanCheck&>(result_) = judgePlan(plan_, planner_, samples_ ? &*samples_ : nullptr, progress_);
             if (obstacle) result_.problems.push_back(*obstacle);
         }
         result_.bytes =
-            exportModel(plan_, path, evidence_.samples, progress_, std::bind_front(&ExportChecker::tryFile, this));
+            exportModel(plan_, file, evidence_.samples, progress_, std::bind_front(&ExportChecker::tryFile, this));
         result_.isFit = !plan_.hasFatalProblem() && result_.problems.empty();
         return std::move(result_);
     }
@@ -169,9 +169,9 @@ private:
 
 }  // namespace
 
-CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
+CheckedExport exportAndCheck(const Plan& plan, const ExportFile& file, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress) {
-    return ExportChecker(plan, planner, evidence, progress).exportTo(path);
+    return ExportChecker(plan, planner, evidence, progress).exportTo(file);
 }
 
 }  // namespace ql

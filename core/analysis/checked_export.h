@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/analysis/plan_check.h"
+#include "core/quant/emit/export.h"
 
 namespace ql {
 
@@ -20,10 +21,10 @@ struct CheckedExport : PlanCheck {
     bool isFit = true;    // true if neither the plan nor the check has a fatal problem
 };
 
-/// Writes the plan's model to `path` and checks it. An export that is unfit to deploy is still written, so that the
+/// Writes the plan's model to the file and checks it. An export that is unfit to deploy is still written, so that the
 /// user can inspect it. But if the runtime accepts the source model and refuses the export, the quantizer is at fault:
 /// the function then throws, and writes nothing.
-CheckedExport exportAndCheck(const Plan& plan, const Path& path, Planner& planner, const ExportEvidence& evidence,
+CheckedExport exportAndCheck(const Plan& plan, const ExportFile& file, Planner& planner, const ExportEvidence& evidence,
                              const Progress& progress = {});
 
 }  // namespace ql

@@ -140,7 +140,9 @@ std::string whyLessAccurate(Runtime runtime) {
 std::vector<std::pair<std::string, std::string>> Verification::summary() const {
     const auto ratioText = [](double part, double whole) { return formatted(", {:.2f}× the source's ", part / whole); };
     return {{"samples", evaluation.setText()},
-            {formatted("{} {}", titleOf(runtime), version), scoreSentence(deployed)},
+            {genaiVersion.empty() ? formatted("{} {}", titleOf(runtime), version)
+                                  : formatted("{} {}", kGenaiName, genaiVersion),
+             scoreSentence(deployed)},
             {"preview", joinText(scoreFigures(preview))},
             {"size", byteText(bytes) + ratioText(static_cast<double>(bytes), static_cast<double>(sourceBytes)) +
                          byteText(sourceBytes)},
@@ -228,9 +230,10 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         // The two models run alternately, so that a change in the machine's speed affects both alike.
         std::optional<RuntimeSession> after;
         progress.stopIfCancelled();
-        loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
-        progress.stopIfCancelled();
         RuntimeSession before(*source, source->path, source->outputs(), runtime);
+        progress.stopIfCancelled();
+        loadExport([&] { after.emplace(*model, model->path, outputs, runtime); });
+        result.genaiVersion = before.genaiVersion();
         scoreWith(
             formatted("Running in {}", titleOf(runtime.kind)), std::max(samples.count, kLeastTimedRuns),
             result.deployed, [&](const Feed& each) { return before.run(each); },

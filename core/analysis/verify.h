@@ -11,10 +11,11 @@ namespace ql {
 
 struct Verification {
     Runtime runtime = Runtime::OnnxRuntime;
-    std::string version;    // the runtime's version
-    Score deployed;         // the export against the source model, both run in the runtime
-    Score preview;          // the same comparison, with both run in Quantlens's engine
-    Evaluation evaluation;  // the task-level metric, from the runs in the runtime
+    std::string version;       // the runtime's version
+    std::string genaiVersion;  // empty unless the models ran through onnxruntime-genai
+    Score deployed;            // the export against the source model, both run in the runtime
+    Score preview;             // the same comparison, with both run in Quantlens's engine
+    Evaluation evaluation;     // the task-level metric, from the runs in the runtime
     uint64_t bytes = 0, sourceBytes = 0;
     double milliseconds = 0, sourceMilliseconds = 0;  // the median latencies for one feed
     bool widensFloat16 = false;  // the export has FP16 nodes, and the runtime computes them in FP32

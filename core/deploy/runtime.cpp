@@ -1,5 +1,6 @@
 #include "core/deploy/runtime.h"
 
+#include "core/deploy/genai.h"
 #include "core/engine/openvino.h"
 #include "core/engine/ort.h"
 #include "core/model/fixed_noise.h"
@@ -42,6 +43,11 @@ RuntimeSession::RuntimeSession(const Model& model, const Path& file, const std::
         };
     };
     concerning(file_, [&] {
+        if (runtime.isThroughGenai) {
+            genai_ = std::make_shared<GenaiSession>(model, runtime.python);
+            run_ = std::bind_front(&GenaiSession::run, genai_);
+            return;
+        }
         std::optional<StagedOutput> copy;
         if (Model quiet = model; fixNoise(quiet))
             writeModel(quiet, copy.emplace(std::filesystem::temp_directory_path() / "fixed-noise.onnx").path());
@@ -62,9 +68,11 @@ RuntimeSession::RuntimeSession(const Model& model, const Path& file, const std::
 std::vector<Tensor> RuntimeSession::run(const std::vector<Tensor>& feed) {
     const Stopwatch watch;
     std::vector<Tensor> results = concerning(file_, [&] { return run_(feed); });
-    times_.push_back(watch.milliseconds());
+    times_.push_back(genai_ ? genai_->milliseconds() : watch.milliseconds());
     return results;
 }
+
+std::string RuntimeSession::genaiVersion() const { return genai_ ? genai_->version() : ""; }
 
 double RuntimeSession::medianMilliseconds() const { return medianOf(times_); }
 

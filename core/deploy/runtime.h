@@ -19,9 +19,15 @@ inline std::string_view titleOf(Runtime runtime) { return nameIn(kRuntimeTitles,
 /// others.
 Runtime runtimeFor(Target target);
 
+constexpr std::string_view kGenaiName = "onnxruntime-genai";
+
 struct RuntimeChoice {
     Runtime kind = Runtime::OnnxRuntime;
     std::string library;  // the path of the runtime's library; empty for the default
+    /// Whether ONNX Runtime is reached through onnxruntime-genai, in the Python `python`. Kernels and the layers' times
+    /// still come from `library`.
+    bool isThroughGenai = false;
+    std::string python;
 
     /// Returns the runtime's version. Throws if the library does not load.
     std::string version() const;
@@ -38,10 +44,13 @@ public:
     std::vector<Tensor> run(const std::vector<Tensor>& feed);
     /// The median time of the calls to run() so far.
     double medianMilliseconds() const;
+    /// Empty unless the model runs through onnxruntime-genai.
+    std::string genaiVersion() const;
 
 private:
     std::string file_;
     RunModel run_;
+    std::shared_ptr<class GenaiSession> genai_;
     std::vector<double> times_;
 };
 

@@ -8,8 +8,8 @@
 
 namespace ql {
 
-/// Reads a model and infers its types and shapes. A folder stands for the model that Hugging Face's exporters put in
-/// it. External weights are read when first needed. A failure of shape inference is only a warning to `progress`.
+/// Reads a model and infers its types and shapes. A folder stands for its main model (see model_folder.h).
+/// External weights are read when first needed. A failure of shape inference is only a warning to `progress`.
 ModelPtr loadModel(const Path& fileOrFolder, const Progress& progress = {});
 
 /// Like loadModel(), but parses bytes in memory. External data is looked for beside `path`.

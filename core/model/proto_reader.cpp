@@ -4,6 +4,7 @@
 #include "core/model/fused_definitions.h"
 #include "core/model/inference.h"
 #include "core/model/labels.h"
+#include "core/model/model_folder.h"
 #include "core/model/modules.h"
 #include "core/model/proto.h"
 #include "core/model/schema.h"
@@ -349,15 +350,6 @@ ModelPtr parse(std::string_view bytes, const Path& path, const HeldFile* file) {
     for (int round = 0; round < kMostRounds && defineFusedOperators(*model); ++round)
         model->inferenceProblem = inferTypes(*model);
     return model;
-}
-
-/// If `path` is a folder written by a Hugging Face exporter, returns the model file in it. Otherwise returns `path`.
-Path modelFileAt(const Path& path) {
-    std::error_code ignored;
-    for (const char* name :
-         {"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx", "onnx/decoder_model_merged.onnx"})
-        if (!path.empty() && std::filesystem::is_regular_file(path / name, ignored)) return path / name;
-    return path;
 }
 
 }  // namespace

@@ -12,6 +12,11 @@ public:
     /// object. If the weights total more than `embeddedLimit` bytes, they are written as external data.
     StagedModel(const Path& path, const Model& source, uint64_t embeddedLimit = kMostEmbeddedBytes);
 
+    /// Puts the weights into external data of this name, whatever their size. No file may have that name yet.
+    void useExternalData(std::string name) {
+        dataName_ = std::move(name);
+        embeddedLimit_ = 0;
+    }
     /// Writes the model to the staging folder, replacing any earlier write. Returns the bytes written, including the
     /// external data.
     uint64_t write(const Model& model);

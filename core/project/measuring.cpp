@@ -157,7 +157,8 @@ Generated Project::generate(const std::string& prompt, int64_t tokens, bool inOn
     return result;
 }
 
-Verification Project::verify(const Path& exported, const RuntimeChoice& runtime, const Progress& progress) const {
+Verification Project::verify(const Path& exported, RuntimeChoice runtime, const Progress& progress) const {
+    runtime.python = python;
     return ql::verify(model, exported, judging(progress), engine, runtime, progress);
 }
 

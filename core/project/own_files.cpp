@@ -32,7 +32,10 @@ std::multiset<Key> weightKeys(const Model& model) {
 }
 
 void refuseUnless(const Path& path, std::string_view kind, const std::function<bool()>& isOwn) {
-    if (std::error_code missing; !std::filesystem::is_regular_file(path, missing) || fileSize(path) == 0) return;
+    std::error_code missing;
+    const bool isFolder = std::filesystem::is_directory(path, missing);
+    if ((!isFolder && !std::filesystem::is_regular_file(path, missing)) || std::filesystem::is_empty(path, missing))
+        return;
     bool mayReplace = false;
     try {
         mayReplace = isOwn();
@@ -40,8 +43,8 @@ void refuseUnless(const Path& path, std::string_view kind, const std::function<b
         mayReplace = false;  // it does not even read as one
     }
     require(mayReplace,
-            "{}: cannot write over this file, which is not {} by Quantlens; choose another name, or give --overwrite",
-            path, kind);
+            "{}: cannot write over this {}, which is not {} by Quantlens; choose another name, or give --overwrite",
+            path, isFolder ? "folder" : "file", kind);
 }
 
 }  // namespace

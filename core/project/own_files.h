@@ -11,7 +11,7 @@ enum class OutputKind : uint8_t { Capture, Recipe, Ranges, CalibrationCache, Rep
 /// Refuses a file at `path` unless it is empty, or one of this kind that Quantlens wrote.
 void refuseReplacing(const Path& path, OutputKind kind);
 
-/// Refuses a file at `path` unless it is empty, an export, or a copy of the source's weights.
+/// Refuses a file or a folder at `path` unless it is empty, an export, or a copy of the source's weights.
 void refuseReplacingWithExport(const Path& path, const Model& source);
 
 }  // namespace ql

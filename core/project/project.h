@@ -4,6 +4,7 @@
 #include "core/analysis/explore.h"
 #include "core/analysis/remedies.h"
 #include "core/analysis/verify.h"
+#include "core/model/model_folder.h"
 #include "core/project/results.h"
 #include "core/project/run_result.h"
 
@@ -99,7 +100,7 @@ public:
     Attempt attemptOf(const Plan& plan) const;
     Generated generate(const std::string& prompt, int64_t tokens, bool inOnnxRuntime,
                        const std::function<void(const Generation&)>& partial, const Progress& progress);
-    Verification verify(const Path& exported, const RuntimeChoice& runtime, const Progress& progress) const;
+    Verification verify(const Path& exported, RuntimeChoice runtime, const Progress& progress) const;
 
     // Writing, in writing.cpp. Each of these refuses an output that is one of the project's inputs.
 
@@ -108,11 +109,17 @@ public:
     FeedsWritten writeFeeds(const Path& folder, const Progress& progress) const;
     OutputsWritten writeOutputs(const Path& folder, bool profiles, const Progress& progress);
     Captured captureTo(const CaptureOptions& options, const Progress& progress);
-    Exported exportTo(const Path& path, const ExportOptions& options, const Progress& progress);
     /// Writes JSON, or for a name with any other ending, TensorRT's calibration cache.
     void exportRanges(const Path& path, const Progress& progress);
     /// Copies the capture of `run`, with the values of at most `keep` feeds.
     void saveCapture(const Path& path, size_t keep, const Progress& progress) const;
+
+    // Exporting, in exporting.cpp.
+
+    /// Like checkOutput(), for the output of exportTo().
+    void checkExport(const Path& path) const;
+    /// If the model was opened as a folder and `path` names one, the export is a folder of the same layout.
+    Exported exportTo(const Path& path, const ExportOptions& options, const Progress& progress);
 
     // Saving the recipe, in saving.cpp.
 
@@ -141,6 +148,7 @@ public:
     std::shared_ptr<const RunResult> run;             // null until the model has been calibrated
 
     std::shared_ptr<UserCode> code;  // runs the code references among the samples and the metric; may be null
+    std::string python;              // that renders chat templates and runs onnxruntime-genai; empty for the usual one
     /// A folder of files that stand in for objects in memory, such as a model. A saved recipe does not name them.
     Path scratchFolder;
 
@@ -151,6 +159,9 @@ public:
 private:
     /// Makes sure of a `run` that can serve the recipe `served`, unless that needs none.
     void calibrate(const Recipe& served, bool holdsOut, const Progress& progress);
+    Exported exportFile(const ExportFile& file, const ExportOptions& options, const Progress& progress);
+    Exported exportFolder(const ModelFolder& folder, const Path& path, const ExportOptions& options,
+                          const Progress& progress);
     /// The sizes of symbolic dimensions, from the feed settings and else from the recipe.
     std::map<std::string, int64_t> inputSizes() const;
     std::shared_ptr<Planner> planner() const;

@@ -53,10 +53,11 @@ struct Captured {
 
 struct Exported {
     Planned planned;
-    Path file;
+    Path file;  // or the folder
     std::vector<Finding> findings;
     std::optional<Judged> onSamples, onTestSet;
     CheckedExport check;
+    std::vector<std::string> leftOut;  // the files of the source's folder that the exported folder lacks
 };
 
 struct Tuned {

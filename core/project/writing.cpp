@@ -7,16 +7,6 @@
 #include "kernels/timing.h"
 
 namespace ql {
-namespace {
-
-void checkOutputsDiffer(const std::vector<Path>& outputs) {
-    std::set<Path> seen;
-    for (const Path& path : outputs)
-        require(seen.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second,
-                "{}: two outputs have this name", path);
-}
-
-}  // namespace
 
 void Project::checkOutput(const Path& output, OutputType type) const {
     if (model) refuseOverwritingModel(output, *model);
@@ -74,38 +64,6 @@ Captured Project::captureTo(const CaptureOptions& options, const Progress& progr
              made.file != options.file ? formatted(", and {} is unchanged", options.file) : "");
     result.tensors = options.tensors ? options.tensors->size() : activationsOf(*model).size();
     result.bytes = fileSize(made.file);
-    return result;
-}
-
-Exported Project::exportTo(const Path& path, const ExportOptions& options, const Progress& progress) {
-    require(hasWeights, "a capture holds no weights to export; open the model first, and then the capture");
-    std::vector<Path> outputs{path, options.ranges, options.cache};
-    outputs.erase(std::remove(outputs.begin() + 1, outputs.end(), Path()), outputs.end());
-    for (const Path& output : outputs) checkOutput(output);
-    checkOutputsDiffer(outputs);
-    // The files of ranges list every tensor, and a conversion to 16 bits is calibrated on them all.
-    if (outputs.size() > 1) calibrate({Precision::Fp16}, false, progress);
-
-    // The user's metric is loaded first, so that a fault in it shows before the long work.
-    if (options.measures || (testSet && options.tests)) userMetric(progress);
-    Exported result{plan(progress), path};
-    const Plan& made = result.planned.plan;
-    result.findings = findingsOf(made, records());
-    if (options.measures && samples) {
-        Project withoutTestSet = *this;
-        withoutTestSet.testSet = nullptr;
-        if (testSet) withoutTestSet.recipe.task.userMetric.clear();  // it judges the test set
-        result.onSamples = withoutTestSet.evaluate(made, progress);
-    }
-    if (testSet && options.tests) result.onTestSet = evaluate(made, progress);
-    const std::string cache = options.cache.empty() ? "" : tensorRtCache(made, *planner());
-    if (!options.cache.empty() && !made.toSource.empty())
-        progress.warn(
-            "the calibration cache is for the FP32 model, so it has one range for each tensor that the export smooths");
-    result.check = exportAndCheck(made, path, *planner(),
-                                  {samples.get(), records() != nullptr ? run->file : Path(), inputSizes()}, progress);
-    if (!options.ranges.empty()) writeFile(options.ranges, rangesJson(made, *records()));
-    if (!options.cache.empty()) writeFile(options.cache, cache);
     return result;
 }
 

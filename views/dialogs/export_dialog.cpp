@@ -10,6 +10,7 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include "core/project/folder_export.h"
 #include "core/quant/recipe/edits.h"
 #include "core/quant/targets/target.h"
 #include "views/controls.h"
@@ -60,7 +61,9 @@ ExportDialog::ExportDialog(const Snapshot& snapshot, const QString& suggestedPat
     accept_ = buttons->addButton("Export", QDialogButtonBox::AcceptRole);
 
     auto* form = new QFormLayout(this);
-    form->addRow("File", withBrowser(path_, [this] {
+    const bool isFolder = QFileInfo(qt(snapshot.recipe.data.model)).isDir();
+    form->addRow(isFolder ? "Folder" : "File", withBrowser(path_, [this, isFolder] {
+                     if (isFolder) return QFileDialog::getExistingDirectory(this, "Export", path());
                      return QFileDialog::getSaveFileName(this, "Export", path(), "ONNX models (*.onnx)", nullptr,
                                                          QFileDialog::DontConfirmOverwrite);
                  }));
@@ -101,16 +104,18 @@ void ExportDialog::addVerifyRows(QFormLayout* form) {
     runtime_->setAccessibleName("Runtime");
     library_->setObjectName("library");
     for (const std::string_view title : kRuntimeTitles) runtime_->addItem(qt(title));
+    if (ModelFolder{snapshot_.recipe.data.model}.isForGenai()) runtime_->addItem(qt(kGenaiName));
     runtime_->setCurrentIndex(static_cast<int>(runtimeFor(snapshot_.recipe.target)));
     const auto showLibrary = [this] {
-        library_->setText(libraries_[runtime_->currentIndex()]);
+        library_->setText(libraries_[static_cast<size_t>(runtime())]);
         library_->setPlaceholderText(runtime() == Runtime::OpenVino
                                          ? "The installed OpenVINO, or the folder of your own"
                                          : "The bundled ONNX Runtime, or the path of your own library");
     };
     showLibrary();
     connect(runtime_, &QComboBox::currentIndexChanged, this, showLibrary);
-    connect(library_, &QLineEdit::textChanged, this, [this] { libraries_[runtime_->currentIndex()] = library(); });
+    connect(library_, &QLineEdit::textChanged, this,
+            [this] { libraries_[static_cast<size_t>(runtime())] = library(); });
 
     auto* row = new QHBoxLayout;
     row->addWidget(verify_);
@@ -132,7 +137,10 @@ void ExportDialog::dropRefusedChoices() {
 
 QString ExportDialog::path() const { return path_->text().trimmed(); }
 QString ExportDialog::library() const { return library_->text().trimmed(); }
-Runtime ExportDialog::runtime() const { return static_cast<Runtime>(runtime_->currentIndex()); }
+bool ExportDialog::isThroughGenai() const { return runtime_->currentIndex() == std::ssize(kRuntimeNames); }
+Runtime ExportDialog::runtime() const {
+    return isThroughGenai() ? Runtime::OnnxRuntime : static_cast<Runtime>(runtime_->currentIndex());
+}
 bool ExportDialog::verifies() const { return verify_->isEnabled() && verify_->isChecked(); }
 
 Recipe ExportDialog::recipe() const {
@@ -144,7 +152,8 @@ Recipe ExportDialog::recipe() const {
 }
 
 void ExportDialog::refresh() {
-    const bool exists = QFileInfo(path()).isFile();
+    const bool isFolder = namesFolderExport(snapshot_.recipe.data.model, nativePath(path()));
+    const bool exists = isFolder ? holdsModel(nativePath(path())) : QFileInfo(path()).isFile();
     const bool isRefused = runtime() == Runtime::OnnxRuntime && !recipe().targetRules().simulates(DType::BFloat16) &&
                            snapshot_.recipe.mentions(Precision::Bf16);
     accept_->setEnabled(!path().isEmpty());
@@ -162,7 +171,8 @@ void ExportDialog::refresh() {
         advice << qt(error.what()) + ".";
         accept_->setEnabled(false);
     }
-    if (exists) advice << "This file exists, and will be replaced.";
+    if (exists) advice << QString("This %1 exists, and will be replaced.").arg(isFolder ? "folder" : "file");
+    if (isFolder) advice << "The folder gets the source's layout and side files, and loads as the source does.";
     if (!snapshot_.recipe.quantizesAnything()) advice << "Every node is in FP32, so the export will compute the same.";
     if (isRefused) advice << "Verifying runs on the CPU, where ONNX Runtime loads no BF16 arithmetic.";
     if (snapshot_.feeds == 0) advice << "Verifying needs samples.";

@@ -24,6 +24,7 @@ public:
     Recipe recipe() const;
     bool verifies() const;
     Runtime runtime() const;
+    bool isThroughGenai() const;
     /// Of that runtime.
     QString library() const;
 

@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import shutil
+import sys
 import threading
 import warnings
 import weakref
@@ -106,6 +107,8 @@ class Workbench:
         values = {known[key].names: known[key].value_of(value) for key, value in options.items() if value is not None}
         if "data" in known and known["data"].is_required and "--data" not in values:
             raise Error(f"{command}() needs samples: give `data` to it, or to the project")
+        if "python" in known:
+            values.setdefault("--python", known["python"].value_of(sys.executable))
         line = ProgressLine(self.progress)
         with LOCK:
             try:

@@ -35,6 +35,10 @@ Report reportOf(const Exported& exported) {
                         {"renamed", plan.renamed}});
     if (!plan.recipe.stripPrefix.empty())
         report.text += formatted("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
+    if (!exported.leftOut.empty()) {
+        report.json["files_left_out"] = exported.leftOut;
+        report.text += line("Not copied from the model's folder: " + someOf(exported.leftOut));
+    }
     report.text += formatted("Wrote {} ({}, opset {})\n", exported.file, byteText(check.bytes), plan.model.opset());
     if (!check.isFit) report.text += "It is not fit to deploy; the findings above say why.\n";
     return report;

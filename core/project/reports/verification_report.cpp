@@ -53,6 +53,7 @@ Report reportOf(const Verification& result, const Path& exported, bool listsLaye
     Report report{.json = {{"export", exported.string()},
                            {"runtime", nameOf(result.runtime)},
                            {nameOf(result.runtime), result.version}}};
+    if (!result.genaiVersion.empty()) report.json.update({{"runtime", kGenaiName}, {kGenaiName, result.genaiVersion}});
     report.json.update(scoreJson(result.deployed));
     report.json.update({{"preview", scoreJson(result.preview)},
                         {"bytes", result.bytes},

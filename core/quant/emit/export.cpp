@@ -68,12 +68,14 @@ void refuseOverwritingModel(const Path& output, const Model& model) {
     for (const Path& data : model.dataFiles) refuseOverwriting(output, data);
 }
 
-uint64_t exportModel(const Plan& plan, const Path& path, const Samples* samples, const Progress& progress,
+uint64_t exportModel(const Plan& plan, const ExportFile& file, const Samples* samples, const Progress& progress,
                      const FileTrial& tryFile) {
+    const Path& path = file.path;
     const Model& source = *plan.source;
     refuseOverwritingModel(path, source);
     return concerning(path, [&] {
         StagedModel output(path, source);
+        if (!file.dataName.empty()) output.useExternalData(file.dataName);
         const uint64_t bytes = writeChecked(withShapesFor(plan, samples, progress), source, output, samples, progress);
         progress.stopIfCancelled();
         tryFile(output.path(), bytes);
