@@ -26,6 +26,7 @@ function(embed_python file constant)
     "constexpr const char* @constant@ = R\"python(@text@)python\";\n")
 endfunction()
 embed_python(support/python_tool.py kPythonToolSource)
+embed_python(task/chat_template.py kChatTemplateSource)
 embed_python(deploy/genai.py kGenaiSource)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

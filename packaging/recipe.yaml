@@ -40,6 +40,7 @@ requirements:
     - __glibc >=2.34
     - fonts-conda-forge
     - ${{ pin_compatible("graphicsmagick", upper_bound="x.x") }}
+    - jinja2 >=3.1
     - libgcc >=14
     - libgomp
     - libstdcxx >=14

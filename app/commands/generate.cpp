@@ -10,10 +10,12 @@ public:
     Generate() : ModelCommand("", false) {
         name = "generate";
         help = "Continue a prompt greedily, with the model as it is and with the chosen precisions";
-        options.insert(options.end(),
-                       {{"--prompt", &settings_.prompt, "The text to continue", true},
-                        {"--tokens", &settings_.tokens, "The most tokens to add (default 32)"},
-                        {"--runtime", &runtime_, "What runs the models: quantlens (default) or onnxruntime"}});
+        options.insert(
+            options.end(),
+            {{"--prompt", &settings_.prompt, "The text to continue", true},
+             {"--chat", &settings_.isChat, "Give the prompt as a user's message, through the model's chat template"},
+             {"--tokens", &settings_.tokens, "The most tokens to add (default 32)"},
+             {"--runtime", &runtime_, "What runs the models: quantlens (default) or onnxruntime"}});
     }
 
 private:
@@ -23,7 +25,7 @@ private:
     void check() const override { usesOrt(); }
 
     Report work(Project& project, const Progress& progress) override {
-        Report report = reportOf(project.generate(settings_.prompt, settings_.tokens, usesOrt(), {}, progress));
+        Report report = reportOf(project.generate(settings_, usesOrt(), {}, progress));
         report.json["runtime"] = runtime_;
         return report;
     }

@@ -10,7 +10,8 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
         options.end(),
         {
             {"--data", &given_.files.samples,
-             "Samples: arrays (.npz, .npy, .h5), text or a table (.txt, .csv, .tsv, .jsonl), a folder of .npz files, "
+             "Samples: arrays (.npz, .npy, .h5), text, chats or a table (.txt, .csv, .tsv, .jsonl), a folder of .npz "
+             "files, "
              "pictures or clips, random[:N], or feeds from Python as FILE.py:NAME",
              needsData},
             {"--more-data", &given_.files.moreSamples,

@@ -76,7 +76,7 @@ public:
     void compareWith(const Counterpart& counterpart);
     void rankSensitivity(Precision precision);
     void tune(const TuneOptions& options);
-    void generate(const QString& prompt, int tokens);
+    void generate(const GenerateOptions& options);
     /// Once for each plan.
     void measureRemedies();
 

@@ -166,12 +166,12 @@ void Document::rankSensitivity(Precision precision) {
     });
 }
 
-void Document::generate(const QString& prompt, int tokens) {
+void Document::generate(const GenerateOptions& options) {
     startFirst(Lane::Generate, "Generating", [=, this](Project& now, const Job& job) {
         const auto publish = [&](const Generation& soFar) {
             show(job, &Snapshot::generation, soFar, &Snapshot::isGenerationStale);
         };
-        publish(now.generate(prompt.toStdString(), tokens, false, paced(300, publish), job.progress).generation);
+        publish(now.generate(options, false, paced(300, publish), job.progress).generation);
     });
 }
 

@@ -14,7 +14,7 @@ namespace ql {
 namespace {
 
 constexpr const char* kSampleFilters =
-    "Arrays, text and tables (*.npz *.npy *.h5 *.hdf5 *.txt *.csv *.tsv *.jsonl);;All files (*)";
+    "Arrays, text and tables (*.npz *.npy *.h5 *.hdf5 *.txt *.csv *.tsv *.jsonl *.json);;All files (*)";
 
 }  // namespace
 
@@ -112,7 +112,8 @@ void FileActions::askAboutCode(PythonCode code, bool isFromRecipe) {
     dialog->open();
 }
 
-void FileActions::askForSettings(SampleKind kind, const SampleOptions& options) {
+void FileActions::askForSettings(SampleKind kind, SampleOptions options) {
+    options.python = document_.project().python;
     auto* dialog = new SamplesDialog(document_.snapshot().open->model, kind, options, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { document_.acceptSamples(dialog->options()); });

@@ -35,7 +35,7 @@ public:
     bool mayDiscard();
 
 private:
-    void askForSettings(SampleKind kind, const SampleOptions& options);
+    void askForSettings(SampleKind kind, SampleOptions options);
     void askAboutCode(PythonCode code, bool isFromRecipe);
     void showTask(const std::vector<TaskSetting>& settings);
     QString askForSamples(const QString& title, bool folder);

@@ -88,7 +88,8 @@ void Evaluator::chooseMetric(const Observation& first) {
 
 void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& expected,
                     const std::vector<Tensor>& got) {
-    Observation all{feed, expected, got};
+    Labels labels = judging_.samples.labelsAt(index);
+    Observation all{.feed = feed, .expected = expected, .got = got, .annotations = labels.annotations};
     for (size_t i = 0; i < expected.size(); ++i)
         if (!scorer_.counts(i) || !got[i].valid()) all.expected[i] = all.got[i] = {};
     if (!std::exchange(hasChosen_, true)) chooseMetric(all);
@@ -101,14 +102,15 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
     const bool isByRow = judgedOutput.rank() > (measure_ == Measure::Boxes ? 2 : 1) &&
                          (measure_ != Measure::Cosine || judgedOutput.dim(0) == batchSize);
     const int64_t rows = isByRow ? judgedOutput.dim(0) : 1;
-    const Labels labels = measure_ == Measure::Classes ? judging_.samples.labelsAt(index) : Labels();
+    if (measure_ != Measure::Classes) labels.classes.clear();
     const bool areIndependent = judging_.samples.hasSampleInEachRow && rows == batchSize;
     areFeedsPooled_ = areFeedsPooled_ || (rows > 1 && !areIndependent);
     for (int64_t row = 0; row < rows; ++row) {
         if (row == 0 || areIndependent) ++groups_;
         addSample(index, row,
                   {rowOf(feed, row, rows), rowOf(all.expected, row, rows), rowOf(all.got, row, rows),
-                   std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt, groups_});
+                   std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt, groups_,
+                   labels.annotations.row(row)});
     }
 }
 

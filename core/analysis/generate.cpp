@@ -7,6 +7,7 @@
 #include "core/metrics/score.h"
 #include "core/model/labels.h"
 #include "core/samples/text_samples.h"
+#include "core/task/chat_template.h"
 #include "core/task/side_files.h"
 #include "core/task/text_rules.h"
 #include "core/task/token_feed.h"
@@ -58,15 +59,18 @@ private:
 class TextCodec {
 public:
     TextCodec(const Model& model, const GenerateOptions& options)
-        : tokenizer_(Tokenizer::load(tokenizerFileFor(model, options.text))),
-          prompt_(concerning("the prompt", [&] { return tokenizer_.encode(options.prompt).ids; })),
-          mostTokens_(options.tokens) {
+        : tokenizer_(Tokenizer::load(tokenizerFileFor(model, options.text))), mostTokens_(options.tokens) {
+        prompt_ = options.isChat
+                      ? ChatTemplate(model, options.text, tokenizer_, options.python).encodePrompt(options.prompt).ids
+                      : concerning("the prompt", [&] { return tokenizer_.encode(options.prompt).ids; });
+        promptText_ = options.isChat ? tokenizer_.decode(prompt_) : options.prompt;
         for (const char* file : {"generation_config.json", "config.json", "genai_config.json"})
             if (endTokens_.empty())
                 endTokens_ = configuredNumbers(model, file, {"/eos_token_id", "/model/eos_token_id"});
     }
 
     const Shape& prompt() const { return prompt_; }
+    const std::string& promptText() const { return promptText_; }
 
     bool hasEnded(const Continuation& text) const {
         if (text.tokens.empty()) return false;
@@ -91,6 +95,7 @@ public:
 private:
     Tokenizer tokenizer_;
     Shape prompt_, endTokens_;
+    std::string promptText_;
     int64_t mostTokens_;
 };
 
@@ -141,7 +146,8 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Value& input = source[inputs[i]];
         const Shape sizes = input.type.sizes();
-        require(roles.inputs[i] != Role::Other, "input '{}' cannot be made from a prompt", input.name);
+        require(roles.inputs[i] != Role::Other && roles.inputs[i] != Role::Embeddings,
+                "input '{}' cannot be made from a prompt", input.name);
         const bool isFixed = roles.inputs[i] == Role::Past ? !isFixedState(input) && sizes[sizes.size() - 2] >= 0
                                                            : roles.inputs[i] == Role::Tokens && sizes.size() == 2 &&
                                                                  (sizes[0] > 1 || sizes[1] >= 0);
@@ -163,7 +169,7 @@ Generation generate(const Model& source, const RunModel& reference, const RunMod
     checkGeneration(source, options);
     const Roles roles(source);
     const TextCodec codec(source, options);
-    Generation result{options.prompt};
+    Generation result{codec.promptText(), codec.prompt()};
     DecodingState referenceState(source, roles, reference, codec.prompt());
     DecodingState teacherForced(source, roles, quantized, codec.prompt());  // fed the reference's tokens
     std::optional<DecodingState> freeRunning;  // the quantized model on its own text, after the first divergence

@@ -15,7 +15,8 @@ struct Continuation {
 };
 
 struct Generation {
-    std::string prompt;
+    std::string prompt;  // as the model got it
+    std::vector<int64_t> promptTokens;
     Continuation reference, quantized;
     /// The KL divergence, in nats, at each of the reference's tokens. Both models are fed the reference's text (teacher
     /// forcing).
@@ -32,7 +33,9 @@ struct Generation {
 struct GenerateOptions {
     std::string prompt;
     int64_t tokens = 32;  // the most tokens to generate; the model's end-of-text token stops a text earlier
+    bool isChat = false;  // whether the prompt is a user's message, which goes through the model's chat template
     TextSettings text;
+    std::string python;  // that renders the template; empty for the usual one
 };
 
 /// Returns a function that runs the model in Quantlens's own engine.

@@ -31,8 +31,9 @@ struct Divergence {
 Divergence classDivergence(const Tensor& expected, const Tensor& got);
 
 /// Compares logits of shape [batch, tokens, classes], and also adds their element-wise error to `difference`. Tokens
-/// that the feed's attention mask marks as padding are left out of both.
-Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& expected,
-                           const Tensor& got, Difference& difference);
+/// that the feed's attention mask marks as padding are left out of both, and so are those with a 0 in `scored`, if that
+/// is valid.
+Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& scored,
+                           const Tensor& expected, const Tensor& got, Difference& difference);
 
 }  // namespace ql

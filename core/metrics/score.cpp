@@ -173,7 +173,8 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
     for (size_t i = 0; i < expected.size(); ++i) {
         if (!counts_[i] || !isFloat(expected[i].type()) || !got[i].valid()) continue;
         if (i == roles_.logits) {
-            ofFeed.divergence = tokenDivergence(roles_, feed, expected[i], got[i], ofFeed.outputs[i]);
+            ofFeed.divergence =
+                tokenDivergence(roles_, feed, labels.annotations.predictsReply, expected[i], got[i], ofFeed.outputs[i]);
             std::tie(ofFeed.rows, ofFeed.agreeing, ofFeed.isOfTokens) =
                 std::tuple(ofFeed.divergence.rows, ofFeed.divergence.agreeing, ofFeed.divergence.rows > 0);
             continue;

@@ -3,6 +3,7 @@
 
 #include "core/metrics/divergence.h"
 #include "core/metrics/metric.h"
+#include "core/task/token_text.h"
 #include "kernels/divergence.h"
 
 namespace ql {
@@ -11,12 +12,14 @@ namespace {
 class Tokens : public Metric {
 public:
     explicit Tokens(const Evidence& evidence)
-        : roles_(evidence.roles), names_(evidence.classNames), decode_(evidence.decode) {}
+        : roles_(evidence.roles),
+          names_(evidence.classNames),
+          decode_(evidence.decode ? evidence.decode : tokenDecoderOf(evidence.model)) {}
 
     std::optional<double> add(const Observation& sample) override {
         Difference unused;
-        const Divergence one =
-            tokenDivergence(roles_, sample.feed, sample.expected[output], sample.got[output], unused);
+        const Divergence one = tokenDivergence(roles_, sample.feed, sample.annotations.predictsReply,
+                                               sample.expected[output], sample.got[output], unused);
         const auto rows = static_cast<double>(one.rows);
         kl_.add(sample.group, 0, one.sum, rows);
         agreement_.add(sample.group, rows, static_cast<double>(one.agreeing), rows);
@@ -31,9 +34,12 @@ public:
         const Tensor expected = sample.expected[output].to(DType::Float32);
         const Tensor got = sample.got[output].to(DType::Float32);
         const std::vector<RowDivergence> rows = rowDivergences(expected, got);
-        const Shape mask = lastOf(sample.feed, Role::Mask, rows.size());
+        const Tensor& replies = sample.annotations.predictsReply;
+        const Shape mask = replies.valid() && replies.size() == std::ssize(rows)
+                               ? replies.values<int64_t>()
+                               : lastOf(sample.feed, Role::Mask, rows.size());
         const Shape tokens = lastOf(sample.feed, Role::Tokens, rows.size());
-        // Start at the first token that is not padding, which may be on the left.
+        // Start at the first token that is scored. Padding may be on the left.
         const auto unpadded = std::ranges::find_if(mask, [](int64_t kept) { return kept != 0; });
         int64_t worst = unpadded == mask.end() ? 0 : unpadded - mask.begin();
         for (int64_t i = 0; i < std::ssize(rows); ++i)
@@ -92,8 +98,9 @@ std::unique_ptr<Metric> tokenMetric(const Evidence& evidence) {
             continue;
         auto metric = std::make_unique<Tokens>(evidence);
         metric->output = output;
-        metric->method =
-            formatted("'{}' is taken as each token's logits; padding does not count", evidence.nameOf(output));
+        metric->method = formatted(
+            "'{}' is taken as each token's logits; {}", evidence.nameOf(output),
+            evidence.first.annotations.predictsReply.valid() ? "only the replies count" : "padding does not count");
         return metric;
     }
     return nullptr;

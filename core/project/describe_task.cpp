@@ -1,6 +1,7 @@
 #include "core/project/project.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/picture_samples.h"
+#include "core/task/chat_template.h"
 #include "core/task/preprocessor.h"
 #include "core/task/side_files.h"
 
@@ -19,7 +20,7 @@ public:
         attempt("samples", "--data", [&] { kind = describeKind(); });
         if (kind == SampleKind::Pictures) attempt("preprocessing", "--preset", [&] { describePictures(); });
         if (kind == SampleKind::Sound) attempt("sound", "--sample-rate", [&] { describeSound(); });
-        if (kind == SampleKind::Text) describeText();
+        if (kind == SampleKind::Text) attempt("text", "--tokenizer", [&] { describeText(); });
         describeRoles();
         const std::string& outputs = project_.recipe.outputs;
         add("outputs", outputs != "*", outputs, "--outputs", "all float outputs count, except a cache");
@@ -97,6 +98,9 @@ private:
         const Path tokenizer = text.tokenizer.empty() ? sideFile(model_.path, "tokenizer.json") : text.tokenizer;
         add("tokenizer", !text.tokenizer.empty(), tokenizer.empty() ? "none" : fileNameOf(tokenizer), "--tokenizer",
             "looked for beside the model, and one folder up", tokenizer.empty() ? Origin::Inference : Origin::SideFile);
+        if (const Path chat = chatTemplateFileOf(model_, text); !chat.empty())
+            add("chat template", !text.chatTemplate.empty(), fileNameOf(chat), "--chat-template", fileNameOf(chat),
+                Origin::SideFile);
         add("window", text.window > 0, text.window > 0 ? std::to_string(text.window) : "none", "--window",
             "each line or row is a sample");
         const int64_t limit = project_.samples ? project_.samples->maxTokens : text.maxTokens;

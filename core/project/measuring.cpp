@@ -142,9 +142,10 @@ Attempt Project::attemptOf(const Plan& plan) const {
     return attempt;
 }
 
-Generated Project::generate(const std::string& prompt, int64_t tokens, bool inOnnxRuntime,
+Generated Project::generate(GenerateOptions options, bool inOnnxRuntime,
                             const std::function<void(const Generation&)>& partial, const Progress& progress) {
-    const GenerateOptions options{prompt, tokens, recipe.task.text};
+    options.text = recipe.task.text;
+    options.python = python;
     checkGeneration(*model, options);
     Generated result;
     RunModel quantized;

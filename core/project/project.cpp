@@ -48,6 +48,7 @@ SampleOptions Project::withFeeding(SampleOptions options) const {
     options.limit = feeding.limit;
     options.dims = feeding.dims;
     options.supplier = code;
+    options.python = python;
     return options;
 }
 

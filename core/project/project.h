@@ -98,7 +98,8 @@ public:
     History explore(ExploreOptions options, const AttemptObserver& observe, const Progress& progress);
     /// The plan as an entry of a history, still without its quality.
     Attempt attemptOf(const Plan& plan) const;
-    Generated generate(const std::string& prompt, int64_t tokens, bool inOnnxRuntime,
+    /// The project fills in the options' settings for text, and their Python.
+    Generated generate(GenerateOptions options, bool inOnnxRuntime,
                        const std::function<void(const Generation&)>& partial, const Progress& progress);
     Verification verify(const Path& exported, RuntimeChoice runtime, const Progress& progress) const;
 

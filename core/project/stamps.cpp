@@ -21,13 +21,15 @@ Key stampOf(const Model& model, const Recipe& recipe) {
     Key key = withStampOf(withStampOf(withStampOf({}, recipe.data.model), model.path), recipe.task.classNames);
     for (const Path& file : model.dataFiles) key = withStampOf(key, file);
     for (const char* name : {"config.json", "genai_config.json", "generation_config.json", "preprocessor_config.json",
-                             "processor_config.json", "tokenizer.json", "tokenizer_config.json"})
+                             "processor_config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja",
+                             "chat_template.json"})
         key = withStampOf(key, sideFile(model.path, name));
     return key;
 }
 
 Key contentsOf(const Samples& samples, const SampleOptions& options, const Progress& progress) {
     Key key = withStampOf(withStampOf({}, options.labels), options.preparation.text.tokenizer);
+    key = withStampOf(key, options.preparation.text.chatTemplate);
     for (const Path& source : {options.source, options.moreSamples}) {
         key = withStampOf(key, source);
         if (isCodeReference(source))

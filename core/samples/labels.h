@@ -6,6 +6,7 @@
 #include "core/samples/file_list.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
+#include "core/task/annotations.h"
 #include "kernels/tensor.h"
 
 namespace ql {
@@ -16,6 +17,7 @@ struct Labels {
     /// Such numbers can match the model's class indices only if the model has exactly this many classes.
     int64_t names = 0;
     std::vector<std::string> sortedNames;  // the class names in that order; left empty in the labels of one feed
+    Annotations annotations;               // filled in only by Samples::labelsAt()
 };
 
 /// Returns the message for labels whose number of distinct names differs from the model's number of classes.

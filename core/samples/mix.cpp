@@ -18,6 +18,15 @@ Samples mixed(const Samples& first, const Samples& second, const Progress& progr
     join(both.read, second.read);
     join(both.describe, second.describe);
     join(both.labelsOf, second.labelsOf);
+    // Conversations may be mixed with plain text, all of whose tokens are then scored.
+    const auto annotationsIn = [](const Samples& some) {
+        return some.annotationsOf ? some.annotationsOf : [](size_t) { return Annotations(); };
+    };
+    if (first.kind == SampleKind::Text && (first.annotationsOf || second.annotationsOf)) {
+        join(both.annotationsOf = annotationsIn(first), annotationsIn(second));
+    } else {
+        join(both.annotationsOf, second.annotationsOf);
+    }
     join(both.show, second.show);
     join(both.extrasOf, second.extrasOf);
     both.numberOf = [first](size_t index) { return first.numberAt(index); };

@@ -29,6 +29,9 @@ struct SampleOptions {
     Path moreSamples;  // a second source, read with the same settings and interleaved with the first
     /// Gives the samples of a source that is a code reference.
     std::shared_ptr<ArraySupplier> supplier;
+    std::string python;  // that renders a chat template; empty for the usual one
+    /// Whether the labels are texts, because the model's output goes on into a decoder.
+    bool hasTextLabels = false;
 
     /// How many feeds from the start of the source are needed; 0 for all. A draw, and the check of a label file, need
     /// all.

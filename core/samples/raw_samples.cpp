@@ -100,6 +100,7 @@ Samples batchSamples(const Model& model, RawSamples raw, SampleKind kind, const 
         .provenance = raw.provenance,
         .maxTokens = raw.maxTokens};
     if (batch == 1) samples.numberOf = [=](size_t feed) { return samplesOf(feed).front(); };
+    if (raw.annotate) samples.annotationsOf = [=](size_t feed) { return raw.annotate(samplesOf(feed)); };
     if (labels->classes.empty()) return samples;
     samples.labelsOf = [=](size_t feed) {
         Labels some{.names = labels->names};

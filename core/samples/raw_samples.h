@@ -19,6 +19,8 @@ struct RawSamples {
     std::optional<SoundSettings> sound;
     std::optional<Provenance> provenance;  // of those settings, if they were found and not given
     int64_t maxTokens = 0;                 // the length that text is truncated to; 0 if there is no limit
+    /// Like feedOf(), for the annotations. Null if there are none.
+    std::function<Annotations(std::span<const size_t> samples)> annotate;
 };
 
 /// Stratified sampling: chooses `wanted` of `count` samples, and returns their indices in increasing order. Each class

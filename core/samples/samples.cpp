@@ -19,7 +19,8 @@ namespace {
 
 SampleKind kindOf(const Model& model, const Path& source, const Media& media) {
     if (isCodeReference(source)) return SampleKind::Arrays;
-    if (extensionOf(source) == ".txt") return SampleKind::Text;
+    if (extensionOf(source) == ".txt" || (extensionOf(source) == ".json" && Roles(model).find(Role::Tokens)))
+        return SampleKind::Text;
     if (holdsTable(source)) return Roles(model).find(Role::Tokens) ? SampleKind::Text : SampleKind::Table;
     if (!media.sounds.empty() && (media.pictures.empty() || !takesPictures(model))) return SampleKind::Sound;
     return media.pictures.empty() ? SampleKind::Arrays : SampleKind::Pictures;
@@ -143,6 +144,12 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     return mixed(samples, openSamples(model, more, progress), progress);
 }
 
+Labels Samples::labelsAt(size_t index) const {
+    Labels labels = labelsOf ? labelsOf(index) : Labels();
+    if (annotationsOf) labels.annotations = concerning(describe(index), [&] { return annotationsOf(index); });
+    return labels;
+}
+
 Samples Samples::first(size_t feeds) const {
     Samples some = *this;
     some.count = std::min(count, feeds);
@@ -163,6 +170,7 @@ Samples Samples::only(std::vector<size_t> feeds) const {
     renumber(some.read);
     renumber(some.describe);
     renumber(some.labelsOf);
+    renumber(some.annotationsOf);
     renumber(some.show);
     return some;
 }

@@ -47,8 +47,12 @@ struct Samples {
     /// arrays.
     std::function<std::vector<Array>(size_t index)> extrasOf;
 
+    /// The replies, transcripts or boxes of one feed's samples. Null if there are none.
+    std::function<Annotations(size_t index)> annotationsOf;
+
     size_t numberAt(size_t index) const { return numberOf ? numberOf(index) : index; }
-    Labels labelsAt(size_t index) const { return labelsOf ? labelsOf(index) : Labels(); }
+    /// Returns all that is known about a feed's samples: their classes, and their annotations.
+    Labels labelsAt(size_t index) const;
     /// Whether the preprocessing of these pictures or clips is only a default, because nothing specified it. This needs
     /// `SampleOptions::mayGuess`, except for a sound model whose input has Whisper's shape.
     bool isGuessed() const {

@@ -293,8 +293,8 @@ void Table::refuseNested(size_t column) const {
     const auto listsObjects = [](const std::string& cell) { return cell.starts_with("[{") && cell.ends_with("}]"); };
     const std::vector<std::string> cells = firstCells(column);
     require(!nested_.contains(column) && 2 * std::ranges::count_if(cells, listsObjects) <= std::ssize(cells),
-            "column {} holds JSON lists or objects, such as a chat's turns, and these are not read; write each sample "
-            "as one string, with the model's chat template applied if it has one",
+            "column {} holds JSON lists or objects, and these are not read. Write each sample as one string, or a chat "
+            "as JSON Lines with its turns as \"messages\"",
             nameOf(column));
 }
 

@@ -1,7 +1,9 @@
 #include "core/samples/text_samples.h"
 
+#include "core/samples/conversations.h"
 #include "core/samples/running_tokens.h"
 #include "core/samples/sentences.h"
+#include "core/task/chat_template.h"
 #include "core/task/side_files.h"
 #include "core/task/text_rules.h"
 #include "core/task/token_feed.h"
@@ -10,6 +12,11 @@ namespace ql {
 namespace {
 
 using Encoder = std::function<Encoding(size_t index)>;
+
+void appendPadded(Shape& all, Shape row, int64_t length, int64_t filler, const TextRules& rules) {
+    row.insert(rules.padsLeft ? row.begin() : row.end(), length - row.size(), filler);
+    all.insert(all.end(), row.begin(), row.end());
+}
 
 /// Makes a feed from a batch of encoded texts. Rows are padded to `length`, or to the longest row if that is longer.
 Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>& rows, int64_t length,
@@ -26,13 +33,9 @@ Feed feedOf(const Model& model, const Roles& roles, const std::vector<Encoding>&
         require(roles.vocabulary == 0 || std::ranges::max(row) < roles.vocabulary,
                 "token {} is not among the model's {}, so the tokenizer is another model's", std::ranges::max(row),
                 roles.vocabulary);
-        const auto append = [&](Shape& all, Shape values, int64_t filler) {
-            values.insert(rules.padsLeft ? values.begin() : values.end(), length - values.size(), filler);
-            all.insert(all.end(), values.begin(), values.end());
-        };
-        append(ids, row, rules.padding);
-        append(mask, Shape(row.size(), 1), rules.showsPadding && rules.padsToLimit ? 1 : 0);
-        append(types, typeIds.empty() ? Shape(row.size()) : typeIds, 0);
+        appendPadded(ids, row, length, rules.padding, rules);
+        appendPadded(mask, Shape(row.size(), 1), length, rules.showsPadding && rules.padsToLimit ? 1 : 0, rules);
+        appendPadded(types, typeIds.empty() ? Shape(row.size()) : typeIds, length, 0, rules);
     }
     const Shape shape{std::ssize(rows), length};
     Feed feed(roles.inputs.size());
@@ -119,6 +122,46 @@ Encoder linesOf(const Model& model, const Tokenizer& tokenizer, EncodeOptions tr
     };
 }
 
+/// Like linesOf(), for conversations. `length` is the length that feeds are padded to, as in feedOf(). A long
+/// conversation loses its end, since its template's opening must stay.
+Encoder chatsOf(const Model& model, const Tokenizer& tokenizer, const TextRules& rules, int64_t length,
+                const SampleOptions& options, RawSamples& raw, const Progress& progress) {
+    const Conversations all = openConversations(options.source, progress);
+    require(options.preparation.text.window == 0, "each conversation is a sample, so leave out --window");
+    const ChatTemplate chat = concerning(formatted("its \"{}\" are turns of a chat", all.key), [&] {
+        return ChatTemplate(model, options.preparation.text, tokenizer, options.python);
+    });
+    const auto encode = [chat, read = all.read, most = raw.maxTokens](size_t index) {
+        EncodedChat encoded = chat.encode(read(index));
+        if (most > 0 && std::ssize(encoded.ids) > most)
+            for (Shape* values : {&encoded.ids, &encoded.predictsReply}) values->resize(most);
+        return encoded;
+    };
+    raw.count = all.count;
+    raw.describe = [source = options.source, placeOf = all.placeOf](size_t index) {
+        return formatted("{}, {}", source, placeOf(index));
+    };
+    raw.show = [read = all.read](size_t index) {
+        const nlohmann::ordered_json turns = read(index).at("messages");
+        std::vector<std::string> lines;
+        for (const auto& turn : turns)
+            if (const auto content = turn.value("content", nlohmann::ordered_json());
+                content.is_string() && turn["role"] != "system")
+                lines.push_back(formatted("{}: {}", turn["role"].get<std::string>(), content.get<std::string>()));
+        return SampleView{joinText(lines, "\n")};
+    };
+    raw.annotate = [encode, rules, length](std::span<const size_t> samples) {
+        std::vector<Shape> rows;
+        int64_t longest = length;
+        for (const size_t sample : samples)
+            longest = std::max(longest, std::ssize(rows.emplace_back(encode(sample).predictsReply)));
+        Shape flags;
+        for (const Shape& row : rows) appendPadded(flags, row, longest, 0, rules);
+        return Annotations{Tensor::of(flags, {std::ssize(rows), longest})};
+    };
+    return [encode](size_t index) { return Encoding{encode(index).ids}; };
+}
+
 }  // namespace
 
 Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
@@ -148,7 +191,9 @@ RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, cons
                    .files = FileList::of(options.source),
                    .decode = [tokenizer](std::span<const int64_t> ids) { return tokenizer.decode(ids); }};
     raw.maxTokens = most;
-    const Encoder encode = options.preparation.text.window > 0
+    const bool areChats = options.preparation.text.columns.empty() && holdsConversations(options.source);
+    const Encoder encode = areChats ? chatsOf(*model, tokenizer, rules, length, options, raw, progress)
+                           : options.preparation.text.window > 0
                                ? windowsOf(*model, tokenizer, rules, options, raw, progress)
                                : linesOf(*model, tokenizer, {.maxTokens = most, .truncatesLeft = rules.truncatesLeft},
                                          options, raw, progress);

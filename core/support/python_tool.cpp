@@ -47,7 +47,7 @@ PythonTool::Reply PythonTool::call(const nlohmann::json& request, const Progress
         reply = exchange(request, progress);
         problem = reply.fields.value("missing", "");
     } catch (const Error& error) {
-        if (error.kind() == ErrorKind::Cancelled) throw;
+        if (error.kind() != ErrorKind::Io) throw;
         problem = error.what();
     }
     if (!problem.empty())

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include "core/task/annotations.h"
 #include "core/task/roles.h"
 
 namespace ql {
@@ -14,6 +15,7 @@ struct Observation {
     std::vector<Tensor> expected, got;
     std::optional<int64_t> label;
     size_t group = 0;  // observations that are not known to be independent of each other share a number
+    Annotations annotations;
 };
 
 /// What is known about a model when its metric is chosen. Outputs are identified by their index among the model's.

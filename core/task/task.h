@@ -19,6 +19,8 @@ struct TextSettings {
     std::vector<std::string> columns;
     /// Longer samples are truncated to this many tokens. If 0, the limit of the model and its tokenizer applies.
     int64_t maxTokens = 0;
+    /// The path of a Jinja template for conversations. If empty, the model's own is used.
+    Path chatTemplate;
 
     bool operator==(const TextSettings&) const = default;
 };

@@ -197,7 +197,7 @@ def test_class_names_take_their_numbers_from_the_config(model):
         ("a.csv", sheet(HEADED) + "words,\n", ["--label-column", 2], "line 9, column 'Label': there is no label"),
         ("a.csv", sheet([("a", "b"), *((text, text) for text in TEXTS)]), [], "--text-column"),
         ("a.jsonl", '{"text": "fine"}\n{"text": "cut\n', [], "line 2: this is not a JSON object"),
-        ("a.jsonl", '{"messages": [{"role": "user", "content": "a fine film"}]}\n', [], "'messages' holds JSON"),
+        ("a.jsonl", '{"messages": [{"role": "user", "content": "a fine film"}]}\n', [], "has no chat template"),
         ("a.jsonl", '{"text": {"body": "a fine film"}}\n', ["--text-column", "text"], "'text' holds JSON"),
         ("a.csv", "text,label\n", [], "no samples"),
         ("a.csv", "text,label\n,1\n,0\n", [], "column 'text' is empty"),

@@ -189,7 +189,8 @@ public:
         options.preparation.text = isText_ ? TextSettings{wordsOf(tokenizer_),
                                                           window_->value(),
                                                           {wordsOf(first_), wordsOf(second_)},
-                                                          maxTokens_->value()}
+                                                          maxTokens_->value(),
+                                                          options.preparation.text.chatTemplate}
                                            : TextSettings();
         std::erase(options.preparation.text.columns, "");
     }

@@ -1,5 +1,6 @@
 #include "views/panels/generate_panel.h"
 
+#include <QCheckBox>
 #include <QGridLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -7,6 +8,7 @@
 #include <QTextEdit>
 #include <QToolButton>
 
+#include "core/task/chat_template.h"
 #include "views/controls.h"
 #include "views/theme.h"
 #include "views/wording.h"
@@ -27,6 +29,14 @@ QTextEdit* textBox(const QString& name, const QString& description) {
     box->setReadOnly(true);
     box->setMinimumHeight(2 * box->fontMetrics().height());
     return box;
+}
+
+bool hasChatTemplate(const Snapshot& snapshot) {
+    try {
+        return !chatTemplateFileOf(snapshot.model(), snapshot.recipe.task.text).empty();
+    } catch (const Error&) {
+        return true;  // so that generating reports the side file that cannot be read
+    }
 }
 
 /// The first `measured` tokens are tinted by their divergences.
@@ -53,6 +63,7 @@ void fill(QTextEdit& box, const Generation& generation, const Continuation& side
 
 GeneratePanel::GeneratePanel()
     : prompt_(new QLineEdit),
+      chat_(new QCheckBox("As a chat")),
       tokens_(new QSpinBox),
       start_(textButton("Generate", "generate", this, [this] { start(); })),
       reference_(textBox("referenceText", "The source's continuation")),
@@ -62,6 +73,8 @@ GeneratePanel::GeneratePanel()
     prompt_->setObjectName("prompt");
     prompt_->setAccessibleName("Prompt");
     prompt_->setPlaceholderText("A text for the model to continue");
+    chat_->setObjectName("chat");
+    chat_->setToolTip("Give the prompt as a user's message, through the model's chat template");
     tokens_->setAccessibleName("Tokens to add");
     tokens_->setRange(1, 1024);
     tokens_->setValue(static_cast<int>(GenerateOptions().tokens));
@@ -71,6 +84,7 @@ GeneratePanel::GeneratePanel()
 
     auto* top = new QHBoxLayout;
     top->addWidget(prompt_, 1);
+    top->addWidget(chat_);
     top->addWidget(tokens_);
     top->addWidget(start_);
     auto* bottom = new QHBoxLayout;
@@ -88,7 +102,8 @@ GeneratePanel::GeneratePanel()
 }
 
 void GeneratePanel::start() {
-    if (start_->isEnabled()) emit generationWanted(prompt_->text(), tokens_->value());
+    if (start_->isEnabled())
+        emit generationWanted({prompt_->text().toStdString(), tokens_->value(), chat_->isChecked()});
 }
 
 void GeneratePanel::refresh(Change change) {
@@ -96,6 +111,11 @@ void GeneratePanel::refresh(Change change) {
     const Generation* generation = snapshot().generation.get();
     const bool isDecoder = snapshot().open && snapshot().open->hasWeights && Roles(snapshot().model()).logits;
     start_->setEnabled(isDecoder);
+    if (change.model) {
+        const bool canChat = isDecoder && hasChatTemplate(snapshot());
+        chat_->setVisible(canChat);
+        chat_->setChecked(canChat);
+    }
     summary_->setForegroundRole(generation != nullptr && !snapshot().isGenerationStale ? QPalette::WindowText
                                                                                        : QPalette::PlaceholderText);
     summary_->setText(generation != nullptr

@@ -2,6 +2,7 @@
 
 #include "views/panel.h"
 
+class QCheckBox;
 class QLabel;
 class QLineEdit;
 class QSpinBox;
@@ -17,13 +18,14 @@ public:
     GeneratePanel();
 
 signals:
-    void generationWanted(const QString& prompt, int tokens);
+    void generationWanted(const ql::GenerateOptions& options);
 
 private:
     void refresh(Change change) override;
     void start();
 
     QLineEdit* prompt_;
+    QCheckBox* chat_;
     QSpinBox* tokens_;
     QWidget* start_;
     QTextEdit *reference_, *quantized_;

@@ -42,6 +42,7 @@ class Reading(TypedDict, total=False):
     mean: Numbers
     std: Numbers
     tokenizer: File
+    chat_template: File
     text_column: Words
     window: int
     max_tokens: int
@@ -179,6 +180,7 @@ class Explore(Quantizing, Testing, Writing, total=False):
 
 
 class Generate(Quantizing, total=False):
+    chat: bool
     tokens: int
     runtime: str
 

@@ -14,8 +14,10 @@ Report reportOf(const Generated& generated) {
     Report report;
     if (generated.planned) reportDecisions(*generated.planned, report);
     const std::optional<size_t> first = result.firstDivergence();
-    report.json.update(
-        {{"prompt", result.prompt}, {"first_divergence", first ? Json(*first) : Json()}, {"kl", Json::array()}});
+    report.json.update({{"prompt", result.prompt},
+                        {"prompt_tokens", result.promptTokens},
+                        {"first_divergence", first ? Json(*first) : Json()},
+                        {"kl", Json::array()}});
     for (const auto& [key, side] : {std::pair("reference", &result.reference), {"quantized", &result.quantized}})
         report.json[key] = {{"text", side->text()}, {"tokens", side->tokens}};
     for (const double kl : result.divergences) report.json["kl"].push_back(numberJson(kl));

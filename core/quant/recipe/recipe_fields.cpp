@@ -247,6 +247,9 @@ std::vector<RecipeField> taskFields() {
         file("tokenizer", kAt<&Recipe::task, &Task::text, &TextSettings::tokenizer>)
             .withOption("--tokenizer", "Text: a tokenizer.json (default: the one beside the model, or one folder up)",
                         Group::Samples),
+        file("chat_template", kAt<&Recipe::task, &Task::text, &TextSettings::chatTemplate>)
+            .withOption("--chat-template", "Conversations: a Jinja template (default: the model's own)",
+                        Group::Samples),
         field("text_columns", Type::List, kAt<&Recipe::task, &Task::text, &TextSettings::columns>, std::identity(),
               readColumns)
             .withOption("--text-column", "Text: a table's column, by title or by number from 1; twice for pairs",
