@@ -31,6 +31,12 @@ QString SampleList::htmlOf(const SampleView& exhibit, int side) {
     const QColor base = theme().base;
     if (shows_ == Shows::Input && !exhibit.tokens.empty())
         return tokensHtml(exhibit.tokens, base.lightness() > 128 ? base.darker(110) : base.lighter(170));
+    if (!exhibit.marks.empty()) {
+        const QColor tint = translucent(theme().quantized, 110);
+        return qt(markedText(exhibit,
+                             formatted("<b style=\"background-color:{}\">", tint.name(QColor::HexArgb).toStdString()),
+                             "</b>", [](std::string_view words) { return qt(words).toHtmlEscaped().toStdString(); }));
+    }
     if (!exhibit.picture.valid()) return safe(shortened(exhibit.words, 220));
     const Tensor& rgb = exhibit.picture;
     const QImage image(rgb.data<uchar>(), static_cast<int>(rgb.dim(1)), static_cast<int>(rgb.dim(0)), 3 * rgb.dim(1),

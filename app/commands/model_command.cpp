@@ -14,7 +14,7 @@ Report ModelCommand::run(Workbench& bench, const Progress& progress) {
     recipeFlags.start = startOn(bench);
     check();
     const Engine engine = engineFlags_.open(bench, progress);
-    const Recipe given = recipeFlags.read();
+    const Recipe given = recipeFlags.over(sampleFlags.forChosenPart(recipeFlags.base()));
     Recipe recipe = given;
     recipe.data.model = model_;
     sampleFlags.applyTo(recipe, progress);

@@ -68,6 +68,11 @@ std::map<std::string, int64_t> SampleFlags::dims() const {
     return sizes;
 }
 
+Recipe SampleFlags::forChosenPart(Recipe recipe) const {
+    if (namesPart()) fieldWithOption("--part")->setFromOption(recipe, fields_.valuesOf("--part"));
+    return recipe;
+}
+
 void SampleFlags::applyTo(Recipe& recipe, const Progress& progress) const {
     fields_.applyTo(recipe);
     given_.applyTo(recipe, progress);

@@ -22,6 +22,9 @@ public:
     /// SampleOptions.
     void open(Workbench& bench, Project& project, const Progress& progress, bool mayGuess = false) const;
 
+    /// Returns the recipe for the part that --part names, or the same recipe without that option.
+    Recipe forChosenPart(Recipe recipe) const;
+    bool namesPart() const { return fields_.has("--part"); }
     bool namesUserMetric() const { return std::ranges::any_of(fields_.valuesOf("--metric"), isCodeReference); }
     const DataFiles& files() const { return given_.files; }
 

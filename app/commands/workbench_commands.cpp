@@ -29,7 +29,15 @@ public:
 
 private:
     std::optional<Recipe> startOn(const Workbench& bench) const override {
-        return bench.recipe ? std::optional(Recipe().withFilesOf(*bench.recipe)) : std::nullopt;
+        if (!bench.recipe) return std::nullopt;
+        const Recipe earlier = sampleFlags.forChosenPart(*bench.recipe);
+        Recipe start = Recipe().withFilesOf(earlier);
+        if (sampleFlags.namesPart()) {
+            start.otherPart = earlier.otherPart;
+        } else {
+            start.data.part = Part::Decoder;
+        }
+        return start;
     }
     void check() const override {
         require(recipeFlags.has("--precision") || recipeFlags.has("--set") || !recipeFlags.file.empty(),

@@ -78,6 +78,23 @@ void Document::reload(const std::optional<Task>& task) {
     });
 }
 
+void Document::choosePart(Part part) {
+    if (part == snapshot_.recipe.data.part) return;
+    Recipe recipe = snapshot_.recipe.forPart(part);
+    if (part == Part::Decoder) recipe = recipe.withPartsJoined();
+    const auto read = [recipe](const Project& /*now*/, const Progress& progress) {
+        return openRecipe(recipe, progress);
+    };
+    load(qt(recipe.data.model), true, read,
+         [this, recipe, hadRun = snapshot_.run != nullptr](const Opened& /*opened*/) {
+             // The steps that could be undone name the other part's nodes.
+             const bool isSaved = undo_.isClean();
+             undo_.clear();
+             if (!isSaved) undo_.resetClean();
+             if (!recipe.data.samples.empty()) openSamples(recipe.sampleOptions(), hadRun);
+         });
+}
+
 void Document::load(const QString& path, bool keepsHistory,
                     const std::function<Opened(const Project&, const Progress&)>& read,
                     const std::function<void(const Opened&)>& then) {
@@ -90,13 +107,15 @@ void Document::load(const QString& path, bool keepsHistory,
                 recipePath_ = extensionOf(nativePath(path)) == ".json" ? path : "";
                 experiments_ = Experiments(result.history);
             }
-            Snapshot fresh{result.open, keepsHistory ? snapshot_.recipe.withFilesOf(result.recipe) : result.recipe};
+            const bool keepsChoices = keepsHistory && result.recipe.data.part == snapshot_.recipe.data.part;
+            Snapshot fresh{result.open, keepsChoices ? snapshot_.recipe.withFilesOf(result.recipe) : result.recipe};
             fresh.recipe.data.samples = fresh.recipe.data.moreSamples = fresh.recipe.data.labels =
                 "";  // until they are known to fit
             fresh.history = experiments_.history();
             auto before =
                 std::make_shared<const std::pair<Snapshot, Project>>(std::exchange(snapshot_, fresh), project_);
             project_.model = result.open->model;
+            project_.parts = result.open->parts;
             project_.hasWeights = result.open->hasWeights;
             project_.samples = project_.testSet = nullptr;
             unconfirmed_.reset();

@@ -31,6 +31,8 @@ public:
               const PythonCode& asked = {});
     /// Reads the model again, and keeps the recipe, except for its task if another is given.
     void reload(const std::optional<Task>& task = {});
+    /// Shows the encoder or the decoder of a folder that has both. Each keeps its own choices.
+    void choosePart(Part part);
     void run();
     void chooseDevice(const QString& name);
     void select(const Selection& selection);

@@ -70,7 +70,7 @@ void Document::measure() {
     if (canMeasure) {
         start(Lane::Score, "Measuring", [=, this, outcome = snapshot_.outcome](Project& now, const Job& job) {
             // FP32's own accuracy shows wrong preprocessing before anything is quantized, but only with labels.
-            if (!isQuantized && (now.testSet || !now.samples->labelsOf)) return now.warmUp(job.progress);
+            if (!isQuantized && (now.testSet || !now.hasLabels())) return now.warmUp(job.progress);
             const auto publish = [&](const Score& soFar) {
                 if (isQuantized) show(job, &Snapshot::score, soFar, &Snapshot::isScoreStale);
             };

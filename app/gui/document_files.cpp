@@ -75,13 +75,16 @@ void Document::exportModel(const QString& path, const std::optional<RuntimeChoic
         // The Findings panel lacks what only the export's own calibration has shown.
         for (const Finding& finding : result->findings)
             if (!wasCalibrated && finding.isAvoided) notes.push_back(finding.sentence);
+        for (const Exported& part : result->otherPart)
+            for (const std::vector<Problem>* problems : {&part.planned.plan.problems, &part.check.problems})
+                for (const Problem& problem : *problems) notes.push_back("In the other part: " + problem.sentence);
         for (const std::vector<Problem>* problems : {&plan.problems, &result->check.problems})
             for (const Problem& problem : *problems) notes.push_back(problem.sentence);
         notes.insert(notes.begin(),
-                     formatted("Exported {} ({}, opset {}){}", result->file, byteText(result->check.bytes),
-                               plan.model.opset(), result->check.isFit ? "" : ", but it is not fit to deploy"));
+                     formatted("Exported {} ({}, opset {}){}", result->file, byteText(result->bytes()),
+                               plan.model.opset(), result->isFit() ? "" : ", but it is not fit to deploy"));
         job.post([this, result, message = qt(joinText(notes, "\nNote: "))] {
-            result->check.isFit ? emit succeeded(message) : emit warned(message);
+            result->isFit() ? emit succeeded(message) : emit warned(message);
             emit exported(*result);
         });
         if (runtime && now.samples)
@@ -93,7 +96,7 @@ void Document::verify(const QString& path, const RuntimeChoice& runtime, const P
                       const Attempt& attempt) {
     startFirst(Lane::Verify, "Verifying", [=, this](Project& /*now*/, const Job& job) {
         job.post([=, this, result = exporter.verify(nativePath(path), runtime, job.progress)] {
-            if (exporter.model == project_.model) {
+            if (exporter.model == project_.model && !result.isOfPair) {
                 snapshot_.exportTimes = std::make_shared<const ExportTimes>(
                     ExportTimes{fileNameOf(nativePath(path)), result.runtime, result.times});
                 Attempt timed = attempt;

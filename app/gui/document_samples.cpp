@@ -8,7 +8,7 @@ void Document::chooseSamples(const QString& source, bool thenRuns, bool asks) {
     const SampleOptions options = snapshot_.recipe.optionsFor(absolutePath(source));
     if (!asks) return openSamples(options, thenRuns);
     jobs_.start(
-        Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->model](const Jobs::Context& job) {
+        Lane::Samples, "Reading the samples", [=, this, model = snapshot_.open->reader()](const Jobs::Context& job) {
             job.post([=, this, kind = kindOf(*model, options.source, job.progress)] {
                 if (kind == SampleKind::Arrays) return openSamples({options.source}, thenRuns);
                 emit samplesFound(

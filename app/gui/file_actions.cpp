@@ -114,7 +114,7 @@ void FileActions::askAboutCode(PythonCode code, bool isFromRecipe) {
 
 void FileActions::askForSettings(SampleKind kind, SampleOptions options) {
     options.python = document_.project().python;
-    auto* dialog = new SamplesDialog(document_.snapshot().open->model, kind, options, window_);
+    auto* dialog = new SamplesDialog(document_.snapshot(), kind, options, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { document_.acceptSamples(dialog->options()); });
     dialog->open();
@@ -136,8 +136,9 @@ void FileActions::showTask(const std::vector<TaskSetting>& settings) {
 void FileActions::chooseLabels(bool ofTestSet) {
     const Recipe& recipe = document_.snapshot().recipe;
     const QString samples = qt(ofTestSet ? recipe.data.testSamples : recipe.data.samples);
-    const QString path = ask("Choose Labels", QFileInfo(samples).path(),
-                             "Labels (*.txt *.csv *.tsv *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
+    const QString path =
+        ask("Choose Labels", QFileInfo(samples).path(),
+            "Labels (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
     if (!path.isEmpty()) ofTestSet ? document_.chooseTestSet(samples, path) : document_.chooseLabels(path);
 }
 

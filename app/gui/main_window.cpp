@@ -244,7 +244,7 @@ void MainWindow::connectDocument() {
             });
     connect(&document_, &Document::opened, this, [this] {
         const Snapshot& snapshot = document_.snapshot();
-        setWindowTitle(QFileInfo(qt(snapshot.recipe.data.model)).fileName() + "[*] – Quantlens");
+        setWindowTitle(qt(fileNameOf(snapshot.recipe.data.model)) + "[*] – Quantlens");
         banner_->hide();
         graph_->view().setFocus();
         if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());

@@ -7,6 +7,7 @@
 
 class QLabel;
 class QStackedWidget;
+class QComboBox;
 class QToolButton;
 
 namespace ql {
@@ -99,6 +100,8 @@ private:
     QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr, *findings_ = nullptr;
     QToolButton *samples_, *device_;
+    QComboBox* part_ = nullptr;
+    QAction* partInBar_ = nullptr;
     QLabel* scope_ = nullptr;
 };
 

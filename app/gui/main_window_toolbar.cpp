@@ -1,5 +1,6 @@
 // MainWindow's tool bar, and the state of every action.
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QLabel>
 #include <QPainter>
 #include <QToolBar>
@@ -58,6 +59,13 @@ void MainWindow::buildToolBar() {
     // What changes its text has a fixed width, so that no button moves under the pointer.
     scope_->setFixedWidth(fontMetrics().horizontalAdvance("  Whole model: "));
     bar->addAction(open_);
+    part_ = new QComboBox;
+    part_->setObjectName("part");
+    part_->setAccessibleName("Part");
+    part_->setToolTip("The model that is shown. The encoder follows the decoder's precisions until it gets its own");
+    part_->addItems({"Decoder", "Encoder"});
+    partInBar_ = bar->addWidget(part_);
+    connect(part_, &QComboBox::activated, this, [this](int index) { document_.choosePart(static_cast<Part>(index)); });
     bar->addWidget(samples_);
     bar->addWidget(device_);
     connect(&document_, &Document::deviceChanged, this, &MainWindow::updateActions);
@@ -102,6 +110,8 @@ void MainWindow::updateActions() {
                           ? "Choose samples ▾"
                           : fontMetrics().elidedText(source, Qt::ElideMiddle, room).replace("&", "&&") + count);
     samples_->setToolTip(plainTooltip(source));
+    partInBar_->setVisible(snapshot.open && snapshot.open->parts);
+    part_->setCurrentIndex(static_cast<int>(recipe.data.part));
     if (!snapshot.open) return;
     for (const auto& [group, chosen] : {std::pair(&targets_, static_cast<int>(recipe.target)),
                                         {&methods_, static_cast<int>(recipe.calibration.method)},
@@ -109,7 +119,9 @@ void MainWindow::updateActions() {
         for (int i = 0; i < group->size(); ++i) group->at(i)->setChecked(i == chosen);
     const std::vector<NodeId>& nodes = document_.selection().nodes;
     const bool isWhole = document_.selectsWholeModel();
-    scope_->setText(isWhole ? "Whole model: " : qt(countText(std::ssize(nodes), "node")) + ": ");
+    const bool isOnePart = snapshot.open->parts && !recipe.otherPart.empty();
+    scope_->setText(isWhole ? (isOnePart ? part_->currentText() + ": " : "Whole model: ")
+                            : qt(countText(std::ssize(nodes), "node")) + ": ");
     for (int i = 0; i < precisions_.size(); ++i) {
         const auto precision = static_cast<Precision>(i);
         const std::string reason =

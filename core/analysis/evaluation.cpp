@@ -11,6 +11,7 @@ namespace ql {
 namespace {
 
 constexpr size_t kWorstKept = 8;
+constexpr size_t kTranscriptsShown = 64;  // texts take less room than pictures
 
 struct MetricOption {
     Measure measure;
@@ -19,8 +20,9 @@ struct MetricOption {
 };
 
 /// The metrics, in the order in which they are tried. The first that fits the model's outputs is used.
-constexpr std::array<MetricOption, 7> kMetrics{
-    {{Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
+constexpr std::array<MetricOption, 8> kMetrics{
+    {{Measure::Words, ctcMetric, "an encoder and a decoder in one folder, or a CTC model with its vocab.json"},
+     {Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
      {Measure::Boxes, boxMetric, "decoded boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
      {Measure::Sound, soundMetric, "an output of clips"},
      {Measure::Classes, classMetric, "class scores of [samples, classes]"},
@@ -65,8 +67,14 @@ std::vector<std::vector<std::string>> Evaluation::rows(const std::string& other)
     return all;
 }
 
-Evaluator::Evaluator(const Model& model, Judging judging)
-    : model_(model), judging_(std::move(judging)), scorer_(model, judging_.outputs), classNames_(classNamesOf(model)) {}
+Evaluator::Evaluator(const Model& model, Judging judging, std::unique_ptr<Metric> words)
+    : model_(model),
+      judging_(std::move(judging)),
+      scorer_(model, judging_.outputs),
+      classNames_(classNamesOf(model)),
+      hasChosen_(words != nullptr),
+      metric_(std::move(words)),
+      measure_(metric_ ? Measure::Words : Measure::Auto) {}
 
 void Evaluator::chooseMetric(const Observation& first) {
     std::vector<size_t> outputs;
@@ -117,10 +125,25 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
 void Evaluator::addSample(size_t index, size_t row, const Observation& sample) {
     const std::optional<double> harm = metric_->add(sample);
     ++(harm ? samples_ : skipped_);
-    if (!harm || (worst_.size() == kWorstKept && *harm <= worst_.back().harm)) return;
+    if (measure_ == Measure::Words) {
+        const Answers answers = metric_->answersTo(sample);
+        const bool hasLabel = !sample.annotations.transcripts.empty();
+        transcripts_.push_back({row == 0 ? judging_.samples.describe(index) : sampleAt(index, row).name,
+                                hasLabel ? std::optional(labelOf(sample)) : std::nullopt, answers.reference.words,
+                                answers.other.words});
+    }
+    const size_t kept = measure_ == Measure::Words ? kTranscriptsShown : kWorstKept;
+    if (!harm || (worst_.size() == kept && *harm <= worst_.back().harm)) return;
     const auto place = std::ranges::find_if(worst_, [&](const Candidate& other) { return other.harm < *harm; });
-    worst_.insert(place, {*harm, index, row, sample.label, metric_->answersTo(sample)});
-    if (worst_.size() > kWorstKept) worst_.pop_back();
+    worst_.insert(place, {*harm, index, row, labelOf(sample), metric_->answersTo(sample)});
+    if (worst_.size() > kept) worst_.pop_back();
+}
+
+std::string Evaluator::labelOf(const Observation& sample) const {
+    if (!sample.annotations.transcripts.empty()) return sample.annotations.transcripts[0];
+    if (!sample.label) return {};
+    return classText(std::ssize(classNames_) == metric_->classes ? classNames_ : std::vector<std::string>(),
+                     *sample.label);
 }
 
 AnsweredSample Evaluator::sampleAt(size_t feed, size_t row) const {
@@ -166,10 +189,10 @@ Evaluation Evaluator::result(const Score& score, const Progress& progress) const
     if (skipped_ > 0)
         evaluation.method += formatted("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
                                        countText(skipped_, "sample"));
-    const bool hasNames = metric_ && std::ssize(classNames_) == metric_->classes;
+    evaluation.transcripts = transcripts_;
     for (const Candidate& each : worst_) {
         AnsweredSample& sample = evaluation.worst.emplace_back(sampleAt(each.feed, each.row));
-        if (each.label) sample.label = classText(hasNames ? classNames_ : std::vector<std::string>(), *each.label);
+        sample.label = each.label;
         sample.answers = each.answers;
     }
     if (const std::optional<Finding> finding = chanceFinding(evaluation, metric_ ? metric_->classes : 0))

@@ -16,6 +16,13 @@ struct AnsweredSample {
     Answers answers;
 };
 
+/// The texts of one sample.
+struct Transcript {
+    std::string name;
+    std::optional<std::string> label;
+    std::string reference, other;
+};
+
 struct Evaluation {
     bool isOfTestSet = false;
     Path source;                      // the path of the samples
@@ -27,6 +34,7 @@ struct Evaluation {
     std::vector<Finding> findings;
     /// Whether the confidence intervals count all rows of a feed as one sample, because they may not be independent.
     bool areFeedsPooled = false;
+    std::vector<Transcript> transcripts;  // of every sample, if the measure is the word error rate
 
     /// Describes the set of samples, as in `872 test samples (dev.tsv)`.
     std::string setText() const;
@@ -48,8 +56,8 @@ struct Judging {
 /// Accumulates an Evaluation from the outputs of two runs, one feed at a time.
 class Evaluator {
 public:
-    /// The model must outlive the evaluator.
-    Evaluator(const Model& model, Judging judging);
+    /// The model must outlive the evaluator. With `words`, a result of wordMetric(), no metric is chosen.
+    Evaluator(const Model& model, Judging judging, std::unique_ptr<Metric> words = nullptr);
 
     /// Adds feed number `index`, with the reference's outputs in `expected` and the other run's in `got`. The first
     /// call chooses the metric, and throws if the user asked for a measure that does not fit the outputs.
@@ -64,12 +72,14 @@ private:
     struct Candidate {
         double harm;
         size_t feed, row;
-        std::optional<int64_t> label;
+        std::string label;
         Answers answers;
     };
 
     /// Returns the sample's name and its view, without any answers.
     AnsweredSample sampleAt(size_t feed, size_t row) const;
+    /// Returns the sample's transcript, or the name of its class; empty if it has neither.
+    std::string labelOf(const Observation& sample) const;
     void addUserMetric(const Score& score, Evaluation& evaluation) const;
     void chooseMetric(const Observation& first);
     void addSample(size_t index, size_t row, const Observation& sample);
@@ -85,6 +95,7 @@ private:
     size_t groups_ = 0;  // the number of independent groups of rows so far
     bool areFeedsPooled_ = false;
     std::vector<Candidate> worst_;
+    std::vector<Transcript> transcripts_;
 };
 
 /// Runs the plan's model and its source model on all of the judging's samples, and compares their outputs.

@@ -14,12 +14,13 @@ using html::escaped;
 std::string exhibitHtml(const SampleView& exhibit) {
     return formatted(
         "{}{}", exhibit.picture.valid() ? formatted("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
-        escaped(shortened(exhibit.words, 400)));
+        exhibit.marks.empty() ? escaped(shortened(exhibit.words, 400))
+                              : markedText(exhibit, "<mark>", "</mark>", escaped));
 }
 
 std::string worstHtml(const std::vector<AnsweredSample>& worst) {
     if (worst.empty()) return {};
-    const bool hasLabels = !worst.front().label.empty();
+    const bool hasLabels = !std::ranges::all_of(worst, &std::string::empty, &AnsweredSample::label);
     std::string page =
         formatted("<h2>The worst samples</h2>\n<table class=samples>\n<tr><th>sample{}<th>FP32<th>quantized<th>\n",
                   hasLabels ? "<th>label" : "");

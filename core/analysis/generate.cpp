@@ -6,8 +6,8 @@
 #include "core/engine/ort.h"
 #include "core/metrics/score.h"
 #include "core/model/labels.h"
-#include "core/samples/text_samples.h"
 #include "core/task/chat_template.h"
+#include "core/task/decoding.h"
 #include "core/task/side_files.h"
 #include "core/task/text_rules.h"
 #include "core/task/token_feed.h"
@@ -17,59 +17,25 @@
 namespace ql {
 namespace {
 
-/// The state of one model as it decodes one text: its key-value cache, and the tokens that are not in the cache yet. A
-/// copy continues independently of the original.
-class DecodingState {
-public:
-    DecodingState(const Model& model, const Roles& roles, const RunModel& run, Shape prompt)
-        : model_(&model), roles_(&roles), run_(&run), pending_(std::move(prompt)), cache_(roles.inputs.size()) {}
-
-    /// Runs the model on the pending tokens, and returns the logits of the next token as float32 [1, 1, vocabulary].
-    Tensor predict() {
-        const size_t input = roles_->find(Role::Tokens).value_or(0);
-        Feed feed = cache_;
-        feed[input] = Tensor::of(pending_, {1, std::ssize(pending_)}).to(model_->typeOf(model_->inputs()[input]));
-        if (const std::optional<size_t> mask = roles_->find(Role::Mask))
-            feed[*mask] = broadcastTo(Tensor::scalar(1), {1, cached_ + std::ssize(pending_)})
-                              .to(model_->typeOf(model_->inputs()[*mask]));
-        const std::vector<Tensor> outputs = (*run_)(completeFeed(*model_, *roles_, feed));
-        // Without a key-value cache, the tokens stay pending, so each step feeds the whole text again.
-        if (roles_->hasCache() && std::ssize(roles_->presents) == std::ranges::count(roles_->inputs, Role::Past)) {
-            for (const auto& [past, present] : roles_->presents) cache_[past] = outputs[present];
-            cached_ += std::ssize(pending_);
-            pending_.clear();
-        }
-        const Tensor& logits = outputs[roles_->logits.value_or(0)];
-        require(logits.rank() == 3 && logits.size() > 0, "the logits have shape {}", logits.shape());
-        return narrow(logits, 1, logits.dim(1) - 1, 1).to(DType::Float32);
-    }
-
-    void append(int64_t token) { pending_.push_back(token); }
-
-private:
-    const Model* model_;
-    const Roles* roles_;
-    const RunModel* run_;
-    Shape pending_;
-    Feed cache_;
-    int64_t cached_ = 0;  // how many tokens went into the cache; a sliding-window cache holds only the latest
-};
-
 /// Tokenizes the prompt, turns generated tokens into text, and decides when a continuation has ended.
 class TextCodec {
 public:
-    TextCodec(const Model& model, const GenerateOptions& options)
-        : tokenizer_(Tokenizer::load(tokenizerFileFor(model, options.text))), mostTokens_(options.tokens) {
+    TextCodec(const ModelPair& models, const GenerateOptions& options)
+        : tokenizer_(Tokenizer::load(tokenizerFileFor(*models.decoder, options.text))),
+          endTokens_(endTokensOf(*models.decoder)),
+          mostTokens_(options.tokens) {
+        const Model& model = *models.decoder;
         prompt_ = options.isChat
                       ? ChatTemplate(model, options.text, tokenizer_, options.python).encodePrompt(options.prompt).ids
                       : concerning("the prompt", [&] { return tokenizer_.encode(options.prompt).ids; });
         promptText_ = options.isChat ? tokenizer_.decode(prompt_) : options.prompt;
-        for (const char* file : {"generation_config.json", "config.json", "genai_config.json"})
-            if (endTokens_.empty())
-                endTokens_ = configuredNumbers(model, file, {"/eos_token_id", "/model/eos_token_id"});
+        opening_ = models.encoder ? Seq2Seq(models, {.text = options.text}).opening() : prompt_;
+        if (models.encoder) promptText_ += "\n";
     }
 
     const Shape& prompt() const { return prompt_; }
+    /// The tokens that the decoder starts from.
+    const Shape& opening() const { return opening_; }
     const std::string& promptText() const { return promptText_; }
 
     bool hasEnded(const Continuation& text) const {
@@ -84,9 +50,9 @@ public:
     void append(Continuation& text, int64_t token) const {
         constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";  // U+FFFD: an incomplete character
         text.tokens.push_back(token);
-        Shape all = prompt_;
+        Shape all = opening_;
         all.insert(all.end(), text.tokens.begin(), text.tokens.end());
-        const std::string before = tokenizer_.decode(prompt_) + text.text();
+        const std::string before = tokenizer_.decode(opening_) + text.text();
         const std::string now = tokenizer_.decode(all);
         const bool isIncomplete = now.ends_with(kReplacementCharacter) && !hasEnded(text);
         text.pieces.emplace_back(isIncomplete ? now.end() : std::ranges::mismatch(now, before).in1, now.end());
@@ -94,10 +60,16 @@ public:
 
 private:
     Tokenizer tokenizer_;
-    Shape prompt_, endTokens_;
+    Shape prompt_, opening_, endTokens_;
     std::string promptText_;
     int64_t mostTokens_;
 };
+
+Feed feedOf(const Model& encoder, const Shape& prompt) {
+    const Roles roles(encoder);
+    const RunModel unused;
+    return DecodingState(encoder, roles, unused, prompt).nextFeed();
+}
 
 /// Returns the quantized model's most likely token. Throws if either model's logits are NaN.
 int64_t bestTokenOf(const RowDivergence& row) {
@@ -124,18 +96,16 @@ std::string Generation::sentence() const {
                      divergenceText(sum / std::max(static_cast<double>(divergences.size()), 1.0)));
 }
 
-RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress) {
-    return [session = std::make_shared<Session>(model, engine), progress](const Feed& feed) {
-        return session->run(feed, {}, progress);
-    };
-}
-
 RunModel ortRunnerFor(const Model& model, const Path& file) {
     return [session = ort::Session(file, {}), inputs = namesOf(model, model.inputs()),
             outputs = namesOf(model, model.outputs())](const Feed& feed) { return session.run(inputs, feed, outputs); };
 }
 
-void checkGeneration(const Model& source, const GenerateOptions& options) {
+void checkGeneration(const ModelPair& models, const GenerateOptions& options) {
+    const Model& source = *models.decoder;
+    require(!models.encoder || Roles(*models.encoder).find(Role::Tokens),
+            "the encoder takes no text, so there is no prompt; `evaluate` and `verify` show what it writes for each "
+            "sample");
     constexpr int64_t kMostTokens = 4096;
     require(options.tokens > 0 && options.tokens <= kMostTokens, "the number of tokens must be from 1 to {}",
             kMostTokens);
@@ -146,6 +116,7 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Value& input = source[inputs[i]];
         const Shape sizes = input.type.sizes();
+        if (models.encoder && input.name.starts_with("encoder_")) continue;
         require(roles.inputs[i] != Role::Other && roles.inputs[i] != Role::Embeddings,
                 "input '{}' cannot be made from a prompt", input.name);
         const bool isFixed = roles.inputs[i] == Role::Past ? !isFixedState(input) && sizes[sizes.size() - 2] >= 0
@@ -154,7 +125,7 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
         require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,
                 input.type.describe());
     }
-    const Shape prompt = TextCodec(source, options).prompt();
+    const Shape prompt = TextCodec(models, options).prompt();
     require(!prompt.empty(), "the prompt has no tokens");
     require(roles.vocabulary == 0 || std::ranges::max(prompt) < roles.vocabulary,
             "the prompt has a token that the model has not, so the tokenizer is another model's");
@@ -163,15 +134,21 @@ void checkGeneration(const Model& source, const GenerateOptions& options) {
             "the prompt and {} more do not fit the model's {}", countText(options.tokens, "token"), context);
 }
 
-Generation generate(const Model& source, const RunModel& reference, const RunModel& quantized,
+Generation generate(const ModelPair& models, const PairRunner& reference, const PairRunner& quantized,
                     const GenerateOptions& options, const std::function<void(const Generation&)>& partial,
                     const Progress& progress) {
-    checkGeneration(source, options);
+    checkGeneration(models, options);
+    const Model& source = *models.decoder;
     const Roles roles(source);
-    const TextCodec codec(source, options);
+    const TextCodec codec(models, options);
+    const auto startOf = [&](const PairRunner& run) {
+        return DecodingState(
+            source, roles, run.decoder, codec.opening(),
+            models.encoder ? linksOf(models, run.encoder, feedOf(*models.encoder, codec.prompt())) : Feed());
+    };
     Generation result{codec.promptText(), codec.prompt()};
-    DecodingState referenceState(source, roles, reference, codec.prompt());
-    DecodingState teacherForced(source, roles, quantized, codec.prompt());  // fed the reference's tokens
+    DecodingState referenceState = startOf(reference);
+    DecodingState teacherForced = startOf(quantized);  // fed the reference's tokens
     std::optional<DecodingState> freeRunning;  // the quantized model on its own text, after the first divergence
     for (int64_t step = 0; !codec.hasEnded(result.reference) || !codec.hasEnded(result.quantized); ++step) {
         progress.report("Generating", step, options.tokens);

@@ -1,8 +1,9 @@
 // Greedy decoding of one prompt by a language model and by its quantized version, for comparing the two texts.
 #pragma once
 
-#include "core/engine/session.h"
+#include "core/engine/runner.h"
 #include "core/samples/samples.h"
+#include "core/task/seq2seq.h"
 
 namespace ql {
 
@@ -38,19 +39,19 @@ struct GenerateOptions {
     std::string python;  // that renders the template; empty for the usual one
 };
 
-/// Returns a function that runs the model in Quantlens's own engine.
-RunModel runnerFor(const Model& model, const Engine& engine, const Progress& progress = {});
 /// Returns a function that runs `file` in ONNX Runtime, as it would be deployed. `model` supplies the names of the
 /// inputs and outputs.
 RunModel ortRunnerFor(const Model& model, const Path& file);
 
 /// Throws if the model cannot generate text from a prompt, or if the prompt or the number of tokens does not fit it.
-/// The model is not run, so a caller can check before it starts any slow work.
-void checkGeneration(const Model& source, const GenerateOptions& options);
+/// The model is not run, so a caller can check before it starts any slow work. For a decoder on its own, `source` has
+/// no encoder.
+void checkGeneration(const ModelPair& source, const GenerateOptions& options);
 
-/// Generates a continuation of the prompt with each of the two models. Both runners must accept the inputs of `source`.
-/// `partial` is called with the result so far after each step.
-Generation generate(const Model& source, const RunModel& reference, const RunModel& quantized,
+/// Generates a text for the prompt with each of the two models. A decoder on its own continues the prompt. With an
+/// encoder, that reads the prompt. Both runners must accept the inputs of `source`. `partial` is called with the result
+/// so far after each step.
+Generation generate(const ModelPair& source, const PairRunner& reference, const PairRunner& quantized,
                     const GenerateOptions& options, const std::function<void(const Generation&)>& partial = {},
                     const Progress& progress = {});
 

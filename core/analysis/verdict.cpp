@@ -55,6 +55,8 @@ Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const F
     if (const std::optional<Estimate>& custom = confirmation.score.custom;
         goal.isOfUserMetric && custom && custom->interval)
         confirmation.bound = -custom->interval->low;
+    if (whatIf.samples().sources && set != "test")
+        confirmation.doubt = "they are steps of the same samples that calibration saw";
     if (whatIf.samples().isRandom) confirmation.doubt = "they are random noise";
     if (std::ranges::count(evaluation.findings, "test-overlap", &Finding::kind) > 0)
         confirmation.doubt = "some of them are among the calibration samples";

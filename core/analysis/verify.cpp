@@ -2,12 +2,16 @@
 
 #include <cmath>
 
+#include "core/analysis/pair_evaluation.h"
 #include "core/analysis/what_if.h"
 #include "core/engine/ort.h"
+#include "core/engine/runner.h"
 #include "core/model/labels.h"
+#include "core/model/model_folder.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
 #include "core/model/topology.h"
+#include "core/samples/decoder_steps.h"
 
 namespace ql {
 namespace {
@@ -126,6 +130,39 @@ Judging withFeedsThatFit(Judging judging, const Model& source, const Model& expo
     return judging;
 }
 
+/// Starts a verification with what can be told without running the models.
+Verification describeFiles(const Model& source, const Model& exported, const RuntimeChoice& runtime,
+                           const Progress& progress) {
+    Verification result{.runtime = runtime.kind,
+                        .version = runtime.version(),
+                        .bytes = bytesOnDisk(exported),
+                        .sourceBytes = bytesOnDisk(source)};
+    result.widensFloat16 = std::ranges::any_of(exported.nodes, [&](const Node& node) {
+        return !onlyConverts(exported, node) && exported.typeOf(node.output()) == DType::Float16;
+    });
+    progress.report(formatted("Loading in {}", titleOf(runtime.kind)), 0, 0);
+    if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(exported, runtime.library, progress, result);
+    return result;
+}
+
+/// Adds one part's sizes, kernels and layers to those of the whole. Its nodes' names get the part's in front.
+void addPart(Verification& whole, Part part, Verification own) {
+    const auto prefix = [&](std::string& node) {
+        if (!node.empty()) node = formatted("{}: {}", nameIn(kPartNames, part), node);
+    };
+    for (KernelUsed& kernel : own.kernels) prefix(whole.kernels.emplace_back(std::move(kernel)).node);
+    for (TimeRow& row : own.layers) prefix(whole.layers.emplace_back(std::move(row)).node);
+    std::ranges::stable_sort(whole.layers, std::greater(), &TimeRow::milliseconds);
+    whole.bytes += own.bytes;
+    whole.sourceBytes += own.sourceBytes;
+    whole.conversions += own.conversions;
+    whole.widensFloat16 = whole.widensFloat16 || own.widensFloat16;
+}
+
+RunModel runnerIn(const RuntimeChoice& runtime, const Model& model, const std::vector<TensorId>& outputs) {
+    return std::bind_front(&RuntimeSession::run, std::make_shared<RuntimeSession>(model, model.path, outputs, runtime));
+}
+
 std::string whyLessAccurate(Runtime runtime) {
     if (runtime == Runtime::OpenVino)
         return "On an x86 CPU without VNNI, full 8-bit weights saturate. Versions 2026.4 and 2026.5 can get two INT8 "
@@ -193,20 +230,12 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     const Samples& samples = judging.samples;
     const std::vector<TensorId> outputs = outputsLike(*source, *model);
     const Scorer scorer(*source, judging.outputs);
-    Verification result{.runtime = runtime.kind,
-                        .version = runtime.version(),
-                        .bytes = bytesOnDisk(*model),
-                        .sourceBytes = bytesOnDisk(*source)};
-    result.widensFloat16 = std::ranges::any_of(model->nodes, [&](const Node& node) {
-        return !onlyConverts(*model, node) && model->typeOf(node.output()) == DType::Float16;
-    });
+    Verification result = describeFiles(*source, *model, runtime, progress);
     Feed feed;
     // The function below adapts whatever `feed` currently holds to the export's inputs, and ignores its argument.
     Samples current = samples;
     current.read = [&](size_t) { return feed; };
     const auto feedForExport = samplesFor(model, *source, current).read;
-    progress.report(formatted("Loading in {}", titleOf(runtime.kind)), 0, 0);
-    if (runtime.kind == Runtime::OnnxRuntime) inspectInOnnxRuntime(*model, runtime.library, progress, result);
 
     Evaluator evaluator(*source, judging);
     UserScorer userScorer(judging.metric, source, samples, judging.isTestSet);
@@ -250,6 +279,46 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     scoreWith(
         "Previewing", samples.count, result.preview, [&](const Feed& each) { return before.run(each, {}, progress); },
         [&](const Feed& each) { return after.run(each, {}, progress); });
+    return result;
+}
+
+Verification verifyPair(const Seq2Seq& loop, const Path& exported, const Judging& judging, const Engine& engine,
+                        const RuntimeChoice& runtime, const Progress& progress) {
+    const std::optional<ModelFolder> folder = ModelFolder::at(exported);
+    require(folder && !folder->encoder.empty(),
+            "{}: the source is an encoder and a decoder, so the export must be a folder with both", exported);
+    const ModelPair& sources = loop.models();
+    const ModelPair exports{loadModel(folder->root / folder->encoder), loadModel(folder->root / folder->model)};
+    Verification result{.runtime = runtime.kind, .version = runtime.version(), .isOfPair = true};
+    const Samples steps = decoderSteps(loop, judging.samples.first(1), engine);
+    std::vector<KernelTime> kernels;
+    PairRunner sourceInRuntime, exportInRuntime, sourceInEngine, exportInEngine;
+    for (const Part part : {Part::Encoder, Part::Decoder}) {
+        const Model& source = *sources[part];
+        const Model& model = *exports[part];
+        require(namesOf(source, source.inputs()) == namesOf(model, model.inputs()) &&
+                    namesOf(source, source.outputs()) == namesOf(model, model.outputs()),
+                "{}: its inputs and outputs are not those of {}", model.path, source.path);
+        Verification own = describeFiles(source, model, runtime, progress);
+        const Feed feed = part == Part::Encoder ? judging.samples.read(0) : steps.read(steps.count - 1);
+        timeLayers(source, feed, model, feed, runtime, engine, progress, own);
+        for (const auto& [op, share] : own.timeByOperator)
+            kernels.push_back({.op = op, .milliseconds = share * own.times.total()});
+        addPart(result, part, std::move(own));
+        RunModel PairRunner::* const slot = part == Part::Encoder ? &PairRunner::encoder : &PairRunner::decoder;
+        sourceInRuntime.*slot = runnerIn(runtime, source, source.outputs());
+        loadExport([&] { exportInRuntime.*slot = runnerIn(runtime, model, model.outputs()); });
+        sourceInEngine.*slot = runnerFor(source, engine, progress);
+        exportInEngine.*slot = runnerFor(model, engine, progress);
+    }
+    result.timeByOperator = timeByOperator(kernels);
+    PairEvaluation deployed =
+        evaluatePair(loop, std::exchange(sourceInRuntime, {}), std::exchange(exportInRuntime, {}), judging, progress);
+    result.deployed = std::move(deployed.score);
+    result.evaluation = std::move(deployed.evaluation);
+    result.milliseconds = deployed.milliseconds;
+    result.sourceMilliseconds = deployed.referenceMilliseconds;
+    result.preview = evaluatePair(loop, sourceInEngine, exportInEngine, {judging.samples}, progress).score;
     return result;
 }
 

@@ -6,6 +6,7 @@
 #include "core/deploy/layer_times.h"
 #include "core/engine/session.h"
 #include "core/samples/samples.h"
+#include "core/task/seq2seq.h"
 
 namespace ql {
 
@@ -26,6 +27,8 @@ struct Verification {
     LayerTimes times;             // the export's time for each layer, on the first feed
     std::vector<TimeRow> layers;  // the same times, paired with the source model's
 
+    bool isOfPair = false;  // the latencies are then for one sample's whole text, and `times` is empty
+
     int64_t integerKernels() const { return std::ranges::count(kernels, true, &KernelUsed::isInteger); }
     int64_t unknownKernels() const { return std::ranges::count(kernels, false, &KernelUsed::isKnown); }
     int64_t floatKernels() const { return std::ssize(kernels) - integerKernels() - unknownKernels(); }
@@ -40,5 +43,10 @@ struct Verification {
 /// sizes and times. Throws an ErrorKind::Unmet error if the runtime refuses to load the export.
 Verification verify(const ModelPtr& source, const Path& exported, const Judging& given, const Engine& engine,
                     const RuntimeChoice& runtime, const Progress& progress = {});
+
+/// Like verify(), for an encoder and a decoder, whose exports are in the folder `exported`. The judging's samples are
+/// the encoder's. Sizes, times and kernels are those of both models together.
+Verification verifyPair(const Seq2Seq& loop, const Path& exported, const Judging& judging, const Engine& engine,
+                        const RuntimeChoice& runtime, const Progress& progress = {});
 
 }  // namespace ql

@@ -21,7 +21,7 @@ public:
           queue_(samples_, engine_.device) {
         model = plan_->source;
         feeds = samples_.count;
-        labelsOf = samples_.labelsOf;
+        if (samples_.labelsOf || samples_.annotationsOf) labelsOf = std::bind_front(&Samples::labelsAt, samples_);
         tensors = activationsOf(*model);
         const IdVector<TensorId, bool> isShape = shapeTensors(*model);
         std::erase_if(tensors, [&](TensorId id) {

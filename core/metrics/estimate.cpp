@@ -17,10 +17,12 @@ struct Style {
     int decimals;  // negative for a number of significant digits
 };
 
-constexpr std::array<Style, 12> kStyles{{{"custom", "your metric", "", -4},
+constexpr std::array<Style, 14> kStyles{{{"custom", "your metric", "", -4},
                                          {"top1", "top-1 accuracy", "%", 2},
                                          {"top5", "top-5 accuracy", "%", 2},
                                          {"agreement", "agreement with FP32", "%", 2},
+                                         {"wer", "word error rate", "%", 2},
+                                         {"words_changed", "words changed from FP32", "%", 2},
                                          {"kl", "KL divergence", "", -3},
                                          {"perplexity", "perplexity", "", 2},
                                          {"cosine", "cosine", "", 5},

@@ -38,6 +38,11 @@ std::unique_ptr<Metric> maskMetric(const Evidence& evidence);
 std::unique_ptr<Metric> psnrMetric(const Evidence& evidence);
 std::unique_ptr<Metric> soundMetric(const Evidence& evidence);
 std::unique_ptr<Metric> boxMetric(const Evidence& evidence);
+std::unique_ptr<Metric> ctcMetric(const Evidence& evidence);
+
+/// The word error rate of the texts that `textOf` makes of the first output. `origin` tells the user where they come
+/// from.
+std::unique_ptr<Metric> wordMetric(std::function<std::string(const Tensor&)> textOf, const std::string& origin);
 
 /// Returns a class's name, cut to the first of its comma-separated synonyms, or `class 7` if it has no name.
 std::string classText(const std::vector<std::string>& names, int64_t number);

@@ -171,7 +171,7 @@ void Scorer::add(Score& score, size_t index, const std::vector<Tensor>& feed, co
     Score ofFeed{.outputs = std::vector<Difference>(expected.size())};
     std::vector<size_t> counted;
     for (size_t i = 0; i < expected.size(); ++i) {
-        if (!counts_[i] || !isFloat(expected[i].type()) || !got[i].valid()) continue;
+        if (!counts_[i] || !got[i].valid() || !isFloat(expected[i].type())) continue;
         if (i == roles_.logits) {
             ofFeed.divergence =
                 tokenDivergence(roles_, feed, labels.annotations.predictsReply, expected[i], got[i], ofFeed.outputs[i]);

@@ -27,6 +27,14 @@ NoiseLimits::NoiseLimits(Precision precision, const Score& score) : isOfTokens(s
     usable = std::pow(10, -floors.usable / 10);
 }
 
+NoiseLimits NoiseLimits::forSearch(const Model& model, Precision precision, const Score& score) {
+    constexpr double kOfPair = 0.002;  // a KL of that much for the decoder, and 27 dB for the encoder
+    NoiseLimits limits(precision, score);
+    if (Corrections::of(model).isPartOfPair && weightBitsOf(precision) == 8)
+        limits.healthy = std::min(limits.healthy, kOfPair);
+    return limits;
+}
+
 double NoiseLimits::excusedBy(double noiseOfLastBits) const {
     constexpr double kMargin = 3;  // this noise varies widely from one run to the next
     return std::isfinite(noiseOfLastBits) && noiseOfLastBits > healthy / 4 ? kMargin * noiseOfLastBits : 0;

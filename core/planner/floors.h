@@ -12,6 +12,11 @@ struct NoiseLimits {
     /// `score` is read only for the kind of output: tokens, sound or anything else.
     NoiseLimits(Precision precision, const Score& score);
 
+    /// Returns the limits for searching the layers of this model. The encoder and the decoder of a pair get a tighter
+    /// `healthy` in 8 bits: their text takes another course from the first token that changes, so the usual limit
+    /// costs many words.
+    static NoiseLimits forSearch(const Model& model, Precision precision, const Score& score);
+
     /// Returns the noise to blame on the source's own numerical instability instead of on any layer, given the result
     /// of Probe::noiseOfLastBits(). It is 0 for a stable model.
     double excusedBy(double noiseOfLastBits) const;

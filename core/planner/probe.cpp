@@ -42,6 +42,7 @@ SessionOptions Probe::sourceOptions() const {
 
 Probe::Reference Probe::referenceFor(size_t turn, Session& session) const {
     Reference reference{samples_.read(order_[turn])};
+    if (samples_.annotationsOf) reference.labels.annotations = samples_.annotationsOf(order_[turn]);
     reference.outputs =
         concerning(samples_.describe(order_[turn]), [&] { return session.run(reference.feed, {}, progress_); });
     reference.durations.assign(reference.outputs.begin() + std::ssize(source_.outputs()), reference.outputs.end());
@@ -91,7 +92,7 @@ Score Probe::scoreOf(Model model, const std::string& outputs) const {
         }
         for (size_t k = 0; k < fixed.size(); ++k)
             durations.add(reference.durations[2 * k], got[reference.outputs.size() + k]);
-        scorer.add(score, order_[turn], reference.feed, reference.outputs, got);
+        scorer.add(score, order_[turn], reference.feed, reference.outputs, got, reference.labels);
     }
     durations.noise *= kDurationWeight;
     score.outputs.push_back(durations);

@@ -40,6 +40,7 @@ private:
         Feed feed;
         std::vector<Tensor> outputs;
         std::vector<Tensor> durations;  // the input and the output of each node in `roundings_`
+        Labels labels;                  // without classes; they tell which tokens are scored
     };
 
     SessionOptions sourceOptions() const;

@@ -19,9 +19,9 @@ struct LayerRange {
     bool isSpread = false;  // no single layer is expected to make much of that noise
 };
 
-/// Also excludes each layer that no sample reached if a layer with the same weights is excluded. The two branches of a
-/// merged decoder multiply by the same weights.
-ExcludedLayers withUnreachedTwins(const Model& model, const Records& records, ExcludedLayers excluded) {
+/// Also excludes each layer in a branch if a layer with the same weights is excluded. The two branches of a merged
+/// decoder multiply by the same weights, which are then stored once.
+ExcludedLayers withTwins(const Model& model, ExcludedLayers excluded) {
     if (model.graphs.size() == 1) return excluded;
     const auto weightsOf = [&](NodeId id) {
         const TensorId input = isConvOrMatMul(model[id]) ? model[id].input(1) : TensorId();
@@ -33,8 +33,7 @@ ExcludedLayers withUnreachedTwins(const Model& model, const Records& records, Ex
     for (const auto& [id, reason] : excluded.keptFloat)
         if (const std::optional<Key> key = weightsOf(id)) reasons.emplace(*key, reason);
     for (const NodeId id : liveNodes(model)) {
-        const TensorRecord* input = isConvOrMatMul(model[id]) ? records.find(model[id].input(0)) : nullptr;
-        if (input == nullptr || input->isReached()) continue;
+        if (model[id].graph == kMainGraph) continue;
         if (const std::optional<Key> key = weightsOf(id); key && reasons.contains(*key))
             excluded.keptFloat.emplace(id, reasons.at(*key));
     }
@@ -56,7 +55,7 @@ public:
 
     Measurements run() {
         const Score first = scoreWith(found_);
-        limits_ = NoiseLimits(recipe_.base, first);
+        limits_ = NoiseLimits::forSearch(*pipeline_.source, recipe_.base, first);
         if (first.noise() <= limits_.healthy) return known_;
         const double own = probe_.noiseOfLastBits(recipe_.outputs);
         unavoidable_ = limits_.excusedBy(own);
@@ -99,7 +98,7 @@ public:
         }
         if (!changed.empty() && limits_.isRuined(score, unavoidable_))
             known_.ruin = problemOf(score.noise(), ranges.empty() ? changed : ranges.back().groups);
-        return excluding(withUnreachedTwins(canonical.model, *pipeline_.records, found_));
+        return excluding(withTwins(canonical.model, found_));
     }
 
 private:

@@ -53,12 +53,16 @@ void Side::useSamples(const Path& source, const Progress& progress) {
 
 Project counterpartOf(const Project& project, const Recipe& other, const Progress& progress) {
     Project second = project;
-    second.recipe = withPreparationOf(project.recipe, other);
+    second.recipe = withPreparationOf(project.recipe, project.parts ? other.forPart(project.recipe.data.part) : other);
     second.typedRules.clear();
     second.forgetActivations();
     std::error_code missing;
-    if (!other.data.model.empty() && !std::filesystem::equivalent(other.data.model, project.model->path, missing))
+    if (!other.data.model.empty() && !std::filesystem::equivalent(other.data.model, project.model->path, missing) &&
+        !std::filesystem::equivalent(other.data.model, project.recipe.data.model, missing)) {
+        if (!std::filesystem::is_directory(other.data.model, missing)) second.recipe.data.part = Part::Decoder;
         second.model = Project::open(second.recipe, {}, progress).model;
+        second.parts.reset();
+    }
     const bool sharesFeeds = prepareAlike(project.recipe, second.recipe);
     if (!sharesFeeds || second.model != project.model) second.run = nullptr;
     const Samples own = project.calibrationSamples();

@@ -13,7 +13,12 @@ constexpr std::array<std::string_view, 5> kKindNames{"arrays", "pictures", "soun
 class TaskDescriber {
 public:
     TaskDescriber(const Project& project, const Progress& progress)
-        : project_(project), model_(*project.model), task_(project.recipe.task), roles_(model_), progress_(progress) {}
+        : project_(project),
+          model_(*project.model),
+          reader_(project.parts ? *project.parts->encoder : model_),
+          task_(project.recipe.task),
+          roles_(model_),
+          progress_(progress) {}
 
     std::vector<TaskSetting> run() {
         SampleKind kind = SampleKind::Arrays;
@@ -21,6 +26,7 @@ public:
         if (kind == SampleKind::Pictures) attempt("preprocessing", "--preset", [&] { describePictures(); });
         if (kind == SampleKind::Sound) attempt("sound", "--sample-rate", [&] { describeSound(); });
         if (kind == SampleKind::Text) attempt("text", "--tokenizer", [&] { describeText(); });
+        if (project_.parts) describeParts(kind);
         describeRoles();
         const std::string& outputs = project_.recipe.outputs;
         add("outputs", outputs != "*", outputs, "--outputs", "all float outputs count, except a cache");
@@ -47,9 +53,9 @@ private:
     }
 
     SampleKind kindByModel() const {
-        if (roles_.find(Role::Tokens)) return SampleKind::Text;
+        if (Roles(reader_).find(Role::Tokens)) return SampleKind::Text;
         if (task_.sound || !preprocessorFileOf(model_.path, Medium::Sound).empty()) return SampleKind::Sound;
-        return takesPictures(model_) ? SampleKind::Pictures : SampleKind::Arrays;
+        return takesPictures(reader_) ? SampleKind::Pictures : SampleKind::Arrays;
     }
 
     SampleKind describeKind() {
@@ -78,7 +84,7 @@ private:
                                                        : followPreprocessorOf(model_.path, Medium::Pictures, {});
         const Preprocessing steps = chosen.preprocessing.value_or(Preprocessing{.scalingIsOpen = true});
         const Provenance usual = Provenance::of(settingsOf(steps), Origin::Inference, "the default");
-        addSteps(settingsOf(steps), settingsOf(PictureInput(model_, steps).steps()),
+        addSteps(settingsOf(steps), settingsOf(PictureInput(reader_, steps).steps()),
                  chosen.preprocessing ? chosen.provenance : usual);
         if (steps.scalingIsOpen)
             add("scale, mean and std", false, "not known", "--preset",
@@ -108,6 +114,15 @@ private:
         add("max tokens", text.maxTokens > 0, limit > 0 ? std::to_string(limit) : unlimited, "--max-tokens",
             "the tokenizer's files, config.json, or the input's length", Origin::SideFile);
         if (!text.columns.empty()) add("text columns", true, joinText(text.columns), "--text-column", "");
+    }
+
+    void describeParts(SampleKind kind) {
+        const Part part = project_.recipe.data.part;
+        add("part", part != Part::Decoder, nameIn(kPartNames, part), "--part",
+            "the folder has an encoder and a decoder");
+        if (kind == SampleKind::Sound)
+            add("language", !task_.language.empty(), task_.language.empty() ? "the model's choice" : task_.language,
+                "--language", "generation_config.json names it, or else it is detected for each clip");
     }
 
     /// Lists the tensors that have a role, or whose type would allow one. The many inferred tensors of a cache are
@@ -155,7 +170,10 @@ private:
     void describeMeasure() {
         Measure measure = task_.measure;
         std::string method = "it is chosen from the outputs of the first sample";
-        if (project_.samples && project_.hasWeights) {
+        if (project_.parts && (!project_.samples || project_.sourcesOf(project_.samples))) {
+            measure = Measure::Words;
+            method = "the encoder and the decoder write a text";
+        } else if (project_.samples && project_.hasWeights) {
             const Feed feed = project_.samples->read(0);
             const std::vector<Tensor> outputs =
                 Session(model_, project_.engine.forOnePass(feed)).run(feed, {}, progress_);
@@ -174,6 +192,7 @@ private:
 
     const Project& project_;
     const Model& model_;
+    const Model& reader_;  // the model that takes the raw samples
     const Task& task_;
     const Roles roles_;
     const Progress& progress_;

@@ -57,8 +57,22 @@ Exported Project::exportFolder(const ModelFolder& folder, const Path& path, cons
                                const Progress& progress) {
     for (const Path& file : {options.ranges, options.cache}) checkOutside(path, file);
     std::optional<FolderExport> output;
-    concerning(path, [&] { output.emplace(folder, path, std::vector{model}, privateFilesOf(*this)); });
-    Exported result = exportFile({output->stagedFileOf(*model), FolderExport::dataNameOf(*model)}, options, progress);
+    concerning(path, [&] {
+        output.emplace(folder, path, parts ? std::vector{parts->encoder, parts->decoder} : std::vector{model},
+                       privateFilesOf(*this));
+    });
+    const auto exportInto = [&](Project& part, const ExportOptions& chosen) {
+        return part.exportFile({output->stagedFileOf(*part.model), FolderExport::dataNameOf(*part.model)}, chosen,
+                               progress);
+    };
+    Exported result = exportInto(*this, options);
+    if (parts) {
+        // Rules that both parts follow may match nothing in this one, which is then written as it is.
+        Project& other = otherPart();
+        if (recipe.otherPart.empty() && !other.planQuietly(progress).changesAnything())
+            other.recipe = Recipe{.target = recipe.target}.withFilesOf(other.recipe);
+        result.otherPart.push_back(exportInto(other, {}));
+    }
     progress.stopIfCancelled();
     concerning(path, [&] { output->commit(); });
     result.file = path;

@@ -45,6 +45,7 @@ Judging Project::judging(const Progress& progress) const {
 }
 
 Judged Project::evaluate(const Plan& plan, const Progress& progress) const {
+    if (const std::optional<Judging> pair = judgingOfPair(progress)) return evaluatePair(plan, *pair, progress);
     auto [score, evaluation] = ql::evaluate(plan, judging(progress), engine, progress);
     return {std::move(score), std::move(evaluation)};
 }
@@ -58,6 +59,7 @@ std::pair<Score, std::optional<Evaluation>> Project::measure(const Plan& plan,
     WhatIf::Options options{.partial = partial, .remembers = plan.changesAnything(), .wantsInterval = !testSet};
     const Feeds feeds = firstFeeds(scorer.samples().count);
     if (testSet) return {scorer.score(plan, feeds, options, progress), std::nullopt};
+    if (sourcesOf(samples)) return {scorer.score(plan, feeds, options, progress), evaluate(plan, progress).evaluation};
     Evaluator evaluator(*model, judging(progress));
     options.observe = std::bind_front(&Evaluator::add, &evaluator);
     const Score score = scorer.score(plan, feeds, options, progress);
@@ -101,7 +103,11 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
 
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     WhatIf& scorer = whatIfToSearch(progress);
+    pinOtherPart(progress);
     if (options.goal.kind == Goal::Kind::Drop) {
+        require(!sourcesOf(samples),
+                "one part is searched at a time, by its own outputs; give --max-kl for the decoder, or --min-sqnr for "
+                "the encoder");
         options.goal.isOfUserMetric = scorer.metric() != nullptr;
         require(options.goal.isOfUserMetric || samples->labelsOf, "--max-drop needs --labels, or your own --metric");
     }
@@ -130,6 +136,7 @@ History Project::explore(ExploreOptions options, const AttemptObserver& observe,
         if (const std::string reason = whyUnavailable(*model, recipe, {}, precision); !reason.empty())
             invalid("{}", reason);
     WhatIf& scorer = whatIfToSearch(progress);
+    pinOtherPart(progress);
     calibrate(calibrationRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
     if (testSet) options.test = judging(progress);
     if (samples->isRandom) progress.warn("the figures rest on random noise, which says little about real inputs");
@@ -146,21 +153,32 @@ Generated Project::generate(GenerateOptions options, bool inOnnxRuntime,
                             const std::function<void(const Generation&)>& partial, const Progress& progress) {
     options.text = recipe.task.text;
     options.python = python;
-    checkGeneration(*model, options);
+    const ModelPair models = parts.value_or(ModelPair{.decoder = model});
+    checkGeneration(models, options);
+    const auto make = [&](const Model& source, const Plan* made) {
+        if (!inOnnxRuntime) return runnerFor(made != nullptr ? made->model : source, engine, progress);
+        return made != nullptr ? runnerInOnnxRuntime(*made) : ortRunnerFor(source, source.path);
+    };
     Generated result;
-    RunModel quantized;
-    if (recipe.quantizesAnything()) {
-        const Plan& made = result.planned.emplace(plan(progress)).plan;
-        quantized = inOnnxRuntime ? runnerInOnnxRuntime(made) : runnerFor(made.model, engine, progress);
-    }
-    const RunModel reference = inOnnxRuntime ? ortRunnerFor(*model, model->path) : runnerFor(*model, engine, progress);
-    result.generation = ql::generate(*model, reference, quantized ? quantized : reference, options, partial, progress);
+    if (recipe.quantizesAnything() || (parts && otherPart().recipe.quantizesAnything()))
+        result.planned = plan(progress);
+    const PairRunner reference = runnersOf(nullptr, make, progress);
+    result.generation =
+        ql::generate(models, reference, result.planned ? runnersOf(&result.planned->plan, make, progress) : reference,
+                     options, partial, progress);
     return result;
 }
 
 Verification Project::verify(const Path& exported, RuntimeChoice runtime, const Progress& progress) const {
     runtime.python = python;
-    return ql::verify(model, exported, judging(progress), engine, runtime, progress);
+    // An export of one part, as a file, is verified on that part's own feeds.
+    if (const std::optional<Judging> pair = judgingOfPair(progress);
+        pair && parts && std::filesystem::is_directory(exported))
+        return verifyPair(Seq2Seq(*parts, recipe.task), exported, *pair, engine, runtime, progress);
+    const std::optional<ModelFolder> folder = ModelFolder::at(exported);
+    const bool isEncoder = folder && recipe.data.part == Part::Encoder;
+    return ql::verify(model, isEncoder ? folder->root / folder->encoder : exported, judging(progress), engine, runtime,
+                      progress);
 }
 
 }  // namespace ql

@@ -7,8 +7,9 @@
 
 namespace ql {
 
-OpenModel::OpenModel(ModelPtr loaded, bool withWeights)
+OpenModel::OpenModel(ModelPtr loaded, bool withWeights, std::optional<ModelPair> pair)
     : model(std::move(loaded)),
+      parts(std::move(pair)),
       hasWeights(withWeights),
       groups(fusedGroupsOf(*model)),
       uses(*model),

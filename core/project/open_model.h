@@ -7,15 +7,18 @@
 #include "core/model/topology.h"
 #include "core/quant/graph/fused_groups.h"
 #include "core/quant/recipe/changes.h"
+#include "core/task/seq2seq.h"
 
 namespace ql {
 
 /// A model with the indexes and totals that an interactive front needs. They are worked out once, when it opens.
 struct OpenModel {
-    explicit OpenModel(ModelPtr loaded, bool withWeights = true);
+    explicit OpenModel(ModelPtr loaded, bool withWeights = true, std::optional<ModelPair> pair = {});
 
     /// Null for the graph that a capture holds.
     ModelPtr runnable() const { return hasWeights ? model : nullptr; }
+    /// The model that raw samples go into, which is the encoder if there is one.
+    const ModelPtr& reader() const { return parts ? parts->encoder : model; }
     /// What the group that holds this node hands on: the tensor that INT8 rounds.
     TensorId resultOf(NodeId id) const;
     /// Of the weights that the node reads.
@@ -26,6 +29,7 @@ struct OpenModel {
     Naming naming() const;
 
     ModelPtr model;
+    std::optional<ModelPair> parts;        // as in Project
     bool hasWeights;                       // false for the graph that a capture holds
     IdVector<NodeId, std::string> labels;  // for recipes; people see titles
     IdVector<TensorId, std::string> tensorLabels;

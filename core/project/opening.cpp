@@ -10,7 +10,7 @@ namespace {
 Opened openCapture(const Path& file, const std::shared_ptr<const OpenModel>& known, const Engine& engine) {
     const CaptureReader bare(file);
     Opened opened{known, parseRecipe(bare.header().recipe)};
-    if (!known || !known->hasWeights || !bare.isOf(*known->model)) {
+    if (!known || !known->hasWeights || known->parts || !bare.isOf(*known->model)) {
         const ModelPtr found = bare.findModel();
         opened.open = std::make_shared<const OpenModel>(found ? found : bare.model(), found != nullptr);
     }
@@ -18,6 +18,8 @@ Opened openCapture(const Path& file, const std::shared_ptr<const OpenModel>& kno
     // A capture that was made under a recipe still tells how its samples were read.
     if (bare.isQuantized()) opened.recipe = Recipe().withFilesOf(opened.recipe);
     opened.recipe.data.model = open.hasWeights ? open.model->path : Path(bare.header().model);
+    opened.recipe.data.part = Part::Decoder;  // the model's own file has no parts
+    opened.recipe.otherPart.clear();
     opened.recipe.setSamples(opened.recipe.optionsFor({}));
     opened.recipe.data.testSamples = opened.recipe.data.testLabels = opened.recipe.task.userMetric = "";
     opened.run = RunResult::of(CaptureReader(file, open.runnable()), open.model, engine);
@@ -35,14 +37,15 @@ Opened openCapture(const Path& file, const std::shared_ptr<const OpenModel>& kno
 }  // namespace
 
 Opened openRecipe(const Recipe& recipe, const Progress& progress) {
-    Opened opened{std::make_shared<const OpenModel>(Project::open(recipe, {}, progress).model), recipe};
+    const Project project = Project::open(recipe, {}, progress);
+    Opened opened{std::make_shared<const OpenModel>(project.model, true, project.parts), recipe};
     progress.stopIfCancelled();
     const OpenModel& open = *opened.open;
     for (const NodeId id : open.support.ids())
         if (open.support[id].support == Support::None)
             opened.warnings.push_back(formatted("{} ({}) cannot run: {}", open.labels[id],
                                                 (*open.model)[id].qualifiedOp(), open.support[id].problem));
-    for (const Rule& rule : unmatchedRules(*open.model, recipe))
+    for (const Rule& rule : project.unmatchedRules())
         opened.warnings.push_back(formatted("the recipe's rule for '{}' matches no node", rule.pattern));
     return opened;
 }

@@ -6,6 +6,7 @@
 #include "core/planner/planner.h"
 #include "core/project/project.h"
 #include "core/quant/decide/calibrated_tensors.h"
+#include "core/quant/recipe/rules.h"
 #include "core/quant/statistics/work.h"
 #include "kernels/device/device.h"
 
@@ -99,10 +100,15 @@ Plan Project::planQuietly(const Progress& progress) {
 Planned Project::plan(const Progress& progress) {
     calibrate(recipe, false, progress);
     Planned planned{planner()->plan(recipe, progress), records() != nullptr ? run->records : nullptr};
-    refuseIdleRecipe(planned.plan);
+    // One part may be left as it is by rules that are meant for the other.
+    const bool isForOtherPart = parts && !planned.plan.changesAnything() && recipe.otherPart.empty() &&
+                                otherPart().planQuietly(progress).changesAnything();
+    if (!isForOtherPart) refuseIdleRecipe(planned.plan);
+    const std::vector<Rule> unmatched = parts ? ql::unmatchedRules(*model, recipe) : std::vector<Rule>();
     const size_t first = recipe.rules.size() - typedRules.size();
     for (size_t i = 0; i < typedRules.size(); ++i)
-        if (const std::string reason = whyRuleIsIdle(planned.plan, first + i, *planner(), progress); !reason.empty())
+        if (const std::string reason = whyRuleIsIdle(planned.plan, first + i, *planner(), progress);
+            !reason.empty() && std::ranges::count(unmatched, recipe.rules[first + i]) == 0)
             progress.warn(formatted("--set '{}' changes nothing: {}", typedRules[i], reason));
     warnOfRisks(planned.plan, progress);
     return planned;

@@ -24,20 +24,52 @@ std::vector<std::string> readClassNames(const Path& path) {
     });
 }
 
+/// Loads the encoder that goes with the model, if that was opened as a folder which has one.
+std::optional<ModelPair> pairWith(const ModelPtr& model, const Path& opened, const Progress& progress) {
+    const std::optional<ModelFolder> folder = ModelFolder::at(opened);
+    if (!folder || folder->encoder.empty() || !readsEncoder(*model)) return std::nullopt;
+    return ModelPair{loadModel(folder->root / folder->encoder, progress), model};
+}
+
+/// Each stated role goes to the decoder, unless only the encoder has a tensor of that name.
+ModelPair corrected(const ModelPair& models, Corrections stated) {
+    Corrections ofEncoder{.isPartOfPair = true};
+    stated.isPartOfPair = true;
+    for (const TensorId id : models.encoder->inputs())
+        if (const std::string& name = (*models.encoder)[id].name;
+            std::ranges::count(models.decoder->values, name, &Value::name) == 0)
+            ofEncoder.roles.insert(stated.roles.extract(name));
+    return {withCorrections(*models.encoder, ofEncoder), withCorrections(*models.decoder, stated)};
+}
+
+Key stampOfModels(const Project& project, const Recipe& recipe) {
+    if (!project.parts) return stampOf(*project.model, recipe);
+    return stampOf(*project.parts->encoder, recipe).with(stampOf(*project.parts->decoder, recipe));
+}
+
 }  // namespace
 
 Project Project::open(Recipe recipe, Engine engine, const Progress& progress, const Project* earlier) {
     Project project;
     const Task& task = recipe.task;
-    if (earlier != nullptr && earlier->modelStamp_ == stampOf(*earlier->model, recipe) &&
+    if (earlier != nullptr && earlier->modelStamp_ == stampOfModels(*earlier, recipe) &&
         earlier->recipe.task.roles == task.roles && earlier->recipe.task.boxes == task.boxes) {
         project.model = earlier->model;
+        project.parts = earlier->parts;
     } else {
         project.model = loadModel(recipe.data.model, progress);
-        if (!task.roles.empty() || !task.classNames.empty() || task.boxes != BoxForm::Auto)
-            project.model = withCorrections(*project.model, {task.roles, readClassNames(task.classNames), task.boxes});
+        project.parts = pairWith(project.model, recipe.data.model, progress);
+        const Corrections stated{task.roles, readClassNames(task.classNames), task.boxes};
+        if (project.parts) {
+            project.parts = corrected(*project.parts, stated);
+        } else if (!task.roles.empty() || !task.classNames.empty() || task.boxes != BoxForm::Auto) {
+            project.model = withCorrections(*project.model, stated);
+        }
     }
-    project.modelStamp_ = stampOf(*project.model, recipe);
+    require(project.parts || recipe.data.part == Part::Decoder,
+            "{}: only a folder with an encoder and a decoder has parts", recipe.data.model);
+    if (project.parts) project.model = (*project.parts)[recipe.data.part];
+    project.modelStamp_ = stampOfModels(project, recipe);
     project.recipe = std::move(recipe);
     project.engine = std::move(engine);
     return project;
@@ -53,7 +85,7 @@ SampleOptions Project::withFeeding(SampleOptions options) const {
 }
 
 void Project::openSamples(const SampleOptions& options, const Progress& progress) {
-    adoptSamples(std::make_shared<const Samples>(ql::openSamples(model, withFeeding(options), progress)), options);
+    adoptSamples(std::make_shared<const Samples>(openSet(withFeeding(options), progress)), options);
 }
 
 void Project::resumeSamples(const SampleOptions& options, const Project* earlier, const Progress& progress) {
@@ -69,6 +101,7 @@ void Project::resumeSamples(const SampleOptions& options, const Project* earlier
         for (const std::string& warning : known->warnings) progress.warn(warning);
         if (engine.store != earlier->engine.store) return;
         whatIf_ = earlier->whatIf_;
+        otherPart_ = earlier->otherPart_;
         if (rangesFile.empty() && earlier->rangesFile.empty()) run = earlier->run;
         return;
     }
@@ -92,15 +125,24 @@ void Project::adoptSamples(std::shared_ptr<const Samples> opened, const SampleOp
 }
 
 void Project::openTestSet(const Progress& progress) {
-    testSet =
-        recipe.data.testSamples.empty()
-            ? nullptr
-            : std::make_shared<const Samples>(ql::openSamples(model, withFeeding(recipe.testOptions()), progress));
+    testSet = recipe.data.testSamples.empty()
+                  ? nullptr
+                  : std::make_shared<const Samples>(openSet(withFeeding(recipe.testOptions()), progress));
+}
+
+std::vector<Rule> Project::unmatchedRules() const {
+    std::vector<Rule> unmatched = ql::unmatchedRules(*model, recipe);
+    if (!parts || !recipe.otherPart.empty()) return unmatched;
+    const std::vector<Rule> inOther = ql::unmatchedRules(*(*parts)[otherThan(recipe.data.part)], recipe);
+    std::erase_if(unmatched, [&](const Rule& rule) {
+        return rule.by != Rule::By::Node && std::ranges::count(inOther, rule) == 0;
+    });
+    return unmatched;
 }
 
 void Project::checkRules(const Progress& progress) const {
     const auto typed = std::span(recipe.rules).last(typedRules.size());
-    for (const Rule& rule : unmatchedRules(*model, recipe)) {
+    for (const Rule& rule : unmatchedRules()) {
         const std::string sentence = formatted("{} '{}' matches no node", nameIn(kRuleKeys, rule.by), rule.pattern);
         require(std::ranges::count(typed, rule) == 0, "--set: {}; `inspect --nodes` lists them", sentence);
         progress.warn(formatted("{}{}the rule for {}", recipeFile, recipeFile.empty() ? "" : ": ", sentence));

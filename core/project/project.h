@@ -45,12 +45,24 @@ public:
     void resumeSamples(const SampleOptions& options, const Project* earlier, const Progress& progress);
     /// Opens the recipe's test set, or closes it if the recipe names none.
     void openTestSet(const Progress& progress);
+    /// Returns the recipe's rules that match no node of the models that follow it.
+    std::vector<Rule> unmatchedRules() const;
     /// Refuses a typed rule that matches no node, and warns of any other such rule.
     void checkRules(const Progress& progress) const;
 
     /// Each setting of the task with its origin, in describe_task.cpp. With samples it runs the first feed, to tell how
     /// the outputs are read.
     std::vector<TaskSetting> describeTask(const Progress& progress) const;
+
+    // An encoder and a decoder, in parts.cpp. The project's model and choices are those of one part.
+
+    /// Returns the project of the other part, with the same samples. It keeps its calibration between calls.
+    Project& otherPart() const;
+    /// Returns the encoder's samples that a set of this project comes from. It is null without an encoder, and for
+    /// arrays that were given to the decoder directly.
+    std::shared_ptr<const Samples> sourcesOf(const std::shared_ptr<const Samples>& set) const;
+    /// Whether the samples tell how well FP32 itself does, by their classes, transcripts or boxes.
+    bool hasLabels() const;
 
     // Calibrating and planning, in planning.cpp.
 
@@ -141,7 +153,8 @@ public:
     }
 
     ModelPtr model;
-    bool hasWeights = true;  // false for the graph that a capture holds
+    std::optional<ModelPair> parts;  // if a folder with an encoder and a decoder is open; `model` is one of them
+    bool hasWeights = true;          // false for the graph that a capture holds
     Recipe recipe;
     Engine engine;
     FeedSettings feeding;
@@ -160,6 +173,17 @@ public:
 private:
     /// Makes sure of a `run` that can serve the recipe `served`, unless that needs none.
     void calibrate(const Recipe& served, bool holdsOut, const Progress& progress);
+    Samples openSet(const SampleOptions& options, const Progress& progress) const;
+    /// Returns the feeds of this project's part for these samples of the encoder.
+    Samples feedsFor(Samples sources, const Preparation& settings) const;
+    /// Returns the judging of both parts together, or nothing if the samples are for one model alone.
+    std::optional<Judging> judgingOfPair(const Progress& progress) const;
+    /// Runs the two parts with this plan for the project's own, or in FP32 if it is null.
+    PairRunner runnersOf(const Plan* plan, const std::function<RunModel(const Model&, const Plan*)>& make,
+                         const Progress& progress) const;
+    Judged evaluatePair(const Plan& plan, const Judging& pair, const Progress& progress) const;
+    /// Keeps the other part's choices as they are, since a search measures only this part.
+    void pinOtherPart(const Progress& progress);
     Exported exportFile(const ExportFile& file, const ExportOptions& options, const Progress& progress);
     Exported exportFolder(const ModelFolder& folder, const Path& path, const ExportOptions& options,
                           const Progress& progress);
@@ -181,7 +205,10 @@ private:
         std::vector<std::string> warnings;
     };
 
+    struct OtherPart;
+
     Key modelStamp_;
+    std::shared_ptr<std::shared_ptr<OtherPart>> otherPart_ = std::make_shared<std::shared_ptr<OtherPart>>();
     std::shared_ptr<const SampleOrigin> sampleOrigin_;
     std::shared_ptr<std::optional<WhatIf>> whatIf_ = std::make_shared<std::optional<WhatIf>>();
 };

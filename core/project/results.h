@@ -52,11 +52,15 @@ struct Captured {
 };
 
 struct Exported {
+    uint64_t bytes() const { return check.bytes + (otherPart.empty() ? 0 : otherPart[0].bytes()); }
+    bool isFit() const { return check.isFit && (otherPart.empty() || otherPart[0].isFit()); }
+
     Planned planned;
     Path file;  // or the folder
     std::vector<Finding> findings;
     std::optional<Judged> onSamples, onTestSet;
     CheckedExport check;
+    std::vector<Exported> otherPart;   // one entry for a folder with an encoder and a decoder, and else none
     std::vector<std::string> leftOut;  // the files of the source's folder that the exported folder lacks
 };
 

@@ -50,7 +50,7 @@ void Project::writeStandalone(const Path& folder, const Progress& progress) cons
     const bool copiesAll =
         isRegrouped || std::ranges::any_of(std::array{own.samples, own.moreSamples, own.testSamples}, isCodeReference);
     if (copiesAll) {
-        data = {.model = data.model};
+        data = {.model = data.model, .part = data.part};
         static_cast<Preparation&>(saved.task) = {.text = {.tokenizer = saved.task.text.tokenizer}};
         if (samples) copySet(*samples, "samples", data.samples, data.labels);
         if (testSet) copySet(*testSet, "test", data.testSamples, data.testLabels);

@@ -10,6 +10,7 @@ namespace ql {
 
 void Project::checkOutput(const Path& output, OutputType type) const {
     if (model) refuseOverwritingModel(output, *model);
+    if (parts) refuseOverwritingModel(output, *(*parts)[otherThan(recipe.data.part)]);
     refuseOverwritingFilesOf(recipe, output);
     for (const Path& input : {recipeFile, rangesFile, preprocessorFile, run ? run->file : Path()})
         refuseOverwriting(output, input);

@@ -49,35 +49,6 @@ Labels labelsOfArray(const Path& path, const std::string& name) {
     return labelsOfTensor(found->whole());
 }
 
-/// Returns, for each file, the index of the row that names it. A row matches a trailing part of the file's path, with
-/// or without the extension, and the longest match wins.
-std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const FileList& files) {
-    std::map<std::string, size_t> rows;
-    for (size_t row = 0; row < names.size(); ++row) {
-        std::string name = names[row];
-        std::ranges::replace(name, '\\', '/');
-        require(rows.emplace(Path(name).lexically_normal().generic_string(), row).second, "'{}' is listed twice", name);
-    }
-    std::vector<size_t> chosen;
-    std::vector<size_t> owners(names.size(), files.size());
-    for (size_t index = 0; index < files.size(); ++index) {
-        const std::string file = files[index];
-        const std::string whole = std::filesystem::absolute(file).lexically_normal().generic_string();
-        auto found = rows.end();
-        for (size_t start = 0; found == rows.end() && start < whole.size();
-             start = std::min(whole.find('/', start), whole.size()) + 1) {
-            found = rows.find(whole.substr(start));
-            if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
-        }
-        require(found != rows.end(), "no row names {}", file);
-        if (const size_t owner = std::exchange(owners[found->second], index); owner < files.size())
-            invalid("the row '{}' fits both {} and {}; give more of each path", names[found->second], files[owner],
-                    file);
-        chosen.push_back(found->second);
-    }
-    return chosen;
-}
-
 /// Returns each sample's row, if `names` are a permutation of consecutive numbers that start at 0 or at 1. Otherwise
 /// the result is empty.
 std::vector<size_t> rowsByNumber(const std::vector<std::string>& names) {
@@ -138,6 +109,33 @@ Labels labelsOfText(const Path& path, const std::string& column, const FileList&
 }
 
 }  // namespace
+
+std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const FileList& files) {
+    std::map<std::string, size_t> rows;
+    for (size_t row = 0; row < names.size(); ++row) {
+        std::string name = names[row];
+        std::ranges::replace(name, '\\', '/');
+        require(rows.emplace(Path(name).lexically_normal().generic_string(), row).second, "'{}' is listed twice", name);
+    }
+    std::vector<size_t> chosen;
+    std::vector<size_t> owners(names.size(), files.size());
+    for (size_t index = 0; index < files.size(); ++index) {
+        const std::string file = files[index];
+        const std::string whole = std::filesystem::absolute(file).lexically_normal().generic_string();
+        auto found = rows.end();
+        for (size_t start = 0; found == rows.end() && start < whole.size();
+             start = std::min(whole.find('/', start), whole.size()) + 1) {
+            found = rows.find(whole.substr(start));
+            if (found == rows.end()) found = rows.find(Path(whole.substr(start)).replace_extension().generic_string());
+        }
+        require(found != rows.end(), "no row names {}", file);
+        if (const size_t owner = std::exchange(owners[found->second], index); owner < files.size())
+            invalid("the row '{}' fits both {} and {}; give more of each path", names[found->second], files[owner],
+                    file);
+        chosen.push_back(found->second);
+    }
+    return chosen;
+}
 
 std::string ambiguousNames(int64_t names, int64_t classes) {
     return formatted(

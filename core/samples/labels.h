@@ -37,6 +37,10 @@ std::optional<Labels> labelsByNumericNames(size_t count, const std::function<std
 /// underscore equals a space. Returns false, and changes nothing, unless every name matches exactly one class.
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress);
 
+/// Returns, for each file, the index of the row that names it. A row matches a trailing part of the file's path, with
+/// or without the extension, and the longest match wins.
+std::vector<size_t> rowsOfFiles(const std::vector<std::string>& names, const FileList& files);
+
 /// Reads an array that has one class number, or one one-hot row, for each sample.
 Labels labelsOfTensor(Tensor values);
 

@@ -2,7 +2,10 @@
 
 #include <numeric>
 
+#include "core/samples/folders.h"
+#include "core/samples/transcripts.h"
 #include "core/task/side_files.h"
+#include "core/task/token_text.h"
 
 namespace ql {
 namespace {
@@ -42,6 +45,33 @@ Labels labelsFor(const Model& model, RawSamples& raw, SampleKind kind, const Sam
     return labels;
 }
 
+/// Reads the labels as texts: from the label file, or else from the column of the samples' own table that is named.
+void addTranscripts(RawSamples& raw, SampleKind kind, const SampleOptions& options, const Progress& progress) {
+    const bool isInOwnTable = options.labels.empty() && !options.labelColumn.empty() && holdsTable(options.source);
+    if (options.labels.empty() && !isInOwnTable) return;
+    const Path& path = isInOwnTable ? options.source : options.labels;
+    const auto texts = std::make_shared<const std::vector<std::string>>(concerning(path, [&] {
+        return readTranscripts(path, options.labelColumn, raw.count, kind == SampleKind::Text ? FileList() : raw.files,
+                               progress);
+    }));
+    raw.annotate = [texts](std::span<const size_t> samples) {
+        Annotations some;
+        for (const size_t sample : samples) some.transcripts.push_back((*texts)[sample]);
+        return some;
+    };
+}
+
+/// Returns the samples' classes. Labels of another kind go into `raw`, and the result is then empty.
+Labels readAllLabels(const Model& model, RawSamples& raw, SampleKind kind, const SampleOptions& options,
+                     const Progress& progress) {
+    if (options.hasTextLabels || (kind == SampleKind::Sound && ctcDecoderOf(model))) {
+        addTranscripts(raw, kind, options, progress);
+        return {};
+    }
+    return concerning(options.labels.empty() ? options.source : options.labels,
+                      [&] { return labelsFor(model, raw, kind, options, progress); });
+}
+
 }  // namespace
 
 std::vector<size_t> drawStratified(size_t count, const std::vector<int64_t>& classes, size_t wanted) {
@@ -66,9 +96,7 @@ std::vector<size_t> drawStratified(size_t count, const std::vector<int64_t>& cla
 
 Samples batchSamples(const Model& model, RawSamples raw, SampleKind kind, const SampleOptions& options,
                      const Progress& progress) {
-    const auto labels =
-        std::make_shared<const Labels>(concerning(options.labels.empty() ? options.source : options.labels,
-                                                  [&] { return labelsFor(model, raw, kind, options, progress); }));
+    const auto labels = std::make_shared<const Labels>(readAllLabels(model, raw, kind, options, progress));
     const int64_t batch = raw.fixedBatch > 0 ? raw.fixedBatch : options.batch;
     const size_t wanted = std::max(options.maxSamples, raw.fixedBatch);
     const auto drawn = std::make_shared<const std::vector<size_t>>(

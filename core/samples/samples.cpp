@@ -11,6 +11,7 @@
 #include "core/samples/sound_samples.h"
 #include "core/samples/table_samples.h"
 #include "core/samples/text_samples.h"
+#include "core/samples/transcripts.h"
 #include "core/support/code_reference.h"
 #include "core/task/token_feed.h"
 
@@ -53,7 +54,13 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
 /// Adds labels to array samples, and draws the subset that `options.maxSamples` asks for. Whole feeds are drawn,
 /// stratified by the class of each feed's first sample.
 Samples labelledAndDrawn(const Model& model, Samples samples, const SampleOptions& options, const Progress& progress) {
-    if (!options.labels.empty()) {
+    if (!options.labels.empty() && options.hasTextLabels) {
+        const FileList files = samples.files.size() == samples.count && samples.count > 1 ? samples.files : FileList();
+        const auto texts = std::make_shared<const std::vector<std::string>>(concerning(options.labels, [&] {
+            return readTranscripts(options.labels, options.labelColumn, samples.count, files, progress);
+        }));
+        samples.annotationsOf = [texts](size_t index) { return Annotations{.transcripts = {(*texts)[index]}}; };
+    } else if (!options.labels.empty()) {
         concerning(options.labels, [&] { addLabels(model, samples, options, progress); });
     } else if (!options.labelColumn.empty()) {
         require(addLabelsFromFeeds(samples, options.labelColumn) || options.mayLackLabels,

@@ -4,19 +4,13 @@
 #include "core/samples/labels.h"
 #include "core/samples/npy.h"
 #include "core/samples/options.h"
+#include "core/samples/sample_view.h"
 #include "core/support/files.h"
 #include "core/support/progress.h"
 
 namespace ql {
 
 enum class SampleKind : uint8_t { Arrays, Pictures, Sound, Text, Table };
-
-/// A sample, or a model's answer to it, in a form that can be shown to a person.
-struct SampleView {
-    std::string words;
-    Tensor picture;  // a small 8-bit RGB image, such as the picture that the model gets or a clip's spectrogram
-    std::vector<std::string> tokens;
-};
 
 /// A set of feeds for one model, which are read on demand. Only one thread at a time may use the set.
 struct Samples {
@@ -49,6 +43,9 @@ struct Samples {
 
     /// The replies, transcripts or boxes of one feed's samples. Null if there are none.
     std::function<Annotations(size_t index)> annotationsOf;
+
+    /// If the feeds are steps of a decoder, these are the encoder's samples that they come from. Else it is null.
+    std::shared_ptr<const Samples> sources;
 
     size_t numberAt(size_t index) const { return numberOf ? numberOf(index) : index; }
     /// Returns all that is known about a feed's samples: their classes, and their annotations.

@@ -24,7 +24,9 @@ std::vector<size_t> textColumns(const Table& table, const SampleOptions& options
         names.push_back(table.nameOf(column));
         const std::vector<std::string> cells = table.firstCells(column);
         const std::string title = table.titles().empty() ? "" : table.titles()[column];
-        if (isLabelColumnName(title) || isIdColumnName(title)) continue;
+        const bool holdsAnswers = options.hasTextLabels && options.labels.empty() && !options.labelColumn.empty() &&
+                                  column == table.column(options.labelColumn);
+        if (isLabelColumnName(title) || isIdColumnName(title) || holdsAnswers) continue;
         const auto mostly = [&](const auto& test) {
             return 2 * std::ranges::count_if(cells, test) > std::ssize(cells);
         };
@@ -65,8 +67,9 @@ Sentences sentencesOfTable(const Model& model, const SampleOptions& options, con
         progress.warn(formatted("{}: {} without text in column {} will not be used, the first at {}", options.source,
                                 countText(table.size() - rows->size(), "row"), table.nameOf(columns[0]), firstEmpty));
     const auto rowOf = [rows](size_t index) { return (*rows)[index]; };
-    const std::optional<size_t> labels =
-        options.preparation.text.window > 0 ? std::nullopt : labelColumnOf(table, model, columns, options, progress);
+    const std::optional<size_t> labels = options.preparation.text.window > 0 || options.hasTextLabels
+                                             ? std::nullopt
+                                             : labelColumnOf(table, model, columns, options, progress);
     require(!labels || std::ranges::count(columns, *labels) == 0, "column {} cannot hold both the text and the labels",
             table.nameOf(labels.value_or(0)));
     const auto read = [=](size_t index) {

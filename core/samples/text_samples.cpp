@@ -164,13 +164,6 @@ Encoder chatsOf(const Model& model, const Tokenizer& tokenizer, const TextRules&
 
 }  // namespace
 
-Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
-    Path path = settings.tokenizer.empty() ? sideFile(model.path, "tokenizer.json") : settings.tokenizer;
-    require(!path.empty(),
-            "text needs a tokenizer.json, and there is none beside the model or one folder up; give --tokenizer");
-    return path;
-}
-
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress) {
     fileSize(options.source);  // throws if the file is missing, which is the likelier fault
     const Roles roles(*model);

@@ -5,10 +5,6 @@
 
 namespace ql {
 
-/// Returns the path of the tokenizer file that the settings name, or else of the model's own tokenizer.json. Throws if
-/// there is neither.
-Path tokenizerFileFor(const Model& model, const TextSettings& settings);
-
 /// Makes a tokenized sample of each line or table row. If `options.preparation.text.window` is set, the text is instead
 /// joined and cut into windows, and each window is a sample.
 RawSamples textSamples(const ModelPtr& model, const SampleOptions& options, const Progress& progress);

@@ -36,6 +36,7 @@ struct Corrections {
     std::map<std::string, Role> roles;  // by the name of an input or an output
     std::vector<std::string> classNames;
     BoxForm boxes = BoxForm::Auto;
+    bool isPartOfPair = false;  // whether the model was opened as the encoder or the decoder of a folder with both
 };
 
 /// Returns a copy of the model, with the same ids and weights, that carries the corrections. It refuses a role that

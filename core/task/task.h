@@ -9,6 +9,11 @@
 
 namespace ql {
 
+/// One of the two models of an encoder and a decoder.
+enum class Part : uint8_t { Decoder, Encoder };
+constexpr std::array<std::string_view, 2> kPartNames{"decoder", "encoder"};
+constexpr Part otherThan(Part part) { return part == Part::Decoder ? Part::Encoder : Part::Decoder; }
+
 /// How text becomes feeds.
 struct TextSettings {
     /// The path of a tokenizer.json. If empty, the file is looked for beside the model, and one folder up.
@@ -64,6 +69,7 @@ struct Preparation {
     std::optional<SoundSettings> sound;  // if absent, the side files decide
     TextSettings text;
     std::optional<Provenance> provenance;
+    std::string language;  // that a speech model is told to hear, such as `en`; if empty, it detects each clip's
 
     bool operator==(const Preparation&) const = default;
 };

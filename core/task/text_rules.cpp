@@ -42,6 +42,13 @@ int64_t paddingOf(const Model& model, const Tokenizer& tokenizer, const SideConf
 
 }  // namespace
 
+Path tokenizerFileFor(const Model& model, const TextSettings& settings) {
+    Path path = settings.tokenizer.empty() ? sideFile(model.path, "tokenizer.json") : settings.tokenizer;
+    require(!path.empty(),
+            "text needs a tokenizer.json, and there is none beside the model or one folder up; give --tokenizer");
+    return path;
+}
+
 TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path& tokenizerFile) {
     constexpr int64_t kSiglipLength = 64;  // the default of SigLIP's `max_position_embeddings`
     const auto companion = [&](std::string_view name) {
@@ -77,7 +84,8 @@ TextRules textRulesOf(const Model& model, const Tokenizer& tokenizer, const Path
 
 int64_t contextLengthOf(const Model& model) {
     const Shape given = configuredNumbers(
-        model, "config.json", {"/max_position_embeddings", "/n_positions", "/text_config/max_position_embeddings"});
+        model, "config.json",
+        {"/max_position_embeddings", "/max_target_positions", "/n_positions", "/text_config/max_position_embeddings"});
     return given.empty() ? 0 : std::max<int64_t>(given[0], 0);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/task/task.h"
 #include "core/text/tokenizer.h"
 
 namespace ql {
@@ -18,6 +19,9 @@ struct TextRules {
     /// The BOS token that tokenizer_config.json asks for. A tokenizer.json usually adds its own.
     std::optional<int64_t> start;
 };
+
+/// Returns the tokenizer.json that the settings name, or else the model's own. Throws if there is neither.
+Path tokenizerFileFor(const Model& model, const TextSettings& settings);
 
 /// Reads the rules from tokenizer_config.json, and takes what that lacks from the tokenizer and from config.json.
 /// tokenizer_config.json is looked for beside `tokenizerFile` first, and then among the model's side files.

@@ -51,15 +51,18 @@ private slots:
             {{"length", 128}},
             "auto",
             "logits*",
+            {Recipe{Precision::Fp16, {{Rule::By::Name, "conv*", Precision::Fp32}}}},
             {{presetNamed("imagenet"),
               SoundSettings{8000, SoundSettings::Features::LogMel, true, 4000, 256, 64, 40},
-              {"/models/tokenizer.json", 256, {"premise", "2"}, 64},
-              Provenance{Origin::Inference, "a trial", {{"fit", "crop"}}}},
+              {"/models/tokenizer.json", 256, {"premise", "2"}, 64, "/models/chat.jinja"},
+              Provenance{Origin::Inference, "a trial", {{"fit", "crop"}}},
+              "de"},
              {{"ids=0", Role::Tokens}},
              "/names.txt",
              BoxForm::Yolov5,
              Measure::Boxes},
-            {"/models/m.onnx", "random:3", "/night", "/labels.txt", "digit", 100, "/test.csv", "/test labels.txt"}};
+            {"/models/m.onnx", "random:3", "/night", "/labels.txt", "digit", 100, "/test.csv", "/test labels.txt",
+             Part::Encoder}};
         QVERIFY(parseRecipe(recipeText(recipe, "/recipes"), "/recipes") == recipe);
         QCOMPARE(parseRecipe(recipeText(recipe, "/recipes"), "/moved/recipes").data.model.string(),
                  "/moved/models/m.onnx");

@@ -7,6 +7,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
+#include "core/analysis/pair_evaluation.h"
 #include "core/samples/npz.h"
 #include "core/task/preprocessor.h"
 #include "views/controls.h"
@@ -21,7 +22,8 @@ constexpr int kShown = 4;
 
 QString captionOf(const Samples& samples) {
     const Feed feed = samples.read(0);
-    QString count = qt(countText(samples.available, "sample")) + (samples.labelsOf ? ", with labels" : "");
+    QString count = qt(countText(samples.available, "sample")) +
+                    (samples.labelsOf || !samples.labelFile.empty() ? ", with labels" : "");
     if (feed.empty() || feed[0].size() == 0) return count;
     const auto [least, greatest] = cpu::finiteRange(feed[0].to(DType::Float32));
     return count + ". The first is " + qt(ValueType::of(feed[0].type(), feed[0].shape()).shapeText()) + ", from " +
@@ -30,9 +32,10 @@ QString captionOf(const Samples& samples) {
 
 }  // namespace
 
-SamplesDialog::SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent)
+SamplesDialog::SamplesDialog(const Snapshot& snapshot, SampleKind kind, SampleOptions options, QWidget* parent)
     : QDialog(parent),
-      model_(std::move(model)),
+      model_(snapshot.open->reader()),
+      parts_(snapshot.open->parts),
       options_(std::move(options)),
       cap_(countBox(options_.maxSamples, 100'000'000, "all")),
       list_(new SampleList("preview", SampleList::Shows::Input)),
@@ -83,7 +86,9 @@ void SamplesDialog::followPreprocessor(SampleKind kind) {
             pickedUp_ = "The model has no preprocessor_config.json, so choose the settings that it was trained with.";
         if (file.empty()) return;
         const Preparation found = readPreprocessor(file, medium);
-        options_.preparation = {found.preprocessing, found.sound, options_.preparation.text, found.provenance};
+        options_.preparation.preprocessing = found.preprocessing;
+        options_.preparation.sound = found.sound;
+        options_.preparation.provenance = found.provenance;
         pickedUp_ = "The settings were picked up from the model's " + qt(fileNameOf(file)) + ".";
     } catch (const Error& error) {
         // For pictures, the preview itself reports this until the user states the scaling.
@@ -126,6 +131,7 @@ void SamplesDialog::preview() {
     }
     few.maxSamples = kShown;
     few.mayGuess = true;
+    few.hasTextLabels = parts_.has_value();
     const bool isOpen = few.preparation.preprocessing && few.preparation.preprocessing->scalingIsOpen;
     if (isOpen) refuse("Looking for the model's preprocessing…");
     if (few.preparation.preprocessing == Preprocessing{.scalingIsOpen = true}) few.preparation.preprocessing.reset();
@@ -149,21 +155,30 @@ void SamplesDialog::preview() {
             caption_->setText(caption);
             notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
             accept_->setEnabled(!samples.isGuessed());
-            answer(samples);
+            answer(samples, few.preparation);
         });
     });
 }
 
-void SamplesDialog::answer(const Samples& samples) {
-    jobs_.start(Lane::Run, {}, [this, samples](const Jobs::Context& job) {
-        if (!session_) session_.emplace(*model_, Engine{.streamsWeights = true});
-        Evaluator evaluator(*model_, {samples});
-        for (size_t index = 0; index < samples.count; ++index) {
-            const Feed feed = samples.read(index);
-            const std::vector<Tensor> outputs = session_->run(feed, {}, {job.progress.cancelled});
-            evaluator.add(index, feed, outputs, outputs);
-        }
-        job.post([this, answered = evaluator.result().worst] {
+Evaluation SamplesDialog::evaluate(const Samples& samples, const Preparation& settings, const Progress& progress) {
+    if (!session_) session_.emplace(*model_, Engine{.streamsWeights = true});
+    const RunModel run = [&](const Feed& feed) { return session_->run(feed, {}, progress); };
+    if (parts_)
+        return evaluatePair(Seq2Seq(*parts_, settings), {run, runnerFor(*parts_->decoder, {}, progress)}, {}, {samples},
+                            progress)
+            .evaluation;
+    Evaluator evaluator(*model_, {samples});
+    for (size_t index = 0; index < samples.count; ++index) {
+        const Feed feed = samples.read(index);
+        const std::vector<Tensor> outputs = run(feed);
+        evaluator.add(index, feed, outputs, outputs);
+    }
+    return evaluator.result();
+}
+
+void SamplesDialog::answer(const Samples& samples, const Preparation& settings) {
+    jobs_.start(Lane::Run, {}, [this, samples, settings](const Jobs::Context& job) {
+        job.post([this, answered = evaluate(samples, settings, {job.progress.cancelled}).worst] {
             if (!answered.empty()) list_->present(answered);
         });
     });

@@ -18,7 +18,7 @@ class SamplesDialog : public QDialog {
 public:
     /// Settings that the options lack start from the model's side files, or from its answers. Pictures whose scaling
     /// neither settles cannot be accepted until the user chooses it.
-    SamplesDialog(ModelPtr model, SampleKind kind, SampleOptions options, QWidget* parent);
+    SamplesDialog(const Snapshot& snapshot, SampleKind kind, SampleOptions options, QWidget* parent);
 
     /// Refuses a field that holds no number.
     SampleOptions options() const;
@@ -28,10 +28,13 @@ private:
     void preview();
     /// `note` says where the settings of these samples came from.
     void adopt(const Samples& samples, const QString& note);
-    void answer(const Samples& samples);
+    void answer(const Samples& samples, const Preparation& settings);
+    /// Runs on the jobs' thread.
+    Evaluation evaluate(const Samples& samples, const Preparation& settings, const Progress& progress);
     void refuse(const QString& message);
 
-    ModelPtr model_;
+    ModelPtr model_;  // that takes the samples
+    std::optional<ModelPair> parts_;
     SampleOptions options_;
     QString pickedUp_;
     SampleForm* form_ = nullptr;

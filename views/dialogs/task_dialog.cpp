@@ -68,7 +68,7 @@ QWidget* TaskDialog::editorOf(const TaskSetting& setting) {
         return list;
     }
     const RecipeField* field = fieldWithOption(setting.option);
-    if (field == nullptr || field->type == RecipeField::Type::List) return nullptr;
+    if (field == nullptr || setting.option == "--part" || field->type == RecipeField::Type::List) return nullptr;
     return fields_.emplace_back(field, editorFor(*field, given_, [this] { check(); })).second;
 }
 

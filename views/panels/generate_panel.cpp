@@ -109,7 +109,10 @@ void GeneratePanel::start() {
 void GeneratePanel::refresh(Change change) {
     if (!change.snapshot) return;
     const Generation* generation = snapshot().generation.get();
-    const bool isDecoder = snapshot().open && snapshot().open->hasWeights && Roles(snapshot().model()).logits;
+    const OpenModel* open = snapshot().open.get();
+    const bool isDecoder =
+        open != nullptr && open->hasWeights &&
+        (open->parts ? Roles(*open->parts->encoder).find(Role::Tokens) : Roles(*open->model).logits).has_value();
     start_->setEnabled(isDecoder);
     if (change.model) {
         const bool canChat = isDecoder && hasChatTemplate(snapshot());

@@ -25,8 +25,17 @@ QString figuresOf(const Snapshot& snapshot) {
                " · " + next;
     }
     QStringList parts;
+    const Evaluation* evaluation = snapshot.currentEvaluation();
+    const bool isOfWords =
+        evaluation != nullptr && evaluation->measure == Measure::Words && !evaluation->estimates.empty();
+    if (isOfWords && !evaluation->isOfTestSet) {
+        const Estimate& words = evaluation->estimates[0];
+        parts << qt(formatted("{} {}{}", words.title(), words.valueText(),
+                              words.name == "wer" ? formatted(" (was {})", words.referenceText()) : ""));
+    }
     if (snapshot.score)
-        parts << scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
+        parts << (snapshot.open->parts ? qt(nameIn(kPartNames, snapshot.recipe.data.part)) + " alone: " : "") +
+                     scoreText(*snapshot.score) + (snapshot.run && snapshot.run->records->isRandom ? " of noise" : "");
     if (const UnseenChange* unseen = snapshot.unseenChange.get(); unseen != nullptr && unseen->interval)
         parts << qt("unseen " + unseen->text());
     if (const Evaluation* test = snapshot.currentEvaluation();

@@ -20,6 +20,7 @@ Numbers = str | float | Sequence[float]
 class Reading(TypedDict, total=False):
     """How the samples are read."""
 
+    part: str
     more_data: Samples
     samples: int
     batch: int
@@ -30,6 +31,7 @@ class Reading(TypedDict, total=False):
     preprocessor: File
     sample_rate: int
     features: str
+    language: str
     preset: str
     size: str | tuple[int, int]
     fit: str

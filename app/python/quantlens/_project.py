@@ -17,7 +17,7 @@ from ._window import open_window
 from ._workbench import LOCK, Scratch, Workbench, warn_about
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-LASTING = {"data", *keywords.Lasting.__annotations__}
+LASTING = {"data", *keywords.Lasting.__annotations__} - {"part"}  # the recipe remembers the part
 
 
 class ModelProto(Protocol):

@@ -14,12 +14,11 @@ void reportCheck(const CheckedExport& checked, Report& report) {
     for (const Problem& problem : checked.problems) reportFinding(problem.kind, problem.sentence, report);
 }
 
-}  // namespace
-
-Report reportOf(const Exported& exported) {
+/// Reports one model, without the lines about the file.
+Report reportOfPart(const Exported& exported) {
     const Plan& plan = exported.planned.plan;
     const CheckedExport& check = exported.check;
-    Report report{.isUnmet = !check.isFit};
+    Report report;
     reportDecisions(exported.planned, report);
     reportFindings(exported.findings, plan, report);
     if (exported.onSamples) {
@@ -35,12 +34,30 @@ Report reportOf(const Exported& exported) {
                         {"renamed", plan.renamed}});
     if (!plan.recipe.stripPrefix.empty())
         report.text += formatted("Stripped a prefix from {}\n", countText(plan.renamed, "weight"));
+    return report;
+}
+
+}  // namespace
+
+Report reportOf(const Exported& exported) {
+    Report report = reportOfPart(exported);
+    for (const Exported& other : exported.otherPart) {
+        const std::string_view own = nameIn(kPartNames, exported.planned.plan.recipe.data.part);
+        const std::string_view name = nameIn(kPartNames, other.planned.plan.recipe.data.part);
+        const Report theirs = reportOfPart(other);
+        report.text = formatted("The {}, {}:\n{}\nThe {}, {}:\n{}\n", name, byteText(other.check.bytes), theirs.text,
+                                own, byteText(exported.check.bytes), report.text);
+        Json parts{{own, report.json}, {name, theirs.json}};
+        report.json.update({{"part", own}, {"parts", std::move(parts)}, {"bytes", exported.bytes()}});
+    }
+    report.isUnmet = !exported.isFit();
     if (!exported.leftOut.empty()) {
         report.json["files_left_out"] = exported.leftOut;
         report.text += line("Not copied from the model's folder: " + someOf(exported.leftOut));
     }
-    report.text += formatted("Wrote {} ({}, opset {})\n", exported.file, byteText(check.bytes), plan.model.opset());
-    if (!check.isFit) report.text += "It is not fit to deploy; the findings above say why.\n";
+    report.text += formatted("Wrote {} ({}, opset {})\n", exported.file, byteText(exported.bytes()),
+                             exported.planned.plan.model.opset());
+    if (!exported.isFit()) report.text += "It is not fit to deploy; the findings above say why.\n";
     return report;
 }
 

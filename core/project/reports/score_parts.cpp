@@ -45,6 +45,9 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
                         {"metrics", metrics},
                         {"metrics_method", evaluation.method},
                         {"worst_samples", Json::array()}});
+    for (const auto& [name, label, reference, answer] : evaluation.transcripts)
+        report.json["transcripts"].push_back(
+            {{"sample", name}, {"label", label ? Json(*label) : Json()}, {"reference", reference}, {"answer", answer}});
     std::vector<std::vector<std::string>> worst;
     for (const auto& [name, sample, label, answers] : evaluation.worst) {
         report.json["worst_samples"].push_back({{"sample", name},
@@ -53,8 +56,20 @@ void reportEvaluation(const Evaluation& evaluation, const std::string& other, Re
                                                 {"reference", answers.reference.words},
                                                 {"answer", answers.other.words},
                                                 {"figure", answers.figure}});
-        if (worst.size() >= 2 * kShown) continue;
+        if (report.json["worst_samples"].size() > kShown) continue;
         worst.push_back({name + (sample.words.empty() ? "" : ": " + shortened(sample.words, 70))});
+        if (evaluation.measure == Measure::Words) {
+            worst.back()[0] += "; " + answers.figure;
+            for (const auto& [title, view] : {std::pair(std::string("label"), SampleView{label}),
+                                              {"FP32", answers.reference},
+                                              {other, answers.other}})
+                if (title != "label" || !label.empty())
+                    worst.push_back({formatted(
+                        "  {:7}{}", title,
+                        shortened(markedText(view, "[", "]", [](std::string_view words) { return std::string(words); }),
+                                  300))});
+            continue;
+        }
         worst.push_back({formatted("  {}{}{}", label.empty() ? "" : formatted("label {}; ", label),
                                    answers.other.words.empty() ? ""
                                                                : formatted("FP32 {}; {} {}; ", answers.reference.words,

@@ -43,8 +43,9 @@ void reportLayers(const Verification& result, bool listsAll, Report& report) {
             {{"source_ms", row.sourceMilliseconds}, {"ms", row.milliseconds}, {"converting_ms", row.converting}});
         report.json[row.node.empty() ? "unmapped" : "layers"].push_back(entry);
     }
-    report.text += formatted("Its layers on the first feed, by {}'s profiler:\n{}", titleOf(result.runtime),
-                             table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
+    report.text += formatted("Its layers {}, by {}'s profiler:\n{}",
+                             result.isOfPair ? "for the first sample and one token" : "on the first feed",
+                             titleOf(result.runtime), table(timeTable(result.layers, listsAll ? SIZE_MAX : kShown)));
 }
 
 }  // namespace

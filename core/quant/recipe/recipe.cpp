@@ -5,6 +5,20 @@
 #include "core/support/choices.h"
 
 namespace ql {
+namespace {
+
+/// Returns the choices that another model can follow: all but those for single nodes, tensors and outputs.
+Recipe followerOf(const Recipe& recipe) {
+    Recipe follower = recipe.withFilesOf({});
+    std::erase_if(follower.rules, [](const Rule& rule) { return rule.by == Rule::By::Node; });
+    follower.ranges.clear();
+    follower.smoothedRanges.clear();
+    follower.outputs = "*";
+    follower.otherPart.clear();
+    return follower;
+}
+
+}  // namespace
 
 void Recipe::setBase(const Format& format) {
     base = format.precision;
@@ -74,6 +88,23 @@ Recipe Recipe::withFilesOf(const Recipe& other) const {
     recipe.task = other.task;
     recipe.data = other.data;
     return recipe;
+}
+
+Recipe Recipe::forPart(Part part) const {
+    Recipe own = withFilesOf({});
+    own.otherPart.clear();
+    Recipe other = otherPart.empty() ? followerOf(*this) : otherPart.front();
+    if (part != data.part) std::swap(own, other);
+    own = own.withFilesOf(*this);
+    own.data.part = part;
+    own.otherPart = {other};
+    return own;
+}
+
+Recipe Recipe::withPartsJoined() const {
+    Recipe joined = *this;
+    if (!otherPart.empty() && otherPart.front() == followerOf(*this)) joined.otherPart.clear();
+    return joined;
 }
 
 SampleOptions Recipe::optionsFor(const Path& source) const {

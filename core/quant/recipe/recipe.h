@@ -68,6 +68,7 @@ struct DataFiles {
     std::string labelColumn;
     int64_t maxSamples = 0;
     Path testSamples, testLabels;  // used only for scoring
+    Part part = Part::Decoder;     // of a folder with an encoder and a decoder, the one that the choices are for
 
     bool operator==(const DataFiles&) const = default;
 };
@@ -93,6 +94,9 @@ struct Recipe {
     std::map<std::string, int64_t> dims;  // sizes of open dimensions, for a target that needs fixed shapes
     std::string stripPrefix;              // removed from weight names; `auto` detects a known wrapper
     std::string outputs = "*";            // a glob over the outputs that count in a score
+    /// For an encoder and a decoder, the choices of the part that `data.part` does not name. It has one entry, or none
+    /// while that part follows the choices above.
+    std::vector<Recipe> otherPart;
 
     // The members above are the quantization choices, which makesSameChoices() compares. Those below describe the data.
     Task task;
@@ -127,6 +131,11 @@ struct Recipe {
     bool needsRanges() const;
     /// Returns these choices with another recipe's task and data.
     Recipe withFilesOf(const Recipe& other) const;
+    /// Returns the recipe whose own choices are those of `part`. The other part keeps the choices that it has now,
+    /// whatever is changed later.
+    Recipe forPart(Part part) const;
+    /// Returns the same recipe, with the other part following this one's choices again if it has no others.
+    Recipe withPartsJoined() const;
     bool makesSameChoices(const Recipe& other) const {
         return rules.size() == other.rules.size() && withFilesOf(other) == other;
     }

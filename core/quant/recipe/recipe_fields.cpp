@@ -212,9 +212,40 @@ Described blockField() {
 
 bool hasQuantizedActivations(const Recipe& recipe) { return recipe.mentions(quantizesActivations); }
 
+/// Its option keeps each part's choices with that part.
+Described partField() {
+    Described made = choice("part", kAt<&Recipe::data, &DataFiles::part>, kPartNames, "part");
+    made.takeOption = [](Recipe& recipe, const std::string& word) {
+        recipe = recipe.forPart(parseChoice<Part>(word, kPartNames, "part"));
+        return true;
+    };
+    return made;
+}
+
+Json jsonOfOtherPart(const std::vector<Recipe>& other) {
+    if (other.empty()) return {};
+    Json json = Json::parse(recipeText(other.front()));
+    json.erase("format_version");
+    return json;
+}
+
+void readOtherPart(std::vector<Recipe>& other, const Json& object) {
+    Fields fields(object);
+    Recipe choices;
+    for (const RecipeField& each : recipeFields())
+        fields.with(each.key, [&](const Json& value) { each.set(choices, value); });
+    fields.refuseOthers();
+    require(choices.otherPart.empty() && choices == choices.withFilesOf({}), "it may hold only choices of precision");
+    other = {choices};
+}
+
 std::vector<RecipeField> dataFields() {
     return {
         file("model", kAt<&Recipe::data, &DataFiles::model>),
+        partField().withOption("--part",
+                               "Of a folder with an encoder and a decoder, the one to work on and to choose precisions "
+                               "for: decoder or encoder (default: the precisions are for both)",
+                               Group::Samples),
         file("samples", kAt<&Recipe::data, &DataFiles::samples>),
         file("more_samples", kAt<&Recipe::data, &DataFiles::moreSamples>),
         file("labels", kAt<&Recipe::data, &DataFiles::labels>),
@@ -243,6 +274,9 @@ std::vector<RecipeField> taskFields() {
     return {
         object("preprocessing", kAt<&Recipe::task, &Task::preprocessing>, readPreprocessing),
         object("sound", kAt<&Recipe::task, &Task::sound>, readSoundSettings),
+        plain("language", Type::Word, kAt<&Recipe::task, &Task::language>)
+            .withOption("--language", "Speech: the language's code, such as en (default: the model detects it)",
+                        Group::Samples),
         object("origin", kAt<&Recipe::task, &Task::provenance>, readProvenance),
         file("tokenizer", kAt<&Recipe::task, &Task::text, &TextSettings::tokenizer>)
             .withOption("--tokenizer", "Text: a tokenizer.json (default: the one beside the model, or one folder up)",
@@ -278,7 +312,7 @@ std::vector<RecipeField> taskFields() {
                 Group::Judging),
         measureField().withOption("--metric",
                                   "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, "
-                                  "psnr, boxes, mel, or your own function as FILE.py:NAME",
+                                  "psnr, boxes, mel, wer, or your own function as FILE.py:NAME",
                                   Group::Judging),
         file("metric", kAt<&Recipe::task, &Task::userMetric>),
         plain("outputs", Type::Word, kAt<&Recipe::outputs>)
@@ -371,6 +405,7 @@ std::vector<RecipeField> editFields() {
                         "repeatable, and the later wins"),
         ranges("ranges", kAt<&Recipe::ranges>).always(),
         ranges("smoothed_ranges", kAt<&Recipe::smoothedRanges>),
+        field("other_part", Type::List, kAt<&Recipe::otherPart>, jsonOfOtherPart, readOtherPart),
     };
 }
 

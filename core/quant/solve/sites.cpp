@@ -5,6 +5,7 @@
 #include "core/quant/decide/choose.h"
 #include "core/quant/decide/fold.h"
 #include "core/quant/decide/tied_weights.h"
+#include "core/quant/statistics/rows.h"
 
 namespace ql {
 namespace {
@@ -21,23 +22,47 @@ bool followsConv(const Model& model, TensorId id) {
                                            model[model[producer].output()].type.rank() > 3));
 }
 
+bool isReached(const Site& site, const Records& records) {
+    return records.find(site.input) == nullptr || records.find(site.input)->isReached();
+}
+
+/// Whether a solution for `other` serves `site` too: no sample reached the site, or each of its channels stayed within
+/// the range that it had at `other`. That holds for the two branches of a decoder, if one has read every token at once.
+bool isCoveredBy(const Site& site, const Site& other, const Model& model, const Records& records) {
+    constexpr float kSlack = 0.01F;  // of a channel's range; the branches add in different orders
+    if (!isReached(other, records)) return false;
+    if (!isReached(site, records)) return true;
+    const ChannelRanges own = inputExtremes(model, site.layers[0], records);
+    const ChannelRanges theirs = inputExtremes(model, other.layers[0], records);
+    if (own.min.empty() || own.min.size() != theirs.min.size()) return false;
+    for (size_t i = 0; i < own.min.size(); ++i)
+        if (const float slack = kSlack * (theirs.max[i] - theirs.min[i]);
+            own.min[i] < theirs.min[i] - slack || own.max[i] > theirs.max[i] + slack)
+            return false;
+    return true;
+}
+
 void findTwins(Sites& sites, const Records& records) {
-    const auto isReached = [&](const Site& site) {
-        return records.find(site.input) == nullptr || records.find(site.input)->isReached();
-    };
-    if (std::ranges::all_of(sites.all, isReached)) return;
-    const auto keyOf = [&](const Site& site) {
+    const Model& model = sites.model;
+    std::map<Key, std::vector<size_t>> alike;
+    for (size_t index = 0; index < sites.all.size(); ++index) {
+        const Site& site = sites.all[index];
+        if (model[site.layers[0]].graph == kMainGraph) continue;
         Key key = Key().with(formatted("{}", site.path ? site.path->ceiling : HUGE_VALF));
         for (const NodeId id : site.layers)
-            key = key.with(operatorKey(sites.model[id])).with(sites.model.weightOf(sites.model[id].input(1))->key());
-        return key;
-    };
-    std::map<Key, size_t> reached;
-    for (size_t index = 0; index < sites.all.size(); ++index)
-        if (isReached(sites.all[index])) reached.emplace(keyOf(sites.all[index]), index);
-    for (Site& site : sites.all)
-        if (const auto found = reached.find(keyOf(site)); !isReached(site) && found != reached.end())
-            site.twin = found->second;
+            key = key.with(operatorKey(model[id])).with(model.weightOf(model[id].input(1))->key());
+        alike[key].push_back(index);
+    }
+    for (const auto& [key, group] : alike) {
+        const auto covers = [&](size_t solved, size_t index) {
+            return index != solved && isCoveredBy(sites.all[index], sites.all[solved], model, records);
+        };
+        const size_t solved = std::ranges::max(group, {}, [&](size_t candidate) {
+            return std::ranges::count_if(group, std::bind_front(covers, candidate));
+        });
+        for (const size_t index : group)
+            if (covers(solved, index)) sites.all[index].twin = solved;
+    }
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ struct Site {
     std::optional<ScalePath> path;  // set if a rescaling of the input can be folded into upstream constants
     bool mayInsert = false;         // whether smoothing may insert a Sub and a Mul before the layers
     Tensor equalization;            // the input's scales from cross-layer equalization; invalid if it has none
-    /// For a site that no sample reached, the index of a reached site with the same weights, as in the other branch of
-    /// a merged decoder.
+    /// The index of a site with the same weights, whose solution this one takes so that the weights are stored once, as
+    /// in the other branch of a merged decoder.
     std::optional<size_t> twin;
 };
 

@@ -56,7 +56,7 @@ std::map<SiteRequest, std::vector<NodeId>> requestsOf(const Draft& draft, const 
     return requests;
 }
 
-/// A site that no sample reached takes the solution of its twin, which has the same weights.
+/// A site that has a twin takes the solution of that.
 SiteRequest requestToSolve(SiteRequest request, const Sites& sites) {
     request.site = sites.all[request.site].twin.value_or(request.site);
     return request;
