@@ -1,6 +1,8 @@
 #include "views/sample_list.h"
 
 #include <QFileInfo>
+#include <QPainter>
+#include <ranges>
 
 #include "core/text/unicode.h"
 #include "views/strings.h"
@@ -18,6 +20,26 @@ QString tokensHtml(const std::vector<std::string>& tokens, const QColor& tint) {
         parts << "<span style=\"background-color:" + tint.name() + "\">" +
                      safe(token).replace(' ', "·").replace('\n', "↵") + "</span>";
     return parts.join(' ') + (tokens.size() > kShown ? QString(" … %1 in all").arg(tokens.size()) : "");
+}
+
+/// A box that both runs have is blue, and one that only this run has is orange and dashed.
+void drawBoxes(QImage& picture, const std::vector<ShownBox>& boxes, QFont font) {
+    const QSizeF size = picture.deviceIndependentSize();
+    QPainter painter(&picture);
+    font.setPixelSize(10);
+    painter.setFont(font);
+    for (const ShownBox& box : boxes | std::views::reverse) {  // the likeliest goes on top
+        const QRectF place = QRectF(QPointF(box.left * size.width(), box.top * size.height()),
+                                    QPointF(box.right * size.width(), box.bottom * size.height()))
+                                 .intersected(QRectF({}, size).adjusted(1, 1, -1, -1));
+        painter.setPen(box.isInBothRuns ? QPen(QColor(0x4f8fdb), 2) : QPen(QColor(0xff8c1a), 2, Qt::DashLine));
+        painter.drawRect(place);
+        const QString caption = " " + qt(box.caption) + " ";
+        const QRectF label(place.topLeft(), painter.fontMetrics().size(Qt::TextSingleLine, caption));
+        painter.fillRect(label, QColor(0, 0, 0, 170));
+        painter.setPen(Qt::white);
+        painter.drawText(label, caption);
+    }
 }
 
 }  // namespace
@@ -42,15 +64,19 @@ QString SampleList::htmlOf(const SampleView& exhibit, int side) {
     const QImage image(rgb.data<uchar>(), static_cast<int>(rgb.dim(1)), static_cast<int>(rgb.dim(0)), 3 * rgb.dim(1),
                        QImage::Format_RGB888);
     const QString address = QString("picture:%1").arg(++pictures_);
-    document()->addResource(QTextDocument::ImageResource, QUrl(address),
-                            image
-                                .scaled(2 * side, side, Qt::KeepAspectRatio,
-                                        image.height() > side ? Qt::SmoothTransformation : Qt::FastTransformation)
-                                .copy());
-    return "<img src=\"" + address + "\"> " + safe(exhibit.words);
+    const qreal density = devicePixelRatioF();
+    QImage shown =
+        image
+            .scaled(QSize(2 * side, side) * density, Qt::KeepAspectRatio,
+                    image.height() > side || exhibit.liesOnSample ? Qt::SmoothTransformation : Qt::FastTransformation)
+            .convertToFormat(QImage::Format_RGB32);
+    shown.setDevicePixelRatio(density);
+    drawBoxes(shown, exhibit.boxes, font());
+    document()->addResource(QTextDocument::ImageResource, QUrl(address), shown);
+    return "<img src=\"" + address + "\"> " + (exhibit.liesOnSample ? "" : safe(exhibit.words));
 }
 
-void SampleList::present(const std::vector<AnsweredSample>& samples) {
+void SampleList::present(const std::vector<AnsweredSample>& samples, bool hasRecipe) {
     const bool isInput = shows_ == Shows::Input;
     const int side = isInput ? 100 : 64;
     const auto faint = [&](const QString& words) {
@@ -61,6 +87,16 @@ void SampleList::present(const std::vector<AnsweredSample>& samples) {
     for (const auto& [name, sample, label, answers] : samples) {
         QStringList lines{
             faint(QFileInfo(qt(name)).fileName().toHtmlEscaped() + (isInput ? "" : " · " + safe(answers.figure)))};
+        if (answers.reference.liesOnSample && sample.picture.valid()) {
+            constexpr int kOverlaySide = 150;
+            const bool hasOther = !isInput || hasRecipe;
+            html +=
+                "<tr><td colspan=2>" + lines[0] + "<table cellpadding=2><tr><td>" +
+                htmlOf(answers.reference, kOverlaySide) + "<br>" + faint("FP32") + "</td>" +
+                (hasOther ? "<td>" + htmlOf(answers.other, kOverlaySide) + "<br>" + faint("Recipe") + "</td>" : "") +
+                "</tr></table></td></tr>";
+            continue;
+        }
         if (!label.empty()) lines << faint("Label: ") + safe(label);
         const bool arePictures = answers.reference.picture.valid();
         if (arePictures || !answers.reference.words.empty()) lines << faint("FP32: ") + htmlOf(answers.reference, side);

@@ -13,7 +13,8 @@ public:
 
     SampleList(const QString& name, Shows shows);
 
-    void present(const std::vector<AnsweredSample>& samples);
+    /// With `hasRecipe`, a list of inputs draws the recipe's boxes or mask too, beside FP32's.
+    void present(const std::vector<AnsweredSample>& samples, bool hasRecipe = false);
 
 private:
     QString htmlOf(const SampleView& exhibit, int side);

@@ -25,6 +25,7 @@ struct Snapshot {
     std::shared_ptr<const History> history = std::make_shared<const History>();
     Counterpart counterpart;
     bool isRunning = false;
+    std::string taskMetric;  // the title of a detector's own measure; empty for other models, or until it is known
 
     std::shared_ptr<const Score> score;
     std::shared_ptr<const UnseenChange> unseenChange;  // of the feeds held out, when only the others calibrate

@@ -23,7 +23,8 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
             {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples and for target qnn; repeatable"},
             {"--labels", &given_.files.labels,
-             "Each sample's class: an array, or a text or CSV file (default: a table's column, or the subfolders)"},
+             "Each sample's class or transcript, as an array or a text or CSV file (default: a table's column, or the "
+             "subfolders); or the pictures' objects, as a COCO file or a folder of YOLO's"},
             {"--label-column", &given_.files.labelColumn,
              "The column of --labels or of a table of samples, or an array among the samples: its name, or its number "
              "from 1"},
@@ -37,7 +38,7 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
              "Pictures, in place of the model's own file: unit (0 to 1), imagenet, yolo, signed (-1 to 1) or bytes (0 "
              "to 255)"},
             {"--size", &given_.steps.size, "Pictures: WIDTHxHEIGHT, where the model leaves that open"},
-            {"--fit", &given_.steps.fit, "Pictures: stretch, crop, letterbox or stretch-crop"},
+            {"--fit", &given_.steps.fit, "Pictures: stretch, crop, letterbox, stretch-crop or shorter-side"},
             {"--crop-share", &given_.steps.cropShare, "Pictures: the share of the shorter side that the crop keeps"},
             {"--pad", &given_.steps.pad, "Pictures: the grey of a letterbox's bars"},
             {"--filter", &given_.steps.filter, "Pictures: bilinear or bicubic"},
@@ -54,7 +55,7 @@ void SampleFlags::declareTestSet(std::vector<Option>& options) {
     options.insert(options.end(),
                    {{"--test-data", &given_.files.testSamples,
                      "Samples that only judge, read as --data is; no range, recovery or search sees them"},
-                    {"--test-labels", &given_.files.testLabels, "Their classes, as for --labels"}});
+                    {"--test-labels", &given_.files.testLabels, "Their labels, as for --labels"}});
     declareMetric(options);
 }
 

@@ -19,7 +19,8 @@ public:
             {{"--min-sqnr", &limits_.at(0), "The least output SQNR, in dB"},
              {"--min-agreement", &limits_.at(1), "The least share of top-1 classes that agree with FP32's, in percent"},
              {"--max-drop", &limits_.at(2),
-              "The most accuracy that may be lost, in points, which needs labels; or the most of your own --metric"},
+              "The most that may be lost: points of accuracy, which needs labels; of a detector's mAP or box "
+              "agreement; or of your own --metric"},
              {"--max-kl", &limits_.at(3), "The most KL divergence of the logits from FP32's, in nats"},
              {"--max-mb", &limits_.at(4),
               "The most megabytes that the export may take; the best recipe that fits is found"},

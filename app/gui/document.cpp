@@ -159,6 +159,7 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
     const Snapshot before = snapshot_;
     snapshot_ = {before.open,    before.recipe,  before.feeds,      std::move(run),
                  before.outcome, before.history, before.counterpart};
+    snapshot_.taskMetric = before.taskMetric;
     if (snapshot_.run == before.run) {  // only the labels are new, and these figures need none
         snapshot_.sensitivity = before.sensitivity;
         snapshot_.exportTimes = before.exportTimes;

@@ -69,6 +69,11 @@ void Document::measure() {
     }
     if (canMeasure) {
         start(Lane::Score, "Measuring", [=, this, outcome = snapshot_.outcome](Project& now, const Job& job) {
+            if (const auto leading =
+                    now.recipe.task.userMetric.empty() ? now.leadingMetric(now.samples, job.progress) : nullptr)
+                job.post([this, title = leading->title] {
+                    if (std::exchange(snapshot_.taskMetric, title) != title) emit changed();
+                });
             // FP32's own accuracy shows wrong preprocessing before anything is quantized, but only with labels.
             if (!isQuantized && (now.testSet || !now.hasLabels())) return now.warmUp(job.progress);
             const auto publish = [&](const Score& soFar) {

@@ -53,8 +53,10 @@ void Document::openSamples(const SampleOptions& options, bool thenRuns, bool kee
         job.post([=, this, samples = now.samples, settled = now.recipe.sampleOptions()] {
             Recipe& recipe = snapshot_.recipe;
             if (!recipe.data.samples.empty() &&
-                (recipe.data.labels != settled.labels || recipe.data.labelColumn != settled.labelColumn))
+                (recipe.data.labels != settled.labels || recipe.data.labelColumn != settled.labelColumn)) {
                 experiments_.forgetAccuracy();
+                if (recipe.task.userMetric.empty()) experiments_.forgetUserMetric();  // a detector's own
+            }
             recipe.setSamples(settled);
             snapshot_.feeds = samples->count;
             jobs_.dispose(std::exchange(project_.samples, samples));

@@ -133,12 +133,12 @@ void FileActions::showTask(const std::vector<TaskSetting>& settings) {
     dialog->open();
 }
 
-void FileActions::chooseLabels(bool ofTestSet) {
+void FileActions::chooseLabels(bool ofTestSet, bool folder) {
     const Recipe& recipe = document_.snapshot().recipe;
     const QString samples = qt(ofTestSet ? recipe.data.testSamples : recipe.data.samples);
-    const QString path =
-        ask("Choose Labels", QFileInfo(samples).path(),
-            "Labels (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.h5);;All files (*)", QFileDialog::ExistingFile);
+    const QString path = ask("Choose Labels", QFileInfo(samples).path(),
+                             "Labels (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.h5);;All files (*)",
+                             folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
     if (!path.isEmpty()) ofTestSet ? document_.chooseTestSet(samples, path) : document_.chooseLabels(path);
 }
 

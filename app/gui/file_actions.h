@@ -20,7 +20,7 @@ public:
     void openPath(const QString& path);
     void openSample();
     void chooseSamples(bool folder, bool thenRuns);
-    void chooseLabels(bool ofTestSet);
+    void chooseLabels(bool ofTestSet, bool folder = false);
     void chooseTestSet(bool folder);
     void chooseCode();
     /// Another model, recipe or capture, or other samples.

@@ -98,7 +98,8 @@ private:
     QList<QAction*> needingModel_, needingRun_, needingNodes_, needingTestSet_, precisions_, targets_, methods_,
         recoveries_;
     QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
-    QAction *labels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr, *findings_ = nullptr;
+    QAction *labels_ = nullptr, *boxLabels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr,
+            *findings_ = nullptr;
     QToolButton *samples_, *device_;
     QComboBox* part_ = nullptr;
     QAction* partInBar_ = nullptr;

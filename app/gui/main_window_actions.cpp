@@ -221,6 +221,8 @@ void MainWindow::buildRunMenu(QMenu* menu) {
     addCommand(samples, "Tas&k…", QKeySequence("Ctrl+Shift+K"), [this] { document_.describeTask(); });
     addCommand(samples, "Metric and Samples from P&ython…", {}, [this] { files_->chooseCode(); });
     labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(false); }, false);
+    boxLabels_ = addCommand(
+        samples, "Labels from a Folder of YOLO's…", {}, [this] { files_->chooseLabels(false, true); }, false);
     QMenu* test = accuracy_->menu();
     test->setTitle("&Test Set");
     for (const bool folder : {false, true})
@@ -230,6 +232,9 @@ void MainWindow::buildRunMenu(QMenu* menu) {
         });
     needingTestSet_ << addCommand(
                            test, "&Labels…", {}, [this] { files_->chooseLabels(true); }, false)
+                    << addCommand(
+                           test, "Labels from a Folder of &YOLO's…", {}, [this] { files_->chooseLabels(true, true); },
+                           false)
                     << addCommand(test, "&None", {}, [this] { document_.chooseTestSet({}); }, false);
     samples->addMenu(test);
     menu->addActions(samples->actions());

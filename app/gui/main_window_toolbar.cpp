@@ -95,6 +95,7 @@ void MainWindow::updateActions() {
     for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
     for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
     labels_->setEnabled(snapshot.feeds > 0);
+    boxLabels_->setVisible(!snapshot.taskMetric.empty());
     preprocessing_->setEnabled(snapshot.feeds > 0);
     for (QAction* action : needingTestSet_) action->setEnabled(!snapshot.recipe.data.testSamples.empty());
     againstCpu_->setEnabled(document_.deviceName() != "cpu");

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <ranges>
 #include "core/model/onnx_file.h"
 #include "core/quant/statistics/work.h"
 
@@ -75,6 +76,12 @@ int History::record(Attempt attempt, const Recipe* from) {
     }
     existing = std::move(attempt);
     return index;
+}
+
+std::string History::metricTitle() const {
+    for (const Attempt& each : attempts | std::views::reverse)
+        if (each.quality && each.quality->custom) return each.quality->custom->title();
+    return Estimate{"custom"}.title();
 }
 
 bool History::isByUserMetric(const std::string& basis) const {

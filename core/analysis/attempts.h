@@ -78,6 +78,8 @@ struct History {
     int record(Attempt attempt, const Recipe* from = nullptr);
     /// Whether the scored attempts that have this basis all have the user's metric, which then ranks them.
     bool isByUserMetric(const std::string& basis) const;
+    /// Returns the title of that metric, such as `your metric` or `mAP`.
+    std::string metricTitle() const;
     /// Returns the indices of the attempts on the Pareto frontier of quality against `cost`, the cheapest first. Only
     /// attempts that have this basis and are fit to deploy take part.
     std::vector<int> frontier(Cost cost, const std::string& basis) const;

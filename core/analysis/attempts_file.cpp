@@ -20,6 +20,7 @@ Json jsonOf(const Quality& quality) {
     if (quality.accuracy) json["accuracy"] = *quality.accuracy;
     if (const std::optional<Estimate>& custom = quality.custom)
         json["custom"] = {
+            {"name", custom->name},
             {"reference", custom->reference},
             {"value", figureJson(custom->value)},
             {"interval", custom->interval ? Json::array({custom->interval->low, custom->interval->high}) : Json()}};
@@ -29,6 +30,11 @@ Json jsonOf(const Quality& quality) {
 Estimate readCustom(const Json& object) {
     Fields fields(object);
     Estimate custom{"custom"};
+    fields.with("name", [&](const Json& value) {
+        value.get_to(custom.name);
+        require(custom.name == "custom" || custom.name == "map" || custom.name == "box_f1",
+                "it must be custom, map or box_f1");
+    });
     fields.with("reference", [&](const Json& value) { custom.reference = value.get<double>(); });
     fields.with("value", [&](const Json& value) { custom.value = readFigure(value); });
     fields.with("interval", [&](const Json& ends) {

@@ -63,7 +63,7 @@ std::string chartOf(const History& history, const std::string& basis, Cost cost)
     return formatted(
         "<h2>{} against {}</h2>\n<p>Up and to the left is better. <span class=second>The best trade-offs</span> are "
         "joined; <span class=first>the others</span> are beaten in both, or are not fit to deploy.</p>\n{}",
-        byUserMetric ? "Your metric" : measure, nameIn(kTitles, cost), chart.svg());
+        byUserMetric ? history.metricTitle() : std::string(measure), nameIn(kTitles, cost), chart.svg());
 }
 
 }  // namespace

@@ -30,13 +30,6 @@ constexpr std::array<MetricOption, 8> kMetrics{
      {Measure::Pictures, psnrMetric, "an output of [samples, channels, height, width]"},
      {Measure::Cosine, cosineMetric, "an output of several floats for each sample"}}};
 
-/// Slices one row out of each tensor whose first axis has length `rows`. Other tensors are returned whole.
-std::vector<Tensor> rowOf(std::vector<Tensor> values, int64_t row, int64_t rows) {
-    for (Tensor& value : values)
-        if (rows > 1 && value.rank() > 0 && value.dim(0) == rows) value = narrow(value, 0, row, 1);
-    return values;
-}
-
 /// Returns a finding if the FP32 model's own top-1 accuracy is hardly better than guessing.
 std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t classes) {
     constexpr int64_t kLeastSamples = 16;
@@ -49,6 +42,20 @@ std::optional<Finding> chanceFinding(const Evaluation& evaluation, int64_t class
                    .sentence = formatted("FP32 itself gets {} of {} right, and guessing gets {:g}%. The "
                                          "preprocessing or the labels' numbers are probably wrong.",
                                          evaluation.estimates[0].referenceText(), evaluation.setText(), 100 * chance),
+                   .remedy = "Check the samples",
+                   .wantsOtherSamples = true};
+}
+
+/// Returns a finding if the FP32 detector finds hardly any of the annotated objects.
+std::optional<Finding> blindnessFinding(const Evaluation& evaluation) {
+    constexpr double kLeastMap = 5;
+    if (evaluation.estimates.empty() || evaluation.estimates[0].name != "map" ||
+        evaluation.estimates[0].reference >= kLeastMap)
+        return std::nullopt;
+    return Finding{.kind = "near-chance",
+                   .sentence = formatted("FP32 itself has an mAP of only {} on {}. The preprocessing, the classes' "
+                                         "numbers or the form of the boxes are probably wrong.",
+                                         evaluation.estimates[0].referenceText(), evaluation.setText()),
                    .remedy = "Check the samples",
                    .wantsOtherSamples = true};
 }
@@ -81,7 +88,8 @@ void Evaluator::chooseMetric(const Observation& first) {
     for (size_t i = 0; i < first.expected.size(); ++i)
         if (first.expected[i].valid() && isFloat(first.expected[i].type())) outputs.push_back(i);
     const Roles roles(model_);
-    if (judging_.measure == Measure::Auto && Corrections::of(model_).boxes != BoxForm::Auto)
+    if (judging_.measure == Measure::Auto &&
+        (Corrections::of(model_).boxes != BoxForm::Auto || !first.annotations.boxes.empty()))
         judging_.measure = Measure::Boxes;
     const bool isAsked = judging_.measure != Measure::Auto;
     for (const auto& [measure, make, needs] : kMetrics) {
@@ -157,6 +165,7 @@ void Evaluator::addUserMetric(const Score& score, Evaluation& evaluation) const 
     if (!score.custom || !judging_.metric) return;
     const UserMetric& metric = *judging_.metric;
     evaluation.estimates.insert(evaluation.estimates.begin(), *score.custom);
+    if (metric.isBuiltIn()) return;
     evaluation.method =
         formatted("your metric is {}, {} {}{}", metric.title, metric.isOfWholeSet ? "of all" : "as a mean over",
                   countText(score.feeds(), "feed"), metric_ ? "; " + evaluation.method : "");
@@ -181,7 +190,7 @@ Evaluation Evaluator::result(const Score& score, const Progress& progress) const
     Evaluation evaluation{judging_.isTestSet, samples.source, samples_, measure_,
                           metric_ ? metric_->method : "no measure fits the outputs"};
     if (metric_ && samples_ > 0) evaluation.estimates = metric_->estimates();
-    if (measure_ == Measure::Boxes && evaluation.estimates.empty())
+    if (measure_ == Measure::Boxes && std::ranges::count(evaluation.estimates, "boxes", &Estimate::name) == 0)
         evaluation.method += "; FP32 finds no box in these samples";
     evaluation.areFeedsPooled = areFeedsPooled_;
     if (areFeedsPooled_)
@@ -194,10 +203,12 @@ Evaluation Evaluator::result(const Score& score, const Progress& progress) const
         AnsweredSample& sample = evaluation.worst.emplace_back(sampleAt(each.feed, each.row));
         sample.label = each.label;
         sample.answers = each.answers;
+        for (SampleView* answer : {&sample.answers.reference, &sample.answers.other}) layOn(sample.sample, *answer);
     }
     if (const std::optional<Finding> finding = chanceFinding(evaluation, metric_ ? metric_->classes : 0))
         evaluation.findings.push_back(*finding);
     addUserMetric(score, evaluation);
+    if (const std::optional<Finding> finding = blindnessFinding(evaluation)) evaluation.findings.push_back(*finding);
     if (const Overlap shared =
             judging_.calibration ? overlapOf(model_, samples, *judging_.calibration, progress) : Overlap();
         shared.count > 0)

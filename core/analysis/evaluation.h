@@ -62,6 +62,8 @@ public:
     /// Adds feed number `index`, with the reference's outputs in `expected` and the other run's in `got`. The first
     /// call chooses the metric, and throws if the user asked for a measure that does not fit the outputs.
     void add(size_t index, const Feed& feed, const std::vector<Tensor>& expected, const std::vector<Tensor>& got);
+    /// Returns the chosen metric's Metric::leading, or null. A feed must have been added.
+    std::shared_ptr<UserMetric> leadingMetric() const { return metric_ ? metric_->leading : nullptr; }
     /// Returns the evaluation of the feeds added so far. It reads the worst samples again in order to show them. If
     /// Judging::calibration is given, it also reads both sets of samples to look for overlap.
     /// `score` is of the same feeds, and gives the figures of the user's metric.

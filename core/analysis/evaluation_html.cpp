@@ -11,11 +11,22 @@ namespace {
 
 using html::escaped;
 
+std::string pictureHtml(const SampleView& exhibit) {
+    if (!exhibit.picture.valid()) return {};
+    const std::string picture = formatted(R"(<img alt="" src="{}">)", pictureAddress(exhibit.picture));
+    if (!exhibit.liesOnSample) return picture;
+    std::string boxes;
+    for (const ShownBox& box : exhibit.boxes | std::views::reverse)  // the likeliest goes on top
+        boxes += formatted(
+            R"(<div class="{}" style="left:{:.1f}%;top:{:.1f}%;width:{:.1f}%;height:{:.1f}%"><span>{}</span></div>)",
+            box.isInBothRuns ? "kept" : "changed", 100 * box.left, 100 * box.top, 100 * (box.right - box.left),
+            100 * (box.bottom - box.top), escaped(box.caption));
+    return formatted("<div class=overlay>{}{}</div>", picture, boxes);
+}
+
 std::string exhibitHtml(const SampleView& exhibit) {
-    return formatted(
-        "{}{}", exhibit.picture.valid() ? formatted("<img alt=\"\" src=\"{}\">", pictureAddress(exhibit.picture)) : "",
-        exhibit.marks.empty() ? escaped(shortened(exhibit.words, 400))
-                              : markedText(exhibit, "<mark>", "</mark>", escaped));
+    return pictureHtml(exhibit) + (exhibit.marks.empty() ? escaped(shortened(exhibit.words, 400))
+                                                         : markedText(exhibit, "<mark>", "</mark>", escaped));
 }
 
 std::string worstHtml(const std::vector<AnsweredSample>& worst) {
@@ -28,7 +39,12 @@ std::string worstHtml(const std::vector<AnsweredSample>& worst) {
         page += formatted("<tr><td>{} <small>{}</small>{}<td>{}<td>{}<td>{}\n", exhibitHtml(sample),
                           escaped(fileNameOf(name)), hasLabels ? "<td>" + escaped(label) : "",
                           exhibitHtml(answers.reference), exhibitHtml(answers.other), escaped(answers.figure));
-    return page + "</table>\n";
+    page += "</table>\n";
+    if (std::ranges::any_of(worst, [](const AnsweredSample& each) {
+            return !each.answers.reference.boxes.empty() || !each.answers.other.boxes.empty();
+        }))
+        page += "<p>A blue box is in both runs. An orange, dashed one is in that run alone.</p>\n";
+    return page;
 }
 
 std::string recipeHtml(Recipe recipe) {

@@ -17,7 +17,7 @@ struct Style {
     int decimals;  // negative for a number of significant digits
 };
 
-constexpr std::array<Style, 14> kStyles{{{"custom", "your metric", "", -4},
+constexpr std::array<Style, 17> kStyles{{{"custom", "your metric", "", -4},
                                          {"top1", "top-1 accuracy", "%", 2},
                                          {"top5", "top-5 accuracy", "%", 2},
                                          {"agreement", "agreement with FP32", "%", 2},
@@ -30,6 +30,9 @@ constexpr std::array<Style, 14> kStyles{{{"custom", "your metric", "", -4},
                                          {"psnr", "PSNR", " dB", 1},
                                          {"mel", "log-mel distance", " dB", 2},
                                          {"length", "length, in values", "", 0},
+                                         {"map", "mAP", "%", 2},
+                                         {"box_f1", "box agreement", "%", 2},
+                                         {"invented", "boxes invented", "%", 2},
                                          {"boxes", "boxes found again", "%", 2}}};
 
 const Style& styleOf(const Estimate& estimate) { return *std::ranges::find(kStyles, estimate.name, &Style::name); }

@@ -20,8 +20,8 @@ public:
     }
 
     Answers answersTo(const Observation& sample) const override {
-        return {{.picture = pictureOf(sample.expected[output])},
-                {.picture = pictureOf(sample.got[output])},
+        return {{.picture = pictureOf(sample.expected[output]), .liesOnSample = true},
+                {.picture = pictureOf(sample.got[output]), .liesOnSample = true},
                 withPercent("IoU", iouOf(sample).value_or(0))};
     }
 

@@ -28,6 +28,8 @@ public:
     size_t output = 0;    // the index of the judged output, whose first axis runs over the samples
     std::string method;   // tells the user how the outputs were interpreted
     int64_t classes = 0;  // the number of classes of a classifier; else 0
+    /// The task's own figure, which leads the scores and the searches. It is null where KL or SQNR does that.
+    std::shared_ptr<class UserMetric> leading;
 };
 
 // Each of these factories returns null if the model's outputs do not fit its metric.

@@ -54,7 +54,7 @@ struct Score {
     std::optional<size_t> waveform;
     /// Whether the rows are a language model's tokens, which makes KL divergence the leading measure.
     bool isOfTokens = false;
-    std::optional<Estimate> custom;  // the user's metric, if there is one; merge() leaves it alone
+    std::optional<Estimate> custom;  // the user's metric, or else a detector's own; merge() leaves it alone
 
     size_t feeds() const { return byFeed.size(); }
     /// Returns the index of the scored output with the lowest SQNR, or nullopt if no output was scored.

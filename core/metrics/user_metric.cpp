@@ -52,6 +52,7 @@ void UserScorer::add(Answers& answers, size_t index, const Feed& feed, const std
                                   .index = samples_.numberAt(index),
                                   .name = samples_.describe(index),
                                   .isOfTestSet = isTestSet_};
+    if (metric_->isBuiltIn()) question.annotations = samples_.labelsAt(index).annotations;
     if (metric_->takesReference) question.reference = question.outputs;
     if (metric_->takesFeed) {
         question.feed = named(*model_, model_->inputs(), feed);
@@ -88,7 +89,7 @@ void UserScorer::finish(const Answers& answers, bool wantsInterval, Score& score
     const auto [reference, value] = figuresOf(feeds, answers, progress);
     require(std::isfinite(reference), "{} gives {} for FP32 on {}, but it must be a finite number", metric_->title,
             reference, countText(feeds.size(), "feed"));
-    Estimate& whole = score.custom.emplace(Estimate{"custom", reference, value});
+    Estimate& whole = score.custom.emplace(Estimate{metric_->estimateName, reference, value});
 
     std::vector<Figures> parts;
     if (!metric_->isOfWholeSet) {

@@ -1,4 +1,5 @@
-// A metric that the user has written in Python. Higher is better. docs/python.md says how to write one.
+// A metric that leads the scores and the searches. Higher is better. It is one that the user has written in Python, as
+// docs/python.md describes, or else a detector's own (box_score.h).
 #pragma once
 
 #include "core/metrics/score.h"
@@ -18,11 +19,12 @@ public:
         size_t index;            // the feed's number in its source
         std::string name;
         bool isOfTestSet;
+        Annotations annotations;  // only for a metric that is built in
     };
 
     struct Answer {
-        double figure = 0;                    // the feed's figure, unless the metric is of a whole set
-        std::shared_ptr<const int64_t> kept;  // else a handle on what the function collected from the feed
+        double figure = 0;                 // the feed's figure, unless the metric is of a whole set
+        std::shared_ptr<const void> kept;  // else a handle on what the function collected from the feed
     };
 
     virtual ~UserMetric() = default;
@@ -31,6 +33,9 @@ public:
     /// Computes a metric of a whole set from the answers for some of its feeds.
     virtual double scoreOf(const std::vector<Answer>& answers, const Progress& progress) = 0;
 
+    bool isBuiltIn() const { return estimateName != "custom"; }
+
+    std::string estimateName = "custom";
     std::string title;
     bool isOfWholeSet = false;  // else the metric is the mean of a figure for each feed
     bool takesReference = false, takesFeed = false;

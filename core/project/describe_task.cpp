@@ -186,8 +186,10 @@ private:
         add("measure", task_.measure != Measure::Auto, nameIn(kMeasureNames, measure), "--metric", method);
         if (!task_.userMetric.empty())
             add("your metric", true, fileNameOf(task_.userMetric), "--metric FILE.py:NAME", "");
-        if (measure == Measure::Boxes || task_.boxes != BoxForm::Auto)
-            add("boxes", task_.boxes != BoxForm::Auto, nameIn(kBoxFormNames, task_.boxes), "--boxes", method);
+        if (measure != Measure::Boxes && task_.boxes == BoxForm::Auto) return;
+        add("boxes", task_.boxes != BoxForm::Auto, nameIn(kBoxFormNames, task_.boxes), "--boxes", method);
+        add("box threshold", task_.boxThreshold != kUsualBoxThreshold, formatted("{}", task_.boxThreshold),
+            "--box-threshold", "the default");
     }
 
     const Project& project_;

@@ -2,6 +2,7 @@
 #include "core/planner/planner.h"
 #include "core/project/project.h"
 #include "core/quant/recipe/rules.h"
+#include "core/task/box_layouts.h"
 #include "core/user_code/user_code.h"
 
 namespace ql {
@@ -20,8 +21,7 @@ WhatIf& Project::whatIf(const std::shared_ptr<UserMetric>& metric) const {
     return (cached ? *cached : cached.emplace(model, calibrationSamples(), engine)).judgeBy(metric, false);
 }
 
-WhatIf& Project::whatIfToSearch(const Progress& progress) const {
-    const std::shared_ptr<UserMetric> metric = userMetric(progress);
+WhatIf& Project::whatIfToSearch(const std::shared_ptr<UserMetric>& metric) const {
     if (metric && testSet && !metric->tellsSetsApart)
         invalid(
             "{} would judge both the samples and the test set, whose indices both count from 0. Give it a parameter "
@@ -37,10 +37,30 @@ std::shared_ptr<UserMetric> Project::userMetric(const Progress& progress) const 
     return code->metricFor(reference, progress);
 }
 
+std::shared_ptr<UserMetric> Project::leadingMetric(const std::shared_ptr<const Samples>& set,
+                                                   const Progress& progress) const {
+    if (!recipe.task.userMetric.empty()) return userMetric(progress);
+    const Measure measure = recipe.task.measure;
+    if (!set || parts || !(measure == Measure::Boxes || (measure == Measure::Auto && mayGiveBoxes(*model))))
+        return nullptr;
+    std::erase_if(*taskMetrics_, [](const TaskMetric& known) { return known.set.expired(); });
+    for (const TaskMetric& known : *taskMetrics_)
+        if (known.set.lock() == set && known.model.lock() == model && known.outputs == recipe.outputs &&
+            known.measure == measure)
+            return known.metric;
+    const Feed feed = set->read(0);
+    const std::vector<Tensor> outputs =
+        concerning(set->describe(0), [&] { return Session(*model, engine.forOnePass(feed)).run(feed, {}, progress); });
+    Evaluator evaluator(*model, {*set, recipe.outputs, measure});
+    evaluator.add(0, feed, outputs, outputs);
+    taskMetrics_->push_back({set, model, recipe.outputs, measure, evaluator.leadingMetric()});
+    return taskMetrics_->back().metric;
+}
+
 Judging Project::judging(const Progress& progress) const {
     Judging made{testSet ? *testSet : calibrationSamples(), recipe.outputs, recipe.task.measure, testSet != nullptr};
     if (testSet && samples) made.calibration = calibrationSamples();
-    made.metric = userMetric(progress);
+    made.metric = leadingMetric(testSet ? testSet : samples, progress);
     return made;
 }
 
@@ -53,7 +73,7 @@ Judged Project::evaluate(const Plan& plan, const Progress& progress) const {
 std::pair<Score, std::optional<Evaluation>> Project::measure(const Plan& plan,
                                                              const std::function<void(const Score&)>& partial,
                                                              const Progress& progress) const {
-    std::shared_ptr<UserMetric> metric = userMetric(progress);
+    std::shared_ptr<UserMetric> metric = leadingMetric(samples, progress);
     if (metric && testSet && !metric->tellsSetsApart) metric = nullptr;  // it is for the test set
     WhatIf& scorer = whatIf(metric);
     WhatIf::Options options{.partial = partial, .remembers = plan.changesAnything(), .wantsInterval = !testSet};
@@ -90,7 +110,7 @@ void Project::measureRemedies(const std::vector<Finding>& findings,
 
 Sensitivity Project::sensitivity(Precision precision, bool isQuick,
                                  const std::function<void(const Sensitivity&)>& partial, const Progress& progress) {
-    WhatIf& scorer = whatIfToSearch(progress);
+    WhatIf& scorer = whatIfToSearch(userMetric(progress));
     calibrate(calibrationRecipe(recipe, {.allowed = {precision}}), false, progress);
     const Feeds all = firstFeeds(scorer.samples().count);
     Sensitivity ranking = rankSensitivity(scorer, recipe, *planner(), precision,
@@ -102,7 +122,7 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
 }
 
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
-    WhatIf& scorer = whatIfToSearch(progress);
+    WhatIf& scorer = whatIfToSearch(leadingMetric(samples, progress));
     pinOtherPart(progress);
     if (options.goal.kind == Goal::Kind::Drop) {
         require(!sourcesOf(samples),
@@ -135,7 +155,7 @@ History Project::explore(ExploreOptions options, const AttemptObserver& observe,
     for (const Precision precision : options.allowed)
         if (const std::string reason = whyUnavailable(*model, recipe, {}, precision); !reason.empty())
             invalid("{}", reason);
-    WhatIf& scorer = whatIfToSearch(progress);
+    WhatIf& scorer = whatIfToSearch(leadingMetric(samples, progress));
     pinOtherPart(progress);
     calibrate(calibrationRecipe(recipe, {.allowed = options.allowed}), !testSet, progress);
     if (testSet) options.test = judging(progress);

@@ -12,13 +12,11 @@ namespace {
 std::vector<std::string> readClassNames(const Path& path) {
     if (path.empty()) return {};
     return concerning(path, [&] {
-        const TextFile lines(path, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, {});
+        const TextFile lines = TextFile::ofLines(path);
         require(lines.size() > 0, "there are no names in it");
         std::vector<std::string> names(lines.size());
         for (size_t i = 0; i < names.size(); ++i) {
-            const std::string record(lines[i]);
-            std::string_view rest = record;
-            names[i] = trimmed(takeLine(rest));
+            names[i] = trimmed(lines.line(i));
         }
         return names;
     });
@@ -53,16 +51,18 @@ Project Project::open(Recipe recipe, Engine engine, const Progress& progress, co
     Project project;
     const Task& task = recipe.task;
     if (earlier != nullptr && earlier->modelStamp_ == stampOfModels(*earlier, recipe) &&
-        earlier->recipe.task.roles == task.roles && earlier->recipe.task.boxes == task.boxes) {
+        earlier->recipe.task.roles == task.roles && earlier->recipe.task.boxes == task.boxes &&
+        earlier->recipe.task.boxThreshold == task.boxThreshold) {
         project.model = earlier->model;
         project.parts = earlier->parts;
     } else {
         project.model = loadModel(recipe.data.model, progress);
         project.parts = pairWith(project.model, recipe.data.model, progress);
-        const Corrections stated{task.roles, readClassNames(task.classNames), task.boxes};
+        const Corrections stated{task.roles, readClassNames(task.classNames), task.boxes, task.boxThreshold};
         if (project.parts) {
             project.parts = corrected(*project.parts, stated);
-        } else if (!task.roles.empty() || !task.classNames.empty() || task.boxes != BoxForm::Auto) {
+        } else if (!task.roles.empty() || !task.classNames.empty() || task.boxes != BoxForm::Auto ||
+                   task.boxThreshold != kUsualBoxThreshold) {
             project.model = withCorrections(*project.model, stated);
         }
     }
@@ -102,6 +102,7 @@ void Project::resumeSamples(const SampleOptions& options, const Project* earlier
         if (engine.store != earlier->engine.store) return;
         whatIf_ = earlier->whatIf_;
         otherPart_ = earlier->otherPart_;
+        taskMetrics_ = earlier->taskMetrics_;
         if (rangesFile.empty() && earlier->rangesFile.empty()) run = earlier->run;
         return;
     }

@@ -83,6 +83,9 @@ public:
     Judging judging(const Progress& progress) const;
     /// Null unless the recipe names the user's own metric.
     std::shared_ptr<UserMetric> userMetric(const Progress& progress) const;
+    /// The metric that leads on one of the project's sets: the user's, or else a detector's own. It may be null.
+    std::shared_ptr<UserMetric> leadingMetric(const std::shared_ptr<const Samples>& set,
+                                              const Progress& progress) const;
     Judged evaluate(const Plan& plan, const Progress& progress) const;
     /// Scores the plan on the samples, reusing activations that earlier calls have cached. `partial` sees the score
     /// after each feed. The task's metric is computed too if there is no test set to compute it on.
@@ -192,8 +195,8 @@ private:
     std::shared_ptr<Planner> planner() const;
     /// Its scores hold `metric` too, unless that is null.
     WhatIf& whatIf(const std::shared_ptr<UserMetric>& metric = nullptr) const;
-    /// The same with the user's metric, for a search. It refuses a metric that would confuse the two sets of samples.
-    WhatIf& whatIfToSearch(const Progress& progress) const;
+    /// The same with a leading metric, for a search. It refuses one that would confuse the two sets of samples.
+    WhatIf& whatIfToSearch(const std::shared_ptr<UserMetric>& metric) const;
     SampleOptions withFeeding(SampleOptions options) const;
     void adoptSamples(std::shared_ptr<const Samples> opened, const SampleOptions& options);
     Recipe recipeToSave() const;
@@ -206,8 +209,17 @@ private:
     };
 
     struct OtherPart;
+    /// What leadingMetric() has found by running a set's first feed, and what that depended on.
+    struct TaskMetric {
+        std::weak_ptr<const Samples> set;
+        std::weak_ptr<const Model> model;
+        std::string outputs;
+        Measure measure;
+        std::shared_ptr<UserMetric> metric;
+    };
 
     Key modelStamp_;
+    std::shared_ptr<std::vector<TaskMetric>> taskMetrics_ = std::make_shared<std::vector<TaskMetric>>();
     std::shared_ptr<std::shared_ptr<OtherPart>> otherPart_ = std::make_shared<std::shared_ptr<OtherPart>>();
     std::shared_ptr<const SampleOrigin> sampleOrigin_;
     std::shared_ptr<std::optional<WhatIf>> whatIf_ = std::make_shared<std::optional<WhatIf>>();

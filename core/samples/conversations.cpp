@@ -67,8 +67,6 @@ Json conversationOf(const Json& record) {
     return conversation;
 }
 
-bool takeFilledLine(std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }
-
 }  // namespace
 
 bool holdsConversations(const Path& path) {
@@ -91,7 +89,7 @@ Conversations openConversations(const Path& path, const Progress& progress) {
         all.placeOf = [](size_t index) { return formatted("conversation {}", index + 1); };
         recordAt = [list](size_t index) { return (*list)[index]; };
     } else {
-        const TextFile lines(path, takeFilledLine, progress);
+        const TextFile lines = TextFile::ofLines(path, progress);
         all.count = lines.size();
         all.placeOf = [lines](size_t index) { return formatted("line {}", lines.lineOf(index)); };
         recordAt = [lines](size_t index) { return parsed(lines[index]); };

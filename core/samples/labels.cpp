@@ -182,23 +182,24 @@ std::optional<Labels> labelsByNumericNames(size_t count, const std::function<std
     return labels;
 }
 
+std::string plainClassName(std::string name) {
+    std::ranges::replace(name, '_', ' ');
+    return lowerCase(name);
+}
+
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress) {
-    const auto plain = [](std::string name) {
-        std::ranges::replace(name, '_', ' ');
-        return lowerCase(name);
-    };
     std::multimap<std::string, int64_t> numbers;
     for (int64_t i = 0; i < std::ssize(classNames); ++i) {
-        numbers.emplace(plain(classNames[i]), i);
+        numbers.emplace(plainClassName(classNames[i]), i);
         // A name such as "tench, Tinca tinca" lists synonyms, and also matches by the first of them alone.
         if (const size_t comma = classNames[i].find(','); comma != std::string::npos)
-            numbers.emplace(plain(classNames[i].substr(0, comma)), i);
+            numbers.emplace(plainClassName(classNames[i].substr(0, comma)), i);
     }
     if (labels.names == 0 || std::ranges::any_of(labels.sortedNames, [&](const std::string& name) {
-            return numbers.count(plain(name)) != 1;
+            return numbers.count(plainClassName(name)) != 1;
         }))
         return false;
-    for (int64_t& label : labels.classes) label = numbers.find(plain(labels.sortedNames[label]))->second;
+    for (int64_t& label : labels.classes) label = numbers.find(plainClassName(labels.sortedNames[label]))->second;
     labels = {std::move(labels.classes)};
     progress.warn(kNumberedByNames);
     return true;

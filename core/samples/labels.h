@@ -33,8 +33,11 @@ Labels labelsOfCells(size_t count, const std::function<std::string(size_t)>& cel
 std::optional<Labels> labelsByNumericNames(size_t count, const std::function<std::string(size_t)>& cellAt,
                                            const std::vector<std::string>& classNames, const Progress& progress);
 
-/// Renumbers `labels` by the position of their names in `classNames`, and returns true. Letter case is ignored, and an
-/// underscore equals a space. Returns false, and changes nothing, unless every name matches exactly one class.
+/// Returns the form in which class names are compared: in lower case, and with a space for each underscore.
+std::string plainClassName(std::string name);
+
+/// Renumbers `labels` by the position of their names in `classNames`, and returns true.
+/// Returns false, and changes nothing, unless every name matches exactly one class.
 bool numberByClassNames(Labels& labels, const std::vector<std::string>& classNames, const Progress& progress);
 
 /// Returns, for each file, the index of the row that names it. A row matches a trailing part of the file's path, with

@@ -85,8 +85,22 @@ Tensor inChannels(const Tensor& rgb, Channels channels) {
     return grey;
 }
 
+/// Returns the height and width for Fit::ShorterSide, rounded as transformers rounds them.
+std::array<int64_t, 2> sizeByShorterSide(const Tensor& picture, const Preprocessing& steps) {
+    const auto shorter = static_cast<double>(std::min(picture.dim(0), picture.dim(1)));
+    const auto longer = static_cast<double>(std::max(picture.dim(0), picture.dim(1)));
+    const auto limit = static_cast<double>(std::max(steps.width, steps.height));
+    auto wanted = static_cast<double>(std::min(steps.width, steps.height));
+    if (longer / shorter * wanted > limit) wanted = limit * shorter / longer;
+    if (std::nearbyint(wanted) == shorter) return {picture.dim(0), picture.dim(1)};
+    const int64_t least = std::max<int64_t>(std::llrint(wanted), 1);
+    const auto most = static_cast<int64_t>(wanted * longer / shorter);
+    return picture.dim(1) < picture.dim(0) ? std::array{most, least} : std::array{least, most};
+}
+
 /// Returns the height and width to which the picture is resized, before it is cropped or padded.
 std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& steps) {
+    if (steps.fit == Preprocessing::Fit::ShorterSide) return sizeByShorterSide(picture, steps);
     if (steps.fit == Preprocessing::Fit::Stretch) return {steps.height, steps.width};
     const bool crops = steps.crops();
     const auto uncropped = [&](int64_t wanted) {
@@ -106,6 +120,28 @@ std::array<int64_t, 2> resizedSize(const Tensor& picture, const Preprocessing& s
     return {scaled(0), scaled(1)};
 }
 
+/// How one axis of a picture becomes the input's: it is resized, and then cropped or padded around its centre.
+struct AxisFit {
+    int64_t resized, wanted;
+    int64_t cropped;  // the resized pixels that are dropped before the first that is kept
+
+    int64_t padding() const { return std::max<int64_t>(wanted - resized, 0) / 2; }
+};
+
+/// Returns the fit of the height, and of the width.
+std::array<AxisFit, 2> fitsOf(const Tensor& picture, const Preprocessing& steps) {
+    const std::array<int64_t, 2> resized =
+        steps.width > 0 ? resizedSize(picture, steps) : std::array{picture.dim(0), picture.dim(1)};
+    const bool keepsAll = steps.width == 0 || steps.fit == Preprocessing::Fit::ShorterSide;
+    const auto fitOf = [&](size_t axis) {
+        const int64_t wanted = keepsAll ? resized[axis] : axis == 0 ? steps.height : steps.width;
+        const double margin = static_cast<double>(std::max<int64_t>(resized[axis] - wanted, 0)) / 2;
+        return AxisFit{resized[axis], wanted,
+                       static_cast<int64_t>(steps.roundsAsTransformers ? margin : std::nearbyint(margin))};
+    };
+    return {fitOf(0), fitOf(1)};
+}
+
 /// Rounds a 16-bit picture to 8 bits.
 Tensor inBytes(const Tensor& picture) {
     if (picture.type() == DType::UInt8) return picture;
@@ -116,13 +152,22 @@ Tensor inBytes(const Tensor& picture) {
 
 }  // namespace
 
+TensorId pictureInputOf(const Model& model) {
+    std::vector<TensorId> inputs = model.inputs();
+    std::erase_if(inputs, [&](TensorId id) { return model[id].name == "pixel_mask" && model[id].type.rank() == 3; });
+    return inputs.size() == 1 ? inputs[0] : TensorId();
+}
+
 PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std::move(steps)) {
     using Order = Preprocessing::Order;
     steps_.check();
-    require(model.inputs().size() == 1,
-            "pictures can feed a model of one input, and this has {}; save a .npz with one array for each",
-            model.inputs().size());
-    const Value& input = model[model.inputs().front()];
+    const std::vector<TensorId> inputs = model.inputs();
+    const TensorId own = pictureInputOf(model);
+    require(own.valid(), "pictures can feed a model of one input, and this has {}; save a .npz with one array for each",
+            inputs.size());
+    isMaskFirst_ = own != inputs.front();
+    if (inputs.size() == 2) mask_ = model[inputs[isMaskFirst_ ? 0 : 1]];
+    const Value& input = model[own];
     const auto refuse = [&](const std::string& why) {
         invalid("input '{}' takes {}{}", input.name, input.type.describe(), why);
     };
@@ -147,6 +192,8 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
                          steps_.order == Order::Nchw ? " first" : " last"));
     if (std::max(std::ssize(steps_.mean), std::ssize(steps_.deviation)) > channels)
         refuse(formatted(", so mean and std each take one number{}", channels == 3 ? ", or three" : ""));
+    if (steps_.fit == Preprocessing::Fit::ShorterSide && (sizes[0] > 0 || sizes[1] > 0))
+        refuse(", but with the fit shorter-side each picture has a size of its own; give --fit and --size");
     if (steps_.width == 0 && (sizes[0] > 0) != (sizes[1] > 0)) refuse("; give the pictures' width and height");
     if (steps_.width == 0 && sizes[0] > 0) std::tie(steps_.height, steps_.width) = std::pair(sizes[0], sizes[1]);
     if ((sizes[0] > 0 && sizes[0] != steps_.height) || (sizes[1] > 0 && sizes[1] != steps_.width))
@@ -163,27 +210,46 @@ Tensor PictureInput::fit(std::string_view file) const {
     const bool isDeep = picture.type() == DType::UInt16;
     Tensor bytes = (isDeep ? inChannels<uint16_t> : inChannels<uint8_t>)(picture, steps_.channels);
     if (steps_.width == 0) return bytes;
-    const std::array<int64_t, 2> resized = resizedSize(picture, steps_);
+    const std::array<AxisFit, 2> fits = fitsOf(picture, steps_);
     const Tensor grey = Tensor::scalar(steps_.pad * (isDeep ? kLevelsInAByte : 1)).to(picture.type());
     const auto resize = isDeep                        ? resizeRows<uint16_t, float>
                         : steps_.roundsAsTransformers ? resizeRows<uint8_t, int32_t>
                                                       : resizeRows<uint8_t, float>;
     // As in Pillow, resize horizontally first, and round to whole levels after each pass.
     for (const size_t axis : {1, 0}) {
-        const int64_t wanted = axis == 0 ? steps_.height : steps_.width;
-        const int64_t excess = resized[axis] - wanted;
-        const double margin = static_cast<double>(std::max<int64_t>(excess, 0)) / 2;
-        const auto first = static_cast<int64_t>(steps_.roundsAsTransformers ? margin : std::nearbyint(margin));
-        bytes =
-            resize(transpose(bytes, {1, 0, 2}), resized[axis], first, std::min(wanted, resized[axis]), steps_.filter);
+        const AxisFit& along = fits[axis];
+        bytes = resize(transpose(bytes, {1, 0, 2}), along.resized, along.cropped, std::min(along.wanted, along.resized),
+                       steps_.filter);
     }
     for (const size_t axis : {0, 1}) {
-        std::vector<int64_t> indices(axis == 0 ? steps_.height : steps_.width, -1);
+        std::vector<int64_t> indices(fits[axis].wanted, -1);
         const int64_t length = bytes.shape()[axis];
-        for (int64_t i = 0; i < length; ++i) indices[(std::ssize(indices) - length) / 2 + i] = i;
+        for (int64_t i = 0; i < length; ++i) indices[fits[axis].padding() + i] = i;
         if (length < std::ssize(indices)) bytes = take(bytes, axis, indices, grey);
     }
     return bytes;
+}
+
+Placement PictureInput::placementOf(std::string_view file) const {
+    const Tensor picture = decodePicture(file);
+    const auto spanOf = [](const AxisFit& along, int64_t pixels) {
+        const auto wanted = static_cast<double>(along.wanted);
+        return Placement::Span{pixels, static_cast<double>(along.padding() - along.cropped) / wanted,
+                               static_cast<double>(along.resized) / wanted};
+    };
+    const std::array<AxisFit, 2> fits = fitsOf(picture, steps_);
+    return {spanOf(fits[1], picture.dim(1)), spanOf(fits[0], picture.dim(0))};
+}
+
+Feed PictureInput::feedOf(const Tensor& pictures) const {
+    if (!mask_) return {pictures};
+    const bool isPlanar = steps_.order == Preprocessing::Order::Nchw;
+    Shape sizes{pictures.dim(0), pictures.dim(isPlanar ? -2 : -3), pictures.dim(isPlanar ? -1 : -2)};
+    const Shape declared = mask_->type.sizes();
+    for (size_t axis = 1; axis < declared.size(); ++axis)
+        sizes[axis] = declared[axis] > 0 ? declared[axis] : sizes[axis];
+    const Tensor ones = broadcastTo(Tensor::scalar<int64_t>(1), sizes).to(mask_->type.element);
+    return isMaskFirst_ ? Feed{ones, pictures} : Feed{pictures, ones};
 }
 
 Tensor PictureInput::toDisplayRgb(const Tensor& fitted) const {

@@ -5,6 +5,22 @@
 
 namespace ql {
 
+/// Where a picture lies in the model's input, after it has been resized, and cropped or padded.
+struct Placement {
+    struct Span {
+        /// Converts a fraction of the picture's side to a fraction of the input's.
+        double place(double fraction) const { return start + fraction * length; }
+
+        int64_t pixels;        // of the picture as it is in its file
+        double start, length;  // as fractions of the input's side
+    };
+
+    Span x, y;
+};
+
+/// Returns the model's only input, not counting a `pixel_mask` as DETR has it. The id is invalid if there are more.
+TensorId pictureInputOf(const Model& model);
+
 /// Turns pictures into a model's input.
 class PictureInput {
 public:
@@ -18,6 +34,10 @@ public:
     /// Scales a result of fit() and puts it in the input's layout, without the batch axis. The result is float32 for a
     /// float input, and unscaled pixels for an integer input.
     Tensor normalize(const Tensor& fitted) const;
+    /// Returns the feed for a batch of results of normalize(). A `pixel_mask` gets ones, since nothing is padded.
+    Feed feedOf(const Tensor& pictures) const;
+    /// Decodes the bytes of a picture file, to tell where fit() puts it.
+    Placement placementOf(std::string_view file) const;
     /// Converts a result of fit() to 8-bit RGB, for display.
     Tensor toDisplayRgb(const Tensor& fitted) const;
 
@@ -33,7 +53,8 @@ private:
     Preprocessing steps_;
     DType type_;
     int64_t fixedBatch_;
-    bool hasBatchAxis_, hasAlpha_;
+    std::optional<Value> mask_;
+    bool hasBatchAxis_, hasAlpha_, isMaskFirst_;
 };
 
 }  // namespace ql

@@ -1,9 +1,11 @@
 #include "core/samples/picture_samples.h"
 
+#include "core/samples/box_labels.h"
 #include "core/samples/picture.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/preset_trial.h"
 #include "core/task/preprocessor.h"
+#include "core/task/side_files.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -21,8 +23,10 @@ Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, con
         return given;  // explicit settings are how a user gets past a file that cannot be followed
     }
     if (!own) return given;
-    if (PictureInput(model, given).steps().width == 0)
+    if (PictureInput(model, given).steps().width == 0) {
         std::tie(given.width, given.height) = std::tie(own->width, own->height);
+        if (own->fit == Preprocessing::Fit::ShorterSide) given.fit = own->fit;  // its two sizes mean nothing otherwise
+    }
     if (given.withScalingOf(*own) != given)
         progress.warn(formatted("the options or the recipe scale the pictures otherwise than {}, which says: {}", path,
                                 own->describe()));
@@ -68,11 +72,42 @@ void checkSteps(const PictureInput& input, const SampleOptions& options, const P
             "that");
 }
 
+/// Reads the objects of the label file, and returns the function that places a feed's in the model's input.
+std::function<Annotations(std::span<const size_t>)> annotatorOf(const Model& model, const PictureInput& input,
+                                                                const FileList& files, const SampleOptions& options,
+                                                                const Progress& progress) {
+    const auto all = std::make_shared<BoxLabels>(concerning(options.labels, [&] {
+        return readBoxLabels(options.labels, options.source, files, classNamesOf(model), progress);
+    }));
+    // Placing needs the picture's size, so it is done when a picture is first asked for.
+    return [=, isPlaced = std::make_shared<std::vector<bool>>(files.size())](std::span<const size_t> samples) {
+        Annotations some{.categories = all->categories};
+        for (const size_t sample : samples) {
+            PictureObjects& objects = all->pictures[sample];
+            if (!(*isPlaced)[sample] && !objects.boxes.empty()) {
+                const auto [x, y] = input.placementOf(readFile(files[sample]));
+                const double width = objects.width > 0 ? objects.width : static_cast<double>(x.pixels);
+                const double height = objects.height > 0 ? objects.height : static_cast<double>(y.pixels);
+                for (TrueBox& box : objects.boxes)
+                    box = {x.place(box.left / width),
+                           y.place(box.top / height),
+                           x.place(box.right / width),
+                           y.place(box.bottom / height),
+                           box.label,
+                           box.isCrowd};
+            }
+            (*isPlaced)[sample] = true;
+            some.boxes.push_back(objects.boxes);
+        }
+        return some;
+    };
+}
+
 }  // namespace
 
 bool takesPictures(const Model& model) {
-    const std::vector<TensorId> inputs = model.inputs();
-    const Shape sizes = inputs.size() == 1 ? model[inputs[0]].type.sizes() : Shape();
+    const TensorId input = pictureInputOf(model);
+    const Shape sizes = input.valid() ? model[input].type.sizes() : Shape();
     return sizes.size() == 4 || (sizes.size() == 3 && std::ranges::count(sizes, 3) > 0);
 }
 
@@ -96,7 +131,7 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
                     "the pictures of one batch differ in size; give a width and a height");
             require(pictures.back().type() == pictures.front().type(), "the pictures of one batch differ in depth");
         }
-        return Feed{input.hasBatchAxis() ? stack(pictures, 0) : pictures.front()};
+        return input.feedOf(input.hasBatchAxis() ? stack(pictures, 0) : pictures.front());
     };
     return {.count = files.size(),
             .fixedBatch = input.fixedBatch(),
@@ -108,7 +143,10 @@ RawSamples pictureSamples(const Model& model, const FileList& files, const Sampl
                 },
             .files = files,
             .preprocessing = steps,
-            .provenance = provenance};
+            .provenance = provenance,
+            .annotate = !options.hasTextLabels && holdsBoxes(options.labels)
+                            ? annotatorOf(model, input, files, options, progress)
+                            : nullptr};
 }
 
 }  // namespace ql

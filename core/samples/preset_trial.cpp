@@ -92,9 +92,9 @@ private:
         const Tensor picture =
             PictureInput(model_, candidate.steps)
                 .normalize(candidate.swapsChannels ? take(fitted_[index], 2, {2, 1, 0}) : fitted_[index])
-                .to(model_.typeOf(model_.inputs().front()));
-        const std::vector<Tensor> outputs =
-            session_.run({input_.hasBatchAxis() ? stack({picture}, 0) : picture}, {}, {progress_.cancelled});
+                .to(model_.typeOf(pictureInputOf(model_)));
+        const std::vector<Tensor> outputs = session_.run(
+            input_.feedOf(input_.hasBatchAxis() ? stack({picture}, 0) : picture), {}, {progress_.cancelled});
         const auto found = std::ranges::find(outputs, declaredClasses(model_), &Tensor::size);
         require(found != outputs.end(), "no output has the {} classes that the model declares",
                 declaredClasses(model_));

@@ -64,6 +64,7 @@ void addTranscripts(RawSamples& raw, SampleKind kind, const SampleOptions& optio
 /// Returns the samples' classes. Labels of another kind go into `raw`, and the result is then empty.
 Labels readAllLabels(const Model& model, RawSamples& raw, SampleKind kind, const SampleOptions& options,
                      const Progress& progress) {
+    if (kind == SampleKind::Pictures && raw.annotate) return {};
     if (options.hasTextLabels || (kind == SampleKind::Sound && ctcDecoderOf(model))) {
         addTranscripts(raw, kind, options, progress);
         return {};

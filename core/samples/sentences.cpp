@@ -91,13 +91,8 @@ Sentences sentencesOf(const Model& model, const SampleOptions& options, const Pr
     if (holdsTable(options.source)) return sentencesOfTable(model, options, progress);
     if (!options.preparation.text.columns.empty())
         progress.warn(formatted("{}: a .txt file has no columns, so each whole line is a sample", options.source));
-    const TextFile file(
-        options.source, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress);
-    const auto read = [file](size_t index) {
-        const std::string record = file[index];
-        std::string_view rest = record;
-        return std::vector{std::string(takeLine(rest))};
-    };
+    const TextFile file = TextFile::ofLines(options.source, progress);
+    const auto read = [file](size_t index) { return std::vector{file.line(index)}; };
     return {file.size(), read, [file](size_t index) { return formatted("line {}", file.lineOf(index)); }};
 }
 

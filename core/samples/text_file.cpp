@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/support/csv.h"
 #include "core/text/unicode.h"
 
 namespace ql {
@@ -48,6 +49,16 @@ TextFile::TextFile(const Path& path, const Take& take, const Progress& progress)
                 {read - before.size(), static_cast<uint32_t>(record.size()), static_cast<uint32_t>(line)});
         line += linesIn(record);
     }
+}
+
+TextFile TextFile::ofLines(const Path& path, const Progress& progress) {
+    return {path, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress};
+}
+
+std::string TextFile::line(size_t index) const {
+    const std::string record = (*this)[index];
+    std::string_view rest = record;
+    return std::string(takeLine(rest));
 }
 
 std::string TextFile::operator[](size_t index) const {

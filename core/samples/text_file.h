@@ -19,6 +19,11 @@ public:
     /// Scans the whole file, splitting it into records with `take`. Errors name the line, but not the file.
     TextFile(const Path& path, const Take& take, const Progress& progress);
 
+    /// Indexes the lines that are not blank.
+    static TextFile ofLines(const Path& path, const Progress& progress = {});
+
+    /// Returns a record of ofLines() without its line ending.
+    std::string line(size_t index) const;
     size_t size() const { return records_->size(); }
     std::string operator[](size_t index) const;
     /// Removes the records at these indices, which must be sorted. The change affects every copy of this object.

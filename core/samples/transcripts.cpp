@@ -23,13 +23,11 @@ auto namingOneOf(const FileList& files) {
 
 /// Each line is a text. In the lists of Kaldi and LibriSpeech, its first word names a file.
 Rows rowsOfLines(const Path& path, const FileList& files, const Progress& progress) {
-    const TextFile lines(path, [](std::string_view& rest) { return !trimmed(takeLine(rest)).empty(); }, progress);
+    const TextFile lines = TextFile::ofLines(path, progress);
     const auto namesFile = namingOneOf(files);
     Rows plain, keyed;
     for (size_t i = 0; i < lines.size(); ++i) {
-        const std::string record = lines[i];
-        std::string_view rest = record;
-        const std::string& line = plain.texts.emplace_back(trimmed(takeLine(rest)));
+        const std::string& line = plain.texts.emplace_back(trimmed(lines.line(i)));
         const size_t end = std::min(line.find_first_of(" \t|,;"), line.size());
         keyed.keys.push_back(line.substr(0, end));
         keyed.texts.push_back(trimmed(line.substr(std::min(end + 1, line.size()))));

@@ -22,6 +22,10 @@ svg { width: 100% } svg text { font-size: 11px; fill: currentColor } svg line { 
 polyline { fill: none; stroke-width: 1.5 } .first { color: var(--first) } .second { color: var(--second) }
 polyline, circle { stroke: currentColor } circle { fill: currentColor }
 .samples td, .samples th { text-align: left; vertical-align: top } img { display: block; max-width: 160px; min-width: 80px }
+.overlay { position: relative; width: fit-content; overflow: hidden } .overlay img { max-width: 320px; min-width: 200px }
+.overlay div { position: absolute; box-sizing: border-box; border: 2px solid var(--first); font: 11px/1.2 system-ui, sans-serif }
+.overlay span { position: absolute; padding: 0 2px; white-space: nowrap; color: white; background: #000a }
+.overlay .changed { border: 2px dashed #ff8c1a }
 pre { white-space: pre-wrap } small { opacity: 0.7 }
 </style>
 )";

@@ -39,8 +39,8 @@ int64_t labelOf(float label) { return std::abs(label) < 1e6F ? std::llround(labe
 
 /// Appends a box, unless its score is too low or a coordinate is not finite. `coords` holds a centre and a size if
 /// `isCentred`, and two corners otherwise.
-void addIfConfident(std::vector<Box>& boxes, Row coords, bool isCentred, float score, int64_t label) {
-    if (!(score >= kLeastBoxScore) || !std::isfinite(coords[0] + coords[1] + coords[2] + coords[3])) return;
+void addIfConfident(std::vector<Box>& boxes, float least, Row coords, bool isCentred, float score, int64_t label) {
+    if (!(score >= least) || !std::isfinite(coords[0] + coords[1] + coords[2] + coords[3])) return;
     boxes.push_back(isCentred ? Box{coords[0] - coords[2] / 2, coords[1] - coords[3] / 2, coords[0] + coords[2] / 2,
                                     coords[1] + coords[3] / 2, score, label}
                               : Box{coords[0], coords[1], coords[2], coords[3], score, label});
@@ -57,14 +57,14 @@ struct YoloRow {
 };
 
 BoxLayout yoloLayout(size_t output, YoloRow rowLayout, bool isTransposed, const std::string& name) {
-    const auto read = [=](const std::vector<Tensor>& outputs) {
+    const auto read = [=](const std::vector<Tensor>& outputs, float least) {
         std::vector<Box> boxes;
         if (outputs[output].rank() != 3) return boxes;
         const Rows rows(isTransposed ? transpose(outputs[output], {0, 2, 1}) : outputs[output], rowLayout.width);
         for (size_t i = 0; i < rows.size(); ++i) {
             const Row scores = rows[i].subspan(rowLayout.firstClass(), rowLayout.classes());
             const auto best = std::ranges::max_element(scores);
-            addIfConfident(boxes, rows[i], true, *best * (rowLayout.hasObjectness ? rows[i][4] : 1),
+            addIfConfident(boxes, least, rows[i], true, *best * (rowLayout.hasObjectness ? rows[i][4] : 1),
                            best - scores.begin());
         }
         return boxes;
@@ -74,7 +74,7 @@ BoxLayout yoloLayout(size_t output, YoloRow rowLayout, bool isTransposed, const 
                   rowLayout.hasObjectness ? "YOLOv5's: centre, size, objectness and " : "YOLOv8's: centre, size and ",
                   countText(rowLayout.classes(), "class score"),
                   rowLayout.coefficients > 0 ? ", before the coefficients of masks, which are not judged" : ""),
-        output, true, read};
+        output, true, read, rowLayout.classes()};
 }
 
 /// Returns the number of prototype masks of a YOLO segmentation model: the channels of the only other output, if that
@@ -123,16 +123,16 @@ std::optional<BoxLayout> jointLayout(const Evidence& evidence, size_t output) {
     const auto isFinal = [](Row row) { return areProbabilities(row.subspan(4, 1)) && isWhole(row[5]); };
     const BoxForm stated = statedForm(evidence);
     const bool isCentred = stated == BoxForm::Centres;
-    const auto isBox = [&](Row row) { return row[4] < kLeastBoxScore || isCentred || hasOrderedCorners(row); };
+    const auto isBox = [&](Row row) { return row[4] < kUsualBoxThreshold || isCentred || hasOrderedCorners(row); };
     if (!isYolo(stated) && value.dim(-1) == 6 && (value.rank() == 3 || value.dim(0) != 1 || evidence.isAsked) &&
         Rows(value, 6).all(isFinal) && Rows(value, 6).all(isBox)) {
         return BoxLayout{
             formatted("'{}' is taken as rows of {}, score and class", name, isCentred ? "centre, size" : "corners"),
-            output, false, [output, isCentred](const std::vector<Tensor>& outputs) {
+            output, false, [output, isCentred](const std::vector<Tensor>& outputs, float least) {
                 std::vector<Box> boxes;
                 const Rows rows(outputs[output], 6);
                 for (size_t i = 0; i < rows.size(); ++i)
-                    addIfConfident(boxes, rows[i], isCentred, rows[i][4], labelOf(rows[i][5]));
+                    addIfConfident(boxes, least, rows[i], isCentred, rows[i][4], labelOf(rows[i][5]));
                 return boxes;
             }};
     }
@@ -160,7 +160,7 @@ std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t boxO
     size_t empty = 0;
     for (size_t i = 0; i < first.size(); ++i) empty += std::ranges::max(first[i]) == first[i].back() ? 1 : 0;
     const bool lastIsNoObject = areLogits && width > 1 && 2 * empty > first.size();
-    const auto read = [=](const std::vector<Tensor>& outputs) {
+    const auto read = [=](const std::vector<Tensor>& outputs, float least) {
         std::vector<Box> boxes;
         const Rows coordinates(outputs[boxOutput], 4);
         const Rows rows(outputs[scores], width);
@@ -172,7 +172,7 @@ std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t boxO
                 !areLogits
                     ? *best
                     : 1 / (lastIsNoObject ? std::accumulate(rows[i].begin(), rows[i].end(), 0.0F, odds) : odds(1, 0));
-            addIfConfident(boxes, coordinates[i], isCentred, score, best - rows[i].data());
+            addIfConfident(boxes, least, coordinates[i], isCentred, score, best - rows[i].data());
         }
         return boxes;
     };
@@ -182,20 +182,25 @@ std::optional<BoxLayout> classScoresLayout(const Evidence& evidence, size_t boxO
                                : areLogits    ? "logits"
                                : sumToOne     ? "probabilities whose first is the background"
                                               : "scores"),
-                     boxOutput, !areLogits, read};
+                     boxOutput,
+                     !areLogits,
+                     read,
+                     width - (sumToOne || lastIsNoObject ? 1 : 0),
+                     sumToOne ? 1 : 0};
 }
 
 /// Returns the layout of torchvision and TensorFlow: one output of corners, one with a score for each box, and
 /// optionally one with each box's class.
 BoxLayout listLayout(const Evidence& evidence, size_t boxOutput, size_t scores, std::optional<size_t> labels) {
     const bool isCentred = statedForm(evidence) == BoxForm::Centres;
-    const auto read = [=](const std::vector<Tensor>& outputs) {
+    const auto read = [=](const std::vector<Tensor>& outputs, float least) {
         std::vector<Box> boxes;
         const Rows coordinates(outputs[boxOutput], 4);
         const Rows confidences(outputs[scores], 1);
         const Rows classes(outputs[labels.value_or(scores)], 1);
         for (size_t i = 0; i < std::min({coordinates.size(), confidences.size(), classes.size()}); ++i)
-            addIfConfident(boxes, coordinates[i], isCentred, confidences[i][0], labels ? labelOf(classes[i][0]) : 0);
+            addIfConfident(boxes, least, coordinates[i], isCentred, confidences[i][0],
+                           labels ? labelOf(classes[i][0]) : 0);
         return boxes;
     };
     return {formatted("'{}' is taken as {}, with the scores in '{}{}'", evidence.nameOf(boxOutput),
@@ -231,7 +236,7 @@ std::optional<BoxLayout> separateLayout(const Evidence& evidence, size_t boxOutp
     if (!scores) return std::nullopt;
     BoxLayout layout = listLayout(evidence, boxOutput, *scores, labels);
     const auto isOrdered = [](const Box& box) { return box.right >= box.left && box.bottom >= box.top; };
-    if (!std::ranges::all_of(layout.read(evidence.first.expected), isOrdered)) return std::nullopt;
+    if (!std::ranges::all_of(layout.read(evidence.first.expected, kUsualBoxThreshold), isOrdered)) return std::nullopt;
     return layout;
 }
 
@@ -246,6 +251,21 @@ bool hasOtherLevels(const Evidence& evidence, size_t boxOutput) {
 }
 
 }  // namespace
+
+bool mayGiveBoxes(const Model& model) {
+    const auto mayBePicture = [&](TensorId id) {
+        const Shape sizes = model[id].type.sizes();
+        return !model[id].type.dims || sizes.size() == 4 || (sizes.size() == 3 && std::ranges::count(sizes, 3) > 0);
+    };
+    const auto mayHoldBoxes = [&](TensorId id) {
+        const Shape sizes = model[id].type.sizes();
+        return !model[id].type.dims || sizes.size() == 3 ||
+               (sizes.size() == 2 && (sizes[1] < 0 || sizes[1] == 4 || sizes[1] == 6));
+    };
+    return Corrections::of(model).boxes != BoxForm::Auto ||
+           (!Roles(model).sequence() && std::ranges::any_of(model.inputs(), mayBePicture) &&
+            std::ranges::any_of(model.outputs(), mayHoldBoxes));
+}
 
 std::optional<BoxLayout> findBoxLayout(const Evidence& evidence) {
     const bool seesPictures = std::ranges::any_of(evidence.first.feed, [](const Tensor& input) {

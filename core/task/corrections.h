@@ -24,10 +24,13 @@ constexpr std::array<std::string_view, 11> kRoleNames{"other",          "tokens"
                                                       "logits-to-keep", "logits",     "present"};
 
 /// How a detector gives its boxes. The two YOLO forms have centres, sizes and scores in one output, and only the first
-/// has an objectness. In the other two, the coordinates are an output of their own, or are followed by one score and a
-/// class.
-enum class BoxForm : uint8_t { Auto, Yolov5, Yolov8, Corners, Centres };
-constexpr std::array<std::string_view, 5> kBoxFormNames{"auto", "yolov5", "yolov8", "corners", "centres"};
+/// has an objectness. In the others, the coordinates are an output of their own, or are followed by one score and a
+/// class. CornersYx has each corner's y first, as TensorFlow does.
+enum class BoxForm : uint8_t { Auto, Yolov5, Yolov8, Corners, Centres, CornersYx };
+constexpr std::array<std::string_view, 6> kBoxFormNames{"auto", "yolov5", "yolov8", "corners", "centres", "corners-yx"};
+
+/// The least score of a box that counts, unless the user states another.
+constexpr double kUsualBoxThreshold = 0.25;
 
 struct Corrections {
     /// Those that are attached to the model; empty ones if there are none.
@@ -36,6 +39,7 @@ struct Corrections {
     std::map<std::string, Role> roles;  // by the name of an input or an output
     std::vector<std::string> classNames;
     BoxForm boxes = BoxForm::Auto;
+    double boxThreshold = kUsualBoxThreshold;
     bool isPartOfPair = false;  // whether the model was opened as the encoder or the decoder of a folder with both
 };
 

@@ -15,6 +15,12 @@ bool Evidence::isProducedBy(size_t output, std::initializer_list<std::string_vie
     return maker != nullptr && maker->isAny(ops);
 }
 
+std::vector<Tensor> rowOf(std::vector<Tensor> values, int64_t row, int64_t rows) {
+    for (Tensor& value : values)
+        if (rows > 1 && value.rank() > 0 && value.dim(0) == rows) value = narrow(value, 0, row, 1);
+    return values;
+}
+
 Tensor channelsFirst(const Tensor& value) {
     if (value.size() == 0 || value.rank() < 3 || value.rank() > 4) return {};
     Tensor floats = value.to(DType::Float32);

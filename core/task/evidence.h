@@ -38,6 +38,9 @@ struct Evidence {
     bool isProducedBy(size_t output, std::initializer_list<std::string_view> ops) const;
 };
 
+/// Slices one row out of each tensor whose first axis has length `rows`. Other tensors are returned whole.
+std::vector<Tensor> rowOf(std::vector<Tensor> values, int64_t row, int64_t rows);
+
 /// Converts an image-like output to float32 [samples, channels, height, width]. The output may have its channels first
 /// or last, which is guessed from its shape, or have no channel axis. Returns an invalid tensor if it is empty, or not
 /// of rank 3 or 4.

@@ -60,6 +60,12 @@ SideConfig withDefaults(const SideConfig& file, const ProcessorType& type) {
         if (!value.is_null() && !isIgnored) values[key] = value;
     }
     values.update(Json::parse(type.fixed));
+    if (type.resizing == Resizing::Detr) {  // older files give the two edges as `size` and `max_size`
+        if (values["size"].is_number())
+            values["size"] = {{"shortest_edge", values["size"]},
+                              {"longest_edge", values.value("max_size", Json(1333))}};
+        values.erase("max_size");
+    }
     return SideConfig(values);
 }
 
@@ -121,6 +127,14 @@ void readGeometry(const SideConfig& config, Resizing resizing, Preprocessing& st
     const bool crops = config.get("/do_center_crop", false);
     if (!config.get("/do_resize", true)) {
         if (crops) unsupported("\"do_center_crop\" without \"do_resize\" is not supported");
+        return;
+    }
+    if (resizing == Resizing::Detr && config.has("/size/longest_edge")) {
+        steps.fit = Fit::ShorterSide;
+        steps.height = config.get<int64_t>("/size/shortest_edge", 0);
+        steps.width = config.get<int64_t>("/size/longest_edge", 0);
+        require(steps.height > 0 && steps.height <= steps.width,
+                "\"shortest_edge\" must be from 1 to \"longest_edge\"");
         return;
     }
     Size size = sizeOf(config, "/size", !config.get("/default_to_square", true));

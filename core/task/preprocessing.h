@@ -10,12 +10,14 @@
 namespace ql {
 
 struct Preprocessing {
-    enum class Fit : uint8_t { Stretch, Crop, Letterbox, StretchCrop };
+    enum class Fit : uint8_t { Stretch, Crop, Letterbox, StretchCrop, ShorterSide };
     enum class Filter : uint8_t { Bilinear, Bicubic };
     enum class Channels : uint8_t { Auto, Rgb, Bgr, Grey };
     enum class Order : uint8_t { Auto, Nchw, Nhwc };
 
     int64_t width = 0, height = 0;  // 0 for the model's size, or if that is dynamic, each picture's own
+    /// ShorterSide keeps a picture's proportions, as DETR does. Its shorter side gets the smaller of `width` and
+    /// `height`, unless its longer side would then exceed the larger of them.
     Fit fit = Fit::Stretch;
     double cropShare = 1;  // the fraction of the resized picture's shorter side that the crop keeps
     int64_t pad = 114;     // the grey level of a letterbox's bars, from 0 to 255
@@ -41,7 +43,7 @@ struct Preprocessing {
     bool operator==(const Preprocessing&) const = default;
 };
 
-constexpr std::array<std::string_view, 4> kFitNames{"stretch", "crop", "letterbox", "stretch-crop"};
+constexpr std::array<std::string_view, 5> kFitNames{"stretch", "crop", "letterbox", "stretch-crop", "shorter-side"};
 constexpr std::array<std::string_view, 2> kFilterNames{"bilinear", "bicubic"};
 constexpr std::array<std::string_view, 4> kChannelsNames{"auto", "rgb", "bgr", "grey"};
 constexpr std::array<std::string_view, 3> kOrderNames{"auto", "nchw", "nhwc"};

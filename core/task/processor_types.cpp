@@ -16,6 +16,9 @@ constexpr std::string_view kBicubicCrop =
     R"({"size": 224, "default_to_square": false, "do_center_crop": true, "crop_size": 224, "resample": 3})";
 constexpr std::string_view kBilinearCrop =
     R"({"size": 256, "default_to_square": false, "do_center_crop": true, "crop_size": 224})";
+constexpr std::string_view kDetrSize = R"({"size": {"shortest_edge": 800, "longest_edge": 1333}})";
+// The DETRs pad to the largest picture of a batch, which changes nothing when all pictures have one size.
+constexpr std::string_view kNeverPads = R"({"do_center_crop": false, "do_pad": false})";
 constexpr std::string_view kNeverCrops = R"({"do_center_crop": false})";
 
 constexpr auto kTypes = std::to_array<ProcessorType>({
@@ -24,9 +27,12 @@ constexpr auto kTypes = std::to_array<ProcessorType>({
     {"Blip", "blip blip-2 instructblip", Clip, R"({"size": 384, "resample": 3})"},
     {"ChineseCLIP", "chinese_clip", Clip, kBicubicCrop},
     {"CLIP", "clip aimv2 aimv2_vision_model altclip git groupvit metaclip_2 mlcd", Clip, kBicubicCrop},
+    {"ConditionalDetr", "conditional_detr dab-detr", ImageNet, kDetrSize, kNeverPads, Resizing::Detr},
     {"ConvNext", "convnext convnextv2 cvt regnet resnet", Half,
      R"({"size": 384, "default_to_square": false, "crop_pct": 0.875, "resample": 3})", "{}", Resizing::ConvNext},
+    {"DeformableDetr", "deformable_detr", ImageNet, kDetrSize, kNeverPads, Resizing::Detr},
     {"DeiT", "deit", Half, R"({"size": 256, "do_center_crop": true, "crop_size": 224, "resample": 3})"},
+    {"Detr", "detr table-transformer", ImageNet, kDetrSize, kNeverPads, Resizing::Detr},
     {"DINOv3ViT", "dinov3_vit", ImageNet, R"({"size": 224})"},
     {"DPT", "dpt depth_anything", Half, R"({"size": 384, "resample": 3})"},
     {"Gemma3", "gemma3", Half, R"({"size": 224})", kNeverCrops},
@@ -45,9 +51,8 @@ constexpr auto kTypes = std::to_array<ProcessorType>({
          "crop_pct": 0.9})",
      "{}", Resizing::PoolFormer},
     {"Pvt", "pvt pvt_v2", ImageNet, R"({"size": 224, "resample": 3})"},
-    // RT-DETR pads to the largest picture of a batch, which changes nothing when all pictures have one size.
     {"RTDetr", "rt_detr", ImageNet, R"({"size": [640, 640], "default_to_square": false, "do_normalize": false})",
-     R"({"do_center_crop": false, "do_pad": false})"},
+     kNeverPads},
     {"Sam2", "sam2 edgetam", ImageNet, R"({"size": 1024})"},
     {"Sam3", "sam3", Half, R"({"size": 1008})"},
     {"Segformer", "segformer upernet", ImageNet, R"({"size": 512})", kNeverCrops},

@@ -10,7 +10,7 @@ namespace ql {
 /// of the keys that it omits, so they are recorded here.
 struct ProcessorType {
     /// How a size that is given as `shortest_edge` becomes the size before the crop.
-    enum class Resizing : uint8_t { Plain, ConvNext, Levit, PoolFormer };
+    enum class Resizing : uint8_t { Plain, ConvNext, Levit, PoolFormer, Detr };
     /// The default of `image_mean` and `image_std`.
     enum class Statistics : uint8_t { Half, ImageNet, Clip };
 

@@ -50,7 +50,9 @@ void StatedSteps::applyTo(Preparation& preparation, const Path& model, Medium me
     Preparation found;
     if (!preprocessor.empty()) {
         found = followPreprocessor(preprocessor, medium, progress);
-        preparation = {.text = preparation.text};
+        preparation.preprocessing.reset();
+        preparation.sound.reset();
+        preparation.provenance.reset();
     } else if (!preparation.preprocessing && preset.empty() && statesPictures(*this)) {
         found = followPreprocessorOf(model, Medium::Pictures, progress);
     } else if (!preparation.sound && statesSound) {

@@ -81,6 +81,7 @@ struct Task : Preparation {
     BoxForm boxes = BoxForm::Auto;
     Measure measure = Measure::Auto;
     Path userMetric;  // a code reference; if it is set, that metric leads, and `measure` follows
+    double boxThreshold = kUsualBoxThreshold;
 
     bool operator==(const Task&) const = default;
 };

@@ -60,7 +60,7 @@ public:
 
     double scoreOf(const std::vector<Answer>& answers, const Progress& progress) override {
         Json numbers = Json::array();
-        for (const Answer& answer : answers) numbers.push_back(*answer.kept);
+        for (const Answer& answer : answers) numbers.push_back(*static_cast<const int64_t*>(answer.kept.get()));
         return figureIn(call({{"do", "score"}, {"kept", numbers}}, {}, progress));
     }
 

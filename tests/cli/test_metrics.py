@@ -138,6 +138,13 @@ def test_boxes(layout, tmp_path):
     report = verified(tmp_path, detections(layout, wanted), detections(layout, got), "--batch", 2)
     assert layout in report["metrics_method"]
     assert (report["metrics"]["boxes"]["reference"], report["metrics"]["boxes"]["value"]) == (100, pytest.approx(40))
+    assert (report["metrics"]["invented"]["reference"], report["metrics"]["invented"]["value"]) == (
+        0,
+        pytest.approx(50),
+    )
+    assert report["metrics"]["box_f1"]["value"] == pytest.approx(100 * 4 / 9)
+    surer = verified(tmp_path, detections(layout, wanted), detections(layout, got), "--box-threshold", 0.75)
+    assert (surer["metrics"]["boxes"]["value"], surer["metrics"]["invented"]["value"]) == (pytest.approx(50), 0)
 
 
 def test_a_segmenters_prototypes_are_no_classes(tmp_path):
@@ -147,7 +154,7 @@ def test_a_segmenters_prototypes_are_no_classes(tmp_path):
         "output1": RNG.normal(size=(4, 32, 16, 16)),
     }
     report = verified(tmp_path, outputs, outputs)
-    assert list(report["metrics"]) == ["boxes"] and "3 class scores" in report["metrics_method"]
+    assert list(report["metrics"]) == ["box_f1", "boxes", "invented"] and "3 class scores" in report["metrics_method"]
 
 
 @pytest.mark.parametrize("is_decoded", [False, True])

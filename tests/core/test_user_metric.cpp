@@ -18,7 +18,8 @@ public:
 
     double scoreOf(const std::vector<Answer>& answers, const Progress& /*progress*/) override {
         double sum = 0;
-        for (const Answer& answer : answers) sum += std::bit_cast<double>(*answer.kept);
+        for (const Answer& answer : answers)
+            sum += std::bit_cast<double>(*static_cast<const int64_t*>(answer.kept.get()));
         return sum / static_cast<double>(answers.size());
     }
 };

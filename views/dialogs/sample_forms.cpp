@@ -118,7 +118,8 @@ private:
     }
 
     QComboBox* preset_ = choiceOf({"0 to 1", "ImageNet", "YOLO", "−1 to 1", "0 to 255"});
-    QComboBox* fit_ = choiceOf({"stretch", "crop the centre", "letterbox", "stretch, then crop"});
+    QComboBox* fit_ =
+        choiceOf({"stretch", "crop the centre", "letterbox", "stretch, then crop", "by the shorter side"});
     QComboBox* filter_ = choiceOf({"bilinear", "bicubic"});
     QComboBox* channels_ = choiceOf({"as the model has", "RGB", "BGR", "grey"});
     QComboBox* order_ = choiceOf({"as the model has", "NCHW", "NHWC"});

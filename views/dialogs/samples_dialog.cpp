@@ -36,6 +36,7 @@ SamplesDialog::SamplesDialog(const Snapshot& snapshot, SampleKind kind, SampleOp
     : QDialog(parent),
       model_(snapshot.open->reader()),
       parts_(snapshot.open->parts),
+      outcome_(snapshot.outcome),
       options_(std::move(options)),
       cap_(countBox(options_.maxSamples, 100'000'000, "all")),
       list_(new SampleList("preview", SampleList::Shows::Input)),
@@ -160,6 +161,11 @@ void SamplesDialog::preview() {
     });
 }
 
+bool SamplesDialog::drawsRecipe(const Samples& samples) const {
+    return samples.kind == SampleKind::Pictures && outcome_ && outcome_->plan.changesAnything() &&
+           !outcome_->plan.isPending;
+}
+
 Evaluation SamplesDialog::evaluate(const Samples& samples, const Preparation& settings, const Progress& progress) {
     if (!session_) session_.emplace(*model_, Engine{.streamsWeights = true});
     const RunModel run = [&](const Feed& feed) { return session_->run(feed, {}, progress); };
@@ -171,15 +177,17 @@ Evaluation SamplesDialog::evaluate(const Samples& samples, const Preparation& se
     for (size_t index = 0; index < samples.count; ++index) {
         const Feed feed = samples.read(index);
         const std::vector<Tensor> outputs = run(feed);
-        evaluator.add(index, feed, outputs, outputs);
+        if (drawsRecipe(samples) && !quantized_) quantized_.emplace(outcome_->plan.model, Engine());
+        evaluator.add(index, feed, outputs, quantized_ ? quantized_->run(feed, {}, progress) : outputs);
     }
     return evaluator.result();
 }
 
 void SamplesDialog::answer(const Samples& samples, const Preparation& settings) {
     jobs_.start(Lane::Run, {}, [this, samples, settings](const Jobs::Context& job) {
-        job.post([this, answered = evaluate(samples, settings, {job.progress.cancelled}).worst] {
-            if (!answered.empty()) list_->present(answered);
+        job.post([this, hasRecipe = drawsRecipe(samples),
+                  answered = evaluate(samples, settings, {job.progress.cancelled}).worst] {
+            if (!answered.empty()) list_->present(answered, hasRecipe);
         });
     });
 }

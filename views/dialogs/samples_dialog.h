@@ -31,10 +31,12 @@ private:
     void answer(const Samples& samples, const Preparation& settings);
     /// Runs on the jobs' thread.
     Evaluation evaluate(const Samples& samples, const Preparation& settings, const Progress& progress);
+    bool drawsRecipe(const Samples& samples) const;
     void refuse(const QString& message);
 
     ModelPtr model_;  // that takes the samples
     std::optional<ModelPair> parts_;
+    std::shared_ptr<const Outcome> outcome_;  // of the recipe; may be null
     SampleOptions options_;
     QString pickedUp_;
     SampleForm* form_ = nullptr;
@@ -42,7 +44,7 @@ private:
     SampleList* list_;
     QLabel *caption_, *notes_;
     QPushButton* accept_;
-    std::optional<Session> session_;  // on the jobs' thread only
+    std::optional<Session> session_, quantized_;  // on the jobs' thread only
     Jobs jobs_{Jobs::Cores::One};
 };
 

@@ -106,7 +106,7 @@ void TunePanel::formGoal(int index) {
     const bool isSize = static_cast<Goal::Kind>(index) == Goal::Kind::Size;
     cost_->setEnabled(!isSize);
     const bool isDrop = static_cast<Goal::Kind>(index) == Goal::Kind::Drop;
-    const GoalForm& form = isDrop && hasUserMetric_ ? kUserGoal : kGoals[index];
+    const GoalForm& form = isDrop && leading_ == kUserGoal.title ? kUserGoal : kGoals[index];
     limit_->setDecimals(form.decimals);
     limit_->setRange(index >= static_cast<int>(Goal::Kind::Divergence) ? std::pow(10, -form.decimals) : 0,
                      form.greatest);
@@ -132,14 +132,15 @@ void TunePanel::start() {
 
 void TunePanel::refresh(Change change) {
     if (!change.snapshot) return;
-    const bool hasUserMetric = !snapshot().recipe.task.userMetric.empty();
-    if ((std::exchange(hasUserMetric_, hasUserMetric) != hasUserMetric || change.model) && snapshot().open) {
+    QString leading = snapshot().taskMetric.empty() ? "" : "The " + qt(snapshot().taskMetric) + " drops at most";
+    if (!snapshot().recipe.task.userMetric.empty()) leading = kUserGoal.title;
+    if ((std::exchange(leading_, leading) != leading || change.model) && snapshot().open) {
         constexpr int kDrop = static_cast<int>(Goal::Kind::Drop);
         const Goal::Kind usual = Roles(snapshot().model()).logits ? Goal::Kind::Divergence : Goal::Kind::Sqnr;
-        goal_->setItemText(kDrop, (hasUserMetric ? kUserGoal : kGoals[kDrop]).title);
+        goal_->setItemText(kDrop, leading.isEmpty() ? kGoals[kDrop].title : leading);
         const bool wasDrop = goal_->currentIndex() == kDrop;
-        goal_->setCurrentIndex(hasUserMetric ? kDrop : static_cast<int>(usual));
-        if (wasDrop && hasUserMetric) formGoal(kDrop);
+        goal_->setCurrentIndex(leading.isEmpty() ? static_cast<int>(usual) : kDrop);
+        if (wasDrop && !leading.isEmpty()) formGoal(kDrop);
     }
     const Tuning* tuning = snapshot().tuning.get();
     start_->setEnabled(snapshot().canMeasure());

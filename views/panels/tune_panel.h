@@ -35,7 +35,7 @@ private:
     QToolButton* start_;
     QLabel* result_;
     Plot* frontier_;
-    bool hasUserMetric_ = false;
+    QString leading_;  // the title of the goal for the user's metric or a detector's; empty without either
     bool hasChosenPrecisions_ = false;  // else they follow the goal
 };
 

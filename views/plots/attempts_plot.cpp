@@ -48,7 +48,7 @@ AttemptsPlot::AttemptsPlot(const Snapshot& snapshot, Cost cost, const Naming& na
     content.x = axisOf(cost);
     content.y = isOfTokens ? Plot::Axis{"KL, less is better", true, Range{figures.low / 2, figures.high * 2}}
                            : Plot::Axis{"output SQNR, dB"};
-    if (byUserMetric) content.y = {"your metric"};
+    if (byUserMetric) content.y = {qt(history.metricTitle())};
     content.title = qt("Attempts on " + fileNameOf(snapshot.recipe.data.model));
     content.describe = [held = snapshot.history, places = attempts, naming](int series, int point) {
         const Attempt& each = held->attempts[places[series][point]];

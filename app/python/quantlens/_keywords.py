@@ -65,6 +65,7 @@ class Running(TypedDict, total=False):
 class Judging(TypedDict, total=False):
     metric: Metric
     boxes: str
+    box_threshold: float
 
 
 class Testing(Judging, total=False):

@@ -25,7 +25,7 @@ Json scoreJson(const Score& score) {
                                       {"perplexity", score.divergence.perplexity()},
                                       {"reference_perplexity", score.divergence.referencePerplexity()}})
         if (figure) json[key] = numberJson(*figure);
-    if (score.custom) json["custom"] = jsonOf(*score.custom);
+    if (score.custom) json[score.custom->name] = jsonOf(*score.custom);
     if (const SoundDistance& sound = score.sound; sound.clips > 0)
         json["sound"] = {{"spectrum_sqnr", numberJson(sound.spectrumSqnr())},
                          {"log_mel_distance", numberJson(sound.distance())},

@@ -122,6 +122,21 @@ void preventMatMulNBits(Draft& draft, NodeId layer) {
     }
 }
 
+/// Marks the tensors that are computed from an input with an open size. ONNX Runtime can work out the shape of any
+/// other, by folding constants, even where ONNX's own inference cannot.
+IdVector<TensorId, bool> tensorsFromOpenInputs(const Model& model) {
+    IdVector<TensorId, bool> isOpen(model.values.size());
+    for (const TensorId id : model.inputs())
+        isOpen[id] = !model[id].type.dims || std::ranges::count(model[id].type.sizes(), -1) > 0;
+    for (const GraphId graph : liveGraphs(model))
+        for (const TensorId id : model[graph].inputs) isOpen[id] = isOpen[id] || graph != kMainGraph;
+    for (const NodeId id : liveNodes(model))
+        if (std::ranges::any_of(readsOf(model, id), [&](TensorId input) { return isOpen[input]; }))
+            for (const TensorId output : model[id].outputs)
+                if (output.valid()) isOpen[output] = true;
+    return isOpen;
+}
+
 void addBarrier(Draft& draft, NodeId id, size_t slot, std::string_view suffix) {
     Model& model = draft.model;
     const TensorId input = model[id].input(slot);
@@ -135,13 +150,15 @@ void addBarrier(Draft& draft, NodeId id, size_t slot, std::string_view suffix) {
 
 void keepBiasesFromGemm(Draft& draft) {
     Model& model = draft.model;
+    const IdVector<TensorId, bool> isOpen = tensorsFromOpenInputs(model);
     for (const NodeId id : liveNodes(model)) {
         if (!model[id].is("Add") || !hasIntegerWeights(draft.precisionOf(id)) || isWeightOnly(draft.precisionOf(id)))
             continue;
         const NodeId head = draft.groups.head[draft.groups.head.has(id) ? id : model[id].origin];
         if (!model[head].is("MatMul") || std::ranges::count(model[id].inputs, model[head].output()) == 0) continue;
         const ValueType& type = model[model[head].input(0)].type;
-        if (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0) model[id].op = "Sum";
+        if (type.rank() <= 2 || std::ranges::count(type.sizes(), -1) == 0 || !isOpen[model[head].input(0)])
+            model[id].op = "Sum";
     }
 }
 

@@ -190,6 +190,11 @@ void readPercentile(double& percentile, const Json& value) {
     percentile = value.get<double>();
 }
 
+void readThreshold(double& threshold, const Json& value) {
+    require(value.is_number() && value > 0 && value < 1, "it must be a number between 0 and 1");
+    threshold = value.get<double>();
+}
+
 Described precisionField() {
     Described made = choice("precision", kAt<&Recipe::base>, kPrecisionNames, "precision");
     made.set = [](Recipe& recipe, const Json& value) { recipe.setBase(Format::parse(value.get<std::string>())); };
@@ -306,10 +311,12 @@ std::vector<RecipeField> taskFields() {
                 "A text file with the name of each class on a line (default: id2label in the model's config.json)",
                 Group::Samples),
         choice("boxes", kAt<&Recipe::task, &Task::boxes>, kBoxFormNames, "form of boxes")
-            .withOption(
-                "--boxes",
-                "How a detector gives its boxes: auto (default: from the outputs), yolov5, yolov8, corners or centres",
-                Group::Judging),
+            .withOption("--boxes",
+                        "How a detector gives its boxes: auto (default: from the outputs), yolov5, yolov8, corners, "
+                        "centres or corners-yx",
+                        Group::Judging),
+        field("box_threshold", Type::Number, kAt<&Recipe::task, &Task::boxThreshold>, std::identity(), readThreshold)
+            .withOption("--box-threshold", "The least score of a box that counts (default 0.25)", Group::Judging),
         measureField().withOption("--metric",
                                   "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, "
                                   "psnr, boxes, mel, wer, or your own function as FILE.py:NAME",
