@@ -48,6 +48,7 @@ void Document::open(const QString& path, const QString& samples, const QString& 
                                                                           const Progress& progress) {
         return openFile(file, now, known, progress);
     };
+    if (!asked.python.isEmpty()) project_.python = nativePath(asked.python).string();
     load(path, false, read, [=, this](const Opened& opened) {
         SampleOptions options =
             samples.isEmpty() ? opened.recipe.sampleOptions() : opened.recipe.optionsFor(absolutePath(samples));

@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
     parser.setApplicationDescription("Inspect, calibrate and quantize ONNX models.");
     parser.addHelpOption();
     parser.addVersionOption();
-    parser.addPositionalArgument("FILE", "A model (.onnx), a recipe (.json) or a capture (.h5).", "[FILE]");
+    parser.addPositionalArgument("FILE", "A model (.onnx) or its folder, a recipe (.json) or a capture (.h5).",
+                                 "[FILE]");
     parser.addOptions(
         {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, random[:N], or FILE.py:NAME.",
           "D"},

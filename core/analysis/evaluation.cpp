@@ -4,6 +4,7 @@
 
 #include "core/analysis/what_if.h"
 #include "core/samples/overlap.h"
+#include "core/samples/stream.h"
 #include "core/task/side_files.h"
 #include "kernels/movement.h"
 
@@ -20,12 +21,13 @@ struct MetricOption {
 };
 
 /// The metrics, in the order in which they are tried. The first that fits the model's outputs is used.
-constexpr std::array<MetricOption, 8> kMetrics{
+constexpr std::array<MetricOption, 9> kMetrics{
     {{Measure::Words, ctcMetric, "an encoder and a decoder in one folder, or a CTC model with its vocab.json"},
      {Measure::Tokens, tokenMetric, "logits of [batch, tokens, classes]"},
      {Measure::Boxes, boxMetric, "decoded boxes in one of the layouts of YOLO, SSD, DETR or torchvision"},
      {Measure::Sound, soundMetric, "an output of clips"},
      {Measure::Classes, classMetric, "class scores of [samples, classes]"},
+     {Measure::Decisions, decisionMetric, "an output of one probability for each sample"},
      {Measure::Masks, maskMetric, "an output of [samples, classes, height, width]"},
      {Measure::Pictures, psnrMetric, "an output of [samples, channels, height, width]"},
      {Measure::Cosine, cosineMetric, "an output of several floats for each sample"}}};
@@ -95,7 +97,7 @@ void Evaluator::chooseMetric(const Observation& first) {
     for (const auto& [measure, make, needs] : kMetrics) {
         if (metric_ || (isAsked && measure != judging_.measure)) continue;
         metric_ = make({model_, roles, judging_.samples.labelsOf != nullptr, judging_.samples.decode, first, outputs,
-                        classNames_, isAsked});
+                        classNames_, isAsked, judging_.samples.stream != nullptr});
         require(metric_ || !isAsked, "the measure {} needs {}, and the model gives none",
                 nameIn(kMeasureNames, measure), needs);
         if (metric_) measure_ = measure;
@@ -107,7 +109,8 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
     Labels labels = judging_.samples.labelsAt(index);
     Observation all{.feed = feed, .expected = expected, .got = got, .annotations = labels.annotations};
     for (size_t i = 0; i < expected.size(); ++i)
-        if (!scorer_.counts(i) || !got[i].valid()) all.expected[i] = all.got[i] = {};
+        if (!scorer_.counts(i) || !got[i].valid() || (judging_.samples.stream && judging_.samples.stream->isState(i)))
+            all.expected[i] = all.got[i] = {};
     if (!std::exchange(hasChosen_, true)) chooseMetric(all);
     const int64_t batchSize = !feed.empty() && feed[0].rank() > 1 ? feed[0].dim(0) : 1;
     if (!metric_) {
@@ -119,10 +122,11 @@ void Evaluator::add(size_t index, const Feed& feed, const std::vector<Tensor>& e
                          (measure_ != Measure::Cosine || judgedOutput.dim(0) == batchSize);
     const int64_t rows = isByRow ? judgedOutput.dim(0) : 1;
     if (measure_ != Measure::Classes) labels.classes.clear();
+    const std::shared_ptr<const Stream>& stream = judging_.samples.stream;
     const bool areIndependent = judging_.samples.hasSampleInEachRow && rows == batchSize;
     areFeedsPooled_ = areFeedsPooled_ || (rows > 1 && !areIndependent);
     for (int64_t row = 0; row < rows; ++row) {
-        if (row == 0 || areIndependent) ++groups_;
+        if (stream ? row == 0 && stream->stepOf(index) == 0 : row == 0 || areIndependent) ++groups_;
         addSample(index, row,
                   {rowOf(feed, row, rows), rowOf(all.expected, row, rows), rowOf(all.got, row, rows),
                    std::ssize(labels.classes) == rows ? std::optional(labels.classes[row]) : std::nullopt, groups_,
@@ -195,6 +199,9 @@ Evaluation Evaluator::result(const Score& score, const Progress& progress) const
     evaluation.areFeedsPooled = areFeedsPooled_;
     if (areFeedsPooled_)
         evaluation.method += "; the rows of a feed may go together, so the intervals count each feed once";
+    if (samples.stream)
+        evaluation.method +=
+            "; each chunk is a sample, each run keeps its own state, and the intervals count each clip once";
     if (skipped_ > 0)
         evaluation.method += formatted("; {} could not be judged, for NaN in FP32 or outputs of other shapes",
                                        countText(skipped_, "sample"));

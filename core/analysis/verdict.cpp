@@ -57,6 +57,7 @@ Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const F
         confirmation.bound = -custom->interval->low;
     if (whatIf.samples().sources && set != "test")
         confirmation.doubt = "they are steps of the same samples that calibration saw";
+    if (whatIf.samples().stream) confirmation.doubt = "the chunks of one clip are not independent";
     if (whatIf.samples().isRandom) confirmation.doubt = "they are random noise";
     if (std::ranges::count(evaluation.findings, "test-overlap", &Finding::kind) > 0)
         confirmation.doubt = "some of them are among the calibration samples";

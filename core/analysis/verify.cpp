@@ -12,6 +12,7 @@
 #include "core/model/operators.h"
 #include "core/model/topology.h"
 #include "core/samples/decoder_steps.h"
+#include "core/samples/stream.h"
 
 namespace ql {
 namespace {
@@ -231,22 +232,21 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
     const std::vector<TensorId> outputs = outputsLike(*source, *model);
     const Scorer scorer(*source, judging.outputs);
     Verification result = describeFiles(*source, *model, runtime, progress);
-    Feed feed;
-    // The function below adapts whatever `feed` currently holds to the export's inputs, and ignores its argument.
-    Samples current = samples;
-    current.read = [&](size_t) { return feed; };
-    const auto feedForExport = samplesFor(model, *source, current).read;
+    const auto adapted = [&](const Feed& feed) { return feedFor(*model, *source, feed); };
 
     Evaluator evaluator(*source, judging);
     UserScorer userScorer(judging.metric, source, samples, judging.isTestSet);
     UserScorer::Answers answers;
     const auto scoreWith = [&](std::string_view stage, size_t runs, Score& score, const auto& runSource,
                                const auto& runExport) {
+        const RunModel runAdapted = [&](const Feed& each) { return runExport(adapted(each)); };
+        std::optional<StreamRun> ownStates;
+        if (samples.stream) ownStates.emplace(samples.stream, runAdapted);
         for (size_t index = 0; index < runs; ++index) {
             progress.report(stage, index, runs);
-            feed = samples.read(index % samples.count);
+            const Feed feed = samples.read(index % samples.count);
             const std::vector<Tensor> expected = runSource(feed);
-            const std::vector<Tensor> got = runExport(feedForExport(0));
+            const std::vector<Tensor> got = ownStates ? ownStates->answersAt(index % samples.count) : runAdapted(feed);
             if (index >= samples.count) continue;  // the extra runs are only for timing
             scorer.add(score, index, feed, expected, got, samples.labelsAt(index));
             if (&score != &result.deployed) continue;
@@ -270,8 +270,8 @@ Verification verify(const ModelPtr& source, const Path& exported, const Judging&
         result.sourceMilliseconds = before.medianMilliseconds();
         result.milliseconds = after->medianMilliseconds();
     }
-    feed = samples.read(0);
-    timeLayers(*source, feed, *model, feedForExport(0), runtime, engine, progress, result);
+    const Feed first = samples.read(0);
+    timeLayers(*source, first, *model, adapted(first), runtime, engine, progress, result);
     if (judging.metric) userScorer.finish(answers, true, result.deployed, progress);
     result.evaluation = evaluator.result(result.deployed, progress);
     Session before(*source, engine);

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/samples/stream.h"
+
 namespace ql {
 
 Feeds firstFeeds(size_t count) {
@@ -59,6 +61,9 @@ std::vector<Tensor> WhatIf::run(Session& session, size_t index, const Feed& feed
 Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options, const Progress& progress) {
     const Scorer scorer(*source_, plan.recipe.outputs);
     Session session(plan.model, engine_);
+    std::optional<StreamRun> ownStates;
+    if (samples_.stream)
+        ownStates.emplace(samples_.stream, [&](const Feed& feed) { return session.run(feed, {}, progress); });
     Score score;
     UserScorer::Answers answers;
     for (const size_t index : feeds) {
@@ -66,7 +71,8 @@ Score WhatIf::score(const Plan& plan, const Feeds& feeds, const Options& options
         const Feed feed = feedAt(index);
         concerning(samples_.describe(index), [&] {
             const std::vector<Tensor> expected = run(baseline_, index, feed, false, progress);
-            const std::vector<Tensor> got = run(session, index, feed, options.remembers, progress);
+            const std::vector<Tensor> got =
+                ownStates ? ownStates->answersAt(index) : run(session, index, feed, options.remembers, progress);
             scorer.add(score, index, feed, expected, got, samples_.labelsAt(index));
             if (metric_ && userScorer_) userScorer_->add(answers, index, feed, expected, got, progress);
             if (options.observe) options.observe(index, feed, expected, got);

@@ -40,6 +40,7 @@ std::unique_ptr<Metric> maskMetric(const Evidence& evidence);
 std::unique_ptr<Metric> psnrMetric(const Evidence& evidence);
 std::unique_ptr<Metric> soundMetric(const Evidence& evidence);
 std::unique_ptr<Metric> boxMetric(const Evidence& evidence);
+std::unique_ptr<Metric> decisionMetric(const Evidence& evidence);
 std::unique_ptr<Metric> ctcMetric(const Evidence& evidence);
 
 /// The word error rate of the texts that `textOf` makes of the first output. `origin` tells the user where they come

@@ -67,7 +67,7 @@ Project counterpartOf(const Project& project, const Recipe& other, const Progres
     if (!sharesFeeds || second.model != project.model) second.run = nullptr;
     const Samples own = project.calibrationSamples();
     if (sharesFeeds) {
-        second.samples = std::make_shared<const Samples>(samplesFor(second.model, *project.model, own));
+        second.samples = std::make_shared<const Samples>(samplesFor(second.model, project.model, own));
         return second;
     }
     SampleOptions options = project.recipe.sampleOptions();

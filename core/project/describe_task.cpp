@@ -1,6 +1,7 @@
 #include "core/project/project.h"
 #include "core/samples/picture_input.h"
 #include "core/samples/picture_samples.h"
+#include "core/samples/stream.h"
 #include "core/task/chat_template.h"
 #include "core/task/preprocessor.h"
 #include "core/task/side_files.h"
@@ -26,6 +27,7 @@ public:
         if (kind == SampleKind::Pictures) attempt("preprocessing", "--preset", [&] { describePictures(); });
         if (kind == SampleKind::Sound) attempt("sound", "--sample-rate", [&] { describeSound(); });
         if (kind == SampleKind::Text) attempt("text", "--tokenizer", [&] { describeText(); });
+        if (project_.samples && project_.samples->stream) describeStream();
         if (project_.parts) describeParts(kind);
         describeRoles();
         const std::string& outputs = project_.recipe.outputs;
@@ -97,6 +99,18 @@ private:
         const std::vector<TaskSetting> steps = settingsOf(chosen.sound.value_or(SoundSettings()));
         addSteps(steps, steps,
                  chosen.sound ? chosen.provenance : Provenance::of(steps, Origin::Inference, "the default"));
+    }
+
+    void describeStream() {
+        const StreamSettings& stream = task_.stream;
+        add("chunk", stream.chunk > 0, stream.chunk > 0 ? std::to_string(stream.chunk) : "as the input has it",
+            "--chunk", "the shape of the model's input");
+        add("chunk context", stream.context > 0, std::to_string(stream.context), "--chunk-context", "the default");
+        for (const auto& [input, output] : project_.samples->stream->feedback) {
+            const std::string& name = model_[model_.inputs()[input]].name;
+            add("state " + name, stream.feedback.contains(name), model_[model_.outputs()[output]].name, "--feed-back",
+                "their names");
+        }
     }
 
     void describeText() {

@@ -9,6 +9,7 @@
 #include "core/samples/random.h"
 #include "core/samples/read_ahead.h"
 #include "core/samples/sound_samples.h"
+#include "core/samples/stream_samples.h"
 #include "core/samples/table_samples.h"
 #include "core/samples/text_samples.h"
 #include "core/samples/transcripts.h"
@@ -46,7 +47,9 @@ Samples findSamples(const ModelPtr& model, const SampleOptions& options, const P
                                             : tableSamples(*model, options, progress);
     };
     Samples samples = kind == SampleKind::Arrays ? named([&] { return feedsOfArrays(model, options, progress); })
-                                                 : batchSamples(*model, named(openRaw), kind, options, progress);
+                      : kind == SampleKind::Sound && takesStream(*model)
+                          ? named([&] { return streamSamples(model, media.sounds, options, progress); })
+                          : batchSamples(*model, named(openRaw), kind, options, progress);
     std::tie(samples.kind, samples.source, samples.labelFile) = std::tie(kind, options.source, options.labels);
     return samples;
 }
@@ -90,24 +93,22 @@ int64_t batchCount(int64_t samples, int64_t batch, bool isFixed, const Progress&
     return samples / batch;
 }
 
-Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples) {
+Feed feedFor(const Model& other, const Model& model, const Feed& feed) {
     const std::vector<TensorId> given = model.inputs();
-    const std::vector<TensorId> wanted = other->inputs();
-    std::vector<size_t> places;
+    const std::vector<TensorId> wanted = other.inputs();
+    Feed fitted;
     for (const TensorId input : wanted) {
-        const auto found = std::ranges::find(given, (*other)[input].name, [&](TensorId id) { return model[id].name; });
+        const auto found = std::ranges::find(given, other[input].name, [&](TensorId id) { return model[id].name; });
         require(found != given.end() || given.size() == wanted.size(), "{}: its input '{}' is not one of {}'s",
-                other->path, (*other)[input].name, model.path);
-        places.push_back(found != given.end() ? found - given.begin() : places.size());
+                other.path, other[input].name, model.path);
+        const Tensor& value = feed[found != given.end() ? found - given.begin() : fitted.size()];
+        fitted.push_back(concerning(other.path, [&] { return fitInput(other, input, value); }));
     }
-    samples.read = [other, wanted, places, read = samples.read](size_t index) {
-        const Feed feed = read(index);
-        Feed fitted;
-        for (const size_t place : places)
-            fitted.push_back(
-                concerning(other->path, [&] { return fitInput(*other, wanted[fitted.size()], feed[place]); }));
-        return fitted;
-    };
+    return fitted;
+}
+
+Samples samplesFor(const ModelPtr& other, const ModelPtr& model, Samples samples) {
+    samples.read = [other, model, read = samples.read](size_t index) { return feedFor(*other, *model, read(index)); };
     return samples;
 }
 
@@ -140,7 +141,7 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
     constexpr size_t kWorthAThread = 1 << 16;
     const bool isLarge =
         std::ranges::any_of(first, [](const Tensor& input) { return input.byteSize() >= kWorthAThread; });
-    if (samples.kind == SampleKind::Pictures || (isLarge && !isHdf5(options.source)))
+    if (samples.kind == SampleKind::Pictures || (isLarge && !isHdf5(options.source) && !samples.stream))
         samples.read = readingAhead(samples.read, samples.count);
     if (options.moreSamples.empty()) return samples;
     SampleOptions more = options;
@@ -171,6 +172,7 @@ Samples Samples::only(std::vector<size_t> feeds) const {
         if (function)
             function = [kept, all = function](size_t index, auto... more) { return all((*kept)[index], more...); };
     };
+    some.stream = nullptr;  // the feeds are no longer consecutive
     if (!some.numberOf) some.numberOf = std::identity();
     renumber(some.numberOf);
     renumber(some.extrasOf);

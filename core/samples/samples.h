@@ -47,6 +47,9 @@ struct Samples {
     /// If the feeds are steps of a decoder, these are the encoder's samples that they come from. Else it is null.
     std::shared_ptr<const Samples> sources;
 
+    /// Set if the feeds are the consecutive steps of a model with a memory. A run then keeps states of its own.
+    std::shared_ptr<const struct Stream> stream;
+
     size_t numberAt(size_t index) const { return numberOf ? numberOf(index) : index; }
     /// Returns all that is known about a feed's samples: their classes, and their annotations.
     Labels labelsAt(size_t index) const;
@@ -76,9 +79,10 @@ Samples openSamples(const ModelPtr& model, const SampleOptions& options, const P
 /// an incomplete last batch is dropped with a warning.
 int64_t batchCount(int64_t samples, int64_t batch, bool isFixed, const Progress& progress);
 
-/// Adapts samples that were opened for `model` to the inputs of `other`. Inputs are matched by name, or else by
-/// position.
-Samples samplesFor(const ModelPtr& other, const Model& model, Samples samples);
+/// Adapts a feed of `model` to the inputs of `other`. Inputs are matched by name, or else by position.
+Feed feedFor(const Model& other, const Model& model, const Feed& feed);
+/// Does the same for each feed of the samples.
+Samples samplesFor(const ModelPtr& other, const ModelPtr& model, Samples samples);
 
 /// The smallest number of feeds from which a quarter can be held out of calibration and used for scoring.
 constexpr size_t kEnoughToHoldOut = 16;

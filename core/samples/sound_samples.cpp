@@ -26,10 +26,7 @@ SoundInput soundInputOf(const Model& model, const SoundSettings& given) {
     given.check();
     const std::vector<TensorId> inputs = model.inputs();
     SoundInput made{.settings = given, .mask = Roles(model).find(Role::Mask)};
-    require(inputs.size() == (made.mask ? 2 : 1),
-            "clips can feed a model of one input, and perhaps an attention mask, but this has {}; save a .npz with one "
-            "array for each",
-            inputs.size());
+    require(!inputs.empty() && inputs.size() == (made.mask ? 2 : 1), "the model has no input for sound");
     made.values = made.mask == 0 ? 1 : 0;
     const Value& input = model[inputs[made.values]];
     const auto refuse = [&](const std::string& why) {
@@ -97,7 +94,8 @@ Feed feedOf(const SoundInput& input, std::vector<std::vector<float>> clips) {
     return feed;
 }
 
-/// Draws a clip's log-mel spectrogram for display, with low frequencies at the bottom and quiet parts dark.
+}  // namespace
+
 SampleView spectrogramOf(std::vector<float> clip, SoundSettings settings) {
     constexpr int64_t kWidth = 200;
     const double seconds = static_cast<double>(clip.size()) / static_cast<double>(settings.rate);
@@ -115,8 +113,6 @@ SampleView spectrogramOf(std::vector<float> clip, SoundSettings settings) {
     }
     return {formatted("{:.1f} s", seconds), picture};
 }
-
-}  // namespace
 
 RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
                         const Progress& progress) {

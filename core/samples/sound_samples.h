@@ -9,4 +9,7 @@ namespace ql {
 RawSamples soundSamples(const Model& model, const FileList& files, const SampleOptions& options,
                         const Progress& progress);
 
+/// Draws a clip's log-mel spectrogram for display, with low frequencies at the bottom and quiet parts dark.
+SampleView spectrogramOf(std::vector<float> clip, SoundSettings settings);
+
 }  // namespace ql

@@ -29,6 +29,7 @@ struct Evidence {
     const std::vector<std::string>& classNames;
     /// Whether the user asked for this metric. If so, hints from output names and plausibility checks are waived.
     bool isAsked;
+    bool isOfStream = false;  // whether the samples are the chunks of clips
 
     const Tensor& value(size_t output) const { return first.expected[output]; }
     std::string nameOf(size_t output) const { return model[model.outputs()[output]].name; }

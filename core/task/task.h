@@ -62,6 +62,16 @@ struct Provenance {
     std::map<std::string, std::string> values;  // by the setting's name
 };
 
+/// How a model with a memory, such as a voice activity detector, runs over a clip in chunks.
+struct StreamSettings {
+    int64_t chunk = 0;    // the new audio samples of each step; 0 to take it from the model's input
+    int64_t context = 0;  // how many samples from before the chunk go in front of it
+    /// For each state input, the output that feeds it in the next step, where their names do not tell.
+    std::map<std::string, std::string> feedback;
+
+    bool operator==(const StreamSettings&) const = default;
+};
+
 /// How raw samples become inputs.
 struct Preparation {
     std::optional<Preprocessing>
@@ -70,6 +80,7 @@ struct Preparation {
     TextSettings text;
     std::optional<Provenance> provenance;
     std::string language;  // that a speech model is told to hear, such as `en`; if empty, it detects each clip's
+    StreamSettings stream;
 
     bool operator==(const Preparation&) const = default;
 };

@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 QUERIES, NAMES = 40, ["N/A", "cat", "N/A", "dog", "traffic light"]
+PREPROCESSOR = {"image_processor_type": "DetrImageProcessor", "size": {"shortest_edge": 32, "longest_edge": 53}}
 SIZES = [(60, 40), (33, 71), (48, 48), (200, 37), (57, 50), (32, 45)] * 3
 
 
@@ -44,8 +45,7 @@ def detr(folder, size=("height", "width"), in_pixels=False):
 
 @pytest.fixture
 def model(tmp_path):
-    config = {"image_processor_type": "DetrImageProcessor", "size": {"shortest_edge": 32, "longest_edge": 53}}
-    (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(PREPROCESSOR))
     return detr(tmp_path)
 
 

@@ -10,11 +10,14 @@ import textwrap
 from pathlib import Path
 
 import decoders
+import feeding
 import graphs
 import judge
 import numpy as np
 import onnx
+import pairs
 import pytest
+import test_detectors
 import test_tokenizers
 
 ROOT = Path(os.environ["QUANTLENS_SOURCE"])
@@ -95,6 +98,32 @@ def decoder_files(folder):
     (folder / "wiki.txt").write_text(" ".join(test_tokenizers.texts(0, test_tokenizers.COMMON)))
 
 
+def task_files(folder):
+    decoder_files(folder)
+    (folder / "smollm2/chat_template.jinja").write_text("{% for turn in messages %}{{ turn.content }} {% endfor %}")
+    words = " ".join(test_tokenizers.texts(0, test_tokenizers.COMMON)).split()
+    turns = (
+        [("user", " ".join(words[k : k + 9])), ("assistant", " ".join(words[k + 9 : k + 30]))]
+        for k in range(0, 200, 25)
+    )
+    chats = ({"messages": [{"role": role, "content": text} for role, text in each]} for each in turns)
+    (folder / "chats.jsonl").write_text("".join(json.dumps(each) + "\n" for each in chats))
+    pairs.write(folder, hears=True).rename(folder / "whisper")
+    (folder / "clips.tsv").write_text("file\ttext\n" + "".join(f"{k}.wav\tw20 w21\n" for k in range(12)))
+
+    g = graphs.Graph(np.random.default_rng(0))
+    heard = g.op("Add", g.dense(g.declare("input", [1, "samples"]), 576, 32), g.declare("state", [1, 32]))
+    g.output(g.op("Sigmoid", g.dense(g.output(g.op("Tanh", heard, out="stateN"), [1, 32]), 32, 1)), [1, 1])
+    onnx.save(decoders.model_of(g), folder / "vad.onnx")
+
+    (folder / "detr").mkdir()
+    model = test_detectors.detr(folder / "detr")
+    (folder / "detr/preprocessor_config.json").write_text(json.dumps(test_detectors.PREPROCESSOR))
+    pictures = (folder / "detr/pictures").rename(folder / "pictures")
+    found = test_detectors.results_of(model, feeding.feeds(model, pictures)[0])
+    (folder / "coco.json").write_text(json.dumps(test_detectors.coco_of(found)))
+
+
 def home_folders(folder):
     for name in (".local/share/bash-completion/completions", ".config/fish/completions"):
         (folder / name).mkdir(parents=True)
@@ -103,6 +132,7 @@ def home_folders(folder):
 STAND_INS = {
     **dict.fromkeys(("accuracy", "samples", "qnn", "tutorial-text"), text_files),
     **dict.fromkeys(("language-models", "tutorial-language-model"), decoder_files),
+    "tasks": task_files,
     "install": home_folders,
     "python": lambda folder: shutil.copytree(judge.SAMPLE, folder, dirs_exist_ok=True),
 }

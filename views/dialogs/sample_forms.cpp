@@ -7,7 +7,10 @@
 #include <QLineEdit>
 #include <QSpinBox>
 
+#include "core/quant/recipe/recipe_fields.h"
 #include "core/samples/folders.h"
+#include "core/samples/stream_samples.h"
+#include "core/support/csv.h"
 #include "core/support/numbers.h"
 #include "views/controls.h"
 #include "views/strings.h"
@@ -155,6 +158,38 @@ private:
     QCheckBox* normalizes_ = new QCheckBox("&Normalise each clip");
 };
 
+/// For the clips of a model with a memory.
+class StreamForm : public SampleForm {
+public:
+    explicit StreamForm(const Preparation& given)
+        : rate_(countBox(given.sound.value_or(SoundSettings()).rate, 384'000)),
+          chunk_(countBox(given.stream.chunk, 1 << 24, "the model's")),
+          context_(countBox(given.stream.context, 1 << 24, "none")) {
+        std::vector<std::string> pairs;
+        for (const auto& [input, output] : given.stream.feedback) pairs.push_back(formatted("{}={}", output, input));
+        feedback_ = fieldOf("feedBack", joinText(pairs), "found by their names");
+        feedback_->setToolTip("OUTPUT=INPUT for each state, with commas");
+        rate_->setSuffix(" Hz");
+        chunk_->setObjectName("chunk");
+        addField("Sample &rate", rate_);
+        addField("New samples a &step", chunk_);
+        addField("&Earlier samples", context_);
+        addField("&Feed back", feedback_);
+    }
+
+    void writeTo(SampleOptions& options) const override {
+        Recipe parsed;
+        for (const std::string& pair : splitAtCommas(wordsOf(feedback_)))
+            fieldWithOption("--feed-back")->setFromOption(parsed, {trimmed(pair)});
+        options.preparation.sound = SoundSettings{.rate = rate_->value()};
+        options.preparation.stream = {chunk_->value(), context_->value(), parsed.task.stream.feedback};
+    }
+
+private:
+    QSpinBox *rate_, *chunk_, *context_;
+    QLineEdit* feedback_ = nullptr;
+};
+
 /// For lines of text, a table of text, or a table of numbers.
 class TextForm : public SampleForm {
 public:
@@ -211,7 +246,8 @@ public:
 
 SampleForm::SampleForm() : form(new QFormLayout(this)) { form->setContentsMargins({}); }
 
-SampleForm* SampleForm::of(SampleKind kind, const SampleOptions& options) {
+SampleForm* SampleForm::of(const Model& model, SampleKind kind, const SampleOptions& options) {
+    if (kind == SampleKind::Sound && takesStream(model)) return new StreamForm(options.preparation);
     if (kind == SampleKind::Pictures)
         return new PictureForm(options.preparation.preprocessing.value_or(Preprocessing{.scalingIsOpen = true}));
     if (kind == SampleKind::Sound) return new SoundForm(options.preparation.sound.value_or(SoundSettings()));

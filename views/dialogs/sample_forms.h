@@ -13,7 +13,7 @@ class SampleForm : public QWidget {
     Q_OBJECT
 
 public:
-    static SampleForm* of(SampleKind kind, const SampleOptions& options);
+    static SampleForm* of(const Model& model, SampleKind kind, const SampleOptions& options);
 
     /// Refuses a field that holds no number.
     virtual void writeTo(SampleOptions& options) const = 0;

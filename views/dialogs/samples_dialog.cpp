@@ -9,6 +9,7 @@
 
 #include "core/analysis/pair_evaluation.h"
 #include "core/samples/npz.h"
+#include "core/samples/stream.h"
 #include "core/task/preprocessor.h"
 #include "views/controls.h"
 #include "views/dialogs/sample_forms.h"
@@ -45,7 +46,7 @@ SamplesDialog::SamplesDialog(const Snapshot& snapshot, SampleKind kind, SampleOp
     setObjectName("preprocessing");
     setWindowTitle("Samples from " + QFileInfo(qt(options_.source)).fileName());
     followPreprocessor(kind);
-    form_ = SampleForm::of(kind, options_);
+    form_ = SampleForm::of(*model_, kind, options_);
     form_->addField("Use at m&ost", cap_);
     cap_->setObjectName("cap");
     cap_->setToolTip("So many samples are drawn evenly, and across the classes");
@@ -148,6 +149,7 @@ void SamplesDialog::preview() {
             return job.post([=, this] { adopt(samples, notes.value(0)); });
         std::vector<AnsweredSample> shown;
         for (size_t index = 0; samples.show && index < samples.count; ++index) {
+            if (samples.stream && samples.stream->stepOf(index) > 0) continue;
             const auto [name, exhibit] = samples.show(index, 0);
             shown.push_back({name, exhibit});
         }
@@ -156,7 +158,7 @@ void SamplesDialog::preview() {
             caption_->setText(caption);
             notes_->setText((QStringList(pickedUp_) + notes).join(' ').trimmed());
             accept_->setEnabled(!samples.isGuessed());
-            answer(samples, few.preparation);
+            if (!samples.stream) answer(samples, few.preparation);
         });
     });
 }

@@ -26,7 +26,7 @@ AccuracyPanel::AccuracyPanel()
     measure_->setObjectName("measure");
     measure_->setToolTip("What to judge by");
     measure_->addItems({"By the outputs", "Top-1 and top-5", "KL and perplexity", "Cosine", "Mask IoU", "PSNR", "Boxes",
-                        "Log-mel distance", "Word error rate"});
+                        "Log-mel distance", "Word error rate", "Decisions"});
     summary_->setObjectName("accuracySummary");
     table_->setHint("Run and quantize some nodes. For figures that calibration has not seen, choose a test set.");
     worst_->setToolTip("The samples that suffer most");

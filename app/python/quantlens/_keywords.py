@@ -32,6 +32,9 @@ class Reading(TypedDict, total=False):
     sample_rate: int
     features: str
     language: str
+    chunk: int
+    chunk_context: int
+    feed_back: Pairs
     preset: str
     size: str | tuple[int, int]
     fit: str

@@ -275,6 +275,32 @@ Described measureField() {
     return made;
 }
 
+/// The file has an object from each input to its output, and the command line a list of OUTPUT=INPUT.
+void addFeedback(std::map<std::string, std::string>& feedback, const Json& given) {
+    if (given.is_object()) return void(given.get_to(feedback));
+    for (const auto& text : given.get<std::vector<std::string>>()) {
+        const size_t equals = text.find('=');
+        require(equals != std::string::npos, "'{}' is not of the form OUTPUT=INPUT", text);
+        feedback[text.substr(equals + 1)] = text.substr(0, equals);
+    }
+}
+
+std::vector<RecipeField> streamFields() {
+    return {
+        count("chunk", kAt<&Recipe::task, &Task::stream, &StreamSettings::chunk>)
+            .withOption("--chunk", "A streaming model: the new audio samples of each step (default: by its input)",
+                        Group::Samples),
+        count("chunk_context", kAt<&Recipe::task, &Task::stream, &StreamSettings::context>)
+            .withOption("--chunk-context",
+                        "A streaming model: the earlier audio samples that go in front of each chunk", Group::Samples),
+        field("feed_back", Type::List, kAt<&Recipe::task, &Task::stream, &StreamSettings::feedback>, std::identity(),
+              addFeedback)
+            .withOption("--feed-back",
+                        "A streaming model: OUTPUT=INPUT for a state whose names do not tell; repeatable",
+                        Group::Samples),
+    };
+}
+
 std::vector<RecipeField> taskFields() {
     return {
         object("preprocessing", kAt<&Recipe::task, &Task::preprocessing>, readPreprocessing),
@@ -319,7 +345,7 @@ std::vector<RecipeField> taskFields() {
             .withOption("--box-threshold", "The least score of a box that counts (default 0.25)", Group::Judging),
         measureField().withOption("--metric",
                                   "What to judge by: auto (default: from the outputs), top1, perplexity, cosine, iou, "
-                                  "psnr, boxes, mel, wer, or your own function as FILE.py:NAME",
+                                  "psnr, boxes, mel, wer, decisions, or your own function as FILE.py:NAME",
                                   Group::Judging),
         file("metric", kAt<&Recipe::task, &Task::userMetric>),
         plain("outputs", Type::Word, kAt<&Recipe::outputs>)
@@ -421,7 +447,7 @@ std::vector<RecipeField> editFields() {
 const std::vector<RecipeField>& recipeFields() {
     static const std::vector<RecipeField> kFields = [] {
         std::vector<RecipeField> all;
-        for (const auto part : {dataFields, taskFields, precisionFields, quantizingFields, editFields})
+        for (const auto part : {dataFields, taskFields, streamFields, precisionFields, quantizingFields, editFields})
             std::ranges::move(part(), std::back_inserter(all));
         return all;
     }();
