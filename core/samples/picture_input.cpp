@@ -230,12 +230,12 @@ Tensor PictureInput::fit(std::string_view file) const {
     return bytes;
 }
 
-Placement PictureInput::placementOf(std::string_view file) const {
+PicturePlace PictureInput::placementOf(std::string_view file) const {
     const Tensor picture = decodePicture(file);
     const auto spanOf = [](const AxisFit& along, int64_t pixels) {
         const auto wanted = static_cast<double>(along.wanted);
-        return Placement::Span{pixels, static_cast<double>(along.padding() - along.cropped) / wanted,
-                               static_cast<double>(along.resized) / wanted};
+        return PicturePlace::Span{pixels, static_cast<double>(along.padding() - along.cropped) / wanted,
+                                  static_cast<double>(along.resized) / wanted};
     };
     const std::array<AxisFit, 2> fits = fitsOf(picture, steps_);
     return {spanOf(fits[1], picture.dim(1)), spanOf(fits[0], picture.dim(0))};

@@ -6,7 +6,7 @@
 namespace ql {
 
 /// Where a picture lies in the model's input, after it has been resized, and cropped or padded.
-struct Placement {
+struct PicturePlace {
     struct Span {
         /// Converts a fraction of the picture's side to a fraction of the input's.
         double place(double fraction) const { return start + fraction * length; }
@@ -37,7 +37,7 @@ public:
     /// Returns the feed for a batch of results of normalize(). A `pixel_mask` gets ones, since nothing is padded.
     Feed feedOf(const Tensor& pictures) const;
     /// Decodes the bytes of a picture file, to tell where fit() puts it.
-    Placement placementOf(std::string_view file) const;
+    PicturePlace placementOf(std::string_view file) const;
     /// Converts a result of fit() to 8-bit RGB, for display.
     Tensor toDisplayRgb(const Tensor& fitted) const;
 

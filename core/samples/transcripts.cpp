@@ -68,6 +68,7 @@ Rows rowsOfTable(const Path& path, const std::string& column, const FileList& fi
                 }))
                 keys = each;
     const size_t texts = column.empty() ? textColumnOf(table, titles, keys) : table.column(column);
+    if (keys == texts) keys.reset();  // such as spoken digits, in files that are named by numbers
     table.refuseNested(texts);
     Rows rows;
     for (size_t index = 0; index < table.size(); ++index) {

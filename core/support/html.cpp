@@ -26,6 +26,7 @@ polyline, circle { stroke: currentColor } circle { fill: currentColor }
 .overlay div { position: absolute; box-sizing: border-box; border: 2px solid var(--first); font: 11px/1.2 system-ui, sans-serif }
 .overlay span { position: absolute; padding: 0 2px; white-space: nowrap; color: white; background: #000a }
 .overlay .changed { border: 2px dashed #ff8c1a }
+.samples td { min-width: 7em }
 pre { white-space: pre-wrap } small { opacity: 0.7 }
 </style>
 )";

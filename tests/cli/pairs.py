@@ -95,6 +95,7 @@ def write(folder, hears):
         rules |= {"lang_to_id": {"<|en|>": ENGLISH, "<|de|>": GERMAN}, "task_to_id": {"transcribe": TRANSCRIBE}}
         rules |= {"no_timestamps_token_id": NO_TIMES, "forced_decoder_ids": [[1, None], [2, TRANSCRIBE]]}
         rules["suppress_tokens"] = SUPPRESSED
+        (model / "preprocessor_config.json").write_text('{"feature_extractor_type": "WhisperFeatureExtractor"}')
         (folder / "clips").mkdir()
         for k in range(12):
             tone = np.sin(np.arange(8000) ** 1.2 * (0.01 + k / 50))
