@@ -13,7 +13,7 @@ using html::escaped;
 
 std::string pictureHtml(const SampleView& exhibit) {
     if (!exhibit.picture.valid()) return {};
-    const std::string picture = formatted(R"(<img alt="" src="{}">)", pictureAddress(exhibit.picture));
+    std::string picture = formatted(R"(<img alt="" src="{}">)", pictureAddress(exhibit.picture));
     if (!exhibit.liesOnSample) return picture;
     std::string boxes;
     for (const ShownBox& box : exhibit.boxes | std::views::reverse)  // the likeliest goes on top

@@ -101,22 +101,22 @@ RunModel ortRunnerFor(const Model& model, const Path& file) {
             outputs = namesOf(model, model.outputs())](const Feed& feed) { return session.run(inputs, feed, outputs); };
 }
 
-void checkGeneration(const ModelPair& models, const GenerateOptions& options) {
-    const Model& source = *models.decoder;
-    require(!models.encoder || Roles(*models.encoder).find(Role::Tokens),
+void checkGeneration(const ModelPair& source, const GenerateOptions& options) {
+    const Model& decoder = *source.decoder;
+    require(!source.encoder || Roles(*source.encoder).find(Role::Tokens),
             "the encoder takes no text, so there is no prompt; `evaluate` and `verify` show what it writes for each "
             "sample");
     constexpr int64_t kMostTokens = 4096;
     require(options.tokens > 0 && options.tokens <= kMostTokens, "the number of tokens must be from 1 to {}",
             kMostTokens);
-    const Roles roles(source);
-    const std::vector<TensorId> inputs = source.inputs();
+    const Roles roles(decoder);
+    const std::vector<TensorId> inputs = decoder.inputs();
     require(roles.logits && roles.find(Role::Tokens),
             "generating needs a language model, which takes tokens and gives logits of [batch, tokens, vocabulary]");
     for (size_t i = 0; i < inputs.size(); ++i) {
-        const Value& input = source[inputs[i]];
+        const Value& input = decoder[inputs[i]];
         const Shape sizes = input.type.sizes();
-        if (models.encoder && input.name.starts_with("encoder_")) continue;
+        if (source.encoder && input.name.starts_with("encoder_")) continue;
         require(roles.inputs[i] != Role::Other && roles.inputs[i] != Role::Embeddings,
                 "input '{}' cannot be made from a prompt", input.name);
         const bool isFixed = roles.inputs[i] == Role::Past ? !isFixedState(input) && sizes[sizes.size() - 2] >= 0
@@ -125,26 +125,26 @@ void checkGeneration(const ModelPair& models, const GenerateOptions& options) {
         require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,
                 input.type.describe());
     }
-    const Shape prompt = TextCodec(models, options).prompt();
+    const Shape prompt = TextCodec(source, options).prompt();
     require(!prompt.empty(), "the prompt has no tokens");
     require(roles.vocabulary == 0 || std::ranges::max(prompt) < roles.vocabulary,
             "the prompt has a token that the model has not, so the tokenizer is another model's");
-    const int64_t context = contextLengthOf(source);
+    const int64_t context = contextLengthOf(decoder);
     require(context == 0 || std::ssize(prompt) + options.tokens - 1 <= context,
             "the prompt and {} more do not fit the model's {}", countText(options.tokens, "token"), context);
 }
 
-Generation generate(const ModelPair& models, const PairRunner& reference, const PairRunner& quantized,
+Generation generate(const ModelPair& source, const PairRunner& reference, const PairRunner& quantized,
                     const GenerateOptions& options, const std::function<void(const Generation&)>& partial,
                     const Progress& progress) {
-    checkGeneration(models, options);
-    const Model& source = *models.decoder;
-    const Roles roles(source);
-    const TextCodec codec(models, options);
+    checkGeneration(source, options);
+    const Model& decoder = *source.decoder;
+    const Roles roles(decoder);
+    const TextCodec codec(source, options);
     const auto startOf = [&](const PairRunner& run) {
         return DecodingState(
-            source, roles, run.decoder, codec.opening(),
-            models.encoder ? linksOf(models, run.encoder, feedOf(*models.encoder, codec.prompt())) : Feed());
+            decoder, roles, run.decoder, codec.opening(),
+            source.encoder ? linksOf(source, run.encoder, feedOf(*source.encoder, codec.prompt())) : Feed());
     };
     Generation result{codec.promptText(), codec.prompt()};
     DecodingState referenceState = startOf(reference);

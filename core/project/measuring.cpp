@@ -41,8 +41,7 @@ std::shared_ptr<UserMetric> Project::leadingMetric(const std::shared_ptr<const S
                                                    const Progress& progress) const {
     if (!recipe.task.userMetric.empty()) return userMetric(progress);
     const Measure measure = recipe.task.measure;
-    if (!set || parts || !(measure == Measure::Boxes || (measure == Measure::Auto && mayGiveBoxes(*model))))
-        return nullptr;
+    if (!set || parts || (measure == Measure::Auto ? !mayGiveBoxes(*model) : measure != Measure::Boxes)) return nullptr;
     std::erase_if(*taskMetrics_, [](const TaskMetric& known) { return known.set.expired(); });
     for (const TaskMetric& known : *taskMetrics_)
         if (known.set.lock() == set && known.model.lock() == model && known.outputs == recipe.outputs &&

@@ -1,6 +1,9 @@
 #include "core/samples/box_labels.h"
 
+#include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/samples/label_sheet.h"
 #include "core/samples/labels.h"

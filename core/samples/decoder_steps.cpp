@@ -30,7 +30,8 @@ private:
         std::vector<Feed> steps;
         size_t seen = 0, stride = 1;
         const Seq2Seq::Text text = loop_.write(run_.decoder, links, [&](const DecodingState& state) {
-            if (feedsOfEach() == 1 || seen++ == 0 || (seen - 2) % stride != 0) return;
+            const size_t step = seen++;  // step 0 has no cache yet
+            if (feedsOfEach() == 1 || step == 0 || (step - 1) % stride != 0) return;
             steps.push_back(state.nextFeed());
             if (steps.size() < 4 * kStepsWithCache) return;
             for (size_t i = 1; 2 * i < steps.size(); ++i) steps[i] = steps[2 * i];

@@ -23,8 +23,9 @@ std::vector<Tensor> StreamRun::advance() {
 Feed StreamRun::feedAt(size_t index) {
     const size_t start = index - stream_->stepOf(index);
     if (next_ <= start || next_ > index) std::tie(next_, states_) = std::pair(start, States());
-    if (auto nearest = checkpoints_.upper_bound(index); nearest != checkpoints_.begin() && (--nearest)->first > next_)
-        std::tie(next_, states_) = *nearest;
+    if (const auto later = checkpoints_.upper_bound(index);
+        later != checkpoints_.begin() && std::prev(later)->first > next_)
+        std::tie(next_, states_) = *std::prev(later);
     while (next_ < index) advance();
     return nextFeed();
 }

@@ -166,6 +166,7 @@ public:
           chunk_(countBox(given.stream.chunk, 1 << 24, "the model's")),
           context_(countBox(given.stream.context, 1 << 24, "none")) {
         std::vector<std::string> pairs;
+        pairs.reserve(given.stream.feedback.size());
         for (const auto& [input, output] : given.stream.feedback) pairs.push_back(formatted("{}={}", output, input));
         feedback_ = fieldOf("feedBack", joinText(pairs), "found by their names");
         feedback_->setToolTip("OUTPUT=INPUT for each state, with commas");
