@@ -23,9 +23,16 @@ Preprocessing reconcileWithSideFile(const Model& model, Preprocessing given, con
         return given;  // explicit settings are how a user gets past a file that cannot be followed
     }
     if (!own) return given;
-    if (PictureInput(model, given).steps().width == 0) {
+    // The two sizes of a resize by the shorter side mean nothing to a crop or a letterbox, which then lack a size.
+    const bool isByShorterSide = own->fit == Preprocessing::Fit::ShorterSide;
+    const bool needsOwnSize = given.crops() || given.fit == Preprocessing::Fit::Letterbox;
+    if (PictureInput(model, given).steps().width == 0 && !(isByShorterSide && needsOwnSize)) {
         std::tie(given.width, given.height) = std::tie(own->width, own->height);
-        if (own->fit == Preprocessing::Fit::ShorterSide) given.fit = own->fit;  // its two sizes mean nothing otherwise
+        if (isByShorterSide && std::exchange(given.fit, own->fit) != own->fit)
+            progress.warn(
+                formatted("no size is given, so pictures are resized by their shorter side, as {} says; "
+                          "--size stretches them",
+                          path));
     }
     if (given.withScalingOf(*own) != given)
         progress.warn(formatted("the options or the recipe scale the pictures otherwise than {}, which says: {}", path,

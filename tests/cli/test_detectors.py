@@ -186,3 +186,9 @@ def test_a_matmul_whose_shape_only_onnx_runtime_works_out_runs_in_integers(tmp_p
     cli("export", model, "--data", data, "--precision", "int8", "-o", tmp_path / "int8.onnx")
     nodes = cli("verify", model, tmp_path / "int8.onnx", "--data", data)["nodes"]
     assert [node["integer"] for node in nodes if node["op"] == "MatMul"] == [True]
+
+
+def test_a_stated_crop_is_never_replaced_by_the_side_files_resizing(model, tmp_path):
+    words = ["--data", tmp_path / "pictures", "--preset", "unit", "-o", tmp_path / "feeds"]
+    assert "give --size" in cli("feeds", model, *words, "--fit", "letterbox", status=2)["error"]
+    assert any("shorter side" in warning for warning in cli("feeds", model, *words)["warnings"])
