@@ -12,6 +12,7 @@ struct TuneOptions {
     Cost cost = Cost::Time;
     bool mayRaiseRecovery = true;  // whether the search may try a higher level of recovery than the recipe's
     RuntimeChoice runtime;         // the runtime that is timed for Cost::Measured
+    uint64_t otherBytes = 0;       // of the export's other model, if it has two; a goal of size is for both together
     std::optional<Judging> test;   // a test set; it can change the verdict, but never the chosen recipe
 };
 

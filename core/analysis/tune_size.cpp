@@ -63,6 +63,7 @@ public:
     }
 
 private:
+    uint64_t bytesOf(const Plan& plan) const { return exportedBytes(plan.model) + result_.options.otherBytes; }
     bool fits(uint64_t bytes) const { return static_cast<double>(bytes) <= result_.options.goal.limit * 1e6; }
     Rank rankOf(const Trial& trial) const { return result_.options.goal.rankOf(trial.score); }
     bool isBetter(const Trial& a, const Trial& b) const {
@@ -86,7 +87,7 @@ private:
                     costs_.of(plan),
                     macShares(plan, costs_.macs())[static_cast<size_t>(base)],
                     excluded,
-                    exportedBytes(plan.model)};
+                    bytesOf(plan)};
         const auto beats = [&](const Trial& a, const Trial& b) { return a.cost <= b.cost && rankOf(a) >= rankOf(b); };
         trial.inspect(plan);
         if (trial.isUsable()) result_.addToFrontier(trial, beats);
@@ -133,7 +134,7 @@ private:
                 promoted.push_back(layer.node);
             }
             if (promoted.empty()) break;
-            const uint64_t bytes = exportedBytes(planOf(base, higher, promoted).model);
+            const uint64_t bytes = bytesOf(planOf(base, higher, promoted));
             if (fits(bytes)) return runTrial(base, higher, promoted);
             budget = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
         }

@@ -123,6 +123,8 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
     WhatIf& scorer = whatIfToSearch(leadingMetric(samples, progress));
     pinOtherPart(progress);
+    if (parts && options.goal.kind == Goal::Kind::Size)
+        options.otherBytes = exportedBytes(otherPart().planQuietly(progress).model);
     if (options.goal.kind == Goal::Kind::Drop) {
         require(!sourcesOf(samples),
                 "one part is searched at a time, by its own outputs; give --max-kl for the decoder, or --min-sqnr for "

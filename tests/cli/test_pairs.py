@@ -153,3 +153,12 @@ def test_a_ctc_model_is_judged_by_its_words(tmp_path):
     report = cli("evaluate", tmp_path / "model.onnx", *words)
     assert report["transcripts"][0]["reference"] == text
     assert report["metrics"]["wer"]["reference"] == pytest.approx(100 / (len(text.split()) + 1))
+
+
+def test_a_goal_of_size_is_for_both_parts_together(speech, tmp_path):
+    model, clips, _, _ = speech
+    whole = cli("export", model, "--data", clips, "--precision", "w8", "-o", tmp_path / "w8")["bytes"]
+    words = ["--data", clips, "--precision", "w8", "--max-mb", 1.2 * whole / 1e6, "-o", tmp_path / "tuned.json"]
+    cli("tune", model, *words)
+    tuned = cli("export", model, "--data", clips, "--recipe", tmp_path / "tuned.json", "-o", tmp_path / "tuned")
+    assert whole <= tuned["bytes"] <= 1.2 * whole
