@@ -21,6 +21,7 @@ enum class Lane : uint8_t {
     Quantize,
     Values,
     Task,
+    Sizes,
     Save,
     Backup,
     Gpus,

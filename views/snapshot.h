@@ -25,6 +25,7 @@ struct Snapshot {
     std::shared_ptr<const History> history = std::make_shared<const History>();
     Counterpart counterpart;
     bool isRunning = false;
+    std::shared_ptr<const ModelSizes> measuredSizes;  // by the run, or at the input sizes that the user gave
     std::string taskMetric;  // the title of a detector's own measure; empty for other models, or until it is known
 
     std::shared_ptr<const Score> score;
@@ -42,6 +43,9 @@ struct Snapshot {
     std::shared_ptr<const std::map<std::string, RemedyGain>> gains;  // by the finding's sentence; null until asked for
 
     const Model& model() const { return *open->model; }
+    const std::shared_ptr<const ModelSizes>& sizes() const {
+        return measuredSizes ? measuredSizes : open->declaredSizes;
+    }
     const Plan* plan() const { return outcome ? &outcome->plan : nullptr; }
     /// Of an FP32 run: those that ranges may come from.
     const Records* records() const { return run ? run->calibration() : nullptr; }

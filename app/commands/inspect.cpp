@@ -1,5 +1,6 @@
 #include "app/commands/sample_flags.h"
 #include "core/project/reports/reports.h"
+#include "core/project/sizes.h"
 
 namespace ql::cli {
 namespace {
@@ -8,9 +9,10 @@ class Inspect : public Command {
 public:
     Inspect() {
         name = "inspect";
-        help = "Describe a model: inputs, outputs, task, operators, and what runs them";
+        help = "Describe a model: inputs, outputs, task, sizes, operators, and what runs them";
         options = {{"MODEL", &path_, "The ONNX model", true},
-                   {"--nodes", &listsNodes_, "List every node, with the name and the module that --set matches"},
+                   {"--nodes", &listsNodes_,
+                    "List every node: its shapes, parameters and MACs, and the name and the module that --set matches"},
                    {"--recipe", &recipe_, "Describe the task as this recipe says"}};
         samples_.declare(options, false);
         samples_.declareMetric(options);
@@ -22,7 +24,10 @@ public:
         samples_.applyTo(recipe, progress);
         Project project = bench.open(recipe, {}, progress);
         samples_.open(bench, project, progress, true);
-        return reportOf(*project.model, project.describeTask(progress), listsNodes_);
+        const std::vector<TaskSetting> task = project.describeTask(progress);
+        project.run = nullptr;
+        if (project.samples && project.feeding.dims.empty()) survey(project, progress);
+        return reportOf(*project.model, sizesOf(project, progress), task, listsNodes_);
     }
 
 private:

@@ -1,6 +1,7 @@
 #include "app/commands/sample_flags.h"
 
 #include "app/user_code/python_process.h"
+#include "core/model/dimensions.h"
 #include "core/support/numbers.h"
 
 namespace ql::cli {
@@ -21,7 +22,9 @@ void SampleFlags::declare(std::vector<Option>& options, bool needsData) {
              "python3)"},
             {"--samples", &limit_, "Use only the first N feeds"},
             {"--batch", &batch_, "Samples in each feed, where the model leaves that open (default 1)"},
-            {"--dim", &dims_, "NAME=SIZE of a symbolic dimension, for random samples and for target qnn; repeatable"},
+            {"--dim", &dims_,
+             "NAME=SIZE of an open dimension, for shapes, MACs and random samples. An export gets that fixed size; "
+             "repeatable"},
             {"--labels", &given_.files.labels,
              "Each sample's class or transcript, as an array or a text or CSV file (default: a table's column, or the "
              "subfolders); or the pictures' objects, as a COCO file or a folder of YOLO's"},
@@ -59,16 +62,6 @@ void SampleFlags::declareTestSet(std::vector<Option>& options) {
     declareMetric(options);
 }
 
-std::map<std::string, int64_t> SampleFlags::dims() const {
-    std::map<std::string, int64_t> sizes;
-    for (const std::string& dim : dims_) {
-        const size_t equals = dim.rfind('=');
-        require(equals != std::string::npos, "--dim: '{}' is not of the form NAME=SIZE", dim);
-        sizes[dim.substr(0, equals)] = parseCount(dim.substr(equals + 1), "--dim");
-    }
-    return sizes;
-}
-
 Recipe SampleFlags::forChosenPart(Recipe recipe) const {
     if (namesPart()) fieldWithOption("--part")->setFromOption(recipe, fields_.valuesOf("--part"));
     return recipe;
@@ -77,8 +70,7 @@ Recipe SampleFlags::forChosenPart(Recipe recipe) const {
 void SampleFlags::applyTo(Recipe& recipe, const Progress& progress) const {
     fields_.applyTo(recipe);
     given_.applyTo(recipe, progress);
-    if (recipe.targetRules().needsFixedShapes)
-        for (const auto& [name, size] : dims()) recipe.dims[name] = size;
+    for (const auto& [name, size] : parseDimensions(dims_)) recipe.dims[name] = size;
 }
 
 void SampleFlags::open(Workbench& bench, Project& project, const Progress& progress, bool mayGuess) const {
@@ -88,7 +80,7 @@ void SampleFlags::open(Workbench& bench, Project& project, const Progress& progr
     project.python = python_;
     for (const Path& typed : {files().samples, files().moreSamples, files().testSamples}) project.code->allow(typed);
     for (const std::string& typed : fields_.valuesOf("--metric")) project.code->allow(typed);
-    project.feeding = {batch_, limit_, dims()};
+    project.feeding = {batch_, limit_, parseDimensions(dims_)};
     project.preprocessorFile = given_.steps.preprocessor;
     SampleOptions options = project.recipe.sampleOptions();
     options.mayGuess = mayGuess;

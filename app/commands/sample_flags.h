@@ -29,8 +29,6 @@ public:
     const DataFiles& files() const { return given_.files; }
 
 private:
-    std::map<std::string, int64_t> dims() const;
-
     DataOptions given_;
     FieldFlags fields_;
     std::vector<std::string> dims_;

@@ -2,6 +2,7 @@
 #include <QFileInfo>
 #include "app/gui/places.h"
 #include "core/engine/devices.h"
+#include "core/project/sizes.h"
 #include "core/support/code_reference.h"
 
 namespace ql {
@@ -29,7 +30,7 @@ Project Document::project() const {
 
 void Document::outdate(Input input) {
     static const std::map<Input, std::vector<Lane>> kDependants{
-        {Input::Model, {Lane::Samples, Lane::TestSet, Lane::Values, Lane::Task}},
+        {Input::Model, {Lane::Samples, Lane::TestSet, Lane::Values, Lane::Task, Lane::Sizes}},
         {Input::Device, {Lane::Run}},
         {Input::Run, {Lane::Search}},
         {Input::Recipe,
@@ -119,13 +120,18 @@ void Document::load(const QString& path, bool keepsHistory,
             project_.parts = result.open->parts;
             project_.hasWeights = result.open->hasWeights;
             project_.samples = project_.testSet = nullptr;
+            if (!keepsChoices) project_.feeding.dims = std::exchange(startingSizes_, {});
             unconfirmed_.reset();
             selection_ = {};
             toExplain_.clear();
             requantize();
             emit opened(QFileInfo(path).absoluteFilePath());
             jobs_.dispose(std::move(before));
-            if (result.run) setRun(result.run);
+            if (result.run) {
+                setRun(result.run);
+            } else if (!project_.feeding.dims.empty() || !snapshot_.recipe.dims.empty()) {
+                measureSizes();
+            }
             then(result);
         });
         if (!result.warnings.empty()) job.progress.warn(joinText(result.warnings, "\n"));
@@ -161,12 +167,32 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
     snapshot_ = {before.open,    before.recipe,  before.feeds,      std::move(run),
                  before.outcome, before.history, before.counterpart};
     snapshot_.taskMetric = before.taskMetric;
+    snapshot_.measuredSizes = before.measuredSizes;
     if (snapshot_.run == before.run) {  // only the labels are new, and these figures need none
         snapshot_.sensitivity = before.sensitivity;
         snapshot_.exportTimes = before.exportTimes;
     }
+    if (snapshot_.run != before.run) measureSizes();
     requantize();
     if (snapshot_.run) emit ran();
+}
+
+void Document::setInputSizes(const DimensionSizes& sizes) {
+    project_.feeding.dims = sizes;
+    if (isRandomSource(snapshot_.recipe.data.samples)) return openSamples(snapshot_.recipe.sampleOptions(), true);
+    measureSizes(true);
+}
+
+void Document::measureSizes(bool ignoresRun) {
+    start(Lane::Sizes, {}, [this, ignoresRun](Project& now, const Job& job) {
+        if (ignoresRun && !now.feeding.dims.empty()) now.run = nullptr;
+        auto sizes = std::make_shared<const ModelSizes>(sizesOf(now, job.progress));
+        if (sizes->basis == ModelSizes::Basis::File) sizes = nullptr;
+        job.post([this, sizes] {
+            jobs_.dispose(std::exchange(snapshot_.measuredSizes, sizes));
+            emit changed();
+        });
+    });
 }
 
 void Document::select(const Selection& selection) {

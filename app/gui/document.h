@@ -4,6 +4,7 @@
 
 #include "app/gui/workspace.h"
 #include "core/analysis/verify.h"
+#include "core/model/dimensions.h"
 #include "core/project/experiments.h"
 #include "core/project/opening.h"
 #include "kernels/device/device.h"
@@ -34,6 +35,10 @@ public:
     /// Shows the encoder or the decoder of a folder that has both. Each keeps its own choices.
     void choosePart(Part part);
     void run();
+    /// Shows the shapes and the MACs at these sizes of the open dimensions, which random samples get too.
+    void setInputSizes(const DimensionSizes& sizes);
+    /// The same for the next model that opens.
+    void startWithInputSizes(const DimensionSizes& sizes) { startingSizes_ = sizes; }
     void chooseDevice(const QString& name);
     void select(const Selection& selection);
     /// Answers with valuesRead.
@@ -156,6 +161,7 @@ private:
     void allowCode(const PythonCode& code);
     bool isAllowed(const PythonCode& code) const;
     void setRun(std::shared_ptr<const RunResult> run);
+    void measureSizes(bool ignoresRun = false);
     void applyRecipe(const Recipe& recipe);
     /// Sketches the recipe's plan, and then solves and measures it.
     void requantize();
@@ -176,6 +182,7 @@ private:
     Experiments experiments_;
     std::vector<NodeId> toExplain_;             // nodes that were just given a precision
     std::optional<SampleOptions> unconfirmed_;  // a recipe's samples, while the user is asked about its code
+    DimensionSizes startingSizes_;
     QString recipePath_;
     Workspace workspace_;
     QUndoStack undo_;

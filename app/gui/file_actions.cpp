@@ -6,6 +6,7 @@
 #include "app/gui/places.h"
 #include "views/dialogs/capture_dialog.h"
 #include "views/dialogs/export_dialog.h"
+#include "views/dialogs/input_sizes_dialog.h"
 #include "views/dialogs/samples_dialog.h"
 #include "views/dialogs/task_dialog.h"
 
@@ -99,6 +100,21 @@ void FileActions::chooseTestSet(bool folder) {
 }
 
 void FileActions::chooseCode() { askAboutCode(PythonCode::in(document_.snapshot().recipe), false); }
+
+void FileActions::chooseInputSizes() {
+    const DimensionSizes& fixed = document_.snapshot().recipe.dims;
+    auto* dialog =
+        new InputSizesDialog(document_.snapshot().model(), fixed.empty() ? document_.project().feeding.dims : fixed,
+                             !fixed.empty(), window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] {
+        Recipe recipe = document_.snapshot().recipe;
+        recipe.dims = dialog->fixesExport() ? dialog->sizes() : DimensionSizes();
+        document_.edit("Fix the Input Sizes", recipe);
+        document_.setInputSizes(dialog->sizes());
+    });
+    dialog->open();
+}
 
 void FileActions::askAboutCode(PythonCode code, bool isFromRecipe) {
     code.python = chosenPython();

@@ -23,6 +23,7 @@ public:
     void chooseLabels(bool ofTestSet, bool folder = false);
     void chooseTestSet(bool folder);
     void chooseCode();
+    void chooseInputSizes();
     /// Another model, recipe or capture, or other samples.
     void chooseCounterpart(Counterpart::Kind kind, bool folder = false);
     bool saveRecipe(bool asksForName);

@@ -58,6 +58,7 @@ int main(int argc, char** argv) {
     parser.addOptions(
         {{"data", "Samples to run at once: a file of arrays, text or rows, a folder, random[:N], or FILE.py:NAME.",
           "D"},
+         {"dim", "The size of an open dimension, for shapes and MACs; repeatable.", "NAME=SIZE"},
          {"metric", "Judge by your own function.", "FILE.py:NAME"},
          {"python", "The Python for a FILE.py:NAME, a chat template or onnxruntime-genai.", "PROGRAM"},
          {"screenshot", "Save the window once it is drawn, then quit.", "OUT.png"}});
@@ -79,6 +80,14 @@ int main(int argc, char** argv) {
     if (parser.isSet("python")) qputenv("QUANTLENS_PYTHON", QFile::encodeName(asked.python));
 
     ql::MainWindow window;
+    try {
+        std::vector<std::string> dims;
+        for (const QString& word : parser.values("dim")) dims.push_back(word.toStdString());
+        window.document().startWithInputSizes(ql::parseDimensions(dims));
+    } catch (const ql::Error& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return kBadInput;
+    }
     window.show();
     if (!parser.positionalArguments().isEmpty())
         window.document().open(parser.positionalArguments().first(), parser.value("data"), {}, asked);

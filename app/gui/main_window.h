@@ -100,6 +100,7 @@ private:
     QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *boxLabels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr,
             *findings_ = nullptr;
+    QAction* inputSizes_ = nullptr;
     QToolButton *samples_, *device_;
     QComboBox* part_ = nullptr;
     QAction* partInBar_ = nullptr;

@@ -218,6 +218,8 @@ void MainWindow::buildRunMenu(QMenu* menu) {
                [this] { files_->chooseSamples(true, false); });
     addCommand(samples, "Random &Noise, for a First Look", {}, [this] { document_.chooseSamples("random"); });
     preprocessing_ = addCommand(samples, "Settings and &Preview…", {}, [this] { document_.reviseSamples(); }, false);
+    inputSizes_ =
+        addCommand(samples, "Input Si&zes…", QKeySequence("Ctrl+I"), [this] { files_->chooseInputSizes(); }, false);
     addCommand(samples, "Tas&k…", QKeySequence("Ctrl+Shift+K"), [this] { document_.describeTask(); });
     addCommand(samples, "Metric and Samples from P&ython…", {}, [this] { files_->chooseCode(); });
     labels_ = addCommand(samples, "&Labels…", {}, [this] { files_->chooseLabels(false); }, false);

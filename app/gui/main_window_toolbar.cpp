@@ -94,6 +94,7 @@ void MainWindow::updateActions() {
     for (QAction* action : needingModel_) action->setEnabled(snapshot.open != nullptr);
     for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
     for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
+    inputSizes_->setEnabled(snapshot.open && snapshot.open->hasWeights && !openDimensionsOf(snapshot.model()).empty());
     labels_->setEnabled(snapshot.feeds > 0);
     boxLabels_->setVisible(!snapshot.taskMetric.empty());
     preprocessing_->setEnabled(snapshot.feeds > 0);

@@ -5,6 +5,7 @@
 #include "core/deploy/trial_run.h"
 #include "core/model/fixed_noise.h"
 #include "core/quant/emit/export.h"
+#include "core/quant/emit/fix_shapes.h"
 #include "core/quant/targets/target.h"
 #include "kernels/buffer_pool.h"
 #include "kernels/system_limits.h"
@@ -88,6 +89,17 @@ private:
                (runtime_ == Runtime::OpenVino || (target.loadsInOrt && !needsGpu));
     }
 
+    /// Returns the first feed, or a made-up one if the export's fixed sizes rule that out.
+    std::optional<Feed> feedToTry() {
+        if (!samples_) return std::nullopt;
+        if (plan_.recipe.dims.empty()) return samples_->read(0);
+        Model fixed = source_;
+        fixDimensions(fixed, plan_.recipe.dims);
+        if (!fitsInputs(fixed, samples_->read(0)))
+            samples_ = makeUpSamples(plan_.source, plan_.recipe.dims, engine_, progress_);
+        return samples_->read(0);
+    }
+
     /// Runs the written file on the first feed in the target's runtime, before the file is moved to its final path.
     void tryFile(const Path& file, uint64_t bytes) {
         if (!canBeTried()) return;
@@ -97,7 +109,7 @@ private:
                 formatted("there is too little memory to run the export in {} now; `verify` does", title));
         progress_.report(formatted("Running it in {}", title), 0, 0);
         releaseIdleBuffers();  // the runtime needs the memory
-        const std::optional<Feed> feed = samples_ ? std::optional(samples_->read(0)) : std::nullopt;
+        const std::optional<Feed> feed = feedToTry();
         const auto tryOut = [&](const Model& model, const Path& path, uint64_t size) {
             return tryInRuntime(runtime_, model, path, size, feed ? &*feed : nullptr, progress_);
         };

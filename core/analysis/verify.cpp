@@ -6,6 +6,7 @@
 #include "core/analysis/what_if.h"
 #include "core/engine/ort.h"
 #include "core/engine/runner.h"
+#include "core/model/dimensions.h"
 #include "core/model/labels.h"
 #include "core/model/model_folder.h"
 #include "core/model/onnx_file.h"
@@ -109,20 +110,14 @@ void timeLayers(const Model& source, const Feed& sourceFeed, const Model& export
 /// shapes, and warns. If no feed has them, the samples are left as they are.
 Judging withFeedsThatFit(Judging judging, const Model& source, const Model& exported, const Progress& progress) {
     const std::vector<TensorId> inputs = exported.inputs();
-    const auto isFixed = [&](TensorId before, TensorId after) {
-        return source[before].name == exported[after].name && exported[after].type.dims &&
-               std::ranges::count(exported[after].type.sizes(), -1) == 0;
-    };
     const auto isAlike = [&](TensorId before, TensorId after) {
         return source[before].type.sizes() == exported[after].type.sizes();
     };
-    if (!std::ranges::equal(source.inputs(), inputs, isFixed) || std::ranges::equal(source.inputs(), inputs, isAlike))
+    if (namesOf(source, source.inputs()) != namesOf(exported, inputs) ||
+        std::ranges::equal(source.inputs(), inputs, isAlike))
         return judging;
     std::vector<size_t> fitting = firstFeeds(judging.samples.count);
-    std::erase_if(fitting, [&](size_t index) {
-        return !std::ranges::equal(judging.samples.read(index), inputs, {}, &Tensor::shape,
-                                   [&](TensorId id) { return exported[id].type.sizes(); });
-    });
+    std::erase_if(fitting, [&](size_t index) { return !fitsInputs(exported, judging.samples.read(index)); });
     if (fitting.empty() || fitting.size() == judging.samples.count) return judging;
     progress.warn(
         formatted("the export's shapes are fixed, and only {} of the {} feeds have them; the others are left out",

@@ -43,8 +43,19 @@ std::vector<T> vectorAt(const HighFive::Group& group, const std::string& name) {
     return elementsOf<T>(hdf5::dataAt(group, name));
 }
 
+ShapeRange readShapes(const HighFive::Group& group) {
+    if (!group.hasAttribute("shapes")) return {};
+    const Shape sizes = elementsOf<int64_t>(group.getAttribute("shapes"));
+    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+    ShapeRange shapes{{sizes.begin(), middle}, {middle, sizes.end()}, true};
+    require(std::ranges::equal(shapes.least, shapes.greatest,
+                               [](int64_t least, int64_t greatest) { return 0 <= least && least <= greatest; }),
+            "the capture is damaged: a tensor has shapes that cannot be");
+    return shapes;
+}
+
 TensorRecord readRecord(const HighFive::Group& group) {
-    TensorRecord record{.isRecorded = true};
+    TensorRecord record{.isRecorded = true, .shapes = readShapes(group)};
     Statistics& statistics = record.statistics;
     statistics.count = attribute<uint64_t>(group, "count");
     statistics.zeros = attribute<uint64_t>(group, "zeros");

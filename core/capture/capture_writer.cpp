@@ -19,6 +19,8 @@ void writeRecord(HighFive::Group& group, const TensorRecord& record) {
                                      {"mean", statistics.mean},
                                      {"std", statistics.deviation()}})
         group.createAttribute(key, statistics.count > 0 ? value : NAN);
+    if (!record.shapes.least.empty())
+        group.createAttribute("shapes", std::vector{record.shapes.least, record.shapes.greatest});
     std::vector<double> lower;
     std::vector<double> upper;
     std::vector<uint64_t> counts;

@@ -1,5 +1,6 @@
 #include "core/capture/made_up_samples.h"
 
+#include "core/model/dimensions.h"
 #include "core/model/summary.h"
 #include "core/task/roles.h"
 #include "core/task/token_feed.h"
@@ -23,7 +24,7 @@ Feed absoluteValues(Feed feed) {
 Dims withLength(const Model& model, Dims dims, bool (*test)(DType), int64_t length) {
     for (const TensorId id : model.inputs())
         if (const ValueType& type = model[id].type; test(type.element) && type.rank() == 2 && type.sizes()[1] < 0)
-            dims.try_emplace(type.dims->back().symbol, length);
+            dims.try_emplace(dimensionName(type.dims->back(), 1), length);
     return dims;
 }
 

@@ -20,10 +20,24 @@ uint64_t weightBytes(const Model& model) {
     return bytes;
 }
 
+std::vector<TensorId> weightsReadBy(const Model& model, const IdVector<TensorId, bool>& constant, NodeId node) {
+    std::vector<TensorId> weights;
+    for (TensorId input : model[node].inputs) {
+        while (input.valid() && constant[input] && !model[input].weight && model[input].producer.valid())
+            input = model[model[input].producer].input(0);
+        if (model.weightOf(input) != nullptr) weights.push_back(input);
+    }
+    return weights;
+}
+
+bool holdsParameters(const Model& model, TensorId weight) {
+    return isFloat(model.typeOf(weight)) || storedBits(model.typeOf(weight)) <= 8;
+}
+
 int64_t parameterCount(const Model& model) {
     int64_t count = 0;
     for (const TensorId id : weightsOf(model))
-        if (isFloat(model.typeOf(id)) || storedBits(model.typeOf(id)) <= 8) count += model[id].weight->size();
+        if (holdsParameters(model, id)) count += model[id].weight->size();
     return count;
 }
 

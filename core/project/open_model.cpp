@@ -3,7 +3,6 @@
 #include "core/model/labels.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
-#include "core/quant/statistics/work.h"
 
 namespace ql {
 
@@ -24,7 +23,7 @@ OpenModel::OpenModel(ModelPtr loaded, bool withWeights, std::optional<ModelPair>
     constant = constantTensors(*model);
     layers = liveNodes(*model);
     std::erase_if(layers, [&](NodeId id) { return !scopes.of[id].valid(); });
-    macs = macsOf(*model, nullptr);
+    declaredSizes = std::make_shared<const ModelSizes>(*model, nullptr, ModelSizes::Basis::File);
     operators = operatorCounts(*model);
     parameters = parameterCount(*model);
     weightBytes = ql::weightBytes(*model);
@@ -40,11 +39,7 @@ TensorId OpenModel::resultOf(NodeId id) const {
 
 uint64_t OpenModel::weightBytesOf(NodeId id) const {
     uint64_t bytes = 0;
-    for (TensorId input : (*model)[id].inputs) {
-        while (input.valid() && constant[input] && !(*model)[input].weight && (*model)[input].producer.valid())
-            input = (*model)[(*model)[input].producer].input(0);  // through a DQ, a Cast or a Transpose
-        if (const Weight* weight = model->weightOf(input)) bytes += weight->storedBytes();
-    }
+    for (const TensorId weight : weightsReadBy(*model, constant, id)) bytes += (*model)[weight].weight->storedBytes();
     return bytes;
 }
 

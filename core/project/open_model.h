@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/model_sizes.h"
 #include "core/engine/support.h"
 #include "core/model/modules.h"
 #include "core/model/repeats.h"
@@ -41,7 +42,7 @@ struct OpenModel {
     Titles titles;
     Repeats repeats;
     std::vector<NodeId> layers;  // the nodes that work on activations, in the order in which they run
-    IdVector<NodeId, double> macs;
+    std::shared_ptr<const ModelSizes> declaredSizes;
     std::vector<std::pair<std::string, int>> operators;
     int64_t parameters;
     uint64_t weightBytes;

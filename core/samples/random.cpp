@@ -4,6 +4,7 @@
 #include <numbers>
 #include <random>
 
+#include "core/model/dimensions.h"
 #include "core/task/token_feed.h"
 
 namespace ql {
@@ -14,7 +15,7 @@ Shape chooseShape(const Value& input, Role role, const std::map<std::string, int
             "no noise can be made for input '{}', which is {}; give real samples", input.name, input.type.describe());
     Shape shape;
     for (const Dim& dim : *input.type.dims) {
-        const auto given = dims.find(dim.symbol);
+        const auto given = dims.find(dimensionName(dim, shape.size()));
         const bool isPastLength = role == Role::Past && std::ssize(shape) == input.type.rank() - 2;
         const int64_t usual = isPastLength                                                     ? 0
                               : shape.empty() || dim.symbol.find("batch") != std::string::npos ? 1
@@ -67,12 +68,7 @@ Samples randomSamples(const ModelPtr& model, size_t count, const std::map<std::s
     const Roles roles(*model);
     for (const TensorId input : model->inputs())
         shapes.push_back(chooseShape((*model)[input], roles.inputs[shapes.size()], dims));
-    for (const auto& [symbol, size] : dims) {
-        const auto hasSymbol = [&](TensorId input) {
-            return std::ranges::count(*(*model)[input].type.dims, symbol, &Dim::symbol) > 0;
-        };
-        require(std::ranges::any_of(model->inputs(), hasSymbol), "no input has a dimension named '{}'", symbol);
-    }
+    checkDimensionNames(*model, dims);
     const auto read = [model, shapes, roles](size_t index) {
         std::mt19937_64 generator(index);
         Feed feed;

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/quant/statistics/work.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -101,6 +102,15 @@ Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
             return timeMeasure("FP32 time for one feed", "Run on the CPU to colour by time.",
                                [&](NodeId id) { return snapshot.millisecondsOf(id).value_or(0); });
         case Colouring::ExportTime: return exportTimeMeasure(snapshot);
+        case Colouring::Macs:
+            return {"MACs",
+                    "Run samples, or give input sizes (Ctrl+I), to colour by MACs.",
+                    [&](NodeId id) {
+                        const ModelSizes::Layer& layer = snapshot.sizes()->layers[id];
+                        return layer.isKnown && layer.macs > 0 ? std::sqrt(layer.macs) : kNone;
+                    },
+                    {},
+                    [](double heat) { return qt(magnitudeText(heat * heat)); }};
         default:
             return {"Weights",
                     "No node has weights.",

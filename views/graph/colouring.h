@@ -6,9 +6,9 @@
 
 namespace ql {
 
-enum class Colouring : uint8_t { Family, Precision, Range, Error, Sensitivity, Time, ExportTime, Weights };
-constexpr std::array<const char*, 8> kColouringNames{"operator",    "precision", "range",         "error",
-                                                     "sensitivity", "time",      "export's time", "weight size"};
+enum class Colouring : uint8_t { Family, Precision, Range, Error, Sensitivity, Time, ExportTime, Weights, Macs };
+constexpr std::array<const char*, 9> kColouringNames{"operator", "precision",     "range",       "error", "sensitivity",
+                                                     "time",     "export's time", "weight size", "MACs"};
 
 struct Badge {
     enum class Kind : uint8_t { None, Faint, Precision, Mixed, Fallback, Broken };

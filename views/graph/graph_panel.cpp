@@ -121,14 +121,17 @@ void GraphPanel::show(const Snapshot& snapshot) {
         view_->setScene(nullptr, {});
         return request(optionsFor(kMainGraph));
     }
-    if (exported_->isChecked() && requested_.exported != snapshot.outcome) rearrange(diagram_);
+    if ((exported_->isChecked() && requested_.exported != snapshot.outcome) ||
+        requested_.sizes != snapshot.measuredSizes)
+        rearrange(diagram_);
     retint();
 }
 
 void GraphPanel::request(const DiagramOptions& diagram, const std::function<void()>& arrive) {
     constexpr size_t kQuick = 1000;  // nodes that take less than a frame
     diagram_ = diagram;
-    requested_ = {diagram, sideways_->isChecked(), exported_->isChecked() ? snapshot_.outcome : nullptr};
+    requested_ = {diagram, sideways_->isChecked(), exported_->isChecked() ? snapshot_.outcome : nullptr,
+                  snapshot_.measuredSizes};
     blocks_->setChecked(diagram.foldsScopes);
     blocks_->setEnabled(!snapshot_.open->scopes[Scopes::rootOf(diagram.graph)].children.empty() &&
                         !exported_->isChecked());

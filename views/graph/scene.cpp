@@ -42,15 +42,14 @@ private:
 };
 
 /// `batch×seq…×384`: a symbol only has to be told from the others.
-std::string briefShape(ValueType type) {
-    constexpr size_t kLongest = 5;
-    for (size_t i = 0; type.dims && i < type.dims->size(); ++i) {
-        std::string& symbol = (*type.dims)[i].symbol;
-        if (symbol.size() > kLongest + 1)
-            symbol = qt(symbol).left(symbol[kLongest] == '_' ? kLongest : 3).toStdString() +
-                     (symbol[kLongest] == '_' ? "" : "…");
+std::string briefShape(const std::string& shape) {
+    constexpr qsizetype kLongest = 6;
+    QStringList axes = qt(shape).split("×");
+    for (QString& axis : axes) {
+        if (axis.size() <= kLongest || axis.front().isDigit() || axis.front() == '(') continue;
+        axis = axis[kLongest - 1] == '_' ? axis.left(kLongest - 1) : axis.left(3) + "…";
     }
-    return type.shapeText();
+    return axes.join("×").toStdString();
 }
 
 layout::Rect plainRect(const QRectF& rect) { return {rect.x(), rect.y(), rect.width(), rect.height()}; }
@@ -120,6 +119,8 @@ std::vector<layout::Size> Scene::measure() {
     Ruler line(smallFont, kWidestText);
     Ruler shape(smallFont, kWidestShape);
     Ruler mark(badgeFont, kWidestShape);
+    const ModelSizes& tensorSizes = options.sizes ? *options.sizes : *open->declaredSizes;
+    std::unordered_map<std::string, std::string> briefShapes;
     std::vector<layout::Size> sizes;
     sizes.reserve(diagram.boxes.size());
     for (const Diagram::Box& box : diagram.boxes) {
@@ -132,7 +133,12 @@ std::vector<layout::Size> Scene::measure() {
             fitted.lines.push_back(line(each).first);
             width = std::max(width, line(each).second);
         }
-        if (box.tensor.valid()) std::tie(fitted.shape, fitted.shapeWidth) = shape(briefShape(model()[box.tensor].type));
+        if (box.tensor.valid()) {
+            const std::string whole = tensorSizes.shapeText(model(), box.tensor);
+            const auto [brief, isNew] = briefShapes.try_emplace(whole);
+            if (isNew) brief->second = briefShape(whole);
+            std::tie(fitted.shape, fitted.shapeWidth) = shape(brief->second);
+        }
         std::tie(fitted.conversions, fitted.conversionsWidth) = mark(box.conversions);
         sizes.push_back({2 * std::ceil(width / 2) + 2 * kPad,
                          kHeader + (box.lines.empty() ? 0 : static_cast<double>(box.lines.size()) * kLine + 6)});

@@ -14,6 +14,7 @@ struct SceneOptions {
     DiagramOptions diagram;
     bool isLeftToRight = false;
     std::shared_ptr<const Outcome> exported;  // to draw the graph as it will be exported, not the source
+    std::shared_ptr<const ModelSizes> sizes;  // for the edges' shapes; null for those that the model declares
 
     bool operator==(const SceneOptions&) const = default;
 };

@@ -23,6 +23,7 @@ namespace {
 
 constexpr int kTensorRole = Qt::UserRole;
 constexpr size_t kMostListed = 200;
+constexpr const char* kNeedsSizes = "run samples, or give input sizes (Ctrl+I)";
 
 template <class T>
 std::string valueText(const T& value) {
@@ -151,14 +152,40 @@ QTreeWidgetItem* Inspector::addRow(const QString& key, const QString& value) {
     return item;
 }
 
+QString Inspector::typeText(TensorId tensor) const {
+    const Model& model = snapshot().model();
+    const ValueType& type = model[tensor].type;
+    if (!type.dims && !snapshot().sizes()->shapes[tensor].isKnown()) return qt(type.describe());
+    return qt(formatted("{} {}", dtypeName(type.element), snapshot().sizes()->shapeText(model, tensor)));
+}
+
+/// Of all the selected nodes together.
+void Inspector::listSizes() {
+    const ModelSizes& sizes = *snapshot().sizes();
+    ModelSizes::Layer sum;
+    for (const NodeId id : selection().nodes) {
+        const ModelSizes::Layer& layer = sizes.layers[id];
+        sum.parameters += layer.parameters;
+        sum.macs += layer.macs;
+        sum.activationBytes += layer.activationBytes;
+        sum.isKnown = sum.isKnown && layer.isKnown;
+    }
+    addHeading(selection().nodes.size() > 1 ? "Size of the selection" : "Size");
+    if (sum.parameters > 0) addRow("parameters", qt(magnitudeText(static_cast<double>(sum.parameters))));
+    if (sum.macs > 0)
+        addRow("MACs", sum.isKnown ? qt(magnitudeText(sum.macs)) + ", " + shareText(sum.macs / sizes.macs) + " of all"
+                                   : kNeedsSizes);
+    addRow("activations", sum.isKnown ? qt(byteText(std::llround(sum.activationBytes))) : kNeedsSizes);
+}
+
 void Inspector::addTensor(const QString& key, TensorId tensor) {
     if (!tensor.valid() || rows_->topLevelItemCount() > kMostListed) return;
     const Value& value = snapshot().model()[tensor];
-    QTreeWidgetItem* item =
-        addRow(key, qt(value.type.describe()) + (snapshot().open->constant[tensor] ? ", constant" : ""));
+    QTreeWidgetItem* item = addRow(key, typeText(tensor) + (snapshot().open->constant[tensor] ? ", constant" : ""));
     item->setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable);
     item->setData(0, kTensorRole, tensor.index);
-    item->setToolTip(1, plainTooltip(qt(value.name) + "\nClick for its histogram; double-click to follow it"));
+    item->setToolTip(1, plainTooltip(qt(value.name + ", declared as " + value.type.describe()) +
+                                     "\nClick for its histogram; double-click to follow it"));
 }
 
 void Inspector::listModel() {
@@ -172,8 +199,13 @@ void Inspector::listModel() {
     addRow("nodes", QLocale(QLocale::English).toString(std::ssize(model.nodes) + 0LL));
     addRow("parameters", QLocale(QLocale::English).toString(snapshot().open->parameters + 0LL) +
                              qt(formatted(" ({})", byteText(snapshot().open->weightBytes))));
-    addRow("MACs",
-           qt(macText(std::accumulate(snapshot().open->macs.begin(), snapshot().open->macs.end(), 0.0), model)));
+    const ModelSizes& sizes = *snapshot().sizes();
+    const std::string basis = sizes.basisText(model);
+    const bool isKnown = std::ranges::all_of(
+        sizes.layers, [](const ModelSizes::Layer& layer) { return layer.isKnown || layer.macs == 0; });
+    addRow("MACs", isKnown ? qt(magnitudeText(sizes.macs)) : kNeedsSizes);
+    if (isKnown) addRow("activations", qt(byteText(std::llround(sizes.peakActivationBytes))) + " at their peak");
+    if (isKnown && !basis.empty()) addRow({}, qt(basis));
     for (const auto& [domain, version] : model.opsets)
         addRow("opset", qt(formatted("{} {}", domainName(domain), version)));
     if (!model.producer.empty()) addRow("producer", qt(model.producer));
@@ -196,6 +228,7 @@ void Inspector::listNode(NodeId id) {
     for (size_t i = 0; i < node.outputs.size(); ++i) addTensor(qt(outputName(node, i)), node.outputs[i]);
     if (const NodeId last = snapshot().open->groups.of(id).back(); last != id)
         addTensor("after " + qt(model[last].op), model[last].output());
+    listSizes();
     if (!node.attributes.empty()) addHeading("Attributes");
     for (const Attribute& attribute : node.attributes)
         addRow(qt(attribute.name), qt(std::visit([](const auto& value) { return valueText(value); }, attribute.value)));
@@ -243,6 +276,7 @@ void Inspector::describePrecision() {
 
 void Inspector::refresh(Change change) {
     const QSignalBlocker quiet(rows_);
+    if (std::exchange(sizes_, snapshot().sizes()) != snapshot().sizes()) change.nodes = true;
     if (change.nodes) {
         rows_->clear();
         selection().nodes.empty() ? listModel() : listNode(selection().nodes.back());

@@ -25,11 +25,14 @@ private:
     void refresh(Change change) override;
     void listModel();
     void listNode(NodeId id);
+    void listSizes();
     void describePrecision();
+    QString typeText(TensorId tensor) const;
     void addHeading(const QString& title);
     QTreeWidgetItem* addRow(const QString& key, const QString& value);
     void addTensor(const QString& key, TensorId tensor);
 
+    std::shared_ptr<const ModelSizes> sizes_;  // that the rows show
     QLabel *title_, *note_;
     QComboBox* precision_;
     QTreeWidget* rows_;

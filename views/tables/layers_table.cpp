@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 
 #include "core/quant/statistics/rebin.h"
+#include "core/quant/statistics/work.h"
 #include "views/tables/node_search.h"
 #include "views/tables/table_parts.h"
 #include "views/theme.h"
@@ -45,14 +46,45 @@ std::vector<RowsModel::Column> LayersTable::columns() {
         const Decision& decision = snapshot().decisionOf(table_->nodeOf(item));
         return decision.computes ? std::optional(decision.precision) : std::nullopt;
     };
+    using Layer = ModelSizes::Layer;
+    const auto sizeOf = [this](double (*figure)(const Layer&)) {
+        return [this, figure](int item) {
+            const double size = figure(snapshot().sizes()->layers[table_->nodeOf(item)]);
+            return size > 0 ? std::optional(size) : std::nullopt;
+        };
+    };
+    const auto shape = [this](int item) {
+        return outputOf(item).valid() ? qt(snapshot().sizes()->shapeText(snapshot().model(), outputOf(item))) : "";
+    };
+    const auto brief = [](double count) { return qt(magnitudeText(count)); };
     const auto time = [this](int item) { return snapshot().millisecondsOf(table_->nodeOf(item)); };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     return {
-        {"Node", 30, [this](int item) { return qt(snapshot().open->titles.nodes[table_->nodeOf(item)]); }},
+        {"Node", 26, [this](int item) { return qt(snapshot().open->titles.nodes[table_->nodeOf(item)]); }},
         {"Operator", 12, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
         precisionColumn("Precision", precision),
-        {"Min", 10, {}, endOf(&Statistics::min), numberText},
-        {"Max", 10, {}, endOf(&Statistics::max), numberText},
+        {.title = "Output", .digits = 14, .text = shape},
+        {"Parameters", 11, {}, sizeOf([](const Layer& layer) { return static_cast<double>(layer.parameters); }), brief},
+        {"MACs",
+         9,
+         {},
+         sizeOf([](const Layer& layer) { return layer.isKnown ? layer.macs : 0; }),
+         brief,
+         "Multiply-accumulates for one sample. Where sizes are open, run samples or give input sizes (Ctrl+I)"},
+        {"Memory",
+         9,
+         {},
+         sizeOf([](const Layer& layer) { return layer.isKnown ? layer.activationBytes : 0; }),
+         [](double bytes) { return qt(byteText(std::llround(bytes))); },
+         "Of the node's outputs, for one sample"},
+        sqnrColumn(
+            "Local", "SQNR of rounding the node's output, by itself",
+            [this](int item) { return snapshot().localSqnr(outputOf(item)); }, isStale),
+        sqnrColumn(
+            "Accumulated", "SQNR of the node's output against the reference run",
+            [this](int item) { return snapshot().accumulatedSqnr(outputOf(item)); }, isStale),
+        {"Min", 9, {}, endOf(&Statistics::min), numberText},
+        {"Max", 9, {}, endOf(&Statistics::max), numberText},
         {.title = "  Distribution",
          .digits = 13,
          .look =
@@ -60,12 +92,6 @@ std::vector<RowsModel::Column> LayersTable::columns() {
                  return role == RowsModel::kBarsRole ? QVariant::fromValue(barsOf(snapshot().recordOf(outputOf(item))))
                                                      : QVariant();
              }},
-        sqnrColumn(
-            "Local", "SQNR of rounding the node's output, by itself",
-            [this](int item) { return snapshot().localSqnr(outputOf(item)); }, isStale),
-        sqnrColumn(
-            "Accumulated", "SQNR of the node's output against the reference run",
-            [this](int item) { return snapshot().accumulatedSqnr(outputOf(item)); }, isStale),
         {"ms",
          7,
          {},

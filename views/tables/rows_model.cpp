@@ -100,6 +100,8 @@ QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int rol
     if (orientation != Qt::Horizontal || section < 0 || section >= std::ssize(columns_)) return {};
     const Column& column = columns_[section];
     if (role == Qt::TextAlignmentRole) return alignmentOf(column);
+    if (role == Qt::InitialSortOrderRole)
+        return column.figure && !column.isWorstLowest ? Qt::DescendingOrder : Qt::AscendingOrder;
     return role == Qt::DisplayRole ? column.title : role == Qt::ToolTipRole ? column.tip : QVariant();
 }
 

@@ -19,6 +19,7 @@ public:
         std::function<QString(double)> format;
         QString tip;
         std::function<QVariant(int item, int role)> look;  // its other roles
+        bool isWorstLowest = false;  // a first click on the header then sorts the least figure first, not the greatest
     };
 
     RowsModel(std::vector<Column> columns, QObject* parent)

@@ -18,7 +18,7 @@ RowsModel::Column sqnrColumn(const QString& title, const QString& tip,
         const std::optional<double> sqnr = role == Qt::DecorationRole ? sqnrOf(item) : std::nullopt;
         return sqnr && *sqnr != HUGE_VAL ? errorColour(*sqnr) : QVariant();
     };
-    return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look};
+    return {title, std::max(12, static_cast<int>(title.size()) + 3), {}, sqnrOf, sqnrText, tip, look, true};
 }
 
 RowsModel::Column precisionColumn(const QString& title,

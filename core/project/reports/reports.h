@@ -1,6 +1,7 @@
 // The report of each job. docs/commands.md describes their JSON, which is the same from every front.
 #pragma once
 
+#include "core/analysis/model_sizes.h"
 #include "core/analysis/verify.h"
 #include "core/compare/comparison.h"
 #include "core/project/project.h"
@@ -9,7 +10,7 @@
 namespace ql {
 
 /// With `listsNodes`, it has a row for every node.
-Report reportOf(const Model& model, const std::vector<TaskSetting>& task, bool listsNodes);
+Report reportOf(const Model& model, const ModelSizes& sizes, const std::vector<TaskSetting>& task, bool listsNodes);
 Report reportOf(const FeedsWritten& written);
 Report reportOf(const OutputsWritten& written);
 Report reportOf(const Captured& captured);

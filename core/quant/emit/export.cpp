@@ -13,7 +13,10 @@ namespace {
 Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& progress) {
     Model model = plan.model;
     const TargetRules& target = plan.recipe.targetRules();
-    if (!target.needsFixedShapes) return model;
+    if (!target.needsFixedShapes) {
+        fixDimensions(model, plan.recipe.dims);
+        return model;
+    }
     const std::string need = formatted("{} needs fixed shapes", target.title);
     if (const std::string fixed = concerning(need, [&] { return fixShapes(model, plan.recipe.dims, samples); });
         !fixed.empty())

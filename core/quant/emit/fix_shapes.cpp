@@ -15,13 +15,35 @@ bool shapesVary(const Samples& samples, const Feed& first) {
     return false;
 }
 
+void inferAgain(Model& model) {
+    for (Value& value : model.values)
+        if (isOpen(value.type) && value.type.element != DType::Opaque) value.info.clear();
+    inferTypes(model);
+}
+
 }  // namespace
 
-std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, const Samples* samples) {
+void fixDimensions(Model& model, const DimensionSizes& dims) {
+    if (dims.empty()) return;
+    checkDimensionNames(model, dims);
+    for (const TensorId id : model.inputs()) {
+        Value& input = model[id];
+        if (!input.type.dims) continue;
+        for (size_t axis = 0; Dim& dim : *input.type.dims) {
+            const auto given = dims.find(dimensionName(dim, axis++));
+            if (dim.size >= 0 || given == dims.end()) continue;
+            dim = {given->second};
+            input.info.clear();
+        }
+    }
+    inferAgain(model);
+}
+
+std::string fixShapes(Model& model, const DimensionSizes& dims, const Samples* samples) {
     const std::vector<TensorId> inputs = model.inputs();
     if (std::ranges::none_of(inputs, [&](TensorId id) { return isOpen(model[id].type); })) return "";
     const Feed feed = samples != nullptr ? samples->read(0) : Feed();
-    std::map<std::string, int64_t> unused = dims;
+    DimensionSizes unused = dims;
     std::set<std::string> sampled;
     std::vector<std::string> shapes;
     for (size_t index = 0; index < inputs.size(); ++index) {
@@ -30,7 +52,7 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
         require(input.type.dims || samples != nullptr, "input '{}' has no shape; give samples", input.name);
         if (!input.type.dims) input.type.dims.emplace(feed[index].rank());
         for (size_t axis = 0; Dim& dim : *input.type.dims) {
-            const std::string name = dim.symbol.empty() ? formatted("axis {}", axis) : dim.symbol;
+            const std::string name = dimensionName(dim, axis);
             if (dim.size < 0 && !dims.contains(name)) {
                 require(samples != nullptr, "the size of {} in input '{}' is open; give samples{}", name, input.name,
                         dim.symbol.empty() ? "" : formatted(", or --dim {}=SIZE", name));
@@ -44,9 +66,7 @@ std::string fixShapes(Model& model, const std::map<std::string, int64_t>& dims, 
         shapes.push_back(formatted("{} is {}", input.name, input.type.shapeText()));
     }
     for (const auto& [name, size] : unused) invalid("no input has a dimension named '{}'", name);
-    for (Value& value : model.values)
-        if (isOpen(value.type) && value.type.element != DType::Opaque) value.info.clear();
-    inferTypes(model);
+    inferAgain(model);
     if (sampled.empty()) return joinText(shapes);
     return formatted(
         "{}, as in the first feed{}", joinText(shapes),

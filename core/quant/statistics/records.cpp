@@ -11,6 +11,20 @@ TensorRecord recordFrom(Summary summary) {
 
 }  // namespace
 
+void ShapeRange::merge(const ShapeRange& other) {
+    if (!other.isSeen) return;
+    if (!isSeen) {
+        *this = other;
+    } else if (ranksDiffer || other.ranksDiffer || least.size() != other.least.size()) {
+        *this = {.isSeen = true, .ranksDiffer = true};
+    } else {
+        for (size_t axis = 0; axis < least.size(); ++axis) {
+            least[axis] = std::min(least[axis], other.least[axis]);
+            greatest[axis] = std::max(greatest[axis], other.greatest[axis]);
+        }
+    }
+}
+
 std::vector<double> TensorRecord::channelSizes() const {
     std::vector<double> sizes;
     for (size_t i = 0; i < channels.min.size(); ++i)
@@ -21,8 +35,10 @@ std::vector<double> TensorRecord::channelSizes() const {
 
 void TensorRecord::merge(TensorRecord other) {
     isRecorded = isRecorded || other.isRecorded;
+    shapes.merge(other.shapes);
     if (!other.isReached()) return;
     if (!isReached()) {
+        other.shapes = std::move(shapes);
         *this = std::move(other);
         return;
     }
@@ -52,6 +68,7 @@ TensorRecord recordAlong(const Tensor& value, int axis) {
 
 void addToRecord(TensorRecord& record, const Tensor& value, bool channelsFirst, Accumulator& accumulator) {
     record.isRecorded = true;
+    record.shapes.merge(ShapeRange::of(value.shape()));
     if (!isNumeric(value.type())) return;
     accumulator.summarize(&record, value, channelAxisOf(value, channelsFirst),
                           [&record](Summary found) { record.merge(recordFrom(std::move(found))); });

@@ -6,11 +6,23 @@
 
 namespace ql {
 
+/// The least and the greatest size that each axis of a tensor had during a run.
+struct ShapeRange {
+    Shape least, greatest;
+    bool isSeen = false;
+    bool ranksDiffer = false;  // if so, the two shapes are empty
+
+    static ShapeRange of(const Shape& shape) { return {shape, shape, true}; }
+    bool isKnown() const { return isSeen && !ranksDiffer; }
+    void merge(const ShapeRange& other);
+};
+
 struct TensorRecord {
     bool isRecorded = false;  // the tensor was observed; its count is 0 if no feed reached it
     Statistics statistics;
     int channelAxis = -1;  // -1 if the tensor has no channels, or if their number varies
     ChannelRanges channels;
+    ShapeRange shapes;
 
     /// Whether any feed gave the tensor a value. None does in a branch that was never taken.
     bool isReached() const { return statistics.count + statistics.nans + statistics.infs > 0; }

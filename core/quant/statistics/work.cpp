@@ -26,6 +26,13 @@ double depthOf(const Model& model, const Node& node, TensorId right, const Recor
     return record != nullptr ? std::max<double>(static_cast<double>(record->channels.min.size()), 1) : 1;
 }
 
+/// Returns the size of a tensor's last axis if every recorded feed had the same, and otherwise 0.
+int64_t steadyWidthOf(TensorId id, const Records* records) {
+    const TensorRecord* record = records != nullptr ? records->find(id) : nullptr;
+    if (record == nullptr || record->shapes.least.empty()) return 0;
+    return record->shapes.least.back() == record->shapes.greatest.back() ? record->shapes.least.back() : 0;
+}
+
 double recurrentMacs(const Model& model, const Node& node, const Records* records) {
     const Shape w = model[node.input(1)].type.sizes();
     const auto hidden = static_cast<double>(node.integer("hidden_size", 1));
@@ -81,6 +88,12 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
             if (node.isAny({"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul"}))
                 macs[id] = resultElements(node.output(), -1, w.size() < 2 ? 1 : outputChannels(node, w)) *
                            depthOf(model, node, weights, records);
+            // Attention sums over the tokens, whose number differs between feeds. The result's width does not.
+            if (node.is("MatMul") && steadyWidthOf(node.input(0), records) == 0 &&
+                steadyWidthOf(node.output(), records) > 0 && records->find(node.input(0)) != nullptr &&
+                model.weightOf(weights) == nullptr)
+                macs[id] = elementsOf(model, node.input(0), records) *
+                           static_cast<double>(steadyWidthOf(node.output(), records));
         } catch (const Error&) {
             macs[id] = 0;  // an attribute has the wrong type, which running the model reports
         }
@@ -88,13 +101,10 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
     return macs;
 }
 
-std::string macText(double macs, const Model& model) {
-    const bool isOpen = std::ranges::any_of(model.inputs(), [&](TensorId id) {
-        return !model[id].type.dims || std::ranges::count(model[id].type.sizes(), -1) > 0;
-    });
-    const int thousands = macs < 1e3 ? 0 : std::min(static_cast<int>(std::log10(macs) / 3), 4);
-    return formatted("{}{}{}", formatted("{:.{}f}", macs / std::pow(1e3, thousands), thousands > 0 ? 2 : 0),
-                     std::array{"", " k", " M", " G", " T"}[thousands], isOpen ? ", with each open size as 1" : "");
+std::string magnitudeText(double count) {
+    const int thousands = count < 1e3 ? 0 : std::min(static_cast<int>(std::log10(count) / 3), 4);
+    return formatted("{:.{}f}{}", count / std::pow(1e3, thousands), thousands > 0 ? 2 : 0,
+                     std::array{"", " k", " M", " G", " T"}[thousands]);
 }
 
 }  // namespace ql

@@ -9,9 +9,8 @@ namespace ql {
 /// come from `records`, which may be null. Without a record, a dynamic dimension counts as 1.
 IdVector<NodeId, double> macsOf(const Model& model, const Records* records);
 
-/// Formats a total that was counted without records, such as `4.09 G`. It adds a caveat if the model's inputs have
-/// dynamic dimensions.
-std::string macText(double macs, const Model& model);
+/// Formats a number of MACs or of parameters, such as `4.09 G`.
+std::string magnitudeText(double count);
 
 /// Returns the tensor's number of elements per feed, counted as in macsOf().
 double elementsOf(const Model& model, TensorId id, const Records* records);
