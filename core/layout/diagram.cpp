@@ -9,6 +9,20 @@
 namespace ql {
 namespace {
 
+constexpr size_t kFewestInBundle = 6;
+
+/// Returns the sets of inputs or outputs that are drawn as one, each under what its names start with.
+std::map<std::string, std::vector<TensorId>> bundlesOf(const Model& model, const std::vector<TensorId>& ports) {
+    std::map<std::string, std::vector<TensorId>> bundles;
+    for (const TensorId id : ports) {
+        const std::string& name = model[id].name;
+        const auto digit = std::ranges::find_if(name, isDigit);
+        if (digit != name.end() && !model[id].weight) bundles[{name.begin(), digit}].push_back(id);
+    }
+    std::erase_if(bundles, [](const auto& bundle) { return bundle.second.size() < kFewestInBundle; });
+    return bundles;
+}
+
 class DiagramBuilder {
 public:
     DiagramBuilder(const Model& model, const Scopes* scopes, const DiagramOptions& options, Diagram& diagram)
@@ -26,8 +40,7 @@ public:
 
     void build() {
         const Graph& graph = model_[options_.graph];
-        for (const TensorId input : graph.inputs)
-            if (!constant_[input]) producerBox(input);
+        addInputs(graph.inputs);
         std::vector<NodeId> conversions;
         std::vector<NodeId> nodes;
         for (const NodeId id : graph.nodes) {
@@ -41,14 +54,44 @@ public:
         }
         for (const std::vector<NodeId>& block : blocksOf(nodes)) addBlock(block);
         for (const NodeId id : conversions) addConversion(id);
-        for (const TensorId output : graph.outputs) {
-            const int source = hidden_[output] ? -1 : producerBox(output);
-            if (source >= 0) diagram_.edges.push_back({source, static_cast<int>(diagram_.boxes.size())});
-            diagram_.boxes.push_back({.tensor = output, .title = model_[output].name});
-        }
+        addOutputs(graph.outputs);
     }
 
 private:
+    /// Adds a box for each bundle among the ports, and returns the box of each port that is in one.
+    std::map<TensorId, int> addBundles(const std::vector<TensorId>& ports) {
+        std::map<TensorId, int> boxes;
+        if (!options_.foldsPorts) return boxes;
+        for (const auto& [stem, members] : bundlesOf(model_, ports)) {
+            for (const TensorId id : members) boxes[id] = static_cast<int>(diagram_.boxes.size());
+            diagram_.boxes.push_back({.tensor = members.front(),
+                                      .title = formatted("{}* ×{}", stem, members.size()),
+                                      .ports = std::ssize(members)});
+        }
+        return boxes;
+    }
+
+    void addInputs(const std::vector<TensorId>& inputs) {
+        for (const auto& [input, box] : addBundles(inputs)) producerBoxes_[input] = box;
+        for (const TensorId input : inputs)
+            if (!constant_[input]) producerBox(input);
+    }
+
+    void addOutputs(const std::vector<TensorId>& outputs) {
+        std::vector<int> sources;  // first, since an output that an outer graph makes gets a box before its own
+        sources.reserve(outputs.size());
+        for (const TensorId output : outputs) sources.push_back(hidden_[output] ? -1 : producerBox(output));
+        const std::map<TensorId, int> bundled = addBundles(outputs);
+        std::set<std::pair<int, int>> joined;
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            if (!bundled.contains(outputs[i]))
+                diagram_.boxes.push_back({.tensor = outputs[i], .title = model_[outputs[i]].name});
+            const int box =
+                bundled.contains(outputs[i]) ? bundled.at(outputs[i]) : static_cast<int>(diagram_.boxes.size()) - 1;
+            if (sources[i] >= 0 && joined.emplace(sources[i], box).second) diagram_.edges.push_back({sources[i], box});
+        }
+    }
+
     /// Returns the index of the box that produces the tensor. A graph input, or a tensor from an outer graph, gets its
     /// box on the first call.
     int producerBox(TensorId id) {

@@ -14,6 +14,8 @@ struct DiagramOptions {
     std::set<ScopeId> unfolded;
     bool foldsConversions = true;  // Q, DQ and Cast nodes become marks on the box before them
     bool hidesShapes = false;      // leaves out the nodes that compute only with shapes
+    /// Draws many inputs or outputs whose names differ only from their first digit on, such as a cache, as one box.
+    bool foldsPorts = true;
 
     /// Returns the default options for a graph. The scopes of a large graph are folded, except those that hold most of
     /// the graph and do not repeat.
@@ -30,6 +32,7 @@ struct Diagram {
         std::vector<std::string> lines;      // a node's constants and subgraphs, or a summary of a block
         std::string conversions;             // the folded conversions of the output, such as `Q·DQ`
         Precision stored = Precision::Fp32;  // the precision in which the node computes in the file
+        int64_t ports = 0;                   // how many inputs or outputs are folded into the box, if several are
 
         /// Returns the box's node, or an invalid id unless the box holds exactly one node.
         NodeId node() const { return nodes.size() == 1 ? nodes.front() : NodeId(); }

@@ -74,6 +74,33 @@ class TestScene : public QObject {
     Q_OBJECT
 
 private slots:
+    void aCacheIsOneBoxOnEachSide() {
+        Builder net;
+        TensorId stream = net.input({1, 4});
+        std::vector<TensorId> pasts;
+        std::vector<TensorId> outputs;
+        for (int layer = 0; layer < 8; ++layer) {
+            outputs.push_back(net.node("Add", {stream, pasts.emplace_back(net.input({1, 4}))}));
+            stream = net.node("Relu", {outputs.back()});
+        }
+        outputs.push_back(stream);
+        Model model = *net.finish(outputs);
+        for (size_t i = 0; i < pasts.size(); ++i) {
+            model[pasts[i]].name = formatted("past.{}.key", i);
+            model[outputs[i]].name = formatted("present.{}.key", i);
+        }
+        const auto portsOf = [&](bool folds) {
+            std::vector<std::string> titles;
+            for (const Diagram::Box& box : Diagram(model, nullptr, {.foldsPorts = folds}).boxes)
+                if (box.nodes.empty()) titles.push_back(box.title);
+            return titles;
+        };
+        const std::vector<std::string> folded = portsOf(true);
+        QCOMPARE(folded.size(), 4U);
+        QVERIFY(folded[0] == "past.* ×8" && folded[2] == "present.* ×8");
+        QCOMPARE(portsOf(false).size(), 18U);
+    }
+
     void randomModelsKeepTheInvariantsHoweverTheyAreShown() {
         for (int seed = 0; seed < 200; ++seed) {
             Dice dice(seed);

@@ -11,6 +11,7 @@ namespace ql {
 QString GraphView::describe(int box) const {
     const Diagram::Box& shown = scene_->diagram.boxes[box];
     if (shown.scope.valid()) return qt(scene_->open->scopes.pathOf(shown.scope)) + "\nDouble-click to unfold";
+    if (shown.ports > 0) return qt(shown.title) + "\nDouble-click to show each";
     if (shown.nodes.empty()) return qt(shown.title + "\n" + scene_->model()[shown.tensor].type.describe());
     return qt(scene_->open->labels.has(shown.node()) ? scene_->open->titles.nodes[shown.node()]
                                                      : scene_->model()[shown.node()].name);

@@ -52,6 +52,7 @@ void GraphPanel::buildActions() {
         diagram.foldsScopes = blocks_->isChecked();
         diagram.hidesShapes = !shapes_->isChecked();
         diagram.foldsConversions = !conversions_->isChecked();
+        diagram.foldsPorts = !ports_->isChecked();
         rearrange(diagram);
     };
     back_ = add("&Back", QKeySequence("Alt+Left"), [this] { travel(-1); });
@@ -62,6 +63,7 @@ void GraphPanel::buildActions() {
     sideways_ = add("Left to &Right", QKeySequence("Ctrl+K"), redraw, true);
     shapes_ = add("Shape &Arithmetic", {}, redraw, true);
     conversions_ = add("&Q, DQ and Cast Nodes", {}, redraw, true);
+    ports_ = add("Each &Port of a Cache", {}, redraw, true);
     exported_ = add("As It Will Be &Exported", QKeySequence("Ctrl+L"), redraw, true);
     for (QAction* action : actions_) action->setEnabled(false);  // until there is a model
     shapes_->setChecked(true);
@@ -85,7 +87,7 @@ void GraphPanel::buildBar() {
         return button;
     };
     QToolButton* shown = menuButton("Show");
-    shown->menu()->addActions({sideways_, shapes_, conversions_, exported_});
+    shown->menu()->addActions({sideways_, shapes_, conversions_, ports_, exported_});
 
     auto* bar = new QHBoxLayout;
     bar->setContentsMargins(4, 2, 8, 2);
@@ -137,6 +139,7 @@ void GraphPanel::request(const DiagramOptions& diagram, const std::function<void
                         !exported_->isChecked());
     shapes_->setChecked(!diagram.hidesShapes);
     conversions_->setChecked(!diagram.foldsConversions);
+    ports_->setChecked(!diagram.foldsPorts);
     back_->setEnabled(!behind_.empty());
     forward_->setEnabled(!ahead_.empty());
     const auto build = [this, arrive, open = snapshot_.open, options = requested_, font = font()] {
@@ -249,6 +252,10 @@ void GraphPanel::activate(int box, int line) {
     if (box < 0 || !view_->scene()) return;
     const ScenePtr scene = view_->scene();
     const Diagram::Box& shown = scene->diagram.boxes[box];
+    if (shown.ports > 0) {
+        remember();
+        return ports_->trigger();
+    }
     if (shown.scope.valid()) {
         remember();
         DiagramOptions diagram = diagram_;

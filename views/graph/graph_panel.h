@@ -65,7 +65,7 @@ private:
     QWidget* legend_;
     QList<QAction*> actions_;
     QAction *back_ = nullptr, *forward_ = nullptr, *blocks_ = nullptr, *sideways_ = nullptr, *shapes_ = nullptr,
-            *conversions_ = nullptr, *exported_ = nullptr;
+            *conversions_ = nullptr, *ports_ = nullptr, *exported_ = nullptr;
     Jobs jobs_{Jobs::Cores::One};
 };
 
