@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include <ranges>
-#include "core/model/onnx_file.h"
+#include "core/quant/emit/trim.h"
 #include "core/quant/statistics/work.h"
 
 namespace ql {
@@ -27,7 +27,7 @@ Attempt Attempt::of(const Recipe& recipe, const Plan& plan, const Records* recor
     const auto shares = macShares(plan, costs.macs());
     return {.recipe = recipe.withFilesOf({}),
             .isFit = !plan.hasFatalProblem(),
-            .bytes = exportedBytes(plan.model),
+            .bytes = exportedBytes(plan),
             .share = std::min(std::accumulate(shares.begin() + 1, shares.end(), 0.0), 1.0),
             .time = costs.of(plan)};
 }

@@ -2,7 +2,7 @@
 
 #include "core/analysis/sensitivity.h"
 #include "core/model/labels.h"
-#include "core/model/onnx_file.h"
+#include "core/quant/emit/trim.h"
 #include "core/quant/statistics/work.h"
 
 namespace ql {
@@ -63,7 +63,7 @@ public:
     }
 
 private:
-    uint64_t bytesOf(const Plan& plan) const { return exportedBytes(plan.model) + result_.options.otherBytes; }
+    uint64_t bytesOf(const Plan& plan) const { return exportedBytes(plan) + result_.options.otherBytes; }
     bool fits(uint64_t bytes) const { return static_cast<double>(bytes) <= result_.options.goal.limit * 1e6; }
     Rank rankOf(const Trial& trial) const { return result_.options.goal.rankOf(trial.score); }
     bool isBetter(const Trial& a, const Trial& b) const {

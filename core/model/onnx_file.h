@@ -26,8 +26,12 @@ constexpr uint64_t kMostEmbeddedBytes = 1'900'000'000;
 uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit = kMostEmbeddedBytes,
                     const std::string& dataName = {});
 
-/// Estimates the bytes that writeModel() would write, without reading the weights. The estimate may be slightly high.
-uint64_t exportedBytes(const Model& model);
+/// Returns the bytes that writeModel() would write into one file, without reading the weights. The result may be a
+/// few bytes too high.
+uint64_t fileBytesOf(const Model& model);
+
+/// Removes the node's metadata entries whose keys start with `prefix`.
+void eraseMetadata(Node& node, std::string_view prefix);
 
 /// Serialises the model without the values of its larger weights. The result can be parsed and drawn, but not run.
 std::string skeletonOf(const Model& model);

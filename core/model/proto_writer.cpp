@@ -5,6 +5,7 @@
 
 #include "core/model/proto.h"
 #include "core/model/summary.h"
+#include "core/model/topology.h"
 
 namespace ql {
 namespace {
@@ -200,15 +201,33 @@ uint64_t writeModel(const Model& model, const Path& path, uint64_t embeddedLimit
     return bytes + dataBytes;
 }
 
-uint64_t exportedBytes(const Model& model) {
-    constexpr uint64_t kFraming = 12;  // bytes for a weight's tag and length, and for longer enclosing lengths
+uint64_t fileBytesOf(const Model& model) {
+    const auto lengthBytes = [](uint64_t size) { return google::protobuf::io::CodedOutputStream::VarintSize64(size); };
     uint64_t bytes = 0;
+    const auto count = [&](const Weight& weight, onnx::TensorProto& tensor) {
+        // The data has a tag and a length, and makes the length of its tensor longer. A tensor without a name is an
+        // attribute, which lies in two more messages.
+        const uint64_t bare = tensor.ByteSizeLong();
+        const uint64_t data = 1 + lengthBytes(weight.storedBytes()) + weight.storedBytes();
+        bytes += data +
+                 (tensor.name().empty() ? 3 * lengthBytes(bare + data) : lengthBytes(bare + data) - lengthBytes(bare));
+        return true;
+    };
     onnx::ModelProto proto;
-    writeProto(model,
-               {.divert = [&](const Weight& weight,
-                              onnx::TensorProto&) { return (bytes += weight.storedBytes() + kFraming) > 0; }},
-               proto);
-    return bytes + proto.ByteSizeLong();
+    writeProto(model, {.divert = count}, proto);
+    constexpr uint64_t kEnclosing = 12;  // the most by which the lengths of a graph, its attribute and its node grow
+    return bytes + proto.ByteSizeLong() + kEnclosing * liveGraphs(model).size();
+}
+
+void eraseMetadata(Node& node, std::string_view prefix) {
+    if (node.extras.find(prefix) == std::string::npos) return;
+    onnx::NodeProto proto;
+    merge(node.extras, proto);
+    auto& entries = *proto.mutable_metadata_props();
+    entries.erase(std::remove_if(entries.begin(), entries.end(),
+                                 [&](const auto& entry) { return entry.key().starts_with(prefix); }),
+                  entries.end());
+    node.extras = proto.SerializeAsString();
 }
 
 std::string skeletonOf(const Model& model) {

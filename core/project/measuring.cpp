@@ -1,6 +1,7 @@
 #include "core/model/onnx_file.h"
 #include "core/planner/planner.h"
 #include "core/project/project.h"
+#include "core/quant/emit/trim.h"
 #include "core/quant/recipe/rules.h"
 #include "core/task/box_layouts.h"
 #include "core/user_code/user_code.h"
@@ -124,7 +125,7 @@ Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&
     WhatIf& scorer = whatIfToSearch(leadingMetric(samples, progress));
     pinOtherPart(progress);
     if (parts && options.goal.kind == Goal::Kind::Size)
-        options.otherBytes = exportedBytes(otherPart().planQuietly(progress).model);
+        options.otherBytes = exportedBytes(otherPart().planQuietly(progress));
     if (options.goal.kind == Goal::Kind::Drop) {
         require(!sourcesOf(samples),
                 "one part is searched at a time, by its own outputs; give --max-kl for the decoder, or --min-sqnr for "

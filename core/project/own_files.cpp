@@ -16,7 +16,8 @@ bool beginningHolds(const Path& path, std::string_view words) {
     return beginning.find(words) != std::string::npos;
 }
 
-/// Each node that an export adds is named after its tensor, a slash and its operator, as no other tool's are.
+/// Recognises an export that has no mark in its metadata. Each node that it added is named after its tensor, a slash
+/// and its operator, as no other tool's are.
 bool hasAddedConversions(const Model& model) {
     return std::ranges::any_of(model.nodes, [&](const Node& node) {
         const auto namesIt = [&](TensorId id) { return id.valid() && node.name == model[id].name + "/" + node.op; };

@@ -73,6 +73,11 @@ def nodes_of(model):
     return [node for graph in graphs_of(model) for node in graph.node]
 
 
+def reader_of(model, name):
+    """The first node that reads the tensor, such as the Q whose other inputs are its scale and its zero point."""
+    return next(node for node in nodes_of(model) if name in node.input)
+
+
 def float_values(model):
     tensors = [tensor for graph in graphs_of(model) for tensor in graph.initializer]
     tensors += [a.t for node in nodes_of(model) for a in node.attribute if a.type == onnx.AttributeProto.TENSOR]

@@ -266,8 +266,10 @@ def test_the_clipped_share_is_the_other_datas(tmp_path):
     ranges = {row["name"]: row for row in json.loads((folder / "ranges.json").read_text())["tensors"]}
     words = ["--data", "samples", "--other-data", "loud.npy", *PLAIN_INT8]
     rows = by_name(cli("compare", "model.onnx", *words, cwd=folder))
-    seen = judge.activations(onnx.load(folder / "out.onnx"), loud)
-    for name, values in (("x", [feed["x"] for feed in loud]), ("inner", [feed["inner_float"] for feed in seen])):
+    exported = onnx.load(folder / "out.onnx")
+    seen = judge.activations(exported, loud)
+    (unrounded,) = (node.input[0] for node in exported.graph.node if node.output[0] == "inner_quantized")
+    for name, values in (("x", [feed["x"] for feed in loud]), ("inner", [feed[unrounded] for feed in seen])):
         levels = np.round(np.array(values) / ranges[name]["scale"]) + ranges[name]["zero_point"]
         assert rows[name]["clipped"] == pytest.approx(np.mean((levels < 0) | (levels > 255)), rel=0.05)
 

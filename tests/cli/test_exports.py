@@ -64,7 +64,7 @@ def test_the_same_input_gives_the_same_bytes(precision, tmp_path):
         cli("export", MODEL, *ON_SAMPLE, "--precision", precision, "-o", tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     source, exported = onnx.load(MODEL), onnx.load(tmp_path / "a")
-    kept = [entry for entry in exported.metadata_props if not entry.key.startswith("quantlens.rescaled:")]
+    kept = [entry for entry in exported.metadata_props if not entry.key.startswith("quantlens.")]
     assert (kept, exported.doc_string) == (list(source.metadata_props), source.doc_string)
     assert {n.name for n in source.graph.node if n.op_type == "Conv"} <= {n.name for n in exported.graph.node}
 
@@ -109,10 +109,8 @@ def test_ranges_as_json_and_as_a_calibration_cache(tmp_path):
         if node.op_type == "Conv" and node.input[0] in ranges:
             greatest = max(np.abs(feed[node.input[0]]).max() for feed in values)
             assert cache[node.input[0]] == pytest.approx(greatest / 127, rel=1e-4)
-    assert (
-        ranges["image"]["scale"] == constants["image_scale"]
-        and ranges["image"]["zero_point"] == constants["image_zero_point"]
-    )
+    _, scale, zero = judge.reader_of(onnx.load(tmp_path / "m.onnx"), "image").input
+    assert (ranges["image"]["scale"], ranges["image"]["zero_point"]) == (constants[scale], constants[zero])
 
 
 @pytest.mark.parametrize(("bits", "limit"), [("auto", 127), ("8", 127), ("7", 63)])
@@ -124,9 +122,10 @@ def test_rounding_errors_cancel_within_a_channel(bits, limit, tmp_path):
     errors = {}
     for rounding in ("balanced", "nearest"):
         options = ["--precision", "int8", "--weight-bits", bits, "--rounding", rounding]
-        constants = constants_of(onnx.load(judge.on_case(folder, "export", "out.onnx", *options)))
-        levels = constants["w_quantized"].astype(int)
-        errors[rounding] = levels - exact / constants["w_scale"][:, None, None, None]
+        exported = onnx.load(judge.on_case(folder, "export", "out.onnx", *options))
+        levels, scales = (constants_of(exported)[name] for name in judge.reader_of(exported, "w_quantized").input[:2])
+        levels = levels.astype(int)
+        errors[rounding] = levels - exact / scales[:, None, None, None]
         assert np.abs(levels).max() <= limit
         assert bits == "8" or np.abs(levels.transpose(0, 2, 3, 1).reshape(-1, 2).sum(1)).max() <= 128
     assert np.abs(errors["nearest"]).max() <= 0.5001 and np.abs(errors["balanced"]).max() < 1
@@ -285,3 +284,16 @@ def test_tensorrt_gets_nothing_that_it_cannot_build(tmp_path):
     graph = onnx.load(folder / "out.onnx").graph
     (table,) = (node.input[0] for node in graph.node if node.op_type == "Gather")
     assert [tensor.data_type for tensor in graph.initializer if tensor.name == table] == [onnx.TensorProto.FLOAT]
+
+
+def test_names_and_notes_take_little_of_an_export(tmp_path):
+    source = onnx.load(MODEL)
+    source.ir_version = 10
+    for node in source.graph.node:
+        node.metadata_props.add(key="namespace", value=": Net/block: Block")
+        node.metadata_props.add(key="pkg.torch.onnx.stack_trace", value='File "/home/me/net.py", line 1')
+    onnx.save(source, tmp_path / "model.onnx")
+    cli("export", tmp_path / "model.onnx", *ON_SAMPLE, "--precision", "int8", "-o", tmp_path / "out.onnx")
+    written = (tmp_path / "out.onnx").read_bytes()
+    assert b"/home/me" not in written and b": Net/block: Block" in written
+    assert len(written) < 1.6 * sum(len(tensor.raw_data) for tensor in onnx.load(tmp_path / "out.onnx").graph.initializer)

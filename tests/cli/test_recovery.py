@@ -176,7 +176,8 @@ def test_equalization_saves_weights_that_have_one_scale(build, tmp_path):
     trial = Trial(build, tmp_path)
     assert trial.gain(*INT8, "--per-tensor") > 10
     assert trial.steps["equalization"] >= 2 and not trial.added()
-    assert all(not tensor.dims for tensor in trial.model.graph.initializer if tensor.name.endswith("_scale"))
+    scales = {node.input[1] for node in trial.model.graph.node if node.op_type == "DequantizeLinear"}
+    assert {len(tensor.dims) for tensor in trial.model.graph.initializer if tensor.name in scales} == {0}
 
 
 def correlated(kind):

@@ -5,13 +5,14 @@
 #include "core/model/staged_model.h"
 #include "core/quant/emit/fix_shapes.h"
 #include "core/quant/emit/repairs.h"
+#include "core/quant/emit/trim.h"
 #include "core/quant/targets/target.h"
 
 namespace ql {
 namespace {
 
 Model withShapesFor(const Plan& plan, const Samples* samples, const Progress& progress) {
-    Model model = plan.model;
+    Model model = trimmedModel(plan);
     const TargetRules& target = plan.recipe.targetRules();
     if (!target.needsFixedShapes) {
         fixDimensions(model, plan.recipe.dims);
