@@ -36,6 +36,7 @@ std::vector<std::unique_ptr<Command>> allCommands();
 std::vector<std::unique_ptr<Command>> workbenchCommands();
 
 std::unique_ptr<Command> inspectCommand();
+std::unique_ptr<Command> extractCommand();
 std::unique_ptr<Command> feedsCommand();
 std::unique_ptr<Command> runCommand();
 std::unique_ptr<Command> captureCommand();

@@ -100,6 +100,8 @@ public:
     void sizeCapture();
     /// With a runtime, it then answers with `verified`.
     void exportModel(const QString& path, const std::optional<RuntimeChoice>& runtime = {});
+    /// Writes the selected nodes as a model of their own, with their real inputs.
+    void extractSelection(const QString& folder);
     /// As JSON, or for any other ending as TensorRT's calibration cache.
     void exportRanges(const QString& path);
     /// `make` runs on the jobs' thread.

@@ -2,6 +2,7 @@
 
 #include "app/gui/document.h"
 #include "core/analysis/attempts_file.h"
+#include "core/project/extract.h"
 
 namespace ql {
 
@@ -53,6 +54,17 @@ void Document::saveCapture(const QString& path, size_t keep) {
         job.post([this, path, bytes = fileSize(nativePath(path))] {
             emit saved(path);
             emit succeeded("Saved " + path + qt(formatted(" ({})", byteText(bytes))));
+        });
+    });
+}
+
+void Document::extractSelection(const QString& folder) {
+    start(Lane::Export, "Cutting out", [=, this, nodes = selection_.nodes](Project& now, const Job& job) {
+        const Extracted made = extract(now, Excerpt::of(*now.model, nodes), nativePath(folder), job.progress);
+        job.post([this, made] {
+            emit succeeded(qt(formatted(
+                "Wrote {} {} into {}", countText(made.nodes, "node"),
+                made.feeds > 0 ? "and their " + countText(made.feeds, "sample") : "without samples", made.folder)));
         });
     });
 }

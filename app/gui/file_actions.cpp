@@ -168,6 +168,12 @@ void FileActions::chooseCounterpart(Counterpart::Kind kind, bool folder) {
     if (!path.isEmpty()) document_.compareWith({kind, nativePath(path)});
 }
 
+void FileActions::extractSelection() {
+    QFileDialog dialog(window_, "Name a Folder for the Model and Its Samples", suggest("-part"));
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    if (dialog.exec() == QDialog::Accepted) document_.extractSelection(dialog.selectedFiles().value(0));
+}
+
 void FileActions::exportRanges() {
     const QString path = ask("Export Ranges", suggest(".ranges.json"),
                              "JSON (*.json);;TensorRT calibration cache (*.cache)", QFileDialog::AnyFile, "json");

@@ -30,6 +30,7 @@ public:
     void saveCapture();
     void exportModel();
     void exportRanges();
+    void extractSelection();
     void saveOffer(const FileOffer& offer);
 
     /// Asks, if the recipe has unsaved edits.

@@ -60,6 +60,8 @@ void MainWindow::buildFileMenu(QMenu* menu) {
     menu->addSeparator();
     export_ = addCommand(menu, "&Export…", QKeySequence("Ctrl+E"), [this] { files_->exportModel(); });
     needingRun_ << addCommand(menu, "Export Ra&nges…", {}, [this] { files_->exportRanges(); }, false);
+    needingNodes_ << addCommand(
+        menu, "Cut O&ut the Selection…", QKeySequence("Ctrl+Shift+X"), [this] { files_->extractSelection(); }, false);
     menu->addSeparator();
     addCommand(menu, "&Quit", QKeySequence("Ctrl+Q"), [this] { close(); }, false);
 }
@@ -142,6 +144,7 @@ void MainWindow::buildEditMenu(QMenu* menu) {
                                            {"Select &Consumers", "Ctrl+Down", Trace::Consumers},
                                            {"Select Everything Up&stream", "Ctrl+Shift+Up", Trace::Upstream},
                                            {"Select Everything &Downstream", "Ctrl+Shift+Down", Trace::Downstream},
+                                           {"Select Everything Bet&ween", "Ctrl+Shift+W", Trace::Between},
                                            {"Select the Same &Operator", "Ctrl+T", Trace::SameOperator}}) {
         needingNodes_ << addCommand(
             menu, title, QKeySequence(keys),

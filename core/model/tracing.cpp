@@ -32,6 +32,12 @@ void forEachConsumer(const Model& model, const Uses& uses, NodeId id, const Visi
 std::vector<NodeId> trace(const Model& model, const Uses& uses, const IdVector<TensorId, bool>& constant,
                           const std::vector<NodeId>& nodes, Trace how) {
     IdVector<NodeId, bool> isFound(model.nodes.size());
+    if (how == Trace::Between) {
+        for (const NodeId id : trace(model, uses, constant, nodes, Trace::Upstream)) isFound[id] = true;
+        std::vector<NodeId> between = trace(model, uses, constant, nodes, Trace::Downstream);
+        std::erase_if(between, [&](NodeId id) { return !isFound[id]; });
+        return between;
+    }
     std::vector<NodeId> found;
     const auto visit = [&](NodeId id) {
         if (!isFound[id] && !(model[id].output().valid() && constant[model[id].output()])) found.push_back(id);

@@ -3,12 +3,10 @@
 #include "core/samples/npz.h"
 
 namespace ql {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// The folder is replaced whole, so it must hold nothing but an earlier run's results.
-void refuseOtherContents(const Path& folder) {
+void FeedFolder::refuseOtherContents(const Path& folder) {
     if (!fs::exists(folder)) return;
     require(fs::is_directory(folder), "this is a file; name a folder");
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -19,8 +17,6 @@ void refuseOtherContents(const Path& folder) {
                 "the folder holds '{}', which is not marked as the result of a run; name a new or empty folder", name);
     }
 }
-
-}  // namespace
 
 FeedFolder::FeedFolder(const Path& folder) : folder_(folder), staged_(folder, OutputType::Folder) {
     concerning(folder_, [&] { refuseOtherContents(folder_); });

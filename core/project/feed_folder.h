@@ -14,6 +14,9 @@ public:
     void add(const Model& model, const std::vector<TensorId>& tensors, const std::vector<Tensor>& values);
     void commit();
 
+    /// Throws if the folder holds anything but such files, since it is replaced whole.
+    static void refuseOtherContents(const Path& folder);
+
 private:
     Path folder_;
     StagedOutput staged_;

@@ -131,6 +131,15 @@ class Inspect(Feeds, Judging, total=False):
     nodes: bool
 
 
+class Extract(Feeds, total=False):
+    from_: Words
+    to: Words
+    device: str
+    threads: int
+    tf32: bool
+    no_fallback: bool
+
+
 class Run(Quantizing, total=False):
     profile: bool
 

@@ -6,6 +6,7 @@ import os
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import Any
 
 from . import _native
@@ -33,7 +34,8 @@ class Option:
 
     @property
     def keyword(self) -> str:
-        return self.names.rpartition("--")[2].replace("-", "_").lower()
+        word = self.names.rpartition("--")[2].replace("-", "_").lower()
+        return f"{word}_" if iskeyword(word) else word
 
     def value_of(self, given: Any) -> object:
         try:

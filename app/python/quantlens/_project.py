@@ -94,6 +94,14 @@ class Project:
         """Describes the model: its inputs, outputs, task and operators."""
         return self._call("inspect", options)
 
+    @lists_options("extract", keywords.Extract)
+    def extract(self, output: File, **options: Unpack[keywords.Extract]) -> Report:
+        """Cuts out all between the tensors `from_` and `to`, and fills the folder `output` with that model.
+
+        The values that its inputs and outputs have on the project's samples go into `samples` and `outputs` there.
+        """
+        return self._call("extract", {"output": output, **options})
+
     @lists_options("quantize", keywords.Choosing)
     def quantize(self, precision: str | None = None, **options: Unpack[keywords.Choosing]) -> Report:
         """Chooses the precisions, in place of any earlier choice, and calibrates for them.

@@ -4,6 +4,7 @@
 #include "core/analysis/model_sizes.h"
 #include "core/analysis/verify.h"
 #include "core/compare/comparison.h"
+#include "core/project/extract.h"
 #include "core/project/project.h"
 #include "core/project/reports/report.h"
 
@@ -11,6 +12,7 @@ namespace ql {
 
 /// With `listsNodes`, it has a row for every node.
 Report reportOf(const Model& model, const ModelSizes& sizes, const std::vector<TaskSetting>& task, bool listsNodes);
+Report reportOf(const Extracted& extracted);
 Report reportOf(const FeedsWritten& written);
 Report reportOf(const OutputsWritten& written);
 Report reportOf(const Captured& captured);

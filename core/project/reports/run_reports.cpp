@@ -46,6 +46,19 @@ void reportProfile(const OutputsWritten& written, std::vector<StepProfile> steps
 
 }  // namespace
 
+Report reportOf(const Extracted& extracted) {
+    return {
+        table({{"inputs", someOf(extracted.inputs)}, {"outputs", someOf(extracted.outputs)}}) +
+            line(formatted("Wrote {} ({}){} into {}", countText(extracted.nodes, "node"), byteText(extracted.bytes),
+                           extracted.feeds > 0 ? " and " + countText(extracted.feeds, "feed") : "", extracted.folder)),
+        {{"output", extracted.folder.string()},
+         {"nodes", extracted.nodes},
+         {"inputs", extracted.inputs},
+         {"outputs", extracted.outputs},
+         {"feeds", extracted.feeds},
+         {"bytes", extracted.bytes}}};
+}
+
 Report reportOf(const FeedsWritten& written) {
     Report report{line(formatted("Wrote {} into {}", countText(written.feeds, "feed"), written.folder)),
                   {{"feeds", written.feeds}}};
