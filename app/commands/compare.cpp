@@ -1,6 +1,8 @@
 #include "core/project/compare.h"
 #include "app/commands/flags.h"
+#include "app/commands/runtime_flags.h"
 #include "app/commands/sample_flags.h"
+#include "core/compare/dump.h"
 #include "core/compare/preparation.h"
 #include "core/compare/report.h"
 #include "core/project/reports/reports.h"
@@ -16,7 +18,9 @@ public:
         name = "compare";
         help = "Compare two runs, tensor by tensor; the options for precision apply to the second";
         options = {{"A", &first_, "The reference: a model, a recipe that names one, or a capture", true},
-                   {"B", &second_, "A model, a recipe or a capture (default: A again)"},
+                   {"B", &second_,
+                    "A model, a recipe, a capture, or the activations that another program wrote, as .npz, .npy, HDF5 "
+                    "or Polygraphy's JSON (default: A again)"},
                    {"--other-data", &otherData_, "Samples for the second run, to see drift (default: --data)"},
                    {"--other-device", &otherDevice_, "Where the second run computes (default: --device)"},
                    {"--csv", &printsCsv_, "Print CSV, not a table"},
@@ -25,6 +29,7 @@ public:
         samples_.declare(options, false);
         recipe_.declare(options);
         engine_.declare(options);
+        runtime_.declare(options);
         outputFlags_.declare(options);
     }
 
@@ -32,8 +37,13 @@ public:
         // The workbench's choices are for its own model, but its task is for any.
         if (second_.empty()) recipe_.start = bench.recipe;
         task_ = bench.recipeIn({}).task;
-        require(!second_.empty() || recipe_.asksForPrecision() || !otherData_.empty() || !otherDevice_.empty(),
-                "name a second file, or give a precision, --other-data or --other-device");
+        require(!second_.empty() || recipe_.asksForPrecision() || !otherData_.empty() || !otherDevice_.empty() ||
+                    runtime_.isGiven(),
+                "name a second file, or give a precision, --other-data, --other-device or --runtime");
+        require(std::filesystem::is_directory(first_) || !isDump(first_),
+                "{}: a dump goes second, after the model that it is compared with", first_);
+        require(otherDevice_.empty() || !runtime_.isGiven(), "--runtime runs on the CPU, so leave out --other-device");
+        isWithDump_ = isDump(second_);
         if (second_.empty()) second_ = first_;
         const Engine engine = engine_.open(bench, progress);
         Engine other = otherDevice_.empty() ? engine : engine_.openOn(otherDevice_, progress);
@@ -59,7 +69,7 @@ private:
         if (const Path model = recipe.data.model; isSecond) {
             recipe = recipe_.hasRecipe() ? recipe_.read() : recipe_.over(recipe);
             recipe.data.model = model;
-        } else if (!isHdf5(second_)) {
+        } else if (!isHdf5(second_) && !isWithDump_) {
             recipe = withPreparationOf(recipeOf(true, progress), recipe);
         }
         recipe.task.userMetric.clear();               // no comparison uses it
@@ -81,10 +91,17 @@ private:
     Side open(Workbench& bench, const Side* first, const Engine& engine, const Progress& progress) {
         const bool isSecond = first != nullptr;
         const Path& path = isSecond ? second_ : first_;
+        const bool asksForRun =
+            recipe_.asksForPrecision() || !otherData_.empty() || !otherDevice_.empty() || runtime_.isGiven();
+        if (isSecond && isWithDump_) {
+            require(!asksForRun, "{}: a dump cannot be run again with another precision, samples, device or runtime",
+                    path);
+            return {.project = first->project, .dump = path};
+        }
         const Recipe recipe = recipeOf(isSecond, progress);
         if (recipe.outputs != "*") outputs_ = recipe.outputs;
         if (isHdf5(path)) {
-            require(!isSecond || (!recipe_.asksForPrecision() && otherData_.empty() && otherDevice_.empty()),
+            require(!isSecond || !asksForRun,
                     "{}: a capture cannot be run again with another precision, samples or device", path);
             return {.project = isSecond ? first->project : Project(), .capture = path};
         }
@@ -100,6 +117,10 @@ private:
         project.checkRules(progress);
         if (!html_.empty()) project.checkOutput(html_);
         Side side = Side::of(titleOf(isSecond, recipe), project, progress);
+        if (isSecond && runtime_.isGiven()) {
+            side.runtime = runtime_.open(recipe.target);
+            side.title += formatted(" in {}", ql::titleOf(side.runtime->kind));
+        }
         if (!isSecond || otherData_.empty()) return side;
         side.project.code->allow(otherData_);
         side.useSamples(otherData_, progress);
@@ -110,11 +131,12 @@ private:
     Path first_, second_, otherData_, html_;
     std::string otherDevice_, outputs_ = "*";
     Task task_;
-    bool printsCsv_ = false;
+    bool printsCsv_ = false, isWithDump_ = false;
     double least_ = -HUGE_VAL;
     SampleFlags samples_;
     RecipeFlags recipe_;
     EngineFlags engine_;
+    RuntimeFlags runtime_;
     OutputFlags outputFlags_;
 };
 

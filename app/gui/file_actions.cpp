@@ -159,10 +159,10 @@ void FileActions::chooseLabels(bool ofTestSet, bool folder) {
 }
 
 void FileActions::chooseCounterpart(Counterpart::Kind kind, bool folder) {
-    const QString filter = folder ? ""
-                           : kind == Counterpart::Kind::Samples
-                               ? kSampleFilters
-                               : "Models, recipes and captures (*.onnx *.json *.h5 *.hdf5)";
+    QString filter = "Models, recipes and captures (*.onnx *.json *.h5 *.hdf5)";
+    if (kind == Counterpart::Kind::Samples) filter = kSampleFilters;
+    if (kind == Counterpart::Kind::Dump) filter = "NumPy, HDF5 and Polygraphy (*.npz *.h5 *.hdf5 *.json)";
+    if (folder) filter.clear();
     const QString path = ask("Compare With", QFileInfo(suggest({})).path(), filter,
                              folder ? QFileDialog::Directory : QFileDialog::ExistingFile);
     if (!path.isEmpty()) document_.compareWith({kind, nativePath(path)});

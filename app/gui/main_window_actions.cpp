@@ -9,6 +9,7 @@
 #include "app/gui/file_actions.h"
 #include "app/gui/main_window.h"
 #include "app/gui/manual_window.h"
+#include "app/gui/places.h"
 #include "core/model/tracing.h"
 #include "core/quant/recipe/edits.h"
 #include "core/quant/targets/target.h"
@@ -269,6 +270,14 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
                inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples); }));
     addCommand(against, "Other Samples from a Fol&der…", QKeySequence("Ctrl+Shift+C"),
                inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Samples, true); }));
+    addCommand(against, "Another Program's &Activations from a File…", QKeySequence("Ctrl+Shift+I"),
+               inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Dump); }));
+    addCommand(against, "Another Program's Activations from a F&older…", QKeySequence("Ctrl+Shift+U"),
+               inPanel("Compare", [this] { files_->chooseCounterpart(Kind::Dump, true); }));
+    for (const Runtime runtime : {Runtime::OnnxRuntime, Runtime::OpenVino})
+        addCommand(against, "This Recipe in " + qt(titleOf(runtime)), {}, inPanel("Compare", [this, runtime] {
+                       document_.compareWith({Kind::Runtime, nativePath(libraryOf(runtime)), runtime});
+                   }));
     againstCpu_ =
         addCommand(against, "The &CPU", {}, inPanel("Compare", [this] { document_.compareWith({Kind::Cpu}); }), false);
     menu->addMenu(against);

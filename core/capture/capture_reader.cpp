@@ -204,6 +204,13 @@ std::vector<Tensor> CaptureReader::values(TensorId tensor, uint64_t feed) const 
     return values;
 }
 
+bool isCapture(const Path& path) {
+    return hdf5::on(path, [&] {
+        const HighFive::Group root = hdf5::openToRead(path).getGroup("/");
+        return root.hasAttribute("model_hash") || (root.hasAttribute("format_version") && hdf5::holds(root, "tensors"));
+    });
+}
+
 Records readRecords(const Path& path, const ModelPtr& model) {
     const CaptureReader reader(path, model);
     require(!reader.isQuantized(), "{}: this capture was made under a recipe; ranges need one made in FP32", path);

@@ -42,6 +42,9 @@ private:
     IdVector<TensorId, std::string> paths_;
 };
 
+/// Whether an HDF5 file is marked as a capture. Throws if the file cannot be read.
+bool isCapture(const Path& path);
+
 /// Reads the records of a capture file. Throws unless it is a capture of exactly this model, without quantization.
 Records readRecords(const Path& path, const ModelPtr& model);
 

@@ -11,6 +11,8 @@
 namespace ql {
 namespace {
 
+constexpr double kSameDecibels = 80;
+
 std::vector<std::string> unmatchedIn(const Run& run, const std::vector<Match>& matches, TensorId Match::* side) {
     const Model& model = *run.model;
     IdVector<TensorId, bool> isCovered(model.values.size());
@@ -50,7 +52,6 @@ IdVector<TensorId, bool> tensorsAfterLayers(const Model& model) {
 }
 
 bool diverges(const TensorComparison& row) {
-    constexpr double kSameDecibels = 80;
     if (row.isWeight) return false;
     return row.accumulated.count > 0
                ? row.accumulated.sqnr() < kSameDecibels
@@ -125,7 +126,9 @@ private:
         if (first_.model == second_.model) {
             std::vector<TensorId> both;
             std::ranges::set_intersection(first_.tensors, second_.tensors, std::back_inserter(both));
-            for (const TensorId id : both) matches.push_back({id, id});
+            for (const TensorId id : both)
+                matches.push_back(
+                    {id, id, second_.pairings.contains(id) ? second_.pairings.at(id).by : MatchedBy::Name});
         } else {
             first_.undoExportedRescaling();
             second_.undoExportedRescaling();
@@ -133,7 +136,8 @@ private:
         }
         require(!matches.empty(), "{} and {} have no tensor in common", first_.title, second_.title);
         result_.onlyInFirst = unmatchedIn(first_, matches, &Match::first);
-        result_.onlyInSecond = unmatchedIn(second_, matches, &Match::second);
+        result_.onlyInSecond =
+            second_.pairings.empty() ? unmatchedIn(second_, matches, &Match::second) : second_.unpaired;
         IdVector<NodeId, int> depth(model_.nodes.size());
         for (int place = 0; const NodeId id : liveNodes(model_)) depth[id] = ++place;
         std::ranges::stable_sort(matches, {}, [&](const Match& match) {
@@ -146,7 +150,8 @@ private:
 
     void addRows(const std::vector<Match>& matches) {
         const auto labels = tensorLabels(model_);
-        const auto otherLabels = tensorLabels(*second_.model);
+        auto otherLabels = tensorLabels(*second_.model);
+        for (const auto& [id, pairing] : second_.pairings) otherLabels[id] = pairing.name;
         result_.rows.assign(model_.values.size(), -1);
         secondRows_.assign(second_.model->values.size(), -1);
         const IdVector<TensorId, bool> followsLayer = tensorsAfterLayers(model_);
@@ -259,8 +264,12 @@ private:
             addRounding(row, before, after, boundsOf(row), accumulator_);
             recordUnrounded(id, before);
         };
+        const auto shapeOf = [&](TensorId id) {
+            const std::deque<Tensor>& waiting = references[result_.tensors[secondRows_[id]].id];
+            return waiting.empty() ? Shape() : waiting.front().shape();
+        };
         first_.replay(mine, {hold}, progress_);
-        second_.replay(theirs, {compare, round}, progress_);
+        second_.replay(theirs, {compare, round, shapeOf}, progress_);
         accumulator_.endFeed();
         std::vector<Tensor> expected = fetchTogether(std::move(outputs));
         const std::vector<Tensor> got(expected.begin() + std::ssize(model_.outputs()), expected.end());
@@ -346,6 +355,27 @@ const TensorComparison* Comparison::mostDivergentLayer() const {
     };
     const auto found = std::ranges::max_element(tensors, {}, distanceOf);
     return found != tensors.end() && distanceOf(*found) > 0 ? &*found : nullptr;
+}
+
+const TensorComparison* Comparison::steepestDrop() const {
+    const TensorComparison* steepest = nullptr;
+    double lowest = kSameDecibels;
+    double greatestDrop = 0;
+    bool hasLayers = false;  // among the rows so far
+    for (const TensorComparison& row : tensors) {
+        if (row.isWeight || row.accumulated.count == 0) continue;
+        const double sqnr = std::max(row.accumulated.sqnr(), -kSameDecibels);
+        // A run in a lower precision loses that precision's own SQNR in its first layer, which is no fault.
+        constexpr double kUsualRounding = 30;
+        const double drop = (hasLayers ? lowest : std::min(lowest, kUsualRounding)) - sqnr;
+        if (sqnr < lowest && (steepest == nullptr || drop > greatestDrop)) {
+            steepest = &row;
+            greatestDrop = drop;
+        }
+        lowest = std::min(lowest, sqnr);
+        hasLayers = hasLayers || row.followsLayer;
+    }
+    return steepest;
 }
 
 const TensorComparison* Comparison::firstNotFinite() const {

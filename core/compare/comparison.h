@@ -62,6 +62,9 @@ struct Comparison {
     /// Returns the activation, from the first Conv or MatMul on, whose histograms have the largest Jensen–Shannon
     /// distance. Returns null if none differ.
     const TensorComparison* mostDivergentLayer() const;
+    /// Returns the activation whose SQNR lies farthest below that of all before it, or null if none diverges. In a run
+    /// that rounds everywhere, this points at a fault better than the first divergence does.
+    const TensorComparison* steepestDrop() const;
     /// Returns the first tensor that has NaN or an infinity only in the second run. Failing that, returns the first
     /// that has one in the first run, or null.
     const TensorComparison* firstNotFinite() const;

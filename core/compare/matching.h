@@ -5,8 +5,8 @@
 
 namespace ql {
 
-enum class MatchedBy : uint8_t { Name, Affix, Structure };
-constexpr std::array<std::string_view, 3> kMatchedByNames{"name", "affix", "structure"};
+enum class MatchedBy : uint8_t { Name, Affix, Structure, Module, Values };
+constexpr std::array<std::string_view, 5> kMatchedByNames{"name", "affix", "structure", "module", "values"};
 
 struct Match {
     TensorId first, second;

@@ -58,6 +58,11 @@ std::string divergenceSentence(const Comparison& comparison) {
 
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {
     const auto feeds = [](size_t count) { return countText(count, "feed"); };
+    const auto namesOf = [&](const TensorComparison& row) {
+        const bool isRenamed = row.by == MatchedBy::Module || row.by == MatchedBy::Values;
+        return formatted("'{}'{}", row.name,
+                         isRenamed ? formatted(", which is '{}' in {}", row.otherName, comparison.secondTitle) : "");
+    };
     const std::vector<std::string> figures = scoreFigures(comparison.score);
     std::vector<std::string> sentences{formatted("{} against {}{}{}.", comparison.secondTitle, comparison.firstTitle,
                                                  figures.empty() ? "" : ": ", joinText(figures))};
@@ -77,7 +82,10 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
         sentences.push_back(formatted("There is no output SQNR, since not both runs have the output {}.",
                                       joinText(comparison.unmatchedOutputs)));
     if (const TensorComparison* row = comparison.firstDivergence())
-        sentences.push_back(formatted("First divergence: '{}'.", row->name));
+        sentences.push_back(formatted("First divergence: {}.", namesOf(*row)));
+    if (const TensorComparison* row = comparison.steepestDrop(); row != nullptr && row != comparison.firstDivergence())
+        sentences.push_back(
+            formatted("The SQNR falls most at {}, to {}.", namesOf(*row), decibelText(row->accumulated.sqnr())));
     if (std::string parting = divergenceSentence(comparison); !parting.empty()) sentences.push_back(std::move(parting));
     if (const TensorComparison* row = comparison.firstNotFinite())
         sentences.push_back(formatted("The first NaN or infinity is in '{}'{}", row->name,

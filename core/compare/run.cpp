@@ -2,6 +2,7 @@
 
 #include "core/capture/capture.h"
 #include "core/capture/capture_reader.h"
+#include "core/quant/graph/fused_groups.h"
 #include "core/quant/plan/rescale_notes.h"
 #include "core/samples/feed_queue.h"
 #include "kernels/expression.h"
@@ -13,10 +14,11 @@ bool isMarkedRescaled(const Value& value) { return value.name.find(kRescaledSuff
 
 class LiveRun final : public Run {
 public:
-    LiveRun(std::shared_ptr<const Plan> plan, Samples samples, Engine engine)
+    LiveRun(std::shared_ptr<const Plan> plan, Samples samples, Engine engine, MakeObservedRun elsewhere)
         : plan_(std::move(plan)),
           samples_(std::move(samples)),
           engine_(std::move(engine)),
+          elsewhere_(std::move(elsewhere)),
           uses_(plan_->model),
           queue_(samples_, engine_.device) {
         model = plan_->source;
@@ -30,6 +32,13 @@ public:
             const NodeId maker = (*model)[id].producer;  // an integer tensor is kept if it holds quantized floats
             if (!maker.valid() || (*model)[maker].op.ends_with("QuantizeLinear")) return true;
             return !roundingOf(plan_->model, uses_, id).quantizer && model->typeOf(id) != DType::Undefined;
+        });
+        if (!elsewhere_) return;
+        const FusedGroups groups = fusedGroupsOf(*model);
+        std::erase_if(tensors, [&](TensorId id) {
+            const NodeId maker = (*model)[id].producer;
+            return (*model)[id].graph != kMainGraph || plan_->model.typeOf(plan_->carriers[id]) == DType::Undefined ||
+                   (maker.valid() && groups.of(maker).back() != maker);
         });
     }
 
@@ -55,14 +64,18 @@ public:
             // instead.
             if (!plan_->changesAnything() && rounding.before == value && uses_.soleReader(plan_->model, value).valid())
                 value = rounding.after;
-            if (showsRounding && rounding.before.valid()) {
+            if (showsRounding && !elsewhere_ && rounding.before.valid()) {
                 roles_[rounding.before].emplace_back(id, Role::Before);
                 roles_[rounding.after].emplace_back(id, Role::After);
             }
             roles_[value].emplace_back(id, Role::Value);
         }
         for (const auto& [id, roles] : roles_) options.observed.push_back(id);
-        session_.emplace(plan_->model, engine_, options);
+        if (elsewhere_) {
+            runElsewhere_ = elsewhere_(plan_->model, options.observed);
+        } else {
+            session_.emplace(plan_->model, engine_, options);
+        }
     }
 
     std::string hashOf(size_t feed) const override { return feedKey(samples_.read(feed)).hex(); }
@@ -86,7 +99,10 @@ public:
             }
         };
         last_ = queue_.take(feed);
-        concerning(describe(feed), [&] { session_.value().run(last_.placed(), observe, progress); });
+        concerning(describe(feed), [&] {
+            if (runElsewhere_) return runElsewhere_(last_.feed, observe);
+            session_.value().run(last_.placed(), observe, progress);
+        });
     }
 
     std::optional<Quantizer> quantizerOf(TensorId id) const override { return roundings_.at(id).quantizer; }
@@ -108,6 +124,8 @@ private:
     std::shared_ptr<const Plan> plan_;
     Samples samples_;
     Engine engine_;
+    MakeObservedRun elsewhere_;
+    ObservedRun runElsewhere_;
     Uses uses_;
     FeedQueue queue_;
     FeedQueue::Item last_;
@@ -169,8 +187,9 @@ void Run::undoExportedRescaling() {
     std::erase_if(tensors, [&](TensorId id) { return isMarkedRescaled((*model)[id]); });
 }
 
-std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine) {
-    auto run = std::make_unique<LiveRun>(std::move(plan), std::move(samples), std::move(engine));
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine,
+                             MakeObservedRun elsewhere) {
+    auto run = std::make_unique<LiveRun>(std::move(plan), std::move(samples), std::move(engine), std::move(elsewhere));
     run->title = std::move(title);
     return run;
 }

@@ -1,7 +1,9 @@
 // One side of a comparison: a model that is run now, or a saved capture.
 #pragma once
 
+#include "core/compare/matching.h"
 #include "core/compare/rounding.h"
+#include "core/engine/runner.h"
 #include "core/quant/pipeline.h"
 #include "core/samples/samples.h"
 
@@ -14,6 +16,14 @@ public:
         Observer value;
         /// Receives a quantized tensor's values before its Q and after its DQ.
         std::function<void(TensorId, const Tensor& before, const Tensor& after)> rounding;
+        /// Gives the shape that the other run's value of the tensor has, to a run that may not know it.
+        std::function<Shape(TensorId)> shapeOf;
+    };
+
+    /// What a run that has no model of its own calls a tensor, and how the two were paired.
+    struct Pairing {
+        std::string name;
+        MatchedBy by = MatchedBy::Name;
     };
 
     virtual ~Run() = default;
@@ -46,9 +56,14 @@ public:
     size_t feeds = 0;
     std::shared_ptr<const Records> records;  // statistics over all feeds, if known without running; else null
     std::function<Labels(size_t)> labelsOf;
+    std::map<TensorId, Pairing> pairings;  // empty unless the run is a dump
+    std::vector<std::string> unpaired;     // the other arrays of a dump
 };
 
-std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine);
+/// Runs the plan in the engine, or with `elsewhere` in another runtime. That one is asked only for the tensors that it
+/// computes anyway, and not for those within a fused group, so that it can choose the kernels that it would deploy.
+std::unique_ptr<Run> liveRun(std::string title, std::shared_ptr<const Plan> plan, Samples samples, Engine engine,
+                             MakeObservedRun elsewhere = {});
 /// Opens a capture file as a run. If the capture was made from `model`, the run uses that model's tensor ids.
 std::unique_ptr<Run> savedRun(const Path& capture, const ModelPtr& model = {});
 

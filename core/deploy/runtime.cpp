@@ -34,6 +34,23 @@ std::string RuntimeChoice::version() const {
     return kind == Runtime::OpenVino ? openvino::version(library) : ort::version(library);
 }
 
+MakeObservedRun observedIn(const RuntimeChoice& runtime) {
+    return [runtime](Model model, const std::vector<TensorId>& observed) -> ObservedRun {
+        const std::vector<TensorId> inputs = model.inputs();
+        std::vector<TensorId> computed = observed;
+        std::erase_if(computed, [&](TensorId id) { return std::ranges::count(inputs, id) > 0; });
+        model[kMainGraph].outputs = computed;
+        const StagedOutput scratch(std::filesystem::temp_directory_path() / "observed.onnx");
+        writeModel(model, scratch.path());
+        const auto session = std::make_shared<RuntimeSession>(model, scratch.path(), computed, runtime);
+        return [=](const Feed& feed, const Observer& observe) {
+            for (size_t i = 0; i < inputs.size(); ++i)
+                if (std::ranges::count(observed, inputs[i]) > 0) observe(inputs[i], feed[i]);
+            for (size_t i = 0; const Tensor& value : session->run(feed)) observe(computed[i++], value);
+        };
+    };
+}
+
 RuntimeSession::RuntimeSession(const Model& model, const Path& file, const std::vector<TensorId>& outputs,
                                const RuntimeChoice& runtime)
     : file_(file) {

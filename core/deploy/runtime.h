@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/engine/runner.h"
 #include "core/quant/recipe/recipe.h"
 #include "core/support/files.h"
 
@@ -32,6 +33,9 @@ struct RuntimeChoice {
     /// Returns the runtime's version. Throws if the library does not load.
     std::string version() const;
 };
+
+/// Returns what runs a model in this runtime, with the observed tensors as its outputs.
+MakeObservedRun observedIn(const RuntimeChoice& runtime);
 
 /// A model file that is loaded in a runtime and ready to run. Error messages name the file.
 class RuntimeSession {

@@ -1,5 +1,6 @@
 #include "core/project/compare.h"
 #include "core/analysis/evaluation_html.h"
+#include "core/compare/dump_run.h"
 #include "core/compare/preparation.h"
 #include "core/compare/report.h"
 #include "core/quant/pipeline.h"
@@ -15,7 +16,28 @@ bool haveEqualFeeds(const Side& first, const Side& second) {
 std::unique_ptr<Run> runOf(const Side& side) {
     const Project& project = side.project;
     if (!side.plan) return savedRun(side.capture, project.hasWeights ? project.model : nullptr);
-    return liveRun(side.title, side.plan, project.calibrationSamples(), project.engine);
+    return liveRun(side.title, side.plan, project.calibrationSamples(), project.engine,
+                   side.runtime ? observedIn(*side.runtime) : MakeObservedRun());
+}
+
+Comparison compareWithDump(const Side& first, const Path& path, const Engine& engine, CompareOptions options,
+                           const Progress& progress) {
+    require(first.plan != nullptr, "comparing with {} runs the model, which needs its file and samples",
+            fileNameOf(path));
+    const Samples& samples = *first.project.samples;
+    const std::vector<DumpedFeed> feeds =
+        feedsOfDump(openDump(path, progress), *first.project.model, samples, progress);
+    std::vector<size_t> indices(feeds.size());
+    std::ranges::transform(feeds, indices.begin(), &DumpedFeed::sample);
+    const std::unique_ptr<Run> reference =
+        liveRun(first.title, first.plan, samples.only(indices), first.project.engine);
+    const std::unique_ptr<Run> dump = dumpRun(fileNameOf(path), feeds, *reference, progress);
+    require(std::ranges::any_of(dump->tensors, [&](TensorId id) { return (*dump->model)[id].producer.valid(); }),
+            "{}: no array of it has the name, the module or the values of an activation of {}; is it of this model and "
+            "of these samples?",
+            path, first.title);
+    options.haveEqualFeeds = true;
+    return compareRuns(*reference, *dump, engine, options, progress);
 }
 
 /// The names of the recipe's samples and of others, with their folders if the names are the same.
@@ -93,6 +115,12 @@ std::pair<Side, Side> sidesOf(const Project& project, const std::shared_ptr<cons
     Side second = first;
     switch (counterpart.kind) {
         case Kind::Recipe: second = {kThisRecipe, project, plan}; break;
+        case Kind::Dump: return {first, {.project = project, .dump = counterpart.path}};
+        case Kind::Runtime:
+            if (plan) second = {kThisRecipe, project, plan};
+            second.title += formatted(" in {}", titleOf(counterpart.runtime));
+            second.runtime = {counterpart.runtime, counterpart.path.string()};
+            break;
         case Kind::Cpu:
             first.title = "the CPU";
             first.project.engine.device = nullptr;
@@ -105,6 +133,7 @@ std::pair<Side, Side> sidesOf(const Project& project, const std::shared_ptr<cons
             second.useSamples(counterpart.path, progress);
             break;
         case Kind::File:
+            if (isDump(counterpart.path)) return {first, {.project = project, .dump = counterpart.path}};
             if (isHdf5(counterpart.path)) return {first, {.project = project, .capture = counterpart.path}};
             require(project.samples != nullptr, "running {} needs samples", fileNameOf(counterpart.path));
             // Another recipe is compared with this one. Anything else is compared with FP32.
@@ -118,6 +147,7 @@ std::pair<Side, Side> sidesOf(const Project& project, const std::shared_ptr<cons
 
 Comparison compare(const Side& first, const Side& second, const Engine& engine, CompareOptions options,
                    const Progress& progress) {
+    if (!second.dump.empty()) return compareWithDump(first, second.dump, engine, options, progress);
     const std::unique_ptr<Run> reference = runOf(first);
     const Records* known = first.project.records();
     if (first.plan && !first.plan->changesAnything() && known != nullptr && known->samples &&
@@ -131,7 +161,7 @@ std::string comparisonPage(const Comparison& comparison, const Side& first, cons
                            const Progress& progress) {
     if (!second.plan || !second.plan->changesAnything()) return comparisonHtml(comparison);
     const Recipe& recipe = second.plan->recipe;
-    if (!haveEqualFeeds(first, second) || first.project.model != second.project.model ||
+    if (!haveEqualFeeds(first, second) || second.runtime || first.project.model != second.project.model ||
         first.plan->changesAnything() || !prepareAlike(first.project.recipe, recipe))
         return comparisonHtml(comparison, accuracyHtml(nullptr, &recipe));
     const Evaluation evaluation = second.project.evaluate(*second.plan, progress).evaluation;

@@ -8,21 +8,24 @@ namespace ql {
 
 /// What the open model's FP32 run, or its open capture, is compared with.
 struct Counterpart {
-    enum class Kind : uint8_t { Recipe, File, Samples, Cpu };
+    enum class Kind : uint8_t { Recipe, File, Samples, Cpu, Dump, Runtime };
 
     Kind kind = Kind::Recipe;
-    Path path;  // of a model, a recipe or a capture; or of samples
+    Path path;                                       // of a model, a recipe or a capture; of samples; or of a dump
+    ql::Runtime runtime = ql::Runtime::OnnxRuntime;  // that runs the open recipe; `path` is then its library
 
     bool isRecipeFile() const { return kind == Kind::File && extensionOf(path) == ".json"; }
     /// Whether an edit of the open recipe changes the comparison.
-    bool dependsOnRecipe() const { return kind == Kind::Recipe || kind == Kind::Samples || isRecipeFile(); }
+    bool dependsOnRecipe() const {
+        return kind == Kind::Recipe || kind == Kind::Samples || kind == Kind::Runtime || isRecipeFile();
+    }
     bool operator==(const Counterpart&) const = default;
 };
 
 /// The title of the open recipe's run, where it is compared with FP32.
 constexpr const char* kThisRecipe = "This recipe";
 
-/// One side of a comparison: a plan that is run on a project's samples, or a capture.
+/// One side of a comparison: a plan that is run on a project's samples, a capture, or a dump.
 struct Side {
     /// The project's own recipe, which it calibrates for if need be.
     static Side of(std::string title, Project project, const Progress& progress);
@@ -33,7 +36,9 @@ struct Side {
     std::string title;
     Project project;  // for a capture, only its model counts, and may be null
     std::shared_ptr<const Plan> plan;
-    Path capture;  // in place of a plan
+    Path capture;                          // in place of a plan
+    Path dump;                             // in place of a plan, for the second side
+    std::optional<RuntimeChoice> runtime;  // that runs the plan in place of the engine
     bool hasOtherSamples = false;
 };
 

@@ -62,7 +62,9 @@ Array arrayAt(const Path& path, const HighFive::Group& root, const std::string& 
 }  // namespace
 
 std::vector<Array> openDataSets(const Path& path) {
-    constexpr size_t kMostGroups = 1024;
+    // Hard links can make a circle of groups.
+    constexpr size_t kMostGroups = 16384;
+    constexpr int64_t kDeepest = 24;
     std::vector<Array> arrays;
     hdf5::translateErrors([&] {
         const HighFive::Group root = hdf5::openToRead(path).getGroup("/");
@@ -72,7 +74,7 @@ std::vector<Array> openDataSets(const Path& path) {
             for (const std::string& member : root.getGroup("/" + groups[i]).listObjectNames()) {
                 const std::string name = groups[i] + member;
                 if (hdf5::holds(root, name) && root.getObjectType(name) == HighFive::ObjectType::Group) {
-                    groups.push_back(name + "/");
+                    if (std::ranges::count(name, '/') < kDeepest) groups.push_back(name + "/");
                 } else {
                     arrays.push_back(arrayAt(path, root, name));
                 }

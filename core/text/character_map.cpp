@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/support/base64.h"
 #include "core/text/setting.h"
 #include "core/text/unicode.h"
 
@@ -9,22 +10,6 @@ namespace ql {
 namespace {
 
 constexpr std::string_view kDamaged = "the tokenizer's \"precompiled_charsmap\" is damaged";
-
-std::string fromBase64(std::string_view digits) {
-    constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::string bytes;
-    uint32_t bits = 0, count = 0;
-    for (const char digit : digits.substr(0, digits.find_last_not_of('=') + 1)) {
-        const size_t value = kDigits.find(digit);
-        require(value != std::string_view::npos, "{}", kDamaged);
-        bits = bits << 6 | value;
-        count += 6;
-        if (count < 8) continue;
-        count -= 8;
-        bytes += static_cast<char>(bits >> count);
-    }
-    return bytes;
-}
 
 // The bit fields of one unit of the double-array trie, as the Darts-clone library packs them.
 constexpr uint32_t kIsValue = 1U << 31, kHasValue = 1U << 8, kHasWideOffset = 1U << 9;
@@ -34,7 +19,7 @@ uint32_t labelIn(uint32_t unit) { return unit & (kIsValue | 0xFF); }
 }  // namespace
 
 CharacterMap::CharacterMap(std::string_view base64) {
-    const std::string bytes = fromBase64(base64);
+    const std::string bytes = fromBase64(base64).value_or("");
     uint32_t size = 0;
     require(bytes.size() >= sizeof size, "{}", kDamaged);
     std::memcpy(&size, bytes.data(), sizeof size);

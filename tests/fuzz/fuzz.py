@@ -5,6 +5,7 @@ Each fuzzer keeps its corpus, its log and its findings in FOLDER/NAME. To see a 
 """
 
 import argparse
+import base64
 import json
 import os
 import re
@@ -69,6 +70,20 @@ def arrays(_: Path) -> Iterator[bytes]:
             yield file.getvalue()
 
 
+def dumps(_: Path) -> Iterator[bytes]:
+    rng = np.random.default_rng(0)
+    for batch in (1, 2):
+        shapes = {"x": (2, 4, 4), "(input)": (4, 4, 2), "conv#2": (48,), "(output)": (4,)}
+        tensors = {name: rng.standard_normal((batch, *shape), np.float32) for name, shape in shapes.items()}
+        np.savez(file := BytesIO(), **tensors)
+        yield file.getvalue()
+        outputs = {}
+        for name, values in tensors.items():
+            np.save(file := BytesIO(), values)
+            outputs[name] = {"values": {"array": base64.b64encode(file.getvalue()).decode()}}
+        yield json.dumps({"lst": [["runner", [{"outputs": outputs}]]]}).encode()
+
+
 def recipes(_: Path) -> Iterator[bytes]:
     manual = (Path(__file__).parents[2] / "docs/formats.md").read_text()
     example = json.loads(manual.split("```json")[1].split("```")[0])
@@ -130,6 +145,7 @@ def side_files(home: Path) -> Iterator[bytes]:
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "model": models,
     "arrays": arrays,
+    "dump": dumps,
     "recipe": recipes,
     "capture": captures,
     "tokenizer": tokenizers,

@@ -167,7 +167,7 @@ class Verify(Reading, Running, Testing, Writing, Deploying, total=False):
     fail_below: float
 
 
-class Compare(Quantizing, Writing, total=False):
+class Compare(Quantizing, Writing, Deploying, total=False):
     other_data: Samples
     other_device: str
     csv: bool

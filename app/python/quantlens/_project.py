@@ -152,7 +152,11 @@ class Project:
 
     @lists_options("compare", keywords.Compare)
     def compare(self, other: File | None = None, **options: Unpack[keywords.Compare]) -> Report:
-        """Compares FP32, tensor by tensor, with the recipe, or with another model, recipe or capture."""
+        """Compares FP32, tensor by tensor, with the recipe, or with another model, recipe or capture.
+
+        `other` may also be the activations that another program wrote, such as the result of `quantlens.record`. With
+        `runtime`, the second side's tensors come from ONNX Runtime or OpenVINO.
+        """
         return self._call("compare", {"b": other, **options})
 
     @lists_options("capture", keywords.Capture)

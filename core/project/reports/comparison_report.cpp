@@ -39,6 +39,7 @@ Report reportOf(const Comparison& comparison) {
                         {"worst_feeds", Json::array()}});
     for (const auto& [key, row] : {std::pair("first_parting", comparison.firstDivergence()),
                                    {"first_parting_layer", comparison.firstDivergentLayer()},
+                                   {"steepest_drop", comparison.steepestDrop()},
                                    {"first_not_finite", comparison.firstNotFinite()}})
         report.json[key] = row != nullptr ? Json(row->name) : Json();
     std::vector<std::string> worst;
