@@ -25,6 +25,7 @@ constexpr auto kPaths = std::to_array({
     "M2 2v12h12M5 11l2.500-4.500L13 4",
     "M3 3l10 10M13 3L3 13",
     "M2 6h8v8H2zM6 6V2h8v8h-4",
+    "M5 2h6M6 2v4.500L4 10h8l-2-3.500V2M8 10v4.500",
 });
 
 /// Paints anew each time, and so follows the theme.

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-enum class Icon : uint8_t { Open, Samples, Device, Run, Tune, Export, Back, Forward, Save, Explore, Close, Float };
+enum class Icon : uint8_t { Open, Samples, Device, Run, Tune, Export, Back, Forward, Save, Explore, Close, Float, Pin };
 
 /// Drawn in the theme's text colour, whenever it is painted.
 QIcon icon(Icon which);

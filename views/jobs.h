@@ -38,6 +38,7 @@ enum class Lane : uint8_t {
     Search,
     Remedies,
     Generate,
+    BySample,
     Verify
 };
 

@@ -36,4 +36,9 @@ std::string pictureBytes(const QString& path, QSize size, const QColor& backgrou
     return bytes.data().toStdString();
 }
 
+QImage imageFrom(const Tensor& rgb) {
+    return {rgb.data<uchar>(), static_cast<int>(rgb.dim(1)), static_cast<int>(rgb.dim(0)), 3 * rgb.dim(1),
+            QImage::Format_RGB888};
+}
+
 }  // namespace ql

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <QColor>
+#include <QImage>
 #include <QSize>
 #include <QString>
 #include <functional>
+#include "kernels/tensor.h"
 
 class QPainter;
 
@@ -15,5 +17,8 @@ inline bool isPicture(const QString& path) { return isSvg(path) || path.endsWith
 /// What `paint` draws, as the bytes of an SVG file if the path ends so, else of a PNG. Any thread may call it.
 std::string pictureBytes(const QString& path, QSize size, const QColor& background,
                          const std::function<void(QPainter&)>& paint);
+
+/// Returns an image that shares the bytes of an 8-bit tensor of [height, width, 3], which must outlive it.
+QImage imageFrom(const Tensor& rgb);
 
 }  // namespace ql

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/text/unicode.h"
+#include "views/picture_file.h"
 #include "views/strings.h"
 #include "views/theme.h"
 
@@ -60,9 +61,7 @@ QString SampleList::htmlOf(const SampleView& exhibit, int side) {
                              "</b>", [](std::string_view words) { return qt(words).toHtmlEscaped().toStdString(); }));
     }
     if (!exhibit.picture.valid()) return safe(shortened(exhibit.words, 220));
-    const Tensor& rgb = exhibit.picture;
-    const QImage image(rgb.data<uchar>(), static_cast<int>(rgb.dim(1)), static_cast<int>(rgb.dim(0)), 3 * rgb.dim(1),
-                       QImage::Format_RGB888);
+    const QImage image = imageFrom(exhibit.picture);
     const QString address = QString("picture:%1").arg(++pictures_);
     const qreal density = devicePixelRatioF();
     QImage shown =

@@ -29,6 +29,8 @@ QString choiceText(Precision precision, const std::string& whyNot) {
 
 QString klText(double divergence) { return qt(divergenceText(divergence)); }
 QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }
+QString shareTick(double share) { return share <= 1 ? numberText(100 * share) + "%" : ""; }
+
 QString indexText(double index) {
     return index >= 0 && index == std::floor(index) ? QString::number(index, 'f', 0) : "";
 }

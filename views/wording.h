@@ -16,6 +16,7 @@ QString numberText(double number);  // four significant digits, or all before th
 QString sqnrText(double decibels);  // 31.2 dB, or exact
 QString shareText(double share);    // 0.02%
 QString millisecondsText(double milliseconds);
+QString shareTick(double share);        // for an axis: nothing above 100%
 QString indexText(double index);        // nothing between whole numbers
 QString scoreText(const Score& score);  // output 31.2 dB · top-1 agrees 99.2% · on 64 feeds
 

@@ -32,7 +32,7 @@ void Document::outdate(Input input) {
     static const std::map<Input, std::vector<Lane>> kDependants{
         {Input::Model, {Lane::Samples, Lane::TestSet, Lane::Values, Lane::Task, Lane::Sizes}},
         {Input::Device, {Lane::Run}},
-        {Input::Run, {Lane::Search}},
+        {Input::Run, {Lane::Search, Lane::BySample}},
         {Input::Recipe,
          {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Remedies, Lane::Generate}}};
     for (auto entry = kDependants.find(input); entry != kDependants.end(); ++entry)
@@ -199,10 +199,13 @@ void Document::select(const Selection& selection) {
     if (std::exchange(selection_, selection) != selection) emit selectionChanged();
 }
 
-void Document::readValues(TensorId tensor, uint64_t feed) {
-    start(Lane::Values, {}, [=, this, open = snapshot_.open](Project& now, const Job& job) {
-        job.post([this, read = ql::readValues(now, *open, tensor, feed)] { emit valuesRead(read); });
-    });
+void Document::readValues(TensorId tensor, uint64_t feed, bool wantsError) {
+    start(
+        Lane::Values, {}, [=, this, open = snapshot_.open, outcome = snapshot_.outcome](Project& now, const Job& job) {
+            const Plan* plan = wantsError && outcome && outcome->plan.changesAnything() ? &outcome->plan : nullptr;
+            job.post(
+                [this, read = ql::readValues(now, *open, tensor, feed, plan, job.progress)] { emit valuesRead(read); });
+        });
 }
 
 }  // namespace ql

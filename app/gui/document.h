@@ -42,7 +42,7 @@ public:
     void chooseDevice(const QString& name);
     void select(const Selection& selection);
     /// Answers with valuesRead.
-    void readValues(TensorId tensor, uint64_t feed);
+    void readValues(TensorId tensor, uint64_t feed, bool wantsError = false);
 
     // Choosing samples, in document_samples.cpp.
 
@@ -88,6 +88,8 @@ public:
     void measureRemedies();
 
     void explore();
+    /// Answers with rangesBySampleRead.
+    void readRangesBySample(TensorId tensor);
     void nameAttempt(int attempt, const QString& name);
 
     // Writing, in document_files.cpp.
@@ -130,6 +132,7 @@ signals:
     void codeFound(const ql::PythonCode& code);
     void deviceChanged();
     void valuesRead(const ql::TensorValues& values);
+    void rangesBySampleRead(const ql::RangesBySample& ranges);
     void exported(const ql::Exported& result);
     void verified(const QString& path, const ql::Verification& result, const ql::Recipe& recipe);
     void succeeded(const QString& message);

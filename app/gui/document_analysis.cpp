@@ -228,6 +228,14 @@ void Document::explore() {
     });
 }
 
+void Document::readRangesBySample(TensorId tensor) {
+    startFirst(
+        Lane::BySample, "Running each sample", [this, tensor, open = snapshot_.open](Project& now, const Job& job) {
+            job.post(
+                [this, ranges = rangesBySample(now, *open, tensor, job.progress)] { emit rangesBySampleRead(ranges); });
+        });
+}
+
 void Document::nameAttempt(int attempt, const QString& name) {
     experiments_.rename(attempt, name.toStdString());
     undo_.resetClean();

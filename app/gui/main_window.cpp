@@ -27,6 +27,7 @@
 #include "views/panels/banner.h"
 #include "views/panels/blocks_panel.h"
 #include "views/panels/compare_panel.h"
+#include "views/panels/distributions_panel.h"
 #include "views/panels/drawer.h"
 #include "views/panels/findings_panel.h"
 #include "views/panels/generate_panel.h"
@@ -37,6 +38,7 @@
 #include "views/panels/tensor_panel.h"
 #include "views/panels/tune_panel.h"
 #include "views/panels/welcome.h"
+#include "views/plots/by_sample_page.h"
 #include "views/plots/histogram_page.h"
 #include "views/tables/layers_table.h"
 #include "views/theme.h"
@@ -96,7 +98,7 @@ void MainWindow::offerRecovered() {
                  "Open it", [this, path = recovered_.last()] { files_->openPath(path); });
 }
 
-bool MainWindow::isBusy() { return document_.jobs().isBusy() || graph_->isBusy(); }
+bool MainWindow::isBusy() { return document_.jobs().isBusy() || graph_->isBusy() || distributions_->isBusy(); }
 
 template <class T>
 T* MainWindow::addPanel(const QString& title, Qt::DockWidgetArea area) {
@@ -144,8 +146,9 @@ void MainWindow::buildPanels() {
 
     outline_ = addPanel<Outline>("Outline", Qt::LeftDockWidgetArea);
     auto* inspector = addPanel<Inspector>("Properties", Qt::RightDockWidgetArea);
-    auto* tensor = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
+    tensor_ = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
     addPanel<LayersTable>("Layers", Qt::BottomDockWidgetArea);
+    distributions_ = addPanel<DistributionsPanel>("Distributions", Qt::BottomDockWidgetArea);
     accuracy_ = addPanel<AccuracyPanel>("Accuracy", Qt::BottomDockWidgetArea);
     connect(accuracy_, &AccuracyPanel::measureChosen, this, [this](Measure measure) {
         Task task = document_.snapshot().recipe.task;
@@ -171,9 +174,20 @@ void MainWindow::buildPanels() {
     connect(generate, &GeneratePanel::generationWanted, &document_, &Document::generate);
     connect(inspector, &Inspector::precisionChosen, &document_, &Document::setFormat);
     connect(inspector, &Inspector::formatWanted, this, &MainWindow::chooseFormat);
-    connect(tensor, &TensorPanel::valuesWanted, &document_, &Document::readValues);
-    connect(&document_, &Document::valuesRead, tensor, &TensorPanel::takeValues);
-    connect(&tensor->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
+    connect(tensor_, &TensorPanel::valuesWanted, &document_, &Document::readValues);
+    connect(&document_, &Document::valuesRead, tensor_, &TensorPanel::takeValues);
+    connect(&tensor_->histogram(), &HistogramPage::rangeChosen, &document_, &Document::setRange);
+    connect(tensor_, &TensorPanel::pinned, this, [this](const QString& title, const Statistics& statistics) {
+        raisePanel("Distributions");
+        distributions_->pin(title, statistics);
+    });
+    BySamplePage* bySample = &distributions_->bySample();
+    connect(bySample, &BySamplePage::rangesWanted, &document_, &Document::readRangesBySample);
+    connect(&document_, &Document::rangesBySampleRead, bySample, &BySamplePage::takeRanges);
+    connect(bySample, &BySamplePage::sampleChosen, this, [this](uint64_t feed) {
+        raisePanel("Tensor");
+        tensor_->openSample(feed);
+    });
     connect(sensitivity, &SensitivityPanel::rankingWanted, &document_, &Document::rankSensitivity);
     connect(tune, &TunePanel::tuningWanted, this, [this](TuneOptions options) {
         options.runtime.library = nativePath(libraryOf(options.runtime.kind));

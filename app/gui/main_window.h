@@ -16,12 +16,14 @@ class AccuracyPanel;
 class Banner;
 class BlocksPanel;
 class ComparePanel;
+class DistributionsPanel;
 class Drawer;
 class FileActions;
 class GraphPanel;
 class Outline;
 class Panel;
 class StatusStrip;
+class TensorPanel;
 class Welcome;
 
 /// Shows the document in every view, and hands the views' wishes to it.
@@ -91,6 +93,8 @@ private:
     ComparePanel* compare_ = nullptr;
     AccuracyPanel* accuracy_ = nullptr;
     BlocksPanel* blocks_ = nullptr;
+    DistributionsPanel* distributions_ = nullptr;
+    TensorPanel* tensor_ = nullptr;
     std::map<QString, Panel*> panels_;  // by title
     QList<QAction*> panelSwitches_;
     QList<QDockWidget*> docks_;
@@ -100,7 +104,7 @@ private:
     QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *boxLabels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr,
             *findings_ = nullptr;
-    QAction* inputSizes_ = nullptr;
+    QAction *inputSizes_ = nullptr, *pinOther_ = nullptr;
     QToolButton *samples_, *device_;
     QComboBox* part_ = nullptr;
     QAction* partInBar_ = nullptr;

@@ -21,6 +21,7 @@
 #include "views/panels/blocks_panel.h"
 #include "views/panels/compare_panel.h"
 #include "views/panels/outline.h"
+#include "views/panels/tensor_panel.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -200,7 +201,7 @@ void MainWindow::buildViewMenu(QMenu* menu) {
     menu->addActions(panelSwitches_);
     needingModel_ << panelSwitches_;
     for (int key = 0; QAction* action : panelSwitches_.mid(docks_.size()))
-        action->setShortcut(Qt::AltModifier | static_cast<Qt::Key>(Qt::Key_1 + key++));
+        action->setShortcut(Qt::AltModifier | static_cast<Qt::Key>(Qt::Key_0 + ++key % 10));
     menu->addSeparator();
     QAction* dark = addCommand(
         menu, "&Dark Theme", {},
@@ -283,6 +284,16 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
     menu->addMenu(against);
     addCommand(menu, "&Jump to the First Difference", QKeySequence("Ctrl+J"),
                inPanel("Compare", [this] { compare_->jump(); }));
+    const auto pinning = [this](bool ofOtherRun) {
+        return [this, ofOtherRun] {
+            raisePanel("Tensor");
+            tensor_->pin(ofOtherRun);
+        };
+    };
+    addCommand(tensor_->pinMenu(), "&Pin the Histogram", QKeySequence("Ctrl+P"), pinning(false));
+    pinOther_ = addCommand(tensor_->pinMenu(), "Pin the &Other Run's Histogram", QKeySequence("Ctrl+Alt+P"),
+                           pinning(true), false);
+    menu->addActions(tensor_->pinMenu()->actions());
     addCommand(menu, "Rank by &Sensitivity", QKeySequence("Ctrl+Shift+R"),
                inPanel("Sensitivity", [this] { document_.rankSensitivity(document_.snapshot().precisionToRank()); }));
     explore_ = addCommand(menu, "&Explore", QKeySequence("Ctrl+Shift+E"),

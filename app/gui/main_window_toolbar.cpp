@@ -95,6 +95,8 @@ void MainWindow::updateActions() {
     for (QAction* action : needingRun_) action->setEnabled(snapshot.run != nullptr);
     for (QAction* action : needingNodes_) action->setEnabled(!document_.selection().nodes.empty());
     inputSizes_->setEnabled(snapshot.open && snapshot.open->hasWeights && !openDimensionsOf(snapshot.model()).empty());
+    pinOther_->setEnabled(snapshot.comparisonOf(document_.selection().tensor) != nullptr &&
+                          !snapshot.isComparisonStale);
     labels_->setEnabled(snapshot.feeds > 0);
     boxLabels_->setVisible(!snapshot.taskMetric.empty());
     preprocessing_->setEnabled(snapshot.feeds > 0);

@@ -299,6 +299,8 @@ private:
             TensorComparison& row = comparison.tensors[i];
             addDistances(row, stepOf(i));
             row.quantizer = quantizers_[i];
+            if (row.quantizer) row.range = row.quantizer->span();
+            if (rescaled_.contains(i) && options_.ranges == nullptr) row.range = spanOf(rescaled_.at(i).first);
             row.clipped =
                 comparison.hasSameSamples ? clippedOnSameSamples(row, quantizers_[i]) : clippedOnOtherSamples(row, i);
             if (const auto found = rescaled_.find(i); found != rescaled_.end())

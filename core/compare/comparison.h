@@ -27,6 +27,7 @@ struct TensorComparison {
     std::optional<Distances> distances;
     double step = 0;                     // the quantization step of the second run's values; 0 if unknown
     std::optional<Quantizer> quantizer;  // the second run's, if it is static and per-tensor
+    std::optional<Range> range;          // that the second run quantizes it to, as spanOf() gives it if it is smoothed
     /// The fraction of values that lie outside the INT8 range. If both runs have the same samples, the first run's
     /// values are counted. Otherwise the second run's are, before they are rounded.
     std::optional<double> clipped;

@@ -61,6 +61,16 @@ void addError(TensorComparison& row, const Tensor& reference, const Tensor& valu
                         });
 }
 
+std::optional<Range> spanOf(const RescaledTensor& smoothed) {
+    if (!smoothed.quantizer) return std::nullopt;
+    const Range span = smoothed.quantizer->span();
+    Range widest;
+    for (const double end : {span.low, span.high})
+        for (const double value : smoothed.toSource(Tensor::scalar(static_cast<float>(end))).values<double>())
+            widest = {std::min(widest.low, value), std::max(widest.high, value)};
+    return widest;
+}
+
 Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds) {
     Program program;
     return bounds ? evaluate(clip(load(program, value), bounds->low, bounds->high), value.type()) : value;

@@ -19,6 +19,10 @@ void addDistances(TensorComparison& row, double step);
 /// Returns the fraction of the first run's values that lie outside the second run's quantization range. Without a
 /// `quantizer`, the range is inferred from the second histogram if that looks 8-bit; otherwise the result is nullopt.
 std::optional<double> clippedOnSameSamples(const TensorComparison& row, const std::optional<Quantizer>& quantizer);
+/// Each channel of a smoothed tensor has its own range in the source's values. Returns the range that covers them all,
+/// or nothing if the tensor has no static range.
+std::optional<Range> spanOf(const RescaledTensor& smoothed);
+
 /// Clamps `value` to `bounds`, if there are any, as would a Relu or Clip that a quantizer has dropped.
 Tensor withinBounds(const Tensor& value, std::optional<Bounds> bounds);
 

@@ -1,4 +1,5 @@
 
+#include "core/compare/overview.h"
 #include "core/compare/report.h"
 #include "core/support/chart.h"
 #include "core/support/html.h"
@@ -65,6 +66,9 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
         hasValues ? "<span class=second>Accumulated</span> and <span class=first>local</span> SQNR; lower is worse."
                   : "Jensen–Shannon distance; higher is worse.",
         depthChart(rows, hasValues));
+
+    html += overviewHtml(Overview::of(comparison, false), "Every activation");
+    html += overviewHtml(Overview::of(comparison, true), "Every weight");
 
     std::erase_if(rows, [](const TensorComparison* row) { return !row->distances; });
     std::ranges::stable_sort(rows, {}, [&](const TensorComparison* row) {

@@ -41,6 +41,12 @@ void Chart::addDot(std::string_view kind, double x, double y, const std::string&
                        yOf(y), escaped(title));
 }
 
+void Chart::addBar(std::string_view kind, Span x, Span y, const std::string& title) {
+    body_ += formatted(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}">{}</rect>)", kind,
+                       xOf(x.low), yOf(y.high), xOf(x.high) - xOf(x.low), yOf(y.low) - yOf(y.high),
+                       title.empty() ? "" : formatted("<title>{}</title>", escaped(title)));
+}
+
 void Chart::addLabel(double x, double y, const std::string& words) {
     body_ += formatted(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", xOf(x) + 5, yOf(y) + 10, escaped(words));
 }

@@ -21,6 +21,8 @@ public:
     void addEnds(const std::string& left, const std::string& right);
     void addLine(std::string_view kind, const std::vector<std::pair<double, double>>& points);
     void addDot(std::string_view kind, double x, double y, const std::string& title);
+    /// Adds a translucent rectangle. One without a title lets the pointer through to what lies under it.
+    void addBar(std::string_view kind, Span x, Span y, const std::string& title);
     /// Writes text beside the point (x, y).
     void addLabel(double x, double y, const std::string& words);
     std::string svg() const;

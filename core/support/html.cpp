@@ -21,6 +21,7 @@ figure { display: inline-block; width: 340px; margin: 0 16px 16px 0; vertical-al
 svg { width: 100% } svg text { font-size: 11px; fill: currentColor } svg line { stroke: var(--line) }
 polyline { fill: none; stroke-width: 1.5 } .first { color: var(--first) } .second { color: var(--second) }
 polyline, circle { stroke: currentColor } circle { fill: currentColor }
+rect { fill: currentColor; opacity: 0.3 } rect:empty { pointer-events: none } .range { color: #1a9a6c } .limit { color: #d33 }
 .samples td, .samples th { text-align: left; vertical-align: top } img { display: block; max-width: 160px; min-width: 80px }
 .overlay { position: relative; width: fit-content; overflow: hidden } .overlay img { max-width: 320px; min-width: 200px }
 .overlay div { position: absolute; box-sizing: border-box; border: 2px solid var(--first); font: 11px/1.2 system-ui, sans-serif }

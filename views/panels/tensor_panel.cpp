@@ -6,12 +6,14 @@
 #include <QTabBar>
 #include <QToolButton>
 
+#include "core/analysis/attempts_report.h"
 #include "core/quant/statistics/rebin.h"
 #include "views/controls.h"
 #include "views/plots/channel_plots.h"
 #include "views/plots/histogram_page.h"
 #include "views/plots/outliers_page.h"
 #include "views/plots/values_page.h"
+#include "views/tables/table_parts.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -42,6 +44,7 @@ QString summaryOf(const Statistics& statistics, const TensorComparison* other) {
 
 TensorPanel::TensorPanel()
     : tabs_(tabBar("tensorTabs", {"Histogram", "Channels", "Values", "Outliers"})),
+      pin_(menuButton("Pin")),
       save_(iconButton(Icon::Save, "saveTensor", "Save the plot or the values…", this, [this] { save(); })),
       name_(plainLabel()),
       summary_(new QLabel),
@@ -55,6 +58,9 @@ TensorPanel::TensorPanel()
     name_->setObjectName("tensorName");
     tabs_->setTabToolTip(kOutliers,
                          "Why a layer is hard: its input by channel and by token, before and after smoothing");
+    pin_->setObjectName("pin");
+    pin_->setIcon(icon(Icon::Pin));
+    pin_->setToolTip("Pin this histogram, to lay others over it (Ctrl+P)");
     hint_->setObjectName("histogramHint");
     summary_->setObjectName("statistics");
     summary_->setTextFormat(Qt::RichText);
@@ -75,11 +81,11 @@ TensorPanel::TensorPanel()
     column->setContentsMargins(8, 0, 8, 4);
     column->setSpacing(3);
     column->addLayout(top);
-    column->addWidget(name_);
+    column->addLayout(controlRow({name_, pin_}, name_));
     column->addWidget(pages_, 1);
     column->addWidget(summary_);
     connect(tabs_, &QTabBar::currentChanged, this, &TensorPanel::showPage);
-    connect(valuesPage_, &ValuesPage::feedChosen, this, [this] {
+    connect(valuesPage_, &ValuesPage::otherValuesWanted, this, [this] {
         values_.reset();
         showPage();
     });
@@ -116,27 +122,64 @@ QString TensorPanel::whyEmpty(const TensorRecord* record) const {
                : "Run (Ctrl+R) to see this activation.";
 }
 
+const TensorRecord* TensorPanel::shownRecord() const {
+    if (!isWeight()) return snapshot().recordOf(shownTensor());
+    return values_ && values_->record.isRecorded ? &values_->record : nullptr;
+}
+
+/// With the samples at hand, any feed's values can be computed again.
+std::vector<uint64_t> TensorPanel::feedsToShow() const {
+    if (isWeight() || !snapshot().run) return {};
+    if (!snapshot().canMeasure()) return snapshot().run->keptFeeds;
+    std::vector<uint64_t> feeds(std::min(snapshot().feeds, snapshot().run->records->feeds));
+    std::iota(feeds.begin(), feeds.end(), 0);
+    return feeds;
+}
+
+void TensorPanel::openSample(uint64_t feed) {
+    valuesPage_->chooseFeed(feed);
+    if (tabs_->currentIndex() != kOutliers) tabs_->setCurrentIndex(kValues);
+}
+
+QMenu* TensorPanel::pinMenu() const { return pin_->menu(); }
+
+void TensorPanel::pin(bool ofOtherRun) {
+    const TensorComparison* row = snapshot().comparisonOf(shownTensor());
+    const TensorRecord* record = shownRecord();
+    if (ofOtherRun) record = row != nullptr && !snapshot().isComparisonStale ? &row->second : nullptr;
+    if (record == nullptr || record->statistics.bins.empty()) return;
+    const DataFiles& files = snapshot().recipe.data;
+    std::string run = fileNameOf(isWeight() || files.samples.empty() ? files.model : files.samples);
+    if (ofOtherRun)
+        run = snapshot().comparison->secondTitle == kThisRecipe ? ql::summaryOf(Attempt{.recipe = snapshot().recipe})
+                                                                : snapshot().comparison->secondTitle;
+    emit pinned(qt(formatted("{} · {}", snapshot().open->titles.tensors[shownTensor()], run)), record->statistics);
+}
+
 void TensorPanel::showPage() {
     if (!snapshot().open) return;
     const TensorId tensor = shownTensor();
     if (values_ && values_->tensor != tensor) values_.reset();
     const auto page = static_cast<Page>(tabs_->currentIndex());
-    valuesPage_->setFeeds(isWeight() || !snapshot().run ? std::vector<uint64_t>() : snapshot().run->keptFeeds);
+    if (page == kValues && !isWeight() && valuesPage_->showsError() && snapshot().outcome != valuesOutcome_)
+        values_.reset();
+    valuesPage_->setFeeds(feedsToShow());
     const TensorRecord* seen = snapshot().recordOf(tensor);
     const bool needsValues =
         seen != nullptr && (page >= kValues || isNarrow({seen->statistics.min, seen->statistics.max}));
     if (!values_ && (isWeight() || needsValues)) {
         values_ = {tensor, valuesPage_->feed()};
         valuesRun_ = snapshot().run;
-        emit valuesWanted(tensor, valuesPage_->feed());
+        valuesOutcome_ = valuesPage_->showsError() && page == kValues ? snapshot().outcome : nullptr;
+        emit valuesWanted(tensor, valuesPage_->feed(), valuesPage_->showsError() && page == kValues);
     }
-    const TensorRecord* record = !isWeight()                             ? seen
-                                 : values_ && values_->record.isRecorded ? &values_->record
-                                                                         : nullptr;
+    const TensorRecord* record = shownRecord();
+    pin_->setEnabled(record != nullptr && !record->statistics.bins.empty());
     const QString name = tensor.valid() ? (tensor != selection().tensor ? "Its input: " : "") +
                                               qt(snapshot().open->titles.tensors[tensor])
                                         : "";
-    name_->setText(name_->fontMetrics().elidedText(name.simplified(), Qt::ElideMiddle, width() - 16));
+    name_->setText(
+        name_->fontMetrics().elidedText(name.simplified(), Qt::ElideMiddle, width() - 24 - pin_->sizeHint().width()));
     name_->setToolTip(plainTooltip(name));
     summary_->setText(record != nullptr ? summaryOf(record->statistics, snapshot().comparisonOf(tensor)) : "");
     hint_->setText(whyEmpty(record));
@@ -150,9 +193,7 @@ void TensorPanel::showPage() {
         histogram_->present(snapshot(), tensor, record->statistics, values_.value_or(TensorValues()));
     if (page == kChannels) channels_->setContent(channelRangePlot(snapshot(), tensor, *record));
     if (page == kOutliers && values_) outliers_->present(snapshot(), *record, *values_);
-    if (page == kValues && values_)
-        valuesPage_->setValues(name, values_->values, isWeight(),
-                               values_->problem.empty() ? "Reading…" : qt(values_->problem));
+    if (page == kValues && values_) valuesPage_->setValues(name, *values_, isWeight(), record->channelAxis == 1);
 }
 
 void TensorPanel::save() {

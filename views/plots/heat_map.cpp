@@ -4,6 +4,7 @@
 #include <QPainter>
 
 #include "views/controls.h"
+#include "views/picture_file.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -78,6 +79,11 @@ void HeatMap::setScale(Scale scale) {
     update();
 }
 
+void HeatMap::setPicture(const Tensor& rgb) {
+    picture_ = rgb.valid() ? imageFrom(rgb).convertToFormat(QImage::Format_Grayscale8) : QImage();
+    update();
+}
+
 QImage HeatMap::imageOf(QSize size) const {
     const Tensor cells = pooledTo(shown_.pooled, size);
     const bool isLinear = scale_ == Scale::Values;
@@ -109,7 +115,9 @@ QRect HeatMap::frameIn(const QRect& area) const {
     const QRect room = area.adjusted(0, 0, 0, -kLegendHeight);
     const double aspect =
         std::clamp(static_cast<double>(shown_.matrix.dim(1)) / static_cast<double>(shown_.matrix.dim(0)), 0.6, 1.7);
-    QRect frame(QPoint(), QSizeF(aspect, 1).scaled(room.size(), Qt::KeepAspectRatio).toSize());
+    QRect frame(QPoint(), (picture_.isNull() ? QSizeF(aspect, 1) : QSizeF(picture_.size()))
+                              .scaled(room.size(), Qt::KeepAspectRatio)
+                              .toSize());
     frame.moveCenter(room.center());
     return frame;
 }
@@ -121,7 +129,14 @@ void HeatMap::paintInto(QPainter& painter, const QRect& area) const {
                        static_cast<int>(std::min<int64_t>(frame.height(), shown_.pooled.dim(0))));
     if (pixels.isEmpty()) return;
     if (image_.size() != pixels) image_ = imageOf(pixels);
+    painter.save();
+    if (!picture_.isNull()) {
+        painter.setRenderHint(QPainter::SmoothPixmapTransform);
+        painter.drawImage(frame, picture_);
+        painter.setOpacity(0.6);
+    }
     painter.drawImage(frame, image_);
+    painter.restore();
     (readOut_.isEmpty() ? legend() : Legend{readOut_})
         .paint(painter, area.adjusted(0, area.height() - kLegendHeight, 0, 0));
 }

@@ -23,6 +23,8 @@ public:
     /// Plain [rows, columns], with at least one value.
     void setMatrix(const Tensor& matrix);
     void setScale(Scale scale);
+    /// Lays the map over this 8-bit RGB picture, or over none if it is invalid.
+    void setPicture(const Tensor& rgb);
     void paintInto(QPainter& painter, const QRect& area) const;
     /// As it was last painted.
     Legend legend() const;
@@ -44,6 +46,7 @@ private:
     QImage imageOf(QSize size) const;
 
     Shown shown_;
+    QImage picture_;  // in grey, so that every colour is the map's
     Scale scale_ = Scale::Values;
     mutable QImage image_;      // as it was last painted; null when out of date
     mutable Range magnitudes_;  // of that image

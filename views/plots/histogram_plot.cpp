@@ -16,15 +16,15 @@ constexpr int kMarkHeight = 11;
 constexpr double kLeastNormalHalf = 0x1p-14;
 constexpr double kLeastHalf = 0x1p-24;
 
-QPolygonF outline(const BinGrid& grid, const std::vector<double>& shares, double floor) {
+}  // namespace
+
+QPolygonF outlineOf(const BinGrid& grid, const std::vector<double>& shares, double floor) {
     QPolygonF points{{grid.edges.front(), floor}};
     for (size_t i = 0; i < shares.size(); ++i)
         points << QPointF(grid.edges[i], std::max(shares[i], floor))
                << QPointF(grid.edges[i + 1], std::max(shares[i], floor));
     return points << QPointF(grid.edges.back(), floor);
 }
-
-}  // namespace
 
 void HistogramPlot::setHistograms(Histograms histograms, bool keepsZoom) {
     if (dragged_ >= 0 && keepsZoom) return;
@@ -90,11 +90,11 @@ void HistogramPlot::plot(bool keepsZoom) {
         {isCounted ? shown_.valuesTitle : "", shown_.logX,
          shown_.logX ? Range{span.low / 1.5, span.high * 1.5} : Range{span.low - margin, span.high + margin},
          [this](double value) { return placeText(value); }},
-        {{}, shown_.logY, Range{floor, ceiling}, [](double share) { return numberText(100 * share) + "%"; }},
-        {{"first", shown_.firstColour, Series::Style::Area, outline(grid_, shares_[0], floor)}}};
+        {{}, shown_.logY, Range{floor, ceiling}, shareTick},
+        {{"first", shown_.firstColour, Series::Style::Area, outlineOf(grid_, shares_[0], floor)}}};
     if (shown_.second)
         content.series.push_back(
-            {"second", shown_.secondColour, Series::Style::Line, outline(grid_, shares_[1], floor)});
+            {"second", shown_.secondColour, Series::Style::Line, outlineOf(grid_, shares_[1], floor)});
     if (zeros > floor)
         content.series.push_back({"zeros", theme().text, Series::Style::Dots, {{0, std::min(zeros, top)}}});
     std::tie(content.title, content.legend) = std::tie(shown_.title, shown_.legend);

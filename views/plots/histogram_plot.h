@@ -5,6 +5,9 @@
 
 namespace ql {
 
+/// Returns the steps of a histogram with a share for each bin, none of them lower than `floor`.
+QPolygonF outlineOf(const BinGrid& grid, const std::vector<double>& shares, double floor);
+
 /// A tensor's histogram, another run's over it, and a range whose ends can be dragged. Zooming bins it anew.
 class HistogramPlot : public Plot {
     Q_OBJECT

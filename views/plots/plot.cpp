@@ -200,6 +200,10 @@ QString Plot::readOutAt(QPointF position) const {
                                    content_.y.format(value.y());
 }
 
+void Plot::clickAt(QPointF position) {
+    if (const auto [series, point] = pointAt(position); series >= 0) emit pointChosen(series, point);
+}
+
 void Plot::drawCanvas(QPainter* painter) {
     QwtPlot::drawCanvas(painter);
     if (readOut_.isEmpty()) return;
@@ -235,7 +239,7 @@ bool Plot::eventFilter(QObject* watched, QEvent* event) {
         moveView(0, 1, x - *pressed_);
         pressed_ = x;
     } else if (event->type() == QEvent::MouseButtonRelease && std::exchange(pressed_, std::nullopt) && !hasPanned_) {
-        if (const auto [series, point] = pointAt(pointer->position()); series >= 0) emit pointChosen(series, point);
+        clickAt(pointer->position());
     }
     return QwtPlot::eventFilter(watched, event);
 }

@@ -59,6 +59,8 @@ protected:
     virtual void zoomChanged();
     virtual QString readOutAt(QPointF position) const;
     virtual std::string csv() const;
+    /// For a click that was no drag. It chooses the nearest point.
+    virtual void clickAt(QPointF position);
 
 private:
     std::pair<int, int> pointAt(QPointF position) const;

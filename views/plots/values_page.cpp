@@ -11,10 +11,13 @@
 #include <QTableView>
 
 #include "core/samples/npy.h"
+#include "kernels/expression.h"
 #include "kernels/movement.h"
+#include "kernels/reduce.h"
 #include "views/controls.h"
 #include "views/picture_file.h"
 #include "views/plots/heat_map.h"
+#include "views/tables/table_parts.h"
 #include "views/theme.h"
 #include "views/wording.h"
 
@@ -57,25 +60,50 @@ private:
     Tensor matrix_;
 };
 
+namespace {
+
+QString whyNone(const TensorValues& read, bool isThere) {
+    if (isThere) return "It has no elements.";
+    if (!read.problem.empty()) return qt(read.problem);
+    return read.values.valid() ? "There is no error to show: nothing is quantized, or this is a weight, or the recipe "
+                                 "folds this tensor away."
+                               : "Reading…";
+}
+
+}  // namespace
+
 ValuesPage::ValuesPage()
-    : feed_(new QComboBox),
-      scale_(new QComboBox),
+    : scale_(new QComboBox),
+      feed_(new QSpinBox),
       slice_(new QSpinBox),
       asTable_(new QCheckBox("Table")),
+      onPicture_(new QCheckBox("Picture")),
+      sample_(elidingLabel()),
       hint_(hintLabel()),
       map_(new HeatMap),
       table_(new SliceModel(this)),
       pages_(new QStackedWidget) {
-    feed_->setAccessibleName("Feed");
-    feed_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    feed_->setObjectName("sample");
+    feed_->setAccessibleName("Sample");
+    feed_->setPrefix("sample ");
+    feed_->setKeyboardTracking(false);
+    sample_->setObjectName("sampleName");
+    onPicture_->setObjectName("onPicture");
+    onPicture_->setToolTip("Lay the map over the picture that the model got");
+    onPicture_->setChecked(true);
+    slice_->setSpecialValueText("all slices");
     scale_->setObjectName("scale");
     scale_->setAccessibleName("Scale");
-    scale_->addItems({"values", "outliers"});
-    scale_->setToolTip("Outliers: magnitudes on a logarithmic scale, from the median to the greatest");
+    scale_->addItems({"values", "outliers", "error"});
+    scale_->setToolTip(
+        "Outliers: magnitudes on a logarithmic scale, from the median to the greatest.\nError: the same for the "
+        "recipe's values minus FP32's.");
     slice_->setObjectName("slice");
     slice_->setAccessibleName("Slice");
     slice_->setPrefix("slice ");
-    slice_->setToolTip("Counts through all axes but the last two; for a feature map, the channel");
+    slice_->setToolTip(
+        "Counts through all axes but the last two; for a feature map, the channel. Below 0 is the greatest magnitude "
+        "of all");
     asTable_->setObjectName("asTable");
     auto* view = new QTableView;
     view->setObjectName("values");
@@ -86,19 +114,23 @@ ValuesPage::ValuesPage()
     for (QWidget* page : std::array<QWidget*, 3>{hint_, map_, view}) pages_->addWidget(page);
 
     auto* top = new QHBoxLayout;
-    top->addWidget(feed_);
     top->addWidget(slice_);
     top->addStretch();
     top->addWidget(scale_);
+    top->addWidget(onPicture_);
     top->addWidget(asTable_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(3);
+    column->addLayout(controlRow({feed_, sample_}, sample_));
     column->addLayout(top);
     column->addWidget(pages_, 1);
-    connect(feed_, &QComboBox::activated, this, &ValuesPage::feedChosen);
-    connect(scale_, &QComboBox::currentIndexChanged, this,
-            [this](int index) { map_->setScale(static_cast<HeatMap::Scale>(index)); });
+    connect(feed_, &QSpinBox::valueChanged, this, &ValuesPage::otherValuesWanted);
+    connect(scale_, &QComboBox::currentIndexChanged, this, [this, wasError = false](int index) mutable {
+        map_->setScale(index == 0 ? HeatMap::Scale::Values : HeatMap::Scale::Magnitudes);
+        if (std::exchange(wasError, showsError()) != showsError()) emit otherValuesWanted();
+    });
+    connect(onPicture_, &QCheckBox::toggled, this, &ValuesPage::showSlice);
     connect(slice_, &QSpinBox::valueChanged, this, &ValuesPage::showSlice);
     connect(asTable_, &QCheckBox::toggled, this, &ValuesPage::showSlice);
 }
@@ -106,24 +138,37 @@ ValuesPage::ValuesPage()
 void ValuesPage::setFeeds(const std::vector<uint64_t>& feeds) {
     feed_->setVisible(!feeds.empty());
     if (feeds.empty() || std::exchange(feeds_, feeds) == feeds) return;
-    QStringList titles;
-    for (const uint64_t feed : feeds) titles << QString("feed %1").arg(feed);
-    feed_->clear();
-    feed_->addItems(titles);
+    const QSignalBlocker quiet(feed_);
+    feed_->setMaximum(static_cast<int>(feeds.size()) - 1);
 }
 
-uint64_t ValuesPage::feed() const { return feeds_.empty() ? 0 : feeds_[feed_->currentIndex()]; }
+uint64_t ValuesPage::feed() const { return feeds_.empty() ? 0 : feeds_[feed_->value()]; }
 
-void ValuesPage::setValues(const QString& name, const Tensor& values, bool isWeight, const QString& whyNone) {
+void ValuesPage::chooseFeed(uint64_t feed) {
+    feed_->setValue(static_cast<int>(std::ranges::find(feeds_, feed) - feeds_.begin()));
+}
+
+bool ValuesPage::showsError() const { return scale_->currentIndex() == 2; }
+
+void ValuesPage::setValues(const QString& name, const TensorValues& read, bool isWeight, bool isChannelsFirst) {
+    const Tensor& values = showsError() ? read.error : read.values;
     if (name == name_ && values.valid() && values_.valid() && values.data<std::byte>() == values_.data<std::byte>())
         return;
     const bool isPicture = !isWeight && values.rank() > 3;
-    if (values.valid() && std::exchange(wasPicture_, isPicture) != isPicture)
+    if (values.valid() && std::exchange(wasPicture_, isPicture) != isPicture && !showsError())
         scale_->setCurrentIndex(isPicture ? 0 : 1);
     name_ = name;
     values_ = values;
     slices_ = {};
-    hint_->setText(values.valid() ? "It has no elements." : whyNone);
+    const bool hasWords = !read.samples.empty() && !read.samples[0].words.empty();
+    sample_->setText(qt(hasWords ? read.samples[0].words : fileNameOf(read.sampleName)).simplified());
+    sample_->setToolTip(plainTooltip(sample_->text().left(2000)));
+    sample_->setVisible(!isWeight);
+    const bool isMap = isPicture && isChannelsFirst && values.rank() == 4 && values.dim(2) > 1 && values.dim(3) > 1;
+    pictures_ =
+        isMap && !read.samples.empty() && read.samples[0].picture.valid() ? read.samples : std::vector<SampleView>();
+    onPicture_->setVisible(!pictures_.empty());
+    hint_->setText(whyNone(read, values.valid()));
     if (values.valid() && values.size() > 0) {
         Shape shape = values.shape();
         std::erase(shape, 1);
@@ -133,6 +178,7 @@ void ValuesPage::setValues(const QString& name, const Tensor& values, bool isWei
                                      : Shape{sizeBetween(shape, 0, shape.size() - 2), shape.end()[-2], shape.back()});
         const QSignalBlocker quiet(slice_);
         slice_->setMaximum(static_cast<int>(std::min<int64_t>(slices_.dim(0) - 1, INT32_MAX)));
+        slice_->setMinimum(slices_.dim(0) > 1 ? -1 : 0);
         slice_->setSuffix(QString("/%1").arg(slice_->maximum()));
     }
     slice_->setVisible(slices_.valid() && slices_.dim(0) > 1);
@@ -140,6 +186,12 @@ void ValuesPage::setValues(const QString& name, const Tensor& values, bool isWei
 }
 
 Tensor ValuesPage::slice() const {
+    if (slice_->value() < 0) {
+        const Tensor some =
+            pictures_.empty() ? slices_ : narrow(slices_, 0, 0, values_.dim(1));  // of the first picture
+        return reduce(compute(Fn::Abs, some.to(DType::Float32)), {true, false, false}, Reduction::Max)
+            .reshaped({slices_.dim(1), slices_.dim(2)});
+    }
     return slices_.dim(0) == 1 ? slices_.reshaped({slices_.dim(1), slices_.dim(2)})
                                : select(slices_, 0, slice_->value());
 }
@@ -148,6 +200,8 @@ void ValuesPage::showSlice() {
     pages_->setCurrentIndex(!slices_.valid() ? 0 : asTable_->isChecked() ? 2 : 1);
     if (!slices_.valid()) return;
     const Tensor matrix = slice();
+    const size_t row = pictures_.empty() ? 0 : std::max(slice_->value(), 0) / values_.dim(1);
+    map_->setPicture(onPicture_->isChecked() && row < pictures_.size() ? pictures_[row].picture : Tensor());
     map_->setMatrix(matrix);
     table_->setMatrix(matrix);
 }

@@ -127,8 +127,9 @@ class Feeds(Reading, total=False):
     recipe: File
 
 
-class Inspect(Feeds, Judging, total=False):
+class Inspect(Feeds, Judging, Writing, total=False):
     nodes: bool
+    html: File
 
 
 class Extract(Feeds, total=False):
