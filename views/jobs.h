@@ -39,6 +39,7 @@ enum class Lane : uint8_t {
     Remedies,
     Generate,
     BySample,
+    Speed,
     Verify
 };
 

@@ -39,6 +39,7 @@ struct Snapshot {
     std::shared_ptr<const Tuning> tuning;
     std::shared_ptr<const Generation> generation;
     bool isGenerationStale = false;
+    std::shared_ptr<const Timing> timing;  // of this recipe and of the source, in the target's runtime
     std::shared_ptr<const ExportTimes> exportTimes;
     std::shared_ptr<const std::map<std::string, RemedyGain>> gains;  // by the finding's sentence; null until asked for
 

@@ -35,7 +35,9 @@ QString indexText(double index) {
     return index >= 0 && index == std::floor(index) ? QString::number(index, 'f', 0) : "";
 }
 
-QString scoreText(const Score& score) { return qt(scoreSentence(score, " · ")); }
+QString scoreText(const Score& score) {
+    return qt(formatted("{} · on {}", joinText(scoreFigures(score), " · "), countText(score.feeds(), "sample")));
+}
 
 QString shareText(double share) {
     if (share > 0 && share < 1e-6) return "<0.0001%";

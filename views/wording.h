@@ -18,7 +18,7 @@ QString shareText(double share);    // 0.02%
 QString millisecondsText(double milliseconds);
 QString shareTick(double share);        // for an axis: nothing above 100%
 QString indexText(double index);        // nothing between whole numbers
-QString scoreText(const Score& score);  // output 31.2 dB · top-1 agrees 99.2% · on 64 feeds
+QString scoreText(const Score& score);  // output 31.2 dB · top-1 agrees 99.2% · on 64 samples
 
 /// A tooltip that shows the words as they are. Qt would take a name such as <b> for markup.
 QString plainTooltip(const QString& words);

@@ -34,7 +34,8 @@ void Document::outdate(Input input) {
         {Input::Device, {Lane::Run}},
         {Input::Run, {Lane::Search, Lane::BySample}},
         {Input::Recipe,
-         {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Remedies, Lane::Generate}}};
+         {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Remedies, Lane::Generate,
+          Lane::Speed}}};
     for (auto entry = kDependants.find(input); entry != kDependants.end(); ++entry)
         for (const Lane lane : entry->second) jobs_.drop(lane);
     if (input != Input::Recipe) jobs_.dispose(project_.forgetActivations());

@@ -115,7 +115,6 @@ public:
     Project project() const;
     QString deviceName() const { return project_.engine.device ? qt(project_.engine.device->name()) : "cpu"; }
     QString recipePath() const { return recipePath_; }
-    WeightStore::Usage storeUsage() const { return project_.engine.store->usage(); }
     QUndoStack& undoStack() { return undo_; }
     Jobs& jobs() { return jobs_; }
 
@@ -174,6 +173,7 @@ private:
     void measure();
     void measureTestSet();
     void measureHoldout();
+    void measureSpeed();
     void compare();
     void search(const QString& title, const Work& work);
     void verify(const QString& path, const RuntimeChoice& runtime, const Project& exporter, const Attempt& attempt);

@@ -1,6 +1,7 @@
 // What a Document measures by running its recipes.
 #include <QElapsedTimer>
 #include "app/gui/document.h"
+#include "core/project/speed.h"
 
 namespace ql {
 namespace {
@@ -92,8 +93,21 @@ void Document::measure() {
         });
         measureTestSet();
     }
+    measureSpeed();
     if (!snapshot_.comparison || !snapshot_.comparison->isComplete || snapshot_.isComparisonStale) compare();
     measureHoldout();
+}
+
+void Document::measureSpeed() {
+    if (!snapshot_.canMeasure() || !snapshot_.outcome || !isQuickToTime(project(), *snapshot_.plan())) return;
+    start(Lane::Speed, "Timing", [this, outcome = snapshot_.outcome](Project& now, const Job& job) {
+        try {
+            if (const std::optional<Timing> timing = timeInRuntime(now, outcome->plan, job.progress))
+                show(job, &Snapshot::timing, *timing);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::Io) throw;  // a full temporary folder costs only this figure
+        }
+    });
 }
 
 void Document::measureTestSet() {
@@ -110,7 +124,7 @@ void Document::measureTestSet() {
 
 void Document::measureHoldout() {
     if (!snapshot_.outcome || !project().canMeasureHoldout(*snapshot_.plan())) return;
-    start(Lane::Holdout, "Measuring on unseen feeds", [this](Project& now, const Job& job) {
+    start(Lane::Holdout, "Measuring on unseen samples", [this](Project& now, const Job& job) {
         job.post([this, score = now.measureHoldout(job.progress)] {
             const Score* seen = snapshot_.score.get();
             if (seen == nullptr || snapshot_.isScoreStale || seen->feeds() < snapshot_.run->records->feeds) return;
@@ -155,6 +169,7 @@ void Document::compare() {
 void Document::startFirst(Lane lane, const QString& title, const Work& work) {
     start(lane, title, work);
     if (jobs_.isBusy(Lane::Test)) measureTestSet();
+    if (jobs_.isBusy(Lane::Speed)) measureSpeed();
     if (jobs_.isBusy(Lane::Compare)) compare();
     if (jobs_.isBusy(Lane::Holdout)) measureHoldout();
 }

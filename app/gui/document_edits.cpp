@@ -76,6 +76,7 @@ void Document::setRange(TensorId tensor, std::optional<Range> range, bool isSmoo
 void Document::requantize() {
     outdate(Input::Recipe);
     snapshot_.gains = std::make_shared<const std::map<std::string, RemedyGain>>();  // none, until there is a plan
+    snapshot_.timing = nullptr;
     snapshot_.isScoreStale = snapshot_.isEvaluationStale = snapshot_.isGenerationStale = true;
     snapshot_.isComparisonStale = snapshot_.isComparisonStale || snapshot_.counterpart.dependsOnRecipe();
     start(Lane::Quantize, {}, [this](Project& now, const Job& job) {

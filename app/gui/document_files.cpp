@@ -114,6 +114,8 @@ void Document::verify(const QString& path, const RuntimeChoice& runtime, const P
                 Attempt timed = attempt;
                 timed.timing = {result.runtime, result.milliseconds, result.sourceMilliseconds};
                 timed.bytes = result.bytes;
+                if (exporter.recipe.makesSameChoices(snapshot_.recipe))
+                    snapshot_.timing = std::make_shared<const Timing>(*timed.timing);
                 experiments_.record(timed, snapshot_.recipe);
                 showHistory();
             }

@@ -239,10 +239,7 @@ void MainWindow::connectMessages() {
 void MainWindow::connectDocument() {
     connect(&document_, &Document::changed, this, &MainWindow::showDocument);
     connect(&document_, &Document::selectionChanged, this, &MainWindow::showSelection);
-    connect(&document_.jobs(), &Jobs::progressed, this, [this](const QString& title, int done, int total) {
-        status_->showProgress(title, done, total);
-        status_->showStore(document_.storeUsage());
-    });
+    connect(&document_.jobs(), &Jobs::progressed, status_, &StatusStrip::showProgress);
     connect(&document_.undoStack(), &QUndoStack::cleanChanged, this,
             [this](bool isClean) { setWindowModified(!isClean); });
     connect(&document_, &Document::verified, this,

@@ -7,6 +7,7 @@
 #include "core/model/labels.h"
 #include "core/samples/npz.h"
 #include "kernels/parallel.h"
+#include "kernels/timing.h"
 
 namespace ql {
 namespace {
@@ -45,12 +46,28 @@ std::vector<DType> typesOf(const Model& model, const std::vector<TensorId>& tens
     return types;
 }
 
-void loadAndRun(const Json& request) {
+/// Returns the median time of runs that take a third of a second together, but at least three.
+double millisecondsOf(const std::function<void()>& run) {
+    constexpr double kSeconds = 0.3;
+    std::vector<double> times;
+    for (const Stopwatch whole; times.size() < 3 || whole.seconds() < kSeconds;) {
+        const Stopwatch watch;
+        run();
+        times.push_back(watch.milliseconds());
+    }
+    return medianOf(times);
+}
+
+/// Returns the time of a run in milliseconds, or 0 if that was not asked for.
+double loadAndRun(const Json& request) {
     const Path file = request["file"].get<std::string>();
     const Path arrays = request["arrays"].get<std::string>();
     const auto run = [&](const auto& session, const auto& outputs) {
-        if (!arrays.empty())
-            save(arrays, session.run(request["inputs"], restore(arrays, request["input_types"]), outputs));
+        if (arrays.empty()) return 0.0;
+        const std::vector<std::string> inputs = request["inputs"];
+        const std::vector<Tensor> feed = restore(arrays, request["input_types"]);
+        save(arrays, session.run(inputs, feed, outputs));
+        return request["is_timed"] ? millisecondsOf([&] { session.run(inputs, feed, outputs); }) : 0;
     };
     if (request["runtime"] == Runtime::OnnxRuntime)
         return run(ort::Session(file, {}), request["outputs"].get<std::vector<std::string>>());
@@ -58,16 +75,16 @@ void loadAndRun(const Json& request) {
     outputs.reserve(request["outputs"].size());
     for (size_t i = 0; i < request["outputs"].size(); ++i)
         outputs.push_back({request["outputs"][i], request["output_types"][i]});
-    run(openvino::Session(file, ""), outputs);
+    return run(openvino::Session(file, ""), outputs);
 }
 
 std::string answerTo(std::string_view bytes, const Note& /*note*/) {
     const Json request = Json::from_msgpack(bytes);
-    Json answer{{"version", ""}, {"refusal", ""}};
+    Json answer{{"version", ""}, {"refusal", ""}, {"milliseconds", 0}};
     try {
         setThreadCount(request["threads"]);
         answer["version"] = RuntimeChoice{request["runtime"]}.version();
-        loadAndRun(request);
+        answer["milliseconds"] = loadAndRun(request);
     } catch (const std::exception& refusal) {
         answer["refusal"] = messageOf(refusal);
     }
@@ -79,7 +96,7 @@ std::string answerTo(std::string_view bytes, const Note& /*note*/) {
 const IsolatedTask kTryInRuntime{"try in a runtime", answerTo};
 
 TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uint64_t bytes,
-                      const std::vector<Tensor>* feed, const Progress& progress) {
+                      const std::vector<Tensor>* feed, const Progress& progress, bool isTimed) {
     constexpr uint64_t kBytesASecond = 200'000;  // loading speed for a graph of small nodes; weights load far faster
     constexpr int kSecondsToRun = 600;           // processor time, summed over all threads
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "trial.npz");
@@ -87,6 +104,7 @@ TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uin
     if (feed != nullptr) save(arrays, *feed);
     const Json request{{"runtime", runtime},
                        {"threads", threadCount()},
+                       {"is_timed", isTimed},
                        {"file", std::filesystem::absolute(file).string()},
                        {"arrays", arrays.string()},
                        {"inputs", namesOf(model, model.inputs())},
@@ -97,7 +115,7 @@ TrialRun tryInRuntime(Runtime runtime, const Model& model, const Path& file, uin
         isolate(kTryInRuntime, bytesOf(request), kSecondsToRun + static_cast<int>(bytes / kBytesASecond), progress);
     if (!outcome.survived) return {"?", formatted("{} crashes on it, or does not finish", titleOf(runtime))};
     const Json answer = Json::from_msgpack(outcome.words);
-    TrialRun trial{answer["version"], answer["refusal"]};
+    TrialRun trial{answer["version"], answer["refusal"], {}, answer["milliseconds"]};
     if (feed != nullptr && trial.refusal.empty()) trial.outputs = restore(arrays, typesOf(model, model.outputs()));
     return trial;
 }

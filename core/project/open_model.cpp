@@ -3,6 +3,7 @@
 #include "core/model/labels.h"
 #include "core/model/prefixes.h"
 #include "core/model/summary.h"
+#include "core/task/roles.h"
 
 namespace ql {
 
@@ -27,6 +28,10 @@ OpenModel::OpenModel(ModelPtr loaded, bool withWeights, std::optional<ModelPair>
     operators = operatorCounts(*model);
     parameters = parameterCount(*model);
     weightBytes = ql::weightBytes(*model);
+    fileBytes = model->fileBytes;
+    for (const WeightPtr& weight : model->externalWeights) fileBytes += weight->storedBytes();
+    const Roles roles(*reader());
+    generatesText = hasWeights && roles.find(Role::Tokens) && (parts || roles.logits);
     wrapperPrefix = ql::wrapperPrefix(*model);
     support = found.get();
 }

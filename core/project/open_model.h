@@ -46,6 +46,8 @@ struct OpenModel {
     std::vector<std::pair<std::string, int>> operators;
     int64_t parameters;
     uint64_t weightBytes;
+    uint64_t fileBytes;  // with any external data
+    bool generatesText;  // whether it is a language model, or a pair whose encoder takes text
     std::string wrapperPrefix;
 };
 

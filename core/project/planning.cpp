@@ -6,6 +6,7 @@
 #include "core/planner/planner.h"
 #include "core/project/project.h"
 #include "core/quant/decide/calibrated_tensors.h"
+#include "core/quant/emit/trim.h"
 #include "core/quant/recipe/rules.h"
 #include "core/quant/statistics/work.h"
 #include "kernels/device/device.h"
@@ -88,6 +89,7 @@ Outcome Project::sketch() const {
     Outcome outcome{planner()->sketch(recipe)};
     outcome.findings = findingsOf(outcome.plan, records());
     outcome.weightBytes = weightBytes(outcome.plan.model);
+    outcome.fileBytes = exportedBytes(outcome.plan);
     outcome.macShares = macShares(outcome.plan, macsOf(*model, records()));
     return outcome;
 }

@@ -15,6 +15,7 @@ struct Outcome {
     Plan plan;
     std::vector<Finding> findings;
     uint64_t weightBytes = 0;
+    uint64_t fileBytes = 0;  // of the export
     std::array<double, kPrecisionNames.size()> macShares{};
 };
 

@@ -109,13 +109,8 @@ void GeneratePanel::start() {
 void GeneratePanel::refresh(Change change) {
     if (!change.snapshot) return;
     const Generation* generation = snapshot().generation.get();
-    const OpenModel* open = snapshot().open.get();
-    const bool isDecoder =
-        open != nullptr && open->hasWeights &&
-        (open->parts ? Roles(*open->parts->encoder).find(Role::Tokens) : Roles(*open->model).logits).has_value();
-    start_->setEnabled(isDecoder);
     if (change.model) {
-        const bool canChat = isDecoder && hasChatTemplate(snapshot());
+        const bool canChat = snapshot().open->generatesText && hasChatTemplate(snapshot());
         chat_->setVisible(canChat);
         chat_->setChecked(canChat);
     }
@@ -123,8 +118,7 @@ void GeneratePanel::refresh(Change change) {
                                                                                        : QPalette::PlaceholderText);
     summary_->setText(generation != nullptr
                           ? (snapshot().isGenerationStale ? "Of an earlier recipe. " : "") + qt(generation->sentence())
-                      : isDecoder ? "Type a prompt to see where this recipe's text leaves FP32's."
-                                  : "This is for language models, which take tokens and give logits.");
+                          : "Type a prompt to see where this recipe's text leaves FP32's.");
     QString swatches = "KL: ";
     for (const double divergence : {0.01, 0.1, 1.0}) {
         const QColor tint = tintOf(divergence);

@@ -8,10 +8,11 @@
 class QLabel;
 class QProgressBar;
 class QPushButton;
+class QToolButton;
 
 namespace ql {
 
-/// What the recipe costs, and the progress of the work under way.
+/// The verdict on the recipe, its other figures a click away, and the progress of the work under way.
 class StatusStrip : public QWidget {
     Q_OBJECT
 
@@ -19,7 +20,6 @@ public:
     StatusStrip();
 
     void show(const Snapshot& snapshot);
-    void showStore(const WeightStore::Usage& usage);
 
     /// An empty stage means that nothing runs; a total of 0, that its length is unknown.
     void showProgress(const QString& stage, int done, int total);
@@ -28,7 +28,8 @@ signals:
     void cancelWanted();
 
 private:
-    QLabel *figures_, *store_, *stage_;
+    QLabel *verdict_, *figures_, *timing_, *stage_;
+    QToolButton* details_;
     QProgressBar* progress_;
     QPushButton* cancel_;
     TimeLeft timeLeft_;
