@@ -92,6 +92,14 @@ QToolButton* iconButton(Icon which, const QString& name, const QString& tip, QOb
     return button;
 }
 
+QToolButton* actionButton(QAction* action, const QString& name) {
+    auto* button = new QToolButton;
+    button->setObjectName(name);
+    button->setDefaultAction(action);
+    button->setAutoRaise(true);
+    return button;
+}
+
 QBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask) {
     auto* row = new QHBoxLayout;
     row->addWidget(field, 1);

@@ -5,6 +5,7 @@
 
 #include "views/icons.h"
 
+class QAction;
 class QBoxLayout;
 class QLabel;
 class QLineEdit;
@@ -33,6 +34,8 @@ QTabBar* tabBar(const QString& name, const QStringList& titles);
 QToolButton* iconButton(Icon which, const QString& name, const QString& tip, QObject* context,
                         const std::function<void()>& act);
 QToolButton* textButton(const QString& words, const QString& name, QObject* context, const std::function<void()>& act);
+/// A flat button for an action.
+QToolButton* actionButton(QAction* action, const QString& name = {});
 /// The field, and a button that fills it with what `ask` gives.
 QBoxLayout* withBrowser(QLineEdit* field, const std::function<QString()>& ask);
 /// With an empty menu of its own.

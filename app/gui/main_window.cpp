@@ -63,7 +63,8 @@ MainWindow::MainWindow()
       status_(new StatusStrip),
       pages_(new QStackedWidget),
       samples_(menuButton({})),
-      device_(menuButton({})) {
+      device_(menuButton({})),
+      target_(menuButton({})) {
     const QSettings settings;
     applyTheme(settings.value("dark", QGuiApplication::styleHints()->colorScheme() == Qt::ColorScheme::Dark).toBool());
     setWindowIcon(QIcon(":/quantlens.svg"));
@@ -147,23 +148,30 @@ void MainWindow::buildPanels() {
     outline_ = addPanel<Outline>("Outline", Qt::LeftDockWidgetArea);
     auto* inspector = addPanel<Inspector>("Properties", Qt::RightDockWidgetArea);
     tensor_ = addPanel<TensorPanel>("Tensor", Qt::RightDockWidgetArea);
+    drawer_->addQuestion("What's in it?");
     addPanel<LayersTable>("Layers", Qt::BottomDockWidgetArea);
     distributions_ = addPanel<DistributionsPanel>("Distributions", Qt::BottomDockWidgetArea);
+    blocks_ = addPanel<BlocksPanel>("Blocks", Qt::BottomDockWidgetArea);
+    blocksSwitch_ = panelSwitches_.back();
+    drawer_->addQuestion("What's lost?");
     accuracy_ = addPanel<AccuracyPanel>("Accuracy", Qt::BottomDockWidgetArea);
+    auto* generate = addPanel<GeneratePanel>("Generate", Qt::BottomDockWidgetArea);
+    needingLanguageModel_ << panelSwitches_.back();
+    drawer_->addQuestion("Where?");
+    auto* findings = addPanel<FindingsPanel>("Findings", Qt::BottomDockWidgetArea);
+    findings_ = panelSwitches_.back();
+    auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
+    compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
+    drawer_->addQuestion("What's best?");
+    auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
+    auto* attempts = addPanel<AttemptsPanel>("Attempts", Qt::BottomDockWidgetArea);
+    graph_->addToBar(dock("Outline")->toggleViewAction());
+
     connect(accuracy_, &AccuracyPanel::measureChosen, this, [this](Measure measure) {
         Task task = document_.snapshot().recipe.task;
         task.measure = measure;
         document_.setTask(task);
     });
-    auto* sensitivity = addPanel<SensitivityPanel>("Sensitivity", Qt::BottomDockWidgetArea);
-    blocks_ = addPanel<BlocksPanel>("Blocks", Qt::BottomDockWidgetArea);
-    compare_ = addPanel<ComparePanel>("Compare", Qt::BottomDockWidgetArea);
-    auto* attempts = addPanel<AttemptsPanel>("Attempts", Qt::BottomDockWidgetArea);
-    auto* tune = addPanel<TunePanel>("Tune", Qt::BottomDockWidgetArea);
-    auto* findings = addPanel<FindingsPanel>("Findings", Qt::BottomDockWidgetArea);
-    findings_ = panelSwitches_.back();
-    auto* generate = addPanel<GeneratePanel>("Generate", Qt::BottomDockWidgetArea);
-    drawer_->addToEnd(dock("Outline")->toggleViewAction());
     connect(attempts, &AttemptsPanel::explorationWanted, &document_, &Document::explore);
     connect(attempts, &AttemptsPanel::nameChosen, &document_, &Document::nameAttempt);
     connect(attempts, &AttemptsPanel::recipeChosen, this,

@@ -104,8 +104,9 @@ private:
     QAction *open_ = nullptr, *run_ = nullptr, *explore_ = nullptr, *tune_ = nullptr, *export_ = nullptr;
     QAction *labels_ = nullptr, *boxLabels_ = nullptr, *preprocessing_ = nullptr, *againstCpu_ = nullptr,
             *findings_ = nullptr;
-    QAction *inputSizes_ = nullptr, *pinOther_ = nullptr;
-    QToolButton *samples_, *device_;
+    QAction *inputSizes_ = nullptr, *pinOther_ = nullptr, *blocksSwitch_ = nullptr;
+    QList<QAction*> needingLanguageModel_;
+    QToolButton *samples_, *device_, *target_;
     QComboBox* part_ = nullptr;
     QAction* partInBar_ = nullptr;
     QLabel* scope_ = nullptr;

@@ -79,8 +79,10 @@ void MainWindow::addChoices(QMenu* menu) {
         precisions_.back()->setIconText(precisionText(precision));
     }
     addCommand(menu, "For&mat…", Qt::Key_0, [this] { chooseFormat(); });
+    target_->menu()->setTitle("Tar&get");
+    menu->addMenu(target_->menu());
     targets_ = addOneOf(
-        menu->addMenu("Tar&get"), kTargetNames.size(), [](int i) { return qt(rulesOf(static_cast<Target>(i)).title); },
+        target_->menu(), kTargetNames.size(), [](int i) { return qt(rulesOf(static_cast<Target>(i)).title); },
         [this](int i) {
             document_.edit("Change Target", withTarget(document_.snapshot().recipe, static_cast<Target>(i)));
         });
@@ -302,8 +304,9 @@ void MainWindow::buildAnalysisMenu(QMenu* menu) {
                        inPanel("Tune", [this] { findChild<QWidget*>("limit")->setFocus(Qt::TabFocusReason); }));
     addCommand(menu, "&Accuracy", QKeySequence("Ctrl+Shift+Y"), inPanel("Accuracy", [] {}));
     addCommand(menu, "&Findings", QKeySequence("Ctrl+Shift+F"), inPanel("Findings", [] {}));
-    addCommand(menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"),
-               inPanel("Generate", [this] { findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason); }));
+    needingLanguageModel_ << addCommand(
+        menu, "&Generate Text…", QKeySequence("Ctrl+Shift+P"),
+        inPanel("Generate", [this] { findChild<QWidget*>("prompt")->setFocus(Qt::TabFocusReason); }));
 }
 
 void MainWindow::buildHelpMenu(QMenu* menu) {

@@ -15,7 +15,7 @@
 namespace ql {
 namespace {
 
-constexpr int kSamplesDigits = 19;  // the room for the samples' name and count
+constexpr int kSamplesDigits = 17;  // the room for the samples' name and count
 
 /// In a precision's colour, which makes the tool bar the legend of those.
 class Underline : public QWidget {
@@ -71,6 +71,9 @@ void MainWindow::buildToolBar() {
     connect(&document_, &Document::deviceChanged, this, &MainWindow::updateActions);
     bar->addAction(run_);
     bar->addSeparator();
+    target_->setObjectName("target");
+    target_->setToolTip("The runtime that the export is for");
+    bar->addWidget(target_);
     bar->addWidget(scope_);
     bar->addActions(precisions_);
     bar->addSeparator();
@@ -86,6 +89,7 @@ void MainWindow::buildToolBar() {
     for (QToolButton* button : bar->findChildren<QToolButton*>()) button->setMinimumHeight(28);
     constexpr int kIconRoom = 34;
     samples_->setFixedWidth(kIconRoom + fontMetrics().horizontalAdvance(QString(kSamplesDigits, '0')));
+    target_->setFixedWidth(fontMetrics().horizontalAdvance("  for ONNX Runtime ▾  "));
     device_->setFixedWidth(kIconRoom + fontMetrics().horizontalAdvance("CUDA:0 ▾"));
 }
 
@@ -116,6 +120,14 @@ void MainWindow::updateActions() {
     samples_->setToolTip(plainTooltip(source));
     partInBar_->setVisible(snapshot.open && snapshot.open->parts);
     part_->setCurrentIndex(static_cast<int>(recipe.data.part));
+    constexpr std::array<const char*, kTargetNames.size()> kShortTitles{"ONNX Runtime", "TensorRT", "simulation",
+                                                                        "OpenVINO",     "QNN",      "ORT on CUDA"};
+    target_->setText(QString("for %1 ▾").arg(kShortTitles[static_cast<size_t>(recipe.target)]));
+    target_->setEnabled(snapshot.open != nullptr);
+    for (int i = 0; i < precisions_.size(); ++i)
+        precisions_[i]->setVisible(!recipe.targetRules().refusals.contains(static_cast<Precision>(i)));
+    for (QAction* action : needingLanguageModel_) action->setVisible(snapshot.open && snapshot.open->generatesText);
+    blocksSwitch_->setVisible(snapshot.open && !snapshot.open->repeats.tables().empty());
     if (!snapshot.open) return;
     for (const auto& [group, chosen] : {std::pair(&targets_, static_cast<int>(recipe.target)),
                                         {&methods_, static_cast<int>(recipe.calibration.method)},

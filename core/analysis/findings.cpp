@@ -29,8 +29,7 @@ public:
         checkInt4Weights();
         for (const auto& [id, quantizer] : plan_.quantizers)
             if (isByte(quantizer.type)) checkOutliers(id);
-        for (const NodeId id : liveNodes(model_))
-            if (isConvOrMatMul(model_[id])) checkDeadChannels(id);
+        checkDeadChannels();
         std::ranges::stable_sort(findings_, {}, &Finding::isAvoided);
         return std::move(findings_);
     }
@@ -170,24 +169,41 @@ private:
              model_[id].producer, id, "Keep in FP32", quantizersOf(id)});
     }
 
-    /// Reports a layer in which at least a tenth of the output channels are zero in every sample.
-    void checkDeadChannels(NodeId id) {
-        const TensorId result = model_[groups_.of(id).back()].output();
-        const TensorRecord* record = recordOf(result);
-        if (record == nullptr || record->channels.min.size() < 4 || records_->isRandom) return;
-        const size_t channels = record->channels.min.size();
-        int64_t dead = 0;
-        for (size_t i = 0; i < channels; ++i)
-            dead += record->channels.min[i] == 0 && record->channels.max[i] == 0 ? 1 : 0;
-        if (dead * 10 < channels || record->statistics.count < 32 * channels) return;
-        findings_.push_back({.kind = "dead-channels",
-                             .sentence = formatted("After {}, {} of {} channels are zero in every sample. They are "
-                                                   "dead, or the samples or their preprocessing never wake them.",
-                                                   describeNode(model_, id), dead, channels),
-                             .node = id,
-                             .tensor = result,
-                             .remedy = "Choose samples…",
-                             .wantsOtherSamples = true});
+    /// Reports, in one finding, the layers in which at least a tenth of the output channels are zero in every sample.
+    void checkDeadChannels() {
+        struct Layer {
+            NodeId node;
+            TensorId result;
+            size_t dead, channels;
+        };
+        std::vector<Layer> layers;
+        for (const NodeId id : liveNodes(model_)) {
+            if (!isConvOrMatMul(model_[id])) continue;
+            const TensorId result = model_[groups_.of(id).back()].output();
+            const TensorRecord* record = recordOf(result);
+            if (record == nullptr || record->channels.min.size() < 4 || records_->isRandom) continue;
+            Layer layer{id, result, 0, record->channels.min.size()};
+            for (size_t i = 0; i < layer.channels; ++i)
+                layer.dead += record->channels.min[i] == 0 && record->channels.max[i] == 0 ? 1 : 0;
+            if (layer.dead * 10 >= layer.channels && record->statistics.count >= 32 * layer.channels)
+                layers.push_back(layer);
+        }
+        if (layers.empty()) return;
+        const Layer worst = std::ranges::max(layers, {}, [](const Layer& layer) {
+            return static_cast<double>(layer.dead) / static_cast<double>(layer.channels);
+        });
+        const std::string others = layers.size() > 1 ? formatted(", and so are a tenth or more in {}",
+                                                                 countText(layers.size() - 1, "other layer"))
+                                                     : "";
+        findings_.push_back(
+            {.kind = "dead-channels",
+             .sentence = formatted("After {}, {} of {} channels are zero in every sample{}. They are "
+                                   "dead, or the samples or their preprocessing never wake them.",
+                                   describeNode(model_, worst.node), worst.dead, worst.channels, others),
+             .node = worst.node,
+             .tensor = worst.result,
+             .remedy = "Choose samples…",
+             .wantsOtherSamples = true});
     }
 
     const Plan& plan_;

@@ -80,22 +80,16 @@ void GraphPanel::buildBar() {
     for (const char* name : kColouringNames) colouring_->addItem(name);
     QLabel* title = plainLabel("&Colour");
     title->setBuddy(colouring_);
-    const auto buttonFor = [](QAction* action) {
-        auto* button = new QToolButton;
-        button->setDefaultAction(action);
-        button->setAutoRaise(true);
-        return button;
-    };
     QToolButton* shown = menuButton("Show");
     shown->menu()->addActions({sideways_, shapes_, conversions_, ports_, exported_});
 
     auto* bar = new QHBoxLayout;
     bar->setContentsMargins(4, 2, 8, 2);
     bar->setSpacing(4);
-    bar->addWidget(buttonFor(back_));
-    bar->addWidget(buttonFor(forward_));
+    bar->addWidget(actionButton(back_));
+    bar->addWidget(actionButton(forward_));
     bar->addWidget(trail_, 1);
-    for (QWidget* widget : std::array<QWidget*, 4>{buttonFor(blocks_), shown, title, colouring_})
+    for (QWidget* widget : std::array<QWidget*, 4>{actionButton(blocks_), shown, title, colouring_})
         bar->addWidget(widget);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
@@ -103,6 +97,10 @@ void GraphPanel::buildBar() {
     column->addLayout(bar);
     column->addWidget(view_, 1);
     column->addWidget(legend_);
+}
+
+void GraphPanel::addToBar(QAction* action) {
+    static_cast<QBoxLayout*>(layout()->itemAt(0))->insertWidget(0, actionButton(action, "show" + action->iconText()));
 }
 
 DiagramOptions GraphPanel::optionsFor(GraphId graph) const {

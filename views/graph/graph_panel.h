@@ -18,6 +18,8 @@ public:
     GraphView& view() const { return *view_; }
     /// For a menu: back and forward, then the switches and the folding.
     QList<QAction*> viewActions() const { return actions_; }
+    /// Puts a button at the start of the bar above the graph.
+    void addToBar(QAction* action);
     bool isBusy() const { return jobs_.isBusy(); }
 
     void show(const Snapshot& snapshot);

@@ -1,26 +1,17 @@
 #include "views/panels/drawer.h"
 
 #include <QBoxLayout>
+#include <QLabel>
 #include <QStackedWidget>
 #include <QToolButton>
+#include "views/controls.h"
 
 namespace ql {
-namespace {
-
-QToolButton* buttonFor(QAction* action) {
-    auto* button = new QToolButton;
-    button->setObjectName("show" + action->iconText());
-    button->setDefaultAction(action);
-    button->setAutoRaise(true);
-    return button;
-}
-
-}  // namespace
 
 Drawer::Drawer(QWidget* view)
     : QSplitter(Qt::Vertical), lower_(new QWidget), strip_(new QHBoxLayout), pages_(new QStackedWidget) {
     strip_->setContentsMargins(4, 0, 4, 0);
-    strip_->setSpacing(2);
+    strip_->setSpacing(0);
     strip_->addStretch();
     auto* column = new QVBoxLayout(lower_);
     column->setContentsMargins({});
@@ -30,7 +21,7 @@ Drawer::Drawer(QWidget* view)
     pages_->setSizePolicy(QSizePolicy::Ignored,
                           QSizePolicy::Preferred);  // else the widest page would squeeze the docks
     pages_->hide();
-    lower_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+    lower_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     addWidget(view);
     addWidget(lower_);
     setChildrenCollapsible(false);
@@ -42,11 +33,38 @@ QAction* Drawer::add(const QString& title, QWidget* page) {
     auto* action = new QAction(title, this);
     action->setCheckable(true);
     connect(action, &QAction::triggered, this, [this, index](bool opens) { showPage(opens ? index : -1); });
-    strip_->insertWidget(index, buttonFor(action));
+    QToolButton* button = actionButton(action, "show" + title);
+    strip_->insertWidget(strip_->count() - 1, button);
+    connect(action, &QAction::visibleChanged, this, [this, action, button] {
+        button->setVisible(action->isVisible());
+        if (!action->isVisible() && action->isChecked()) showPage(-1);
+        fitQuestions();
+    });
     return actions_.emplace_back(action);
 }
 
-void Drawer::addToEnd(QAction* action) { strip_->addWidget(buttonFor(action)); }
+void Drawer::addQuestion(const QString& question) {
+    QLabel* label = plainLabel(question);
+    label->setFont(smallerFont(font()));
+    label->setForegroundRole(QPalette::PlaceholderText);
+    label->setContentsMargins(actions_.isEmpty() ? 2 : 14, 0, 0, 0);
+    strip_->insertWidget(strip_->count() - 1, questions_.emplace_back(label));
+}
+
+void Drawer::fitQuestions() {
+    int wanted = strip_->contentsMargins().left() + strip_->contentsMargins().right();
+    for (int place = 0; place < strip_->count(); ++place) {
+        QWidget* widget = strip_->itemAt(place)->widget();
+        if (widget != nullptr && (!widget->isHidden() || questions_.contains(widget)))
+            wanted += widget->sizeHint().width();
+    }
+    for (QWidget* question : questions_) question->setVisible(wanted <= width());
+}
+
+void Drawer::resizeEvent(QResizeEvent* event) {
+    QSplitter::resizeEvent(event);
+    fitQuestions();
+}
 void Drawer::open(const QWidget* page) { showPage(pages_->indexOf(page)); }
 bool Drawer::holds(const QWidget* page) const { return pages_->indexOf(page) >= 0; }
 
@@ -55,7 +73,7 @@ void Drawer::showPage(int index) {
     for (int each = 0; each < actions_.size(); ++each) actions_[each]->setChecked(each == index);
     pages_->setCurrentIndex(index);
     pages_->setVisible(index >= 0);
-    lower_->setSizePolicy(QSizePolicy::Preferred, index >= 0 ? QSizePolicy::Preferred : QSizePolicy::Fixed);
+    lower_->setSizePolicy(QSizePolicy::Ignored, index >= 0 ? QSizePolicy::Preferred : QSizePolicy::Fixed);
     lower_->layout()->activate();
     const int lower = index < 0 ? strip_->sizeHint().height() : openHeight_ > 0 ? openHeight_ : height() * 44 / 100;
     setSizes({height() - handleWidth() - lower, lower});

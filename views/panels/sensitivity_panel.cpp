@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QToolButton>
 
+#include <QListView>
 #include "views/controls.h"
 #include "views/tables/table_parts.h"
 #include "views/wording.h"
@@ -60,6 +61,9 @@ void SensitivityPanel::refresh(Change change) {
         const Sensitivity* ranking = snapshot().sensitivity.get();
         if (std::exchange(shown_, snapshot().precisionToRank()) != snapshot().precisionToRank())
             precision_->setCurrentIndex(static_cast<int>(shown_) - 1);
+        for (int row = 0; row < precision_->count(); ++row)
+            static_cast<QListView*>(precision_->view())
+                ->setRowHidden(row, snapshot().recipe.targetRules().refusals.contains(static_cast<Precision>(row + 1)));
         std::vector<NodeId> nodes;
         if (ranking != nullptr)
             std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &LayerSensitivity::node);
