@@ -126,8 +126,8 @@ Family familyOf(const Node& node) {
 }
 
 QString familyName(Family family) {
-    return std::array{"product", "activation", "pooling", "norm", "movement", "conversion", "control", "other", "block"}
-        [static_cast<size_t>(family)];
+    return std::array{"Conv or MatMul", "activation", "pooling", "norm", "reshaping",
+                      "conversion",     "control",    "other",   "block"}[static_cast<size_t>(family)];
 }
 
 QColor familyColour(Family family) {

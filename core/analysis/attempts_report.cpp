@@ -10,7 +10,7 @@ namespace {
 std::string qualityText(const std::optional<Quality>& quality) {
     if (!quality) return "";
     return (quality->custom ? formatted("{} {}, ", quality->custom->title(), quality->custom->valueText()) : "") +
-           quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " right" : "");
+           quality->figureText() + (quality->accuracy ? ", " + percentText(*quality->accuracy) + " accuracy" : "");
 }
 
 /// Labels the level `scale.decibels` on a chart's axis of quality.
@@ -106,7 +106,7 @@ std::string historyPage(const History& history, const std::string& basis, const 
 
 std::string describeEvidence(const Recipe& recipe, size_t feeds) {
     return formatted(
-        "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "feed"),
+        "Quality is against FP32 on the {} that calibrate; {}", countText(feeds, "input"),
         !recipe.data.testSamples.empty() ? formatted("unseen, on the test set {}.", fileNameOf(recipe.data.testSamples))
         : heldOutFeeds(feeds).size() >= kLeastForInterval
             ? "unseen is how a quarter of them change when only the others calibrate, with the 95% interval."

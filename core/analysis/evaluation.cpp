@@ -172,7 +172,7 @@ void Evaluator::addUserMetric(const Score& score, Evaluation& evaluation) const 
     if (metric.isBuiltIn()) return;
     evaluation.method =
         formatted("your metric is {}, {} {}{}", metric.title, metric.isOfWholeSet ? "of all" : "as a mean over",
-                  countText(score.feeds(), "feed"), metric_ ? "; " + evaluation.method : "");
+                  countText(score.feeds(), "input"), metric_ ? "; " + evaluation.method : "");
     if (metric.isOfWholeSet) return;
     std::multimap<Rank, std::pair<size_t, Estimate>> feeds;  // the worst first
     for (const FeedScore& feed : score.byFeed) {
@@ -198,7 +198,7 @@ Evaluation Evaluator::result(const Score& score, const Progress& progress) const
         evaluation.method += "; FP32 finds no box in these samples";
     evaluation.areFeedsPooled = areFeedsPooled_;
     if (areFeedsPooled_)
-        evaluation.method += "; the rows of a feed may go together, so the intervals count each feed once";
+        evaluation.method += "; the rows of a batch may go together, so the intervals count each batch once";
     if (samples.stream)
         evaluation.method +=
             "; each chunk is a sample, each run keeps its own state, and the intervals count each clip once";

@@ -131,7 +131,8 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
              formatted(
                  "The output is ruined: on {}, this recipe {}. {}`sensitivity` ranks the layers, and `tune` finds a "
                  "mix that holds.",
-                 countText(probe.feeds(), samples->isRandom ? "made-up feed" : "feed"), limits.effectOf(score.noise()),
+                 countText(probe.feeds(), samples->isRandom ? "made-up input" : "input"),
+                 limits.effectOf(score.noise()),
                  samples->isRandom ? "Real samples may show otherwise, and allow more recovery. With them, " : "")});
     return check;
 }

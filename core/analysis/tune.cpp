@@ -492,7 +492,7 @@ std::string Tuning::verdictSentence() const {
         return "The goal is out of reach; this is the nearest recipe that quantizes anything";
     if (tested && tested->verdictFor(goal) == verdict) return tested->sentenceFor(goal);
     if (heldOut) return heldOut->sentenceFor(goal);
-    return formatted("The search reached the goal, but under {} feeds are too few to hold any out and tell",
+    return formatted("The search reached the goal, but under {} inputs are too few to hold any out and tell",
                      kEnoughToHoldOut);
 }
 

@@ -48,7 +48,7 @@ Confirmation confirm(const Goal& goal, WhatIf& whatIf, const Plan& plan, const F
     const Evaluation evaluation = evaluator.result({}, progress);
     confirmation.samples = isOfLogits && !evaluation.areFeedsPooled
                                ? countText(evaluation.samples, set + " sample")
-                               : countText(confirmation.score.feeds(), set + " feed");
+                               : countText(confirmation.score.feeds(), set + " input");
     confirmation.figure = goal.figureOf(confirmation.score);
     confirmation.bound =
         goal.kind == Goal::Kind::Sqnr ? leastOutputSqnr(confirmation.score) : boundIn(evaluation, goal.kind);

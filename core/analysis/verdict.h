@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 4> kVerdictNames{"met", "unconfirmed", "m
 /// How a recipe does against a goal on samples that the search did not use.
 struct Confirmation {
     Score score;
-    std::string samples;          // describes the samples, as in `8 held-out feeds`
+    std::string samples;          // describes the samples, as in `8 held-out inputs`
     double figure = 0;            // the result of Goal::figureOf()
     std::optional<double> bound;  // the worse end of the figure's 95% interval; absent with too few samples
     std::string doubt;            // why these samples cannot confirm any goal; usually empty

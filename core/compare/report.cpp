@@ -52,12 +52,12 @@ std::string divergenceSentence(const Comparison& comparison) {
     };
     const TensorComparison* first = comparison.firstDivergentLayer();
     return first == nullptr ? formatted("No layer tells the samples apart; they differ most at {}.", placeOf(*widest))
-                            : formatted("The first layer where they part gives {}; the layers differ most at {}.",
+                            : formatted("The first layer that differs gives {}; the layers differ most at {}.",
                                         placeOf(*first), placeOf(*widest));
 }
 
 std::vector<std::string> comparisonSummary(const Comparison& comparison) {
-    const auto feeds = [](size_t count) { return countText(count, "feed"); };
+    const auto feeds = [](size_t count) { return countText(count, "input"); };
     const auto namesOf = [&](const TensorComparison& row) {
         const bool isRenamed = row.by == MatchedBy::Module || row.by == MatchedBy::Values;
         return formatted("'{}'{}", row.name,
@@ -71,12 +71,12 @@ std::vector<std::string> comparisonSummary(const Comparison& comparison) {
     } else if (comparison.equalFeeds == comparison.firstFeeds && comparison.equalFeeds == comparison.secondFeeds) {
         sentences.push_back(formatted("On {}.", feeds(comparison.equalFeeds)));
     } else {
-        sentences.push_back(formatted("{}; distances rest on {} and {}.",
-                                      comparison.equalFeeds == 0
-                                          ? "No feed has equal inputs and values on both sides, so there is no SQNR"
-                                          : formatted("SQNR rests on the {} with equal inputs and values on both sides",
-                                                      feeds(comparison.equalFeeds)),
-                                      comparison.firstFeeds, feeds(comparison.secondFeeds)));
+        sentences.push_back(formatted(
+            "{}; distances rest on {} and {}.",
+            comparison.equalFeeds == 0
+                ? "No input is the same on both sides and has its values kept, so there is no SQNR"
+                : formatted("SQNR rests on the {} that both sides have values for", feeds(comparison.equalFeeds)),
+            comparison.firstFeeds, feeds(comparison.secondFeeds)));
     }
     if (!comparison.unmatchedOutputs.empty())
         sentences.push_back(formatted("There is no output SQNR, since not both runs have the output {}.",

@@ -81,9 +81,9 @@ std::string comparisonHtml(const Comparison& comparison, const std::string& accu
     for (const TensorComparison* row : std::span(rows).first(std::min(kPlotted, rows.size())))
         html += histogramChart(*row);
 
-    std::vector<std::vector<std::string>> feeds{{"feed", "output SQNR"}};
+    std::vector<std::vector<std::string>> feeds{{"input", "output SQNR"}};
     for (const auto& [feed, sqnr] : comparison.worstFeeds) feeds.push_back({feed, decibelText(sqnr)});
-    if (feeds.size() > 1) html += "<h2>The feeds that suffer most</h2>\n" + tableOf(feeds);
+    if (feeds.size() > 1) html += "<h2>The inputs that suffer most</h2>\n" + tableOf(feeds);
     html += "<h2>Every tensor</h2>\n" + tableOf(comparisonRows(comparison, false));
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
                                        {&comparison.secondTitle, &comparison.onlyInSecond}})

@@ -207,7 +207,7 @@ private:
                 formatted(
                     "The output is ruined: on {}, {} {}. The greatest part comes from {}{}. `sensitivity` ranks the "
                     "layers, and `tune` finds a mix that holds.",
-                    countText(probe_.feeds(), pipeline_.records->isRandom ? "made-up feed" : "feed"),
+                    countText(probe_.feeds(), pipeline_.records->isRandom ? "made-up input" : "input"),
                     presetOf(recipe_.base).title, limits_.effectOf(noise), describeNode(source, worst.front()),
                     worst.size() > 1 ? formatted(" and the layers up to {}", describeNode(source, worst.back())) : "")};
     }

@@ -46,7 +46,7 @@ void Project::record(const Path& scratchFile, const Progress& progress) {
     Capture made = capture(unquantizedPlan(model), *samples, engine,
                            {.file = scratchFile, .holdsOut = true, .isScratch = true}, progress);
     if (made.wasCancelled)
-        progress.warn(formatted("the run was cancelled: histograms and ranges rest on {} of {} feeds",
+        progress.warn(formatted("the run was cancelled: histograms and ranges rest on {} of {} inputs",
                                 made.records.feeds, samples->count));
     run = RunResult::of(std::move(made), model, engine);
 }

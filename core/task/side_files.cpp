@@ -1,6 +1,8 @@
 #include "core/task/side_files.h"
 
+#include "core/support/names.h"
 #include "core/support/side_config.h"
+#include "core/task/class_scores.h"
 #include "core/task/corrections.h"
 #include "core/task/tabular.h"
 
@@ -23,10 +25,40 @@ std::vector<std::string> namesInDict(std::string_view text) {
     return names;
 }
 
-/// Returns the class names that Ultralytics writes into the metadata, or else those of a ZipMap.
+/// Reads a JSON object from numbers to names, as `id2label` is. The result is empty unless each number has a name.
+std::vector<std::string> namesByNumber(const SideConfig::Json& object) {
+    std::vector<std::string> names(object.size());
+    for (const auto& [number, name] : object.items()) {
+        const size_t index = numberIn<size_t>(number).value_or(names.size());
+        if (index >= names.size() || !name.is_string()) return {};
+        names[index] = name.get<std::string>();
+    }
+    return names;
+}
+
+/// Reads names in the forms that exporters write: a Python dict, a JSON list or object, or a list with commas.
+std::vector<std::string> namesInText(const std::string& text) {
+    if (text.starts_with("{0: ")) return namesInDict(text);
+    if (text.starts_with('[') || text.starts_with('{')) {
+        if (std::ranges::count(text, '[') + std::ranges::count(text, '{') > 64) return {};  // too deep to parse safely
+        const SideConfig::Json json = SideConfig::Json::parse(text, nullptr, false);
+        return json.is_structured() ? namesByNumber(json) : std::vector<std::string>();
+    }
+    std::vector<std::string> names;
+    for (const auto name : std::views::split(text, ',')) names.emplace_back(name.begin(), name.end());
+    for (std::string& name : names) name.erase(0, name.find_first_not_of(' '));
+    return names.size() > 1 ? names : std::vector<std::string>();
+}
+
+/// Returns the class names in the model's metadata, or else those of a ZipMap.
 std::vector<std::string> namesInModel(const Model& model) {
-    for (const auto& [key, value] : model.metadata)
-        if (key == "names") return namesInDict(value);
+    constexpr std::array<std::string_view, 5> kKeys{"names", "classes", "class_names", "labels", "id2label"};
+    for (const auto& [key, value] : model.metadata) {
+        if (std::ranges::count(kKeys, lowerCase(key)) == 0) continue;
+        const std::vector<std::string> names = namesInText(value);
+        // Only Ultralytics's key is sure to hold classes. Another must have as many as the model's output.
+        if (key == "names" || (!names.empty() && std::ssize(names) == declaredClasses(model))) return names;
+    }
     return zipMapClassesOf(model);
 }
 
@@ -58,13 +90,7 @@ std::vector<std::string> classNamesOf(const Model& model) {
     if (const std::vector<std::string>& stated = Corrections::of(model).classNames; !stated.empty()) return stated;
     const SideConfig::Json root = SideConfig::read(sideFile(model.path, "config.json")).root();
     if (!root.contains("id2label") || !root["id2label"].is_object()) return namesInModel(model);
-    std::vector<std::string> names(root["id2label"].size());
-    for (const auto& [number, name] : root["id2label"].items()) {
-        const size_t index = numberIn<size_t>(number).value_or(names.size());
-        if (index >= names.size() || !name.is_string()) return {};
-        names[index] = name.get<std::string>();
-    }
-    return names;
+    return namesByNumber(root["id2label"]);
 }
 
 }  // namespace ql

@@ -75,7 +75,7 @@ private slots:
         after.data.samples = "elsewhere";
         const Naming naming = [](const std::string& label) { return "layer." + label; };
         QCOMPARE(changeText(changesBetween({}, after, naming)),
-                 "INT8, method minmax, layer.c in FP16, 2 layers in FP32, range of layer.x set");
+                 "INT8, minmax ranges, layer.c in FP16, 2 layers in FP32, range of layer.x set");
         QVERIFY(changesBetween(after, after.withFilesOf({})).empty());
     }
 

@@ -33,7 +33,7 @@ CaptureDialog::CaptureDialog(const QString& suggestedPath, size_t keptFeeds, QWi
     choices_[0]->setChecked(true);
     describe({"…", "…", "…"});
     QLabel* advice = plainLabel(
-        "Statistics cover every feed, and are all that ranges and histograms need. With values, "
+        "Statistics cover every sample, and are all that ranges and histograms need. With values, "
         "a capture also shows them, and gives an SQNR against another run.",
         true);
     advice->setForegroundRole(QPalette::PlaceholderText);
@@ -54,8 +54,8 @@ CaptureDialog::CaptureDialog(const QString& suggestedPath, size_t keptFeeds, QWi
 
 void CaptureDialog::describe(const std::array<QString, 3>& sizes) {
     choices_[0]->setText("&Statistics alone: " + sizes[0]);
-    choices_[1]->setText("Also the &first feed's values: " + sizes[1]);
-    choices_[2]->setText(QString("Also the &values of %1 feeds: %2").arg(keptFeeds_).arg(sizes[2]));
+    choices_[1]->setText("Also the &first sample's values: " + sizes[1]);
+    choices_[2]->setText(QString("Also the &values of %1 samples: %2").arg(keptFeeds_).arg(sizes[2]));
 }
 
 void CaptureDialog::showSizes(uint64_t bare, uint64_t whole) {

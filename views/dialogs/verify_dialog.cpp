@@ -42,7 +42,8 @@ RowsView* timesTable(const Verification& result, const Naming& naming) {
         "layerTimes",
         {{"Layer, the slowest first", 36, [rows, naming](int item) { return qt(naming((*rows)[item].title())); }},
          {"Operator", 18, [rows](int item) { return qt((*rows)[item].op); }},
-         column("Source", &TimeRow::sourceMilliseconds, "On the first feed; empty if it was fused into another layer"),
+         column("Source", &TimeRow::sourceMilliseconds,
+                "On the first sample; empty if it was fused into another layer"),
          column("Export", &TimeRow::milliseconds, "With the conversions that serve it"),
          column("Converting", &TimeRow::converting, "The part of the export's time that changes types and layouts")});
     table->rows().setCount(static_cast<int>(rows->size()));

@@ -99,7 +99,7 @@ Measure measureOf(const Snapshot& snapshot, Colouring colouring) {
         case Colouring::Error: return errorMeasure(snapshot);
         case Colouring::Sensitivity: return sensitivityMeasure(snapshot);
         case Colouring::Time:
-            return timeMeasure("FP32 time for one feed", "Run on the CPU to colour by time.",
+            return timeMeasure("FP32 time for one sample", "Run on the CPU to colour by time.",
                                [&](NodeId id) { return snapshot.millisecondsOf(id).value_or(0); });
         case Colouring::ExportTime: return exportTimeMeasure(snapshot);
         case Colouring::Macs:

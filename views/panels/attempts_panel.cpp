@@ -126,10 +126,16 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
         {"Unseen", 19, [this](int item) { return qt(attemptAt(item).unseenText()); },
          [=, this](int item) { return attemptAt(item).unseenChange ? std::nullopt : figureOf(attemptAt(item).unseen); },
          format,
-         "On the test set. Without one, how the held-out feeds change when only the others calibrate, with the 95% "
+         "On the test set. Without one, how the held-out samples change when only the others calibrate, with the 95% "
          "interval",
          look},
-        {"Right", 7, {}, accuracy, shareText, "Top-1 accuracy on the test set, or without one, on the samples", look},
+        {"Accuracy",
+         10,
+         {},
+         accuracy,
+         shareText,
+         "Top-1 accuracy on the test set, or without one, on the samples",
+         look},
         {"Metric",
          12,
          {},
@@ -156,7 +162,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          [this](int item) { return attemptAt(item).costIn(Cost::Measured); },
          millisecondsText,
-         "For one feed, in the runtime that verified its export",
+         "For one sample, in the runtime that verified its export",
          look}};
 }
 
@@ -173,7 +179,7 @@ QString AttemptsPanel::changesOf(int item) const {
     const Attempt& each = attemptAt(item);
     const QString name = each.name.empty() ? "" : "“" + qt(each.name) + "” ";
     if (each.parent < 0) return name + qt(summaryOf(each, naming_));
-    return name + (each.parent == item - 1 ? "" : QString("%1 with ").arg(each.parent + 1)) +
+    return name + (each.parent == item - 1 ? "" : QString("As #%1, but ").arg(each.parent + 1)) +
            qt(changeText(changesBetween(attemptAt(each.parent).recipe, each.recipe, naming_)));
 }
 

@@ -20,12 +20,12 @@
 namespace ql {
 namespace {
 
-constexpr std::array kColumnsOfValues{1, 2, 5, 6};  // these need equal feeds
+const std::set<int> kColumnsOfValues{1, 2, 5, 6};  // these need equal feeds
 
 QString notesOf(const Comparison& comparison) {
     constexpr size_t kMostListed = 200;
     std::vector<std::string> lines = comparisonSummary(comparison);
-    if (!comparison.worstFeeds.empty()) lines.emplace_back("\nThe feeds that suffer most");
+    if (!comparison.worstFeeds.empty()) lines.emplace_back("\nThe samples that suffer most");
     for (const auto& [feed, sqnr] : comparison.worstFeeds)
         lines.push_back(formatted("  {}\t{}", decibelText(sqnr), Path(feed).filename()));
     for (const auto& [title, names] : {std::pair(&comparison.firstTitle, &comparison.onlyInFirst),
@@ -46,16 +46,17 @@ ComparePanel::ComparePanel()
                        [this] { save(); })),
       summary_(elidingLabel()),
       table_(new RowsView("comparison", columns())),
-      tabs_(tabBar("compareTabs", {"Depth", "Q–Q", "Channels", "Feeds"})),
+      tabs_(tabBar("compareTabs", {"Depth", "Q–Q", "Channels", "Summary"})),
       plot_(new Plot("comparisonPlot")),
       notes_(new QPlainTextEdit),
       pages_(new QStackedWidget) {
     summary_->setObjectName("comparisonSummary");
     table_->setSelectionMode(QAbstractItemView::SingleSelection);
+    table_->fitColumns();
     table_->setHint("Run and quantize some nodes, or choose what to compare with.");
     tabs_->setTabToolTip(kDepth, "How far the runs are apart, from the inputs to the outputs");
     both_->setToolTip("Mix the other samples with these, so that the ranges cover both");
-    tabs_->setTabToolTip(kFeeds, "The feeds that suffer most, and the tensors that have no match");
+    tabs_->setTabToolTip(kFeeds, "The samples that suffer most, and the tensors that have no match");
     notes_->setReadOnly(true);
     notes_->setFrameShape(QFrame::NoFrame);
     pages_->addWidget(plot_);
@@ -64,7 +65,7 @@ ComparePanel::ComparePanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(pages_);
-    split->setSizes({520, 480});
+    split->setSizes({600, 400});
 
     auto* legend = new LegendStrip(
         [this] { return snapshot().comparison && snapshot().comparison->equalFeeds > 0 ? errorLegend() : Legend(); });
@@ -98,7 +99,7 @@ std::vector<RowsModel::Column> ComparePanel::columns() {
     const auto sqnr = [](const Difference& difference) { return difference.sqnr(); };
     const auto isStale = [this] { return snapshot().isComparisonStale; };
     const auto brief = [](double figure) { return QString::number(figure, 'g', 2); };
-    return {{"Tensor", 26,
+    return {{"Tensor", 30,
              [this](int item) {
                  const TensorComparison& row = rowAt(item);
                  const auto& titles = snapshot().open->titles.tensors;
@@ -161,13 +162,13 @@ void ComparePanel::refresh(Change change) {
         summary_->setText(snapshot().isComparisonStale && comparison != nullptr
                               ? "Out of date"
                               : (parting + " " + QString(summary).remove(parting)).trimmed());
-        for (const int column : kColumnsOfValues) table_->setColumnHidden(column, isOfSamples);
+        table_->leaveOut(isOfSamples ? kColumnsOfValues : std::set<int>());
         both_->setVisible(isOfSamples && snapshot().counterpart.kind == Counterpart::Kind::Samples &&
                           snapshot().recipe.data.moreSamples != snapshot().counterpart.path);
         summary_->setToolTip(plainTooltip(summary));
         jump_->setText(broken != nullptr && broken->breaks() ? "First NaN or infinity"
                        : parting.isEmpty()                   ? "First difference"
-                                                             : "First layer that parts");
+                                                             : "First layer that differs");
         jump_->setEnabled(comparison != nullptr && (broken != nullptr || comparison->firstDivergence() != nullptr));
         save_->setEnabled(comparison != nullptr);
         update();

@@ -21,7 +21,7 @@ QLabel* gainLabel(const RemedyGain& gain) {
     QLabel* label = plainLabel(qt(formatted("{}{}{} → {}", change, change.empty() ? "" : ": ", gain.before.figureText(),
                                             gain.after.figureText())));
     label->setObjectName("gain");
-    label->setToolTip(qt("The output with this remedy alone, measured on " + countText(gain.feeds, "feed")));
+    label->setToolTip(qt("The output with this remedy alone, measured on " + countText(gain.feeds, "sample")));
     return label;
 }
 

@@ -63,7 +63,8 @@ QString recoveryOf(const Plan* plan, NodeId layer) {
     if (plan == nullptr || !plan->recoveries.contains(layer)) return {};
     QStringList parts;
     for (const auto& [algorithm, gain] : plan->recoveries.at(layer))
-        parts << qt(nameIn(kAlgorithmNames, algorithm)) + (gain ? QString::asprintf(" %+.1f\u00A0dB", *gain) : "");
+        parts << (algorithm == Algorithm::Gptq ? "GPTQ" : qt(nameIn(kAlgorithmNames, algorithm))) +
+                     (gain ? QString::asprintf(" %+.1f\u00A0dB", *gain) : "");
     return "Recovery: " + parts.join(", ") + ".";
 }
 

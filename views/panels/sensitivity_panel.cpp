@@ -70,7 +70,7 @@ void SensitivityPanel::refresh(Change change) {
         basis_->setText(ranking == nullptr
                             ? ""
                             : qt(formatted("{} of {} in {}, on the first {}", nodes.size(), ranking->groups,
-                                           nameOf(ranking->precision), countText(ranking->feeds, "feed"))));
+                                           nameOf(ranking->precision), countText(ranking->feeds, "sample"))));
         start_->setEnabled(snapshot().canMeasure());
         table_->setHint(ranking != nullptr ? "No node can take this precision."
                         : snapshot().canMeasure()

@@ -10,7 +10,7 @@ namespace {
 using Style = Plot::Series::Style;
 
 Plot::Axis axisOf(Cost cost) {
-    if (cost == Cost::Measured) return {"measured time for one feed", false, {}, millisecondsText};
+    if (cost == Cost::Measured) return {"measured time for one sample", false, {}, millisecondsText};
     if (cost == Cost::Time)
         return {"estimated time, of FP32's", false, {}, [](double share) { return numberText(100 * share) + "%"; }};
     return {"file size", false, {}, [](double bytes) { return qt(byteText(std::llround(std::max(bytes, 0.0)))); }};

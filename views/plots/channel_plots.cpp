@@ -125,7 +125,7 @@ Plot::Content channelMagnitudePlot(const TensorRecord& record, const Rescale* sm
     };
     std::vector<std::vector<double>> sides{sizesUnder({})};
     if (smoothing != nullptr) sides.push_back(sizesUnder(*smoothing));
-    return magnitudePlot(indexAxis("channel, over all feeds", channels.min.size()), sides);
+    return magnitudePlot(indexAxis("channel, over all samples", channels.min.size()), sides);
 }
 
 Plot::Content tokenMagnitudePlot(const Tensor& value, const Rescale* smoothing) {

@@ -19,7 +19,7 @@ QString sidesOf(const Comparison& comparison) {
 /// Where two sets of samples count as different, and the first layer that is.
 void markParting(const Comparison& comparison, Plot::Content& content) {
     if (content.series[0].points.empty()) return;
-    content.series.push_back({"they part",
+    content.series.push_back({"differs above this",
                               theme().faint,
                               Style::Guide,
                               {{0, kSameDistribution}, {content.series[0].points.back().x(), kSameDistribution}}});

@@ -201,7 +201,7 @@ void HistogramPage::refresh(bool keepsZoom) {
     HistogramPlot::Histograms shown{
         .first = shownStatistics(),
         .values = fitsFloat32(values_.values.type()) && !showsSmoothed() ? values_.values : Tensor(),
-        .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("shaded: feed %1 alone").arg(values_.feed),
+        .valuesTitle = snapshot_.open->constant[tensor_] ? "" : QString("shaded: sample %1 alone").arg(values_.feed),
         .isEditable = hasRange,
         .title = "Histogram of " + qt(snapshot_.open->titles.tensors[tensor_]) + (showsSmoothed() ? ", smoothed" : ""),
         .logX = logX_->isChecked(),

@@ -59,7 +59,7 @@ void OutliersPage::present(const Snapshot& snapshot, const TensorRecord& record,
     byToken_->setVisible(hasTokens);
     if (hasTokens) {
         content = tokenMagnitudePlot(value, smoothing);
-        content.x.title = QString("token, in feed %1").arg(values.feed);
+        content.x.title = QString("token, in sample %1").arg(values.feed);
         content.title = "Magnitude of " + name + " by token";
         verdict += sentenceOn(content, "token");
         byToken_->setContent(std::move(content));

@@ -97,7 +97,7 @@ std::vector<RowsModel::Column> LayersTable::columns() {
          {},
          time,
          [](double figure) { return QString::number(figure, 'f', 3); },
-         "In one feed of the FP32 run, with no nodes fused"},
+         "For one sample in the FP32 run, with no nodes fused"},
         {.title = "  Note",
          .digits = 12,
          .text = [this](int item) { return noteOf(table_->nodeOf(item)); },

@@ -73,6 +73,29 @@ void RowsView::setHint(const QString& hint) {
     viewport()->update();
 }
 
+void RowsView::fitColumns() {
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    horizontalHeader()->setStretchLastSection(false);
+    horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    leaveOut({});
+}
+
+void RowsView::leaveOut(const std::set<int>& columns) {
+    leftOut_ = columns;
+    int room = viewport()->width();
+    for (int index = 0, shown = 0; const RowsModel::Column& column : rows_->columns()) {
+        const bool isWanted = !columns.contains(index);
+        room -= isWanted ? column.digits * fontMetrics().horizontalAdvance('0') : 0;
+        setColumnHidden(index++, !isWanted || (room < 0 && shown > 1));
+        shown += isWanted ? 1 : 0;
+    }
+}
+
+void RowsView::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    if (leftOut_) leaveOut(std::set(*leftOut_));
+}
+
 void RowsView::paintEvent(QPaintEvent* event) {
     QTableView::paintEvent(event);
     if (!rows_->items().empty()) return;

@@ -17,6 +17,11 @@ public:
     /// Scrolls to the last, and emits nothing.
     void markItems(const std::vector<int>& items);
     bool isMarked(int item) const { return item < std::ssize(isMarked_) && isMarked_[item]; }
+    /// From now on, shows only the leading columns that fit whole, and gives the rest of the width to the first. A
+    /// wider table shows more.
+    void fitColumns();
+    /// Hides these columns of a table that fits its columns.
+    void leaveOut(const std::set<int>& columns);
     /// Shown while there are no rows.
     void setHint(const QString& hint);
 
@@ -26,6 +31,7 @@ signals:
 protected:
     void selectionChanged(const QItemSelection& added, const QItemSelection& removed) override;
     void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     void setMarks(const std::vector<int>& items);
@@ -35,7 +41,8 @@ private:
     std::vector<int> marked_;
     std::vector<bool> isMarked_;
     QString hint_;
-    bool isFollowing_ = false;  // a change that the user did not make here
+    std::optional<std::set<int>> leftOut_;  // nothing unless the table fits its columns
+    bool isFollowing_ = false;              // a change that the user did not make here
 };
 
 }  // namespace ql

@@ -50,7 +50,7 @@ Report reportOf(const Comparison& comparison) {
     for (const TensorComparison& row : comparison.tensors) report.json["tensors"].push_back(rowJson(row));
     for (const auto& [title, names] : {std::pair("Only in " + comparison.firstTitle, comparison.onlyInFirst),
                                        {"Only in " + comparison.secondTitle, comparison.onlyInSecond},
-                                       {"The feeds that suffer most", worst}})
+                                       {"The inputs that suffer most", worst}})
         if (!names.empty()) report.text += formatted("{}:\n{}", title, table({{someOf(names)}}));
     for (const std::string& sentence : comparisonSummary(comparison)) report.text += line(sentence);
     return report;

@@ -30,6 +30,12 @@ Entries entriesOf(const Recipe& recipe, const Naming& naming) {
     return entries;
 }
 
+std::string settingText(const std::string& key, const std::string& value) {
+    if (value.empty()) return "the default " + key;
+    if (key == "recovery") return value == "none" ? "no recovery" : value + " recovery";
+    return key == "method" ? value + " ranges" : formatted("{} {}", key, value);
+}
+
 }  // namespace
 
 std::vector<RecipeChange> changesBetween(const Recipe& before, const Recipe& after, const Naming& naming) {
@@ -47,7 +53,7 @@ std::string changeText(const std::vector<RecipeChange>& changes) {
     std::map<std::pair<Kind, std::string>, std::vector<std::string>> subjects;  // grouped by kind and new value
     for (const auto& [kind, subject, before, after] : changes) {
         if (kind == Kind::Precision) parts.push_back(after);
-        if (kind == Kind::Setting) parts.push_back(formatted("{} {}", subject, after.empty() ? "by default" : after));
+        if (kind == Kind::Setting) parts.push_back(settingText(subject, after));
         if (kind == Kind::Rule) subjects[{kind, after.empty() ? " reset" : " in " + after}].push_back(subject);
         if (kind == Kind::Range) subjects[{kind, after.empty() ? " reset" : " set"}].push_back("range of " + subject);
     }
