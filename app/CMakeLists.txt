@@ -36,9 +36,9 @@ if(QUANTLENS_WINDOW)
   target_precompile_headers(quantlens_gui REUSE_FROM quantlens_views)
   add_dependencies(quantlens_gui quantlens-helper)
   set(resources ${PROJECT_SOURCE_DIR}/resources)
-  qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources}
-    FILES ${resources}/quantlens.svg ${resources}/sample/model.onnx ${resources}/sample/images.npz
-      ${resources}/sample/labels.npy)
+  qt_add_resources(quantlens_gui resources PREFIX / BASE ${resources} FILES ${resources}/quantlens.svg)
+  file(GLOB_RECURSE sample CONFIGURE_DEPENDS ${resources}/sample/resnet/*)
+  qt_add_resources(quantlens_gui sample PREFIX /sample BASE ${resources}/sample/resnet FILES ${sample})
   file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/*.svg
     ${PROJECT_SOURCE_DIR}/docs/targets/*.md)
   qt_add_resources(quantlens_gui manual PREFIX /manual BASE ${PROJECT_SOURCE_DIR}/docs FILES ${pages})

@@ -79,7 +79,7 @@ void FileActions::openSample() {
     if (!mayDiscard()) return;
     try {
         sampleFolder_ = unpackSample();
-        document_.open(sampleFolder_ + "/model.onnx", sampleFolder_ + "/images.npz", sampleFolder_ + "/labels.npy");
+        document_.open(sampleFolder_ + "/model.onnx", sampleFolder_ + "/pictures");
     } catch (const std::exception& error) {
         emit document_.failed(qt(error.what()));
     }

@@ -5,6 +5,7 @@
 #include <QSettings>
 #include <QStandardPaths>
 
+#include <QDirIterator>
 #include "core/support/code_reference.h"
 #include "views/snapshot.h"
 #include "views/strings.h"
@@ -17,13 +18,13 @@ QString cacheFolder() {
 }
 
 QString unpackSample() {
-    const QString folder = cacheFolder() + "/sample";
-    QDir().mkpath(folder);
-    for (const QFileInfo& entry : QDir(":/sample").entryInfoList()) {
-        QFile embedded(entry.filePath());
+    const QString folder = cacheFolder() + "/resnet-sample";
+    for (QDirIterator files(":/sample", QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
+        QFile embedded(files.next());
         require(embedded.open(QIODevice::ReadOnly), "the sample is missing from this build");
         const std::string bytes = embedded.readAll().toStdString();
-        const Path path = nativePath(folder + "/" + entry.fileName());
+        const Path path = nativePath(folder + "/" + QDir(":/sample").relativeFilePath(embedded.fileName()));
+        std::filesystem::create_directories(path.parent_path());
         if (!std::filesystem::exists(path) || readFile(path) != bytes) writeFile(path, bytes);
     }
     return folder;

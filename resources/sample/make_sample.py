@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Train the embedded sample on Fashion-MNIST, and write model.onnx, images.npz and labels.npy beside this file.
+"""Train the smaller sample on Fashion-MNIST, and write model.onnx, images.npz and labels.npy beside this file.
 
     make_sample.py [FOLDER]
 
@@ -18,6 +18,7 @@ import torch
 from torch import nn
 
 CLASSES = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"
+DATA = Path("/usr/share/datasets/fashion-mnist")
 MEAN, STD = 0.286, 0.353
 EPOCHS, BATCH, KEPT = 4, 128, 256
 
@@ -68,10 +69,10 @@ def network() -> nn.Sequential:
     )
 
 
-def train(net: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
+def train(net: nn.Module, images: torch.Tensor, labels: torch.Tensor, epochs: int = EPOCHS) -> None:
     optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=EPOCHS * -(-len(images) // BATCH))
-    for epoch in range(EPOCHS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=epochs * -(-len(images) // BATCH))
+    for epoch in range(epochs):
         for batch in torch.randperm(len(images)).split(BATCH):
             loss = nn.functional.cross_entropy(net(images[batch]), labels[batch])
             optimizer.zero_grad()
@@ -81,27 +82,32 @@ def train(net: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
         print(f"epoch {epoch + 1}: loss {loss.item():.3f}", flush=True)
 
 
-def export(net: nn.Module, example: torch.Tensor, path: Path) -> None:
+def report_accuracy(net: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
+    with torch.no_grad():
+        guesses = torch.cat([net.eval()(batch).argmax(1) for batch in images.split(500)])
+    print(f"test accuracy {(guesses == labels).float().mean():.2%}")
+
+
+def export(net: nn.Module, example: torch.Tensor, path: Path, about: str, classes: str = CLASSES) -> None:
     axes = {"image": {0: "batch"}, "logits": {0: "batch"}}
     names = {"input_names": ["image"], "output_names": ["logits"]}
     torch.onnx.export(net, (example,), path, opset_version=17, dynamic_axes=axes, dynamo=False, **names)
     model = onnx.load(path)
-    model.doc_string = "A small MobileNet-style classifier trained on Fashion-MNIST."
-    onnx.helper.set_model_props(model, {"classes": CLASSES, "preprocessing": f"(pixel / 255 - {MEAN}) / {STD}"})
+    model.doc_string = about
+    onnx.helper.set_model_props(model, {"classes": classes, "preprocessing": f"(pixel / 255 - {MEAN}) / {STD}"})
     onnx.save(model, path)
 
 
 def main() -> None:
-    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share/datasets/fashion-mnist")
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA
     here = Path(__file__).parent
     torch.manual_seed(0)
     net = network().to(memory_format=torch.channels_last)
     train(net, *read_split(folder, "train"))
     images, labels = read_split(folder, "t10k")
-    with torch.no_grad():
-        guesses = torch.cat([net.eval()(batch).argmax(1) for batch in images.split(500)])
-    print(f"test accuracy {(guesses == labels).float().mean():.2%}")
-    export(net.to(memory_format=torch.contiguous_format), images[:1], here / "model.onnx")
+    report_accuracy(net, images, labels)
+    about = "A small MobileNet-style classifier trained on Fashion-MNIST."
+    export(net.to(memory_format=torch.contiguous_format), images[:1], here / "model.onnx", about)
     np.savez_compressed(here / "images.npz", image=images[:KEPT].numpy())
     np.save(here / "labels.npy", labels[:KEPT].numpy())
 

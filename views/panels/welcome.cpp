@@ -53,9 +53,10 @@ Welcome::Welcome() : recent_(new QVBoxLayout) {
     column->addSpacing(24);
     column->addLayout(buttons);
     column->addSpacing(6);
-    column->addWidget(centred(
-        "Or drop a model, a recipe or a capture here. The sample is a small image classifier with 256 test images.", 1,
-        true));
+    column->addWidget(
+        centred("Or drop a model, a recipe or a capture here. The sample is a small classifier with 100 pictures, and "
+                "one layer to find.",
+                1, true));
     column->addSpacing(24);
     column->addLayout(recent_);
     column->addStretch(3);
