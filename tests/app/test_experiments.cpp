@@ -57,7 +57,7 @@ private slots:
         openSample();
         act(Qt::Key_4);
         const double first = snapshot().score->outputSqnr().value_or(0);
-        QVERIFY(!attempts().at(0).unseen && !textOf("figures").contains("unseen"));  // four feeds would tell nothing
+        QVERIFY(!attempts().at(0).unseen && !figures().contains("unseen"));  // four feeds would tell nothing
         click(nodeOf("Conv"));
         act(Qt::Key_1);
         answer(Qt::Key_E, Qt::ControlModifier, pathOf("mixed.onnx"));
@@ -100,7 +100,7 @@ private slots:
         act(Qt::Key_4);
         const UnseenChange& change = *snapshot().unseenChange;
         QVERIFY(change.interval && change.interval->low < change.decibels && change.decibels < change.interval->high);
-        QVERIFY(textOf("figures").contains(qt("unseen " + change.text())));
+        QVERIFY(figures().contains(qt("unseen " + change.text())));
         QCOMPARE(attempts().at(0).unseenText(), change.text());
     }
 
@@ -245,12 +245,12 @@ private slots:
         QVERIFY(textOf("message").startsWith("Error"));
         answer(Qt::Key_D, Qt::ControlModifier, pathOf("images.npy"));
         QCOMPARE(textOf("message"), "");
-        QVERIFY(textOf("figures").endsWith("Press Run."));
+        QVERIFY(textOf("verdict").endsWith("Press Run."));
         document().run();
-        QVERIFY(textOf("figures").endsWith("Running…"));
+        QVERIFY(textOf("verdict").endsWith("Running…"));
         document().jobs().cancel();
         settle();
-        QVERIFY(!textOf("figures").endsWith("Running…"));
+        QVERIFY(!textOf("verdict").endsWith("Running…"));
     }
 
     void everyControlFollowsTheTheme() {

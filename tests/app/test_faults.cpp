@@ -173,7 +173,7 @@ private slots:
         settle();
         press(Qt::Key_2);
         settle();
-        QVERIFY2(textOf("figures").contains("on 4 feeds"), qPrintable(textOf("figures")));
+        QVERIFY2(figures().contains("on 4 samples"), qPrintable(figures()));
     }
 
     void aRandomUserLeavesTheNumbersRight_data() {

@@ -86,7 +86,7 @@ private slots:
         openBuilt(*smallTextModel(false), "decoder.onnx", pathOf("words.txt"));
         press(Qt::Key_8);
         settle();
-        QVERIFY2(textOf("figures").startsWith("KL "), qPrintable(textOf("figures")));
+        QVERIFY2(figures().startsWith("KL "), qPrintable(figures()));
         press(Qt::Key_T, kCtrlShift);
         QCOMPARE(find<QDoubleSpinBox>("limit")->suffix(), " nats");
 
@@ -137,7 +137,7 @@ private slots:
                   "band.onnx", pathOf("band.npy"));
         click(nodeOf("Add"));
         settle();
-        QCOMPARE(find<Plot>("histogram")->content().x.title, "shaded: feed 0 alone");
+        QCOMPARE(find<Plot>("histogram")->content().x.title, "shaded: sample 0 alone");
         answer([&] { push("saveTensor"); }, pathOf("band.csv"));
         std::map<double, double> shares;
         for (const QString& line : qt(contentOf("band.csv")).split('\n'))
@@ -189,7 +189,7 @@ private slots:
         QCOMPARE(snapshot().recipe.task.preprocessing, presetNamed("bytes"));
         press(Qt::Key_2);
         settle();
-        QVERIFY(textOf("figures").contains("accuracy"));
+        QVERIFY(figures().contains("accuracy"));
     }
 
     void rankingAndTuningLeadToRecipes() {
@@ -311,7 +311,7 @@ private slots:
 
         document().compareWith({Counterpart::Kind::Samples, "random:3"});
         settle();
-        QVERIFY(textOf("comparisonSummary").contains("no SQNR; distances rest on 16 and 3 feeds"));
+        QVERIFY(textOf("comparisonSummary").contains("no SQNR; distances rest on 16 and 3 inputs"));
     }
 
     void theClippedShareIsTheOtherSamples() {
@@ -335,7 +335,7 @@ private slots:
         click(nodeOf("Mul", 1));
         press(Qt::Key_2);
         settle();
-        QVERIFY(textOf("figures").contains("broken"));
+        QVERIFY(figures().contains("broken"));
         document().select({});
         press(Qt::Key_J, Qt::ControlModifier);
         QVERIFY(document().selection().nodes == std::vector{nodeOf("Mul", 1)});
@@ -345,7 +345,7 @@ private slots:
         QCOMPARE(textOf("gain"), "broken → exact");
         push("remedy");
         settle();
-        QVERIFY(textOf("figures").startsWith("FP32"));
+        QVERIFY(textOf("verdict").startsWith("FP32"));
         click(nodeOf("Sqrt"));
         press(Qt::Key_5);
         settle();

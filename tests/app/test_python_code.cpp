@@ -55,7 +55,7 @@ def failing(outputs, index):
         settle();
         QCOMPARE(snapshot().feeds, 16);
         QVERIFY(document().undoStack().isClean());
-        QVERIFY(textOf("figures").startsWith("your metric 0."));
+        QVERIFY(figures().startsWith("your metric 0."));
         QCOMPARE(snapshot().evaluation->estimates.at(0).name, "custom");
         QVERIFY(snapshot().history->isByUserMetric(snapshot().basis()));
         document().rankSensitivity(Precision::Int8);

@@ -87,7 +87,7 @@ private slots:
         acceptAndQuantize();
         document().chooseTestSet(pathOf("test.csv"));
         settle();
-        QVERIFY(textOf("figures").contains("test set: top-1 accuracy 95.00%"));
+        QVERIFY(figures().contains("test set: top-1 accuracy 95.00%"));
         QVERIFY(find<RowsView>("estimates")->rows().csv().find("top-1 accuracy,95.00%,95.00%") != std::string::npos);
         QVERIFY(listed("worstSamples").contains("Recipe: "));
         QVERIFY(snapshot().findings().at(0).sentence.starts_with("1 test sample is among"));

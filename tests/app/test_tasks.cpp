@@ -52,7 +52,7 @@ private slots:
         open("whisper", "clips", "clips.tsv");
         press(Qt::Key_7);
         settle();
-        QVERIFY2(textOf("figures").startsWith("word error rate "), qPrintable(textOf("figures")));
+        QVERIFY2(textOf("verdict").contains("word error rate "), qPrintable(textOf("verdict")));
         QCOMPARE(snapshot().evaluation->transcripts.size(), 12);
         choosePart(Part::Encoder);
         QVERIFY(snapshot().model().path.filename() == "encoder_model.onnx" && snapshot().recipe.base == Precision::W8);
@@ -73,7 +73,7 @@ private slots:
         open("detr", "pictures", "coco.json");
         press(Qt::Key_8);
         settle();
-        QVERIFY2(textOf("figures").startsWith("mAP "), qPrintable(textOf("figures")));
+        QVERIFY2(textOf("verdict").contains("mAP "), qPrintable(textOf("verdict")));
         press(Qt::Key_T, kCtrlShift);
         QCOMPARE(find<QComboBox>("goal")->currentText(), "The mAP drops at most");
         const Answers& worst = snapshot().evaluation->worst.at(0).answers;

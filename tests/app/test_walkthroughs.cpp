@@ -156,7 +156,7 @@ private slots:
         actWithFile(Qt::Key_C, kCtrlShift, "dark");
         pushButton("jump");
         QVERIFY(document().selection().nodes == std::vector{nodeOf("Conv")});
-        QVERIFY2(textOf("comparisonSummary").startsWith("The first layer where they part gives '/stem/conv/"),
+        QVERIFY2(textOf("comparisonSummary").startsWith("The first layer that differs gives '/stem/conv/"),
                  qPrintable(textOf("comparisonSummary")));
         const QString legend = find<Plot>("histogram")->content().legend;
         QVERIFY2(legend.contains("day") && legend.contains("dark") && !legend.contains("FP32"), qPrintable(legend));

@@ -37,7 +37,7 @@ private slots:
 
         press(Qt::Key_R, Qt::ControlModifier);
         settle();
-        QVERIFY(textOf("figures").contains("256 feeds captured"));
+        QVERIFY(textOf("verdict").contains("ran on 256 samples"));
         QCOMPARE(curvesShown(), 1);
 
         click(nodeOf("Conv", 1), Qt::ControlModifier);
@@ -49,16 +49,16 @@ private slots:
         QCOMPARE(snapshot().decisionOf(nodeOf("Conv", 2)).precision, Precision::Fp32);
         QCOMPARE(curvesShown(), 2);
         QVERIFY(textOf("rangeCost").startsWith("INT8 clips"));
-        const QString figures = textOf("figures");
-        QVERIFY2(figures.startsWith("output ") && figures.contains("on 256 feeds"), qPrintable(figures));
+        const QString shown = figures();
+        QVERIFY2(shown.startsWith("output ") && shown.contains("on 256 samples"), qPrintable(shown));
 
         press(Qt::Key_Z, Qt::ControlModifier);
         settle();
         QCOMPARE(curvesShown(), 1);
-        QVERIFY(textOf("figures").startsWith("FP32"));
+        QVERIFY(textOf("verdict").startsWith("FP32"));
         press(Qt::Key_Y, Qt::ControlModifier);
         settle();
-        QCOMPARE(textOf("figures"), figures);
+        QCOMPARE(figures(), shown);
 
         answer(Qt::Key_E, Qt::ControlModifier, files_.filePath("export.onnx"));
         QVERIFY(textOf("message").startsWith("Exported"));
@@ -66,11 +66,11 @@ private slots:
         answer(Qt::Key_H, Qt::ControlModifier | Qt::ShiftModifier, files_.filePath("capture.h5"));
         answer(Qt::Key_S, Qt::ControlModifier, files_.filePath("recipe.json"));
         QVERIFY(!window_->isWindowModified());
-        writeFile(nativePath(files_.filePath("figures.txt")), figures.toStdString());
+        writeFile(nativePath(files_.filePath("figures.txt")), shown.toStdString());
 
         start();
         answer(Qt::Key_O, Qt::ControlModifier, files_.filePath("recipe.json"));
-        QCOMPARE(textOf("figures"), figures);
+        QCOMPARE(figures(), shown);
     }
 
     void theSampleIsOneClickFromAHistogram() {
@@ -92,7 +92,8 @@ private slots:
     }
 
     void draggingARangeIsAnUndoableEdit() {
-        trySample();
+        document().open(sample_ + "model.onnx", sample_ + "images.npz");
+        settle();
         press(Qt::Key_4);
         settle();
         const TensorId tensor = document().selection().tensor;
@@ -115,12 +116,12 @@ private slots:
         trySample();
         for (const Qt::Key key : {Qt::Key_4, Qt::Key_2, Qt::Key_5, Qt::Key_3}) press(key);
         settle();
-        const QString hurried = textOf("figures");
+        const QString hurried = figures();
         for (const Qt::Key key : {Qt::Key_1, Qt::Key_3}) {
             press(key);
             settle();
         }
-        QCOMPARE(textOf("figures"), hurried);
+        QCOMPARE(figures(), hurried);
     }
 
     void cancelKeepsTheFeedsThatAreDone() {

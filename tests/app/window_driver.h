@@ -47,6 +47,8 @@ protected:
     QString textOf(const char* name) const {
         return find<QLabel>(name)->isVisible() ? find<QLabel>(name)->text() : QString();
     }
+    /// The figures behind the status bar's Details.
+    QString figures() const { return find<QLabel>("figures")->text(); }
     Document& document() const { return window_->document(); }
     const Snapshot& snapshot() const { return document().snapshot(); }
     GraphView& graph() const { return *find<GraphView>("graph"); }

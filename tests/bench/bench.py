@@ -200,11 +200,11 @@ class Bench:
     def window(self) -> None:
         os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
         program = self.build / "bin/window-bench"
-        print("\n| model | open to drawn, ms | flatten, ms | flat layout, ms | frame, ms | longest stall, ms |")
-        print("| --- | --- | --- | --- | --- | --- |")
+        print("\n| model | open to drawn, ms | flatten, ms | flat layout, ms | frame, ms | overview, ms | stall, ms |")
+        print("| --- | --- | --- | --- | --- | --- | --- |")
         for name in ("resnet50", "wide5k", "wide50k", "chain50k", "fan5k"):
             rounds = [measure([program, "graph", models.write(name, self.cache)[0]]) for _ in range(self.rounds)]
-            keys = ("open_ms", "flatten_ms", "layout_ms", "frame_ms", "stall_ms")
+            keys = ("open_ms", "flatten_ms", "layout_ms", "frame_ms", "overview_frame_ms", "stall_ms")
             cells = [f"{statistics.median(each[key] for each in rounds):.1f}" for key in keys]
             print(f"| {name} | {' | '.join(cells)} ({rounds[0]['stall_in']}) |", flush=True)
         edits = measure([program, "edits", *models.write("resnet50", self.cache)])

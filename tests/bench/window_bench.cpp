@@ -58,6 +58,8 @@ public:
         result["boxes"] = view().scene()->boxCount();
         result["frame_ms"] = worstFrames();
         act();
+        perform("run", [&] { window_.document().chooseSamples("random:2", true); });
+        result["overview_frame_ms"] = browseDistributions();
         result["stall_ms"] = stall_;
         result["stall_in"] = stallIn_;
         return result;
@@ -112,7 +114,8 @@ public:
         }
         perform("settle", [] {});
         for (QAbstractButton* button : window_.findChildren<QAbstractButton*>(QRegularExpression("^show[A-Z]")))
-            perform(button->objectName(), [&] { button->click(); });
+            if (button->isVisible()) perform(button->objectName(), [&] { button->click(); });
+        browseDistributions();
         auto* tabs = window_.findChild<QTabBar*>("tensorTabs");
         const NodeId last = now.open->layers.back();
         for (const TensorId tensor : {now.model()[last].output(), now.model()[last].input(1)})  // the largest two
@@ -144,6 +147,22 @@ private:
                 watch([] { QApplication::processEvents(); });
             }
         });
+    }
+
+    /// Goes through the pages of Distributions, and returns the time of painting the overview of all activations.
+    double browseDistributions() {
+        if (auto* button = window_.findChild<QAbstractButton*>("showDistributions"); !button->isChecked())
+            perform("overview", [&] { button->click(); });
+        const double frame = millisecondsOf([&] { window_.findChild<QWidget*>("overview")->repaint(); });
+        perform("overview", [&] { window_.findChild<QAbstractButton*>("overviewLog")->click(); });
+        for (const int kind : {1, 0})
+            perform("weights", [&] { window_.findChild<QComboBox*>("overviewKind")->setCurrentIndex(kind); });
+        const OpenModel& open = *window_.document().snapshot().open;
+        perform("select",
+                [&] { window_.document().select(Selection::of({open.layers[open.layers.size() / 2]}, open)); });
+        for (const int page : {1, 2, 0})
+            perform("by sample", [&] { window_.findChild<QTabBar*>("distributionTabs")->setCurrentIndex(page); });
+        return frame;
     }
 
     /// At each zoom level, the 95th percentile of frames that pan through the graph and zoom; then the worst level.

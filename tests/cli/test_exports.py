@@ -296,4 +296,6 @@ def test_names_and_notes_take_little_of_an_export(tmp_path):
     cli("export", tmp_path / "model.onnx", *ON_SAMPLE, "--precision", "int8", "-o", tmp_path / "out.onnx")
     written = (tmp_path / "out.onnx").read_bytes()
     assert b"/home/me" not in written and b": Net/block: Block" in written
-    assert len(written) < 1.6 * sum(len(tensor.raw_data) for tensor in onnx.load(tmp_path / "out.onnx").graph.initializer)
+    assert len(written) < 1.6 * sum(
+        len(tensor.raw_data) for tensor in onnx.load(tmp_path / "out.onnx").graph.initializer
+    )

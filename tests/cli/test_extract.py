@@ -48,7 +48,9 @@ def test_any_kind_of_graph_can_be_cut_out_whole(name, tmp_path):
 def test_a_shape_that_the_file_does_not_tell_needs_samples(tmp_path):
     def build(g):
         x = g.input("x", [2, 6])
-        hidden = g.op("Reshape", x, g.op("Compress", g.op("Shape", x), g.constant(np.array([True, True]))), out="hidden")
+        hidden = g.op(
+            "Reshape", x, g.op("Compress", g.op("Shape", x), g.constant(np.array([True, True]))), out="hidden"
+        )
         g.output(g.op("Relu", hidden), [2, 6])
 
     model = Case(build).write(tmp_path) / "model.onnx"

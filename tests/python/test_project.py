@@ -204,6 +204,8 @@ def test_a_part_is_cut_out_and_its_outputs_are_a_dump(project):
     report = project.extract("part", from_="/block1/Add_output_0", to=["/block2/project/conv/Conv_output_0"])
     assert (report["nodes"], report["feeds"]) == (5, 32)
     compared = project.compare("part/outputs")
-    assert [(row["name"], row["accumulated_sqnr"] > 100) for row in compared["tensors"]] == [(report["outputs"][0], True)]
+    assert [(row["name"], float(row["accumulated_sqnr"]) > 100) for row in compared["tensors"]] == [
+        (report["outputs"][0], True)
+    ]
     assert project.compare(runtime="onnxruntime")["second"].endswith("in ONNX Runtime")
     assert project.inspect(nodes=True)["node_list"][0]["outputs"][0]["shape"] == [1, 16, 14, 14]
