@@ -43,6 +43,14 @@ if(QUANTLENS_WINDOW)
     ${PROJECT_SOURCE_DIR}/docs/targets/*.md)
   qt_add_resources(quantlens_gui manual PREFIX /manual BASE ${PROJECT_SOURCE_DIR}/docs FILES ${pages})
 
+  # glibc's malloc holds a lock for up to a quarter of a second while it sorts the pieces of a large graph that a job
+  # has freed, and the window's thread then waits for that lock. The sanitizers bring an allocator of their own.
+  add_library(quantlens_window_allocator INTERFACE)
+  if(NOT QUANTLENS_SANITIZE)
+    find_package(TBB 2021 REQUIRED COMPONENTS tbbmalloc_proxy)
+    target_link_libraries(quantlens_window_allocator INTERFACE TBB::tbbmalloc_proxy)
+  endif()
+
   add_executable(quantlens gui/main.cpp)
-  target_link_libraries(quantlens PRIVATE quantlens_gui)
+  target_link_libraries(quantlens PRIVATE quantlens_window_allocator quantlens_gui)
 endif()

@@ -79,7 +79,7 @@ add_executable(tokenize-lines support/tokenize.cpp)
 target_link_libraries(tokenize-lines PRIVATE quantlens_core nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(window-bench bench/window_bench.cpp)
-target_link_libraries(window-bench PRIVATE quantlens_gui)
+target_link_libraries(window-bench PRIVATE quantlens_window_allocator quantlens_gui)
 add_executable(session-memory bench/session_memory.cpp)
 target_link_libraries(session-memory PRIVATE quantlens_core)
 add_executable(device-traffic bench/device_traffic.cpp)
