@@ -63,7 +63,7 @@ ElidingDelegate::ElidingDelegate(const QAbstractItemModel* model, QObject* paren
 
 void ElidingDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
     QStyledItemDelegate::initStyleOption(option, index);
-    const int room = option->rect.width() - 8;
+    const int room = option->rect.width() - 12;
     if (index.column() > 0 || room <= 0 || option->fontMetrics.horizontalAdvance(option->text) <= room) return;
     auto elider = eliders_.find(index.parent());
     if (elider == eliders_.end()) {

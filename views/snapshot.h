@@ -51,6 +51,8 @@ struct Snapshot {
     /// Of an FP32 run: those that ranges may come from.
     const Records* records() const { return run ? run->calibration() : nullptr; }
     Precision precisionToRank() const { return recipe.base == Precision::Fp32 ? Precision::Int8 : recipe.base; }
+    /// Whether the recipe's target has this precision.
+    bool offers(Precision precision) const { return !recipe.targetRules().refusals.contains(precision); }
     /// Whether recipes can be run and scored.
     bool canMeasure() const { return feeds > 0 && records() != nullptr && open->hasWeights; }
     /// Of the attempts that this run would give; empty without one.

@@ -105,8 +105,7 @@ QString detailsOn(const Snapshot& snapshot) {
             snapshot.isScoreStale ? ", with the last recipe" : ""));
     }
     if (const UnseenChange* unseen = snapshot.unseenChange.get(); unseen != nullptr && unseen->interval)
-        lines.push_back(
-            formatted("unseen {}: how a quarter of the samples change when only the others calibrate", unseen->text()));
+        lines.push_back(formatted("unseen {}, on a quarter held out of calibration", unseen->text()));
     if (const Evaluation* test = snapshot.currentEvaluation();
         test != nullptr && test->isOfTestSet && !test->estimates.empty())
         lines.push_back(formatted("test set: {} {}", test->estimates[0].title(), test->estimates[0].valueText()));

@@ -124,8 +124,7 @@ void MainWindow::updateActions() {
                                                                         "OpenVINO",     "QNN",      "ORT on CUDA"};
     target_->setText(QString("for %1 ▾").arg(kShortTitles[static_cast<size_t>(recipe.target)]));
     target_->setEnabled(snapshot.open != nullptr);
-    for (int i = 0; i < precisions_.size(); ++i)
-        precisions_[i]->setVisible(!recipe.targetRules().refusals.contains(static_cast<Precision>(i)));
+    for (int i = 0; i < precisions_.size(); ++i) precisions_[i]->setVisible(snapshot.offers(static_cast<Precision>(i)));
     for (QAction* action : needingLanguageModel_) action->setVisible(snapshot.open && snapshot.open->generatesText);
     blocksSwitch_->setVisible(snapshot.open && !snapshot.open->repeats.tables().empty());
     if (!snapshot.open) return;

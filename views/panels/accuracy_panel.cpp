@@ -33,7 +33,7 @@ AccuracyPanel::AccuracyPanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(worst_);
-    split->setSizes({540, 540});
+    split->setSizes({570, 440});
 
     QBoxLayout* column = panelColumn(this, controlRow({testSet_, measure_, summary_, save_}, summary_));
     column->addWidget(split, 1);

@@ -65,7 +65,7 @@ AttemptsPanel::AttemptsPanel()
     auto* split = new QSplitter;
     split->addWidget(table_);
     split->addWidget(pages_);
-    split->setSizes({740, 260});
+    split->setSizes({790, 220});
 
     QBoxLayout* column = panelColumn(this, controlRow({explore_, adopt_, rename_, grounds_, cost_, save_}, grounds_));
     column->addWidget(split, 1);
@@ -108,7 +108,9 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          {},
          "Choose two to see all that they differ in",
-         changeLook},
+         changeLook,
+         false,
+         Qt::ElideMiddle},
         {"Quality",
          9,
          {},
@@ -123,7 +125,7 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          "Against the attempt that it was made from",
          look},
-        {"Unseen", 19, [this](int item) { return qt(attemptAt(item).unseenText()); },
+        {"Unseen", 22, [this](int item) { return qt(attemptAt(item).unseenText()); },
          [=, this](int item) { return attemptAt(item).unseenChange ? std::nullopt : figureOf(attemptAt(item).unseen); },
          format,
          "On the test set. Without one, how the held-out samples change when only the others calibrate, with the 95% "

@@ -25,6 +25,8 @@ signals:
 
 private:
     std::vector<RowsModel::Column> columns();
+    QVariant lookOf(int item, int role) const;
+    std::optional<double> accuracyOf(int item) const;
     std::vector<RowsModel::Column> changeColumns();
     const Attempt& attemptAt(int item) const { return snapshot().history->attempts[item]; }
     QString changesOf(int item) const;

@@ -47,7 +47,7 @@ void Drawer::addQuestion(const QString& question) {
     QLabel* label = plainLabel(question);
     label->setFont(smallerFont(font()));
     label->setForegroundRole(QPalette::PlaceholderText);
-    label->setContentsMargins(actions_.isEmpty() ? 2 : 14, 0, 0, 0);
+    label->setContentsMargins(actions_.isEmpty() ? 2 : 12, 0, 3, 0);
     strip_->insertWidget(strip_->count() - 1, questions_.emplace_back(label));
 }
 

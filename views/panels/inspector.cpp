@@ -242,8 +242,7 @@ void Inspector::describePrecision() {
             whyUnavailable(snapshot().model(), snapshot().recipe, selection().nodes, static_cast<Precision>(i));
         QStandardItem* item = static_cast<QStandardItemModel*>(precision_->model())->item(i);
         item->setEnabled(reason.empty());
-        static_cast<QListView*>(precision_->view())
-            ->setRowHidden(i, snapshot().recipe.targetRules().refusals.contains(static_cast<Precision>(i)));
+        static_cast<QListView*>(precision_->view())->setRowHidden(i, !snapshot().offers(static_cast<Precision>(i)));
         item->setToolTip(reason.empty() ? QString() : plainTooltip(qt(reason)));
     }
     if (selection().nodes.empty()) {

@@ -63,7 +63,7 @@ void SensitivityPanel::refresh(Change change) {
             precision_->setCurrentIndex(static_cast<int>(shown_) - 1);
         for (int row = 0; row < precision_->count(); ++row)
             static_cast<QListView*>(precision_->view())
-                ->setRowHidden(row, snapshot().recipe.targetRules().refusals.contains(static_cast<Precision>(row + 1)));
+                ->setRowHidden(row, !snapshot().offers(static_cast<Precision>(row + 1)));
         std::vector<NodeId> nodes;
         if (ranking != nullptr)
             std::ranges::transform(ranking->ranked, std::back_inserter(nodes), &LayerSensitivity::node);

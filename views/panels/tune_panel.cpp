@@ -126,11 +126,12 @@ void TunePanel::start() {
                         static_cast<Cost>(std::min(cost_->currentIndex(), kFirstRuntime))};
     options.runtime.kind = static_cast<Runtime>(std::max(cost_->currentIndex() - kFirstRuntime, 0));
     for (size_t i = 0; i < allowed_.size(); ++i)
-        if (allowed_[i]->isChecked()) options.allowed.push_back(static_cast<Precision>(i));
+        if (allowed_[i]->isChecked() && !allowed_[i]->isHidden()) options.allowed.push_back(static_cast<Precision>(i));
     emit tuningWanted(options);
 }
 
 void TunePanel::refresh(Change change) {
+    for (size_t i = 0; i < allowed_.size(); ++i) allowed_[i]->setVisible(snapshot().offers(static_cast<Precision>(i)));
     if (!change.snapshot) return;
     QString leading = snapshot().taskMetric.empty() ? "" : "The " + qt(snapshot().taskMetric) + " drops at most";
     if (!snapshot().recipe.task.userMetric.empty()) leading = kUserGoal.title;

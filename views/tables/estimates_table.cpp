@@ -14,9 +14,9 @@ std::vector<RowsModel::Column> columnsOf(const QString& other,
                                  .text = [=](int item) { return qt(((*estimates)[item].*words)()); },
                                  .tip = tip};
     };
-    return {column("Measure", 19, &Estimate::title), column("FP32", 10, &Estimate::referenceText),
-            column(other, 10, &Estimate::valueText),
-            column("Difference (95% interval)", 31, &Estimate::differenceText,
+    return {column("Measure", 19, &Estimate::title), column("FP32", 9, &Estimate::referenceText),
+            column(other, 9, &Estimate::valueText),
+            column("Difference (95% interval)", 33, &Estimate::differenceText,
                    "Where the interval spans 0, these samples cannot tell the two apart")};
 }
 

@@ -63,7 +63,7 @@ std::vector<RowsModel::Column> LayersTable::columns() {
         {"Node", 26, [this](int item) { return qt(snapshot().open->titles.nodes[table_->nodeOf(item)]); }},
         {"Operator", 12, [this](int item) { return qt(snapshot().model()[table_->nodeOf(item)].qualifiedOp()); }},
         precisionColumn("Precision", precision),
-        {.title = "Output", .digits = 14, .text = shape},
+        {.title = "Output", .digits = 17, .text = shape},
         {"Parameters", 11, {}, sizeOf([](const Layer& layer) { return static_cast<double>(layer.parameters); }), brief},
         {"MACs",
          9,

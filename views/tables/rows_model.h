@@ -20,6 +20,7 @@ public:
         QString tip;
         std::function<QVariant(int item, int role)> look;  // its other roles
         bool isWorstLowest = false;  // a first click on the header then sorts the least figure first, not the greatest
+        Qt::TextElideMode elision = Qt::ElideRight;  // the first column keeps what tells its names apart instead
     };
 
     RowsModel(std::vector<Column> columns, QObject* parent)

@@ -21,7 +21,7 @@ public:
         option.state.setFlag(QStyle::State_Selected, isMarked);
         option.state.setFlag(QStyle::State_HasFocus, false);
         if (view_.rows().columns()[index.column()].figure) option.decorationPosition = QStyleOptionViewItem::Right;
-        if (index.column() > 0) option.textElideMode = Qt::ElideRight;
+        if (index.column() > 0) option.textElideMode = view_.rows().columns()[index.column()].elision;
         QStyledItemDelegate::paint(painter, option, index);
         const auto bars = index.data(RowsModel::kBarsRole).value<QList<double>>();
         const QRectF area = option.rect.adjusted(8, 3, -6, -3);
