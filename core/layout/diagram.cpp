@@ -11,18 +11,6 @@ namespace {
 
 constexpr size_t kFewestInBundle = 6;
 
-/// Returns the sets of inputs or outputs that are drawn as one, each under what its names start with.
-std::map<std::string, std::vector<TensorId>> bundlesOf(const Model& model, const std::vector<TensorId>& ports) {
-    std::map<std::string, std::vector<TensorId>> bundles;
-    for (const TensorId id : ports) {
-        const std::string& name = model[id].name;
-        const auto digit = std::ranges::find_if(name, isDigit);
-        if (digit != name.end() && !model[id].weight) bundles[{name.begin(), digit}].push_back(id);
-    }
-    std::erase_if(bundles, [](const auto& bundle) { return bundle.second.size() < kFewestInBundle; });
-    return bundles;
-}
-
 class DiagramBuilder {
 public:
     DiagramBuilder(const Model& model, const Scopes* scopes, const DiagramOptions& options, Diagram& diagram)
@@ -217,6 +205,17 @@ private:
 };
 
 }  // namespace
+
+std::map<std::string, std::vector<TensorId>> bundlesOf(const Model& model, const std::vector<TensorId>& ports) {
+    std::map<std::string, std::vector<TensorId>> bundles;
+    for (const TensorId id : ports) {
+        const std::string& name = model[id].name;
+        const auto digit = std::ranges::find_if(name, isDigit);
+        if (digit != name.end() && !model[id].weight) bundles[{name.begin(), digit}].push_back(id);
+    }
+    std::erase_if(bundles, [](const auto& bundle) { return bundle.second.size() < kFewestInBundle; });
+    return bundles;
+}
 
 std::string describeConstant(const Model& model, const Node& node, size_t input) {
     constexpr int64_t kMostShown = 4;

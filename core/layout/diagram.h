@@ -46,6 +46,9 @@ struct Diagram {
     IdVector<NodeId, int> boxOf;  // the index of each node's box; -1 for a node that is not drawn
 };
 
+/// Returns the sets of inputs or outputs that are drawn as one, each under what its names start with.
+std::map<std::string, std::vector<TensorId>> bundlesOf(const Model& model, const std::vector<TensorId>& ports);
+
 /// Describes a constant input of the node by its name and shape, such as `W 64×3×3×3`. A float scalar or a few integers
 /// are shown by value instead, such as `max = 6`.
 std::string describeConstant(const Model& model, const Node& node, size_t input);

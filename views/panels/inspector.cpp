@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include <QListView>
+#include "core/layout/diagram.h"
 #include "core/model/labels.h"
 #include "core/model/schema.h"
 #include "core/quant/plan/rescale_notes.h"
@@ -24,7 +25,7 @@ namespace {
 
 constexpr int kTensorRole = Qt::UserRole;
 constexpr size_t kMostListed = 200;
-constexpr const char* kNeedsSizes = "run samples, or give input sizes (Ctrl+I)";
+constexpr const char* kNeedsSizes = "needs a run, or Ctrl+I";
 
 template <class T>
 std::string valueText(const T& value) {
@@ -195,7 +196,13 @@ void Inspector::listModel() {
     title_->setText(QFileInfo(qt(snapshot().recipe.data.model)).fileName());
     for (const auto& [title, tensors] : {std::pair("Inputs", model.inputs()), {"Outputs", model.outputs()}}) {
         addHeading(title);
-        for (const TensorId id : tensors) addTensor(qt(model[id].name), id);
+        const auto bundles = bundlesOf(model, tensors);
+        std::set<TensorId> bundled;
+        for (const auto& [stem, members] : bundles) bundled.insert(members.begin(), members.end());
+        for (const TensorId id : tensors)
+            if (!bundled.contains(id)) addTensor(qt(model[id].name), id);
+        for (const auto& [stem, members] : bundles)
+            addTensor(qt(formatted("{}* ×{}", stem, members.size())), members.front());
     }
     addHeading("Model");
     addRow("nodes", QLocale(QLocale::English).toString(std::ssize(model.nodes) + 0LL));
