@@ -66,7 +66,15 @@ QSpinBox* countBox(int64_t value, int greatest, const QString& forZero) {
 }
 
 QTabBar* tabBar(const QString& name, const QStringList& titles) {
-    auto* bar = new QTabBar;
+    // In the dark theme a tab's own shading does not show which is open.
+    class Marking : public QTabBar {
+        void paintEvent(QPaintEvent* event) override {
+            QTabBar::paintEvent(event);
+            const QRect tab = tabRect(currentIndex());
+            QPainter(this).fillRect(tab.left() + 1, tab.bottom() - 1, tab.width() - 2, 2, palette().highlight());
+        }
+    };
+    auto* bar = new Marking;
     bar->setObjectName(name);
     bar->setDrawBase(false);
     bar->setExpanding(false);

@@ -79,31 +79,34 @@ AttemptsPanel::AttemptsPanel()
     connect(plot_, &Plot::pointChosen, this, [this](int series, int point) { adopt(plotted_[series][point]); });
 }
 
+QVariant AttemptsPanel::lookOf(int item, int role) const {
+    QFont bold = font();
+    bold.setBold(true);
+    if (role == Qt::FontRole && item == current_) return bold;
+    return role == Qt::ForegroundRole && attemptAt(item).basis != basis_ ? theme().faint : QVariant();
+}
+
+std::optional<double> AttemptsPanel::accuracyOf(int item) const {
+    const Attempt& each = attemptAt(item);
+    return (snapshot().recipe.data.testSamples.empty() ? each.quality : each.unseen).value_or(Quality()).accuracy;
+}
+
 std::vector<RowsModel::Column> AttemptsPanel::columns() {
-    const auto look = [this](int item, int role) -> QVariant {
-        QFont bold = font();
-        bold.setBold(true);
-        if (role == Qt::FontRole && item == current_) return bold;
-        return role == Qt::ForegroundRole && attemptAt(item).basis != basis_ ? theme().faint : QVariant();
-    };
+    const auto look = std::bind_front(&AttemptsPanel::lookOf, this);
     const auto format = [this](double value) { return isOfTokens_ ? "KL " + klText(value) : sqnrText(value); };
-    const auto accuracy = [this](int item) {
-        const Attempt& each = attemptAt(item);
-        return (snapshot().recipe.data.testSamples.empty() ? each.quality : each.unseen).value_or(Quality()).accuracy;
-    };
     const auto changeLook = [=, this](int item, int role) {
         return role == Qt::DecorationRole ? precisionColour(attemptAt(item).recipe.base) : look(item, role);
     };
     return {
         {"",
-         5,
+         6,
          [this](int item) { return QString::number(item + 1) + (best_.contains(item) ? " ★" : ""); },
          {},
          {},
          "A star marks a best trade-off: no other attempt is both better and smaller, or better and faster",
          look},
         {"What changed",
-         23,
+         27,
          [this](int item) { return changeTexts_[item]; },
          {},
          {},
@@ -125,16 +128,17 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          {},
          "Against the attempt that it was made from",
          look},
-        {"Unseen", 22, [this](int item) { return qt(attemptAt(item).unseenText()); },
-         [=, this](int item) { return attemptAt(item).unseenChange ? std::nullopt : figureOf(attemptAt(item).unseen); },
-         format,
-         "On the test set. Without one, how the held-out samples change when only the others calibrate, with the 95% "
-         "interval",
+        {"Size",
+         10,
+         {},
+         [this](int item) { return attemptAt(item).costIn(Cost::Size); },
+         [](double bytes) { return qt(byteText(std::llround(bytes))); },
+         "Of the export",
          look},
         {"Accuracy",
          10,
          {},
-         accuracy,
+         std::bind_front(&AttemptsPanel::accuracyOf, this),
          shareText,
          "Top-1 accuracy on the test set, or without one, on the samples",
          look},
@@ -145,12 +149,11 @@ std::vector<RowsModel::Column> AttemptsPanel::columns() {
          numberText,
          "Your own metric, or else a detector's mAP or box agreement, on the samples",
          look},
-        {"Size",
-         9,
-         {},
-         [this](int item) { return attemptAt(item).costIn(Cost::Size); },
-         [](double bytes) { return qt(byteText(std::llround(bytes))); },
-         "Of the export",
+        {"Unseen", 22, [this](int item) { return qt(attemptAt(item).unseenText()); },
+         [=, this](int item) { return attemptAt(item).unseenChange ? std::nullopt : figureOf(attemptAt(item).unseen); },
+         format,
+         "On the test set. Without one, how the held-out samples change when only the others calibrate, with the 95% "
+         "interval",
          look},
         {"MACs",
          8,

@@ -70,6 +70,7 @@ BlocksPanel::BlocksPanel()
     for (const auto& [header, least] : {std::pair(matrix_->horizontalHeader(), 28), {matrix_->verticalHeader(), 18}}) {
         header->setMinimumSectionSize(least);
         header->setSectionResizeMode(QHeaderView::Stretch);
+        header->setMaximumSectionSize(4 * least);
         header->setHighlightSections(false);
     }
 
