@@ -96,7 +96,7 @@ private:
         Model fixed = source_;
         fixDimensions(fixed, plan_.recipe.dims);
         if (!fitsInputs(fixed, samples_->read(0)))
-            samples_ = makeUpSamples(plan_.source, plan_.recipe.dims, engine_, progress_);
+            samples_ = makeUpSamples(plan_.source, sizesFor(source_, plan_.recipe.dims), engine_, progress_);
         return samples_->read(0);
     }
 

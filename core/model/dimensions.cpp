@@ -20,6 +20,13 @@ std::vector<OpenDimension> openDimensionsOf(const Model& model) {
     return open;
 }
 
+DimensionSizes sizesFor(const Model& model, const DimensionSizes& sizes) {
+    DimensionSizes own;
+    for (const OpenDimension& open : openDimensionsOf(model))
+        if (sizes.contains(open.name)) own[open.name] = sizes.at(open.name);
+    return own;
+}
+
 void checkDimensionNames(const Model& model, const DimensionSizes& sizes) {
     std::vector<std::string> names;
     std::ranges::transform(openDimensionsOf(model), std::back_inserter(names), &OpenDimension::name);

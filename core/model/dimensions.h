@@ -20,6 +20,9 @@ struct OpenDimension {
 /// Lists each open dimension of the model's inputs once.
 std::vector<OpenDimension> openDimensionsOf(const Model& model);
 
+/// Returns those of the sizes that name an open dimension of this model, which may be one part of a pair.
+DimensionSizes sizesFor(const Model& model, const DimensionSizes& sizes);
+
 /// Throws if one of the names is not that of an open dimension.
 void checkDimensionNames(const Model& model, const DimensionSizes& sizes);
 

@@ -1,5 +1,6 @@
 // How a project exports its model, as a file or as a whole folder.
 #include "core/deploy/range_files.h"
+#include "core/model/dimensions.h"
 #include "core/project/folder_export.h"
 #include "core/project/project.h"
 
@@ -87,6 +88,10 @@ void Project::checkExport(const Path& path) const {
 Exported Project::exportTo(const Path& path, const ExportOptions& options, const Progress& progress) {
     require(hasWeights, "a capture holds no weights to export; open the model first, and then the capture");
     checkExport(path);
+    DimensionSizes sizes = recipe.dims;
+    if (parts)
+        for (const auto& [name, size] : sizesFor(*(*parts)[otherThan(recipe.data.part)], sizes)) sizes.erase(name);
+    if (!recipe.targetRules().needsFixedShapes) checkDimensionNames(*model, sizes);
     std::vector<Path> outputs{path};
     for (const Path& output : {options.ranges, options.cache})
         if (!output.empty()) checkOutput(outputs.emplace_back(output));

@@ -162,3 +162,12 @@ def test_a_goal_of_size_is_for_both_parts_together(speech, tmp_path):
     cli("tune", model, *words)
     tuned = cli("export", model, "--data", clips, "--recipe", tmp_path / "tuned.json", "-o", tmp_path / "tuned")
     assert whole <= tuned["bytes"] <= 1.2 * whole
+
+
+def test_a_size_is_fixed_in_the_part_that_has_it(speech, tmp_path):
+    model, clips, _, _ = speech
+    words = ["export", model, "--data", clips, "--precision", "w8", "-o", tmp_path / "out"]
+    assert "no input has a dimension named 'missing'" in cli(*words, "--dim", "missing=1", status=2)["error"]
+    name = onnx.load(model / DECODER).graph.input[0].type.tensor_type.shape.dim[1].dim_param
+    cli(*words, "--dim", f"{name}=1")
+    assert onnx.load(tmp_path / "out" / DECODER).graph.input[0].type.tensor_type.shape.dim[1].dim_value == 1

@@ -24,8 +24,7 @@ void inferAgain(Model& model) {
 }  // namespace
 
 void fixDimensions(Model& model, const DimensionSizes& dims) {
-    if (dims.empty()) return;
-    checkDimensionNames(model, dims);
+    if (sizesFor(model, dims).empty()) return;
     for (const TensorId id : model.inputs()) {
         Value& input = model[id];
         if (!input.type.dims) continue;
