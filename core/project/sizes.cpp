@@ -35,7 +35,7 @@ ModelSizes sizesOf(const Project& project, const Progress& progress) {
 }
 
 void survey(Project& project, const Progress& progress) {
-    constexpr size_t kMostFeeds = 64;
+    constexpr size_t kMostFeeds = 32;
     project.run =
         RunResult::of(runInFp32(project, project.samples->first(kMostFeeds), progress), project.model, project.engine);
 }
