@@ -387,3 +387,18 @@ def test_findings(case, options, kind, words, tmp_path):
     given = ["--data", folder / "samples", *options, "-o", folder / "out.onnx"]
     findings = cli("export", folder, *given, status=1 if "--set" in options else 0)["findings"]
     assert any(f["kind"] == kind and words in f["sentence"] and not f["avoided"] for f in findings), findings
+
+
+def test_dead_channels_in_many_layers_are_one_finding(tmp_path):
+    def build(g):
+        x = g.input("x", [1, 8, 6, 6])
+        for dead in (2, 5, 3):
+            bias = np.where(np.arange(8) < dead, -1e3, 1).astype(np.float32)
+            x = g.op("Relu", g.op("Conv", x, g.kernel(8, 8, 1, 1), bias, name=f"dead{dead}"))
+        g.output(x)
+
+    folder = Case(build).write(tmp_path)
+    words = ["--data", folder / "samples", "--precision", "fp16", "-o", folder / "out.onnx"]
+    findings = cli("export", folder / "model.onnx", *words)["findings"]
+    (sentence,) = (str(finding) for finding in findings if finding["kind"] == "dead-channels")
+    assert "dead5" in sentence and "5 of 8 channels" in sentence and "2 other layers" in sentence

@@ -119,3 +119,19 @@ def test_class_names_can_be_stated(text, tmp_path):
     ]
     assert cli("feeds", SAMPLE / "model.onnx", *words, "-o", tmp_path / "feeds")["labels"] == labels.tolist()
     assert task_of(SAMPLE / "model.onnx", *words)["class names"] == ("10: kind-j; kind-i; kind-h; …", "option")
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "is_read"),
+    [
+        ("classes", "a,b,c,d,e,f,g,h,i,j", True),
+        ("labels", json.dumps(list("abcdefghij")), True),
+        ("id2label", json.dumps(dict(reversed(list(enumerate("abcdefghij"))))), True),
+        ("labels", "production, reviewed", False),
+    ],
+)
+def test_class_names_come_from_the_models_metadata(key, text, is_read, tmp_path):
+    model = onnx.load(SAMPLE / "model.onnx")
+    onnx.helper.set_model_props(model, {key: text})
+    onnx.save(model, tmp_path / "model.onnx")
+    assert task_of(tmp_path / "model.onnx").get("class names", ("",))[0].startswith("10: a; b; c") == is_read
