@@ -163,7 +163,7 @@ QString Inspector::typeText(TensorId tensor) const {
 }
 
 /// Of all the selected nodes together.
-void Inspector::listSizes() {
+QString Inspector::sizeText() const {
     const ModelSizes& sizes = *snapshot().sizes();
     ModelSizes::Layer sum;
     for (const NodeId id : selection().nodes) {
@@ -173,12 +173,12 @@ void Inspector::listSizes() {
         sum.activationBytes += layer.activationBytes;
         sum.isKnown = sum.isKnown && layer.isKnown;
     }
-    addHeading(selection().nodes.size() > 1 ? "Size of the selection" : "Size");
-    if (sum.parameters > 0) addRow("parameters", qt(magnitudeText(static_cast<double>(sum.parameters))));
-    if (sum.macs > 0)
-        addRow("MACs", sum.isKnown ? qt(magnitudeText(sum.macs)) + ", " + shareText(sum.macs / sizes.macs) + " of all"
-                                   : kNeedsSizes);
-    addRow("activations", sum.isKnown ? qt(byteText(std::llround(sum.activationBytes))) : kNeedsSizes);
+    QStringList parts;
+    if (sum.parameters > 0) parts << qt(magnitudeText(static_cast<double>(sum.parameters))) + " parameters";
+    if (sum.isKnown && sum.macs > 0)
+        parts << qt(magnitudeText(sum.macs)) + " MACs (" + shareText(sum.macs / sizes.macs) + ")";
+    if (sum.isKnown) parts << qt(byteText(std::llround(sum.activationBytes))) + " out";
+    return parts.join(" · ");
 }
 
 void Inspector::addTensor(const QString& key, TensorId tensor) {
@@ -237,7 +237,6 @@ void Inspector::listNode(NodeId id) {
     for (size_t i = 0; i < node.outputs.size(); ++i) addTensor(qt(outputName(node, i)), node.outputs[i]);
     if (const NodeId last = snapshot().open->groups.of(id).back(); last != id)
         addTensor("after " + qt(model[last].op), model[last].output());
-    listSizes();
     if (!node.attributes.empty()) addHeading("Attributes");
     for (const Attribute& attribute : node.attributes)
         addRow(qt(attribute.name), qt(std::visit([](const auto& value) { return valueText(value); }, attribute.value)));
@@ -262,7 +261,8 @@ void Inspector::describePrecision() {
     const bool isSame = std::ranges::all_of(
         selection().nodes, [&](NodeId each) { return snapshot().decisionOf(each).precision == decision.precision; });
     precision_->setCurrentIndex(isSame ? static_cast<int>(decision.precision) : -1);
-    QStringList notes;
+    QStringList notes{sizeText()};
+    notes.removeAll("");
     const NodeSupport& support = snapshot().open->support[id];
     if (support.support != Support::Native)
         notes << (support.support == Support::None ? "This node cannot run: " + qt(support.problem) + "."

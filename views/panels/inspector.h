@@ -25,8 +25,8 @@ private:
     void refresh(Change change) override;
     void listModel();
     void listNode(NodeId id);
-    void listSizes();
     void describePrecision();
+    QString sizeText() const;
     QString typeText(TensorId tensor) const;
     void addHeading(const QString& title);
     QTreeWidgetItem* addRow(const QString& key, const QString& value);
