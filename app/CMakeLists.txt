@@ -29,7 +29,7 @@ endif()
 if(QUANTLENS_WINDOW)
   # A library, so that the tests drive the very window that users get.
   file(GLOB sources CONFIGURE_DEPENDS gui/*.cpp gui/*.h)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|allocator)\\.cpp$")
   add_library(quantlens_gui STATIC ${sources})
   set_target_properties(quantlens_gui PROPERTIES AUTOMOC ON)
   target_link_libraries(quantlens_gui PUBLIC quantlens_views quantlens_user_code)
@@ -45,7 +45,8 @@ if(QUANTLENS_WINDOW)
 
   # glibc's malloc holds a lock for up to a quarter of a second while it sorts the pieces of a large graph that a job
   # has freed, and the window's thread then waits for that lock. The sanitizers bring an allocator of their own.
-  add_library(quantlens_window_allocator INTERFACE)
+  add_library(quantlens_window_allocator OBJECT gui/allocator.cpp)
+  target_link_libraries(quantlens_window_allocator PRIVATE Qt6::Core)
   if(NOT QUANTLENS_SANITIZE)
     find_package(TBB 2021 REQUIRED COMPONENTS tbbmalloc_proxy)
     target_link_libraries(quantlens_window_allocator INTERFACE TBB::tbbmalloc_proxy)

@@ -41,6 +41,7 @@ foreach(folder kernels core views app)
   endforeach()
 endforeach()
 
+target_link_libraries(test_walkthroughs PRIVATE quantlens_window_allocator)
 target_link_libraries(test_recipe PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(test_blocks PRIVATE hwy::hwy)
 target_link_libraries(test_products PRIVATE hwy::hwy)

@@ -126,6 +126,15 @@ private slots:
         QCOMPARE_GT(result.integerKernels(), 10);
     }
 
+    /// This program has the window's allocator, under which OpenVINO's libraries must load too.
+    void anExportIsVerifiedInOpenVino() {
+        openPictures();
+        act(Qt::Key_4);
+        document().exportModel(pathOf("out.onnx"), RuntimeChoice{Runtime::OpenVino, {}});
+        settle();
+        QCOMPARE_GT(verified_.value_or(Verification()).deployed.accuracy().value_or(0), 0.75);
+    }
+
     void aTableOfTextLeadsToAnExportWithinHalfAPoint() {
         actWithFile(Qt::Key_O, Qt::ControlModifier, "classifier/model.onnx");
         actWithFile(Qt::Key_D, Qt::ControlModifier, "reviews.tsv");
