@@ -1,6 +1,7 @@
 #include "core/compare/fingerprint.h"
 
 #include <numeric>
+#include "core/quant/decide/hazards.h"
 #include "kernels/movement.h"
 
 namespace ql {
@@ -40,11 +41,10 @@ Shape withoutOnes(Shape shape) {
 }  // namespace
 
 Fingerprint::Fingerprint(const Tensor& tensor) : shape(tensor.shape()), elements(tensor.size()) {
-    constexpr float kMask = 1e9F;  // a value this large stands for infinity, and would drown all others
     const Tensor plain = tensor.on(nullptr).plain().to(DType::Float32);
     const auto valueAt = [&](int64_t place) {
         const float value = plain.data<float>()[place];
-        return std::abs(value) < kMask ? value : 0;
+        return std::abs(value) < kMaskSize ? value : 0;  // a mask would drown all other values
     };
     for (int64_t i = 0; i < std::min(elements, kPlaces); ++i) {
         // Multiples of the golden ratio spread evenly, and fall in step with no axis.

@@ -1,11 +1,10 @@
 #include "core/compare/overview.h"
 
+#include "core/quant/decide/hazards.h"
 #include "core/quant/statistics/distribution.h"
 
 namespace ql {
 namespace {
-
-constexpr double kMask = 1e9;  // a value this large stands for infinity
 
 /// Returns the statistics of |x| for the values that are not zero, as far as a Distribution reads them.
 Statistics magnitudesIn(const Statistics& statistics) {
@@ -55,7 +54,7 @@ std::optional<Spread> Spread::of(const TensorRecord& record) {
 
 bool Spread::hasOutliers() const {
     constexpr double kFourBits = 16;
-    return magnitudes[0] < kMask && magnitudes[0] > kFourBits * std::min(magnitudes[1], medianChannel);
+    return magnitudes[0] < kMaskSize && magnitudes[0] > kFourBits * std::min(magnitudes[1], medianChannel);
 }
 
 Overview Overview::of(const Comparison& comparison, bool ofWeights) {
@@ -81,7 +80,7 @@ Range Overview::extent(bool ofMagnitudes) const {
     Range span = ofMagnitudes ? Range{1, kFloat16Max} : Range();
     for (const Column& column : columns) {
         for (const std::optional<Spread>* side : {&column.first, &column.second}) {
-            if (!*side || (*side)->magnitudes[0] >= kMask) continue;
+            if (!*side || (*side)->magnitudes[0] >= kMaskSize) continue;
             const Spread& spread = **side;
             span =
                 around(span, ofMagnitudes ? Range{std::max(spread.magnitudes.back(), kFaintest), spread.magnitudes[0]}
