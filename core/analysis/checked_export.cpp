@@ -92,11 +92,12 @@ private:
     /// Returns the first feed, or a made-up one if the export's fixed sizes rule that out.
     std::optional<Feed> feedToTry() {
         if (!samples_) return std::nullopt;
-        if (plan_.recipe.dims.empty()) return samples_->read(0);
+        Feed first = samples_->read(0);
+        if (plan_.recipe.dims.empty()) return first;
         Model fixed = source_;
         fixDimensions(fixed, plan_.recipe.dims);
-        if (!fitsInputs(fixed, samples_->read(0)))
-            samples_ = makeUpSamples(plan_.source, sizesFor(source_, plan_.recipe.dims), engine_, progress_);
+        if (fitsInputs(fixed, first)) return first;
+        samples_ = makeUpSamples(plan_.source, sizesFor(source_, plan_.recipe.dims), engine_, progress_);
         return samples_->read(0);
     }
 

@@ -26,12 +26,12 @@ bool isExtracted(const Path& file) {
 void refuseOtherContents(const Project& project, const Path& folder) {
     if (!fs::exists(folder)) return;
     require(fs::is_directory(folder), "this is a file; name a folder");
+    const bool hasExcerpt = isExtracted(folder / kModelName);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const std::string name = fileNameOf(entry.path());
         project.checkOutput(entry.path(), entry.is_directory() ? OutputType::Folder : OutputType::File);
         const bool isOfFeeds = name == "samples" || name == "outputs";
-        require((isOfFeeds || name == kModelName || name == formatted("{}.data", kModelName)) &&
-                    isExtracted(folder / kModelName),
+        require((isOfFeeds || name == kModelName || name == formatted("{}.data", kModelName)) && hasExcerpt,
                 "the folder holds '{}', which is not part of an earlier excerpt; name a new or empty folder", name);
         if (isOfFeeds) concerning(name, [&] { FeedFolder::refuseOtherContents(entry.path()); });
     }
