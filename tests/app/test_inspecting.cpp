@@ -18,7 +18,7 @@
 #include "core/samples/npz.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
-#include "tests/app/window_driver.h"
+#include "tests/app/counting_driver.h"
 #include "tests/support/builder.h"
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
@@ -27,10 +27,9 @@
 
 namespace ql::testing {
 
-class TestInspecting : public WindowDriver {
+class TestInspecting : public CountingDriver {
     Q_OBJECT
 
-    int actions_ = 0;  // a shortcut or a click; choosing a file is none
     QString folder_ = qEnvironmentVariable("QUANTLENS_WALKTHROUGHS", home_.path());
 
     QString fileOf(const QString& name) const { return folder_ + "/" + name; }
@@ -39,15 +38,6 @@ class TestInspecting : public WindowDriver {
         return qt(readFile(nativePath(fileOf(task + "/expected.txt")))).split('\n');
     }
 
-    void act(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
-        ++actions_;
-        press(key, modifiers);
-        settle();
-    }
-    void actWithFile(Qt::Key key, Qt::KeyboardModifiers modifiers, const QString& path) {
-        ++actions_;
-        answer(key, modifiers, path);
-    }
     void clickAt(QWidget* widget, QPoint point) {
         ++actions_;
         QVERIFY(widget->isVisible() && widget->isEnabled() && widget->rect().contains(point));

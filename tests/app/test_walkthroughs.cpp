@@ -7,26 +7,16 @@
 
 #include "core/model/onnx_file.h"
 #include "core/samples/npz.h"
-#include "tests/app/window_driver.h"
+#include "tests/app/counting_driver.h"
 #include "tests/support/text_model.h"
 
 namespace ql::testing {
 
-class TestWalkthroughs : public WindowDriver {
+class TestWalkthroughs : public CountingDriver {
     Q_OBJECT
 
-    int actions_ = 0;  // a shortcut, a click, a choice from a list or a typed value; choosing a file is none
     std::optional<Verification> verified_;
 
-    void act(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
-        ++actions_;
-        press(key, modifiers);
-        settle();
-    }
-    void actWithFile(Qt::Key key, Qt::KeyboardModifiers modifiers, const QString& name) {
-        ++actions_;
-        answer(key, modifiers, pathOf(name));
-    }
     void pushButton(const char* name) {
         ++actions_;
         push(name);
@@ -56,13 +46,13 @@ class TestWalkthroughs : public WindowDriver {
         pushButton("tune");
     }
     void exportAndVerify() {
-        actWithFile(Qt::Key_E, Qt::ControlModifier, "out.onnx");
+        actWithFile(Qt::Key_E, Qt::ControlModifier, pathOf("out.onnx"));
         ++actions_;  // its Export button
         QVERIFY(verified_ && find("verification")->isVisible() && snapshot().plan()->changesAnything());
     }
     void openPictures() {
-        actWithFile(Qt::Key_O, Qt::ControlModifier, "cnn/model.onnx");
-        actWithFile(Qt::Key_D, kCtrlShift, "day");
+        actWithFile(Qt::Key_O, Qt::ControlModifier, pathOf("cnn/model.onnx"));
+        actWithFile(Qt::Key_D, kCtrlShift, pathOf("day"));
         acceptSamples();
     }
 
@@ -136,8 +126,8 @@ private slots:
     }
 
     void aTableOfTextLeadsToAnExportWithinHalfAPoint() {
-        actWithFile(Qt::Key_O, Qt::ControlModifier, "classifier/model.onnx");
-        actWithFile(Qt::Key_D, Qt::ControlModifier, "reviews.tsv");
+        actWithFile(Qt::Key_O, Qt::ControlModifier, pathOf("classifier/model.onnx"));
+        actWithFile(Qt::Key_D, Qt::ControlModifier, pathOf("reviews.tsv"));
         acceptSamples();
         tuneTo("Accuracy", "0.5");
         exportAndVerify();
@@ -147,8 +137,8 @@ private slots:
     }
 
     void proseLeadsToTheBestFileUnderASize() {
-        actWithFile(Qt::Key_O, Qt::ControlModifier, "decoder/model.onnx");
-        actWithFile(Qt::Key_D, Qt::ControlModifier, "prose.txt");
+        actWithFile(Qt::Key_O, Qt::ControlModifier, pathOf("decoder/model.onnx"));
+        actWithFile(Qt::Key_D, Qt::ControlModifier, pathOf("prose.txt"));
         type("window", "16");
         acceptSamples();
         QCOMPARE(snapshot().feeds, 32U);
@@ -162,7 +152,7 @@ private slots:
 
     void darkPicturesPartAtALayerAndCanCalibrateToo() {
         openPictures();
-        actWithFile(Qt::Key_C, kCtrlShift, "dark");
+        actWithFile(Qt::Key_C, kCtrlShift, pathOf("dark"));
         pushButton("jump");
         QVERIFY(document().selection().nodes == std::vector{nodeOf("Conv")});
         QVERIFY2(textOf("comparisonSummary").startsWith("The first layer that differs gives '/stem/conv/"),
