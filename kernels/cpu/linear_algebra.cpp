@@ -29,24 +29,64 @@ void gemm(char formOfA, const ConstView& a, char formOfB, const ConstView& b, Vi
     if (status != dnnl_success) throw std::bad_alloc();
 }
 
-/// The lower Cholesky factor of XᵀX plus a diagonal, a panel of columns at a time. Empty if there is none.
-Matrix factorGram(const Matrix& x, const Eigen::VectorXf& diagonal) {
-    constexpr int64_t kPanel = 128;
-    const int64_t size = x.cols();
-    Matrix lower(size, size);
+constexpr int64_t kPanel = 128;
+
+/// Adds XᵀX to `sum`, on and below its diagonal.
+void addLowerGram(View sum, const ConstView& x) {
+    for (int64_t first = 0; first < x.cols(); first += kPanel) {
+        const int64_t width = std::min(kPanel, x.cols() - first);
+        gemm('T', x.rightCols(x.cols() - first), 'N', x.middleCols(first, width),
+             sum.block(first, first, x.cols() - first, width), 1, 1);
+    }
+}
+
+Matrix inverseOfLower(const ConstView& lower) {
+    return lower.cast<double>()
+        .triangularView<Eigen::Lower>()
+        .solve(Eigen::MatrixXd::Identity(lower.rows(), lower.rows()))
+        .cast<float>();
+}
+
+/// Returns the lower Cholesky factor of XᵀX after damping, or an empty matrix if there is none. It works a panel of
+/// columns at a time, so that oneDNN does nearly all of the arithmetic.
+Matrix dampedFactor(Matrix lower, double damping) {
+    // A share of each channel's own energy keeps the huge ones apart in float32.
+    constexpr float kOwnShare = 1e-3F;
+    const int64_t size = lower.cols();
+    std::vector<float> energies(lower.diagonal().begin(), lower.diagonal().end());
+    std::erase(energies, 0.0F);
+    if (energies.empty() || !lower.diagonal().allFinite()) return {};
+    std::ranges::sort(energies);
+    lower.diagonal().array() +=
+        lower.diagonal().array() * kOwnShare + static_cast<float>(damping) * energies[energies.size() / 2];
     for (int64_t first = 0; first < size; first += kPanel) {
         const int64_t width = std::min(kPanel, size - first);
-        Matrix panel(size - first, width);
-        gemm('T', x.rightCols(size - first), 'N', x.middleCols(first, width), panel);
+        Matrix panel = lower.block(first, first, size - first, width);
         gemm('N', lower.bottomLeftCorner(size - first, first), 'T', lower.block(first, 0, width, first), panel, -1, 1);
-        panel.diagonal() += diagonal.segment(first, width);
         const Eigen::LLT<Eigen::MatrixXd> top(panel.topRows(width).cast<double>());
         if (top.info() != Eigen::Success) return {};
-        const Matrix inverse = top.matrixL().solve(Eigen::MatrixXd::Identity(width, width)).cast<float>();
-        gemm('N', panel, 'T', inverse, lower.block(first, first, size - first, width));
-        lower.block(first, first, width, width) = Eigen::MatrixXd(top.matrixL()).cast<float>();
+        const Matrix corner = Eigen::MatrixXd(top.matrixL()).cast<float>();
+        gemm('N', panel, 'T', inverseOfLower(corner), lower.block(first, first, size - first, width));
+        lower.block(first, first, width, width) = corner;
     }
     return lower;
+}
+
+/// Returns the indices in order of rising energy.
+std::vector<int64_t> risingOrder(const Eigen::VectorXf& energies) {
+    std::vector<int64_t> order(energies.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](int64_t k) { return energies[k]; });
+    return order;
+}
+
+/// Returns a Gram matrix with its rows and columns in this order. Only its lower half is read and written.
+Matrix reordered(const ConstView& gram, const std::vector<int64_t>& order) {
+    Matrix result = Matrix::Zero(gram.rows(), gram.rows());
+    for (int64_t i = 0; i < gram.rows(); ++i)
+        for (int64_t j = 0; j <= i; ++j)
+            result(i, j) = gram(std::max(order[i], order[j]), std::min(order[i], order[j]));
+    return result;
 }
 
 }  // namespace
@@ -54,19 +94,10 @@ Matrix factorGram(const Matrix& x, const Eigen::VectorXf& diagonal) {
 /// One group's rows, in order of rising input energy.
 class Gptq::Group {
 public:
-    Group(const ConstView& x, double damping) : order_(x.cols()), place_(x.cols()) {
-        Eigen::RowVectorXf energy = Eigen::RowVectorXf::Zero(x.cols());
-        for (const auto& row : x.rowwise()) energy += row.cwiseAbs2();
-        std::iota(order_.begin(), order_.end(), 0);
-        std::ranges::stable_sort(order_, {}, [&](int64_t k) { return energy[k]; });
-        for (int64_t j = 0; j < x.cols(); ++j) place_[order_[j]] = j;
-        const Eigen::VectorXf sorted = energy(order_).transpose();
-        const int64_t idle = std::ranges::count_if(order_, [&](int64_t k) { return energy[k] <= 0; });
-        if (idle == sorted.size() || !sorted.allFinite()) return;
-        // A share of each channel's own energy keeps the huge ones apart in float32.
-        constexpr float kOwnShare = 1e-3F;
-        const auto floor = static_cast<float>(damping) * sorted[(idle + sorted.size()) / 2];
-        lower_ = factorGram(x(Eigen::indexing::all, order_), sorted.array() * kOwnShare + floor);
+    /// `gram` is XᵀX with its rows and columns in `order`.
+    Group(std::vector<int64_t> order, Matrix gram, double damping)
+        : order_(std::move(order)), place_(order_.size()), lower_(dampedFactor(std::move(gram), damping)) {
+        for (int64_t j = 0; j < std::ssize(order_); ++j) place_[order_[j]] = j;
     }
 
     bool isValid() const { return lower_.size() > 0; }
@@ -148,10 +179,67 @@ Tensor meanRow(const Tensor& x) {
     return mean;
 }
 
+Energies energiesOf(std::span<const float> matrix, int64_t columns, std::span<const float> weights) {
+    const Eigen::Map<const Matrix> x(matrix.data(), std::ssize(matrix) / columns, columns);
+    Energies energies{std::vector<float>(x.rows()), std::vector<float>(columns)};
+    Eigen::Map<Eigen::RowVectorXf> sums(energies.columns.data(), columns);
+    for (int64_t row = 0; row < x.rows(); ++row) {
+        energies.rows[row] = x.row(row).squaredNorm();
+        sums += (weights.empty() ? 1 : weights[row]) * x.row(row).cwiseAbs2();
+    }
+    return energies;
+}
+
+void Gram::add(const Tensor& rows) {
+    if (!sums.valid()) sums = Tensor::zeros(DType::Float32, {rows.dim(1), rows.dim(1)});
+    addLowerGram(matrixOf(sums), matrixOf(rows));
+}
+
+void addTransposedProduct(const Tensor& sums, const Tensor& a, const Tensor& b) {
+    gemm('T', matrixOf(a), 'N', matrixOf(b), matrixOf(sums), 1, 1);
+}
+
+Tensor solveDamped(const Gram& gram, double damping, const Tensor& b) {
+    const Matrix lower = dampedFactor(matrixOf(gram.sums), damping);
+    const int64_t size = lower.rows();
+    if (size == 0) return {};
+    Tensor result = b.clone();
+    auto x = matrixOf(result);
+    std::vector<Matrix> inverses;
+    for (int64_t first = 0; first < size; first += kPanel) {
+        const int64_t width = std::min(kPanel, size - first);
+        inverses.push_back(inverseOfLower(lower.block(first, first, width, width)));
+        Matrix rest = x.middleRows(first, width);
+        gemm('N', lower.block(first, 0, width, first), 'N', x.topRows(first), rest, -1, 1);
+        gemm('N', inverses.back(), 'N', rest, x.middleRows(first, width));
+    }
+    for (int64_t panel = std::ssize(inverses); panel-- > 0;) {
+        const int64_t first = panel * kPanel;
+        const int64_t width = inverses[panel].rows();
+        const int64_t after = size - first - width;
+        Matrix rest = x.middleRows(first, width);
+        gemm('T', lower.block(first + width, first, after, width), 'N', x.bottomRows(after), rest, -1, 1);
+        gemm('T', inverses[panel], 'N', rest, x.middleRows(first, width));
+    }
+    return result;
+}
+
 Gptq::Gptq(const Tensor& x, int64_t groups, double damping) {
     const int64_t depth = x.dim(1) / groups;
-    for (int64_t group = 0; group < groups; ++group)
-        groups_.push_back(std::make_shared<const Group>(matrixOf(x).middleCols(group * depth, depth), damping));
+    for (int64_t group = 0; group < groups; ++group) {
+        const ConstView own = matrixOf(x).middleCols(group * depth, depth);
+        Eigen::RowVectorXf energies = Eigen::RowVectorXf::Zero(depth);
+        for (const auto& row : own.rowwise()) energies += row.cwiseAbs2();
+        const std::vector<int64_t> order = risingOrder(energies.transpose());
+        Matrix gram = Matrix::Zero(depth, depth);
+        addLowerGram(gram, Matrix(own(Eigen::indexing::all, order)));
+        groups_.push_back(std::make_shared<const Group>(order, std::move(gram), damping));
+    }
+}
+
+Gptq::Gptq(const Gram& gram, double damping) {
+    const std::vector<int64_t> order = risingOrder(matrixOf(gram.sums).diagonal());
+    groups_.push_back(std::make_shared<const Group>(order, reordered(matrixOf(gram.sums), order), damping));
 }
 
 Tensor Gptq::round(const Tensor& w, const Grid& grid) const {

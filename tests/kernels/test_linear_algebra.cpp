@@ -44,6 +44,23 @@ private slots:
         }
     }
 
+    void aGramMatrixThatIsSummedInPartsServesLikeItsRows() {
+        constexpr int64_t kDepth = 301;
+        Dice dice(2);
+        const Tensor x = dice.tensor({900, kDepth});
+        cpu::Gram gram;
+        for (const int64_t first : {0, 300, 600}) gram.add(narrow(x, 0, first, 300));
+        const Tensor w = dice.tensor({kDepth, 24});
+        const Grid grid{.scales = broadcastTo(Tensor::scalar(0.1F), {24})};
+        const double fromRows = noiseOf(x, w, cpu::Gptq(x, 1, 0.01).round(w, grid), 0.1F, 1);
+        QCOMPARE_LT(std::abs(noiseOf(x, w, cpu::Gptq(gram, 0.01).round(w, grid), 0.1F, 1) / fromRows - 1), 0.01);
+
+        // Without damping, only the thousandth that is added to each diagonal entry keeps this from being exact.
+        const Tensor cross = Tensor::zeros(DType::Float32, w.shape());
+        cpu::addTransposedProduct(cross, x, cpu::multiplyGroups(x, w, 1));
+        QCOMPARE(mismatch(cpu::solveDamped(gram, 0, cross), w, 0.02), "");
+    }
+
     void gptqCancelsErrorsAndKeepsItsLimits() {
         constexpr int64_t kDepth = 301;  // several panels, and a row without a partner
         constexpr float kScale = 0.03F;  // at which many pairs would saturate
