@@ -21,7 +21,7 @@ bool hasQuantizedWeights(const Model& model, const Node& node) {
 }
 
 std::string reasonFor(const Model& model, const Node& node, const KernelTime& kernel) {
-    if (isHalf(model.typeOf(node.input(0))))
+    if (isHalf(model.typeOf(node.input(0))) && node.op != "MatMulNBits")
         return kernel.implementation.ends_with("f32") ? "it is in 16 bits, which OpenVINO widens to FP32 here"
                                                       : "it is in 16 bits";
     const bool readsQuantized = isDequantized(model, node.input(0));

@@ -49,7 +49,8 @@ def export(folder, *options):
 def test_it_is_quantized_and_keeps_its_interface(folder, precision, floor):
     report, model, deployed = export(folder, "--precision", precision)
     assert sum(report["mac_shares"][name] for name in ("fp32", "fp16")) == 0
-    assert not any(len(t.dims) == 2 and t.data_type == HALF for t in model.graph.initializer)
+    halves = {t.name for t in model.graph.initializer if len(t.dims) == 2 and t.data_type == HALF}
+    assert halves <= {node.input[2] for node in model.graph.node if node.domain == "com.microsoft"}  # their scales
     assert deployed >= floor
     assert deployed == pytest.approx(report["output_sqnr"], abs=judge.PREVIEW_DB)
 

@@ -1,6 +1,7 @@
 
 #include "core/model/operators.h"
 #include "core/quant/emit/export.h"
+#include "core/quant/emit/half_scales.h"
 #include "core/quant/emit/passes.h"
 #include "kernels/expression.h"
 #include "kernels/movement.h"
@@ -9,6 +10,7 @@ namespace ql {
 namespace {
 
 constexpr std::string_view kOrtDomain = "com.microsoft";
+constexpr std::string_view kHalfSuffix = "_fp16";
 
 /// Returns a [columns, count] tensor with one value in each byte, as the input of a DQ needs it.
 Tensor unpacked(const BlockMatrix& matrix, DType type, int64_t count,
@@ -24,6 +26,7 @@ public:
     explicit WeightOnlyEmitter(Draft& draft) : draft_(draft), model_(draft.model), editor_(draft.editor()) {}
 
     void run() {
+        const std::set<Key> halfScaled = weightsWithHalfScales(draft_);
         for (const auto& [id, rounded] : draft_.plan.weights) {
             if (!isWeightOnly(draft_.precisionOf(id))) continue;
             current_ = id;
@@ -37,9 +40,9 @@ public:
             } else if (draft_.target().blocks.reader != BlockRules::Reader::MatMulNBits) {
                 setInput(isTable ? 0 : 1, dequantizeBlocks(rounded.blocks, isTable || model_[id].flag("transB")));
             } else if (isTable) {
-                gatherBlocks(rounded.blocks);
+                gatherBlocks(rounded.blocks, halfScaled.contains(rounded.blocks.levels->key()));
             } else {
-                multiplyByBlocks(rounded.blocks);
+                multiplyByBlocks(rounded.blocks, halfScaled.contains(rounded.blocks.levels->key()));
             }
             if (rounded.columnScales.valid())
                 append("Mul", {constant("_column_scale", rounded.columnScales)}, kRescaledSuffix);
@@ -114,12 +117,14 @@ private:
     }
 
     /// Turns the current node into the com.microsoft operator `op`. Its inputs are `inputs`, then the scales and any
-    /// zero points.
-    void become(const std::string& op, std::vector<TensorId> inputs, const BlockMatrix& matrix,
+    /// zero points. With `isHalf` the scales are FP16, and so is the node's result, which a Cast then widens.
+    void become(const std::string& op, std::vector<TensorId> inputs, const BlockMatrix& matrix, bool isHalf,
                 std::vector<Attribute> attributes) {
         // Unless these are initializers of the node's own graph, ONNX Runtime packs the levels without them, and
-        // silently computes garbage. That also rules out storing the scales in FP16, behind a Cast.
-        for (const auto& [suffix, values] : {std::pair("_scale", matrix.scales), {"_zero_point", matrix.zeros}})
+        // silently computes garbage. That also rules out a Cast on the scales.
+        for (const auto& [suffix, values] :
+             {std::pair("_scale", matrix.scales.to(isHalf ? DType::Float16 : DType::Float32)),
+              {"_zero_point", matrix.zeros}})
             if (values.valid())
                 inputs.push_back(draft_.addWeight(name_ + suffix, makeWeight(values), model_[current_].graph));
         attributes.insert(attributes.end(), {{"bits", int64_t{matrix.bits}}, {"block_size", matrix.block}});
@@ -127,22 +132,39 @@ private:
         Node& node = model_[current_];
         std::tie(node.op, node.domain, node.inputs, node.attributes) = std::tie(op, kOrtDomain, inputs, attributes);
         node.opset = model_.opsets.try_emplace(node.domain, 1).first->second;
+        if (!isHalf) return;
+        append("Cast", {}, kHalfSuffix);
+        model_[last()].set("to", static_cast<int64_t>(DType::Float32));
+        model_[model_[current_].output()].type.element = DType::Float16;
     }
 
-    void multiplyByBlocks(const BlockWeights& blocks) {
+    /// Returns the activation in FP16. The layers of one graph share the Cast.
+    TensorId inHalf(TensorId id) {
+        TensorId& half = halves_[{id, model_[current_].graph}];
+        if (half.valid()) return half;
+        half = editor_.addValue(model_[current_].graph, formatted("{}{}", model_[id].name, kHalfSuffix),
+                                {DType::Float16, model_[id].type.dims});
+        editor_.addNode("Cast", {id}, half, current_, {{"to", static_cast<int64_t>(DType::Float16)}});
+        return half;
+    }
+
+    void multiplyByBlocks(const BlockWeights& blocks, bool isHalf) {
         constexpr int64_t kInt8Accuracy = 4;
         constexpr int64_t kFloatAccuracy = 1;
         constexpr size_t kBiasSlot = 5;
         const Node layer = model_[current_];
         const BlockMatrix& matrix = blocks.matrix;
-        become("MatMulNBits", {layer.input(0), draft_.addWeight(name_ + "_quantized", blocks.levels)}, matrix,
-               {{"K", matrix.depth},
-                {"N", matrix.columns},
-                {"accuracy_level", draft_.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
+        become(
+            "MatMulNBits",
+            {isHalf ? inHalf(layer.input(0)) : layer.input(0), draft_.addWeight(name_ + "_quantized", blocks.levels)},
+            matrix, isHalf,
+            {{"K", matrix.depth},
+             {"N", matrix.columns},
+             {"accuracy_level", draft_.roundsBlockInput(matrix.bits) ? kInt8Accuracy : kFloatAccuracy}});
         TensorId bias = layer.input(2);
         const float beta = layer.real("beta", 1);
         if (!bias.valid()) return;
-        if (beta == 1 && model_[bias].weight && model_[bias].weight->shape() == Shape{matrix.columns}) {
+        if (!isHalf && beta == 1 && model_[bias].weight && model_[bias].weight->shape() == Shape{matrix.columns}) {
             model_[current_].inputs.resize(kBiasSlot);
             return model_[current_].inputs.push_back(bias);
         }
@@ -154,18 +176,19 @@ private:
         append("Add", {bias}, "_unbiased");
     }
 
-    void gatherBlocks(const BlockWeights& blocks) {
+    void gatherBlocks(const BlockWeights& blocks, bool isHalf) {
         const BlockMatrix& matrix = blocks.matrix;
         const Shape rows{matrix.columns, matrix.blocks() * matrix.blockBytes()};
         const TensorId table = add(
             "Reshape", {draft_.addWeight(name_ + "_quantized", blocks.levels), constant("_shape", Tensor::of(rows))},
             "_rows", ValueType::of(DType::UInt8, rows));
-        become("GatherBlockQuantized", {table, model_[current_].input(1)}, matrix,
+        become("GatherBlockQuantized", {table, model_[current_].input(1)}, matrix, isHalf,
                {{"gather_axis", int64_t{0}}, {"quantize_axis", int64_t{1}}});
         if (matrix.depth % matrix.block == 0) return;
         const auto one = [&](int64_t value) { return constant("_bound", Tensor::of<int64_t>({value})); };
         append("Slice", {one(0), one(matrix.depth), one(-1)}, "_padded");
-        model_[model_[current_].output()].type.dims.reset();
+        for (const TensorId padded : {model_[current_].output(), model_[last()].input(0)})
+            model_[padded].type.dims.reset();
     }
 
     Draft& draft_;
@@ -176,6 +199,7 @@ private:
     std::map<std::pair<std::string, std::vector<TensorId>>, TensorId> made_;
     std::map<std::pair<Key, Key>, TensorId> widened_;  // dequantized weights, by their levels and scales
     std::map<NodeId, NodeId> appended_;
+    std::map<std::pair<TensorId, GraphId>, TensorId> halves_;
 };
 
 }  // namespace

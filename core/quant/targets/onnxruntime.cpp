@@ -32,7 +32,7 @@ TargetRules onnxRuntimeRules() {
             .pairsSaturate = true,
             .simulatedTypes = {DType::BFloat16},
             .loadsInOrt = true,
-            .blocks = {.reader = BlockRules::Reader::MatMulNBits, .canRoundInput = true},
+            .blocks = {.reader = BlockRules::Reader::MatMulNBits, .canRoundInput = true, .takesHalfScales = true},
             .obstacle = obstacle,
             .leastOpset = opsetForNorms,
             .cautions = {{Precision::Bf16,

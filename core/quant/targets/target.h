@@ -38,6 +38,7 @@ struct BlockRules {
     bool takesBytes = true;                            // 8-bit weights can be blockwise too, not only 4-bit ones
     bool takesPartialBlock = true;                     // the last block of a row may be shorter than the others
     bool canRoundInput = false;                        // the kernel can quantize the layer's input to int8
+    bool takesHalfScales = false;                      // the kernel is as fast with FP16 scales, and still sums in FP32
 
     /// Whether the target accepts this block size for a matrix whose reduction axis has length `depth`.
     bool fits(int64_t depth, int64_t block) const { return takesPartialBlock || depth % block == 0; }
