@@ -5,6 +5,7 @@
 #include "core/metrics/score_intervals.h"
 #include "core/model/labels.h"
 #include "core/planner/probe.h"
+#include "core/quant/solve/sequence.h"
 #include "core/quant/statistics/work.h"
 
 namespace ql {
@@ -104,6 +105,10 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
         return {.problems = problemsInHistograms(plan, staleRanges)};
 
     progress.report("Measuring the export", 0, 0);
+    // Layers that were solved in sequence do several times better on the feeds that they were fitted to.
+    const std::vector<size_t> heldOut = feedsHeldOutOfSequence(plan, records != nullptr ? records->feeds : 0);
+    const Samples unfitted = heldOut.empty() ? Samples() : records->samples->only(heldOut);
+    if (!heldOut.empty()) samples = &unfitted;
     const std::string& outputs = plan.recipe.outputs;
     const Probe probe(*plan.source, *samples, feedsToJudgeOn(*plan.source, records), engine, progress, 0);
     const Score score = probe.scoreOf(plan.model, outputs);
@@ -116,7 +121,7 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
         (score.noise() > limits.healthy || std::ranges::any_of(staleRanges, &StaleRange::clipsMuch))) {
         Recipe recalibrated = plan.recipe;
         for (const StaleRange& each : staleRanges) recalibrated.ranges[each.label] = each.calibrated;
-        const Score better = probe.scoreOf(planner.plan(recalibrated, progress).model, outputs);
+        const Score better = probe.scoreOf(planner.planBySite(recalibrated, progress).model, outputs);
         if (score.noise() > 2 * better.noise())
             check.problems.push_back(staleRangeProblem(
                 plan, staleRanges,

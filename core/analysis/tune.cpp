@@ -428,7 +428,8 @@ void listChangedSettings(Tuning& tuning, const Recipe& given, const Recipe& foun
     Recipe calibrated = found;
     calibrated.ranges = given.ranges;
     const Model& source = *whatIf.source();
-    const RangeChooser chooser(source, source, calibrated, *planner.records(), *whatIf.engine().store);
+    const RangeChooser chooser(source, source, calibrated, *planner.records(), *whatIf.engine().store,
+                               planner.sketch(found).fisher.get());
     const auto labels = tensorLabels(source);
     for (const TensorId id : labels.ids())
         if (found.ranges.contains(labels[id]) && !given.ranges.contains(labels[id]))

@@ -16,7 +16,7 @@ struct Entry {
 std::map<TensorId, Entry> entriesOf(const Plan& plan, const Records& records) {
     const Model& model = *plan.source;
     WeightStore store;
-    const RangeChooser chooser(model, model, plan.recipe, records, store);
+    const RangeChooser chooser(model, model, plan.recipe, records, store, plan.fisher.get());
     std::map<TensorId, Entry> entries;
     for (const TensorId id : model.values.ids()) {
         const TensorRecord* record = records.find(id);
@@ -71,7 +71,10 @@ std::string tensorRtCache(const Plan& plan, Planner& planner) {
         if (hasStaticRanges(rule.format.precision)) rule.format = Precision::Int8;
     std::erase_if(symmetric.formats, [](const auto& entry) { return hasStaticRanges(entry.first); });
     std::string lines = "TRT-8601-EntropyCalibration2\n";
-    for (const auto& [id, entry] : entriesOf(planner.plan(symmetric), *planner.records())) {
+    std::map<TensorId, Entry> entries = entriesOf(planner.plan(symmetric), *planner.records());
+    for (const auto& [id, quantizer] : plan.quantizers)  // the export's own ranges may come from its gradients
+        if (quantizer.type == DType::Int8 && entries.contains(id)) entries[id].quantizer = quantizer;
+    for (const auto& [id, entry] : entries) {
         const std::string& name = (*plan.source)[id].name;
         require(name.find_first_of("\r\n") == std::string::npos,
                 "a calibration cache cannot hold the name '{}', which has a line break", name);

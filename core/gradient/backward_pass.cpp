@@ -67,11 +67,7 @@ void BackwardPass::findKeptValues() {
         if (id.valid() && model_[id].graph == kMainGraph && !model_[id].weight) isKept_[id] = true;
     };
     const auto isWanted = [&](TensorId id) { return id.valid() && isWanted_[id]; };
-    for (const GradientPoint& point : points_) {
-        keep(point.tensor);
-        if (const NodeId maker = model_[point.tensor].producer; maker.valid() && isConvOrMatMul(model_[maker]))
-            keep(model_[maker].input(0));
-    }
+    for (const GradientPoint& point : points_) keep(point.tensor);
     for (const NodeId id : model_[kMainGraph].nodes) {
         const Node& node = model_[id];
         const auto wanted = std::ranges::count_if(node.inputs, isWanted);

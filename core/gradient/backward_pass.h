@@ -15,8 +15,8 @@ class BackwardPass {
 public:
     /// Given the model's outputs, returns the gradient of each. An output that does not count gets an invalid tensor.
     using Seed = std::function<std::vector<Tensor>(const std::vector<Tensor>& outputs)>;
-    /// Receives a point's gradient. `values` holds the forward value of the point's tensor, and if a Conv, MatMul or
-    /// Gemm made that tensor, of that node's first input. Any of them may be on the engine's device, in any layout.
+    /// Receives a point's gradient. `values` holds the forward values of this point's tensor and of the points just
+    /// upstream of it. Any of them may be on the engine's device, and in any layout.
     using Visit = std::function<void(GradientPoint, const Tensor& gradient, const IdVector<TensorId, Tensor>& values)>;
 
     /// `model` must compute in float32 and have its functions inlined. Points outside its main graph get no gradient.

@@ -66,6 +66,17 @@ Divergence classDivergence(const Tensor& expected, const Tensor& got) {
     return total;
 }
 
+Shape countedTokens(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& scored, const Tensor& logits) {
+    const int64_t rows = logits.dim(0) * logits.dim(1);
+    const Shape mask = alignedWith(logits, feed, roles.find(Role::Mask));
+    // A model that gives only its last token's logits is scored on those.
+    const Shape chosen = scored.valid() && scored.size() == rows ? scored.values<int64_t>() : Shape();
+    Shape counted;
+    for (int64_t i = 0; i < rows; ++i)
+        if ((mask.empty() || mask[i] != 0) && (chosen.empty() || chosen[i] != 0)) counted.push_back(i);
+    return counted;
+}
+
 Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& scored,
                            const Tensor& expected, const Tensor& got, Difference& difference) {
     if (got.shape() != expected.shape() || expected.rank() != 3 || expected.size() == 0) {
@@ -79,14 +90,10 @@ Divergence tokenDivergence(const Roles& roles, const std::vector<Tensor>& feed, 
     const Shape mask = alignedWith(expected, feed, roles.find(Role::Mask));
     const Shape tokens = classes == roles.vocabulary ? alignedWith(expected, feed, roles.find(Role::Tokens)) : Shape();
     const auto counts = [&](int64_t row) { return mask.empty() || mask[row] != 0; };
-    // A model that gives only its last token's logits is scored on those.
-    const Shape chosen = scored.valid() && scored.size() == flat[0] ? scored.values<int64_t>() : Shape();
     const std::vector<RowDivergence> rows = rowDivergences(reference, logits);
     Divergence total;
-    Shape counted;
-    for (int64_t i = 0; i < flat[0]; ++i) {
-        if (!counts(i) || (!chosen.empty() && chosen[i] == 0)) continue;
-        counted.push_back(i);
+    const Shape counted = countedTokens(roles, feed, scored, expected);
+    for (const int64_t i : counted) {
         addRow(total, rows[i]);
         if (tokens.empty() || (i + 1) % expected.dim(1) == 0 || !counts(i + 1) || std::isnan(rows[i].kl) ||
             tokens[i + 1] < 0 || tokens[i + 1] >= classes)

@@ -30,6 +30,9 @@ struct Divergence {
 /// Compares class scores of shape [samples, classes], which may be logits or probabilities.
 Divergence classDivergence(const Tensor& expected, const Tensor& got);
 
+/// Returns the indices of the rows of logits [batch, tokens, classes] that tokenDivergence() counts.
+Shape countedTokens(const Roles& roles, const std::vector<Tensor>& feed, const Tensor& scored, const Tensor& logits);
+
 /// Compares logits of shape [batch, tokens, classes], and also adds their element-wise error to `difference`. Tokens
 /// that the feed's attention mask marks as padding are left out of both, and so are those with a 0 in `scored`, if that
 /// is valid.

@@ -1,8 +1,11 @@
 #include "core/planner/planner.h"
+#include <numeric>
+#include "core/planner/gather_fisher.h"
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
 #include "core/quant/decide/decide.h"
 #include "core/quant/recipe/edits.h"
+#include "core/quant/statistics/work.h"
 
 namespace ql {
 namespace {
@@ -13,6 +16,7 @@ struct Searches {
         if (recipe.base == Precision::Fp32 || recipe.recovery == Recovery::None || records == nullptr) return;
         const bool hasRealSamples = records->samples && !records->isRandom;
         costlyMatMuls = hasStaticRanges(recipe.base) && !records->isRandom;
+        widerLayers = recipe.base == Precision::Int8 && recipe.targetRules().mixesInt8 && hasRealSamples;
         sensitiveWeights = recipe.base == Precision::W4 && hasRealSamples;
         // Random inputs can show which layers do harm, but not under static ranges, which would be calibrated on noise.
         ruin = hasRealSamples || (records->samples && !hasStaticRanges(recipe.base));
@@ -21,7 +25,7 @@ struct Searches {
 
     bool any() const { return costlyMatMuls || ruin; }
 
-    bool costlyMatMuls = false, sensitiveWeights = false, ruin = false, recoveryHarm = false;
+    bool costlyMatMuls = false, widerLayers = false, sensitiveWeights = false, ruin = false, recoveryHarm = false;
 };
 
 std::string keyOf(const Recipe& recipe) { return recipeText(withoutEdits(recipe).withFilesOf({})); }
@@ -30,6 +34,7 @@ Measurements measure(Pipeline& pipeline, const Recipe& recipe, const Progress& p
     const Searches needs(recipe, pipeline.records.get());
     Measurements found;
     if (needs.costlyMatMuls) found.costlyMatMuls = findCostlyMatMuls(pipeline, recipe, progress);
+    if (needs.widerLayers) found.widerLayers = findWiderLayers(pipeline, recipe, found, progress);
     if (needs.sensitiveWeights) found.sensitiveWeights = findSensitiveWeights(pipeline, recipe, progress);
     if (needs.ruin) found = excludeRuinousLayers(pipeline, recipe, std::move(found), progress);
     if (needs.recoveryHarm) found.recoveryHarms = recoveryHarms(pipeline, recipe, found, progress);
@@ -38,21 +43,62 @@ Measurements measure(Pipeline& pipeline, const Recipe& recipe, const Progress& p
 
 }  // namespace
 
-Plan Planner::plan(const Recipe& recipe, const Progress& progress) {
-    if (!Searches(recipe, records()).any()) return pipeline_.build(recipe, {}, progress);
+std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& progress) {
+    constexpr double kMacsToSpend = 3e11;  // in the forward passes
+    recipe.base = Precision::Int8;
+    recipe.recovery = std::max(recipe.recovery, Recovery::Auto);
+    const std::optional<std::string> key = pipeline_.fisherKeyOf(recipe);
+    if (!key) return nullptr;
+    if (!pipeline_.fishers.contains(*key)) {
+        const IdVector<NodeId, double> macs = macsOf(*source(), records());
+        const double affordable = kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0);
+        const size_t feeds = recipe.recovery == Recovery::Best ? records()->samples->count
+                                                               : static_cast<size_t>(std::clamp(affordable, 4.0, 32.0));
+        auto fisher = std::make_shared<const Fisher>(gatherFisher(*source(), sitesFor(recipe, progress), recipe,
+                                                                  *records()->samples, feeds, engine(), progress));
+        pipeline_.fishers.try_emplace(*key, std::move(fisher));
+    }
+    return pipeline_.fishers.at(*key);
+}
+
+std::optional<Estimator> Planner::estimatorFor(const Recipe& recipe, const Progress& progress) {
+    std::shared_ptr<const Fisher> fisher = fisherFor(recipe, progress);
+    if (!fisher) return std::nullopt;
+    return Estimator(*source(), sitesFor(recipe, progress), *records(), std::move(fisher), engine());
+}
+
+const Measurements& Planner::measurementsFor(const Recipe& recipe, const Progress& progress) {
+    static const Measurements kNone;
     const std::string key = keyOf(recipe);
-    if (!measured_.contains(key)) {
+    const bool lacksFisher = pipeline_.fisherKeyOf(recipe) && !pipeline_.fisherFor(recipe);
+    const bool lacksSearches = Searches(recipe, records()).any() && !measured_.contains(key);
+    if (lacksFisher || lacksSearches) {
         // A recipe that the target refuses, or that changes no node, is not worth a run.
         const IdVector<NodeId, Decision> decisions = choosePrecisions(*source(), recipe, records());
         requireSupported(recipe, decisions);
-        if (std::ranges::none_of(decisions, &Decision::changesAnything)) return pipeline_.build(recipe, {}, progress);
-        measured_.try_emplace(key, measure(pipeline_, withoutEdits(recipe), progress));
+        if (std::ranges::none_of(decisions, &Decision::changesAnything)) return kNone;
+        if (lacksFisher) fisherFor(recipe, progress);
+        if (lacksSearches) measured_.try_emplace(key, measure(pipeline_, withoutEdits(recipe), progress));
     }
-    return pipeline_.build(recipe, measured_.at(key), progress);
+    return measured_.contains(key) ? measured_.at(key) : kNone;
+}
+
+Plan Planner::planBySite(const Recipe& recipe, const Progress& progress) {
+    return pipeline_.build(recipe, measurementsFor(recipe, progress), progress);
+}
+
+Plan Planner::plan(const Recipe& recipe, const Progress& progress) {
+    const auto isBetter = [&](Plan a, Plan b, const Samples& heldOut) {
+        const Probe probe(*source(), heldOut, heldOut.count, engine(), progress, Probe::usualKeptBytes());
+        return probe.scoreOf(std::move(a.model), recipe.outputs).noise() <
+               probe.scoreOf(std::move(b.model), recipe.outputs).noise();
+    };
+    return pipeline_.buildInSequence(recipe, measurementsFor(recipe, progress), isBetter, progress);
 }
 
 Plan Planner::sketch(const Recipe& recipe) const {
     const Measurements none;
+    if (pipeline_.fisherKeyOf(recipe) && !pipeline_.fisherFor(recipe)) return pipeline_.sketch(recipe, nullptr);
     if (!Searches(recipe, records()).any()) return pipeline_.sketch(recipe, &none);
     const auto found = measured_.find(keyOf(recipe));
     return pipeline_.sketch(recipe, found != measured_.end() ? &found->second : nullptr);

@@ -31,8 +31,9 @@ Probe::Probe(const Model& source, const Samples& samples, size_t feeds, const En
 }
 
 Probe::Probe(const Pipeline& pipeline, size_t feeds, const Progress& progress)
-    : Probe(*pipeline.source, *pipeline.records->samples, feeds, pipeline.engine, progress,
-            std::min(uint64_t{64} << 20, memoryLimit() / 16)) {}
+    : Probe(*pipeline.source, *pipeline.records->samples, feeds, pipeline.engine, progress, usualKeptBytes()) {}
+
+uint64_t Probe::usualKeptBytes() { return std::min(uint64_t{64} << 20, memoryLimit() / 16); }
 
 SessionOptions Probe::sourceOptions() const {
     std::vector<TensorId> outputs = source_.outputs();

@@ -21,6 +21,8 @@ public:
     /// so fewer are needed.
     static size_t feedsFor(double macs) { return macs > 2e10 ? 1 : macs > 2e9 ? 3 : 16; }
 
+    static uint64_t usualKeptBytes();
+
     size_t feeds() const { return order_.size(); }
 
     /// Runs `model`, and scores the outputs that match the glob `outputs` against the source's.

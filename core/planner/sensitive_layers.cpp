@@ -1,90 +1,121 @@
-// A few layers cause much of a 4-bit model's error. The layers' noises add up, so those layers are found by bisection:
-// the span of layers with the most noise for its size is split and measured again.
+// A few layers cause much of a quantized model's error. The estimates name them, so that they can get more bits.
 #include <numeric>
 
-#include "core/model/labels.h"
+#include "core/planner/estimates.h"
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
 #include "core/quant/decide/four_bit_layers.h"
 #include "core/quant/statistics/work.h"
-#include "core/task/roles.h"
 
 namespace ql {
 namespace {
 
-struct LayerSpan {
-    std::vector<NodeId> layers;
-    double noise = 0;
+struct Candidate {
+    NodeId id;
+    double loss, size;
 };
 
-double weightsIn(const Model& model, const std::vector<NodeId>& layers) {
-    double count = 0;
-    for (const NodeId id : layers) count += static_cast<double>(model.weightOf(model[id].input(1))->size());
-    return count;
+double sumOf(const std::vector<Candidate>& layers, double Candidate::* member) {
+    return std::accumulate(layers.begin(), layers.end(), 0.0,
+                           [&](double sum, const Candidate& layer) { return sum + layer.*member; });
+}
+
+/// Returns the sensitive layers with the most loss for their size, up to `mostShare` of the whole size.
+std::vector<NodeId> mostSensitive(std::vector<Candidate> layers, double totalLoss, double totalSize, double mostShare) {
+    std::ranges::stable_sort(layers, std::greater(), [](const Candidate& layer) { return layer.loss / layer.size; });
+    std::vector<NodeId> chosen;
+    for (double room = mostShare * totalSize; const Candidate& layer : layers) {
+        if (layer.size > room ||
+            !(layer.loss > totalLoss * std::max(kLeastSensitiveShare, kLeastSensitiveExcess * layer.size / totalSize)))
+            continue;
+        chosen.push_back(layer.id);
+        room -= layer.size;
+    }
+    return chosen;
 }
 
 }  // namespace
 
 std::set<Key> findSensitiveWeights(Pipeline& pipeline, const Recipe& recipe, const Progress& progress) {
-    constexpr double kLeastShare = 0.04;   // a sensitive layer causes at least this fraction of the noise
-    constexpr double kMostWeights = 0.04;  // at most this fraction of the body's weights gets 8 bits
-    constexpr double kWork = 1.2e12;       // the budget of MACs for all trial runs
     const Model& source = *pipeline.source;
-    const Model& folded =
-        pipeline.solver.sitesOf(pipeline.source, recipe, *pipeline.records, pipeline.engine, progress).model;
-    Recipe plain = recipe;
-    plain.recovery = Recovery::None;
-    const IdVector<NodeId, Decision> decisions = choosePrecisions(source, plain, pipeline.records.get());
-    const auto [heads, body] = MatrixLayers(source, folded, [&](NodeId id) {
-        const TensorRecord* input = pipeline.records->find(folded[id].input(0));
+    const Sites& sites = pipeline.solver.sitesOf(pipeline.source, recipe, *pipeline.records, pipeline.engine, progress);
+    const IdVector<NodeId, Decision> decisions = choosePrecisions(source, recipe, pipeline.records.get());
+    const auto [heads, body] = MatrixLayers(source, sites.model, [&](NodeId id) {
+        const TensorRecord* input = pipeline.records->find(sites.model[id].input(0));
         return decisions.has(id) && decisions[id].precision == Precision::W4 &&
                (input == nullptr || input->isReached());
     });
     if (body.size() < 2) return {};
-    const IdVector<NodeId, double> macs = macsOf(source, pipeline.records.get());
-    const double each = std::accumulate(macs.begin(), macs.end(), 1.0);
-    const Probe probe(pipeline, Probe::feedsFor(each), progress);
-    const auto runs =
-        static_cast<size_t>(std::clamp(kWork / each / static_cast<double>(Probe::feedsFor(each)), 6.0, 32.0));
-    const auto labels = nodeLabels(source);
-    plain.base = Precision::Fp32;
-    size_t done = 0;
-    const auto measure = [&](std::vector<NodeId> layers) {
-        progress.report("Finding the most sensitive layers", std::min(done++, runs - 1), runs);
-        plain.rules.clear();
-        for (const NodeId id : layers) plain.rules.push_back({Rule::By::Node, labels[id], Precision::W4});
-        const double noise = layers.empty() ? 0 : scoreTrial(pipeline, probe, plain, {}, progress).noise();
-        pipeline.engine.store->trim();
-        return LayerSpan{std::move(layers), noise};
+    const Estimator estimator(source, sites, *pipeline.records, pipeline.fisherFor(recipe), pipeline.engine);
+    const auto estimated = [&](const std::vector<NodeId>& layers) {
+        std::vector<Candidate> candidates;
+        for (const NodeId id : layers)
+            if (const std::optional<LayerLoss> loss = estimator.lossIn(recipe, Precision::W4, id))
+                candidates.push_back(
+                    {id, loss->total(), static_cast<double>(sites.model.weightOf(sites.model[id].input(1))->size())});
+        return candidates;
     };
-    const auto halvesOf = [](const std::vector<NodeId>& layers) {
-        const auto middle = layers.begin() + std::ssize(layers) / 2;
-        return std::pair(std::vector(layers.begin(), middle), std::vector(middle, layers.end()));
-    };
-    std::vector spans{measure(halvesOf(body).first), measure(halvesOf(body).second)};
-    const double total = spans[0].noise + spans[1].noise;
-    const double density = total / weightsIn(folded, body);
+    const std::vector<Candidate> ofBody = estimated(body);
+    const std::vector<Candidate> ofHeads = estimated(heads);
+    if (ofBody.size() < body.size() || ofHeads.size() < heads.size())
+        return bisectForSensitiveWeights(pipeline, recipe, sites.model, heads, body, progress);
+    const double total = sumOf(ofBody, &Candidate::loss);
+    const double size = sumOf(ofBody, &Candidate::size);
+    std::vector<NodeId> chosen = mostSensitive(ofBody, total, size, kMostWidenedWeights);
+    if (sumOf(ofHeads, &Candidate::loss) >
+        total * std::max(kLeastSensitiveShare, sumOf(ofHeads, &Candidate::size) / size / 2))
+        chosen.insert(chosen.end(), heads.begin(), heads.end());
     std::set<Key> sensitive;
-    if (const LayerSpan head = measure(heads);
-        head.noise > std::max(kLeastShare * total, density * weightsIn(folded, heads) / 2))
-        for (const NodeId id : heads) sensitive.insert(weightKeyOf(folded, id));
-    for (double room = kMostWeights * weightsIn(folded, body); done < runs;) {
-        std::erase_if(spans, [&](const LayerSpan& span) { return !(span.noise > kLeastShare * total); });
-        if (spans.empty()) break;
-        const auto next = std::ranges::max_element(
-            spans, {}, [&](const LayerSpan& span) { return span.noise / std::sqrt(weightsIn(folded, span.layers)); });
-        const LayerSpan span = std::exchange(*next, {});
-        if (span.layers.size() > 1) {
-            auto [first, second] = halvesOf(span.layers);
-            spans.push_back(measure(std::move(first)));
-            spans.push_back(second.size() == 1 ? measure(second) : LayerSpan{second, span.noise - spans.back().noise});
-        } else if (const double size = weightsIn(folded, span.layers);
-                   size <= room && span.noise > 3 * density * size) {
-            sensitive.insert(weightKeyOf(folded, span.layers[0]));
-            room -= size;
-        }
-    }
+    for (const NodeId id : chosen) sensitive.insert(weightKeyOf(sites.model, id));
     return sensitive;
+}
+
+std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& recipe, Measurements known,
+                                            const Progress& progress) {
+    constexpr double kMostTime = 0.07;    // the fraction that may be added to the estimated time
+    constexpr double kPassCost = 4;       // of one more pass over an activation, in FP32 MACs for each element
+    constexpr double kNegligible = 1e-3;  // 30 dB, or a KL that no user would notice
+    constexpr double kLeastGain = 1.06;   // a quarter of a decibel
+    const Model& source = *pipeline.source;
+    const Records* records = pipeline.records.get();
+    Plan plan = pipeline.build(recipe, known, progress);
+    const Sites& sites = pipeline.solver.sitesOf(pipeline.source, recipe, *records, pipeline.engine, progress);
+    const Estimator estimator(source, sites, *records, plan.fisher, pipeline.engine);
+    const IdVector<NodeId, double> macs = macsOf(source, records);
+    const FusedGroups groups = fusedGroupsOf(source);
+    const Uses uses(source);
+    const auto isInt8 = [&](NodeId id) { return id.valid() && plan.decisions[id].precision == Precision::Int8; };
+    const auto timeIn = [&](Precision precision, NodeId id) { return presetOf(precision).relativeTime * macs[id]; };
+    std::vector<Candidate> candidates;
+    double loss = 0;
+    double time = 1;
+    for (const NodeId id : macs.ids()) {
+        time += timeIn(plan.decisions[id].precision, id);
+        const std::optional<LayerLoss> own = macs[id] > 0 && isInt8(id) ? estimator.lossIn(plan, id) : std::nullopt;
+        if (!own) continue;
+        // A tensor between two INT8 nodes stays rounded whatever either of them gets.
+        const TensorId input = source[id].input(0);
+        const TensorId result = source[groups.of(id).back()].output();
+        const NodeId maker = source[input].producer;
+        const bool isFedRounded =
+            isInt8(maker) && recipe.targetRules().quantizesResult(source, source[groups.head[maker]], Precision::Int8);
+        const double ofResult = std::ranges::any_of(uses.readers[result], isInt8) ? 0 : own->output;
+        loss += own->weights + own->inputs + ofResult;
+        if (!LayerMatrix::fits(sites.model, sites.model[id])) continue;
+        const bool isConv = source[id].is("Conv");
+        const double passes = isConv ? elementsOf(source, input, records) + elementsOf(source, result, records)
+                                     : 3 * elementsOf(source, input, records);
+        candidates.push_back({id, (isFedRounded ? 0 : own->inputs) + (isConv ? ofResult : 0),
+                              timeIn(isConv ? Precision::Fp32 : Precision::Int8Dynamic, id) -
+                                  timeIn(Precision::Int8, id) + kPassCost * passes});
+    }
+    for (const NodeId id : mostSensitive(candidates, loss, time, kMostTime))
+        known.widerLayers[id] = source[id].is("Conv") ? Precision::W8 : Precision::Int8Dynamic;
+    if (known.widerLayers.empty() || loss < kNegligible) return {};
+    const Probe probe(pipeline, std::max<size_t>(Probe::feedsFor(time), 3), progress);
+    const double before = probe.scoreOf(std::move(plan.model), recipe.outputs).noise();
+    const double after = scoreTrial(pipeline, probe, recipe, known, progress).noise();
+    return kLeastGain * after < before ? known.widerLayers : std::map<NodeId, Precision>();
 }
 
 }  // namespace ql

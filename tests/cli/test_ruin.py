@@ -121,8 +121,11 @@ def test_a_ruined_language_model_is_no_success(tmp_path):
             x = g.op("MatMul", x, np.float32(np.linalg.qr(g.normal(32, 32))[0]))
         g.output(g.dense(x, 32, 64, gain=12, out="logits"))
 
-    report = export(Case(sharp).write(tmp_path), "w4", status=1)
+    folder = Case(sharp).write(tmp_path)
+    report = export(folder, "w4", "--samples", 7, status=1)
     assert "ruined-output" in kinds_in(report) and report["kl"] > 1
+    report = export(folder, "w4")  # eight feeds are enough to solve in sequence, which cures it
+    assert "ruined-output" not in kinds_in(report) and report["kl"] < 0.5
 
 
 @pytest.mark.parametrize(("high", "status"), [(0.5, 1), (4, 0)])

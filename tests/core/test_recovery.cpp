@@ -85,9 +85,11 @@ private slots:
         size_t first = 0;
         size_t second = 0;
         size_t done = 0;
-        const Progress impatient{
-            [&] { return done >= 3; },
-            [&](std::string_view, size_t soFar, size_t total) { std::tie(done, first) = std::pair(soFar, total); }};
+        const Progress impatient{[&] { return done >= 3; },
+                                 [&](std::string_view stage, size_t soFar, size_t total) {
+                                     if (stage == "Recovering accuracy")
+                                         std::tie(done, first) = std::pair(soFar, total);
+                                 }};
         QVERIFY_THROWS_EXCEPTION(Error, planner.plan({Precision::Int8}, impatient));
         planner.plan({Precision::Int8}, {{}, [&](std::string_view, size_t, size_t total) { second = total; }});
         QCOMPARE(second, first - 4);

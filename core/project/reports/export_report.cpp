@@ -1,13 +1,17 @@
 #include "core/project/reports/parts.h"
 #include "core/project/reports/reports.h"
+#include "core/quant/solve/sequence.h"
 
 namespace ql {
 namespace {
 
-void reportCheck(const CheckedExport& checked, Report& report) {
+void reportCheck(const CheckedExport& checked, const Planned& planned, Report& report) {
     if (checked.score && !report.json.contains("feeds")) {  // --measure has the score on all of them
         report.json.update(scoreJson(*checked.score));
-        report.text += formatted("Against FP32: {} that it was calibrated on\n", scoreSentence(*checked.score));
+        const bool isUnfitted =
+            planned.records && !feedsHeldOutOfSequence(planned.plan, planned.records->feeds).empty();
+        report.text += formatted("Against FP32: {} that {}\n", scoreSentence(*checked.score),
+                                 isUnfitted ? "its weights were not fitted to" : "it was calibrated on");
     }
     report.json["ran_in"] = checked.runtime.empty() ? Json() : Json(checked.runtime);
     if (!checked.runtime.empty()) report.text += formatted("The file runs in {}\n", checked.runtime);
@@ -27,7 +31,7 @@ Report reportOfPart(const Exported& exported) {
         if (!exported.onTestSet) reportEvaluation(exported.onSamples->evaluation, "recipe", report);
     }
     if (exported.onTestSet) reportTestSet(*exported.onTestSet, report);
-    reportCheck(check, report);
+    reportCheck(check, exported.planned, report);
     report.json.update({{"bytes", check.bytes},
                         {"opset", plan.model.opset()},
                         {"target", nameOf(plan.recipe.target)},

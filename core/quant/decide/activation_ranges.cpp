@@ -53,7 +53,7 @@ RangeChooser rangeChooserFor(const Draft& draft) {
         if (draft.target().quantizesResult(model, model[id], precision))
             for (const TensorId output : model[draft.groups.of(id).back()].outputs) inverted.insert(output);
     }
-    RangeChooser chooser(model, *plan.source, plan.recipe, *draft.records, *draft.engine.store);
+    RangeChooser chooser(model, *plan.source, plan.recipe, *draft.records, *draft.engine.store, plan.fisher.get());
     chooser.invertSymmetryOf(std::move(inverted));
     return chooser;
 }

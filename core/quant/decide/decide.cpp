@@ -74,6 +74,14 @@ void excludeCostlyMatMuls(Draft& draft, const Measurements& measurements) {
                     : "it multiplies two activations, and only samples can show what that costs");
 }
 
+void widenActivations(Draft& draft, const Measurements& measurements) {
+    for (const auto& [id, precision] : measurements.widerLayers)
+        if (const Decision& decision = draft.plan.decisions[id];
+            !decision.isExplicit && decision.precision == Precision::Int8)
+            draft.overrule(id, precision,
+                           "one 8-bit range for its activations was measured to lose much more than its share");
+}
+
 void chooseRecovery(Draft& draft, const Measurements& measurements) {
     if (!draft.recovers() || draft.records == nullptr || draft.records->isRandom ||
         std::ranges::none_of(draft.plan.decisions, hasIntegerWeights, &Decision::precision))
@@ -111,6 +119,11 @@ void decide(Draft& draft, const Measurements& measurements) {
 
     applyExclusions(draft, measurements);
     excludeCostlyMatMuls(draft, measurements);
+    if (measurements.recoveryHarms) {
+        plan.fisher = nullptr;  // the ranges that it gives are fitted to the samples too
+    } else {
+        widenActivations(draft, measurements);
+    }
     raiseOpset(draft.editor(), neededOpset(draft));
     assignRanges(draft);
     draft.editor().sort();

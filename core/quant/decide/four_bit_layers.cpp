@@ -26,7 +26,7 @@ void widenSensitiveLayers(Draft& draft, const Measurements& measurements) {
             for (const std::vector<NodeId>* layers : {&heads, &body})
                 for (const NodeId id : *layers)
                     if (sensitive->contains(weightKeyOf(draft.model, id)))
-                        widen(id, "it was measured to lose much more than its share in 4 bits");
+                        widen(id, "it was found to lose much more than its share in 4 bits");
         } else if (!body.empty()) {
             for (const NodeId id : heads) widen(id, "it is the output head, which usually loses the most in 4 bits");
         }

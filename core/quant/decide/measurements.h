@@ -15,6 +15,8 @@ struct ExcludedLayers {
 /// it in. The default value overrides nothing, and a node that a rule of the recipe names is never overridden.
 struct Measurements {
     std::set<NodeId> costlyMatMuls;  // MatMuls of two activations whose speedup is not worth their accuracy loss
+    std::map<NodeId, Precision>
+        widerLayers;  // the layers whose activations need more than one 8-bit range under `int8`
     /// The weightKeyOf() of the layers that need 8 bits under `w4`. If this is nullopt, the output heads get 8 bits.
     std::optional<std::set<Key>> sensitiveWeights;
     ExcludedLayers excluded;      // the layers whose quantization ruins the output

@@ -41,11 +41,12 @@ IdVector<TensorId, bool> findPeakFeeders(const Model& model) {
 }  // namespace
 
 RangeChooser::RangeChooser(const Model& model, const Model& source, const Recipe& recipe, const Records& records,
-                           WeightStore& store)
+                           WeightStore& store, const Fisher* fisher)
     : model_(model),
       recipe_(recipe),
       records_(records),
       store_(store),
+      fisher_(fisher),
       uses_(model),
       feedsPeak_(findPeakFeeders(model)) {
     if (recipe.ranges.empty()) return;
@@ -56,15 +57,19 @@ RangeChooser::RangeChooser(const Model& model, const Model& source, const Recipe
     for (const auto& [label, range] : unused) unmatched_.push_back(label);
 }
 
-Range RangeChooser::calibrate(const Statistics& statistics, const Calibration& calibration, bool symmetric) const {
-    const Tensor question = Tensor::of<double>({static_cast<double>(calibration.method), calibration.percentile,
-                                                symmetric ? 1.0 : 0.0, static_cast<double>(statistics.count),
-                                                static_cast<double>(statistics.zeros), statistics.min, statistics.max});
+Range RangeChooser::calibrate(const Statistics& statistics, const Calibration& calibration, bool symmetric,
+                              const std::optional<ActivationFisher>& gradients) const {
+    const double weight = gradients ? gradients->relativeLoss(1) : 0;  // also tells one Fisher from another
+    const Tensor question =
+        Tensor::of<double>({static_cast<double>(calibration.method), calibration.percentile, calibration.clippingWeight,
+                            symmetric ? 1.0 : 0.0, static_cast<double>(statistics.count),
+                            static_cast<double>(statistics.zeros), statistics.min, statistics.max, weight});
     std::vector<uint64_t> bins;
     bins.reserve(2 * statistics.bins.size());
     for (const Bin& bin : statistics.bins) bins.insert(bins.end(), {bin.key, bin.count});
     const Tensor answer = store_.get(Key().with(question).with(Tensor::of(bins)), [&] {
-        const Range range = chooseRange(statistics, calibration, symmetric);
+        const Range range = weight > 0 ? gradients->bestRange(statistics, records_.feeds, symmetric)
+                                       : chooseRange(statistics, calibration, symmetric);
         return Tensor::of<double>({range.low, range.high});
     });
     return {answer.data<double>()[0], answer.data<double>()[1]};
@@ -76,11 +81,20 @@ Range RangeChooser::rangeOf(TensorId id, DType format) const {
 
 Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics, DType format) const {
     if (const auto chosen = overrides_.find(id); chosen != overrides_.end()) return chosen->second;
-    const bool keepsPeaks = recipe_.calibration.method == Method::Mse && feedsPeak_[id];
-    const Range range =
-        recipe_.calibration.method == Method::Mse && format != DType::Int8
-            ? rangeWithHeadroom(statistics)
-            : calibrate(statistics, keepsPeaks ? Calibration{Method::MinMax} : recipe_.calibration, isSymmetric(id));
+    const bool isMse = recipe_.calibration.method == Method::Mse;
+    const bool isSmoothed = records_.find(id) == nullptr || &statistics != &records_.find(id)->statistics;
+    const auto multipliesRows = [&](NodeId reader) { return model_[reader].isAny({"MatMul", "Gemm"}); };
+    Calibration calibration = recipe_.calibration;
+    std::optional<ActivationFisher> gradients;
+    if (isMse && feedsPeak_[id]) {
+        calibration = {Method::MinMax};
+    } else if (isMse && isSmoothed && std::ranges::any_of(uses_.readers[id], multipliesRows)) {
+        calibration = kForSmoothedTokens;
+    } else if (isMse && !isSmoothed && fisher_ != nullptr) {
+        gradients = fisher_->ofRounding(model_, id, uses_.readers[id]);
+    }
+    const Range range = isMse && format != DType::Int8 ? rangeWithHeadroom(statistics)
+                                                       : calibrate(statistics, calibration, isSymmetric(id), gradients);
     if (uses_.isOutput[id] || uses_.readers[id].empty()) return range;
     Range matters;
     for (const NodeId reader : uses_.readers[id]) {

@@ -3,6 +3,7 @@
 #include "core/engine/weight_store.h"
 #include "core/model/topology.h"
 #include "core/quant/recipe/recipe.h"
+#include "core/quant/statistics/fisher.h"
 #include "core/quant/statistics/records.h"
 
 namespace ql {
@@ -12,8 +13,9 @@ namespace ql {
 class RangeChooser {
 public:
     /// `model` is the source, or a graph derived from it with the same ids. `store` caches the calibration results.
+    /// With `fisher`, the MSE method minimizes the error at the model's outputs, and not the tensor's own.
     RangeChooser(const Model& model, const Model& source, const Recipe& recipe, const Records& records,
-                 WeightStore& store);
+                 WeightStore& store, const Fisher* fisher);
 
     /// Returns the range of a tensor, which must have a record.
     Range rangeOf(TensorId id, DType format = DType::Int8) const;
@@ -28,12 +30,14 @@ public:
     const std::vector<std::string>& unmatched() const { return unmatched_; }
 
 private:
-    Range calibrate(const Statistics& statistics, const Calibration& calibration, bool symmetric) const;
+    Range calibrate(const Statistics& statistics, const Calibration& calibration, bool symmetric,
+                    const std::optional<ActivationFisher>& gradients) const;
 
     const Model& model_;
     const Recipe& recipe_;
     const Records& records_;
     WeightStore& store_;
+    const Fisher* fisher_;
     Uses uses_;
     IdVector<TensorId, bool> feedsPeak_;
     std::map<TensorId, Range> overrides_;

@@ -3,6 +3,7 @@
 
 #include "core/quant/plan/decision.h"
 #include "core/quant/recipe/recipe.h"
+#include "core/quant/statistics/fisher.h"
 #include "core/quant/statistics/records.h"
 #include "kernels/block_matrix.h"
 
@@ -59,9 +60,10 @@ struct WeightFactors {
 };
 
 /// The steps of accuracy recovery, which docs/recovery.md describes. Reports call GPTQ "compensation".
-enum class Algorithm : uint8_t { Equalization, Smoothing, Gptq, BiasCorrection, PerTokenScales, TiedWeights };
-constexpr std::array<std::string_view, 6> kAlgorithmNames{"equalization",    "smoothing",        "compensation",
-                                                          "bias correction", "per-token scales", "tied weights"};
+enum class Algorithm : uint8_t { Equalization, Smoothing, Gptq, BiasCorrection, PerTokenScales, TiedWeights, Sequence };
+constexpr std::array<std::string_view, 7> kAlgorithmNames{"equalization",       "smoothing",        "compensation",
+                                                          "bias correction",    "per-token scales", "tied weights",
+                                                          "solving in sequence"};
 
 struct RecoveryStep {
     Algorithm algorithm;
@@ -79,7 +81,8 @@ struct Problem {
 struct Plan {
     ModelPtr source;
     Recipe recipe;
-    Model model;  // an ordinary ONNX graph, which shares the source's ids
+    Model model;                           // an ordinary ONNX graph, which shares the source's ids
+    std::shared_ptr<const Fisher> fisher;  // that the choices rest on; null without recovery or real samples
 
     IdVector<NodeId, Decision> decisions;      // for the source's nodes
     std::map<NodeId, RoundedWeights> weights;  // by the node that reads them

@@ -15,8 +15,7 @@ void applyGptq(const SiteProblem& problem, SiteTrial& trial) {
         rows = compute(Fn::Sub, rows, trial.mean);
     if (problem.emphasis.valid()) rows = compute(Fn::Mul, rows, problem.emphasis);
     const LayerMatrix& layout = problem.layers[0].layout;
-    // The fewer rows there are for each weight of a column, the noisier the Hessian is, and the more it is damped.
-    const double damping = 0.01 + 0.25 * static_cast<double>(layout.depth) / static_cast<double>(rows.dim(0));
+    const double damping = gptqDamping(layout.depth, rows.dim(0));
     std::vector<double> before(problem.layers.size());
     for (size_t i = 0; i < before.size(); ++i) before[i] = problem.costOf(trial, i, trial.layers[i].noise);
     for (const double factor : problem.level == Recovery::Best ? std::vector{1.0, 0.25, 4.0} : std::vector{1.0}) {

@@ -29,7 +29,8 @@ public:
             path.ceiling = std::min(path.ceiling, bounds->high);
             return from(node.input(0), path, false);
         }
-        if (node.is("LeakyRelu")) return from(node.input(0), path, false);
+        if (node.is("LeakyRelu") || (node.is("MaxPool") && node.outputs.size() == 1))
+            return from(node.input(0), path, false);
         // The last axis has the same length at both ends of the path, so reshaping keeps each channel in its place.
         if (node.is("Identity") || (trailing_ == 0 && node.isAny({"Reshape", "Flatten", "Squeeze", "Unsqueeze"})))
             return from(node.input(0), path, isLinear);

@@ -166,9 +166,14 @@ SiteTrial SiteProblem::trialOf(const Rescale& rescale) const {
         trial.statistics = cpu::summarize(concat({rescale.fromSource(lows), rescale.fromSource(highs)}, 0));
         if (hasRealRows && !isWeightOnly(precision)) trial.statistics.merge(cpu::summarize(fit));
     }
-    trial.quantizer = hasByteInput()
-                          ? Quantizer::covering(chooseRange(trial.statistics, {}, isSymmetric), isSymmetric)
-                          : Quantizer::covering(rangeWithHeadroom(trial.statistics), isSymmetric, DType::Int16);
+    trial.quantizer =
+        hasByteInput()
+            ? Quantizer::covering(
+                  chooseRange(trial.statistics,
+                              rescale.isIdentity() || layers[0].layout.isConv ? Calibration() : kForSmoothedTokens,
+                              isSymmetric),
+                  isSymmetric)
+            : Quantizer::covering(rangeWithHeadroom(trial.statistics), isSymmetric, DType::Int16);
     if (!hasRealRows) {  // synthetic rows cannot tell how often values are clipped
         Program program;
         trial.check = evaluate(

@@ -105,6 +105,11 @@ struct SiteProblem {
 /// Returns the reduction of noise in dB.
 inline double gainOf(double noiseBefore, double noiseAfter) { return 10 * std::log10(noiseBefore / noiseAfter); }
 
+/// The fewer rows there are for each weight of a column, the noisier XᵀX is, and the more GPTQ damps it.
+inline double gptqDamping(int64_t depth, int64_t rows) {
+    return 0.01 + 0.25 * static_cast<double>(depth) / static_cast<double>(rows);
+}
+
 // The algorithms, in the order in which they run. Each changes the trial only where that lowers its noise.
 void smooth(const SiteProblem& problem, SiteTrial& trial);
 void applyGptq(const SiteProblem& problem, SiteTrial& trial);

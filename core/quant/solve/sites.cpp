@@ -92,7 +92,8 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
     draft.editor().sort();
     model = draft.model;
     findTiedWeights(draft);
-    for (const auto& [embedding, layer] : draft.ties) tied.insert(layer);
+    ties = draft.ties;
+    for (const auto& [embedding, layer] : ties) tied.insert(layer);
 
     const Uses uses(model);
     // Layers that share a matrix, as in ALBERT, are skipped: fitting each of them would store a copy for each.
@@ -101,14 +102,19 @@ Sites::Sites(const ModelPtr& source, const Recipe& recipe, const Records& record
                    return isConvOrMatMul(model[reader]) && model[reader].graph == node.graph;
                }) > 1;
     };
-    std::map<TensorId, size_t> byInput;
+    std::map<std::pair<TensorId, Key>, size_t> byRows;
     for (const NodeId id : liveNodes(model)) {
         const Node& node = model[id];
         if (draft.precisionOf(id) == Precision::Fp32 || !LayerMatrix::fits(model, node) || isShared(node)) continue;
-        const bool isAlone = node.is("Conv") || node.graph != model[node.input(0)].graph;
-        const size_t index = isAlone ? all.size() : byInput.try_emplace(node.input(0), all.size()).first->second;
+        const bool isAlone = node.graph != model[node.input(0)].graph;
+        const Shape& shape = model.weightOf(node.input(1))->shape();
+        const Key window =
+            node.is("Conv") ? operatorKey(node).with(formatted("{}", Shape(shape.begin() + 1, shape.end()))) : Key();
+        const size_t index =
+            isAlone ? all.size() : byRows.try_emplace({node.input(0), window}, all.size()).first->second;
         if (index == all.size())
-            all.push_back({.input = node.input(0), .mayInsert = !isAlone && !followsConv(model, node.input(0))});
+            all.push_back({.input = node.input(0),
+                           .mayInsert = !isAlone && !node.is("Conv") && !followsConv(model, node.input(0))});
         all[index].layers.push_back(id);
         if (biasSlot(draft, id)) biased.insert(id);
     }

@@ -7,8 +7,8 @@
 
 namespace ql {
 
-/// Layers that are solved together because they share an input: all MatMul and Gemm nodes that read one tensor, or a
-/// single Conv.
+/// Layers that are solved together because they share an input: all MatMul and Gemm nodes that read one tensor, or all
+/// Convs that read it through the same window.
 struct Site {
     TensorId input;
     std::vector<NodeId> layers;
@@ -28,6 +28,7 @@ struct Sites {
     std::vector<Site> all;
     std::set<NodeId> biased;                // the layers whose bias can change without an added node
     std::set<NodeId> tied;                  // the layers whose weights are also an embedding's table
+    std::map<NodeId, NodeId> ties;          // for each of those embeddings, its layer
     std::map<NodeId, Tensor> outputScales;  // the divisors of a layer's output channels, from equalization
     std::map<NodeId, double> equalizationGains;
 };

@@ -22,30 +22,13 @@ double squaredError(const Distribution& values, Range range, double step) {
            (values.between(range.low, range.high).count - toZero.count) * step * step / 12;
 }
 
-/// Searches for the 8-bit range with the least squared error. It shrinks each end of `whole` in turn, in steps of 1%,
-/// down to about a thousandth.
-Range leastErrorRange(const Distribution& values, Range whole, bool symmetric) {
-    const auto errorOf = [&](Range range) {
-        return squaredError(values, range, (range.high - range.low) / (symmetric ? 254 : 255));
-    };
-    if (symmetric) whole = {-std::max(-whole.low, whole.high), std::max(-whole.low, whole.high)};
-    Range best = whole;
-    double least = errorOf(best);
-    for (int round = 0; round < (symmetric ? 1 : 4); ++round) {
-        double Range::* const end = round % 2 == 0 ? &Range::high : &Range::low;
-        Range candidate = best;
-        for (int step = 0; step < 700 && whole.*end != 0; ++step) {
-            candidate.*end = whole.*end * std::pow(0.99, step);
-            if (symmetric) candidate.low = -candidate.high;
-            if (const double error = errorOf(candidate); error < least) {
-                least = error;
-                best = candidate;
-            } else if (clippingError(values, candidate) > 2 * least) {
-                break;  // a narrower range only clips more
-            }
-        }
-    }
-    return best;
+Range leastErrorRange(const Distribution& values, Range whole, bool symmetric, double clippingWeight) {
+    return leastCostlyRange(whole, symmetric, [&](Range range) {
+        const double clipping = clippingError(values, range);
+        const double step = (range.high - range.low) / (symmetric ? 254 : 255);
+        return RangeError{squaredError(values, range, step) + (clippingWeight - 1) * clipping,
+                          clippingWeight * clipping};
+    });
 }
 
 /// Entropy calibration: returns the limit on |x| that minimizes the Kullback-Leibler divergence between a histogram of
@@ -91,6 +74,27 @@ std::pair<double, double> levelsOf(DType type) {
 
 }  // namespace
 
+Range leastCostlyRange(Range whole, bool symmetric, const std::function<RangeError(Range)>& errorOf) {
+    if (symmetric) whole = {-std::max(-whole.low, whole.high), std::max(-whole.low, whole.high)};
+    Range best = whole;
+    double least = errorOf(best).total;
+    for (int round = 0; round < (symmetric ? 1 : 4); ++round) {
+        double Range::* const end = round % 2 == 0 ? &Range::high : &Range::low;
+        Range candidate = best;
+        for (int step = 0; step < 700 && whole.*end != 0; ++step) {
+            candidate.*end = whole.*end * std::pow(0.99, step);
+            if (symmetric) candidate.low = -candidate.high;
+            if (const RangeError error = errorOf(candidate); error.total < least) {
+                least = error.total;
+                best = candidate;
+            } else if (error.clipping > 2 * least) {
+                break;  // a narrower range only clips more
+            }
+        }
+    }
+    return best;
+}
+
 Range chooseRange(const Statistics& statistics, const Calibration& calibration, bool symmetric) {
     if (statistics.bins.empty()) return {};
     const Range whole{std::min(statistics.min, 0.0), std::max(statistics.max, 0.0)};
@@ -103,7 +107,7 @@ Range chooseRange(const Statistics& statistics, const Calibration& calibration, 
         range.high = entropyLimit(values, statistics.magnitude());
         range.low = -range.high;
     } else {
-        range = leastErrorRange(values, whole, symmetric);
+        range = leastErrorRange(values, whole, symmetric, calibration.clippingWeight);
     }
     range = {std::clamp(range.low, whole.low, 0.0), std::clamp(range.high, 0.0, whole.high)};
     return range.low < range.high ? range : whole;  // the range is empty if almost all values are zero
@@ -135,6 +139,19 @@ Range Quantizer::span() const {
     return {(least - zero) * scale, (greatest - zero) * scale};
 }
 
+double relativeNoiseOf(DType type) {
+    constexpr double kWithoutMantissa = 0.045;  // each bit of the mantissa quarters it
+    return std::ldexp(kWithoutMantissa, -2 * (type == DType::Float16 ? 10 : type == DType::BFloat16 ? 7 : 3));
+}
+
+double squaredErrorOf(const Statistics& statistics, const Quantizer& quantizer) {
+    if (statistics.bins.empty()) return 0;
+    const Distribution values(statistics);
+    if (isInteger(quantizer.type)) return squaredError(values, quantizer.span(), quantizer.scale);
+    return squaredError(values, quantizer.span(), quantizer.scale / 512) +
+           relativeNoiseOf(quantizer.type) * values.between(-HUGE_VAL, HUGE_VAL).second;
+}
+
 RangeCost costOf(const Statistics& statistics, const Quantizer& quantizer) {
     if (statistics.bins.empty()) return {0, HUGE_VAL};
     const Distribution values(statistics);
@@ -142,10 +159,7 @@ RangeCost costOf(const Statistics& statistics, const Quantizer& quantizer) {
     const Distribution::Sums all = values.between(-HUGE_VAL, HUGE_VAL);
     const double half = quantizer.scale / 2.0;  // values within half a step of an end round to it anyway
     const double outside = all.count - values.between(span.low - half, span.high + half).count;
-    constexpr double kFloat8Noise = 7e-4;  // the relative squared error of rounding to three bits of mantissa
-    const double noise = isInteger(quantizer.type)
-                             ? squaredError(values, span, quantizer.scale)
-                             : squaredError(values, span, quantizer.scale / 512) + kFloat8Noise * all.second;
+    const double noise = squaredErrorOf(statistics, quantizer);
     return {outside / static_cast<double>(statistics.count), 10 * std::log10(all.second / noise)};
 }
 

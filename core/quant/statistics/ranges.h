@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include <functional>
 #include "kernels/statistics.h"
 
 namespace ql {
@@ -14,9 +15,15 @@ struct Calibration {
     Method method = Method::Mse;
     /// For Method::Percentile: the percentage of values below the range's top, and likewise above its bottom.
     double percentile = 99.999;
+    double clippingWeight = 1;  // for Method::Mse: how many times an error of clipping counts
 
     bool operator==(const Calibration&) const = default;
 };
+
+/// What the MSE method is for the smoothed input of a MatMul or Gemm. The values that remain extreme there mostly
+/// belong to a few tokens, such as the one that every attention head rests on, and the outputs depend on those far
+/// more.
+constexpr Calibration kForSmoothedTokens{.clippingWeight = 100};
 
 struct Range {
     double low = 0, high = 0;
@@ -27,6 +34,14 @@ struct Range {
 /// Returns the range that the calibration method chooses. It always includes 0. With `symmetric`, the MSE method
 /// assumes that half of the levels lie on each side of 0.
 Range chooseRange(const Statistics& statistics, const Calibration& calibration, bool symmetric = false);
+
+struct RangeError {
+    double total, clipping;
+};
+
+/// Searches for the range within `whole` that has the least error. It shrinks each end in turn, in steps of 1%, down to
+/// about a thousandth.
+Range leastCostlyRange(Range whole, bool symmetric, const std::function<RangeError(Range)>& errorOf);
 
 /// Returns twice the observed extremes. This is the range for 16-bit integers and FP8, where headroom costs almost no
 /// accuracy, but clipping an unseen value costs much.
@@ -47,6 +62,12 @@ struct Quantizer {
     /// Returns the real values of the least and the greatest level.
     Range span() const;
 };
+
+/// Returns the mean squared error of rounding to a float type, as a fraction of the values' mean square.
+double relativeNoiseOf(DType type);
+
+/// Estimates the sum of the squared errors of rounding and clipping.
+double squaredErrorOf(const Statistics& statistics, const Quantizer& quantizer);
 
 struct RangeCost {
     double clipped;  // the fraction of the finite values that is clipped

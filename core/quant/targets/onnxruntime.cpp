@@ -29,6 +29,7 @@ TargetRules onnxRuntimeRules() {
             .quantizedResults = QuantizedResults::ExceptMatMulAndGemm,
             .quantizesBias = true,
             .hasIntegerLstm = true,
+            .mixesInt8 = true,
             .pairsSaturate = true,
             .simulatedTypes = {DType::BFloat16},
             .loadsInOrt = true,

@@ -57,6 +57,7 @@ struct TargetRules {
     bool gathersInt8 = true;            // Gather accepts int8; otherwise an embedding is looked up between a DQ and a Q
     bool multipliesInt16 = true;        // it can multiply two activations that are both 16-bit integers
     bool hasIntegerLstm = false;        // it has ONNX Runtime's DynamicQuantizeLSTM
+    bool mixesInt8 = false;             // a few dynamic INT8 or float layers among static INT8 ones cost little time
     bool hasIntegerTransposed = false;  // it has an integer ConvTranspose
     bool pairsSaturate = false;         // it adds two adjacent uint8 × int8 terms in 16 bits, which can saturate
     std::vector<DType> simulatedTypes;  // a node in one of these types is written in FP32, between Casts that round
