@@ -9,7 +9,7 @@ namespace {
 
 class Tune : public ModelCommand {
 public:
-    Tune() : ModelCommand("The recipe to write", true) {
+    Tune() : ModelCommand("The recipe to write", false) {
         name = "tune";
         help = "Find the cheapest recipe that is good enough; nodes chosen with --set or --recipe stay as they are";
         outputFlags.declare(options);

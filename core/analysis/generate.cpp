@@ -115,15 +115,11 @@ void checkGeneration(const ModelPair& source, const GenerateOptions& options) {
             "generating needs a language model, which takes tokens and gives logits of [batch, tokens, vocabulary]");
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Value& input = decoder[inputs[i]];
-        const Shape sizes = input.type.sizes();
         if (source.encoder && input.name.starts_with("encoder_")) continue;
         require(roles.inputs[i] != Role::Other && roles.inputs[i] != Role::Embeddings,
                 "input '{}' cannot be made from a prompt", input.name);
-        const bool isFixed = roles.inputs[i] == Role::Past ? !isFixedState(input) && sizes[sizes.size() - 2] >= 0
-                                                           : roles.inputs[i] == Role::Tokens && sizes.size() == 2 &&
-                                                                 (sizes[0] > 1 || sizes[1] >= 0);
-        require(!isFixed, "input '{}' is {}, but generating needs one text of any length", input.name,
-                input.type.describe());
+        require(growsWithText(input, roles.inputs[i]), "input '{}' is {}, but generating needs one text of any length",
+                input.name, input.type.describe());
     }
     const Shape prompt = TextCodec(source, options).prompt();
     require(!prompt.empty(), "the prompt has no tokens");

@@ -36,7 +36,7 @@ Exported Project::exportFile(const ExportFile& file, const ExportOptions& option
     Exported result{plan(progress), file.path};
     const Plan& made = result.planned.plan;
     result.findings = findingsOf(made, records());
-    if (options.measures && samples) {
+    if (options.measures && samples && !samples->isOwnText) {
         Project withoutTestSet = *this;
         withoutTestSet.testSet = nullptr;
         if (testSet) withoutTestSet.recipe.task.userMetric.clear();  // it judges the test set

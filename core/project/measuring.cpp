@@ -121,7 +121,13 @@ Sensitivity Project::sensitivity(Precision precision, bool isQuick,
     return ranking;
 }
 
+std::optional<LossEstimates> Project::estimateLosses(const Plan& plan, const Progress& progress) const {
+    return LossEstimates::of(plan, *planner(), progress);
+}
+
 Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress) {
+    if (!samples) writeSamples(progress);
+    require(samples != nullptr, "--data is required, since only a decoder with a cache can write its own samples");
     WhatIf& scorer = whatIfToSearch(leadingMetric(samples, progress));
     pinOtherPart(progress);
     if (parts && options.goal.kind == Goal::Kind::Size)

@@ -1,6 +1,7 @@
 #include "core/analysis/idle_rules.h"
 #include "core/capture/capture_reader.h"
 #include "core/capture/made_up_samples.h"
+#include "core/capture/own_text.h"
 #include "core/model/labels.h"
 #include "core/model/summary.h"
 #include "core/planner/planner.h"
@@ -51,6 +52,18 @@ void Project::record(const Path& scratchFile, const Progress& progress) {
     run = RunResult::of(std::move(made), model, engine);
 }
 
+void Project::writeSamples(const Progress& progress) {
+    if (parts || !canWriteText(*model)) return;
+    try {
+        samples = std::make_shared<const Samples>(
+            writeOwnText(model, recipe.task.text, python, recipe.recovery == Recovery::Best, engine, progress));
+        forgetActivations();
+    } catch (const Error& error) {
+        if (!isCausedByInput(error)) throw;
+        progress.warn(formatted("the model could not write its own samples: {}", error.what()));
+    }
+}
+
 void Project::calibrate(const Recipe& served, bool holdsOut, const Progress& progress) {
     if (records() != nullptr && !run->scope) return;
     requireWeights(*this);
@@ -59,6 +72,7 @@ void Project::calibrate(const Recipe& served, bool holdsOut, const Progress& pro
         return;
     }
     if (!served.quantizesAnything()) return;
+    if (!samples && served.mentions(hasIntegerWeights) && served.recovery != Recovery::None) writeSamples(progress);
     if (samples) {
         const std::vector<TensorId> tensors = tensorsToCalibrate(*model, served);
         const RunResult::Scope scope{{tensors.begin(), tensors.end()}, holdsOut};

@@ -176,6 +176,8 @@ public:
 private:
     /// Makes sure of a `run` that can serve the recipe `served`, unless that needs none.
     void calibrate(const Recipe& served, bool holdsOut, const Progress& progress);
+    /// Lets a decoder with a cache write its own samples. Any other model is left without.
+    void writeSamples(const Progress& progress);
     Samples openSet(const SampleOptions& options, const Progress& progress) const;
     /// Returns the feeds of this project's part for these samples of the encoder.
     Samples feedsFor(Samples sources, const Preparation& settings) const;

@@ -18,6 +18,7 @@ struct Samples {
     std::function<Feed(size_t index)> read;  // returns a feed that is checked against the model's inputs
     std::function<std::string(size_t index)> describe;
     bool isRandom = false;
+    bool isOwnText = false;     // the model wrote the samples itself
     FileList files, moreFiles;  // `moreFiles` are those of SampleOptions::moreSamples
     SampleKind kind = SampleKind::Arrays;
     std::function<Labels(size_t index)> labelsOf;  // the labels of one feed's samples; null without labels

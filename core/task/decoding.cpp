@@ -24,14 +24,23 @@ DecodingState::DecodingState(const Model& model, const Roles& roles, const RunMo
     kept_.resize(roles.inputs.size());
 }
 
+DecodingState DecodingState::ofBatch(const Model& model, const Roles& roles, const RunModel& run,
+                                     const std::vector<Shape>& prompts) {
+    DecodingState state(model, roles, run, {});
+    state.texts_ = std::ssize(prompts);
+    for (size_t token = 0; token < prompts[0].size(); ++token)
+        for (const Shape& prompt : prompts) state.append(prompt[token]);
+    return state;
+}
+
 Feed DecodingState::nextFeed() const {
     const std::vector<TensorId> inputs = model_->inputs();
     const size_t tokens = roles_->find(Role::Tokens).value_or(0);
     Feed feed = kept_;
-    feed[tokens] = Tensor::of(pending_, {1, std::ssize(pending_)}).to(model_->typeOf(inputs[tokens]));
+    const int64_t count = std::ssize(pending_) / texts_;
+    feed[tokens] = transpose(Tensor::of(pending_, {count, texts_}), {1, 0}).to(model_->typeOf(inputs[tokens]));
     if (const std::optional<size_t> mask = roles_->find(Role::Mask); mask && !feed[*mask].valid())
-        feed[*mask] =
-            broadcastTo(Tensor::scalar(1), {1, cached_ + std::ssize(pending_)}).to(model_->typeOf(inputs[*mask]));
+        feed[*mask] = broadcastTo(Tensor::scalar(1), {texts_, cached_ + count}).to(model_->typeOf(inputs[*mask]));
     return completeFeed(*model_, *roles_, feed);
 }
 
@@ -42,7 +51,7 @@ Tensor DecodingState::predict() {
         // After the first step, a merged decoder gives only placeholders for the cache of its cross-attention.
         for (const auto& [past, present] : roles_->presents)
             if (cached_ == 0 || !isCrossAttentionCache((*model_)[inputs[past]])) kept_[past] = outputs[present];
-        cached_ += std::ssize(pending_);
+        cached_ += std::ssize(pending_) / texts_;
         pending_.clear();
     }
     const Tensor& logits = outputs[roles_->logits.value_or(0)];

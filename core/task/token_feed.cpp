@@ -94,6 +94,12 @@ bool isCrossAttentionCache(const Value& past) {
     return past.name.find(".encoder.") != std::string::npos || past.name.find("cross") != std::string::npos;
 }
 
+bool growsWithText(const Value& input, Role role) {
+    const Shape sizes = input.type.sizes();
+    if (role == Role::Past) return isFixedState(input) || sizes[sizes.size() - 2] < 0;
+    return role != Role::Tokens || sizes.size() != 2 || (sizes[0] <= 1 && sizes[1] < 0);
+}
+
 bool isSupplied(const Roles& roles, size_t input) {
     const Role role = roles.inputs[input];
     if (!roles.sequence()) return false;

@@ -17,6 +17,9 @@ bool isFixedState(const Value& past);
 /// Whether a `past` input holds the keys or values of an encoder's output, which are computed once and do not grow.
 bool isCrossAttentionCache(const Value& past);
 
+/// Whether an input's declared shape allows for one text of any length, as generating needs.
+bool growsWithText(const Value& input, Role role);
+
 /// Generates each input of a text model that is an invalid tensor in `feed`: an empty KV cache, an attention mask over
 /// the past and the new tokens, positions that count the unmasked tokens, and token types of zero. Returns the feed
 /// unchanged if the model takes neither tokens nor their embeddings. Inputs without a role stay as they are.

@@ -114,7 +114,7 @@ def test_only_an_earlier_export_is_replaced_and_no_other_file_is_lost(genai, tmp
 
 
 def test_a_failed_export_leaves_no_folder(genai, tmp_path):
-    assert "needs ranges" in cli("export", genai, "--precision", "int8", "-o", tmp_path / "out", status=2)["error"]
+    assert "needs ranges" in cli("export", genai, "--precision", "fp8", "-o", tmp_path / "out", status=2)["error"]
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
 
 

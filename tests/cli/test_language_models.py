@@ -95,11 +95,12 @@ def test_recovery_lowers_the_divergence_and_each_matrix_is_stored_once(folder, t
     assert len(matrices) == 6 * decoders.LAYERS + (1 if folder.name == "genai" else 2)
 
 
-def test_the_head_keeps_eight_bits_without_samples_and_shares_its_table(cached, tmp_path):
-    report = judge.cli("export", cached, "--precision", "w4", "-o", tmp_path / "out.onnx")
+def test_the_head_keeps_eight_bits_without_real_samples_and_shares_its_table(cached, tmp_path):
+    words = ["export", cached, "--data", "random", "--precision", "w4", "-o", tmp_path / "out.onnx"]
+    report = judge.cli(*words)
     assert len(report["widened"]) == 2 and "head" in [row["node"] for row in report["widened"]]
     assert [finding["kind"] for finding in report["findings"]] == ["uncompensated-weights"]
-    forced = judge.cli("export", cached, "--precision", "w4", "--set", "head=w4", "-o", tmp_path / "out.onnx")
+    forced = judge.cli(*words, "--set", "head=w4")
     assert forced["widened"] == [] and forced["bytes"] < report["bytes"]
 
 

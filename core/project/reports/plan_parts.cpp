@@ -2,6 +2,7 @@
 #include "core/project/reports/parts.h"
 #include "core/quant/plan/left_out.h"
 #include "core/quant/statistics/work.h"
+#include "core/samples/samples.h"
 #include "kernels/timing.h"
 
 namespace ql {
@@ -102,6 +103,11 @@ void reportDecisions(const Planned& planned, Report& report) {
                                        i > 0 ? formatted(" ({:.1f}% of the MACs)", 100 * shares[i]) : ""));
     }
     if (plan.recipe.quantizesAnything()) report.text += formatted("Nodes: {}\n", joinText(counts));
+    if (records != nullptr && records->samples && records->samples->isOwnText) {
+        report.json["own_samples"] = records->feeds;
+        report.text += formatted("Calibrated on {} that the model wrote itself, since there is no --data\n",
+                                 countText(records->feeds, "text"));
+    }
     reportRecovery(plan, report);
     reportLeftOut(plan, report);
     reportFloat(plan, records, report);
