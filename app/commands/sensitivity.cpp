@@ -11,6 +11,8 @@ public:
         name = "sensitivity";
         help = "Quantize each node alone, and rank them by the error in the outputs, or by your own metric";
         sampleFlags.declareMetric(options);
+        options.push_back(
+            {"--estimate", &estimates_, "Estimate every layer from one backward pass, in place of a run for each"});
     }
 
 private:
@@ -19,8 +21,12 @@ private:
     }
 
     Report work(Project& project, const Progress& progress) override {
-        return reportOf(project.sensitivity(project.recipe.base, false, {}, progress), project);
+        return reportOf(project.sensitivity(project.recipe.base, estimates_,
+                                            estimates_ ? Ranking::ByEstimate : Ranking::ByMeasurement, {}, progress),
+                        project);
     }
+
+    bool estimates_ = false;
 };
 
 }  // namespace

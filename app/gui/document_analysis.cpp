@@ -182,7 +182,7 @@ void Document::search(const QString& title, const Work& work) {
 void Document::rankSensitivity(Precision precision) {
     search("Ranking", [this, precision](Project& now, const Job& job) {
         const auto publish = [&](const Sensitivity& soFar) { show(job, &Snapshot::sensitivity, soFar); };
-        publish(now.sensitivity(precision, true, paced(200, publish), job.progress));
+        publish(now.sensitivity(precision, true, Ranking::ByMeasurement, paced(200, publish), job.progress));
     });
 }
 

@@ -1,6 +1,7 @@
 #include "core/analysis/explore.h"
 
 #include "core/analysis/sensitivity.h"
+#include "core/analysis/tune.h"
 #include "core/model/labels.h"
 #include "core/quant/decide/choose.h"
 #include "core/quant/recipe/edits.h"
@@ -38,7 +39,8 @@ public:
         const History beforeMixing = history_;
         for (const Cost cost : {Cost::Size, Cost::Time}) tryMixedPrecision(beforeMixing.frontier(cost, basis_), cost);
         for (const int index : uniformAttempts)
-            if (history_.bestTradeOffs(basis_).contains(index)) tryRecovery(index, Recovery::Best);
+            if (history_.bestTradeOffs(basis_).contains(index) && mayGainFromBest_.contains(index))
+                tryRecovery(index, Recovery::Best);
         if (std::ranges::none_of(history_.attempts, &Attempt::isFit))
             fail(ErrorKind::Unmet, "no attempt is fit to deploy; `export` says why for each precision");
         for (const int index : history_.bestTradeOffs(basis_)) scoreOnUnseen(history_.attempts[index], withoutHoldout);
@@ -69,6 +71,7 @@ private:
         const std::optional<Recipe> from = parent >= 0 ? std::optional(recipeAt(parent)) : std::nullopt;
         const int index = history_.record(scored, from ? &*from : nullptr);
         if (observe_) observe_(scored, from ? &*from : nullptr);
+        if (mayGainFromBestRecovery(plan, &records_)) mayGainFromBest_.insert(index);
         if (plan.recoveries.empty()) unrecovered_.insert(index);
         return index;
     }
@@ -109,11 +112,11 @@ private:
         const auto [entry, isNew] = rankings_.try_emplace(base);
         if (isNew)
             entry->second = rankSensitivity(whatIf_, uniform, planner_, base,
-                                            feedsToRankOn(whatIf_, &records_, firstFeeds(whatIf_.samples().count)), {},
-                                            {progress_.cancelled, progress_.advanced})
+                                            feedsToRankOn(whatIf_, &records_, firstFeeds(whatIf_.samples().count)),
+                                            rankingForSearch(uniform), {}, {progress_.cancelled, progress_.advanced})
                                 .ranked;
         std::vector<LayerSensitivity> ranked = entry->second;
-        const auto decisions = planner_.plan(uniform, silentProgress_).decisions;
+        const auto decisions = planner_.planBySite(uniform, silentProgress_).decisions;
         std::erase_if(ranked, [&](const LayerSensitivity& layer) {
             return decisions[layer.node].isExplicit || decisions[layer.node].precision != base;
         });
@@ -173,6 +176,7 @@ private:
     std::string basis_;
     History history_;
     std::set<int> unrecovered_;  // the indices of the attempts in which recovery changed nothing
+    std::set<int> mayGainFromBest_;
     std::map<Precision, std::vector<LayerSensitivity>> rankings_;
     std::set<std::pair<Precision, Precision>> mixedPairs_;  // the low and high precisions that were already mixed
 };

@@ -23,7 +23,7 @@ std::string whyRuleIsIdle(const Plan& plan, size_t rule, Planner& planner, const
     // compare the full plans too, because a rule may override a decision that is made by measuring.
     if (!areAlike(choosePrecisions(source, plan.recipe, records), choosePrecisions(source, without, records),
                   without) ||
-        !areAlike(plan.decisions, planner.plan(without, progress).decisions, without))
+        !areAlike(plan.decisions, planner.planBySite(without, progress).decisions, without))
         return "";
     std::vector<Rule> unmatched;
     const IdVector<NodeId, int> winners = applyRules(source, plan.recipe, unmatched);

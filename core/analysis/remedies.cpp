@@ -10,7 +10,7 @@ void measureRemedies(WhatIf& whatIf, const Recipe& recipe, Planner& planner, con
     const Feeds feeds = feedsToRankOn(whatIf, planner.records(), firstFeeds(whatIf.samples().count));
     const auto qualityOf = [&](const Recipe& tried, bool remembers) {
         const Progress quietly{progress.cancelled};
-        return Quality::of(whatIf.score(planner.plan(tried, quietly), feeds, {.remembers = remembers}, quietly));
+        return Quality::of(whatIf.score(planner.planBySite(tried, quietly), feeds, {.remembers = remembers}, quietly));
     };
     const FusedGroups groups = fusedGroupsOf(*whatIf.source());
     const auto labels = nodeLabels(*whatIf.source());

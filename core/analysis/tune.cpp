@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include <numeric>
+#include "core/analysis/overfitted_layers.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune_measured.h"
 #include "core/analysis/tune_size.h"
@@ -22,10 +24,12 @@ std::vector<NodeId> orderByNoiseRemoved(std::vector<LayerSensitivity> remaining,
     const auto noiseOf = [&](const LayerSensitivity& layer, size_t output) {
         if (goal.goesByDivergence(layer.score))
             return output == 0 ? std::min(layer.score.divergence.kl().value_or(0), 1e6) : 0;
+        if (output >= layer.score.outputs.size()) return 0.0;
         const Difference& error = layer.score.outputs[output];
         return error.noise > 0 ? std::min(error.noise / error.signal, 1e6) : 0;
     };
-    std::vector<double> noises(remaining.empty() ? 0 : remaining.front().score.outputs.size());
+    std::vector<double> noises(1);
+    for (const LayerSensitivity& layer : remaining) noises.resize(std::max(noises.size(), layer.score.outputs.size()));
     for (const LayerSensitivity& layer : remaining)
         for (size_t output = 0; output < noises.size(); ++output) noises[output] += noiseOf(layer, output);
     std::vector<NodeId> order;
@@ -74,6 +78,7 @@ public:
                                  presetOf(precision).relativeTime);
             });
         settings_.base = ladder.front();
+        if (ladder.size() > 1) excludeTo(ladder[1]);
         Trial start = runTrial({});
         while (start.isIdle && ladder.size() > 1 && ladder[1] != Precision::Fp32) {  // no node can use this one
             ladder.erase(ladder.begin());
@@ -81,21 +86,20 @@ public:
             start = runTrial({});
         }
         if (isMet(start)) return finish(start);
-        if (!unrefined_) {
+        if (!refined_) {
             start = tryRecovery(std::move(start));
             if (isMet(start)) return finish(start);
-            unrefined_ = settings_;
             if (settings_.base != Precision::Fp32) ranked_ = rank();
             if (settings_.base == Precision::Int8) start = refineRanges(tryMethods(start));
+            refined_ = settings_;
         }
         if (isMet(start)) return finish(start);
 
         std::vector<NodeId> order(ranked_.size());
         std::ranges::transform(ranked_, order.begin(), &LayerSensitivity::node);
         for (const Precision higher : std::span(ladder).subspan(1)) {
-            higher_ = higher;
-            decisionsInHigher_ = choosePrecisions(source_, withBase(settings_, higher), records_);
-            if (isMet(runTrial(order))) return finish(findLayersToExclude(order, ranked_, *unrefined_));
+            excludeTo(higher);
+            if (isMet(runTrial(order))) return finish(findLayersToExclude(order, start));
             // Excluding every ranked layer was not enough, so the harm may come from nodes that were not ranked.
             settings_.base = higher;
             if (Trial whole = runTrial({}); isMet(whole)) return finish(whole);
@@ -119,14 +123,34 @@ public:
             leastQuality_ = goal.qualityOf(searched) +
                             (needed ? 0.25 * searches + *needed - goal.qualityOf(heldOut) : 3.0 * searches);
         }
+        return runAgain();
+    }
+
+    /// Searches again with the same aim, but without the layers that do much worse on feeds that calibration has not
+    /// seen. Returns nothing if there are none.
+    std::optional<Tuning> runWithoutOverfittedLayers(const Tuning& found, Planner& withoutHoldout) {
+        if (result_.options.allowed.size() < 2) return std::nullopt;
+        overfitted_ = findOverfittedLayers(whatIf_, found, planner_, withoutHoldout, costs_, progress_);
+        if (overfitted_.empty()) return std::nullopt;
+        std::erase_if(ranked_, [&](const LayerSensitivity& layer) { return isOverfitted(layer.node); });
+        return runAgain();
+    }
+
+private:
+    bool isOverfitted(NodeId id) const { return std::ranges::count(overfitted_, id) > 0; }
+
+    void excludeTo(Precision higher) {
+        higher_ = higher;
+        decisionsInHigher_ = choosePrecisions(source_, withBase(settings_, higher), records_);
+    }
+
+    Tuning runAgain() {
         result_ = {.options = result_.options, .wasRepeated = true, .trials = result_.trials};
         nearest_.reset();
-        hasRun_ = false;
         settings_ = refined_.value_or(settings_);
         return run();
     }
 
-private:
     double marginOf(const Trial& trial) const {
         const Goal& goal = result_.options.goal;
         return goal.marginOf(goal.figureOf(trial.score));
@@ -142,8 +166,9 @@ private:
 
     /// Scores the current settings with these layers excluded, and updates the frontier and `nearest_`. An excluded
     /// layer gets `higher_` where that is valid and safe, and otherwise FP32.
-    Trial runTrial(const std::vector<NodeId>& excluded) {
-        progress_.report("Trying recipes", result_.trials++, 0);
+    Trial runTrial(std::vector<NodeId> excluded) {
+        for (const NodeId id : overfitted_)
+            if (std::ranges::count(excluded, id) == 0) excluded.push_back(id);
         Trial trial{settings_};
         trial.excluded = excluded;
         trial.recipe.rules.clear();
@@ -151,9 +176,17 @@ private:
             trial.recipe.rules.push_back(
                 {Rule::By::Node, labels_[id], decisionsInHigher_[id].precision == higher_ ? higher_ : Precision::Fp32});
         trial.recipe.rules.insert(trial.recipe.rules.end(), userRules_.begin(), userRules_.end());
-        const Plan plan = planner_.plan(trial.recipe, progress_);
-        trial.score = whatIf_.score(plan, feeds_, {.remembers = !std::exchange(hasRun_, true)},
-                                    {progress_.cancelled, {}, progress_.warned});
+        const Plan plan = planner_.planBySite(trial.recipe, progress_);
+        Recipe sorted = trial.recipe;
+        std::sort(sorted.rules.begin(), sorted.rules.begin() + std::ssize(excluded),
+                  [](const Rule& a, const Rule& b) { return a.pattern < b.pattern; });
+        const std::string key = recipeText(sorted);
+        if (!scores_.contains(key)) {
+            progress_.report("Trying recipes", result_.trials++, 0);
+            scores_[key] = whatIf_.score(plan, feeds_, {.remembers = scores_.empty()},
+                                         {progress_.cancelled, {}, progress_.warned});
+        }
+        trial.score = scores_.at(key);
         trial.cost = costs_.of(plan);
         trial.share = macShares(plan, costs_.macs())[static_cast<size_t>(trial.recipe.base)];
         trial.inspect(plan);
@@ -182,10 +215,13 @@ private:
     /// are left out.
     std::vector<LayerSensitivity> rank() {
         const Feeds some = feedsToRankOn(whatIf_, records_, feeds_);
-        std::vector<LayerSensitivity> ranked =
-            rankSensitivity(whatIf_, settings_, planner_, settings_.base, some, {}, progress_).ranked;
+        std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, settings_, planner_, settings_.base, some,
+                                                               rankingForSearch(settings_), {}, progress_)
+                                                   .ranked;
         const auto decisions = choosePrecisions(source_, settings_, records_);
-        std::erase_if(ranked, [&](const LayerSensitivity& layer) { return decisions[layer.node].isExplicit; });
+        std::erase_if(ranked, [&](const LayerSensitivity& layer) {
+            return decisions[layer.node].isExplicit || isOverfitted(layer.node);
+        });
         std::ranges::stable_sort(
             ranked, {}, [&](const LayerSensitivity& layer) { return result_.options.goal.rankOf(layer.score); });
         return ranked;
@@ -212,13 +248,21 @@ private:
         constexpr double kMostGainOfBest = 2;
         if (!result_.options.mayRaiseRecovery || !hasIntegerWeights(settings_.base)) return best;
         for (const Recovery level : {Recovery::Auto, Recovery::Best}) {
-            const bool isFar = level == Recovery::Best && qualityOf(best) + kMostGainOfBest <
-                                                              result_.options.goal.leastQuality().value_or(-HUGE_VAL);
+            const bool isFar =
+                level == Recovery::Best &&
+                (qualityOf(best) + kMostGainOfBest < result_.options.goal.leastQuality().value_or(-HUGE_VAL) ||
+                 !mayGainFromBestRecovery(planner_.planBySite(settings_, progress_), records_));
             Recipe settings = settings_;
             settings.recovery = level;
             if (level > settings_.recovery && !isFar && !isMet(best)) adoptIfBetter(settings, best);
         }
         return best;
+    }
+
+    /// Whether the ranges already have the least estimated effect on the outputs, so that no other method can help.
+    bool hasRangesFromGradients() const {
+        return settings_.calibration.method == Method::Mse && settings_.recovery != Recovery::None &&
+               std::ranges::all_of(ranked_, &LayerSensitivity::isEstimate);
     }
 
     /// Tries the other calibration methods, and returns the best trial.
@@ -227,7 +271,7 @@ private:
         for (const Method method : {Method::Mse, Method::Percentile, Method::MinMax, Method::Entropy}) {
             Recipe settings = settings_;
             settings.calibration.method = method;
-            if (method != given && !isMet(best)) adoptIfBetter(settings, best);
+            if (method != given && !isMet(best) && !hasRangesFromGradients()) adoptIfBetter(settings, best);
         }
         return best;
     }
@@ -235,6 +279,7 @@ private:
     /// Tries other calibration methods on single tensors of the most sensitive layers, and returns the best trial.
     Trial refineRanges(Trial best) {
         constexpr size_t kLayersTried = 6;
+        if (hasRangesFromGradients()) return best;
         for (const TensorId id : tunableTensorsOf(std::span(ranked_).first(std::min(kLayersTried, ranked_.size())))) {
             const Statistics& statistics = records_->find(id)->statistics;
             std::vector tried{chooseRange(statistics, settings_.calibration, settings_.isSymmetric())};
@@ -258,7 +303,7 @@ private:
     std::set<TensorId> tunableTensorsOf(std::span<const LayerSensitivity> layers) {
         tensorLabels_ = tensorLabels(source_);
         const FusedGroups groups = fusedGroupsOf(source_);
-        const Plan plan = planner_.plan(settings_, progress_);
+        const Plan plan = planner_.planBySite(settings_, progress_);
         std::set<TensorId> tensors;
         for (const LayerSensitivity& layer : layers)
             for (const TensorId id : {source_[layer.node].input(0), source_[layer.node].input(1),
@@ -267,41 +312,53 @@ private:
         return tensors;
     }
 
-    /// Excludes longer and longer prefixes of `order`, and returns the first trial that meets the goal, or else the
-    /// last. The prefix of a long order grows by several layers at a time.
-    Trial excludeByScan(const std::vector<NodeId>& order) {
-        const size_t stride = 1 + order.size() / 64;
-        for (size_t count = stride;; count += stride) {
-            Trial trial =
-                runTrial({order.begin(), order.begin() + static_cast<int64_t>(std::min(count, order.size()))});
-            if (isMet(trial) || count >= order.size()) return trial;
-        }
+    /// Returns the noise that the goal allows, in the unit of the ranking. It is nothing for a goal of another kind.
+    std::optional<double> allowedNoise() const {
+        const std::optional<double> least = result_.options.goal.leastQuality();
+        if (!least && leastQuality_ == -HUGE_VAL) return std::nullopt;
+        return std::pow(10, -std::max(least.value_or(-HUGE_VAL), leastQuality_) / 10);
     }
+    double noiseOf(const Trial& trial) const { return std::pow(10, -qualityOf(trial) / 10); }
 
-    /// Like excludeByScan(), but takes fewer trials. Bisection assumes that excluding more layers never lowers the
-    /// quality, which is seldom wrong.
-    Trial excludeByBisection(const std::vector<NodeId>& order) {
+    /// Returns the shortest prefix of `order` whose exclusion meets the goal, or else all of it. It assumes that
+    /// excluding more layers never lowers the quality, which is seldom wrong.
+    ///
+    /// Each trial is where the layers' sensitivities predict the goal to be met, once they are scaled to the noise of
+    /// the last trial that missed it. Every third is a plain bisection, which bounds the cost of poor predictions.
+    Trial excludeShortestPrefix(const std::vector<NodeId>& order, const Trial& start) {
+        std::vector<double> remaining(order.size() + 1);  // the summed sensitivities after each prefix
+        for (size_t i = order.size(); i-- > 0;) remaining[i] = remaining[i + 1] + sensitivityOf(order[i]);
         std::optional<Trial> best;
-        for (size_t low = 1, high = order.size(); low < high;) {
-            const size_t count = low + (high - low) / 3;
+        double scale = noiseOf(start) / remaining[0];
+        for (size_t low = 1, high = order.size(), step = 1; low < high; ++step) {
+            size_t count = low + (high - low) / 3;
+            if (const std::optional<double> allowed = allowedNoise(); allowed && step % 3 != 0)
+                for (count = low; count + 1 < high && scale * remaining[count] > *allowed;) ++count;
             Trial trial = runTrial({order.begin(), order.begin() + static_cast<int64_t>(count)});
+            scale = noiseOf(trial) / remaining[count];
             std::tie(low, high) = isMet(trial) ? std::pair(low, count) : std::pair(count + 1, high);
             if (isMet(trial)) best = std::move(trial);
         }
         return best ? *best : runTrial(order);
     }
 
-    /// Tries to quantize the excluded layers again, those that cost the most to exclude first.
-    Trial prune(const Trial& best) {
-        constexpr size_t kMostTried = 64;
-        std::vector<NodeId> candidates = best.excluded;
-        std::ranges::stable_sort(candidates, std::greater(), [&](NodeId id) { return costs_.weightOf(id); });
-        candidates.resize(std::min(kMostTried, candidates.size()));
-        return quantizeAgain(best, candidates);
+    double sensitivityOf(NodeId id) const {
+        return std::ranges::find(ranked_, id, &LayerSensitivity::node)->score.noise();
     }
 
-    /// Quantizes each candidate again in turn, and keeps the change if the goal is still met.
-    Trial quantizeAgain(Trial best, const std::vector<NodeId>& candidates) {
+    /// Quantizes excluded layers again where the goal can spare them, those that cost the most to exclude first. A
+    /// small model gets a trial for each. A large one gets a few, for the layers that are least sensitive for their
+    /// cost.
+    Trial prune(Trial best) {
+        constexpr double kMacsToSpend = 1e12;
+        const double macs = std::accumulate(costs_.macs().begin(), costs_.macs().end(), 1.0);
+        const auto most =
+            static_cast<size_t>(std::clamp(kMacsToSpend / macs / static_cast<double>(feeds_.size()), 2.0, 64.0));
+        std::vector<NodeId> candidates = best.excluded;
+        std::erase_if(candidates, std::bind_front(&QualitySearch::isOverfitted, this));
+        std::ranges::stable_sort(candidates, {}, [&](NodeId id) { return sensitivityOf(id) / costs_.weightOf(id); });
+        candidates.resize(candidates.size() > 1 ? std::min(most, candidates.size()) : 0);
+        std::ranges::stable_sort(candidates, std::greater(), [&](NodeId id) { return costs_.weightOf(id); });
         for (const NodeId id : candidates) {
             std::vector<NodeId> fewer = best.excluded;
             std::erase(fewer, id);
@@ -310,53 +367,21 @@ private:
         return best;
     }
 
-    /// Finds a cheap set of layers to exclude, given that excluding all of `order` meets the goal. It tries three
-    /// orders: by sensitivity, which is `order`; by the excess noise that each layer removes; and by that noise per
-    /// unit of cost. `unrefined` holds the settings from before the calibration method and the ranges were tuned.
-    Trial findLayersToExclude(const std::vector<NodeId>& order, const std::vector<LayerSensitivity>& ranked,
-                              const Recipe& plain) {
-        // Ranges that helped with every layer quantized may not help once the most sensitive layers are excluded. So
-        // start with the unrefined settings, and then compare the refined ones.
-        refined_ = std::exchange(settings_, plain);
-        std::vector found{excludeByScan(order)};
+    /// Finds a cheap set of layers to exclude, given that excluding all of `order` meets the goal and that `start`
+    /// excludes none. It tries two orders: by sensitivity, which is `order`, and by the excess noise that each layer
+    /// removes for its cost.
+    Trial findLayersToExclude(const std::vector<NodeId>& order, const Trial& start) {
+        std::vector found{excludeShortestPrefix(order, start)};
         if (isMet(found.front())) result_.plainShare = found.front().share;
-        settings_ = *refined_;
-        if (settings_ != plain)
-            if (Trial other = excludeByBisection(order);
-                !isMet(found[0]) || other.excluded.size() <= found[0].excluded.size())
-                found[0] = std::move(other);
-
         const Goal& goal = result_.options.goal;
         const double least = std::max(goal.leastQuality().value_or(qualityOf(found.front())), leastQuality_);
-        const std::vector<NodeId> fewest = orderByNoiseRemoved(ranked, goal, least, [](NodeId) { return 1; });
         const std::vector<NodeId> cheapest =
-            orderByNoiseRemoved(ranked, goal, least, [&](NodeId id) { return costs_.weightOf(id); });
-        if (fewest != order)
-            if (Trial other = excludeByBisection(fewest);
-                !isMet(found[0]) ||
-                (other.excluded.size() < found[0].excluded.size() && other.share >= result_.plainShare))
-                found[0] = std::move(other);
-        if (cheapest != order && cheapest != fewest) found.push_back(excludeByBisection(cheapest));
+            orderByNoiseRemoved(ranked_, goal, least, [&](NodeId id) { return costs_.weightOf(id); });
+        if (cheapest != order) found.push_back(excludeShortestPrefix(cheapest, start));
         std::erase_if(found, [&](const Trial& trial) { return !isMet(trial); });
-        for (Trial& trial : found) {
-            settings_ = trial.recipe;
-            trial = prune(trial);
-        }
-        // Excluding one more of the sensitive layers may allow several of the less sensitive ones to be quantized
-        // again.
-        constexpr size_t kTraded = 3;
-        const Trial chosen = chooseFinalTrial(found);
-        settings_ = chosen.recipe;
-        const auto isExcluded = [&](NodeId id) { return std::ranges::count(chosen.excluded, id) > 0; };
-        std::vector<NodeId> mildest(fewest.rbegin(), fewest.rend());
-        std::erase_if(mildest, std::not_fn(isExcluded));
-        mildest.resize(std::min(mildest.size(), 2 * kTraded));
-        for (const NodeId id : fewest | std::views::filter(std::not_fn(isExcluded)) |
-                                   std::views::take(mildest.size() > kTraded ? kTraded : 0)) {
-            std::vector<NodeId> more = chosen.excluded;
-            more.push_back(id);
-            if (Trial trial = runTrial(more); isMet(trial)) found.push_back(quantizeAgain(std::move(trial), mildest));
-        }
+        if (found.empty()) return runTrial(order);
+        if (found.size() > 1 && std::ranges::is_permutation(found[0].excluded, found[1].excluded)) found.pop_back();
+        for (Trial& trial : found) trial = prune(trial);
         return chooseFinalTrial(found);
     }
 
@@ -404,17 +429,17 @@ private:
     CostModel costs_;
     IdVector<NodeId, std::string> labels_;
     IdVector<TensorId, std::string> tensorLabels_;
-    Recipe settings_;  // the next trial's recipe, except for its rules
-    /// The settings before and after the calibration method and the ranges were tuned.
-    std::optional<Recipe> unrefined_, refined_;
+    Recipe settings_;                // the next trial's recipe, except for its rules
+    std::optional<Recipe> refined_;  // the settings once the recovery, the calibration method and the ranges were tuned
     std::vector<LayerSensitivity> ranked_;
+    std::vector<NodeId> overfitted_;                // excluded in every trial, and so not in `ranked_`
     Precision higher_ = Precision::Fp32;            // the precision that excluded layers move to
     double leastQuality_ = -HUGE_VAL;               // in dB; an extra requirement in a repeated search
     double leastMargin_ = -HUGE_VAL;                // the same, for Goal::marginOf()
     IdVector<NodeId, Decision> decisionsInHigher_;  // the decisions with `higher_` as the base precision
-    std::optional<Trial> nearest_;  // the cheapest usable trial that meets the goal, or else the closest to it
-    std::string problem_;           // the latest Trial::problem that was not empty
-    bool hasRun_ = false;           // only a search's first trial caches its intermediate activations
+    std::optional<Trial> nearest_;         // the cheapest usable trial that meets the goal, or else the closest to it
+    std::string problem_;                  // the latest Trial::problem that was not empty
+    std::map<std::string, Score> scores_;  // by the recipe, so that no trial is run twice
     Tuning result_;
 };
 
@@ -509,6 +534,14 @@ std::string Tuning::speedSentence() const {
                : formatted("The quantized recipe was not clearly faster: it took {}. So this one is {}", times, plain);
 }
 
+bool mayGainFromBestRecovery(const Plan& plan, const Records* records) {
+    constexpr double kQuick = 1e11;  // MACs over all feeds
+    const IdVector<NodeId, double> macs = macsOf(*plan.source, records);
+    const double feeds = records != nullptr ? static_cast<double>(records->feeds) : 1;
+    return std::accumulate(macs.begin(), macs.end(), 0.0) * feeds <= kQuick ||
+           macShares(plan, macs)[static_cast<size_t>(Precision::W4)] > 0.5;
+}
+
 Recipe calibrationRecipe(const Recipe& recipe, const TuneOptions& options) {
     Recipe widest = recipe;
     widest.base = Precision::Fp32;
@@ -553,6 +586,11 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Pla
         return checkOnHoldout(tuneForSize(whatIf, recipe, planner, options, feeds, partial, progress));
     QualitySearch search(whatIf, recipe, planner, options, measured, feeds, partial, progress);
     Tuning tuning = checkOnHoldout(search.run());
+    if (tuning.verdict == Verdict::Missed && tuning.best && withoutHoldout != nullptr &&
+        goal.isReachedBy(goal.figureOf(tuning.best->score)))
+        if (std::optional<Tuning> again = search.runWithoutOverfittedLayers(tuning, *withoutHoldout);
+            again && again->verdict != Verdict::Missed)
+            tuning = checkOnHoldout(std::move(*again));
     for (int searches = 1; searches < kMostSearches && tuning.verdict == Verdict::Missed && tuning.best &&
                            tuning.heldOut && goal.isReachedBy(goal.figureOf(tuning.best->score));
          ++searches) {

@@ -88,6 +88,10 @@ struct Tuning {
     std::string speedSentence() const;
 };
 
+/// Whether `best` recovery is worth a search's time: always for a model that is quick to solve, and otherwise only if
+/// most of its MACs are in 4 bits. With 8-bit weights it gains a few tenths of a decibel.
+bool mayGainFromBestRecovery(const Plan& plan, const Records* records);
+
 /// Returns the recipe to calibrate with before a search. Its calibration records every statistic that a trial in any of
 /// the allowed precisions needs.
 Recipe calibrationRecipe(const Recipe& recipe, const TuneOptions& options);

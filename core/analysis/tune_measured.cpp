@@ -107,7 +107,7 @@ Tuning tuneByTimer(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Plann
                    const Progress& progress) {
     require(!options.allowed.empty(), "no precision is allowed");
     const ModelPtr& source = whatIf.source();
-    const auto planOf = [&](const Recipe& each) { return planner.plan(each, progress); };
+    const auto planOf = [&](const Recipe& each) { return planner.planBySite(each, progress); };
     const auto timesOf = [&](const Plan& plan) {
         const std::string stage = formatted("Timing {}", presetOf(plan.recipe.base).title);
         progress.report(stage, 0, 0);

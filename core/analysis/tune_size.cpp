@@ -1,6 +1,6 @@
 #include "core/analysis/tune_size.h"
 
-#include "core/analysis/sensitivity.h"
+#include "core/analysis/format_choices.h"
 #include "core/model/labels.h"
 #include "core/quant/emit/trim.h"
 #include "core/quant/statistics/work.h"
@@ -36,7 +36,12 @@ public:
         for (const Precision precision : ladder) {
             // Once a precision is too large, every precision with more bits is too large as well.
             if (!tooLarge.empty() && weightBitsOf(precision) > weightBitsOf(tooLarge.back())) break;
-            const Trial whole = runTrial(precision, precision, {});
+            // Rounding alone shows that a precision is much too large, and saves solving it.
+            if (start && !fits(bytesOf(planner_.sketch(withRules(precision, {}))) * 9 / 10)) {
+                tooLarge.push_back(precision);
+                continue;
+            }
+            const Trial whole = runTrial(planner_.planBySite(withRules(precision, {}), progress_));
             if (!fits(whole.bytes)) tooLarge.push_back(precision);
             if (!whole.problem.empty()) problem = whole.problem;
             if (!whole.problem.empty() || (whole.isIdle && !fits(whole.bytes))) continue;
@@ -53,9 +58,9 @@ public:
         Trial best = *start;
         std::erase_if(tooLarge,
                       [&](Precision precision) { return weightBitsOf(precision) <= weightBitsOf(start->recipe.base); });
-        if (!fits(best.bytes) && best.recipe.base == Precision::W4) best = forceAllToW4(best);
-        if (fits(start->bytes) && !tooLarge.empty())
-            if (Trial mixed = spendRemainingBytes(*start, tooLarge.back()); mixed.isUsable() && isBetter(mixed, best))
+        if (!fits(best.bytes) || !tooLarge.empty())
+            if (Trial mixed = chooseFormats(*start, tooLarge.empty() ? std::nullopt : std::optional(tooLarge.back()));
+                mixed.isUsable() && isBetter(mixed, best))
                 best = std::move(mixed);
         result_.verdict = fits(best.bytes) ? Verdict::Met : Verdict::Missed;
         result_.best = std::move(best);
@@ -70,22 +75,21 @@ private:
         return fits(a.bytes) && fits(b.bytes) ? rankOf(a) > rankOf(b) : a.bytes < b.bytes;
     }
 
-    Plan planOf(Precision base, Precision other, const std::vector<NodeId>& excluded) const {
+    /// The user's own rules come last, so that they win.
+    Recipe withRules(Precision base, const std::vector<Rule>& rules) const {
         Recipe recipe = pinned_;
         recipe.base = base;
-        for (const NodeId id : excluded)
-            recipe.rules.insert(recipe.rules.end() - std::ssize(pinned_.rules), {Rule::By::Node, labels_[id], other});
-        return planner_.plan(recipe, progress_);
+        recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
+        return recipe;
     }
 
-    /// Scores the model in precision `base`, with the `excluded` layers in precision `other`, and updates the frontier.
-    Trial runTrial(Precision base, Precision other, const std::vector<NodeId>& excluded) {
+    /// Scores the plan, and updates the frontier. `excluded` are the layers that were given a higher precision.
+    Trial runTrial(const Plan& plan, const std::vector<NodeId>& excluded = {}) {
         progress_.report("Trying recipes", result_.trials++, 0);
-        const Plan plan = planOf(base, other, excluded);
         Trial trial{plan.recipe,
                     whatIf_.score(plan, feeds_, {.remembers = false}, {progress_.cancelled, {}, progress_.warned}),
                     costs_.of(plan),
-                    macShares(plan, costs_.macs())[static_cast<size_t>(base)],
+                    macShares(plan, costs_.macs())[static_cast<size_t>(plan.recipe.base)],
                     excluded,
                     bytesOf(plan)};
         const auto beats = [&](const Trial& a, const Trial& b) { return a.cost <= b.cost && rankOf(a) >= rankOf(b); };
@@ -95,50 +99,36 @@ private:
         return trial;
     }
 
-    /// Forces 4 bits on the few layers that the `w4` precision would otherwise keep in 8 bits. Returns `whole` if there
-    /// are none, or if the result is not usable.
-    Trial forceAllToW4(const Trial& whole) {
-        const Plan plan = planOf(Precision::W4, Precision::W4, {});
-        std::vector<NodeId> widened = liveNodes(source_);
-        std::erase_if(widened,
-                      [&](NodeId id) { return !plan.decisions[id].isWidened() || plan.decisions[id].isExplicit; });
-        if (widened.empty()) return whole;
-        Trial trial = runTrial(Precision::W4, Precision::W4, widened);
-        trial.excluded.clear();
-        return trial.isUsable() ? trial : whole;
-    }
-
-    /// Uses the bytes that `start` leaves free to move layers to the precision `higher`, those with the most noise per
-    /// weight first. Returns `start` if no layer fits.
-    Trial spendRemainingBytes(const Trial& start, Precision higher) {
+    /// Gives each layer the format that makes the most of the goal's bytes. If nothing fits, it gives the smallest.
+    Trial chooseFormats(const Trial& start, std::optional<Precision> higher) {
         const Precision base = start.recipe.base;
-        std::vector<LayerSensitivity> ranked = rankSensitivity(whatIf_, start.recipe, planner_, base,
-                                                               feedsToRankOn(whatIf_, records_, feeds_), {}, progress_)
-                                                   .ranked;
-        const Plan whole = planOf(base, base, {});
-        std::erase_if(ranked, [&](const LayerSensitivity& layer) {
-            return whole.decisions[layer.node].isExplicit || whole.decisions[layer.node].precision == higher;
-        });
-        std::ranges::stable_sort(ranked, std::greater(), [&](const LayerSensitivity& layer) {
-            return layer.harmFor(costs_.weightOf(layer.node));
-        });
-        // The bytes that each layer adds are only an estimate. If the export turns out too large, the budget is reduced
-        // and the layers are chosen again, until the export fits.
-        const double extraBytesPerWeight = (weightBitsOf(higher) - weightBitsOf(base)) / 8.0;
-        for (double budget = result_.options.goal.limit * 1e6 - static_cast<double>(start.bytes); budget > 0;) {
-            std::vector<NodeId> promoted;
+        const Ranking by = rankingForSearch(pinned_);
+        const Sensitivity ranking = rankSensitivity(whatIf_, start.recipe, planner_, base,
+                                                    feedsToRankOn(whatIf_, records_, feeds_), by, {}, progress_);
+        const FormatChoices choices(planner_.planBySite(start.recipe, progress_), ranking, higher, records_,
+                                    planner_.estimatorFor(start.recipe, progress_));
+        // The layers' bytes are only an estimate. While the export is too large, the budget shrinks by its excess.
+        const double limit = result_.options.goal.limit * 1e6;
+        const double least = -limit - static_cast<double>(start.bytes);
+        for (double budget = limit - static_cast<double>(start.bytes);;) {
+            const std::vector<size_t> chosen = solveKnapsack(choices.options, budget);
+            std::vector<Rule> rules;
+            std::vector<NodeId> raised;
             double spent = 0;
-            for (const LayerSensitivity& layer : ranked) {
-                if (spent + extraBytesPerWeight * costs_.weightOf(layer.node) > budget) continue;
-                spent += extraBytesPerWeight * costs_.weightOf(layer.node);
-                promoted.push_back(layer.node);
+            for (size_t i = 0; i < chosen.size(); ++i) {
+                const FormatChoices::Layer& layer = choices.layers[i];
+                spent += choices.options[i][chosen[i]].bytes;
+                if (chosen[i] == layer.given) continue;
+                for (const NodeId id : layer.nodes)
+                    rules.push_back({Rule::By::Node, labels_[id], layer.formats[chosen[i]]});
+                if (layer.formats[chosen[i]].precision != base) raised.push_back(layer.nodes[0]);
             }
-            if (promoted.empty()) break;
-            const uint64_t bytes = bytesOf(planOf(base, higher, promoted));
-            if (fits(bytes)) return runTrial(base, higher, promoted);
-            budget = spent - std::min(static_cast<double>(bytes) - result_.options.goal.limit * 1e6, spent / 4) - 1;
+            if (rules.empty() && (fits(start.bytes) || chosen == solveKnapsack(choices.options, least))) return start;
+            const Plan plan = planner_.planBySite(withRules(base, rules), progress_);
+            const double excess = static_cast<double>(bytesOf(plan)) - limit;
+            if (excess <= 0 || chosen == solveKnapsack(choices.options, least)) return runTrial(plan, raised);
+            budget = spent - excess;
         }
-        return start;
     }
 
     WhatIf& whatIf_;

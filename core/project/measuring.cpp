@@ -108,13 +108,15 @@ void Project::measureRemedies(const std::vector<Finding>& findings,
     ql::measureRemedies(whatIf(), recipe, *planner(), findings, observe, progress);
 }
 
-Sensitivity Project::sensitivity(Precision precision, bool isQuick,
+Sensitivity Project::sensitivity(Precision precision, bool isQuick, Ranking by,
                                  const std::function<void(const Sensitivity&)>& partial, const Progress& progress) {
+    require(by == Ranking::ByMeasurement || recipe.task.userMetric.empty(),
+            "your own metric has no gradient, so it cannot be estimated; leave out --estimate or --metric");
     WhatIf& scorer = whatIfToSearch(userMetric(progress));
     calibrate(calibrationRecipe(recipe, {.allowed = {precision}}), false, progress);
     const Feeds all = firstFeeds(scorer.samples().count);
     Sensitivity ranking = rankSensitivity(scorer, recipe, *planner(), precision,
-                                          isQuick ? feedsToRankOn(scorer, records(), all) : all, partial, progress);
+                                          isQuick ? feedsToRankOn(scorer, records(), all) : all, by, partial, progress);
     if (ranking.ranked.empty())
         fail(ErrorKind::Unmet, "no node of this model can be quantized to {}", nameOf(precision));
     if (samples->isRandom) progress.warn("the ranking rests on random noise, which says little about real inputs");
@@ -151,7 +153,7 @@ Tuning Project::tune(TuneOptions options, const std::function<void(const Tuning&
 Tuned Project::adopt(Tuning tuning, const Progress& progress) {
     if (tuning.best) recipe = tuning.best->recipe.withFilesOf(recipe);
     typedRules.clear();
-    Tuned tuned{std::move(tuning), plan(progress)};
+    Tuned tuned{std::move(tuning), plan(progress, testSet != nullptr)};
     if (testSet) tuned.onTestSet = evaluate(tuned.best.plan, progress);
     return tuned;
 }

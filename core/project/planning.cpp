@@ -113,9 +113,10 @@ Plan Project::planQuietly(const Progress& progress) {
     return planner()->plan(recipe, progress);
 }
 
-Planned Project::plan(const Progress& progress) {
+Planned Project::plan(const Progress& progress, bool isFinal) {
     calibrate(recipe, false, progress);
-    Planned planned{planner()->plan(recipe, progress), records() != nullptr ? run->records : nullptr};
+    Planned planned{isFinal ? planner()->plan(recipe, progress) : planner()->planBySite(recipe, progress),
+                    records() != nullptr ? run->records : nullptr};
     // One part may be left as it is by rules that are meant for the other.
     const bool isForOtherPart = parts && !planned.plan.changesAnything() && recipe.otherPart.empty() &&
                                 otherPart().planQuietly(progress).changesAnything();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/explore.h"
+#include "core/analysis/loss_estimates.h"
 #include "core/analysis/remedies.h"
 #include "core/analysis/verify.h"
 #include "core/model/model_folder.h"
@@ -72,8 +73,8 @@ public:
     /// The recipe's plan as far as it is known without running the model.
     Outcome sketch() const;
     /// The plan that is exported. It warns of what the user should know, and refuses a recipe that asks for a precision
-    /// which no node takes.
-    Planned plan(const Progress& progress);
+    /// which no node takes. Without `isFinal` the layers are not solved in sequence, which changes only their values.
+    Planned plan(const Progress& progress, bool isFinal = true);
     /// The same plan, without the warnings and without that refusal.
     Plan planQuietly(const Progress& progress);
 
@@ -104,8 +105,10 @@ public:
                          const std::function<void(const Finding&, const RemedyGain&)>& observe,
                          const Progress& progress) const;
     /// With `isQuick`, it uses only as many feeds as a ranking needs.
-    Sensitivity sensitivity(Precision precision, bool isQuick, const std::function<void(const Sensitivity&)>& partial,
-                            const Progress& progress);
+    Sensitivity sensitivity(Precision precision, bool isQuick, Ranking by,
+                            const std::function<void(const Sensitivity&)>& partial, const Progress& progress);
+    /// Returns nothing unless the model has been run on real samples.
+    std::optional<LossEstimates> estimateLosses(const Plan& plan, const Progress& progress) const;
     /// The recipe's rules stay, and win. The project's test set has the last word on the verdict.
     Tuning tune(TuneOptions options, const std::function<void(const Tuning&)>& partial, const Progress& progress);
     /// Makes the recipe that a tuning found the project's own, and plans and tests it.

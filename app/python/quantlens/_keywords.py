@@ -177,7 +177,7 @@ class Compare(Quantizing, Writing, Deploying, total=False):
 
 
 class Sensitivity(Choosing, Judging, total=False):
-    pass
+    estimate: bool
 
 
 class Tune(Quantizing, Testing, Writing, Deploying, total=False):

@@ -121,7 +121,7 @@ Report reportOf(const Sensitivity& ranking, const Project& project) {
     report.json.update({{"precision", nameOf(ranking.precision)}, {"feeds", ranking.feeds}});
     for (const LayerSensitivity& layer : ranking.ranked) {
         const std::string& op = model[layer.node].op;
-        rows.push_back({titles.nodes[layer.node], op, leadingFigure(layer.score),
+        rows.push_back({titles.nodes[layer.node], op, (layer.isEstimate ? "about " : "") + leadingFigure(layer.score),
                         formatted("{:.1f}", 100 * macs[layer.node] / total) + "%"});
         if (const std::optional<Estimate>& custom = layer.score.custom) {
             rows.front().resize(rows.back().size() + 1, "change in " + custom->title());
@@ -130,11 +130,21 @@ Report reportOf(const Sensitivity& ranking, const Project& project) {
         }
         Json entry{{"node", labels[layer.node]}, {"op", op}, {"macs", macs[layer.node]}};
         if (!titles.modules[layer.node].empty()) entry["module"] = titles.modules[layer.node];
-        entry.update(scoreJson(layer.score));
+        entry["estimated"] = layer.isEstimate;
+        if (!layer.isEstimate) {
+            entry.update(scoreJson(layer.score));
+        } else if (layer.score.isOfTokens) {
+            entry["kl"] = numberJson(layer.score.noise());
+        } else {
+            entry["output_sqnr"] = numberJson(layer.sqnr());
+        }
         report.json["nodes"].push_back(entry);
     }
-    report.text = formatted("Each node alone in {}, on {}, the most harmful first\n{}", nameOf(ranking.precision),
-                            countText(ranking.feeds, "feed"), table(rows));
+    if (ranking.estimates() > 0) report.json["estimated_feeds"] = ranking.estimatedFeeds;
+    for (const NodeId id : ranking.blockers) report.json["no_gradient_through"].push_back(labels[id]);
+    report.text = formatted("Each node alone in {}, {}, the most harmful first\n{}", nameOf(ranking.precision),
+                            ranking.evidenceText("feed"), table(rows));
+    if (!ranking.blockers.empty()) report.text += line(ranking.blockerSentence(model));
     return report;
 }
 
