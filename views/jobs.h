@@ -40,6 +40,7 @@ enum class Lane : uint8_t {
     Generate,
     BySample,
     Speed,
+    Estimate,
     Verify
 };
 

@@ -35,7 +35,8 @@ struct Snapshot {
     bool isEvaluationStale = false;
     std::shared_ptr<const Comparison> comparison;
     bool isComparisonStale = false;
-    std::shared_ptr<const Sensitivity> sensitivity;
+    std::shared_ptr<const LossEstimates> estimates;
+    std::shared_ptr<const Sensitivity> sensitivity;  // from the estimates, until the user has it measured
     std::shared_ptr<const Tuning> tuning;
     std::shared_ptr<const Generation> generation;
     bool isGenerationStale = false;

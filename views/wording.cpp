@@ -27,6 +27,21 @@ QString choiceText(Precision precision, const std::string& whyNot) {
     return precisionText(precision) + (whyNot.empty() ? "" : ": " + qt(whyNot.substr(0, whyNot.find_first_of(",;"))));
 }
 
+QString estimateText(const QString& figure) { return "≈\u00A0" + figure; }
+
+QString sensitivityText(const LayerSensitivity& layer) {
+    const QString figure = qt(leadingFigure(layer.score));
+    return layer.isEstimate ? estimateText(figure) : figure;
+}
+
+QString estimatedCostText(const Snapshot& snapshot, const std::vector<NodeId>& nodes, Precision precision) {
+    if (!snapshot.estimates) return {};
+    std::set<NodeId> layers;
+    for (const NodeId id : nodes) layers.insert(snapshot.open->groups.head[id]);
+    const std::optional<double> loss = snapshot.estimates->lossOf(layers, precision);
+    return loss ? estimateText(qt(snapshot.estimates->textOf(*loss))) : QString();
+}
+
 QString klText(double divergence) { return qt(divergenceText(divergence)); }
 QString millisecondsText(double milliseconds) { return QString::number(milliseconds, 'g', 3) + " ms"; }
 QString shareTick(double share) { return share <= 1 ? numberText(100 * share) + "%" : ""; }

@@ -8,6 +8,12 @@ namespace ql {
 QString precisionText(Precision precision);  // INT8
 /// For a menu: with the first clause of why it is unavailable, if it is.
 QString choiceText(Precision precision, const std::string& whyNot);
+/// Marks a figure as an estimate, as in `≈ 31.2 dB`.
+QString estimateText(const QString& figure);
+/// A layer's sensitivity in the leading measure, marked if it is an estimate.
+QString sensitivityText(const LayerSensitivity& layer);
+/// What the output is estimated to become if only these nodes have the precision; empty if that is not known.
+QString estimatedCostText(const Snapshot& snapshot, const std::vector<NodeId>& nodes, Precision precision);
 QString klText(double divergence);
 QString badgeText(Precision precision);  // INT8d, where room is short
 QString methodText(Method method);

@@ -35,7 +35,7 @@ void Document::outdate(Input input) {
         {Input::Run, {Lane::Search, Lane::BySample}},
         {Input::Recipe,
          {Lane::Recover, Lane::Score, Lane::Test, Lane::Compare, Lane::Holdout, Lane::Remedies, Lane::Generate,
-          Lane::Speed}}};
+          Lane::Speed, Lane::Estimate}}};
     for (auto entry = kDependants.find(input); entry != kDependants.end(); ++entry)
         for (const Lane lane : entry->second) jobs_.drop(lane);
     if (input != Input::Recipe) jobs_.dispose(project_.forgetActivations());
@@ -170,6 +170,7 @@ void Document::setRun(std::shared_ptr<const RunResult> run) {
     snapshot_.taskMetric = before.taskMetric;
     snapshot_.measuredSizes = before.measuredSizes;
     if (snapshot_.run == before.run) {  // only the labels are new, and these figures need none
+        snapshot_.estimates = before.estimates;
         snapshot_.sensitivity = before.sensitivity;
         snapshot_.exportTimes = before.exportTimes;
     }

@@ -174,6 +174,7 @@ private:
     void measureTestSet();
     void measureHoldout();
     void measureSpeed();
+    void estimateLosses();
     void compare();
     void search(const QString& title, const Work& work);
     void verify(const QString& path, const RuntimeChoice& runtime, const Project& exporter, const Attempt& attempt);

@@ -95,7 +95,25 @@ void Document::measure() {
     }
     measureSpeed();
     if (!snapshot_.comparison || !snapshot_.comparison->isComplete || snapshot_.isComparisonStale) compare();
+    estimateLosses();
     measureHoldout();
+}
+
+void Document::estimateLosses() {
+    if (!snapshot_.canMeasure() || !snapshot_.outcome) return;
+    start(Lane::Estimate, "Estimating sensitivity", [this, outcome = snapshot_.outcome](Project& now, const Job& job) {
+        std::optional<LossEstimates> found = now.estimateLosses(outcome->plan, job.progress);
+        if (!found) return;
+        job.post([this, estimates = std::make_shared<const LossEstimates>(std::move(*found))] {
+            jobs_.dispose(std::exchange(snapshot_.estimates, estimates));
+            if (!snapshot_.sensitivity || (!snapshot_.sensitivity->hasMeasurements() && !jobs_.isBusy(Lane::Search))) {
+                Sensitivity ranking = estimates->rankingOf(snapshot_.precisionToRank());
+                snapshot_.sensitivity =
+                    ranking.ranked.empty() ? nullptr : std::make_shared<const Sensitivity>(std::move(ranking));
+            }
+            emit changed();
+        });
+    });
 }
 
 void Document::measureSpeed() {
@@ -171,6 +189,7 @@ void Document::startFirst(Lane lane, const QString& title, const Work& work) {
     if (jobs_.isBusy(Lane::Test)) measureTestSet();
     if (jobs_.isBusy(Lane::Speed)) measureSpeed();
     if (jobs_.isBusy(Lane::Compare)) compare();
+    if (jobs_.isBusy(Lane::Estimate)) estimateLosses();
     if (jobs_.isBusy(Lane::Holdout)) measureHoldout();
 }
 

@@ -142,9 +142,11 @@ void MainWindow::updateActions() {
         const std::string reason =
             whyUnavailable(snapshot.model(), snapshot.recipe, isWhole ? std::vector<NodeId>() : nodes, precision);
         precisions_[i]->setEnabled(reason.empty());
-        precisions_[i]->setText(choiceText(precision, reason));
+        const QString cost = isWhole || !reason.empty() ? QString() : estimatedCostText(snapshot, nodes, precision);
+        precisions_[i]->setText(choiceText(precision, reason) + (cost.isEmpty() ? "" : "   " + cost));
         precisions_[i]->setToolTip(
-            reason.empty() ? QString("%1 (%2)").arg(precisionText(precision), precisions_[i]->shortcut().toString())
+            reason.empty() ? QString("%1 (%2)").arg(precisionText(precision), precisions_[i]->shortcut().toString()) +
+                                 (cost.isEmpty() ? "" : "\nThe output, with only the selection in it: " + cost)
                            : plainTooltip(qt(reason)));
         precisions_[i]->setChecked(isWhole ? snapshot.recipe.base == precision && snapshot.recipe.rules.empty()
                                            : std::ranges::all_of(nodes, [&](NodeId id) {

@@ -1,4 +1,5 @@
 // Each panel and dialog of the real main window.
+#include <QAction>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QDialog>
@@ -15,6 +16,7 @@
 #include "tests/support/tensors.h"
 #include "tests/support/text_model.h"
 #include "views/dialogs/export_dialog.h"
+#include "views/plots/histogram_plot.h"
 #include "views/tables/rows_view.h"
 #include "views/theme.h"
 #include "views/wording.h"
@@ -190,6 +192,30 @@ private slots:
         press(Qt::Key_2);
         settle();
         QVERIFY(figures().contains("accuracy"));
+    }
+
+    void estimatesArriveByThemselvesUntilMeasurementsReplaceThem() {
+        quantizeSample();
+        const std::shared_ptr<const Sensitivity> estimated = snapshot().sensitivity;
+        QVERIFY(estimated && estimated->ranked.size() > 1 && !estimated->hasMeasurements());
+        const NodeId worst = estimated->ranked.front().node;
+        const TensorId input = snapshot().model()[worst].input(0);
+        document().select({{worst}, input});
+        settle();
+        const auto hasCost = [](const QAction* action) { return action->text().startsWith("INT8   ≈"); };
+        QVERIFY(std::ranges::any_of(window_->findChildren<QAction*>(), hasCost));
+        const QString before = textOf("rangeEffect");
+        QVERIFY(before.contains("≈"));
+        emit window_->findChild<HistogramPlot*>()->rangeDragged({0, snapshot().recordOf(input)->statistics.max / 8});
+        const auto decibelsIn = [](const QString& text) {
+            return text.section("≈", 1).simplified().section(' ', 0, 0).toDouble();
+        };
+        QCOMPARE_LT(decibelsIn(textOf("rangeEffect")), decibelsIn(before) - 10);
+
+        press(Qt::Key_R, kCtrlShift);
+        settle();
+        QCOMPARE(snapshot().sensitivity->estimates(), 0U);
+        QCOMPARE(snapshot().sensitivity->ranked.size(), estimated->ranked.size());
     }
 
     void rankingAndTuningLeadToRecipes() {

@@ -53,7 +53,9 @@ Measure sensitivityMeasure(const Snapshot& snapshot) {
         return found != heats.end() ? found->second : kNone;
     };
     const bool isOfTokens = snapshot.sensitivity && snapshot.sensitivity->isOfTokens();
-    return {isOfTokens ? "KL divergence with this alone quantized" : "Output SQNR with this alone quantized",
+    const bool isEstimated = snapshot.sensitivity && snapshot.sensitivity->estimates() > 0;
+    return {QString(isOfTokens ? "KL divergence" : "Output SQNR") + " with this alone quantized" +
+                (isEstimated ? ", estimated" : ""),
             "Rank the nodes, in Sensitivity, to colour by it.",
             ofNode,
             {},
@@ -184,7 +186,8 @@ std::vector<int> ranksOf(const Scene& scene, const Snapshot& snapshot, Colouring
     if (!snapshot.sensitivity) return ranks;
     for (int rank = 0; const LayerSensitivity& layer : snapshot.sensitivity->ranked) {
         if (++rank > kAlwaysShown && colouring != Colouring::Sensitivity) break;
-        if (const int box = scene.boxOf(layer.node); box >= 0 && ranks[box] == 0) ranks[box] = rank;
+        if (const int box = scene.boxOf(layer.node); box >= 0 && ranks[box] == 0)
+            ranks[box] = layer.isEstimate ? -rank : rank;
     }
     return ranks;
 }
@@ -215,7 +218,9 @@ Tint::Tint(const Scene& scene, const Snapshot& snapshot, Colouring colouring)
     } else {
         colourByHeat(scene, measureOf(snapshot, colouring), *this);
     }
-    if (std::ranges::count(ranks, 0) < std::ssize(ranks)) legend.note = "#1 is the most sensitive layer";
+    if (std::ranges::count(ranks, 0) < std::ssize(ranks))
+        legend.note = std::ranges::min(ranks) < 0 ? "≈1 is the most sensitive layer, by estimate"
+                                                  : "#1 is the most sensitive layer";
 }
 
 }  // namespace ql

@@ -23,7 +23,7 @@ struct Tint {
 
     std::vector<QRgb> colours;  // for each box
     std::vector<Badge> badges;
-    std::vector<int> ranks;  // the place of its most sensitive layer, from 1; 0 where none is shown
+    std::vector<int> ranks;  // the place of its most sensitive layer, from 1; negative by an estimate, and 0 for none
     Legend legend;
 };
 

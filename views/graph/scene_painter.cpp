@@ -103,10 +103,10 @@ public:
               {rect.left() + Scene::kPad * (box.nodes.empty() ? 1.5 : 1), rect.top() + 16.5}, words.title);
         paintBadge(look_.tint.badges[index], {rect.right() - 43, rect.top() + 5, 38, Scene::kHeader - 10},
                    textColourOn(colour));
-        if (const int rank = look_.tint.ranks[index]; rank > 0) {
-            const QString mark = QString("#%1").arg(rank);
+        if (const int rank = look_.tint.ranks[index]; rank != 0) {
+            const QString mark = QString(rank > 0 ? "#%1" : "≈%1").arg(std::abs(rank));
             const double width = QFontMetricsF(scene_.titleFont).horizontalAdvance(mark);
-            write(scene_.titleFont, theme().text,
+            write(scene_.titleFont, rank > 0 ? theme().text : theme().faint,
                   rect.topLeft() + (scene_.options.isLeftToRight ? QPointF(2, -5) : QPointF(-6 - width, 16.5)), mark);
         }
         for (double y = rect.top() + Scene::kHeader + 14.5; const QString& line : words.lines) {

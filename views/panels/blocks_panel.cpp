@@ -132,7 +132,7 @@ void BlocksPanel::refresh(Change change) {
             widget->setVisible(repeat_->count() > 0);
         hint_->setVisible(repeat_->count() == 0);
     }
-    const bool hasRanking = snapshot().sensitivity != nullptr;
+    const bool hasRanking = snapshot().sensitivity && snapshot().sensitivity->hasMeasurements();
     if (std::exchange(hadRanking_, hasRanking) != hasRanking) colouring_->setCurrentIndex(hasRanking ? 1 : 0);
     rank_->setEnabled(snapshot().canMeasure());
     showMatrix();

@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include <QListView>
+#include <QStyledItemDelegate>
 #include "core/layout/diagram.h"
 #include "core/model/labels.h"
 #include "core/model/schema.h"
@@ -24,6 +25,7 @@ namespace ql {
 namespace {
 
 constexpr int kTensorRole = Qt::UserRole;
+constexpr int kCostRole = Qt::UserRole + 1;
 constexpr size_t kMostListed = 200;
 constexpr const char* kNeedsSizes = "needs a run, or Ctrl+I";
 
@@ -69,6 +71,18 @@ QString recoveryOf(const Plan* plan, NodeId layer) {
     return "Recovery: " + parts.join(", ") + ".";
 }
 
+/// Shows each precision's estimated cost after its name, in the open list only.
+class CostDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+private:
+    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+        QStyledItemDelegate::initStyleOption(option, index);
+        if (const QString cost = index.data(kCostRole).toString(); !cost.isEmpty()) option->text += "   " + cost;
+    }
+};
+
 }  // namespace
 
 Inspector::Inspector()
@@ -92,6 +106,7 @@ Inspector::Inspector()
     precision_->setPlaceholderText("mixed");
     for (size_t i = 0; i < kPrecisionNames.size(); ++i)
         precision_->addItem(icon(static_cast<Precision>(i)), precisionText(static_cast<Precision>(i)));
+    precision_->setItemDelegate(new CostDelegate(precision_));
     precision_->setIconSize({10, 10});
     rows_->setObjectName("properties");
     rows_->setAccessibleName("Properties");
@@ -250,7 +265,9 @@ void Inspector::describePrecision() {
         item->setEnabled(reason.empty());
         static_cast<QListView*>(precision_->view())->setRowHidden(i, !snapshot().offers(static_cast<Precision>(i)));
         item->setToolTip(reason.empty() ? QString() : plainTooltip(qt(reason)));
+        item->setData(estimatedCostText(snapshot(), selection().nodes, static_cast<Precision>(i)), kCostRole);
     }
+    precision_->view()->setMinimumWidth(precision_->view()->sizeHintForColumn(0) + 8);
     if (selection().nodes.empty()) {
         precision_->setCurrentIndex(snapshot().recipe.rules.empty() ? static_cast<int>(snapshot().recipe.base) : -1);
         note_->hide();

@@ -21,12 +21,16 @@ signals:
 
 private:
     void refresh(Change change) override;
+    /// Lists the ranking of the chosen precision: the measured one if there is one, and else the estimates.
+    void showRanking();
 
     QComboBox* precision_;
     QWidget* start_;
     QLabel* basis_;
     NodeTable* table_;
-    Precision shown_ = Precision::Int8;  // the recipe's, when the choice last followed it
+    std::shared_ptr<const Sensitivity> ranking_;  // that is listed; may be null
+    std::shared_ptr<const Sensitivity> latest_;   // of the snapshot, when the choice last followed it
+    Precision shown_ = Precision::Int8;           // the recipe's, when the choice last followed it
 };
 
 }  // namespace ql

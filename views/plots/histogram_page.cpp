@@ -20,6 +20,7 @@ HistogramPage::HistogramPage()
       half_(new QCheckBox("FP16 limits")),
       smoothed_(new QCheckBox("smoothed")),
       cost_(elidingLabel()),
+      effect_(elidingLabel()),
       theirs_(plainLabel({}, true)),
       rangeRow_(new QWidget),
       low_(new QLineEdit),
@@ -27,6 +28,7 @@ HistogramPage::HistogramPage()
       methods_(new MethodsTable),
       reset_(new QToolButton) {
     for (const auto& [widget, id] : {std::pair<QWidget*, const char*>(cost_, "rangeCost"),
+                                     {effect_, "rangeEffect"},
                                      {theirs_, "theirRange"},
                                      {low_, "low"},
                                      {high_, "high"},
@@ -41,6 +43,7 @@ HistogramPage::HistogramPage()
     reset_->setText("Reset");
     reset_->setToolTip("Go back to the calibrated range");
     cost_->setToolTip("What rounding to this range alone costs, estimated from the histogram");
+    effect_->setToolTip("Estimated from the gradients. It is too hopeful about values that are clipped far.");
 
     auto* switches = new QHBoxLayout;
     for (QCheckBox* box : {logX_, logY_, half_, smoothed_}) switches->addWidget(box);
@@ -53,6 +56,7 @@ HistogramPage::HistogramPage()
     rows->setSpacing(2);
     rows->addLayout(range);
     rows->addWidget(cost_);
+    rows->addWidget(effect_);
     rows->addWidget(methods_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
@@ -86,6 +90,10 @@ void HistogramPage::present(const Snapshot& snapshot, TensorId tensor, const Sta
     tensor_ = tensor;
     statistics_ = statistics;
     values_ = values;
+    gradients_ =
+        snapshot.estimates && snapshot.open->uses.readers.has(tensor)
+            ? snapshot.estimates->fisher->ofRounding(snapshot.model(), tensor, snapshot.open->uses.readers[tensor])
+            : std::nullopt;
     refresh(isSame && showsSmoothed() == wasSmoothed);
 }
 
@@ -136,9 +144,7 @@ Quantizer HistogramPage::currentQuantizer() const {
         plan->recipe.calibration == recipe.calibration)
         return plan->quantizers.at(tensor_);
     const auto chosen = recipe.ranges.find(snapshot_.open->tensorLabels[tensor_]);
-    return Quantizer::covering(chosen != recipe.ranges.end()
-                                   ? chosen->second
-                                   : chooseRange(statistics_, recipe.calibration, recipe.isSymmetric()),
+    return Quantizer::covering(chosen != recipe.ranges.end() ? chosen->second : rangeBy(recipe.calibration.method),
                                recipe.isSymmetric());
 }
 
@@ -155,6 +161,22 @@ void HistogramPage::describeRange(const Quantizer& quantizer) {
                                                                 : "FP8";
     const QString verb = isApplied ? format + " clips" : "INT8 would clip";
     cost_->setText(QString("%1 %2 · about %3").arg(verb, shareText(cost.clipped), sqnrText(cost.sqnr)));
+    effect_->setVisible(gradients_.has_value());
+    if (!gradients_) return;
+    const double loss = showsSmoothed() ? gradients_->lossOf(quantizer, shownStatistics(), smoothing()->scale)
+                                        : gradients_->lossOf(quantizer);
+    effect_->setText("The output, with only this rounded: " + estimateText(qt(snapshot_.estimates->textOf(loss))));
+}
+
+Range HistogramPage::rangeBy(Method method) const {
+    const Recipe& recipe = snapshot_.recipe;
+    const bool isSymmetric = recipe.isSymmetric();
+    if (method == Method::Mse && showsSmoothed())
+        return chooseRange(shownStatistics(), smoothing()->scale.rank() > 1 ? Calibration() : kForSmoothedTokens,
+                           isSymmetric);
+    if (method == Method::Mse && gradients_ && recipe.recovery != Recovery::None && gradients_->relativeLoss(1) > 0)
+        return gradients_->bestRange(statistics_, snapshot_.run->records->feeds, isSymmetric);
+    return chooseRange(shownStatistics(), {method, recipe.calibration.percentile}, isSymmetric);
 }
 
 void HistogramPage::addSides(HistogramPlot::Histograms& shown) const {
@@ -228,7 +250,7 @@ void HistogramPage::refresh(bool keepsZoom) {
         const Quantizer quantizer = currentQuantizer();
         shown.range = quantizer.span();
         shown.legend += swatch(theme().range, "┃", "range");
-        methods_->present(shown.first, recipe.calibration.percentile, recipe.isSymmetric(), quantizer);
+        methods_->present(shown.first, std::bind_front(&HistogramPage::rangeBy, this), recipe.isSymmetric(), quantizer);
         for (const MethodsTable::Row& row : methods_->methods())
             shown.marks.push_back({methodText(static_cast<Method>(shown.marks.size())), row.range});
         describeRange(quantizer);

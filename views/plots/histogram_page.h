@@ -40,16 +40,19 @@ private:
     void takeRange(std::optional<Range> range);
     Quantizer currentQuantizer() const;
     void describeRange(const Quantizer& quantizer);
+    /// The range that this method would give the values that are shown.
+    Range rangeBy(Method method) const;
     void takeTypedRange();
 
     Snapshot snapshot_;
     TensorId tensor_;
     Statistics statistics_;
+    std::optional<ActivationFisher> gradients_;  // that a rounding of the tensor meets
     TensorValues values_;
 
     HistogramPlot* plot_;
     QCheckBox *logX_, *logY_, *half_, *smoothed_;
-    QLabel *cost_, *theirs_;
+    QLabel *cost_, *effect_, *theirs_;
     QWidget* rangeRow_;
     QLineEdit *low_, *high_;
     MethodsTable* methods_;

@@ -45,8 +45,8 @@ Legend BlocksModel::legend() const {
     if (bySensitivity_)
         return {"Alone in " + precisionText(snapshot_.sensitivity->precision),
                 {},
-                qt(leadingFigure(rankedAt(scaled_.back()).score)),
-                qt(leadingFigure(rankedAt(scaled_.front()).score))};
+                sensitivityText(rankedAt(scaled_.back())),
+                sensitivityText(rankedAt(scaled_.front()))};
     std::set<Precision> shown;
     for (const Repeats::Row* row : rows_)
         for (const NodeId id : row->nodes)
@@ -66,11 +66,11 @@ QVariant BlocksModel::data(const QModelIndex& index, int role) const {
         case Qt::ForegroundRole: return textColourOn(colourOf(id));
         case Qt::TextAlignmentRole: return static_cast<int>(Qt::AlignCenter);
         case Qt::ToolTipRole:
-            return plainTooltip(qt(
-                formatted("{}{}", snapshot_.open->titles.nodes[id],
-                          ranks_.contains(id)
-                              ? formatted("\n#{}: {}", ranks_.at(id) + 1, leadingFigure(rankedAt(ranks_.at(id)).score))
-                              : "")));
+            return plainTooltip(qt(formatted(
+                "{}{}", snapshot_.open->titles.nodes[id],
+                ranks_.contains(id)
+                    ? formatted("\n#{}: {}", ranks_.at(id) + 1, sensitivityText(rankedAt(ranks_.at(id))).toStdString())
+                    : "")));
         default: return {};
     }
 }

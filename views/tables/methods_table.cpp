@@ -35,11 +35,12 @@ std::vector<RowsModel::Column> MethodsTable::columns() {
              "Of rounding this tensor alone, estimated from its histogram"}};
 }
 
-void MethodsTable::present(const Statistics& statistics, double percentile, bool symmetric, const Quantizer& used) {
+void MethodsTable::present(const Statistics& statistics, const std::function<Range(Method)>& rangeBy, bool symmetric,
+                           const Quantizer& used) {
     methods_.clear();
     std::vector<int> marked;
     for (int item = 0; item < std::ssize(kMethodNames); ++item) {
-        const Range range = chooseRange(statistics, {static_cast<Method>(item), percentile}, symmetric);
+        const Range range = rangeBy(static_cast<Method>(item));
         const Quantizer quantizer = Quantizer::covering(range, symmetric, used.format());
         methods_.push_back({range, quantizer, costOf(statistics, quantizer)});
         if (quantizer.span() == used.span()) marked.push_back(item);

@@ -17,7 +17,8 @@ public:
     MethodsTable();
 
     /// The row of the quantizer that is in use is marked.
-    void present(const Statistics& statistics, double percentile, bool symmetric, const Quantizer& used);
+    void present(const Statistics& statistics, const std::function<Range(Method)>& rangeBy, bool symmetric,
+                 const Quantizer& used);
     /// By Method.
     const std::vector<Row>& methods() const { return methods_; }
 
