@@ -11,6 +11,7 @@
 #include "kernels/expression.h"
 #include "kernels/movement.h"
 #include "kernels/reduce.h"
+#include "kernels/system_limits.h"
 
 namespace ql {
 namespace {
@@ -48,13 +49,13 @@ std::map<NodeId, std::vector<Member>> membersOf(const Solution& solution) {
 
 Tensor rowsOf(const Tensor& x, int64_t width) { return x.reshaped({x.size() / width, width}); }
 
-/// The weighted sums over all rows that one site's layers are fitted from.
+/// The weighted sums over all rows that one site's layers are fitted from. A row's drift is the FP32 model's input less
+/// the quantized model's, followed by the same difference in the residual stream.
 struct Moments {
     cpu::Gram gram;  // of the quantized model's input
     Tensor cross;    // that input, transposed, times the drift
     Tensor mean;     // of that input, as one row
-    Tensor
-        meanDrift;  // the drift is the FP32 model's input less the quantized one's, and then the same of the residual
+    Tensor meanDrift;
     int64_t rows = 0;
 };
 
@@ -138,9 +139,8 @@ private:
         return emphases;
     }
 
-    bool takesBias(const Member& member) const {
-        const LayerSolution& layer = solution_.solved[member.entry].solution->layers.at(member.id);
-        return layer.offset.valid() || layer.correction.valid() || solution_.sites->biased.contains(member.id);
+    bool takesBias(NodeId id, const LayerSolution& layer) const {
+        return layer.offset.valid() || layer.correction.valid() || solution_.sites->biased.contains(id);
     }
 
     Moments momentsOf(const std::vector<Member>& members, TensorId input, TensorId residual) const {
@@ -171,7 +171,9 @@ private:
         const Tensor unit = Tensor::scalar(static_cast<float>(1 / total));
         moments.mean = compute(Fn::Mul, moments.mean, unit);
         // Where biases can absorb the mean error, the rows are centred, so that GPTQ spends nothing on it.
-        const bool centres = std::ranges::all_of(members, std::bind_front(&SequenceSolver::takesBias, this));
+        const bool centres = std::ranges::all_of(members, [&](const Member& member) {
+            return takesBias(member.id, solution_.solved[member.entry].solution->layers.at(member.id));
+        });
         for (size_t feed = 0; feed < inputs.size(); ++feed) {
             if (!isUsable(feed)) continue;
             const auto driftOf = [&](const PairedRun::Pair& pair, int64_t columns) {
@@ -249,8 +251,7 @@ private:
                                       cpu::multiplyGroups(site.rescale.shift.reshaped({1, depth}), error, 1))
                             : biases.back());
                 });
-            const bool isBiased =
-                layer.offset.valid() || layer.correction.valid() || solution_.sites->biased.contains(id);
+            const bool isBiased = takesBias(id, layer);
             if (isBiased) layer.correction = layer.fullCorrection = concat(corrections, 1).reshaped({layout.columns});
             layer.weights.blocks = {matrix, makeWeight(matrix.levels)};
             layer.steps.push_back({Algorithm::Sequence});
@@ -272,8 +273,10 @@ private:
 }  // namespace
 
 SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
-    constexpr double kMacsToSpend = 5e12;  // in one pass, unless the recovery is `best`
-    constexpr double kBytesToKeep = 4e9;
+    // The limits of `auto`. Recovery `best` takes every feed that has gradients, within four times the memory.
+    constexpr double kMacsToSpend = 5e12;  // in one pass
+    constexpr double kMostSurplus = 8;     // times the feeds that are needed
+    constexpr double kBytesToKeep = 1e9;
     const Recipe& recipe = draft.plan.recipe;
     const std::map<NodeId, std::vector<Member>> members = membersOf(solution);
     if (members.size() < 2 || !draft.records->samples || draft.records->samples->stream ||
@@ -290,9 +293,15 @@ SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
         bytes = std::max(bytes, 4 * sizeof(float) * values);
         leastFeeds = std::max(leastFeeds, 2 * depth * depth / values);  // two rows for each weight of a column
     }
-    double count = std::min(static_cast<double>(draft.records->samples->count), kBytesToKeep / bytes);
-    if (recipe.recovery != Recovery::Best)
-        count = std::min(count, kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0));
+    const bool isBest = recipe.recovery == Recovery::Best;
+    const double room = std::min(kBytesToKeep * (isBest ? 4 : 1), static_cast<double>(memoryLimit()) / 4);
+    double count = std::min(static_cast<double>(draft.records->samples->count), room / bytes);
+    if (!isBest) {
+        count =
+            std::min({count, kMostSurplus * leastFeeds, kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0)});
+    } else if (draft.plan.fisher && draft.plan.fisher->feeds > 0) {
+        count = std::min(count, static_cast<double>(draft.plan.fisher->feeds));
+    }
     SequenceFeeds feeds;
     for (size_t turn = 0; count >= leastFeeds && turn < static_cast<size_t>(count); ++turn)
         (isHeldOutTurn(turn) ? feeds.heldOut : feeds.fitted).push_back(turn);
