@@ -105,14 +105,15 @@ double Estimator::weightLoss(const Recipe& recipe, const Format& format, NodeId 
     if (std::ssize(own->inputs) != layout.channels() || std::ssize(own->outputs) != layout.columns) return 0;
     const Weight& weight = *folded.weightOf(folded[layer].input(1));
     const WeightFormat stored = weightFormatOf(folded, folded[layer], format, recipe, sites_.tied.contains(layer));
+    const bool searchesClipping = recipe.recovery != Recovery::None;
     Tensor energies = Tensor::of(own->inputs);
     if (scales.valid()) energies = compute(Fn::Div, energies, compute(Fn::Mul, scales, scales));
-    const Key key =
-        weight.key()
-            .with(energies)
-            .with(Tensor::of(own->outputs))
-            .with(formatted("loss in {} {}", format.text(),
-                            Shape{stored.axis, stored.bits, stored.block, stored.avoidsSaturation ? 1 : 0}));
+    const Key key = weight.key()
+                        .with(energies)
+                        .with(Tensor::of(own->outputs))
+                        .with(formatted("loss in {} {}", format.text(),
+                                        Shape{stored.axis, stored.bits, stored.block, stored.avoidsSaturation ? 1 : 0,
+                                              searchesClipping ? 1 : 0}));
     const auto estimate = [&] {
         const ColumnSample sample =
             layout.groups == 1 ? ColumnSample::of(own->outputs, kSampledColumns) : ColumnSample();
@@ -124,7 +125,7 @@ double Estimator::weightLoss(const Recipe& recipe, const Format& format, NodeId 
             outputs = compute(Fn::Mul, outputs, compute(Fn::Mul, sample.emphasis, sample.emphasis));
         const Tensor errors =
             squaredErrors(layout.scaleInputs(columns, scales), stored, configOf(format.precision).weights.type,
-                          energies, stored.axis < 0 ? weight.extent().greatest : 0);
+                          searchesClipping ? energies : Tensor(), stored.axis < 0 ? weight.extent().greatest : 0);
         return Tensor::scalar(sumOf(compute(Fn::Mul, layout.scaleInputs(errors, energies), outputs)));
     };
     return engine_.store->get(key, estimate).item<double>();
@@ -137,10 +138,16 @@ double Estimator::activationLoss(const Recipe& recipe, const Format& format, Ten
     const NumberType type = configOf(format.precision).activations;
     if (type.type == DType::Float32) return 0;
     if (isHalf(type.type)) return own.relativeLoss(relativeNoiseOf(type.type));
-    if (type.isDynamic) return own.relativeLoss(std::pow(2 * kUsualCrest / 255, 2) / 12);
     const TensorRecord* record = records_.find(id);
     if (record == nullptr) return 0;
     const bool isSymmetric = recipe.isSymmetric();
+    if (type.isDynamic) {
+        // A picture has one range, and no token's is wider than the whole tensor's.
+        const double asWhole =
+            own.lossOf(Quantizer::covering(chooseRange(record->statistics, {Method::MinMax}), isSymmetric));
+        const bool hasTokens = record->channelAxis != 1 || model_[id].type.rank() <= 2;
+        return hasTokens ? std::min(asWhole, own.relativeLoss(std::pow(2 * kUsualCrest / 255, 2) / 12)) : asWhole;
+    }
     const Range range = type.type == DType::Int8 ? chooseRange(record->statistics, recipe.calibration, isSymmetric)
                                                  : rangeWithHeadroom(record->statistics);
     return own.lossOf(Quantizer::covering(range, isSymmetric, type.type));

@@ -45,6 +45,7 @@ Measurements measure(Pipeline& pipeline, const Recipe& recipe, const Progress& p
 
 std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& progress) {
     constexpr double kMacsToSpend = 3e11;  // in the forward passes
+    constexpr size_t kMostFeeds = 2048;
     recipe.base = Precision::Int8;
     recipe.recovery = std::max(recipe.recovery, Recovery::Auto);
     const std::optional<std::string> key = pipeline_.fisherKeyOf(recipe);
@@ -52,11 +53,19 @@ std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& 
     if (!pipeline_.fishers.contains(*key)) {
         const IdVector<NodeId, double> macs = macsOf(*source(), records());
         const double affordable = kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0);
-        const size_t feeds = recipe.recovery == Recovery::Best ? records()->samples->count
-                                                               : static_cast<size_t>(std::clamp(affordable, 4.0, 32.0));
-        auto fisher = std::make_shared<const Fisher>(gatherFisher(*source(), sitesFor(recipe, progress), recipe,
-                                                                  *records()->samples, feeds, engine(), progress));
-        pipeline_.fishers.try_emplace(*key, std::move(fisher));
+        const size_t feeds =
+            recipe.recovery == Recovery::Best ? kMostFeeds : static_cast<size_t>(std::clamp(affordable, 4.0, 32.0));
+        const Sites& sites = sitesFor(recipe, progress);
+        Fisher fisher;
+        try {
+            fisher = gatherFisher(*source(), sites, recipe, *records()->samples, feeds, engine(), progress);
+        } catch (const Error& error) {
+            // The source has run on these samples, so the fault lies in its gradient, which every caller can do
+            // without.
+            if (error.kind() != ErrorKind::Invalid && error.kind() != ErrorKind::Unsupported) throw;
+            progress.warn(formatted("the backward pass failed, so nothing is estimated: {}", error.what()));
+        }
+        pipeline_.fishers.try_emplace(*key, std::make_shared<const Fisher>(std::move(fisher)));
     }
     return pipeline_.fishers.at(*key);
 }

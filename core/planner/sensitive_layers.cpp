@@ -5,6 +5,7 @@
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
 #include "core/quant/decide/four_bit_layers.h"
+#include "core/quant/recipe/edits.h"
 #include "core/quant/statistics/work.h"
 
 namespace ql {
@@ -47,16 +48,17 @@ std::set<Key> findSensitiveWeights(Pipeline& pipeline, const Recipe& recipe, con
     });
     if (body.size() < 2) return {};
     const Estimator estimator(source, sites, *pipeline.records, pipeline.fisherFor(recipe), pipeline.engine);
-    const auto estimated = [&](const std::vector<NodeId>& layers) {
+    const auto estimated = [&](const std::vector<NodeId>& layers, const Recipe& settings) {
         std::vector<Candidate> candidates;
         for (const NodeId id : layers)
-            if (const std::optional<LayerLoss> loss = estimator.lossIn(recipe, Precision::W4, id))
+            if (const std::optional<LayerLoss> loss = estimator.lossIn(settings, Precision::W4, id))
                 candidates.push_back(
                     {id, loss->total(), static_cast<double>(sites.model.weightOf(sites.model[id].input(1))->size())});
         return candidates;
     };
-    const std::vector<Candidate> ofBody = estimated(body);
-    const std::vector<Candidate> ofHeads = estimated(heads);
+    const std::vector<Candidate> ofBody = estimated(body, recipe);
+    // A head that suffers from plain rounding reads huge channels, and recovery cures only a part of that.
+    const std::vector<Candidate> ofHeads = estimated(heads, withRecovery(recipe, Recovery::None));
     if (ofBody.size() < body.size() || ofHeads.size() < heads.size())
         return bisectForSensitiveWeights(pipeline, recipe, sites.model, heads, body, progress);
     const double total = sumOf(ofBody, &Candidate::loss);
@@ -74,6 +76,7 @@ std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& re
                                             const Progress& progress) {
     constexpr double kMostTime = 0.07;    // the fraction that may be added to the estimated time
     constexpr double kPassCost = 4;       // of one more pass over an activation, in FP32 MACs for each element
+    constexpr double kAddedCost = 1.6e6;  // of starting the eight or so kernels that are added, in FP32 MACs
     constexpr double kNegligible = 1e-3;  // 30 dB, or a KL that no user would notice
     constexpr double kLeastGain = 1.06;   // a quarter of a decibel
     const Model& source = *pipeline.source;
@@ -107,7 +110,7 @@ std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& re
                                      : 3 * elementsOf(source, input, records);
         candidates.push_back({id, (isFedRounded ? 0 : own->inputs) + (isConv ? ofResult : 0),
                               timeIn(isConv ? Precision::Fp32 : Precision::Int8Dynamic, id) -
-                                  timeIn(Precision::Int8, id) + kPassCost * passes});
+                                  timeIn(Precision::Int8, id) + kPassCost * passes + kAddedCost});
     }
     for (const NodeId id : mostSensitive(candidates, loss, time, kMostTime))
         known.widerLayers[id] = source[id].is("Conv") ? Precision::W8 : Precision::Int8Dynamic;
