@@ -24,8 +24,8 @@ void Sensitivity::put(LayerSensitivity layer) {
 }
 
 std::string Sensitivity::evidenceText(std::string_view noun) const {
-    const std::string measured = "on " + countText(feeds, noun);
-    const std::string estimated = "estimated on " + countText(estimatedFeeds, noun);
+    std::string measured = "on " + countText(feeds, noun);
+    std::string estimated = "estimated on " + countText(estimatedFeeds, noun);
     if (estimates() == 0) return measured;
     if (estimates() == ranked.size()) return estimated;
     return formatted("{} {} and {} measured {}", estimates(), estimated, ranked.size() - estimates(), measured);

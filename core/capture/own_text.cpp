@@ -43,8 +43,10 @@ double uniform(std::mt19937& generator) { return std::ldexp(static_cast<double>(
 
 int64_t drawToken(std::span<const float> shares, std::mt19937& generator) {
     double left = uniform(generator);
-    for (int64_t token = 0; token < std::ssize(shares); ++token)
-        if ((left -= shares[token]) < 0) return token;
+    for (int64_t token = 0; token < std::ssize(shares); ++token) {
+        left -= shares[token];
+        if (left < 0) return token;
+    }
     require(!std::isnan(left), "the source model's logits are NaN");
     return std::ranges::max_element(shares) - shares.begin();
 }

@@ -11,7 +11,7 @@ constexpr int kOpset = 21;
 
 DType typeOf(const Wire& x) { return x.graph->model().typeOf(x.id); }
 
-Wire reducedTo(std::string op, const Wire& x, const Shape& shape) {
+Wire reducedTo(const std::string& op, const Wire& x, const Shape& shape) {
     Shape sizes = x.shape();
     Shape axes;
     const size_t missing = sizes.size() - std::min(sizes.size(), shape.size());
@@ -20,7 +20,7 @@ Wire reducedTo(std::string op, const Wire& x, const Shape& shape) {
         axes.push_back(static_cast<int64_t>(axis));
         sizes[axis] = 1;
     }
-    return reshaped(axes.empty() ? x : x.graph->add(std::move(op), {x, x.graph->integers(axes)}, sizes), shape);
+    return reshaped(axes.empty() ? x : x.graph->add(op, {x, x.graph->integers(axes)}, sizes), shape);
 }
 
 }  // namespace

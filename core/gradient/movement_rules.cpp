@@ -29,6 +29,7 @@ void concat(Adjoint& a) {
 
 void split(Adjoint& a) {
     std::vector<Wire> parts;
+    parts.reserve(a.node().outputs.size());
     for (size_t i = 0; i < a.node().outputs.size(); ++i)
         parts.push_back(a.g(i).valid() ? a.g(i) : expanded(a.graph().constant(Tensor::scalar(0.0F)), a.shapeOfY(i)));
     a.give(0, joined(parts, normalAxis(a.node().integer("axis", 0), a.shapeOfX().size())));
@@ -44,7 +45,7 @@ void copyByIndex(Adjoint& a) {
     Node node = a.node();
     std::vector inputs{reshaped(numbers, a.shapeOfX()).id};
     for (size_t i = 1; i < node.inputs.size(); ++i)
-        inputs.push_back(a.has(i) && !(node.is("Pad") && i == 2) ? a.x(i).id : TensorId());
+        inputs.push_back(a.has(i) && (!node.is("Pad") || i != 2) ? a.x(i).id : TensorId());
     node.erase("value");
     const Wire origins = graph.addLike(node, inputs, {ValueType::of(DType::Int64, a.shapeOfY())})[0];
     a.give(0, reshaped(narrowed(scattered(a.g(), origins, {count + 1}), 0, 1, count), a.shapeOfX()));

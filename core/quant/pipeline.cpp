@@ -70,6 +70,7 @@ Plan Pipeline::buildInSequence(const Recipe& recipe, const Measurements& measure
     };
     const std::vector<size_t> order = spreadOrder(records->samples->count);
     std::vector<size_t> heldOut;
+    heldOut.reserve(feeds.heldOut.size());
     for (const size_t turn : feeds.heldOut) heldOut.push_back(order[turn]);
     const Solution& better =
         isBetter(planOf(inSequence), planOf(bySite), records->samples->only(heldOut)) ? inSequence : bySite;
