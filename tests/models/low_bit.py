@@ -18,7 +18,7 @@ from recovery import cost_of, score
 
 PEER = "ONNX Runtime's 4-bit quantizer"
 FORMATS = {
-    "smollm2": ["w8", "w4", "w4 --w4-input int8", "w4 --recovery none", PEER, "int8"],
+    "smollm2": ["w8", "w4", "w4 --recovery none", PEER, "int8"],
     "distilgpt2": ["w8", "w4", "w4 --recovery none"],
     "minilm": ["w8a16", "fp8"],
     "sst2": ["w8a16", "fp8"],
