@@ -10,17 +10,15 @@ namespace {
 int bitsOf(const Node& node) { return static_cast<int>(std::clamp<int64_t>(node.integer("bits", 4), 0, 64)); }
 
 struct BlockWeightState {
-    Tensor packed;               // the weights as packed for the CPU's kernel
-    Tensor givenScales, scales;  // the last scales that the node got, and those in float32
-    Linear linear{true};         // for a device, which dequantizes the weights in each run
+    Tensor packed;        // the weights as packed for the CPU's kernel
+    Linear linear{true};  // for a device, which dequantizes the weights in each run
 };
 
-/// Widens FP16 scales, once for as long as they are the same tensor.
+/// Widens a table's scales, once for as long as they are the same tensor.
 const Tensor& wideScales(Call& call) {
-    auto& state = call.cachedState<BlockWeightState>();
-    if (!isHalf(call[2].type())) return call[2];
-    if (state.givenScales.data() != call[2].data()) state.scales = (state.givenScales = call[2]).to(DType::Float32);
-    return state.scales;
+    auto& [given, wide] = call.cachedState<std::pair<Tensor, Tensor>>();
+    if (given.data() != call[2].data()) wide = (given = call[2]).to(DType::Float32);
+    return wide;
 }
 
 Tensor widened(const Tensor& x) { return isHalf(x.type()) ? x.to(DType::Float32) : x; }
@@ -29,10 +27,17 @@ void multiplyByBlocks(Call& call) {
     constexpr int64_t kInt8Accuracy = 4;
     constexpr int64_t kLongestFastBlock = 256;
     const Node& node = call.node;
-    const BlockMatrix w{
-        node.need<int64_t>("N"), node.need<int64_t>("K"),  node.need<int64_t>("block_size"), bitsOf(node), call[1],
-        wideScales(call),        widened(call.optional(3))};
-    w.check();
+    auto& [packed, linear] = call.cachedState<BlockWeightState>();
+    // Packed weights hold their scales, so FP16 ones are widened only until then.
+    const bool readsScales = !packed.valid() || call[0].device() != nullptr;
+    const BlockMatrix w{node.need<int64_t>("N"),
+                        node.need<int64_t>("K"),
+                        node.need<int64_t>("block_size"),
+                        bitsOf(node),
+                        call[1],
+                        readsScales ? widened(call[2]) : call[2],
+                        widened(call.optional(3))};
+    if (readsScales) w.check();
     const DType type = call[0].type();
     for (const size_t i : {0, 5})
         if (call.has(i)) call.inputs[i] = widened(call[i]);
@@ -43,7 +48,6 @@ void multiplyByBlocks(Call& call) {
     // Outside these conditions ONNX Runtime has no integer kernel, and computes in float whatever accuracy_level says.
     const bool roundsInput = node.integer("accuracy_level", 0) == kInt8Accuracy && w.bits >= 4 &&
                              w.block <= kLongestFastBlock && w.zeros.type() != DType::Float32;
-    auto& [packed, givenScales, scales, linear] = call.cachedState<BlockWeightState>();
     if (Device* gpu = call[0].device()) {
         const Tensor x = roundsInput ? device::roundInputBlocks(call[0], w.block) : call[0];
         call.give(linear.run({.x = x, .w = device::widen(w, nullptr, *gpu), .bias = call.optional(5)}).to(type));
