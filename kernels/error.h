@@ -28,6 +28,11 @@ private:
     ErrorKind kind_;
 };
 
+/// Whether the error was caused by the model or its inputs, rather than by the machine or by cancellation.
+inline bool isCausedByInput(const Error& error) {
+    return error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;
+}
+
 [[noreturn]] void throwError(ErrorKind kind, std::string_view message, std::format_args values);
 
 template <class... Values>

@@ -1,7 +1,5 @@
 #include "core/analysis/plan_check.h"
 
-#include <numeric>
-
 #include "core/metrics/score_intervals.h"
 #include "core/model/labels.h"
 #include "core/planner/probe.h"
@@ -67,8 +65,7 @@ std::vector<Problem> problemsInHistograms(const Plan& plan, std::vector<StaleRan
 
 size_t feedsToJudgeOn(const Model& source, const Records* records) {
     constexpr double kMacsToSpend = 2.5e11;
-    const IdVector<NodeId, double> macs = macsOf(source, records);
-    return static_cast<size_t>(std::clamp(kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, 64.0));
+    return static_cast<size_t>(std::clamp(kMacsToSpend / totalMacs(macsOf(source, records)), 1.0, 64.0));
 }
 
 /// Scores the plan on more and more feeds, until the leading measure is stable. Quantization errors are skewed, so the

@@ -1,6 +1,5 @@
 #include "core/analysis/sensitivity.h"
 
-#include <numeric>
 #include <ranges>
 
 #include "core/model/labels.h"
@@ -41,11 +40,9 @@ std::string Sensitivity::blockerSentence(const Model& model) const {
 Feeds feedsToRankOn(const WhatIf& whatIf, const Records* records, Feeds feeds) {
     constexpr double kMostFeeds = 32;
     constexpr double kMacsPerLayer = 4e10;  // the MACs to spend on scoring one layer
-    const IdVector<NodeId, double> macs = macsOf(*whatIf.source(), records);
-    const double most =
-        Roles(*whatIf.source()).logits
-            ? std::clamp(kMacsPerLayer / std::accumulate(macs.begin(), macs.end(), 1.0), 1.0, kMostFeeds)
-            : kMostFeeds;
+    const double most = Roles(*whatIf.source()).logits
+                            ? std::clamp(kMacsPerLayer / totalMacs(macsOf(*whatIf.source(), records)), 1.0, kMostFeeds)
+                            : kMostFeeds;
     feeds.resize(std::min(feeds.size(), static_cast<size_t>(most)));
     return feeds;
 }

@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include <numeric>
 #include "core/analysis/overfitted_layers.h"
 #include "core/analysis/sensitivity.h"
 #include "core/analysis/tune_measured.h"
@@ -351,7 +350,7 @@ private:
     /// cost.
     Trial prune(Trial best) {
         constexpr double kMacsToSpend = 1e12;
-        const double macs = std::accumulate(costs_.macs().begin(), costs_.macs().end(), 1.0);
+        const double macs = totalMacs(costs_.macs());
         const auto most =
             static_cast<size_t>(std::clamp(kMacsToSpend / macs / static_cast<double>(feeds_.size()), 2.0, 64.0));
         std::vector<NodeId> candidates = best.excluded;
@@ -535,11 +534,8 @@ std::string Tuning::speedSentence() const {
 }
 
 bool mayGainFromBestRecovery(const Plan& plan, const Records* records) {
-    constexpr double kQuick = 1e11;  // MACs over all feeds
-    const IdVector<NodeId, double> macs = macsOf(*plan.source, records);
-    const double feeds = records != nullptr ? static_cast<double>(records->feeds) : 1;
-    return std::accumulate(macs.begin(), macs.end(), 0.0) * feeds <= kQuick ||
-           macShares(plan, macs)[static_cast<size_t>(Precision::W4)] > 0.5;
+    return isQuickToRun(*plan.source, records) ||
+           macShares(plan, macsOf(*plan.source, records))[static_cast<size_t>(Precision::W4)] > 0.5;
 }
 
 Recipe calibrationRecipe(const Recipe& recipe, const TuneOptions& options) {

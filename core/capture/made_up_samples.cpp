@@ -77,10 +77,6 @@ Samples validatedSamples(const ModelPtr& model, const Samples& noise, bool isUns
 
 }  // namespace
 
-bool isCausedByInput(const Error& error) {
-    return error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;
-}
-
 Samples makeUpSamples(const ModelPtr& model, const Dims& dims, const Engine& engine, const Progress& progress) {
     constexpr int64_t kLargeModel = 50'000'000;  // parameters; a large model also has large outputs, so fewer feeds do
     const std::string source = parameterCount(*model) > kLargeModel ? "random:4" : "random:8";

@@ -12,7 +12,4 @@ namespace ql {
 Samples makeUpSamples(const ModelPtr& model, const std::map<std::string, int64_t>& dims, const Engine& engine,
                       const Progress& progress = {});
 
-/// Whether the error was caused by the model or its inputs, rather than by the machine or by cancellation.
-bool isCausedByInput(const Error& error);
-
 }  // namespace ql

@@ -1,5 +1,4 @@
 #include "core/planner/planner.h"
-#include <numeric>
 #include "core/planner/gather_fisher.h"
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
@@ -9,6 +8,8 @@
 
 namespace ql {
 namespace {
+
+const Measurements kNone;
 
 /// Which searches a recipe calls for, given what it is calibrated on.
 struct Searches {
@@ -51,8 +52,7 @@ std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& 
     const std::optional<std::string> key = pipeline_.fisherKeyOf(recipe);
     if (!key) return nullptr;
     if (!pipeline_.fishers.contains(*key)) {
-        const IdVector<NodeId, double> macs = macsOf(*source(), records());
-        const double affordable = kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0);
+        const double affordable = kMacsToSpend / totalMacs(macsOf(*source(), records()));
         const size_t feeds =
             recipe.recovery == Recovery::Best ? kMostFeeds : static_cast<size_t>(std::clamp(affordable, 4.0, 32.0));
         const Sites& sites = sitesFor(recipe, progress);
@@ -62,7 +62,7 @@ std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& 
         } catch (const Error& error) {
             // The source has run on these samples, so the fault lies in its gradient, which every caller can do
             // without.
-            if (error.kind() != ErrorKind::Invalid && error.kind() != ErrorKind::Unsupported) throw;
+            if (!isCausedByInput(error)) throw;
             progress.warn(formatted("the backward pass failed, so nothing is estimated: {}", error.what()));
         }
         pipeline_.fishers.try_emplace(*key, std::make_shared<const Fisher>(std::move(fisher)));
@@ -77,7 +77,6 @@ std::optional<Estimator> Planner::estimatorFor(const Recipe& recipe, const Progr
 }
 
 const Measurements& Planner::measurementsFor(const Recipe& recipe, const Progress& progress) {
-    static const Measurements kNone;
     const std::string key = keyOf(recipe);
     const bool lacksFisher = pipeline_.fisherKeyOf(recipe) && !pipeline_.fisherFor(recipe);
     const bool lacksSearches = Searches(recipe, records()).any() && !measured_.contains(key);
@@ -106,9 +105,8 @@ Plan Planner::plan(const Recipe& recipe, const Progress& progress) {
 }
 
 Plan Planner::sketch(const Recipe& recipe) const {
-    const Measurements none;
     if (pipeline_.fisherKeyOf(recipe) && !pipeline_.fisherFor(recipe)) return pipeline_.sketch(recipe, nullptr);
-    if (!Searches(recipe, records()).any()) return pipeline_.sketch(recipe, &none);
+    if (!Searches(recipe, records()).any()) return pipeline_.sketch(recipe, &kNone);
     const auto found = measured_.find(keyOf(recipe));
     return pipeline_.sketch(recipe, found != measured_.end() ? &found->second : nullptr);
 }

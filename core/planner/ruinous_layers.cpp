@@ -228,8 +228,7 @@ private:
 Measurements excludeRuinousLayers(Pipeline& pipeline, const Recipe& recipe, Measurements known,
                                   const Progress& progress) {
     const IdVector<NodeId, double> macs = macsOf(*pipeline.source, pipeline.records.get());
-    return RuinSearch(pipeline, recipe, std::move(known), std::accumulate(macs.begin(), macs.end(), 0.0), progress)
-        .run();
+    return RuinSearch(pipeline, recipe, std::move(known), totalMacs(macs), progress).run();
 }
 
 }  // namespace ql

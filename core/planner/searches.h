@@ -7,6 +7,9 @@
 
 namespace ql {
 
+/// Two measured noises differ by more than chance if their ratio exceeds this, a quarter of a decibel.
+constexpr double kNoticeableRatio = 1.06;
+
 /// For static ranges: returns the MatMul nodes of two activations that should stay in float.
 std::set<NodeId> findCostlyMatMuls(Pipeline& pipeline, const Recipe& recipe, const Progress& progress);
 

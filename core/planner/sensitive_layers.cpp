@@ -78,7 +78,6 @@ std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& re
     constexpr double kPassCost = 4;       // of one more pass over an activation, in FP32 MACs for each element
     constexpr double kAddedCost = 1.6e6;  // of starting the eight or so kernels that are added, in FP32 MACs
     constexpr double kNegligible = 1e-3;  // 30 dB, or a KL that no user would notice
-    constexpr double kLeastGain = 1.06;   // a quarter of a decibel
     const Model& source = *pipeline.source;
     const Records* records = pipeline.records.get();
     Plan plan = pipeline.build(recipe, known, progress);
@@ -118,7 +117,7 @@ std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& re
     const Probe probe(pipeline, std::max<size_t>(Probe::feedsFor(time), 3), progress);
     const double before = probe.scoreOf(std::move(plan.model), recipe.outputs).noise();
     const double after = scoreTrial(pipeline, probe, recipe, known, progress).noise();
-    return kLeastGain * after < before ? known.widerLayers : std::map<NodeId, Precision>();
+    return kNoticeableRatio * after < before ? known.widerLayers : std::map<NodeId, Precision>();
 }
 
 }  // namespace ql

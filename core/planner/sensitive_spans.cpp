@@ -1,6 +1,5 @@
 // Finds the sensitive layers of a 4-bit model where no gradient passes. The layers' noises add up, so it bisects: the
 // span of layers with the most noise for its size is split and measured again.
-#include <numeric>
 
 #include "core/model/labels.h"
 #include "core/planner/searches.h"
@@ -30,8 +29,7 @@ std::set<Key> bisectForSensitiveWeights(Pipeline& pipeline, const Recipe& recipe
     const Model& source = *pipeline.source;
     Recipe plain = recipe;
     plain.recovery = Recovery::None;
-    const IdVector<NodeId, double> macs = macsOf(source, pipeline.records.get());
-    const double each = std::accumulate(macs.begin(), macs.end(), 1.0);
+    const double each = totalMacs(macsOf(source, pipeline.records.get()));
     const Probe probe(pipeline, Probe::feedsFor(each), progress);
     const auto runs =
         static_cast<size_t>(std::clamp(kWork / each / static_cast<double>(Probe::feedsFor(each)), 6.0, 32.0));

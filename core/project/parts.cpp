@@ -1,6 +1,5 @@
 // How a project of an encoder and a decoder works with the part that is not its own.
 #include "core/analysis/pair_evaluation.h"
-#include "core/capture/made_up_samples.h"
 #include "core/project/project.h"
 #include "core/samples/decoder_steps.h"
 

@@ -1,4 +1,3 @@
-#include <numeric>
 #include "core/analysis/attempts_file.h"
 #include "core/analysis/attempts_report.h"
 #include "core/model/labels.h"
@@ -116,7 +115,7 @@ Report reportOf(const Sensitivity& ranking, const Project& project) {
     const auto labels = nodeLabels(model);
     const Titles titles(model);
     const auto macs = macsOf(model, project.records());
-    const double total = std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
+    const double total = totalMacs(macs);
     std::vector<std::vector<std::string>> rows{{"node", "operator", "output", "MACs"}};
     report.json.update({{"precision", nameOf(ranking.precision)}, {"feeds", ranking.feeds}});
     for (const LayerSensitivity& layer : ranking.ranked) {

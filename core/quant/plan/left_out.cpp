@@ -38,7 +38,7 @@ std::vector<LeftOut> leftOutOf(const Plan& plan, const Records* records) {
         return std::accumulate(tensors.begin(), tensors.end(), 0.0,
                                [&](double sum, TensorId id) { return sum + elementsOf(model, id, nullptr); });
     };
-    const double allMacs = std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
+    const double allMacs = totalMacs(macs);
     const double allValues = std::max(valuesIn(allWeights), 1.0);
     std::vector<LeftOut> all;
     for (const auto& [kind, ids] : nodes) {

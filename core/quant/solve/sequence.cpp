@@ -1,7 +1,5 @@
 #include "core/quant/solve/sequence.h"
 
-#include <numeric>
-
 #include "core/quant/rounding/block_rounding.h"
 #include "core/quant/solve/paired_run.h"
 #include "core/quant/solve/site_problem.h"
@@ -284,7 +282,6 @@ SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
         std::ranges::count(draft.plan.decisions, Precision::W4, &Decision::precision) == 0)
         return {};
     const Model& model = solution.sites->model;
-    const IdVector<NodeId, double> macs = macsOf(model, draft.records);
     double bytes = 0;  // that one feed keeps, for the widest input and as much again beside it, in both models
     double leastFeeds = kHoldOutEvery;
     for (const auto& [first, layers] : members) {
@@ -297,8 +294,7 @@ SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
     const double room = std::min(kBytesToKeep * (isBest ? 4 : 1), static_cast<double>(memoryLimit()) / 4);
     double count = std::min(static_cast<double>(draft.records->samples->count), room / bytes);
     if (!isBest) {
-        count =
-            std::min({count, kMostSurplus * leastFeeds, kMacsToSpend / std::accumulate(macs.begin(), macs.end(), 1.0)});
+        count = std::min({count, kMostSurplus * leastFeeds, kMacsToSpend / totalMacs(macsOf(model, draft.records))});
     } else if (draft.plan.fisher && draft.plan.fisher->feeds > 0) {
         count = std::min(count, static_cast<double>(draft.plan.fisher->feeds));
     }

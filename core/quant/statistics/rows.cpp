@@ -212,7 +212,7 @@ void gatherRows(const Model& model, const std::vector<NodeId>& layers, int64_t r
         return;
     }
     const IdVector<NodeId, double> macs = macsOf(model, &records);
-    const double allMacs = std::accumulate(macs.begin(), macs.end(), 0.0);
+    const double allMacs = totalMacs(macs);
     const uint64_t budget = std::min(
         std::max(kLeastBudget, std::min(weightBytes(model), kLargeBudget + weightBytes(model) / 8)), memoryLimit() / 8);
     std::vector<RowCollector> collectors;

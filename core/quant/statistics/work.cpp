@@ -101,6 +101,16 @@ IdVector<NodeId, double> macsOf(const Model& model, const Records* records) {
     return macs;
 }
 
+double totalMacs(const IdVector<NodeId, double>& macs) {
+    return std::max(std::accumulate(macs.begin(), macs.end(), 0.0), 1.0);
+}
+
+bool isQuickToRun(const Model& model, const Records* records) {
+    constexpr double kMostMacs = 1e11;
+    return totalMacs(macsOf(model, records)) * static_cast<double>(records != nullptr ? records->feeds : 1) <=
+           kMostMacs;
+}
+
 std::string magnitudeText(double count) {
     const int thousands = count < 1e3 ? 0 : std::min(static_cast<int>(std::log10(count) / 3), 4);
     return formatted("{:.{}f}{}", count / std::pow(1e3, thousands), thousands > 0 ? 2 : 0,
