@@ -1,9 +1,14 @@
 // The goal that a tuning search must reach.
 #pragma once
 
+#include <cmath>
+
 #include "core/metrics/score.h"
 
 namespace ql {
+
+/// Converts a quality in dB, as Goal::qualityOf() gives it, to a ratio of noise to signal or to a KL divergence.
+inline double noiseAt(double quality) { return std::pow(10, -quality / 10); }
 
 struct Goal {
     enum class Kind : uint8_t { Sqnr, Agreement, Drop, Divergence, Size };

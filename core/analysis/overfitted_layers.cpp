@@ -1,7 +1,5 @@
 #include "core/analysis/overfitted_layers.h"
 
-#include <cmath>
-
 #include "core/analysis/sensitivity.h"
 
 namespace ql {
@@ -26,7 +24,7 @@ std::vector<NodeId> findOverfittedLayers(WhatIf& whatIf, const Tuning& found, Pl
         for (const LayerSensitivity& layer :
              rankSensitivity(whatIf, recipe, own, recipe.base, feeds, Ranking::ByMeasurement, {}, progress).ranked)
             if (decisions[layer.node].precision == recipe.base && !decisions[layer.node].isExplicit)
-                noises[layer.node] = std::pow(10, -goal.qualityOf(layer.score) / 10);
+                noises[layer.node] = noiseAt(goal.qualityOf(layer.score));
         return noises;
     };
     std::map<NodeId, double> seen = noisesBy(planner);
@@ -38,7 +36,7 @@ std::vector<NodeId> findOverfittedLayers(WhatIf& whatIf, const Tuning& found, Pl
     }
     std::ranges::stable_sort(extras, std::greater(),
                              [&](const auto& extra) { return extra.second / costs.weightOf(extra.first); });
-    const double excess = total * (1 - std::pow(10, (goal.qualityOf(found.heldOut->score) - *least) / 10));
+    const double excess = total * (1 - noiseAt(*least - goal.qualityOf(found.heldOut->score)));
     double removed = 0;
     std::vector<NodeId> layers;
     for (const auto& [id, noise] : extras) {

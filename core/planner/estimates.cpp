@@ -20,7 +20,7 @@ constexpr int64_t kSampledColumns = 96;
 
 double sumOf(const Tensor& x) { return reduce(x, std::vector(x.rank(), true), Reduction::Sum).item<double>(); }
 
-/// Returns the squared error of each weight of a [depth, columns] matrix, or a row of each column's mean. `energies`
+/// Returns the squared error of each weight of a [depth, columns] matrix. `energies`
 /// steers the clipping of blocks, and `greatest` is the magnitude that a single scale would have to cover.
 Tensor squaredErrors(const Tensor& weights, const WeightFormat& format, DType type, const Tensor& energies,
                      double greatest) {
