@@ -48,7 +48,7 @@ def main() -> None:
         folder = Path(scratch, "quantlens-gpu-bundle")
         sample = [ROOT / "resources/sample" / name for name in ("model.onnx", "images.npz", "LICENSE")]
         programs = [build / "bin/quantlens-cli", build / "bin/quantlens-helper"]
-        modules = [module, *module.parent.glob("libquantlens-nvrtc.so")]
+        modules = list(module.parent.glob("libquantlens-*.so"))
         for place, files in (("bin", programs), ("lib/quantlens", modules), ("sample", sample)):
             (folder / place).mkdir(parents=True)
             for file in files:

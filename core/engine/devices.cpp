@@ -12,6 +12,7 @@ namespace {
 
 constexpr const char* kCudaModule = "quantlens-cuda";
 constexpr const char* kCompilerModule = "quantlens-nvrtc";
+constexpr const char* kSolverModule = "quantlens-solver";
 
 template <class Module>
 const Module& loadModule(const char* name, const char* entry, std::string_view title, std::string_view needs) {
@@ -58,23 +59,34 @@ std::string compilerState() {
     }
 }
 
+/// The same for the solver module, whose state starts with "cuSOLVER".
+std::string solverState() {
+    try {
+        return solverModule().versions();
+    } catch (const std::runtime_error& failure) {
+        return failure.what();
+    }
+}
+
 DeviceCache cacheOf(const Device& device) {
     static const Key kBuild = [] {
         Key key;
-        for (const Path& file : {programFile(), moduleFolder() / libraryFileName(kCudaModule),
-                                 moduleFolder() / libraryFileName(kCompilerModule)})
+        for (const Path& file :
+             {programFile(), moduleFolder() / libraryFileName(kCudaModule),
+              moduleFolder() / libraryFileName(kCompilerModule), moduleFolder() / libraryFileName(kSolverModule)})
             if (std::filesystem::exists(file)) key = key.with(readFile(file));
         return key;
     }();
     const device::Driver& driver = device.driver();
     const Path root = userCacheFolder();
     return {root.empty() ? root : root / "gpu",
-            formatted("{} {} {} {} {} {}", device.name(), driver.description(), driver.versions(), driver.allowsTf32(),
-                      compilerState(), kBuild.hex())};
+            formatted("{} {} {} {} {} {} {}", device.name(), driver.description(), driver.versions(),
+                      driver.allowsTf32(), compilerState(), solverState(), kBuild.hex())};
 }
 
 std::shared_ptr<Device> openGpu(int index, bool allowsTf32) {
     auto gpu = std::make_shared<Device>(formatted("cuda:{}", index), cudaModule().open(index, allowsTf32));
+    if (solverState().starts_with("cuSOLVER")) gpu->attach(solverModule().open(gpu->driver()));
     if (!compilerState().starts_with("NVRTC")) return gpu;
     gpu->chains().compiler = [cache = cacheOf(*gpu), target = gpu->driver().architecture()](const std::string& source) {
         return cache.binaryOf(source, [&] { return compilerModule().compile(source, target).binary; });
@@ -127,6 +139,9 @@ std::shared_ptr<Device> openCheckedDevice(std::string_view name, bool allowsTf32
         if (!device->chains().compiler)
             progress.warn(formatted("{} interprets element-wise operators, which is slower: {}", device->name(),
                                     compilerState()));
+        if (device->solver() == nullptr)
+            progress.warn(formatted("{} leaves the fitting of weights to the CPU, which is slower: {}", device->name(),
+                                    solverState()));
         checkOnce(*device, cacheOf(*device), progress);
         return device;
     };
@@ -156,6 +171,11 @@ std::shared_ptr<Device> firstSoundDevice(const Gpus& gpus, const std::function<s
 const device::CompilerModule& compilerModule() {
     return loadModule<device::CompilerModule>(kCompilerModule, "quantlensNvrtc", "the compiler module",
                                               "CUDA 13 and its NVRTC");
+}
+
+const device::SolverModule& solverModule() {
+    return loadModule<device::SolverModule>(kSolverModule, "quantlensSolver", "the solver module",
+                                            "CUDA 13 and its cuBLAS and cuSOLVER");
 }
 
 void checkOnce(Device& device, const DeviceCache& cache, const Progress& progress) {

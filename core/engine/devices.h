@@ -11,7 +11,8 @@ class DeviceCache;
 
 namespace device {
 struct CompilerModule;
-}
+struct SolverModule;
+}  // namespace device
 
 struct Gpus {
     std::vector<std::string> descriptions;  // indexed by N in the device name cuda:N
@@ -40,6 +41,8 @@ std::shared_ptr<Device> firstSoundDevice(const Gpus& gpus, const std::function<s
 
 /// Loads the NVRTC module that compiles generated kernels. Throws an error that says what is missing if it cannot.
 const device::CompilerModule& compilerModule();
+/// The same for the module that fits weights with cuBLAS and cuSOLVER.
+const device::SolverModule& solverModule();
 
 /// Turns off the kernels that `cache` records as faulty. If the cache has no results yet, runs the checks and stores
 /// them. Also connects the device to the cache's list of steps that have agreed with the CPU, so that its sessions do

@@ -39,6 +39,17 @@ target_compile_options(quantlens-cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false $<$<BOOL:${QUANTLENS_WERROR}>:--Werror=all-warnings>>)
 install(TARGETS quantlens-cuda LIBRARY DESTINATION lib/quantlens)
 
+# The solver is a module of its own, so that a GPU still runs models where cuSOLVER is not installed.
+if(TARGET CUDA::cusolver)
+  add_library(quantlens-solver MODULE solver.cpp)
+  set_target_properties(quantlens-solver PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantlens CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(quantlens-solver PRIVATE quantlens_options CUDA::cublas CUDA::cusolver)
+  install(TARGETS quantlens-solver LIBRARY DESTINATION lib/quantlens)
+else()
+  message(STATUS "No cuSOLVER: the CPU will fit the weights")
+endif()
+
 # The compiler of generated kernels holds the text of the headers that they include.
 if(NOT TARGET CUDA::nvrtc)
   message(STATUS "No NVRTC: a GPU will interpret element-wise chains")

@@ -207,6 +207,8 @@ public:
 
     void synchronize() override { check(cudaStreamSynchronize(select()), "to run its kernels"); }
 
+    void* selectStream() override { return select(); }
+
 private:
     /// The current GPU belongs to the calling thread.
     cudaStream_t select() const {

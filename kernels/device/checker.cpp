@@ -7,11 +7,15 @@
 namespace ql::device {
 namespace {
 
-const std::map<DeviceKernel, std::string> kTunedKernels{
-    {DeviceKernel::GeneratedChain, "generated"},   {DeviceKernel::Vectors, "vectors"},
-    {DeviceKernel::Attention, "attention"},        {DeviceKernel::RoundedProduct, "16-bit result"},
-    {DeviceKernel::ProductEpilogue, "epilogue"},   {DeviceKernel::ConvolutionGraph, "graph"},
-    {DeviceKernel::IntegerProduct, "zero points"}, {DeviceKernel::Depthwise, "own kernel"}};
+const std::map<DeviceKernel, std::string> kTunedKernels{{DeviceKernel::GeneratedChain, "generated"},
+                                                        {DeviceKernel::Vectors, "vectors"},
+                                                        {DeviceKernel::Attention, "attention"},
+                                                        {DeviceKernel::RoundedProduct, "16-bit result"},
+                                                        {DeviceKernel::ProductEpilogue, "epilogue"},
+                                                        {DeviceKernel::ConvolutionGraph, "graph"},
+                                                        {DeviceKernel::IntegerProduct, "zero points"},
+                                                        {DeviceKernel::Depthwise, "own kernel"},
+                                                        {DeviceKernel::Solver, "solver"}};
 
 /// A library has other code for each type.
 bool isByType(DeviceKernel kernel) {

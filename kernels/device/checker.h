@@ -49,5 +49,6 @@ void checkStatistics(Checker& c);
 void checkPlainProducts(Checker& c);
 void checkWideEpilogues(Checker& c);  // of the family Vectors
 void checkTunedProducts(Checker& c);
+void checkSolver(Checker& c);
 
 }  // namespace ql::device

@@ -229,6 +229,7 @@ std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) {
     checkVectors(c);
     checkAttention(c);
     checkTunedProducts(c);
+    if (device.solver() != nullptr) checkSolver(c);
     if (device.chains().compiler) checkGeneratedChains(c);
     return std::move(c.results);
 }

@@ -13,6 +13,7 @@ Device::Device(std::string name, std::unique_ptr<device::Driver> driver)
 Device::~Device() { emptyPool(); }
 
 std::string Device::description() const { return driver_->description(); }
+void Device::attach(std::unique_ptr<device::Solver> solver) { solver_ = std::move(solver); }
 void Device::synchronize() const { driver_->synchronize(); }
 
 void Device::emptyPool() {

@@ -12,6 +12,7 @@ namespace ql {
 namespace device {
 class ChainKernels;
 class Driver;
+class Solver;
 }  // namespace device
 
 /// The families of kernels that can be checked, and turned off, one by one. If a plain one is off, the CPU does its
@@ -39,6 +40,7 @@ enum class DeviceKernel : uint8_t {
     ConvolutionGraph,  // cuDNN adds the bias and the residual, and rectifies
     IntegerProduct,    // the library multiplies bytes that vary, or that have zero points
     Depthwise,
+    Solver,  // XᵀX, its factor, and GPTQ's rounding; the CPU takes over from this one
 };
 
 inline bool isTuned(DeviceKernel kernel) { return kernel >= DeviceKernel::GeneratedChain; }
@@ -52,6 +54,9 @@ public:
     const std::string& name() const { return name_; }  // cuda:0
     std::string description() const;
     device::Driver& driver() const { return *driver_; }
+    /// Null if the device has no library to solve with.
+    device::Solver* solver() const { return solver_.get(); }
+    void attach(std::unique_ptr<device::Solver> solver);
     device::ChainKernels& chains() const { return *chains_; }
 
     /// Running out is an error from which the device recovers.
@@ -93,6 +98,7 @@ private:
 
     std::string name_;
     std::unique_ptr<device::Driver> driver_;
+    std::unique_ptr<device::Solver> solver_;
     std::unique_ptr<device::ChainKernels> chains_;
     std::mutex mutex_;
     std::multimap<size_t, void*> pool_;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "kernels/device/block_tasks.h"
 #include "kernels/device/channel_tasks.h"
+#include "kernels/device/gptq_task.h"
 #include "kernels/device/histogram_task.h"
 #include "kernels/device/integer_task.h"
 #include "kernels/device/product_tasks.h"
@@ -22,7 +24,7 @@ namespace ql::device {
 using Task = std::variant<ProgramTask, CopyTask, TakeTask, ResampleTask, PoolTask, ReduceColumnsTask, ReduceRowsTask,
                           SoftmaxTask, NormalizeTask, HistogramTask, ChannelRangeTask, FinishTask, PatchTask,
                           DirectConvolutionTask, DirectProductTask, DepthwiseTask, RowTotalsTask, WidenTask,
-                          RoundBlocksTask, IntegerTask, RotationTask, DifferenceTask, DynamicGridTask>;
+                          RoundBlocksTask, IntegerTask, RotationTask, DifferenceTask, DynamicGridTask, GptqTask>;
 
 /// What a library does to its float32 sums before it writes them. The bias and the residual are of the operands' type.
 struct LibraryEpilogue {
@@ -114,17 +116,50 @@ public:
     virtual LibraryKernel prepare(const LibraryProduct& product) = 0;
     virtual LibraryKernel prepare(const LibraryConvolution& convolution) = 0;
     virtual void synchronize() = 0;
+
+    /// Makes the device the calling thread's, and returns the stream of its work, for another module's libraries.
+    virtual void* selectStream() { return nullptr; }
+};
+
+/// A part of a row-major float32 matrix on a device.
+struct MatrixView {
+    float* data;
+    int32_t rows, columns, stride;
+};
+
+/// Dense algebra in full float32, in order with the rest of a driver's work.
+class Solver {
+public:
+    virtual ~Solver() = default;
+
+    /// Sets the libraries up, unless that is done. It comes before each other call.
+    virtual void prepare() = 0;
+    /// Computes a × b or aᵀ × b, and either adds it to the result or overwrites that.
+    virtual void multiply(MatrixView a, bool transposesA, MatrixView b, MatrixView result, bool adds) = 0;
+    virtual int64_t floatsToFactor(MatrixView matrix) = 0;
+    /// Overwrites the lower half with its Cholesky factor. `fault`, on the device, becomes 0 if there is one.
+    virtual void factor(MatrixView matrix, std::span<float> workspace, int32_t* fault) = 0;
+    /// Overwrites b with the solution of L Lᵀ x = b.
+    virtual void solve(MatrixView lower, MatrixView b) = 0;
 };
 
 /// What the CUDA module exports, as `quantlensCuda`. Its functions throw, with what is missing.
 struct Module {
-    static constexpr size_t kInterface = 400000 + sizeof(Task);  // a module from another build is refused
+    static constexpr size_t kInterface = 500000 + sizeof(Task);  // a module from another build is refused
 
     size_t interface;
     /// Makes cuDNN load its parts, which needs no GPU, and names each beforehand. It may abort if one is missing.
     void (*loadLibraries)(const std::function<void(std::string_view)>& note);
     std::vector<std::string> (*list)();
     std::unique_ptr<Driver> (*open)(int index, bool allowsTf32);
+};
+
+/// What the module that links cuBLAS and cuSOLVER exports, as `quantlensSolver`.
+struct SolverModule {
+    size_t interface;  // Module::kInterface
+    std::string (*versions)();
+    /// The driver must outlive the solver.
+    std::unique_ptr<Solver> (*open)(Driver& driver);
 };
 
 /// What the module that links NVRTC exports, as `quantlensNvrtc`. It needs no GPU.

@@ -8,6 +8,7 @@
 #include "kernels/difference.h"
 #include "kernels/divergence.h"
 #include "kernels/expression.h"
+#include "kernels/gptq.h"
 #include "kernels/linear_algebra.h"
 #include "kernels/movement.h"
 #include "tests/support/tensors.h"
@@ -90,7 +91,7 @@ private slots:
         const Grid narrowed = fitted({0, 15, 32}, w, cpu::meanRow(compute(Fn::Mul, x, x)));
         const double nearest = quality(cpu::roundToNearest(w, narrowed), narrowed);
         QCOMPARE_GT(nearest, quality(cpu::roundToNearest(w, whole), whole) + 0.3);
-        const Tensor levels = cpu::Gptq(x, 1, 0.01).round(w, narrowed);
+        const Tensor levels = Gptq(x, 1, 0.01).round(w, narrowed);
         QCOMPARE_GT(quality(levels, narrowed), nearest + 3);
         for (int64_t i = 0; i < levels.size(); ++i) {
             const float stored = static_cast<float>(levels.data<int8_t>()[i]) +

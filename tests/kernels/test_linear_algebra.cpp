@@ -3,11 +3,14 @@
 
 #include "kernels/difference.h"
 #include "kernels/expression.h"
+#include "kernels/gptq.h"
 #include "kernels/linear_algebra.h"
 #include "kernels/movement.h"
 #include "kernels/patches.h"
 #include "kernels/reference/product.h"
+#include "tests/support/device_models.h"
 #include "tests/support/tensors.h"
+#include "tests/support/test_device.h"
 
 namespace ql::testing {
 namespace {
@@ -48,17 +51,17 @@ private slots:
         constexpr int64_t kDepth = 301;
         Dice dice(2);
         const Tensor x = dice.tensor({900, kDepth});
-        cpu::Gram gram;
+        Gram gram;
         for (const int64_t first : {0, 300, 600}) gram.add(narrow(x, 0, first, 300));
         const Tensor w = dice.tensor({kDepth, 24});
         const Grid grid{.scales = broadcastTo(Tensor::scalar(0.1F), {24})};
-        const double fromRows = noiseOf(x, w, cpu::Gptq(x, 1, 0.01).round(w, grid), 0.1F, 1);
-        QCOMPARE_LT(std::abs(noiseOf(x, w, cpu::Gptq(gram, 0.01).round(w, grid), 0.1F, 1) / fromRows - 1), 0.01);
+        const double fromRows = noiseOf(x, w, Gptq(x, 1, 0.01).round(w, grid), 0.1F, 1);
+        QCOMPARE_LT(std::abs(noiseOf(x, w, Gptq(gram, 0.01).round(w, grid), 0.1F, 1) / fromRows - 1), 0.01);
 
         // Without damping, only the thousandth that is added to each diagonal entry keeps this from being exact.
         const Tensor cross = Tensor::zeros(DType::Float32, w.shape());
-        cpu::addTransposedProduct(cross, x, cpu::multiplyGroups(x, w, 1));
-        QCOMPARE(mismatch(cpu::solveDamped(gram, 0, cross), w, 0.02), "");
+        addTransposedProduct(cross, x, cpu::multiplyGroups(x, w, 1));
+        QCOMPARE(mismatch(solveDamped(gram, 0, cross), w, 0.02), "");
     }
 
     void gptqCancelsErrorsAndKeepsItsLimits() {
@@ -75,12 +78,12 @@ private slots:
             Program program;
             const Tensor nearest = evaluate(quantize(load(program, w), kScale, 0, DType::Int32), DType::Float32);
             const Tensor free =
-                cpu::Gptq(x, groups, 0.01).round(w, {.scales = compute(Fn::Mul, scales, Tensor::scalar(2.0F))});
+                Gptq(x, groups, 0.01).round(w, {.scales = compute(Fn::Mul, scales, Tensor::scalar(2.0F))});
             QCOMPARE_LT(noiseOf(x, w, free, 2 * kScale, groups),
                         noiseOf(x, w, nearest, kScale, groups));  // with one bit less
 
             const std::vector<int32_t> levels =
-                cpu::Gptq(x, groups, 0.01).round(w, {-100, 100, 0, true, scales}).values<int32_t>();
+                Gptq(x, groups, 0.01).round(w, {-100, 100, 0, true, scales}).values<int32_t>();
             int32_t greatestPair = 0;
             for (size_t i = 0; i + 24 < levels.size(); i += i % 24 == 23 ? 25 : 1)
                 greatestPair = std::max(greatestPair, std::abs(levels[i] + levels[i + 24]));
@@ -89,8 +92,36 @@ private slots:
         }
     }
 
+    void aDeviceRoundsAsTheCpuDoes() {
+        constexpr int64_t kDepth = 161;
+        const auto controls = std::make_shared<DeviceControls>();
+        const std::shared_ptr<Device> device = makeTestDevice(controls);
+        Dice dice(3);
+        const Tensor x = compute(Fn::Add, multiplyMatrices(dice.tensor({600, 20}), dice.tensor({20, kDepth})),
+                                 dice.tensor({600, kDepth}));
+        const Tensor w = dice.tensor({kDepth, 12});
+        std::ranges::fill(w.span<float>().first(30), 0.0F);
+        Grid blocks{.least = 0, .greatest = 15, .block = 32};
+        cpu::fitBlocks(blocks, w);
+        for (const Grid& grid : {blocks, Grid{-100, 100, 0, true, broadcastTo(Tensor::scalar(0.03F), {12})}})
+            QCOMPARE(Gptq(x, 1, 0.01, device.get()).round(w, grid).values<int32_t>(),
+                     Gptq(x, 1, 0.01).round(w, grid).values<int32_t>());
+        QCOMPARE(controls->factors, 2);
+
+        device->turnOff(DeviceKernel::Solver, DType::Undefined);
+        QVERIFY(Gptq(x, 1, 0.01, device.get()).round(w, blocks).valid());
+        QCOMPARE(controls->factors, 2);
+    }
+
+    void aWrongFactorFailsBothChecksOfTheSolver() {
+        const std::string faults =
+            faultsOf(*makeTestDevice(std::make_shared<DeviceControls>(DeviceControls{.spoilsFactors = true})), 1);
+        QVERIFY2(faults.starts_with("solver: least squares") && faults.find("solver: GPTQ") != std::string::npos,
+                 faults.c_str());
+    }
+
     void inputsOfZeroGiveNothing() {
-        QVERIFY(!cpu::Gptq(Tensor::zeros(DType::Float32, {9, 4}), 1, 0.01)
+        QVERIFY(!Gptq(Tensor::zeros(DType::Float32, {9, 4}), 1, 0.01)
                      .round(Dice(2).tensor({4, 3}), {.scales = Tensor::of<float>({1, 1, 1})})
                      .valid());
     }

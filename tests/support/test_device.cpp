@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "core/support/process.h"
+#include "kernels/cpu/algebra.h"
 #include "kernels/cpu/product.h"
 #include "kernels/expression.h"
+#include "kernels/movement.h"
 #include "kernels/parallel.h"
 #include "kernels/reference/product.h"
 
@@ -228,6 +230,21 @@ public:
 
     void synchronize() override { ++controls_->waits; }
 
+    Tensor read(MatrixView view) const {
+        const Access access(*this, {view.data});
+        Tensor matrix(DType::Float32, {view.rows, view.columns});
+        for (int64_t row = 0; row < view.rows; ++row)
+            std::copy_n(view.data + row * view.stride, view.columns, matrix.data<float>() + row * view.columns);
+        return matrix;
+    }
+
+    void write(const Tensor& matrix, MatrixView view) const {
+        require(matrix.shape() == Shape{view.rows, view.columns}, "the result has the wrong shape");
+        const Access access(*this, {view.data});
+        for (int64_t row = 0; row < view.rows; ++row)
+            std::copy_n(matrix.data<float>() + row * view.columns, view.columns, view.data + row * view.stride);
+    }
+
 private:
     static constexpr size_t kArena = size_t{1} << 34;
     static constexpr size_t kGuard = 256;
@@ -275,6 +292,8 @@ private:
             pointers = {task.sums, task.zeros.wTotals, task.zeros.xTotals, task.zeros.wZeros,
                         task.zeros.xZero.computed};
         if constexpr (std::is_same_v<T, WidenTask>) pointers.push_back(task.zeros);
+        if constexpr (std::is_same_v<T, GptqTask>)
+            pointers.insert(pointers.end(), {task.lower, task.places, task.pull, task.zeros, task.errors});
         if constexpr (std::is_same_v<T, RotationTask>) pointers.insert(pointers.end(), {task.cosines, task.sines});
         if constexpr (std::is_same_v<T, IntegerTask>)
             pointers.insert(pointers.end(), {task.first.input.data, task.second.input.data, task.third.input.data});
@@ -299,10 +318,49 @@ private:
     std::map<void*, size_t> sizes_;
 };
 
+/// The CPU's algebra stands in for the libraries.
+class TestSolver final : public Solver {
+public:
+    TestSolver(TestDriver& driver, std::shared_ptr<DeviceControls> controls)
+        : driver_(driver), controls_(std::move(controls)) {}
+
+    void prepare() override {}
+
+    void multiply(MatrixView a, bool transposesA, MatrixView b, MatrixView result, bool adds) override {
+        const Tensor left = transposesA ? transpose(driver_.read(a), {1, 0}) : driver_.read(a);
+        const Tensor product = multiplyMatrices(left, driver_.read(b));
+        driver_.write(adds ? compute(Fn::Add, driver_.read(result), product) : product, result);
+    }
+
+    int64_t floatsToFactor(MatrixView matrix) override { return matrix.rows; }
+
+    void factor(MatrixView view, std::span<float>, int32_t* fault) override {
+        ++controls_->factors;
+        const Gram gram{driver_.read(view)};
+        const int32_t code = cpu::factor(gram.sums, gram.diagonal()) ? 0 : 1;
+        if (!controls_->spoilsFactors) driver_.write(gram.sums, view);
+        driver_.upload(&code, fault, sizeof code);
+    }
+
+    void solve(MatrixView lower, MatrixView b) override {
+        const Tensor x = driver_.read(b);
+        cpu::solve(driver_.read(lower), x);
+        driver_.write(x, b);
+    }
+
+private:
+    TestDriver& driver_;
+    std::shared_ptr<DeviceControls> controls_;
+};
+
 }  // namespace
 
 std::shared_ptr<Device> makeTestDevice(const std::shared_ptr<DeviceControls>& controls) {
-    return std::make_shared<Device>("test", std::make_unique<TestDriver>(controls));
+    auto driver = std::make_unique<TestDriver>(controls);
+    auto solver = std::make_unique<TestSolver>(*driver, controls);
+    auto device = std::make_shared<Device>("test", std::move(driver));
+    if (controls->hasLibraries) device->attach(std::move(solver));
+    return device;
 }
 
 }  // namespace ql::testing

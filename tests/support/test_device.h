@@ -8,17 +8,18 @@ namespace ql::testing {
 /// How the test device behaves, and what it has seen.
 struct DeviceControls {
     int lanes = 1;             // of a team; each is a thread
-    bool hasLibraries = true;  // else it declines every product and convolution
+    bool hasLibraries = true;  // else it declines every product and convolution, and has no solver
     bool allowsTf32 = false;   // which changes the choice of kernels, but not its arithmetic
     bool isFast = false;       // for real models: the CPU's tuned products, all cores, and memory that stays open
     bool spoilsSoftmax = false;
+    bool spoilsFactors = false;
     /// Receives each of the library's convolutions in float32, without the bias, and may change it.
     std::function<Tensor(const Tensor& sums, const device::LibraryConvolution&)> changeSums;
     size_t capacity = SIZE_MAX;
     size_t roomToLaunch = 0, roomToPrepare = 0, roomToConvolve = 0;  // free bytes, without which such a call fails
 
     size_t allocated = 0, uploaded = 0, uploadedAside = 0, downloaded = 0;  // bytes
-    int allocations = 0, launches = 0, waits = 0;
+    int allocations = 0, launches = 0, waits = 0, factors = 0;
 };
 
 /// A device that runs the GPU's own tasks on the CPU, with the reference kernels standing in for its libraries. Its

@@ -19,7 +19,7 @@ void applyGptq(const SiteProblem& problem, SiteTrial& trial) {
     std::vector<double> before(problem.layers.size());
     for (size_t i = 0; i < before.size(); ++i) before[i] = problem.costOf(trial, i, trial.layers[i].noise);
     for (const double factor : problem.level == Recovery::Best ? std::vector{1.0, 0.25, 4.0} : std::vector{1.0}) {
-        const auto gptq = std::make_shared<const cpu::Gptq>(rows, layout.groups, factor * damping);
+        const auto gptq = std::make_shared<const Gptq>(rows, layout.groups, factor * damping, problem.device);
         for (size_t i = 0; i < problem.layers.size(); ++i) {
             LayerTrial& own = trial.layers[i];
             const Tensor levels = gptq->round(own.weights, own.grid);

@@ -48,11 +48,12 @@ std::map<NodeId, std::vector<Member>> membersOf(const Solution& solution) {
 Tensor rowsOf(const Tensor& x, int64_t width) { return x.reshaped({x.size() / width, width}); }
 
 /// The weighted sums over all rows that one site's layers are fitted from. A row's drift is the FP32 model's input less
-/// the quantized model's, followed by the same difference in the residual stream.
+/// the quantized model's, followed by the same difference in the residual stream. The two
+/// matrices may be on a device.
 struct Moments {
-    cpu::Gram gram;  // of the quantized model's input
-    Tensor cross;    // that input, transposed, times the drift
-    Tensor mean;     // of that input, as one row
+    Gram gram;     // of the quantized model's input
+    Tensor cross;  // that input, transposed, times the drift
+    Tensor mean;   // of that input, as one row
     Tensor meanDrift;
     int64_t rows = 0;
 };
@@ -77,8 +78,8 @@ public:
         run_.advanceTo(residual.valid() ? std::vector{input, residual} : std::vector{input}, progress);
         const Moments moments = momentsOf(members, input, residual);
         if (moments.rows == 0) return;
-        const Tensor pull = cpu::solveDamped(moments.gram, 0.1, moments.cross);
-        if (!pull.valid() || !cpu::isAllFinite(pull)) return;
+        const Tensor pull = solveDamped(moments.gram, 0.1, moments.cross);
+        if (!pull.valid() || !cpu::isAllFinite(pull.on(nullptr))) return;
         std::map<size_t, std::vector<NodeId>> byEntry;
         for (const Member& member : members) byEntry[member.entry].push_back(member.id);
         for (const auto& [entry, layers] : byEntry) refit(solution_.solved[entry], layers, moments, pull, progress);
@@ -155,7 +156,8 @@ private:
         };
         const bool hasResidual = residual.valid() && std::ranges::equal(run_.valuesOf(residual), inputs, fitsResult);
         const int64_t width = layout.depth + (hasResidual ? layout.columns : 0);
-        Moments moments{.cross = Tensor::zeros(DType::Float32, {layout.depth, width}),
+        Device* device = algebraDevice(draft_.engine.device.get(), layout.depth);
+        Moments moments{.cross = Tensor::zeros(DType::Float32, {layout.depth, width}, device),
                         .mean = Tensor::zeros(DType::Float32, {1, layout.depth}),
                         .meanDrift = Tensor::zeros(DType::Float32, {1, width})};
         std::vector<Tensor> shares(inputs.size());
@@ -164,7 +166,7 @@ private:
             if (!isUsable(feed)) continue;
             shares[feed] = compute(Fn::Mul, emphases[feed], emphases[feed]);
             total += reduce(shares[feed], {true, true}, Reduction::Sum).item<double>();
-            cpu::addTransposedProduct(moments.mean, shares[feed], rowsOf(inputs[feed].quantized, layout.depth));
+            addTransposedProduct(moments.mean, shares[feed], rowsOf(inputs[feed].quantized, layout.depth));
         }
         const Tensor unit = Tensor::scalar(static_cast<float>(1 / total));
         moments.mean = compute(Fn::Mul, moments.mean, unit);
@@ -185,10 +187,10 @@ private:
             if (hasResidual) drift = concat({drift, driftOf(run_.valuesOf(residual)[feed], layout.columns)}, 1);
             const Tensor plain = rowsOf(inputs[feed].quantized, layout.depth);
             const Tensor rows =
-                compute(Fn::Mul, centres ? compute(Fn::Sub, plain, moments.mean) : plain, emphases[feed]);
+                compute(Fn::Mul, centres ? compute(Fn::Sub, plain, moments.mean) : plain, emphases[feed]).on(device);
             moments.gram.add(rows);
-            cpu::addTransposedProduct(moments.cross, rows, drift);
-            if (centres) cpu::addTransposedProduct(moments.meanDrift, emphases[feed], drift);
+            addTransposedProduct(moments.cross, rows, drift);
+            if (centres) addTransposedProduct(moments.meanDrift, emphases[feed], drift);
             moments.rows += rows.dim(0);
         }
         moments.meanDrift = compute(Fn::Mul, moments.meanDrift, unit);
@@ -198,9 +200,9 @@ private:
     /// Returns kStrength × the change that these columns of the weights see in `drift`, which has a drift in each row.
     static Tensor effectOf(const Tensor& drift, const Tensor& columns, int64_t first) {
         const int64_t depth = columns.dim(0);
-        Tensor effect = cpu::multiplyGroups(narrow(drift, 1, 0, depth), columns, 1);
+        Tensor effect = multiplyMatrices(narrow(drift, 1, 0, depth), columns);
         if (drift.dim(1) > depth) effect = compute(Fn::Add, effect, narrow(drift, 1, depth + first, columns.dim(1)));
-        return compute(Fn::Mul, effect, Tensor::scalar(kStrength));
+        return compute(Fn::Mul, effect, Tensor::scalar(kStrength)).on(nullptr);
     }
 
     void refit(SolvedSite& solved, const std::vector<NodeId>& layers, const Moments& moments, const Tensor& pull,
@@ -210,11 +212,11 @@ private:
         const Tensor scale = site.rescale.scale.valid() ? site.rescale.scale.reshaped({depth, 1})
                                                         : broadcastTo(Tensor::scalar(1.0F), {depth, 1});
         Program program;
-        const cpu::Gram gram{
+        const Gram gram{
             evaluate(load(program, moments.gram.sums) / load(program, scale) / load(program, scale.reshaped({depth})),
                      DType::Float32)};
-        const Tensor energies = gatherStrided(gram.sums, {depth}, {depth + 1});
-        const cpu::Gptq gptq(gram, gptqDamping(depth, moments.rows));
+        const Tensor energies = gram.diagonal();
+        const Gptq gptq(gram, gptqDamping(depth, moments.rows));
         for (const NodeId id : layers) {
             LayerSolution& layer = site.layers.at(id);
             const LayerMatrix layout(model_, model_[id]);

@@ -5,6 +5,7 @@
 #include "core/quant/solve/sites.h"
 #include "core/quant/statistics/importance.h"
 #include "core/quant/statistics/rows.h"
+#include "kernels/gptq.h"
 #include "kernels/linear_algebra.h"
 
 namespace ql {
@@ -32,7 +33,7 @@ struct LayerTrial {
     Tensor weights;  // in float, after rescaling
     Grid grid;
     Tensor levels;
-    std::shared_ptr<const cpu::Gptq> gptq;  // the GPTQ solver that chose `levels`; null without GPTQ
+    std::shared_ptr<const Gptq> gptq;  // the GPTQ solver that chose `levels`; null without GPTQ
     Noise noise;
     std::vector<RecoveryStep> steps;
     bool correctsBias = false;
@@ -100,6 +101,7 @@ struct SiteProblem {
     bool hasRealRows;                // false if the rows are noise that was generated from a capture's ranges
     bool allowsGptq;
     bool mayRescale = true;
+    Device* device = nullptr;  // for GPTQ; null for the CPU
 };
 
 /// Returns the reduction of noise in dB.

@@ -76,6 +76,7 @@ SiteSolution solveRequest(const Draft& draft, const Sites& sites, const SiteRequ
     if (!rows.valid()) return {};
     SiteProblem problem(sites, sites.all[request.site], draft.plan.recipe, *draft.records, rows, request.format);
     problem.mayRescale = request.mayRescale;
+    problem.device = draft.engine.device.get();
     problem.roundsInputBlocks = request.roundsInput;
     const auto isFinite = [](const Layer& layer) { return cpu::isAllFinite(layer.weights); };
     return std::ranges::all_of(problem.layers, isFinite) ? solveSite(sites, problem, {progress.cancelled})
