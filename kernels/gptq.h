@@ -31,7 +31,11 @@ public:
 
     /// The levels of all columns, or with one group, of any of them. Invalid if XᵀX is not positive definite. The
     /// operands and the result are on the CPU.
-    Tensor round(const Tensor& w, const Grid& grid) const;
+    ///
+    /// `outputs` may have the factors of GᵀG for consecutive blocks of w's columns, where G holds the gradients of x ×
+    /// w. Each weight's error is then also fed to the other columns of its block, as in YAQA. That needs one group and
+    /// a grid of blocks, and always runs on the CPU.
+    Tensor round(const Tensor& w, const Grid& grid, std::span<const SortedFactor> outputs = {}) const;
 
 private:
     std::vector<SortedFactor> groups_;

@@ -12,6 +12,7 @@
 #include "core/samples/samples.h"
 #include "kernels/buffer_pool.h"
 #include "kernels/linear_algebra.h"
+#include "kernels/movement.h"
 #include "kernels/system_limits.h"
 
 namespace ql {
@@ -48,8 +49,27 @@ struct LayerSums {
         fisher.rows[turn] = ofGradient.rows;
     }
 
+    /// Sums the Gram matrices of blocks of at most `widest` output channels, and fewer if `feeds` such gradients are
+    /// too few to estimate them from.
+    void addBlocks(const ChannelRows& gradient, int64_t widest, size_t feeds) {
+        constexpr int64_t kRowsForChannel = 32;
+        constexpr int64_t kNarrowest = 32;
+        if (blockWidth < 0) {
+            const int64_t most = std::min(widest, gradient.count() * static_cast<int64_t>(feeds) / kRowsForChannel);
+            blocks.resize(most >= kNarrowest ? ceilDiv(gradient.channels, most) : 0);
+            blockWidth = blocks.empty() ? 0 : ceilDiv(gradient.channels, std::ssize(blocks));
+        }
+        const Tensor rows = gradient.values.reshaped({gradient.count(), gradient.channels});
+        for (int64_t first = 0; Gram& block : blocks) {
+            block.add(narrow(rows, 1, first, std::min(blockWidth, gradient.channels - first)));
+            first += blockWidth;
+        }
+    }
+
     /// Returns nothing if a gradient was not finite.
     std::optional<LayerFisher> finish(double unit) {
+        constexpr double kDamping = 0.1;
+        for (Gram& block : blocks) fisher.outputBlocks.push_back(SortedFactor::of(std::exchange(block, {}), kDamping));
         for (float& sum : fisher.inputs) sum = static_cast<float>(weight > 0 ? sum / weight : 0);
         for (float& sum : fisher.outputs) sum = static_cast<float>(sum * unit);
         const auto isFinite = [](float value) { return std::isfinite(value); };
@@ -65,12 +85,14 @@ struct LayerSums {
 
     LayerFisher fisher;
     double weight = 0;
+    std::vector<Gram> blocks;
+    int64_t blockWidth = -1;  // until the first gradient arrives
 };
 
 class FisherGatherer {
 public:
-    FisherGatherer(const Model& source, const Model& folded, const Recipe& recipe)
-        : model_(canonicalOf(source)), folded_(folded), channelsFirst_(channelsFirstTensors(model_)) {
+    FisherGatherer(const Model& source, const Model& folded, const Recipe& recipe, size_t feeds)
+        : model_(canonicalOf(source)), folded_(folded), feeds_(feeds), channelsFirst_(channelsFirstTensors(model_)) {
         const IdVector<TensorId, bool> constant = constantTensors(model_);
         const FusedGroups groups(model_);
         const std::vector<TensorId> calibrated =
@@ -97,6 +119,7 @@ public:
                 twins_.push_back(rounded_.extract(point).value());
         points_ = rounded_;
         for (const auto& [output, layer] : layers_) points_.insert({output});
+        if (recipe.recovery == Recovery::Best) chooseBlockedLayers();
     }
 
     const Model& model() const { return model_; }
@@ -116,6 +139,7 @@ public:
         const Tensor input = isConvOrMatMul(model_[maker]) ? values[model_[maker].input(0)] : Tensor();
         sums_[maker].add(turn, gradient, input.valid() ? std::optional(ChannelRows(input, isConv)) : std::nullopt,
                          !isConv && input.size() == gradient.count() * (input.valid() ? input.dim(-1) : 0));
+        if (withBlocks_.contains(maker)) sums_[maker].addBlocks(gradient, widestBlock_, feeds_);
     }
 
     /// Forgets the points that some feed's gradient did not reach in full.
@@ -147,8 +171,27 @@ public:
     }
 
 private:
+    /// Chooses the layers that get LayerFisher::outputBlocks, and a width at which all of those fit the memory.
+    void chooseBlockedLayers() {
+        constexpr int64_t kWidest = 768;
+        constexpr int64_t kMostColumnsForRow = 16;  // a layer with more scores a vocabulary, and would take it all
+        int64_t columns = 1;
+        for (const auto& [output, id] : layers_) {
+            if (!model_[id].isAny({"MatMul", "Gemm"})) continue;
+            const LayerMatrix layout(folded_, folded_[id]);
+            if (layout.columns > kMostColumnsForRow * layout.depth) continue;
+            withBlocks_.insert(id);
+            columns += layout.columns;
+        }
+        const auto floats = static_cast<int64_t>(std::min(uint64_t{1} << 30, memoryLimit() / 16) / sizeof(float));
+        widestBlock_ = std::min(kWidest, floats / columns);
+    }
+
     Model model_;
     const Model& folded_;
+    size_t feeds_;
+    std::set<NodeId> withBlocks_;
+    int64_t widestBlock_ = 0;
     IdVector<TensorId, bool> channelsFirst_;
     std::set<GradientPoint> points_;
     std::set<GradientPoint> rounded_;    // the activations that a quantizer may round
@@ -163,7 +206,7 @@ private:
 
 Fisher gatherFisher(const Model& source, const Sites& sites, const Recipe& recipe, const Samples& samples, size_t feeds,
                     const Engine& engine, const Progress& progress) {
-    FisherGatherer gatherer(source, sites.model, recipe);
+    FisherGatherer gatherer(source, sites.model, recipe, std::min(feeds, samples.count));
     constexpr size_t kMostPoints = 20000;  // each takes 10 kB
     if (const size_t count = gatherer.points().size(); count == 0 || count > kMostPoints) return {};
     std::vector<size_t> order = spreadOrder(samples.count);

@@ -20,5 +20,7 @@ void solve(const Tensor& factor, const Tensor& b);
 
 /// A group without a factor is rounded to the nearest levels.
 Tensor roundByGptq(std::span<const SortedFactor> groups, const Tensor& w, const Grid& grid);
+Tensor roundBothWays(const SortedFactor& inputs, std::span<const SortedFactor> outputs, const Tensor& w,
+                     const Grid& grid);
 
 }  // namespace ql::cpu

@@ -46,8 +46,9 @@ Gptq::Gptq(const Tensor& x, int64_t groups, double damping, Device* device) {
 
 Gptq::Gptq(const Gram& gram, double damping) : groups_{SortedFactor::of(gram, damping)} {}
 
-Tensor Gptq::round(const Tensor& w, const Grid& grid) const {
+Tensor Gptq::round(const Tensor& w, const Grid& grid, std::span<const SortedFactor> outputs) const {
     if (groups_.size() == 1 && !groups_[0].lower.valid()) return {};
+    if (!outputs.empty()) return cpu::roundBothWays({groups_[0].order, groups_[0].lower.on(nullptr)}, outputs, w, grid);
     return groups_[0].lower.device() != nullptr ? device::roundByGptq(groups_[0], w, grid)
                                                 : cpu::roundByGptq(groups_, w, grid);
 }

@@ -92,6 +92,40 @@ private slots:
         }
     }
 
+    void feedbackAlongTheOutputsLowersTheLossThatTheirGradientsSee() {
+        constexpr int64_t kDepth = 70;
+        constexpr int64_t kBlock = 40;
+        Dice dice(4);
+        const auto correlated = [&](int64_t columns) {
+            return compute(Fn::Add, multiplyMatrices(dice.tensor({500, 6}), dice.tensor({6, columns})),
+                           dice.tensor({500, columns}));
+        };
+        const Tensor x = correlated(kDepth);
+        const Tensor gradients = correlated(2 * kBlock - 9);
+        std::vector<SortedFactor> outputs;
+        for (const int64_t first : {int64_t{0}, kBlock}) {
+            Gram gram;
+            gram.add(narrow(gradients, 1, first, std::min(kBlock, gradients.dim(1) - first)));
+            outputs.push_back(SortedFactor::of(gram, 0.01));
+        }
+        const Tensor w = dice.tensor({kDepth, gradients.dim(1)});
+        w.data<float>()[5] = 0;
+        Grid grid{.least = 0, .greatest = 15, .block = 32};
+        cpu::fitBlocks(grid, w);
+        const auto lossOf = [&](const Tensor& levels) {
+            const auto seen = [&](const Tensor& weights) {
+                return multiplyMatrices(multiplyMatrices(x, weights), transpose(gradients, {1, 0}));
+            };
+            Difference difference;
+            difference.add(seen(w), seen(cpu::dequantize(levels, grid)));
+            return difference.noise;
+        };
+        const Gptq gptq(x, 1, 0.01);
+        const Tensor levels = gptq.round(w, grid, outputs);
+        QCOMPARE_LT(lossOf(levels), 0.6 * lossOf(gptq.round(w, grid)));
+        QCOMPARE(levels.data<int8_t>()[5], 0);
+    }
+
     void aDeviceRoundsAsTheCpuDoes() {
         constexpr int64_t kDepth = 161;
         const auto controls = std::make_shared<DeviceControls>();

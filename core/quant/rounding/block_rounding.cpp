@@ -12,8 +12,9 @@ Tensor ColumnReader::take(const std::vector<int64_t>& indices) const {
     return columnsFirst_ ? transpose(ql::take(stored_, 0, indices), {1, 0}) : ql::take(stored_, 1, indices);
 }
 
-void ColumnReader::forEachPart(const std::function<void(int64_t first, const Tensor& part)>& use) const {
-    const int64_t step = std::max<int64_t>(384, (1 << 21) / depth());
+void ColumnReader::forEachPart(const std::function<void(int64_t first, const Tensor& part)>& use,
+                               int64_t multiple) const {
+    const int64_t step = ceilDiv(std::max<int64_t>(384, (1 << 21) / depth()), multiple) * multiple;
     for (int64_t first = 0; first < columns(); first += step) {
         const Tensor part = narrow(stored_, columnsFirst_ ? 0 : 1, first, std::min(step, columns() - first));
         use(first, columnsFirst_ ? transpose(part, {1, 0}) : part);

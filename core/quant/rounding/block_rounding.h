@@ -18,7 +18,8 @@ public:
     /// Returns the given columns as a [depth, indices.size()] matrix.
     Tensor take(const std::vector<int64_t>& indices) const;
     /// Calls `use` for consecutive slices of columns, with the index of the first column and a [depth, count] matrix.
-    void forEachPart(const std::function<void(int64_t first, const Tensor& part)>& use) const;
+    /// Each index is a multiple of `multiple`.
+    void forEachPart(const std::function<void(int64_t first, const Tensor& part)>& use, int64_t multiple = 1) const;
 
 private:
     Tensor stored_;

@@ -138,6 +138,11 @@ private:
         return emphases;
     }
 
+    std::span<const SortedFactor> outputBlocksOf(NodeId layer) const {
+        const LayerFisher* own = draft_.plan.fisher ? draft_.plan.fisher->find(layer) : nullptr;
+        return own != nullptr && !getenv("NOBOTH") ? own->outputBlocks : std::span<const SortedFactor>();
+    }
+
     bool takesBias(NodeId id, const LayerSolution& layer) const {
         return layer.offset.valid() || layer.correction.valid() || solution_.sites->biased.contains(id);
     }
@@ -227,30 +232,34 @@ private:
             std::vector<Tensor> stored;
             std::vector<Tensor> biases;
             std::vector<Tensor> corrections;
-            ColumnReader(*model_.weightOf(model_[id].input(1)), layout.columnsFirst)
-                .forEachPart([&](int64_t first, const Tensor& columns) {
-                    progress.stopIfCancelled();
-                    // A pruned weight stays zero, which sparse kernels rely on.
-                    Program aim;
-                    const Expr own = load(aim, columns);
-                    const Tensor wanted =
-                        evaluate(where(own, (own + load(aim, effectOf(pull, columns, first))) * load(aim, scale), 0),
-                                 DType::Float32);
-                    Grid grid = format.grid();
-                    cpu::fitBlocks(grid, wanted, energies);
-                    Tensor levels = gptq.round(wanted, grid);
-                    if (!levels.valid()) levels = cpu::roundToNearest(wanted, grid);
-                    matrix.put(first, levels, grid.scales, grid.zeros);
-                    const Tensor error = compute(
-                        Fn::Sub, columns, stored.emplace_back(compute(Fn::Div, cpu::dequantize(levels, grid), scale)));
-                    biases.push_back(compute(Fn::Add, cpu::multiplyGroups(moments.mean, error, 1),
-                                             effectOf(moments.meanDrift, columns, first)));
-                    corrections.push_back(
-                        site.rescale.shift.valid()
-                            ? compute(Fn::Sub, biases.back(),
-                                      cpu::multiplyGroups(site.rescale.shift.reshaped({1, depth}), error, 1))
-                            : biases.back());
-                });
+            const std::span<const SortedFactor> outputs = outputBlocksOf(id);
+            const int64_t width = outputs.empty() ? 1 : std::ssize(outputs[0].order);
+            const auto roundPart = [&](int64_t first, const Tensor& columns) {
+                progress.stopIfCancelled();
+                // A pruned weight stays zero, which sparse kernels rely on.
+                Program aim;
+                const Expr own = load(aim, columns);
+                const Tensor wanted =
+                    evaluate(where(own, (own + load(aim, effectOf(pull, columns, first))) * load(aim, scale), 0),
+                             DType::Float32);
+                Grid grid = format.grid();
+                cpu::fitBlocks(grid, wanted, energies);
+                Tensor levels = gptq.round(
+                    wanted, grid,
+                    outputs.empty() ? outputs : outputs.subspan(first / width, ceilDiv(columns.dim(1), width)));
+                if (!levels.valid()) levels = cpu::roundToNearest(wanted, grid);
+                matrix.put(first, levels, grid.scales, grid.zeros);
+                const Tensor error = compute(
+                    Fn::Sub, columns, stored.emplace_back(compute(Fn::Div, cpu::dequantize(levels, grid), scale)));
+                biases.push_back(compute(Fn::Add, cpu::multiplyGroups(moments.mean, error, 1),
+                                         effectOf(moments.meanDrift, columns, first)));
+                corrections.push_back(
+                    site.rescale.shift.valid()
+                        ? compute(Fn::Sub, biases.back(),
+                                  cpu::multiplyGroups(site.rescale.shift.reshaped({1, depth}), error, 1))
+                        : biases.back());
+            };
+            ColumnReader(*model_.weightOf(model_[id].input(1)), layout.columnsFirst).forEachPart(roundPart, width);
             const bool isBiased = takesBias(id, layer);
             if (isBiased) layer.correction = layer.fullCorrection = concat(corrections, 1).reshaped({layout.columns});
             layer.weights.blocks = {matrix, makeWeight(matrix.levels)};

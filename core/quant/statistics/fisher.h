@@ -4,6 +4,7 @@
 
 #include "core/model/model.h"
 #include "core/quant/statistics/activation_fisher.h"
+#include "kernels/gptq.h"
 
 namespace ql {
 
@@ -14,6 +15,9 @@ struct LayerFisher {
     std::vector<float> outputs;  // the sum of the squared gradients of each output channel
     /// For a MatMul or Gemm, the squared length of each row's gradient, in each of the feeds of spreadOrder().
     std::vector<std::vector<float>> rows;
+    /// Under recovery `best`, how the gradients of the output channels go together: the factors of their Gram matrices,
+    /// for consecutive blocks of channels. All but the last are equally wide. It is empty if the rows are too few.
+    std::vector<SortedFactor> outputBlocks;
 };
 
 struct Fisher {
