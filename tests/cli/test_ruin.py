@@ -6,6 +6,7 @@ import subprocess
 
 import judge
 import numpy as np
+import onnx
 import pytest
 from graphs import FLOAT, INT64, Case
 from judge import cli
@@ -173,3 +174,27 @@ def test_a_running_count_stays_in_fp32_however_short_the_samples_are(tmp_path):
 
     left = export(Case(counting).write(tmp_path), "fp16")["left_out"]
     assert [entry["reason"][:9] for entry in left if entry["node"] == "ends"] == ["it counts"]
+
+
+def test_a_table_that_stays_float_is_widened_only_where_it_is_looked_up(tmp_path):
+    def faint_table(g):
+        """The rows differ by less than a 4-bit step."""
+        common = np.float32([-2, 2] * 32)
+        rows = g.op(
+            "Gather",
+            common + 0.1 * g.normal(900, 64),
+            g.input("ids", [40], lambda _: g.rng.integers(0, 900, 40)),
+            name="culprit",
+        )
+        head(g, g.op("Sub", rows, common), 64)
+
+    folder = Case(faint_table).write(tmp_path)
+    export(folder, "w4")
+    model = onnx.load(folder / "out.onnx")
+    (table,) = (weight for weight in model.graph.initializer if tuple(weight.dims) == (900, 64))
+    assert table.data_type == onnx.TensorProto.INT8
+    assert [node.op_type for node in model.graph.node if table.name in node.input] == ["Gather"]
+    feeds = judge.read_feeds(folder / "samples")
+    assert (
+        judge.output_sqnr(judge.run_ort(folder / "model.onnx", feeds), judge.run_ort(folder / "out.onnx", feeds)) > 12
+    )

@@ -197,32 +197,20 @@ private:
 
     /// Makes the current Gather read the int8 `table`, and returns the gathered levels as floats, not yet scaled.
     TensorId gatherLevels(TensorId table) {
-        const TensorId output = model_[current_].output();
-        const bool isPlain = draft_.target().gathersInt8;
-        const TensorId rows = editor_.divertOutput(current_, 0, isPlain ? "_quantized" : "_rows");
-        if (isPlain) {
-            setInput(0, table);
-            model_[rows].type.element = DType::Int8;
-            return add("Cast", {rows}, nameOf(output, "_levels"), model_[output].type,
-                       {{"to", static_cast<int64_t>(DType::Float32)}});
-        }
+        if (draft_.target().gathersInt8) return lookUpLevels(draft_, current_, table);
+        const TensorId rows = editor_.divertOutput(current_, 0, "_rows");
         const TensorId one = constant("unit_scale", Tensor::scalar(1.0F));
         const TensorId zero = constant("int8_zero_point", Tensor::zeros(DType::Int8, {}));
         setInput(0, dequantize(table, {table, one, zero}));
         return dequantize(rows, quantizeWith(rows, rows, one, zero));
     }
 
-    /// Gathers int8 rows first, and then scales each by its own scale. A DQ before the Gather would dequantize the
-    /// whole table.
     void quantizeEmbedding() {
         const TensorId table = model_[current_].input(0);
         const TensorId output = model_[current_].output();
         const RoundedWeights& rounded = draft_.plan.weights.at(current_);
         const TensorId widened = gatherLevels(addLevels(nameOf(table, "_quantized"), rounded.levels));
-        const TensorId allScales =
-            constant(nameOf(table, "_scale"), rounded.scales.reshaped({rounded.scales.size(), 1}));
-        const TensorId rowScales =
-            add("Gather", {allScales, model_[current_].input(1)}, nameOf(output, "_scale"), {DType::Float32});
+        const TensorId rowScales = lookUpScales(draft_, current_, nameOf(table, ""), rounded.scales);
         if (!rounded.columnScales.valid()) return void(editor_.addNode("Mul", {widened, rowScales}, output, current_));
         const TensorId rows = add("Mul", {widened, rowScales}, nameOf(output, kRescaledSuffix), model_[output].type);
         editor_.addNode("Mul", {rows, constant(nameOf(table, "_column_scale"), rounded.columnScales)}, output,

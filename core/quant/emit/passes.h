@@ -26,6 +26,12 @@ void emitWeightOnly(Draft& draft);
 /// stem of the new tensors' names.
 TensorId widenChannels(Draft& draft, NodeId reader, const std::string& name, const RoundedWeights& rounded);
 
+/// Makes the Gather read the int8 `table`, and returns the rows that it finds as floats, not yet scaled. The caller
+/// must add the node that makes the Gather's former output.
+TensorId lookUpLevels(Draft& draft, NodeId gather, TensorId table);
+/// Returns the scale of each row that the Gather finds, given one for each row of its table.
+TensorId lookUpScales(Draft& draft, NodeId gather, const std::string& tableName, const Tensor& scales);
+
 /// Replaces each integer LSTM by ONNX Runtime's DynamicQuantizeLSTM.
 void emitIntegerLstms(Draft& draft);
 

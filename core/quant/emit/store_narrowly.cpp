@@ -39,9 +39,9 @@ TensorId behindCast(Draft& draft, NodeId reader, TensorId id, DType type) {
     return wide;
 }
 
-/// Stores the weights as int8, and returns their dequantized tensor. There is a scale for each output channel of a Conv
-/// or MatMul, for each gate row of a recurrent layer, and otherwise for each row.
-TensorId behindScales(Draft& draft, NodeId reader, size_t slot) {
+/// Rounds the weights to int8. There is a scale for each output channel of a Conv or MatMul, for each gate row of a
+/// recurrent layer, and otherwise for each row.
+RoundedWeights inBytes(Draft& draft, NodeId reader, size_t slot) {
     const Node node = draft.model[reader];
     const Value old = draft.model[node.input(slot)];
     const Shape& shape = old.weight->shape();
@@ -54,7 +54,21 @@ TensorId behindScales(Draft& draft, NodeId reader, size_t slot) {
         draft.engine.store->get(key.with("scales"), [&] { return weightScales(old.weight->value(), axis, 8); });
     const WeightPtr levels =
         draft.derive(key, [&] { return quantizeWeights(old.weight->value(), scales, axis, DType::Int8); });
-    return widenChannels(draft, reader, old.name, {levels, scales, axis});
+    return {levels, scales, axis};
+}
+
+/// Stores the weights as int8, and returns their dequantized tensor.
+TensorId behindScales(Draft& draft, NodeId reader, size_t slot) {
+    const std::string name = draft.model[draft.model[reader].input(slot)].name;
+    return widenChannels(draft, reader, name, inBytes(draft, reader, slot));
+}
+
+void storeTableInBytes(Draft& draft, NodeId gather) {
+    const std::string name = draft.model[draft.model[gather].input(0)].name;
+    const TensorId output = draft.model[gather].output();
+    const RoundedWeights rounded = inBytes(draft, gather, 0);
+    const TensorId levels = lookUpLevels(draft, gather, draft.addWeight(name + "_quantized", rounded.levels));
+    draft.editor().addNode("Mul", {levels, lookUpScales(draft, gather, name, rounded.scales)}, output, gather);
 }
 
 /// Like behindScales(), for a stack of experts. Each row of each expert gets a scale.
@@ -87,6 +101,11 @@ void storeNarrowly(Draft& draft) {
         const TensorId input = model[id].inputs[slot];
         const DType half = halfTypeOf(draft.storageOf(id));
         if (!model[input].weight) continue;
+        if (half == DType::Undefined && isEmbedding(model, model[id]) && draft.target().gathersInt8 &&
+            draft.target().blocks.takesBytes) {
+            storeTableInBytes(draft, id);
+            continue;
+        }
         const bool isStack = model[id].is("Gather") && model[input].type.rank() >= 3;
         if (!stored.contains(input))
             stored[input] = half != DType::Undefined ? behindCast(draft, id, input, half)
