@@ -14,18 +14,19 @@
 namespace ql {
 namespace {
 
-constexpr int64_t kTokensInText = 128;
+constexpr int64_t kTokensInText = 256;
 constexpr int64_t kBatch = 16;
 
 /// The tokens that the model's texts start with.
 struct Openings {
-    Openings(const Model& model, const TextSettings& settings, const std::string& python, const Progress& progress) {
+    Openings(const Model& model, const TextSettings& settings, const std::optional<std::string>& python,
+             const Progress& progress) {
         if (settings.tokenizer.empty() && sideFile(model.path, "tokenizer.json").empty()) return;
         const Tokenizer tokenizer = Tokenizer::load(tokenizerFileFor(model, settings));
         plain = sharedStart(tokenizer.encode("a").ids, tokenizer.encode("1").ids);
-        if (chatTemplateFileOf(model, settings).empty()) return;
+        if (!python || chatTemplateFileOf(model, settings).empty()) return;
         try {
-            const ChatTemplate form(model, settings, tokenizer, python);
+            const ChatTemplate form(model, settings, tokenizer, *python);
             chat = sharedStart(form.encodePrompt("a", progress).ids, form.encodePrompt("1", progress).ids);
         } catch (const Error& error) {
             if (error.kind() == ErrorKind::Cancelled) throw;
@@ -79,20 +80,21 @@ bool canWriteText(const Model& model) {
     return true;
 }
 
-Samples writeOwnText(const ModelPtr& model, const TextSettings& settings, const std::string& python, bool writesMuch,
-                     const Engine& engine, const Progress& progress) {
-    constexpr double kMacsToSpend = 2.4e12;
-    constexpr double kLeastBatches = 2;
-    constexpr double kUsualBatches = 8;
-    constexpr int64_t kMuchMore = 4;
+int64_t usualOwnTokens(const Model& model) {
+    constexpr double kMacsToSpend = 3.6e12;
+    constexpr double kLeast = 4096;
+    constexpr double kMost = 24576;
+    return static_cast<int64_t>(std::clamp(kMacsToSpend / static_cast<double>(parameterCount(model)), kLeast, kMost));
+}
+
+Samples writeOwnText(const ModelPtr& model, const TextSettings& settings, const std::optional<std::string>& python,
+                     int64_t tokens, const Engine& engine, const Progress& progress) {
     constexpr double kCommonShare = 0.1;  // most vocabularies start with their common tokens
     const Roles roles(*model);
-    const size_t tokens = roles.find(Role::Tokens).value_or(0);
-    const ValueType& type = (*model)[model->inputs()[tokens]].type;
+    const size_t slot = roles.find(Role::Tokens).value_or(0);
+    const ValueType& type = (*model)[model->inputs()[slot]].type;
     const int64_t batch = type.rank() == 2 && type.sizes()[0] == 1 ? 1 : kBatch;
-    const double affordable = kMacsToSpend / static_cast<double>(parameterCount(*model) * kBatch * kTokensInText);
-    const int64_t count = kBatch * static_cast<int64_t>(std::clamp(affordable, kLeastBatches, kUsualBatches)) *
-                          (writesMuch ? kMuchMore : 1);
+    const int64_t count = ceilDiv(tokens, kTokensInText * batch) * batch;
     const int64_t context = contextLengthOf(*model) > 0 ? contextLengthOf(*model) : kMaxElements;
     const Openings openings(*model, settings, python, progress);
     Session session(*model, engine);
@@ -116,7 +118,7 @@ Samples writeOwnText(const ModelPtr& model, const TextSettings& settings, const 
             .read =
                 [=](size_t index) {
                     Feed feed(roles.inputs.size());
-                    feed[tokens] = Tensor::of((*all)[index], {1, std::ssize((*all)[index])}).to(type.element);
+                    feed[slot] = Tensor::of((*all)[index], {1, std::ssize((*all)[index])}).to(type.element);
                     return completeFeed(*model, roles, std::move(feed));
                 },
             .describe = [](size_t index) { return formatted("the model's own text {}", index); },

@@ -1,4 +1,5 @@
 #include "core/planner/planner.h"
+#include "core/capture/own_text.h"
 #include "core/planner/gather_fisher.h"
 #include "core/planner/searches.h"
 #include "core/quant/decide/choose.h"
@@ -42,7 +43,34 @@ Measurements measure(Pipeline& pipeline, const Recipe& recipe, const Progress& p
     return found;
 }
 
+/// Writes Pipeline::ownText, and keeps it for later plans. It uses no chat template, so that a plan never depends on
+/// whether Python can render that.
+struct OwnTextWriter {
+    Samples operator()(const Recipe& recipe, int64_t tokens, const Progress& progress) {
+        const auto key = std::pair(recipe.task.text.tokenizer, tokens);
+        try {
+            if (!written.contains(key))
+                written[key] = writeOwnText(model, recipe.task.text, std::nullopt, tokens, engine, progress);
+        } catch (const Error& error) {
+            if (!isCausedByInput(error)) throw;
+            progress.warn(formatted("the model could not add text of its own to the samples: {}", error.what()));
+        }
+        return written[key];
+    }
+
+    ModelPtr model;
+    Engine engine;
+    std::map<std::pair<Path, int64_t>, Samples> written;
+};
+
 }  // namespace
+
+Planner::Planner(ModelPtr source, std::shared_ptr<const Records> records, Engine engine)
+    : pipeline_{std::move(source), std::move(records), std::move(engine)} {
+    const Records* given = pipeline_.records.get();
+    if (given != nullptr && given->samples && !given->samples->isOwnText && canWriteText(*pipeline_.source))
+        pipeline_.ownText = OwnTextWriter{pipeline_.source, pipeline_.engine};
+}
 
 std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& progress) {
     constexpr double kMacsToSpend = 3e11;  // in the forward passes

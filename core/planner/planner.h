@@ -13,8 +13,7 @@ namespace ql {
 class Planner {
 public:
     /// `records` may be null, which rules out static ranges and fitting to samples.
-    Planner(ModelPtr source, std::shared_ptr<const Records> records, Engine engine)
-        : pipeline_{std::move(source), std::move(records), std::move(engine)} {}
+    Planner(ModelPtr source, std::shared_ptr<const Records> records, Engine engine);
 
     /// The plan that is exported. It may run the model many times.
     Plan plan(const Recipe& recipe, const Progress& progress = {});

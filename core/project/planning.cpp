@@ -54,9 +54,10 @@ void Project::record(const Path& scratchFile, const Progress& progress) {
 
 void Project::writeSamples(const Progress& progress) {
     if (parts || !canWriteText(*model)) return;
+    const int64_t tokens = usualOwnTokens(*model) * (recipe.recovery == Recovery::Best ? 3 : 1);
     try {
-        samples = std::make_shared<const Samples>(
-            writeOwnText(model, recipe.task.text, python, recipe.recovery == Recovery::Best, engine, progress));
+        samples =
+            std::make_shared<const Samples>(writeOwnText(model, recipe.task.text, python, tokens, engine, progress));
         forgetActivations();
     } catch (const Error& error) {
         if (!isCausedByInput(error)) throw;

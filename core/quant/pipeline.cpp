@@ -30,6 +30,7 @@ const Solution* sequenceFrom(const Pipeline& pipeline, const Solution& bySite) {
 /// A ruined output was measured without the sequence, which may have cured it. The export measures it again.
 Plan emitSequence(Draft& draft, const Solution& solution) {
     Plan plan = emitPlan(draft, solution);
+    plan.ownTexts = solution.ownTexts;
     if (!feedsHeldOutOfSequence(plan, draft.records->feeds).empty())
         std::erase_if(plan.problems, [](const Problem& problem) { return problem.kind == "ruined-output"; });
     return plan;
@@ -60,10 +61,11 @@ Plan Pipeline::buildInSequence(const Recipe& recipe, const Measurements& measure
     constexpr size_t kMostKept = 2;  // enough to undo an edit
     DecidedDraft draft(*this, recipe, measurements);
     const Solution bySite = solver.solve(draft, progress);
-    const SequenceFeeds feeds = SequenceFeeds::of(draft, bySite);
+    const SequenceFeeds feeds = SequenceFeeds::of(draft, bySite, ownText != nullptr);
     if (feeds.fitted.empty()) return emitPlan(draft, bySite);
     if (const Solution* known = sequenceFrom(*this, bySite)) return emitSequence(draft, *known);
-    const Solution inSequence = solveInSequence(draft, bySite, feeds, progress);
+    const Samples own = feeds.ownTokens > 0 ? ownText(recipe, feeds.ownTokens, progress) : Samples();
+    const Solution inSequence = solveInSequence(draft, bySite, feeds, own, progress);
     const auto planOf = [&](const Solution& solution) {
         DecidedDraft trial(*this, recipe, measurements);
         return emitPlan(trial, solution);
@@ -83,8 +85,9 @@ Plan Pipeline::sketch(const Recipe& recipe, const Measurements* measurements) co
     DecidedDraft draft(*this, recipe, measurements != nullptr ? *measurements : Measurements());
     const std::optional<Solution> bySite = measurements != nullptr ? solver.find(draft) : std::nullopt;
     const Solution* inSequence = bySite ? sequenceFrom(*this, *bySite) : nullptr;
-    draft.plan.isPending = bySite ? inSequence == nullptr && !SequenceFeeds::of(draft, *bySite).fitted.empty()
-                                  : draft.canonical.has_value();
+    draft.plan.isPending =
+        bySite ? inSequence == nullptr && !SequenceFeeds::of(draft, *bySite, ownText != nullptr).fitted.empty()
+               : draft.canonical.has_value();
     return inSequence != nullptr ? emitSequence(draft, *inSequence) : emitPlan(draft, bySite.value_or(Solution()));
 }
 

@@ -33,6 +33,9 @@ struct Pipeline {
     Engine engine;
     Solver solver;
     std::map<std::string, std::shared_ptr<const Fisher>> fishers;  // filled in by core/planner
+    /// Returns about so many tokens of text that the model writes itself. It is null unless the model can write, and
+    /// the samples are not such text already.
+    std::function<Samples(const Recipe&, int64_t tokens, const Progress&)> ownText;
     /// The latest results of solving in sequence, each with the solution by site that it started from.
     std::deque<std::pair<Solution, Solution>> sequences;
 };

@@ -69,11 +69,21 @@ def test_solving_in_sequence_is_judged_on_feeds_that_it_was_not_fitted_to(form, 
 @pytest.mark.parametrize("form", ["cached", "genai"])
 def test_a_decoder_without_samples_writes_its_own(form, tmp_path):
     folder = decoders.write(form, tmp_path)
-    assert export(folder)["own_samples"] == 128
+    assert export(folder)["own_samples"] == 96
     assert "own_samples" not in export(folder, "--recovery", "none", name="plain.onnx")
     assert unseen_kl(folder, form, "out.onnx") < 0.9 * unseen_kl(folder, form, "plain.onnx")
     export(folder, name="again.onnx")
     assert (folder / "again.onnx").read_bytes() == (folder / "out.onnx").read_bytes()
+
+
+def test_a_decoder_mixes_its_own_text_into_narrow_samples(tmp_path):
+    folder = decoders.write("cached", tmp_path)
+    (folder / "narrow").mkdir()
+    for k, line in enumerate(np.random.default_rng(3).integers(0, 4, (8, 20))):
+        np.savez(folder / "narrow" / f"{k}.npz", **decoders.feed_of("cached", line))
+    assert export(folder, "--data", "narrow")["own_samples"] == 32
+    assert "own_samples" not in export(folder, "--data", "narrow", "--samples", 7, name="few.onnx")
+    assert unseen_kl(folder, "cached", "out.onnx") < 0.8 * unseen_kl(folder, "cached", "few.onnx")
 
 
 def test_only_such_a_decoder_can_be_tuned_without_samples(tmp_path):

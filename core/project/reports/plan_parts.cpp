@@ -108,6 +108,11 @@ void reportDecisions(const Planned& planned, Report& report) {
         report.text += formatted("Calibrated on {} that the model wrote itself, since there is no --data\n",
                                  countText(records->feeds, "text"));
     }
+    if (plan.ownTexts > 0) {
+        report.json["own_samples"] = plan.ownTexts;
+        report.text += formatted("Fitted to {} that the model wrote itself too, which helps on other kinds of text\n",
+                                 countText(plan.ownTexts, "text"));
+    }
     reportRecovery(plan, report);
     reportLeftOut(plan, report);
     reportFloat(plan, records, report);

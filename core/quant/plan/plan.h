@@ -93,6 +93,7 @@ struct Plan {
     std::map<TensorId, RescaledTensor> toSource;
     std::map<NodeId, WeightFactors> weightsToSource;
     std::map<NodeId, std::vector<RecoveryStep>> recoveries;
+    size_t ownTexts = 0;     // how many texts the model wrote itself to be solved in sequence on, beside the samples
     bool isPending = false;  // some recovery is not solved yet, so this is not the export
     std::vector<std::string> warnings;
     std::vector<Problem> problems;

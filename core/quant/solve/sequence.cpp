@@ -102,8 +102,8 @@ private:
         return {};
     }
 
-    /// Returns the square root of each row's weight, as a column for each feed. Where the gradient of every feed is
-    /// known, a row mostly counts by that.
+    /// Returns the square root of each row's weight, as a column for each feed. Where the gradient of every given feed
+    /// is known, their rows mostly count by that. The model's own texts come after those, and have no gradients.
     std::vector<Tensor> emphasesOf(const std::vector<Member>& members, const std::vector<PairedRun::Pair>& inputs,
                                    int64_t depth) const {
         constexpr double kShareOfSize = 0.1;
@@ -114,6 +114,7 @@ private:
         for (size_t feed = 0; feed < inputs.size(); ++feed) {
             const int64_t rows = inputs[feed].quantized.size() / depth;
             emphases.push_back(rows > 0 ? tokenEmphasis(rowsOf(inputs[feed].quantized, depth)) : Tensor());
+            if (feed >= turns_.size()) continue;
             Tensor sum = Tensor::zeros(DType::Float32, {rows, 1});
             for (const Member& member : members) {
                 const LayerFisher* own = draft_.plan.fisher ? draft_.plan.fisher->find(member.id) : nullptr;
@@ -127,7 +128,7 @@ private:
             total += reduce(sum, {true, true}, Reduction::Sum).item<double>();
             count += static_cast<double>(rows);
         }
-        for (size_t feed = 0; gradients.size() == inputs.size() && total > 0 && feed < inputs.size(); ++feed) {
+        for (size_t feed = 0; gradients.size() == turns_.size() && total > 0 && feed < turns_.size(); ++feed) {
             if (!emphases[feed].valid()) continue;
             Program program;
             const Expr size = load(program, emphases[feed]);
@@ -281,11 +282,12 @@ private:
 
 }  // namespace
 
-SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
+SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution, bool mixesOwnText) {
     // The limits of `auto`. Recovery `best` takes every feed that has gradients, within four times the memory.
     constexpr double kMacsToSpend = 5e12;  // in one pass
     constexpr double kMostSurplus = 8;     // times the feeds that are needed
     constexpr double kBytesToKeep = 1e9;
+    constexpr double kOwnTokens = 8192;
     const Recipe& recipe = draft.plan.recipe;
     const std::map<NodeId, std::vector<Member>> members = membersOf(solution);
     if (members.size() < 2 || !draft.records->samples || draft.records->samples->stream ||
@@ -295,22 +297,28 @@ SequenceFeeds SequenceFeeds::of(const Draft& draft, const Solution& solution) {
     const Model& model = solution.sites->model;
     double bytes = 0;  // that one feed keeps, for the widest input and as much again beside it, in both models
     double leastFeeds = kHoldOutEvery;
+    double rows = 1;  // of one feed
     for (const auto& [first, layers] : members) {
         const double values = elementsOf(model, model[first].input(0), draft.records);
         const auto depth = static_cast<double>(LayerMatrix(model, model[first]).depth);
         bytes = std::max(bytes, 4 * sizeof(float) * values);
+        rows = std::max(rows, values / depth);
         leastFeeds = std::max(leastFeeds, 2 * depth * depth / values);  // two rows for each weight of a column
     }
     const bool isBest = recipe.recovery == Recovery::Best;
     const double room = std::min(kBytesToKeep * (isBest ? 4 : 1), static_cast<double>(memoryLimit()) / 4);
-    double count = std::min(static_cast<double>(draft.records->samples->count), room / bytes);
+    const double affordable =
+        std::min(room / bytes, isBest ? HUGE_VAL : kMacsToSpend / totalMacs(macsOf(model, draft.records)));
+    const double own = mixesOwnText ? std::min(kOwnTokens * (isBest ? 2 : 1) / rows, affordable / 2) : 0;  // as feeds
+    double count = std::min(static_cast<double>(draft.records->samples->count), affordable - own);
     if (!isBest) {
-        count = std::min({count, kMostSurplus * leastFeeds, kMacsToSpend / totalMacs(macsOf(model, draft.records))});
+        count = std::min(count, kMostSurplus * leastFeeds);
     } else if (draft.plan.fisher && draft.plan.fisher->feeds > 0) {
         count = std::min(count, static_cast<double>(draft.plan.fisher->feeds));
     }
-    SequenceFeeds feeds;
-    for (size_t turn = 0; count >= leastFeeds && turn < static_cast<size_t>(count); ++turn)
+    if (count < kHoldOutEvery || count + own < leastFeeds) return {};
+    SequenceFeeds feeds{.ownTokens = static_cast<int64_t>(own * rows)};
+    for (size_t turn = 0; turn < static_cast<size_t>(count); ++turn)
         (isHeldOutTurn(turn) ? feeds.heldOut : feeds.fitted).push_back(turn);
     return feeds;
 }
@@ -326,12 +334,15 @@ std::vector<size_t> feedsHeldOutOfSequence(const Plan& plan, size_t count) {
     return feeds;
 }
 
-Solution solveInSequence(const Draft& draft, Solution solution, const SequenceFeeds& feeds, const Progress& progress) {
+Solution solveInSequence(const Draft& draft, Solution solution, const SequenceFeeds& feeds, const Samples& ownText,
+                         const Progress& progress) {
     const Samples& samples = *draft.records->samples;
     const std::vector<size_t> order = spreadOrder(samples.count);
     std::vector<Feed> inputs;
-    inputs.reserve(feeds.fitted.size());
+    inputs.reserve(feeds.fitted.size() + ownText.count);
     for (const size_t turn : feeds.fitted) inputs.push_back(samples.read(order[turn]));
+    for (size_t i = 0; i < ownText.count; ++i) inputs.push_back(ownText.read(i));
+    solution.ownTexts = ownText.count;
     const std::map<NodeId, std::vector<Member>> members = membersOf(solution);
     const Model& model = solution.sites->model;
     SequenceSolver solver(draft, solution, feeds.fitted, std::exchange(inputs, {}));

@@ -33,6 +33,7 @@ struct SolvedSite {
 struct Solution {
     std::shared_ptr<const Sites> sites;
     std::vector<SolvedSite> solved;
+    size_t ownTexts = 0;  // see Plan::ownTexts
 };
 
 }  // namespace ql
