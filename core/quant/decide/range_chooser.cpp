@@ -17,6 +17,19 @@ Range rangeThatMatters(const Model& model, const Node& node) {
     return {-node.real("beta", 0.5F) / alpha, (1 - node.real("beta", 0.5F)) / alpha};
 }
 
+/// Widens the range of a Conv's smoothed input. Smoothing has brought every channel's extreme in these feeds near the
+/// end of the range, and a new feed exceeds each extreme with a chance of about 1 / `feeds`. The range stays within the
+/// bounds of a Clip that makes the tensor, so that runtimes can still drop the Clip.
+Range withRoomForNewSamples(const Model& model, TensorId id, Range range, size_t feeds) {
+    constexpr double kMostRoom = 1.25;
+    const double room = std::min(1 + 3 / static_cast<double>(feeds), kMostRoom);
+    const NodeId producer = model[id].producer;
+    const std::optional<Bounds> bounds = producer.valid() ? clipBounds(model, model[producer]) : std::nullopt;
+    if (!bounds) return {range.low * room, range.high * room};
+    return {std::clamp<double>(bounds->low, std::min(range.low * room, range.low), range.low),
+            std::clamp<double>(bounds->high, range.high, std::max(range.high * room, range.high))};
+}
+
 /// Marks the tensors of which a later node, such as TopK, keeps only the greatest values, which are exactly those that
 /// clipping would cut. The mark propagates upstream through nodes that preserve peaks, and then to the operands of the
 /// Conv or MatMul before them, whose extremes produce the peaks.
@@ -93,8 +106,10 @@ Range RangeChooser::rangeOf(TensorId id, const Statistics& statistics, DType for
     } else if (isMse && !isSmoothed && fisher_ != nullptr) {
         gradients = fisher_->ofRounding(model_, id, uses_.readers[id]);
     }
-    const Range range = isMse && format != DType::Int8 ? rangeWithHeadroom(statistics)
-                                                       : calibrate(statistics, calibration, isSymmetric(id), gradients);
+    Range range = isMse && format != DType::Int8 ? rangeWithHeadroom(statistics)
+                                                 : calibrate(statistics, calibration, isSymmetric(id), gradients);
+    if (isMse && isSmoothed && format == DType::Int8 && std::ranges::none_of(uses_.readers[id], multipliesRows))
+        range = withRoomForNewSamples(model_, id, range, records_.feeds);
     if (uses_.isOutput[id] || uses_.readers[id].empty()) return range;
     Range matters;
     for (const NodeId reader : uses_.readers[id]) {
