@@ -72,6 +72,9 @@ public:
             q = rotation.apply(q, positions);
             k = rotation.apply(k, positions);
         }
+        if (cache.window == 0 && cache.capacity == pastCapacity(call) + tokens &&
+            std::ranges::count(pasts, pastCapacity(call)) == std::ssize(pasts))
+            return appendAndAttend(call, q, {k, v});
         const Shape lengths = call[kLengths].values<int64_t>();
         std::array<std::vector<Tensor>, 3> results;
         for (int64_t b = 0; b < q.dim(0); ++b) {
@@ -95,6 +98,16 @@ public:
 
 private:
     enum Input : uint8_t { kPastKey = 3, kPastValue, kLengths, kTotal, kCosines, kSines, kPositions };
+
+    /// The usual case, in which every sequence fills its cache. The cache is then copied only once, and the whole batch
+    /// attends in one go.
+    void appendAndAttend(Call& call, const Tensor& q, std::array<Tensor, 2> seen) {
+        const auto joined = [](const Tensor& x) { return x.reshaped({x.dim(0) * x.dim(1), x.dim(2), x.dim(3)}); };
+        for (size_t i = 0; i < seen.size() && pastCapacity(call) > 0; ++i)
+            seen[i] = concat({call[kPastKey + i].plain(), seen[i]}, 2);
+        call.give(joinHeads(attend(call.node, joined(q), joined(seen[0]), joined(seen[1])).reshaped(q.shape())));
+        for (const size_t i : {1, 2}) call.give(seen[i - 1], i);
+    }
 
     static bool isFirstPrompt(const Call& call) { return call[kTotal].item<int64_t>() == call[0].dim(1); }
     static int64_t pastCapacity(const Call& call) {
