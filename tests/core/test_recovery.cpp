@@ -5,9 +5,56 @@
 #include "core/model/labels.h"
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
+#include "core/planner/probe.h"
+#include "kernels/expression.h"
+#include "kernels/gram.h"
+#include "tests/support/builder.h"
 #include "tests/support/plans.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_device.h"
 
 namespace ql::testing {
+namespace {
+
+/// Three wide layers, whose inputs and whose effects on the output both lie mostly in a few directions.
+struct Perceptron {
+    static constexpr int64_t kWidth = 128;
+    static constexpr int64_t kRank = 8;
+    static constexpr size_t kFeeds = 32;
+
+    Perceptron() {
+        Dice dice(0);
+        Builder net;
+        const auto matrix = [&](int64_t columns) {
+            return net.constant(compute(Fn::Mul, dice.tensor({kWidth, columns}), Tensor::scalar(0.1F)));
+        };
+        TensorId x = net.input({kWidth, kWidth});
+        for (int layer = 0; layer < 3; ++layer) x = net.node("Tanh", {net.node("MatMul", {x, matrix(kWidth)})});
+        model = net.finish({net.node("MatMul", {x, matrix(kRank)})});
+        const auto feedAt = [directions = dice.tensor({kRank, kWidth})](size_t index) {
+            Dice own(index + 1);
+            const Tensor strong = multiplyMatrices(own.tensor({kWidth, kRank}), directions);
+            return Feed{compute(Fn::Mul, compute(Fn::Add, strong, own.tensor({kWidth, kWidth})), Tensor::scalar(0.1F))};
+        };
+        const auto describe = [](size_t index) { return std::to_string(index); };
+        samples = {.count = kFeeds, .read = feedAt, .describe = describe};
+        unseen = {.count = 4, .read = [=](size_t index) { return feedAt(kFeeds + index); }, .describe = describe};
+    }
+
+    /// The last layer stays in FP32, so that its own rounding does not hide the others'.
+    double noiseIn4Bits(Recovery recovery, const Engine& engine) const {
+        const Recipe recipe{
+            .base = Precision::W4, .rules = {{Rule::By::Node, "MatMul6", Precision::Fp32}}, .recovery = recovery};
+        const Records records = calibrate(model, recipe, samples, engine);
+        const Probe probe(*model, unseen, unseen.count, {}, {}, 0);
+        return probe.scoreOf(quantizeModel(model, recipe, &records, engine).model, recipe.outputs).noise();
+    }
+
+    ModelPtr model;
+    Samples samples, unseen;
+};
+
+}  // namespace
 
 class TestRecovery : public QObject {
     Q_OBJECT
@@ -77,6 +124,20 @@ private slots:
                 rounded.levels->value().values<int32_t>() == whole.weights.at(id).levels->value().values<int32_t>(),
                 rule.pattern.c_str());
         }
+    }
+
+    void aDeviceFitsTheWeightsAsWellAsTheCpu() {
+        const Perceptron perceptron;
+        const auto controls = std::make_shared<DeviceControls>(DeviceControls{.isFast = true});
+        const double noise = perceptron.noiseIn4Bits(Recovery::Auto, {.device = makeTestDevice(controls)});
+        QCOMPARE_GE(controls->factors, 9);  // for each layer, one on its own and two in the sequence
+        QCOMPARE_LT(std::abs(noise / perceptron.noiseIn4Bits(Recovery::Auto, engine_) - 1), 0.15);
+    }
+
+    void bestMovesErrorsToWhereTheOutputDoesNotSeeThem() {
+        const Perceptron perceptron;
+        QCOMPARE_LT(perceptron.noiseIn4Bits(Recovery::Best, engine_),
+                    0.6 * perceptron.noiseIn4Bits(Recovery::Auto, engine_));
     }
 
     void aCancelledSolveGoesOnWhereItStopped() {

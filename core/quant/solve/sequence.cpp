@@ -141,7 +141,7 @@ private:
 
     std::span<const SortedFactor> outputBlocksOf(NodeId layer) const {
         const LayerFisher* own = draft_.plan.fisher ? draft_.plan.fisher->find(layer) : nullptr;
-        return own != nullptr && !getenv("NOBOTH") ? own->outputBlocks : std::span<const SortedFactor>();
+        return own != nullptr ? own->outputBlocks : std::span<const SortedFactor>();
     }
 
     bool takesBias(NodeId id, const LayerSolution& layer) const {
