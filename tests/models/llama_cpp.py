@@ -1,8 +1,9 @@
-"""Set low_bit.py's exports of smollm2 beside llama.cpp's formats, on the same tokens.
+"""Set exports of smollm2 beside llama.cpp's formats, on the same tokens of two kinds of text.
 
-    llama_cpp.py LLAMA_BIN DATA FOLDER
+    llama_cpp.py LLAMA_BIN DATA FOLDER EXPORT...
 
-LLAMA_BIN holds llama-quantize and llama-perplexity. The latter scores the second half of each window, so this does too.
+LLAMA_BIN holds llama-imatrix, llama-quantize and llama-perplexity. The importance matrix comes from as many tokens of
+WikiText-2 as zoo.py calibrates on. llama-perplexity scores the second half of each window, so this does too.
 conda-forge's build has no converter, so the FP32 GGUF is written here; the two FP32 perplexities show that it is right.
 """
 
@@ -16,10 +17,11 @@ import gguf
 import numpy as np
 import onnxruntime as ort
 import transformers
-from low_bit import path_of
 from recovery import log_softmax
 
 REPOSITORY, WINDOW, WINDOWS = "HuggingFaceTB/SmolLM2-135M-Instruct", 256, 16
+CALIBRATION_WINDOWS = 32
+KINDS = ("Q8_0", "Q4_K_M", "Q4_1", "IQ4_NL")
 
 
 def write_gguf(tokenizer, path):
@@ -60,52 +62,68 @@ def run(*words):
     ).stdout.decode(errors="replace")
 
 
-def their_rows(programs, text, folder):
-    source, logits = folder / "F32.gguf", folder / "logits.bin"
-    measure = [programs / "llama-perplexity", "-c", WINDOW, "--chunks", WINDOWS, "--kl-divergence-base", logits]
-    yield (
-        "llama.cpp F32",
+def write_theirs(programs, text, folder):
+    source, matrix = folder / "F32.gguf", folder / "imatrix.gguf"
+    run(
+        programs / "llama-imatrix",
+        "-m",
         source,
-        0,
-        float(re.search(r"Final estimate: PPL = (\S+)", run(*measure, "-m", source, "-f", text))[1]),
+        "-f",
+        text,
+        "-c",
+        WINDOW,
+        "--chunks",
+        CALIBRATION_WINDOWS,
+        "-o",
+        matrix,
     )
-    for kind in ("Q8_0", "Q4_K_M", "Q4_0"):
-        run(programs / "llama-quantize", source, path := folder / f"{kind}.gguf", kind)
-        report = run(*measure, "-m", path, "--kl-divergence")
-        yield (
-            f"llama.cpp {kind}",
-            path,
-            *(float(re.search(rf"Mean\s+{key}\s*:\s*(\S+)", report)[1]) for key in ("KLD", r"PPL\(Q\)")),
-        )
+    for kind in KINDS:
+        run(programs / "llama-quantize", "--imatrix", matrix, source, folder / f"{kind}.gguf", kind)
 
 
-def our_rows(windows, folder):
-    wanted = None
-    for options in ("fp32", "w8", "w4", "w4 --recovery none"):
-        path = folder / "model.onnx" if options == "fp32" else path_of(folder, options)
+def their_divergences(programs, text, folder):
+    logits = folder / "logits.bin"
+    measure = [programs / "llama-perplexity", "-c", WINDOW, "--chunks", WINDOWS, "--kl-divergence-base", logits]
+    report = run(*measure, "-m", folder / "F32.gguf", "-f", text)
+    print("FP32's perplexity in llama.cpp:", re.search(r"Final estimate: PPL = (\S+)", report)[1])
+    for kind in KINDS:
+        report = run(*measure, "-m", folder / f"{kind}.gguf", "--kl-divergence")
+        yield float(re.search(r"Mean\s+KLD\s*:\s*(\S+)", report)[1])
+
+
+def our_divergences(windows, source, exports):
+    def logs_of(path):
         session = ort.InferenceSession(path)
-        logs = np.stack(
+        return np.stack(
             [log_softmax(session.run(None, {"input_ids": ids[None]})[0][0, WINDOW // 2 : -1]) for ids in windows]
         )
-        wanted = logs if wanted is None else wanted
-        loss = -np.take_along_axis(logs, windows[:, WINDOW // 2 + 1 :, None], -1).mean()
-        yield f"`{options}`", path, (np.exp(wanted) * (wanted - logs)).sum(-1).mean(), np.exp(loss)
+
+    wanted = logs_of(source)
+    loss = -np.take_along_axis(wanted, windows[:, WINDOW // 2 + 1 :, None], -1).mean()
+    print(f"FP32's perplexity in ONNX Runtime: {np.exp(loss):.2f}")
+    for path in exports:
+        yield (np.exp(wanted) * (wanted - logs_of(path))).sum(-1).mean()
 
 
-def main(programs, data, root):
-    text, folder = data / "wikitext2-test.txt", root / "smollm2"
+def main(programs, data, root, *exports):
+    folder = root / "smollm2" / "llama-cpp"
+    folder.mkdir(exist_ok=True)
     tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY)
-    write_gguf(tokenizer, folder / "low-bit" / "F32.gguf")
-    windows = np.reshape(tokenizer(text.read_text())["input_ids"][: WINDOW * WINDOWS], (WINDOWS, WINDOW))
-    print("| format | MB | KL | perplexity |\n" + "| --- " * 4 + "|")
-    for title, path, divergence, perplexity in (
-        *our_rows(windows, folder),
-        *their_rows(programs, text, folder / "low-bit"),
-    ):
-        print(f"| {title} | {path.stat().st_size / 1e6:.0f} | {divergence:.4f} | {perplexity:.2f} |")
+    write_gguf(tokenizer, folder / "F32.gguf")
+    write_theirs(programs, data / "wikitext2-valid.txt", folder)
+    reviews = folder / "reviews.txt"
+    reviews.write_text("\n".join(line.split("\t")[0] for line in (data / "sst2-dev.tsv").read_text().splitlines()))
+    columns = []
+    for text in (data / "wikitext2-test.txt", reviews):
+        windows = np.reshape(tokenizer(text.read_text())["input_ids"][: WINDOW * WINDOWS], (WINDOWS, WINDOW))
+        ours = our_divergences(windows, root / "smollm2" / "model.onnx", exports)
+        columns.append([*ours, *their_divergences(programs, text, folder)])
+    print("| file | MB | KL on WikiText | on film reviews |\n" + "| --- " * 4 + "|")
+    for path, near, far in zip([*exports, *(folder / f"{kind}.gguf" for kind in KINDS)], *columns, strict=True):
+        print(f"| {path.name} | {path.stat().st_size / 1e6:.0f} | {near:.4f} | {far:.4f} |")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) < 4:
         sys.exit(__doc__)
     main(*map(Path, sys.argv[1:]))
