@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check and time Quantlens on this machine's GPU. It needs a driver, CUDA 13's cuBLASLt and NVRTC, and cuDNN 9.
+"""Check and time Quantlens on this machine's GPU. It needs a driver, CUDA 13's libraries, and cuDNN 9.
 
 Each result is printed as soon as it is known, and a failure stops nothing else. The table needs torch, torchvision,
 transformers and onnxscript. With the device `cpu`, it tries its own steps on small inputs.
