@@ -28,6 +28,16 @@ void listChangedSettings(Tuning& tuning, const Recipe& given, const Recipe& foun
             tuning.ranges.push_back({labels[id], chooser.rangeOf(id), found.ranges.at(labels[id])});
 }
 
+/// The export is calibrated on all feeds, so by chance it can do worse on the held-out ones than the plan that was
+/// checked on them. If it then misses the goal on the samples as a whole, this returns its result on those feeds.
+std::optional<Confirmation> missOfExport(const Goal& goal, WhatIf& whatIf, const Plan& plan, const Feeds& holdout,
+                                         const Progress& progress) {
+    Confirmation own = confirm(goal, whatIf, plan, holdout, {whatIf.samples(), plan.recipe.outputs}, progress);
+    if (goal.isReachedBy(own.figure)) return std::nullopt;
+    const Score whole = whatIf.score(plan, firstFeeds(whatIf.samples().count), {.remembers = false}, progress);
+    return goal.isReachedBy(goal.figureOf(whole)) ? std::nullopt : std::optional(std::move(own));
+}
+
 void judgeOnTestSet(Tuning& tuning, const Recipe& found, const Judging& test, const WhatIf& searched, Planner& planner,
                     const Progress& progress) {
     const Goal& goal = tuning.options.goal;
@@ -138,6 +148,11 @@ Tuning searchRecipes(WhatIf& whatIf, const Recipe& recipe, Planner& planner, Pla
         if (holdout.empty() || !found.best) return found;
         const Plan plan = (withoutHoldout != nullptr ? *withoutHoldout : planner).plan(found.best->recipe, progress);
         found.heldOut = confirm(goal, whatIf, plan, holdout, {whatIf.samples(), recipe.outputs}, progress);
+        if (withoutHoldout != nullptr && found.verdict == Verdict::Unconfirmed &&
+            goal.isReachedBy(found.heldOut->figure))
+            if (auto miss =
+                    missOfExport(goal, whatIf, planner.planBySite(found.best->recipe, progress), holdout, progress))
+                found.heldOut = std::move(miss);
         if (withoutHoldout == nullptr && planner.records() != nullptr)
             found.heldOut->doubt = "the ranges are a capture's, which may have been made from them";
         if (found.verdict == Verdict::Unconfirmed) found.verdict = found.heldOut->verdictFor(goal);
