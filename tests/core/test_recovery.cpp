@@ -6,6 +6,7 @@
 #include "core/model/onnx_file.h"
 #include "core/model/operators.h"
 #include "core/planner/probe.h"
+#include "core/quant/decide/range_chooser.h"
 #include "kernels/expression.h"
 #include "kernels/gram.h"
 #include "tests/support/builder.h"
@@ -124,6 +125,22 @@ private slots:
                 rounded.levels->value().values<int32_t>() == whole.weights.at(id).levels->value().values<int32_t>(),
                 rule.pattern.c_str());
         }
+    }
+
+    void aSmoothedConvInputHasRoomOnlyIfTheFeedsAreFew() {
+        Records records = countedRecords();
+        const TensorId input = model_->inputs()[0];
+        const Statistics smoothed = records.find(input)->statistics;
+        const Recipe recipe{Precision::Int8};
+        const auto highWith = [&](size_t feeds) {
+            records.feeds = feeds;
+            return RangeChooser(*model_, *model_, recipe, records, *engine_.store, nullptr)
+                .rangeOf(input, smoothed, DType::Int8)
+                .high;
+        };
+        QCOMPARE(highWith(1000), highWith(64));
+        QCOMPARE(highWith(32) / highWith(64), 1.0625);
+        QCOMPARE(highWith(4) / highWith(64), 1.25);
     }
 
     void aDeviceFitsTheWeightsAsWellAsTheCpu() {

@@ -22,7 +22,8 @@ Range rangeThatMatters(const Model& model, const Node& node) {
 /// bounds of a Clip that makes the tensor, so that runtimes can still drop the Clip.
 Range withRoomForNewSamples(const Model& model, TensorId id, Range range, size_t feeds) {
     constexpr double kMostRoom = 1.25;
-    const double room = std::min(1 + 3 / static_cast<double>(feeds), kMostRoom);
+    constexpr double kEnoughFeeds = 64;  // from here on, room only makes the steps coarser
+    const double room = std::clamp(1 + 4 * (1 / static_cast<double>(feeds) - 1 / kEnoughFeeds), 1.0, kMostRoom);
     const NodeId producer = model[id].producer;
     const std::optional<Bounds> bounds = producer.valid() ? clipBounds(model, model[producer]) : std::nullopt;
     if (!bounds) return {range.low * room, range.high * room};
