@@ -99,6 +99,10 @@ std::shared_ptr<void> allocateBuffer(size_t bytes) {
     const size_t size = sizeClassOf(bytes);
     void* buffer = size >= kSmallestPooled ? pool().take(size) : nullptr;
     if (buffer == nullptr) buffer = operator new(size, kAlignment, std::nothrow);
+    if (buffer == nullptr) {
+        pool().clear();
+        buffer = operator new(size, kAlignment, std::nothrow);
+    }
     if (buffer == nullptr) fail(ErrorKind::Io, "there is not enough memory: {} more is needed", byteText(bytes));
     poison(buffer, size);
     bytesInUse += chargeFor(bytes);

@@ -133,7 +133,8 @@ public:
     }
 
     Packer packerFor(std::initializer_list<TensorId> sources) override {
-        if (std::ranges::any_of(sources, [&](TensorId id) { return id.valid() && !plan_.constant[id]; }) ||
+        if (packsForEachStep_ ||
+            std::ranges::any_of(sources, [&](TensorId id) { return id.valid() && !plan_.constant[id]; }) ||
             (!engine_.device && staysUnpacked(model_.weightOf(*sources.begin()))))
             return {};
         std::array<TensorId, 3> ids;
@@ -330,6 +331,7 @@ private:
 
     Model model_;
     Engine engine_;
+    bool packsForEachStep_ = packsForEachStep(model_, engine_);
     bool timesSteps_, leavesResults_;
     PlanRequest request_;
     ExecutionPlan plan_;

@@ -15,6 +15,10 @@ Engine Engine::forOnePass(const std::vector<Tensor>& feed) const {
     return engine;
 }
 
+bool packsForEachStep(const Model& model, const Engine& engine) {
+    return !engine.device && engine.streamsWeights && weightBytes(model) > memoryLimit() / 8;
+}
+
 IdVector<TensorId, bool> prepareStreaming(Model& model, const Engine& engine) {
     for (const NodeId id : liveNodes(model)) {
         const TensorId stored = model[id].is("MatMul") ? matrixBeforeTranspose(model, model[id].input(1)) : TensorId();

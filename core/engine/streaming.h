@@ -9,6 +9,10 @@ namespace ql {
 /// that stays unpacked, so that it reads the stored matrix directly and no transposed copy is needed.
 IdVector<TensorId, bool> prepareStreaming(Model& model, const Engine& engine);
 
+/// Whether the CPU packs quantized weights anew for each step. It does in a single pass over a model that takes much of
+/// the memory, where a packed copy of every layer would double that for little gain.
+bool packsForEachStep(const Model& model, const Engine& engine);
+
 /// Whether the weight is one of a large model's droppable float32 weights. These are not packed for the CPU's kernels,
 /// since the packed copy would hold them in memory a second time.
 inline bool staysUnpacked(const Weight* weight) {
