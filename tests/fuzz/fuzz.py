@@ -28,6 +28,7 @@ import graphs
 import hazards
 import judge
 import node_cases
+import pairs
 import test_tokenizers
 
 LARGEST = 100_000
@@ -142,6 +143,46 @@ def side_files(home: Path) -> Iterator[bytes]:
         yield json.dumps(settings).encode()
 
 
+def annotations(home: Path) -> Iterator[bytes]:
+    (home / "samples").mkdir()
+    pictures = [{"id": k, "file_name": f"{k}.png", "width": 9, "height": 7} for k in range(2)]
+    boxes = [{"image_id": k, "category_id": k + 1, "bbox": [1, 2, 3.5, 4], "iscrowd": k} for k in range(2)]
+    classes = [{"id": 1, "name": "dog"}, {"id": 2, "name": "Cat"}]
+    yield json.dumps({"images": pictures, "annotations": boxes, "categories": classes}).encode()
+    yield b"0 0.5 0.5 0.2 0.3\n1 0.1 0.1 0.2 0.1 0.2 0.3\n"
+    yield b"file\ttext\n0.png\tone two\n1.png\tthree\n"
+    yield b"0 ONE TWO\n1 THREE\n"
+    yield b'{"file": "0.png", "text": "one"}\n{"file": "1.png", "text": "two"}\n'
+    turns = [{"role": "user", "content": [{"text": "Hi"}]}, {"role": "assistant", "tool_calls": []}]
+    chats = [{"messages": turns, "tools": "[{}]"}, {"system": "Be", "conversations": [{"from": "gpt", "value": "Yes"}]}]
+    yield json.dumps(chats).encode()
+    yield "\n".join(map(json.dumps, chats)).encode()
+
+
+def folders(home: Path) -> Iterator[bytes]:
+    yield (pairs.write(home, hears=True) / "generation_config.json").read_bytes()
+    for settings in (
+        {"decoder_start_token_id": 0, "eos_token_id": [1], "forced_decoder_ids": [[1, 2]], "forced_bos_token_id": 3},
+        {"architectures": ["Wav2Vec2ForCTC"], "pad_token_id": 0, "word_delimiter_token": "|"},
+        {"<pad>": 0, "A": 1, "|": 2, "B": 3},
+        {"model": {"decoder": {"filename": "onnx/decoder_model_merged.onnx"}, "vision": {"filename": "onnx/x.onnx"}}},
+        {"chat_template": [{"name": "default", "template": "{{ messages }}"}], "bos_token": {"content": "<s>"}},
+    ):
+        yield json.dumps(settings).encode()
+
+
+def tiffs(_: Path) -> Iterator[bytes]:
+    picture = Image.fromarray(np.arange(63, dtype=np.uint16).reshape(7, 9) * 1000)
+    for compression in ("raw", "tiff_lzw", "packbits"):
+        picture.save(file := BytesIO(), "TIFF", compression=compression, strip_size=40)
+        yield file.getvalue()
+
+
+def device_caches(_: Path) -> Iterator[bytes]:
+    yield b'3 1 "a product" "it is \\"wrong\\""\n'
+    yield b"0123456789abcdef0123456789abcdef\n"
+
+
 SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "model": models,
     "arrays": arrays,
@@ -151,6 +192,10 @@ SEEDS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "tokenizer": tokenizers,
     "tables": tables,
     "side_files": side_files,
+    "annotations": annotations,
+    "folder": folders,
+    "tiff": tiffs,
+    "device_cache": device_caches,
 }
 
 
