@@ -10,5 +10,6 @@
 
 int main() {
     return ql::serveIsolatedTasks(std::array{&ql::kInferShapes, &ql::kCheckModel, &ql::kLoadInOnnxRuntime,
-                                             &ql::kTryInRuntime, &ql::kLoadGpuLibraries, &ql::hdf5::kWalkFile});
+                                             &ql::kTryInRuntime, &ql::kLoadGpuLibraries, &ql::hdf5::kWalkFile,
+                                             &ql::hdf5::kListRootAttributes});
 }

@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "core/capture/capture_reader.h"
 #include "core/model/onnx_file.h"
 #include "core/quant/emit/export.h"
 #include "core/quant/recipe/recipe.h"
+#include "core/support/hdf5_trial.h"
 
 namespace ql {
 namespace {
@@ -14,6 +14,11 @@ bool beginningHolds(const Path& path, std::string_view words) {
     std::string beginning(std::min<uint64_t>(fileSize(path), 1024), '\0');
     readRange(path, 0, beginning.size(), beginning.data());
     return beginning.find(words) != std::string::npos;
+}
+
+bool hasCaptureHeader(const Path& path) {
+    const std::set<std::string> header{"format_version", "model", "model_hash", "recipe", "device", "random"};
+    return std::ranges::includes(hdf5::rootAttributesOf(path), header);
 }
 
 /// Recognises an export that has no mark in its metadata. Each node that it added is named after its tensor, a slash
@@ -52,8 +57,7 @@ void refuseUnless(const Path& path, std::string_view kind, const std::function<b
 
 void refuseReplacing(const Path& path, OutputKind kind) {
     switch (kind) {
-        case OutputKind::Capture:
-            return refuseUnless(path, "a capture", [&] { return CaptureReader(path).model() != nullptr; });
+        case OutputKind::Capture: return refuseUnless(path, "a capture", [&] { return hasCaptureHeader(path); });
         case OutputKind::Recipe:
             return refuseUnless(path, "a recipe", [&] { return !recipeText(loadRecipe(path)).empty(); });
         case OutputKind::Ranges:

@@ -3,7 +3,7 @@
 #include <hdf5.h>
 
 #include <H5PLpublic.h>
-#include <set>
+#include <ranges>
 #include <vector>
 
 #include "kernels/error.h"
@@ -54,22 +54,40 @@ herr_t tryObject(hid_t file, const char* name, const H5O_info2_t* info, void* /*
     return 0;
 }
 
-std::string walkFile(std::string_view path, const Note& /*note*/) {
+/// Gives `read` the open file, unless it does not open. `read` returns a negative value if it fails.
+void withFile(std::string_view path, const std::function<herr_t(hid_t)>& read) {
     H5PLset_loading_state(0);  // a file must not be able to load a plug-in
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(access, false, true);
     const hid_t file = H5Fopen(std::string(path).c_str(), H5F_ACC_RDONLY, access);
-    const bool succeeded =
-        file < 0 || H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC) >= 0;
+    const bool succeeded = file < 0 || read(file) >= 0;
     H5Fclose(file);
     H5Pclose(access);
-    // End the helper after a failed walk: the handles left open would be reused for the next file of the same name.
+    // End the helper after a failure: the handles left open would be reused for the next file of the same name.
     if (!succeeded) std::abort();
+}
+
+std::string walkFile(std::string_view path, const Note& /*note*/) {
+    withFile(path, [](hid_t file) {
+        return H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_NATIVE, tryObject, nullptr, H5O_INFO_BASIC);
+    });
     return "";
+}
+
+/// Returns the names with a zero byte after each.
+std::string listRootAttributes(std::string_view path, const Note& /*note*/) {
+    std::string names;
+    const auto add = [](hid_t /*object*/, const char* name, const H5A_info_t* /*info*/, void* list) -> herr_t {
+        static_cast<std::string*>(list)->append(name).push_back('\0');
+        return 0;
+    };
+    withFile(path, [&](hid_t file) { return H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names); });
+    return names;
 }
 
 }  // namespace
 
+const IsolatedTask kListRootAttributes{"list HDF5 attributes", listRootAttributes};
 const IsolatedTask kWalkFile{"walk HDF5 file", walkFile};
 
 void refuseIfFatal(const Path& path) {
@@ -81,6 +99,16 @@ void refuseIfFatal(const Path& path) {
     require(isolate(kWalkFile, std::filesystem::absolute(path).string(), seconds).survived,
             "this HDF5 file is damaged");
     verified.insert(version);
+}
+
+std::set<std::string> rootAttributesOf(const Path& path) {
+    constexpr int kSeconds = 3;
+    const Isolated listed = isolate(kListRootAttributes, std::filesystem::absolute(path).string(), kSeconds);
+    if (!listed.survived) return {};
+    std::set<std::string> names;
+    for (const auto name : std::views::split(listed.words, '\0')) names.emplace(name.begin(), name.end());
+    names.erase("");
+    return names;
 }
 
 }  // namespace ql::hdf5

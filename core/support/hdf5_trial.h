@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/support/files.h"
 #include "core/support/isolation.h"
 
@@ -10,5 +12,11 @@ namespace ql::hdf5 {
 void refuseIfFatal(const Path& path);
 /// The task that reads through the file in the helper process.
 extern const IsolatedTask kWalkFile;
+
+/// Returns the names of the attributes of the file's root group, or none if the file is damaged or is not HDF5. The
+/// helper process reads only those, so this is quick however many objects the file holds.
+std::set<std::string> rootAttributesOf(const Path& path);
+/// The task that lists them in the helper process.
+extern const IsolatedTask kListRootAttributes;
 
 }  // namespace ql::hdf5

@@ -55,6 +55,17 @@ def test_an_export_spares_another_model(folder):
     assert "DequantizeLinear" in {node.op_type for node in onnx.load(folder / "target", format="protobuf").graph.node}
 
 
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_a_capture_spares_another_programs_hdf5_file(is_cut_short, folder):
+    with h5py.File(folder / "target", "w") as file:
+        file.attrs.update(model_hash="of another program", format_version=1)
+        file["tensors/x"] = np.ones(1000)
+    other = (folder / "target").read_bytes()[: 500 if is_cut_short else None]
+    (folder / "target").write_bytes(other)
+    assert "not a capture" in write(folder, "capture", status=2)["error"]
+    assert (folder / "target").read_bytes() == other
+
+
 def test_a_run_spares_samples_that_are_named_like_its_results(folder):
     (folder / "val").mkdir()
     np.savez(folder / "val" / "0000.npz", x=np.ones(3))
