@@ -63,6 +63,7 @@ std::vector<Problem> problemsInHistograms(const Plan& plan, std::vector<StaleRan
     return {staleRangeProblem(plan, staleRanges, "Only samples could show that the output does not suffer.")};
 }
 
+/// Returns how many feeds an export is first scored on: 64, or fewer for a large model. stableScore() may add more.
 size_t feedsToJudgeOn(const Model& source, const Records* records) {
     constexpr double kMacsToSpend = 2.5e11;
     return static_cast<size_t>(std::clamp(kMacsToSpend / totalMacs(macsOf(source, records)), 1.0, 64.0));
@@ -119,6 +120,7 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
         Recipe recalibrated = plan.recipe;
         for (const StaleRange& each : staleRanges) recalibrated.ranges[each.label] = each.calibrated;
         const Score better = probe.scoreOf(planner.planBySite(recalibrated, progress).model, outputs);
+        // Stale ranges are a problem only if they more than double the noise at the output.
         if (score.noise() > 2 * better.noise())
             check.problems.push_back(staleRangeProblem(
                 plan, staleRanges,

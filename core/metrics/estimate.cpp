@@ -91,6 +91,9 @@ double PairedMean::effectiveCount() const {
     return 1 / concentration;
 }
 
+// An unseen error may be ten times the mean error, or more with fewer than 58 samples. tests/core/test_coverage.cpp
+// simulates log-normal, Pareto and rare large errors on 8 to 128 samples, and requires that no interval misses the
+// truth in more than 5% of 2,000 trials.
 double PairedMean::outlierFactor() const { return std::max(9.0, 520 / effectiveCount()); }
 
 Estimate PairedMean::withOutliers(std::string name, Interval bounds, Interval outliers) const {

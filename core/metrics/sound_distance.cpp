@@ -17,6 +17,7 @@ constexpr int64_t kFrame = 1024;
 /// up to the Nyquist frequency, whatever that is.
 Tensor levelsOf(std::vector<float> clip) {
     clip.resize(std::max<size_t>(clip.size(), kFrame));
+    // logMel() floors the levels at 80 dB below the loudest.
     const Tensor levels = transpose(logMel(clip, {.fft = kFrame, .hop = kFrame / 4, .mels = kBands}), {1, 0}).plain();
     for (float& level : levels.span<float>()) level = 40 * (level - 1);
     return levels;

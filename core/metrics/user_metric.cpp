@@ -91,6 +91,7 @@ void UserScorer::finish(const Answers& answers, bool wantsInterval, Score& score
             reference, countText(feeds.size(), "feed"));
     Estimate& whole = score.custom.emplace(Estimate{metric_->estimateName, reference, value});
 
+    // tests/core/test_user_metric.cpp requires 95% coverage of both kinds of metric, on rare, normal and skewed losses.
     std::vector<Figures> parts;
     if (!metric_->isOfWholeSet) {
         for (FeedScore& feed : score.byFeed)

@@ -105,6 +105,7 @@ public:
 
     std::vector<Estimate> estimates() const override {
         std::vector<Estimate> all;
+        // An unseen outlier may be a text in which every word is wrong.
         if (errors_.groups() > 0) all.push_back(errors_.unbounded("wer", {0, HUGE_VAL}, {-100, 100}));
         all.push_back(changed_.unbounded("words_changed", {0, HUGE_VAL}, {-100, 100}));
         return all;

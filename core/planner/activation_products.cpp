@@ -63,6 +63,8 @@ std::set<NodeId> findCostlyMatMuls(Pipeline& pipeline, const Recipe& recipe, con
     const double others = scoreTrial(pipeline, probe, weighted, {}, progress).noise();
     for (size_t kind = 0; kind < kinds.size(); ++kind) {
         const double own = kinds[kind].empty() ? 0 : scoreTrial(pipeline, probe, alone[kind], {}, progress).noise();
+        // These MatMuls are quantized if they add no more noise for each MAC than the layers with weights do. They are
+        // also quantized if they hold a worthwhile share of the MACs, and the total noise is still negligible.
         if (own / ownMacs[kind] <= others / weightedMacs ||
             (own + others <= kNegligible && ownMacs[kind] >= kWorthwhile * weightedMacs))
             for (const NodeId id : kinds[kind]) costly.erase(id);

@@ -10,6 +10,8 @@ struct Floors {
     double healthy, usable;
 };
 
+/// Returns the SQNR below which the planner searches for harmful layers, and the SQNR below which the output is ruined.
+/// For tokens, these decibels stand for a KL divergence, and for a waveform they are those of its spectrum.
 Floors floorsFor(Precision precision, const Score& score) {
     const bool isHalf = halfTypeOf(precision) != DType::Undefined;
     if (score.isOfTokens)
@@ -36,6 +38,8 @@ NoiseLimits NoiseLimits::forSearch(const Model& model, Precision precision, cons
 }
 
 double NoiseLimits::excusedBy(double noiseOfLastBits) const {
+    // A source counts as unstable if its own noise is over a quarter of the healthy limit. kMargin times that noise is
+    // then held against no layer.
     constexpr double kMargin = 3;  // this noise varies widely from one run to the next
     return std::isfinite(noiseOfLastBits) && noiseOfLastBits > healthy / 4 ? kMargin * noiseOfLastBits : 0;
 }

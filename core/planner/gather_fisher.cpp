@@ -173,6 +173,8 @@ public:
 private:
     /// Chooses the layers that get LayerFisher::outputBlocks, and a width at which all of those fit the memory.
     void chooseBlockedLayers() {
+        // GPTQ uses these blocks to feed a weight's rounding error along the layer's outputs too, as in YAQA. Together
+        // they may take 1 GiB, or a sixteenth of the memory limit if that is less.
         constexpr int64_t kWidest = 768;
         constexpr int64_t kMostColumnsForRow = 16;  // a layer with more scores a vocabulary, and would take it all
         int64_t columns = 1;
@@ -207,6 +209,7 @@ private:
 Fisher gatherFisher(const Model& source, const Sites& sites, const Recipe& recipe, const Samples& samples, size_t feeds,
                     const Engine& engine, const Progress& progress) {
     FisherGatherer gatherer(source, sites.model, recipe, std::min(feeds, samples.count));
+    // A layer has about two points, so a model with more than about 10,000 layers gets no estimates.
     constexpr size_t kMostPoints = 20000;  // each takes 10 kB
     if (const size_t count = gatherer.points().size(); count == 0 || count > kMostPoints) return {};
     std::vector<size_t> order = spreadOrder(samples.count);
@@ -218,6 +221,7 @@ Fisher gatherFisher(const Model& source, const Sites& sites, const Recipe& recip
         for (const size_t index : order) seeds.observe(session.run(samples.read(index), {}, progress));
     }
     {
+        // The pass keeps up to 640 MiB of activations, or a sixteenth of the memory limit, and recomputes the rest.
         BackwardPass pass(gatherer.model(), gatherer.points(), runner,
                           std::min(uint64_t{640} << 20, memoryLimit() / 16));
         for (size_t turn = 0; turn < order.size(); ++turn) {

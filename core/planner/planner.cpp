@@ -81,6 +81,7 @@ std::shared_ptr<const Fisher> Planner::fisherFor(Recipe recipe, const Progress& 
     if (!key) return nullptr;
     if (!pipeline_.fishers.contains(*key)) {
         const double affordable = kMacsToSpend / totalMacs(macsOf(*source(), records()));
+        // The backward pass takes 32 feeds, or as few as 4 for a large model. Recovery `best` takes up to kMostFeeds.
         const size_t feeds =
             recipe.recovery == Recovery::Best ? kMostFeeds : static_cast<size_t>(std::clamp(affordable, 4.0, 32.0));
         const Sites& sites = sitesFor(recipe, progress);

@@ -48,6 +48,7 @@ public:
           progress_(progress),
           known_(std::move(known)),
           probe_(pipeline, Probe::feedsFor(macs), progress) {
+        // A search gets between 24 and 400 trial runs, and the larger the model is, the fewer it gets.
         constexpr double kMacsToSpend = 5e12;
         trials_ =
             static_cast<int>(std::clamp(kMacsToSpend / (macs * static_cast<double>(probe_.feeds()) + 1), 24.0, 400.0));
@@ -134,6 +135,8 @@ private:
 
     double noiseOf(const ExcludedLayers& trial) const { return avoidableNoiseIn(scoreWith(trial)); }
 
+    /// Whether the range alone makes over a quarter of the noise that a healthy output may have. With a limit of 20 dB,
+    /// that is a range which alone brings the output below 26 dB.
     bool isSuspect(const LayerRange& range) const { return range.noise > limits_.healthy / 4; }
 
     /// Bisects the suspect ranges, and returns all the pieces with the noisiest last.

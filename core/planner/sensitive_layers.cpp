@@ -64,6 +64,8 @@ std::set<Key> findSensitiveWeights(Pipeline& pipeline, const Recipe& recipe, con
     const double total = sumOf(ofBody, &Candidate::loss);
     const double size = sumOf(ofBody, &Candidate::size);
     std::vector<NodeId> chosen = mostSensitive(ofBody, total, size, kMostWidenedWeights);
+    // An output head keeps 8 bits more readily than other layers: half of the loss that its size would explain is
+    // enough.
     if (sumOf(ofHeads, &Candidate::loss) >
         total * std::max(kLeastSensitiveShare, sumOf(ofHeads, &Candidate::size) / size / 2))
         chosen.insert(chosen.end(), heads.begin(), heads.end());
@@ -113,6 +115,7 @@ std::map<NodeId, Precision> findWiderLayers(Pipeline& pipeline, const Recipe& re
     }
     for (const NodeId id : mostSensitive(candidates, loss, time, kMostTime))
         known.widerLayers[id] = source[id].is("Conv") ? Precision::W8 : Precision::Int8Dynamic;
+    // The layers are widened only if the estimated noise is worth the added time, and if a run confirms the gain.
     if (known.widerLayers.empty() || loss < kNegligible) return {};
     const Probe probe(pipeline, std::max<size_t>(Probe::feedsFor(time), 3), progress);
     const double before = probe.scoreOf(std::move(plan.model), recipe.outputs).noise();

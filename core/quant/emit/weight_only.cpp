@@ -77,6 +77,8 @@ private:
 
     TensorId dequantizeBlocks(const BlockWeights& blocks, bool columnsFirst) {
         const BlockMatrix& matrix = blocks.matrix;
+        // OpenVINO gets a DQ of [rows, blocks, block] and a Reshape. In that form, tables stay compressed in memory
+        // too.
         const bool isStacked = draft_.target().blocks.reader == BlockRules::Reader::DequantizeStacked;
         const auto oriented = [&](const Tensor& x) {
             if (isStacked) return x.reshaped({matrix.columns, matrix.blocks(), x.dim(1) / matrix.blocks()});

@@ -17,6 +17,8 @@ namespace {
 /// How much of the error in its inputs a layer tries to take back. All of it would overfit.
 constexpr float kStrength = 0.5F;
 
+// Every eighth feed, up to four in all, is left out of the fit. Those feeds decide whether the result is kept, and the
+// export reports its score on them. A sequence therefore needs at least eight feeds.
 constexpr size_t kHoldOutEvery = 8;
 constexpr size_t kMostHeldOut = 4;
 

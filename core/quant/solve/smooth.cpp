@@ -53,6 +53,8 @@ Rescale rescaleFor(const SiteProblem& problem, const std::vector<float>& weights
     std::vector<float> scales =
         withFloor((problem.hasByteInput() ? reach : channelRms(problem, rescale)).values<float>());
     const float ofWeights = problem.hasByteInput() ? 1 - candidate.exponent : candidate.exponent;
+    // An 8-bit input is divided by magnitude^α / weight^(1 - α), as in SmoothQuant. Any other input is divided by
+    // (root mean square / weight)^α, as in AWQ.
     for (size_t c = 0; c < scales.size(); ++c)
         scales[c] = std::pow(scales[c], candidate.exponent) / std::pow(weights[c], ofWeights);
     const std::optional<ScalePath>& path = problem.site->path;
@@ -114,6 +116,7 @@ void smooth(const SiteProblem& problem, SiteTrial& trial) {
     const SiteProblem validation = problem.reduced(problem.level == Recovery::Best ? 4096 : 1024);
     const SiteTrial before = validation.trialOf({});
     const SiteTrial after = validation.trialOf(rescaleFor(validation, weights, *best));
+    // Real rows must show a gain beyond chance. Rows that were generated from a capture's ranges must show 3 dB.
     const double leastGain = problem.hasRealRows ? 0.1 + gainOf(validation.significanceRatio(0), 1) : 3;
     if (!(gainOf(validation.costOf(before), pricedCost(validation, after)) >= leastGain)) return;
     SiteTrial smoothed = problem.trialOf(rescaleFor(problem, weights, *best));

@@ -133,6 +133,7 @@ Solution Solver::solve(const Draft& draft, const Progress& progress) {
             std::make_shared<const SiteSolution>(solveRequest(draft, sites, requests[index], rows, progress));
         solutions.try_emplace(requests[index], std::move(solution));
     };
+    // Each layer is fitted to at most 4,096 rows of its input in the FP32 model, or to four times as many under `best`.
     if (!requests.empty())
         gatherRows(sites.model, firstLayers, recipe.recovery == Recovery::Best ? 16384 : 4096, *draft.records,
                    draft.engine, progress, solveOne);

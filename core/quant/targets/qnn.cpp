@@ -10,6 +10,7 @@ namespace {
 bool joins(const Node& node) { return TargetRules::hasIntegerKernel(node) || node.isAny({"HardSigmoid", "HardSwish"}); }
 
 std::string obstacle(const Model& model, const Node& node, Precision precision) {
+    // An LSTM that the file has in FP16 crashes the provider.
     if (!hasQuantizedWeights(precision))
         return node.is("Mean") || hasTrait(node, OpTrait::Recurrent)
                    ? formatted("the provider takes {} only in FP32, which it narrows itself", node.op)
