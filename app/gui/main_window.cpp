@@ -212,6 +212,7 @@ void MainWindow::buildPanels() {
 
 /// The docks appear with the first model.
 void MainWindow::showPanels() {
+    // In a window that is narrower than this many pixels, the outline starts closed.
     constexpr int kRoomForOutline = 1600;
     if (pages_->currentWidget() == drawer_) return;
     pages_->setCurrentWidget(drawer_);

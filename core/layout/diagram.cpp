@@ -231,6 +231,7 @@ std::string describeConstant(const Model& model, const Node& node, size_t input)
 }
 
 DiagramOptions DiagramOptions::suiting(const Scopes& scopes, GraphId graph) {
+    // A graph of more nodes than this opens with its modules folded into blocks.
     constexpr int64_t kLargeGraphNodes = 250;
     const int64_t size = scopes[Scopes::rootOf(graph)].size;
     DiagramOptions options{graph, size > kLargeGraphNodes && !scopes[Scopes::rootOf(graph)].children.empty()};

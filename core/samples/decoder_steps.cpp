@@ -6,6 +6,7 @@
 namespace ql {
 namespace {
 
+/// Besides the feed with its whole text, each sample gives this many feeds of one token with a cache.
 constexpr size_t kStepsWithCache = 7;
 
 class StepMaker {

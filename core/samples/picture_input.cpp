@@ -185,6 +185,7 @@ PictureInput::PictureInput(const Model& model, Preprocessing steps) : steps_(std
     if (steps_.channels == Channels::Auto) steps_.channels = sizes[2] == 1 ? Channels::Grey : Channels::Rgb;
     hasAlpha_ = sizes[2] == 4 && steps_.channels != Channels::Grey;
     const int64_t channels = channelCount();
+    // A mean or a deviation of three values applies to the colours, and leaves the alpha channel unchanged.
     if (hasAlpha_ && steps_.mean.size() == 3) steps_.mean.push_back(0);
     if (hasAlpha_ && steps_.deviation.size() == 3) steps_.deviation.push_back(1);
     if (sizes[2] >= 0 && sizes[2] != channels)

@@ -10,6 +10,8 @@
 namespace ql {
 namespace {
 
+/// Chooses the shape of an input's noise. Unless `dims` gives it, a dynamic dimension is 1 for the batch, 0 for the
+/// length of a cache, 224 in an input of four axes, which is taken to be a picture, and 64 elsewhere.
 Shape chooseShape(const Value& input, Role role, const std::map<std::string, int64_t>& dims) {
     require(input.type.dims && isNumeric(input.type.element),
             "no noise can be made for input '{}', which is {}; give real samples", input.name, input.type.describe());

@@ -14,6 +14,8 @@ constexpr std::string_view kWord = R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\xB2\xB3\x
 
 bool isAlphanumeric(char c) { return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
+/// Refuses the syntax that Oniguruma and PCRE2 read differently, or that is not translated: `&&`, POSIX brackets, a
+/// negated class within a class, `{n,m}+`, `{n}?`, flags other than `i`, backreferences, and rare escapes such as `\h`.
 class Translator {
 public:
     explicit Translator(std::string_view expression) : rest_(expression) {}

@@ -49,6 +49,7 @@ bool multipliesDirectly(cudnnConvolutionFwdAlgo_t algorithm) {
 
 }  // namespace
 
+// cuDNN may abort the process if one of its libraries is missing, so quantlens-helper tries this first.
 void loadDnnParts(const std::function<void(std::string_view)>& note) {
     for (const auto& [library, checkVersion] : {std::pair("libcudnn_graph.so.9", &cudnnGraphVersionCheck),
                                                 {"libcudnn_ops.so.9", &cudnnOpsVersionCheck},

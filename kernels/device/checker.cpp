@@ -17,7 +17,7 @@ const std::map<DeviceKernel, std::string> kTunedKernels{{DeviceKernel::Generated
                                                         {DeviceKernel::Depthwise, "own kernel"},
                                                         {DeviceKernel::Solver, "solver"}};
 
-/// A library has other code for each type.
+/// Whether a failed check turns this kernel off only for the type that failed. A library has other code for each type.
 bool isByType(DeviceKernel kernel) {
     return kernel == DeviceKernel::MatrixProduct || kernel == DeviceKernel::Convolution ||
            kernel == DeviceKernel::RoundedProduct || kernel == DeviceKernel::ProductEpilogue ||

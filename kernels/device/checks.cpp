@@ -206,7 +206,9 @@ void checkAttention(Checker& c) {
 
 namespace ql {
 
-// With p bits, a rounding adds at most 2^-2p / 3 of the signal's power. The reference's own makes three.
+// Rounding to p bits adds noise of at most 2^-2p / 3 of the signal's power. The device rounds twice and the reference
+// once, which adds up to 2^-2p, or 66 dB for FP16 and 48 dB for BF16. The check on the first feed allows 6 dB more for
+// a bias that cancels the sum, so it requires 60 dB and 42 dB. It requires 70 dB of FP32, and 50 dB with TF32.
 double twoRoundingsDecibels(DType type) { return 20 * std::log10(2.0) * (type == DType::Float16 ? 11 : 8); }
 
 std::vector<KernelCheck> checkKernels(Device& device, int64_t scale) {

@@ -97,6 +97,8 @@ void Batches::launchAll() {
     heldBytes_ = 0;
 }
 
+// The histogram's bins take 0.5 MB for each tensor, and stay on the device over all feeds. The Accumulator fetches them
+// early if all tallies together would fill a quarter of the device's memory.
 SummaryTally::SummaryTally(const Tensor& x, int axis)
     : axis_(axis),
       channels_(channelsOf(x, axis)),
