@@ -1,6 +1,10 @@
 #include "core/engine/weight_store.h"
 
+#include "kernels/system_limits.h"
+
 namespace ql {
+
+WeightStore::WeightStore() : WeightStore(std::min(uint64_t{512} << 20, memoryLimit() / 32)) {}
 
 Tensor WeightStore::get(const Key& key, const std::function<Tensor()>& make) {
     std::unique_lock lock(mutex_);

@@ -17,7 +17,9 @@ public:
         uint64_t entries = 0, bytes = 0, hits = 0, misses = 0;
     };
 
-    explicit WeightStore(uint64_t idleBudget = uint64_t{512} << 20) : idleBudget_(idleBudget) {}
+    /// Keeps up to 512 MiB of unused entries, or a thirty-second of the memory limit if that is less.
+    WeightStore();
+    explicit WeightStore(uint64_t idleBudget) : idleBudget_(idleBudget) {}
 
     /// Returns the stored tensor, and calls `make` to create it if the key is new. If several threads ask for the same
     /// new key, one makes the tensor and the others wait.
