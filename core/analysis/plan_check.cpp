@@ -71,14 +71,15 @@ size_t feedsToJudgeOn(const Model& source, const Records* records) {
 
 /// Scores the plan on more and more feeds, until the leading measure is stable. Quantization errors are skewed, so the
 /// score of a few feeds may be far from that of all of them.
-Score stableScore(Score score, const Plan& plan, const Samples& samples, const Engine& engine,
+/// `score` is that of a probe of `scored` feeds.
+Score stableScore(Score score, size_t scored, const Plan& plan, const Samples& samples, const Engine& engine,
                   const Progress& progress) {
-    for (size_t needed = 0; (needed = feedsForStableFigure(score, samples.count)) > score.feeds();) {
-        const size_t feeds = std::min(std::max(needed + needed / 4, 2 * score.feeds()), samples.count);
-        const Score larger =
-            Probe(*plan.source, samples, feeds, engine, progress, 0).scoreOf(plan.model, plan.recipe.outputs);
-        if (larger.feeds() <= score.feeds()) break;
-        score = larger;
+    while (scored < samples.count) {
+        const size_t needed = feedsForStableFigure(score, samples.count);
+        if (needed <= score.feeds()) break;
+        const size_t feeds = std::min(std::max(needed + needed / 4, 2 * scored), samples.count);
+        const Probe further(*plan.source, samples, feeds, engine, progress, 0, std::exchange(scored, feeds));
+        score.merge(further.scoreOf(plan.model, plan.recipe.outputs));
     }
     return score;
 }
@@ -113,7 +114,7 @@ PlanCheck judgePlan(const Plan& plan, Planner& planner, const Samples* samples, 
     const NoiseLimits limits = limitsOf(plan, score);
     PlanCheck check;
     if (!samples->isRandom && !probe.fixesDurations() && score.feeds() > 0)
-        check.score = stableScore(score, plan, *samples, engine, progress);
+        check.score = stableScore(score, probe.feeds(), plan, *samples, engine, progress);
 
     if (!staleRanges.empty() &&
         (score.noise() > limits.healthy || std::ranges::any_of(staleRanges, &StaleRange::clipsMuch))) {

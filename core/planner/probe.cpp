@@ -12,7 +12,7 @@
 namespace ql {
 
 Probe::Probe(const Model& source, const Samples& samples, size_t feeds, const Engine& engine, Progress progress,
-             uint64_t keptBytes)
+             uint64_t keptBytes, size_t scored)
     : source_(source),
       samples_(samples),
       progress_(std::move(progress)),
@@ -20,6 +20,7 @@ Probe::Probe(const Model& source, const Samples& samples, size_t feeds, const En
       engine_(engine.forOnePass(samples.read(order_[0]))),
       roundings_(sizingRoundings(source)) {
     order_.resize(std::min(order_.size(), feeds));
+    order_.erase(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(scored));
     Session session(source_, engine_, sourceOptions());
     for (uint64_t bytes = 0; kept_.size() < order_.size() && bytes <= keptBytes;) {
         const Reference& reference = kept_.emplace_back(referenceFor(kept_.size(), session));

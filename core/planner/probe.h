@@ -11,9 +11,10 @@ namespace ql {
 class Probe {
 public:
     /// Caches the feeds and the source's outputs up to about `keptBytes`, and recomputes the rest for each score. The
-    /// source and the samples must outlive the probe.
+    /// source and the samples must outlive the probe. It leaves out the feeds that a probe of `scored` feeds takes,
+    /// which must be fewer than `feeds`, so that the scores of the two can be merged.
     Probe(const Model& source, const Samples& samples, size_t feeds, const Engine& engine, Progress progress,
-          uint64_t keptBytes);
+          uint64_t keptBytes, size_t scored = 0);
     /// Uses the samples that the pipeline was calibrated on.
     Probe(const Pipeline& pipeline, size_t feeds, const Progress& progress);
 
