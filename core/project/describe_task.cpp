@@ -177,8 +177,14 @@ private:
         const size_t count = names.size();
         names.resize(std::min(count, kShown));
         const std::string some = formatted("{}: {}{}", count, joinText(names, "; "), count > kShown ? "; …" : "");
-        add("class names", !task_.classNames.empty(), count > 0 ? some : "none", "--class-names",
-            count > 0 ? "config.json" : "no config.json has them", count > 0 ? Origin::SideFile : Origin::Inference);
+        const bool isStated = !task_.classNames.empty();
+        if (count == 0) {
+            add("class names", isStated, "none", "--class-names", "neither a config.json nor the model has them");
+        } else if (!isStated && configuredClassNames(model_)) {
+            add("class names", false, some, "--class-names", "config.json", Origin::SideFile);
+        } else {
+            add("class names", isStated, some, "--class-names", "the model's metadata");
+        }
     }
 
     void describeMeasure() {

@@ -86,11 +86,16 @@ std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file
     return SideConfig::read(sideFile(model.path, file)).integers(pointers);
 }
 
+std::optional<std::vector<std::string>> configuredClassNames(const Model& model) {
+    const SideConfig::Json root = SideConfig::read(sideFile(model.path, "config.json")).root();
+    if (!root.contains("id2label") || !root["id2label"].is_object()) return std::nullopt;
+    return namesByNumber(root["id2label"]);
+}
+
 std::vector<std::string> classNamesOf(const Model& model) {
     if (const std::vector<std::string>& stated = Corrections::of(model).classNames; !stated.empty()) return stated;
-    const SideConfig::Json root = SideConfig::read(sideFile(model.path, "config.json")).root();
-    if (!root.contains("id2label") || !root["id2label"].is_object()) return namesInModel(model);
-    return namesByNumber(root["id2label"]);
+    if (std::optional<std::vector<std::string>> configured = configuredClassNames(model)) return std::move(*configured);
+    return namesInModel(model);
 }
 
 }  // namespace ql

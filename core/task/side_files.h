@@ -23,6 +23,9 @@ Path sideFile(const Path& model, std::string_view name);
 std::vector<int64_t> configuredNumbers(const Model& model, std::string_view file,
                                        std::initializer_list<const char*> pointers);
 
+/// Returns `id2label` of the model's config.json as a list by number, or nothing if there is no such entry.
+std::optional<std::vector<std::string>> configuredClassNames(const Model& model);
+
 /// The names of the model's classes, by number: those that the user has stated, or else `id2label` of its config.json,
 /// or else those in the model's own file. The list is empty if there are none.
 std::vector<std::string> classNamesOf(const Model& model);

@@ -134,4 +134,5 @@ def test_class_names_come_from_the_models_metadata(key, text, is_read, tmp_path)
     model = onnx.load(SAMPLE / "model.onnx")
     onnx.helper.set_model_props(model, {key: text})
     onnx.save(model, tmp_path / "model.onnx")
-    assert task_of(tmp_path / "model.onnx").get("class names", ("",))[0].startswith("10: a; b; c") == is_read
+    names, origin = task_of(tmp_path / "model.onnx")["class names"]
+    assert (names.startswith("10: a; b; c"), origin) == (is_read, "inference")
