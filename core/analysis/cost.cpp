@@ -106,7 +106,9 @@ double CostModel::timeOf(const IdVector<NodeId, Decision>& decisions) const {
     double time = conversions(decisions);
     for (const NodeId id : macs_.ids()) {
         whole += macs_[id];
-        time += macs_[id] * presetOf(decisions[id].precision).relativeTime;
+        // No runtime has a weight-only convolution. The weights are widened, and it computes in FP32.
+        const bool isWidened = isWeightOnly(decisions[id].precision) && source_[id].op.starts_with("Conv");
+        time += macs_[id] * (isWidened ? 1 : presetOf(decisions[id].precision).relativeTime);
     }
     return time / std::max(whole, 1.0);
 }

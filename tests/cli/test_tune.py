@@ -97,3 +97,9 @@ def test_a_reference_of_nans_scores_nothing(command, tmp_path):
 
     folder = Case(nans).write(tmp_path)
     assert "NaN" in cli(command[0], "model.onnx", "--data", "samples", *command[1:], status=2, cwd=folder)["error"]
+
+
+def test_convolutions_with_quantized_weights_alone_are_not_expected_to_be_faster(tmp_path):
+    folder = Case(gated).write(tmp_path)
+    search = tune(folder, "--min-sqnr", 5, "--allow", "w8", "--cost", "time")["search"]
+    assert search["mac_share"] == 1 and search["cost"] >= 1
