@@ -162,6 +162,7 @@ private:
                 result_.tensors.emplace_back(match.first, labels[match.first], otherLabels[match.second],
                                              producerId.valid() ? model_[producerId].op : "input", match.by);
             row.followsLayer = followsLayer[match.first];
+            if (producerId.valid() && isConvOrMatMul(model_[producerId])) row.operands = model_[producerId].inputs;
             if (first_.records) row.first = first_.records->tensors[match.first];
             if (second_.records) row.second = second_.records->tensors[match.second];
             quantizers_.push_back(second_.quantizerOf(match.second));
@@ -333,6 +334,16 @@ private:
     Accumulator accumulator_;  // writes into `unrounded_`, `rescaled_` and `result_`
 };
 
+/// Returns the lowest SQNR among the activations that a layer multiplies, or nothing if none of them was compared.
+std::optional<double> lowestOperandSqnr(const Comparison& comparison, const TensorComparison& row) {
+    std::optional<double> lowest;
+    for (const TensorId id : row.operands)
+        if (const TensorComparison* operand = comparison.find(id);
+            operand != nullptr && !operand->isWeight && operand->accumulated.count > 0)
+            lowest = std::min(lowest.value_or(kSameDecibels), operand->accumulated.sqnr());
+    return lowest;
+}
+
 }  // namespace
 
 bool TensorComparison::breaks() const {
@@ -369,7 +380,11 @@ const TensorComparison* Comparison::steepestDrop() const {
         const double sqnr = std::max(row.accumulated.sqnr(), -kSameDecibels);
         // A run in a lower precision loses that precision's own SQNR in its first layer, which is no fault.
         constexpr double kUsualRounding = 30;
-        const double drop = (hasLayers ? lowest : std::min(lowest, kUsualRounding)) - sqnr;
+        // A layer is set against its own inputs, since an earlier dip may have healed, as when a Relu removes the
+        // negative values that were clipped. Other nodes are not, since a mask that is added inflates their input's
+        // SQNR.
+        const double before = lowestOperandSqnr(*this, row).value_or(lowest);
+        const double drop = (hasLayers ? before : std::min(before, kUsualRounding)) - sqnr;
         if (sqnr < lowest && (steepest == nullptr || drop > greatestDrop)) {
             steepest = &row;
             greatestDrop = drop;

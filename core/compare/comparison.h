@@ -14,7 +14,8 @@ struct TensorComparison {
     std::string name, otherName, op;
     MatchedBy by = MatchedBy::Name;
     bool isWeight = false;
-    bool followsLayer = false;  // whether the tensor is the output of a Conv or MatMul, or depends on one
+    bool followsLayer = false;       // whether the tensor is the output of a Conv or MatMul, or depends on one
+    std::vector<TensorId> operands;  // the inputs of its producer, if that is a Conv or MatMul
     TensorRecord first, second;
 
     // These errors cover the feeds that both runs share and have values for. Each has a count of 0 if there are none.
@@ -63,8 +64,8 @@ struct Comparison {
     /// Returns the activation, from the first Conv or MatMul on, whose histograms have the largest Jensen–Shannon
     /// distance. Returns null if none differ.
     const TensorComparison* mostDivergentLayer() const;
-    /// Returns the activation whose SQNR lies farthest below that of all before it, or null if none diverges. In a run
-    /// that rounds everywhere, this points at a fault better than the first divergence does.
+    /// Returns the activation with the lowest SQNR so far that lies farthest below what came before it, or null if none
+    /// diverges. In a run that rounds everywhere, this points at a fault better than the first divergence does.
     const TensorComparison* steepestDrop() const;
     /// Returns the first tensor that has NaN or an infinity only in the second run. Failing that, returns the first
     /// that has one in the first run, or null.

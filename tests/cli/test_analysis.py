@@ -402,3 +402,8 @@ def test_dead_channels_in_many_layers_are_one_finding(tmp_path):
     findings = cli("export", folder / "model.onnx", *words)["findings"]
     (sentence,) = (str(finding) for finding in findings if finding["kind"] == "dead-channels")
     assert "dead5" in sentence and "5 of 8 channels" in sentence and "2 other layers" in sentence
+
+
+def test_a_dip_that_a_relu_heals_is_not_the_steepest_drop():
+    words = ["--data", SAMPLE / "resnet/pictures", "--precision", "int8"]
+    assert cli("compare", SAMPLE / "resnet/model.onnx", *words)["steepest_drop"] == "/neck/conv/Conv_output_0"
