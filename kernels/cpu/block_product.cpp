@@ -11,6 +11,7 @@
 #define HWY_DISABLED_TARGETS (HWY_SCALAR | HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3_DL - 1) | HWY_ALL_SVE)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/block_product.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/vector_math-inl.h"
@@ -109,6 +110,7 @@ HWY_NOINLINE void sumIntegers(const RoundedRows& x, int64_t row, const BlockMatr
     const int64_t blocks = w.blocks();
     const int64_t words = w.block / 4;
     const int64_t pitch = blocks * words;
+    const int64_t blockWords = wordsOfBlock(w);
     const int32_t* levels = x.levels.data<int32_t>() + row * pitch;
     const float* factors = x.factors.data<float>() + row * 2 * blocks;
     Vec totals[Rows][2];
@@ -116,6 +118,10 @@ HWY_NOINLINE void sumIntegers(const RoundedRows& x, int64_t row, const BlockMatr
     for (int r = 0; r < Rows; ++r) totals[r][0] = totals[r][1] = splat(0);
     for (int64_t b = 0; b < blocks; ++b, factors += 2) {
         const int32_t* parameters = panel;
+        if constexpr (Rows == 1) {  // one row uses each weight once, so it waits for memory
+            constexpr int64_t kAhead = 512;
+            for (int64_t word = 0; word < blockWords; word += 16) hwy::Prefetch(panel + kAhead + word);
+        }
         panel += 2 * kWidth;
         Ints sums[Rows][2];
         HWY_UNROLL(8)

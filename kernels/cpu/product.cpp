@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/attention.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/few_rows.h"
 #include "kernels/cpu/onednn.h"
 #include "kernels/cpu/panel_product.h"
 #include "kernels/cpu/panel_tile.h"
@@ -82,12 +83,17 @@ NamedProduct makeActivationMatMul(const MatMulShape& shape, const Operands& oper
     return product;
 }
 
+/// Whether the product has no bias, residual or clipping, and neither operand's batch is broadcast.
+bool isBareBatch(const Operands& operands) {
+    return !operands.bias.valid() && !operands.residual.valid() && !operands.clips() &&
+           std::ranges::equal(operands.x.shape().begin(), operands.x.shape().end() - 2, operands.w.shape().begin(),
+                              operands.w.shape().end() - 2);
+}
+
 /// For two activations in float32. It sums in attend()'s order, so that observing attention changes no bit.
 NamedProduct makeBatchMatMul(const MatMulShape& shape, const Operands& operands) {
     NamedProduct product = makePanelMatMul(shape, DType::Float32);
-    const bool isBare = !shape.transposed && !operands.bias.valid() && !operands.residual.valid() && !operands.clips();
-    if (isBare && std::ranges::equal(operands.x.shape().begin(), operands.x.shape().end() - 2,
-                                     operands.w.shape().begin(), operands.w.shape().end() - 2))
+    if (!shape.transposed && isBareBatch(operands))
         product.run = [](Operands& given) { return multiplyBatch(given.x, given.w); };
     return product;
 }
@@ -138,8 +144,11 @@ NamedProduct makeMatMul(const MatMulShape& shape, const Operands& operands) {
     if (!isEmpty(operands)) {
         if (isTunedFloat(type) && operands.w.rank() == 2 && operands.x.size() <= kSmall / shape.columns)
             return {[shape](Operands& given) { return multiplySmall(shape, given); }, "direct"};
-        if (type == DType::Float32 && operands.w.rank() > 2 && !operands.packer && shape.rows >= kTileRows)
-            return makeBatchMatMul(shape, operands);
+        if (type == DType::Float32 && operands.w.rank() > 2 && !operands.packer) {
+            if (shape.rows >= kTileRows) return makeBatchMatMul(shape, operands);
+            if (isBareBatch(operands))
+                return {[shape](Operands& given) { return multiplyFewRows(shape, given.x, given.w); }, "few rows"};
+        }
         if (operands.w.rank() == 2 && prefersPanels(operands) &&
             (operands.packer || operands.x.size() / shape.depth >= kManyRows))
             return makePanelMatMul(shape, type);

@@ -175,6 +175,26 @@ private slots:
         }
         QCOMPARE_GT(tuned, kRounds / 2);
     }
+
+    void fewRowsOfABatch() {
+        QFETCH_GLOBAL(int, code);
+        if (static_cast<DType>(code) != DType::Float32) return;
+        for (const int seed : seeds()) {
+            Dice dice(seed);
+            const int64_t depth = dice.between(1, 200);
+            const int64_t columns = dice.between(1, 200);
+            const bool transposed = dice.flip();
+            const Shape x{2, 3, dice.between(1, 5), depth};
+            const Shape w = transposed ? Shape{2, 3, columns, depth} : Shape{2, 3, depth, columns};
+            const MatMulShape shape(x, w, transposed);
+            const Operands drawn = randomOperands(dice, DType::Float32, x, w, shape.resultShape(), columns);
+            const Operands operands{.x = drawn.x, .w = drawn.w};
+            const NamedProduct product = cpu::makeMatMul(shape, operands);
+            QCOMPARE(std::string(product.name), "few rows");
+            const std::string problem = compare(product, operands, reference::multiply(shape, operands), depth);
+            QVERIFY2(problem.empty(), formatted("seed {}, {} * {}, {}", seed, x, w, problem).c_str());
+        }
+    }
 };
 
 }  // namespace ql::testing
