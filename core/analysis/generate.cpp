@@ -144,7 +144,8 @@ Generation generate(const ModelPair& source, const PairRunner& reference, const 
     };
     Generation result{codec.promptText(), codec.prompt()};
     DecodingState referenceState = startOf(reference);
-    DecodingState teacherForced = startOf(quantized);  // fed the reference's tokens
+    const bool isOneModel = &quantized == &reference;
+    DecodingState teacherForced = isOneModel ? referenceState : startOf(quantized);  // fed the reference's tokens
     std::optional<DecodingState> freeRunning;  // the quantized model on its own text, after the first divergence
     for (int64_t step = 0; !codec.hasEnded(result.reference) || !codec.hasEnded(result.quantized); ++step) {
         progress.report("Generating", step, options.tokens);
@@ -155,7 +156,8 @@ Generation generate(const ModelPair& source, const PairRunner& reference, const 
             freeRunning->append(result.quantized.tokens.back());
         }
         if (!codec.hasEnded(result.reference)) {
-            const RowDivergence row = rowDivergences(referenceState.predict(), teacherForced.predict())[0];
+            const Tensor expected = referenceState.predict();
+            const RowDivergence row = rowDivergences(expected, isOneModel ? expected : teacherForced.predict())[0];
             if (!freeRunning) codec.append(result.quantized, bestTokenOf(row));
             if (!freeRunning && row.best != row.referenceBest) freeRunning.emplace(teacherForced).append(row.best);
             result.divergences.push_back(row.kl);

@@ -21,8 +21,7 @@ struct Generation {
     Continuation reference, quantized;
     /// The KL divergence, in nats, at each of the reference's tokens. Both models are fed the reference's text (teacher
     /// forcing).
-    std::vector<double>
-        divergences;  // at each of the reference's tokens, with both models reading the reference's text
+    std::vector<double> divergences;
 
     /// Returns the index of the first token at which the two continuations differ, or nullopt if one is a prefix of the
     /// other.
@@ -50,7 +49,7 @@ void checkGeneration(const ModelPair& source, const GenerateOptions& options);
 
 /// Generates a text for the prompt with each of the two models. A decoder on its own continues the prompt. With an
 /// encoder, that reads the prompt. Both runners must accept the inputs of `source`. `partial` is called with the result
-/// so far after each step.
+/// so far after each step. If both runners are one object, the model runs only once for each token.
 Generation generate(const ModelPair& source, const PairRunner& reference, const PairRunner& quantized,
                     const GenerateOptions& options, const std::function<void(const Generation&)>& partial = {},
                     const Progress& progress = {});

@@ -193,9 +193,9 @@ Generated Project::generate(GenerateOptions options, bool inOnnxRuntime,
     if (recipe.quantizesAnything() || (parts && otherPart().recipe.quantizesAnything()))
         result.planned = plan(progress);
     const PairRunner reference = runnersOf(nullptr, make, progress);
+    const PairRunner quantized = result.planned ? runnersOf(&result.planned->plan, make, progress) : PairRunner();
     result.generation =
-        ql::generate(models, reference, result.planned ? runnersOf(&result.planned->plan, make, progress) : reference,
-                     options, partial, progress);
+        ql::generate(models, reference, result.planned ? quantized : reference, options, partial, progress);
     return result;
 }
 
