@@ -1,5 +1,6 @@
 // The gradients of GroupQueryAttention and RotaryEmbedding, which onnxruntime-genai exports.
 #include <cmath>
+#include <ranges>
 
 #include "core/engine/ops/heads.h"
 #include "core/gradient/rules.h"
@@ -45,8 +46,9 @@ void requirePlainCache(Adjoint& a, const Heads& heads) {
     const Node& node = a.node();
     const Shape lengths = a.valueOf(kLengths).values<int64_t>();
     const bool isEven = heads.total == heads.tokens || std::ranges::count(lengths, heads.total - 1) == heads.batch;
-    if (!isEven || node.flag("sliding_window_cache") || node.inputs.size() > kPositions + 1 || a.has(kPositions) ||
-        a.g(1).valid() || a.g(2).valid())
+    // onnxruntime-genai's builder lists the optional inputs that it leaves out, under empty names.
+    const bool hasExtras = std::ranges::any_of(node.inputs | std::views::drop(kPositions), &TensorId::valid);
+    if (!isEven || node.flag("sliding_window_cache") || hasExtras || a.g(1).valid() || a.g(2).valid())
         unsupported("this form of GroupQueryAttention has no rule");
 }
 

@@ -136,7 +136,7 @@ std::vector<Case> attentionCases() {
              3},
             {"com.microsoft.GroupQueryAttention",
              {{1, 3, 32}},
-             {{}, {}, past, past, length(4), length(5), cosines, sines},
+             {{}, {}, past, past, length(4), length(5), cosines, sines, {}, {}, {}},  // as genai's builder lists them
              capped,
              24,
              3}};
