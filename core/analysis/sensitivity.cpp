@@ -79,6 +79,8 @@ Sensitivity rankSensitivity(WhatIf& whatIf, const Recipe& recipe, Planner& plann
             if (loss) result.put(LayerSensitivity::estimated(id, loss->total(), fisher.isOfTokens));
             return loss && by == Ranking::ByEstimate;
         });
+        if (by == Ranking::ByEstimate && !heads.empty() && !result.blockers.empty())
+            progress.warn(result.blockerSentence(*source));
         if (partial) partial(result);
     }
     // Go from the last layer to the first. Late layers are the quickest to score. The first trial also caches every
